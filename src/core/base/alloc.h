@@ -1,0 +1,28 @@
+// The one allocator of the core. It counts live bytes, enforces the memory limit, and lets a test
+// fail any allocation. On failure a function records DF_RESOURCE_EXHAUSTED and returns NULL.
+#ifndef DF_BASE_ALLOC_H
+#define DF_BASE_ALLOC_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+// Every block is aligned for SIMD.
+enum { DF_ALIGNMENT = 16 };
+
+// Sizes are 64-bit, so that a product of 32-bit counts is refused here and never wraps.
+void *df_alloc(uint64_t bytes);
+void *df_alloc_zeroed(uint64_t bytes);
+// On failure `block` is still valid. NULL is an empty block.
+void *df_realloc(void *block, uint64_t bytes);
+void df_free(void *block);
+
+// A zeroed array of `count` values of `type`.
+#define df_new(type, count) ((type *)df_alloc_zeroed((uint64_t)(count) * sizeof(type)))
+
+size_t df_live_bytes(void);
+void df_set_memory_limit(size_t bytes);
+
+// Makes the n-th allocation from now fail, once; 0 cancels. Returns what was left of the last count.
+uint32_t df_fail_allocation(uint32_t n);
+
+#endif
