@@ -43,10 +43,11 @@ void *df_alloc(uint64_t bytes) {
   size_t padded = ((size_t)bytes + DF_ALIGNMENT - 1) & ~(size_t)(DF_ALIGNMENT - 1);
   header *block = aligned_alloc(DF_ALIGNMENT, sizeof(header) + padded);
   if (!block) {
-    df_error_set(DF_RESOURCE_EXHAUSTED,
-                 "out of memory: cannot allocate %llu bytes with %zu in use. Use smaller tensors, or "
-                 "dispose() of functions and variables that are no longer needed",
-                 (unsigned long long)bytes, live_bytes);
+    df_error_set(
+        DF_RESOURCE_EXHAUSTED,
+        "out of memory: cannot allocate %llu bytes with %zu in use. Use smaller tensors, or "
+        "dispose() of functions and variables that are no longer needed",
+        (unsigned long long)bytes, live_bytes);
     return NULL;
   }
   block->bytes = (size_t)bytes;

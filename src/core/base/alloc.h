@@ -22,7 +22,8 @@ void df_free(void *block);
 size_t df_live_bytes(void);
 void df_set_memory_limit(size_t bytes);
 
-// Makes the n-th allocation from now fail, once; 0 cancels. Returns what was left of the last count.
+// Makes the n-th allocation from now fail, once; 0 cancels. Returns what was left of the last
+// count.
 uint32_t df_fail_allocation(uint32_t n);
 
 #endif

@@ -1,0 +1,138 @@
+// Graphs and their nodes. A function is a graph with parameters and results. A graph owns its
+// nodes, and a node its attributes, so a graph keeps alive the functions that it calls.
+//
+// Graphs can be edited, so the order of `nodes` is that of creation, not of execution.
+#ifndef DF_GRAPH_GRAPH_H
+#define DF_GRAPH_GRAPH_H
+
+#include "base/map.h"
+#include "graph/op.h"
+
+enum {
+  DF_MAX_OUTPUTS = 65535,
+  // Stands for an element that is not known, in the constant of an output that is `partial`.
+  DF_UNKNOWN_ELEMENT = INT32_MIN,
+};
+
+typedef struct df_graph df_graph;
+typedef DF_VEC(df_node *) df_nodes;
+typedef DF_VEC(df_value) df_values;
+typedef DF_VEC(df_graph *) df_graphs;
+
+// What is known of an output before it is computed. At run time its tensor always fits this.
+typedef struct df_output {
+  df_spec spec;
+  df_tensor *constant;  // or NULL
+  bool partial;
+} df_output;
+
+struct df_node {
+  const df_op *op;
+  df_graph *graph;
+  int id;  // its index in the graph
+  df_string *name;
+  df_string *source;  // the user's line
+  df_string *device;
+  df_values inputs;
+  df_nodes control;  // nodes that must have run first
+  DF_VEC(df_output) outputs;
+  df_effects effects;
+  // The shape rule knew all that it would know at run time, and need not be applied again.
+  bool settled;
+  df_attr attrs[];
+};
+
+// Something from outside that a function uses. It is passed as a parameter after the declared ones.
+typedef struct df_capture {
+  df_node *param;
+  df_tensor *tensor;      // a tensor or a handle, which the graph owns; or else
+  df_value outer;         // a value of another graph, which is valid only while that graph is:
+  uint32_t outer_serial;  // see df_graph_is_alive
+} df_capture;
+
+struct df_graph {
+  df_object object;
+  uint32_t serial;
+  df_string *name;
+  df_nodes nodes;
+  df_nodes params;
+  DF_VEC(df_capture) captures;
+  df_values results;
+  df_nodes targets;  // nodes that a call runs for their effects
+  df_effects effects;
+  bool finished;  // a function can be called only then, but can be named by a node before
+  // How the executor runs this function, made at the first call and dropped by an edit.
+  df_object *plan;
+
+  df_map names;     // hash of a node's name -> how often it has been asked for
+  df_map captured;  // what was captured -> its parameter
+  df_graph *next_to_free;
+};
+
+extern const df_class df_graph_class;
+
+df_graph *df_graph_new(df_string *name);
+// Whether the graph that had this serial still exists.
+bool df_graph_is_alive(uint32_t serial);
+// Call after changing nodes that may have run.
+void df_graph_edited(df_graph *graph);
+
+// The number of tensors that a call passes: the declared parameters, then the captures.
+static inline int df_graph_arity(const df_graph *graph) {
+  return graph->params.count + graph->captures.count;
+}
+
+static inline df_node *df_graph_param(const df_graph *graph, int index) {
+  int declared = graph->params.count;
+  return index < declared ? graph->params.items[index]
+                          : graph->captures.items[index - declared].param;
+}
+
+static inline df_value df_input(const df_node *node, int index) {
+  return node->inputs.items[index];
+}
+
+// DF_NO_VALUE if `node` is NULL.
+static inline df_value df_result(const df_node *node, int index) {
+  return (df_value){(df_node *)node, node ? index : 0};
+}
+
+static inline bool df_same_value(df_value a, df_value b) {
+  return a.node == b.node && a.index == b.index;
+}
+
+// A key for a df_map that differs from that of any other value or object.
+static inline uint64_t df_value_key(df_value value) {
+  return df_pointer_key(value.node) | (uint64_t)value.index << 48;
+}
+
+// For DF_NO_VALUE this is a float32 of which nothing is known, so that code can go on after an
+// error.
+const df_output *df_output_of(df_value value);
+static inline const df_spec *df_spec_of(df_value value) { return &df_output_of(value)->spec; }
+// The elements of a value, borrowed; NULL unless all are known.
+const df_tensor *df_constant_of(df_value value);
+
+// Adds a node with no inputs or outputs, for the builder to complete. Its name is `name`, or else
+// the op's, with a number if that is taken.
+df_node *df_graph_add_node(df_graph *graph, const df_op *op, const df_attr *attrs,
+                           const char *name);
+// Removes the newest node, which nothing refers to.
+void df_graph_drop_last_node(df_graph *graph);
+
+// A counted list of functions, for attributes.
+typedef struct df_functions {
+  df_object object;
+  int count;
+  df_graph *items[];
+} df_functions;
+extern const df_class df_functions_class;
+df_functions *df_functions_new(int count, df_graph *const *items);
+
+// The function at `index` among all that the attributes of `node` name, borrowed; NULL past the
+// end.
+df_graph *df_node_function(const df_node *node, int index);
+// Appends, borrowed, each function that `graph` reaches through any number of calls, once.
+df_status df_graph_reach(const df_graph *graph, df_graphs *reached);
+
+#endif

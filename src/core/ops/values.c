@@ -1,0 +1,84 @@
+// Ops that bring values into a graph or pass them on unchanged.
+#include "graph/formula.h"
+#include "graph/kernel.h"
+
+static df_status const_infer(df_infer *c) {
+  if (!c->tensors) c->constant = df_retain(c->attrs[0].tensor);
+  return df_out(c, &c->attrs[0].tensor->spec);
+}
+
+static df_status const_kernel(df_kernel *k) {
+  return df_kernel_give(k, 0, df_retain(k->attrs[0].tensor));
+}
+
+const df_op df_op_const = {
+    .name = "Const",
+    .label = "tensor",
+    .outputs = DF_ARGS(DF_ARG("output", "dtype", DF_TENSORS)),
+    .attrs = DF_ATTRS(DF_ATTR_REQUIRED("value", DF_ATTR_TENSOR)),
+    .storage = DF_OUTPUTS_OWN,
+    .infer = const_infer,
+    .kernel = const_kernel,
+};
+
+static df_status placeholder_infer(df_infer *c) { return df_out(c, &c->attrs[0].specs->items[0]); }
+
+// A placeholder that is given a value never runs.
+static df_status placeholder_kernel(df_kernel *k) {
+  return df_invalid("needs a value of %s to be fed", df_spec_text(&k->attrs[0].specs->items[0]));
+}
+
+const df_op df_op_placeholder = {
+    .name = "Placeholder",
+    .label = "placeholder",
+    .outputs = DF_ARGS(DF_ARG("output", "dtype", DF_ANY)),
+    .attrs = DF_ATTRS(DF_ATTR_REQUIRED("shape", DF_ATTR_SHAPE)),
+    .storage = DF_OUTPUTS_OWN,
+    .infer = placeholder_infer,
+    .kernel = placeholder_kernel,
+};
+
+static df_status forward_infer(df_infer *c) {
+  for (int i = 0; i < c->input_count; i++) DF_TRY(df_out(c, df_in(c, i)));
+  return DF_OK;
+}
+
+static df_status forward_kernel(df_kernel *k) {
+  for (int i = 0; i < k->input_count; i++) k->out[i] = df_retain(k->in[i]);
+  return DF_OK;
+}
+
+static df_value identity_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
+  (void)b, (void)node, (void)input;
+  return upstream;
+}
+
+const df_op df_op_identity = {
+    .name = "Identity",
+    .label = "identity",
+    .inputs = DF_ARGS(DF_ARG("input", "T", DF_ANY)),
+    .outputs = DF_ARGS(DF_ARG("output", "T", DF_ANY)),
+    .storage = DF_OUTPUTS_OWN,
+    .moves = 1,
+    .infer = forward_infer,
+    .kernel = forward_kernel,
+    .grad = identity_grad,
+};
+
+const df_op df_op_stop_gradient = {
+    .name = "StopGradient",
+    .label = "stopGradient",
+    .inputs = DF_ARGS(DF_ARG("input", "T", DF_ANY)),
+    .outputs = DF_ARGS(DF_ARG("output", "T", DF_ANY)),
+    .storage = DF_OUTPUTS_OWN,
+    .moves = 1,
+    .infer = forward_infer,
+    .kernel = forward_kernel,
+    .grad = df_zero_grad,
+};
+
+const df_op df_op_no_op = {
+    .name = "NoOp",
+    .infer = forward_infer,
+    .kernel = forward_kernel,
+};
