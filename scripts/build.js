@@ -1,0 +1,19 @@
+// The steps of the build. Run it through build.sh, which provides the toolchain.
+import fs from "node:fs";
+import { parseArgs } from "node:util";
+import { buildDist } from "./lib/bundle.js";
+import { pruneCache } from "./lib/cache.js";
+import { generateSources } from "./lib/generate.js";
+import { main } from "./lib/run.js";
+import { buildWasm } from "./lib/wasm.js";
+
+await main(async () => {
+  const { emscripten = "", dev } = parseArgs({
+    options: { emscripten: { type: "string" }, dev: { type: "boolean" } },
+  }).values;
+  const wasm = await buildWasm(emscripten, !dev);
+  if (!fs.existsSync("src/js/core.ts")) return;
+  generateSources(wasm);
+  await buildDist(!dev);
+  await pruneCache();
+});

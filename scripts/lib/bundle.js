@@ -1,0 +1,113 @@
+// Turns src/js into dist/: core.js, one small bundle for each entry that package.json exports, and
+// the declarations.
+import fs from "node:fs";
+import path from "node:path";
+import * as esbuild from "esbuild";
+import { cached } from "./cache.js";
+import { listFiles, readJson, readText, writeIfChanged } from "./files.js";
+import { all, bin, Failure, run } from "./run.js";
+
+const SOURCE = "src/js";
+
+/** The bundles, as paths below both src/js and dist. */
+function bundleNames() {
+  const entries = Object.values(readJson("package.json").exports)
+    .flatMap((target) => (target.default ? [path.posix.relative("dist", target.default)] : []))
+    .filter((name) => fs.existsSync(sourceOf(name)));
+  return ["core.js", ...entries];
+}
+
+/** @param {string} name */
+const sourceOf = (name) => path.posix.join(SOURCE, name.replace(/\.js$/, ".ts"));
+
+/**
+ * Leaves each import of another bundle as an import, so that there is one copy of its state.
+ * @param {string} name the bundle being made
+ * @param {string[]} names
+ * @returns {esbuild.Plugin}
+ */
+const linkBundles = (name, names) => ({
+  name: "link-bundles",
+  setup(build) {
+    build.onResolve({ filter: /^\..*\.js$/ }, (request) => {
+      const target = path.relative(SOURCE, path.join(request.resolveDir, request.path));
+      if (target === name || !names.includes(target)) return undefined;
+      const relative = path.posix.relative(path.posix.dirname(name), target);
+      return { path: relative.startsWith(".") ? relative : `./${relative}`, external: true };
+    });
+  },
+});
+
+/**
+ * @param {string} name
+ * @param {string[]} names
+ */
+async function bundle(name, names) {
+  const result = await esbuild
+    .build({
+      absWorkingDir: process.cwd(),
+      entryPoints: [sourceOf(name)],
+      bundle: true,
+      format: "esm",
+      platform: "neutral",
+      target: "es2022",
+      packages: "external",
+      plugins: [linkBundles(name, names)],
+      metafile: true,
+      write: false,
+    })
+    .catch(() => {
+      // esbuild has printed the errors.
+      throw new Failure(`Could not bundle ${sourceOf(name)}.`);
+    });
+  return { name, text: result.outputFiles[0].text, inputs: Object.keys(result.metafile.inputs) };
+}
+
+/** @param {{name: string, inputs: string[]}[]} bundles */
+function checkNothingIsBundledTwice(bundles) {
+  const owners = new Map();
+  for (const { name, inputs } of bundles) {
+    for (const input of inputs) {
+      const owner = owners.get(input);
+      if (owner)
+        throw new Failure(`${input} is part of ${owner}: ${name} must import it from there.`);
+      owners.set(input, name);
+    }
+  }
+}
+
+/**
+ * Checks the types, and gives the text of each declaration file by its path below dist.
+ * @returns {Promise<Record<string, string>>}
+ */
+async function declarations() {
+  const inputs = ["tsconfig.json", "package-lock.json", ...listFiles(SOURCE)];
+  const contents = inputs.map((file) => [file, readText(file)]);
+  const product = await cached("declarations.json", contents, async (output) => {
+    const directory = "build/types";
+    fs.rmSync(directory, { recursive: true, force: true });
+    await run(bin("tsc"), ["--noEmit", "false", "--emitDeclarationOnly", "--outDir", directory]);
+    const files = listFiles(directory).map((file) => [
+      path.relative(directory, file),
+      readText(file),
+    ]);
+    fs.writeFileSync(output, JSON.stringify(Object.fromEntries(files)));
+  });
+  return readJson(product);
+}
+
+/** @param {boolean} withDeclarations */
+export async function buildDist(withDeclarations) {
+  const names = bundleNames();
+  const bundles = await all(names.map((name) => bundle(name, names)));
+  checkNothingIsBundledTwice(bundles);
+
+  const files = withDeclarations ? await declarations() : {};
+  for (const { name, text } of bundles) files[name] = text;
+  for (const [name, text] of Object.entries(files)) writeIfChanged(`dist/${name}`, text);
+
+  // A build without declarations leaves the last ones for editors to use.
+  for (const file of listFiles("dist", withDeclarations ? /./ : /\.js$/)) {
+    if (!Object.hasOwn(files, path.relative("dist", file))) fs.rmSync(file);
+  }
+}

@@ -1,0 +1,97 @@
+// What the WebAssembly build, the native build and the linter share: the core's sources, its
+// language flags, its includes, and cached compilation.
+import fs from "node:fs";
+import path from "node:path";
+import { cached, hash } from "./cache.js";
+import { listFiles, readText, writeIfChanged } from "./files.js";
+import { Failure, run } from "./run.js";
+
+export const CORE = "src/core";
+
+// Without contraction, a formula rounds alike in a kernel, in emitted code and in a native test.
+export const C_FLAGS = [
+  `-I${CORE}`,
+  "-std=c11",
+  "-Wall",
+  "-Wextra",
+  "-Werror",
+  "-ffp-contract=off",
+];
+
+/** Every C file of the core, with the table of ops, which this brings up to date. */
+export function coreSources() {
+  const sources = listFiles(CORE, /\.c$/);
+  return fs.existsSync(`${CORE}/graph/op.h`) ? [...sources, writeOpTable()] : sources;
+}
+
+function writeOpTable() {
+  const ops = listFiles(`${CORE}/ops`, /\.c$/)
+    .flatMap((file) => readText(file).match(/(?<=^const df_op )df_op_\w+/gm) ?? [])
+    .sort();
+  const file = "build/op_table.c";
+  writeIfChanged(
+    file,
+    `// Generated from the definitions in ${CORE}/ops.
+#include "graph/op.h"
+
+${ops.map((op) => `extern const df_op ${op};\n`).join("")}
+const df_op *const df_ops[] = {
+${ops.map((op) => `    &${op},\n`).join("") || "0"}};
+const int df_op_count = ${ops.length};
+`,
+  );
+  return file;
+}
+
+/** @type {Map<string, {digest: string, includes: string[]}>} */
+const scanned = new Map();
+
+/**
+ * A file's hash, and the project's files that it includes directly, under any `#if`.
+ * @param {string} file
+ */
+export function scan(file) {
+  let result = scanned.get(file);
+  if (!result) {
+    const text = readText(file);
+    if (/^\s*#\s*include\s+\w/m.test(text)) {
+      throw new Failure(`${file}: the build cannot follow an #include of a macro; name the file.`);
+    }
+    const includes = [...text.matchAll(/^\s*#\s*include\s*["<](.+?)[">]/gm)].flatMap(
+      ([, name = ""]) =>
+        [path.posix.dirname(file), CORE]
+          .map((directory) => path.posix.join(directory, name))
+          .find((candidate) => fs.existsSync(candidate)) ?? [],
+    );
+    result = { digest: hash(text), includes };
+    scanned.set(file, result);
+  }
+  return result;
+}
+
+/**
+ * A value that changes whenever `source` or anything that it includes does.
+ * @param {string} source
+ */
+export function fingerprint(source) {
+  const files = new Set([source]);
+  for (const file of files) for (const header of scan(file).includes) files.add(header);
+  return [...files].map((file) => [file, scan(file).digest]);
+}
+
+/** @typedef {{command: string, version: string}} Compiler */
+
+/**
+ * Gives the path of the object file.
+ * @param {Compiler} compiler
+ * @param {string[]} flags
+ * @param {string} source
+ */
+export function compile(compiler, flags, source) {
+  const args = [...C_FLAGS, ...flags, "-c", source];
+  return cached(
+    `${path.basename(source, ".c")}.o`,
+    [compiler, args, fingerprint(source)],
+    (object) => run(compiler.command, [...args, "-o", object]),
+  );
+}

@@ -1,0 +1,123 @@
+// Compiles, links and optimises the core into one WebAssembly module.
+import fs from "node:fs";
+import path from "node:path";
+import { CORE, compile, coreSources } from "./c.js";
+import { cached } from "./cache.js";
+import { readJson } from "./files.js";
+import { all, bin, Failure, run } from "./run.js";
+
+const PAGE_BYTES = 65536;
+export const MEMORY_PAGES = { initial: 64, maximum: 65536 };
+
+const ALLOWED_IMPORTS = ["env.memory", "env.emscripten_notify_memory_growth"];
+const HOT_SOURCES = new RegExp(`^${CORE}/(kernels/|exec/|ops/elementwise)`);
+
+const FEATURE_FLAGS = ["-msimd128", "-mbulk-memory", "-mnontrapping-fptoint"];
+
+const LINK_FLAGS = [
+  // Above -O1 emcc runs its own Binaryen, which in conda-forge's package is too old for it.
+  "-O1",
+  "-Wno-version-check",
+  "--profiling-funcs",
+  "--no-entry",
+  "-sSTANDALONE_WASM",
+  "-sIMPORTED_MEMORY",
+  "-sALLOW_MEMORY_GROWTH",
+  `-sINITIAL_MEMORY=${MEMORY_PAGES.initial * PAGE_BYTES}`,
+  `-sMAXIMUM_MEMORY=${MEMORY_PAGES.maximum * PAGE_BYTES}`,
+  "-sSTACK_SIZE=1MB",
+  // The stack grows down, so an overflow traps and cannot reach the data above it.
+  "-Wl,--stack-first",
+];
+
+const WASM_OPT_FLAGS = [
+  "-O3",
+  "--strip-debug",
+  "--strip-producers",
+  "--strip-target-features",
+  "--enable-simd",
+  "--enable-bulk-memory",
+  "--enable-nontrapping-float-to-int",
+  "--enable-sign-ext",
+  "--enable-mutable-globals",
+];
+
+/**
+ * Asks emcc how it calls clang. Calling clang directly saves a start of Python for each file.
+ * @param {string} directory where emcc is
+ */
+async function openEmscripten(directory) {
+  // The toolchain may bring its own Python and Node: only its own programs get them on PATH.
+  const env = { ...process.env, PATH: directory + path.delimiter + process.env.PATH };
+  const emccPath = fs.realpathSync(path.join(directory, "emcc"));
+  /** @type {(tool: string, args: string[]) => Promise<string>} */
+  const call = (tool, args) => run(path.join(directory, tool), args, { env });
+
+  const identity = [emccPath, fs.statSync(emccPath).ctimeMs];
+  const answers = await cached("emscripten.json", identity, async (output) => {
+    // The first use of a new toolchain installs its system headers.
+    await call("emcc", ["-E", "-x", "c", "/dev/null"]);
+    const [version, llvm, flags] = await all([
+      call("emcc", ["--version"]),
+      call("em-config", ["LLVM_ROOT"]),
+      call("emcc", ["--cflags"]),
+    ]);
+    fs.writeFileSync(output, JSON.stringify({ version, llvm, flags }));
+  });
+
+  /** @type {{version: string, llvm: string, flags: string}} */
+  const { version, llvm, flags } = readJson(answers);
+  return {
+    clang: { command: path.join(llvm.trim(), "clang"), version },
+    // As a shell would split them: a path with a space in it comes in quotes.
+    flags: (flags.match(/(?:'[^']*'|"[^"]*"|\S)+/g) ?? []).map((flag) =>
+      flag.replace(/(["'])(.*?)\1/g, "$2"),
+    ),
+    /** @param {string[]} args */
+    emcc: (args) => call("emcc", args),
+  };
+}
+
+/** @param {string} file */
+function checkImports(file) {
+  const unwanted = WebAssembly.Module.imports(new WebAssembly.Module(fs.readFileSync(file)))
+    .map(({ module, name }) => `${module}.${name}`)
+    .filter((name) => !ALLOWED_IMPORTS.includes(name));
+  if (unwanted.length > 0) {
+    throw new Failure(
+      `The core must not import ${unwanted.join(", ")}.\n` +
+        "Look for a call that needs a system, such as printf, assert, abort, exit or time.",
+    );
+  }
+}
+
+/**
+ * Gives the path of the module.
+ * @param {string} emscripten the directory of emcc
+ * @param {boolean} optimize whether to run wasm-opt
+ */
+export async function buildWasm(emscripten, optimize) {
+  const { clang, flags, emcc } = await openEmscripten(emscripten);
+  const objects = await all(
+    coreSources().map((source) =>
+      compile(
+        clang,
+        [...flags, ...FEATURE_FLAGS, HOT_SOURCES.test(source) ? "-O3" : "-Os"],
+        source,
+      ),
+    ),
+  );
+
+  const linkArgs = [...objects, ...FEATURE_FLAGS, ...LINK_FLAGS];
+  const linked = await cached("linked.wasm", linkArgs, (output) =>
+    emcc([...linkArgs, "-o", output]),
+  );
+  checkImports(linked);
+  if (!optimize) return linked;
+
+  const optimizeArgs = [linked, ...WASM_OPT_FLAGS];
+  const { version } = readJson("node_modules/binaryen/package.json");
+  return cached("optimized.wasm", [version, optimizeArgs], (output) =>
+    run(bin("wasm-opt"), [...optimizeArgs, "-o", output]),
+  );
+}

@@ -1,0 +1,18 @@
+// Runs the node:test suites against dist/. Arguments select the files whose path contains one of
+// them; those that start with "--" go to Node.
+import { listFiles } from "./lib/files.js";
+import { Failure, main, runVisibly } from "./lib/run.js";
+
+await main(() => {
+  const args = process.argv.slice(2);
+  const options = args.filter((arg) => arg.startsWith("--"));
+  const filters = args.filter((arg) => !arg.startsWith("--"));
+  const files = listFiles("wasm-tests", /\.test\.js$/).filter(
+    (file) => filters.length === 0 || filters.some((filter) => file.includes(filter)),
+  );
+  if (files.length === 0) throw new Failure(`No test file matches ${filters.join(" or ")}.`);
+  if (!options.some((option) => option.startsWith("--test-reporter"))) {
+    options.push("--test-reporter=spec");
+  }
+  runVisibly(process.execPath, ["--expose-gc", "--test", ...options, ...files]);
+});
