@@ -4,6 +4,17 @@ import path from "node:path";
 import { readJson } from "./lib/files.js";
 import { main, runVisibly } from "./lib/run.js";
 
+const NPM_FLAGS = [
+  // No dependency needs an install script, and our own `prepare` would start a second build.
+  "--ignore-scripts",
+  // An npm that runs this script hands down its own options, such as those of `pack --dry-run`.
+  "--include=dev",
+  "--no-dry-run",
+  "--no-global",
+  "--no-audit",
+  "--no-fund",
+];
+
 /** @param {string} directory */
 function isInstalled(directory) {
   const { packages } = readJson(path.join(directory, "package-lock.json"));
@@ -18,8 +29,6 @@ await main(() => {
   for (const directory of process.argv.slice(2)) {
     if (!fs.existsSync(path.join(directory, "package.json")) || isInstalled(directory)) continue;
     console.error(`Installing the dependencies of ${path.join(directory, "package.json")}.`);
-    // No dependency needs an install script, and our own `prepare` would start a second build.
-    const flags = ["--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"];
-    runVisibly("npm", ["ci", ...flags], { cwd: directory, stdio: ["ignore", 2, 2] });
+    runVisibly("npm", ["ci", ...NPM_FLAGS], { cwd: directory, stdio: ["ignore", 2, 2] });
   }
 });

@@ -1,8 +1,7 @@
 // Lints all the code, the files and directories named, or with --changed what differs from main.
 import fs from "node:fs";
-import { C_FLAGS, CORE, fingerprint, scan } from "./lib/c.js";
+import { C_FLAGS, CORE, includesOf, withHeaders } from "./lib/c.js";
 import { cached } from "./lib/cache.js";
-import { readText } from "./lib/files.js";
 import { all, bin, Failure, main, run } from "./lib/run.js";
 import { selectSources } from "./lib/sources.js";
 
@@ -16,7 +15,7 @@ const layerOf = (file) => LAYERS.findIndex((layer) => file.startsWith(`${CORE}/$
 async function checkLayering(file) {
   const order = `The layers are: ${LAYERS.join(", ")}.`;
   if (layerOf(file) < 0) throw new Failure(`${file} is in no layer. ${order}`);
-  const later = scan(file).includes.filter((header) => layerOf(header) > layerOf(file));
+  const later = includesOf(file).filter((header) => layerOf(header) > layerOf(file));
   if (later.length > 0) throw new Failure(`${file} must not include ${later.join(", ")}. ${order}`);
 }
 
@@ -25,11 +24,12 @@ async function checkLayering(file) {
  * @param {string[]} sources
  */
 async function tidy(sources) {
-  const setup = [await run("clang-tidy", ["--version"]), readText(".clang-tidy")];
+  const version = await run("clang-tidy", ["--version"]);
   await all(
     sources.map((source) => {
       const args = ["--quiet", source, "--", ...C_FLAGS];
-      return cached("tidy", [setup, args, fingerprint(source)], async (marker) =>
+      const inputs = { settings: [version, args], files: [".clang-tidy", ...withHeaders(source)] };
+      return cached("tidy", inputs, async (marker) =>
         fs.writeFileSync(marker, await run("clang-tidy", args)),
       );
     }),

@@ -19,7 +19,7 @@ async function findCompiler() {
   for (const command of candidates) {
     try {
       const compiler = { command, version: await run(command, ["--version"]) };
-      await cached("probe", [compiler, SANITIZERS], (output) => {
+      await cached("probe", { settings: [compiler, SANITIZERS] }, (output) => {
         fs.writeFileSync("build/probe.c", "int main(void) { return 0; }\n");
         return run(command, [...SANITIZERS, "build/probe.c", "-o", output]);
       });

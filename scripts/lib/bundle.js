@@ -81,12 +81,15 @@ function checkNothingIsBundledTwice(bundles) {
  * @returns {Promise<Record<string, string>>}
  */
 async function declarations() {
-  const inputs = ["tsconfig.json", "package-lock.json", ...listFiles(SOURCE)];
-  const contents = inputs.map((file) => [file, readText(file)]);
-  const product = await cached("declarations.json", contents, async (output) => {
-    const directory = "build/types";
+  const directory = "build/types";
+  const args = ["--noEmit", "false", "--emitDeclarationOnly", "--outDir", directory];
+  const inputs = {
+    settings: args,
+    files: ["tsconfig.json", "package-lock.json", ...listFiles(SOURCE)],
+  };
+  const product = await cached("declarations.json", inputs, async (output) => {
     fs.rmSync(directory, { recursive: true, force: true });
-    await run(bin("tsc"), ["--noEmit", "false", "--emitDeclarationOnly", "--outDir", directory]);
+    await run(bin("tsc"), args);
     const files = listFiles(directory).map((file) => [
       path.relative(directory, file),
       readText(file),

@@ -2,7 +2,7 @@
 // language flags, its includes, and cached compilation.
 import fs from "node:fs";
 import path from "node:path";
-import { cached, hash } from "./cache.js";
+import { cached } from "./cache.js";
 import { listFiles, readText, writeIfChanged } from "./files.js";
 import { Failure, run } from "./run.js";
 
@@ -20,8 +20,7 @@ export const C_FLAGS = [
 
 /** Every C file of the core, with the table of ops, which this brings up to date. */
 export function coreSources() {
-  const sources = listFiles(CORE, /\.c$/);
-  return fs.existsSync(`${CORE}/graph/op.h`) ? [...sources, writeOpTable()] : sources;
+  return [...listFiles(CORE, /\.c$/), writeOpTable()];
 }
 
 function writeOpTable() {
@@ -43,55 +42,52 @@ const int df_op_count = ${ops.length};
   return file;
 }
 
-/** @type {Map<string, {digest: string, includes: string[]}>} */
-const scanned = new Map();
+/** @type {Map<string, string[]>} */
+const includesByFile = new Map();
 
 /**
- * A file's hash, and the project's files that it includes directly, under any `#if`.
+ * The project's files that `file` includes directly, under any `#if`.
  * @param {string} file
  */
-export function scan(file) {
-  let result = scanned.get(file);
-  if (!result) {
+export function includesOf(file) {
+  let includes = includesByFile.get(file);
+  if (!includes) {
     const text = readText(file);
     if (/^\s*#\s*include\s+\w/m.test(text)) {
       throw new Failure(`${file}: the build cannot follow an #include of a macro; name the file.`);
     }
-    const includes = [...text.matchAll(/^\s*#\s*include\s*["<](.+?)[">]/gm)].flatMap(
-      ([, name = ""]) =>
+    includes = [...text.matchAll(/^\s*#\s*include\s*["<](.+?)[">]/gm)].flatMap(
+      ([, name]) =>
         [path.posix.dirname(file), CORE]
           .map((directory) => path.posix.join(directory, name))
           .find((candidate) => fs.existsSync(candidate)) ?? [],
     );
-    result = { digest: hash(text), includes };
-    scanned.set(file, result);
+    includesByFile.set(file, includes);
   }
-  return result;
+  return includes;
 }
 
 /**
- * A value that changes whenever `source` or anything that it includes does.
+ * `source`, and all of the project that it includes.
  * @param {string} source
  */
-export function fingerprint(source) {
+export function withHeaders(source) {
   const files = new Set([source]);
-  for (const file of files) for (const header of scan(file).includes) files.add(header);
-  return [...files].map((file) => [file, scan(file).digest]);
+  for (const file of files) for (const header of includesOf(file)) files.add(header);
+  return [...files];
 }
-
-/** @typedef {{command: string, version: string}} Compiler */
 
 /**
  * Gives the path of the object file.
- * @param {Compiler} compiler
+ * @param {{command: string, version: string}} compiler
  * @param {string[]} flags
  * @param {string} source
  */
 export function compile(compiler, flags, source) {
   const args = [...C_FLAGS, ...flags, "-c", source];
-  return cached(
-    `${path.basename(source, ".c")}.o`,
-    [compiler, args, fingerprint(source)],
-    (object) => run(compiler.command, [...args, "-o", object]),
+  const inputs = { settings: [compiler, args], files: withHeaders(source) };
+  // Checkouts share objects, so the path of this one stays out of the debugging information.
+  return cached(`${path.basename(source, ".c")}.o`, inputs, (object) =>
+    run(compiler.command, [...args, `-ffile-prefix-map=${process.cwd()}=.`, "-o", object]),
   );
 }

@@ -4,24 +4,36 @@ import { createHash } from "node:crypto";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { Failure } from "./run.js";
 
 const userCache = process.env.XDG_CACHE_HOME || path.join(os.homedir(), ".cache");
 const store = path.join(userCache, "defun", "products");
 const DAY_MS = 24 * 60 * 60 * 1000;
 const UNUSED_DAYS_KEPT = 3;
 
-/** @param {unknown} value anything that JSON can hold */
-export const hash = (value) =>
-  createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 32);
+/** @param {string | Uint8Array} data */
+const hash = (data) => createHash("sha256").update(data).digest("hex").slice(0, 32);
+
+/** @type {Map<string, string>} */
+const digests = new Map();
+
+/**
+ * The hash of a file as this process first saw it.
+ * @param {string} file
+ */
+function digestOf(file) {
+  if (!digests.has(file)) digests.set(file, hash(fs.readFileSync(file)));
+  return digests.get(file);
+}
 
 /**
  * The path of a product, which is made only if the store lacks it.
  * @param {string} name how the file's name ends
- * @param {unknown} inputs all that its content depends on
+ * @param {{settings: unknown, files?: string[]}} inputs all that its content depends on
  * @param {(output: string) => Promise<unknown>} make writes it to `output`
  */
-export async function cached(name, inputs, make) {
-  const key = `${hash(inputs)}-${name}`;
+export async function cached(name, { settings, files = [] }, make) {
+  const key = `${hash(JSON.stringify([settings, files, files.map(digestOf)]))}-${name}`;
   const product = path.join(store, key);
   if (fs.existsSync(product)) {
     fs.utimesSync(product, new Date(), new Date());
@@ -32,6 +44,9 @@ export async function cached(name, inputs, make) {
   fs.mkdirSync(store, { recursive: true });
   try {
     await make(partial);
+    // Otherwise a product of the new text would be stored under the hash of the old.
+    const edited = files.find((file) => digestOf(file) !== hash(fs.readFileSync(file)));
+    if (edited) throw new Failure(`${edited} changed while it was in use. Try again.`);
     fs.renameSync(partial, product);
   } finally {
     fs.rmSync(partial, { force: true });
@@ -41,7 +56,7 @@ export async function cached(name, inputs, make) {
 
 /** Deletes the products that no build has used lately. It looks at most once a day. */
 export async function pruneCache() {
-  await cached("pruned", Math.floor(Date.now() / DAY_MS), async (marker) => {
+  await cached("pruned", { settings: Math.floor(Date.now() / DAY_MS) }, async (marker) => {
     for (const name of fs.readdirSync(store)) {
       const file = path.join(store, name);
       const used = fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;

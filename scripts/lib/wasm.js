@@ -54,7 +54,7 @@ async function openEmscripten(directory) {
   const call = (tool, args) => run(path.join(directory, tool), args, { env });
 
   const identity = [emccPath, fs.statSync(emccPath).ctimeMs];
-  const answers = await cached("emscripten.json", identity, async (output) => {
+  const answers = await cached("emscripten.json", { settings: identity }, async (output) => {
     // The first use of a new toolchain installs its system headers.
     await call("emcc", ["-E", "-x", "c", "/dev/null"]);
     const [version, llvm, flags] = await all([
@@ -109,7 +109,7 @@ export async function buildWasm(emscripten, optimize) {
   );
 
   const linkArgs = [...objects, ...FEATURE_FLAGS, ...LINK_FLAGS];
-  const linked = await cached("linked.wasm", linkArgs, (output) =>
+  const linked = await cached("linked.wasm", { settings: linkArgs }, (output) =>
     emcc([...linkArgs, "-o", output]),
   );
   checkImports(linked);
@@ -117,7 +117,7 @@ export async function buildWasm(emscripten, optimize) {
 
   const optimizeArgs = [linked, ...WASM_OPT_FLAGS];
   const { version } = readJson("node_modules/binaryen/package.json");
-  return cached("optimized.wasm", [version, optimizeArgs], (output) =>
+  return cached("optimized.wasm", { settings: [version, optimizeArgs] }, (output) =>
     run(bin("wasm-opt"), [...optimizeArgs, "-o", output]),
   );
 }
