@@ -1,0 +1,125 @@
+// The build scripts, run on a core of a few lines: what they redo, and what they refuse.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { test } from "node:test";
+import { attempt, ROOT, run, scratch, writeFiles } from "../support/scratch.js";
+
+const TOOLING = [
+  "build.sh",
+  "scripts",
+  "package.json",
+  "package-lock.json",
+  ".clang-format",
+  ".clang-tidy",
+];
+const BUILD = ["bash", "build.sh", "--dev"];
+
+const op = (name) => `#include "graph/op.h"\nconst df_op df_op_${name} = {"${name}"};\n`;
+
+const SOURCES = {
+  "src/core/base/answer.h": "enum { ANSWER = 1 };\n",
+  "src/core/graph/op.h": `#include "base/answer.h"
+    typedef struct { const char *name; } df_op;
+    extern const df_op *const df_ops[];
+    extern const int df_op_count;\n`,
+  "src/core/ops/first.c": op("sub"),
+  "src/core/ops/second.c": op("add"),
+  "src/core/abi/describe.c": `#include <stdio.h>
+    #include "graph/op.h"
+    __attribute__((export_name("describe"))) const char *describe(void) {
+      static char json[100];
+      snprintf(json, sizeof json, "{\\"facts\\": [%d, %d, \\"%s\\"]}", ANSWER, df_op_count,
+               df_ops[0]->name);
+      return json;
+    }\n`,
+  "src/js/state.ts": "export const state = {};\n",
+  "src/js/core.ts": `export * from "./state.js";
+    export * from "./generated/schema.js";
+    export * from "./generated/wasm.js";\n`,
+  "src/js/index.ts": 'export * from "./core.js";\n',
+};
+
+function miniature(files) {
+  const project = scratch({ ...SOURCES, ...files });
+  for (const name of TOOLING) {
+    fs.cpSync(path.join(ROOT, name), path.join(project, name), { recursive: true });
+  }
+  fs.symlinkSync(path.join(ROOT, "node_modules"), path.join(project, "node_modules"));
+  return project;
+}
+
+/** Builds, then gives the value of `expression`, in which `df` is the package. */
+function buildAndEvaluate(project, expression) {
+  assert.equal(run(project, BUILD), "");
+  const program = `import("defun").then((df) => console.log(JSON.stringify(${expression})))`;
+  return JSON.parse(run(project, [process.execPath, "--eval", program]));
+}
+
+function failureOf(project, command) {
+  const { status, stderr } = attempt(project, command);
+  assert.equal(status, 1);
+  return stderr;
+}
+
+test("a build follows a changed header, a deleted source and a changed flag", () => {
+  const project = miniature();
+  assert.deepEqual(buildAndEvaluate(project, "df.facts"), [1, 2, "add"]);
+
+  writeFiles(project, { "src/core/base/answer.h": "enum { ANSWER = __STDC_VERSION__ };\n" });
+  assert.deepEqual(buildAndEvaluate(project, "df.facts"), [201112, 2, "add"]);
+
+  fs.rmSync(`${project}/src/core/ops/second.c`);
+  assert.deepEqual(buildAndEvaluate(project, "df.facts"), [201112, 1, "sub"]);
+
+  const script = fs.readFileSync(`${project}/scripts/lib/c.js`, "utf8");
+  writeFiles(project, { "scripts/lib/c.js": script.replace("-std=c11", "-std=c17") });
+  assert.deepEqual(buildAndEvaluate(project, "df.facts"), [201710, 1, "sub"]);
+});
+
+test("a build with nothing to do leaves dist alone, but for what does not belong there", () => {
+  const project = miniature();
+  run(project, BUILD);
+  const written = fs.statSync(`${project}/dist/core.js`).mtimeMs;
+  writeFiles(project, { "dist/stale.js": "" });
+  run(project, BUILD);
+  assert.equal(fs.statSync(`${project}/dist/core.js`).mtimeMs, written);
+  assert.deepEqual(fs.readdirSync(`${project}/dist`).sort(), ["core.js", "index.js"]);
+});
+
+test("the embedded module decodes to the bytes that were linked, whatever their values", () => {
+  const project = miniature({
+    "src/core/abi/bytes.c": `static const unsigned char all[] = {${[...Array(256).keys()]}};
+      __attribute__((export_name("bytes"))) const void *bytes(void) { return all; }\n`,
+  });
+  const bytes = buildAndEvaluate(project, "[...df.wasmBytes()]");
+  assert.equal(new Set(bytes).size, 256);
+  assert.deepEqual(bytes, [...fs.readFileSync(`${project}/build/core.wasm`)]);
+});
+
+test("a core that needs a system call is refused", () => {
+  const project = miniature({
+    "src/core/abi/greet.c": `#include <stdio.h>
+      __attribute__((export_name("greet"))) void greet(void) { puts("hello"); }\n`,
+  });
+  assert.match(failureOf(project, BUILD), /must not import .*fd_write/);
+});
+
+test("a warning fails the build and names its line", () => {
+  const project = miniature({ "src/core/base/unused.c": "void f(int unused) {}\n" });
+  assert.match(failureOf(project, BUILD), /base\/unused\.c:1:.*unused parameter/);
+});
+
+test("an entry that would hold a second copy of the core's state is refused", () => {
+  const project = miniature({ "src/js/index.ts": 'export * from "./state.js";\n' });
+  assert.match(failureOf(project, BUILD), /state\.ts is part of core\.js: index\.js must import/);
+});
+
+test("lint refuses an include of a later layer", () => {
+  const project = miniature({ "src/core/base/upward.h": '#include "graph/op.h"\n' });
+  run(project, ["git", "init"]);
+  assert.match(
+    failureOf(project, [process.execPath, "scripts/lint.js", "src/core/base/upward.h"]),
+    /base\/upward\.h must not include src\/core\/graph\/op\.h/,
+  );
+});
