@@ -1,0 +1,189 @@
+#include "kernels/gemm.h"
+
+#include <stdint.h>
+#include <string.h>
+
+#include "kernels/loops.h"
+#include "kernels/tile.h"
+
+// Plain loops, ordered so that the innermost walks along B as it is stored.
+// NOLINTBEGIN(bugprone-macro-parentheses): T is a type
+#define DEFINE_PLAIN_GEMM(name, T)                                                      \
+  void name(const df_gemm *g, const void *a, const void *b, void *c) {                  \
+    int m = g->m, k = g->k, n = g->n;                                                   \
+    int down = g->transpose_a ? 1 : k, along = g->transpose_a ? m : 1;                  \
+    const T *x = a, *restrict y = b;                                                    \
+    memset(c, 0, sizeof(T) * (size_t)(m * n));                                          \
+    for (int i = 0; i < m; i++) {                                                       \
+      T *restrict row = (T *)c + i * n;                                                 \
+      if (g->transpose_b || n == 1) {                                                   \
+        for (int j = 0; j < n; j++) {                                                   \
+          DF_AS_WRITTEN                                                                 \
+          for (int p = 0; p < k; p++) row[j] += x[i * down + p * along] * y[j * k + p]; \
+        }                                                                               \
+      } else {                                                                          \
+        for (int p = 0; p < k; p++) {                                                   \
+          T factor = x[i * down + p * along];                                           \
+          DF_VECTORISED                                                                 \
+          for (int j = 0; j < n; j++) row[j] += factor * y[p * n + j];                  \
+        }                                                                               \
+      }                                                                                 \
+    }                                                                                   \
+  }
+
+// NOLINTEND(bugprone-macro-parentheses)
+
+DEFINE_PLAIN_GEMM(df_gemm_f64, double)
+DEFINE_PLAIN_GEMM(df_gemm_i32, uint32_t)
+DEFINE_PLAIN_GEMM(df_gemm_i64, uint64_t)
+
+// Sums run for this long before they are added to a total, which bounds their rounding error.
+enum { SUM_LENGTH = 4096 };
+
+// y = M x, for M of `rows` by `length`. Four rows share each load of x.
+static void dot_rows(const float *matrix, const float *x, float *y, int rows, int length) {
+  for (int i = 0; i < rows; i += 4) {
+    // Past the last row, it is repeated.
+    const float *row[4];
+    DF_EACH(r, 4) row[r] = matrix + df_least(i + r, rows - 1) * length;
+    f32x4 total = f32x4_splat(0);
+    for (int p = 0; p < length;) {
+      int end = p + df_least(SUM_LENGTH, length - p);
+      f32x4 sums[4] = {0};
+      DF_AS_WRITTEN
+      for (; p + 4 <= end; p += 4) {
+        DF_EACH(r, 4) sums[r] += f32x4_load(row[r] + p) * f32x4_load(x + p);
+      }
+      f32x4_transpose(sums);
+      total += (sums[0] + sums[1]) + (sums[2] + sums[3]);
+      DF_AS_WRITTEN
+      for (; p < end; p++) total += (f32x4){row[0][p], row[1][p], row[2][p], row[3][p]} * x[p];
+    }
+    df_store_some(y + i, total, rows - i);
+  }
+}
+
+// y += x M, for `rows` rows of M at once.
+DF_INLINE void add_scaled_rows(int rows, const float *matrix, const float *x, float *y, int width) {
+  f32x4 factors[4];
+  DF_EACH(r, rows) factors[r] = f32x4_splat(x[r]);
+  int j = 0;
+  DF_AS_WRITTEN
+  for (; j + 8 <= width; j += 8) {
+    f32x4 sums[2];
+    DF_EACH(v, 2) sums[v] = f32x4_load(y + j + 4 * v);
+    DF_EACH(r, rows) {
+      DF_EACH(v, 2) sums[v] += factors[r] * f32x4_load(matrix + r * width + j + 4 * v);
+    }
+    DF_EACH(v, 2) f32x4_store(y + j + 4 * v, sums[v]);
+  }
+  DF_AS_WRITTEN
+  for (; j < width; j++) {
+    float sum = y[j];
+    DF_EACH(r, rows) sum += factors[r][0] * matrix[r * width + j];
+    y[j] = sum;
+  }
+}
+
+// y = x M, for M of `rows` by `width`, which is read once, in order.
+static void combine_rows(const float *matrix, const float *x, float *y, int rows, int width) {
+  memset(y, 0, sizeof(float) * (size_t)width);
+  int p = 0;
+  for (; p + 4 <= rows; p += 4) add_scaled_rows(4, matrix + p * width, x + p, y, width);
+  for (; p < rows; p++) add_scaled_rows(1, matrix + p * width, x + p, y, width);
+}
+
+// A transposed A is copied this many rows at a time: whole strips, and a few cache lines across.
+enum { BAND_ROWS = 8 * DF_TILE_ROWS };
+
+static void copy_block(float *to, int to_pitch, const float *from, int from_pitch, int rows,
+                       int width) {
+  for (int i = 0; i < rows; i++) df_copy_floats(to + i * to_pitch, from + i * from_pitch, width);
+}
+
+// Multiplies the columns of A from `start` on by a block of B.
+static void multiply_block(const df_gemm *g, const float *a, int start, const df_panels *b,
+                           df_target c, float *copy) {
+  int step = g->transpose_a ? BAND_ROWS : DF_TILE_ROWS;
+  float *first = c.data;
+  for (int i = 0; i < g->m; i += step) {
+    int rows = df_least(step, g->m - i);
+    c.data = first + i * c.pitch;
+    if (!g->transpose_a) {
+      copy_block(copy, DF_STRIP_PITCH, a + i * g->k + start, g->k, rows, b->depth);
+      df_multiply_strip(copy, rows, b, &c);
+    } else if (rows == g->m) {
+      df_multiply_transposed(a + start * rows, rows, rows, b, &c);
+    } else {
+      copy_block(copy, BAND_ROWS, a + start * g->m + i, g->m, b->depth, rows);
+      df_multiply_transposed(copy, BAND_ROWS, rows, b, &c);
+    }
+  }
+}
+
+// Packing B does not pay if it is used only once, or is as compact as its panels would be.
+static bool reads_b_in_place(const df_gemm *g) {
+  return !g->transpose_b && (g->m <= DF_TILE_ROWS || g->k * g->n <= 4096);
+}
+
+// The depth of a block. Rows of B that are read in place can be far apart, and the prefetcher
+// follows only so many.
+static int block_depth(const df_gemm *g) {
+  bool scattered = reads_b_in_place(g) && g->n > 4 * DF_TILE_COLUMNS && g->k * g->n > 4096;
+  return df_even_block(g->k, scattered ? 128 : DF_BLOCK_DEPTH);
+}
+
+static int copy_floats(const df_gemm *g) {
+  return g->transpose_a ? BAND_ROWS * block_depth(g) : DF_STRIP_FLOATS;
+}
+
+static void multiply_tiled(const df_gemm *g, const float *a, const float *b, float *c,
+                           float *scratch) {
+  int most_depth = block_depth(g);
+  int most_columns = df_block_columns(most_depth, g->n);
+  float *packed = scratch + copy_floats(g);
+  // Columns that do not fill a vector are packed even so.
+  int in_place = reads_b_in_place(g) ? g->n - g->n % 4 : 0;
+  for (int j = 0, columns; j < g->n; j += columns) {
+    columns = df_least(most_columns, (j < in_place ? in_place : g->n) - j);
+    for (int p = 0; p < g->k; p += most_depth) {
+      int depth = df_least(most_depth, g->k - p);
+      const float *block = b + (g->transpose_b ? j * g->k + p : p * g->n + j);
+      df_panels panels = j < in_place ? (df_panels){block, depth, columns, g->n, DF_TILE_COLUMNS}
+                                      : df_pack_panels(packed, block, g->transpose_b ? g->k : g->n,
+                                                       g->transpose_b, depth, columns);
+      multiply_block(g, a, p, &panels, (df_target){c + j, g->n, p > 0}, scratch);
+    }
+  }
+}
+
+typedef enum method { ZEROS, DOTS_WITH_A, DOTS_WITH_B, ROWS_OF_B, ROWS_OF_A, TILES } method;
+
+// A vector is stored like its transpose, so only the layout of the other operand counts.
+static method method_for(const df_gemm *g) {
+  if (g->m == 0 || g->k == 0 || g->n == 0) return ZEROS;
+  if (g->n == 1 && (!g->transpose_a || g->m == 1)) return DOTS_WITH_B;
+  if (g->transpose_b && (g->m == 1 || (g->m <= 2 && !g->transpose_a))) return DOTS_WITH_A;
+  if (g->k > SUM_LENGTH) return TILES;
+  if (g->n == 1) return ROWS_OF_A;
+  return g->m == 1 && g->n >= 32 ? ROWS_OF_B : TILES;
+}
+
+size_t df_gemm_f32_scratch(const df_gemm *g) {
+  if (method_for(g) != TILES) return 0;
+  int depth = block_depth(g);
+  return sizeof(float) * (size_t)(copy_floats(g) + depth * df_block_columns(depth, g->n));
+}
+
+void df_gemm_f32(const df_gemm *g, const float *a, const float *b, float *c, float *scratch) {
+  switch (method_for(g)) {
+    case ZEROS: memset(c, 0, sizeof(float) * (size_t)(g->m * g->n)); break;
+    case DOTS_WITH_A:
+      for (int i = 0; i < g->m; i++) dot_rows(b, a + i * g->k, c + i * g->n, g->n, g->k);
+      break;
+    case DOTS_WITH_B: dot_rows(a, b, c, g->m, g->k); break;
+    case ROWS_OF_B: combine_rows(b, a, c, g->k, g->n); break;
+    case ROWS_OF_A: combine_rows(a, b, c, g->k, g->m); break;
+    case TILES: multiply_tiled(g, a, b, c, scratch); break;
+  }
+}

@@ -1,0 +1,24 @@
+// Matrix products, C = A x B, over dense row-major matrices. Every pointer is borrowed, and C
+// overlaps neither operand. Nothing is kept between calls, since weights change while training.
+#ifndef DF_KERNELS_GEMM_H
+#define DF_KERNELS_GEMM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+// A is m by k and B is k by n, each stored as its transpose if the flag says so. Any size may be 0.
+typedef struct df_gemm {
+  int m, k, n;
+  bool transpose_a, transpose_b;
+} df_gemm;
+
+// The bytes of scratch memory that df_gemm_f32 needs: under a megabyte for any sizes.
+size_t df_gemm_f32_scratch(const df_gemm *g);
+void df_gemm_f32(const df_gemm *g, const float *a, const float *b, float *c, float *scratch);
+
+// Integers wrap.
+void df_gemm_f64(const df_gemm *g, const void *a, const void *b, void *c);
+void df_gemm_i32(const df_gemm *g, const void *a, const void *b, void *c);
+void df_gemm_i64(const df_gemm *g, const void *a, const void *b, void *c);
+
+#endif
