@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Records TensorFlow's results in wasm-tests/reference/expected, for the families named or for all.
+# Installs TensorFlow first if it must.
+set -euo pipefail
+
+version=2.19.1
+prefix=${XDG_CACHE_HOME:-$HOME/.cache}/defun/tensorflow-$version
+python=$prefix/bin/python
+
+installed() { compgen -G "$prefix/lib/python3.*/site-packages/tensorflow*-$version*" >/dev/null; }
+
+install() {
+  echo "Installing TensorFlow $version into $prefix." >&2
+  local tool
+  for tool in micromamba mamba conda; do
+    command -v $tool >/dev/null || continue
+    rm -rf "$prefix"
+    $tool create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+      "tensorflow-cpu=$version" python=3.12 >&2 && return
+  done
+  rm -rf "$prefix"
+  python3.12 -m venv "$prefix" && "$python" -m pip install --quiet "tensorflow==$version"
+}
+
+if ! installed && ! install; then
+  rm -rf "$prefix"
+  echo "Could not install TensorFlow $version. It needs micromamba, mamba, conda or python3.12." >&2
+  exit 1
+fi
+
+# oneDNN would replace TensorFlow's own kernels with ones that depend on the processor.
+export TF_ENABLE_ONEDNN_OPTS=0 TF_CPP_MIN_LOG_LEVEL=2 CUDA_VISIBLE_DEVICES=-1
+exec "$python" "$(dirname "$0")/../wasm-tests/reference/record.py" "$@"
