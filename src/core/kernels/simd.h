@@ -160,6 +160,22 @@ DF_INLINE f32x4 f32x4_from_f64x2(f64x2 low, f64x2 high) {
 #endif
 }
 
+// Four bytes, one to a lane. The store is for lanes from 0 to 255.
+DF_INLINE i32x4 i32x4_load_bytes(const uint8_t *p) {
+  DF_LANEWISE(i32x4,
+              wasm_u32x4_extend_low_u16x8(wasm_u16x8_extend_low_u8x16(wasm_v128_load32_zero(p))),
+              p[i]);
+}
+
+DF_INLINE void i32x4_store_bytes(uint8_t *p, i32x4 v) {
+#ifdef __wasm_simd128__
+  v128_t halves = wasm_i16x8_narrow_i32x4((v128_t)v, (v128_t)v);
+  wasm_v128_store32_lane(p, wasm_u8x16_narrow_i16x8(halves, halves), 0);
+#else
+  for (int i = 0; i < 4; i++) p[i] = (uint8_t)v[i];
+#endif
+}
+
 // Across the lanes of one vector.
 
 DF_INLINE float f32x4_sum_lanes(f32x4 a) {

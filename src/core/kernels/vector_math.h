@@ -129,11 +129,6 @@ DF_INLINE f32x4 f32x4_sigmoid(f32x4 x) {
   return f32x4_select(x < 0, e, f32x4_splat(1)) / (1 + e);
 }
 
-// log(1 + e^x). 3 ULP.
-DF_INLINE f32x4 f32x4_softplus(f32x4 x) {
-  return f32x4_pmax(x, f32x4_splat(0)) + f32x4_log1p(f32x4_exp(-f32x4_abs(x)));
-}
-
 // A rational function fitted up to 9.02, where tanh rounds to 1. Beyond that it rises above 1, so
 // the last clamp makes saturation exact. 6 ULP.
 DF_INLINE f32x4 f32x4_tanh(f32x4 x) {
