@@ -1,0 +1,157 @@
+#include "kernels/copy.h"
+
+#include "kernels/simd.h"
+
+enum {
+  VECTOR = 16,
+  // A memcpy of unknown length leaves WebAssembly, which pays only from this many bytes on.
+  LONG_COPY = 512,
+  // The side of a transposed tile, in items.
+  TILE = 32,
+};
+
+// Copies `part` to `2 * part` bytes as two pieces that may overlap each other.
+DF_INLINE void copy_ends(char *to, const char *from, size_t bytes, size_t part) {
+  memcpy(to, from, part);
+  memcpy(to + bytes - part, from + bytes - part, part);
+}
+
+// One load and one store, if `width` is a constant that a register holds.
+DF_INLINE void copy_item(char *to, const char *from, size_t width) {
+  if (width >= LONG_COPY) {
+    memcpy(to, from, width);
+  } else if (width >= VECTOR) {
+    size_t last = width - VECTOR;
+#pragma GCC unroll 1
+    for (size_t at = 0; at < last; at += VECTOR) memcpy(to + at, from + at, VECTOR);
+    memcpy(to + last, from + last, VECTOR);
+  } else if (width == 8 || width == 4) {
+    memcpy(to, from, width == 8 ? 8 : 4);
+  } else if (width > 8) {
+    copy_ends(to, from, width, 8);
+  } else if (width > 4) {
+    copy_ends(to, from, width, 4);
+  } else if (width > 1) {
+    copy_ends(to, from, width, 2);
+  } else if (width == 1) {
+    *to = *from;
+  }
+}
+
+// Calls an inline function whose last parameter is a width, with a constant for the common ones.
+#define WITH_WIDTH(width, function, ...)     \
+  switch (width) {                           \
+    case 1: function(__VA_ARGS__, 1); break; \
+    case 4: function(__VA_ARGS__, 4); break; \
+    case 8: function(__VA_ARGS__, 8); break; \
+    default: function(__VA_ARGS__, (width)); \
+  }
+
+DF_INLINE void copy_items(char *to, const char *from, df_copy_loop outer, df_copy_loop inner,
+                          size_t width) {
+  for (int32_t i = 0; i < outer.count; i++) {
+    ptrdiff_t write = i * outer.to;
+    ptrdiff_t read = i * outer.from;
+    for (int32_t j = 0; j < inner.count; j++, write += inner.to, read += inner.from) {
+      copy_item(to + write, from + read, width);
+    }
+  }
+}
+
+void df_copy_repeated(char *to, const char *item, int32_t count, size_t width) {
+  size_t bytes = (size_t)count * width;
+  size_t done = 0;
+  if (bytes >= VECTOR && (width == 1 || width == 4 || width == 8)) {
+    int32_t half = 0;
+    int64_t whole = 0;
+    if (width == 4) memcpy(&half, item, 4);
+    if (width == 8) memcpy(&whole, item, 8);
+    u8x16 pattern = width == 1   ? u8x16_splat((uint8_t)*item)
+                    : width == 4 ? (u8x16)i32x4_splat(half)
+                                 : (u8x16)i64x2_splat(whole);
+#pragma GCC unroll 4
+    for (; done + VECTOR < bytes; done += VECTOR) memcpy(to + done, &pattern, VECTOR);
+    memcpy(to + bytes - VECTOR, &pattern, VECTOR);
+  } else {
+    for (; done < bytes; done += width) copy_item(to + done, item, width);
+  }
+}
+
+void df_copy_plane(char *to, const char *from, df_copy_loop outer, df_copy_loop inner,
+                   size_t width) {
+  if (inner.from == 0 && inner.to == (ptrdiff_t)width && inner.count >= 8) {
+    for (int32_t i = 0; i < outer.count; i++) {
+      df_copy_repeated(to + i * outer.to, from + i * outer.from, inner.count, width);
+    }
+  } else {
+    WITH_WIDTH(width, copy_items, to, from, outer, inner)
+  }
+}
+
+// Transposes four-byte items in blocks of 4x4. Both counts are multiples of four.
+static void transpose_blocks(char *to, const char *from, df_copy_loop outer, df_copy_loop inner) {
+  for (int32_t i = 0; i < outer.count; i += 4) {
+    for (int32_t j = 0; j < inner.count; j += 4) {
+      f32x4 rows[4];
+      for (int n = 0; n < 4; n++) memcpy(&rows[n], from + (j + n) * inner.from + i * 4, VECTOR);
+      f32x4_transpose(rows);
+      for (int n = 0; n < 4; n++) memcpy(to + (i + n) * outer.to + j * 4, &rows[n], VECTOR);
+    }
+  }
+}
+
+// The part of `loop` that starts at turn `start` and has at most `most` turns.
+static df_copy_loop part_of(df_copy_loop loop, int32_t start, int32_t most) {
+  loop.count = loop.count - start < most ? loop.count - start : most;
+  return loop;
+}
+
+static void transpose_tile(char *to, const char *from, df_copy_loop outer, df_copy_loop inner,
+                           size_t width) {
+  if (width != 4 || outer.count < 4 || inner.count < 4) {
+    // The longer loop goes inside.
+    bool swap = outer.count > inner.count;
+    df_copy_plane(to, from, swap ? inner : outer, swap ? outer : inner, width);
+    return;
+  }
+  df_copy_loop rows = part_of(outer, 0, outer.count & ~3);
+  df_copy_loop columns = part_of(inner, 0, inner.count & ~3);
+  transpose_blocks(to, from, rows, columns);
+  if (columns.count < inner.count) {
+    df_copy_plane(to + columns.count * inner.to, from + columns.count * inner.from,
+                  part_of(inner, columns.count, 4), rows, width);
+  }
+  if (rows.count < outer.count) {
+    df_copy_plane(to + rows.count * outer.to, from + rows.count * outer.from,
+                  part_of(outer, rows.count, 4), inner, width);
+  }
+}
+
+void df_copy_transposed(char *to, const char *from, df_copy_loop outer, df_copy_loop inner,
+                        size_t width) {
+  // A tile that is narrow one way is made longer the other way.
+  int32_t most_rows = inner.count < TILE / 4 ? 8 * TILE : TILE;
+  int32_t most_columns = outer.count < TILE / 4 ? 8 * TILE : TILE;
+  for (int32_t i = 0; i < outer.count;) {
+    df_copy_loop rows = part_of(outer, i, most_rows);
+    for (int32_t j = 0; j < inner.count;) {
+      df_copy_loop columns = part_of(inner, j, most_columns);
+      transpose_tile(to + i * outer.to + j * inner.to, from + i * outer.from + j * inner.from, rows,
+                     columns, width);
+      j += columns.count;
+    }
+    i += rows.count;
+  }
+}
+
+DF_INLINE void take_items(char *to, const char *from, const int32_t *indices, int32_t count,
+                          size_t width) {
+  for (int32_t i = 0; i < count; i++, to += width) {
+    copy_item(to, from + (size_t)indices[i] * width, width);
+  }
+}
+
+void df_copy_indexed(char *to, const char *from, const int32_t *indices, int32_t count,
+                     size_t width) {
+  WITH_WIDTH(width, take_items, to, from, indices, count)
+}
