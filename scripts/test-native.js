@@ -11,7 +11,7 @@ const SANITIZERS = [
   "-fsanitize=address,undefined,float-cast-overflow",
   "-fno-sanitize-recover=all",
 ];
-const FLAGS = [...SANITIZERS, "-O1", "-g1", "-fno-omit-frame-pointer"];
+const FLAGS = [...SANITIZERS, "-DDF_SANITIZED", "-O1", "-g1", "-fno-omit-frame-pointer"];
 
 /** The first compiler that can link with the sanitizers, whose runtime is often a package apart. */
 async function findCompiler() {

@@ -6,6 +6,12 @@
 
 #include "base/status.h"
 
+#ifdef DF_SANITIZED
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes) ((void)0)
+#endif
+
 // Precedes each block.
 typedef struct header {
   _Alignas(DF_ALIGNMENT) size_t bytes;
@@ -52,6 +58,8 @@ void *df_alloc(uint64_t bytes) {
   }
   block->bytes = (size_t)bytes;
   live_bytes += block->bytes;
+  // Or a vector that overran the block would land, unseen, in its padding.
+  ASAN_POISON_MEMORY_REGION((char *)(block + 1) + bytes, padded - bytes);
   return block + 1;
 }
 
