@@ -2,26 +2,10 @@
 
 #include "kernels/loops.h"
 
-// The smallest element is the largest after `flip` has changed every sign.
-DF_INLINE f32x4 flipped(f32x4 x, i32x4 flip) { return (f32x4)((i32x4)x ^ flip); }
-
 // Finding the value first, and then where it is, takes fewer instructions than tracking both.
 static int32_t search_row(const float *row, int length, i32x4 flip) {
-  f32x4 tops[4];
-  DF_EACH(v, 4) tops[v] = f32x4_splat(-INFINITY);
+  f32x4 top = df_row_extreme(row, length, flip);
   int i = 0;
-  DF_AS_WRITTEN
-  for (; i + 16 <= length; i += 16) {
-    DF_EACH(v, 4) tops[v] = f32x4_pmax(tops[v], flipped(f32x4_load(row + i + 4 * v), flip));
-  }
-  f32x4 top = f32x4_pmax(f32x4_pmax(tops[0], tops[1]), f32x4_pmax(tops[2], tops[3]));
-  DF_AS_WRITTEN
-  for (; i + 4 <= length; i += 4) top = f32x4_pmax(top, flipped(f32x4_load(row + i), flip));
-  top = f32x4_pmax(top, flipped(f32x4_load_partial(row + i, (size_t)(length - i), NAN), flip));
-  top = f32x4_pmax(top, DF_SHUFFLE(top, top, 2, 3, 0, 1));
-  top = flipped(f32x4_pmax(top, DF_SHUFFLE(top, top, 1, 0, 3, 2)), flip);
-
-  i = 0;
   while (i + 4 < length && !i32x4_any(f32x4_load(row + i) == top)) i += 4;
   while (i < length && row[i] != top[0]) i++;
   return i < length ? i : 0;
@@ -38,7 +22,7 @@ DF_INLINE void search_columns(int vectors, int count, int32_t *out, const float 
   DF_AS_WRITTEN
   for (int i = axis.length - 1; i >= 0; i--) {
     DF_EACH(v, vectors) {
-      f32x4 x = flipped(df_load_some(in + i * axis.inner + 4 * v, count), flip);
+      f32x4 x = df_flipped(df_load_some(in + i * axis.inner + 4 * v, count), flip);
       places[v] = i32x4_select(x >= tops[v], i32x4_splat(i), places[v]);
       tops[v] = f32x4_pmax(tops[v], x);
     }

@@ -1,7 +1,6 @@
 #include "kernels/softmax.h"
 
-#include "kernels/loops.h"
-#include "kernels/reduce.h"
+#include "kernels/arg_extreme.h"
 #include "kernels/vector_math.h"
 
 enum {
@@ -9,12 +8,22 @@ enum {
   RUN = 512,
   // Short rows go through each step in groups, so that one row's latency hides behind the next's.
   GROUP_ROWS = 32,
+  CHAINS = 8,
 };
 
 // Stores exp(x - top) for `count` elements, and gives their sum.
-static float exponentials(float *out, const float *in, int count, float top) {
+static DF_NO_INLINE float exponentials(float *out, const float *in, int count, float top) {
   f32x4 sum = f32x4_splat(0);
   int j = 0;
+  // An exponential is one long chain of dependent steps, so several must be under way at once.
+  DF_AS_WRITTEN
+  for (; j + 4 * CHAINS <= count; j += 4 * CHAINS) {
+    f32x4 e[CHAINS];
+    DF_EACH(v, CHAINS) e[v] = f32x4_exp_nonpositive(f32x4_load(in + j + 4 * v) - top);
+    DF_EACH(v, CHAINS) f32x4_store(out + j + 4 * v, e[v]);
+    DF_EACH(v, CHAINS - 1) e[0] += e[v + 1];
+    sum += e[0];
+  }
   DF_AS_WRITTEN
   for (; j + 4 <= count; j += 4) {
     f32x4 e = f32x4_exp_nonpositive(f32x4_load(in + j) - top);
@@ -41,8 +50,14 @@ static float sum_exponentials(float *out, const float *in, int width, float top)
 }
 
 static void scale(float *row, int width, float factor) {
+  int j = 0;
+  DF_AS_WRITTEN
+  for (; j + 16 <= width; j += 16) {
+    float *at = row + j;
+    DF_EACH(v, 4) f32x4_store(at + 4 * v, f32x4_load(at + 4 * v) * factor);
+  }
   DF_VECTORISED
-  for (int j = 0; j < width; j++) row[j] *= factor;
+  for (; j < width; j++) row[j] *= factor;
 }
 
 // The two are subtracted in turn: their sum would round a small `log_total` away.
@@ -59,7 +74,9 @@ void df_softmax_f32(float *out, const float *in, int rows, int width, bool logar
   for (; rows > 0; rows -= group, in += group * width, out += group * width) {
     group = df_least(group, rows);
     float tops[GROUP_ROWS], totals[GROUP_ROWS];
-    df_max_f32.fold_rows(tops, in, group, width);
+    // A NaN is skipped here, but reaches the whole row through its total.
+    for (int i = 0; i < group; i++)
+      tops[i] = df_row_extreme(in + i * width, width, i32x4_splat(0))[0];
     for (int i = 0; i < group; i++) {
       totals[i] =
           sum_exponentials(logarithm ? NULL : out + i * width, in + i * width, width, tops[i]);

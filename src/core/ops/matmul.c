@@ -1,0 +1,167 @@
+// Matrix products. MatMul is BatchMatMulV2 without batch dimensions, and they share every rule.
+#include "base/alloc.h"
+#include "graph/formula.h"
+#include "graph/kernel.h"
+#include "kernels/gemm.h"
+
+enum { TRANSPOSE_A, TRANSPOSE_B };
+
+// The number of rows or columns of an operand, once it is transposed.
+static int32_t rows_of(const df_spec *matrix, bool transposed) {
+  return df_spec_dim(matrix, transposed ? -1 : -2);
+}
+
+static int32_t columns_of(const df_spec *matrix, bool transposed) {
+  return rows_of(matrix, !transposed);
+}
+
+static df_spec batch_of(const df_spec *matrices) {
+  df_spec batch = *matrices;
+  if (batch.rank != DF_UNKNOWN) batch.rank -= 2;
+  return batch;
+}
+
+static df_status infer_product(df_infer *c, df_spec batch) {
+  const df_spec *a = df_in(c, 0), *b = df_in(c, 1);
+  bool transpose_a = c->attrs[TRANSPOSE_A].i, transpose_b = c->attrs[TRANSPOSE_B].i;
+  int32_t inner = columns_of(a, transpose_a);
+  if (!df_dim_refine(&inner, rows_of(b, transpose_b))) {
+    return df_invalid("inner sizes differ, %s%s and %s%s", df_spec_text(a),
+                      transpose_a ? " transposed" : "", df_spec_text(b),
+                      transpose_b ? " transposed" : "");
+  }
+  if (batch.rank != DF_UNKNOWN) {
+    DF_TRY(df_spec_append(&batch, rows_of(a, transpose_a)));
+    DF_TRY(df_spec_append(&batch, columns_of(b, transpose_b)));
+  }
+  return df_out(c, &batch);
+}
+
+static df_status matmul_infer(df_infer *c) {
+  for (int i = 0; i < 2; i++) DF_TRY(df_require_rank(c, i, 2, 2));
+  return infer_product(c, df_spec_scalar(df_in(c, 0)->dtype));
+}
+
+static df_status batch_matmul_infer(df_infer *c) {
+  for (int i = 0; i < 2; i++) DF_TRY(df_require_rank(c, i, 2, DF_MAX_RANK));
+  df_spec a = batch_of(df_in(c, 0)), b = batch_of(df_in(c, 1)), batch;
+  if (df_spec_broadcast(&a, &b, &batch) != DF_OK) {
+    return df_invalid("batch sizes do not broadcast, %s and %s", df_spec_text(df_in(c, 0)),
+                      df_spec_text(df_in(c, 1)));
+  }
+  return infer_product(c, batch);
+}
+
+// The matrix of `operand` that goes into matrix `index` of `product`.
+static void *matrix_at(const df_tensor *operand, const df_spec *product, int index) {
+  const df_spec *spec = &operand->spec;
+  int offset = 0, stride = df_spec_dim(spec, -1) * df_spec_dim(spec, -2);
+  for (int axis = -3; axis >= -spec->rank; axis--) {
+    int32_t size = df_spec_dim(spec, axis), all = df_spec_dim(product, axis);
+    if (size > 1) offset += index % all * stride;
+    index /= all;
+    stride *= size;
+  }
+  return (char *)operand->data + offset * df_dtype_size(spec->dtype);
+}
+
+static df_status matmul_kernel(df_kernel *k) {
+  const df_tensor *a = k->in[0], *b = k->in[1], *c = k->out[0];
+  if (c->size == 0) return DF_OK;
+  df_gemm g = {.m = df_spec_dim(&c->spec, -2),
+               .k = columns_of(&a->spec, k->attrs[TRANSPOSE_A].i),
+               .n = df_spec_dim(&c->spec, -1),
+               .transpose_a = k->attrs[TRANSPOSE_A].i,
+               .transpose_b = k->attrs[TRANSPOSE_B].i};
+  // Matrices that all meet the same B are one tall matrix.
+  if (!g.transpose_a && b->size == g.k * g.n) g.m = c->size / g.n;
+
+  size_t scratch_bytes = c->spec.dtype == DF_FLOAT32 ? df_gemm_f32_scratch(&g) : 0;
+  float *scratch = scratch_bytes > 0 ? df_alloc(scratch_bytes) : NULL;
+  if (scratch_bytes > 0 && !scratch) return df_error_code();
+  for (int i = 0; i < c->size / (g.m * g.n); i++) {
+    const void *x = matrix_at(a, &c->spec, i), *y = matrix_at(b, &c->spec, i);
+    void *product = (char *)c->data + i * g.m * g.n * df_dtype_size(c->spec.dtype);
+    switch (c->spec.dtype) {
+      case DF_FLOAT32: df_gemm_f32(&g, x, y, product, scratch); break;
+      case DF_FLOAT64: df_gemm_f64(&g, x, y, product); break;
+      case DF_INT32: df_gemm_i32(&g, x, y, product); break;
+      default: df_gemm_i64(&g, x, y, product);
+    }
+  }
+  df_free(scratch);
+  return DF_OK;
+}
+
+static df_value product(df_builder *b, df_value x, bool transpose_x, df_value y, bool transpose_y) {
+  if (df_spec_of(x)->rank == 2 && df_spec_of(y)->rank == 2) {
+    return df_apply_with(
+        b, "MatMul", DF_SET(DF_INT("transpose_a", transpose_x), DF_INT("transpose_b", transpose_y)),
+        x, y);
+  }
+  return df_apply_with(b, "BatchMatMulV2",
+                       DF_SET(DF_INT("adj_x", transpose_x), DF_INT("adj_y", transpose_y)), x, y);
+}
+
+static df_value stack_rows(df_builder *b, df_value matrices, int32_t columns) {
+  return df_apply(b, "Reshape", matrices, df_int_vector(b, -1, columns));
+}
+
+// Whether `operand` is sure not to be broadcast against `other`.
+static bool fills_batch(const df_spec *operand, const df_spec *other) {
+  if (other->rank == DF_UNKNOWN) return false;
+  if (other->rank > 2 && operand->rank < other->rank) return false;
+  for (int axis = -3; axis >= -other->rank; axis--) {
+    if (df_spec_dim(other, axis) != 1 && df_spec_dim(operand, axis) <= 1) return false;
+  }
+  return true;
+}
+
+static df_value matmul_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
+  df_value x = df_input(node, 0), y = df_input(node, 1), gradient;
+  bool transpose_x = node->attrs[TRANSPOSE_A].i, transpose_y = node->attrs[TRANSPOSE_B].i;
+  const df_spec *operand = df_spec_of(input == 0 ? x : y), *other = df_spec_of(input == 0 ? y : x);
+  bool summed = node->op->infer == matmul_infer || fills_batch(operand, other);
+  if (input == 0) {
+    gradient = transpose_x ? product(b, y, transpose_y, upstream, true)
+                           : product(b, upstream, false, y, !transpose_y);
+  } else {
+    // Weights that a whole batch shares get one product, instead of a sum of many.
+    bool shared = !summed && !transpose_x && operand->rank == 2 && df_spec_size(operand) > 0;
+    if (shared) {
+      x = stack_rows(b, x, rows_of(operand, transpose_y));
+      upstream = stack_rows(b, upstream, columns_of(operand, transpose_y));
+      summed = true;
+    }
+    gradient = transpose_y ? product(b, upstream, true, x, transpose_x)
+                           : product(b, x, !transpose_x, upstream, false);
+  }
+  return summed ? gradient : df_unbroadcast(b, gradient, df_input(node, input));
+}
+
+// The grad_ attributes are hints to TensorFlow's own compiler, and change no result.
+const df_op df_op_matmul = {
+    .name = "MatMul",
+    .label = "matmul",
+    .inputs = DF_ARGS(DF_ARG("a", "T", DF_SIGNED), DF_ARG("b", "T", DF_SIGNED)),
+    .outputs = DF_ARGS(DF_ARG("product", "T", DF_SIGNED)),
+    .attrs = DF_ATTRS(
+        DF_ATTR("transpose_a", DF_ATTR_BOOL, false), DF_ATTR("transpose_b", DF_ATTR_BOOL, false),
+        DF_ATTR("grad_a", DF_ATTR_BOOL, false), DF_ATTR("grad_b", DF_ATTR_BOOL, false)),
+    .infer = matmul_infer,
+    .kernel = matmul_kernel,
+    .grad = matmul_grad,
+};
+
+const df_op df_op_batch_matmul = {
+    .name = "BatchMatMulV2",
+    .label = "matmul",
+    .inputs = DF_ARGS(DF_ARG("x", "T", DF_SIGNED), DF_ARG("y", "T", DF_SIGNED)),
+    .outputs = DF_ARGS(DF_ARG("output", "T", DF_SIGNED)),
+    .attrs =
+        DF_ATTRS(DF_ATTR("adj_x", DF_ATTR_BOOL, false), DF_ATTR("adj_y", DF_ATTR_BOOL, false),
+                 DF_ATTR("grad_x", DF_ATTR_BOOL, false), DF_ATTR("grad_y", DF_ATTR_BOOL, false)),
+    .infer = batch_matmul_infer,
+    .kernel = matmul_kernel,
+    .grad = matmul_grad,
+};
