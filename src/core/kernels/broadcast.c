@@ -7,7 +7,7 @@ enum {
   VECTOR_BYTES = 16,
   TILE_ELEMENTS = 512,
   // A row of whole groups that is this long pays for a call of the loop.
-  LONG_ROW = 32,
+  LONG_ROW = 128,
 };
 
 typedef struct job {
@@ -107,14 +107,14 @@ static void collapse(const job *j, layout *l) {
   }
 }
 
-DF_INLINE void next_row(cursor *c, const layout *l, int input) {
-  for (int axis = 1; axis < l->rank; axis++) {
-    if (++c->index[axis] < l->dims[axis]) {
-      c->row += l->strides[input][axis];
-      return;
-    }
+// Moves on by `rows`, which must not pass the end of axis 1.
+DF_INLINE void skip_rows(cursor *c, const layout *l, int input, size_t rows) {
+  for (int axis = 1; axis < l->rank; axis++, rows = 1) {
+    c->row += l->strides[input][axis] * rows;
+    c->index[axis] += rows;
+    if (c->index[axis] < l->dims[axis]) return;
+    c->row -= l->strides[input][axis] * l->dims[axis];
     c->index[axis] = 0;
-    c->row -= l->strides[input][axis] * (l->dims[axis] - 1);
   }
 }
 
@@ -125,33 +125,47 @@ static void run_by_rows(const job *j, const layout *l, cursor *cursors) {
   for (size_t done = 0; done < j->out->size; done += length) {
     for (int i = 0; i < j->count; i++) {
       streams[i] = open_stream(cursors[i].row, j->in[i].width, l->strides[i][0], &repeated[i]);
-      next_row(&cursors[i], l, i);
+      skip_rows(&cursors[i], l, i, 1);
     }
     run_flat(j, length, (char *)j->out->data + done * j->out->width, streams);
   }
 }
 
-// Writes out the next `count` elements of an input, which are whole rows. Rows are moved in whole
-// vectors, so up to one vector past them is overwritten too.
-static void expand_rows(const job *j, const layout *l, int input, cursor *c, size_t count,
-                        uint8_t *tile) {
+// Both of these work in whole vectors, and so write up to one vector past the row.
+
+DF_INLINE void fill_row(uint8_t *to, size_t bytes, u8x16 element) {
+#pragma GCC unroll 1
+  for (size_t at = 0; at < bytes; at += VECTOR_BYTES) u8x16_store(to + at, element);
+}
+
+DF_INLINE void copy_row(uint8_t *to, size_t bytes, const char *from, const char *end_of_input) {
+  size_t at = 0;
+  for (; at < bytes && end_of_input - (from + at) >= VECTOR_BYTES; at += VECTOR_BYTES) {
+    memcpy(to + at, from + at, VECTOR_BYTES);
+  }
+  if (at < bytes) copy_short((char *)to + at, from + at, bytes - at);
+}
+
+// Writes out the next `rows` rows of an input.
+static void expand_rows(const job *j, const layout *l, int input, cursor *c, size_t rows,
+                        uint8_t *to) {
   size_t width = j->in[input].width;
-  size_t row_bytes = l->dims[0] * width;
+  size_t bytes = l->dims[0] * width;
+  size_t stride = l->strides[input][1];
   const char *end = (const char *)j->in[input].data + j->in[input].size * width;
   bool repeats = l->strides[input][0] == 0;
-  for (uint8_t *to = tile; to < tile + count * width; to += row_bytes, next_row(c, l, input)) {
-    if (repeats) {
-      u8x16 element = repeat_element(c->row, width);
-      for (size_t at = 0; at < row_bytes; at += VECTOR_BYTES) u8x16_store(to + at, element);
-      continue;
-    }
-    for (size_t at = 0; at < row_bytes; at += VECTOR_BYTES) {
-      if (end - (c->row + at) >= VECTOR_BYTES) {
-        memcpy(to + at, c->row + at, VECTOR_BYTES);
+  while (rows > 0) {
+    size_t run = l->dims[1] - c->index[1] < rows ? l->dims[1] - c->index[1] : rows;
+    const char *from = c->row;
+    for (size_t i = 0; i < run; i++, to += bytes, from += stride) {
+      if (repeats) {
+        fill_row(to, bytes, repeat_element(from, width));
       } else {
-        copy_short((char *)to + at, c->row + at, row_bytes - at);
+        copy_row(to, bytes, from, end);
       }
     }
+    skip_rows(c, l, input, run);
+    rows -= run;
   }
 }
 
@@ -172,7 +186,7 @@ static void run_by_tiles(const job *j, const layout *l, cursor *cursors) {
       } else if (in->size == 1) {
         streams[i] = open_stream(in->data, in->width, false, &repeated[i]);
       } else if (done == 0 || !is_one_row) {
-        expand_rows(j, l, i, &cursors[i], count, tiles[i]);
+        expand_rows(j, l, i, &cursors[i], count / l->dims[0], tiles[i]);
         streams[i] = (df_stream){(const char *)tiles[i], 1};
       }
     }

@@ -47,11 +47,11 @@ DF_INLINE df_exp_parts df_exp_split(f32x4 x) {
   return (df_exp_parts){(u32x4)rounded, x - n * DF_LN2_HIGH - n * DF_LN2_LOW};
 }
 
-// e^r - 1 for |r| <= ln 2 / 2.
+// e^r - 1 for |r| <= ln 2 / 2. The terms are paired, since Horner's one long chain is slower.
 DF_INLINE f32x4 f32x4_expm1_reduced(f32x4 r) {
-  return r +
-         r * r *
-             DF_POLY5(r, 0.49999997f, 0.166665435f, 0.0416672006f, 0.00836653821f, 0.00138825178f);
+  f32x4 z = r * r;
+  return r + z * DF_POLY3(z, DF_POLY2(r, 0.49999997f, 0.166665435f),
+                          DF_POLY2(r, 0.0416672006f, 0.00836653821f), 0.00138825178f);
 }
 
 // x 2^n for |n| <= 252. Two steps reach the subnormals and infinity, and round only once.
@@ -112,10 +112,10 @@ DF_INLINE f32x4 f32x4_log_plus(f32x4 x, f32x4 correction) {
   return f32x4_select((x > 0) & (x < INFINITY), result, special);
 }
 
-// 1.5 ULP.
+// 1 ULP.
 DF_INLINE f32x4 f32x4_log(f32x4 x) { return f32x4_log_plus(x, f32x4_splat(-0.0f)); }
 
-// 1.5 ULP.
+// 1 ULP.
 DF_INLINE f32x4 f32x4_log1p(f32x4 x) {
   f32x4 sum = 1 + x;
   f32x4 rounding_error = x - (sum - 1);
@@ -130,7 +130,7 @@ DF_INLINE f32x4 f32x4_sigmoid(f32x4 x) {
 }
 
 // A rational function fitted up to 9.02, where tanh rounds to 1. Beyond that it rises above 1, so
-// the last clamp makes saturation exact. 6 ULP.
+// the last clamp makes saturation exact. 6.5 ULP.
 DF_INLINE f32x4 f32x4_tanh(f32x4 x) {
   x = f32x4_clamp(x, -12, 12);
   f32x4 z = x * x;
@@ -185,7 +185,7 @@ DF_INLINE f32x4 f32x4_atanh(f32x4 x) {
   return f32x4_copysign(0.5f * f32x4_log1p(2 * (a / (1 - a))), x);
 }
 
-// Built like tanh, from a fit up to 3.92. 7 ULP.
+// Built like tanh, from a fit up to 3.92. 7.5 ULP.
 DF_INLINE f32x4 f32x4_erf(f32x4 x) {
   x = f32x4_clamp(x, -5, 5);
   f32x4 z = x * x;

@@ -102,7 +102,7 @@ DF_INLINE f32x4 f32x4_atan2(f32x4 y, f32x4 x) {
   return f32x4_copysign(angle, y);
 }
 
-// 2 ULP.
+// 2.5 ULP.
 DF_INLINE f32x4 f32x4_atan(f32x4 x) { return f32x4_atan2(x, f32x4_splat(1)); }
 
 // 4 ULP.

@@ -30,11 +30,12 @@
 // Defines `name##_formula`, a df_elementwise, from an expression in the operands x, y and z. Other
 // fields of the struct may follow the expression.
 #define DF_FORMULA(name, signature, each, expression, ...)                                         \
-  each(DF_DEFINE_FOR_DTYPE, name, signature,                                                       \
-       expression) static const df_elementwise name##_formula = {                                  \
+  DF_FOR(each, DF_DEFINE_FOR_DTYPE, name, signature, expression)                                   \
+  static const df_elementwise name##_formula = {                                                   \
       .variants = (const df_variant[]){each(DF_VARIANT_FOR_DTYPE, name, signature){.loop = NULL}}, \
       __VA_ARGS__}
 
+#define DF_FOR(each, ...) each(__VA_ARGS__)
 #define DF_DEFINE_FOR_DTYPE(T, V, name, signature, expression) \
   DF_EXPAND(DF_DEFINE_VARIANT, name##_##T, V, expression, signature(T))
 #define DF_VARIANT_FOR_DTYPE(T, V, name, signature) DF_EXPAND(DF_VARIANT, name##_##T, signature(T)),
