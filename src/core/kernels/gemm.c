@@ -96,11 +96,6 @@ static void combine_rows(const float *matrix, const float *x, float *y, int rows
 // A transposed A is copied this many rows at a time: whole strips, and a few cache lines across.
 enum { BAND_ROWS = 8 * DF_TILE_ROWS };
 
-static void copy_block(float *to, int to_pitch, const float *from, int from_pitch, int rows,
-                       int width) {
-  for (int i = 0; i < rows; i++) df_copy_floats(to + i * to_pitch, from + i * from_pitch, width);
-}
-
 // Multiplies the columns of A from `start` on by a block of B.
 static void multiply_block(const df_gemm *g, const float *a, int start, const df_panels *b,
                            df_target c, float *copy) {
@@ -110,12 +105,12 @@ static void multiply_block(const df_gemm *g, const float *a, int start, const df
     int rows = df_least(step, g->m - i);
     c.data = first + i * c.pitch;
     if (!g->transpose_a) {
-      copy_block(copy, DF_STRIP_PITCH, a + i * g->k + start, g->k, rows, b->depth);
+      df_copy_block(copy, DF_STRIP_PITCH, a + i * g->k + start, g->k, rows, b->depth);
       df_multiply_strip(copy, rows, b, &c);
     } else if (rows == g->m) {
       df_multiply_transposed(a + start * rows, rows, rows, b, &c);
     } else {
-      copy_block(copy, BAND_ROWS, a + start * g->m + i, g->m, b->depth, rows);
+      df_copy_block(copy, BAND_ROWS, a + start * g->m + i, g->m, b->depth, rows);
       df_multiply_transposed(copy, BAND_ROWS, rows, b, &c);
     }
   }

@@ -9,6 +9,11 @@ int df_block_columns(int depth, int columns) {
   return df_even_block(panels, DF_BLOCK_FLOATS / DF_TILE_COLUMNS / depth) * DF_TILE_COLUMNS;
 }
 
+void df_copy_block(float *to, int to_pitch, const float *from, int from_pitch, int rows,
+                   int width) {
+  for (int i = 0; i < rows; i++) df_copy_floats(to + i * to_pitch, from + i * from_pitch, width);
+}
+
 // Goes through B in bands of a few rows, so that reads and writes both use whole cache lines.
 static void pack_rows(float *packed, const float *b, int pitch, int depth, int columns) {
   enum { BAND = 8 };

@@ -46,6 +46,8 @@ static inline int df_even_block(int total, int most) {
 // How many of `columns` columns of B to pack at once at this depth: a whole number of panels.
 int df_block_columns(int depth, int columns);
 
+void df_copy_block(float *to, int to_pitch, const float *from, int from_pitch, int rows, int width);
+
 // Copies B, of `depth` rows and `columns` columns, into `packed`. `pitch` is the distance between
 // the rows of `b` as it is stored: its transpose if `transposed`.
 df_panels df_pack_panels(float *packed, const float *b, int pitch, bool transposed, int depth,

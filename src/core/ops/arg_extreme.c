@@ -1,25 +1,23 @@
 // ArgMax and ArgMin: where along an axis the largest or smallest element is.
 #include "kernels/arg_extreme.h"
 
-#include "graph/kernel.h"
+#include "ops/array.h"
 
 enum { OUTPUT_TYPE };
 
 static df_status arg_extreme_infer(df_infer *c) {
   const df_spec *input = df_in(c, 0);
-  int64_t dimension;
+  int axis;
   DF_TRY(df_require_rank(c, 0, 1, DF_MAX_RANK));
-  DF_TRY(df_in_int(c, 1, &dimension));
-  df_spec result = df_spec_of_rank((df_dtype)c->attrs[OUTPUT_TYPE].i,
-                                   input->rank == DF_UNKNOWN ? DF_UNKNOWN : input->rank - 1);
-  if (input->rank != DF_UNKNOWN && dimension != DF_UNKNOWN_INT) {
-    int axis;
-    DF_TRY(df_normalize_axis(dimension, input->rank, &axis));
-    if (input->dims[axis] == 0) {
-      return df_invalid("axis %d of %s is empty, so it has no position to give", axis,
-                        df_spec_text(input));
-    }
-    for (int i = 0; i < result.rank; i++) result.dims[i] = input->dims[i + (i >= axis)];
+  DF_TRY(df_in_axis(c, 1, input->rank, &axis));
+  df_spec result = df_spec_as(input, (df_dtype)c->attrs[OUTPUT_TYPE].i);
+  if (axis == DF_UNKNOWN) {
+    if (input->rank != DF_UNKNOWN) result = df_spec_of_rank(result.dtype, input->rank - 1);
+  } else if (input->dims[axis] == 0) {
+    return df_invalid("axis %d of %s is empty, so it has no position to give", axis,
+                      df_spec_text(input));
+  } else {
+    df_spec_remove(&result, axis);
   }
   return df_out(c, &result);
 }

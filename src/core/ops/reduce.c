@@ -1,5 +1,5 @@
 // Reductions over a set of axes, which is their second input.
-#include "kernels/reduce.h"
+#include "ops/reduce.h"
 
 #include "base/alloc.h"
 #include "graph/formula.h"
@@ -68,14 +68,14 @@ static df_status reduce_with(df_kernel *k, const df_reducer *reducer) {
   return reduce_into(k, reducer, k->out[0]->data, k->in[0]->data);
 }
 
-#define DEFINE_KERNEL(name)                                                       \
-  static df_status name##_kernel(df_kernel *k) {                                  \
-    static const df_reducer *const reducers[] = {[DF_FLOAT32] = &df_##name##_f32, \
-                                                 [DF_FLOAT64] = &df_##name##_f64, \
-                                                 [DF_INT32] = &df_##name##_i32,   \
-                                                 [DF_INT64] = &df_##name##_i64,   \
-                                                 [DF_UINT8] = &df_##name##_u8};   \
-    return reduce_with(k, reducers[k->in[0]->spec.dtype]);                        \
+#define DEFINE_KERNEL(name)                                                          \
+  const df_reducer *const df_##name##_reducers[] = {[DF_FLOAT32] = &df_##name##_f32, \
+                                                    [DF_FLOAT64] = &df_##name##_f64, \
+                                                    [DF_INT32] = &df_##name##_i32,   \
+                                                    [DF_INT64] = &df_##name##_i64,   \
+                                                    [DF_UINT8] = &df_##name##_u8};   \
+  static df_status name##_kernel(df_kernel *k) {                                     \
+    return reduce_with(k, df_##name##_reducers[k->in[0]->spec.dtype]);               \
   }
 
 DEFINE_KERNEL(sum)

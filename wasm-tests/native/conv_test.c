@@ -1,0 +1,100 @@
+#include "kernels/conv.h"
+
+#include "check.h"
+#include "samples.h"
+
+static df_span span(int input, int taps, int stride, int dilation, int before, int after) {
+  int output = (input + before + after - (taps - 1) * dilation - 1) / stride + 1;
+  return (df_span){input, output, taps, stride, dilation, before};
+}
+
+// The definition: adds each term to the array that is wanted.
+static void add_all_terms(const df_conv *conv, float *const arrays[3], double *expected) {
+  const df_sliding *w = &conv->window;
+  int inputs = w->channels / conv->groups, outputs = conv->output_channels / conv->groups;
+  for (int pixel = 0; pixel < df_output_pixels(w); pixel++) {
+    int image = pixel / w->x.output / w->y.output, row = pixel / w->x.output % w->y.output;
+    for (int tap = 0; tap < w->y.taps * w->x.taps; tap++) {
+      int y = row * w->y.stride - w->y.before + tap / w->x.taps * w->y.dilation;
+      int x = pixel % w->x.output * w->x.stride - w->x.before + tap % w->x.taps * w->x.dilation;
+      if (y < 0 || y >= w->y.input || x < 0 || x >= w->x.input) continue;
+      for (int pair = 0; pair < inputs * conv->output_channels; pair++) {
+        int i = pair / conv->output_channels, o = pair % conv->output_channels;
+        int at[3] = {
+            ((image * w->y.input + y) * w->x.input + x) * w->channels + o / outputs * inputs + i,
+            tap * inputs * conv->output_channels + pair, pixel * conv->output_channels + o};
+        int a = (int)(conv->wanted + 1) % 3, b = (int)(conv->wanted + 2) % 3;
+        expected[at[conv->wanted]] += arrays[a][at[a]] * arrays[b][at[b]];
+      }
+    }
+  }
+}
+
+static void check_role(const df_conv *conv) {
+  const df_sliding *w = &conv->window;
+  int sizes[3] = {df_input_pixels(w) * w->channels,
+                  w->y.taps * w->x.taps * w->channels / conv->groups * conv->output_channels,
+                  df_output_pixels(w) * conv->output_channels};
+  int wanted = conv->wanted;
+  float *narrow[3];
+  double *wide[3];
+  for (int i = 0; i < 3; i++) {
+    narrow[i] = i == wanted ? poisoned((size_t)sizes[i]) : small_integers(sizes[i], (uint32_t)i);
+    wide[i] = as_doubles(narrow[i], sizes[i]);
+  }
+  double *expected = calloc((size_t)sizes[wanted] + 1, sizeof *expected);
+  float *scratch = poisoned(df_conv_f32_scratch(conv) / sizeof(float));
+  add_all_terms(conv, narrow, expected);
+  df_conv_f32(conv, narrow[0], narrow[1], narrow[2], scratch);
+  df_conv_f64(conv, wide[0], wide[1], wide[2]);
+  for (int i = 0; i < sizes[wanted]; i++) {
+    CHECK_MSG(
+        narrow[wanted][i] == expected[i] && wide[wanted][i] == expected[i],
+        "role %d, %d to %d channels in %d groups, %dx%d taps: element %d is %g and %g, not %g",
+        wanted, w->channels, conv->output_channels, conv->groups, w->y.taps, w->x.taps, i,
+        narrow[wanted][i], wide[wanted][i], expected[i]);
+  }
+  for (int i = 0; i < 3; i++) free(narrow[i]), free(wide[i]);
+  free(expected), free(scratch);
+}
+
+static void check_conv(int batch, df_span y, df_span x, int channels, int outputs, int groups) {
+  for (int wanted = 0; wanted < 3; wanted++) {
+    check_role(&(df_conv){{batch, channels, y, x}, outputs, groups, (df_conv_role)wanted});
+  }
+}
+
+TEST(convolution_is_right_for_any_stride_dilation_and_padding) {
+  const df_span spans[] = {span(5, 1, 1, 1, 0, 0), span(7, 3, 1, 1, 1, 1), span(8, 3, 2, 1, 0, 1),
+                           span(9, 2, 1, 3, 0, 0), span(6, 3, 2, 2, 2, 3), span(2, 5, 1, 1, 2, 2),
+                           span(3, 2, 1, 1, 4, 4), span(7, 2, 3, 1, 0, 0), span(2, 2, 1, 4, 2, 2)};
+  static const int channels[][3] = {{1, 3, 1}, {3, 9, 1}, {4, 6, 2}, {5, 5, 5}, {2, 4, 2}};
+  for (int i = 0; i < COUNT_OF(spans) * COUNT_OF(spans); i++) {
+    for (int c = 0; c < COUNT_OF(channels); c++) {
+      check_conv(2, spans[i / COUNT_OF(spans)], spans[i % COUNT_OF(spans)], channels[c][0],
+                 channels[c][1], channels[c][2]);
+    }
+  }
+}
+
+TEST(convolution_is_right_across_blocks) {
+  df_span small = span(3, 3, 1, 1, 1, 1), point = span(3, 1, 1, 1, 0, 0);
+  check_conv(2, small, small, 61, 9, 1);
+  check_conv(1, point, point, 513, 201, 1);
+  check_conv(1, point, point, 3, 1030, 1);
+  check_conv(3, span(11, 3, 1, 1, 1, 1), span(47, 3, 1, 1, 1, 1), 2, 5, 1);
+}
+
+TEST(depthwise_convolution_is_right_at_every_width_of_a_vector) {
+  static const int widths[] = {2, 3, 4, 7, 16, 23, 32};
+  FOR_EACH(width, widths)
+  check_conv(2, span(5, 3, 1, 1, 1, 1), span(9, 3, 2, 1, 1, 1), width, width, width);
+}
+
+TEST(convolution_of_no_images_gives_a_filter_gradient_of_zeros) {
+  check_conv(0, span(5, 3, 1, 1, 0, 0), span(5, 3, 1, 1, 0, 0), 2, 3, 1);
+}
+
+TEST(steps_too_long_for_an_int_are_never_taken) {
+  check_conv(1, span(4, 1, 1, INT32_MAX, 0, 0), span(4, 2, INT32_MAX, 1, 0, 0), 3, 2, 1);
+}
