@@ -23,7 +23,7 @@ struct df_infer {
 };
 
 static inline const df_spec *df_in(const df_infer *c, int input) {
-  return c->tensors ? &c->tensors[input]->spec : df_spec_of(c->values[input]);
+  return c->values ? df_spec_of(c->values[input]) : &c->tensors[input]->spec;
 }
 
 // Declares the next output.

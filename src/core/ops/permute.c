@@ -17,17 +17,15 @@ static df_status normalize_distinct(df_ints *axes, int rank) {
   return DF_OK;
 }
 
-static df_status read_permutation(df_infer *c, df_spec *x, df_ints *perm) {
-  *x = *df_in(c, 0);
-  DF_TRY(df_require_rank(c, 1, 1, 1));
-  DF_TRY(df_in_per_axis(c, 1, 1, x, perm));
-  return normalize_distinct(perm, x->rank);
-}
-
 static df_status transpose_infer(df_infer *c) {
-  df_spec x;
+  df_spec x = *df_in(c, 0);
   df_ints perm;
-  DF_TRY(read_permutation(c, &x, &perm));
+  DF_TRY(df_require_rank(c, 1, 1, 1));
+  DF_TRY(df_in_per_axis(c, 1, 1, &x, &perm));
+  for (int i = 0; i < perm.count; i++) {
+    if (perm.items[i] < 0) DF_TRY(df_require_count("an axis", perm.items[i]));
+  }
+  DF_TRY(normalize_distinct(&perm, x.rank));
   df_spec out = x;
   for (int i = 0; i < x.rank && x.rank > 1; i++) {
     out.dims[i] = perm.items[i] == DF_UNKNOWN_INT ? DF_UNKNOWN : x.dims[perm.items[i]];
@@ -36,24 +34,15 @@ static df_status transpose_infer(df_infer *c) {
 }
 
 static df_status transpose_kernel(df_kernel *k) {
-  df_infer c = df_kernel_inputs(k);
-  df_spec spec;
-  df_ints perm;
-  DF_TRY(read_permutation(&c, &spec, &perm));
   df_window x = df_window_of(k->in[0]);
   df_window permuted = x;
-  for (int i = 0; i < perm.count; i++) permuted.axes[i] = x.axes[perm.items[i]];
+  for (int i = 0; i < x.rank; i++) permuted.axes[i] = x.axes[df_tensor_int(k->in[1], i)];
   return df_take_window(k->out[0], &permuted);
 }
 
 static df_value transpose_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
   (void)input;
-  df_value perm = df_cast(b, df_input(node, 1), DF_INT32);
-  const df_tensor *known = df_constant_of(perm);
-  bool from_start = known != NULL;
-  for (int32_t i = 0; from_start && i < known->size; i++) from_start = df_tensor_int(known, i) >= 0;
-  if (!from_start) perm = df_apply(b, "FloorMod", perm, df_size(b, perm));
-  return df_apply(b, "Transpose", upstream, df_apply(b, "InvertPermutation", perm));
+  return df_apply(b, "Transpose", upstream, df_apply(b, "InvertPermutation", df_input(node, 1)));
 }
 
 const df_op df_op_transpose = {
