@@ -64,4 +64,6 @@ def document(sections: dict[str, Json]) -> str:
             return "[\n" + ",\n".join(map(compact, items)) + "\n]"
         return "{\n" + ",\n".join(f"{compact(k)}:{compact(v)}" for k, v in items.items()) + "\n}"
 
-    return "{" + ",\n".join(f'"{name}":{section(items)}' for name, items in sections.items()) + "}\n"
+    return (
+        "{" + ",\n".join(f'"{name}":{section(items)}' for name, items in sections.items()) + "}\n"
+    )

@@ -74,7 +74,9 @@ class Family:
             "attrs": encode(case.attrs),
             "note": case.note,
             "message": case.message,
-            "tolerance": "outputs" in outcome and tolerance and (tolerance.epsilons, tolerance.scale),
+            "tolerance": "outputs" in outcome
+            and tolerance
+            and (tolerance.epsilons, tolerance.scale),
             "smooth": _smooth_inputs(case, inputs),
         }
         return record | {key: value for key, value in optional.items() if value} | outcome
