@@ -1,43 +1,31 @@
 // Ops that pick parts of a tensor by index.
 #include "base/alloc.h"
 #include "kernels/copy.h"
-#include "ops/array.h"
+#include "ops/indices.h"
 
 static df_status append_sizes(df_spec *to, const df_spec *from, int first, int end) {
   for (int i = first; i < end; i++) DF_TRY(df_spec_append(to, from->dims[i]));
   return DF_OK;
 }
 
-// Checks `indices` as `count` groups of `depth`, each a position among as many axes of `params`
-// from `first` on, and gives those positions as flat indices. The caller frees the result.
-static int32_t *flat_indices(const df_tensor *params, int first, int depth,
-                             const df_tensor *indices, int32_t count) {
-  int32_t *flat = df_alloc((uint64_t)count * sizeof *flat);
-  bool narrow = indices->spec.dtype == DF_INT32;
-  for (int32_t i = 0, at = 0; flat && i < count; i++) {
-    int32_t position = 0;
-    for (int axis = first; axis < first + depth; axis++, at++) {
-      int64_t index = narrow ? ((int32_t *)indices->data)[at] : ((int64_t *)indices->data)[at];
-      int32_t size = params->spec.dims[axis];
-      if (index < 0 || index >= size) {
-        df_error_set(DF_INVALID_ARGUMENT, "index %lld is out of range for axis %d of %s",
-                     (long long)index, axis, df_spec_text(&params->spec));
-        df_free(flat);
-        return NULL;
-      }
-      position = position * size + (int32_t)index;
-    }
-    flat[i] = position;
+// Copies rows side by side, with zeros where a row is -1.
+static void copy_or_clear(char *to, const char *from, const int32_t *rows, int32_t count,
+                          size_t width) {
+  for (int32_t start = 0, end = 0; start < count; start = ++end) {
+    while (end < count && rows[end] >= 0) end++;
+    df_copy_indexed(to + start * width, from, rows + start, end - start, width);
+    if (end == count) return;
+    memset(to + end * width, 0, width);
   }
-  return flat;
 }
 
 // Indexes the `depth` axes from `first` on, `count` times in all. Each position along the first
 // `batch_rank` axes has its own share of the indices.
-static df_status gather(df_kernel *k, int batch_rank, int first, int depth, int32_t count) {
+static df_status gather(df_kernel *k, int batch_rank, int first, int depth, int32_t count,
+                        bool ignore_bad) {
   const df_tensor *params = k->in[0];
   df_tensor *out = k->out[0];
-  int32_t *indices = flat_indices(params, first, depth, k->in[1], count);
+  int32_t *indices = df_locate(k->in[1], count, &params->spec, first, depth, ignore_bad);
   if (!indices) return df_error_code();
   if (out->size > 0) {
     int32_t batches = df_size_between(params, 0, batch_rank);
@@ -50,7 +38,8 @@ static df_status gather(df_kernel *k, int batch_rank, int first, int depth, int3
     char *to = out->data;
     for (int32_t batch = 0; batch < batches; batch++) {
       for (int32_t i = 0; i < blocks; i++, from += block_bytes, to += (size_t)share * width) {
-        df_copy_indexed(to, from, indices + batch * share, share, width);
+        (ignore_bad ? copy_or_clear : df_copy_indexed)(to, from, indices + batch * share, share,
+                                                       width);
       }
     }
     df_tensor_retain_elements(out);
@@ -109,7 +98,7 @@ static df_status gather_kernel(df_kernel *k) {
   int batch_rank;
   DF_TRY(df_in_axis(&c, 2, k->in[0]->spec.rank, &axis));
   DF_TRY(read_batch_rank(&c, &batch_rank));
-  return gather(k, batch_rank, axis, 1, k->in[1]->size);
+  return gather(k, batch_rank, axis, 1, k->in[1]->size, false);
 }
 
 static df_value gather_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
@@ -170,14 +159,15 @@ static df_status gather_nd_infer(df_infer *c) {
 static df_status gather_nd_kernel(df_kernel *k) {
   const df_tensor *indices = k->in[1];
   int last = indices->spec.rank - 1;
-  return gather(k, 0, 0, indices->spec.dims[last], df_size_between(indices, 0, last));
+  return gather(k, 0, 0, indices->spec.dims[last], df_size_between(indices, 0, last),
+                k->attrs[0].i == DF_IGNORE_BAD_INDICES);
 }
 
 static df_value gather_nd_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
   df_value params = df_input(node, input);
   df_value indices = df_input(node, 1);
   df_value shape = df_cast(b, df_shape(b, params), df_spec_of(indices)->dtype);
-  return df_apply(b, "ScatterNd", indices, upstream, shape);
+  return df_apply_like(b, "ScatterNd", node, indices, upstream, shape);
 }
 
 const df_op df_op_gather_nd = {
@@ -186,6 +176,7 @@ const df_op df_op_gather_nd = {
     .inputs =
         DF_ARGS(DF_ARG("params", "Tparams", DF_TENSORS), DF_ARG("indices", "Tindices", DF_INDICES)),
     .outputs = DF_ARGS(DF_ARG("output", "Tparams", DF_TENSORS)),
+    .attrs = DF_ATTRS(DF_BAD_INDICES_ATTR),
     .moves = 1,
     .infer = gather_nd_infer,
     .kernel = gather_nd_kernel,
