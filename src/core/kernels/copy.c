@@ -1,13 +1,15 @@
 #include "kernels/copy.h"
 
-#include "kernels/simd.h"
+#include "kernels/loops.h"
 
 enum {
   VECTOR = 16,
   // A memcpy of unknown length leaves WebAssembly, which pays only from this many bytes on.
   LONG_COPY = 512,
-  // The side of a transposed tile, in items.
-  TILE = 32,
+  // A transposed tile, in items. It writes few rows at once, since rows that are a power of two
+  // apart compete for one set of the cache.
+  TILE_ROWS = 16,
+  TILE_COLUMNS = 256,
 };
 
 // Copies `part` to `2 * part` bytes as two pieces that may overlap each other.
@@ -22,7 +24,7 @@ DF_INLINE void copy_item(char *to, const char *from, size_t width) {
     memcpy(to, from, width);
   } else if (width >= VECTOR) {
     size_t last = width - VECTOR;
-#pragma GCC unroll 1
+    DF_AS_WRITTEN
     for (size_t at = 0; at < last; at += VECTOR) memcpy(to + at, from + at, VECTOR);
     memcpy(to + last, from + last, VECTOR);
   } else if (width == 8 || width == 4) {
@@ -52,13 +54,14 @@ DF_INLINE void copy_items(char *to, const char *from, df_copy_loop outer, df_cop
   for (int32_t i = 0; i < outer.count; i++) {
     ptrdiff_t write = i * outer.to;
     ptrdiff_t read = i * outer.from;
+    DF_AS_WRITTEN
     for (int32_t j = 0; j < inner.count; j++, write += inner.to, read += inner.from) {
       copy_item(to + write, from + read, width);
     }
   }
 }
 
-void df_copy_repeated(char *to, const char *item, int32_t count, size_t width) {
+DF_INLINE void repeat_item(char *to, const char *item, int32_t count, size_t width) {
   size_t bytes = (size_t)count * width;
   size_t done = 0;
   if (bytes >= VECTOR && (width == 1 || width == 4 || width == 8)) {
@@ -69,7 +72,7 @@ void df_copy_repeated(char *to, const char *item, int32_t count, size_t width) {
     u8x16 pattern = width == 1   ? u8x16_splat((uint8_t)*item)
                     : width == 4 ? (u8x16)i32x4_splat(half)
                                  : (u8x16)i64x2_splat(whole);
-#pragma GCC unroll 4
+    DF_AS_WRITTEN
     for (; done + VECTOR < bytes; done += VECTOR) memcpy(to + done, &pattern, VECTOR);
     memcpy(to + bytes - VECTOR, &pattern, VECTOR);
   } else {
@@ -77,11 +80,33 @@ void df_copy_repeated(char *to, const char *item, int32_t count, size_t width) {
   }
 }
 
+void df_copy_repeated(char *to, const char *item, int32_t count, size_t width) {
+  df_copy_plane(to, item, (df_copy_loop){.count = 1}, (df_copy_loop){count, (ptrdiff_t)width, 0},
+                width);
+}
+
+// Writes the `count` four-byte items that end with the one at `from`, last first. There are at
+// least four.
+static void copy_reversed(char *to, const char *from, int32_t count) {
+  for (int32_t next = 0; next < count; next += 4) {
+    int32_t i = df_least(next, count - 4);
+    i32x4 items;
+    memcpy(&items, from - (i + 3) * 4, VECTOR);
+    items = DF_SHUFFLE(items, items, 3, 2, 1, 0);
+    memcpy(to + i * 4, &items, VECTOR);
+  }
+}
+
 void df_copy_plane(char *to, const char *from, df_copy_loop outer, df_copy_loop inner,
                    size_t width) {
-  if (inner.from == 0 && inner.to == (ptrdiff_t)width && inner.count >= 8) {
+  bool in_a_row = inner.to == (ptrdiff_t)width && inner.count >= 4;
+  if (in_a_row && inner.from == 0) {
     for (int32_t i = 0; i < outer.count; i++) {
-      df_copy_repeated(to + i * outer.to, from + i * outer.from, inner.count, width);
+      repeat_item(to + i * outer.to, from + i * outer.from, inner.count, width);
+    }
+  } else if (in_a_row && width == 4 && inner.from == -4) {
+    for (int32_t i = 0; i < outer.count; i++) {
+      copy_reversed(to + i * outer.to, from + i * outer.from, inner.count);
     }
   } else {
     WITH_WIDTH(width, copy_items, to, from, outer, inner)
@@ -90,27 +115,27 @@ void df_copy_plane(char *to, const char *from, df_copy_loop outer, df_copy_loop 
 
 // Transposes four-byte items in blocks of 4x4. Both counts are multiples of four.
 static void transpose_blocks(char *to, const char *from, df_copy_loop outer, df_copy_loop inner) {
-  for (int32_t i = 0; i < outer.count; i += 4) {
-    for (int32_t j = 0; j < inner.count; j += 4) {
+  for (int32_t j = 0; j < inner.count; j += 4) {
+    for (int32_t i = 0; i < outer.count; i += 4) {
       f32x4 rows[4];
-      for (int n = 0; n < 4; n++) memcpy(&rows[n], from + (j + n) * inner.from + i * 4, VECTOR);
+      DF_EACH(n, 4) memcpy(&rows[n], from + (j + n) * inner.from + i * 4, VECTOR);
       f32x4_transpose(rows);
-      for (int n = 0; n < 4; n++) memcpy(to + (i + n) * outer.to + j * 4, &rows[n], VECTOR);
+      DF_EACH(n, 4) memcpy(to + (i + n) * outer.to + j * 4, &rows[n], VECTOR);
     }
   }
 }
 
 // The part of `loop` that starts at turn `start` and has at most `most` turns.
 static df_copy_loop part_of(df_copy_loop loop, int32_t start, int32_t most) {
-  loop.count = loop.count - start < most ? loop.count - start : most;
+  loop.count = df_least(loop.count - start, most);
   return loop;
 }
 
 static void transpose_tile(char *to, const char *from, df_copy_loop outer, df_copy_loop inner,
                            size_t width) {
   if (width != 4 || outer.count < 4 || inner.count < 4) {
-    // The longer loop goes inside.
-    bool swap = outer.count > inner.count;
+    // Adjacent items are read together, unless there are too few to be worth a loop.
+    bool swap = outer.count > inner.count || outer.count >= 8;
     df_copy_plane(to, from, swap ? inner : outer, swap ? outer : inner, width);
     return;
   }
@@ -129,18 +154,18 @@ static void transpose_tile(char *to, const char *from, df_copy_loop outer, df_co
 
 void df_copy_transposed(char *to, const char *from, df_copy_loop outer, df_copy_loop inner,
                         size_t width) {
-  // A tile that is narrow one way is made longer the other way.
-  int32_t most_rows = inner.count < TILE / 4 ? 8 * TILE : TILE;
-  int32_t most_columns = outer.count < TILE / 4 ? 8 * TILE : TILE;
-  for (int32_t i = 0; i < outer.count;) {
-    df_copy_loop rows = part_of(outer, i, most_rows);
-    for (int32_t j = 0; j < inner.count;) {
-      df_copy_loop columns = part_of(inner, j, most_columns);
+  int32_t most_rows = width > 4 ? TILE_ROWS / 2 : TILE_ROWS;
+  // A tile with few columns has room for more rows.
+  if (inner.count <= TILE_ROWS / 2) most_rows = TILE_COLUMNS;
+  for (int32_t j = 0; j < inner.count;) {
+    df_copy_loop columns = part_of(inner, j, TILE_COLUMNS);
+    for (int32_t i = 0; i < outer.count;) {
+      df_copy_loop rows = part_of(outer, i, most_rows);
       transpose_tile(to + i * outer.to + j * inner.to, from + i * outer.from + j * inner.from, rows,
                      columns, width);
-      j += columns.count;
+      i += rows.count;
     }
-    i += rows.count;
+    j += columns.count;
   }
 }
 
