@@ -36,7 +36,7 @@ static between locate(ruler r, int output) {
 // Scratch memory holds a `between` for each output column, and then the rows in progress.
 uint64_t df_resize_bilinear_scratch(const df_resize *r) {
   uint64_t row = (uint64_t)df_most(r->input_width, r->output_width) * (uint64_t)r->channels;
-  return (uint64_t)r->output_width * sizeof(between) + 2 * row * sizeof(float);
+  return (uint64_t)r->output_width * sizeof(between) + 2 * (row + 4) * sizeof(float);
 }
 
 // Fills in the columns, and gives the memory after them.
@@ -48,18 +48,39 @@ static float *locate_columns(const df_resize *r, between *columns) {
 }
 
 DF_INLINE void blend(float *to, const float *low, const float *high, float weight, int count) {
+  int i = 0;
   DF_AS_WRITTEN
-  for (int i = 0; i < count; i += 4) {
-    f32x4 from = df_load_some(low + i, count - i);
-    df_store_some(to + i, from + (df_load_some(high + i, count - i) - from) * weight, count - i);
+  for (; i + 4 <= count; i += 4) {
+    f32x4 from = f32x4_load(low + i);
+    f32x4_store(to + i, from + (f32x4_load(high + i) - from) * weight);
   }
+  DF_AS_WRITTEN
+  for (; i < count; i++) to[i] = low[i] + (high[i] - low[i]) * weight;
 }
 
 DF_INLINE void add_scaled(float *to, const float *from, float weight, int count) {
+  int i = 0;
   DF_AS_WRITTEN
-  for (int i = 0; i < count; i += 4) {
-    f32x4 term = df_load_some(from + i, count - i) * weight;
-    df_store_some(to + i, df_load_some(to + i, count - i) + term, count - i);
+  for (; i + 4 <= count; i += 4)
+    f32x4_store(to + i, f32x4_load(to + i) + f32x4_load(from + i) * weight);
+  DF_AS_WRITTEN
+  for (; i < count; i++) to[i] += from[i] * weight;
+}
+
+// Resizes one row across. If it may go up to a vector past the end of both rows, a pixel of few
+// channels needs no partial loads: the next pixel overwrites the excess.
+static void blend_across(const df_resize *r, const between *columns, float *to, const float *from,
+                         bool may_overshoot) {
+  int channels = r->channels, width = r->output_width;
+  bool narrow = channels <= 4 && may_overshoot;
+  DF_AS_WRITTEN
+  for (int j = 0; j < width; j++, to += channels) {
+    const float *low = from + columns[j].low * channels, *high = from + columns[j].high * channels;
+    if (narrow) {
+      blend(to, low, high, columns[j].weight, 4);
+    } else {
+      blend(to, low, high, columns[j].weight, channels);
+    }
   }
 }
 
@@ -72,6 +93,8 @@ void df_resize_bilinear(const df_resize *r, float *output, const float *input, v
   }
   const between *columns = scratch;
   float *resized = locate_columns(r, scratch);
+  int input_width = r->input_width * channels,
+      input_size = r->batch * r->input_height * input_width;
   int held[2] = {-1, -1};  // an even and an odd row
   for (int i = 0; i < r->batch * r->output_height; i++) {
     between y = locate(down(r), i % r->output_height);
@@ -79,15 +102,11 @@ void df_resize_bilinear(const df_resize *r, float *output, const float *input, v
     DF_AS_WRITTEN
     for (int side = 0; side < 2; side++) {
       int row = i / r->output_height * r->input_height + (side ? y.high : y.low);
-      pair[side] = resized + row % 2 * width;
+      pair[side] = resized + row % 2 * (width + 4);
       if (held[row % 2] == row) continue;
       held[row % 2] = row;
-      const float *from = input + row * r->input_width * channels;
-      for (int j = 0; j < r->output_width; j++) {
-        between x = columns[j];
-        blend(pair[side] + j * channels, from + x.low * channels, from + x.high * channels,
-              x.weight, channels);
-      }
+      int start = row * input_width;
+      blend_across(r, columns, pair[side], input + start, input_size - start - input_width >= 4);
     }
     blend(output + i * width, pair[0], pair[1], y.weight, width);
   }
@@ -131,19 +150,25 @@ DF_INLINE void copy_pixel(char *to, const char *from, int bytes) {
   DF_EACH(byte, 3) if (i + byte < bytes) to[i + byte] = from[i + byte];
 }
 
+// Goes through the images in bands of columns, whose sources are found once.
 void df_resize_nearest(const df_resize *r, void *output, const void *input, int size) {
+  enum { BAND = 512 };
   int pixel = r->channels * size, width = r->output_width * pixel;
-  ruler x = across(r);
-  char *to = output;
-  for (int i = 0; i < r->batch * r->output_height; i++, to += width) {
-    int row = nearest_row(r, i);
-    if (i > 0 && row == nearest_row(r, i - 1)) {
-      memcpy(to, to - width, (size_t)width);
-      continue;
+  for (int left = 0; left < r->output_width; left += BAND) {
+    int sources[BAND], count = df_least(BAND, r->output_width - left);
+    DF_AS_WRITTEN
+    for (int j = 0; j < count; j++) sources[j] = nearest(r, across(r), left + j) * pixel;
+    for (int i = 0, previous = -1; i < r->batch * r->output_height; i++) {
+      int row = nearest_row(r, i);
+      char *to = (char *)output + i * width + left * pixel;
+      const char *from = (const char *)input + row * r->input_width * pixel;
+      if (row == previous) {
+        memcpy(to, to - width, (size_t)count * (size_t)pixel);
+      } else {
+        for (int j = 0; j < count; j++) copy_pixel(to + j * pixel, from + sources[j], pixel);
+      }
+      previous = row;
     }
-    const char *from = (const char *)input + row * r->input_width * pixel;
-    for (int j = 0; j < r->output_width; j++)
-      copy_pixel(to + j * pixel, from + nearest(r, x, j) * pixel, pixel);
   }
 }
 
