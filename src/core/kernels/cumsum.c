@@ -41,6 +41,21 @@ enum { STRIP = 256 };
       }                                                                                          \
     }                                                                                            \
   }
+
+#define DEFINE_CUMPROD(name, T)                                                         \
+  void name(void *out, const void *in, df_axis axis, bool exclusive, bool reverse) {    \
+    for (int column = 0; column < axis.outer * axis.inner; column++) {                  \
+      int first = column / axis.inner * axis.length * axis.inner + column % axis.inner; \
+      T product = 1;                                                                    \
+      DF_AS_WRITTEN                                                                     \
+      for (int i = 0; i < axis.length; i++) {                                           \
+        int at = first + (reverse ? axis.length - 1 - i : i) * axis.inner;              \
+        T before = product;                                                             \
+        product *= ((const T *)in)[at];                                                 \
+        ((T *)out)[at] = exclusive ? before : product;                                  \
+      }                                                                                 \
+    }                                                                                   \
+  }
 // NOLINTEND(bugprone-macro-parentheses)
 
 DEFINE_CUMSUM(df_cumsum_f32, float, double)
@@ -48,3 +63,9 @@ DEFINE_CUMSUM(df_cumsum_f64, double, double)
 DEFINE_CUMSUM(df_cumsum_i32, uint32_t, uint32_t)
 DEFINE_CUMSUM(df_cumsum_i64, uint64_t, uint64_t)
 DEFINE_CUMSUM(df_cumsum_u8, uint8_t, uint8_t)
+
+DEFINE_CUMPROD(df_cumprod_f32, float)
+DEFINE_CUMPROD(df_cumprod_f64, double)
+DEFINE_CUMPROD(df_cumprod_i32, uint32_t)
+DEFINE_CUMPROD(df_cumprod_i64, uint64_t)
+DEFINE_CUMPROD(df_cumprod_u8, uint8_t)

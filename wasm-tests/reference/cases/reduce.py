@@ -1,5 +1,6 @@
 """Reductions along axes, and softmax."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -21,6 +22,7 @@ TOLERANCES = {
     "Sum": Tolerance(4, scale=4),
     "Mean": Tolerance(4, scale=1),
     "Prod": Tolerance(16),
+    "Cumprod": Tolerance(4),
     "Softmax": Tolerance(8),
     "LogSoftmax": Tolerance(4, scale=1),
 }
@@ -50,6 +52,18 @@ def reductions(name: str, dtypes: tuple[str, ...]) -> Iterator[Entry]:
     yield op(name, x, [-4]).invalid("axis -4")
     yield op(name, x, [1, -2]).invalid("axis 1 .* twice")
     yield op(name, sample([], usual), 0).invalid("axis 0")
+
+
+def running_products() -> Iterator[Entry]:
+    with_zeros = array([[2, 0, 3, 0, 5], [1.5, 2, 0, -1, 3]])
+    for exclusive, reverse in itertools.product((False, True), repeat=2):
+        attrs = {"exclusive": exclusive, "reverse": reverse}
+        yield op("Cumprod", distinct([2, 3, 2]), 1, **attrs).smooth()
+        yield op("Cumprod", with_zeros, -1, **attrs).smooth().named("zeros among the factors")
+    for dtype in NUMBERS:
+        yield op("Cumprod", sample([4, 2], dtype), 0)
+    yield op("Cumprod", sample([0, 2]), 0, reverse=True)
+    yield op("Cumprod", sample([2]), 1).invalid("axis 1")
 
 
 def positions(name: str) -> Iterator[Entry]:
@@ -97,6 +111,7 @@ def cases() -> Iterator[Entry]:
     for axes in (1, [0, 1]):
         yield op("Prod", with_zeros, axes).smooth().named("zeros among the factors")
     yield op("Prod", with_zeros[:1], [1, 0]).smooth().named("one zero among the factors")
+    yield from running_products()
     for name in ("All", "Any"):
         yield from reductions(name, ("bool",))
     for name in ("ArgMax", "ArgMin"):
