@@ -8,15 +8,12 @@ from recorder import (
     NUMBERS,
     SIMD_SIZES,
     Entry,
-    Tolerance,
     array,
     distinct,
     extremes,
     op,
     sample,
 )
-
-TOLERANCES = {"UnsortedSegmentSum": Tolerance(2, scale=1)}
 
 
 def cases() -> Iterator[Entry]:
@@ -34,6 +31,7 @@ def cases() -> Iterator[Entry]:
         yield op(name, distinct([4, 2]), [1, -1, 1, -7], 2).smooth().named("negative ids drop rows")
         yield op(name, sample([0, 2]), array([], "int32"), 2)
         yield op(name, sample([0, 2]), array([], "int32"), 0)
+        yield op(name, sample([2]), [-1, -1], 0).smooth()
         yield op(name, sample([2, 0]), [0, 1], 2)
         yield op(name, sample([2]), [0, 2], 2).invalid(r"2.*\[0, 2\)")
         yield op(name, sample([2]), [0, 1, 1], 2).invalid(r"int32\[3\]")
@@ -43,3 +41,6 @@ def cases() -> Iterator[Entry]:
         yield op(name, sample([2], "bool"), [0, 1], 2).invalid("bool")
     yield op("UnsortedSegmentSum", [math.nan, 1, math.inf, -math.inf, -0.0], [0, 0, 1, 1, 2], 3)
     yield op("UnsortedSegmentMax", [math.inf, 1, -math.inf], [0, 0, 1], 2)
+    passes_nan = "NaN passes through max; TensorFlow keeps it only in a segment's last row"
+    yield op("UnsortedSegmentMax", [math.nan, 1], [0, 0], 1).differs(passes_nan, [math.nan])
+    yield op("UnsortedSegmentMax", [1, math.nan], [0, 0], 1)
