@@ -1,6 +1,10 @@
-// The array ops on random arguments, most of them wrong and some extreme. No call may touch memory
+// The array ops on random arguments, most of them wrong and some extreme, and with
+// allocations that fail. No call may touch memory
 // that is not its own or leak a string, and whatever a shape rule concludes from a part of the
 // truth must hold for the real result.
+
+#include <stdio.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "check.h"
@@ -8,29 +12,62 @@
 #include "graph/kernel.h"
 #include "samples.h"
 
-enum { MOST_INPUTS = 5, ROUNDS = 4000 };
+enum { MOST_INPUTS = 7, ROUNDS = 16000 };
 
 // A letter for each input: x data, s a scalar of its dtype, i an integer, r an integer for each
-// axis, p a pair for each axis, v a short vector of integers, and t any tensor of them.
+// axis, p a pair for each axis, v a short vector of integers, and t any tensor of them. For
+// sparse tensors, c is two coordinates, w two elements, and d a dense shape.
 static const struct {
   const char *op;
   const char *inputs;
 } signatures[] = {
-    {"Reshape", "xv"},     {"ExpandDims", "xi"},
-    {"Squeeze", "x"},      {"Fill", "vs"},
-    {"ZerosLike", "x"},    {"Range", "iii"},
-    {"BroadcastTo", "xv"}, {"BroadcastArgs", "vv"},
-    {"Transpose", "xr"},   {"BroadcastGradientArgs", "vv"},
-    {"ReverseV2", "xv"},   {"InvertPermutation", "v"},
-    {"Slice", "xrr"},      {"StridedSlice", "xrrr"},
-    {"Tile", "xr"},        {"StridedSliceGrad", "vrrrx"},
-    {"Pad", "xp"},         {"PadV2", "xps"},
-    {"MirrorPad", "xp"},   {"MatrixBandPart", "xii"},
-    {"ConcatV2", "xxi"},   {"ConcatOffset", "irr"},
-    {"Pack", "xx"},        {"Unpack", "x"},
-    {"Split", "ix"},       {"SplitV", "xvi"},
-    {"GatherV2", "xti"},   {"GatherNd", "xt"},
-    {"Shape", "x"},        {"Size", "x"},
+    {"Reshape", "xv"},
+    {"ExpandDims", "xi"},
+    {"Squeeze", "x"},
+    {"Fill", "vs"},
+    {"ZerosLike", "x"},
+    {"Range", "iii"},
+    {"BroadcastTo", "xv"},
+    {"BroadcastArgs", "vv"},
+    {"Transpose", "xr"},
+    {"BroadcastGradientArgs", "vv"},
+    {"ReverseV2", "xv"},
+    {"InvertPermutation", "v"},
+    {"Slice", "xrr"},
+    {"StridedSlice", "xrrr"},
+    {"Tile", "xr"},
+    {"StridedSliceGrad", "vrrrx"},
+    {"Pad", "xp"},
+    {"PadV2", "xps"},
+    {"MirrorPad", "xp"},
+    {"MatrixBandPart", "xii"},
+    {"ConcatV2", "xxi"},
+    {"ConcatOffset", "irr"},
+    {"Pack", "xx"},
+    {"Unpack", "x"},
+    {"Split", "ix"},
+    {"SplitV", "xvi"},
+    {"GatherV2", "xti"},
+    {"GatherNd", "xt"},
+    {"Shape", "x"},
+    {"Size", "x"},
+    {"UnsortedSegmentSum", "xti"},
+    {"UnsortedSegmentMax", "xti"},
+    {"ScatterNd", "txv"},
+    {"TensorScatterAdd", "xcw"},
+    {"TensorScatterUpdate", "xcw"},
+    {"OneHot", "tiss"},
+    {"Cumsum", "xi"},
+    {"Cumprod", "xi"},
+    {"TopKV2", "xi"},
+    {"Unique", "x"},
+    {"Where", "x"},
+    {"SparseToDense", "cdws"},
+    {"SparseAdd", "cwdcwds"},
+    {"SparseAddGrad", "wccc"},
+    {"SparseTensorDenseMatMul", "cwdx"},
+    {"Einsum", "x"},
+    {"Einsum", "xx"},
 };
 
 static uint32_t state;
@@ -58,15 +95,30 @@ static df_tensor *random_input(char kind, df_dtype data, df_dtype index, int ran
   if (kind == 't') spec = random_spec(index, draw(3));
   if (kind == 'v' || kind == 'r') spec = df_spec_vector(index, kind == 'v' ? draw(4) : rank);
   if (kind == 'p') spec = (df_spec){.dtype = index, .rank = 2, .dims = {rank, 2}};
+  if (kind == 'c') spec = (df_spec){.dtype = index, .rank = 2, .dims = {2, rank}};
+  if (kind == 'w') spec = df_spec_vector(data, 2);
+  if (kind == 'd') spec = df_spec_vector(index, rank);
   df_tensor *t = df_tensor_new(&spec);
   for (int32_t i = 0; i < t->size; i++) {
     if (spec.dtype == DF_STRING) {
       ((df_string **)t->data)[i] = df_string_new("word", 4);
+    } else if (kind == 'd' && draw(8) > 0) {
+      df_tensor_set_int(t, i, 3);
     } else {
-      df_tensor_set_int(t, i, kind == 'x' || kind == 's' ? draw(100) : random_integer());
+      df_tensor_set_int(t, i, strchr("xsw", kind) ? draw(100) : random_integer());
     }
   }
   return t;
+}
+
+static df_string *random_equation(int operands) {
+  static const char *const terms[] = {"",    "i",   "ij",   "ji",   "ii",    "jk", "ijk",
+                                      "kij", "...", "...i", "j...", "i...k", "..", "i->"};
+  char text[32];
+  const char *first = terms[draw(COUNT_OF(terms))], *second = terms[draw(COUNT_OF(terms))];
+  snprintf(text, sizeof text, "%s%s%s->%s", first, operands == 2 ? "," : "",
+           operands == 2 ? second : "", terms[draw(COUNT_OF(terms))]);
+  return df_string_from(text);
 }
 
 // A value that tells all of `t`, some elements, some sizes, or nothing.
@@ -126,6 +178,8 @@ static bool try_random_call(const df_op *op, const char *kinds, int round) {
   df_attrs_default(op->attrs, attrs);
   for (int i = 0; i < df_attrs_count(op->attrs); i++) {
     df_attr_kind kind = op->attrs[i].kind;
+    if (kind == DF_ATTR_BOOL) attrs[i].i = draw(2);
+    if (kind == DF_ATTR_STRING) attrs[i].string = random_equation((int)strlen(kinds));
     if ((kind == DF_ATTR_INT || kind == DF_ATTR_CHOICE) && draw(2)) {
       attrs[i].i = draw(2) ? random_integer() : draw(4);
     }
@@ -136,11 +190,14 @@ static bool try_random_call(const df_op *op, const char *kinds, int round) {
     df_tensor *t = random_input(*kinds, data, index, rank);
     CHECK_OK(df_tensors_take(&inputs, df_retain(t)));  // held twice, so that it is not overwritten
   }
+  if (draw(8) == 0) df_fail_allocation(1 + (uint32_t)draw(8));
   bool accepted = df_evaluate(op, attrs, inputs.count, inputs.items, &outputs) == DF_OK;
+  df_fail_allocation(0);
   if (accepted) check_rule(op, attrs, &inputs, &outputs, round);
   for (int i = 0; i < inputs.count; i++) df_release(inputs.items[i]);
   df_tensors_free(&inputs);
   df_tensors_free(&outputs);
+  df_attrs_release(op->attrs, attrs);
   return accepted;
 }
 
