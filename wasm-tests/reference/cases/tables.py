@@ -1,0 +1,76 @@
+"""Lookup tables."""
+
+from recorder import SIGNED, Steps, array
+
+KEYS = {
+    "string": (["a", "", "é", "a\0"], [["a\0", "b"], ["", "A"], ["é", "a"]]),
+    "int32": ([0, -1, 7, 2**31 - 1], [[2**31 - 1, 1], [-1, 8], [7, 0]]),
+    "int64": ([0, -1, 7, 2**40], [[2**40, 2**32 + 7], [-1, 8], [7, 0]]),
+}
+# TensorFlow has kernels for some pairs of dtypes only.
+VALUES = {
+    "string": (*SIGNED, "bool", "string"),
+    "int32": ("float32", "int32", "string"),
+    "int64": ("int64", "string"),
+}
+
+
+def values_of(dtype):
+    """Four values, and a default."""
+    values = array(list("wxyz?") if dtype == "string" else [3, 0, 2, 1, 9], dtype)
+    return values[:4], array(values[4], dtype)
+
+
+def created(name, key_dtype="string", value_dtype="int32"):
+    steps = Steps(name)
+    # TensorFlow would give every unnamed table of these dtypes the same contents.
+    table = steps.op("HashTableV2", key_dtype=key_dtype, value_dtype=value_dtype, shared_name=name)
+    return steps, table[0]
+
+
+def filled(name, keys, values, key_dtype="string", value_dtype="int32"):
+    steps, table = created(name, key_dtype, value_dtype)
+    fill = steps.op("LookupTableImportV2", table, array(keys, key_dtype), array(values, value_dtype))
+    return steps, table, fill
+
+
+def cases():
+    for key_dtype, (keys, queries) in KEYS.items():
+        for dtype in VALUES[key_dtype]:
+            values, default = values_of(dtype)
+            steps, table, _ = filled(f"{key_dtype} to {dtype}", keys, values, key_dtype, dtype)
+            steps.op("LookupTableSizeV2", table)
+            for query in (queries, keys[0], []):
+                steps.op("LookupTableFindV2", table, array(query, key_dtype), default)
+            yield steps
+
+    steps, _, fill = filled("a table with no keys", [], [])
+    fill.differs("an empty table is harmless: every lookup misses")
+    yield steps
+
+    steps, table, _ = filled("a key repeated with its value", ["a", "b", "a"], [1, 2, 1])
+    steps.op("LookupTableSizeV2", table)
+    yield steps
+
+    steps, _, fill = filled("a key repeated with another value", ["a", "b", "a"], [1, 2, 3])
+    fill.invalid('"a" has different values at positions 0 and 2')
+    yield steps
+
+    steps, _, fill = filled("more keys than values", ["a", "b"], [1])
+    fill.invalid("one value for each key")
+    yield steps
+
+    steps, table, _ = filled("an initializer that runs twice", ["a"], [1])
+    steps.op("LookupTableImportV2", table, ["a"], [1])
+    steps.op("LookupTableFindV2", table, "a", -1)
+    steps.op("LookupTableImportV2", table, ["a", "b"], [1, 2]).invalid("already filled")
+    yield steps
+
+    steps, table, _ = filled("keys of the wrong dtype", ["a"], [1])
+    steps.op("LookupTableFindV2", table, [1], -1).invalid("maps string to int32")
+    yield steps
+
+    steps, table = created("a table that was never filled")
+    steps.op("LookupTableSizeV2", table)
+    steps.op("LookupTableFindV2", table, "a", -1).invalid("not been filled")
+    yield steps
