@@ -120,6 +120,16 @@ DF_INLINE i32x4 i32x4_max(i32x4 a, i32x4 b) {
   DF_LANEWISE(i32x4, wasm_i32x4_max((v128_t)a, (v128_t)b), a[i] > b[i] ? a[i] : b[i]);
 }
 
+// The whole products of lanes 0 and 1, and of lanes 2 and 3.
+DF_INLINE u64x2 u64x2_product_low(u32x4 a, u32x4 b) {
+  DF_LANEWISE(u64x2, wasm_u64x2_extmul_low_u32x4((v128_t)a, (v128_t)b), (uint64_t)a[i] * b[i]);
+}
+
+DF_INLINE u64x2 u64x2_product_high(u32x4 a, u32x4 b) {
+  DF_LANEWISE(u64x2, wasm_u64x2_extmul_high_u32x4((v128_t)a, (v128_t)b),
+              (uint64_t)a[i + 2] * b[i + 2]);
+}
+
 // Whether any lane of a mask is set, and whether all are.
 DF_INLINE bool i32x4_any(i32x4 mask) {
 #ifdef __wasm_simd128__
