@@ -8,7 +8,8 @@
 #include "check.h"
 
 static const char comma[] = ",";
-static const df_vocabulary_format csv = {.value_column = 1, .delimiter = {comma, comma + 1}};
+static const df_vocabulary_format csv = {
+    .value_column = 1, .delimiter = {comma, comma + 1}, .size = -1};
 
 // The text is copied to a block of its exact size, so that ASan sees any read past it.
 static df_status read_text(const char *bytes, size_t length, const df_vocabulary_format *format,
@@ -33,6 +34,8 @@ TEST(any_short_text_is_read_or_refused) {
   df_vocabulary_format lines = csv;
   lines.key_column = DF_WHOLE_LINE;
   lines.value_column = DF_LINE_NUMBER;
+  df_vocabulary_format asset = csv;
+  asset.tensorflow = true;
   int accepted = 0;
   for (int length = 0, texts = 1; length <= LONGEST; length++, texts *= LETTERS) {
     for (int n = 0; n < texts; n++) {
@@ -42,6 +45,8 @@ TEST(any_short_text_is_read_or_refused) {
       df_status status = read_text(text, (size_t)length, n % 2 ? &csv : &lines, DF_INT64);
       CHECK(status == DF_OK || status == DF_INVALID_ARGUMENT);
       accepted += status == DF_OK;
+      status = read_text(text, (size_t)length, &asset, DF_STRING);
+      CHECK(status == DF_OK || status == DF_INVALID_ARGUMENT);
     }
   }
   CHECK(accepted > 0);

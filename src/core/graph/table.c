@@ -1,6 +1,8 @@
 // Open addressing with linear probing, at most half full.
 #include "graph/table.h"
 
+#include <string.h>
+
 #include "base/map.h"
 
 // The hash is kept so that a probe seldom has to fetch a key that is not the one.
@@ -78,6 +80,14 @@ df_status df_table_fill(df_table *table, df_tensor *keys, df_tensor *values,
   }
   if (status != DF_OK) empty_table(table);
   return status;
+}
+
+bool df_table_same_value(const df_table *table, int32_t first, int32_t second) {
+  const df_tensor *values = table->values;
+  if (table->value_dtype == DF_STRING) return same_key(values, first, values, second);
+  size_t width = df_dtype_size(table->value_dtype);
+  const char *data = values->data;
+  return memcmp(data + (size_t)first * width, data + (size_t)second * width, width) == 0;
 }
 
 int32_t df_table_find(const df_table *table, const df_tensor *keys, int32_t i) {

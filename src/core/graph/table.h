@@ -30,6 +30,9 @@ typedef df_status df_on_repeat(const df_table *table, int32_t first, int32_t sec
 df_status df_table_fill(df_table *table, df_tensor *keys, df_tensor *values,
                         df_on_repeat *on_repeat, void *context);
 
+// Whether two positions of a table that has its keys hold the same value, bit for bit.
+bool df_table_same_value(const df_table *table, int32_t first, int32_t second);
+
 // The position in a filled table of element `i` of `keys`, or -1.
 int32_t df_table_find(const df_table *table, const df_tensor *keys, int32_t i);
 

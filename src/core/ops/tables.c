@@ -67,6 +67,16 @@ static const void *element_at(const df_tensor *t, int32_t i) {
   return (const char *)t->data + (size_t)i * df_dtype_size(t->spec.dtype);
 }
 
+static df_status require_filled(const df_table *table) {
+  return table->keys ? DF_OK : df_fail(DF_FAILED_PRECONDITION, "the table has not been filled");
+}
+
+// Leaves the references of strings to df_tensor_retain_elements.
+static void set_element(df_tensor *t, int32_t i, const void *element) {
+  size_t width = df_dtype_size(t->spec.dtype);
+  memcpy((char *)t->data + (size_t)i * width, element, width);
+}
+
 static df_status import_infer(df_infer *c) {
   df_spec keys = *df_in(c, 1);
   DF_TRY(df_require_rank(c, 1, 1, 1));
@@ -78,12 +88,7 @@ static df_status import_infer(df_infer *c) {
 static df_status allow_same_value(const df_table *table, int32_t first, int32_t second,
                                   void *context) {
   (void)context;
-  const df_tensor *values = table->values;
-  bool same = table->value_dtype == DF_STRING
-                  ? df_string_equal(df_strings(values)[first], df_strings(values)[second])
-                  : memcmp(element_at(values, first), element_at(values, second),
-                           df_dtype_size(table->value_dtype)) == 0;
-  if (same) return DF_OK;
+  if (df_table_same_value(table, first, second)) return DF_OK;
   df_error_set(DF_FAILED_PRECONDITION, "the key ");
   df_error_append_element(table->keys, first);
   df_error_append(" has different values at positions %d and %d", first, second);
@@ -117,13 +122,11 @@ static df_status find_infer(df_infer *c) {
 static df_status find_kernel(df_kernel *k) {
   const df_table *table = matching_table(k);
   if (!table) return df_error_code();
-  if (!table->keys) return df_fail(DF_FAILED_PRECONDITION, "the table has not been filled");
+  DF_TRY(require_filled(table));
   df_tensor *out = k->out[0];
-  size_t width = df_dtype_size(out->spec.dtype);
   for (int32_t i = 0; i < out->size; i++) {
     int32_t found = df_table_find(table, k->in[1], i);
-    const void *value = found < 0 ? k->in[2]->data : element_at(table->values, found);
-    memcpy((char *)out->data + (size_t)i * width, value, width);
+    set_element(out, i, found < 0 ? k->in[2]->data : element_at(table->values, found));
   }
   df_tensor_retain_elements(out);
   return DF_OK;
@@ -157,4 +160,51 @@ const df_op df_op_lookup_table_size_v2 = {
     .effects = DF_READS,
     .infer = size_infer,
     .kernel = size_kernel,
+};
+
+static df_status export_infer(df_infer *c) {
+  for (int i = 0; i < 2; i++) {
+    df_spec spec = df_spec_of_rank((df_dtype)c->attrs[i].i, 1);
+    DF_TRY(df_out(c, &spec));
+  }
+  return DF_OK;
+}
+
+// Gives the keys or the values in the order of filling, without those of repeated keys.
+static df_status give_column(df_kernel *k, int output, const df_table *table, df_tensor *column) {
+  if (column->spec.dtype != k->attrs[output].i) {
+    return df_invalid("the table maps %s to %s", df_dtype_name(table->key_dtype),
+                      df_dtype_name(table->value_dtype));
+  }
+  if (column->size == table->size) return df_kernel_give(k, output, df_retain(column));
+  df_spec spec = df_spec_vector(column->spec.dtype, table->size);
+  DF_TRY(df_kernel_give(k, output, df_tensor_new(&spec)));
+  for (int32_t i = 0, at = 0; i < column->size; i++) {
+    if (df_table_find(table, table->keys, i) != i) continue;
+    set_element(k->out[output], at++, element_at(column, i));
+  }
+  df_tensor_retain_elements(k->out[output]);
+  return DF_OK;
+}
+
+static df_status export_kernel(df_kernel *k) {
+  const df_table *table = df_tensor_object(k->in[0], &df_table_class);
+  if (!table) return df_error_code();
+  DF_TRY(require_filled(table));
+  DF_TRY(give_column(k, 0, table, table->keys));
+  return give_column(k, 1, table, table->values);
+}
+
+const df_op df_op_lookup_table_export_v2 = {
+    .name = "LookupTableExportV2",
+    .label = "lookupTable.export",
+    .inputs = DF_ARGS(TABLE_ARG),
+    .outputs =
+        DF_ARGS(DF_ARG("keys", "Tkeys", DF_TABLE_KEYS), DF_ARG("values", "Tvalues", DF_TENSORS)),
+    .attrs = DF_ATTRS(DF_ATTR_REQUIRED("Tkeys", DF_ATTR_DTYPE),
+                      DF_ATTR_REQUIRED("Tvalues", DF_ATTR_DTYPE)),
+    .effects = DF_READS,
+    .storage = DF_OUTPUTS_OWN,
+    .infer = export_infer,
+    .kernel = export_kernel,
 };

@@ -66,7 +66,10 @@ static df_span take_line(reader *r) {
   df_span line = {r->rest.start, find_byte(r->rest, r->newline)};
   r->rest.start = line.end + (line.end < r->rest.end);
   r->line++;
-  while (line.end > line.start && line.end[-1] == '\r') line.end--;
+  while (line.end > line.start && line.end[-1] == '\r') {
+    line.end--;
+    if (r->format->tensorflow) break;
+  }
   return line;
 }
 
@@ -77,15 +80,20 @@ static bool has_columns(const df_vocabulary_format *format) {
 // A spreadsheet saves an empty row as its delimiters.
 static bool is_blank(const df_vocabulary_format *format, df_span line) {
   df_span delimiter = format->delimiter;
-  while (has_columns(format) && drop_prefix(&line, delimiter.start, df_span_length(delimiter))) {
+  bool has_cells = has_columns(format) && !format->tensorflow;
+  while (has_cells && drop_prefix(&line, delimiter.start, df_span_length(delimiter))) {
   }
   return line.start == line.end;
 }
 
 static df_status count_entries(reader r, int32_t *count) {
   int32_t first_blank = 0;
-  for (*count = 0; r.rest.start < r.rest.end;) {
+  int32_t size = r.format->size;
+  for (*count = 0; r.rest.start < r.rest.end && *count != size;) {
     if (is_blank(r.format, take_line(&r))) {
+      if (r.format->tensorflow && r.rest.start[-1] == '\n') {
+        return df_invalid("line %d is blank", r.line);
+      }
       if (!first_blank) first_blank = r.line;
     } else if (first_blank) {
       return df_invalid("line %d is blank, but entries go on at line %d; remove it or fill it in",
@@ -94,6 +102,7 @@ static df_status count_entries(reader r, int32_t *count) {
       ++*count;
     }
   }
+  if (*count < size) return df_invalid("expected %d entries, got %d", size, *count);
   return *count > 0 ? DF_OK : df_invalid("the vocabulary has no entries");
 }
 
@@ -114,10 +123,10 @@ static const char *closing_quote(df_span line, df_span delimiter) {
   return NULL;
 }
 
-static field take_field(df_span *line, df_span delimiter) {
+static field take_field(df_span *line, const df_vocabulary_format *format) {
   const char *start = line->start;
-  const char *quote = closing_quote(*line, delimiter);
-  line->start = quote ? quote + 1 : df_span_find(*line, delimiter);
+  const char *quote = format->tensorflow ? NULL : closing_quote(*line, format->delimiter);
+  line->start = quote ? quote + 1 : df_span_find(*line, format->delimiter);
   return quote ? (field){{start + 1, quote}, true} : (field){{start, line->start}, false};
 }
 
@@ -126,14 +135,14 @@ static df_status pick_columns(reader *r, df_span line, field *key, field *value)
   df_span rest = line;
   int32_t count = 0;
   do {
-    field next = take_field(&rest, format->delimiter);
+    field next = take_field(&rest, format);
     if (count == format->key_column) *key = next;
     if (count++ == format->value_column) *value = next;
   } while (drop_prefix(&rest, format->delimiter.start, df_span_length(format->delimiter)));
 
   int32_t last =
       format->key_column > format->value_column ? format->key_column : format->value_column;
-  if (!r->columns) r->columns = count;
+  if (!r->columns || format->tensorflow) r->columns = count;
   // A stray delimiter would shift the columns without a word.
   if (count != r->columns) {
     df_error_set(DF_INVALID_ARGUMENT, "expected %d columns like the lines before, got %d",
@@ -159,9 +168,9 @@ static df_string *string_of(field f) {
   return df_text_finish(&text);
 }
 
-static df_status store(df_tensor *t, int32_t entry, int32_t column, field f) {
+static df_status store(df_tensor *t, int32_t entry, int32_t column, field f, int64_t offset) {
   if (column == DF_LINE_NUMBER) {
-    df_tensor_set_int(t, entry, entry);
+    df_tensor_set_int(t, entry, (int64_t)((uint64_t)offset + (uint64_t)entry));
     return DF_OK;
   }
   df_string *s = string_of(f);
@@ -180,13 +189,15 @@ static df_status read_entry(reader *r, df_tensor *keys, df_tensor *values, int32
   field key = {line, false};
   field value = key;
   if (has_columns(r->format)) DF_TRY(pick_columns(r, line, &key, &value));
-  DF_TRY(store(keys, entry, r->format->key_column, key));
-  return store(values, entry, r->format->value_column, value);
+  DF_TRY(store(keys, entry, r->format->key_column, key, r->format->offset));
+  return store(values, entry, r->format->value_column, value, r->format->offset);
 }
 
 static df_status refuse_repeat(const df_table *table, int32_t first, int32_t second,
                                void *context) {
-  int32_t first_line = ((const reader *)context)->format->skip_lines + 1;
+  const df_vocabulary_format *format = ((const reader *)context)->format;
+  if (format->tensorflow && df_table_same_value(table, first, second)) return DF_OK;
+  int32_t first_line = format->skip_lines + 1;
   df_error_set(DF_INVALID_ARGUMENT, "lines %d and %d have the same key, ", first_line + first,
                first_line + second);
   df_error_append_element(table->keys, first);
@@ -194,7 +205,8 @@ static df_status refuse_repeat(const df_table *table, int32_t first, int32_t sec
 }
 
 static df_status read_entries(df_table *table, df_span text, const df_vocabulary_format *format) {
-  reader r = {.format = format, .rest = text, .newline = newline_of(text)};
+  reader r = {
+      .format = format, .rest = text, .newline = format->tensorflow ? '\n' : newline_of(text)};
   while (r.line < format->skip_lines && r.rest.start < r.rest.end) take_line(&r);
   int32_t count;
   DF_TRY(count_entries(r, &count));
@@ -227,7 +239,7 @@ df_status df_vocabulary_read(df_table *table, df_span text, const df_vocabulary_
   DF_TRY(check_source(format->key_column, table->key_dtype));
   DF_TRY(check_source(format->value_column, table->value_dtype));
   char *converted = NULL;
-  df_status status = format->raw ? DF_OK : decode(&text, &converted);
+  df_status status = format->raw || format->tensorflow ? DF_OK : decode(&text, &converted);
   if (status == DF_OK) status = read_entries(table, text, format);
   df_free(converted);
   return status;

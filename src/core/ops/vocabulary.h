@@ -16,6 +16,11 @@ typedef struct df_vocabulary_format {
   df_span delimiter;
   int32_t skip_lines;  // a header; line numbers count from 0 after it
   bool raw;            // the text is any bytes, in no encoding
+  // Read it as TensorFlow's InitializeTableFromTextFileV2 does, for the assets of its models: any
+  // bytes, no blank lines, no quotes, and a key may come again with the same value.
+  bool tensorflow;
+  int32_t size;    // if not negative, how many lines to read; the file may have more
+  int64_t offset;  // added to line numbers
 } df_vocabulary_format;
 
 // Fills an empty table.

@@ -1,6 +1,9 @@
 """Lookup tables."""
 
-from recorder import SIGNED, Steps, array
+import tempfile
+
+import tensorflow as tf
+from recorder import SIGNED, Data, Steps, array
 
 KEYS = {
     "string": (["a", "", "é", "a\0"], [["a\0", "b"], ["", "A"], ["é", "a"]]),
@@ -34,7 +37,61 @@ def filled(name, keys, values, key_dtype="string", value_dtype="int32"):
     return steps, table, fill
 
 
+# The bytes of a file, and the attributes of InitializeTableFromTextFileV2.
+COLUMNS = {"key_index": 0, "value_index": 1}
+ASSETS = (
+    (b"alpha\nbeta\r\ngamma", {}),
+    (b"a\rb\r\r\nc\r", {}),
+    (b"a\rb\rc", {}),
+    (b"a\n\r", {}),
+    (b"a\n\n", {}),
+    (b"a\n\r\nb", {}),
+    (b"", {}),
+    (b"a\na\n", {}),
+    (b"\xef\xbb\xbfa\0\n\xff\n", {}),
+    (b"\xff\xfea\0\n\0", {}),
+    (b"a\nb\n\nc", {"vocab_size": 2}),
+    (b"a\nb", {"vocab_size": 3}),
+    (b"a\nb", {"offset": 5}),
+    (b"a\t1\na\t1\n", COLUMNS),
+    (b"a\t1\tx\n\t 2 \n", COLUMNS),
+    (b"a\t1\nb\n", COLUMNS),
+    (b"a\t1\n\t\n", COLUMNS),
+    (b'"a",1\n', COLUMNS | {"delimiter": ","}),
+)
+
+
+def read_asset(index, content, attrs):
+    """The entries in order of their values, with keys in hexadecimal; None if it is refused."""
+    ops = tf.raw_ops
+    table = ops.HashTableV2(key_dtype=tf.string, value_dtype=tf.int64, shared_name=f"asset {index}")
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(content)
+        file.flush()
+        try:
+            ops.InitializeTableFromTextFileV2(table_handle=table, filename=file.name, **attrs)
+        except tf.errors.OpError:
+            return None
+    keys, values = ops.LookupTableExportV2(table_handle=table, Tkeys=tf.string, Tvalues=tf.int64)
+    pairs = sorted(zip(values.numpy().tolist(), keys.numpy(), strict=True))
+    return [[key.hex(), value] for value, key in pairs]
+
+
+def assets():
+    for index, (content, given) in enumerate(ASSETS):
+        attrs = {"key_index": -2, "value_index": -1} | given
+        yield {"hex": content.hex(), "attrs": attrs, "entries": read_asset(index, content, attrs)}
+
+
 def cases():
+    yield Data("assets", list(assets()), "vocabulary.test.js")
+
+    # TensorFlow exports in no particular order, so there is one entry.
+    for name, count in (("an export", 1), ("an export after a repeated key", 2)):
+        steps, table, _ = filled(name, ["a"] * count, ["x"] * count, value_dtype="string")
+        steps.op("LookupTableExportV2", table, Tkeys="string", Tvalues="string")
+        yield steps
+
     for key_dtype, (keys, queries) in KEYS.items():
         for dtype in VALUES[key_dtype]:
             values, default = values_of(dtype)
