@@ -1,0 +1,64 @@
+// defun: a traced function for each workload, with no copy outside the call.
+import * as df from "../../dist/index.js";
+import { GELU, LEARNING_RATE, PENDULUM } from "../workloads.js";
+
+export function start() {
+  // The first use of the core instantiates it.
+  df.memory();
+}
+
+const adopt = ({ values, shape }) => df.tensor(values, { shape, copy: false });
+
+/** `body(weights, size)` gives the callback to trace. */
+const traced =
+  (body, hold = adopt) =>
+  ({ size, inputs: [a, b], weights }) => {
+    const f = df.fn(body(weights.map(hold), size));
+    return b ? () => f(adopt(a), adopt(b)).view() : () => f(adopt(a)).view();
+  };
+
+const logits = ([w1, b1, w2, b2], x) => x.matmul(w1).add(b1).relu().matmul(w2).add(b2);
+const perceptron = traced((weights) => (x) => logits(weights, x).softmax());
+
+export const programs = {
+  call: traced(() => (x) => x.mul(2).add(1)),
+
+  chain: traced((_, { steps }) => (x) => {
+    for (let i = 0; i < steps; i++) x = x.mul(0.9).add(0.1).tanh();
+    return x;
+  }),
+
+  loop: traced((_, { steps }) => (...initial) => {
+    const { dt, gravity } = PENDULUM;
+    const [, ...final] = df.whileLoop(
+      (i) => i.less(steps),
+      (i, angle, speed) => {
+        const next = speed.sub(angle.sin().mul(gravity * dt));
+        return [i.add(1), angle.add(next.mul(dt)), next];
+      },
+      [df.tensor(0, { dtype: "int32" }), ...initial],
+    );
+    return df.stack(final);
+  }),
+
+  gelu: traced(() => (x) => {
+    const inner = x.add(x.mul(x).mul(x).mul(GELU.cubic)).mul(GELU.scale);
+    return x.mul(0.5).mul(inner.tanh().add(1));
+  }),
+
+  softmax: traced(() => (x) => x.softmax()),
+  matmul: traced(() => (a, b) => a.matmul(b)),
+  mlp1: perceptron,
+  mlp64: perceptron,
+  conv: traced((weights) => (x) => x.conv2d(weights[0], { padding: "same" }).relu()),
+
+  train: traced(
+    (weights) => (x, labels) => {
+      const lossOf = (p) => logits(p, x).logSoftmax().mul(labels).sum(1).mean().neg();
+      const [loss, grads] = df.valueAndGrad(lossOf)(weights);
+      for (const [i, weight] of weights.entries()) weight.assignSub(grads[i].mul(LEARNING_RATE));
+      return loss;
+    },
+    (weight) => df.variable(adopt(weight)),
+  ),
+};

@@ -1,0 +1,96 @@
+// Measures one workload on one engine, in Node or in a browser.
+//
+// An engine's module exports `start()`, which readies its runtime, and `programs`: for each workload
+// that it can run, a function from `{size, inputs, weights}` to `run`. Each call of `run()` goes
+// from the inputs' typed arrays to a typed array of results, or to a promise of one.
+import { workloads } from "./workloads.js";
+
+/** Only a `library` sets the mark that defun's targets are measured against. */
+export const engines = {
+  defun: { library: false, load: () => import("./engines/defun.js") },
+  tfjs: { library: true, load: () => import("./engines/tfjs.js") },
+  jax: { library: true, load: () => import("./engines/jax.js") },
+  ort: { library: true, load: () => import("./engines/ort.js") },
+  js: { library: false, load: () => import("./engines/plain.js") },
+};
+
+const SAMPLES = 21;
+const LEAST_SAMPLES = 5;
+
+export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+/** Gives a function that calls `run` some number of times, and gives the last result. */
+function repeater(run, isAsync) {
+  const repeat = (count) => {
+    let result;
+    for (let i = 0; i < count; i++) result = run();
+    return result;
+  };
+  const repeatAsync = async (count) => {
+    let result;
+    for (let i = 0; i < count; i++) result = await run();
+    return result;
+  };
+  return isAsync ? repeatAsync : repeat;
+}
+
+/**
+ * Gives null if the engine cannot run the workload. Otherwise, in milliseconds of `clock`: `startup`
+ * to load the engine, `first` from there to the first result, and the median `time` of a warm call.
+ * `answers` has a result from before the warm-up and one from after, which other code may compute.
+ * The warm-up and the samples each take about `budget` milliseconds.
+ */
+export async function measure(engine, workload, sizeName, options = {}) {
+  const { clock = () => performance.now(), budget = 1000 } = options;
+  const timed = async (action) => {
+    const begin = clock();
+    const result = await action();
+    return { result, elapsed: clock() - begin };
+  };
+  const { sizes, data, checkedCall } = workloads[workload];
+  const problem = { size: sizes[sizeName], ...data(sizes[sizeName]) };
+
+  const startup = await timed(async () => {
+    const module = await engines[engine].load();
+    await module.start();
+    return module.programs[workload];
+  });
+  if (!startup.result) return null;
+
+  let repeat;
+  const first = await timed(async () => {
+    const run = await startup.result(problem);
+    const result = run();
+    repeat = repeater(run, result instanceof Promise);
+    return result;
+  });
+  const answers = [first.result.slice()];
+  if (checkedCall) answers.push((await repeat(checkedCall - 1)).slice());
+
+  // The warm-up also finds how many calls make a sample long enough for the clock.
+  let count = 1;
+  for (let spent = 0; spent < budget; ) {
+    const { elapsed } = await timed(() => repeat(count));
+    if (elapsed < budget / SAMPLES / 1.5) count *= 2;
+    spent += elapsed;
+  }
+  const times = [];
+  for (let spent = 0; times.length < (spent < 2 * budget ? SAMPLES : LEAST_SAMPLES); ) {
+    const { elapsed } = await timed(() => repeat(count));
+    times.push(elapsed / count);
+    spent += elapsed;
+  }
+  if (!checkedCall) answers.push((await repeat(1)).slice());
+  return { startup: startup.elapsed, first: first.elapsed, time: median(times), answers };
+}
+
+/** The largest difference between two engines' answers, relative to the largest value. */
+export function disagreement(answers, others) {
+  const differences = answers.map((answer, which) => {
+    const other = others[which];
+    if (answer.length !== other.length) return Infinity;
+    const most = (f) => answer.reduce((found, x, i) => Math.max(found, Math.abs(f(x, i))), 0);
+    return most((x, i) => x - other[i]) / most((x) => x);
+  });
+  return Math.max(...differences);
+}

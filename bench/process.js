@@ -1,0 +1,16 @@
+// The process that run.js starts for one measurement.
+import { measure } from "./measure.js";
+
+function cpuTime() {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
+
+process.once("message", async ({ engine, workload, size, cpu, budget }) => {
+  const result = await measure(engine, workload, size, {
+    clock: cpu ? cpuTime : undefined,
+    budget,
+  });
+  const peakBytes = process.resourceUsage().maxRSS * 1024;
+  process.send(result && { ...result, peakBytes }, () => process.exit());
+});

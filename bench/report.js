@@ -1,0 +1,58 @@
+// Turns measurements into Markdown tables. A row is `{workload, size, results}`, with a result for
+// each engine that ran it.
+import { engines } from "./measure.js";
+import { workloads } from "./workloads.js";
+
+/** An odd size must keep this share of the target. */
+const ODD_SHARE = 0.9;
+
+const figure = (value) => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
+
+export const rowName = ({ workload, size }) => (size === "listed" ? workload : `${workload} (odd)`);
+
+function table(title, lines) {
+  const widths = lines[0].map((_, i) => Math.max(3, ...lines.map((cells) => cells[i].length)));
+  const rule = widths.map((width, i) => (i ? ":" : "-").padStart(width, "-"));
+  const text = [lines[0], rule, ...lines.slice(1)].map((cells) => {
+    const padded = cells.map((cell, i) => (i ? cell.padStart(widths[i]) : cell.padEnd(widths[i])));
+    return `| ${padded.join(" | ")} |`;
+  });
+  return `${title}\n\n${text.join("\n")}\n`;
+}
+
+/** How many times as fast as the fastest library defun is, and whether that meets the target. */
+function verdict({ workload, size, results }) {
+  const times = Object.entries(results).flatMap(([name, { time }]) =>
+    engines[name].library ? [time] : [],
+  );
+  if (!results.defun || times.length === 0) return ["", ""];
+  const ratio = Math.min(...times) / results.defun.time;
+  const target = workloads[workload].target * (size === "odd" ? ODD_SHARE : 1);
+  return [`${figure(ratio)}x`, `${figure(target)}x ${ratio >= target ? "met" : "missed"}`];
+}
+
+export function report(rows, names) {
+  const lines = (shown, value) => [
+    ["Workload", ...names],
+    ...shown.map((row) => [
+      rowName(row),
+      ...names.map((name) => (row.results[name] ? figure(value(row.results[name], row)) : "")),
+    ]),
+  ];
+  const verdicts = [["Ratio", "Target"], ...rows.map(verdict)];
+  const times = lines(rows, ({ time }) => time * 1000).map((cells, i) => cells.concat(verdicts[i]));
+  const counted = rows.filter(({ workload }) => workloads[workload].flops);
+  const gigaflops = ({ time }, { workload, size }) =>
+    workloads[workload].flops(workloads[workload].sizes[size]) / time / 1e6;
+
+  return [
+    ["Microseconds for a call, and defun's speed over the fastest library's", times],
+    ["GFLOP/s", lines(counted, gigaflops)],
+    ["Milliseconds to load the engine", lines(rows.slice(0, 1), ({ startup }) => startup)],
+    ["Milliseconds from there to the first result", lines(rows, ({ first }) => first)],
+    ["Peak memory of the process, in MB", lines(rows, ({ peakBytes }) => peakBytes / 1e6)],
+  ]
+    .filter(([, cells]) => cells.length > 1)
+    .map(([title, cells]) => table(title, cells))
+    .join("\n");
+}

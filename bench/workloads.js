@@ -1,0 +1,134 @@
+// What is measured, apart from any engine. A workload has a `listed` size and an `odd` one that no
+// tile divides. `data(size)` gives the `inputs` that every call passes anew, and the `weights` that
+// stay resident, each as `{shape, values}`. `target` is defun's goal over the fastest library.
+
+/** Constants of the formulas, so that all engines use the same. */
+export const PENDULUM = { dt: 0.001, gravity: 9.81 };
+export const GELU = { scale: Math.sqrt(2 / Math.PI), cubic: 0.044715 };
+export const LEARNING_RATE = 0.01;
+
+/** Gives arrays of values in (-scale, scale), the same ones in every process. */
+function generator() {
+  let state = 1;
+  return (shape, scale = 1) => ({
+    shape,
+    values: new Float32Array(shape.reduce((a, b) => a * b, 1)).map(() => {
+      state = (state * 48271) % 2147483647;
+      return scale * (state / 2 ** 30 - 1);
+    }),
+  });
+}
+
+const oneInput = (scale) => (size) => ({ inputs: [generator()(size.shape, scale)], weights: [] });
+
+function perceptron({ batch, features, hidden, classes }) {
+  const draw = generator();
+  return {
+    inputs: [draw([batch, features])],
+    weights: [
+      draw([features, hidden], 2 / Math.sqrt(features)),
+      draw([hidden], 0.1),
+      draw([hidden, classes], 2 / Math.sqrt(hidden)),
+      draw([classes], 0.1),
+    ],
+  };
+}
+
+const perceptronFlops = (s) => 2 * s.batch * s.hidden * (s.features + s.classes);
+const LAYERS = { features: 784, hidden: 256, classes: 10 };
+const ODD_LAYERS = { features: 779, hidden: 251, classes: 11 };
+
+export const workloads = {
+  /** x * 2 + 1 */
+  call: {
+    target: 10,
+    sizes: { listed: { shape: [4] }, odd: { shape: [7] } },
+    data: oneInput(1),
+  },
+
+  /** x = tanh(0.9 x + 0.1), `steps` times, unrolled */
+  chain: {
+    target: 5,
+    sizes: { listed: { shape: [16], steps: 50 }, odd: { shape: [19], steps: 47 } },
+    data: oneInput(1),
+  },
+
+  /** From [angle, speed], `steps` times: speed -= gravity dt sin(angle); angle += dt speed */
+  loop: {
+    target: 50,
+    sizes: { listed: { steps: 1000 }, odd: { steps: 997 } },
+    data: () => ({
+      inputs: [1, 0].map((value) => ({ shape: [], values: Float32Array.of(value) })),
+      weights: [],
+    }),
+  },
+
+  /** 0.5 x (1 + tanh(scale (x + cubic x^3))), written out */
+  gelu: {
+    target: 1.8,
+    sizes: { listed: { shape: [2 ** 20] }, odd: { shape: [1000003] } },
+    data: oneInput(4),
+  },
+
+  softmax: {
+    target: 1.1,
+    sizes: { listed: { shape: [512, 1024] }, odd: { shape: [509, 1001] } },
+    data: oneInput(4),
+  },
+
+  /** Both operands are inputs, so neither can be packed ahead. */
+  matmul: {
+    target: 1.1,
+    sizes: { listed: { m: 512, k: 512, n: 512 }, odd: { m: 389, k: 611, n: 453 } },
+    flops: ({ m, k, n }) => 2 * m * k * n,
+    data({ m, k, n }) {
+      const draw = generator();
+      return { inputs: [draw([m, k]), draw([k, n])], weights: [] };
+    },
+  },
+
+  /** softmax(relu(x w1 + b1) w2 + b2) */
+  mlp1: {
+    target: 1.3,
+    sizes: { listed: { batch: 1, ...LAYERS }, odd: { batch: 1, ...ODD_LAYERS } },
+    flops: perceptronFlops,
+    data: perceptron,
+  },
+
+  mlp64: {
+    target: 1.1,
+    sizes: { listed: { batch: 64, ...LAYERS }, odd: { batch: 50, ...ODD_LAYERS } },
+    flops: perceptronFlops,
+    data: perceptron,
+  },
+
+  /** relu(conv2d(x, filter, "same")), with NHWC images and a 3x3 HWIO filter */
+  conv: {
+    target: 1.1,
+    sizes: {
+      listed: { height: 56, width: 56, from: 32, to: 64 },
+      odd: { height: 53, width: 59, from: 29, to: 61 },
+    },
+    flops: ({ height, width, from, to }) => 2 * 9 * height * width * from * to,
+    data({ height, width, from, to }) {
+      const draw = generator();
+      return { inputs: [draw([1, height, width, from])], weights: [draw([3, 3, from, to], 0.1)] };
+    },
+  },
+
+  /** One step of SGD on the perceptron's mean cross-entropy with one-hot labels. Gives the loss. */
+  train: {
+    target: 1.8,
+    sizes: { listed: { batch: 64, ...LAYERS }, odd: { batch: 50, ...ODD_LAYERS } },
+    flops: (s) => 2 * s.batch * s.hidden * (2 * s.features + 3 * s.classes),
+    // Each call changes the next one's answer, so engines are compared after this many.
+    checkedCall: 100,
+    data(size) {
+      const { batch, classes } = size;
+      const { inputs, weights } = perceptron(size);
+      const values = new Float32Array(batch * classes);
+      for (let row = 0; row < batch; row++) values[row * classes + (row % classes)] = 1;
+      return { inputs: [...inputs, { shape: [batch, classes], values }], weights };
+    },
+  },
+};
