@@ -83,6 +83,7 @@ df_status df_infer_broadcast_bool(df_infer *c) { return infer_broadcast_as(c, DF
 df_status df_infer_alike(df_infer *c) {
   df_spec spec = *df_in(c, 0);
   for (int i = 1; i < c->input_count; i++) {
+    if (!spec.held) spec.held = df_in(c, i)->held;
     if (!df_spec_refine(&spec, df_in(c, i))) {
       return df_invalid("shapes differ, %s and %s", df_spec_text(&spec), df_spec_text(df_in(c, i)));
     }

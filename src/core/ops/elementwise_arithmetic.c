@@ -1,4 +1,5 @@
 // Arithmetic on two or more tensors.
+#include "graph/list.h"
 #include "ops/elementwise_define.h"
 
 DF_FORMULA(add, DF_BINARY, DF_EACH_NUMBER, lanes_wrapping(x) + lanes_wrapping(y));
@@ -35,6 +36,11 @@ const df_op df_op_bias_add = {
 
 static df_status add_n_kernel(df_kernel *k) {
   df_tensor *sum = k->out[0];
+  if (sum->spec.dtype == DF_VARIANT) {
+    df_status status = df_kernel_give(k, 0, df_list_sum(&sum->spec, k->input_count, k->in));
+    df_release(sum);
+    return status;
+  }
   const df_variant *add = df_variant_for(&add_formula, sum->spec.dtype, sum->spec.dtype);
   if (k->input_count == 1) memcpy(sum->data, k->in[0]->data, df_tensor_bytes(sum));
   for (int i = 1; i < k->input_count; i++) {
@@ -51,8 +57,8 @@ static df_value add_n_grad(df_builder *b, const df_node *node, df_value upstream
 const df_op df_op_add_n = {
     .name = "AddN",
     .label = "addN",
-    .inputs = DF_ARGS(DF_ARG_LIST("inputs", "T", DF_NUMBERS, "N")),
-    .outputs = DF_ONE_ARG("sum", DF_NUMBERS),
+    .inputs = DF_ARGS(DF_ARG_LIST("inputs", "T", DF_NUMBERS | DF_ONLY(DF_VARIANT), "N")),
+    .outputs = DF_ONE_ARG("sum", DF_NUMBERS | DF_ONLY(DF_VARIANT)),
     .infer = df_infer_alike,
     .kernel = add_n_kernel,
     .grad = add_n_grad,

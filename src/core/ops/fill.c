@@ -1,6 +1,7 @@
 // Ops that make a tensor of one value.
 #include <string.h>
 
+#include "graph/list.h"
 #include "kernels/copy.h"
 #include "ops/array.h"
 
@@ -36,6 +37,10 @@ const df_op df_op_fill = {
 };
 
 static df_status zeros_like_kernel(df_kernel *k) {
+  if (k->in[0]->spec.dtype == DF_VARIANT) {
+    df_release(k->out[0]);
+    return df_kernel_give(k, 0, df_list_zeros_like(k->in[0]));
+  }
   memset(k->out[0]->data, 0, df_tensor_bytes(k->out[0]));
   return DF_OK;
 }
@@ -43,8 +48,8 @@ static df_status zeros_like_kernel(df_kernel *k) {
 const df_op df_op_zeros_like = {
     .name = "ZerosLike",
     .label = "zerosLike",
-    .inputs = DF_ARGS(DF_ARG("x", "T", DF_TENSORS)),
-    .outputs = DF_ARGS(DF_ARG("y", "T", DF_TENSORS)),
+    .inputs = DF_ARGS(DF_ARG("x", "T", DF_TENSORS | DF_ONLY(DF_VARIANT))),
+    .outputs = DF_ARGS(DF_ARG("y", "T", DF_TENSORS | DF_ONLY(DF_VARIANT))),
     .storage = DF_OUTPUTS_IN_PLACE,
     .infer = df_infer_same_as_input,
     .kernel = zeros_like_kernel,
