@@ -73,7 +73,7 @@ static df_status complete_node(df_builder *b, df_node *node) {
   node->effects = effects_of(node);
   DF_TRY(df_propagate(node));
   // A placeholder is given, not run, so it waits for nothing.
-  if (node->op != df_op_find("Placeholder")) DF_TRY(add_control(node, &b->control));
+  if (!df_is_placeholder(node)) DF_TRY(add_control(node, &b->control));
   DF_TRY(order_effects(b, node));
   if (node->effects > b->graph->effects) b->graph->effects = node->effects;
   return DF_OK;
@@ -151,7 +151,10 @@ static df_value add_capture(df_builder *b, uint64_t key, df_capture capture, con
   df_graph *graph = b->graph;
   if (b->status != DF_OK) return DF_NO_VALUE;
   df_node *param = df_map_get(&graph->captured, key);
-  if (param) return df_result(param, 0);
+  if (param) {
+    param->captured = true;
+    return df_result(param, 0);
+  }
   if (!df_builder_ok(b, df_vec_reserve(&graph->captures, 1))) return DF_NO_VALUE;
   capture.param = df_placeholder(b, &known->spec, name).node;
   if (!capture.param) return DF_NO_VALUE;
@@ -168,6 +171,13 @@ df_value df_capture_tensor(df_builder *b, df_tensor *tensor, const char *name) {
   bool handle = df_dtype_in(tensor->spec.dtype, DF_HANDLES);
   df_output known = {.spec = tensor->spec, .constant = handle ? NULL : tensor};
   return add_capture(b, df_pointer_key(tensor), (df_capture){.tensor = tensor}, &known, name);
+}
+
+void df_alias_parameter(df_builder *b, df_value param, df_tensor *handle) {
+  // The builder keeps the handle, so that no other tensor can come to have its address.
+  if (df_builder_keep(b, df_retain(handle))) {
+    df_builder_ok(b, df_map_put(&b->graph->captured, df_pointer_key(handle), param.node));
+  }
 }
 
 df_value df_capture_value(df_builder *b, df_value value) {

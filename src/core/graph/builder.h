@@ -81,6 +81,8 @@ df_value df_parameter(df_builder *b, const df_spec *spec, const char *name);
 
 // The value that stands for a closed-over tensor or handle in this graph; the same each time.
 df_value df_capture_tensor(df_builder *b, df_tensor *tensor, const char *name);
+// Says that a declared parameter is `handle` in this trace, so that capturing it gives that value.
+void df_alias_parameter(df_builder *b, df_value param, df_tensor *handle);
 // The value that stands for `value` in this graph: itself, or a capture.
 df_value df_capture_value(df_builder *b, df_value value);
 // The value in this graph for capture `index` of `function`.

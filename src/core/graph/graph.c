@@ -82,6 +82,8 @@ void df_graph_edited(df_graph *graph) {
   graph->plan = NULL;
 }
 
+bool df_is_placeholder(const df_node *node) { return strcmp(node->op->name, "Placeholder") == 0; }
+
 const df_output *df_output_of(df_value value) {
   static const df_output nothing = {.spec = {.dtype = DF_FLOAT32, .rank = DF_UNKNOWN}};
   return value.node ? &value.node->outputs.items[value.index] : &nothing;

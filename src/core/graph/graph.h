@@ -39,6 +39,8 @@ struct df_node {
   df_effects effects;
   // The shape rule knew all that it would know at run time, and need not be applied again.
   bool settled;
+  // For a parameter: something that the function closes over was found to be this.
+  bool captured;
   df_attr attrs[];
 };
 
@@ -87,6 +89,8 @@ static inline df_node *df_graph_param(const df_graph *graph, int index) {
   return index < declared ? graph->params.items[index]
                           : graph->captures.items[index - declared].param;
 }
+
+bool df_is_placeholder(const df_node *node);
 
 static inline df_value df_input(const df_node *node, int index) {
   return node->inputs.items[index];

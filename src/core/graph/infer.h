@@ -22,6 +22,15 @@ struct df_infer {
   bool guessed;         // the rule asked for elements that are not known
 };
 
+// What the rule sees of a node. It will declare the outputs in `outputs`.
+static inline df_infer df_node_inputs(const df_node *node, df_spec_vec *outputs) {
+  return (df_infer){.op = node->op,
+                    .attrs = node->attrs,
+                    .input_count = node->inputs.count,
+                    .values = node->inputs.items,
+                    .outputs = outputs};
+}
+
 static inline const df_spec *df_in(const df_infer *c, int input) {
   return c->values ? df_spec_of(c->values[input]) : &c->tensors[input]->spec;
 }

@@ -83,11 +83,7 @@ static df_status declare_outputs(df_node *node, const df_infer *c) {
 
 df_status df_propagate(df_node *node) {
   df_spec_vec specs = {0};
-  df_infer c = {.op = node->op,
-                .attrs = node->attrs,
-                .input_count = node->inputs.count,
-                .values = node->inputs.items,
-                .outputs = &specs};
+  df_infer c = df_node_inputs(node, &specs);
   df_status status = df_infer_run(&c);
   if (status == DF_OK) status = declare_outputs(node, &c);
   bool partial = false;

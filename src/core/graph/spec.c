@@ -80,6 +80,16 @@ bool df_spec_fits(const df_spec *specific, const df_spec *general) {
   return true;
 }
 
+bool df_spec_compatible(const df_spec *a, const df_spec *b) {
+  if (a->dtype != b->dtype) return false;
+  if (df_dtype_in(a->dtype, DF_HANDLES)) {
+    if (a->held == DF_NO_DTYPE || b->held == DF_NO_DTYPE) return true;
+    if (a->held != b->held) return false;
+  }
+  df_spec both = *a;
+  return df_spec_refine(&both, b);
+}
+
 df_spec df_spec_join(const df_spec *a, const df_spec *b) {
   df_spec joined = *a;
   if (a->held != b->held) joined.held = DF_NO_DTYPE;

@@ -49,6 +49,8 @@ df_status df_spec_check_size(const df_spec *spec);
 bool df_spec_equal(const df_spec *a, const df_spec *b);
 // Whether every tensor of spec `specific` is also one of spec `general`.
 bool df_spec_fits(const df_spec *specific, const df_spec *general);
+// Whether some tensor is of both specs.
+bool df_spec_compatible(const df_spec *a, const df_spec *b);
 // The most specific spec that both fit. They have the same dtype.
 df_spec df_spec_join(const df_spec *a, const df_spec *b);
 // Adds what `other` knows of the shape to `spec`. False, with `spec` unchanged, if they disagree.

@@ -41,3 +41,16 @@ void df_error_append_element(const df_tensor *t, int32_t i) {
   if (!text.failed) df_error_append("%s", df_text_chars(&text));
   df_text_free(&text);
 }
+
+bool df_error_append_call(int *level, const df_string *function, const df_string *source) {
+  enum { MOST_SHOWN = 10 };
+  // An eager op runs in a function of no name.
+  if (df_string_length(function) == 0) return true;
+  if (*level == MOST_SHOWN) {
+    df_error_append(", ...");
+    return false;
+  }
+  df_error_append((*level)++ == 0 ? "\n  at %s" : ", called from %s", function->bytes);
+  if (df_string_length(source) > 0) df_error_append(" (%s)", source->bytes);
+  return true;
+}

@@ -1,0 +1,107 @@
+// What the core says of itself, as JSON. The build turns it into TypeScript, so that no op, dtype or
+// offset is written down twice.
+#include <stddef.h>
+
+#include "abi/abi.h"
+#include "base/text.h"
+#include "graph/host.h"
+#include "trace/cache.h"
+
+// Leaves out the comma that the last item of a list was given.
+static void end_list(df_text *text, const char *closer) {
+  if (!text->failed && text->chars.items[text->chars.count - 1] == ',') text->chars.count--;
+  df_text_print(text, "%s", closer);
+}
+
+static void write_args(df_text *text, const char *key, const df_arg *args) {
+  df_text_print(text, "\"%s\":[", key);
+  for (; args && args->name; args++) {
+    df_text_print(text, "{\"name\":\"%s\",\"dtypes\":%u", args->name, args->dtypes);
+    if (args->type) df_text_print(text, ",\"type\":\"%s\"", args->type);
+    if (args->count) df_text_print(text, ",\"count\":\"%s\"", args->count);
+    df_text_print(text, args->mixed ? ",\"mixed\":true}," : "},");
+  }
+  end_list(text, "],");
+}
+
+static void write_attrs(df_text *text, const df_attr_def *defs) {
+  df_text_print(text, "\"attrs\":[");
+  for (; defs && defs->name; defs++) {
+    df_text_print(text, "{\"name\":\"%s\",\"kind\":\"%s\"", defs->name,
+                  df_attr_kind_name(defs->kind));
+    if (defs->choices) df_text_print(text, ",\"choices\":\"%s\"", defs->choices);
+    if (defs->fallback != 0) df_text_print(text, ",\"fallback\":%.17g", defs->fallback);
+    df_text_print(text, defs->required ? ",\"required\":true}," : "},");
+  }
+  end_list(text, "],");
+}
+
+static void write_op(df_text *text, int id) {
+  const df_op *op = df_ops[id];
+  df_text_print(text, "{\"id\":%d,\"name\":\"%s\",\"label\":\"%s\",", id, op->name,
+                df_op_label(op));
+  write_args(text, "inputs", op->inputs);
+  write_args(text, "outputs", op->outputs);
+  write_attrs(text, op->attrs);
+  bool differentiable = (op->grad && op->grad != df_zero_grad) || op->joint_grad;
+  df_text_print(text, "\"effects\":%d,\"awaited\":%s,\"differentiable\":%s},", op->effects,
+                op->storage == DF_OUTPUTS_AWAITED ? "true" : "false",
+                differentiable ? "true" : "false");
+}
+
+static void write_names(df_text *text) {
+  df_text_print(text, "\"opNames\":[");
+  for (int i = 0; i < df_op_count; i++) df_text_print(text, "\"%s\",", df_ops[i]->name);
+  end_list(text, "],\"dtypeNames\":[");
+  for (df_dtype d = DF_NO_DTYPE; d < DF_DTYPE_COUNT; d++) {
+    df_text_print(text, "\"%s\",", df_dtype_name(d));
+  }
+  end_list(text, "],\"statusNames\":[");
+  for (df_status s = DF_OK; s <= DF_SUSPENDED; s++) {
+    df_text_print(text, "\"%s\",", df_status_name(s));
+  }
+  end_list(text, "],\"tokenKinds\":{");
+#define TOKEN(name) df_text_print(text, "\"%s\":%d,", #name, DF_TOKEN_##name);
+  DF_TOKEN_KINDS(TOKEN)
+  end_list(text, "},");
+  df_text_print(text, "\"maxRank\":%d,", DF_MAX_RANK);
+}
+
+#define SIZE(type) \
+  { #type "_bytes", sizeof(df_##type) }
+#define FIELD(type, field) \
+  { #type "_" #field, offsetof(df_##type, field) }
+
+// A vector is a pointer and then a count.
+static const struct {
+  const char *name;
+  size_t bytes;
+} layout[] = {
+    FIELD(staging, spec),  FIELD(staging, attrs), FIELD(staging, tensors),
+    SIZE(spec),            FIELD(specs, count),   FIELD(specs, items),
+    FIELD(tensor, spec),   FIELD(tensor, size),   FIELD(tensor, data),
+    FIELD(tensor, tag),    FIELD(string, length), FIELD(string, bytes),
+    FIELD(functions, count), FIELD(functions, items), FIELD(host, name),
+    FIELD(host, id),       FIELD(entry, id),      SIZE(value),
+    SIZE(output),          SIZE(capture),         FIELD(capture, param),
+    FIELD(capture, tensor), FIELD(node, op),      FIELD(node, graph),
+    FIELD(node, name),     FIELD(node, source),   FIELD(node, device),
+    FIELD(node, inputs),   FIELD(node, control),  FIELD(node, outputs),
+    FIELD(node, captured), FIELD(node, attrs),    FIELD(graph, serial),
+    FIELD(graph, name),    FIELD(graph, nodes),   FIELD(graph, params),
+    FIELD(graph, captures), FIELD(graph, results), FIELD(graph, targets),
+};
+
+const char *DF_EXPORT(describe)(void) {
+  df_text text = {0};
+  df_text_print(&text, "{");
+  write_names(&text);
+  df_text_print(&text, "\"layout\":{");
+  for (size_t i = 0; i < sizeof layout / sizeof *layout; i++) {
+    df_text_print(&text, "\"%s\":%zu,", layout[i].name, layout[i].bytes);
+  }
+  end_list(&text, "},\"opList\":[");
+  for (int i = 0; i < df_op_count; i++) write_op(&text, i);
+  end_list(&text, "]}");
+  return df_string_bytes(df_stage_object(df_text_finish(&text)));
+}

@@ -1,0 +1,114 @@
+// Exports for filling the staging area, and for objects in general.
+#include "abi/abi.h"
+#include "graph/host.h"
+#include "graph/variable.h"
+
+_Thread_local df_staging df_staged;
+
+// Storage beyond this is given back after use.
+enum { KEPT_CAPACITY = 64 };
+
+static _Thread_local DF_VEC(int32_t) words;
+
+void *df_stage_object(void *object) {
+  if (!object || df_vec_push(&df_staged.objects, object) == DF_OK) return object;
+  df_release(object);
+  return NULL;
+}
+
+df_tensor *df_stage_tensor(df_tensor *t) {
+  return df_tensors_take(&df_staged.tensors, t) == DF_OK ? t : NULL;
+}
+
+df_status df_stage_all(df_tensors *from) {
+  df_tensors *to = &df_staged.tensors;
+  DF_TRY(df_vec_reserve(to, from->count));
+  for (int i = 0; i < from->count; i++) to->items[to->count++] = from->items[i];
+  from->count = 0;
+  return DF_OK;
+}
+
+// Reserving up front keeps liveBytes the same before and after a first call.
+static bool reserve_staging(void) {
+  df_staging *s = &df_staged;
+  if (s->tensors.capacity > KEPT_CAPACITY) df_vec_free(&s->tensors);
+  if (s->values.capacity > KEPT_CAPACITY) df_vec_free(&s->values);
+  if (s->nodes.capacity > KEPT_CAPACITY) df_vec_free(&s->nodes);
+  if (s->objects.capacity > KEPT_CAPACITY) df_vec_free(&s->objects);
+  return df_vec_reserve(&s->tensors, KEPT_CAPACITY) == DF_OK &&
+         df_vec_reserve(&s->values, KEPT_CAPACITY) == DF_OK &&
+         df_vec_reserve(&s->nodes, KEPT_CAPACITY) == DF_OK &&
+         df_vec_reserve(&s->objects, KEPT_CAPACITY) == DF_OK;
+}
+
+void df_stage_clear(void) {
+  df_staging *s = &df_staged;
+  df_tensors_clear(&s->tensors);
+  while (s->objects.count > 0) df_release(s->objects.items[--s->objects.count]);
+  s->values.count = s->nodes.count = 0;
+  int capacities = s->tensors.capacity | s->values.capacity | s->nodes.capacity | s->objects.capacity;
+  if (capacities != KEPT_CAPACITY) (void)reserve_staging();
+}
+
+df_staging *DF_EXPORT(staging)(void) { return &df_staged; }
+void DF_EXPORT(clear)(void) { df_stage_clear(); }
+
+// Room for `count` words, for a key. What was written before is kept.
+int32_t *DF_EXPORT(words)(int count) {
+  words.count = 0;
+  return df_vec_reserve(&words, count) == DF_OK ? words.items : NULL;
+}
+
+void *DF_EXPORT(retain)(void *object) { return df_retain(object); }
+void DF_EXPORT(release)(void *object) { df_release(object); }
+
+df_status DF_EXPORT(errorCode)(void) { return df_error_code(); }
+const char *DF_EXPORT(errorMessage)(void) { return df_error_message(); }
+
+// A tensor of the staged spec, for JavaScript to fill in.
+df_tensor *DF_EXPORT(stageTensor)(void) { return df_stage_tensor(df_tensor_new(&df_staged.spec)); }
+df_tensor *DF_EXPORT(stageExisting)(df_tensor *t) { return df_stage_tensor(df_retain(t)); }
+df_tensor *DF_EXPORT(tagged)(uint32_t tag) { return df_tensor_tagged(tag); }
+df_status DF_EXPORT(tag)(df_tensor *t, uint32_t tag) { return df_tensor_tag(t, tag); }
+
+// Moves the newest tensor to the objects.
+df_tensor *DF_EXPORT(setAside)(void) {
+  return df_stage_object(df_staged.tensors.items[--df_staged.tensors.count]);
+}
+
+// Strings of `length` bytes, for JavaScript to fill in.
+df_string *DF_EXPORT(stageString)(uint32_t length) {
+  return df_stage_object(df_string_alloc(length));
+}
+
+df_string *DF_EXPORT(newElement)(df_tensor *t, int index, uint32_t length) {
+  return ((df_string **)t->data)[index] = df_string_alloc(length);
+}
+
+df_specs *DF_EXPORT(stageSpecs)(int count) { return df_stage_object(df_specs_new(count, NULL)); }
+
+df_host *DF_EXPORT(stageHost)(uint32_t id, df_string *name) {
+  return df_stage_object(df_host_new(id, name));
+}
+
+// A list of the functions whose pointers are at `items`.
+df_functions *DF_EXPORT(stageFunctions)(int count, df_graph *const *items) {
+  return df_stage_object(df_functions_new(count, items));
+}
+
+df_status DF_EXPORT(stageValue)(df_node *node, int index) {
+  return df_vec_push(&df_staged.values, df_result(node, index));
+}
+
+df_status DF_EXPORT(stageNode)(df_node *node) { return df_vec_push(&df_staged.nodes, node); }
+
+// The handle to a new variable.
+df_tensor *DF_EXPORT(newVariable)(df_tensor *initial) { return df_variable_new(initial); }
+uint32_t DF_EXPORT(variableSerial)(const df_tensor *handle) { return df_variable_serial(handle); }
+
+size_t DF_EXPORT(liveBytes)(void) { return df_live_bytes() - (size_t)words.capacity * 4; }
+size_t DF_EXPORT(liveFunctions)(void) { return *df_graph_class.live; }
+size_t DF_EXPORT(liveVariables)(void) { return *df_variable_class.live; }
+size_t DF_EXPORT(liveHosts)(void) { return *df_host_class.live; }
+void DF_EXPORT(setMemoryLimit)(size_t bytes) { df_set_memory_limit(bytes); }
+uint32_t DF_EXPORT(failAllocation)(uint32_t n) { return df_fail_allocation(n); }

@@ -1,0 +1,46 @@
+// Plans: a graph as a list of steps over numbered slots. A slot is emptied by the last step that
+// reads it, which frees each tensor as early as can be and lets that step overwrite it.
+#ifndef DF_EXEC_PLAN_H
+#define DF_EXEC_PLAN_H
+
+#include "graph/order.h"
+
+// For a value that nothing reads.
+enum { DF_NO_SLOT = -1 };
+
+typedef struct df_place {
+  int slot;
+  bool last;  // a read that takes the tensor out of the slot
+} df_place;
+
+typedef struct df_step {
+  const df_node *node;
+  const df_place *places;  // of the inputs, then of the outputs
+  bool settled;            // the shape rule need not be applied
+} df_step;
+
+// It borrows the nodes: whoever runs a plan must hold its graph too.
+typedef struct df_plan {
+  df_object object;
+  df_values feeds;
+  df_values fetches;
+  df_nodes targets;
+  const df_place *feed_places;
+  const df_place *fetch_places;
+  df_step *steps;
+  int step_count;
+  int slot_count;
+  int widest;  // the most inputs and outputs of one step
+  bool is_call;
+  df_place *places;
+} df_plan;
+
+// The plan for a call of `function`, borrowed from it: it is fed the parameters, then the captures.
+df_plan *df_plan_of_function(df_graph *function);
+
+// The plan for `demand`, borrowed from `graph`: it is fed `feeds`, then the graph's captures. It is
+// kept until another is asked for. Fails, naming it, if a placeholder is needed and not fed.
+df_plan *df_plan_of_demand(df_graph *graph, const df_demand *demand, int feed_count,
+                           const df_value *feeds);
+
+#endif

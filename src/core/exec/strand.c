@@ -1,0 +1,224 @@
+#include "exec/strand.h"
+
+#include "graph/summary.h"
+
+// How many elements of output count as one more unit of budget.
+enum { ELEMENTS_PER_UNIT = 256 };
+
+static void pop_frame(df_strand *strand) {
+  df_frame *frame = strand->top;
+  int count = frame->plan->slot_count + frame->plan->widest;
+  for (int i = 0; i < count; i++) df_release(frame->slots[i]);
+  df_tensors_free(&frame->kernel.transfer);
+  df_release(frame->plan);
+  df_release(frame->graph);
+  strand->top = frame->caller;
+  strand->depth--;
+  df_free(frame);
+}
+
+static void unwind(df_strand *strand) {
+  while (strand->top) pop_frame(strand);
+}
+
+static void clear_strand(void *object) {
+  df_strand *strand = object;
+  unwind(strand);
+  df_tensors_free(&strand->results);
+  df_release(strand->watcher);
+  df_vec_free(&strand->specs);
+}
+
+const df_class df_strand_class = {.name = "run", .clear = clear_strand};
+
+// Later steps rely on what was inferred of a tensor. What a handle holds is checked when it is read.
+static bool conforms(const df_tensor *t, const df_spec *spec) {
+  return df_spec_fits(&t->spec, spec) ||
+         (df_dtype_in(spec->dtype, DF_HANDLES) && df_spec_compatible(&t->spec, spec));
+}
+
+static df_status check_feeds(const df_graph *graph, const df_plan *plan, const df_tensors *feeds) {
+  if (feeds->count != plan->feeds.count) {
+    return df_invalid("%s takes %d tensors, got %d", df_string_bytes(graph->name),
+                      plan->feeds.count, feeds->count);
+  }
+  for (int i = 0; i < feeds->count; i++) {
+    df_value fed = plan->feeds.items[i];
+    if (!conforms(feeds->items[i], df_spec_of(fed))) {
+      return df_invalid("%s expects %s to be %s, got %s", df_string_bytes(graph->name),
+                        fed.node->name->bytes, df_spec_text(df_spec_of(fed)),
+                        df_spec_text(&feeds->items[i]->spec));
+    }
+  }
+  return DF_OK;
+}
+
+static void store(df_frame *frame, df_place place, df_tensor *t) {
+  if (place.slot == DF_NO_SLOT) {
+    df_release(t);
+  } else {
+    frame->slots[place.slot] = t;
+  }
+}
+
+static df_tensor *load(df_frame *frame, df_place place) {
+  df_tensor *t = frame->slots[place.slot];
+  if (!place.last) return df_retain(t);
+  frame->slots[place.slot] = NULL;
+  return t;
+}
+
+static df_status push_frame(df_strand *strand, df_graph *graph, df_plan *plan, df_tensors *feeds) {
+  if (!plan) return df_error_code();
+  if (strand->depth == DF_MAX_CALL_DEPTH) {
+    return df_fail(DF_RESOURCE_EXHAUSTED, "calls are nested more than %d deep: does %s ever stop?",
+                   DF_MAX_CALL_DEPTH, df_string_bytes(graph->name));
+  }
+  DF_TRY(check_feeds(graph, plan, feeds));
+  uint64_t tensors = (uint64_t)plan->slot_count + (uint64_t)plan->widest;
+  df_frame *frame = df_alloc_zeroed(sizeof(df_frame) + tensors * sizeof(df_tensor *));
+  if (!frame) return df_error_code();
+  frame->caller = strand->top;
+  frame->graph = df_retain(graph);
+  frame->plan = df_retain(plan);
+  frame->step = plan->steps;
+  frame->kernel.in = frame->slots + plan->slot_count;
+  for (int i = 0; i < feeds->count; i++) store(frame, plan->feed_places[i], feeds->items[i]);
+  feeds->count = 0;
+  strand->top = frame;
+  strand->depth++;
+  return DF_OK;
+}
+
+static df_status return_from_frame(df_strand *strand) {
+  df_frame *frame = strand->top;
+  const df_plan *plan = frame->plan;
+  df_tensors *to = frame->caller ? &frame->caller->kernel.transfer : &strand->results;
+  DF_TRY(df_vec_reserve(to, plan->fetches.count));
+  for (int i = 0; i < plan->fetches.count; i++) {
+    to->items[to->count++] = load(frame, plan->fetch_places[i]);
+  }
+  pop_frame(strand);
+  return DF_OK;
+}
+
+df_strand *df_strand_new(df_graph *graph, df_plan *plan, df_tensors *feeds) {
+  df_strand *strand = plan ? df_object_new(df_strand, &df_strand_class) : NULL;
+  if (strand && push_frame(strand, graph, plan, feeds) == DF_OK) return strand;
+  df_release(strand);
+  return NULL;
+}
+
+// The specs of the outputs of a step whose inputs are in place; NULL on failure.
+static const df_spec *output_specs(df_strand *strand, const df_step *step, const df_kernel *k) {
+  const df_node *node = step->node;
+  df_spec_vec *specs = &strand->specs;
+  if (step->settled && k->output_count == 1) return &node->outputs.items[0].spec;
+  specs->count = 0;
+  if (df_vec_reserve(specs, k->output_count + 1) != DF_OK) return NULL;
+  if (step->settled) {
+    for (int i = 0; i < k->output_count; i++) specs->items[i] = node->outputs.items[i].spec;
+    return specs->items;
+  }
+  df_infer c = df_kernel_inputs(k);
+  c.outputs = specs;
+  if (df_infer_run(&c) != DF_OK) return NULL;
+  if (specs->count == k->output_count) return specs->items;
+  df_error_set(DF_INVALID_ARGUMENT, "expected %d outputs, got %d", k->output_count, specs->count);
+  return NULL;
+}
+
+static df_status begin_step(df_strand *strand, df_frame *frame) {
+  const df_step *step = frame->step;
+  const df_node *node = step->node;
+  df_kernel *k = &frame->kernel;
+  k->op = node->op;
+  k->attrs = node->attrs;
+  k->input_count = node->inputs.count;
+  k->out = k->in + k->input_count;
+  k->output_count = node->outputs.count;
+  k->phase = 0;
+  for (int i = 0; i < k->input_count; i++) k->in[i] = load(frame, step->places[i]);
+  if (strand->watcher) DF_TRY(strand->watcher->before(strand->watcher, strand, node, k));
+  if (k->op->storage == DF_OUTPUTS_AWAITED) return k->op->kernel(k);
+  const df_spec *specs = output_specs(strand, step, k);
+  return specs ? df_kernel_launch(k, specs) : df_error_code();
+}
+
+static df_status check_outputs(const df_node *node, const df_kernel *k) {
+  for (int i = 0; i < k->output_count; i++) {
+    const df_spec *expected = &node->outputs.items[i].spec;
+    if (!conforms(k->out[i], expected)) {
+      return df_invalid("output %d should be %s, got %s", i, df_spec_text(expected),
+                        df_spec_text(&k->out[i]->spec));
+    }
+  }
+  return DF_OK;
+}
+
+// Gives DF_SUSPENDED if the watcher wants a pause.
+static df_status end_step(df_strand *strand, df_frame *frame, int64_t *budget) {
+  const df_step *step = frame->step;
+  df_kernel *k = &frame->kernel;
+  if (!step->settled || k->op->storage >= DF_OUTPUTS_OWN) DF_TRY(check_outputs(step->node, k));
+  df_watcher *watcher = strand->watcher;
+  df_status status = watcher ? watcher->after(watcher, strand, step->node, k) : DF_OK;
+  if (status != DF_OK && status != DF_SUSPENDED) return status;
+  for (int i = 0; i < k->input_count; i++) {
+    if (k->in[i]) *budget -= k->in[i]->size / ELEMENTS_PER_UNIT;
+    df_release(k->in[i]);
+    k->in[i] = NULL;
+  }
+  for (int i = 0; i < k->output_count; i++) {
+    store(frame, step->places[k->input_count + i], k->out[i]);
+    k->out[i] = NULL;
+  }
+  frame->step++;
+  return status;
+}
+
+// Takes the top frame one step on. Gives DF_SUSPENDED if the strand must return to its owner.
+static df_status advance(df_strand *strand, df_frame *frame, int64_t *budget) {
+  df_kernel *k = &frame->kernel;
+  df_status status;
+  if (frame->waiting) {
+    k->callee = NULL;
+    k->host = NULL;
+    status = k->op->kernel(k);
+  } else {
+    status = begin_step(strand, frame);
+  }
+  frame->waiting = status == DF_SUSPENDED;
+  if (status == DF_OK) return end_step(strand, frame, budget);
+  if (!frame->waiting || !k->callee) return status;
+  return push_frame(strand, k->callee, df_plan_of_function(k->callee), &k->transfer);
+}
+
+static bool has_ended(const df_frame *frame) {
+  return frame->step == frame->plan->steps + frame->plan->step_count;
+}
+
+void df_strand_locate_error(const df_strand *strand) {
+  int level = 0;
+  for (const df_frame *frame = strand->top; frame; frame = frame->caller) {
+    const df_string *source = has_ended(frame) ? NULL : frame->step->node->source;
+    if (!df_error_append_call(&level, frame->graph->name, source)) break;
+  }
+}
+
+df_status df_strand_resume(df_strand *strand, int32_t budget) {
+  int64_t left = budget > 0 ? budget : INT64_MAX;
+  for (df_frame *frame; (frame = strand->top); left--) {
+    if (left <= 0) return DF_SUSPENDED;
+    bool ended = has_ended(frame);
+    df_status status = ended ? return_from_frame(strand) : advance(strand, frame, &left);
+    if (status == DF_OK) continue;
+    if (status != DF_SUSPENDED) {
+      if (!ended) df_error_prepend("%s: ", df_op_label(frame->step->node->op));
+      df_strand_locate_error(strand);
+      unwind(strand);
+    }
+    return status;
+  }
+  return DF_OK;
+}

@@ -1,0 +1,66 @@
+// Strands: the executor as a coroutine. A strand keeps its own stack of frames on the heap, so
+// calls, branches and loops never recurse in C. It runs until it has its results, needs a host
+// callback, or has used up its budget, and then returns to whoever resumed it. Releasing a strand
+// at any point cancels it and frees all that it holds.
+#ifndef DF_EXEC_STRAND_H
+#define DF_EXEC_STRAND_H
+
+#include "exec/plan.h"
+#include "graph/kernel.h"
+
+enum { DF_MAX_CALL_DEPTH = 100000 };
+
+// One activation of a plan.
+typedef struct df_frame {
+  struct df_frame *caller;
+  df_graph *graph;
+  df_plan *plan;
+  const df_step *step;  // the one that is running, or is next
+  bool waiting;         // its kernel has suspended
+  df_kernel kernel;
+  df_tensor *slots[];  // then the kernel's inputs and outputs
+} df_frame;
+
+typedef struct df_strand df_strand;
+
+// Sees each node that a strand runs, in the functions that it calls too. `before` is given the
+// inputs, and `after` the outputs; `after` may return DF_SUSPENDED to pause the strand. A watcher
+// is an object that starts with this.
+typedef struct df_watcher {
+  df_object object;
+  df_status (*before)(struct df_watcher *self, df_strand *strand, const df_node *node,
+                      const df_kernel *k);
+  df_status (*after)(struct df_watcher *self, df_strand *strand, const df_node *node,
+                     const df_kernel *k);
+} df_watcher;
+
+struct df_strand {
+  df_object object;
+  df_frame *top;  // NULL once it has ended
+  int depth;
+  df_tensors results;
+  df_watcher *watcher;  // owned; may be set before the first resume
+  df_spec_vec specs;
+};
+
+extern const df_class df_strand_class;
+
+// A strand that will run `plan` of `graph`. On success it has emptied `feeds`.
+df_strand *df_strand_new(df_graph *graph, df_plan *plan, df_tensors *feeds);
+
+// Gives DF_OK when `results` are ready, and DF_SUSPENDED when it waits for a host or has only
+// paused. An error ends the strand, with the chain of calls in its message. `budget` is in units of
+// about one small op; zero is no limit.
+df_status df_strand_resume(df_strand *strand, int32_t budget);
+
+// The kernel that waits for its `host`, or NULL. Replace the arguments in its `transfer` with the
+// callback's results before resuming.
+static inline df_kernel *df_strand_request(const df_strand *strand) {
+  df_frame *top = strand->top;
+  return top && top->waiting && top->kernel.host ? &top->kernel : NULL;
+}
+
+// Adds the chain of calls that the strand is in to the recorded error.
+void df_strand_locate_error(const df_strand *strand);
+
+#endif

@@ -1,0 +1,22 @@
+// Variables: the object behind a variable's handle. It holds one tensor, which an assignment
+// replaces. A read shares that tensor, so an update is in place only while no reader still has it.
+#ifndef DF_GRAPH_VARIABLE_H
+#define DF_GRAPH_VARIABLE_H
+
+#include "graph/tensor.h"
+
+typedef struct df_variable {
+  df_object object;
+  uint32_t serial;   // never zero, never reused
+  df_tensor *value;  // always of the spec that it was made with
+} df_variable;
+
+extern const df_class df_variable_class;
+
+// The handle to a new variable that holds `initial`.
+df_tensor *df_variable_new(df_tensor *initial);
+
+// The serial of the variable behind `t`, or zero if it is no variable's handle.
+uint32_t df_variable_serial(const df_tensor *t);
+
+#endif

@@ -1,0 +1,81 @@
+#include "graph/verify.h"
+
+#include "graph/infer.h"
+#include "graph/order.h"
+
+static df_status check_member(const df_graph *graph, const df_node *node, const char *role) {
+  bool member = node && node->graph == graph && node->id < graph->nodes.count &&
+                graph->nodes.items[node->id] == node;
+  return member ? DF_OK : df_invalid("%s is not a node of this graph", role);
+}
+
+static df_status check_value(const df_graph *graph, df_value value, const char *role) {
+  DF_TRY(check_member(graph, value.node, role));
+  if (value.index >= 0 && value.index < value.node->outputs.count) return DF_OK;
+  return df_invalid("%s is output %d of %s, which has %d", role, value.index,
+                    value.node->name->bytes, value.node->outputs.count);
+}
+
+static df_status check_node(const df_graph *graph, const df_node *node, df_spec_vec *specs) {
+  DF_TRY(check_member(graph, node, "it"));
+  for (int i = 0; i < node->inputs.count; i++) {
+    DF_TRY(check_value(graph, df_input(node, i), "an input"));
+  }
+  for (int i = 0; i < node->control.count; i++) {
+    DF_TRY(check_member(graph, node->control.items[i], "a control input"));
+  }
+  df_infer c = df_node_inputs(node, specs);
+  df_status status = df_infer_run(&c);
+  df_release(c.constant);
+  DF_TRY(status);
+  if (specs->count != node->outputs.count) {
+    return df_invalid("it has %d outputs, not %d", node->outputs.count, specs->count);
+  }
+  for (int i = 0; i < specs->count; i++) {
+    const df_spec *held = &node->outputs.items[i].spec;
+    if (!df_spec_compatible(held, &specs->items[i])) {
+      return df_invalid("output %d is %s, not %s", i, df_spec_text(held),
+                        df_spec_text(&specs->items[i]));
+    }
+  }
+  return DF_OK;
+}
+
+static df_status check_nodes(const df_graph *graph) {
+  df_spec_vec specs = {0};
+  df_status status = DF_OK;
+  for (int i = 0; i < graph->nodes.count && status == DF_OK; i++) {
+    status = check_node(graph, graph->nodes.items[i], &specs);
+    if (status != DF_OK) df_error_prepend("node %s: ", graph->nodes.items[i]->name->bytes);
+  }
+  df_vec_free(&specs);
+  return status;
+}
+
+static df_status check_interface(const df_graph *graph) {
+  for (int i = 0; i < df_graph_arity(graph); i++) {
+    const df_node *param = df_graph_param(graph, i);
+    DF_TRY(check_member(graph, param, "a parameter"));
+    if (!df_is_placeholder(param)) {
+      return df_invalid("the parameter %s is no placeholder", param->name->bytes);
+    }
+  }
+  for (int i = 0; i < graph->results.count; i++) {
+    DF_TRY(check_value(graph, graph->results.items[i], "a result"));
+  }
+  for (int i = 0; i < graph->targets.count; i++) {
+    DF_TRY(check_member(graph, graph->targets.items[i], "a target"));
+  }
+  return DF_OK;
+}
+
+df_status df_graph_verify(const df_graph *graph) {
+  df_demand everything = {.nodes = graph->nodes.items, .node_count = graph->nodes.count};
+  df_nodes order = {0};
+  df_status status = check_nodes(graph);
+  if (status == DF_OK) status = check_interface(graph);
+  if (status == DF_OK) status = df_graph_order(graph, &everything, &order);
+  df_vec_free(&order);
+  if (status != DF_OK) df_error_prepend("%s: ", df_string_bytes(graph->name));
+  return status;
+}
