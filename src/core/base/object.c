@@ -15,6 +15,7 @@ void *df_object_alloc(const df_class *type, uint64_t bytes, size_t zeroed) {
 }
 
 void df_object_destroy(df_object *object) {
+  if (object->type->abandon && object->type->abandon(object)) return;
   if (object->type->clear) object->type->clear(object);
   if (object->type->live) --*object->type->live;
   df_free(object);

@@ -14,6 +14,8 @@ typedef struct df_class {
   void (*clear)(void *object);
   // If set, counts the objects of this class that are alive.
   size_t *live;
+  // If set, is told first that the count has fallen to zero, and gives true if it sees to the rest.
+  bool (*abandon)(void *object);
 } df_class;
 
 typedef struct df_object {

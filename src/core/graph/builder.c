@@ -40,17 +40,6 @@ df_status df_builder_finish(df_builder *b, int count, const df_value *results) {
   return b->status;
 }
 
-static df_effects effects_of(const df_node *node) {
-  df_effects effects = node->op->effects;
-  const df_graph *callee;
-  for (int i = 0; (callee = df_node_function(node, i)); i++) {
-    // Nothing can be ruled out for a function that is still being built.
-    df_effects more = callee->finished ? callee->effects : DF_WRITES;
-    if (more > effects) effects = more;
-  }
-  return effects;
-}
-
 static df_status add_control(df_node *node, const df_nodes *before) {
   for (int i = 0; i < before->count; i++) DF_TRY(df_vec_push(&node->control, before->items[i]));
   return DF_OK;
@@ -70,7 +59,7 @@ static df_status order_effects(df_builder *b, df_node *node) {
 static df_status complete_node(df_builder *b, df_node *node) {
   node->source = df_retain(b->source);
   node->device = df_retain(b->device);
-  node->effects = effects_of(node);
+  node->effects = df_node_effects(node);
   DF_TRY(df_propagate(node));
   // A placeholder is given, not run, so it waits for nothing.
   if (!df_is_placeholder(node)) DF_TRY(add_control(node, &b->control));

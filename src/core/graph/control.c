@@ -1,5 +1,7 @@
 #include "graph/control.h"
 
+#include <string.h>
+
 // Makes `to` capture all that `from` does.
 static df_status capture_all(df_graph *to, const df_graph *from) {
   df_builder b = df_builder_open(to);
@@ -113,9 +115,13 @@ static df_status extend_call(df_builder *b, df_node *node, const df_graph *calle
   return DF_OK;
 }
 
-static df_status extend_control_node(df_builder *b, df_node *node, const df_graphs *functions) {
-  const df_graph *body = node->op == df_op_find("While") ? functions->items[1] : NULL;
-  DF_TRY(share_captures(b, functions->count, functions->items, body, &node->inputs));
+static df_status extend_control_node(df_builder *b, df_node *node, int count,
+                                     df_graph *const *functions, const df_graph *body) {
+  int passed = node->inputs.count - (body ? 0 : 1);
+  bool lacking = false;
+  for (int i = 0; i < count; i++) lacking = lacking || df_graph_arity(functions[i]) > passed;
+  if (!lacking) return DF_OK;
+  DF_TRY(share_captures(b, count, functions, body, &node->inputs));
   while (body && node->outputs.count < node->inputs.count) {
     df_output output = {.spec = *df_spec_of(df_input(node, node->outputs.count))};
     DF_TRY(df_vec_push(&node->outputs, output));
@@ -123,19 +129,22 @@ static df_status extend_control_node(df_builder *b, df_node *node, const df_grap
   return DF_OK;
 }
 
+static df_status extend(df_builder *b, df_node *node) {
+  const char *op = node->op->name;
+  const df_attr *attrs = node->attrs;
+  if (strcmp(op, "StatefulPartitionedCall") == 0) return extend_call(b, node, attrs[0].function);
+  if (strcmp(op, "Case") == 0) {
+    return extend_control_node(b, node, attrs[0].functions->count, attrs[0].functions->items, NULL);
+  }
+  bool loop = strcmp(op, "While") == 0;
+  if (!loop && strcmp(op, "If") != 0) return DF_OK;
+  df_graph *both[] = {attrs[0].function, attrs[1].function};
+  return extend_control_node(b, node, 2, both, loop ? both[1] : NULL);
+}
+
 df_status df_pass_captures(df_builder *b, df_node *node) {
-  df_graphs functions = {0};
-  df_graph *function;
-  while (b->status == DF_OK && (function = df_node_function(node, functions.count))) {
-    df_builder_ok(b, df_vec_push(&functions, function));
-  }
   int before = node->inputs.count;
-  if (b->status == DF_OK && functions.count > 0) {
-    bool call = node->op == df_op_find("StatefulPartitionedCall");
-    df_builder_ok(b, call ? extend_call(b, node, functions.items[0])
-                          : extend_control_node(b, node, &functions));
-  }
+  if (b->status == DF_OK) df_builder_ok(b, extend(b, node));
   if (node->inputs.count > before) df_graph_edited(node->graph);
-  df_vec_free(&functions);
   return b->status;
 }

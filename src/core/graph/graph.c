@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "graph/recursion.h"
 
 static size_t live_graphs;
 static _Thread_local uint32_t last_serial;
@@ -48,11 +49,16 @@ static void free_nodes(df_graph *graph) {
   draining = false;
 }
 
+void df_graph_empty(df_graph *graph) {
+  df_graph_edited(graph);
+  free_nodes(graph);
+}
+
 static void clear_graph(void *object) {
   df_graph *graph = object;
   df_map_remove(&graphs_by_serial, graph->serial);
-  df_release(graph->plan);
-  free_nodes(graph);
+  df_graph_empty(graph);
+  df_release(graph->declared_results);
   for (int i = 0; i < graph->captures.count; i++) df_release(graph->captures.items[i].tensor);
   df_release(graph->name);
   df_vec_free(&graph->params);
@@ -63,7 +69,10 @@ static void clear_graph(void *object) {
   df_map_free(&graph->captured);
 }
 
-const df_class df_graph_class = {.name = "function", .clear = clear_graph, .live = &live_graphs};
+static bool abandon_graph(void *object) { return df_group_abandon(((df_graph *)object)->group); }
+
+const df_class df_graph_class = {
+    .name = "function", .clear = clear_graph, .live = &live_graphs, .abandon = abandon_graph};
 
 df_graph *df_graph_new(df_string *name) {
   df_graph *graph = df_object_new(df_graph, &df_graph_class);
@@ -146,12 +155,18 @@ static void clear_functions(void *object) {
   for (int i = 0; i < functions->count; i++) df_release(functions->items[i]);
 }
 
-const df_class df_functions_class = {.name = "list of functions", .clear = clear_functions};
+static bool abandon_functions(void *object) {
+  return df_group_abandon(((df_functions *)object)->group);
+}
+
+const df_class df_functions_class = {
+    .name = "list of functions", .clear = clear_functions, .abandon = abandon_functions};
 
 df_functions *df_functions_new(int count, df_graph *const *items) {
   uint64_t bytes = sizeof(df_functions) + (uint64_t)count * sizeof(df_graph *);
   df_functions *functions = df_object_alloc(&df_functions_class, bytes, 0);
   if (!functions) return NULL;
+  functions->group = NULL;
   functions->count = count;
   for (int i = 0; i < count; i++) functions->items[i] = df_retain(items[i]);
   return functions;
@@ -168,6 +183,17 @@ df_graph *df_node_function(const df_node *node, int index) {
     }
   }
   return NULL;
+}
+
+df_effects df_node_effects(const df_node *node) {
+  df_effects effects = node->op->effects;
+  const df_graph *callee;
+  for (int i = 0; (callee = df_node_function(node, i)); i++) {
+    // Nothing can be ruled out for a function that is still being built.
+    df_effects more = callee->finished ? callee->effects : DF_WRITES;
+    if (more > effects) effects = more;
+  }
+  return effects;
 }
 
 static df_status reach_callees(const df_graph *graph, df_map *seen, df_graphs *reached) {

@@ -37,6 +37,7 @@ struct df_node {
   df_nodes control;  // nodes that must have run first
   DF_VEC(df_output) outputs;
   df_effects effects;
+  bool relays;  // an Identity that waits for the effects subscribed to its input
   // The shape rule knew all that it would know at run time, and need not be applied again.
   bool settled;
   // For a parameter: something that the function closes over was found to be this.
@@ -65,6 +66,9 @@ struct df_graph {
   bool finished;  // a function can be called only then, but can be named by a node before
   // How the executor runs this function, made at the first call and dropped by an edit.
   df_object *plan;
+  // For recursion.h.
+  df_specs *declared_results;
+  struct df_group *group;
 
   df_map names;     // hash of a node's name -> how often it has been asked for
   df_map captured;  // what was captured -> its parameter
@@ -78,6 +82,8 @@ df_graph *df_graph_new(df_string *name);
 bool df_graph_is_alive(uint32_t serial);
 // Call after changing nodes that may have run.
 void df_graph_edited(df_graph *graph);
+// Frees the nodes of a graph that will never be used again.
+void df_graph_empty(df_graph *graph);
 
 // The number of tensors that a call passes: the declared parameters, then the captures.
 static inline int df_graph_arity(const df_graph *graph) {
@@ -127,6 +133,7 @@ void df_graph_drop_last_node(df_graph *graph);
 // A counted list of functions, for attributes.
 typedef struct df_functions {
   df_object object;
+  struct df_group *group;  // see recursion.h
   int count;
   df_graph *items[];
 } df_functions;
@@ -136,6 +143,8 @@ df_functions *df_functions_new(int count, df_graph *const *items);
 // The function at `index` among all that the attributes of `node` name, borrowed; NULL past the
 // end.
 df_graph *df_node_function(const df_node *node, int index);
+// The effects of the op of `node` and of the functions that it names.
+df_effects df_node_effects(const df_node *node);
 // Appends, borrowed, each function that `graph` reaches through any number of calls, once.
 df_status df_graph_reach(const df_graph *graph, df_graphs *reached);
 
