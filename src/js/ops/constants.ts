@@ -1,0 +1,27 @@
+// The scalars and constant tensors that several ops are made from.
+import { apply, ops } from "../apply.js";
+import { type TensorLike, toDType } from "../convert.js";
+import type { DType } from "../dtype.js";
+import { invalid } from "../errors.js";
+import type { Tensor } from "../tensor.js";
+import { type Indices, toVector } from "./arguments.js";
+import { cast } from "./values.js";
+
+/** The option of an op that can make several dtypes. */
+export interface DTypeOptions {
+  /** The dtype of the result. */
+  dtype?: DType;
+}
+
+/** The zero or the one of a dtype. */
+export function constantOf(value: 0 | 1, dtype: DType, label: string): Tensor {
+  if (dtype === "string" && value === 1) throw invalid(`${label}: no string stands for one`);
+  return toDType(dtype === "string" ? "" : dtype === "bool" ? value === 1 : value, dtype, label);
+}
+
+/** A JS value in `dtype`, if it fits, or a tensor cast to it. */
+export const converted = (value: TensorLike, dtype: DType, label: string): Tensor =>
+  cast(toDType(value, dtype, label), dtype);
+
+export const filled = (shape: Indices, value: Tensor, label: string): Tensor =>
+  apply(ops.Fill, [toVector(shape, label), value]);

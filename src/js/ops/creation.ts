@@ -1,0 +1,76 @@
+// Ops that make a tensor from sizes and numbers.
+import { apply, ops } from "../apply.js";
+import { type TensorLike, alike, toIndices, toTensor } from "../convert.js";
+import type { DType } from "../dtype.js";
+import { Tensor } from "../tensor.js";
+import { type Index, type Indices, type Settings, settings } from "./arguments.js";
+import { constantOf, converted, type DTypeOptions, filled } from "./constants.js";
+
+/** A tensor of zeros, false or empty strings. It is float32 by default. */
+export function zeros(shape: Indices, ...rest: Settings<DType, DTypeOptions>): Tensor {
+  const { dtype = "float32" } = settings<DTypeOptions>("zeros", rest, ["dtype"]);
+  return filled(shape, constantOf(0, dtype, "zeros"), "zeros");
+}
+
+/** A tensor of ones, or of true. It is float32 by default. */
+export function ones(shape: Indices, ...rest: Settings<DType, DTypeOptions>): Tensor {
+  const { dtype = "float32" } = settings<DTypeOptions>("ones", rest, ["dtype"]);
+  return filled(shape, constantOf(1, dtype, "ones"), "ones");
+}
+
+/** A tensor whose every element is the scalar `value`. */
+export function fill(shape: Indices, value: TensorLike, ...rest: Settings<DType, DTypeOptions>): Tensor {
+  const { dtype } = settings<DTypeOptions>("fill", rest, ["dtype"]);
+  return filled(shape, dtype ? converted(value, dtype, "fill") : toTensor(value, "fill"), "fill");
+}
+
+interface RangeOptions extends DTypeOptions {
+  /** The step, 1 by default. */
+  delta?: Index;
+}
+
+/**
+ * Numbers from `start` up to, but without, `limit`; `range(n)` counts from 0. The dtype is that of
+ * the tensors among the arguments, else int32 if all are whole numbers, else float32.
+ */
+export function range(
+  start: Index,
+  ...rest: Settings<Index, RangeOptions> | [limit: Index, delta: Index, options?: DTypeOptions]
+): Tensor {
+  const given = settings<RangeOptions & { limit?: Index }>("range", rest, ["limit", "delta", "dtype"]);
+  const { limit, delta = 1 } = given;
+  const bounds = limit === undefined ? [0, start, delta] : [start, limit, delta];
+  const dtype = given.dtype ?? rangeDType(bounds);
+  const inputs = dtype ? bounds.map((x) => converted(x, dtype, "range")) : alike(bounds, "range");
+  return apply(ops.Range, inputs);
+}
+
+function rangeDType(bounds: readonly Index[]): DType | undefined {
+  if (bounds.some((x) => x instanceof Tensor)) return undefined;
+  if (bounds.some((x) => typeof x === "bigint")) return "int64";
+  return bounds.every(Number.isInteger) ? "int32" : "float32";
+}
+
+/** `count` evenly spaced floats from `start` to `stop`, both included. */
+export function linspace(
+  start: number | Tensor,
+  stop: number | Tensor,
+  count: Index,
+  ...rest: Settings<DType, DTypeOptions>
+): Tensor {
+  const { dtype } = settings<DTypeOptions>("linspace", rest, ["dtype"]);
+  const ends = [start, stop].map((x) => (dtype ? converted(x, dtype, "linspace") : x));
+  return apply(ops.LinSpace, [...alike(ends, "linspace"), toIndices(count, "linspace")]);
+}
+
+interface EyeOptions extends DTypeOptions {
+  /** As many as the rows by default. */
+  columns?: Index;
+}
+
+/** A matrix with ones on its diagonal and zeros elsewhere. */
+export function eye(rows: Index, ...rest: Settings<Index, EyeOptions>): Tensor {
+  const { columns = rows, dtype = "float32" } = settings<EyeOptions>("eye", rest, ["columns", "dtype"]);
+  const size = toIndices([rows, columns], "eye");
+  return apply(ops.MatrixBandPart, [filled(size, constantOf(1, dtype, "eye"), "eye"), toIndices(0, "eye"), toIndices(0, "eye")]);
+}

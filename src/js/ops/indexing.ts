@@ -1,0 +1,50 @@
+// Ops that read and write elements by their indices. An index out of range is an error.
+import { apply, ops } from "../apply.js";
+import { type TensorLike, alike, toIndices, toTensor } from "../convert.js";
+import type { Tensor } from "../tensor.js";
+import { type AxisOptions, type Index, type Indices, type Settings, fixedInteger, numbers, settings, toInt32, toVector, unary, widened } from "./arguments.js";
+
+type Positions = TensorLike | Indices | readonly (readonly Index[])[];
+
+interface GatherOptions extends AxisOptions {
+  /** How many leading axes `x` and `indices` share. Each position along them has its own indices. */
+  batchDims?: number;
+}
+
+/**
+ * The slices of `x` at `indices` along an axis, by default the first that is not a batch axis. The
+ * axes of `indices` take the place of that one.
+ */
+export function gather(x: TensorLike, indices: Positions, ...rest: Settings<Index, GatherOptions>): Tensor {
+  const given = settings<GatherOptions>("gather", rest, ["axis", "batchDims"]);
+  const positions = toIndices(indices, "gather");
+  let batchDims = fixedInteger("gather", "batchDims", given.batchDims ?? 0);
+  if (batchDims < 0 && -batchDims <= (positions.dims?.length ?? 0)) batchDims += positions.dims!.length;
+  const axis = toIndices(given.axis ?? batchDims, "gather");
+  return apply(ops.GatherV2, [toTensor(x, "gather"), positions, axis], { batch_dims: batchDims });
+}
+
+/** The elements or slices of `x` at the coordinates that lie along the last axis of `indices`. */
+export const gatherNd = (x: TensorLike, indices: Positions): Tensor =>
+  apply(ops.GatherNd, [toTensor(x, "gatherNd"), toIndices(indices, "gatherNd")]);
+
+/** The coordinates of the elements that are true or not zero, as the rows of an int32 matrix. */
+export const argWhere = (x: TensorLike): Tensor => toInt32(unary(ops.Where, x));
+
+/** Zeros of `shape`, with `updates` added at the coordinates along the last axis of `indices`. */
+export function scatterNd(indices: Positions, updates: TensorLike, shape: Indices): Tensor {
+  const [positions, sizes] = widened(toIndices(indices, "scatterNd"), toVector(shape, "scatterNd"));
+  return apply(ops.ScatterNd, [positions, toTensor(updates, "scatterNd"), sizes]);
+}
+
+/** A copy of `x` with `updates` added at the coordinates along the last axis of `indices`. */
+export function scatterAdd(x: TensorLike, indices: Positions, updates: TensorLike): Tensor {
+  const [target, values] = numbers([x, updates], "scatterAdd");
+  return apply(ops.TensorScatterAdd, [target, toIndices(indices, "scatterAdd"), values]);
+}
+
+/** A copy of `x` with `updates` written at those coordinates. Where one repeats, the last stays. */
+export function scatterUpdate(x: TensorLike, indices: Positions, updates: TensorLike): Tensor {
+  const [target, values] = alike([x, updates], "scatterUpdate");
+  return apply(ops.TensorScatterUpdate, [target, toIndices(indices, "scatterUpdate"), values]);
+}

@@ -1,0 +1,32 @@
+// Ops that make one tensor from a list of them.
+import { apply, ops } from "../apply.js";
+import { type TensorLike, alike, toIndices } from "../convert.js";
+import { describe, invalid } from "../errors.js";
+import type { Tensor } from "../tensor.js";
+import { type AxisOptions, type Index, type Settings, fixedInteger, normalAxis, numbers, settings } from "./arguments.js";
+import { identity } from "./values.js";
+
+function listOf(label: string, tensors: readonly TensorLike[]): readonly TensorLike[] {
+  if (Array.isArray(tensors) && tensors.length > 0) return tensors;
+  throw invalid(`${label}: expected an array of at least one tensor, got ${describe(tensors)}`);
+}
+
+/** Joins tensors along an axis that they have, the first by default. */
+export function concat(tensors: readonly TensorLike[], ...rest: Settings<Index, AxisOptions>): Tensor {
+  const { axis = 0 } = settings<AxisOptions>("concat", rest, ["axis"]);
+  const parts = alike(listOf("concat", tensors), "concat");
+  const along = toIndices(axis, "concat");
+  if (parts.length > 1) return apply(ops.ConcatV2, [...parts, along]);
+  if (parts[0].dims && typeof axis === "number") normalAxis("concat", axis, parts[0].dims.length);
+  return identity(parts[0]);
+}
+
+/** Joins tensors of one shape along a new axis, the first by default. */
+export function stack(tensors: readonly TensorLike[], ...rest: Settings<Index, AxisOptions>): Tensor {
+  const { axis = 0 } = settings<AxisOptions>("stack", rest, ["axis"]);
+  return apply(ops.Pack, alike(listOf("stack", tensors), "stack"), { axis: fixedInteger("stack", "axis", axis) });
+}
+
+/** The sum of tensors of one shape. */
+export const addN = (tensors: readonly TensorLike[]): Tensor =>
+  apply(ops.AddN, numbers(listOf("addN", tensors), "addN"));

@@ -1,0 +1,116 @@
+// Ops that combine the elements along some axes.
+import { type Op, apply, ops } from "../apply.js";
+import { type TensorLike, toIndices, toTensor } from "../convert.js";
+import type { Tensor } from "../tensor.js";
+import { type AxisOptions, type Index, type Indices, type Settings, everyAxis, flag, floats, numbers, settings } from "./arguments.js";
+import { add, squaredDifference, sub } from "./arithmetic.js";
+import { expandDims, reshape } from "./layout.js";
+import { isFinite as finite, where } from "./logic.js";
+import { exp, log, sqrt, square } from "./math.js";
+import { stopGradient } from "./values.js";
+
+interface ReduceOptions {
+  /** One axis or several, each counted from the end if it is negative. All by default. */
+  axis?: Indices;
+  /** Keeps the reduced axes, with size 1. */
+  keepDims?: boolean;
+}
+
+type Reduction = Settings<Indices, ReduceOptions>;
+
+function readReduction(label: string, rest: Reduction): { axis?: Tensor; keepDims: boolean } {
+  const { axis, keepDims } = settings<ReduceOptions>(label, rest, ["axis", "keepDims"]);
+  return { axis: axis === undefined ? axis : toIndices(axis, label), keepDims: flag(label, "keepDims", keepDims) };
+}
+
+function reduce(op: Op, x: TensorLike, rest: Reduction): Tensor {
+  const { axis, keepDims } = readReduction(op.label, rest);
+  let input = toTensor(x, op.label);
+  // So that the result is known to be a scalar, whatever the rank.
+  if (!input.dims && !axis && !keepDims) input = reshape(input, [-1]);
+  return apply(op, [input, axis ?? everyAxis(input, op.label)], { keep_dims: keepDims });
+}
+
+/** The sum along the given axes, or else of all elements. */
+export const sum = (x: TensorLike, ...rest: Reduction): Tensor => reduce(ops.Sum, numbers([x], "sum")[0], rest);
+
+/** The product along the given axes, or else of all elements. */
+export const prod = (x: TensorLike, ...rest: Reduction): Tensor => reduce(ops.Prod, numbers([x], "prod")[0], rest);
+
+/** The mean of floats along the given axes, or else of all elements. */
+export const mean = (x: TensorLike, ...rest: Reduction): Tensor => reduce(ops.Mean, floats([x], "mean")[0], rest);
+
+/** The largest element along the given axes, or else of all; NaN if there is one. */
+export const max = (x: TensorLike, ...rest: Reduction): Tensor => reduce(ops.Max, x, rest);
+
+/** The smallest element along the given axes, or else of all; NaN if there is one. */
+export const min = (x: TensorLike, ...rest: Reduction): Tensor => reduce(ops.Min, x, rest);
+
+/** Whether every element along the given axes is true, or else every element. */
+export const all = (x: TensorLike, ...rest: Reduction): Tensor => reduce(ops.All, x, rest);
+
+/** Whether some element along the given axes is true, or else any element. */
+export const any = (x: TensorLike, ...rest: Reduction): Tensor => reduce(ops.Any, x, rest);
+
+/** The Euclidean length along the given axes, or else of all elements. */
+export const norm = (x: TensorLike, ...rest: Reduction): Tensor =>
+  sqrt(sum(square(floats([x], "norm")[0]), readReduction("norm", rest)));
+
+/** log(sum(exp(x))) along the given axes, or else of all elements, without overflow. */
+export function logSumExp(x: TensorLike, ...rest: Reduction): Tensor {
+  const [input] = floats([x], "logSumExp");
+  const how = readReduction("logSumExp", rest);
+  const largest = max(stopGradient(input), { ...how, keepDims: true });
+  const shift = where(finite(largest), largest, 0);
+  return add(log(sum(exp(sub(input, shift)), how)), how.keepDims ? shift : sum(shift, how));
+}
+
+/** The mean and the variance along the given axes, or else of all elements. */
+export function moments(x: TensorLike, ...rest: Reduction): { mean: Tensor; variance: Tensor } {
+  const [input] = floats([x], "moments");
+  const how = readReduction("moments", rest);
+  const centre = mean(input, { ...how, keepDims: true });
+  const variance = mean(squaredDifference(input, centre), how);
+  return { mean: how.keepDims ? centre : sum(centre, how), variance };
+}
+
+interface ArgOptions extends AxisOptions {
+  /** Keeps the axis, with size 1. */
+  keepDims?: boolean;
+  /** int32 by default. */
+  dtype?: "int32" | "int64";
+}
+
+function position(op: Op, x: TensorLike, rest: readonly unknown[]): Tensor {
+  const { axis = 0, keepDims, dtype = "int32" } = settings<ArgOptions>(op.label, rest, ["axis", "keepDims", "dtype"]);
+  const found = apply(op, [toTensor(x, op.label), toIndices(axis, op.label)], { output_type: dtype });
+  return flag(op.label, "keepDims", keepDims) ? expandDims(found, axis) : found;
+}
+
+/** Where the largest element is along an axis, the first by default. The first tie wins. */
+export const argMax = (x: TensorLike, ...rest: Settings<Index, ArgOptions>): Tensor => position(ops.ArgMax, x, rest);
+
+/** Where the smallest element is along an axis, the first by default. The first tie wins. */
+export const argMin = (x: TensorLike, ...rest: Settings<Index, ArgOptions>): Tensor => position(ops.ArgMin, x, rest);
+
+interface RunningOptions extends AxisOptions {
+  /** Leaves each element out of its own result. */
+  exclusive?: boolean;
+  /** Runs from the end of the axis. */
+  reverse?: boolean;
+}
+
+function running(op: Op, x: TensorLike, rest: readonly unknown[]): Tensor {
+  const { label } = op;
+  const { axis = 0, exclusive, reverse } = settings<RunningOptions>(label, rest, ["axis", "exclusive", "reverse"]);
+  return apply(op, [...numbers([x], label), toIndices(axis, label)], {
+    exclusive: flag(label, "exclusive", exclusive),
+    reverse: flag(label, "reverse", reverse),
+  });
+}
+
+/** Running sums along an axis, the first by default. */
+export const cumsum = (x: TensorLike, ...rest: Settings<Index, RunningOptions>): Tensor => running(ops.Cumsum, x, rest);
+
+/** Running products along an axis, the first by default. */
+export const cumprod = (x: TensorLike, ...rest: Settings<Index, RunningOptions>): Tensor => running(ops.Cumprod, x, rest);

@@ -1,0 +1,29 @@
+// Ops that pass a tensor's elements on: as they are, or in another dtype.
+import { apply, ops } from "../apply.js";
+import { type TensorLike, toTensor } from "../convert.js";
+import type { DType } from "../dtype.js";
+import { type Shape, spec } from "../spec.js";
+import type { Tensor } from "../tensor.js";
+import { Variable } from "../variable.js";
+
+/**
+ * Converts to another dtype. Casts to integers round towards zero and saturate, and NaN gives 0.
+ */
+export function cast(x: TensorLike, dtype: DType): Tensor {
+  const input = toTensor(x, "cast");
+  if (input.dtype !== dtype) return apply(ops.Cast, [input], { DstT: dtype });
+  return input instanceof Variable ? input.read() : input;
+}
+
+/** The same elements, through a node of their own. Of a variable, its present value. */
+export const identity = (x: TensorLike): Tensor => apply(ops.Identity, [toTensor(x, "identity")]);
+
+/** The same elements, which gradients treat as constants. */
+export const stopGradient = (x: TensorLike): Tensor =>
+  apply(ops.StopGradient, [toTensor(x, "stopGradient")]);
+
+/** Tells a trace more of a shape than it could infer, and checks that at each run. */
+export function ensureShape(x: TensorLike, shape: Shape | readonly (number | null)[] | null): Tensor {
+  const input = toTensor(x, "ensureShape");
+  return apply(ops.EnsureShape, [input], { shape: spec(shape, input.dtype) });
+}
