@@ -1,10 +1,12 @@
-// What the core says of itself, as JSON. The build turns it into TypeScript, so that no op, dtype or
-// offset is written down twice.
+// What the core says of itself, as JSON. The build turns it into TypeScript, so that no op, dtype
+// or offset is written down twice.
 #include <stddef.h>
 
 #include "abi/abi.h"
 #include "base/text.h"
+#include "exec/strand.h"
 #include "graph/host.h"
+#include "graph/list.h"
 #include "trace/cache.h"
 
 // Leaves out the comma that the last item of a list was given.
@@ -38,13 +40,12 @@ static void write_attrs(df_text *text, const df_attr_def *defs) {
 
 static void write_op(df_text *text, int id) {
   const df_op *op = df_ops[id];
-  df_text_print(text, "{\"id\":%d,\"name\":\"%s\",\"label\":\"%s\",", id, op->name,
-                df_op_label(op));
+  df_text_print(text, "{\"label\":\"%s\",", df_op_label(op));
   write_args(text, "inputs", op->inputs);
   write_args(text, "outputs", op->outputs);
   write_attrs(text, op->attrs);
   bool differentiable = (op->grad && op->grad != df_zero_grad) || op->joint_grad;
-  df_text_print(text, "\"effects\":%d,\"awaited\":%s,\"differentiable\":%s},", op->effects,
+  df_text_print(text, "\"effects\":%d,\"awaited\":%s,\"differentiable\":%s}", op->effects,
                 op->storage == DF_OUTPUTS_AWAITED ? "true" : "false",
                 differentiable ? "true" : "false");
 }
@@ -77,19 +78,53 @@ static const struct {
   const char *name;
   size_t bytes;
 } layout[] = {
-    FIELD(staging, spec),  FIELD(staging, attrs), FIELD(staging, tensors),
-    SIZE(spec),            FIELD(specs, count),   FIELD(specs, items),
-    FIELD(tensor, spec),   FIELD(tensor, size),   FIELD(tensor, data),
-    FIELD(tensor, tag),    FIELD(string, length), FIELD(string, bytes),
-    FIELD(functions, count), FIELD(functions, items), FIELD(host, name),
-    FIELD(host, id),       FIELD(entry, id),      SIZE(value),
-    SIZE(output),          SIZE(capture),         FIELD(capture, param),
-    FIELD(capture, tensor), FIELD(node, op),      FIELD(node, graph),
-    FIELD(node, name),     FIELD(node, source),   FIELD(node, device),
-    FIELD(node, inputs),   FIELD(node, control),  FIELD(node, outputs),
-    FIELD(node, captured), FIELD(node, attrs),    FIELD(graph, serial),
-    FIELD(graph, name),    FIELD(graph, nodes),   FIELD(graph, params),
-    FIELD(graph, captures), FIELD(graph, results), FIELD(graph, targets),
+    FIELD(staging, spec),
+    FIELD(staging, attrs),
+    FIELD(staging, tensors),
+    SIZE(spec),
+    FIELD(specs, count),
+    FIELD(specs, items),
+    FIELD(tensor, spec),
+    FIELD(tensor, size),
+    FIELD(tensor, data),
+    FIELD(tensor, tag),
+    FIELD(string, length),
+    FIELD(string, bytes),
+    FIELD(functions, count),
+    FIELD(functions, items),
+    FIELD(host, name),
+    FIELD(host, id),
+    FIELD(entry, id),
+    SIZE(value),
+    SIZE(output),
+    SIZE(capture),
+    FIELD(capture, param),
+    FIELD(capture, tensor),
+    FIELD(node, op),
+    FIELD(node, graph),
+    FIELD(node, name),
+    FIELD(node, source),
+    FIELD(node, device),
+    FIELD(node, inputs),
+    FIELD(node, control),
+    FIELD(node, outputs),
+    FIELD(node, captured),
+    FIELD(node, attrs),
+    FIELD(graph, serial),
+    FIELD(graph, name),
+    FIELD(graph, nodes),
+    FIELD(graph, params),
+    FIELD(graph, captures),
+    FIELD(graph, results),
+    FIELD(graph, targets),
+    FIELD(node, relays),
+    FIELD(list, items),
+    FIELD(list, limit),
+    FIELD(strand, top),
+    FIELD(strand, depth),
+    FIELD(frame, caller),
+    FIELD(frame, step),
+    FIELD(step, node),
 };
 
 const char *DF_EXPORT(describe)(void) {
@@ -100,8 +135,14 @@ const char *DF_EXPORT(describe)(void) {
   for (size_t i = 0; i < sizeof layout / sizeof *layout; i++) {
     df_text_print(&text, "\"%s\":%zu,", layout[i].name, layout[i].bytes);
   }
-  end_list(&text, "},\"opList\":[");
-  for (int i = 0; i < df_op_count; i++) write_op(&text, i);
-  end_list(&text, "]}");
+  end_list(&text, "}}");
   return df_string_bytes(df_stage_object(df_text_finish(&text)));
+}
+
+// This is asked for at the first use of an op, so that the package does not hold it twice. The
+// caller releases it: the staging area may be in use.
+df_string *DF_EXPORT(describeOp)(int id) {
+  df_text text = {0};
+  write_op(&text, id);
+  return df_text_finish(&text);
 }

@@ -8,7 +8,8 @@ void DF_EXPORT(defaultAttrs)(int op) { df_attrs_default(df_ops[op]->attrs, df_st
 df_status DF_EXPORT(evaluate)(int op) {
   df_tensors *staged = &df_staged.tensors;
   df_tensors outputs = {0};
-  df_status status = df_evaluate(df_ops[op], df_staged.attrs, staged->count, staged->items, &outputs);
+  df_status status =
+      df_evaluate(df_ops[op], df_staged.attrs, staged->count, staged->items, &outputs);
   df_tensors_clear(staged);
   if (status == DF_OK) status = df_stage_all(&outputs);
   df_tensors_free(&outputs);
@@ -73,10 +74,4 @@ const char *DF_EXPORT(locateStrand)(const df_strand *strand) {
   df_error_set(DF_OK, "%s", "");
   df_strand_locate_error(strand);
   return df_error_message();
-}
-
-// Makes a strand show its nodes to `watcher`.
-void DF_EXPORT(watch)(df_strand *strand, df_watcher *watcher) {
-  df_release(strand->watcher);
-  strand->watcher = df_retain(watcher);
 }

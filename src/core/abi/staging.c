@@ -1,6 +1,7 @@
 // Exports for filling the staging area, and for objects in general.
 #include "abi/abi.h"
 #include "graph/host.h"
+#include "graph/list.h"
 #include "graph/variable.h"
 
 _Thread_local df_staging df_staged;
@@ -8,7 +9,7 @@ _Thread_local df_staging df_staged;
 // Storage beyond this is given back after use.
 enum { KEPT_CAPACITY = 64 };
 
-static _Thread_local DF_VEC(int32_t) words;
+static _Thread_local int32_t *words;
 
 void *df_stage_object(void *object) {
   if (!object || df_vec_push(&df_staged.objects, object) == DF_OK) return object;
@@ -46,17 +47,19 @@ void df_stage_clear(void) {
   df_tensors_clear(&s->tensors);
   while (s->objects.count > 0) df_release(s->objects.items[--s->objects.count]);
   s->values.count = s->nodes.count = 0;
-  int capacities = s->tensors.capacity | s->values.capacity | s->nodes.capacity | s->objects.capacity;
+  int capacities =
+      s->tensors.capacity | s->values.capacity | s->nodes.capacity | s->objects.capacity;
   if (capacities != KEPT_CAPACITY) (void)reserve_staging();
 }
 
 df_staging *DF_EXPORT(staging)(void) { return &df_staged; }
 void DF_EXPORT(clear)(void) { df_stage_clear(); }
 
-// Room for `count` words, for a key. What was written before is kept.
+// Room for `count` words, for a key. What was written before is kept, as far as it fits.
 int32_t *DF_EXPORT(words)(int count) {
-  words.count = 0;
-  return df_vec_reserve(&words, count) == DF_OK ? words.items : NULL;
+  int32_t *resized = df_realloc(words, (uint64_t)count * sizeof *words);
+  if (resized) words = resized;
+  return resized;
 }
 
 void *DF_EXPORT(retain)(void *object) { return df_retain(object); }
@@ -75,6 +78,21 @@ df_status DF_EXPORT(tag)(df_tensor *t, uint32_t tag) { return df_tensor_tag(t, t
 df_tensor *DF_EXPORT(setAside)(void) {
   return df_stage_object(df_staged.tensors.items[--df_staged.tensors.count]);
 }
+
+// A list of the staged spec, with no element set.
+df_tensor *DF_EXPORT(stageList)(int32_t count, int32_t limit) {
+  df_tensor *handle = df_stage_tensor(df_list_new(&df_staged.spec, count));
+  if (handle) df_list_of(handle)->limit = limit;
+  return handle;
+}
+
+// Moves the newest tensor into a list.
+df_status DF_EXPORT(setItem)(df_tensor *list, int32_t index) {
+  return df_list_set(list, index, df_staged.tensors.items[--df_staged.tensors.count]);
+}
+
+// NULL if the handle is of something else.
+df_list *DF_EXPORT(listOf)(const df_tensor *handle) { return df_list_of(handle); }
 
 // Strings of `length` bytes, for JavaScript to fill in.
 df_string *DF_EXPORT(stageString)(uint32_t length) {
@@ -104,9 +122,13 @@ df_status DF_EXPORT(stageNode)(df_node *node) { return df_vec_push(&df_staged.no
 
 // The handle to a new variable.
 df_tensor *DF_EXPORT(newVariable)(df_tensor *initial) { return df_variable_new(initial); }
+df_tensor *DF_EXPORT(variableValue)(const df_tensor *handle) {
+  const df_variable *variable = df_tensor_object(handle, &df_variable_class);
+  return variable ? variable->value : NULL;
+}
 uint32_t DF_EXPORT(variableSerial)(const df_tensor *handle) { return df_variable_serial(handle); }
 
-size_t DF_EXPORT(liveBytes)(void) { return df_live_bytes() - (size_t)words.capacity * 4; }
+size_t DF_EXPORT(liveBytes)(void) { return df_live_bytes(); }
 size_t DF_EXPORT(liveFunctions)(void) { return *df_graph_class.live; }
 size_t DF_EXPORT(liveVariables)(void) { return *df_variable_class.live; }
 size_t DF_EXPORT(liveHosts)(void) { return *df_host_class.live; }

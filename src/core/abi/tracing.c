@@ -6,6 +6,7 @@
 #include "trace/stack.h"
 
 df_graph *DF_EXPORT(newGraph)(df_string *name) { return df_graph_new(name); }
+bool DF_EXPORT(graphIsAlive)(uint32_t serial) { return df_graph_is_alive(serial); }
 df_status DF_EXPORT(pushTrace)(df_graph *graph, bool ordered) {
   return df_trace_push(graph, ordered);
 }
@@ -73,4 +74,4 @@ df_functions *DF_EXPORT(graphFunctions)(const df_graph *graph) {
   return df_stage_object(functions);
 }
 
-const df_op *DF_EXPORT(opAt)(int index) { return df_ops[index]; }
+const char *DF_EXPORT(opName)(const df_node *node) { return node->op->name; }

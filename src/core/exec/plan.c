@@ -126,7 +126,8 @@ static df_status fill_plan(planner *p, df_demand demand, int feed_count, const d
   for (int i = plan->is_call ? 0 : p->graph->params.count; i < df_graph_arity(p->graph); i++) {
     DF_TRY(add_feed(p, df_result(df_graph_param(p->graph, i), 0)));
   }
-  for (int i = 0; i < demand.value_count; i++) DF_TRY(df_vec_push(&plan->fetches, demand.values[i]));
+  for (int i = 0; i < demand.value_count; i++)
+    DF_TRY(df_vec_push(&plan->fetches, demand.values[i]));
   for (int i = 0; i < demand.node_count; i++) DF_TRY(df_vec_push(&plan->targets, demand.nodes[i]));
   demand.given = &p->fed;
   DF_TRY(df_graph_order(p->graph, &demand, &p->order));

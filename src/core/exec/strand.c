@@ -31,7 +31,8 @@ static void clear_strand(void *object) {
 
 const df_class df_strand_class = {.name = "run", .clear = clear_strand};
 
-// Later steps rely on what was inferred of a tensor. What a handle holds is checked when it is read.
+// Later steps rely on what was inferred of a tensor. What a handle holds is checked when it is
+// read.
 static bool conforms(const df_tensor *t, const df_spec *spec) {
   return df_spec_fits(&t->spec, spec) ||
          (df_dtype_in(spec->dtype, DF_HANDLES) && df_spec_compatible(&t->spec, spec));
@@ -139,7 +140,6 @@ static df_status begin_step(df_strand *strand, df_frame *frame) {
   k->output_count = node->outputs.count;
   k->phase = 0;
   for (int i = 0; i < k->input_count; i++) k->in[i] = load(frame, step->places[i]);
-  if (strand->watcher) DF_TRY(strand->watcher->before(strand->watcher, strand, node, k));
   if (k->op->storage == DF_OUTPUTS_AWAITED) return k->op->kernel(k);
   const df_spec *specs = output_specs(strand, step, k);
   return specs ? df_kernel_launch(k, specs) : df_error_code();
@@ -162,7 +162,7 @@ static df_status end_step(df_strand *strand, df_frame *frame, int64_t *budget) {
   df_kernel *k = &frame->kernel;
   if (!step->settled || k->op->storage >= DF_OUTPUTS_OWN) DF_TRY(check_outputs(step->node, k));
   df_watcher *watcher = strand->watcher;
-  df_status status = watcher ? watcher->after(watcher, strand, step->node, k) : DF_OK;
+  df_status status = watcher ? watcher->after(watcher, step->node, k) : DF_OK;
   if (status != DF_OK && status != DF_SUSPENDED) return status;
   for (int i = 0; i < k->input_count; i++) {
     if (k->in[i]) *budget -= k->in[i]->size / ELEMENTS_PER_UNIT;

@@ -23,15 +23,12 @@ typedef struct df_frame {
 
 typedef struct df_strand df_strand;
 
-// Sees each node that a strand runs, in the functions that it calls too. `before` is given the
-// inputs, and `after` the outputs; `after` may return DF_SUSPENDED to pause the strand. A watcher
-// is an object that starts with this.
+// Sees each node that a strand has run, in the functions that it calls too, with the outputs in
+// `k`. It may return DF_SUSPENDED to pause the strand. A watcher is an object that starts with
+// this.
 typedef struct df_watcher {
   df_object object;
-  df_status (*before)(struct df_watcher *self, df_strand *strand, const df_node *node,
-                      const df_kernel *k);
-  df_status (*after)(struct df_watcher *self, df_strand *strand, const df_node *node,
-                     const df_kernel *k);
+  df_status (*after)(struct df_watcher *self, const df_node *node, const df_kernel *k);
 } df_watcher;
 
 struct df_strand {

@@ -86,7 +86,9 @@ static void write_attr(const printer *p, df_text *text, const df_attr_def *def, 
       break;
     }
     case DF_ATTR_FLOAT: df_text_number(text, attr.f, true); break;
-    case DF_ATTR_STRING: df_text_quote(text, attr.string->bytes, (size_t)attr.string->length); break;
+    case DF_ATTR_STRING:
+      df_text_quote(text, attr.string->bytes, (size_t)attr.string->length);
+      break;
     case DF_ATTR_INTS:
     case DF_ATTR_TENSOR: df_text_tensor(text, attr.tensor, ELEMENTS_SHOWN); break;
     case DF_ATTR_FUNCTION: write_callee(p, text, attr.function); break;

@@ -2,8 +2,9 @@
 // results, and so before its captures and effects are known. Closing it makes up for that.
 //
 // Functions that call each other form a group. The references within a group are not counted, and
-// its members are freed together when the last reference from outside goes. So the nodes of a member
-// must not be removed, and nothing else that a member owns (its plan, say) may retain a member.
+// its members are freed together when the last reference from outside goes. So the nodes of a
+// member must not be removed, and nothing else that a member owns (its plan, say) may retain a
+// member.
 #ifndef DF_GRAPH_RECURSION_H
 #define DF_GRAPH_RECURSION_H
 

@@ -6,8 +6,8 @@
 #include "graph/graph.h"
 
 // Makes `relay`, an Identity, wait for `effects`. Each of the first `older` nodes of the graph that
-// read its input reads the relay instead, and each that waits for the node of that input, or for the
-// relay of another of its outputs, waits for this one. Fails if an effect needs such a node.
+// read its input reads the relay instead, and each that waits for the node of that input, or for
+// the relay of another of its outputs, waits for this one. Fails if an effect needs such a node.
 df_status df_subscribe(df_node *relay, int older, int effect_count, df_node *const *effects);
 
 #endif

@@ -4,7 +4,8 @@
 static df_status call_infer(df_infer *c) {
   const df_graph *function = c->attrs[0].function;
   const char *name = df_string_bytes(function->name);
-  if (!function->finished) {
+  const df_specs *declared = function->finished ? NULL : function->declared_results;
+  if (!function->finished && !declared) {
     return df_fail(DF_FAILED_PRECONDITION, "%s is not a finished function", name);
   }
   if (c->input_count != df_graph_arity(function)) {
@@ -19,6 +20,7 @@ static df_status call_infer(df_infer *c) {
                         df_spec_text(expected), df_spec_text(df_in(c, i)));
     }
   }
+  for (int i = 0; declared && i < declared->count; i++) DF_TRY(df_out(c, &declared->items[i]));
   for (int i = 0; i < function->results.count; i++) {
     DF_TRY(df_out(c, df_spec_of(function->results.items[i])));
   }
@@ -56,10 +58,10 @@ static df_status host_kernel(df_kernel *k) {
   return df_kernel_ask_host(k, k->attrs[TOKEN].host);
 }
 
-#define HOST_OP                                                                                    \
-  .label = "host", .inputs = DF_ARGS(DF_ARG_MIXED("input", "Tin", DF_TENSORS)),                    \
-  .outputs = DF_ARGS(DF_ARG_MIXED("output", "Tout", DF_TENSORS)),                                  \
-  .attrs = DF_ATTRS(DF_ATTR_REQUIRED("token", DF_ATTR_HOST), DF_ATTR("Tout", DF_ATTR_SPECS, 0)),   \
+#define HOST_OP                                                                                  \
+  .label = "host", .inputs = DF_ARGS(DF_ARG_MIXED("input", "Tin", DF_TENSORS)),                  \
+  .outputs = DF_ARGS(DF_ARG_MIXED("output", "Tout", DF_TENSORS)),                                \
+  .attrs = DF_ATTRS(DF_ATTR_REQUIRED("token", DF_ATTR_HOST), DF_ATTR("Tout", DF_ATTR_SPECS, 0)), \
   .storage = DF_OUTPUTS_AWAITED, .infer = host_infer, .kernel = host_kernel
 
 const df_op df_op_py_func = {.name = "PyFunc", .effects = DF_WRITES, HOST_OP};

@@ -159,7 +159,7 @@ static df_token *parameter_from(const df_entry *entry, df_token *token) {
   return token < entry->key.end ? token : NULL;
 }
 
-#define FOR_EACH_PARAMETER(token, entry)                                     \
+#define FOR_EACH_PARAMETER(token, entry)                                      \
   for (df_token * (token) = parameter_from(entry, (entry)->key.begin); token; \
        (token) = parameter_from(entry, df_token_next(token)))
 

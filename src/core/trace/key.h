@@ -7,17 +7,17 @@
 #include "graph/spec.h"
 
 // With the payload of each. Text is one UTF-16 unit to a word.
-#define DF_TOKEN_KINDS(X)                                                                        \
-  X(TENSOR)    /* dtype, held dtype, rank, sizes */                                              \
-  X(VARIABLE)  /* serial; which earlier variable it is, from 1, or 0; then as for a tensor */    \
-  X(NUMBER)    /* the two halves of a float64 */                                                 \
-  X(STRING)    /* text */                                                                        \
-  X(LITERAL)   /* the source text of any other primitive */                                      \
-  X(ABSENT)    /* nothing: undefined, the commonest of those */                                  \
-  X(IDENTITY)  /* a number for the object, and the name of its class */                          \
-  X(ARRAY)     /* n; n children follow */                                                        \
-  X(OBJECT)    /* n; n pairs of children follow, a key and a value */                            \
-  X(MAP)       /* the same */                                                                    \
+#define DF_TOKEN_KINDS(X)                                                                     \
+  X(TENSOR)    /* dtype, held dtype, rank, sizes */                                           \
+  X(VARIABLE)  /* serial; which earlier variable it is, from 1, or 0; then as for a tensor */ \
+  X(NUMBER)    /* the two halves of a float64 */                                              \
+  X(STRING)    /* text */                                                                     \
+  X(LITERAL)   /* the source text of any other primitive */                                   \
+  X(ABSENT)    /* nothing: undefined, the commonest of those */                               \
+  X(IDENTITY)  /* a number for the object, and the name of its class */                       \
+  X(ARRAY)     /* n; n children follow */                                                     \
+  X(OBJECT)    /* n; n pairs of children follow, a key and a value */                         \
+  X(MAP)       /* the same */                                                                 \
   X(COMPOSITE) /* a number for the class, and its name; its meta and its children follow */
 
 #define DF_TOKEN_KIND(name) DF_TOKEN_##name,

@@ -4,8 +4,8 @@
 
 #include "graph/graph.h"
 
-// A function of no parameters that computes `value`, from copies of the nodes that feed it. Fails if
-// one of those is an argument. The graph of `value`, and those that it captures from, are open.
+// A function of no parameters that computes `value`, from copies of the nodes that feed it. Fails
+// if one of those is an argument. The graph of `value`, and those that it captures from, are open.
 df_graph *df_lift(df_value value);
 
 #endif

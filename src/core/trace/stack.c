@@ -7,7 +7,9 @@ static _Thread_local DF_VEC(df_builder) stack;
 
 df_status df_trace_push(df_graph *graph, bool ordered) {
   if (stack.count == DF_MAX_TRACE_DEPTH) {
-    return df_fail(DF_RESOURCE_EXHAUSTED, "traces are nested more than %d deep",
+    return df_fail(DF_RESOURCE_EXHAUSTED,
+                   "traces are nested more than %d deep; a function that calls itself on tensors "
+                   "needs an inputSignature and an outputSignature",
                    DF_MAX_TRACE_DEPTH);
   }
   DF_TRY(df_vec_reserve(&stack, 1));

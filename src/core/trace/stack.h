@@ -9,7 +9,8 @@
 // Each level also takes a dozen frames of JavaScript's stack.
 enum { DF_MAX_TRACE_DEPTH = 400 };
 
-// Pushes a builder for `graph`, or a barrier if it is NULL. Effects keep program order if `ordered`.
+// Pushes a builder for `graph`, or a barrier if it is NULL. Effects keep program order if
+// `ordered`.
 df_status df_trace_push(df_graph *graph, bool ordered);
 void df_trace_pop(void);
 
