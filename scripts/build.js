@@ -1,5 +1,4 @@
 // The steps of the build. Run it through build.sh, which provides the toolchain.
-import fs from "node:fs";
 import { parseArgs } from "node:util";
 import { buildDist } from "./lib/bundle.js";
 import { pruneCache } from "./lib/cache.js";
@@ -12,7 +11,6 @@ await main(async () => {
     options: { emscripten: { type: "string" }, dev: { type: "boolean" } },
   }).values;
   const wasm = await buildWasm(emscripten, !dev);
-  if (!fs.existsSync("src/js/core.ts")) return;
   generateSources(wasm);
   await buildDist(!dev);
   await pruneCache();

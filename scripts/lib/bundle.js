@@ -21,6 +21,28 @@ function bundleNames() {
 const sourceOf = (name) => path.posix.join(SOURCE, name.replace(/\.js$/, ".ts"));
 
 /**
+ * @param {string} from
+ * @param {string} to
+ */
+function specifier(from, to) {
+  const relative = path.posix.relative(path.posix.dirname(from), to);
+  return relative.startsWith(".") ? relative : `./${relative}`;
+}
+
+/**
+ * Code for the two ends of a bundle, which tells source.ts that the lines between are not the user's.
+ * @param {string} name
+ */
+function markers(name) {
+  const link =
+    name === "core.js" ? "" : `import { ownLines } from "${specifier(name, "core.js")}";`;
+  return {
+    banner: { js: "const firstLine = new Error();" },
+    footer: { js: `${link}ownLines(firstLine, new Error());` },
+  };
+}
+
+/**
  * Leaves each import of another bundle as an import, so that there is one copy of its state.
  * @param {string} name the bundle being made
  * @param {string[]} names
@@ -32,8 +54,7 @@ const linkBundles = (name, names) => ({
     build.onResolve({ filter: /^\..*\.js$/ }, (request) => {
       const target = path.relative(SOURCE, path.join(request.resolveDir, request.path));
       if (target === name || !names.includes(target)) return undefined;
-      const relative = path.posix.relative(path.posix.dirname(name), target);
-      return { path: relative.startsWith(".") ? relative : `./${relative}`, external: true };
+      return { path: specifier(name, target), external: true };
     });
   },
 });
@@ -53,6 +74,7 @@ async function bundle(name, names) {
       target: "es2022",
       packages: "external",
       plugins: [linkBundles(name, names)],
+      ...markers(name),
       metafile: true,
       write: false,
     })

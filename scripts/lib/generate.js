@@ -31,10 +31,8 @@ export function generateSources(wasmFile) {
   const pages = `export const memoryPages = ${JSON.stringify(MEMORY_PAGES)};\n`;
   writeIfChanged("src/js/generated/wasm.ts", BANNER + pages + embed(bytes));
 
-  const { manual = {}, ...schema } = describe(bytes);
-  const constants = Object.entries(schema).map(
+  const constants = Object.entries(describe(bytes)).map(
     ([key, value]) => `export const ${key} = ${JSON.stringify(value)} as const;\n`,
   );
   writeIfChanged("src/js/generated/schema.ts", BANNER + constants.join(""));
-  writeIfChanged("build/manual.json", `${JSON.stringify(manual, null, 2)}\n`);
 }

@@ -36,7 +36,8 @@ const SOURCES = {
   "src/js/state.ts": "export const state = {};\n",
   "src/js/core.ts": `export * from "./state.js";
     export * from "./generated/schema.js";
-    export * from "./generated/wasm.js";\n`,
+    export * from "./generated/wasm.js";
+    export function ownLines() {}\n`,
   "src/js/index.ts": 'export * from "./core.js";\n',
 };
 

@@ -4,7 +4,10 @@ import { describe, it } from "node:test";
 import * as df from "defun";
 import { assertRefused } from "../support/assertions.js";
 
-const x = df.tensor([[1, 2, 3], [4, 5, 6]]);
+const x = df.tensor([
+  [1, 2, 3],
+  [4, 5, 6],
+]);
 const ints = x.cast("int32");
 const bytes = x.cast("uint8");
 const image = df.zeros([1, 4, 4, 2]);
@@ -35,7 +38,17 @@ describe("dtypes", () => {
     assertRefused(() => ints.mul(0.5), /mul: .*0\.5/);
     assertRefused(() => ints.add(2 ** 31), /add: .*2147483648/);
     assertRefused(() => bytes.greater(256), /greater: .*256/);
-    assertRefused(() => ints.pad([[1, 1], [0, 0]], { value: 1.5 }), /pad: .*1\.5/);
+    assertRefused(
+      () =>
+        ints.pad(
+          [
+            [1, 1],
+            [0, 0],
+          ],
+          { value: 1.5 },
+        ),
+      /pad: .*1\.5/,
+    );
     assertRefused(() => df.range(0, 1, 0.5, { dtype: "int32" }), /range: .*0\.5/);
   });
 
@@ -50,13 +63,32 @@ describe("dtypes", () => {
   it("ops that give fractions refuse integers", () => {
     assertRefused(() => ints.div(2), /div: .*int32\[2,3\].*cast.*floorDiv/);
     assertRefused(() => ints.segmentMean([0, 0], 1), /segmentMean: .*cast/);
-    for (const name of ["mean", "moments", "norm", "logSumExp", "gelu", "silu", "softmax", "sqrt", "reciprocal"]) {
+    for (const name of [
+      "mean",
+      "moments",
+      "norm",
+      "logSumExp",
+      "gelu",
+      "silu",
+      "softmax",
+      "sqrt",
+      "reciprocal",
+    ]) {
       assertRefused(() => ints[name](), new RegExp(`${name}: .*int32.*cast`));
     }
   });
 
   it("bytes can be moved and compared, but take no arithmetic", () => {
-    for (const name of ["add", "sub", "mul", "div", "floorDiv", "mod", "pow", "squaredDifference"]) {
+    for (const name of [
+      "add",
+      "sub",
+      "mul",
+      "div",
+      "floorDiv",
+      "mod",
+      "pow",
+      "squaredDifference",
+    ]) {
       assertRefused(() => bytes[name](2), new RegExp(`${name}: .*uint8.*cast`));
     }
     for (const name of ["neg", "square", "sum", "prod", "mean", "cumsum", "cumprod"]) {
@@ -82,7 +114,12 @@ describe("dtypes", () => {
   });
 
   it("an unknown dtype is refused by name", () => {
-    for (const f of [(dtype) => x.cast(dtype), (dtype) => df.zeros([1], { dtype }), (dtype) => df.range(2, { dtype }), (dtype) => x.argMax({ dtype })]) {
+    for (const f of [
+      (dtype) => x.cast(dtype),
+      (dtype) => df.zeros([1], { dtype }),
+      (dtype) => df.range(2, { dtype }),
+      (dtype) => x.argMax({ dtype }),
+    ]) {
       assertRefused(() => f("float16"), /float16/);
     }
     assertRefused(() => x.cast(), /cast: .*undefined/);
@@ -92,7 +129,11 @@ describe("dtypes", () => {
 
 describe("options", () => {
   it("a setting goes by position or by name", () => {
-    for (const sums of [x.sum(1, { keepDims: true }), x.sum({ axis: [1], keepDims: true }), x.sum(1, true)]) {
+    for (const sums of [
+      x.sum(1, { keepDims: true }),
+      x.sum({ axis: [1], keepDims: true }),
+      x.sum(1, true),
+    ]) {
       assert.deepEqual(sums.toArray(), [[6], [15]]);
     }
     assert.deepEqual(x.sum(null, { keepDims: true }).toArray(), [[21]]);
@@ -105,14 +146,42 @@ describe("options", () => {
 
   it("an unknown one is refused by name", () => {
     const calls = {
-      zeros: [[1]], fill: [[1], 0], range: [3], linspace: [0, 1, 2], eye: [2], zerosLike: [x], oneHot: [[0], 2],
-      sum: [x, 0], logSumExp: [x], argMax: [x, 0], cumsum: [x], softmax: [x], gelu: [x], leakyRelu: [x],
-      matmul: [x, x], gather: [x, [0]], concat: [[x, x], 0], stack: [[x]], split: [x, 2], unstack: [x],
-      squeeze: [x], transpose: [x], pad: [x, []], stridedSlice: [x, [0], [1]], sort: [x], topK: [x],
-      conv2d: [image, filter], conv2dTranspose: [image, filter], maxPool: [image, 2], resize: [image, [2, 2]],
+      zeros: [[1]],
+      fill: [[1], 0],
+      range: [3],
+      linspace: [0, 1, 2],
+      eye: [2],
+      zerosLike: [x],
+      oneHot: [[0], 2],
+      sum: [x, 0],
+      logSumExp: [x],
+      argMax: [x, 0],
+      cumsum: [x],
+      softmax: [x],
+      gelu: [x],
+      leakyRelu: [x],
+      matmul: [x, x],
+      gather: [x, [0]],
+      concat: [[x, x], 0],
+      stack: [[x]],
+      split: [x, 2],
+      unstack: [x],
+      squeeze: [x],
+      transpose: [x],
+      pad: [x, []],
+      stridedSlice: [x, [0], [1]],
+      sort: [x],
+      topK: [x],
+      conv2d: [image, filter],
+      conv2dTranspose: [image, filter],
+      maxPool: [image, 2],
+      resize: [image, [2, 2]],
     };
     for (const [name, args] of Object.entries(calls)) {
-      assertRefused(() => df[name](...args, { keep_dims: true }), new RegExp(`${name}: .*keep_dims`));
+      assertRefused(
+        () => df[name](...args, { keep_dims: true }),
+        new RegExp(`${name}: .*keep_dims`),
+      );
     }
   });
 
@@ -128,7 +197,17 @@ describe("options", () => {
     assertRefused(() => image.conv2d(filter, { strides: 0 }), /conv2d: strides/);
     assertRefused(() => image.avgPool(2, { padding: 1 }), /avgPool: padding/);
     assertRefused(() => image.maxPool(), /maxPool: size/);
-    assertRefused(() => x.pad([[1, 1], [1, 1]], { mode: "reflect", value: 1 }), /takes no value/);
+    assertRefused(
+      () =>
+        x.pad(
+          [
+            [1, 1],
+            [1, 1],
+          ],
+          { mode: "reflect", value: 1 },
+        ),
+      /takes no value/,
+    );
   });
 });
 
@@ -190,19 +269,63 @@ describe("bad arguments", () => {
 
 describe("in a trace", () => {
   it("shapes stay as well known as they can", () => {
-    assert.deepEqual(inferred([null, 3, 4], (x) => x.reshape([x.dim(0), -1])), [null, 12]);
-    assert.deepEqual(inferred([null, 3], (x) => df.zeros([x.dim(0), x.dim(1), 2])), [null, 3, 2]);
-    assert.deepEqual(inferred([null, 3], (x) => x.onesLike({ dtype: "bool" })), [null, 3]);
-    assert.deepEqual(inferred([null, 3], (x) => df.range(x.dim(1))), [3]);
-    assert.deepEqual(inferred([null, 3], (x) => df.eye(x.dim(1))), [3, 3]);
-    assert.deepEqual(inferred([null, 3], (x) => x.slice([1, 1])), [null, 2]);
-    assert.deepEqual(inferred([null, 3], (x) => x.pad([[0, x.dim(0)], [1, 1]])), [null, 5]);
-    assert.deepEqual(inferred([null, 3], (x) => x.argSort(0)), [null, 3]);
-    assert.deepEqual(inferred([null, 3], (x) => x.segmentMean(x.argMax(1), x.dim(0))), [null, 3]);
-    assert.deepEqual(inferred([null, 4, 4, 2], (x) => x.conv2dTranspose(filter, { strides: 2 })), [null, 9, 9, 2]);
-    assert.deepEqual(inferred(null, (x) => x.mean()), []);
-    assert.deepEqual(inferred(null, (x) => x.logSumExp()), []);
-    assert.deepEqual(inferred(null, (x) => x.ensureShape([null, 2])), [null, 2]);
+    assert.deepEqual(
+      inferred([null, 3, 4], (x) => x.reshape([x.dim(0), -1])),
+      [null, 12],
+    );
+    assert.deepEqual(
+      inferred([null, 3], (x) => df.zeros([x.dim(0), x.dim(1), 2])),
+      [null, 3, 2],
+    );
+    assert.deepEqual(
+      inferred([null, 3], (x) => x.onesLike({ dtype: "bool" })),
+      [null, 3],
+    );
+    assert.deepEqual(
+      inferred([null, 3], (x) => df.range(x.dim(1))),
+      [3],
+    );
+    assert.deepEqual(
+      inferred([null, 3], (x) => df.eye(x.dim(1))),
+      [3, 3],
+    );
+    assert.deepEqual(
+      inferred([null, 3], (x) => x.slice([1, 1])),
+      [null, 2],
+    );
+    assert.deepEqual(
+      inferred([null, 3], (x) =>
+        x.pad([
+          [0, x.dim(0)],
+          [1, 1],
+        ]),
+      ),
+      [null, 5],
+    );
+    assert.deepEqual(
+      inferred([null, 3], (x) => x.argSort(0)),
+      [null, 3],
+    );
+    assert.deepEqual(
+      inferred([null, 3], (x) => x.segmentMean(x.argMax(1), x.dim(0))),
+      [null, 3],
+    );
+    assert.deepEqual(
+      inferred([null, 4, 4, 2], (x) => x.conv2dTranspose(filter, { strides: 2 })),
+      [null, 9, 9, 2],
+    );
+    assert.deepEqual(
+      inferred(null, (x) => x.mean()),
+      [],
+    );
+    assert.deepEqual(
+      inferred(null, (x) => x.logSumExp()),
+      [],
+    );
+    assert.deepEqual(
+      inferred(null, (x) => x.ensureShape([null, 2])),
+      [null, 2],
+    );
   });
 
   it("zerosLike and onesLike of a known shape can start a variable", () => {
@@ -218,19 +341,30 @@ describe("in a trace", () => {
 
   it("what fixes the number of results must be known", () => {
     assertRefused(() => whileTracing([null], (x) => x.unstack()), /unstack: .*no known size/);
-    assertRefused(() => whileTracing([null], (x) => x.split(x.dim(0))), /split: .*known while tracing/);
+    assertRefused(
+      () => whileTracing([null], (x) => x.split(x.dim(0))),
+      /split: .*known while tracing/,
+    );
     assertRefused(() => whileTracing([null, 2], (x) => df.zeros(x.shape)), /dim/);
   });
 
   it("an axis is checked when it becomes known", () => {
-    const f = df.fn((x, axis) => x.softmax(axis), { inputSignature: [df.spec(null), df.spec([], "int32")] });
+    const f = df.fn((x, axis) => x.softmax(axis), {
+      inputSignature: [df.spec(null), df.spec([], "int32")],
+    });
     for (const axis of [2, -3]) assertRefused(() => f(x, axis), /out of range|not in/);
   });
 });
 
 it("an op gives a variable's value at the time, even if it changes nothing", () => {
   const v = df.variable([1, 2]);
-  const results = [v.cast("float32"), v.identity(), df.concat([v]), v.clip(null, null), v.reshape([2])];
+  const results = [
+    v.cast("float32"),
+    v.identity(),
+    df.concat([v]),
+    v.clip(null, null),
+    v.reshape([2]),
+  ];
   v.assign([3, 4]);
   for (const result of results) assert.deepEqual(result.toArray(), [1, 2]);
 });

@@ -36,7 +36,10 @@ function check({ name, args, gives }, way) {
   }
 }
 
-const groups = Object.entries(readFamily("functions").data).map(([group, { value }]) => [group, decode(value)]);
+const groups = Object.entries(readFamily("functions").data).map(([group, { value }]) => [
+  group,
+  decode(value),
+]);
 
 for (const [group, calls] of groups) {
   describe(`${group} functions match TensorFlow`, () => {

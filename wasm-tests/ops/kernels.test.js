@@ -12,14 +12,19 @@ function forEachIndex(shape, visit) {
   const index = shape.map(() => 0);
   for (let left = count(shape); left > 0; left--) {
     visit(index);
-    for (let axis = shape.length - 1; axis >= 0 && ++index[axis] === shape[axis]; axis--) index[axis] = 0;
+    for (let axis = shape.length - 1; axis >= 0 && ++index[axis] === shape[axis]; axis--)
+      index[axis] = 0;
   }
 }
 
 /** A tensor, and a way to read it by coordinates in which axes of size 1 broadcast. */
 function sample(shape, dtype = "float32", seed = 1) {
-  const values = Array.from({ length: count(shape) }, (_, i) => (Math.imul(i + seed, 0x9e3779b1) >>> 28) - 8);
-  const at = (...index) => values[shape.reduce((sum, size, axis) => sum * size + (index[axis] % size), 0)];
+  const values = Array.from(
+    { length: count(shape) },
+    (_, i) => (Math.imul(i + seed, 0x9e3779b1) >>> 28) - 8,
+  );
+  const at = (...index) =>
+    values[shape.reduce((sum, size, axis) => sum * size + (index[axis] % size), 0)];
   return [df.tensor(values, { shape, dtype }), at];
 }
 
@@ -29,7 +34,8 @@ function assertElements(actual, shape, element) {
   let i = 0;
   forEachIndex(shape, (index) => {
     const expected = element(...index);
-    if (Number(values[i++]) !== expected) assert.fail(`[${index}] is ${values[i - 1]}, expected ${expected}`);
+    if (Number(values[i++]) !== expected)
+      assert.fail(`[${index}] is ${values[i - 1]}, expected ${expected}`);
   });
 }
 
@@ -52,17 +58,33 @@ function checkProduct(m, k, n, transposeA, transposeB, dtype) {
   const [b, right] = sample(transposeB ? [n, k] : [k, n], dtype, 7);
   assertElements(df.matmul(a, b, { transposeA, transposeB }), [m, n], (i, j) => {
     let sum = 0;
-    for (let p = 0; p < k; p++) sum += (transposeA ? left(p, i) : left(i, p)) * (transposeB ? right(j, p) : right(p, j));
+    for (let p = 0; p < k; p++)
+      sum += (transposeA ? left(p, i) : left(i, p)) * (transposeB ? right(j, p) : right(p, j));
     return sum;
   });
 }
 
 it("matmul is right at the edges of its tiles", () => {
-  holds(120, between(1, 40), between(0, 40), between(1, 40), fc.boolean(), fc.boolean(), dtypes, checkProduct);
+  holds(
+    120,
+    between(1, 40),
+    between(0, 40),
+    between(1, 40),
+    fc.boolean(),
+    fc.boolean(),
+    dtypes,
+    checkProduct,
+  );
 });
 
 it("matmul is right across its cache blocks", () => {
-  for (const sizes of [[9, 1100, 19], [530, 7, 21], [11, 13, 1100], [1, 600, 130], [130, 600, 1]]) {
+  for (const sizes of [
+    [9, 1100, 19],
+    [530, 7, 21],
+    [11, 13, 1100],
+    [1, 600, 130],
+    [130, 600, 1],
+  ]) {
     for (const flags of [0, 1, 2, 3]) checkProduct(...sizes, flags > 1, flags % 2 === 1, "float32");
   }
 });
@@ -73,7 +95,9 @@ it("operands broadcast along any axes", () => {
     const [a, left] = sample(narrowed(first), dtype);
     const [b, right] = sample(narrowed(second), dtype, 7);
     const result = df.where(a.less(b), a.sub(b), b);
-    assertElements(result, narrowed(first & second), (...i) => (left(...i) < right(...i) ? left(...i) - right(...i) : right(...i)));
+    assertElements(result, narrowed(first & second), (...i) =>
+      left(...i) < right(...i) ? left(...i) - right(...i) : right(...i),
+    );
   });
 });
 
@@ -83,9 +107,17 @@ it("reductions work along any axes", () => {
     const axes = [...shape.keys()].filter((axis) => (mask >> axis) & 1);
     const kept = shape.map((size, axis) => (axes.includes(axis) ? 1 : size));
     const reduced = shape.map((size, axis) => size / kept[axis]);
-    const folded = (initial, combine) => (...i) =>
-      fold(reduced, initial, (result, ...j) => combine(result, at(...i.map((first, axis) => first + j[axis]))));
-    assertElements(x.sum(axes, { keepDims: true }), kept, folded(0, (a, b) => a + b));
+    const folded =
+      (initial, combine) =>
+      (...i) =>
+        fold(reduced, initial, (result, ...j) =>
+          combine(result, at(...i.map((first, axis) => first + j[axis]))),
+        );
+    assertElements(
+      x.sum(axes, { keepDims: true }),
+      kept,
+      folded(0, (a, b) => a + b),
+    );
     assertElements(x.max(axes, { keepDims: true }), kept, folded(-Infinity, Math.max));
   });
 });
@@ -94,20 +126,37 @@ it("argMax, argSort and cumsum work along any axis", () => {
   holds(40, shapes, fc.nat(), dtypes, (shape, n, dtype) => {
     const [x, at] = sample(shape, dtype);
     const axis = n % shape.length;
-    const line = (index) => Array.from({ length: shape[axis] }, (_, i) => at(...index.with(axis, i)));
+    const line = (index) =>
+      Array.from({ length: shape[axis] }, (_, i) => at(...index.with(axis, i)));
     const order = (items) => [...items.keys()].sort((i, j) => items[i] - items[j]);
-    assertElements(x.argMax(axis, { keepDims: true }), shape.with(axis, 1), (...i) => line(i).indexOf(Math.max(...line(i))));
-    assertElements(x.cumsum(axis), shape, (...i) => line(i).slice(0, i[axis] + 1).reduce((a, b) => a + b));
+    assertElements(x.argMax(axis, { keepDims: true }), shape.with(axis, 1), (...i) =>
+      line(i).indexOf(Math.max(...line(i))),
+    );
+    assertElements(x.cumsum(axis), shape, (...i) =>
+      line(i)
+        .slice(0, i[axis] + 1)
+        .reduce((a, b) => a + b),
+    );
     if (x.size < 1000) assertElements(x.argSort(axis), shape, (...i) => order(line(i))[i[axis]]);
   });
 });
 
 it("transpose takes any permutation", () => {
-  holds(60, shapes, fc.shuffledSubarray([0, 1, 2, 3], { minLength: 4 }), dtypes, (shape, order, dtype) => {
-    const [x, at] = sample(shape, dtype);
-    const perm = order.filter((axis) => axis < shape.length);
-    assertElements(x.transpose(perm), perm.map((axis) => shape[axis]), (...i) => at(...i.map((_, axis) => i[perm.indexOf(axis)])));
-  });
+  holds(
+    60,
+    shapes,
+    fc.shuffledSubarray([0, 1, 2, 3], { minLength: 4 }),
+    dtypes,
+    (shape, order, dtype) => {
+      const [x, at] = sample(shape, dtype);
+      const perm = order.filter((axis) => axis < shape.length);
+      assertElements(
+        x.transpose(perm),
+        perm.map((axis) => shape[axis]),
+        (...i) => at(...i.map((_, axis) => i[perm.indexOf(axis)])),
+      );
+    },
+  );
 });
 
 it("softmax is right for rows of any width", () => {
@@ -152,12 +201,24 @@ it("convolutions take any strides, dilations and padding", () => {
     const [filter, weight] = sample([...taps, channels, outputs], "float32", 7);
     const y = df.conv2d(x, filter, options);
     assertElements(y, [...grid, outputs], (n, row, column, o) =>
-      fold([...taps, channels], 0, (sum, i, j, c) => sum + under(n, row, column, i, j, c) * weight(i, j, c, o)),
+      fold(
+        [...taps, channels],
+        0,
+        (sum, i, j, c) => sum + under(n, row, column, i, j, c) * weight(i, j, c, o),
+      ),
     );
-    assertElements(df.depthwiseConv2d(x, filter, options), [...grid, channels * outputs], (n, row, column, o) => {
-      const c = Math.floor(o / outputs);
-      return fold(taps, 0, (sum, i, j) => sum + under(n, row, column, i, j, c) * weight(i, j, c, o));
-    });
+    assertElements(
+      df.depthwiseConv2d(x, filter, options),
+      [...grid, channels * outputs],
+      (n, row, column, o) => {
+        const c = Math.floor(o / outputs);
+        return fold(
+          taps,
+          0,
+          (sum, i, j) => sum + under(n, row, column, i, j, c) * weight(i, j, c, o),
+        );
+      },
+    );
 
     // The transpose of a linear map A is the one for which <A x, z> = <x, Aᵀ z>.
     const [z] = sample(y.shape, "float32", 3);
@@ -169,9 +230,15 @@ it("convolutions take any strides, dilations and padding", () => {
 it("max pooling takes any strides and padding", () => {
   holds(40, windows, ({ taps, strides, channels, ...rest }) => {
     const padding = rest.padding.map((sides, d) => sides.map((side) => side % taps[d]));
-    const [x, grid, under] = slide({ ...rest, taps, strides, channels, padding, dilations: [1, 1] }, -Infinity);
-    assertElements(df.maxPool(x, taps, { strides, padding }), [...grid, channels], (n, row, column, c) =>
-      fold(taps, -Infinity, (most, i, j) => Math.max(most, under(n, row, column, i, j, c))),
+    const [x, grid, under] = slide(
+      { ...rest, taps, strides, channels, padding, dilations: [1, 1] },
+      -Infinity,
+    );
+    assertElements(
+      df.maxPool(x, taps, { strides, padding }),
+      [...grid, channels],
+      (n, row, column, c) =>
+        fold(taps, -Infinity, (most, i, j) => Math.max(most, under(n, row, column, i, j, c))),
     );
   });
 });

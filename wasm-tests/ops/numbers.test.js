@@ -28,7 +28,10 @@ for (const [how, way] of Object.entries(WAYS)) {
     it("dividing an integer by zero is an error", () => {
       for (const integers of [int32, int64]) {
         for (const op of [df.floorDiv, df.mod]) {
-          assertRefused(() => run(op, integers([1, 2, 3]), integers([1, 0, 1])), /division by zero/);
+          assertRefused(
+            () => run(op, integers([1, 2, 3]), integers([1, 0, 1])),
+            /division by zero/,
+          );
         }
       }
     });
@@ -108,7 +111,11 @@ for (const [how, way] of Object.entries(WAYS)) {
     });
 
     it("sorting puts NaN last, and orders the extreme integers", () => {
-      gives([-Infinity, 1, Infinity, Number.NaN], df.sort, float32([1, Number.NaN, Infinity, -Infinity]));
+      gives(
+        [-Infinity, 1, Infinity, Number.NaN],
+        df.sort,
+        float32([1, Number.NaN, Infinity, -Infinity]),
+      );
       gives([MIN32, 0, MAX32], df.sort, int32([0, MAX32, MIN32]));
     });
   });

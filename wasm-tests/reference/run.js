@@ -73,7 +73,11 @@ function checkSteps(family, steps, way) {
     // A handle is recorded as null.
     return steps.flatMap((step, s) => results[s].filter((_, i) => step.outputs?.[i] !== null));
   };
-  const run = () => way(program, given.map((index) => readTensor(family.tensors[index])));
+  const run = () =>
+    way(
+      program,
+      given.map((index) => readTensor(family.tensors[index])),
+    );
 
   const { error, message = "" } = steps.at(-1);
   if (error) {

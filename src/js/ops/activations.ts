@@ -3,7 +3,15 @@ import { apply, ops } from "../apply.js";
 import { type TensorLike, toTensor } from "../convert.js";
 import type { Tensor } from "../tensor.js";
 import { alongLastAxis } from "./along.js";
-import { type AxisOptions, type Index, type Settings, flag, floats, settings, unary } from "./arguments.js";
+import {
+  type AxisOptions,
+  type Index,
+  type Settings,
+  flag,
+  floats,
+  settings,
+  unary,
+} from "./arguments.js";
 import { add, div, mul } from "./arithmetic.js";
 import { abs, erfc, neg, square, tanh } from "./math.js";
 
@@ -37,7 +45,8 @@ export const sigmoid = (x: TensorLike): Tensor => unary(ops.Sigmoid, x);
 export const softplus = (x: TensorLike): Tensor => unary(ops.Softplus, x);
 
 /** log(sigmoid(x)), without underflow. */
-export const logSigmoid = (x: TensorLike): Tensor => neg(softplus(neg(floats([x], "logSigmoid")[0])));
+export const logSigmoid = (x: TensorLike): Tensor =>
+  neg(softplus(neg(floats([x], "logSigmoid")[0])));
 
 /** x / (1 + |x|). */
 export function softsign(x: TensorLike): Tensor {

@@ -1,7 +1,14 @@
 // Lets an op that works on the last axis work on any.
 import { type TensorLike, toIndices, toTensor } from "../convert.js";
 import type { Tensor } from "../tensor.js";
-import { type Index, type Indices, everyAxis, fixedInteger, normalAxis, toInt32 } from "./arguments.js";
+import {
+  type Index,
+  type Indices,
+  everyAxis,
+  fixedInteger,
+  normalAxis,
+  toInt32,
+} from "./arguments.js";
 import { add, sub } from "./arithmetic.js";
 import { gather } from "./indexing.js";
 import { transpose } from "./layout.js";

@@ -13,8 +13,7 @@ export type Indices = Index | readonly Index[] | Int32Array | BigInt64Array;
 
 /** An op's last arguments: its options, of which the first may also be given by position. */
 export type Settings<First, Options> =
-  | [options?: Options]
-  | [first: First | null | undefined, options?: Options];
+  [options?: Options] | [first: First | null | undefined, options?: Options];
 
 /** The option of an op that works along one axis. */
 export interface AxisOptions {
@@ -45,7 +44,8 @@ export function settings<Options extends object>(
     for (const name of names) merged[name] = (last as Options)[name] ?? undefined;
     count--;
   }
-  if (count > names.length) throw invalid(`${label}: too many arguments, ${describe(given[count - 1])}`);
+  if (count > names.length)
+    throw invalid(`${label}: too many arguments, ${describe(given[count - 1])}`);
   for (let i = 0; i < count; i++) {
     if (given[i] == null) continue;
     if (merged[names[i]] !== undefined) throw invalid(`${label}: ${names[i]} is given twice`);
@@ -85,7 +85,8 @@ export function fixedInteger(label: string, name: string, value: unknown): numbe
 
 /** The same for a list, or for one integer in the place of a list. */
 export function fixedIntegers(label: string, name: string, value: unknown): number[] {
-  const isVector = value instanceof EagerTensor && value.rank === 1 && value.dtype.startsWith("int");
+  const isVector =
+    value instanceof EagerTensor && value.rank === 1 && value.dtype.startsWith("int");
   const list = isVector ? value.toArray() : value;
   const items = Array.isArray(list) || ArrayBuffer.isView(list) ? (list as unknown[]) : [list];
   return Array.from(items, (item) => fixedInteger(label, name, item));

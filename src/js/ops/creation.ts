@@ -19,7 +19,11 @@ export function ones(shape: Indices, ...rest: Settings<DType, DTypeOptions>): Te
 }
 
 /** A tensor whose every element is the scalar `value`. */
-export function fill(shape: Indices, value: TensorLike, ...rest: Settings<DType, DTypeOptions>): Tensor {
+export function fill(
+  shape: Indices,
+  value: TensorLike,
+  ...rest: Settings<DType, DTypeOptions>
+): Tensor {
   const { dtype } = settings<DTypeOptions>("fill", rest, ["dtype"]);
   return filled(shape, dtype ? converted(value, dtype, "fill") : toTensor(value, "fill"), "fill");
 }
@@ -37,7 +41,11 @@ export function range(
   start: Index,
   ...rest: Settings<Index, RangeOptions> | [limit: Index, delta: Index, options?: DTypeOptions]
 ): Tensor {
-  const given = settings<RangeOptions & { limit?: Index }>("range", rest, ["limit", "delta", "dtype"]);
+  const given = settings<RangeOptions & { limit?: Index }>("range", rest, [
+    "limit",
+    "delta",
+    "dtype",
+  ]);
   const { limit, delta = 1 } = given;
   const bounds = limit === undefined ? [0, start, delta] : [start, limit, delta];
   const dtype = given.dtype ?? rangeDType(bounds);
@@ -70,7 +78,14 @@ interface EyeOptions extends DTypeOptions {
 
 /** A matrix with ones on its diagonal and zeros elsewhere. */
 export function eye(rows: Index, ...rest: Settings<Index, EyeOptions>): Tensor {
-  const { columns = rows, dtype = "float32" } = settings<EyeOptions>("eye", rest, ["columns", "dtype"]);
+  const { columns = rows, dtype = "float32" } = settings<EyeOptions>("eye", rest, [
+    "columns",
+    "dtype",
+  ]);
   const size = toIndices([rows, columns], "eye");
-  return apply(ops.MatrixBandPart, [filled(size, constantOf(1, dtype, "eye"), "eye"), toIndices(0, "eye"), toIndices(0, "eye")]);
+  return apply(ops.MatrixBandPart, [
+    filled(size, constantOf(1, dtype, "eye"), "eye"),
+    toIndices(0, "eye"),
+    toIndices(0, "eye"),
+  ]);
 }

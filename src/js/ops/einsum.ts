@@ -20,8 +20,11 @@ function implicitResult(terms: string[]): string {
  * "..." stands for batch axes. Three or more operands are combined from left to right.
  */
 export function einsum(equation: string, ...operands: TensorLike[]): Tensor {
-  const form = typeof equation === "string" && /^([a-z.,]*)(?:->([a-z.]*))?$/i.exec(equation.replace(/\s/g, ""));
-  if (!form) throw invalid(`einsum: expected an equation such as "ij,jk->ik", got ${describe(equation)}`);
+  const form =
+    typeof equation === "string" &&
+    /^([a-z.,]*)(?:->([a-z.]*))?$/i.exec(equation.replace(/\s/g, ""));
+  if (!form)
+    throw invalid(`einsum: expected an equation such as "ij,jk->ik", got ${describe(equation)}`);
   const terms = form[1].split(",");
   if (terms.length !== operands.length) {
     throw invalid(`einsum: "${equation}" takes ${terms.length} operands, got ${operands.length}`);

@@ -3,7 +3,16 @@ import { type Op, apply, ops } from "../apply.js";
 import { type TensorLike, alike, toTensor } from "../convert.js";
 import { invalid } from "../errors.js";
 import type { Tensor } from "../tensor.js";
-import { type Indices, type Settings, choice, fixedIntegers, settings, sizeAlong, toInt32, toVector } from "./arguments.js";
+import {
+  type Indices,
+  type Settings,
+  choice,
+  fixedIntegers,
+  settings,
+  sizeAlong,
+  toInt32,
+  toVector,
+} from "./arguments.js";
 import { add, maximum, mul, sub } from "./arithmetic.js";
 import { expandDims, squeeze } from "./layout.js";
 import { cast } from "./values.js";
@@ -26,20 +35,34 @@ function forFourAxes(label: string, name: string, extent: Extent | undefined): n
   const items = fixedIntegers(label, name, extent);
   if (items.length === 4) return items;
   if (items.length === 1 || items.length === 2) return [1, items[0], items.at(-1)!, 1];
-  throw invalid(`${label}: ${name} must be a number or [height, width], got ${items.length} numbers`);
+  throw invalid(
+    `${label}: ${name} must be a number or [height, width], got ${items.length} numbers`,
+  );
 }
 
-function paddingAttrs(label: string, padding: WindowOptions["padding"]): { padding: string; explicit_paddings?: number[] } {
+function paddingAttrs(
+  label: string,
+  padding: WindowOptions["padding"],
+): { padding: string; explicit_paddings?: number[] } {
   if (typeof padding !== "number" && !Array.isArray(padding)) {
     return { padding: choice(label, "padding", padding, ["valid", "same"]).toUpperCase() };
   }
   const axes = typeof padding === "number" ? [padding, padding] : padding;
-  const pads = axes.flatMap((sides) => fixedIntegers(label, "padding", Array.isArray(sides) ? sides : [sides, sides]));
-  const isPairs = axes.every((sides) => (Array.isArray(sides) ? sides.length === 2 : axes.length === 2));
+  const pads = axes.flatMap((sides) =>
+    fixedIntegers(label, "padding", Array.isArray(sides) ? sides : [sides, sides]),
+  );
+  const isPairs = axes.every((sides) =>
+    Array.isArray(sides) ? sides.length === 2 : axes.length === 2,
+  );
   if (!isPairs || (axes.length !== 2 && axes.length !== 4)) {
-    throw invalid(`${label}: padding must be [height, width] or [[top, bottom], [left, right]], got ${JSON.stringify(pads)}`);
+    throw invalid(
+      `${label}: padding must be [height, width] or [[top, bottom], [left, right]], got ${JSON.stringify(pads)}`,
+    );
   }
-  return { padding: "EXPLICIT", explicit_paddings: axes.length === 2 ? [0, 0, ...pads, 0, 0] : pads };
+  return {
+    padding: "EXPLICIT",
+    explicit_paddings: axes.length === 2 ? [0, 0, ...pads, 0, 0] : pads,
+  };
 }
 
 interface ConvOptions extends WindowOptions {
@@ -64,12 +87,18 @@ function convolve(op: Op, x: TensorLike, filter: TensorLike, rest: readonly unkn
  * Slides a filter of [height, width, in, out] over images. Images with a multiple of `in` channels
  * are convolved in that many groups.
  */
-export const conv2d = (x: TensorLike, filter: TensorLike, ...rest: [options?: ConvOptions]): Tensor =>
-  convolve(ops.Conv2D, x, filter, rest);
+export const conv2d = (
+  x: TensorLike,
+  filter: TensorLike,
+  ...rest: [options?: ConvOptions]
+): Tensor => convolve(ops.Conv2D, x, filter, rest);
 
 /** Convolves each channel on its own, with a filter of [height, width, channels, multiplier]. */
-export const depthwiseConv2d = (x: TensorLike, filter: TensorLike, ...rest: [options?: ConvOptions]): Tensor =>
-  convolve(ops.DepthwiseConv2dNative, x, filter, rest);
+export const depthwiseConv2d = (
+  x: TensorLike,
+  filter: TensorLike,
+  ...rest: [options?: ConvOptions]
+): Tensor => convolve(ops.DepthwiseConv2dNative, x, filter, rest);
 
 interface TransposeOptions extends ConvOptions {
   /** The result's [height, width], or its whole shape: a strided `conv2d` maps several to one. */
@@ -77,26 +106,39 @@ interface TransposeOptions extends ConvOptions {
 }
 
 /** The height or width that Keras gives a transposed convolution. */
-function enlarged(x: Tensor, filter: Tensor, attrs: ReturnType<typeof convAttrs>, axis: number): Tensor {
+function enlarged(
+  x: Tensor,
+  filter: Tensor,
+  attrs: ReturnType<typeof convAttrs>,
+  axis: number,
+): Tensor {
   const stride = attrs.strides[axis];
   const spread = mul(x.dim(axis), stride);
   if (attrs.padding === "SAME") return spread;
   const overhang = add(mul(sub(filter.dim(axis - 1), 1), attrs.dilations[axis]), 1 - stride);
   const pads = attrs.explicit_paddings;
-  return add(spread, pads ? sub(overhang, pads[2 * axis] + pads[2 * axis + 1]) : maximum(overhang, 0));
+  return add(
+    spread,
+    pads ? sub(overhang, pads[2 * axis] + pads[2 * axis + 1]) : maximum(overhang, 0),
+  );
 }
 
 /**
  * The transpose of `conv2d`, which enlarges images by its strides. The filter is
  * [height, width, out, in].
  */
-export function conv2dTranspose(x: TensorLike, filter: TensorLike, ...rest: Settings<Indices, TransposeOptions>): Tensor {
+export function conv2dTranspose(
+  x: TensorLike,
+  filter: TensorLike,
+  ...rest: Settings<Indices, TransposeOptions>
+): Tensor {
   const label = "conv2dTranspose";
   const given = settings<TransposeOptions>(label, rest, ["outputShape", ...CONV_OPTIONS]);
   const attrs = convAttrs(label, given);
   const [images, weights] = alike([x, filter], label);
   for (const [name, { dims }] of Object.entries({ "the input": images, "the filter": weights })) {
-    if (dims && dims.length !== 4) throw invalid(`${label}: ${name} must have rank 4, got rank ${dims.length}`);
+    if (dims && dims.length !== 4)
+      throw invalid(`${label}: ${name} must have rank 4, got rank ${dims.length}`);
   }
   const shape = given.outputShape ?? [
     sizeAlong(images, 0),
@@ -114,7 +156,11 @@ interface PoolOptions extends WindowOptions {
 
 function pool(op: Op, x: TensorLike, rest: readonly unknown[]): Tensor {
   const { label } = op;
-  const { size, strides = size, padding } = settings<PoolOptions>(label, rest, ["size", "strides", "padding"]);
+  const {
+    size,
+    strides = size,
+    padding,
+  } = settings<PoolOptions>(label, rest, ["size", "strides", "padding"]);
   if (op === ops.AvgPool) choice(label, "padding", padding, ["valid", "same"]);
   return apply(op, [toTensor(x, label)], {
     ksize: forFourAxes(label, "size", size),
@@ -124,10 +170,12 @@ function pool(op: Op, x: TensorLike, rest: readonly unknown[]): Tensor {
 }
 
 /** The largest pixel in each window of `size`. By default the windows lie side by side. */
-export const maxPool = (x: TensorLike, ...rest: Settings<Extent, PoolOptions>): Tensor => pool(ops.MaxPool, x, rest);
+export const maxPool = (x: TensorLike, ...rest: Settings<Extent, PoolOptions>): Tensor =>
+  pool(ops.MaxPool, x, rest);
 
 /** The mean of each window of `size`, not counting padding, which is "valid" or "same". */
-export const avgPool = (x: TensorLike, ...rest: Settings<Extent, PoolOptions>): Tensor => pool(ops.AvgPool, x, rest);
+export const avgPool = (x: TensorLike, ...rest: Settings<Extent, PoolOptions>): Tensor =>
+  pool(ops.AvgPool, x, rest);
 
 interface ResizeOptions {
   /** Bilinear by default. */
@@ -141,6 +189,8 @@ export function resize(x: TensorLike, size: Indices, ...rest: [options?: ResizeO
   const images = toTensor(x, "resize");
   if (images.rank === 3) return squeeze(resize(expandDims(images), size, given), 0);
   const op = method === "nearest" ? ops.ResizeNearestNeighbor : ops.ResizeBilinear;
-  const resized = apply(op, [images, toInt32(toVector(size, "resize"))], { half_pixel_centers: true });
+  const resized = apply(op, [images, toInt32(toVector(size, "resize"))], {
+    half_pixel_centers: true,
+  });
   return cast(resized, "float32");
 }

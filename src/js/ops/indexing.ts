@@ -2,7 +2,19 @@
 import { apply, ops } from "../apply.js";
 import { type TensorLike, alike, toIndices, toTensor } from "../convert.js";
 import type { Tensor } from "../tensor.js";
-import { type AxisOptions, type Index, type Indices, type Settings, fixedInteger, numbers, settings, toInt32, toVector, unary, widened } from "./arguments.js";
+import {
+  type AxisOptions,
+  type Index,
+  type Indices,
+  type Settings,
+  fixedInteger,
+  numbers,
+  settings,
+  toInt32,
+  toVector,
+  unary,
+  widened,
+} from "./arguments.js";
 
 type Positions = TensorLike | Indices | readonly (readonly Index[])[];
 
@@ -15,11 +27,16 @@ interface GatherOptions extends AxisOptions {
  * The slices of `x` at `indices` along an axis, by default the first that is not a batch axis. The
  * axes of `indices` take the place of that one.
  */
-export function gather(x: TensorLike, indices: Positions, ...rest: Settings<Index, GatherOptions>): Tensor {
+export function gather(
+  x: TensorLike,
+  indices: Positions,
+  ...rest: Settings<Index, GatherOptions>
+): Tensor {
   const given = settings<GatherOptions>("gather", rest, ["axis", "batchDims"]);
   const positions = toIndices(indices, "gather");
   let batchDims = fixedInteger("gather", "batchDims", given.batchDims ?? 0);
-  if (batchDims < 0 && -batchDims <= (positions.dims?.length ?? 0)) batchDims += positions.dims!.length;
+  if (batchDims < 0 && -batchDims <= (positions.dims?.length ?? 0))
+    batchDims += positions.dims!.length;
   const axis = toIndices(given.axis ?? batchDims, "gather");
   return apply(ops.GatherV2, [toTensor(x, "gather"), positions, axis], { batch_dims: batchDims });
 }

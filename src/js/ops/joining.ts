@@ -3,7 +3,15 @@ import { apply, ops } from "../apply.js";
 import { type TensorLike, alike, toIndices } from "../convert.js";
 import { describe, invalid } from "../errors.js";
 import type { Tensor } from "../tensor.js";
-import { type AxisOptions, type Index, type Settings, fixedInteger, normalAxis, numbers, settings } from "./arguments.js";
+import {
+  type AxisOptions,
+  type Index,
+  type Settings,
+  fixedInteger,
+  normalAxis,
+  numbers,
+  settings,
+} from "./arguments.js";
 import { identity } from "./values.js";
 
 function listOf(label: string, tensors: readonly TensorLike[]): readonly TensorLike[] {
@@ -12,7 +20,10 @@ function listOf(label: string, tensors: readonly TensorLike[]): readonly TensorL
 }
 
 /** Joins tensors along an axis that they have, the first by default. */
-export function concat(tensors: readonly TensorLike[], ...rest: Settings<Index, AxisOptions>): Tensor {
+export function concat(
+  tensors: readonly TensorLike[],
+  ...rest: Settings<Index, AxisOptions>
+): Tensor {
   const { axis = 0 } = settings<AxisOptions>("concat", rest, ["axis"]);
   const parts = alike(listOf("concat", tensors), "concat");
   const along = toIndices(axis, "concat");
@@ -22,9 +33,14 @@ export function concat(tensors: readonly TensorLike[], ...rest: Settings<Index, 
 }
 
 /** Joins tensors of one shape along a new axis, the first by default. */
-export function stack(tensors: readonly TensorLike[], ...rest: Settings<Index, AxisOptions>): Tensor {
+export function stack(
+  tensors: readonly TensorLike[],
+  ...rest: Settings<Index, AxisOptions>
+): Tensor {
   const { axis = 0 } = settings<AxisOptions>("stack", rest, ["axis"]);
-  return apply(ops.Pack, alike(listOf("stack", tensors), "stack"), { axis: fixedInteger("stack", "axis", axis) });
+  return apply(ops.Pack, alike(listOf("stack", tensors), "stack"), {
+    axis: fixedInteger("stack", "axis", axis),
+  });
 }
 
 /** The sum of tensors of one shape. */

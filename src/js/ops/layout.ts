@@ -3,7 +3,18 @@ import { apply, ops } from "../apply.js";
 import { type TensorLike, toDType, toIndices, toTensor } from "../convert.js";
 import { invalid } from "../errors.js";
 import type { Tensor } from "../tensor.js";
-import { type AxisOptions, type Index, type Indices, type Settings, choice, everyAxis, fixedIntegers, normalAxis, settings, toVector } from "./arguments.js";
+import {
+  type AxisOptions,
+  type Index,
+  type Indices,
+  type Settings,
+  choice,
+  everyAxis,
+  fixedIntegers,
+  normalAxis,
+  settings,
+  toVector,
+} from "./arguments.js";
 
 /** The same elements in another shape. One size may be -1, for whatever is left. */
 export const reshape = (x: TensorLike, shape: Indices): Tensor =>
@@ -23,7 +34,9 @@ interface AxesOptions {
 /** Removes the given axes, which have size 1, or else all that have size 1. */
 export function squeeze(x: TensorLike, ...rest: Settings<Indices, AxesOptions>): Tensor {
   const { axis = [] } = settings<AxesOptions>("squeeze", rest, ["axis"]);
-  return apply(ops.Squeeze, [toTensor(x, "squeeze")], { squeeze_dims: fixedIntegers("squeeze", "axis", axis) });
+  return apply(ops.Squeeze, [toTensor(x, "squeeze")], {
+    squeeze_dims: fixedIntegers("squeeze", "axis", axis),
+  });
 }
 
 interface TransposeOptions {
@@ -38,7 +51,9 @@ export function transpose(x: TensorLike, ...rest: Settings<Indices, TransposeOpt
   let { perm = input.dims ? [...input.dims.keys()].reverse() : reverse(everyAxis(input, label)) } =
     settings<TransposeOptions>(label, rest, ["perm"]);
   if (Array.isArray(perm)) {
-    perm = perm.map((axis, _, { length }) => (typeof axis === "number" && axis < 0 ? normalAxis(label, axis, length) : axis));
+    perm = perm.map((axis, _, { length }) =>
+      typeof axis === "number" && axis < 0 ? normalAxis(label, axis, length) : axis,
+    );
   }
   return apply(ops.Transpose, [input, toVector(perm, label)]);
 }
@@ -77,7 +92,9 @@ export function pad(
   const pairs = toIndices(paddings, "pad");
   const inputs = [input, pairs.dims?.[0] === 0 ? reshape(pairs, [0, 2]) : pairs];
   if (given.value === undefined) {
-    return mode === "constant" ? apply(ops.Pad, inputs) : apply(ops.MirrorPad, inputs, { mode: mode.toUpperCase() });
+    return mode === "constant"
+      ? apply(ops.Pad, inputs)
+      : apply(ops.MirrorPad, inputs, { mode: mode.toUpperCase() });
   }
   if (mode !== "constant") throw invalid(`pad: the mode "${mode}" takes no value`);
   return apply(ops.PadV2, [...inputs, toDType(given.value, input.dtype, "pad")]);

@@ -3,7 +3,14 @@ import { apply, ops } from "../apply.js";
 import { type TensorLike, alike, toIndices, toTensor } from "../convert.js";
 import type { DType } from "../dtype.js";
 import type { Tensor } from "../tensor.js";
-import { type Index, type Settings, fixedInteger, knownShape, settings, toInt32 } from "./arguments.js";
+import {
+  type Index,
+  type Settings,
+  fixedInteger,
+  knownShape,
+  settings,
+  toInt32,
+} from "./arguments.js";
 import { constantOf, converted, type DTypeOptions, filled } from "./constants.js";
 import { shape } from "./sizes.js";
 
@@ -35,7 +42,11 @@ interface OneHotOptions extends DTypeOptions {
  * Turns each index into a row of `depth` zeros with a one at that index, in float32 by default. As
  * in TensorFlow, an index out of range gives a row of zeros.
  */
-export function oneHot(indices: TensorLike, depth: Index, ...rest: [options?: OneHotOptions]): Tensor {
+export function oneHot(
+  indices: TensorLike,
+  depth: Index,
+  ...rest: [options?: OneHotOptions]
+): Tensor {
   const label = "oneHot";
   const given = settings<OneHotOptions>(label, rest, ["onValue", "offValue", "axis", "dtype"]);
   const values = [given.onValue, given.offValue].filter((value) => value !== undefined);

@@ -6,22 +6,28 @@ import type { Tensor } from "../tensor.js";
 import { unary } from "./arguments.js";
 
 /** x == y, for every dtype. NaN equals nothing. */
-export const equal = (x: TensorLike, y: TensorLike): Tensor => apply(ops.Equal, alike([x, y], "equal"));
+export const equal = (x: TensorLike, y: TensorLike): Tensor =>
+  apply(ops.Equal, alike([x, y], "equal"));
 
 /** x != y, for every dtype. */
-export const notEqual = (x: TensorLike, y: TensorLike): Tensor => apply(ops.NotEqual, alike([x, y], "notEqual"));
+export const notEqual = (x: TensorLike, y: TensorLike): Tensor =>
+  apply(ops.NotEqual, alike([x, y], "notEqual"));
 
 /** x < y. */
-export const less = (x: TensorLike, y: TensorLike): Tensor => apply(ops.Less, alike([x, y], "less"));
+export const less = (x: TensorLike, y: TensorLike): Tensor =>
+  apply(ops.Less, alike([x, y], "less"));
 
 /** x <= y. */
-export const lessEqual = (x: TensorLike, y: TensorLike): Tensor => apply(ops.LessEqual, alike([x, y], "lessEqual"));
+export const lessEqual = (x: TensorLike, y: TensorLike): Tensor =>
+  apply(ops.LessEqual, alike([x, y], "lessEqual"));
 
 /** x > y. */
-export const greater = (x: TensorLike, y: TensorLike): Tensor => apply(ops.Greater, alike([x, y], "greater"));
+export const greater = (x: TensorLike, y: TensorLike): Tensor =>
+  apply(ops.Greater, alike([x, y], "greater"));
 
 /** x >= y. */
-export const greaterEqual = (x: TensorLike, y: TensorLike): Tensor => apply(ops.GreaterEqual, alike([x, y], "greaterEqual"));
+export const greaterEqual = (x: TensorLike, y: TensorLike): Tensor =>
+  apply(ops.GreaterEqual, alike([x, y], "greaterEqual"));
 
 /** Whether each element is NaN. */
 // biome-ignore lint/suspicious/noShadowRestrictedNames: the name that JavaScript has for it
@@ -35,10 +41,12 @@ export const isInf = (x: TensorLike): Tensor => unary(ops.IsInf, x);
 export const isFinite = (x: TensorLike): Tensor => unary(ops.IsFinite, x);
 
 /** Whether both are true. */
-export const logicalAnd = (x: TensorLike, y: TensorLike): Tensor => apply(ops.LogicalAnd, alike([x, y], "logicalAnd"));
+export const logicalAnd = (x: TensorLike, y: TensorLike): Tensor =>
+  apply(ops.LogicalAnd, alike([x, y], "logicalAnd"));
 
 /** Whether either is true. */
-export const logicalOr = (x: TensorLike, y: TensorLike): Tensor => apply(ops.LogicalOr, alike([x, y], "logicalOr"));
+export const logicalOr = (x: TensorLike, y: TensorLike): Tensor =>
+  apply(ops.LogicalOr, alike([x, y], "logicalOr"));
 
 /** Whether just one is true. */
 export function logicalXor(x: TensorLike, y: TensorLike): Tensor {

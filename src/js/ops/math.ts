@@ -32,7 +32,8 @@ export const sqrt = (x: TensorLike): Tensor => unary(ops.Sqrt, x);
 export const rsqrt = (x: TensorLike): Tensor => unary(ops.Rsqrt, x);
 
 /** 1 / x. */
-export const reciprocal = (x: TensorLike): Tensor => apply(ops.Reciprocal, floats([x], "reciprocal"));
+export const reciprocal = (x: TensorLike): Tensor =>
+  apply(ops.Reciprocal, floats([x], "reciprocal"));
 
 /** e to the power `x`. */
 export const exp = (x: TensorLike): Tensor => unary(ops.Exp, x);

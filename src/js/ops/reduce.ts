@@ -2,7 +2,17 @@
 import { type Op, apply, ops } from "../apply.js";
 import { type TensorLike, toIndices, toTensor } from "../convert.js";
 import type { Tensor } from "../tensor.js";
-import { type AxisOptions, type Index, type Indices, type Settings, everyAxis, flag, floats, numbers, settings } from "./arguments.js";
+import {
+  type AxisOptions,
+  type Index,
+  type Indices,
+  type Settings,
+  everyAxis,
+  flag,
+  floats,
+  numbers,
+  settings,
+} from "./arguments.js";
 import { add, squaredDifference, sub } from "./arithmetic.js";
 import { expandDims, reshape } from "./layout.js";
 import { isFinite as finite, where } from "./logic.js";
@@ -20,7 +30,10 @@ type Reduction = Settings<Indices, ReduceOptions>;
 
 function readReduction(label: string, rest: Reduction): { axis?: Tensor; keepDims: boolean } {
   const { axis, keepDims } = settings<ReduceOptions>(label, rest, ["axis", "keepDims"]);
-  return { axis: axis === undefined ? axis : toIndices(axis, label), keepDims: flag(label, "keepDims", keepDims) };
+  return {
+    axis: axis === undefined ? axis : toIndices(axis, label),
+    keepDims: flag(label, "keepDims", keepDims),
+  };
 }
 
 function reduce(op: Op, x: TensorLike, rest: Reduction): Tensor {
@@ -32,13 +45,16 @@ function reduce(op: Op, x: TensorLike, rest: Reduction): Tensor {
 }
 
 /** The sum along the given axes, or else of all elements. */
-export const sum = (x: TensorLike, ...rest: Reduction): Tensor => reduce(ops.Sum, numbers([x], "sum")[0], rest);
+export const sum = (x: TensorLike, ...rest: Reduction): Tensor =>
+  reduce(ops.Sum, numbers([x], "sum")[0], rest);
 
 /** The product along the given axes, or else of all elements. */
-export const prod = (x: TensorLike, ...rest: Reduction): Tensor => reduce(ops.Prod, numbers([x], "prod")[0], rest);
+export const prod = (x: TensorLike, ...rest: Reduction): Tensor =>
+  reduce(ops.Prod, numbers([x], "prod")[0], rest);
 
 /** The mean of floats along the given axes, or else of all elements. */
-export const mean = (x: TensorLike, ...rest: Reduction): Tensor => reduce(ops.Mean, floats([x], "mean")[0], rest);
+export const mean = (x: TensorLike, ...rest: Reduction): Tensor =>
+  reduce(ops.Mean, floats([x], "mean")[0], rest);
 
 /** The largest element along the given axes, or else of all; NaN if there is one. */
 export const max = (x: TensorLike, ...rest: Reduction): Tensor => reduce(ops.Max, x, rest);
@@ -82,16 +98,24 @@ interface ArgOptions extends AxisOptions {
 }
 
 function position(op: Op, x: TensorLike, rest: readonly unknown[]): Tensor {
-  const { axis = 0, keepDims, dtype = "int32" } = settings<ArgOptions>(op.label, rest, ["axis", "keepDims", "dtype"]);
-  const found = apply(op, [toTensor(x, op.label), toIndices(axis, op.label)], { output_type: dtype });
+  const {
+    axis = 0,
+    keepDims,
+    dtype = "int32",
+  } = settings<ArgOptions>(op.label, rest, ["axis", "keepDims", "dtype"]);
+  const found = apply(op, [toTensor(x, op.label), toIndices(axis, op.label)], {
+    output_type: dtype,
+  });
   return flag(op.label, "keepDims", keepDims) ? expandDims(found, axis) : found;
 }
 
 /** Where the largest element is along an axis, the first by default. The first tie wins. */
-export const argMax = (x: TensorLike, ...rest: Settings<Index, ArgOptions>): Tensor => position(ops.ArgMax, x, rest);
+export const argMax = (x: TensorLike, ...rest: Settings<Index, ArgOptions>): Tensor =>
+  position(ops.ArgMax, x, rest);
 
 /** Where the smallest element is along an axis, the first by default. The first tie wins. */
-export const argMin = (x: TensorLike, ...rest: Settings<Index, ArgOptions>): Tensor => position(ops.ArgMin, x, rest);
+export const argMin = (x: TensorLike, ...rest: Settings<Index, ArgOptions>): Tensor =>
+  position(ops.ArgMin, x, rest);
 
 interface RunningOptions extends AxisOptions {
   /** Leaves each element out of its own result. */
@@ -102,7 +126,11 @@ interface RunningOptions extends AxisOptions {
 
 function running(op: Op, x: TensorLike, rest: readonly unknown[]): Tensor {
   const { label } = op;
-  const { axis = 0, exclusive, reverse } = settings<RunningOptions>(label, rest, ["axis", "exclusive", "reverse"]);
+  const {
+    axis = 0,
+    exclusive,
+    reverse,
+  } = settings<RunningOptions>(label, rest, ["axis", "exclusive", "reverse"]);
   return apply(op, [...numbers([x], label), toIndices(axis, label)], {
     exclusive: flag(label, "exclusive", exclusive),
     reverse: flag(label, "reverse", reverse),
@@ -110,7 +138,9 @@ function running(op: Op, x: TensorLike, rest: readonly unknown[]): Tensor {
 }
 
 /** Running sums along an axis, the first by default. */
-export const cumsum = (x: TensorLike, ...rest: Settings<Index, RunningOptions>): Tensor => running(ops.Cumsum, x, rest);
+export const cumsum = (x: TensorLike, ...rest: Settings<Index, RunningOptions>): Tensor =>
+  running(ops.Cumsum, x, rest);
 
 /** Running products along an axis, the first by default. */
-export const cumprod = (x: TensorLike, ...rest: Settings<Index, RunningOptions>): Tensor => running(ops.Cumprod, x, rest);
+export const cumprod = (x: TensorLike, ...rest: Settings<Index, RunningOptions>): Tensor =>
+  running(ops.Cumprod, x, rest);

@@ -19,10 +19,14 @@ export const segmentSum = (x: TensorLike, ids: TensorLike, count: Index): Tensor
 export function segmentMean(x: TensorLike, ids: TensorLike, count: Index): Tensor {
   const [rows] = floats([x], "segmentMean");
   const segments = toIndices(ids, "segmentMean");
-  const total = (terms: Tensor) => bySegment(ops.UnsortedSegmentSum, "segmentMean", terms, segments, count);
+  const total = (terms: Tensor) =>
+    bySegment(ops.UnsortedSegmentSum, "segmentMean", terms, segments, count);
   const sums = total(rows);
   const sizes = sums.dims
-    ? reshape(total(onesLike(segments, rows.dtype)), sums.dims.map((_, axis) => (axis ? 1 : -1)))
+    ? reshape(
+        total(onesLike(segments, rows.dtype)),
+        sums.dims.map((_, axis) => (axis ? 1 : -1)),
+      )
     : total(onesLike(rows));
   return div(sums, maximum(sizes, 1));
 }

@@ -3,7 +3,19 @@ import { apply, applyAll, ops } from "../apply.js";
 import { type TensorLike, toIndices, toTensor } from "../convert.js";
 import { describe, invalid } from "../errors.js";
 import { Tensor } from "../tensor.js";
-import { type AxisOptions, type Index, type Indices, type Settings, fixedInteger, normalAxis, settings, sizeAlong, toInt32, toVector, widened } from "./arguments.js";
+import {
+  type AxisOptions,
+  type Index,
+  type Indices,
+  type Settings,
+  fixedInteger,
+  normalAxis,
+  settings,
+  sizeAlong,
+  toInt32,
+  toVector,
+  widened,
+} from "./arguments.js";
 import { maximum, sub } from "./arithmetic.js";
 import { pad } from "./layout.js";
 import { onesLike } from "./like.js";
@@ -29,10 +41,17 @@ interface SliceOptions {
  * The box of `size` that starts at `begin`. Axes left off the end of `begin` start at 0, and those
  * left off `size` run to their end.
  */
-export function slice(x: TensorLike, begin: Indices, ...rest: Settings<Indices, SliceOptions>): Tensor {
+export function slice(
+  x: TensorLike,
+  begin: Indices,
+  ...rest: Settings<Indices, SliceOptions>
+): Tensor {
   const input = toTensor(x, "slice");
   const { size = [] } = settings<SliceOptions>("slice", rest, ["size"]);
-  return apply(ops.Slice, [input, ...widened(forEachAxis(input, begin, 0), forEachAxis(input, size, -1))]);
+  return apply(ops.Slice, [
+    input,
+    ...widened(forEachAxis(input, begin, 0), forEachAxis(input, size, -1)),
+  ]);
 }
 
 /** Bit i of a mask bears on entry i of `begin`, `end` and `strides`. */
@@ -56,7 +75,10 @@ type Bounds = Indices | readonly (Index | null)[];
 /** The bounds as a vector, and a mask of those that are open. */
 function readBounds(bounds: Bounds): [Tensor, number] {
   if (!Array.isArray(bounds)) return [toVector(bounds as Indices, "stridedSlice"), 0];
-  const vector = toVector(bounds.map((bound) => (bound === null ? 0 : bound)), "stridedSlice");
+  const vector = toVector(
+    bounds.map((bound) => (bound === null ? 0 : bound)),
+    "stridedSlice",
+  );
   return [vector, bounds.reduce((mask, bound, i) => (bound === null ? mask | (1 << i) : mask), 0)];
 }
 
@@ -91,15 +113,24 @@ export function stridedSlice(
  * Cuts `x` along an axis, the first by default: into a number of equal parts, or into parts of the
  * given sizes, of which one may be -1.
  */
-export function split(x: TensorLike, parts: Indices, ...rest: Settings<Index, AxisOptions>): Tensor[] {
+export function split(
+  x: TensorLike,
+  parts: Indices,
+  ...rest: Settings<Index, AxisOptions>
+): Tensor[] {
   const input = toTensor(x, "split");
-  const axis = toInt32(toIndices(settings<AxisOptions>("split", rest, ["axis"]).axis ?? 0, "split"));
+  const axis = toInt32(
+    toIndices(settings<AxisOptions>("split", rest, ["axis"]).axis ?? 0, "split"),
+  );
   if (typeof parts !== "object" || (parts instanceof Tensor && parts.rank === 0)) {
-    return applyAll(ops.Split, [axis, input], { num_split: fixedInteger("split", "the number of parts", parts) });
+    return applyAll(ops.Split, [axis, input], {
+      num_split: fixedInteger("split", "the number of parts", parts),
+    });
   }
   const sizes = toVector(parts, "split");
   const count = sizes.dims?.[0] ?? -1;
-  if (count < 0) throw invalid(`split: the number of sizes must be known while tracing, got ${describe(sizes)}`);
+  if (count < 0)
+    throw invalid(`split: the number of sizes must be known while tracing, got ${describe(sizes)}`);
   return applyAll(ops.SplitV, [input, sizes, axis], { num_split: count });
 }
 
@@ -115,7 +146,12 @@ export function unstack(x: TensorLike, ...rest: Settings<Index, UnstackOptions>)
   const axis = fixedInteger("unstack", "axis", given.axis ?? 0);
   const size = input.dims?.[normalAxis("unstack", axis, input.dims.length)] ?? -1;
   if (given.count === undefined && size < 0) {
-    throw invalid(`unstack: axis ${axis} of ${describe(input)} has no known size; give its count, or use mapFn`);
+    throw invalid(
+      `unstack: axis ${axis} of ${describe(input)} has no known size; give its count, or use mapFn`,
+    );
   }
-  return applyAll(ops.Unpack, [input], { axis, num: fixedInteger("unstack", "count", given.count ?? size) });
+  return applyAll(ops.Unpack, [input], {
+    axis,
+    num: fixedInteger("unstack", "count", given.count ?? size),
+  });
 }

@@ -4,7 +4,14 @@ import { type TensorLike, toIndices, toTensor } from "../convert.js";
 import { invalid } from "../errors.js";
 import type { Tensor } from "../tensor.js";
 import { alongLastAxis } from "./along.js";
-import { type AxisOptions, type Index, type Settings, choice, settings, sizeAlong } from "./arguments.js";
+import {
+  type AxisOptions,
+  type Index,
+  type Settings,
+  choice,
+  settings,
+  sizeAlong,
+} from "./arguments.js";
 import { sub } from "./arithmetic.js";
 import { reverse } from "./layout.js";
 
@@ -31,7 +38,12 @@ interface SortOptions extends AxisOptions {
   direction?: "ascending" | "descending";
 }
 
-function ordered(label: string, part: keyof Found, x: TensorLike, rest: readonly unknown[]): Tensor {
+function ordered(
+  label: string,
+  part: keyof Found,
+  x: TensorLike,
+  rest: readonly unknown[],
+): Tensor {
   const given = settings<SortOptions>(label, rest, ["axis", "direction"]);
   const direction = choice(label, "direction", given.direction, ["ascending", "descending"]);
   return alongLastAxis(label, x, given.axis, (rows) => {
@@ -40,7 +52,9 @@ function ordered(label: string, part: keyof Found, x: TensorLike, rest: readonly
     if (direction === "descending") return topK(rows, length)[part];
     // Reversing twice keeps ties in order, and unlike negating it suits every integer and NaN.
     const found = reverse(topK(reverse(rows, -1), length)[part], -1);
-    return part === "values" ? found : sub(typeof length === "number" ? length - 1 : sub(length, 1), found);
+    return part === "values"
+      ? found
+      : sub(typeof length === "number" ? length - 1 : sub(length, 1), found);
   });
 }
 

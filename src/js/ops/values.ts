@@ -23,7 +23,10 @@ export const stopGradient = (x: TensorLike): Tensor =>
   apply(ops.StopGradient, [toTensor(x, "stopGradient")]);
 
 /** Tells a trace more of a shape than it could infer, and checks that at each run. */
-export function ensureShape(x: TensorLike, shape: Shape | readonly (number | null)[] | null): Tensor {
+export function ensureShape(
+  x: TensorLike,
+  shape: Shape | readonly (number | null)[] | null,
+): Tensor {
   const input = toTensor(x, "ensureShape");
   return apply(ops.EnsureShape, [input], { shape: spec(shape, input.dtype) });
 }

@@ -1,0 +1,44 @@
+// The one dispatch that every op passes: it runs now, or becomes a node.
+import { addNode, traceGraph } from "./build.js";
+import { liftAll } from "./lift.js";
+import type { Op } from "./op.js";
+import { runGraph } from "./run.js";
+import { scope } from "./scope.js";
+import type { Tensor } from "./tensor.js";
+import { type Attrs, stageAttrs } from "./wasm/attrs.js";
+import { check, core } from "./wasm/runtime.js";
+import { readStaged, stageTensor } from "./wasm/staging.js";
+
+export { type Op, ops } from "./op.js";
+
+/** An op that may suspend needs the executor, so it runs as a function of one node and no name. */
+function evaluateInGraph(op: Op, inputs: readonly Tensor[], attrs?: Attrs): Tensor[] {
+  const body = (parameters: Tensor[]) => addNode(op, parameters, attrs, { source: "" }).outputs;
+  const graph = traceGraph("", inputs, body, "");
+  try {
+    return runGraph(graph, inputs);
+  } finally {
+    graph.release();
+  }
+}
+
+function evaluate(op: Op, inputs: readonly Tensor[], attrs?: Attrs): Tensor[] {
+  if (op.info.awaited) return evaluateInGraph(op, inputs, attrs);
+  try {
+    for (let i = 0; i < inputs.length; i++) stageTensor(inputs[i]);
+    stageAttrs(op, attrs);
+    check(core.evaluate(op.id));
+    return readStaged();
+  } finally {
+    core.clear();
+  }
+}
+
+/** Applies an op, and gives all its outputs. An input that is a variable is read. */
+export function applyAll(op: Op, inputs: readonly Tensor[], attrs?: Attrs): Tensor[] {
+  return scope ? addNode(op, inputs, attrs).outputs : evaluate(op, liftAll(inputs), attrs);
+}
+
+/** Applies an op, and gives its first output. */
+export const apply = (op: Op, inputs: readonly Tensor[], attrs?: Attrs): Tensor =>
+  applyAll(op, inputs, attrs)[0];

@@ -1,0 +1,154 @@
+// Adding nodes to the graph that is being built.
+import { Graph } from "./graph.js";
+import { Handle } from "./handles.js";
+import { Host } from "./host.js";
+import { type Node, SymbolicTensor } from "./node.js";
+import { type Op, ops } from "./op.js";
+import { inScope, isVisible, type Scope, scope } from "./scope.js";
+import { userLine } from "./source.js";
+import type { Shaped } from "./spec.js";
+import { EagerTensor, type Tensor } from "./tensor.js";
+import { Variable } from "./variable.js";
+import { type Attrs, stageAttrs } from "./wasm/attrs.js";
+import type { Pointer } from "./wasm/exports.js";
+import { check, checked, core, coreError } from "./wasm/runtime.js";
+import { stageAside, stageResident, stageSpec, stageString } from "./wasm/staging.js";
+
+/** Passes on the pointer to a new node. NULL raises the builder's error, with the user's lines. */
+function built(node: Pointer): Pointer {
+  if (node) return node;
+  core.locateTraceError();
+  throw coreError();
+}
+
+/** Calls `callback` with the core's builder, and then clears the staging area. */
+export function withBuilder<T>(callback: (builder: Pointer) => T, source = ""): T {
+  try {
+    return callback(checked(core.builder(stageString(source))));
+  } finally {
+    core.clear();
+  }
+}
+
+/** The node that stands for an eager tensor: a constant if the trace wrote it out, else a capture. */
+function bringIn(builder: Pointer, tensor: Tensor): Pointer {
+  if (tensor instanceof EagerTensor && tensor.literal) {
+    const pointer = tensor.storage.length > 1 ? stageResident(tensor) : stageAside(tensor);
+    return built(core.addConstant(builder, pointer));
+  }
+  const isHandle = tensor instanceof Handle;
+  const pointer = stageResident(tensor);
+  const name = stageString(isHandle ? tensor.name : "capture");
+  const node = built(core.addCapture(builder, pointer, name));
+  scope!.graph.captured.set(pointer, isHandle ? tensor.owner : tensor);
+  return node;
+}
+
+function stageValue(builder: Pointer, tensor: Tensor): void {
+  if (tensor instanceof SymbolicTensor) {
+    if (!isVisible(tensor.node.graph)) throw tensor.outOfScope();
+    check(core.stageValue(tensor.node.pointer, tensor.outputIndex));
+  } else {
+    check(core.stageValue(bringIn(builder, tensor), 0));
+  }
+}
+
+/** Stages `inputs`, reading those that are variables, and calls `callback` with the builder. */
+function withValues<T>(inputs: readonly Tensor[], source: string, callback: (b: Pointer) => T): T {
+  const values = inputs.map((x) =>
+    x instanceof Variable
+      ? addNode(ops.ReadVariableOp, [x.handle], { dtype: x.dtype }, { source }).output(0)
+      : x,
+  );
+  return withBuilder((builder) => {
+    for (const value of values) stageValue(builder, value);
+    return callback(builder);
+  }, source);
+}
+
+/** Stages `inputs` as values, and gives the node that `add` makes of them through the core. */
+export function build(
+  inputs: readonly Tensor[],
+  add: (builder: Pointer) => Pointer,
+  source = userLine(),
+): Node {
+  const pointer = withValues(inputs, source, (builder) => built(add(builder)));
+  return scope!.graph.nodeAt(pointer, source);
+}
+
+export interface NodeOptions {
+  name?: string;
+  /** The user's line, by default. */
+  source?: string;
+}
+
+export function addNode(
+  op: Op,
+  inputs: readonly Tensor[],
+  attrs?: Attrs,
+  { name = "", source = userLine() }: NodeOptions = {},
+): Node {
+  const add = (builder: Pointer) => {
+    stageAttrs(op, attrs);
+    return core.addNode(builder, op.id, stageString(name));
+  };
+  const node = build(inputs, add, source);
+  if (attrs && op.info.awaited) {
+    for (const value of Object.values(attrs).flat()) {
+      if (value instanceof Host) node.graph.hosts.set(value.id, value);
+      if (value instanceof Graph) node.graph.related.add(value);
+    }
+  }
+  return node;
+}
+
+/** A call of a function on its declared parameters. Its captures are passed too. */
+export function addCall(callee: Graph, inputs: readonly Tensor[], source = userLine()): Node {
+  const node = build(inputs, (builder) => core.addCall(builder, callee.pointer), source);
+  node.graph.related.add(callee);
+  return node;
+}
+
+/** The next parameter of the function that is being built. */
+export function addParameter(spec: Shaped, name = "", source = ""): SymbolicTensor {
+  const add = (builder: Pointer) => {
+    stageSpec(spec);
+    return core.addParameter(builder, stageString(name));
+  };
+  return build([], add, source).output(0);
+}
+
+/** Ends the function that is being built. */
+export function finish(results: readonly Tensor[], source = ""): void {
+  withValues(results, source, (builder) => check(core.finishTrace(builder)));
+}
+
+/** Gives the user's line, and notes it as where the enclosing trace is, for the chain in an error. */
+export function markLine(): string {
+  const source = userLine();
+  if (scope) withBuilder(() => {}, source);
+  return source;
+}
+
+/**
+ * A function with a parameter for each of `specs`, whose results are what `body` returns. It may
+ * capture from the scopes around it. The caller releases it.
+ */
+export function traceGraph(
+  name: string,
+  specs: readonly Shaped[],
+  body: (parameters: SymbolicTensor[], scope: Scope) => readonly Tensor[],
+  source = markLine(),
+): Graph {
+  const graph = Graph.newFunction(name);
+  try {
+    inScope(graph, "body", (scope) => {
+      const parameters = specs.map((spec) => addParameter(spec, "arg", source));
+      finish(body(parameters, scope), source);
+    });
+    return graph;
+  } catch (error) {
+    graph.release();
+    throw error;
+  }
+}

@@ -1,0 +1,122 @@
+// Branches: eagerly one callback is called, and in a trace each becomes a function of one node.
+import { apply, ops } from "../apply.js";
+import { build, markLine, traceGraph } from "../build.js";
+import { type TensorLike, toIndices, toTensor } from "../convert.js";
+import { checkFunction, describe, invalid } from "../errors.js";
+import type { Graph } from "../graph.js";
+import { leafPaths, structureDifference, unflatten } from "../nest.js";
+import type { Node } from "../node.js";
+import { scope } from "../scope.js";
+import { flattenResult, type Signature } from "../signature.js";
+import { Spec, specText } from "../spec.js";
+import type { Tensor } from "../tensor.js";
+import type { Traced } from "../tracing/types.js";
+import { stageFunctions } from "../wasm/attrs.js";
+import type { Pointer } from "../wasm/exports.js";
+import { core } from "../wasm/runtime.js";
+
+/** Checks that `x` is a scalar; at run time, if its rank is not known. */
+function scalar(x: Tensor, label: string, name: string, cure = ""): Tensor {
+  if (!x.dims) return apply(ops.EnsureShape, [x], { shape: new Spec(x.code, []) });
+  if (x.dims.length === 0) return x;
+  throw invalid(`${label}: ${name} must be a scalar, got ${describe(x)}${cure}`);
+}
+
+export function toPredicate(value: unknown, label: string, name: string): Tensor {
+  const predicate = toTensor(value, `${label}: ${name}`);
+  if (predicate.dtype === "bool") return scalar(predicate, label, name, "; use all, any or where");
+  throw invalid(`${label}: ${name} must be a bool, got ${describe(predicate)}; compare or cast it`);
+}
+
+/** Lets `graphs` live as long as the node that `add` makes of them, and frees them if it fails. */
+export function adopting(graphs: Graph[], add: () => Node): Node {
+  let node: Node | undefined;
+  try {
+    node = add();
+    for (const graph of graphs) node.graph.related.add(graph);
+    return node;
+  } finally {
+    for (const graph of graphs) graph.release(node?.graph);
+  }
+}
+
+function take(label: string, branch: () => unknown): unknown {
+  const { structure, leaves } = flattenResult(branch(), label);
+  return unflatten(structure, leaves);
+}
+
+function checkAlike(label: string, a: Signature, b: Signature): void {
+  const difference = structureDifference(a.structure, b.structure, "result");
+  if (difference) {
+    const [path, first, second] = difference;
+    throw invalid(
+      `${label}: the branches differ in structure: ${path} is ${first} in one and ${second} in another`,
+    );
+  }
+  const odd = a.leaves.findIndex((leaf, i) => leaf.code !== b.leaves[i].code);
+  if (odd < 0) return;
+  throw invalid(
+    `${label}: ${leafPaths(a.structure, "result")[odd]} is ${specText(a.leaves[odd])} in one branch ` +
+      `and ${specText(b.leaves[odd])} in another; cast one of them`,
+  );
+}
+
+function traceBranches(
+  label: string,
+  selector: Tensor,
+  branches: readonly (readonly [name: string, callback: () => unknown])[],
+  add: (builder: Pointer, graphs: Graph[]) => Pointer,
+): unknown {
+  const source = markLine();
+  const graphs: Graph[] = [];
+  let first: Signature | undefined;
+  const node = adopting(graphs, () => {
+    for (const [name, callback] of branches) {
+      const body = () => {
+        const results = flattenResult(callback(), label);
+        checkAlike(label, (first ??= results), results);
+        return results.leaves;
+      };
+      graphs.push(traceGraph(name, [], body, source));
+    }
+    return build([selector], (builder) => add(builder, graphs), source);
+  });
+  return unflatten(first!.structure, node.outputs);
+}
+
+/**
+ * Runs `onTrue` or `onFalse`, as a bool scalar says. Both are traced, and must return the same
+ * structure and dtypes; their shapes may differ.
+ */
+export function cond<T>(predicate: TensorLike, onTrue: () => T, onFalse: () => T): Traced<T> {
+  checkFunction("cond", "onTrue", onTrue);
+  checkFunction("cond", "onFalse", onFalse);
+  if (typeof predicate === "boolean")
+    return take("cond", predicate ? onTrue : onFalse) as Traced<T>;
+  const selector = toPredicate(predicate, "cond", "the predicate");
+  if (!scope) return take("cond", selector.item<boolean>() ? onTrue : onFalse) as Traced<T>;
+  const branches = [
+    ["cond_true", onTrue],
+    ["cond_false", onFalse],
+  ] as const;
+  return traceBranches("cond", selector, branches, (builder, [a, b]) =>
+    core.addIf(builder, a.pointer, b.pointer),
+  ) as Traced<T>;
+}
+
+/** Runs the branch at an integer index. As in TensorFlow, an index out of range takes the last. */
+export function switchCase<T>(index: TensorLike, branches: readonly (() => T)[]): Traced<T> {
+  const label = "switchCase";
+  if (!Array.isArray(branches) || branches.length === 0) {
+    throw invalid(`${label}: branches must be an array of functions, got ${describe(branches)}`);
+  }
+  for (const [i, branch] of branches.entries()) checkFunction(label, `branch ${i}`, branch);
+  const selector = scalar(toIndices(index, label), label, "the index");
+  if (!scope) return take(label, branches[selector.item()] ?? branches.at(-1)) as Traced<T>;
+  const narrow =
+    selector.dtype === "int32" ? selector : apply(ops.Cast, [selector], { DstT: "int32" });
+  const named = branches.map((branch, i) => [`case_${i}`, branch] as const);
+  return traceBranches(label, narrow, named, (builder, graphs) =>
+    core.addCase(builder, stageFunctions(graphs)),
+  ) as Traced<T>;
+}

@@ -1,0 +1,186 @@
+// Loops: eagerly a JavaScript loop, and in a trace one node whose condition and body are functions.
+import { build, markLine, traceGraph } from "../build.js";
+import { type TensorLike, toIndices } from "../convert.js";
+import { checkFunction, checkOptions, describe, invalid } from "../errors.js";
+import type { Graph } from "../graph.js";
+import { flatten, leafPaths, type Root, type Structure, unflatten } from "../nest.js";
+import { add } from "../ops/arithmetic.js";
+import { constantOf } from "../ops/constants.js";
+import { less, logicalAnd } from "../ops/logic.js";
+import { scope } from "../scope.js";
+import { conform, type Signature, toValue } from "../signature.js";
+import {
+  fits,
+  join,
+  type PartialShape,
+  type Shaped,
+  Spec,
+  shapesAgree,
+  specOf,
+  specText,
+  toDims,
+} from "../spec.js";
+import type { Tensor } from "../tensor.js";
+import type { Traced } from "../tracing/types.js";
+import { core } from "../wasm/runtime.js";
+import { adopting, toPredicate } from "./branch.js";
+
+export function flattenState(state: unknown, label: string, root: Root): Signature<Tensor> {
+  const { structure, leaves } = flatten(state, "leaves", label, root);
+  return { structure, leaves: leaves.map((leaf) => toValue(leaf, label)) };
+}
+
+/**
+ * Traces a loop's body until the specs of its parameters take in those of its first results: where
+ * one does not, it is widened, unless it is `fixed`. Gives the graph, and leaves the specs in `specs`.
+ */
+export function traceBody(
+  name: string,
+  specs: Shaped[],
+  body: (state: Tensor[]) => readonly Tensor[],
+  source: string,
+  fixed: readonly unknown[] = [],
+): Graph {
+  for (;;) {
+    const graph = traceGraph(name, specs, body, source);
+    const { results } = graph;
+    const narrow = [...specs.keys()].filter((i) => !fixed[i] && !fits(results[i], specs[i]));
+    if (narrow.length === 0) return graph;
+    for (const i of narrow) specs[i] = join(specs[i], results[i]);
+    graph.release();
+  }
+}
+
+/** Adds the loop of a traced `body`, which it takes over, and gives the final state. */
+export function addLoop(
+  body: Graph,
+  test: (state: Tensor[]) => Tensor,
+  initial: () => readonly Tensor[],
+  source: string,
+): Tensor[] {
+  const graphs = [body];
+  const { parameters } = body;
+  const node = adopting(graphs, () => {
+    const name = body.name.replace(/body$/, "cond");
+    const cond = traceGraph(name, parameters, (state) => [test(state)], source);
+    graphs.push(cond);
+    return build(
+      initial(),
+      (builder) => core.addWhile(builder, cond.pointer, body.pointer),
+      source,
+    );
+  });
+  return node.outputs.slice(0, parameters.length);
+}
+
+/** The invariant of each leaf of the state, or undefined where none is given. */
+function readInvariants(given: unknown, { structure, leaves }: Signature): (Spec | undefined)[] {
+  const invariants: (Spec | undefined)[] = leaves.map(() => undefined);
+  const label = "whileLoop: shapeInvariants";
+  const visit = (part: Structure, value: unknown): void => {
+    if (value === undefined || part.kind === "constant") return;
+    if (part.kind === "leaf") {
+      const { code, held } = leaves[part.index];
+      if (value instanceof Spec && value.code !== (held || code)) {
+        throw invalid(`${label} has ${value} for a value of ${specText(leaves[part.index])}`);
+      }
+      const dims = value instanceof Spec ? value.dims : toDims(label, value as PartialShape);
+      invariants[part.index] = new Spec(code, dims, held);
+    } else if (part.kind === "composite") {
+      const isInstance = Object.getPrototypeOf(value ?? 0) === part.type.prototype;
+      visit(part.children, isInstance ? part.type.flatten(value as object).children : value);
+    } else if (
+      typeof value !== "object" ||
+      value === null ||
+      value instanceof Spec ||
+      (Array.isArray(value) && value.length !== part.items.length)
+    ) {
+      throw invalid(`${label} must have the structure of the state, got ${describe(value)}`);
+    } else {
+      part.items.forEach((item, i) => {
+        const key = part.kind === "array" ? i : part.keys[i];
+        visit(item, value instanceof Map ? value.get(key) : Reflect.get(value, key as string));
+      });
+    }
+  };
+  visit(structure, given);
+  return invariants;
+}
+
+export interface WhileOptions {
+  /**
+   * For each tensor of the state, a spec or a shape that it must keep. Where none is given, a shape
+   * that changes is widened.
+   */
+  shapeInvariants?: readonly unknown[];
+  /** The loop stops after this many steps, whatever the condition says. */
+  maxIterations?: TensorLike;
+}
+
+type Spread<State> = Extract<Traced<State>, unknown[]>;
+
+/**
+ * Repeats `body` while `cond` gives true. Both get the items of `state` as arguments, and `body`
+ * returns the next state, of the same structure and dtypes. Gives the last state.
+ */
+export function whileLoop<State extends unknown[]>(
+  cond: (...state: Spread<State>) => TensorLike,
+  body: (...state: Spread<State>) => unknown,
+  state: [...State],
+  options: WhileOptions = {},
+): Spread<State> {
+  const label = "whileLoop";
+  checkFunction(label, "cond", cond);
+  checkFunction(label, "body", body);
+  checkOptions(label, options, ["shapeInvariants", "maxIterations"]);
+  if (!Array.isArray(state))
+    throw invalid(`${label}: state must be an array, got ${describe(state)}`);
+  const initial = flattenState(state, label, "state");
+  const invariants = readInvariants(options.shapeInvariants, initial);
+  const limit =
+    options.maxIterations === undefined ? undefined : toIndices(options.maxIterations, label);
+  if (limit?.dims?.length)
+    throw invalid(`${label}: maxIterations must be a scalar, got ${describe(limit)}`);
+
+  const kept = (leaves: readonly Tensor[], when: string) => {
+    // A size that is unknown here is checked when the loop runs.
+    const odd = leaves.findIndex((leaf, i) => !shapesAgree(leaf.dims, invariants[i]?.dims ?? null));
+    if (odd < 0) return leaves;
+    const path = leafPaths(initial.structure, "state")[odd];
+    throw invalid(
+      `${label}: ${path} is ${specText(leaves[odd])} ${when}, and its shape invariant is ${invariants[odd]}`,
+    );
+  };
+  const spread = (leaves: readonly Tensor[]) =>
+    unflatten(initial.structure, leaves) as Spread<State>;
+  const test = (leaves: readonly Tensor[]) =>
+    toPredicate(cond(...spread(leaves)), label, "the condition");
+  const step = (leaves: readonly Tensor[]) => {
+    const next = body(...spread(leaves));
+    const whole = state.length === 1 && !Array.isArray(next) ? [next] : next;
+    const rules = { label, root: "the next state", shapes: "any" } as const;
+    return kept(conform(whole, initial, rules), "after the body");
+  };
+
+  let leaves = kept(initial.leaves, "at the start");
+  if (!scope) {
+    const most = limit?.item() ?? Infinity;
+    // As in a graph, the condition runs once more than the body.
+    for (let i = 0; test(leaves).item<boolean>() && i < most; i++) leaves = step(leaves);
+    return spread(leaves);
+  }
+
+  // With a limit, the state ends with a count of the steps.
+  const count = leaves.length;
+  const start = limit ? [...leaves, constantOf(0, limit.dtype, label)] : leaves;
+  const counted = (all: Tensor[]) => [
+    ...step(all.slice(0, count)),
+    ...all.slice(count).map((i) => add(i, 1)),
+  ];
+  const bounded = (all: Tensor[]) =>
+    limit ? logicalAnd(test(all), less(all[count], limit)) : test(all);
+  const source = markLine();
+  const specs = start.map((leaf, i) => invariants[i] ?? specOf(leaf));
+  const graph = traceBody("while_body", specs, counted, source, invariants);
+  return spread(addLoop(graph, bounded, () => start, source));
+}

@@ -1,0 +1,160 @@
+// Loops over the first axis of tensors.
+import { apply, applyAll, ops } from "../apply.js";
+import { addParameter, markLine } from "../build.js";
+import { toIndices, toTensor } from "../convert.js";
+import { CODES, isHandle } from "../dtype.js";
+import { isPlainArray } from "../elements.js";
+import { checkFunction, describe, invalid } from "../errors.js";
+import { unflatten } from "../nest.js";
+import { sizeAlong } from "../ops/arguments.js";
+import { add } from "../ops/arithmetic.js";
+import { gather } from "../ops/indexing.js";
+import { stack } from "../ops/joining.js";
+import { equal, less } from "../ops/logic.js";
+import { scope } from "../scope.js";
+import { conform, flattenResult, type Signature } from "../signature.js";
+import { Spec, specOf } from "../spec.js";
+import type { Tensor } from "../tensor.js";
+import { fn } from "../tracing/function.js";
+import type { Traced } from "../tracing/types.js";
+import { addLoop, flattenState, traceBody } from "./loop.js";
+import { elementShape, slicesOf } from "./tensor-array.js";
+
+/** A step on leaves: it gives the next carry, and its output. */
+type Step = (carry: readonly Tensor[], x: Tensor[]) => [readonly Tensor[], Signature<Tensor>];
+
+type Scanned = [carry: readonly Tensor[], ys: Signature<Tensor>];
+
+/** The length that the inputs share: a number, if any of them knows it. */
+function lengthOf(label: string, xs: readonly Tensor[]): number | Tensor {
+  if (xs.length === 0) throw invalid(`${label}: there is no tensor to loop over`);
+  const flat = xs.find((x) => x.dims?.length === 0 || isHandle(x.code));
+  if (flat) throw invalid(`${label}: cannot loop over ${describe(flat)}, which has no first axis`);
+  const lengths = xs.map((x) => sizeAlong(x, 0));
+  const length = lengths.find((n) => typeof n === "number") ?? lengths[0];
+  const message = `${label}: the tensors to loop over differ in length:`;
+  for (const other of lengths) {
+    if (other === length) continue;
+    if (typeof other === "number") throw invalid(`${message} ${length} and ${other}`);
+    const data = [toTensor(message, label), toIndices(length, label), other];
+    applyAll(ops.Assert, [equal(length, other), ...data]);
+  }
+  return length;
+}
+
+function scanEagerly(
+  label: string,
+  step: Step,
+  initial: readonly Tensor[],
+  xs: readonly Tensor[],
+): Scanned {
+  const columns = xs.map(slicesOf);
+  const rows: (readonly Tensor[])[] = [];
+  let carry = initial;
+  let first: Signature<Tensor> | undefined;
+  for (let i = 0; i < columns[0].length; i++) {
+    const [next, y] = step(
+      carry,
+      columns.map((column) => column[i]),
+    );
+    const rules = { label, root: "the output of each step", shapes: "fit" } as const;
+    rows.push(conform(unflatten(y.structure, y.leaves), (first ??= y), rules));
+    carry = next;
+  }
+  const leaves = first!.leaves.map((_, j) => stack(rows.map((row) => row[j])));
+  return [carry, { structure: first!.structure, leaves }];
+}
+
+/** The state of the loop is a counter, the carry, and a list for each leaf of the output. */
+function scanInGraph(
+  label: string,
+  step: Step,
+  initial: readonly Tensor[],
+  xs: readonly Tensor[],
+  length: number | Tensor,
+): Scanned {
+  const source = markLine();
+  const start = [toIndices(0, label), ...initial];
+  let y!: Signature<Tensor>;
+  const body = ([i, ...carry]: Tensor[]) => {
+    const [next, output] = step(
+      carry,
+      xs.map((x) => gather(x, i)),
+    );
+    y = output;
+    const lists = output.leaves.map((leaf) => {
+      const list = addParameter(new Spec(CODES.variant, leaf.dims, leaf.code), "list", source);
+      return apply(ops.TensorListSetItem, [list, i, leaf]);
+    });
+    return [add(i, 1), ...next, ...lists];
+  };
+  const graph = traceBody(`${label}_body`, start.map(specOf), body, source);
+
+  const attrs = (leaf: Tensor) => ({ element_dtype: leaf.dtype });
+  const reserve = (leaf: Tensor) =>
+    apply(ops.TensorListReserve, [elementShape(leaf), toIndices(length, label)], attrs(leaf));
+  const last = addLoop(
+    graph,
+    ([i]) => less(i, length),
+    () => [...start, ...y.leaves.map(reserve)],
+    source,
+  );
+  const leaves = y.leaves.map((leaf, j) =>
+    apply(ops.TensorListStack, [last[start.length + j], elementShape(leaf)], {
+      ...attrs(leaf),
+      num_elements: typeof length === "number" ? length : -1,
+    }),
+  );
+  return [last.slice(1, start.length), { structure: y.structure, leaves }];
+}
+
+function loopOver(
+  label: string,
+  callback: (carry: unknown, x: unknown) => unknown,
+  carry: unknown,
+  xs: unknown,
+): [unknown, unknown] {
+  const initial = flattenState(carry, label, "carry");
+  const inputs = flattenState(isPlainArray(xs) ? toTensor(xs, label) : xs, label, "xs");
+  const length = lengthOf(label, inputs.leaves);
+  if (!scope && length === 0) {
+    // Only a trace can tell what a step would give.
+    const traced = fn(() => loopOver(label, callback, carry, xs), { name: label });
+    try {
+      return traced();
+    } finally {
+      traced.dispose();
+    }
+  }
+  const step: Step = (leaves, x) => {
+    const result = callback(unflatten(initial.structure, leaves), unflatten(inputs.structure, x));
+    if (!Array.isArray(result) || result.length !== 2) {
+      throw invalid(`${label}: the step must return [carry, y], got ${describe(result)}`);
+    }
+    const next = conform(result[0], initial, { label, root: "the next carry", shapes: "any" });
+    return [next, flattenResult(result[1], label)];
+  };
+  const [last, ys] = scope
+    ? scanInGraph(label, step, initial.leaves, inputs.leaves, length)
+    : scanEagerly(label, step, initial.leaves, inputs.leaves);
+  return [unflatten(initial.structure, last), unflatten(ys.structure, ys.leaves)];
+}
+
+/**
+ * Calls `step(carry, x)` for each slice `x` of `xs` along the first axis. It returns `[carry, y]`.
+ * Gives the last carry, and the `y`s stacked. Each of these may be a structure.
+ */
+export function scan<Carry, X, Y>(
+  step: (carry: Traced<Carry>, x: Traced<X>) => readonly [unknown, Y],
+  carry: Carry,
+  xs: X,
+): [Traced<Carry>, Traced<Y>] {
+  checkFunction("scan", "the step", step);
+  return loopOver("scan", step as () => unknown, carry, xs) as [Traced<Carry>, Traced<Y>];
+}
+
+/** Calls `f` on each slice of `xs` along the first axis, and stacks the results. */
+export function mapFn<X, Y>(f: (x: Traced<X>) => Y, xs: X): Traced<Y> {
+  checkFunction("mapFn", "the callback", f);
+  return loopOver("mapFn", (_, x) => [null, f(x as Traced<X>)], null, xs)[1] as Traced<Y>;
+}

@@ -1,0 +1,96 @@
+// The error class, and words for what a user passed.
+
+/** What kind of thing went wrong. The names are TensorFlow's. */
+export type ErrorCode =
+  | "InvalidArgument"
+  | "OutOfRange"
+  | "FailedPrecondition"
+  | "NotFound"
+  | "Unimplemented"
+  | "ResourceExhausted"
+  | "DataLoss"
+  | "Cancelled";
+
+/** Every error that defun raises. What a callback throws reaches the caller unchanged. */
+export class DefunError extends Error {
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    options?: { cause?: unknown },
+  ) {
+    super(message, options);
+  }
+}
+DefunError.prototype.name = "DefunError";
+
+export const invalid = (message: string): DefunError => new DefunError("InvalidArgument", message);
+
+export const precondition = (message: string): DefunError =>
+  new DefunError("FailedPrecondition", message);
+
+/** The key of a method by which one of defun's objects names itself in a message. */
+export const DESCRIBE = Symbol("describe");
+
+/** The key of the method that Node's `console.log` calls. */
+export const INSPECT = Symbol.for("nodejs.util.inspect.custom");
+
+const LONGEST_QUOTE = 60;
+
+export function className(value: object): string {
+  const name = Object.getPrototypeOf(value)?.constructor?.name;
+  return typeof name === "string" && name ? name : "Object";
+}
+
+/** A short phrase for any value. It runs none of the user's code. */
+export function describe(value: unknown): string {
+  if (typeof value === "string") {
+    const cut = value.length > LONGEST_QUOTE;
+    return JSON.stringify(cut ? `${value.slice(0, LONGEST_QUOTE)}...` : value);
+  }
+  if (typeof value === "bigint") return `${value}n`;
+  if (typeof value === "function") return "a function";
+  if (typeof value !== "object" || value === null) {
+    return Object.is(value, -0) ? "-0" : String(value);
+  }
+  if (DESCRIBE in value) return (value[DESCRIBE] as () => string)();
+  if (Array.isArray(value)) return `an array of ${value.length}`;
+  const name = className(value);
+  return name === "Object" ? "an object" : `an instance of ${name}`;
+}
+
+/** Refuses options that are no object, or that have a key outside `names`. */
+export function checkOptions(label: string, options: unknown, names: readonly string[]): void {
+  if (options === undefined) return;
+  if (typeof options !== "object" || options === null || Array.isArray(options)) {
+    throw invalid(`${label}: the options must be an object, got ${describe(options)}`);
+  }
+  for (const key of Object.keys(options)) {
+    if (names.includes(key)) continue;
+    const known = names.length > 0 ? `the options are ${names.join(", ")}` : "it takes none";
+    throw invalid(`${label}: unknown option ${describe(key)}; ${known}`);
+  }
+}
+
+export function checkFunction(label: string, name: string, value: unknown): void {
+  if (typeof value === "function") return;
+  throw invalid(`${label}: ${name} must be a function, got ${describe(value)}`);
+}
+
+/** Refuses an option that is given and is not of `type`. */
+export function checkType(
+  label: string,
+  name: string,
+  value: unknown,
+  type: "string" | "boolean",
+): void {
+  if (value === undefined || typeof value === type) return;
+  throw invalid(`${label}: ${name} must be a ${type}, got ${describe(value)}`);
+}
+
+export const isPromise = (value: unknown): value is PromiseLike<unknown> =>
+  typeof (value as { then?: unknown } | null | undefined)?.then === "function";
+
+/** For a promise that an error is about to be raised over: its own failure would add nothing. */
+export function ignore(promise: PromiseLike<unknown>): void {
+  promise.then(undefined, () => {});
+}

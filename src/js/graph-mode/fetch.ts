@@ -1,0 +1,117 @@
+// Running part of a graph: placeholders, feeds and fetches.
+import { addNode } from "../build.js";
+import { toDType } from "../convert.js";
+import type { TensorLike } from "../convert.js";
+import { isHandle } from "../dtype.js";
+import { checkOptions, checkType, describe, invalid, precondition } from "../errors.js";
+import type { Graph } from "../graph.js";
+import { flatten, unflatten } from "../nest.js";
+import { Node, SymbolicTensor } from "../node.js";
+import { ops } from "../op.js";
+import { complete, completeAsync, Run, type RunOptions, signalOf } from "../run.js";
+import { initScope, scope } from "../scope.js";
+import { toValue } from "../signature.js";
+import { Spec } from "../spec.js";
+import { Tensor } from "../tensor.js";
+import type { Traced } from "../tracing/types.js";
+import { check, checked, core } from "../wasm/runtime.js";
+import { staged, stageTensor } from "../wasm/staging.js";
+
+/** A Map or pairs, from tensors of the graph to their values. */
+export type Feeds = Iterable<readonly [Tensor, TensorLike]>;
+
+export type Fetched<T> = Traced<T>;
+
+/** A tensor of a graph whose value `graph.run` must be fed. It is made inside `graph.build`. */
+export function placeholder(spec: Spec, options: { name?: string } = {}): Tensor {
+  if (!(spec instanceof Spec)) throw invalid(`placeholder: expected a spec, got ${describe(spec)}`);
+  checkOptions("placeholder", options, ["name"]);
+  checkType("placeholder", "name", options.name, "string");
+  if (scope?.kind !== "graph") {
+    throw precondition(
+      "placeholder: it can only be made inside graph.build; a function has arguments",
+    );
+  }
+  return addNode(ops.Placeholder, [], { shape: spec }, { name: options.name ?? spec.name }).output(
+    0,
+  );
+}
+
+function ownNode(graph: Graph, node: Node, role: string): Node {
+  if (node.graph === graph) return node;
+  throw invalid(`graph.run: ${role} belongs to another graph, ${node.graph.name}`);
+}
+
+function readFeeds(graph: Graph, feeds: Feeds | undefined): [SymbolicTensor, Tensor][] {
+  if (feeds == null) return [];
+  const refuse = (value: unknown) =>
+    invalid(
+      `graph.run: feeds must be a Map or pairs of a symbolic tensor and its value, got ${describe(value)}`,
+    );
+  if (typeof feeds[Symbol.iterator] !== "function") throw refuse(feeds);
+  return Array.from(feeds, (pair) => {
+    if (!Array.isArray(pair) || !(pair[0] instanceof SymbolicTensor)) throw refuse(pair);
+    const [target, value] = pair;
+    const label = `graph.run: the feed of ${ownNode(graph, target.node, "a fed tensor").name}`;
+    return [
+      target,
+      toValue(isHandle(target.code) ? value : toDType(value, target.dtype, label), label),
+    ];
+  });
+}
+
+/** Starts the run, and gives the function that arranges its results. */
+function start(
+  graph: Graph,
+  fetches: unknown,
+  feeds?: Feeds,
+): [Run, (results: Tensor[]) => unknown] {
+  const fed = readFeeds(graph, feeds);
+  const { structure, leaves } = flatten(fetches, "leaves", "graph.run", "fetches");
+  const run = staged(() => {
+    for (const [target, value] of fed) {
+      stageTensor(value);
+      check(core.stageValue(target.node.pointer, target.outputIndex));
+    }
+    for (const leaf of leaves) {
+      if (leaf instanceof Node) {
+        check(core.stageNode(ownNode(graph, leaf, "a fetched node").pointer));
+      } else if (leaf instanceof SymbolicTensor) {
+        check(
+          core.stageValue(ownNode(graph, leaf.node, "a fetched tensor").pointer, leaf.outputIndex),
+        );
+      } else if (!(leaf instanceof Tensor)) {
+        throw invalid(`graph.run: a fetch must be a tensor or a node, got ${describe(leaf)}`);
+      }
+    }
+    return new Run(graph, checked(core.startFetch(graph.pointer)));
+  });
+  const arrange = (results: Tensor[]) => {
+    let next = 0;
+    const values = leaves.map((leaf) => {
+      if (leaf instanceof Node) return undefined;
+      return leaf instanceof SymbolicTensor ? results[next++] : toValue(leaf, "graph.run");
+    });
+    return unflatten(structure, values);
+  };
+  return [run, arrange];
+}
+
+export function fetch(graph: Graph, fetches: unknown, feeds?: Feeds): unknown {
+  return initScope(() => {
+    const [run, arrange] = start(graph, fetches, feeds);
+    return arrange(complete(run));
+  });
+}
+
+export async function fetchAsync(
+  graph: Graph,
+  fetches: unknown,
+  feeds?: Feeds,
+  options?: RunOptions,
+) {
+  if (scope) throw precondition("graph.runAsync cannot be called while a graph is being built");
+  const signal = signalOf(options);
+  const [run, arrange] = start(graph, fetches, feeds);
+  return arrange(await completeAsync(run, signal));
+}

@@ -1,0 +1,106 @@
+// Host ops: nodes that call JavaScript when a graph runs.
+import { applyAll, ops } from "./apply.js";
+import { addNode } from "./build.js";
+import type { TensorLike } from "./convert.js";
+import { checkFunction, checkOptions, checkType, describe, invalid } from "./errors.js";
+import { isPlainArray } from "./elements.js";
+import { flatten, type Structure, unflatten } from "./nest.js";
+import type { Node } from "./node.js";
+import { scope } from "./scope.js";
+import {
+  conform,
+  type Signature,
+  type Specs,
+  type Tensors,
+  toSignature,
+  toValue,
+} from "./signature.js";
+import type { Spec } from "./spec.js";
+import type { Tensor } from "./tensor.js";
+
+export interface HostOptions {
+  /** For messages, and to bind the callback again when a saved model is loaded. */
+  name?: string;
+  /** By default it runs once at each call, in program order. If false, it is dropped when unused. */
+  stateful?: boolean;
+}
+
+type Callback = (...inputs: never[]) => unknown;
+
+let lastId = 0;
+
+/** A callback, and how its tensors are arranged. The graphs that use it keep it alive. */
+export class Host {
+  readonly id = ++lastId;
+
+  constructor(
+    readonly callback: Callback,
+    readonly name: string | undefined,
+    /** Of the list of arguments. */
+    readonly inputs: Structure,
+    readonly outputs: Signature<Spec>,
+  ) {}
+
+  /** What events and messages call it. */
+  get title(): string {
+    return this.name ?? this.callback.name;
+  }
+
+  get label(): string {
+    return `host ${this.title}`.trim();
+  }
+
+  call(inputs: readonly Tensor[]): unknown {
+    return Reflect.apply(this.callback, undefined, unflatten(this.inputs, inputs) as unknown[]);
+  }
+
+  /** What the callback returned, as tensors of the declared specs. */
+  results(returned: unknown): Tensor[] {
+    const { structure, leaves } = this.outputs;
+    if (leaves.length === 0) return [];
+    const isBare =
+      structure.kind === "array" && structure.items.length === 1 && !Array.isArray(returned);
+    const rules = { label: this.label, root: "the result", shapes: "fit" } as const;
+    return conform(isBare && returned !== undefined ? [returned] : returned, this.outputs, rules);
+  }
+}
+
+/** A callback's arguments: a tensor for each tensor-like input, and the same structure otherwise. */
+export type HostInputs<I> = { [K in keyof I]: I[K] extends TensorLike ? Tensor : I[K] };
+
+/** With no outputs, the node while tracing, and undefined otherwise. */
+export type HostResult<O> = O extends readonly [] ? Node | undefined : Tensors<O>;
+
+/**
+ * Calls `callback` whenever this op runs, with copies of `inputs` as eager tensors. It returns
+ * tensors or plain values that fit `outputs`, a spec or a structure of specs. Under `runAsync` it
+ * may be async.
+ */
+export function host<const I extends readonly unknown[], const O extends Specs>(
+  callback: (...inputs: HostInputs<I>) => unknown,
+  inputs: I,
+  outputs: O,
+  options: HostOptions = {},
+): HostResult<O> {
+  checkFunction("host", "the callback", callback);
+  checkOptions("host", options, ["name", "stateful"]);
+  checkType("host", "name", options.name, "string");
+  checkType("host", "stateful", options.stateful, "boolean");
+  if (!Array.isArray(inputs))
+    throw invalid(`host: inputs must be an array, got ${describe(inputs)}`);
+  if (outputs === undefined) throw invalid("host: outputs must be given; for none, give []");
+
+  const given = inputs.map((input) => (isPlainArray(input) ? toValue(input, "host") : input));
+  const { structure, leaves } = flatten(given, "leaves", "host", "inputs");
+  const signature = toSignature(outputs, "host", "outputs");
+  const token = new Host(callback as Callback, options.name, structure, signature);
+  const tensors = leaves.map((leaf) => toValue(leaf, "host"));
+  const hasOutputs = signature.leaves.length > 0;
+  // An eager call happens whether or not its results are used.
+  const op = options.stateful === false && scope ? ops.PyFuncStateless : ops.PyFunc;
+  const attrs = { token, Tout: signature.leaves };
+
+  const node = scope && addNode(op, tensors, attrs, { name: options.name });
+  const results = node ? node.outputs : applyAll(op, tensors, attrs);
+  return (hasOutputs ? unflatten(signature.structure, results) : node) as HostResult<O>;
+}

@@ -1,0 +1,203 @@
+// Driving the executor: resuming a strand, and answering when it asks for a host callback.
+import {
+  checkOptions,
+  DefunError,
+  describe,
+  ignore,
+  invalid,
+  isPromise,
+  precondition,
+} from "./errors.js";
+import type { Graph } from "./graph.js";
+import type { Host } from "./host.js";
+import { emit, observed, since } from "./observe.js";
+import { stopwatchFor } from "./profile.js";
+import type { Tensor } from "./tensor.js";
+import type { Pointer } from "./wasm/exports.js";
+import { check, checked, core, coreError, readChars, SUSPENDED } from "./wasm/runtime.js";
+import { readStaged, staged, stageTensor } from "./wasm/staging.js";
+
+export interface RunOptions {
+  /** Aborting it ends the run with a `Cancelled` error. */
+  signal?: AbortSignal;
+}
+
+// Each callback that calls a function takes room on JavaScript's stack, which must not overflow
+// inside the core.
+const MAX_NESTED_CALLBACKS = 250;
+let nestedCallbacks = 0;
+
+/** One run of a graph. Whoever starts it must `end` it. */
+export class Run {
+  /** The results once it has them, the arguments for `host`, or the outputs of a step. */
+  tensors: Tensor[] = [];
+  /** The callback that it waits for. */
+  host: Host | undefined;
+  #hostStart = 0;
+
+  constructor(
+    readonly graph: Graph,
+    readonly strand: Pointer,
+  ) {}
+
+  /** A call of a function. */
+  static of(graph: Graph, inputs: readonly Tensor[]): Run {
+    try {
+      for (let i = 0; i < inputs.length; i++) stageTensor(inputs[i]);
+      return new Run(graph, checked(core.startCall(graph.pointer)));
+    } catch (error) {
+      core.clear();
+      throw error;
+    }
+  }
+
+  /** Runs on, and gives true if that has ended the run. A `budget` of 0 is no limit. */
+  resume(budget: number): boolean {
+    try {
+      const status = core.resume(this.strand, budget);
+      if (status !== 0 && status !== SUSPENDED) throw coreError();
+      this.tensors = readStaged();
+      const id = status === 0 ? 0 : core.awaitedHost(this.strand);
+      this.host = id ? this.graph.hostOf(id) : undefined;
+      return status === 0;
+    } finally {
+      core.clear();
+    }
+  }
+
+  /** Adds the user's lines to an error of defun's about the callback. */
+  #located(error: unknown): unknown {
+    if (!(error instanceof DefunError)) return error;
+    return new DefunError(error.code, error.message + readChars(core.locateStrand(this.strand)));
+  }
+
+  /** Gives what the callback returns. */
+  ask(host: Host): unknown {
+    if (nestedCallbacks === MAX_NESTED_CALLBACKS) {
+      const message = `${host.label}: callbacks are nested more than ${MAX_NESTED_CALLBACKS} deep`;
+      throw this.#located(new DefunError("ResourceExhausted", message));
+    }
+    this.#hostStart = observed ? performance.now() : 0;
+    nestedCallbacks++;
+    try {
+      return host.call(this.tensors);
+    } finally {
+      nestedCallbacks--;
+    }
+  }
+
+  reply(host: Host, returned: unknown): void {
+    try {
+      const results = host.results(returned);
+      staged(() => {
+        for (const result of results) stageTensor(result);
+        check(core.reply(this.strand));
+      });
+    } catch (error) {
+      throw this.#located(error);
+    }
+    if (observed && this.#hostStart)
+      emit({ type: "host", name: host.title, ...since(this.#hostStart) });
+  }
+
+  /** Calls the callback and replies, where there is no waiting for a promise. */
+  serve(host: Host): void {
+    const returned = this.ask(host);
+    if (isPromise(returned)) {
+      ignore(returned);
+      const message = `${host.label}: the callback returned a promise, which only runAsync can wait for`;
+      throw this.#located(precondition(message));
+    }
+    this.reply(host, returned);
+  }
+
+  end(): void {
+    core.release(this.strand);
+  }
+}
+
+/** Takes a run to its end, and gives its results. */
+export function complete(run: Run): Tensor[] {
+  try {
+    const stopwatch = stopwatchFor(run);
+    while (!run.resume(0)) {
+      if (run.host) run.serve(run.host);
+      else stopwatch?.lap();
+    }
+    return run.tensors;
+  } finally {
+    run.end();
+  }
+}
+
+export const runGraph = (graph: Graph, inputs: readonly Tensor[]): Tensor[] =>
+  complete(Run.of(graph, inputs));
+
+// In the core's units, of about one small op.
+const BUDGET = 4096;
+const BREATH_EVERY_MS = 8;
+
+/** Lets timers and input be handled. A browser delays a timer by 4 ms, and a message not at all. */
+function breathe(): Promise<unknown> {
+  const { setImmediate } = globalThis as { setImmediate?: (callback: unknown) => void };
+  return new Promise((resolve) => {
+    if (setImmediate) return setImmediate(resolve);
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = () => resolve(port1.close());
+    port2.postMessage(0);
+  });
+}
+
+function throwIfAborted(signal: AbortSignal | undefined): void {
+  if (!signal?.aborted) return;
+  throw new DefunError("Cancelled", "the run was aborted", { cause: signal.reason });
+}
+
+/** Reads the options of `runAsync`, and refuses a run that is aborted already. */
+export function signalOf(options: RunOptions | undefined): AbortSignal | undefined {
+  checkOptions("runAsync", options, ["signal"]);
+  const signal = options?.signal;
+  if (signal !== undefined && typeof signal?.addEventListener !== "function") {
+    throw invalid(`runAsync: signal must be an AbortSignal, got ${describe(signal)}`);
+  }
+  throwIfAborted(signal);
+  return signal;
+}
+
+/** Waits for `promise`, or until `signal` is aborted. */
+function unlessAborted(promise: PromiseLike<unknown>, signal?: AbortSignal): PromiseLike<unknown> {
+  if (!signal) return promise;
+  return new Promise((resolve, reject) => {
+    signal.addEventListener("abort", resolve);
+    const forget = () => signal.removeEventListener("abort", resolve);
+    promise.then(resolve, reject).then(forget);
+    if (signal.aborted) resolve(undefined);
+  });
+}
+
+/** The same as `complete`, waiting for callbacks and giving the event loop its turns. */
+export async function completeAsync(run: Run, signal?: AbortSignal): Promise<Tensor[]> {
+  try {
+    const stopwatch = stopwatchFor(run);
+    let breathed = performance.now();
+    while (!run.resume(BUDGET)) {
+      const { host } = run;
+      if (host) {
+        let returned = run.ask(host);
+        if (isPromise(returned)) returned = await unlessAborted(returned, signal);
+        throwIfAborted(signal);
+        run.reply(host, returned);
+      } else {
+        stopwatch?.lap();
+      }
+      if (performance.now() - breathed > BREATH_EVERY_MS) {
+        await breathe();
+        breathed = performance.now();
+      }
+      throwIfAborted(signal);
+    }
+    return run.tensors;
+  } finally {
+    run.end();
+  }
+}

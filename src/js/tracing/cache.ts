@@ -1,0 +1,115 @@
+// The traces of one function. The core decides which serves a key, and knows each by a number.
+import { CODES } from "../dtype.js";
+import { layout } from "../generated/schema.js";
+import { PackedStrings } from "../packed-strings.js";
+import type { Spec } from "../spec.js";
+import { EagerTensor } from "../tensor.js";
+import type { Pointer } from "../wasm/exports.js";
+import { Owned } from "../wasm/owned.js";
+import { checked, core, readInt } from "../wasm/runtime.js";
+import { readSpecs, readTensor, stageAside, staged } from "../wasm/staging.js";
+import { keyBegin, keyEnd } from "./key.js";
+import type { Change, Trace } from "./trace.js";
+
+/**
+ * Holds the traces whose keys name one sequence of objects. The shelf for a longer sequence hangs
+ * weakly from its next object, so a trace goes when any of its objects does, though it refers to them.
+ */
+class Shelf {
+  readonly traces = new Map<number, Trace>();
+  #next: WeakMap<object, Shelf> | undefined;
+
+  at(objects: readonly object[] | undefined): Shelf {
+    let shelf: Shelf = this;
+    for (const object of objects ?? []) {
+      shelf.#next ??= new WeakMap();
+      let next = shelf.#next.get(object);
+      if (!next) shelf.#next.set(object, (next = new Shelf()));
+      shelf = next;
+    }
+    return shelf;
+  }
+}
+
+const readTexts = (tensor: Pointer) => readTensor(checked(tensor)).view<string[]>();
+
+/** The core's entry for a key. */
+export class Entry extends Owned {
+  readonly id = readInt(this.pointer, layout.entry_id);
+
+  /** Of the tensors and variables of the key, perhaps relaxed. */
+  get specs(): Spec[] {
+    return staged(() => readSpecs(checked(core.entrySpecs(this.pointer))));
+  }
+
+  /** Of each top-level value of the key. */
+  get texts(): string[] {
+    return staged(() => readTexts(core.entryTexts(this.pointer)));
+  }
+}
+
+/** Its methods are about the key that was last written, and take the objects that it names. */
+export class TraceCache {
+  readonly #cache: Owned;
+  readonly #shelf = new Shelf();
+  readonly #listed = new Map<number, { deref(): Trace | undefined }>();
+
+  constructor(bound: number) {
+    this.#cache = new Owned(core.newCache(bound));
+  }
+
+  find(objects: readonly object[] | undefined): Trace | undefined {
+    const id = core.cacheFind(this.#cache.pointer, keyBegin(), keyEnd());
+    return id ? (objects ? this.#shelf.at(objects) : this.#shelf).traces.get(id) : undefined;
+  }
+
+  /** How the key differs from the nearest one here. `names` are of its top-level values. */
+  changes(names: readonly string[]): Change[] {
+    const cells = staged(() => {
+      const list = stageAside(
+        new EagerTensor(CODES.string, [names.length], PackedStrings.of(names)),
+      );
+      return readTexts(core.cacheChanges(this.#cache.pointer, keyBegin(), keyEnd(), list));
+    });
+    return Array.from({ length: cells.length / 3 }, (_, i) => ({
+      path: cells[3 * i],
+      from: cells[3 * i + 1],
+      to: cells[3 * i + 2],
+    }));
+  }
+
+  newEntry(relax: boolean): Entry {
+    return new Entry(core.cacheAdd(this.#cache.pointer, keyBegin(), keyEnd(), relax));
+  }
+
+  /** The trace takes the entry. */
+  add(entry: Entry, trace: Trace, objects: readonly object[] | undefined): void {
+    const { traces } = this.#shelf.at(objects);
+    traces.set(entry.id, trace);
+    this.#listed.set(entry.id, objects ? new WeakRef(trace) : holding(trace));
+    trace.unlist = () => {
+      traces.delete(entry.id);
+      this.#listed.delete(entry.id);
+      entry.release();
+    };
+  }
+
+  /** Evicts the least recently used traces, down to the bound. */
+  trim(): void {
+    for (let id = 0; this.#cache.pointer && (id = core.cacheEvict(this.#cache.pointer)); ) {
+      this.#listed.get(id)?.deref()?.evict();
+    }
+    for (const [id, reference] of this.#listed) if (!reference.deref()) this.#listed.delete(id);
+  }
+
+  /** The oldest first. */
+  get traces(): Trace[] {
+    return [...this.#listed.values()].flatMap((reference) => reference.deref() ?? []);
+  }
+
+  release(): void {
+    this.#cache.release();
+  }
+}
+
+const holding = (trace: Trace) => ({ deref: () => trace });

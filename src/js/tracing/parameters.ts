@@ -1,0 +1,61 @@
+// What a callback's source says of its parameters.
+
+export interface Parameters {
+  /** Undefined for one that is destructured. */
+  readonly names: readonly (string | undefined)[];
+  /** The name of a rest parameter. */
+  readonly rest: string | undefined;
+  /** False for an arrow function, which cannot see what it was called on. */
+  readonly takesThis: boolean;
+}
+
+const known = new WeakMap<object, Parameters>();
+
+/** For a wrapper, whose own source says nothing. */
+export function declareParameters(wrapper: object, parameters: Parameters): void {
+  known.set(wrapper, parameters);
+}
+
+const TOKEN =
+  /\/\/.*|\/\*[\s\S]*?\*\/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`|[\p{ID_Continue}$]+|=>|\.\.\.|\S/gu;
+const NAME = /^[\p{ID_Start}$_]/u;
+
+function* tokensOf(source: string): Generator<string, undefined> {
+  for (const [token] of source.matchAll(TOKEN)) if (!/^\/[/*]/.test(token)) yield token;
+}
+
+function parse(source: string): Parameters {
+  const tokens = tokensOf(source);
+  const take = () => tokens.next().value;
+  let previous: string | undefined;
+  for (let token = take(); token !== "("; token = take()) {
+    if (token === "=>") return { names: [previous], rest: undefined, takesThis: false };
+    if (token === undefined) break;
+    previous = token;
+  }
+
+  const names: (string | undefined)[] = [];
+  let rest: string | undefined;
+  let depth = 0;
+  previous = ",";
+  for (let token = take(); token !== undefined; previous = token, token = take()) {
+    if (depth === 0) {
+      if (token === ")") break;
+      const name = NAME.test(token) ? token : undefined;
+      if (previous === "...") rest = name;
+      else if (previous === "," && token !== "...") names.push(name);
+    }
+    if ("([{".includes(token)) depth++;
+    if (")]}".includes(token)) depth--;
+  }
+  return { names, rest, takesThis: take() !== "=>" };
+}
+
+export function parametersOf(callback: object): Parameters {
+  return known.get(callback) ?? parse(Function.prototype.toString.call(callback));
+}
+
+export function parameterName({ names, rest }: Parameters, index: number): string {
+  if (rest && index >= names.length) return `${rest}_${index - names.length}`;
+  return names[index] ?? `args_${index}`;
+}

@@ -1,0 +1,142 @@
+// Running a callback on symbolic tensors, to fill in a trace.
+import { addParameter, finish, withBuilder } from "../build.js";
+import { ignore, invalid, isPromise, precondition } from "../errors.js";
+import { layout } from "../generated/schema.js";
+import { Graph } from "../graph.js";
+import { leafPaths, unflatten } from "../nest.js";
+import { inScope, type Scope, scopeAt } from "../scope.js";
+import { conform, flattenResult, type Signature } from "../signature.js";
+import { type Shaped, type Spec, specOf } from "../spec.js";
+import type { Tensor } from "../tensor.js";
+import { Variable } from "../variable.js";
+import { check, core, u8 } from "../wasm/runtime.js";
+import { staged, stageSpecs } from "../wasm/staging.js";
+import type { Trace } from "./trace.js";
+
+/** What is traced. */
+export interface Subject {
+  readonly name: string;
+  readonly callback: (...args: unknown[]) => unknown;
+  readonly outputSignature: Signature<Spec> | undefined;
+  /**
+   * Once it has, a trace is only for the very variables that are its arguments: what it made may be
+   * state that it keeps for each of them.
+   */
+  hasMadeVariables: boolean;
+}
+
+/** What a callback returned, as tensors. */
+export function resultsOf({ name, outputSignature }: Subject, result: unknown): Signature<Tensor> {
+  if (isPromise(result)) {
+    ignore(result);
+    throw invalid(
+      `${name}: the callback is async, and a trace cannot wait; ` +
+        "put the async part in a host op, and call the function with runAsync",
+    );
+  }
+  if (!outputSignature) return flattenResult(result, name);
+  const rules = { label: name, root: "the result", shapes: "check" } as const;
+  return { structure: outputSignature.structure, leaves: conform(result, outputSignature, rules) };
+}
+
+/** Declares the parameters, and gives what the callback gets for each of the call's leaves. */
+function declare(trace: Trace, leaves: readonly Shaped[], source: string): Tensor[] {
+  const paths = leafPaths(trace.inputs.structure, trace.nameOf);
+  const standIns = new Map<number, Variable>();
+  return leaves.map((leaf, i) => {
+    const spec = trace.inputs.leaves[i];
+    const parameter = addParameter(spec, spec.name ?? paths[i], source);
+    if (!(leaf instanceof Variable)) return parameter;
+    if (!standIns.has(leaf.serial)) {
+      withBuilder((b) =>
+        check(core.aliasParameter(b, parameter.node.pointer, leaf.resource.pointer)),
+      );
+      standIns.set(leaf.serial, leaf.standIn(parameter));
+    }
+    return standIns.get(leaf.serial)!;
+  });
+}
+
+/** One run of the callback. Gives its scope, which has ended. */
+function run(subject: Subject, trace: Trace, leaves: readonly Shaped[], source: string): Scope {
+  const { graph } = trace;
+  const { outputSignature } = subject;
+  return inScope(graph, "function", (scope) => {
+    const given = declare(trace, leaves, source);
+    trace.waitsFor = scope;
+    trace.outputs = outputSignature;
+    if (outputSignature) {
+      staged(() => core.declareResults(graph.pointer, stageSpecs(outputSignature.leaves)));
+    }
+    const args = unflatten(trace.inputs.structure, given) as unknown[];
+    const results = resultsOf(subject, Reflect.apply(subject.callback, trace.receiver, args));
+    finish(results.leaves, source);
+    trace.outputs ??= { structure: results.structure, leaves: results.leaves.map(specOf) };
+    if (subject.hasMadeVariables) for (const x of given) if (x instanceof Variable) x.pin();
+    return scope;
+  });
+}
+
+// For each unfinished function, the finished traces that reach it.
+const dependants = new WeakMap<Scope, Trace[]>();
+
+/** Gives up the graph of a trace, and the traces that called it early. */
+function discard(trace: Trace): void {
+  if (trace.waitsFor) for (const other of dependants.get(trace.waitsFor) ?? []) other.dispose();
+  // If this finds no memory, nothing more can be done.
+  if (trace.outputs && trace.graph.isAlive) core.groupRecursion(trace.graph.pointer);
+  trace.graph.release();
+}
+
+/** Completes the calls that were made of the trace before it was finished. */
+function close(subject: Subject, trace: Trace, scope: Scope): void {
+  const members = [trace, ...(dependants.get(scope) ?? [])];
+  const { waitsFor } = scope;
+  if (waitsFor) {
+    dependants.set(waitsFor, [...(dependants.get(waitsFor) ?? []), ...members]);
+  } else if (subject.outputSignature) {
+    for (const { graph } of members) if (graph.isAlive) check(core.closeRecursion(graph.pointer));
+  }
+  for (const member of members) member.waitsFor = waitsFor;
+}
+
+function notePinned(trace: Trace, leaves: readonly Shaped[]): void {
+  const serials = new Set<number>();
+  trace.graph.parameters.forEach(({ node }, i) => {
+    const leaf = leaves[i];
+    if (!(leaf instanceof Variable)) return;
+    if (u8[(node.pointer + layout.node_captured) >>> 0]) serials.add(leaf.serial);
+    if (serials.has(leaf.serial)) trace.pinned.set(i, leaf.serial);
+  });
+}
+
+/**
+ * Traces the callback for a call with `leaves`. A run that makes variables is followed by another,
+ * which must make none, and whose graph is the one that is kept.
+ */
+export function record(subject: Subject, trace: Trace, leaves: readonly Shaped[], source: string) {
+  try {
+    let scope = run(subject, trace, leaves, source);
+    if (scope.madeVariableAt !== undefined) {
+      subject.hasMadeVariables = true;
+      discard(trace);
+      trace.graph = Graph.newFunction(subject.name);
+      scope = run(subject, trace, leaves, source);
+    }
+    if (scope.madeVariableAt !== undefined) {
+      throw precondition(
+        `${subject.name} makes a new variable each time it runs, but a trace would make it only ` +
+          "once; make the variable outside the function, or only if it does not exist yet" +
+          `\n  at ${subject.name} (${scope.madeVariableAt})`,
+      );
+    }
+    close(subject, trace, scope);
+  } catch (error) {
+    discard(trace);
+    throw error;
+  }
+  notePinned(trace, leaves);
+  // A trace that captured a symbolic tensor is of no use once that tensor's own trace has ended.
+  const lender = core.lender(trace.graph.pointer);
+  if (lender >= 0) scopeAt(lender).onEnd.push(() => trace.evict());
+}

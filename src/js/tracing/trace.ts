@@ -1,0 +1,147 @@
+// One trace: a graph, the structures around its tensors, and the ways to call it.
+import { addCall } from "../build.js";
+import { invalid, precondition } from "../errors.js";
+import type { Graph } from "../graph.js";
+import { liftAll } from "../lift.js";
+import { leafPaths, unflatten } from "../nest.js";
+import { completeAsync, Run, runGraph } from "../run.js";
+import { type Scope, scope } from "../scope.js";
+import { conform, type Signature } from "../signature.js";
+import { fits, type Spec } from "../spec.js";
+import { EagerTensor, type Tensor } from "../tensor.js";
+import { Variable } from "../variable.js";
+import { type ConcreteFunction, makeConcrete } from "./concrete.js";
+
+/** One difference between the arguments of a call and those of the nearest earlier trace. */
+export interface Change {
+  /** Such as "x" or "options.weights[0]". */
+  readonly path: string;
+  readonly from: string;
+  readonly to: string;
+}
+
+/** One part of a signature: its name, and a text such as "float32[2,null]". */
+export interface Parameter {
+  readonly name: string;
+  readonly text: string;
+}
+
+export const areEager = (args: readonly unknown[]): args is EagerTensor[] => {
+  for (let i = 0; i < args.length; i++) if (!(args[i] instanceof EagerTensor)) return false;
+  return true;
+};
+
+const passed = (leaf: Tensor) => (leaf instanceof Variable ? leaf.handle : leaf);
+
+export class Trace {
+  /** Set when the trace ends, or before that by an `outputSignature`. */
+  outputs: Signature<Spec> | undefined;
+  /** Why it was made. */
+  reason = "";
+  changes: readonly Change[] = [];
+  /** The parts of its key. */
+  parameters: readonly Parameter[] = [];
+  /** What it was traced for as `this`. */
+  receiver: unknown;
+  /** Takes it out of the cache that it is in. */
+  unlist: (() => void) | undefined;
+  /** By leaf, the serials of the variables that it is only for. */
+  readonly pinned = new Map<number, number>();
+  /** While it is being made, or calls a function that is: the scope of that function. */
+  waitsFor: Scope | undefined;
+  #concrete: ConcreteFunction | undefined;
+
+  constructor(
+    public graph: Graph,
+    /** Of the list of arguments. A variable is the spec of its handle. */
+    readonly inputs: Signature<Spec>,
+    readonly nameOf: (argument: number) => string,
+  ) {}
+
+  /** What users hold it by. */
+  get concrete(): ConcreteFunction {
+    return (this.#concrete ??= makeConcrete(this));
+  }
+
+  /** Whether a user may be holding it. */
+  get isExposed(): boolean {
+    return this.#concrete !== undefined;
+  }
+
+  #takesAsTheyAre(args: readonly unknown[]): args is Tensor[] {
+    const { structure, leaves } = this.inputs;
+    if (structure.kind !== "array" || structure.items.length !== args.length) return false;
+    return (
+      areEager(args) &&
+      structure.items.every((item, i) => item.kind === "leaf" && fits(args[i], leaves[i]))
+    );
+  }
+
+  /** The leaves for a direct call. Plain values convert, and constants may be left out. */
+  leavesOf(args: readonly unknown[]): readonly Tensor[] {
+    if (this.#takesAsTheyAre(args)) return args;
+    const label = this.graph.name;
+    const root = this.nameOf;
+    const leaves = conform(args, this.inputs, {
+      label,
+      root,
+      shapes: "check",
+      fillsConstants: true,
+    });
+    for (const [index, serial] of this.pinned) {
+      if ((leaves[index] as Variable).serial === serial) continue;
+      const path = leafPaths(this.inputs.structure, root)[index];
+      throw invalid(`${label}: ${path} must be the very variable that this was traced for`);
+    }
+    return leaves;
+  }
+
+  /** The tensors that the graph takes for `leaves`. */
+  feeds(leaves: readonly Tensor[]): readonly Tensor[] {
+    if (areEager(leaves)) return leaves;
+    // A trace that passes its own argument on is then only for that variable too.
+    for (const index of this.pinned.keys()) (leaves[index] as Variable).pin();
+    return leaves.map(passed);
+  }
+
+  /** The tensors that the graph gave, in the structure that the callback returned. */
+  resultOf(tensors: readonly Tensor[]): unknown {
+    return unflatten(this.outputs!.structure, tensors);
+  }
+
+  /** Runs it, or inside a trace, adds a call of it. */
+  invoke(leaves: readonly Tensor[]): unknown {
+    const feeds = this.feeds(leaves);
+    if (!scope) return this.resultOf(runGraph(this.graph, liftAll(feeds)));
+    if (this.waitsFor) this.#callEarly(this.waitsFor);
+    return this.resultOf(addCall(this.graph, feeds).outputs);
+  }
+
+  #callEarly(unfinished: Scope): void {
+    if (!this.outputs) {
+      throw precondition(
+        `${this.graph.name} calls itself with the signature that is being traced, so the trace ` +
+          "would never end; to recurse on tensors, give it an inputSignature and an " +
+          "outputSignature, and stop with cond",
+      );
+    }
+    for (let s = scope; s && s !== unfinished; s = s.outer) {
+      if (!s.waitsFor || s.waitsFor.graph.level > unfinished.graph.level) s.waitsFor = unfinished;
+    }
+  }
+
+  async invokeAsync(leaves: readonly Tensor[], signal?: AbortSignal): Promise<unknown> {
+    return this.resultOf(await completeAsync(Run.of(this.graph, this.feeds(leaves)), signal));
+  }
+
+  /** Takes it out of its cache, and frees it unless a user may be holding it. */
+  evict(): void {
+    this.unlist?.();
+    if (!this.isExposed) this.graph.release();
+  }
+
+  dispose(): void {
+    this.unlist?.();
+    this.graph.release();
+  }
+}

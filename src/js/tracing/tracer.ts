@@ -1,0 +1,238 @@
+// What a traced function does when it is called: find the trace for the arguments, or make one.
+import { markLine } from "../build.js";
+import { toTensor } from "../convert.js";
+import { fromTypedArray, isTypedArray } from "../elements.js";
+import { describe, invalid, precondition } from "../errors.js";
+import { Graph } from "../graph.js";
+import { flatten, leafPaths, type Structure, unflatten } from "../nest.js";
+import { emit, observed, since } from "../observe.js";
+import { scope } from "../scope.js";
+import { settings } from "../settings.js";
+import { conform, type Signature } from "../signature.js";
+import { type Shaped, Spec } from "../spec.js";
+import type { Tensor } from "../tensor.js";
+import { check, core } from "../wasm/runtime.js";
+import { type Entry, TraceCache } from "./cache.js";
+import type { TracedFunction } from "./function.js";
+import { AMBIENT_NAMES, writeKey } from "./key.js";
+import { type Parameters, parameterName, parametersOf } from "./parameters.js";
+import { record, resultsOf, type Subject } from "./record.js";
+import { RetraceWatch } from "./retracing.js";
+import { areEager, type Change, Trace } from "./trace.js";
+
+export interface TracerOptions {
+  readonly name: string;
+  readonly inputSignature: Signature<Spec> | undefined;
+  readonly outputSignature: Signature<Spec> | undefined;
+  readonly reduceRetracing: boolean;
+  readonly maxTraces: number;
+}
+
+/** The trace for a call, and the leaves to call it with. */
+export interface Resolved {
+  readonly trace: Trace;
+  readonly leaves: readonly Tensor[];
+  readonly cached: boolean;
+}
+
+export class Tracer implements Subject {
+  readonly name: string;
+  readonly outputSignature: Signature<Spec> | undefined;
+  parameters: Parameters;
+  hasMadeVariables = false;
+  traceCount = 0;
+  /** The function that users hold. */
+  owner!: TracedFunction;
+  #cache: TraceCache | undefined;
+  #open = 0;
+  #disposed = false;
+  readonly #watch = new RetraceWatch();
+
+  constructor(
+    public callback: (...args: unknown[]) => unknown,
+    readonly options: TracerOptions,
+  ) {
+    this.name = options.name;
+    this.outputSignature = options.outputSignature;
+    this.parameters = parametersOf(callback);
+  }
+
+  /** The name of an argument: that of its spec, if it is one, or else from the source. */
+  #namer({ structure, leaves }: Signature): (index: number) => string {
+    const { parameters } = this;
+    const items = structure.kind === "array" ? structure.items : [];
+    const names = items.map((item) => (item.kind === "leaf" ? leaves[item.index] : undefined));
+    const given = names.map((leaf) => (leaf instanceof Spec ? leaf.name : undefined));
+    return (index) => given[index] ?? parameterName(parameters, index);
+  }
+
+  #conform(args: readonly unknown[], signature: Signature<Spec>, takesSpecs: boolean): Signature {
+    const { structure } = signature;
+    const count = structure.kind === "array" ? structure.items.length : 0;
+    const root = this.#namer(signature);
+    if (takesSpecs && args.length === 0) return signature;
+    if (args.length !== count) {
+      const names = Array.from({ length: count }, (_, i) => root(i)).join(", ");
+      const wanted = `${count} argument${count === 1 ? "" : "s"} (${names})`;
+      throw invalid(`${this.name}: its inputSignature takes ${wanted}, got ${args.length}`);
+    }
+    const rules = { label: this.name, root, shapes: "check", takesSpecs } as const;
+    return { structure, leaves: conform(args, signature, rules) };
+  }
+
+  /** The arguments as leaves in a structure. */
+  #read(args: readonly unknown[], takesSpecs: boolean): Signature {
+    const { inputSignature } = this.options;
+    if (inputSignature) return this.#conform(args, inputSignature, takesSpecs);
+    const root = (index: number) => parameterName(this.parameters, index);
+    const { structure, leaves } = flatten(args, "constants", this.name, root);
+    for (let i = 0; i < leaves.length; i++) {
+      const leaf = leaves[i];
+      if (leaf instanceof Spec) {
+        if (takesSpecs) continue;
+        const path = leafPaths(structure, root)[i];
+        throw invalid(`${this.name}: ${path} is ${describe(leaf)}; only concrete() takes specs`);
+      }
+      // A run copies its arguments at once, so there is no need for a copy before that.
+      const isBorrowed = isTypedArray(leaf) && !scope && !settings.runEagerly;
+      leaves[i] = isBorrowed
+        ? fromTypedArray(leaf, undefined, false, this.name)
+        : toTensor(leaf, this.name);
+    }
+    return { structure, leaves: leaves as Shaped[] };
+  }
+
+  /** `takesSpecs` is for a trace that is asked for and not called. */
+  resolve(target: unknown, args: readonly unknown[], takesSpecs = false): Resolved {
+    const receiver = this.parameters.takesThis ? (target ?? undefined) : undefined;
+    const call = this.#read(args, takesSpecs);
+    if (this.#disposed) throw precondition(`${this.name} was used after it was disposed`);
+    const keyed = this.options.inputSignature ?? call;
+    const cache = (this.#cache ??= new TraceCache(this.options.maxTraces));
+    const objects = writeKey(receiver, keyed.leaves, keyed.structure);
+    const found = cache.find(objects);
+    const trace = found ?? this.#trace(cache, receiver, keyed, objects, takesSpecs);
+    return { trace, leaves: call.leaves as Tensor[], cached: found !== undefined };
+  }
+
+  #reasonFor(changes: readonly Change[]): string {
+    if (changes.length > 0) return changes.map((c) => `${c.path}: ${c.from} -> ${c.to}`).join("; ");
+    if (this.#cache!.traces.length > 0) return "a variable argument is one that it also captures";
+    return this.traceCount === 0 ? "first call" : "no earlier trace is cached";
+  }
+
+  /** Makes the trace for the key that was just written. */
+  #trace(
+    cache: TraceCache,
+    receiver: unknown,
+    call: Signature,
+    objects: readonly object[] | undefined,
+    wasAskedFor: boolean,
+  ): Trace {
+    const start = performance.now();
+    const nameOf = this.#namer(call);
+    const count = (call.structure as Structure & { kind: "array" }).items.length;
+    const length = Math.max(count + 1, this.parameters.names.length);
+    const names = [...AMBIENT_NAMES, ...Array.from({ length }, (_, i) => nameOf(i))];
+    const changes = cache.changes(names);
+    const reason = this.#reasonFor(changes);
+    const entry = cache.newEntry(this.options.reduceRetracing && !wasAskedFor);
+
+    let trace: Trace | undefined;
+    this.#open++;
+    try {
+      const inputs = { structure: call.structure, leaves: named(entry, call.leaves) };
+      trace = new Trace(Graph.newFunction(this.name), inputs, nameOf);
+      Object.assign(trace, { receiver, reason, changes });
+      cache.add(entry, trace, objects);
+      record(this, trace, call.leaves, markLine());
+      check(core.entryCommit(entry.pointer, trace.graph.pointer));
+      trace.parameters = entry.texts
+        .map((text, i) => ({ name: names[i], text }))
+        .filter(({ text }, i) => i >= AMBIENT_NAMES.length || text !== "undefined");
+    } catch (error) {
+      trace?.dispose();
+      entry.release();
+      throw error;
+    } finally {
+      this.#open--;
+    }
+
+    this.traceCount++;
+    cache.trim();
+    if (!wasAskedFor && this.#open === 0) this.#watch.traced(this.name, changes, reason);
+    if (observed) {
+      emit({ type: "trace", fn: this.owner, concrete: trace.concrete, reason, ...since(start) });
+    }
+    return trace;
+  }
+
+  #runEagerly(target: unknown, args: readonly unknown[]): unknown {
+    const { structure, leaves } = this.#read(args, false);
+    const returned = Reflect.apply(
+      this.callback,
+      target,
+      unflatten(structure, leaves) as unknown[],
+    );
+    const results = resultsOf(this, returned);
+    return unflatten(results.structure, results.leaves);
+  }
+
+  #report({ trace, cached }: Resolved, args: readonly unknown[], start: number, traced: boolean) {
+    const { owner: fn } = this;
+    emit({ type: "call", fn, concrete: trace.concrete, args, cached, traced, ...since(start) });
+  }
+
+  call(target: unknown, args: readonly unknown[]): unknown {
+    if (settings.runEagerly && !scope) return this.#runEagerly(target, args);
+    this.#watch.calls++;
+    if (this.#cache && !observed && areEager(args)) {
+      const receiver = this.parameters.takesThis ? (target ?? undefined) : undefined;
+      const trace = this.#cache.find(writeKey(receiver, args));
+      if (trace) return trace.invoke(args);
+    }
+    const start = observed ? performance.now() : 0;
+    const resolved = this.resolve(target, args);
+    const result = resolved.trace.invoke(resolved.leaves);
+    if (start && observed) this.#report(resolved, args, start, scope !== undefined);
+    return result;
+  }
+
+  async callAsync(target: unknown, args: readonly unknown[], signal?: AbortSignal) {
+    this.#watch.calls++;
+    const start = performance.now();
+    const resolved = this.resolve(target, args);
+    const result = await resolved.trace.invokeAsync(resolved.leaves, signal);
+    if (observed) this.#report(resolved, args, start, false);
+    return result;
+  }
+
+  /** Those that are finished, the oldest first. */
+  get traces(): Trace[] {
+    return this.#cache?.traces.filter((trace) => trace.graph.level < 0) ?? [];
+  }
+
+  #forget(label: string, action: (trace: Trace) => void): void {
+    if (this.#open > 0) throw precondition(`${this.name}.${label}: it is being traced`);
+    for (const trace of this.traces) action(trace);
+    this.#cache?.release();
+    this.#cache = undefined;
+  }
+
+  clearCache(): void {
+    this.#forget("clearCache", (trace) => trace.evict());
+  }
+
+  dispose(): void {
+    this.#forget("dispose", (trace) => trace.dispose());
+    this.#disposed = true;
+  }
+}
+
+/** The specs of an entry, with the names that the call's own specs have. */
+function named(entry: Entry, leaves: readonly Shaped[]): Spec[] {
+  return entry.specs.map(({ code, dims, held }, i) => {
+    const leaf = leaves[i];
+    return new Spec(code, dims, held, leaf instanceof Spec ? leaf.name : undefined);
+  });
+}

@@ -1,0 +1,101 @@
+// The functions that the core exports. Each is described where it is defined, in src/core/abi/.
+
+/** An address in the core's memory. It arrives signed, so take `>>> 0` before any arithmetic. */
+export type Pointer = number;
+/** 0, or an index into `statusNames`. */
+export type Status = number;
+
+export interface Core {
+  _initialize(): void;
+  describeOp(op: number): Pointer;
+
+  // staging.c
+  staging(): Pointer;
+  clear(): void;
+  words(count: number): Pointer;
+  retain(object: Pointer): Pointer;
+  release(object: Pointer): void;
+  errorCode(): Status;
+  errorMessage(): Pointer;
+  stageTensor(): Pointer;
+  stageExisting(tensor: Pointer): Pointer;
+  tagged(tag: number): Pointer;
+  tag(tensor: Pointer, tag: number): Status;
+  setAside(): Pointer;
+  stageList(count: number, limit: number): Pointer;
+  setItem(list: Pointer, index: number): Status;
+  listOf(handle: Pointer): Pointer;
+  stageString(length: number): Pointer;
+  newElement(tensor: Pointer, index: number, length: number): Pointer;
+  stageSpecs(count: number): Pointer;
+  stageHost(id: number, name: Pointer): Pointer;
+  stageFunctions(count: number, items: Pointer): Pointer;
+  stageValue(node: Pointer, index: number): Status;
+  stageNode(node: Pointer): Status;
+  newVariable(initial: Pointer): Pointer;
+  variableValue(handle: Pointer): Pointer;
+  variableSerial(handle: Pointer): number;
+  liveBytes(): number;
+  liveFunctions(): number;
+  liveVariables(): number;
+  liveHosts(): number;
+  setMemoryLimit(bytes: number): void;
+  failAllocation(n: number): number;
+
+  // tracing.c
+  newGraph(name: Pointer): Pointer;
+  graphIsAlive(serial: number): number;
+  pushTrace(graph: Pointer, ordered: boolean): Status;
+  popTrace(): void;
+  lender(graph: Pointer): number;
+  locateTraceError(): void;
+  builder(source: Pointer): Pointer;
+  addParameter(builder: Pointer, name: Pointer): Pointer;
+  aliasParameter(builder: Pointer, parameter: Pointer, handle: Pointer): Status;
+  addConstant(builder: Pointer, tensor: Pointer): Pointer;
+  addCapture(builder: Pointer, tensor: Pointer, name: Pointer): Pointer;
+  addNode(builder: Pointer, op: number, name: Pointer): Pointer;
+  addCall(builder: Pointer, graph: Pointer): Pointer;
+  finishTrace(builder: Pointer): Status;
+  lift(node: Pointer, index: number): Pointer;
+  verify(graph: Pointer): Status;
+  graphText(graph: Pointer): Pointer;
+  graphDot(graph: Pointer): Pointer;
+  graphFunctions(graph: Pointer): Pointer;
+  opName(node: Pointer): Pointer;
+
+  // control.c
+  addIf(builder: Pointer, onTrue: Pointer, onFalse: Pointer): Pointer;
+  addCase(builder: Pointer, branches: Pointer): Pointer;
+  addWhile(builder: Pointer, cond: Pointer, body: Pointer): Pointer;
+  declareResults(graph: Pointer, specs: Pointer): void;
+  closeRecursion(graph: Pointer): Status;
+  groupRecursion(graph: Pointer): Status;
+  setDevice(builder: Pointer, device: Pointer): void;
+  setControl(builder: Pointer): Status;
+  subscribe(relay: Pointer, older: number): Status;
+
+  // caching.c
+  newCache(bound: number): Pointer;
+  cacheFind(cache: Pointer, begin: Pointer, end: Pointer): number;
+  cacheChanges(cache: Pointer, begin: Pointer, end: Pointer, names: Pointer): Pointer;
+  cacheAdd(cache: Pointer, begin: Pointer, end: Pointer, relax: boolean): Pointer;
+  cacheEvict(cache: Pointer): number;
+  entrySpecs(entry: Pointer): Pointer;
+  entryTexts(entry: Pointer): Pointer;
+  entryCommit(entry: Pointer, graph: Pointer): Status;
+
+  // running.c
+  defaultAttrs(op: number): void;
+  evaluate(op: number): Status;
+  startCall(graph: Pointer): Pointer;
+  startFetch(graph: Pointer): Pointer;
+  resume(strand: Pointer, budget: number): Status;
+  awaitedHost(strand: Pointer): number;
+  reply(strand: Pointer): Status;
+  locateStrand(strand: Pointer): Pointer;
+
+  // stepping.c
+  stepThrough(strand: Pointer, stagesOutputs: boolean): Status;
+  takeStep(strand: Pointer): Pointer;
+}

@@ -1,0 +1,28 @@
+// References to the core's objects.
+import type { Pointer } from "./exports.js";
+import { checked, core } from "./runtime.js";
+
+const finalizer = new FinalizationRegistry<Pointer>((pointer) => core.release(pointer));
+
+/** One reference, which is given up by `release` or when this is collected. */
+export class Owned {
+  /** 0 once it is released. */
+  pointer: Pointer;
+
+  /** Takes the caller's reference. NULL raises its maker's error. */
+  constructor(pointer: Pointer) {
+    this.pointer = checked(pointer);
+    finalizer.register(this, pointer, this);
+  }
+
+  release(): void {
+    if (!this.pointer) return;
+    finalizer.unregister(this);
+    core.release(this.pointer);
+    this.pointer = 0;
+  }
+}
+
+/** `Symbol.dispose`, or where an engine lacks it, the symbol that compilers use in its place. */
+export const DISPOSE: typeof Symbol.dispose =
+  Symbol.dispose ?? (Symbol.for("Symbol.dispose") as typeof Symbol.dispose);

@@ -1,0 +1,94 @@
+// The instance of the core, views of its memory, and its errors. It starts at its first use.
+import { DefunError, type ErrorCode } from "../errors.js";
+import { layout, statusNames } from "../generated/schema.js";
+import { memoryPages, wasmBytes } from "../generated/wasm.js";
+import { decodeText } from "../packed-strings.js";
+import type { Core, Pointer, Status } from "./exports.js";
+
+// Growth replaces these, so none may be kept across a call of the core.
+export let u8: Uint8Array;
+export let i32: Int32Array;
+export let f32: Float32Array;
+export let f64: Float64Array;
+export let i64: BigInt64Array;
+
+let staging = 0;
+
+export let core: Core = new Proxy({} as Core, { get: (_, name: keyof Core) => start()[name] });
+
+function start(): Core {
+  const memory = new WebAssembly.Memory(memoryPages);
+  const renewViews = () => {
+    const { buffer } = memory;
+    u8 = new Uint8Array(buffer);
+    i32 = new Int32Array(buffer);
+    f32 = new Float32Array(buffer);
+    f64 = new Float64Array(buffer);
+    i64 = new BigInt64Array(buffer);
+  };
+  const env = { memory, emscripten_notify_memory_growth: renewViews };
+  core = new WebAssembly.Instance(compile(), { env }).exports as unknown as Core;
+  renewViews();
+  core._initialize();
+  core.clear();
+  staging = core.staging();
+  return core;
+}
+
+function compile(): WebAssembly.Module {
+  try {
+    return new WebAssembly.Module(wasmBytes());
+  } catch (cause) {
+    const message =
+      "defun needs WebAssembly with SIMD, and under a Content-Security-Policy, " +
+      `'wasm-unsafe-eval' in script-src: ${cause}`;
+    throw new DefunError("FailedPrecondition", message, { cause });
+  }
+}
+
+/** The address of the staging area. The views above are valid after this. */
+export function stagingArea(): Pointer {
+  if (staging === 0) start();
+  return staging;
+}
+
+export const SUSPENDED: Status = statusNames.indexOf("Suspended");
+
+export const readInt = (pointer: Pointer, offset: number): number => i32[(pointer + offset) >>> 2];
+
+/** The items of the vector at `offset`, as addresses `stride` bytes apart. */
+export function itemAddresses(pointer: Pointer, offset: number, stride: number): Pointer[] {
+  const first = readInt(pointer, offset);
+  return Array.from({ length: readInt(pointer, offset + 4) }, (_, i) => first + i * stride);
+}
+
+/** The items of the vector of pointers at `offset`. */
+export const readPointers = (pointer: Pointer, offset: number): Pointer[] =>
+  itemAddresses(pointer, offset, 4).map((at) => readInt(at, 0));
+
+/** The text of a `char *`. */
+export const readChars = (pointer: Pointer): string =>
+  decodeText(u8, pointer >>> 0, u8.indexOf(0, pointer >>> 0));
+
+/** The text of a `df_string *`. */
+export function readString(pointer: Pointer): string {
+  if (!pointer) return "";
+  const from = (pointer + layout.string_bytes) >>> 0;
+  return decodeText(u8, from, from + readInt(pointer, layout.string_length));
+}
+
+/** The error that the core has recorded. */
+export function coreError(): DefunError {
+  const code = statusNames[core.errorCode()] as ErrorCode;
+  return new DefunError(code, readChars(core.errorMessage()));
+}
+
+export function check(status: Status): void {
+  if (status !== 0) throw coreError();
+}
+
+/** For the exports that give NULL on failure. */
+export function checked(pointer: Pointer): Pointer {
+  if (pointer === 0) throw coreError();
+  return pointer;
+}
