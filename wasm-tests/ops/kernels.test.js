@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
 import * as df from "defun";
+import { apply, ops } from "../../dist/core.js";
 import fc from "fast-check";
 import { assertClose } from "../support/assertions.js";
 
@@ -241,4 +242,12 @@ it("max pooling takes any strides and padding", () => {
         fold(taps, -Infinity, (most, i, j) => Math.max(most, under(n, row, column, i, j, c))),
     );
   });
+});
+
+it("the gradient of a depthwise filter is zero for an empty batch", () => {
+  const sizes = df.tensor([2, 2, 2, 1], { dtype: "int32" });
+  const inputs = [df.zeros([0, 3, 3, 2]), sizes, df.zeros([0, 2, 2, 2])];
+  const attrs = { strides: [1, 1, 1, 1], padding: "VALID" };
+  const gradient = apply(ops.DepthwiseConv2dNativeBackpropFilter, inputs, attrs);
+  assert.deepEqual(gradient.view(), new Float32Array(8));
 });

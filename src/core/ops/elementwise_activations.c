@@ -46,7 +46,7 @@ const df_op df_op_sigmoid_grad = {
     .grad = sigmoid_backprop_grad,
 };
 
-DF_FORMULA(relu, DF_UNARY, DF_EACH_NUMBER, lanes_max(x, lanes_of(x, 0)));
+DF_FORMULA(relu, DF_UNARY, DF_EACH_NUMBER, lanes_select(x <= 0, lanes_of(x, 0), x));
 DF_UNARY_GRAD(relu, df_apply(b, "ReluGrad", upstream, y))
 const df_op df_op_relu = {
     .name = "Relu",
@@ -64,7 +64,7 @@ const df_op df_op_relu_grad = {
 };
 
 DF_FORMULA(relu6, DF_UNARY, DF_EACH_NUMBER,
-           lanes_min(lanes_max(x, lanes_of(x, 0)), lanes_of(x, 6)));
+           lanes_min(lanes_select(x <= 0, lanes_of(x, 0), x), lanes_of(x, 6)));
 DF_UNARY_GRAD(relu6, df_apply(b, "Relu6Grad", upstream, y))
 const df_op df_op_relu6 = {
     .name = "Relu6",

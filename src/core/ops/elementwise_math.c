@@ -19,8 +19,9 @@ const df_op df_op_abs = {
     .grad = abs_grad,
 };
 
+// Adding zero keeps NaN, and turns -0 into 0.
 DF_FORMULA(sign, DF_UNARY, DF_EACH_SIGNED,
-           lanes_select(x > 0, lanes_of(x, 1), lanes_select(x < 0, lanes_of(x, -1), x)));
+           lanes_select(x > 0, lanes_of(x, 1), lanes_select(x < 0, lanes_of(x, -1), x + 0)));
 const df_op df_op_sign = {
     .name = "Sign",
     .label = "sign",

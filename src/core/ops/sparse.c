@@ -119,7 +119,7 @@ static int32_t keep_places(addition *a, double threshold) {
   for (int32_t start = 0, end = 0; start < a->count; start = end) {
     while (end < a->count && a->entries[end].key == a->entries[start].key) end++;
     int32_t place = a->place_of[a->entries[start].index];
-    if (end - start > 1 && fabs(df_tensor_number(a->sums, place)) < threshold) continue;
+    if (end - start > 1 && !(fabs(df_tensor_number(a->sums, place)) >= threshold)) continue;
     a->entries[kept++] = a->entries[start];
   }
   return kept;

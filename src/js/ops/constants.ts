@@ -3,7 +3,7 @@ import { apply, ops } from "../apply.js";
 import { type TensorLike, toDType } from "../convert.js";
 import type { DType } from "../dtype.js";
 import { invalid } from "../errors.js";
-import type { Tensor } from "../tensor.js";
+import { EagerTensor, type Tensor } from "../tensor.js";
 import { type Indices, toVector } from "./arguments.js";
 import { cast } from "./values.js";
 
@@ -23,5 +23,11 @@ export function constantOf(value: 0 | 1, dtype: DType, label: string): Tensor {
 export const converted = (value: TensorLike, dtype: DType, label: string): Tensor =>
   cast(toDType(value, dtype, label), dtype);
 
-export const filled = (shape: Indices, value: Tensor, label: string): Tensor =>
-  apply(ops.Fill, [toVector(shape, label), value]);
+export function filled(shape: Indices, value: Tensor, label: string): Tensor {
+  const sizes = toVector(shape, label);
+  const negative =
+    sizes instanceof EagerTensor &&
+    Array.from<number | bigint>(sizes.view<Int32Array>()).find((n) => n < 0);
+  if (negative) throw invalid(`${label}: a size cannot be negative, got ${negative}`);
+  return apply(ops.Fill, [sizes, value]);
+}

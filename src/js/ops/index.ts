@@ -2,7 +2,6 @@
 export type { Index, Indices } from "./arguments.js";
 export * from "./creation.js";
 export * from "./einsum.js";
-export { scatterNd } from "./indexing.js";
 export * from "./joining.js";
 export { rank, shape, size } from "./sizes.js";
 export * from "./with-methods.js";

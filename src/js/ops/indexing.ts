@@ -51,7 +51,7 @@ export const argWhere = (x: TensorLike): Tensor => toInt32(unary(ops.Where, x));
 /** Zeros of `shape`, with `updates` added at the coordinates along the last axis of `indices`. */
 export function scatterNd(indices: Positions, updates: TensorLike, shape: Indices): Tensor {
   const [positions, sizes] = widened(toIndices(indices, "scatterNd"), toVector(shape, "scatterNd"));
-  return apply(ops.ScatterNd, [positions, toTensor(updates, "scatterNd"), sizes]);
+  return apply(ops.ScatterNd, [positions, ...numbers([updates], "scatterNd"), sizes]);
 }
 
 /** A copy of `x` with `updates` added at the coordinates along the last axis of `indices`. */

@@ -1,7 +1,7 @@
 // Ops that pass a tensor's elements on: as they are, or in another dtype.
 import { apply, ops } from "../apply.js";
 import { type TensorLike, toTensor } from "../convert.js";
-import type { DType } from "../dtype.js";
+import { checkDType, type DType } from "../dtype.js";
 import { type Shape, spec } from "../spec.js";
 import type { Tensor } from "../tensor.js";
 import { Variable } from "../variable.js";
@@ -10,6 +10,7 @@ import { Variable } from "../variable.js";
  * Converts to another dtype. Casts to integers round towards zero and saturate, and NaN gives 0.
  */
 export function cast(x: TensorLike, dtype: DType): Tensor {
+  checkDType("cast", dtype);
   const input = toTensor(x, "cast");
   if (input.dtype !== dtype) return apply(ops.Cast, [input], { DstT: dtype });
   return input instanceof Variable ? input.read() : input;

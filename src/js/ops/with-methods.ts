@@ -2,7 +2,7 @@
 export * from "./activations.js";
 export * from "./arithmetic.js";
 export * from "./image.js";
-export { argWhere, gather, gatherNd, scatterAdd, scatterUpdate } from "./indexing.js";
+export * from "./indexing.js";
 export * from "./layout.js";
 export * from "./like.js";
 export * from "./logic.js";

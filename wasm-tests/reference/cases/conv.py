@@ -51,7 +51,9 @@ def cases() -> Iterator[Entry]:
             yield from trio(name, [1, 3, 3, channels], [3, 3, channels, outputs], window("SAME"))
         yield from trio(name, [1, 2, 2, 1], [5, 5, 1, 1], window("SAME"))
         yield from trio(name, [1, 7, 6, 1], [2, 2, 1, 1], window("VALID", (3, 3)))
-        yield from trio(name, [0, 3, 3, 2], [2, 2, 2, 1], window())
+        # For an empty batch, TensorFlow leaves the gradient of a depthwise filter uninitialised.
+        empty = trio(name, [0, 3, 3, 2], [2, 2, 2, 1], window())
+        yield from (case for case in empty if case.op != "DepthwiseConv2dNativeBackpropFilter")
 
         x, w = sample([1, 3, 3, 2]), sample([2, 2, 2, 1])
         yield op(name, x, sample([2, 2, 3, 1]), **window()).invalid("has 2 channels.*takes 3")

@@ -93,7 +93,8 @@ def elementwise() -> Iterator[Call]:
     yield call("leakyRelu", x, {"alpha": 0.01}, gives=tf.nn.leaky_relu(x, 0.01))
     yield call("gelu", x, {"approximate": True}, gives=tf.nn.gelu(x, approximate=True))
     wide = x.astype("float64")
-    yield call("gelu", wide, gives=tf.nn.gelu(wide))
+    # tf.nn.gelu rounds its constant to float32.
+    yield call("gelu", wide, gives=0.5 * wide * tf.math.erfc(-wide * math.sqrt(0.5)))
 
     odd = array([math.nan, -math.inf, 1.0])
     yield call("isNaN", odd, gives=tf.math.is_nan(odd))

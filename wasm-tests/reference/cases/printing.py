@@ -8,7 +8,11 @@ def cases():
     name = "StringFormat"
     for dtype in TENSORS:
         for shape in ([], [0], [2, 0], [3], [2, 2, 2]):
-            yield op(name, [sample(shape, dtype)])
+            case = op(name, [sample(shape, dtype)])
+            if dtype == "bool" and 0 in shape:
+                text = "[]" if shape == [0] else "[\n ...]"
+                case.differs("TensorFlow prints empty bools unlike every other dtype", text)
+            yield case
     for dtype in ("float32", "float64"):
         numbers = [0.1, 1 / 3, 1e10, 1e-7, 123456789, 1e6, np.nan, -np.inf, -0.0]
         yield op(name, [array(numbers, dtype)], summarize=-1)

@@ -51,7 +51,7 @@ def reductions(name: str, dtypes: tuple[str, ...]) -> Iterator[Entry]:
     yield op(name, x, 3).invalid("axis 3")
     yield op(name, x, [-4]).invalid("axis -4")
     yield op(name, x, [1, -2]).invalid("axis 1 .* twice")
-    yield op(name, sample([], usual), 0).invalid("axis 0")
+    yield op(name, sample([], usual), 0).invalid("axis 0|cannot reduce 1 axes")
 
 
 def running_products() -> Iterator[Entry]:

@@ -69,7 +69,9 @@ def joins():
     for axis in (0, 1):
         yield op("ReduceJoin", NO_STRINGS, axis, separator="-")
     yield op("ReduceJoin", letters, [0, -3]).invalid("twice")
-    yield op("ReduceJoin", letters, 3).invalid("axis 3")
+    yield op("ReduceJoin", letters, 3).differs(
+        "a bad axis has the same code as for every other op", error="InvalidArgument", message="axis 3"
+    )
 
 
 def splits():

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
 from recorder import (
     FLOATS,
     NUMBERS,
     SIGNED,
     SIMD_SIZES,
+    Case,
     Entry,
     Tolerance,
     array,
@@ -46,15 +48,37 @@ BACKPROPS = ("ReluGrad", "Relu6Grad", "LeakyReluGrad", "EluGrad", "SeluGrad", "T
 SPECIAL = [math.nan, math.inf, -math.inf, 0.0, -0.0, 1, -1, 1e-10, -1e-10, 20, -20, 1e30, -1e30]
 
 
+def corrected(case: Case) -> Case:
+    x = np.asarray(case.inputs[0])
+    if case.op == "Round" and x.dtype.kind == "i":
+        return case.differs("TensorFlow's Round gives zero for every integer", x)
+    return case
+
+
+def special(name: str, dtype: str) -> Case:
+    """Where TensorFlow loses digits that defun keeps, the expected values are NumPy's."""
+    x = array(SPECIAL, dtype)
+    case = op(name, x)
+    with np.errstate(all="ignore"):
+        if name == "Reciprocal" and dtype == "float32":
+            return case.differs("TensorFlow's float32 reciprocal is approximate", 1 / x)
+        if name in ("Elu", "Selu"):
+            scale, alpha = (1, 1) if name == "Elu" else (1.0507009873554805, 1.6732632423543772)
+            wide = x.astype("float64")
+            exact = scale * np.where(wide < 0, alpha * np.expm1(wide), wide)
+            return case.differs("TensorFlow's exp(x) - 1 cancels near zero", exact.astype(dtype))
+    return case
+
+
 def cases() -> Iterator[Entry]:
     for name, dtypes in EXACT.items():
         for dtype in dtypes:
-            yield op(name, distinct([7], dtype) * 3).smooth()
-            yield op(name, array(SPECIAL, dtype) if dtype in FLOATS else extremes(dtype))
+            yield corrected(op(name, distinct([7], dtype) * 3)).smooth()
+            yield special(name, dtype) if dtype in FLOATS else corrected(op(name, extremes(dtype)))
     for name, domain in DOMAINS.items():
         for dtype in FLOATS:
             yield op(name, sample([7], dtype, *domain)).smooth()
-            yield op(name, array(SPECIAL, dtype))
+            yield special(name, dtype)
     for name in (*EXACT, *DOMAINS):
         yield op(name, 0.75)
         yield op(name, sample([2, 0]))
