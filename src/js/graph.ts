@@ -3,7 +3,7 @@
 import { checkFunction, checkOptions, checkType, INSPECT, precondition } from "./errors.js";
 import { layout } from "./generated/schema.js";
 import { type Feeds, type Fetched, fetch, fetchAsync } from "./graph-mode/fetch.js";
-import type { Host } from "./host.js";
+import { type Host, printer } from "./host.js";
 import { Node, type SymbolicTensor } from "./node.js";
 import type { RunOptions } from "./run.js";
 import { inScope, initScope, scope } from "./scope.js";
@@ -125,6 +125,7 @@ export class Graph {
 
   /** @internal The callback that a host op in it, or in a function that it reaches, names. */
   hostOf(id: number): Host {
+    if (id === printer.id) return printer;
     const host = this.hosts.get(id) ?? this.search((graph) => graph.hosts.get(id))!;
     this.hosts.set(id, host);
     return host;

@@ -65,6 +65,14 @@ export class Host {
   }
 }
 
+/** What the print op asks for. It is made first, so that its id is the core's `DF_PRINTER_ID`. */
+export const printer = new Host(
+  (line: Tensor) => console.log(line.item()),
+  "print",
+  { kind: "array", items: [{ kind: "leaf", index: 0 }] },
+  { structure: { kind: "array", items: [] }, leaves: [] },
+);
+
 /** A callback's arguments: a tensor for each tensor-like input, and the same structure otherwise. */
 export type HostInputs<I> = { [K in keyof I]: I[K] extends TensorLike ? Tensor : I[K] };
 

@@ -76,6 +76,19 @@ export type {
   TraceEvent,
 } from "./core.js";
 
+// Strings, tables, sparse tensors and random numbers.
+export {
+  assert,
+  LookupTable,
+  lookupTable,
+  print,
+  random,
+  SparseTensor,
+  sparse,
+  strings,
+} from "./core.js";
+export type { Column, TableOptions, TableSource } from "./core.js";
+
 // Ops.
 export {
   abs,

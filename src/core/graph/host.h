@@ -4,6 +4,9 @@
 
 #include "base/str.h"
 
+// The callback that writes a line to the console.
+enum { DF_PRINTER_ID = 1 };
+
 typedef struct df_host {
   df_object object;
   uint32_t id;

@@ -1,5 +1,5 @@
 // Random ops. Each is a pure function of a pair of seeds; a program draws anew by taking the second
-// seed from a counter, which ResourceCountUpTo reads and advances in one step.
+// seed from a counter.
 //
 // These are the forms of TensorFlow's stateless ops that take their seeds as int32 or int64. They
 // give the same numbers as the V2 forms, whose keys are uint64, a dtype that defun lacks.

@@ -124,3 +124,25 @@ const df_op df_op_string_format = {
     .infer = format_infer,
     .kernel = format_kernel,
 };
+
+static df_status print_infer(df_infer *c) { return df_require_rank(c, 0, 0, 0); }
+
+static df_status print_kernel(df_kernel *k) {
+  static df_host printer = {.id = DF_PRINTER_ID};
+  if (k->phase++ > 0) return df_kernel_receive(k);
+  DF_TRY(df_kernel_send(k, k->in, 1));
+  return df_kernel_ask_host(k, &printer);
+}
+
+// The text always goes to the console, as a line of its own.
+const df_op df_op_print_v2 = {
+    .name = "PrintV2",
+    .label = "print",
+    .inputs = DF_ARGS(DF_ARG_FIXED("input", DF_STRING)),
+    .attrs =
+        DF_ATTRS(DF_ATTR("output_stream", DF_ATTR_STRING, 0), DF_ATTR("end", DF_ATTR_STRING, 0)),
+    .effects = DF_WRITES,
+    .storage = DF_OUTPUTS_AWAITED,
+    .infer = print_infer,
+    .kernel = print_kernel,
+};

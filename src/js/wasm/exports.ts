@@ -95,6 +95,20 @@ export interface Core {
   reply(strand: Pointer): Status;
   locateStrand(strand: Pointer): Pointer;
 
+  // tables.c
+  readVocabulary(
+    table: Pointer,
+    text: Pointer,
+    delimiter: Pointer,
+    keyColumn: number,
+    valueColumn: number,
+    skipLines: number,
+    raw: boolean,
+    tensorflow: boolean,
+    size: number,
+    offset: bigint,
+  ): Status;
+
   // stepping.c
   stepThrough(strand: Pointer, stagesOutputs: boolean): Status;
   takeStep(strand: Pointer): Pointer;
