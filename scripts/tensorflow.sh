@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
-# Records TensorFlow's results in wasm-tests/reference/expected, for the families named or for all.
-# Installs TensorFlow first if it must.
+# Runs Python with TensorFlow on the arguments given. Installs TensorFlow first if it must.
 set -euo pipefail
 
 version=2.19.1
@@ -30,4 +29,4 @@ fi
 
 # oneDNN would replace TensorFlow's own kernels with ones that depend on the processor.
 export TF_ENABLE_ONEDNN_OPTS=0 TF_CPP_MIN_LOG_LEVEL=2 CUDA_VISIBLE_DEVICES=-1
-exec "$python" "$(dirname "$0")/../wasm-tests/reference/record.py" "$@"
+PYTHONPATH=$(dirname "$0")/../wasm-tests/reference exec "$python" "$@"

@@ -1,0 +1,60 @@
+// Node's file system, reached so that a bundler for the browser sees no import of it.
+import { DefunError } from "../../core.js";
+
+interface Stats {
+  size: number;
+  isFile(): boolean;
+  isDirectory(): boolean;
+}
+
+export interface FileHandle {
+  read(into: Uint8Array, at: number, length: number, from: number): Promise<{ bytesRead: number }>;
+  writeFile(bytes: Uint8Array): Promise<void>;
+  stat(): Promise<Stats>;
+  sync(): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** The part of Node that is used here. */
+export interface System {
+  fs: {
+    existsSync(path: string): boolean;
+    statSync(path: string): Stats;
+    readdirSync(path: string): string[];
+    readFileSync(path: string): Uint8Array;
+    mkdirSync(path: string, options: { recursive: true }): string | undefined;
+    mkdtempSync(prefix: string): string;
+    renameSync(from: string, to: string): void;
+    rmSync(path: string, options: { recursive?: true; force: true }): void;
+    promises: { open(path: string, flags: string): Promise<FileHandle> };
+  };
+  path: { join(...parts: string[]): string; dirname(path: string): string };
+  pathOf(place: string | URL): string;
+  process: { pid: number; kill(pid: number, signal: 0): void };
+}
+
+const process = () => (globalThis as { process?: System["process"] & { versions?: object } }).process;
+
+export const hasFileSystem = (): boolean => "node" in (process()?.versions ?? {});
+
+export async function nodeSystem(): Promise<System> {
+  const [fs, path, url] = await Promise.all(
+    ["node:fs", "node:path", "node:url"].map(
+      async (name) => (await import(/* @vite-ignore */ /* webpackIgnore: true */ name)).default,
+    ),
+  );
+  const pathOf = (place: string | URL) =>
+    typeof place === "string" ? place : url.fileURLToPath(place);
+  return { fs, path, pathOf, process: process()! };
+}
+
+export const codeOf = (error: unknown): unknown => (error as { code?: unknown })?.code;
+
+/** An error of the file system as one of ours. */
+export function systemError(failed: string, error: unknown): Error {
+  if (error instanceof DefunError) return error;
+  const code = codeOf(error) === "ENOSPC" ? "ResourceExhausted" : "FailedPrecondition";
+  return Object.assign(new DefunError(code, `${failed}: ${(error as Error).message}`), {
+    cause: error,
+  });
+}

@@ -1,0 +1,38 @@
+// What a model may ask for. A size that a file declares is checked before anything is allocated.
+import { DefunError } from "../../core.js";
+
+const GIB = 2 ** 30;
+
+export const LIMITS = {
+  /** Bytes of one file that is held in memory whole, and of one variable. */
+  bytes: 2 * GIB - 1,
+  /** Bytes of a constant that is written as one value and a shape. */
+  repeatedBytes: GIB / 4,
+  /** Files in a dropped folder or a zip, and shards of a checkpoint. */
+  files: 10_000,
+  /** Messages within messages, and functions that call functions. */
+  nesting: 200,
+};
+
+export function checkLimit(what: string, amount: number, limit: number, unit = "bytes"): void {
+  if (amount <= limit) return;
+  const [asked, allowed] = [amount, limit].map((n) => n.toLocaleString("en"));
+  throw new DefunError("ResourceExhausted", `${what} has ${asked} ${unit}; the limit is ${allowed}`);
+}
+
+/** The error for a file whose bytes are not what they should be. */
+export const damaged = (file: string, cause: string): DefunError =>
+  new DefunError(
+    "DataLoss",
+    `${file} is damaged: ${cause}. Copy or download the model again, or save it anew.`,
+  );
+
+/** Runs `parse`, and blames `file` for any error that is not yet one of ours. */
+export function parsing<T>(file: string, parse: () => T): T {
+  try {
+    return parse();
+  } catch (error) {
+    if (error instanceof DefunError) throw error;
+    throw damaged(file, `it is truncated or corrupt (${(error as Error).message})`);
+  }
+}

@@ -1,0 +1,46 @@
+// Variables that a checkpoint holds in pieces, as it does when they are partitioned, or larger than
+// a shard may be.
+import type { Message } from "./protobuf.js";
+import type { Stored } from "./values.js";
+
+/** A signed number in a code that sorts as numbers do: its length in unary, then its bits. */
+function orderedNumber(number: number): string {
+  const value = BigInt(number);
+  let length = 1;
+  while (BigInt.asIntN(7 * length, value) !== value) length++;
+  const code = value ^ (((1n << BigInt(length)) - 1n) << BigInt(7 * length));
+  const byteAt = (i: number) => Number(BigInt.asUintN(8, code >> BigInt(8 * (length - 1 - i))));
+  return String.fromCharCode(...Array.from({ length }, (_, i) => byteAt(i)));
+}
+
+/** The key of a slice's own entry. Both keys are byte strings. */
+export function sliceKey(key: string, { extents }: Message<"Slice">): string {
+  const name = key.replace(/[\0\xff]/g, (byte) => (byte === "\0" ? "\0\xff" : "\xff\0"));
+  const rank = extents.length ? `\x01${String.fromCharCode(extents.length)}` : "\0";
+  const numbers = extents.flatMap(({ start, length = -1 }) => [start, length]);
+  return `\0${name}\0\x01${rank}${numbers.map(orderedNumber).join("")}`;
+}
+
+/** Throws a plain error if the slice does not lie within `whole`. */
+export function copySlice(whole: Stored, slice: Message<"Slice">, part: Stored["elements"]): void {
+  const { shape, elements } = whole;
+  const box = slice.extents.map(({ start, length }, axis) => ({
+    start,
+    length: length ?? shape[axis],
+  }));
+  const inside = box.every(({ start, length }, i) => start >= 0 && start + length <= shape[i]);
+  const count = box.reduce((product, { length }) => product * length, 1);
+  if (box.length !== shape.length || !inside || count !== part.length) {
+    throw new Error("a slice does not fit its variable");
+  }
+  let next = 0;
+  const copy = (axis: number, position: number): void => {
+    if (axis === shape.length) {
+      elements[position] = part[next++];
+      return;
+    }
+    const { start, length } = box[axis];
+    for (let i = 0; i < length; i++) copy(axis + 1, position * shape[axis] + start + i);
+  };
+  if (count > 0) copy(0, 0);
+}

@@ -1,0 +1,117 @@
+// The sorted table, in LevelDB's layout, that is a checkpoint's index. It is a run of blocks of
+// entries, then a block that points at those, then a footer that points at that block. Each key is
+// stored as what it adds to the one before. Keys are byte strings here: one character for a byte.
+import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
+import { crc32c, masked } from "./crc.js";
+import { LIMITS } from "./limits.js";
+
+export type Entry = readonly [key: string, value: Uint8Array];
+
+const MAGIC = 0xdb4775248b80fb57n;
+const FOOTER_BYTES = 48;
+/** After a block come a byte for its compression and its checksum. */
+const TRAILER_BYTES = 5;
+/** Every so many keys one is stored whole, for readers that search. */
+const RESTART_INTERVAL = 16;
+const ENTRIES_PER_BLOCK = 512;
+
+export const byteString = (bytes: Uint8Array): string =>
+  Array.from(bytes, (byte) => String.fromCharCode(byte)).join("");
+const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+
+/** The entries of the block that `handle` points at. It must not start before `from`. */
+function readBlock(file: Uint8Array, handle: BinaryReader, from: number) {
+  const start = Number(handle.uint64());
+  const end = start + Number(handle.uint64());
+  if (start < from || end - start < 4 || end + TRAILER_BYTES > file.length) {
+    throw new Error("a block is out of place");
+  }
+  if (masked(crc32c(file.subarray(start, end + 1))) !== viewOf(file).getUint32(end + 1, true)) {
+    throw new Error("a block has the wrong checksum");
+  }
+  if (file[end] !== 0) throw new Error("a block is compressed, which TensorFlow never does");
+  const stop = end - 4 * (viewOf(file).getUint32(end - 4, true) + 1);
+  if (stop < start) throw new Error("a block has more restarts than bytes");
+
+  const reader = new BinaryReader(file.subarray(start, stop));
+  const take = (length: number) => {
+    if (reader.pos + length > reader.len) throw new Error("an entry runs past its block");
+    reader.pos += length;
+    return file.subarray(start + reader.pos - length, start + reader.pos);
+  };
+  const entries: Entry[] = [];
+  let keyBytes = 0;
+  for (let key = ""; reader.pos < reader.len; ) {
+    const [shared, added, size] = [reader.uint32(), reader.uint32(), reader.uint32()];
+    keyBytes += shared + added;
+    if (shared > key.length || keyBytes > Math.min(LIMITS.bytes, RESTART_INTERVAL * reader.len)) {
+      throw new Error("a key is too long");
+    }
+    key = key.slice(0, shared) + byteString(take(added));
+    entries.push([key, take(size)]);
+  }
+  return { entries, end };
+}
+
+/** Throws a plain error that says what is wrong with the bytes. */
+export function readTable(file: Uint8Array): Entry[] {
+  if (file.length < FOOTER_BYTES || viewOf(file).getBigUint64(file.length - 8, true) !== MAGIC) {
+    throw new Error("it does not end as a checkpoint's index does");
+  }
+  const footer = new BinaryReader(file.subarray(-FOOTER_BYTES));
+  readBlock(file, footer, 0);
+  let from = 0;
+  return readBlock(file, footer, 0).entries.flatMap(([, handle]) => {
+    const block = readBlock(file, new BinaryReader(handle), from);
+    from = block.end;
+    return block.entries;
+  });
+}
+
+function blockOf(entries: readonly Entry[], restartInterval: number): Uint8Array {
+  const writer = new BinaryWriter();
+  const restarts = [0];
+  let offset = 0;
+  entries.forEach(([key, value], i) => {
+    let shared = 0;
+    if (i % restartInterval > 0) {
+      while (shared < key.length && key[shared] === entries[i - 1][0][shared]) shared++;
+    } else if (i > 0) {
+      restarts.push(offset);
+    }
+    const added = Uint8Array.from(key.slice(shared), (character) => character.charCodeAt(0));
+    const sizes = new BinaryWriter().uint32(shared).uint32(added.length).uint32(value.length);
+    const entry = sizes.raw(added).raw(value).finish();
+    writer.raw(entry);
+    offset += entry.length;
+  });
+  for (const restart of restarts) writer.fixed32(restart);
+  return writer.fixed32(restarts.length).finish();
+}
+
+/** The keys must differ. */
+export function writeTable(entries: readonly Entry[]): Uint8Array {
+  const file = new BinaryWriter();
+  let offset = 0;
+  /** Gives the block's handle. */
+  const append = (block: Uint8Array) => {
+    const compression = Uint8Array.of(0);
+    file
+      .raw(block)
+      .raw(compression)
+      .fixed32(masked(crc32c(compression, crc32c(block))));
+    const handle = new BinaryWriter().uint64(offset).uint64(block.length).finish();
+    offset += block.length + TRAILER_BYTES;
+    return handle;
+  };
+
+  const sorted = [...entries].sort(([a], [b]) => (a < b ? -1 : 1));
+  const index: Entry[] = [];
+  for (let i = 0; i < sorted.length; i += ENTRIES_PER_BLOCK) {
+    const block = sorted.slice(i, i + ENTRIES_PER_BLOCK);
+    index.push([block[block.length - 1][0], append(blockOf(block, RESTART_INTERVAL))]);
+  }
+  const handles = new Uint8Array(FOOTER_BYTES - 8);
+  handles.set([...append(blockOf([], 1)), ...append(blockOf(index, 1))]);
+  return file.raw(handles).fixed64(MAGIC).finish();
+}

@@ -1,0 +1,38 @@
+"""Models that TensorFlow saves and defun must open.
+
+Each is a function that saves one into a folder, and yields calls with TensorFlow's results.
+"""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+type Call = dict[str, Any]
+type Model = Callable[[Path], Iterator[Call]]
+
+rng = np.random.default_rng()
+
+
+def reseed() -> None:
+    rng.bit_generator.state = np.random.default_rng(7).bit_generator.state
+
+
+def floats(*shape: int) -> np.ndarray:
+    return rng.normal(size=shape).round(2).astype(np.float32)
+
+
+def find(root: object, path: str) -> Any:
+    for name in filter(None, path.split(".")):
+        if isinstance(root, list | tuple):
+            root = root[int(name)]
+        else:
+            root = root[name] if hasattr(root, "keys") else getattr(root, name)
+    return root
+
+
+def call(root: object, path: str, *args: object, **keywords: object) -> Call:
+    """JavaScript passes the keywords as a last object."""
+    result = find(root, path)(*args, **keywords)
+    return {"path": path, "args": [*args, keywords] if keywords else args, "result": result}
