@@ -24,10 +24,16 @@ export interface CompositeType {
 }
 
 const types = new WeakMap<object, CompositeType>();
+const byName = new Map<string, WeakRef<CompositeType>>();
 
 export function defineComposite(type: CompositeType): void {
   types.set(type.prototype, type);
+  byName.set(type.name, new WeakRef(type));
 }
+
+/** The type that was last defined under a name, which is all that a saved model knows it by. */
+export const compositeTypeNamed = (name: string): CompositeType | undefined =>
+  byName.get(name)?.deref();
 
 /** The type of objects of this very prototype: rules for a base class would rebuild the base. */
 export const compositeTypeOf = (prototype: object): CompositeType | undefined =>

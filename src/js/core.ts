@@ -41,6 +41,7 @@ export * from "./graph-mode/fetch.js";
 export * from "./graph-mode/placement.js";
 export * from "./graph-mode/subscribe.js";
 export * from "./ops/index.js";
+export { sizeAlong, toInt32 } from "./ops/arguments.js";
 export * as random from "./random/random.js";
 export * from "./random/state.js";
 export * as sparse from "./sparse/sparse.js";

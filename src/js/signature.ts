@@ -99,7 +99,10 @@ class Conformer {
   #leaf(part: Structure & { kind: "leaf" }, value: unknown, path: readonly unknown[]): Shaped {
     const wanted = this.signature.leaves[part.index];
     const { shapes, takesSpecs } = this.rules;
-    if (value instanceof Variable && isHandle(wanted.code)) return value;
+    if (value instanceof Variable && isHandle(wanted.code)) {
+      if (!fits(value.resource, wanted)) this.#refuse(part, specText(value.resource), path);
+      return value;
+    }
     let leaf = value as Shaped;
     if (!(takesSpecs && value instanceof Spec)) {
       const label = `${this.#at(path)} must be ${specText(wanted)}`;

@@ -119,6 +119,10 @@ const TEXT_OPTIONS = [
   "raw",
 ];
 
+/** What a miss gives, unless the table's maker says otherwise. */
+export const usualDefault = (dtype: DType): TensorLike =>
+  dtype === "string" ? "" : dtype === "bool" ? false : dtype === "uint8" ? 0 : -1;
+
 /** A table that `fill` has filled. */
 function filledTable(
   keyDType: DType,
@@ -126,11 +130,9 @@ function filledTable(
   options: TableOptions,
   fill: (handle: Handle) => void,
 ): LookupTable {
-  const usual =
-    valueDType === "string" ? "" : valueDType === "bool" ? false : valueDType === "uint8" ? 0 : -1;
   const label = `${LABEL}: defaultValue`;
   const defaultValue = eagerValue(() =>
-    toValue(toDType(options.defaultValue ?? usual, valueDType, label), label),
+    toValue(toDType(options.defaultValue ?? usualDefault(valueDType), valueDType, label), label),
   );
   if (defaultValue.dtype !== valueDType || defaultValue.rank !== 0) {
     throw invalid(`${label} must be ${valueDType}[], got ${describe(defaultValue)}`);

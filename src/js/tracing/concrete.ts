@@ -97,7 +97,7 @@ export function makeConcrete(trace: Trace): ConcreteFunction {
     return result;
   };
 
-  const { name } = trace.graph;
+  const { name } = trace;
   const concrete = addMembers(call, {
     name,
     get signature() {

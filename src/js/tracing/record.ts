@@ -100,13 +100,16 @@ function close(subject: Subject, trace: Trace, scope: Scope): void {
   for (const member of members) member.waitsFor = waitsFor;
 }
 
-function notePinned(trace: Trace, leaves: readonly Shaped[]): void {
+function noteVariables(trace: Trace, leaves: readonly Shaped[]): void {
   const serials = new Set<number>();
+  const firsts = new Map<number, number>();
   trace.graph.parameters.forEach(({ node }, i) => {
     const leaf = leaves[i];
     if (!(leaf instanceof Variable)) return;
     if (u8[(node.pointer + layout.node_captured) >>> 0]) serials.add(leaf.serial);
     if (serials.has(leaf.serial)) trace.pinned.set(i, leaf.serial);
+    if (firsts.has(leaf.serial)) trace.aliases.set(i, firsts.get(leaf.serial)!);
+    else firsts.set(leaf.serial, i);
   });
 }
 
@@ -120,7 +123,7 @@ export function record(subject: Subject, trace: Trace, leaves: readonly Shaped[]
     if (scope.madeVariableAt !== undefined) {
       subject.hasMadeVariables = true;
       discard(trace);
-      trace.graph = Graph.newFunction(subject.name);
+      trace.replaceGraph(Graph.newFunction(subject.name));
       scope = run(subject, trace, leaves, source);
     }
     if (scope.madeVariableAt !== undefined) {
@@ -135,7 +138,7 @@ export function record(subject: Subject, trace: Trace, leaves: readonly Shaped[]
     discard(trace);
     throw error;
   }
-  notePinned(trace, leaves);
+  noteVariables(trace, leaves);
   // A trace that captured a symbolic tensor is of no use once that tensor's own trace has ended.
   const lender = core.lender(trace.graph.pointer);
   if (lender >= 0) scopeAt(lender).onEnd.push(() => trace.evict());

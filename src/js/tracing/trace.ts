@@ -6,7 +6,7 @@ import { liftAll } from "../lift.js";
 import { leafPaths, unflatten } from "../nest.js";
 import { completeAsync, Run, runGraph } from "../run.js";
 import { type Scope, scope } from "../scope.js";
-import { conform, type Signature } from "../signature.js";
+import { type Conformity, conform, type Signature } from "../signature.js";
 import { fits, type Spec } from "../spec.js";
 import { EagerTensor, type Tensor } from "../tensor.js";
 import { Variable } from "../variable.js";
@@ -49,14 +49,32 @@ export class Trace {
   readonly pinned = new Map<number, number>();
   /** While it is being made, or calls a function that is: the scope of that function. */
   waitsFor: Scope | undefined;
+  /** By leaf, the earlier leaf that must be the same variable. */
+  readonly aliases = new Map<number, number>();
+  /** Whether it was made inside a module's call with `training`. */
+  training = false;
+  readonly name: string;
+  #graph: Graph;
   #concrete: ConcreteFunction | undefined;
 
   constructor(
-    public graph: Graph,
+    graph: Graph,
     /** Of the list of arguments. A variable is the spec of its handle. */
     readonly inputs: Signature<Spec>,
     readonly nameOf: (argument: number) => string,
-  ) {}
+  ) {
+    this.#graph = graph;
+    this.name = graph.name;
+  }
+
+  /** A loaded trace builds it when it is first asked for. */
+  get graph(): Graph {
+    return this.#graph;
+  }
+
+  replaceGraph(graph: Graph): void {
+    this.#graph = graph;
+  }
 
   /** What users hold it by. */
   get concrete(): ConcreteFunction {
@@ -68,7 +86,8 @@ export class Trace {
     return this.#concrete !== undefined;
   }
 
-  #takesAsTheyAre(args: readonly unknown[]): args is Tensor[] {
+  /** Whether `args` are eager tensors that fit, one for each parameter. */
+  takesAsTheyAre(args: readonly unknown[]): args is Tensor[] {
     const { structure, leaves } = this.inputs;
     if (structure.kind !== "array" || structure.items.length !== args.length) return false;
     return (
@@ -79,19 +98,24 @@ export class Trace {
 
   /** The leaves for a direct call. Plain values convert, and constants may be left out. */
   leavesOf(args: readonly unknown[]): readonly Tensor[] {
-    if (this.#takesAsTheyAre(args)) return args;
-    const label = this.graph.name;
-    const root = this.nameOf;
-    const leaves = conform(args, this.inputs, {
-      label,
-      root,
-      shapes: "check",
-      fillsConstants: true,
-    });
+    if (this.takesAsTheyAre(args)) return args;
+    return this.conform(args, { shapes: "check", fillsConstants: true });
+  }
+
+  conform(args: readonly unknown[], rules: Omit<Conformity, "label" | "root">): Tensor[] {
+    const { name: label, nameOf: root } = this;
+    const leaves = conform(args, this.inputs, { label, root, ...rules });
+    const serialAt = (index: number) => (leaves[index] as Variable).serial;
+    const pathOf = (index: number) => leafPaths(this.inputs.structure, root)[index];
     for (const [index, serial] of this.pinned) {
-      if ((leaves[index] as Variable).serial === serial) continue;
-      const path = leafPaths(this.inputs.structure, root)[index];
-      throw invalid(`${label}: ${path} must be the very variable that this was traced for`);
+      if (serialAt(index) === serial) continue;
+      throw invalid(
+        `${label}: ${pathOf(index)} must be the very variable that this was traced for`,
+      );
+    }
+    for (const [index, earlier] of this.aliases) {
+      if (serialAt(index) === serialAt(earlier)) continue;
+      throw invalid(`${label}: ${pathOf(index)} must be the same variable as ${pathOf(earlier)}`);
     }
     return leaves;
   }
@@ -120,7 +144,7 @@ export class Trace {
   #callEarly(unfinished: Scope): void {
     if (!this.outputs) {
       throw precondition(
-        `${this.graph.name} calls itself with the signature that is being traced, so the trace ` +
+        `${this.name} calls itself with the signature that is being traced, so the trace ` +
           "would never end; to recurse on tensors, give it an inputSignature and an " +
           "outputSignature, and stop with cond",
       );
@@ -137,11 +161,11 @@ export class Trace {
   /** Takes it out of its cache, and frees it unless a user may be holding it. */
   evict(): void {
     this.unlist?.();
-    if (!this.isExposed) this.graph.release();
+    if (!this.isExposed) this.#graph.release();
   }
 
   dispose(): void {
     this.unlist?.();
-    this.graph.release();
+    this.#graph.release();
   }
 }

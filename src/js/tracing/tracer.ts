@@ -12,6 +12,7 @@ import { conform, type Signature } from "../signature.js";
 import { type Shaped, Spec } from "../spec.js";
 import type { Tensor } from "../tensor.js";
 import { check, core } from "../wasm/runtime.js";
+import { training } from "./ambient.js";
 import { type Entry, TraceCache } from "./cache.js";
 import type { TracedFunction } from "./function.js";
 import { AMBIENT_NAMES, writeKey } from "./key.js";
@@ -143,7 +144,7 @@ export class Tracer implements Subject {
     try {
       const inputs = { structure: call.structure, leaves: named(entry, call.leaves) };
       trace = new Trace(Graph.newFunction(this.name), inputs, nameOf);
-      Object.assign(trace, { receiver, reason, changes });
+      Object.assign(trace, { receiver, training, reason, changes });
       cache.add(entry, trace, objects);
       record(this, trace, call.leaves, markLine());
       check(core.entryCommit(entry.pointer, trace.graph.pointer));

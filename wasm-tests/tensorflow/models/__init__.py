@@ -32,7 +32,16 @@ def find(root: object, path: str) -> Any:
     return root
 
 
+def as_javascript(value: Any) -> Any:
+    """A named tuple is an object there."""
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {key: as_javascript(item) for key, item in value.items()}
+    return [as_javascript(item) for item in value] if isinstance(value, list | tuple) else value
+
+
 def call(root: object, path: str, *args: object, **keywords: object) -> Call:
     """JavaScript passes the keywords as a last object."""
-    result = find(root, path)(*args, **keywords)
+    result = as_javascript(find(root, path)(*args, **keywords))
     return {"path": path, "args": [*args, keywords] if keywords else args, "result": result}

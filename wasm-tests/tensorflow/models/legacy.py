@@ -57,9 +57,10 @@ def rewritten_ops(folder: Path) -> Iterator[Call]:
     first = image.transpose(0, 3, 1, 2)
 
     def norm(op: object, outputs: int, **attrs: object) -> object:
-        return lambda x, c: op(x=x, scale=c, offset=-c, mean=c / 2, variance=c * c, **attrs)[
-            :outputs
-        ]
+        def body(x: tf.Tensor, c: tf.Tensor) -> tuple:
+            return op(x=x, scale=c, offset=-c, mean=c / 2, variance=c * c, **attrs)[:outputs]
+
+        return body
 
     cases = {
         "Add": (lambda x, y: raw.Add(x=x, y=y), a, b),

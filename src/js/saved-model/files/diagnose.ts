@@ -6,7 +6,8 @@ import { byteString } from "../format/table.js";
 /** How much of a file is needed to recognise it. */
 export const HEAD_BYTES = 1024;
 
-const EXPORT = 'In Python, run keras.saving.load_model(path).export("folder"), and load that folder.';
+const EXPORT =
+  'In Python, run keras.saving.load_model(path).export("folder"), and load that folder.';
 const KERAS = `is a Keras model, not a SavedModel. ${EXPORT}`;
 const H5 = `is a Keras HDF5 (.h5) file, not a SavedModel. ${EXPORT}`;
 const TFJS =

@@ -1,7 +1,7 @@
 // The files of one model, wherever they are, as the loader reads them.
 import { DefunError } from "../../core.js";
 import { checkLimit, LIMITS } from "../format/limits.js";
-import { diagnose, HEAD_BYTES } from "./diagnose.js";
+import { diagnose, diagnoseStandIn, HEAD_BYTES } from "./diagnose.js";
 
 export interface ModelFile {
   size: number;
@@ -89,6 +89,14 @@ export class ModelFiles {
     } catch (error) {
       throw diagnose(this.describe(path), bytes) ?? error;
     }
+  }
+
+  /** A whole file that may hold anything, and so cannot be checked, but for being a stand-in. */
+  async asset(path: string): Promise<Uint8Array> {
+    const bytes = await this.parse(path, (bytes) => bytes.slice());
+    const error = diagnoseStandIn(this.describe(path), bytes);
+    if (error && !/\.(html?|xml|svg)$/i.test(path)) throw error;
+    return bytes;
   }
 
   /** A better error than `error`, if the file is a well-known mistake. */

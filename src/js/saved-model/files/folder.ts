@@ -12,13 +12,16 @@ import { PENDING } from "./replace.js";
 const SEARCH_DEPTH = 2;
 
 async function openFile(system: System, path: string, handles: FileHandle[]): Promise<ModelFile> {
-  const failed = (error: unknown) => Promise.reject(systemError(`${path} could not be read`, error));
+  const failed = (error: unknown) =>
+    Promise.reject(systemError(`${path} could not be read`, error));
   const handle = await system.fs.promises.open(path, "r").catch(failed);
   handles.push(handle);
   async function read(offset: number, length: number) {
     const bytes = new Uint8Array(length);
     for (let done = 0; done < length; ) {
-      const { bytesRead } = await handle.read(bytes, done, length - done, offset + done).catch(failed);
+      const { bytesRead } = await handle
+        .read(bytes, done, length - done, offset + done)
+        .catch(failed);
       if (bytesRead === 0) throw damaged(path, "it was truncated while it was being read");
       done += bytesRead;
     }

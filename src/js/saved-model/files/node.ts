@@ -33,7 +33,8 @@ export interface System {
   process: { pid: number; kill(pid: number, signal: 0): void };
 }
 
-const process = () => (globalThis as { process?: System["process"] & { versions?: object } }).process;
+const process = () =>
+  (globalThis as { process?: System["process"] & { versions?: object } }).process;
 
 export const hasFileSystem = (): boolean => "node" in (process()?.versions ?? {});
 

@@ -42,7 +42,8 @@ function finishPending(system: System, folder: string): void {
   const pending = path.join(folder, PENDING);
   // Once saved_model.pb has moved, so has everything else.
   if (fs.existsSync(path.join(pending, MODEL_FILE))) {
-    for (const file of oldFiles(system, folder)) fs.rmSync(path.join(folder, file), { force: true });
+    for (const file of oldFiles(system, folder))
+      fs.rmSync(path.join(folder, file), { force: true });
     for (const part of ["variables", "assets"]) {
       for (const name of namesIn(system, pending, part)) {
         fs.mkdirSync(path.join(folder, part), { recursive: true });

@@ -11,13 +11,7 @@ import { urlStore } from "./url.js";
  * bytes of a zip; a Map from paths to bytes; or what a drop or a file picker gave.
  */
 export type Source =
-  | string
-  | URL
-  | Bytes
-  | ReadonlyMap<string, Bytes>
-  | DataTransfer
-  | Dropped
-  | ArrayLike<Dropped>;
+  string | URL | Bytes | ReadonlyMap<string, Bytes> | DataTransfer | Dropped | ArrayLike<Dropped>;
 
 function toUrl(label: string, address: string): URL {
   const base = globalThis.document?.baseURI ?? globalThis.location?.href;

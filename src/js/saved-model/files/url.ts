@@ -73,7 +73,9 @@ export async function urlStore(url: URL, signal: AbortSignal | undefined): Promi
   if (!url.host || SINGLE_FILE.test(url.pathname)) {
     const bytes = await get(url);
     if (bytes) return fileStore(name, bytes);
-    throw diagnoseNames([name], () => name) ?? new DefunError("NotFound", `${name} was not found (404)`);
+    throw (
+      diagnoseNames([name], () => name) ?? new DefunError("NotFound", `${name} was not found (404)`)
+    );
   }
 
   const folder = url.pathname.replace(/\/(saved_model\.pb)?$/, "");

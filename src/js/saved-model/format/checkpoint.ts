@@ -10,6 +10,7 @@ import { bytesOf, decode, encode, type Message } from "./protobuf.js";
 import { copySlice, sliceKey } from "./slices.js";
 import { byteString, type Entry, readTable, writeTable } from "./table.js";
 import {
+  canRead,
   extentOf,
   isString,
   lengthsOf,
@@ -41,6 +42,7 @@ export class Checkpoint {
   readonly #entries: Map<string, BundleEntry>;
   readonly #shardCount: number;
   readonly #shards = new Map<number, ModelFile>();
+  readonly #seen = new Set<BundleEntry>();
 
   constructor(files: ModelFiles, index: Uint8Array) {
     this.#files = files;
@@ -55,6 +57,10 @@ export class Checkpoint {
       this.#index,
       () => new Map(entries.map(([key, value]) => [key, decode("BundleEntry", value)])),
     );
+  }
+
+  static open(files: ModelFiles): Promise<Checkpoint> {
+    return files.parse(INDEX_FILE, (index) => new Checkpoint(files, index));
   }
 
   /** The size of all the shards. */
@@ -92,8 +98,17 @@ export class Checkpoint {
     }
     const kind = parts[0].elements.constructor as new (length: number) => Stored["elements"];
     const whole = { ...described, elements: new kind(count) };
-    for (const part of parts) parsing(this.#index, () => copySlice(whole, part.slice, part.elements));
+    for (const part of parts)
+      parsing(this.#index, () => copySlice(whole, part.slice, part.elements));
     return whole;
+  }
+
+  /** Checks the entries that have not been read. */
+  async verifyRest(): Promise<void> {
+    for (const [key, entry] of this.#entries) {
+      const isWhole = entry.slices.length === 0 && canRead(entry.dtype);
+      if (isWhole && !this.#seen.has(entry)) await this.#read(entry, key);
+    }
   }
 
   /** The objects that the entries belong to. TensorFlow 1 does not record them. */
@@ -110,6 +125,7 @@ export class Checkpoint {
   }
 
   async #read(entry: BundleEntry, key: string): Promise<Stored["elements"]> {
+    this.#seen.add(entry);
     const { shard, offset, size, dtype } = entry;
     const { count } = parsing(this.#index, () => extentOf(entry.shape));
     const fits = isString(dtype) ? size >= count : size === count * widthOf(dtype);

@@ -12,12 +12,19 @@ export const LIMITS = {
   files: 10_000,
   /** Messages within messages, and functions that call functions. */
   nesting: 200,
+  /** Nodes that one function, with all that it reaches, comes to. */
+  nodes: 1_000_000,
+  /** Parts that one node is cut into. */
+  parts: 10_000,
 };
 
 export function checkLimit(what: string, amount: number, limit: number, unit = "bytes"): void {
   if (amount <= limit) return;
   const [asked, allowed] = [amount, limit].map((n) => n.toLocaleString("en"));
-  throw new DefunError("ResourceExhausted", `${what} has ${asked} ${unit}; the limit is ${allowed}`);
+  throw new DefunError(
+    "ResourceExhausted",
+    `${what} has ${asked} ${unit}; the limit is ${allowed}`,
+  );
 }
 
 /** The error for a file whose bytes are not what they should be. */

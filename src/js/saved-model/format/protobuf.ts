@@ -73,7 +73,12 @@ const SCALARS: { [T in keyof Scalars]: Codec<Scalars[T]> } = {
   int64: { wire: Varint, zero: 0n, read: (r) => BigInt(r.int64()), write: (w, v) => w.int64(v) },
   sint64: { wire: Varint, zero: 0n, read: (r) => BigInt(r.sint64()), write: (w, v) => w.sint64(v) },
   size: { wire: Varint, zero: 0, read: (r) => Number(r.int64()), write: (w, v) => w.int64(v) },
-  string: { wire: LengthDelimited, zero: "", read: (r) => r.string(), write: (w, v) => w.string(v) },
+  string: {
+    wire: LengthDelimited,
+    zero: "",
+    read: (r) => r.string(),
+    write: (w, v) => w.string(v),
+  },
 };
 
 interface Field {
@@ -105,9 +110,21 @@ function layoutOf(name: string): Layout {
   for (const [key, [number, type, kind]] of Object.entries(declared)) {
     const scalar: Codec<unknown> | undefined =
       kind === "map" ? undefined : SCALARS[type as keyof Scalars];
-    layout.fields.set(number, { key, number, kind, scalar, type: kind === "map" ? `=${type}` : type });
+    layout.fields.set(number, {
+      key,
+      number,
+      kind,
+      scalar,
+      type: kind === "map" ? `=${type}` : type,
+    });
     layout.defaults[key] =
-      kind === "repeated" ? NO_ITEMS : kind === "map" ? NO_ENTRIES : kind ? undefined : scalar?.zero;
+      kind === "repeated"
+        ? NO_ITEMS
+        : kind === "map"
+          ? NO_ENTRIES
+          : kind
+            ? undefined
+            : scalar?.zero;
   }
   layouts.set(name, layout);
   return layout;

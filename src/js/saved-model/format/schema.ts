@@ -31,8 +31,10 @@ export const schema = {
     restore: [3, "string"],
     version: [7, "int32"],
   },
-  Collection: { nodes: [1, "Names"], any: [5, "AnyList"] },
+  Collection: { nodes: [1, "Names"], bytes: [2, "BytesList"], any: [5, "AnyList"] },
   Names: { values: [1, "string", "repeated"] },
+  BytesList: { values: [1, "bytes", "repeated"] },
+  VariableDef: { tensor: [1, "string"] },
   AnyList: { values: [1, "Any", "repeated"] },
   Any: { value: [2, "bytes"] },
   SignatureDef: {
@@ -44,7 +46,11 @@ export const schema = {
   AssetFile: { tensor: [1, "TensorInfo"], filename: [2, "string"] },
 
   // Graphs.
-  GraphDef: { nodes: [1, "NodeDef", "repeated"], library: [2, "Library"], versions: [4, "Version"] },
+  GraphDef: {
+    nodes: [1, "NodeDef", "repeated"],
+    library: [2, "Library"],
+    versions: [4, "Version"],
+  },
   Library: { functions: [1, "FunctionDef", "repeated"] },
   FunctionDef: {
     signature: [1, "OpDef"],
@@ -71,7 +77,10 @@ export const schema = {
     op: [2, "string"],
     inputs: [3, "string", "repeated"],
     attrs: [5, "Attr", "map"],
+    host: [9001, "HostOp"],
   },
+  /** The structures of a callback's arguments and of its result. */
+  HostOp: { inputs: [1, "Value"], outputs: [2, "Value"] },
   Attr: {
     list: [1, "AttrList"],
     s: [2, "bytes", "optional"],
@@ -129,7 +138,13 @@ export const schema = {
   UserObject: { identifier: [1, "string"], version: [2, "Version"] },
   SavedAsset: { index: [1, "int32"] },
   SavedFunction: { traces: [1, "string", "repeated"], spec: [2, "FunctionSpec"] },
-  FunctionSpec: { argspec: [1, "Value"], isMethod: [2, "bool"], inputSignature: [5, "Value"] },
+  FunctionSpec: {
+    argspec: [1, "Value"],
+    isMethod: [2, "bool"],
+    inputSignature: [5, "Value"],
+    /** The function takes no keywords. */
+    fromJavaScript: [9001, "bool"],
+  },
   SavedVariable: {
     dtype: [1, "int32"],
     shape: [2, "Shape"],
@@ -143,7 +158,13 @@ export const schema = {
     spec: [4, "FunctionSpec"],
   },
   SavedConstant: { node: [1, "string"] },
-  SavedTrace: { captures: [2, "int32", "repeated"], inputs: [3, "Value"], outputs: [4, "Value"] },
+  SavedTrace: {
+    captures: [2, "int32", "repeated"],
+    inputs: [3, "Value"],
+    outputs: [4, "Value"],
+    /** It was traced inside a module's call with `training`. */
+    training: [9001, "bool"],
+  },
 
   // The structure of arguments and results.
   Value: {
@@ -169,6 +190,12 @@ export const schema = {
     order: [9002, "string", "repeated"],
     /** The object that an argument was, where its identity chose the trace. */
     object: [9003, "int32", "optional"],
+    /** A composite's meta, or the keys of a Map. */
+    meta: [9004, "Value"],
+    /** What a handle holds. */
+    held: [9005, "TensorSpec"],
+    /** The earlier leaf that was the same variable. */
+    alias: [9006, "int32", "optional"],
   },
   Values: { values: [1, "Value", "repeated"] },
   Dict: { fields: [1, "Value", "map"] },

@@ -67,6 +67,7 @@ function layoutOf(type: number): Layout {
 }
 
 export const isString = (type: number): boolean => typeName(type) === "string";
+export const canRead = (type: number): boolean => isString(type) || typeName(type) in LAYOUTS;
 /** The bytes that an element takes in a file; for a string, the least. */
 export const widthOf = (type: number): number =>
   isString(type) ? 1 : layoutOf(type).array.BYTES_PER_ELEMENT;

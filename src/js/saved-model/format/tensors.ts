@@ -1,0 +1,27 @@
+// Tensors and specs, between the core and files.
+import { CODES, EagerTensor, PackedStrings, Spec, type Tensor, toDims } from "../../core.js";
+import { type Dims, dimsOf, dtypeOf } from "./dtypes.js";
+import type { Message } from "./protobuf.js";
+import type { Stored } from "./values.js";
+
+const checkedDims = (dims: Dims) =>
+  toDims("a shape in the model", dims?.map((size) => (size === -1 ? null : size)) ?? null);
+
+export function tensorOf({ dtype, shape, elements }: Stored): EagerTensor {
+  const storage = Array.isArray(elements) ? PackedStrings.of(elements) : elements;
+  return new EagerTensor(CODES[dtype], checkedDims(shape)!, storage);
+}
+
+/** The elements that a tensor or a variable has now. */
+export function storedOf(tensor: Tensor): Stored {
+  const value = tensor.concrete("save");
+  const { dtype, dims: shape, storage } = value;
+  return { dtype, shape, elements: storage instanceof PackedStrings ? value.bytes() : storage };
+}
+
+/** A file gives the shape of a handle itself, which says nothing of what it holds. */
+export function specIn(type: number, shape: Message<"Shape"> | undefined, name?: string): Spec {
+  const dtype = dtypeOf(type);
+  const isHandle = dtype === "resource" || dtype === "variant";
+  return new Spec(CODES[dtype], isHandle ? null : checkedDims(dimsOf(shape)), 0, name);
+}

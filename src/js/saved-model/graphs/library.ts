@@ -1,0 +1,233 @@
+// The functions of a model. Each becomes a graph of the core when it is first needed, through the
+// same builder and checks as a traced one.
+import {
+  addParameter,
+  type Attrs,
+  check,
+  core,
+  DefunError,
+  finish,
+  Graph,
+  initScope,
+  inScope,
+  isHandle,
+  precondition,
+  type Shaped,
+  type Spec,
+  specOf,
+  specText,
+  staged,
+  stageSpecs,
+  Tensor,
+} from "../../core.js";
+import { typeNumber } from "../format/dtypes.js";
+import { checkLimit, damaged, LIMITS, parsing } from "../format/limits.js";
+import type { Message } from "../format/protobuf.js";
+import { specIn } from "../format/tensors.js";
+import {
+  calleesOf,
+  type Definition,
+  functionDefinition,
+  isControl,
+  type NodeDef,
+  neededNodes,
+  parseEdge,
+} from "./definition.js";
+import { lackOf, perform } from "./operations.js";
+import { call } from "./rewrites/control.js";
+import { type Outputs, Step } from "./step.js";
+
+/** What nodes may need from the rest of a model. */
+export interface Surroundings {
+  /** What messages call the model's file. */
+  file: string;
+  /** The attributes of the op that a saved host op becomes. */
+  hostAttrs(node: NodeDef): Attrs;
+  /** The content of the asset that has this path, and what messages call it. */
+  asset(path: string): { bytes: Uint8Array; origin: string };
+}
+
+function outputAt(values: ReadonlyMap<string, Outputs>, edge: string): Tensor {
+  const { node, output, index } = parseEdge(edge);
+  const outputs = values.get(node) ?? [];
+  const named = !(outputs instanceof Tensor || Array.isArray(outputs));
+  const list = outputs instanceof Tensor ? [outputs] : Object.values(outputs);
+  const found = list[named && output ? Object.keys(outputs).indexOf(output) : index];
+  if (!found) throw new Error(`nothing gives ${JSON.stringify(edge)} before it is used`);
+  return found;
+}
+
+export class Library {
+  readonly #functions: Map<string, Message<"FunctionDef">>;
+  /** By the function's name and the specs of its parameters. */
+  readonly #graphs = new Map<string, Graph>();
+  /** The graphs that the outermost open `build` has begun, and whether one has called itself. */
+  #begun: Graph[] = [];
+  #recurses = false;
+  #depth = 0;
+  #steps = 0;
+  #disposed = false;
+
+  constructor(
+    functions: readonly Message<"FunctionDef">[],
+    readonly model: Surroundings,
+  ) {
+    this.#functions = new Map(functions.map((def) => [def.signature?.name ?? "", def]));
+  }
+
+  #function(name: string): Message<"FunctionDef"> {
+    const def = this.#functions.get(name);
+    if (def?.signature) return def;
+    throw damaged(this.model.file, `it lacks the function ${JSON.stringify(name)}`);
+  }
+
+  definition(name: string): Definition {
+    return functionDefinition(this.#function(name));
+  }
+
+  /** The shape that a function was traced for, for each parameter where the file has it. */
+  declaredShapes(name: string): (Message<"Shape"> | undefined)[] {
+    const { signature, attrs, argAttrs } = this.#function(name);
+    const own = new Map(argAttrs.map(({ index, value }) => [index, value?.attrs]));
+    return signature!.inputs.map(
+      (_, i) =>
+        own.get(i)?.get("_output_shapes")?.list?.shape[0] ??
+        attrs.get("_input_shapes")?.list?.shape[i],
+    );
+  }
+
+  /** The specs to build a function for, when it is given `inputs`. */
+  parameterSpecs(name: string, inputs: readonly Shaped[]): Spec[] {
+    const shapes = this.declaredShapes(name);
+    return inputs.map((input, i) =>
+      isHandle(input.code) || !shapes[i]
+        ? specOf(input)
+        : specIn(typeNumber(input.dtype), shapes[i]),
+    );
+  }
+
+  /** All that defun lacks to run a definition and the functions that it reaches. */
+  lacks(root: Definition): string[] {
+    const lacks = new Set<string>();
+    const reached = new Set<Definition | string>([root]);
+    for (const item of reached) {
+      const definition = typeof item === "string" ? this.definition(item) : item;
+      for (const node of parsing(this.model.file, () => neededNodes(definition))) {
+        const lack = this.#functions.has(node.op) ? void reached.add(node.op) : lackOf(node);
+        if (lack) lacks.add(lack);
+        else for (const callee of calleesOf(node)) reached.add(callee);
+      }
+    }
+    return [...lacks].sort();
+  }
+
+  #perform(def: NodeDef, values: ReadonlyMap<string, Outputs>): Outputs {
+    checkLimit(`a function in ${this.model.file}`, ++this.#steps, LIMITS.nodes, "nodes or more");
+    const step = new Step(def, this);
+    const inputs = def.inputs.filter((edge) => !isControl(edge)).map((e) => outputAt(values, e));
+    if (!this.#functions.has(def.op)) return perform(step, inputs);
+    // TensorFlow 1 calls a function by using it as an op.
+    const results = call(step, def.op, inputs);
+    const { outputs } = this.#function(def.op).signature!;
+    return Object.fromEntries(outputs.map(({ name }, i) => [name, results[i]]));
+  }
+
+  /** Applies the ops of a definition to `inputs`, eagerly or in the graph that is being built. */
+  inline(definition: Definition, inputs: readonly Tensor[]): Tensor[] {
+    const { file } = this.model;
+    const { name, parameters, results } = definition;
+    checkLimit(file, this.#depth + 1, LIMITS.nesting, "or more functions within each other");
+    if (inputs.length !== parameters.length) {
+      throw damaged(file, `${name} takes ${parameters.length} tensors, and gets ${inputs.length}`);
+    }
+    const values = new Map<string, Outputs>();
+    parameters.forEach((edge, i) => {
+      const { node, index } = parseEdge(edge);
+      values.set(node, Object.assign(values.get(node) ?? [], { [index]: inputs[i] }));
+    });
+
+    if (this.#depth++ === 0) this.#steps = 0;
+    let place = name;
+    try {
+      return parsing(file, () => {
+        for (const def of neededNodes(definition)) {
+          place = `node ${def.name} (${def.op}) of ${name}`;
+          values.set(def.name, this.#perform(def, values));
+        }
+        return results.map((edge) => outputAt(values, edge));
+      });
+    } catch (error) {
+      const { code, message } = error as DefunError;
+      if (message.endsWith(` in ${file}`)) throw error;
+      throw new DefunError(code, `${message}\n  at ${place} in ${file}`);
+    } finally {
+      this.#depth--;
+    }
+  }
+
+  #fill(graph: Graph, specs: readonly Spec[], names: readonly string[], body: Body): void {
+    this.#begun.push(graph);
+    initScope(() =>
+      inScope(graph, "function", () => {
+        finish(body(specs.map((spec, i) => addParameter(spec, names[i]))));
+      }),
+    );
+  }
+
+  /**
+   * The graph of a function, which the library owns. Given `results`, it may be one that is still
+   * being built: the function calls itself.
+   */
+  graph(name: string, specs: readonly Spec[], results?: () => Spec[]): Graph {
+    const key = `${specs.map(specText).join(" ")} ${name}`;
+    const known = this.#graphs.get(key);
+    if (known && known.level < 0) return known;
+    if (known && results) {
+      this.#recurses = true;
+      staged(() => core.declareResults(known.pointer, stageSpecs(results())));
+      return known;
+    }
+    const definition = this.definition(name);
+    const graph = Graph.newFunction(definition.name);
+    // A branch that is reached from within itself is built again, and that copy has a key too.
+    this.#graphs.set(known ? `copy ${this.#graphs.size}` : key, graph);
+    this.#fill(graph, specs, definition.parameters, (inputs) => this.inline(definition, inputs));
+    return graph;
+  }
+
+  /** Calls `callback`, which uses `inline` or `graph`. If it fails, what it has built is freed. */
+  building<T>(callback: () => T): T {
+    if (this.#disposed) throw precondition("the model was used after it was disposed");
+    this.#begun = [];
+    this.#recurses = false;
+    try {
+      const result = callback();
+      if (this.#recurses)
+        for (const graph of this.#begun) check(core.closeRecursion(graph.pointer));
+      return result;
+    } catch (error) {
+      if (this.#recurses) for (const graph of this.#begun) core.groupRecursion(graph.pointer);
+      for (const [key, graph] of this.#graphs)
+        if (this.#begun.includes(graph)) this.#graphs.delete(key);
+      for (const graph of this.#begun) graph.release();
+      throw error;
+    }
+  }
+
+  /** A new function of `specs`, which the caller owns. */
+  build(name: string, specs: readonly Spec[], names: readonly string[], body: Body): Graph {
+    return this.building(() => {
+      const graph = Graph.newFunction(name);
+      this.#fill(graph, specs, names, body);
+      return graph;
+    });
+  }
+
+  dispose(): void {
+    this.#disposed = true;
+    for (const graph of this.#graphs.values()) graph.release();
+    this.#graphs.clear();
+  }
+}
+
+type Body = (parameters: Tensor[]) => readonly Tensor[];

@@ -1,0 +1,42 @@
+// Which of TensorFlow's ops defun can run, and how.
+import { type Op, ops, type Tensor } from "../../core.js";
+import { canHold, isOurs, typeName } from "../format/dtypes.js";
+import type { NodeDef } from "./definition.js";
+import { control } from "./rewrites/control.js";
+import { layout } from "./rewrites/layout.js";
+import { math } from "./rewrites/math.js";
+import { nn } from "./rewrites/nn.js";
+import { state } from "./rewrites/state.js";
+import type { Outputs, Rewrite, Step } from "./step.js";
+
+const rewrites = new Map<string, Rewrite>(
+  [control, layout, math, nn, state].flatMap((family) => Object.entries(family)),
+);
+
+const coreOp = (name: string) => (ops as Record<string, Op | undefined>)[name];
+
+/** Ops that compute nothing on their elements, and so can carry a narrow type in a wider one. */
+const CARRIERS =
+  /^(Const|Identity|IdentityN|ReadVariableOp|ResourceGather|GatherV2|Reshape|Transpose|Shape|(Stateful)?PartitionedCall)$/;
+
+/** What defun lacks to run a node of an op, if anything: "Cholesky", or "Mul on float16". */
+export function lackOf({ op, attrs, host }: NodeDef): string | undefined {
+  if (op.startsWith("PyFunc") && !host) return `${op} (a Python callback)`;
+  if (!rewrites.has(op) && !coreOp(op)) return op;
+  for (const [name, { type, list }] of attrs) {
+    const allowed = name === "SrcT" || CARRIERS.test(op) ? canHold : isOurs;
+    const odd = (type === undefined ? list?.type : [type])?.find((type) => !allowed(type));
+    if (odd !== undefined) return `${op} on ${typeName(odd)}`;
+  }
+  return undefined;
+}
+
+export function perform(step: Step, inputs: Tensor[]): Outputs {
+  const rewrite = rewrites.get(step.def.op);
+  if (rewrite) return rewrite(step, ...inputs);
+  const op = coreOp(step.def.op)!;
+  const results = step.as(op, inputs);
+  const { outputs } = op.info;
+  if (outputs.length < 2) return results;
+  return Object.fromEntries(outputs.map(({ name }, i) => [name, results[i]]));
+}

@@ -1,0 +1,116 @@
+// Arithmetic that is a formula over the core's ops.
+import {
+  addN,
+  apply,
+  applyAll,
+  argWhere,
+  concat,
+  size,
+  tensor,
+  ops,
+  range,
+  rank,
+  scatterUpdate,
+  shape,
+  type Tensor,
+  where,
+  zeros,
+} from "../../../core.js";
+import type { Rewrite, Rewrites } from "../step.js";
+
+const isFloat = (x: Tensor) => x.dtype.startsWith("float");
+
+/** Rounds towards zero. */
+function truncatedQuotient(x: Tensor, y: Tensor): Tensor {
+  const down = x.floorDiv(y);
+  return where(down.less(0).logicalAnd(x.mod(y).notEqual(0)), down.add(1), down);
+}
+
+/** Has the sign of `x`. */
+const truncatedRemainder: Rewrite = (_, x, y) => x.abs().mod(y.abs()).mul(x.sign());
+
+/** `f(x, y)`, but 0 wherever `x` is, in its gradient too. */
+const unlessZero = (x: Tensor, y: Tensor, f: (x: Tensor, y: Tensor) => Tensor) =>
+  where(x.equal(0), 0, f(x, where(x.equal(0), 1, y)));
+
+function checkNumerics(x: Tensor, message: string): Tensor {
+  const text = tensor(`${message}: the tensor has NaN or infinite values`);
+  applyAll(ops.Assert, [x.isFinite().all(), text]);
+  return x;
+}
+
+/** `x` with axes of size 1 added at its end, until it has the rank of `like`. */
+export function alignedWith(x: Tensor, like: Tensor): Tensor {
+  if (x.dims && like.dims) {
+    return like.dims.slice(x.dims.length).reduce((y) => y.expandDims(-1), x);
+  }
+  const ones = range(rank(like).sub(rank(x))).onesLike();
+  return x.reshape(concat([shape(x), ones], 0));
+}
+
+/** Later entries win. */
+const dynamicStitch: Rewrite = (_, ...inputs) => {
+  const indices = inputs.slice(0, inputs.length / 2);
+  const data = inputs.slice(inputs.length / 2);
+  const row = shape(data[0]).slice([rank(indices[0])]);
+  const rows = data.map((x, i) => x.reshape(concat([[size(indices[i])], row], 0)));
+  const positions = concat(
+    indices.map((x) => x.reshape([-1])),
+    0,
+  );
+  const count = positions.max().maximum(-1).add(1);
+  const empty = zeros(concat([[count], row], 0), data[0].dtype);
+  return scatterUpdate(empty, positions.expandDims(1), concat(rows, 0));
+};
+
+const segmentCount = (ids: Tensor) => ids.max().maximum(-1).add(1);
+
+const add: Rewrite = (step, x, y) => {
+  if (x.dtype !== "string") return step.as(ops.AddV2, [x, y]);
+  const both = apply(ops.BroadcastArgs, [shape(x), shape(y)]);
+  return apply(ops.StringJoin, [x.broadcastTo(both), y.broadcastTo(both)]);
+};
+
+const batchMatMul: Rewrite = (step, x, y) => step.as(ops.BatchMatMulV2, [x, y]);
+
+export const math: Rewrites = {
+  Add: add,
+  AccumulateNV2: (_, ...terms) => addN(terms),
+  BatchMatMul: batchMatMul,
+  BatchMatMulV3: (step, x, y) =>
+    batchMatMul(step, x.cast(step.dtype("Tout")), y.cast(step.dtype("Tout"))),
+  CheckNumerics: (step, x) => checkNumerics(x, step.text("message")),
+  ClipByValue: (_, x, low, high) => x.minimum(high).maximum(low),
+  Div: (_, x, y) => (isFloat(x) ? x.div(y) : truncatedQuotient(x, y)),
+  TruncateDiv: (_, x, y) => truncatedQuotient(x, y),
+  Mod: truncatedRemainder,
+  TruncateMod: truncatedRemainder,
+  Inv: (_, x) => x.reciprocal(),
+  Rint: (_, x) => x.round(),
+  L2Loss: (_, x) => x.square().sum().div(2),
+  MulNoNan: (_, x, y) => unlessZero(y, x, (y, x) => x.mul(y)),
+  Xdivy: (_, x, y) => unlessZero(x, y, (x, y) => x.div(y)),
+  Xlogy: (_, x, y) => unlessZero(x, y, (x, y) => x.mul(y.log())),
+  Xlog1py: (_, x, y) => unlessZero(x, y, (x, y) => x.mul(y.log1p())),
+  Select: (_, condition, x, y) => where(alignedWith(condition, x), x, y),
+
+  ReciprocalGrad: (_, y, dy) => dy.mul(y.square()).neg(),
+  SqrtGrad: (_, y, dy) => dy.mul(0.5).div(y),
+  RsqrtGrad: (_, y, dy) => dy.mul(-0.5).mul(y.square().mul(y)),
+
+  DynamicStitch: dynamicStitch,
+  ParallelDynamicStitch: dynamicStitch,
+  DynamicPartition: (step, x, parts) =>
+    Array.from({ length: step.count("num_partitions") }, (_, i) =>
+      x.gatherNd(argWhere(parts.equal(i))),
+    ),
+  UnsortedSegmentMin: (_, x, ids, count) => {
+    // For integers, -1 - x also swaps the two values that an empty segment can get.
+    const flip = (y: Tensor) => (isFloat(y) ? y.neg() : y.neg().sub(1));
+    return flip(flip(x).segmentMax(ids, count));
+  },
+  SegmentSum: (_, x, ids) => x.segmentSum(ids, segmentCount(ids)),
+  SegmentMean: (_, x, ids) => x.segmentMean(ids, segmentCount(ids)),
+  SparseSegmentSum: (_, x, rows, ids) => x.gather(rows).segmentSum(ids, segmentCount(ids)),
+  SparseSegmentMean: (_, x, rows, ids) => x.gather(rows).segmentMean(ids, segmentCount(ids)),
+};

@@ -1,0 +1,116 @@
+// Ops on variables, tables and random state. A variable of TensorFlow 1 arrives as the `Variable` itself.
+import {
+  apply,
+  applyAll,
+  type DType,
+  dtypeOf,
+  DefunError,
+  type Handle,
+  LINE_NUMBER,
+  nextSeed,
+  type Op,
+  readVocabulary,
+  scope,
+  WHOLE_LINE,
+  ops,
+  scatterAdd,
+  scatterUpdate,
+  shape,
+  type Tensor,
+  tensor,
+  toIndices,
+  type Variable,
+} from "../../../core.js";
+import type { Rewrite, Rewrites } from "../step.js";
+
+const PHILOX = 1;
+
+const read = (handle: Tensor, dtype: DType) => apply(ops.ReadVariableOp, [handle], { dtype });
+
+const assignWith =
+  (op: Op): Rewrite =>
+  (_, variable, value) =>
+    (variable as Variable).write(op, [value]);
+
+/** Assigns the variable what `change` makes of some of its rows. */
+const scatterWith =
+  (change: typeof scatterAdd): Rewrite =>
+  (_, handle, indices, updates) => {
+    const value = read(handle, updates.dtype);
+    const rows = updates.broadcastTo(shape(value.gather(indices)));
+    return applyAll(ops.AssignVariableOp, [handle, change(value, indices.expandDims(-1), rows)]);
+  };
+
+/** An op of TensorFlow 1 that takes a reference to a table, where its successor takes a handle. */
+const successor =
+  (op: Op): Rewrite =>
+  (step, ...inputs) =>
+    step.as(op, inputs);
+
+/** Tables are filled eagerly, while the model loads. */
+const fillFromFile: Rewrite = (step, table, path) => {
+  if (scope) throw new DefunError("Unimplemented", "only a model's initializer can read an asset");
+  // TensorFlow lets an initializer run twice.
+  if (apply(ops.LookupTableSizeV2, [table]).item<bigint>() > 0n) return [];
+  const { bytes, origin } = step.library.model.asset(path.item<string>());
+  const format = {
+    keyColumn: step.int("key_index", WHOLE_LINE),
+    valueColumn: step.int("value_index", LINE_NUMBER),
+    delimiter: step.text("delimiter", "\t"),
+    size: step.int("vocab_size", -1),
+    offset: step.attr("offset").i,
+    tensorflow: true,
+  };
+  readVocabulary(table as Handle, bytes, format, origin);
+  return [];
+};
+
+/** Random ops draw from defun's own state, which `random.setSeed` sets. */
+const drawn =
+  (op: Op): Rewrite =>
+  (step, shape, ...bounds) =>
+    step.as(op, [shape, nextSeed(), ...bounds]);
+
+/** Its key is the seed itself, as StatelessRandomGetKeyCounter is rewritten. */
+const keyed =
+  (op: Op): Rewrite =>
+  (step, shape, seed, _counter, _algorithm, ...bounds) =>
+    step.as(op, [shape, seed, ...bounds]);
+
+export const state: Rewrites = {
+  Assign: assignWith(ops.AssignVariableOp),
+  AssignAdd: assignWith(ops.AssignAddVariableOp),
+  AssignSub: assignWith(ops.AssignSubVariableOp),
+  VarIsInitializedOp: () => tensor(true),
+  IsVariableInitialized: () => tensor(true),
+  DisableCopyOnRead: () => [],
+  VariableShape: (step, handle) => step.as(ops.Shape, [read(handle, dtypeOf(handle.held))]),
+  ResourceGather(step, handle, indices) {
+    const axis = toIndices(step.int("batch_dims", 0), "gather");
+    return step.as(ops.GatherV2, [read(handle, step.dtype("dtype")), indices, axis]);
+  },
+  ResourceGatherNd: (step, handle, indices) => read(handle, step.dtype("dtype")).gatherNd(indices),
+  ResourceScatterUpdate: scatterWith(scatterUpdate),
+  ResourceScatterAdd: scatterWith(scatterAdd),
+  ResourceScatterSub: scatterWith((x, at, rows) => scatterAdd(x, at, (rows as Tensor).neg())),
+
+  InitializeTable: successor(ops.LookupTableImportV2),
+  InitializeTableV2: successor(ops.LookupTableImportV2),
+  InitializeTableFromTextFile: fillFromFile,
+  InitializeTableFromTextFileV2: fillFromFile,
+  LookupTableFind: successor(ops.LookupTableFindV2),
+  LookupTableSize: successor(ops.LookupTableSizeV2),
+
+  RandomUniform: drawn(ops.StatelessRandomUniform),
+  RandomUniformInt: drawn(ops.StatelessRandomUniformInt),
+  RandomStandardNormal: drawn(ops.StatelessRandomNormal),
+  TruncatedNormal: drawn(ops.StatelessTruncatedNormal),
+  Multinomial: (step, logits, count) =>
+    step.as(ops.StatelessMultinomial, [logits, count, nextSeed()]),
+  StatelessRandomGetKeyCounter: (_, seed) => ({ key: seed, counter: seed }),
+  StatelessRandomGetAlg: () => toIndices(PHILOX, "random"),
+  StatelessRandomUniformV2: keyed(ops.StatelessRandomUniform),
+  StatelessRandomUniformIntV2: keyed(ops.StatelessRandomUniformInt),
+  StatelessRandomNormalV2: keyed(ops.StatelessRandomNormal),
+  StatelessTruncatedNormalV2: keyed(ops.StatelessTruncatedNormal),
+};

@@ -1,0 +1,110 @@
+// One node of a file, while it is being turned into ops of ours.
+import {
+  addNode,
+  type AttrInfo,
+  type Attrs,
+  applyAll,
+  type DType,
+  type Op,
+  type Spec,
+  scope,
+  type Tensor,
+} from "../../core.js";
+import { dtypeOf, typeNumber } from "../format/dtypes.js";
+import { checkLimit, LIMITS } from "../format/limits.js";
+import { blank, text } from "../format/protobuf.js";
+import { specIn, tensorOf } from "../format/tensors.js";
+import { readConstant } from "../format/values.js";
+import type { NodeDef } from "./definition.js";
+import type { Library } from "./library.js";
+
+/** A node's outputs: one, a list, or several by TensorFlow's names and in its order. */
+export type Outputs = Tensor | readonly Tensor[] | Record<string, Tensor>;
+
+/** Builds an op of TensorFlow's that the core lacks, or has in another form. */
+export type Rewrite = (step: Step, ...inputs: Tensor[]) => Outputs;
+export type Rewrites = Record<string, Rewrite>;
+
+const NO_ATTR = blank("Attr");
+
+export class Step {
+  constructor(
+    readonly def: NodeDef,
+    readonly library: Library,
+  ) {}
+
+  attr(name: string) {
+    return this.def.attrs.get(name) ?? NO_ATTR;
+  }
+
+  int(name: string, fallback: number): number {
+    return Number(this.attr(name).i ?? fallback);
+  }
+
+  /** An attribute that says how many nodes or outputs to make. */
+  count(name: string, fallback = 0): number {
+    const count = this.int(name, fallback);
+    checkLimit(name, count, LIMITS.parts, "parts");
+    return count;
+  }
+
+  float(name: string, fallback: number): number {
+    return this.attr(name).f ?? fallback;
+  }
+
+  text(name: string, fallback = ""): string {
+    const { s } = this.attr(name);
+    return s ? text(s) : fallback;
+  }
+
+  dtype(name: string, fallback?: DType): DType {
+    return dtypeOf(this.attr(name).type ?? typeNumber(fallback ?? "")) as DType;
+  }
+
+  /** The specs that a list of types and a list of shapes give. */
+  specs(types: string, shapes: string): Spec[] {
+    const known = this.attr(shapes).list?.shape ?? [];
+    const any = { dims: [], unknownRank: true };
+    return this.attr(types).list?.type.map((type, i) => specIn(type, known[i] ?? any)) ?? [];
+  }
+
+  get channelsFirst(): boolean {
+    return this.text("data_format").startsWith("NC");
+  }
+
+  #value({ name, kind }: AttrInfo, inputs: readonly Tensor[]): Attrs[string] {
+    if (!this.def.attrs.has(name)) return undefined;
+    const attr = this.attr(name);
+    switch (kind) {
+      case "int":
+        return attr.i;
+      case "bool":
+        return attr.b;
+      case "float":
+        return attr.f;
+      case "string":
+        return attr.s;
+      case "choice":
+        return this.text(name);
+      case "dtype":
+        return this.dtype(name);
+      case "ints":
+        return attr.list?.i;
+      case "tensor":
+        return tensorOf(readConstant(attr.tensor ?? blank("Tensor")));
+      case "shape":
+        return specIn(this.attr("dtype").type ?? typeNumber(inputs[0].dtype), attr.shape);
+      default:
+        return undefined;
+    }
+  }
+
+  /** Applies `op` under this node's name, with those of its attributes that `op` has too. */
+  as(op: Op, inputs: readonly Tensor[], overrides?: Attrs): Tensor[] {
+    const own = op.info.attrs.map((info) => [info.name, this.#value(info, inputs)]);
+    const attrs = { ...Object.fromEntries(own), ...overrides };
+    if (!scope) return applyAll(op, inputs, attrs);
+    const { name } = this.def;
+    return addNode(op, inputs, attrs, { name, source: `node ${name}` }).outputs;
+  }
+}

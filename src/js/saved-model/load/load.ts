@@ -1,0 +1,139 @@
+// `load`: from a model's files to its objects.
+import {
+  addMembers,
+  type ConcreteFunction,
+  checkOptions,
+  DISPOSE,
+  describe,
+  invalid,
+  type Spec,
+  type Tensor,
+  type TensorLike,
+  type Variable,
+} from "../../core.js";
+import type { ModelFiles, ReadOptions } from "../files/files.js";
+import { reading, type Source } from "../files/source.js";
+import { Checkpoint } from "../format/checkpoint.js";
+import { parsing } from "../format/limits.js";
+import { SIGNATURES } from "../format/names.js";
+import type { Message } from "../format/protobuf.js";
+import { type Hosts, Model, readMetaGraph } from "./model.js";
+import { addVariableLists, LoadedObject, Objects } from "./objects.js";
+import { Resources } from "./resources.js";
+import { assetsOf, Session } from "./session.js";
+
+export interface LoadOptions extends ReadOptions {
+  /** The callback of each host op in the model, by its name. */
+  hosts?: Hosts;
+}
+
+type Named<T> = Record<string, T>;
+
+/** A function of named tensors, as TensorFlow Serving calls it. A sole input needs no name. */
+export interface LoadedSignature
+  extends ConcreteFunction<[inputs: Named<TensorLike> | TensorLike], Named<Tensor>> {
+  readonly inputs: Named<Spec>;
+  readonly outputs: Named<Spec>;
+}
+
+/** What every loaded model has, beside the properties that were saved. */
+export interface LoadedModel {
+  readonly signatures: Named<LoadedSignature>;
+  /** All of them, also those that only its functions refer to. */
+  readonly variables: Variable[];
+  readonly trainableVariables: Variable[];
+  /** Frees its functions, variables and tables now, without waiting for the garbage collector. */
+  dispose(): void;
+  [Symbol.dispose](): void;
+}
+
+interface Contents {
+  root: object;
+  variables: unknown[];
+}
+
+async function openCheckpoint(files: ModelFiles): Promise<Checkpoint> {
+  const checkpoint = await Checkpoint.open(files);
+  files.expect(checkpoint.bytes);
+  return checkpoint;
+}
+
+async function readObjects(model: Model, graph: Message<"ObjectGraph">): Promise<Contents> {
+  const resources = new Resources(model, graph);
+  const checkpoint = await openCheckpoint(model.files);
+  await resources.readVariables(checkpoint);
+  await checkpoint.verifyRest();
+  return parsing(model.file, () => {
+    resources.makeRest();
+    const variables = resources.variableIds.map((id) => resources.at(id));
+    return { root: new Objects(resources).revive(), variables };
+  });
+}
+
+async function readSession(model: Model): Promise<Contents> {
+  const session = new Session(model);
+  // A model with no variables has no checkpoint.
+  let checkpoint: Promise<Checkpoint> | undefined;
+  await session.readVariables(() => (checkpoint ??= openCheckpoint(model.files)));
+  await (await checkpoint)?.verifyRest();
+  return parsing(model.file, () => {
+    session.initialize();
+    const signatures = Object.fromEntries(session.signatures());
+    return {
+      root: Object.assign(new LoadedObject(), { signatures }),
+      variables: session.variables,
+    };
+  });
+}
+
+const models = new WeakSet<object>();
+
+export const isLoadedModel = (value: unknown): value is LoadedModel => models.has(value as object);
+
+function complete(model: Model, { root, variables }: Contents): object {
+  const { signatures = {}, then } = root as Named<unknown>;
+  if (typeof then === "function") {
+    throw invalid(
+      `${model.file} has a function called then, which a promise would call; rename it`,
+    );
+  }
+  const dispose = () => model.dispose();
+  const isTaken = Object.prototype.propertyIsEnumerable.call(root, "dispose");
+  addMembers(root, { [SIGNATURES]: signatures, [DISPOSE]: dispose, ...(!isTaken && { dispose }) });
+  addVariableLists(root, () => variables);
+  models.add(root);
+  return root;
+}
+
+async function read(files: ModelFiles, hosts: Hosts, made: Model[]): Promise<object> {
+  const meta = await readMetaGraph(files);
+  const model = new Model(files, meta, hosts);
+  made.push(model);
+  await model.readAssets(parsing(model.file, () => assetsOf(meta)).map((asset) => asset.filename));
+  const contents = meta.objects?.nodes.length
+    ? readObjects(model, meta.objects)
+    : readSession(model);
+  return complete(model, await contents);
+}
+
+/**
+ * Opens a SavedModel that defun or TensorFlow saved. `T` is what you know of its properties.
+ */
+export async function load<T = Named<unknown>>(
+  source: Source,
+  options: LoadOptions = {},
+): Promise<T & LoadedModel> {
+  checkOptions("load", options, ["hosts", "signal", "onProgress"]);
+  const { hosts = {} } = options;
+  if (typeof hosts !== "object" || hosts === null) {
+    throw invalid(`load: hosts must be an object of callbacks, got ${describe(hosts)}`);
+  }
+  const made: Model[] = [];
+  try {
+    const root = await reading("load", source, options, (files) => read(files, hosts, made));
+    return root as T & LoadedModel;
+  } catch (error) {
+    made[0]?.dispose();
+    throw error;
+  }
+}

@@ -1,0 +1,163 @@
+// A model's files, opened: what both kinds of SavedModel start from, and all that a load has made.
+import {
+  type Attrs,
+  checkFunction,
+  DefunError,
+  type DType,
+  Host,
+  LookupTable,
+  type Tensor,
+  tensor,
+  type Variable,
+  variable,
+  usualDefault,
+} from "../../core.js";
+import type { ModelFiles } from "../files/files.js";
+import { dtypeOf } from "../format/dtypes.js";
+import { damaged, parsing } from "../format/limits.js";
+import { assetFile, MODEL_FILE, staysInside } from "../format/paths.js";
+import { decode, type Message, text } from "../format/protobuf.js";
+import { FORMAT_VERSION } from "../format/schema.js";
+import { tensorOf } from "../format/tensors.js";
+import type { Stored } from "../format/values.js";
+import type { Definition, NodeDef } from "../graphs/definition.js";
+import { Library, type Surroundings } from "../graphs/library.js";
+import { StructureReader } from "./structure.js";
+
+/** The callbacks of a model's host ops, by their names. */
+export type Hosts = Readonly<Record<string, (...inputs: never[]) => unknown>>;
+
+/** A file that a model brings with it. */
+export class Asset {
+  constructor(
+    /** Its path below assets/. */
+    readonly name: string,
+    readonly bytes: Uint8Array,
+  ) {}
+}
+
+const hostName = (node: NodeDef) => text(node.attrs.get("token")?.s ?? new Uint8Array());
+
+/** The graph that TensorFlow Serving would use. */
+export async function readMetaGraph(files: ModelFiles): Promise<Message<"MetaGraph">> {
+  const file = files.describe(MODEL_FILE);
+  return files.parse(MODEL_FILE, (bytes) => {
+    const { metaGraphs } = parsing(file, () => decode("SavedModel", bytes));
+    const serves = ({ info }: Message<"MetaGraph">) => info?.tags.join() === "serve";
+    const meta = metaGraphs.find(serves) ?? metaGraphs[0];
+    if (!meta?.graph) throw damaged(file, bytes.length ? "it holds no graph" : "it is empty");
+    const version = meta.info?.formatVersion ?? 0;
+    if (version <= FORMAT_VERSION) return meta;
+    throw new DefunError(
+      "Unimplemented",
+      `${file} was saved by a later defun, in format ${version}; this one reads up to ` +
+        `${FORMAT_VERSION}. Update defun.`,
+    );
+  });
+}
+
+export class Model implements Surroundings {
+  readonly file: string;
+  readonly library: Library;
+  /** By their indices in the file. */
+  readonly assets: Asset[] = [];
+  readonly #made: { dispose(): void }[] = [];
+  readonly #tables = new Map<string, LookupTable>();
+  readonly #hosts: Hosts;
+
+  constructor(
+    readonly files: ModelFiles,
+    readonly meta: Message<"MetaGraph">,
+    hosts: Hosts,
+  ) {
+    this.file = files.describe(MODEL_FILE);
+    this.#hosts = { ...hosts };
+    const functions = meta.graph?.library?.functions ?? [];
+    this.#checkHosts(functions.flatMap(({ nodes }) => nodes.filter((node) => node.host)));
+    this.library = this.own(new Library(functions, this));
+  }
+
+  #checkHosts(nodes: readonly NodeDef[]): void {
+    const names = [...new Set(nodes.map(hostName))];
+    const missing = names.filter((name) => !Object.hasOwn(this.#hosts, name));
+    if (missing.length > 0) {
+      throw new DefunError(
+        "NotFound",
+        `${this.file} has host ops whose callbacks were not given: ${missing.join(", ")}. ` +
+          "Give each by its name: load(source, {hosts: {name: callback}}).",
+      );
+    }
+    for (const name of names) checkFunction("load", `hosts.${name}`, this.#hosts[name]);
+  }
+
+  hostAttrs(node: NodeDef): Attrs {
+    const name = hostName(node);
+    const inputs = new StructureReader().read(node.host?.inputs);
+    const outputs = new StructureReader().signature(node.host?.outputs);
+    return { token: new Host(this.#hosts[name], name, inputs, outputs), Tout: outputs.leaves };
+  }
+
+  /** `names` are those of the assets, in the order of their indices. */
+  async readAssets(names: readonly string[]): Promise<void> {
+    const read = new Map<string, Asset>();
+    for (const name of names) {
+      if (!staysInside(name)) {
+        throw damaged(this.file, `its asset ${JSON.stringify(name)} leads outside its folder`);
+      }
+      if (!read.has(name)) read.set(name, new Asset(name, await this.files.asset(assetFile(name))));
+      this.assets.push(read.get(name)!);
+    }
+  }
+
+  /** What a function gets for an asset: its path in the model. */
+  pathOf(asset: Asset): Tensor {
+    return tensor(assetFile(asset.name));
+  }
+
+  asset(path: string) {
+    const found = this.assets.find(({ name }) => assetFile(name) === path);
+    if (found) return { bytes: found.bytes, origin: this.files.describe(path) };
+    throw new DefunError(
+      "NotFound",
+      `${this.file} reads ${JSON.stringify(path)}, which is not among its assets. Save it again ` +
+        "with that file as a tf.saved_model.Asset.",
+    );
+  }
+
+  /** Has `thing` freed with the model. */
+  own<T extends { dispose(): void }>(thing: T): T {
+    this.#made.push(thing);
+    return thing;
+  }
+
+  variable(value: Stored, name: string, trainable: boolean): Variable {
+    return this.own(variable(tensorOf(value), { name, trainable }));
+  }
+
+  /** The table that a HashTableV2 node makes. Nodes that have one `shared_name` share it. */
+  table(node: NodeDef, defaultValue?: Tensor): LookupTable {
+    const [keys, values] = ["key_dtype", "value_dtype"].map(
+      (name) => dtypeOf(node.attrs.get(name)?.type ?? 0) as DType,
+    );
+    const shared = text(node.attrs.get("shared_name")?.s ?? new Uint8Array());
+    const table =
+      this.#tables.get(shared) ??
+      this.own(
+        new LookupTable(keys, defaultValue ?? tensor(usualDefault(values), { dtype: values })),
+      );
+    if (shared) this.#tables.set(shared, table);
+    return table;
+  }
+
+  /** Runs a definition once, eagerly. Gives what defun lacks for that, if it cannot. */
+  initialize(definition: Definition, inputs: readonly Tensor[]): string[] {
+    const { library } = this;
+    const lacks = library.lacks(definition);
+    if (lacks.length === 0) library.building(() => library.inline(definition, inputs));
+    return lacks;
+  }
+
+  dispose(): void {
+    for (const thing of this.#made.splice(0)) thing.dispose();
+  }
+}

@@ -1,0 +1,162 @@
+// The objects of a TensorFlow 2 model, made into JavaScript's.
+import { Identified, type Structure, Variable } from "../../core.js";
+import { damaged } from "../format/limits.js";
+import { CALL, IDENTIFIERS } from "../format/names.js";
+import type { Message } from "../format/protobuf.js";
+import { Convention } from "./convention.js";
+import { Dispatcher, makeLoaded } from "./function.js";
+import { childOf, descendants, propertiesOf } from "./object-graph.js";
+import type { Resources } from "./resources.js";
+import { StructureReader } from "./structure.js";
+import { LoadedTrace, namedInputs, type Saved, SignatureTrace } from "./trace.js";
+
+type SavedObject = Message<"SavedObject">;
+
+/** What an instance of a class loads as. */
+export class LoadedObject extends Identified {}
+
+const CLASSES = new Map<string, string>([
+  [IDENTIFIERS.list, "Array"],
+  [IDENTIFIERS.tuple, "Array"],
+  [IDENTIFIERS.dict, "Object"],
+  [IDENTIFIERS.signatures, "Object"],
+]);
+
+/** An own property, whatever its name and whatever the object has under that name already. */
+export function define(object: object, name: string, value: unknown): void {
+  if (object instanceof Map) {
+    object.set(name, value);
+    return;
+  }
+  const property = { value, writable: true, enumerable: true, configurable: true };
+  Reflect.defineProperty(object, name, property);
+}
+
+/** Gives `object` the lists that a module has, unless it has properties of those names. */
+export function addVariableLists(object: object, all: () => unknown[]): void {
+  const variables = () => all().filter((item) => item instanceof Variable);
+  const lists = {
+    variables,
+    trainableVariables: () => variables().filter((variable) => variable.trainable),
+  };
+  for (const [name, get] of Object.entries(lists)) {
+    if (!Object.hasOwn(object, name))
+      Object.defineProperty(object, name, { get, configurable: true });
+  }
+}
+
+export class Objects {
+  readonly #resources: Resources;
+  readonly #nodes: readonly SavedObject[];
+  readonly #made = new Map<number, unknown>();
+  /** Objects may refer to each other in cycles, so each is made empty, and filled from here. */
+  readonly #unfinished: (() => void)[] = [];
+
+  constructor(resources: Resources) {
+    this.#resources = resources;
+    this.#nodes = resources.graph.nodes;
+  }
+
+  /** The root, with everything below it. */
+  revive(): object {
+    const { model } = this.#resources;
+    const root = this.#nodes[0].object && this.#at(0);
+    if (!root) throw damaged(model.file, "its root is not an object");
+    for (const finish of this.#unfinished) finish();
+    return root;
+  }
+
+  #at(id: number): unknown {
+    const node = this.#nodes[id];
+    if (!node) throw damaged(this.#resources.model.file, `it lacks its object number ${id}`);
+    if (!this.#made.has(id)) this.#made.set(id, this.#resources.at(id) ?? this.#make(id, node));
+    return this.#made.get(id);
+  }
+
+  #make(id: number, node: SavedObject): unknown {
+    if (node.function) return this.#function(node.function);
+    if (node.concrete) {
+      const convention = new Convention(node.concrete.spec);
+      return this.#trace(node.concrete.trace, convention).concrete;
+    }
+    if (!node.object) return undefined;
+    const object = this.#container(node);
+    const isModule = object instanceof LoadedObject || typeof object === "function";
+    const isSignatures = node.object.identifier === IDENTIFIERS.signatures;
+    this.#unfinished.push(() => {
+      for (const child of propertiesOf(node)) {
+        const value = isSignatures ? this.#signature(child) : this.#at(child.id);
+        if (value !== undefined) define(object, child.name, value);
+      }
+      const below = () => [...descendants(this.#nodes, id)].map((id) => this.#resources.at(id));
+      if (isModule && id > 0) addVariableLists(object, below);
+    });
+    return object;
+  }
+
+  #container(node: SavedObject): object {
+    const call = this.#nodes[childOf(node, CALL) ?? -1];
+    if (call?.function) return this.#function(call.function);
+    if (call?.concrete)
+      return this.#function({ traces: [call.concrete.trace], spec: call.concrete.spec });
+    const name = node.className || CLASSES.get(node.object!.identifier);
+    if (name === "Array") return [];
+    if (name === "Map") return new Map();
+    return name === "Object" ? {} : new LoadedObject();
+  }
+
+  #function({ traces, spec }: Message<"SavedFunction">): object {
+    const { library } = this.#resources.model;
+    const name = traces.length > 0 ? library.definition(traces[0]).name : "the function";
+    const dispatcher = new Dispatcher(name, new Convention(spec));
+    this.#unfinished.push(() =>
+      dispatcher.add(traces.map((trace) => this.#trace(trace, dispatcher.convention))),
+    );
+    return makeLoaded(dispatcher);
+  }
+
+  #read(name: string, convention: Convention): [Saved, StructureReader] {
+    const { library } = this.#resources.model;
+    const saved = this.#resources.trace(name);
+    const { captures, lacks } = this.#resources.capturesOf(name);
+    // An argument that goes by identity is never a concrete function, so this does not recurse.
+    const objectAt = (id: number) => (this.#nodes[id]?.concrete ? null : this.#at(id));
+    const [inputs, outputs] = [new StructureReader(objectAt), new StructureReader(objectAt)];
+    const [positional, keywords] = itemsOf(inputs.read(saved.inputs));
+    const definition = library.definition(name);
+    const read: Saved = {
+      name: definition.name,
+      library,
+      definition,
+      captures,
+      positional: itemsOf(positional),
+      keywords: itemsOf(keywords).length > 0 ? keywords : undefined,
+      leaves: inputs.leaves,
+      outputs: outputs.signature(saved.outputs),
+      lacks: [...lacks, ...inputs.lacks, ...outputs.lacks],
+      convention,
+    };
+    return [read, inputs];
+  }
+
+  #trace(name: string, convention: Convention): LoadedTrace {
+    const [saved, { pinned, aliases }] = this.#read(name, convention);
+    const trace = this.#resources.model.own(new LoadedTrace(saved));
+    trace.training = this.#resources.trace(name).training;
+    for (const [leaf, serial] of pinned) trace.pinned.set(leaf, serial);
+    for (const [leaf, earlier] of aliases) trace.aliases.set(leaf, earlier);
+    return trace;
+  }
+
+  #signature({ id, name }: Message<"Child">): unknown {
+    const concrete = this.#nodes[id]?.concrete;
+    if (!concrete) return this.#at(id);
+    const [saved] = this.#read(concrete.trace, new Convention(undefined));
+    const keywords = namedInputs(saved.leaves.map((spec, i) => concrete.keywords[i] ?? spec.name));
+    const trace = new SignatureTrace({ ...saved, name, positional: [], keywords });
+    return this.#resources.model.own(trace).concrete;
+  }
+}
+
+const itemsOf = (structure: Structure | undefined) =>
+  structure && "items" in structure ? structure.items : [];

@@ -1,0 +1,131 @@
+// What the functions of a TensorFlow 2 model capture: variables, constants, assets and tables.
+import { describe, fits, LookupTable, randomState, Tensor, Variable } from "../../core.js";
+import { type Checkpoint, VARIABLE_VALUE } from "../format/checkpoint.js";
+import { typeName } from "../format/dtypes.js";
+import { damaged } from "../format/limits.js";
+import { CREATE, DEFAULT_VALUE, INITIALIZE, RANDOM_STATE } from "../format/names.js";
+import { INDEX_FILE } from "../format/paths.js";
+import { blank, type Message } from "../format/protobuf.js";
+import { specIn, tensorOf } from "../format/tensors.js";
+import { canRead, readConstant } from "../format/values.js";
+import { Asset, type Model } from "./model.js";
+import { childOf, descendants } from "./object-graph.js";
+
+type SavedObject = Message<"SavedObject">;
+
+/** In the place of something that defun cannot have: what it lacks for that. */
+type Lacks = readonly string[];
+type Resource = Tensor | LookupTable | Asset | Lacks;
+
+export class Resources {
+  readonly #made = new Map<number, Resource>();
+  readonly #nodes: readonly SavedObject[];
+
+  constructor(
+    readonly model: Model,
+    readonly graph: Message<"ObjectGraph">,
+  ) {
+    this.#nodes = graph.nodes;
+  }
+
+  /** Undefined if the object is of another kind, or defun cannot have it. */
+  at(id: number): object | undefined {
+    const made = this.#made.get(id);
+    return Array.isArray(made) ? undefined : made;
+  }
+
+  trace(name: string): Message<"SavedTrace"> {
+    const trace = this.graph.traces.get(name);
+    if (trace) return trace;
+    throw damaged(this.model.file, `it lacks the signature of ${JSON.stringify(name)}`);
+  }
+
+  /** The tensors that the function `name` takes after its arguments. */
+  capturesOf(name: string): { captures: Tensor[]; lacks: string[] } {
+    const captures: Tensor[] = [];
+    const lacks: string[] = [];
+    for (const id of this.trace(name).captures) {
+      const made = this.#made.get(id) ?? ["a captured object of an unknown kind"];
+      if (made instanceof Variable || made instanceof LookupTable) captures.push(made.handle);
+      else if (made instanceof Asset) captures.push(this.model.pathOf(made));
+      else if (made instanceof Tensor) captures.push(made);
+      else lacks.push(...made);
+    }
+    return { captures, lacks };
+  }
+
+  /** The variables that properties lead to, and then those that are only captured. */
+  get variableIds(): number[] {
+    const captured = [...this.graph.traces.values()].flatMap((trace) => trace.captures);
+    const ids = new Set([...descendants(this.#nodes, 0), ...captured]);
+    return [...ids].filter((id) => this.#nodes[id]?.variable && id !== this.#randomStateId);
+  }
+
+  get #randomStateId(): number | undefined {
+    return childOf(this.#nodes[0], RANDOM_STATE);
+  }
+
+  /** The objects of a checkpoint have the same numbers as those of its model. */
+  async readVariables(checkpoint: Checkpoint): Promise<void> {
+    const { model } = this;
+    const objects = (await checkpoint.objects()) ?? [];
+    for (const id of this.variableIds) {
+      const { dtype, shape, name, trainable } = this.#nodes[id].variable!;
+      if (!canRead(dtype)) {
+        this.#made.set(id, [`variables of ${typeName(dtype)}`]);
+        continue;
+      }
+      const key = objects[id]?.attributes.find(({ name }) => name === VARIABLE_VALUE)?.key;
+      const value = await checkpoint.read(key ?? `the variable ${name}`);
+      const made = model.variable(value, name || "variable", trainable);
+      if (!fits(made, specIn(dtype, shape))) {
+        const cause = `${name} is ${describe(made)} there, so it may be another model's`;
+        throw damaged(model.files.describe(INDEX_FILE), cause);
+      }
+      this.#made.set(id, made);
+    }
+  }
+
+  /** The name of the one trace of the function that is the child `name` of a table. */
+  #method(table: SavedObject, name: string): string | undefined {
+    const node = this.#nodes[childOf(table, name) ?? -1];
+    return node?.function?.traces[0] ?? node?.concrete?.trace;
+  }
+
+  #table(node: SavedObject): Resource {
+    const create = this.#method(node, CREATE);
+    const made = create === undefined ? [] : this.model.library.definition(create).nodes;
+    const maker = made.find(({ op }) => op === "HashTableV2");
+    if (!maker) return made.map(({ op }) => op).filter((op) => !/^(Identity|NoOp)$/.test(op));
+    const defaultValue = this.#made.get(childOf(node, DEFAULT_VALUE) ?? -1);
+    return this.model.table(maker, defaultValue instanceof Tensor ? defaultValue : undefined);
+  }
+
+  #fill(id: number, node: SavedObject): void {
+    const name = this.#method(node, INITIALIZE);
+    if (name === undefined || !this.at(id)) return;
+    const { model } = this;
+    let { captures, lacks } = this.capturesOf(name);
+    if (lacks.length === 0) lacks = model.initialize(model.library.definition(name), captures);
+    if (lacks.length > 0) this.#made.set(id, lacks);
+  }
+
+  /** Makes all but the variables. */
+  makeRest(): void {
+    const { model } = this;
+    const constants = new Map(model.meta.graph!.nodes.map((node) => [node.name, node]));
+    for (const [id, { asset, constant }] of this.#nodes.entries()) {
+      // A loaded function draws from this program's random state, as a traced one does.
+      if (id === this.#randomStateId) this.#made.set(id, randomState());
+      if (asset && model.assets[asset.index]) this.#made.set(id, model.assets[asset.index]);
+      if (!constant) continue;
+      const value = constants.get(constant.node)?.attrs.get("value")?.tensor ?? blank("Tensor");
+      const { dtype } = value;
+      const lacks = [`constants of ${typeName(dtype)}`];
+      this.#made.set(id, canRead(dtype) ? tensorOf(readConstant(value)) : lacks);
+    }
+    const tables = [...this.#nodes.entries()].filter(([, node]) => node.resource);
+    for (const [id, node] of tables) this.#made.set(id, this.#table(node));
+    for (const [id, node] of tables) this.#fill(id, node);
+  }
+}

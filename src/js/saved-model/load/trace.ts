@@ -1,0 +1,147 @@
+// A trace that came from a file. Its graph is built when it is first needed, so that a function
+// which defun cannot run does not stop a load.
+import {
+  apply,
+  DefunError,
+  fits,
+  Graph,
+  isHandle,
+  isPlainObject,
+  leafPaths,
+  ops,
+  type Signature,
+  type Spec,
+  type Structure,
+  shapesAgree,
+  signatureText,
+  type Tensor,
+  Trace,
+} from "../../core.js";
+import { damaged } from "../format/limits.js";
+import type { Definition } from "../graphs/definition.js";
+import type { Library } from "../graphs/library.js";
+import type { Binding, Convention } from "./convention.js";
+
+/** What a file says of a trace. */
+export interface Saved {
+  name: string;
+  library: Library;
+  /** It takes the leaves of the arguments, and then the captures. */
+  definition: Definition;
+  captures: readonly Tensor[];
+  /** What defun lacks for its arguments, result and captures. */
+  lacks: readonly string[];
+  positional: readonly Structure[];
+  /** An object, if it has any keyword arguments. */
+  keywords: Structure | undefined;
+  leaves: readonly Spec[];
+  outputs: Signature<Spec>;
+  convention: Convention;
+}
+
+export function unsupported(name: string, lacks: Iterable<string>): DefunError {
+  return new DefunError(
+    "Unimplemented",
+    `${name} needs what defun does not have: ${[...new Set(lacks)].join(", ")}. ` +
+      "Export the model without that, or run it in TensorFlow.",
+  );
+}
+
+/** TensorFlow may have been told more of a shape than follows from the ops. */
+function withShape(result: Tensor, promised: Spec): Tensor {
+  const isNews = !isHandle(result.code) && !fits(result, promised);
+  if (!isNews || !shapesAgree(result.dims, promised.dims)) return result;
+  return apply(ops.EnsureShape, [result], { shape: promised });
+}
+
+export class LoadedTrace extends Trace {
+  #isBuilt = false;
+
+  constructor(readonly saved: Saved) {
+    const { name, positional, keywords, leaves, convention } = saved;
+    const items = keywords ? [...positional, keywords] : positional;
+    const nameOf = (i: number) =>
+      keywords && i >= positional.length
+        ? i
+          ? "keywords"
+          : "inputs"
+        : (convention.names[i] ?? `args_${i}`);
+    super(Graph.newFunction(name), { structure: { kind: "array", items }, leaves }, nameOf);
+    this.outputs = saved.outputs;
+    this.reason = "loaded";
+    this.parameters = items.map((structure, i) => ({
+      name: this.nameOf(i),
+      text: signatureText({ structure, leaves }),
+    }));
+  }
+
+  override get graph(): Graph {
+    if (!this.#isBuilt) {
+      super.graph.checkAlive();
+      const built = this.#build();
+      super.graph.release();
+      this.replaceGraph(built);
+      this.#isBuilt = true;
+    }
+    return super.graph;
+  }
+
+  #build(): Graph {
+    const { library, definition, captures, leaves, outputs } = this.saved;
+    const lacks = [...this.saved.lacks, ...library.lacks(definition)];
+    if (lacks.length > 0) throw unsupported(this.name, lacks);
+    const paths = leafPaths(this.inputs.structure, this.nameOf);
+    const names = leaves.map((spec, i) => spec.name ?? paths[i]);
+    return library.build(this.name, leaves, names, (parameters) => {
+      const results = library.inline(definition, [...parameters, ...captures]);
+      const promised = outputs.leaves;
+      if (promised.some((spec, i) => spec.code !== results[i]?.code)) {
+        throw damaged(library.model.file, `${this.name} does not give what it declares`);
+      }
+      return promised.map((spec, i) => withShape(results[i], spec));
+    });
+  }
+
+  /** The arguments in the structure of its inputs. */
+  arrange(binding: Binding): unknown[] {
+    const { positional, keywords, convention } = this.saved;
+    const args = [...binding.positional];
+    const named = { ...binding.keywords };
+    // TensorFlow may have recorded a positional parameter under its name.
+    while (keywords && args.length > positional.length && convention.names[args.length - 1]) {
+      named[convention.names[args.length - 1]] = args.pop();
+    }
+    while (args.length < positional.length) args.push(undefined);
+    return keywords || Object.keys(named).length > 0 ? [...args, named] : args;
+  }
+
+  override leavesOf(args: readonly unknown[]): readonly Tensor[] {
+    if (this.takesAsTheyAre(args)) return args;
+    return super.leavesOf(this.arrange(this.saved.convention.bindings(args)[0]));
+  }
+}
+
+/** A signature: it takes an object of tensors, or a sole tensor without its name. */
+export class SignatureTrace extends LoadedTrace {
+  constructor(saved: Saved) {
+    super(saved);
+    const [inputs = {}] = this.concrete.inputs as unknown[];
+    Object.defineProperty(this.concrete, "inputs", { value: inputs });
+  }
+
+  override leavesOf(args: readonly unknown[]): readonly Tensor[] {
+    const { keywords } = this.saved;
+    const names = keywords?.kind === "object" ? keywords.keys : [];
+    const isBare = names.length === 1 && args.length === 1 && !isPlainObject(args[0]);
+    const given = isBare ? [{ [names[0]]: args[0] }] : args.length > 0 ? args : [{}];
+    return this.conform(given, { shapes: "check" });
+  }
+}
+
+/** What a signature's trace has in the place of parameters: its inputs, in the function's order. */
+export const namedInputs = (keys: readonly string[]): Structure => ({
+  kind: "object",
+  keys,
+  items: keys.map((_, index) => ({ kind: "leaf", index })),
+  order: keys,
+});
