@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from recorder import Data, array
 
-TEST = "control-reference.test.js"
+TEST = "graphs/control-reference.test.js"
 VECTOR = tf.TensorSpec([None])
 
 

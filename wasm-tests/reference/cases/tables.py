@@ -84,7 +84,7 @@ def assets():
 
 
 def cases():
-    yield Data("assets", list(assets()), "vocabulary.test.js")
+    yield Data("assets", list(assets()), "text/vocabulary.test.js")
 
     # TensorFlow exports in no particular order, so there is one entry.
     for name, count in (("an export", 1), ("an export after a repeated key", 2)):
