@@ -23,15 +23,29 @@ df.registerComposite(Molecule, {
 });
 
 const ring = (n, info) =>
-  new Molecule(int(Array.from({ length: n }, (_, i) => [i, (i + 1) % n])), { h: df.range(n).cast("float32") }, info);
+  new Molecule(
+    int(Array.from({ length: n }, (_, i) => [i, (i + 1) % n])),
+    { h: df.range(n).cast("float32") },
+    info,
+  );
 
 describe("a registered class", () => {
   for (const [how, wrap] of MODES) {
     it(`goes through functions, branches and loops, ${how}`, () => {
-      const step = (i, m) => [i.add(1), df.cond(i.equal(1), () => m, () => m.spread())];
+      const step = (i, m) => [
+        i.add(1),
+        df.cond(
+          i.equal(1),
+          () => m,
+          () => m.spread(),
+        ),
+      ];
       const result = wrap((m) => df.whileLoop((i) => i.less(3), step, [0, m])[1])(ring(4));
       assert.ok(result instanceof Molecule);
-      assert.deepEqual([result.features.h.toArray(), result.info], [[2, 3, 0, 1], { kind: "ring" }]);
+      assert.deepEqual(
+        [result.features.h.toArray(), result.info],
+        [[2, 3, 0, 1], { kind: "ring" }],
+      );
     });
   }
 
@@ -75,16 +89,63 @@ describe("a registered class", () => {
 });
 
 describe("a sparse tensor", () => {
-  const a = df.sparse.tensor({ indices: [[1, 2], [0, 0]], values: [5, 1], shape: [2, 3] });
-  const b = df.sparse.fromDense([[0, 2, 0], [3, 0, 4]]);
+  const a = df.sparse.tensor({
+    indices: [
+      [1, 2],
+      [0, 0],
+    ],
+    values: [5, 1],
+    shape: [2, 3],
+  });
+  const b = df.sparse.fromDense([
+    [0, 2, 0],
+    [3, 0, 4],
+  ]);
 
   for (const [how, wrap] of MODES) {
     it(`adds and multiplies as its dense form does, ${how}`, () => {
       const { add, matmul, toDense } = df.sparse;
-      const w = df.tensor([[1, 2], [3, 4], [5, 6]]);
-      const [sum, ...rest] = wrap((x, y) => [add(x, y), add(df.ones([2, 3]), x), matmul(x, w), matmul(x, w, { transposeA: true, transposeB: true }), toDense(x, { defaultValue: -1 })])(a, b);
-      assert.deepEqual([sum.shape, toDense(sum).toArray()], [[2, 3], [[1, 2, 0], [3, 0, 9]]]);
-      assert.deepEqual(plain(rest), [[[2, 1, 1], [1, 1, 6]], [[1, 2], [25, 30]], [[1, 3, 5], [0, 0, 0], [10, 20, 30]], [[1, -1, -1], [-1, -1, 5]]]);
+      const w = df.tensor([
+        [1, 2],
+        [3, 4],
+        [5, 6],
+      ]);
+      const [sum, ...rest] = wrap((x, y) => [
+        add(x, y),
+        add(df.ones([2, 3]), x),
+        matmul(x, w),
+        matmul(x, w, { transposeA: true, transposeB: true }),
+        toDense(x, { defaultValue: -1 }),
+      ])(a, b);
+      assert.deepEqual(
+        [sum.shape, toDense(sum).toArray()],
+        [
+          [2, 3],
+          [
+            [1, 2, 0],
+            [3, 0, 9],
+          ],
+        ],
+      );
+      assert.deepEqual(plain(rest), [
+        [
+          [2, 1, 1],
+          [1, 1, 6],
+        ],
+        [
+          [1, 2],
+          [25, 30],
+        ],
+        [
+          [1, 3, 5],
+          [0, 0, 0],
+          [10, 20, 30],
+        ],
+        [
+          [1, -1, -1],
+          [-1, -1, 5],
+        ],
+      ]);
     });
   }
 
@@ -96,15 +157,30 @@ describe("a sparse tensor", () => {
 
   it("has the static shape of its spec, which is checked", () => {
     const f = df.fn((x) => df.sparse.toDense(x), { inputSignature: [df.sparse.spec([null, 3])] });
-    assert.deepEqual(f(a).toArray(), [[1, 0, 0], [0, 0, 5]]);
+    assert.deepEqual(f(a).toArray(), [
+      [1, 0, 0],
+      [0, 0, 5],
+    ]);
     assert.equal(String(f.concrete().outputs), "float32[null,3]");
-    assertRefused(() => f(df.sparse.fromDense([[1, 2]])), /x must be sparse float32\[null,3\], got sparse float32\[1,2\]/);
+    assertRefused(
+      () => f(df.sparse.fromDense([[1, 2]])),
+      /x must be sparse float32\[null,3\], got sparse float32\[1,2\]/,
+    );
   });
 
   it("is refused if its parts disagree or an index is out of range", () => {
-    assertRefused(() => df.sparse.tensor({ indices: [[0]], values: [1, 2], shape: [3] }), /expected indices/);
-    assertRefused(() => df.sparse.toDense(df.sparse.tensor({ indices: [[3]], values: [1], shape: [3] })), /3/);
+    assertRefused(
+      () => df.sparse.tensor({ indices: [[0]], values: [1, 2], shape: [3] }),
+      /expected indices/,
+    );
+    assertRefused(
+      () => df.sparse.toDense(df.sparse.tensor({ indices: [[3]], values: [1], shape: [3] })),
+      /3/,
+    );
     assertRefused(() => df.sparse.add(a, df.sparse.fromDense([[1]])), /sparse\.add: .*shape/);
-    assertRefused(() => df.sparse.matmul(df.zeros([2, 2]), df.zeros([2, 2])), /expected a sparse tensor/);
+    assertRefused(
+      () => df.sparse.matmul(df.zeros([2, 2]), df.zeros([2, 2])),
+      /expected a sparse tensor/,
+    );
   });
 });

@@ -8,12 +8,18 @@ import { plain } from "../support/tensors.js";
 
 const VECTOR = df.spec([null]);
 const graphOf = (callback, ...specs) => df.fn(callback).concrete(...specs).graph;
-const branches = [(x) => x.mul(2), (x) => x.slice(0, 1), (x) => x.neg()].map((f) => graphOf(f, VECTOR));
+const branches = [(x) => x.mul(2), (x) => x.slice(0, 1), (x) => x.neg()].map((f) =>
+  graphOf(f, VECTOR),
+);
 
 it("If takes any tensor as its predicate", () => {
   const attrs = { then_branch: branches[0], else_branch: branches[1] };
   for (const { predicate, x, result } of expected("control", "if")) {
-    assert.deepEqual(plain(applyAll(ops.If, [predicate, x], attrs)), plain([result]), String(predicate));
+    assert.deepEqual(
+      plain(applyAll(ops.If, [predicate, x], attrs)),
+      plain([result]),
+      String(predicate),
+    );
   }
 });
 

@@ -16,11 +16,20 @@ describe("graph.run", () => {
     const x = df.placeholder(df.spec([null], "int32", { name: "ids" }));
     const y = x.mul(2);
     const effect = recorder(seen)(y);
-    return { x, y, z: y.add(1), effect, after: df.controlDependencies([effect], () => df.tensor(42)) };
+    return {
+      x,
+      y,
+      z: y.add(1),
+      effect,
+      after: df.controlDependencies([effect], () => df.tensor(42)),
+    };
   });
 
   it("runs only what its fetches need, control edges included", () => {
-    assert.deepEqual([plain(graph.run({ z, pair: [y, y] }, [[x, [1]]])), seen], [{ z: [3], pair: [[2], [2]] }, []]);
+    assert.deepEqual(
+      [plain(graph.run({ z, pair: [y, y] }, [[x, [1]]])), seen],
+      [{ z: [3], pair: [[2], [2]] }, []],
+    );
     assert.equal(graph.run(after, new Map([[x, [2]]])).item(), 42);
     assert.equal(graph.run(effect, [[x, [3]]]), undefined);
     assert.deepEqual(seen, [[4], [6]]);
@@ -37,7 +46,11 @@ describe("graph.run", () => {
     assertRefused(() => graph.run(z, { ids: [1] }), /Map or pairs/);
     assertRefused(() => new df.Graph().run(z), /belongs to another graph/);
     assertRefused(() => z.add(1), /inside graph\.build/, "FailedPrecondition");
-    assertRefused(() => df.placeholder(df.spec([])), /only be made inside graph\.build/, "FailedPrecondition");
+    assertRefused(
+      () => df.placeholder(df.spec([])),
+      /only be made inside graph\.build/,
+      "FailedPrecondition",
+    );
   });
 
   it("calls a traced function through one op, and stores it once", async () => {
@@ -101,9 +114,19 @@ describe("subscribe", () => {
 
   it("puts each identity on the device of its tensor", () => {
     const graph = new df.Graph();
-    const tensors = graph.build(() => ["cpu:0", "cpu:1"].map((name) => df.device(name, () => df.add(1, 2))));
-    const subscribed = graph.build(() => df.device("cpu:2", () => df.subscribe(tensors, recorder([]))));
-    assert.deepEqual(subscribed.map((t) => [t.node.op, t.device]), [["Identity", "cpu:0"], ["Identity", "cpu:1"]]);
+    const tensors = graph.build(() =>
+      ["cpu:0", "cpu:1"].map((name) => df.device(name, () => df.add(1, 2))),
+    );
+    const subscribed = graph.build(() =>
+      df.device("cpu:2", () => df.subscribe(tensors, recorder([]))),
+    );
+    assert.deepEqual(
+      subscribed.map((t) => [t.node.op, t.device]),
+      [
+        ["Identity", "cpu:0"],
+        ["Identity", "cpu:1"],
+      ],
+    );
     assertRefused(() => df.device("gpu:0", () => {}), /"gpu:0"/);
   });
 
@@ -111,7 +134,9 @@ describe("subscribe", () => {
     const graph = new df.Graph();
     const seen = [];
     const waiting = graph.build(() => {
-      const [a, b] = [0, 1].map((i) => df.sparse.tensor({ indices: [[i]], values: [i + 1], shape: [3] }));
+      const [a, b] = [0, 1].map((i) =>
+        df.sparse.tensor({ indices: [[i]], values: [i + 1], shape: [3] }),
+      );
       const sum = df.sparse.add(a, b);
       const waiting = df.controlDependencies([sum.values], () => df.tensor(0));
       df.subscribe([sum.indices, sum.values, sum.denseShape], recorder(seen));
@@ -123,7 +148,11 @@ describe("subscribe", () => {
 
   it("gives a handle back as it is", () => {
     const graph = new df.Graph();
-    const handles = graph.build(() => [df.tensorArray(df.spec([])).handle, df.variable(1), df.lookupTable({ text: "a" }).handle]);
+    const handles = graph.build(() => [
+      df.tensorArray(df.spec([])).handle,
+      df.variable(1),
+      df.lookupTable({ text: "a" }).handle,
+    ]);
     for (const handle of handles) assert.equal(df.subscribe(handle, assert.fail), handle);
   });
 

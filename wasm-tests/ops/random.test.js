@@ -48,7 +48,11 @@ it("each distribution has its range and moments", () => {
 it("integers, classes and orders come with their chances", () => {
   random.setSeed(2);
   const shares = (x, depth) => x.reshape([-1]).oneHot(depth).mean(0);
-  assertClose(shares(random.uniform([N], { min: 1, max: 3, dtype: "int32" }), 4), [0, 0.5, 0.5, 0], 0.01);
+  assertClose(
+    shares(random.uniform([N], { min: 1, max: 3, dtype: "int32" }), 4),
+    [0, 0.5, 0.5, 0],
+    0.01,
+  );
   assertClose(shares(random.categorical(df.log([[0.1, 0, 0.9]]), N), 3), [0.1, 0, 0.9], 0.01);
   const orders = df.fn(() => df.mapFn(() => random.shuffle(df.range(3)), df.range(30_000)))();
   assert.deepEqual(orders.sum(1).unique().values.toArray(), [3]);

@@ -1,7 +1,5 @@
 // Every graph op against TensorFlow's recorded results.
-import assert from "node:assert/strict";
 import { describe, it } from "node:test";
-import * as df from "defun";
 import { familyNames, readFamily } from "../reference/families.js";
 import { checkFamily, WAYS } from "../reference/run.js";
 

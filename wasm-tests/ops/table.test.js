@@ -9,18 +9,29 @@ const families = familyNames.map(readFamily);
 const definitions = Object.assign({}, ...families.map((family) => family.ops));
 
 it("every op has cases from TensorFlow", () => {
-  assert.deepEqual(Object.keys(ops).filter((name) => !(name in definitions)), []);
+  assert.deepEqual(
+    Object.keys(ops).filter((name) => !(name in definitions)),
+    [],
+  );
 });
 
 it("each test that recorded data is for exists", () => {
   const tests = families.flatMap(({ data }) => Object.values(data).map(({ test }) => test));
-  assert.deepEqual(tests.filter((test) => !fs.existsSync(new URL(`../${test}`, import.meta.url))), []);
+  assert.deepEqual(
+    tests.filter((test) => !fs.existsSync(new URL(`../${test}`, import.meta.url))),
+    [],
+  );
 });
 
 /** The default of a number, bool, dtype or choice, as TensorFlow writes it. */
 function defaultOf({ kind, choices, fallback = 0 }) {
   if (kind === "choice") return choices.split("|")[fallback];
-  return { int: fallback, float: Math.fround(fallback), bool: fallback !== 0, dtype: dtypeNames[fallback] }[kind];
+  return {
+    int: fallback,
+    float: Math.fround(fallback),
+    bool: fallback !== 0,
+    dtype: dtypeNames[fallback],
+  }[kind];
 }
 
 it("every op has TensorFlow's arguments, attributes and defaults", () => {
@@ -29,18 +40,24 @@ it("every op has TensorFlow's arguments, attributes and defaults", () => {
     const [a, b] = [ours, theirs].map((value) => JSON.stringify(value));
     if (a !== b) differences.push(`${what} is ${a}, and in TensorFlow ${b}`);
   };
-  const listed = (args) => args.map(({ name, type, count, mixed }) => ({ name, type, count, mixed }));
+  const listed = (args) =>
+    args.map(({ name, type, count, mixed }) => ({ name, type, count, mixed }));
   for (const { name, info } of Object.values(ops)) {
     const theirs = definitions[name];
     if (!theirs) continue;
-    for (const side of ["inputs", "outputs"]) expect(`${name}.${side}`, listed(info[side]), listed(theirs[side]));
+    for (const side of ["inputs", "outputs"])
+      expect(`${name}.${side}`, listed(info[side]), listed(theirs[side]));
     // An attribute whose name starts with an underscore is private, in TensorFlow too.
     for (const attr of info.attrs.filter(({ name }) => !name.startsWith("_"))) {
       const their = theirs.attrs.find(({ name }) => name === attr.name);
       expect(`${name}.${attr.name}`, attr.name, their?.name);
       const [ours, usual] = [defaultOf(attr), their?.default];
       if (ours === undefined || usual == null || attr.required) continue;
-      expect(`the default of ${name}.${attr.name}`, ours, attr.kind === "float" ? Math.fround(usual) : usual);
+      expect(
+        `the default of ${name}.${attr.name}`,
+        ours,
+        attr.kind === "float" ? Math.fround(usual) : usual,
+      );
     }
   }
   assert.deepEqual(differences, []);

@@ -14,12 +14,18 @@ const keysOf = (text, options) => df.lookupTable({ text }, options).export().key
 describe("a table", () => {
   for (const [how, wrap] of MODES) {
     it(`looks keys up in any shape, ${how}`, () => {
-      const words = df.lookupTable({ keys: ["a", "b"], values: int([10, 20]) }, { defaultValue: 0 });
+      const words = df.lookupTable(
+        { keys: ["a", "b"], values: int([10, 20]) },
+        { defaultValue: 0 },
+      );
       const names = df.lookupTable({ keys: [10, 20], values: ["ten", "twenty"] });
       const f = wrap((table, keys) => [names.lookup(table.lookup(keys)), table.size()]);
       assert.deepEqual(plain(f(words, df.tensor([["b"], ["?"]]))), [[["twenty"], [""]], 2n]);
       const tokens = wrap((text) => df.sparse.toDense(words.lookup(df.strings.split(text))));
-      assert.deepEqual(tokens(df.tensor(["b a", "a"])).toArray(), [[20, 10], [10, 0]]);
+      assert.deepEqual(tokens(df.tensor(["b a", "a"])).toArray(), [
+        [20, 10],
+        [10, 0],
+      ]);
     });
   }
 
@@ -32,9 +38,18 @@ describe("a table", () => {
 
   it("refuses what it cannot be made of, or asked", () => {
     assertRefused(() => df.lookupTable({ keys: ["a"], values: [1, 2] }), /one value for each key/);
-    assertRefused(() => df.lookupTable({ text: "a", file: "b" }), /\{keys, values\}, \{text\} or \{file/);
-    assertRefused(() => df.lookupTable({ text: "a" }, { defaultValue: "none" }), /defaultValue: "none" does not fit int64/);
-    assertRefused(() => df.lookupTable({ text: "a" }).lookup(df.tensor(1)), /keys of the table are string, got float32/);
+    assertRefused(
+      () => df.lookupTable({ text: "a", file: "b" }),
+      /\{keys, values\}, \{text\} or \{file/,
+    );
+    assertRefused(
+      () => df.lookupTable({ text: "a" }, { defaultValue: "none" }),
+      /defaultValue: "none" does not fit int64/,
+    );
+    assertRefused(
+      () => df.lookupTable({ text: "a" }).lookup(df.tensor(1)),
+      /keys of the table are string, got float32/,
+    );
   });
 });
 
@@ -56,7 +71,10 @@ describe("a vocabulary", () => {
   for (const [form, text] of Object.entries(forms)) {
     it(`${form} maps each line to its number`, () => {
       const table = df.lookupTable({ text });
-      assert.deepEqual(plain([table.lookup(["alpha", "gamma", "delta"]), table.size()]), [[0n, 2n, -1n], 3n]);
+      assert.deepEqual(plain([table.lookup(["alpha", "gamma", "delta"]), table.size()]), [
+        [0n, 2n, -1n],
+        3n,
+      ]);
     });
   }
 
@@ -78,25 +96,42 @@ describe("a vocabulary", () => {
     assert.deepEqual(weights.lookup(["a,b", "c"]).toArray(), [0.5, 2]);
     assertRefused(() => df.lookupTable({ text }, columns), /line 1: .*skipLines/);
     assertRefused(() => keysOf("a\t1\nb", { keyColumn: 0 }), /line 2: expected 2 columns/);
-    const inverse = df.lookupTable({ text: lines }, { keyColumn: "lineNumber", valueColumn: "line", defaultValue: "?" });
+    const inverse = df.lookupTable(
+      { text: lines },
+      { keyColumn: "lineNumber", valueColumn: "line", defaultValue: "?" },
+    );
     assert.deepEqual(inverse.lookup([2, 3]).toArray(), ["gamma", "?"]);
   });
 
   it("is read from a file, which an error names", () => {
     const at = path.join.bind(null, scratch({ "good.txt": lines, "bad.txt": "a\na" }));
-    assert.equal(df.lookupTable({ file: at("good.txt") }).lookup("gamma").item(), 2n);
+    assert.equal(
+      df
+        .lookupTable({ file: at("good.txt") })
+        .lookup("gamma")
+        .item(),
+      2n,
+    );
     assertRefused(() => df.lookupTable({ file: at("bad.txt") }), /bad\.txt: lines 1 and 2/);
     assertRefused(() => df.lookupTable({ file: at("none.txt") }), /none\.txt/, "NotFound");
   });
 
   it("may have a million lines", () => {
-    const table = df.lookupTable({ text: Array.from({ length: 1e6 }, (_, i) => `word${i}`).join("\n") });
+    const table = df.lookupTable({
+      text: Array.from({ length: 1e6 }, (_, i) => `word${i}`).join("\n"),
+    });
     assert.deepEqual(table.lookup(["word999999", "word1000000"]).toArray(), [999_999n, -1n]);
   });
 
   it("in TensorFlow's manner is read, or refused, as TensorFlow does", () => {
     for (const { hex, attrs, entries } of expected("tables", "assets")) {
-      const { key_index: keyColumn, value_index: valueColumn, vocab_size: size, delimiter = "\t", offset } = attrs;
+      const {
+        key_index: keyColumn,
+        value_index: valueColumn,
+        vocab_size: size,
+        delimiter = "\t",
+        offset,
+      } = attrs;
       const table = new df.LookupTable("string", df.tensor(-1n));
       const format = { keyColumn, valueColumn, size, delimiter, offset, tensorflow: true };
       const read = () => readVocabulary(table.handle, Buffer.from(hex, "hex"), format, hex);
@@ -106,7 +141,9 @@ describe("a vocabulary", () => {
       }
       read();
       const { keys, values } = table.export();
-      const pairs = keys.bytes().map((key, i) => [Buffer.from(key).toString("hex"), Number(values.view()[i])]);
+      const pairs = keys
+        .bytes()
+        .map((key, i) => [Buffer.from(key).toString("hex"), Number(values.view()[i])]);
       assert.deepEqual(pairs, entries, hex);
     }
   });
