@@ -53,7 +53,8 @@ export class Variable extends Tensor {
   /** @internal The stand-in that reads `parameter`, which is of the innermost trace. */
   standIn(parameter: SymbolicTensor): Variable {
     let last: Variable = this;
-    for (let next = last.#standIn; next !== undefined && next.#parameter; next = next.#standIn) last = next;
+    for (let next = last.#standIn; next !== undefined && next.#parameter; next = next.#standIn)
+      last = next;
     const standIn = (last.#standIn ??= new Variable(this.resource, this.name, this.trainable));
     standIn.#standsFor = this;
     standIn.#parameter = parameter;
