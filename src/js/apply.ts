@@ -1,5 +1,7 @@
 // The one dispatch that every op passes: it runs now, or becomes a node.
-import { addNode, traceGraph } from "./build.js";
+import { addCall, addNode, traceGraph } from "./build.js";
+import { tape } from "./grad/tape.js";
+import type { Graph } from "./graph.js";
 import { liftAll } from "./lift.js";
 import type { Op } from "./op.js";
 import { runGraph } from "./run.js";
@@ -36,7 +38,14 @@ function evaluate(op: Op, inputs: readonly Tensor[], attrs?: Attrs): Tensor[] {
 
 /** Applies an op, and gives all its outputs. An input that is a variable is read. */
 export function applyAll(op: Op, inputs: readonly Tensor[], attrs?: Attrs): Tensor[] {
-  return scope ? addNode(op, inputs, attrs).outputs : evaluate(op, liftAll(inputs), attrs);
+  if (scope) return addNode(op, inputs, attrs).outputs;
+  return tape ? tape.apply(op, liftAll(inputs), attrs) : evaluate(op, liftAll(inputs), attrs);
+}
+
+/** The same for a call of a function on its declared parameters. */
+export function applyGraph(graph: Graph, inputs: readonly Tensor[]): Tensor[] {
+  if (scope) return addCall(graph, inputs).outputs;
+  return tape ? tape.call(graph, liftAll(inputs)) : runGraph(graph, liftAll(inputs));
 }
 
 /** Applies an op, and gives its first output. */

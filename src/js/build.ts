@@ -54,7 +54,11 @@ function stageValue(builder: Pointer, tensor: Tensor): void {
 }
 
 /** Stages `inputs`, reading those that are variables, and calls `callback` with the builder. */
-function withValues<T>(inputs: readonly Tensor[], source: string, callback: (b: Pointer) => T): T {
+export function withValues<T>(
+  inputs: readonly Tensor[],
+  source: string,
+  callback: (b: Pointer) => T,
+): T {
   const values = inputs.map((x) =>
     x instanceof Variable
       ? addNode(ops.ReadVariableOp, [x.handle], { dtype: x.dtype }, { source }).output(0)

@@ -2,11 +2,14 @@
 // host callbacks and the objects that it captures.
 import { checkFunction, checkOptions, checkType, INSPECT, precondition } from "./errors.js";
 import { layout } from "./generated/schema.js";
+import { gradientHost } from "./grad/host-gradient.js";
 import { type Feeds, type Fetched, fetch, fetchAsync } from "./graph-mode/fetch.js";
 import { type Host, printer } from "./host.js";
 import { Node, type SymbolicTensor } from "./node.js";
 import type { RunOptions } from "./run.js";
 import { inScope, initScope, scope } from "./scope.js";
+import { Tensor } from "./tensor.js";
+import { Variable } from "./variable.js";
 import { readFunctions } from "./wasm/attrs.js";
 import type { Pointer } from "./wasm/exports.js";
 import { DISPOSE, Owned } from "./wasm/owned.js";
@@ -126,7 +129,10 @@ export class Graph {
   /** @internal The callback that a host op in it, or in a function that it reaches, names. */
   hostOf(id: number): Host {
     if (id === printer.id) return printer;
-    const host = this.hosts.get(id) ?? this.search((graph) => graph.hosts.get(id))!;
+    const host =
+      this.hosts.get(id) ??
+      this.search((graph) => graph.hosts.get(id)) ??
+      gradientHost(this.hostOf(id - 1));
     this.hosts.set(id, host);
     return host;
   }
@@ -137,6 +143,16 @@ export class Graph {
       const tensor = readInt(at, layout.capture_tensor);
       if (!tensor) return this.nodeAt(readInt(at, layout.capture_param)).output(0);
       return this.search((graph) => graph.captured.get(tensor)) ?? readTensor(tensor);
+    });
+  }
+
+  /** @internal The tensor or handle that a call passes for each capture. */
+  get capturedTensors(): Tensor[] {
+    const captures = itemAddresses(this.pointer, layout.graph_captures, layout.capture_bytes);
+    return this.capturedObjects.map((object, i) => {
+      if (object instanceof Variable && !object.resource.isDisposed) return object.resource;
+      if (object instanceof Tensor && !(object instanceof Variable)) return object;
+      return readTensor(readInt(captures[i], layout.capture_tensor));
     });
   }
 

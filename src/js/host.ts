@@ -15,31 +15,49 @@ import {
   toSignature,
   toValue,
 } from "./signature.js";
-import type { Spec } from "./spec.js";
+import { type Spec, specOf } from "./spec.js";
 import type { Tensor } from "./tensor.js";
 
-export interface HostOptions {
+export interface HostOptions<Upstream = never, Inputs extends readonly unknown[] = never[]> {
   /** For messages, and to bind the callback again when a saved model is loaded. */
   name?: string;
   /** By default it runs once at each call, in program order. If false, it is dropped when unused. */
   stateful?: boolean;
+  /**
+   * A callback that gives a gradient for each input, from that of the outputs. Or "auto", for a
+   * callback that is written in ops: it is then called again, and differentiated.
+   */
+  gradient?: "auto" | ((upstream: Upstream, ...inputs: Inputs) => unknown);
 }
 
 type Callback = (...inputs: never[]) => unknown;
 
+/** How to differentiate a callback that takes `inputs`. */
+export interface HostGradient {
+  readonly rule: NonNullable<HostOptions["gradient"]>;
+  readonly inputs: readonly Spec[];
+}
+
+// The ids after that of a user's callback are for its gradient, the gradient of that, and so on.
+const ORDERS = 7;
 let lastId = 0;
 
 /** A callback, and how its tensors are arranged. The graphs that use it keep it alive. */
 export class Host {
-  readonly id = ++lastId;
-
   constructor(
     readonly callback: Callback,
     readonly name: string | undefined,
     /** Of the list of arguments. */
     readonly inputs: Structure,
     readonly outputs: Signature<Spec>,
+    readonly gradient?: HostGradient,
+    readonly id = ++lastId * (ORDERS + 1),
   ) {}
+
+  /** How many times over it can be differentiated. */
+  get orders(): number {
+    return this.gradient ? ORDERS - (this.id % (ORDERS + 1)) : 0;
+  }
 
   /** What events and messages call it. */
   get title(): string {
@@ -88,10 +106,14 @@ export function host<const I extends readonly unknown[], const O extends Specs>(
   callback: (...inputs: HostInputs<I>) => unknown,
   inputs: I,
   outputs: O,
-  options: HostOptions = {},
+  options: HostOptions<Tensors<O>, HostInputs<I>> = {},
 ): HostResult<O> {
   checkFunction("host", "the callback", callback);
-  checkOptions("host", options, ["name", "stateful"]);
+  checkOptions("host", options, ["name", "stateful", "gradient"]);
+  const { gradient: rule } = options;
+  if (rule !== undefined && rule !== "auto" && typeof rule !== "function") {
+    throw invalid(`host: gradient must be "auto" or a function, got ${describe(rule)}`);
+  }
   checkType("host", "name", options.name, "string");
   checkType("host", "stateful", options.stateful, "boolean");
   if (!Array.isArray(inputs))
@@ -101,8 +123,9 @@ export function host<const I extends readonly unknown[], const O extends Specs>(
   const given = inputs.map((input) => (isPlainArray(input) ? toValue(input, "host") : input));
   const { structure, leaves } = flatten(given, "leaves", "host", "inputs");
   const signature = toSignature(outputs, "host", "outputs");
-  const token = new Host(callback as Callback, options.name, structure, signature);
   const tensors = leaves.map((leaf) => toValue(leaf, "host"));
+  const gradient = rule && { rule: rule as HostGradient["rule"], inputs: tensors.map(specOf) };
+  const token = new Host(callback as Callback, options.name, structure, signature, gradient);
   const hasOutputs = signature.leaves.length > 0;
   // An eager call happens whether or not its results are used.
   const op = options.stateful === false && scope ? ops.PyFuncStateless : ops.PyFunc;

@@ -56,6 +56,10 @@ export type {
 export { TensorArray, cond, mapFn, scan, switchCase, tensorArray, whileLoop } from "./core.js";
 export type { TensorArrayOptions, WhileOptions } from "./core.js";
 
+// Gradients.
+export { customGradient, grad, valueAndGrad, vjp } from "./core.js";
+export type { GradOptions, Gradient, Trainable } from "./core.js";
+
 // Graphs.
 export { Graph, Node, controlDependencies, device, placeholder, subscribe } from "./core.js";
 export type { AttrValue, Feeds } from "./core.js";

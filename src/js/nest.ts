@@ -75,6 +75,7 @@ class Flattener {
   constructor(
     readonly label: string,
     readonly root: Root,
+    readonly isLeaf?: (value: unknown) => boolean,
   ) {}
 
   #refuse(reason: string, path = this.#path): never {
@@ -92,6 +93,7 @@ class Flattener {
       throw new DefunError("ResourceExhausted", message);
     }
     if (value instanceof Shaped) return this.#leaf(value, mode);
+    if (mode === "constants" && this.isLeaf?.(value)) return this.#leaf(value, mode);
     if (value === null || value === undefined) return { kind: "constant", value };
     if (typeof value === "symbol") this.#refuse("is a symbol, which a trace cannot be keyed by");
     if (typeof value === "function") return { kind: "constant", value };
@@ -169,9 +171,18 @@ class Flattener {
   }
 }
 
-/** `label` and `root` make the start of an error: "f: x.weights[0] is ...". */
-export function flatten(value: unknown, primitives: Primitives, label: string, root: Root): Flat {
-  const flattener = new Flattener(label, root);
+/**
+ * `label` and `root` make the start of an error: "f: x.weights[0] is ...". Where primitives are
+ * constants, `isLeaf` may pick out further leaves.
+ */
+export function flatten(
+  value: unknown,
+  primitives: Primitives,
+  label: string,
+  root: Root,
+  isLeaf?: (value: unknown) => boolean,
+): Flat {
+  const flattener = new Flattener(label, root, isLeaf);
   return { structure: flattener.walk(value, primitives), leaves: flattener.leaves };
 }
 

@@ -81,6 +81,7 @@ static const struct {
     FIELD(staging, spec),
     FIELD(staging, attrs),
     FIELD(staging, tensors),
+    FIELD(staging, values),
     SIZE(spec),
     FIELD(specs, count),
     FIELD(specs, items),

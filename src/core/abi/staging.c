@@ -105,8 +105,8 @@ df_string *DF_EXPORT(newElement)(df_tensor *t, int index, uint32_t length) {
 
 df_specs *DF_EXPORT(stageSpecs)(int count) { return df_stage_object(df_specs_new(count, NULL)); }
 
-df_host *DF_EXPORT(stageHost)(uint32_t id, df_string *name) {
-  return df_stage_object(df_host_new(id, name));
+df_host *DF_EXPORT(stageHost)(uint32_t id, df_string *name, int orders) {
+  return df_stage_object(df_host_new(id, name, orders));
 }
 
 // A list of the functions whose pointers are at `items`.

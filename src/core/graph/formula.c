@@ -43,12 +43,16 @@ df_value df_sum(df_builder *b, df_value x, df_value axes, bool keep_dims) {
   return df_apply_with(b, "Sum", DF_SET(DF_INT("keep_dims", keep_dims)), x, axes);
 }
 
-df_value df_shape(df_builder *b, df_value x) {
-  const df_spec *spec = df_spec_of(x);
-  if (!df_spec_is_defined(spec)) return df_apply(b, "Shape", x);
+df_value df_static_shape(df_builder *b, const df_spec *spec) {
+  if (spec->rank == DF_UNKNOWN) return df_int(b, -1);
   int64_t dims[DF_MAX_RANK];
   for (int i = 0; i < spec->rank; i++) dims[i] = spec->dims[i];
   return df_int_array(b, spec->rank, dims);
+}
+
+df_value df_shape(df_builder *b, df_value x) {
+  const df_spec *spec = df_spec_of(x);
+  return df_spec_is_defined(spec) ? df_static_shape(b, spec) : df_apply(b, "Shape", x);
 }
 
 df_value df_rank(df_builder *b, df_value x) {

@@ -25,6 +25,8 @@ df_value df_where(df_builder *b, df_value condition, df_value x, df_value y);
 df_value df_cast(df_builder *b, df_value x, df_dtype dtype);
 df_value df_sum(df_builder *b, df_value x, df_value axes, bool keep_dims);
 
+// The sizes of `spec` as a constant: -1 for one that is unknown, and alone for an unknown rank.
+df_value df_static_shape(df_builder *b, const df_spec *spec);
 // As int32.
 df_value df_shape(df_builder *b, df_value x);
 df_value df_rank(df_builder *b, df_value x);

@@ -88,7 +88,8 @@ bool df_graph_is_alive(uint32_t serial) { return df_map_get(&graphs_by_serial, s
 
 void df_graph_edited(df_graph *graph) {
   df_release(graph->plan);
-  graph->plan = NULL;
+  df_release(graph->derived);
+  graph->plan = graph->derived = NULL;
 }
 
 bool df_is_placeholder(const df_node *node) { return strcmp(node->op->name, "Placeholder") == 0; }

@@ -66,6 +66,7 @@ struct df_graph {
   bool finished;  // a function can be called only then, but can be named by a node before
   // How the executor runs this function, made at the first call and dropped by an edit.
   df_object *plan;
+  df_object *derived;  // see grad/memo.h; an edit drops this too
   // For recursion.h.
   df_specs *declared_results;
   struct df_group *group;

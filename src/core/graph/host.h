@@ -11,10 +11,12 @@ typedef struct df_host {
   df_object object;
   uint32_t id;
   df_string *name;
+  // How many times over it can be differentiated. The callback for its gradient has the next id.
+  int orders;
 } df_host;
 
 extern const df_class df_host_class;
 
-df_host *df_host_new(uint32_t id, df_string *name);
+df_host *df_host_new(uint32_t id, df_string *name, int orders);
 
 #endif

@@ -83,6 +83,7 @@ const df_op df_op_tensor_list_stack = {
     .storage = DF_OUTPUTS_OWN,
     .infer = stack_infer,
     .kernel = stack_kernel,
+    .grad = df_list_stack_grad,
 };
 
 static df_status gather_infer(df_infer *c) {
@@ -105,6 +106,7 @@ const df_op df_op_tensor_list_gather = {
     .storage = DF_OUTPUTS_OWN,
     .infer = gather_infer,
     .kernel = gather_kernel,
+    .grad = df_list_gather_grad,
 };
 
 // What a row of an input is like.
@@ -168,6 +170,7 @@ const df_op df_op_tensor_list_from_tensor = {
     .storage = DF_OUTPUTS_OWN,
     .infer = from_tensor_infer,
     .kernel = from_tensor_kernel,
+    .grad = df_list_from_tensor_grad,
 };
 
 // Checks that the input after `rows` has an index for each row.
@@ -205,6 +208,7 @@ const df_op df_op_tensor_list_scatter_v2 = {
     .storage = DF_OUTPUTS_OWN,
     .infer = scatter_infer,
     .kernel = scatter_kernel,
+    .grad = df_list_scatter_grad,
 };
 
 static df_status scatter_into_infer(df_infer *c) {
@@ -228,6 +232,7 @@ const df_op df_op_tensor_list_scatter_into_existing_list = {
     .storage = DF_OUTPUTS_OWN,
     .infer = scatter_into_infer,
     .kernel = scatter_into_kernel,
+    .grad = df_list_scatter_into_grad,
 };
 
 // What the concatenation of the elements is like: they may differ in their first size.
@@ -307,6 +312,7 @@ const df_op df_op_tensor_list_concat_v2 = {
     .storage = DF_OUTPUTS_OWN,
     .infer = concat_infer,
     .kernel = concat_kernel,
+    .grad = df_list_concat_grad,
 };
 
 static df_status handle_for_pieces(df_infer *c, df_spec *handle) {
@@ -354,4 +360,5 @@ const df_op df_op_tensor_list_split = {
     .storage = DF_OUTPUTS_OWN,
     .infer = split_infer,
     .kernel = split_kernel,
+    .grad = df_list_split_grad,
 };

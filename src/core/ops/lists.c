@@ -196,6 +196,7 @@ const df_op df_op_tensor_list_resize = {
     .storage = DF_OUTPUTS_OWN,
     .infer = resize_infer,
     .kernel = resize_kernel,
+    .grad = df_list_resize_grad,
 };
 
 // The element at `index` of the list at input 0, or zeros if it is not set.
@@ -266,6 +267,7 @@ const df_op df_op_tensor_list_pop_back = {
     .storage = DF_OUTPUTS_OWN,
     .infer = pop_back_infer,
     .kernel = pop_back_kernel,
+    .joint_grad = df_list_pop_back_grad,
 };
 
 // The rule of an op whose last input goes into the list.
@@ -300,6 +302,7 @@ const df_op df_op_tensor_list_set_item = {
     .storage = DF_OUTPUTS_OWN,
     .infer = set_item_infer,
     .kernel = set_item_kernel,
+    .grad = df_list_set_item_grad,
 };
 
 static df_status push_back_kernel(df_kernel *k) {
@@ -321,4 +324,5 @@ const df_op df_op_tensor_list_push_back = {
     .storage = DF_OUTPUTS_OWN,
     .infer = write_infer,
     .kernel = push_back_kernel,
+    .joint_grad = df_list_push_back_grad,
 };

@@ -4,6 +4,7 @@
 
 #include "graph/list.h"
 #include "ops/array.h"
+#include "ops/list_grads.h"
 
 #define DF_LIST_ARG(name) DF_ARG_FIXED(name, DF_VARIANT)
 #define DF_ELEMENT_DTYPE_ATTR DF_ATTR_REQUIRED("element_dtype", DF_ATTR_DTYPE)

@@ -65,6 +65,20 @@ const df_op df_op_identity = {
     .grad = identity_grad,
 };
 
+// With a `_gradient`, which is no attribute of TensorFlow's, this marks a custom gradient. The
+// inputs are then the results of the user's function, its arguments, and what `_gradient` captures.
+// That takes a gradient for each result, and gives one for each argument.
+const df_op df_op_identity_n = {
+    .name = "IdentityN",
+    .label = "customGradient",
+    .inputs = DF_ARGS(DF_ARG_MIXED("input", "T", DF_ANY)),
+    .outputs = DF_ARGS(DF_ARG_MIXED("output", "T", DF_ANY)),
+    .attrs = DF_ATTRS(DF_ATTR("_gradient", DF_ATTR_FUNCTION, 0)),
+    .storage = DF_OUTPUTS_OWN,
+    .infer = forward_infer,
+    .kernel = forward_kernel,
+};
+
 const df_op df_op_stop_gradient = {
     .name = "StopGradient",
     .label = "stopGradient",

@@ -2,6 +2,7 @@
 import { apply, ops } from "../apply.js";
 import { type TensorLike, alike, toIndices, toTensor } from "../convert.js";
 import type { Tensor } from "../tensor.js";
+import { Variable } from "../variable.js";
 import {
   type AxisOptions,
   type Index,
@@ -37,6 +38,9 @@ export function gather(
   let batchDims = fixedInteger("gather", "batchDims", given.batchDims ?? 0);
   if (batchDims < 0 && -batchDims <= (positions.dims?.length ?? 0))
     batchDims += positions.dims!.length;
+  if (x instanceof Variable && batchDims === 0 && (given.axis ?? 0) === 0) {
+    return apply(ops.ResourceGather, [x.handle, positions], { dtype: x.dtype });
+  }
   const axis = toIndices(given.axis ?? batchDims, "gather");
   return apply(ops.GatherV2, [toTensor(x, "gather"), positions, axis], { batch_dims: batchDims });
 }

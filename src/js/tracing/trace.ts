@@ -1,10 +1,9 @@
 // One trace: a graph, the structures around its tensors, and the ways to call it.
-import { addCall } from "../build.js";
+import { applyGraph } from "../apply.js";
 import { invalid, precondition } from "../errors.js";
 import type { Graph } from "../graph.js";
-import { liftAll } from "../lift.js";
 import { leafPaths, unflatten } from "../nest.js";
-import { completeAsync, Run, runGraph } from "../run.js";
+import { completeAsync, Run } from "../run.js";
 import { type Scope, scope } from "../scope.js";
 import { type Conformity, conform, type Signature } from "../signature.js";
 import { fits, type Spec } from "../spec.js";
@@ -136,9 +135,8 @@ export class Trace {
   /** Runs it, or inside a trace, adds a call of it. */
   invoke(leaves: readonly Tensor[]): unknown {
     const feeds = this.feeds(leaves);
-    if (!scope) return this.resultOf(runGraph(this.graph, liftAll(feeds)));
-    if (this.waitsFor) this.#callEarly(this.waitsFor);
-    return this.resultOf(addCall(this.graph, feeds).outputs);
+    if (scope && this.waitsFor) this.#callEarly(this.waitsFor);
+    return this.resultOf(applyGraph(this.graph, feeds));
   }
 
   #callEarly(unfinished: Scope): void {

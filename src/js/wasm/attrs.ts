@@ -40,10 +40,15 @@ const isInt64 = (value: unknown): value is number | bigint =>
   (typeof value === "bigint" || Number.isInteger(value)) &&
   BigInt.asIntN(64, BigInt(value as number)) === BigInt(value as number);
 
+/** The address of an array of `pointers`. */
+export function stagePointers(pointers: readonly Pointer[]): Pointer {
+  const items = new EagerTensor(CODES.int32, [pointers.length], Int32Array.from(pointers));
+  return readInt(stageAside(items), layout.tensor_data);
+}
+
 export function stageFunctions(graphs: readonly Graph[]): Pointer {
-  const pointers = Int32Array.from(graphs, (graph) => graph.pointer);
-  const items = stageAside(new EagerTensor(CODES.int32, [graphs.length], pointers));
-  return checked(core.stageFunctions(graphs.length, readInt(items, layout.tensor_data)));
+  const items = stagePointers(graphs.map((graph) => graph.pointer));
+  return checked(core.stageFunctions(graphs.length, items));
 }
 
 /** The pointers in a `df_functions`. */
@@ -89,7 +94,7 @@ function encode(op: Op, { kind, choices }: AttrInfo, value: unknown): number | b
       return items?.every((item) => item instanceof Graph) ? stageFunctions(items) : undefined;
     case "host":
       if (!(value instanceof Host)) return undefined;
-      return checked(core.stageHost(value.id, stageString(value.name ?? "")));
+      return checked(core.stageHost(value.id, stageString(value.name ?? ""), value.orders));
   }
 }
 

@@ -28,7 +28,7 @@ export interface Core {
   stageString(length: number): Pointer;
   newElement(tensor: Pointer, index: number, length: number): Pointer;
   stageSpecs(count: number): Pointer;
-  stageHost(id: number, name: Pointer): Pointer;
+  stageHost(id: number, name: Pointer, orders: number): Pointer;
   stageFunctions(count: number, items: Pointer): Pointer;
   stageValue(node: Pointer, index: number): Status;
   stageNode(node: Pointer): Status;
@@ -74,6 +74,22 @@ export interface Core {
   setDevice(builder: Pointer, device: Pointer): void;
   setControl(builder: Pointer): Status;
   subscribe(relay: Pointer, older: number): Status;
+
+  // gradients.c
+  gradients(
+    builder: Pointer,
+    graph: Pointer,
+    first: number,
+    end: number,
+    sourceCount: number,
+    calls: Pointer,
+  ): Status;
+  captureValues(builder: Pointer): Status;
+  declareCaptures(graph: Pointer): Status;
+  tapeCall(graph: Pointer, wants: Pointer): Pointer;
+  tapedForward(call: Pointer): Pointer;
+  addCustomGradient(builder: Pointer, gradient: Pointer): Pointer;
+  stageRows(): Pointer;
 
   // caching.c
   newCache(bound: number): Pointer;

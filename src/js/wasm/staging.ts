@@ -3,6 +3,7 @@
 import { allocate, CODES, dtypeOf, isHandle, type TypedArray } from "../dtype.js";
 import { describe, precondition } from "../errors.js";
 import { layout } from "../generated/schema.js";
+import { RowsTensor } from "../grad/rows.js";
 import { Handle, List } from "../handles.js";
 import { encodeText, PackedStrings } from "../packed-strings.js";
 import { type Dims, type Shaped, Spec } from "../spec.js";
@@ -190,6 +191,10 @@ export function stageTensor(tensor: Tensor): Pointer {
   if (tensor instanceof EagerTensor) return stageElements(tensor);
   if (tensor instanceof Handle) return checked(core.stageExisting(tensor.pointer));
   if (tensor instanceof List) return stageList(tensor);
+  if (tensor instanceof RowsTensor) {
+    for (const part of tensor.parts) stageTensor(part);
+    return checked(core.stageRows());
+  }
   if (tensor instanceof Variable) {
     return checked(core.stageExisting(core.variableValue((tensor.handle as Handle).pointer)));
   }

@@ -1,0 +1,114 @@
+// Exports for differentiation.
+#include "abi/abi.h"
+#include "grad/call.h"
+#include "grad/copy.h"
+#include "graph/kernel.h"
+#include "graph/order.h"
+
+// The nodes from `first` up to `end`, in an order of execution.
+static df_status order_range(const df_graph *graph, int first, int end, df_nodes *order) {
+  df_demand demand = {.nodes = graph->nodes.items + first, .node_count = end - first};
+  DF_TRY(df_graph_order(graph, &demand, order));
+  int kept = 0;
+  for (int i = 0; i < order->count; i++) {
+    if (order->items[i]->id >= first) order->items[kept++] = order->items[i];
+  }
+  order->count = kept;
+  return DF_OK;
+}
+
+static df_value own_value(df_builder *b, df_value value) {
+  return value.node ? df_capture_value(b, value) : value;
+}
+
+static void append_gradient(df_sweep *s, df_value source, df_values *results) {
+  df_builder *b = s->b;
+  df_gradient *g = df_sweep_gradient(s, source);
+  df_gradient_join_rows(b, g, source);
+  df_part rows = !g->whole.node && g->parts.count == 1 ? g->parts.items[0] : (df_part){0};
+  df_value total = df_gradient_is_zero(g) ? DF_NO_VALUE : df_gradient_total(b, g, source);
+  df_append(b, results, own_value(b, total));
+  df_append(b, results, own_value(b, rows.index));
+  df_append(b, results, own_value(b, rows.value));
+}
+
+// Builds gradients through the nodes of `graph` from `first` up to `end`. The staged values are the
+// sources, and then each output with its gradient. They are replaced by three for each source, any
+// of which may be none: its gradient, and if that is only rows, their indices and the rows.
+//
+// For a tape, the staged nodes are its calls, and `calls` has what tapeCall gave for each.
+df_status DF_EXPORT(gradients)(df_builder *b, df_graph *graph, int first, int end, int source_count,
+                               df_taped_call *const *calls) {
+  df_values given = df_staged.values;
+  df_values results = {0};
+  df_nodes order = {0};
+  df_sweep s = {.b = b};
+  df_builder_ok(b, order_range(graph, first, end, &order));
+  for (int i = 0; i < df_staged.nodes.count; i++) {
+    df_builder_ok(b, df_map_put(&s.taped, df_pointer_key(df_staged.nodes.items[i]), calls[i]));
+  }
+  for (int i = 0; i < source_count; i++) df_sweep_add_source(&s, given.items[i]);
+  df_sweep_follow(&s, &order);
+  for (int i = source_count; i < given.count; i += 2) {
+    df_sweep_add(&s, given.items[i], given.items[i + 1]);
+  }
+  df_sweep_run(&s, &order);
+  for (int i = 0; i < source_count; i++) append_gradient(&s, given.items[i], &results);
+  df_staged.values.count = 0;
+  for (int i = 0; i < results.count; i++) df_append(b, &df_staged.values, results.items[i]);
+  df_sweep_free(&s);
+  df_vec_free(&order);
+  df_vec_free(&results);
+  return b->status;
+}
+
+// Replaces each staged value by what stands for it in the builder's graph.
+df_status DF_EXPORT(captureValues)(df_builder *b) {
+  df_values *values = &df_staged.values;
+  for (int i = 0; i < values->count; i++) values->items[i] = df_capture_value(b, values->items[i]);
+  return b->status;
+}
+
+// Turns what `function` has captured, all from another graph, into parameters, and stages it.
+df_status DF_EXPORT(declareCaptures)(df_graph *function) {
+  for (int i = 0; i < function->captures.count; i++) {
+    DF_TRY(df_vec_push(&df_staged.values, function->captures.items[i].outer));
+    DF_TRY(df_vec_push(&function->params, function->captures.items[i].param));
+  }
+  function->captures.count = 0;
+  return DF_OK;
+}
+
+// `wants` has a byte for each input, which is 1 if it needs a gradient.
+const df_taped_call *DF_EXPORT(tapeCall)(df_graph *function, df_string *wants) {
+  df_marks marks = {.items = (uint8_t *)df_string_bytes(wants), .count = df_graph_arity(function)};
+  return df_tape_call(function, &marks);
+}
+
+// The function to run in place of the one that was taped; NULL if it is that one.
+df_graph *DF_EXPORT(tapedForward)(const df_taped_call *call) {
+  return call->d ? call->d->forward : NULL;
+}
+
+// An IdentityN of the staged values, and of what `gradient` captures.
+df_node *DF_EXPORT(addCustomGradient)(df_builder *b, df_graph *gradient) {
+  df_values *inputs = &df_staged.values;
+  for (int i = 0; i < gradient->captures.count; i++) {
+    df_append(b, inputs, df_capture_from(b, gradient, i));
+  }
+  return df_add_node(b, df_op_find("IdentityN"), &(df_attr){.function = gradient}, inputs->count,
+                     inputs->items, NULL);
+}
+
+// Replaces the three newest staged tensors, which are rows, their indices and a count, by a tensor
+// of that many rows.
+df_tensor *DF_EXPORT(stageRows)(void) {
+  df_tensors *staged = &df_staged.tensors;
+  df_tensors outputs = {0};
+  df_status status = df_evaluate(df_op_find("UnsortedSegmentSum"), NULL, 3,
+                                 staged->items + staged->count - 3, &outputs);
+  for (int i = 0; i < 3; i++) df_release(staged->items[--staged->count]);
+  df_tensor *whole = status == DF_OK ? df_stage_tensor(df_retain(outputs.items[0])) : NULL;
+  df_tensors_free(&outputs);
+  return whole;
+}

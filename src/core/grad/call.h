@@ -1,0 +1,17 @@
+// Calls on an eager tape. Such a call runs before it is known which of its results will have a
+// gradient, and must not run again. So it runs as the forward function for all of them.
+#ifndef DF_GRAD_CALL_H
+#define DF_GRAD_CALL_H
+
+#include "grad/derivative.h"
+
+typedef struct df_taped_call {
+  df_object object;
+  df_marks key;
+  const df_derivative *d;
+} df_taped_call;
+
+// Borrowed from `function`; NULL on failure. `wants` has a df_want for each of its inputs.
+const df_taped_call *df_tape_call(df_graph *function, const df_marks *wants);
+
+#endif

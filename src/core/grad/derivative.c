@@ -1,0 +1,246 @@
+// A copy of the function and its gradient are first built as one graph. That is then cut in two,
+// which settles what has to be saved, and drops whatever the rules built in vain.
+#include "grad/derivative.h"
+
+#include "grad/copy.h"
+#include "graph/order.h"
+
+// A known value up to this size is stated again, not saved.
+enum { SMALL_CONSTANT = 64 };
+
+typedef struct joint {
+  df_builder b;
+  df_values params;
+  df_values results;  // of the function, then the saved values that are not among them
+  df_values upstream;
+  df_values gradients;
+  int first_backward;  // the id of the first node that is no copy
+  df_map places;       // df_value_key -> one more than its place among `params` and `results`
+  df_derivative *d;
+} joint;
+
+static void clear_derivative(void *object) {
+  df_derivative *d = object;
+  df_release(d->forward);
+  df_release(d->backward);
+  df_vec_free(&d->saved);
+  df_vec_free(&d->terms);
+}
+
+static const df_class derivative_class = {.name = "derivative", .clear = clear_derivative};
+
+static void add_term(joint *j, int input, df_part part) {
+  if (part.index.node) df_append(&j->b, &j->gradients, part.index);
+  df_append(&j->b, &j->gradients, part.value);
+  df_builder_ok(&j->b, df_vec_push(&j->d->terms, (df_term){input, part.index.node != NULL}));
+}
+
+static void add_terms(joint *j, df_gradient *g, int input, df_want want) {
+  df_builder *b = &j->b;
+  df_value param = j->params.items[input];
+  if (want == DF_WANT_WHOLE) {
+    add_term(j, input, (df_part){.value = df_gradient_total(b, g, param)});
+    return;
+  }
+  df_gradient_join_rows(b, g, param);
+  if (g->whole.node) add_term(j, input, (df_part){.value = g->whole});
+  for (int i = 0; i < g->parts.count; i++) add_term(j, input, g->parts.items[i]);
+  if (want == DF_WANT_ROWS && g->parts.count == 0) add_term(j, input, df_empty_part(b, param));
+}
+
+static void differentiate(joint *j, const df_marks *key) {
+  df_builder *b = &j->b;
+  df_nodes order = {0};
+  for (int i = 0; i < j->first_backward; i++) {
+    df_builder_ok(b, df_vec_push(&order, b->graph->nodes.items[i]));
+  }
+  df_sweep s = {.b = b};
+  for (int i = 0; i < j->params.count; i++) {
+    if (key->items[i] != DF_WANT_NOTHING) df_sweep_add_source(&s, j->params.items[i]);
+  }
+  df_sweep_follow(&s, &order);
+  b->ordered = true;
+  for (int i = 0; i < j->results.count; i++) {
+    if (!key->items[j->params.count + i]) continue;
+    df_spec spec = df_gradient_spec(df_spec_of(j->results.items[i]));
+    df_value upstream = df_placeholder(b, &spec, "upstream");
+    df_append(b, &j->upstream, upstream);
+    df_sweep_add(&s, j->results.items[i], upstream);
+  }
+  df_sweep_run(&s, &order);
+  for (int i = 0; i < j->params.count && b->status == DF_OK; i++) {
+    add_terms(j, df_sweep_gradient(&s, j->params.items[i]), i, key->items[i]);
+  }
+  df_sweep_free(&s);
+  df_vec_free(&order);
+}
+
+static bool is_restated(df_value value) {
+  const df_tensor *known = df_constant_of(value);
+  bool given = df_is_placeholder(value.node) && df_is_differentiable(df_spec_of(value));
+  return known && known->size <= SMALL_CONSTANT && !given;
+}
+
+// Whether a value is computed on the way forward. So is a measure of such a value, so that a tensor
+// is not saved for its shape alone.
+static bool is_forward(const joint *j, df_value value) {
+  static const char *const measures[] = {"Shape", "ShapeN", "Size", "Rank", "TensorListLength"};
+  const df_node *node = value.node;
+  if (node->id < j->first_backward) return true;
+  for (int i = 0; i < node->inputs.count; i++) {
+    if (df_input(node, i).node->id >= j->first_backward) return false;
+  }
+  for (size_t i = 0; i < sizeof measures / sizeof *measures; i++) {
+    if (df_node_is(node, measures[i])) return true;
+  }
+  return false;
+}
+
+static void note_place(joint *j, df_value value, uintptr_t place) {
+  uint64_t key = df_value_key(df_origin(value));
+  if (df_map_get(&j->places, key)) return;
+  void *next = (void *)(place + 1);  // NOLINT(performance-no-int-to-ptr)
+  df_builder_ok(&j->b, df_map_put(&j->places, key, next));
+}
+
+// A new parameter of the backward function, for a value of the forward one.
+static df_value save(joint *j, df_builder *backward, df_value value) {
+  if (!df_map_get(&j->places, df_value_key(value))) {
+    note_place(j, value, j->params.count + j->results.count);
+    df_append(&j->b, &j->results, value);
+  }
+  int place = (int)(uintptr_t)df_map_get(&j->places, df_value_key(value)) - 1;
+  df_builder_ok(&j->b, df_vec_push(&j->d->saved, place));
+  df_builder_ok(backward, j->b.status);
+  return df_parameter_like(backward, value);
+}
+
+// Sees to it that the backward function will have `value`.
+static void provide(joint *j, df_copier *c, bool *needed, df_value value) {
+  if (df_copier_find(c, value).node) return;
+  if (is_restated(value)) {
+    df_copier_replace(c, value, df_constant(c->b, df_constant_of(value)));
+  } else if (is_forward(j, value)) {
+    df_value origin = df_origin(value);
+    if (!df_copier_find(c, origin).node) df_copier_replace(c, origin, save(j, c->b, origin));
+    df_copier_replace(c, value, df_copier_find(c, origin));
+  } else {
+    needed[value.node->id] = true;
+  }
+}
+
+static void copy_backward(joint *j, df_copier *c, bool *needed, df_values *results) {
+  const df_nodes *nodes = &j->b.graph->nodes;
+  for (int i = 0; i < j->gradients.count; i++) provide(j, c, needed, j->gradients.items[i]);
+  for (int id = nodes->count - 1; id >= j->first_backward && c->b->status == DF_OK; id--) {
+    const df_node *node = nodes->items[id];
+    needed[id] = needed[id] || node->effects == DF_WRITES;
+    for (int i = 0; needed[id] && i < node->inputs.count; i++) {
+      provide(j, c, needed, df_input(node, i));
+    }
+  }
+  for (int i = 0; i < j->upstream.count; i++) {
+    df_copier_replace(c, j->upstream.items[i], df_parameter_like(c->b, j->upstream.items[i]));
+  }
+  for (int id = j->first_backward; id < nodes->count; id++) {
+    if (needed[id] && !df_is_placeholder(nodes->items[id])) df_copier_add(c, nodes->items[id]);
+  }
+  if (j->b.last_write) df_copier_add_target(c, j->b.last_write);
+  for (int i = 0; i < j->gradients.count; i++) {
+    df_append(c->b, results, df_copier_find(c, j->gradients.items[i]));
+  }
+}
+
+static df_graph *cut_backward(joint *j, const df_graph *function) {
+  for (int i = 0; i < j->params.count; i++) note_place(j, j->params.items[i], i);
+  for (int i = 0; i < j->results.count; i++)
+    note_place(j, j->results.items[i], j->params.count + i);
+  df_builder b = df_begin_function(function->name, "_backward");
+  df_copier c = {.b = &b};
+  df_values results = {0};
+  bool *needed = df_new(bool, j->b.graph->nodes.count);
+  if (df_builder_ok(&b, needed ? j->b.status : df_error_code())) {
+    copy_backward(j, &c, needed, &results);
+  }
+  df_graph *backward = df_end_function(&b, &results);
+  df_free(needed);
+  df_vec_free(&results);
+  df_copier_free(&c);
+  return backward;
+}
+
+static df_graph *cut_forward(const joint *j, const df_graph *function) {
+  df_builder b = df_begin_function(function->name, "_forward");
+  df_values params = {0};
+  df_values results = {0};
+  df_parameters_like(&b, function, &params);
+  df_inline(&b, j->b.graph, params.items, &j->results, &results);
+  df_graph *forward = df_end_function(&b, &results);
+  df_vec_free(&params);
+  df_vec_free(&results);
+  return forward;
+}
+
+static df_status fill_derivative(joint *j, const df_graph *function, const df_marks *key) {
+  df_parameters_like(&j->b, function, &j->params);
+  df_inline(&j->b, function, j->params.items, NULL, &j->results);
+  DF_TRY(j->b.status);
+  j->first_backward = j->b.graph->nodes.count;
+  differentiate(j, key);
+  DF_TRY(j->b.status);
+  j->d->backward = cut_backward(j, function);
+  if (!j->d->backward) return df_error_code();
+  if (j->results.count == function->results.count) return DF_OK;
+  j->d->forward = cut_forward(j, function);
+  return j->d->forward ? DF_OK : df_error_code();
+}
+
+static void *make_derivative(df_graph *function, const df_marks *key) {
+  joint j = {.d = df_object_new(df_derivative, &derivative_class)};
+  if (!j.d) return NULL;
+  j.b = df_begin_function(function->name, "");
+  df_status status = fill_derivative(&j, function, key);
+  df_builder_close(&j.b);
+  df_vec_free(&j.params);
+  df_vec_free(&j.results);
+  df_vec_free(&j.upstream);
+  df_vec_free(&j.gradients);
+  df_map_free(&j.places);
+  if (status == DF_OK) return j.d;
+  df_release(j.d);
+  return NULL;
+}
+
+const df_derivative *df_derive(df_builder *b, df_graph *function, const df_marks *key) {
+  if (b->status != DF_OK) return NULL;
+  if (df_memo_is_pending(function, make_derivative)) {
+    b->status = df_fail(DF_UNIMPLEMENTED,
+                        "%s calls itself, and so has no gradient inside a trace; write it as a "
+                        "loop, or call grad outside fn",
+                        df_string_bytes(function->name));
+    return NULL;
+  }
+  return df_builder_keep(b, df_retain(df_memoize(function, make_derivative, key)));
+}
+
+void df_derivative_key(df_sweep *s, const df_node *node, int first, const df_value *upstream,
+                       df_marks *key) {
+  if (!df_builder_ok(s->b, df_vec_reserve(key, node->inputs.count + node->outputs.count))) return;
+  for (int i = first; i < node->inputs.count; i++) {
+    key->items[key->count++] = df_sweep_wants(s, df_input(node, i)) ? DF_WANT_ANY : DF_WANT_NOTHING;
+  }
+  for (int i = 0; i < node->outputs.count; i++) key->items[key->count++] = upstream[i].node != NULL;
+}
+
+void df_add_terms(df_sweep *s, const df_node *node, int first, int count, const df_term *terms,
+                  const df_node *backward) {
+  for (int i = 0, output = 0; i < count && backward; i++) {
+    df_value input = df_input(node, first + terms[i].input);
+    df_value value = df_result(backward, output++);
+    if (terms[i].is_part) {
+      df_sweep_add_part(s, input, (df_part){value, df_result(backward, output++)});
+    } else {
+      df_sweep_add(s, input, value);
+    }
+  }
+}

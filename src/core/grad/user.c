@@ -1,0 +1,111 @@
+// The gradients that users supply: for host callbacks, and through customGradient.
+#include "base/text.h"
+#include "grad/copy.h"
+#include "grad/sweep.h"
+#include "graph/host.h"
+
+static bool is_float(df_value value) { return df_dtype_in(df_spec_of(value)->dtype, DF_FLOATS); }
+
+static void append_upstream(df_builder *b, df_values *args, df_value upstream, df_value output) {
+  df_append(b, args, df_gradient_total(b, &(df_gradient){.whole = upstream}, output));
+}
+
+static df_host *gradient_host(const df_host *host) {
+  df_text text = {0};
+  if (df_string_length(host->name) > 0) df_text_print(&text, "%s_gradient", host->name->bytes);
+  df_string *name = df_text_finish(&text);
+  df_host *next = name ? df_host_new(host->id + 1, name, host->orders - 1) : NULL;
+  df_release(name);
+  return next;
+}
+
+// Another host op. It takes the inputs and then a gradient for each float output, and gives one for
+// each float input.
+void df_host_rule(df_sweep *s, df_node *node, const df_value *upstream) {
+  df_builder *b = s->b;
+  const df_host *host = node->attrs[0].host;
+  if (host->orders == 0) {
+    b->status = df_fail(DF_UNIMPLEMENTED,
+                        "host%s%s has no gradient; give it the option gradient, or pass its "
+                        "result through stopGradient",
+                        df_string_length(host->name) > 0 ? " " : "", df_string_bytes(host->name));
+    return;
+  }
+  df_values args = {0};
+  df_spec_vec specs = {0};
+  for (int i = 0; i < node->inputs.count; i++) {
+    df_value input = df_input(node, i);
+    df_append(b, &args, input);
+    if (is_float(input)) df_builder_ok(b, df_vec_push(&specs, *df_spec_of(input)));
+  }
+  for (int i = 0; i < node->outputs.count; i++) {
+    if (is_float(df_result(node, i))) append_upstream(b, &args, upstream[i], df_result(node, i));
+  }
+  df_attr attrs[] = {{.host = df_builder_keep(b, gradient_host(host))},
+                     {.specs = df_builder_keep(b, df_specs_new(specs.count, specs.items))}};
+  df_node *backward = df_add_node(b, node->op, attrs, args.count, args.items, NULL);
+  for (int i = 0, next = 0; i < node->inputs.count; i++) {
+    if (is_float(df_input(node, i)))
+      df_sweep_add(s, df_input(node, i), df_result(backward, next++));
+  }
+  df_vec_free(&args);
+  df_vec_free(&specs);
+}
+
+// Notes that `value` has been met, and gives whether it varies and is new.
+static bool meet(df_sweep *s, df_map *met, df_value value) {
+  if (!df_sweep_wants(s, value) || df_map_get(met, df_value_key(value))) return false;
+  return df_builder_ok(s->b, df_map_put(met, df_value_key(value), value.node));
+}
+
+// Refuses results that vary with something beside the arguments, whose gradient would be lost.
+static void check_closure(df_sweep *s, const df_node *node, int result_count, int argument_count) {
+  df_builder *b = s->b;
+  df_map met = {0};
+  df_values pending = {0};
+  for (int i = 0; i < argument_count; i++) meet(s, &met, df_input(node, result_count + i));
+  for (int i = 0; i < result_count; i++) {
+    if (meet(s, &met, df_input(node, i))) df_append(b, &pending, df_input(node, i));
+  }
+  while (pending.count > 0 && b->status == DF_OK) {
+    const df_node *maker = pending.items[--pending.count].node;
+    bool is_source = true;
+    for (int i = 0; i < maker->inputs.count; i++) {
+      is_source = is_source && !df_sweep_wants(s, df_input(maker, i));
+      if (meet(s, &met, df_input(maker, i))) df_append(b, &pending, df_input(maker, i));
+    }
+    if (!is_source) continue;
+    b->status = df_invalid(
+        "customGradient: the function closes over a tensor or variable that needs a gradient; "
+        "make that an argument, or pass it through stopGradient");
+  }
+  df_map_free(&met);
+  df_vec_free(&pending);
+}
+
+void df_custom_rule(df_sweep *s, df_node *node, const df_value *upstream) {
+  df_builder *b = s->b;
+  df_graph *gradient = node->attrs[0].function;
+  int result_count = gradient ? gradient->params.count : 0;
+  for (int i = result_count; i < node->inputs.count; i++) {
+    df_sweep_add(s, df_input(node, i), upstream[i]);
+  }
+  if (!gradient) return;
+  int argument_count = gradient->results.count;
+  if (result_count + argument_count > node->inputs.count) {
+    b->status = df_invalid("customGradient: the gradient does not fit the node");
+    return;
+  }
+  check_closure(s, node, result_count, argument_count);
+  df_values args = {0};
+  for (int i = 0; i < result_count; i++) append_upstream(b, &args, upstream[i], df_result(node, i));
+  for (int i = result_count + argument_count; i < node->inputs.count; i++) {
+    df_append(b, &args, df_input(node, i));
+  }
+  df_node *backward = df_add_node(b, df_op_find("StatefulPartitionedCall"), node->attrs, args.count,
+                                  args.items, df_string_bytes(gradient->name));
+  for (int i = 0; i < argument_count; i++) {
+    df_sweep_add(s, df_input(node, result_count + i), df_result(backward, i));
+  }
+  df_vec_free(&args);
+}

@@ -1,0 +1,162 @@
+// One run of a function that is being differentiated: on a tape, or as nodes of the open graph.
+import { markLine } from "../build.js";
+import { isHandle } from "../dtype.js";
+import { isPlainArray } from "../elements.js";
+import { describe, ignore, invalid, isPromise } from "../errors.js";
+import { flatten, leafPaths, type Structure, unflatten } from "../nest.js";
+import { zerosLike } from "../ops/like.js";
+import { scope } from "../scope.js";
+import { flattenResult, type Signature, toValue } from "../signature.js";
+import type { Tensor } from "../tensor.js";
+import { parameterName, parametersOf } from "../tracing/parameters.js";
+import { Variable } from "../variable.js";
+import { pullBack } from "./replay.js";
+import { type Gradients, nodeCount, ownValues, type Seed, type Span, sweep } from "./sweep.js";
+import { fresh, isFloat, Tape, withTape } from "./tape.js";
+
+/** A model. Its gradient is an array with an item for each of its `trainableVariables`. */
+export interface Trainable {
+  readonly trainableVariables: readonly Variable[];
+}
+
+export type Unconnected = "zeros" | "error";
+
+type Callback = (...args: never[]) => unknown;
+
+export const isTrainable = (value: unknown): value is Trainable =>
+  Object(value) === value && "trainableVariables" in (value as object);
+
+const isNumbers = (value: unknown) =>
+  typeof value === "number" ||
+  (isPlainArray(value) && typeof (value as unknown[]).flat(Infinity)[0] === "number");
+
+const isLeaf = (value: unknown) => isTrainable(value) || isNumbers(value);
+
+const sourceOf = (x: Tensor) => (x instanceof Variable ? x.handle : x);
+
+function variablesOf(model: Trainable, label: string): readonly Variable[] {
+  const variables = model.trainableVariables;
+  if (Array.isArray(variables) && variables.every((v) => v instanceof Variable)) return variables;
+  throw invalid(`${label}: trainableVariables must be an array of variables`);
+}
+
+export class Recording {
+  /** What the function returned for its value, and beside that. */
+  value!: Signature<Tensor>;
+  aux: unknown;
+
+  readonly #structure: Structure;
+  readonly #nameOf: (index: number) => string;
+  readonly #leaves: (Tensor | Trainable)[];
+  /** For each leaf, the tensor or variables that it stands for. */
+  #groups: (readonly Tensor[])[] = [];
+  #sources: Tensor[] = [];
+  #record: Tape | Omit<Span, "sources"> | undefined;
+
+  constructor(
+    readonly label: string,
+    readonly f: Callback,
+    readonly args: readonly unknown[],
+    readonly argnums: readonly number[],
+  ) {
+    this.#nameOf = (i) => parameterName(parametersOf(f), argnums[i]);
+    const chosen = argnums.map((i) => args[i]);
+    const isPart = (value: unknown) => value !== chosen && isLeaf(value);
+    const { structure, leaves } = flatten(chosen, "constants", label, this.#nameOf, isPart);
+    this.#structure = structure;
+    this.#leaves = leaves.map((leaf) => {
+      if (leaf instanceof Variable || isTrainable(leaf)) return leaf;
+      const x = toValue(leaf, label);
+      if (isHandle(x.code))
+        throw invalid(`${label}: ${describe(x)} is a handle, and has no gradient`);
+      return isFloat(x) ? fresh(x) : x;
+    });
+    if (!this.#leaves.some((leaf) => isTrainable(leaf) || isFloat(leaf))) {
+      const got = chosen.map(describe).join(", ") || "no argument";
+      throw invalid(`${label}: there is no float to differentiate by, in ${got}; see argnums`);
+    }
+  }
+
+  #call(receiver: unknown, hasAux: boolean): void {
+    const { label } = this;
+    const args = this.args.slice();
+    const chosen = unflatten(this.#structure, this.#leaves) as unknown[];
+    for (const [i, argnum] of this.argnums.entries()) args[argnum] = chosen[i];
+    let returned: unknown = Reflect.apply(this.f, receiver, args);
+    if (isPromise(returned)) {
+      ignore(returned);
+      throw invalid(`${label}: the function is async, and what it does later cannot be recorded`);
+    }
+    if (hasAux) {
+      if (!Array.isArray(returned) || returned.length !== 2) {
+        throw invalid(
+          `${label}: with hasAux, the function must return [value, aux], got ${describe(returned)}`,
+        );
+      }
+      [returned, this.aux] = returned;
+    }
+    this.value = flattenResult(returned, label);
+  }
+
+  /** Runs the function. A model's variables are collected after that, since it may make them. */
+  run(receiver: unknown, hasAux = false): void {
+    const graph = scope?.graph;
+    const first = graph ? nodeCount(graph) : 0;
+    if (graph) {
+      this.#call(receiver, hasAux);
+    } else {
+      const tensors = this.#leaves.flatMap((leaf) =>
+        isTrainable(leaf) || !isFloat(leaf) ? [] : sourceOf(leaf),
+      );
+      this.#record = new Tape(tensors, this.#leaves.some(isTrainable));
+      withTape(this.#record, () => this.#call(receiver, hasAux));
+    }
+    this.#groups = this.#leaves.map((leaf) =>
+      isTrainable(leaf) ? variablesOf(leaf, this.label) : [leaf],
+    );
+    this.#sources = this.#groups.flat().filter(isFloat).map(sourceOf);
+    if (!graph) return;
+    this.#sources = ownValues(this.#sources);
+    this.#record = { graph, first, end: nodeCount(graph) };
+  }
+
+  #gradients(seeds: readonly Seed[]): Gradients {
+    const [record, sources] = [this.#record!, this.#sources];
+    if (record instanceof Tape) return pullBack(record, sources, seeds);
+    if (!scope) sources[0]?.concrete(this.label);
+    return sweep({ ...record, sources }, seeds, markLine());
+  }
+
+  #refuseUnconnected(leaf: number, x: Tensor): never {
+    const path = leafPaths(this.#structure, this.#nameOf)[leaf];
+    const name =
+      this.#leaves[leaf] === x ? path : `the variable ${(x as Variable).name} of ${path}`;
+    throw invalid(`${this.label}: the value does not depend on ${name}`);
+  }
+
+  /** The gradient of each chosen argument, given one for each leaf of the value. */
+  pullBack(upstream: Gradients, unconnected: Unconnected): unknown[] {
+    const seeds = this.value.leaves.flatMap((y, i): Seed[] =>
+      upstream[i] ? [[y, upstream[i]]] : [],
+    );
+    const gradients = this.#gradients(seeds);
+    let next = 0;
+    const leaves = this.#groups.map((group, i) => {
+      const each = group.map((x) => {
+        const gradient = isFloat(x) ? gradients[next++] : zerosLike(x);
+        return gradient ?? (unconnected === "zeros" ? zerosLike(x) : this.#refuseUnconnected(i, x));
+      });
+      return isTrainable(this.#leaves[i]) ? each : each[0];
+    });
+    return unflatten(this.#structure, leaves) as unknown[];
+  }
+
+  /** Calls `callback`, after which there can be no `pullBack`. */
+  once<T>(callback: () => T): T {
+    try {
+      return callback();
+    } finally {
+      if (this.#record instanceof Tape) this.#record.release();
+    }
+  }
+}

@@ -1,0 +1,211 @@
+// Gradients through calls, branches, loops and tensor arrays.
+import assert from "node:assert/strict";
+import { describe, it } from "node:test";
+import * as df from "defun";
+import { assertClose, assertRefused } from "../support/assertions.js";
+import { checkGradients, sample } from "./differences.js";
+
+const scalar = (value) => df.tensor(value, { dtype: "float64" });
+const int = (value) => df.tensor(value, { dtype: "int32" });
+const opsOf = (graph) => graph.nodes.map((node) => node.op);
+
+const repeat = (count, step, state) =>
+  df
+    .whileLoop(
+      (i) => i.less(count),
+      (i, ...rest) => [i.add(1), ...step(...rest, i)],
+      [int(0), ...state],
+    )
+    .slice(1);
+
+const inner = df.fn((x, y) => [x.mul(y).sin(), x.exp(), x.argMax(0)]);
+const outer = df.fn((x, y) => inner(inner(x, y)[0], y)[0].mul(inner(y, x)[1]));
+const X = sample([3]);
+const Y = sample([3], 1);
+
+const PROGRAMS = {
+  "nested calls": (x, y) => [outer(x, y)],
+  "a call that closes over its input": (x, y) => [df.fn((z) => z.mul(x).tanh())(y)],
+  "a call that returns its input, and another result twice": (x, y) =>
+    df.fn((a, b) => [a, ...Array(2).fill(a.mul(b))])(x, y),
+  "both branches": (x, y) =>
+    [x.sum().greater(0), x.sum().less(0)].map((which) =>
+      df.cond(
+        which,
+        () => x.mul(y).sin(),
+        () => x.exp().mul(x),
+      ),
+    ),
+  "branches of different shapes": (x, y) => [
+    df.cond(
+      x.sum().less(100),
+      () => df.concat([x.exp(), y], 0).square(),
+      () => y.exp(),
+    ),
+  ],
+  "each case of a switch": (x, y) =>
+    [0, 1, 2].map((i) =>
+      df.switchCase(int(i), [() => x.gather([2, 2]).exp(), () => y.sin(), () => outer(x, y)]),
+    ),
+  "a loop with a weight": (x, y) => repeat(3, (h) => [h.mul(y).add(x).tanh()], [x]),
+  "a loop that takes no step": (x, y) => repeat(0, (h) => [h.mul(y).tanh()], [x]),
+  "a loop whose state is swapped": (x, y) =>
+    repeat(3, (a, b, c) => [b, c.sin(), a.mul(b)], [df.onesLike(x), x, y]).slice(0, 1),
+  "a loop whose state grows": (x, y) => repeat(2, (h) => [df.concat([h.sin(), y], 0)], [x]),
+  "a loop that ends on its data": (x, y) =>
+    df.whileLoop(
+      (h) => h.sum().less(20),
+      (h) => [h.mul(y.square().add(1.5))],
+      [x.square()],
+    ),
+  "nested loops": (x, y) =>
+    repeat(3, (h, i) => repeat(i, (k) => [k.mul(y).sin().add(h)], [h.cos()]), [x]),
+  "a branch and a call in a loop": (x, y) =>
+    repeat(
+      3,
+      (h, i) => [
+        df.cond(
+          i.equal(1),
+          () => outer(h, y),
+          () => h.mul(x).cos(),
+        ),
+      ],
+      [x],
+    ),
+  "a loop in a branch": (x, y) =>
+    [100, -100].map((limit) =>
+      df.cond(
+        x.sum().less(limit),
+        () => repeat(2, (h) => [h.mul(y).sin()], [x])[0],
+        () => y.exp(),
+      ),
+    ),
+  scan: (x, y) => df.scan((h, v) => [h.mul(v).sin(), h.mul(y)], y, x),
+  "nested mapFn": (x, y) => [df.mapFn((a) => df.mapFn((b) => a.mul(b).sin(), y), x)],
+  "a tensor array that a loop reads and writes": (x, y) => {
+    const start = df.tensorArray(df.spec([], "float64")).unstack(x);
+    const step = (array, i) => [array.write(i.add(1), array.read(i).mul(y.gather(i)).sin())];
+    return [repeat(3, step, [start])[0].stack()];
+  },
+  "a tensor array that passes through a call": (x, y) => {
+    const array = df
+      .tensorArray(df.spec([null], "float64"))
+      .push(x)
+      .push(y.exp());
+    const longer = df.fn((given) => given.push(given.read(0).mul(given.read(1))))(array);
+    return [longer.concat(), longer.read(2)];
+  },
+};
+
+describe("gradients and their gradients match finite differences through", () => {
+  for (const [name, program] of Object.entries(PROGRAMS)) {
+    it(name, () => checkGradients(program, [X, Y], { skip: ["traced with unknown rank"] }));
+  }
+});
+
+describe("control flow", () => {
+  const cube = (x) => repeat(3, (y) => [y.mul(x)], [df.onesLike(x)])[0];
+
+  it("gives the derivatives of a cube by a loop, with the trace at any depth", () => {
+    for (const depth of [0, 1, 2, 3, 4]) {
+      let f = cube;
+      const values = [];
+      for (let order = 0; order <= 3; order++, f = df.grad(f)) {
+        if (order === depth) f = df.fn(f);
+        values.push(f(scalar(2)).item());
+      }
+      assert.deepEqual(values, [8, 12, 12, 6]);
+    }
+  });
+
+  it("gives zero for an input that the taken branch does not use", () => {
+    const f = (x, y) =>
+      df.cond(
+        x.greater(0),
+        () => x.square(),
+        () => y.sqrt(),
+      );
+    const gradients = df.fn(df.grad(f, { argnums: [0, 1] }))(scalar(3), scalar(0));
+    assert.deepEqual(gradients.map(Number), [6, 0]);
+  });
+
+  it("keeps calls as calls, and stores each function once", () => {
+    const square = df.fn(function square(x) {
+      return x.exp().square();
+    });
+    const { graph } = df.fn(df.grad((x) => square(square(x)))).concrete(df.spec([]));
+    assert.equal(opsOf(graph).filter((op) => op === "StatefulPartitionedCall").length, 4);
+    assert.deepEqual(graph.functions.map(({ name }) => name).sort(), [
+      "square_backward",
+      "square_forward",
+    ]);
+    assert.equal(square.traces[0].graph.results.length, 1);
+  });
+
+  it("runs the effects of a call or a loop once", () => {
+    const count = df.variable(0);
+    const counted = df.fn((x) => {
+      count.assignAdd(1);
+      return x.sin().exp();
+    });
+    const f = (x) => repeat(2, (h) => [counted(h)], [x])[0];
+    for (const g of [
+      df.grad(f),
+      df.fn(df.grad(f)),
+      df.grad(df.fn(f)),
+      df.grad(df.grad(df.fn(f))),
+    ]) {
+      count.assign(0);
+      g(df.tensor(1));
+      assert.equal(count.item(), 2);
+    }
+  });
+
+  it("uses the same random numbers forward and backward", () => {
+    const noisy = df.fn((x) => x.mul(df.random.uniform([4])).sum());
+    for (const g of [df.valueAndGrad(noisy), df.fn(df.valueAndGrad(noisy))]) {
+      const [value, gradient] = g(df.ones([4]));
+      assertClose(gradient.sum(), value);
+    }
+  });
+
+  it("is not troubled by a result of a call that is not used", () => {
+    const opaque = (x) => df.host((v) => v, [x], df.spec([]));
+    for (const other of [df.sqrt, opaque]) {
+      const pair = df.fn((x) => [x.add(1).square(), other(x)]);
+      assert.equal(
+        df
+          .grad((x) => pair(x)[0])(0)
+          .item(),
+        2,
+      );
+    }
+  });
+
+  it("lets a function be disposed before its gradient is taken", () => {
+    const f = df.fn((x) => x.sin().square());
+    const [, pullback] = df.vjp(f, 1);
+    f.dispose();
+    assertClose(pullback(1)[0], Math.sin(2));
+  });
+
+  it("refuses a function that calls itself on tensors", () => {
+    const power = df.fn(
+      (x, n) =>
+        df.cond(
+          n.equal(0),
+          () => df.onesLike(x),
+          () => x.mul(power(x, n.sub(1))),
+        ),
+      {
+        name: "power",
+        inputSignature: [df.spec([]), df.spec([], "int32")],
+        outputSignature: df.spec([]),
+      },
+    );
+    for (const g of [df.grad(power), df.fn(df.grad(power))]) {
+      assertRefused(() => g(df.tensor(2), int(3)), /power calls itself/, "Unimplemented");
+    }
+    assert.equal(power(2, 3).item(), 8);
+  });
+});

@@ -1,0 +1,100 @@
+// Checks gradients against central differences, which use only the forward ops.
+import assert from "node:assert/strict";
+import * as df from "defun";
+import { WAYS } from "../reference/run.js";
+import { assertClose } from "../support/assertions.js";
+
+const isFloat = (x) => x.dtype.startsWith("float");
+
+/** A float64 tensor of unremarkable numbers. */
+export function sample(shape, seed = 0) {
+  const size = shape.reduce((a, b) => a * b, 1);
+  const values = Float64Array.from({ length: size }, (_, i) => Math.sin(1 + 2.3 * i + 7.1 * seed));
+  return df.tensor(values, { shape });
+}
+
+/** A scalar that weighs each element of the float outputs differently. */
+function weigh(outputs) {
+  const terms = outputs.filter(isFloat).map((y, k) => {
+    const weights = df.range(df.size(y)).cast("float64").mul(1.7).add(k).cos().add(0.2);
+    return y.cast("float64").reshape([-1]).mul(weights).sum();
+  });
+  return df.addN(terms);
+}
+
+function differences(f, inputs, index, step) {
+  const { shape, dtype } = inputs[index];
+  const at = (i, offset) => {
+    const values = inputs[index].data();
+    values[i] += offset;
+    return [f(...inputs.with(index, df.tensor(values, { shape, dtype }))).item(), values[i]];
+  };
+  const slopes = Float64Array.from(inputs[index].view(), (_, i) => {
+    const [[above, right], [below, left]] = [at(i, step), at(i, -step)];
+    return (above - below) / (right - left);
+  });
+  return df.tensor(slopes, { shape });
+}
+
+/** The error that rounding the values of `f` leaves in a difference. */
+const roundoff = (f, inputs, step) => (4 * Number.EPSILON * Math.abs(f(...inputs).item())) / step;
+
+const FLOAT64 = { step: 1e-6, tolerance: 2e-7 };
+// For the ops that have no float64 form. They are linear, so a long step is exact.
+export const FLOAT32 = { step: 0.25, tolerance: 1e-4 };
+
+/** Gradients of a traced function that are taken outside it. */
+const aroundTrace = (shapeOf) => (program, argnums, inputs) => {
+  const inputSignature = inputs.map((x) => df.spec(shapeOf(x), x.dtype));
+  const traced = df.fn(program, { inputSignature });
+  try {
+    return df.grad(traced, { argnums })(...inputs);
+  } finally {
+    traced.dispose();
+  }
+};
+
+const GRADIENTS = {
+  ...Object.fromEntries(
+    Object.entries(WAYS).map(([how, way]) => [
+      how,
+      (program, argnums, inputs) => way(df.grad(program, { argnums }), inputs),
+    ]),
+  ),
+  "around a trace with exact shapes": aroundTrace((x) => x.shape),
+  "around a trace with unknown sizes": aroundTrace((x) => x.shape.map(() => null)),
+};
+
+/**
+ * Checks the gradients of `program`, which gives an array of tensors, by the inputs at `argnums`,
+ * in each way of taking them but those to `skip`. With `order` 2, checks their gradients too.
+ */
+export function checkGradients(program, inputs, options = {}) {
+  const { argnums = [...inputs.keys()].filter((i) => isFloat(inputs[i])) } = options;
+  const { precision = FLOAT64, order = 2, skip = [] } = options;
+  const f = (...args) => weigh(program(...args));
+  const expected = argnums.map((i) => differences(f, inputs, i, precision.step));
+  const tolerance = precision.tolerance + roundoff(f, inputs, precision.step);
+  assert.ok(tolerance < 1e-3, "the values are too large for finite differences");
+  for (const [how, take] of Object.entries(GRADIENTS)) {
+    if (skip.includes(how)) continue;
+    try {
+      for (const [i, gradient] of take(f, argnums, inputs).entries()) {
+        assert.equal(gradient.dtype, inputs[argnums[i]].dtype);
+        assertClose(gradient, expected[i], tolerance);
+      }
+    } catch (error) {
+      error.message = `${how}, with ${order} orders to go: ${error.message}`;
+      throw error;
+    }
+  }
+  if (order === 1) return;
+  // Squaring makes the upstream gradient vary, so that rules that are linear in it are checked too.
+  const squared = (...args) =>
+    weigh(
+      program(...args)
+        .filter(isFloat)
+        .map(df.square),
+    );
+  checkGradients(df.grad(squared, { argnums }), inputs, { ...options, argnums, order: order - 1 });
+}
