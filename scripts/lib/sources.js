@@ -23,7 +23,7 @@ export async function selectSources(args) {
   const files = [...known, ...added].filter((file) => fs.existsSync(file));
   return {
     c: files.filter((file) => /\.(c|h|inc)$/.test(file)),
-    web: files.filter((file) => /\.([cm]?js|ts|json|css)$/.test(file)),
+    web: files.filter((file) => /\.([cm]?js|tsx?|json|css)$/.test(file)),
     shell: files.filter((file) => file.endsWith(".sh") || file === ".ci/run"),
   };
 }

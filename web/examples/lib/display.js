@@ -1,5 +1,6 @@
 // What the examples show besides text. The playground draws it; Node prints it.
 import * as df from "defun";
+import { formatCell } from "./format.js";
 import { terminal } from "./terminal.js";
 
 /** @import { Tensor } from "defun" */
@@ -21,6 +22,7 @@ import { terminal } from "./terminal.js";
  * @typedef {object} Screen
  * @property {(id: number, figure: Figure) => void} show adds a figure, or replaces that of this id
  * @property {(id: number, x: number, values: Record<string, number>) => void} addPoint
+ * @property {(title: string, graph: df.Graph) => void} showGraph
  * @property {(id: number, classify: (pixels: Float32Array) => number[]) => void} onDrawing
  */
 
@@ -141,12 +143,6 @@ export function heatmap(title, matrix, { rows = [], columns = [] } = {}) {
   });
 }
 
-/** @param {unknown} value */
-export const formatCell = (value) =>
-  typeof value === "number" && !Number.isInteger(value)
-    ? String(Number(value.toPrecision(5)))
-    : String(value ?? "");
-
 /**
  * A table of a vector, a matrix, or an array of objects with a field for each column.
  * @param {string} title
@@ -165,6 +161,15 @@ export function table(title, data) {
   const columns = [...new Set(fields.flatMap((row) => [...row.keys()]))];
   const rows = fields.map((row) => columns.map((column) => formatCell(row.get(column))));
   show({ kind: "table", title: String(title), columns, rows });
+}
+
+/**
+ * A graph as it is now. The playground shows those of traced functions without being asked.
+ * @param {string} title
+ * @param {df.Graph} graph
+ */
+export function showGraph(title, graph) {
+  screen.showGraph(String(title), graph);
 }
 
 /**

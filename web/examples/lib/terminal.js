@@ -95,6 +95,9 @@ export const terminal = {
   show(id, figure) {
     for (const line of linesOf(id, figure)) console.log(line.trimEnd());
   },
+  showGraph(title, graph) {
+    console.log(`${title}\n${graph}`);
+  },
   addPoint() {},
   onDrawing() {},
 };

@@ -1,0 +1,24 @@
+// The examples, and what each must print with `--quick`, both in Node and in the page.
+import fs from "node:fs";
+import path from "node:path";
+import { ROOT } from "../support/scratch.js";
+
+export const DIRECTORY = path.join(ROOT, "web/examples");
+
+export const EXAMPLES = fs
+  .readdirSync(DIRECTORY)
+  .filter((name) => name.endsWith(".js"))
+  .map((name) => path.basename(name, ".js"));
+
+export const EXPECTED = {
+  // 2 tanh(4.6) is 1.9996.
+  "first-trace": [/top score float32\[\] 1\.999[56]/, /^2 traces$/m],
+  retracing: [/byShape\s*4\s*x: float32\[4\] -> float32\[5\]/, /declared\s*1/, /relaxed\s*2/],
+  // With no gain, each of three blocks adds relu(shift), 0.5 in all, to a sum of 6.
+  "nested-calls": [/with gain 0: 7\.50/, /functions: block, normalize/, /10! = 3628800/],
+  "host-callbacks": [/median 4\n.*\[5, -3, 0\]/, /in euros 1 and 5/, /in yen 300 and 1500/],
+  subscribe: [/negated: -2/, /answer: 84/, /the effect saw 2 and 3/],
+  mandelbrot: [/The whole set/, /^traces: 1$/m],
+  // TensorFlow's count.
+  "nearest-neighbour": [/2004 ?\/ ?2004/, /^1896 of 2004 right$/m, /^traces: 1$/m],
+};

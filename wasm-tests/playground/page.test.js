@@ -1,0 +1,256 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { describe, test } from "node:test";
+import { needsBrowser } from "../support/browser.js";
+import { useSite } from "./site.js";
+
+const NESTED = [
+  "const double = df.fn(function double(x) { return x.mul(2); });",
+  "const count = df.variable(0);",
+  "const outer = df.fn(function outer(x) {",
+  "  count.assignAdd(1);",
+  "  return double(x.neg()).add(count);",
+  "});",
+  "outer(df.tensor(5));",
+];
+
+describe("the playground", needsBrowser, () => {
+  const open = useSite();
+
+  test("opens on an example that has run, without loading the heavy parts", async (t) => {
+    const visit = await open(t);
+    assert.match(await visit.output(), /2 traces/);
+    await visit.node("Softmax").waitFor();
+    await visit.sees(visit.pane("predict"), "2 traces, 3 calls");
+    await visit.sees(visit.pane("predict").getByRole("button").first(), "1 hit");
+    await visit.sees(visit.page.locator(".label"), "float32[2,2]");
+    await visit.sees(visit.pane("Output"), /\d kB in use/);
+    assert.deepEqual(
+      visit.requests.filter((url) => /digits|chart|api-reference/.test(url)),
+      [],
+    );
+  });
+
+  test("marks the part of a signature that changed", async (t) => {
+    const visit = await open(t);
+    await visit.run(
+      "const f = df.fn((x, options) => x);",
+      'f(df.ones([2]), { note: "a, b]", sizes: [2, 1], last: 2 });',
+      'f(df.ones([2]), { note: "a, b]", sizes: [2, 2], last: 2 });',
+    );
+    const mark = visit.pane("Traces").locator("mark");
+    assert.deepEqual(await mark.allTextContents(), ["2"]);
+    assert.match(await mark.evaluate((element) => element.previousSibling.data), /sizes: \[2, $/);
+    await visit.sees(visit.pane("Traces"), "options.sizes[1]: 1 → 2");
+  });
+
+  test("opens a call, and ties nodes to lines both ways", async (t) => {
+    const visit = await open(t);
+    const { page } = visit;
+    await visit.run(...NESTED);
+    await visit.node("Neg").click();
+    await visit.sees(page.locator(".chosen-line"), "x.neg()");
+    await visit.node("double").dblclick();
+    await visit.node("Mul").waitFor();
+    const crumbs = page.getByRole("navigation", { name: "Breadcrumb" }).getByRole("button");
+    assert.deepEqual(await crumbs.allTextContents(), ["outer", "double"]);
+
+    await page.locator(".cm-line", { hasText: "assignAdd" }).click();
+    await visit.node("AssignAddVariableOp").waitFor();
+    // The op, and the variable that it captured.
+    assert.equal(await page.locator(".ring").count(), 2);
+    const dashes = await page
+      .locator(".edge.control")
+      .first()
+      .evaluate((edge) => getComputedStyle(edge).strokeDasharray);
+    assert.notEqual(dashes, "none");
+  });
+
+  test("the keyboard alone opens a call and comes back", async (t) => {
+    const visit = await open(t);
+    const { page } = visit;
+    await visit.run(
+      "const inner = df.fn(function inner(x) { return x.neg(); });",
+      "df.fn((x) => inner(x))(df.tensor(1));",
+    );
+    await visit.node("inner").waitFor();
+    await page.getByRole("application").focus();
+    for (const key of ["ArrowDown", "ArrowDown", "Enter"]) await page.keyboard.press(key);
+    await visit.node("Neg").waitFor();
+    await page.keyboard.press("Backspace");
+    await visit.sees(visit.pane("Node"), "Open inner");
+  });
+
+  test("steps into a call, shows each value, and puts variables back", async (t) => {
+    const visit = await open(t);
+    await visit.run(...NESTED);
+    const next = async (name, value) => {
+      await visit.button("Next").click();
+      await visit.sees(visit.pane("Node").getByRole("heading"), name);
+      await visit.sees(visit.pane("Node"), value);
+    };
+    for (let round = 0; round < 2; round++) {
+      await visit.button("Step").click();
+      await visit.sees(visit.pane("Node"), "AssignAddVariableOp");
+      await next("Neg", "float32[] -5");
+      await next("Mul", "float32[] -10");
+      await visit.sees(visit.page.locator("[aria-current]"), "double");
+      await visit.button("Finish").click();
+      await visit.sees(visit.page.getByRole("toolbar"), "Returned float32[] -8");
+      await visit.button("Leave the debugger").click();
+    }
+  });
+
+  test("colours by time, and exports a profile, SVG and DOT", async (t) => {
+    const visit = await open(t);
+    await visit.run("df.fn(function f(x) { return x.matmul(x).sum(); })(df.ones([300, 300]));");
+    await visit.button("Profile").click();
+    await visit.sees(visit.node("MatMul"), /\d [µm]s/);
+    assert.match(await visit.node("MatMul").getAttribute("style"), /--strength: 55%/);
+
+    const saved = async (name) => fs.readFileSync(await visit.download(name), "utf8");
+    const profile = JSON.parse(await saved("Export the profile in Chrome's trace format"));
+    assert.ok(profile.traceEvents.some(({ cat }) => cat === "MatMul"));
+    assert.match(await saved("Export as DOT"), /^digraph.*MatMul/s);
+    const svg = await saved("Export as SVG");
+    assert.match(svg, /^<svg xmlns.*fill="rgb\(.*>MatMul</s);
+    assert.doesNotMatch(svg, /var\(|color\(/);
+    await visit.button("Text").click();
+    await visit.sees(visit.pane("Graph"), "MatMul(x, x)");
+  });
+
+  test("stops endless loops, and keeps what they printed", async (t) => {
+    const visit = await open(t);
+    const loops = [
+      "for (;;);",
+      "for (let i = 0; ; i++) console.log(i);",
+      "df.fn((x) => df.whileLoop((x) => x.equal(x), (x) => [x], [x]))(df.tensor(1));",
+    ];
+    for (const loop of loops) {
+      await visit.start('console.log("began");', loop);
+      await visit.sees(visit.page.getByRole("log"), loop.includes("log") ? "left out" : "began");
+      await visit.button("Stop").click();
+      await visit.sees(visit.pane("Output").getByRole("status"), "Stopped");
+    }
+    assert.equal(await visit.run("console.log(df.tensor(2).add(3).item());"), "5");
+  });
+
+  test("marks an error on its line", async (t) => {
+    const visit = await open(t);
+    const faults = [
+      ["const = 1;", /SyntaxError/],
+      ['import "left-pad";', /Cannot import "left-pad"/],
+      ['import { nothing } from "defun";', /no export named nothing/],
+      ["null.field;", /TypeError/],
+      ["const f = df.fn((x) => x.gather(9));", /DefunError: gather/i],
+    ];
+    for (const [line, message] of faults) {
+      assert.match(await visit.run("", line, "f(df.ones([2]));"), message);
+      assert.deepEqual(await visit.page.locator(".failed-line").allTextContents(), [line]);
+    }
+  });
+
+  test("completes the API", async (t) => {
+    const visit = await open(t);
+    for (const [typed, offered] of [
+      ["df.whileL", "whileLoop"],
+      ["df.strings.sp", "split"],
+    ]) {
+      await visit.write("");
+      await visit.page.keyboard.type(typed);
+      await visit.sees(visit.page.getByRole("listbox"), offered);
+    }
+  });
+
+  test("keeps a draft over a reload and a change of example, and does not run it", async (t) => {
+    const visit = await open(t);
+    const editor = visit.pane("Editor");
+    await visit.write('console.log("mine");');
+    await visit.page.reload();
+    await visit.sees(editor, "mine");
+    await visit.sees(visit.pane("Output"), "Not run");
+    await visit.choose("subscribe");
+    await visit.page.getByLabel("Example").selectOption("first-trace");
+    await visit.sees(editor, "mine");
+    await visit.button("Revert").click();
+    assert.match(await visit.output(), /2 traces/);
+  });
+
+  test("code from a share link runs only when asked", async (t) => {
+    const author = await open(t, { permissions: ["clipboard-read", "clipboard-write"] });
+    await author.write('console.log("héllo ✓", 6 * 7);');
+    await author.button("Share").click();
+    await author.sees(author.page.getByRole("status"), "Copied");
+    const { hash } = new URL(await author.page.evaluate(() => navigator.clipboard.readText()));
+
+    const reader = await open(t, { address: hash });
+    await reader.sees(reader.pane("Editor"), "héllo ✓");
+    await reader.page.reload();
+    await reader.sees(reader.pane("Output"), "Not run");
+    assert.deepEqual(reader.page.workers(), []);
+    await reader.button("Run").click();
+    assert.equal(await reader.output(), "héllo ✓ 42");
+
+    const unlucky = await open(t, { address: hash.slice(0, -12) });
+    await unlucky.sees(unlucky.page.getByRole("status"), "cannot be read");
+  });
+
+  test("shows names, strings and errors as text", async (t) => {
+    const visit = await open(t);
+    const markup = "<u id=u>&amp;</u>";
+    const output = await visit.run(
+      'import { table, plot } from "./lib/display.js";',
+      `const name = ${JSON.stringify(markup)};`,
+      "df.fn((x, s) => df.host((v) => v, [x], df.spec([]), { name }), { name })(df.tensor(1), name);",
+      "console.log(name, df.tensor(name));",
+      "table(name, [{ [name]: name }]);",
+      "plot(name, { xLabel: name }).add(1, { [name]: 1 });",
+      "throw new Error(name);",
+    );
+    assert.ok(output.includes(`Error: ${markup}`));
+    await visit.sees(visit.page.locator(".u-legend"), markup);
+    await visit.node(markup).click();
+    await visit.sees(visit.pane("Traces"), markup);
+    assert.equal(await visit.page.locator("u").count(), 0);
+    assert.doesNotMatch(fs.readFileSync(await visit.download("Export as SVG"), "utf8"), /<u /);
+  });
+
+  test("takes 100,000 calls and 2,000 nodes", async (t) => {
+    const visit = await open(t);
+    await visit.run(
+      "const small = df.fn(function small(x) { return x; });",
+      "const x = df.tensor(1);",
+      "for (let i = 0; i < 100000; i++) small(x);",
+      "df.fn(function long(x) {",
+      "  let y = x;",
+      "  for (let i = 0; i < 1000; i++) y = y.mul(x).tanh();",
+      "  return y.neg();",
+      "})(x);",
+    );
+    await visit.sees(visit.pane("small"), "99,999 hits");
+    await visit.sees(visit.pane("Timeline"), /100,00\d events/);
+    await visit.page.locator(".node.result").waitFor({ state: "attached" });
+    await visit.page.locator(".cm-line", { hasText: "y.neg()" }).click();
+    await visit.node("Neg").click();
+    assert.equal(await visit.page.locator(".node").count(), 2003);
+  });
+
+  test("holds at phone width, in the dark", async (t) => {
+    const visit = await open(t, { viewport: { width: 390, height: 844 }, colorScheme: "dark" });
+    const { page } = visit;
+    await visit.output();
+    for (const [name, pane] of [["Code", "Editor"], ["Output"], ["Traces"], ["Graph"]]) {
+      await visit.button(name).click();
+      assert.equal((await visit.pane(pane ?? name).boundingBox()).width, 390);
+    }
+    for (const part of [visit.node("Softmax"), visit.button("Light theme")]) {
+      const { x, width } = await part.boundingBox();
+      assert.ok(x >= 0 && x + width <= 390);
+    }
+    const background = () =>
+      page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor);
+    assert.notEqual(await background(), "rgb(255, 255, 255)");
+    await visit.button("Light theme").click();
+    assert.equal(await background(), "rgb(255, 255, 255)");
+  });
+});

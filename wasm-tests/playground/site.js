@@ -1,0 +1,133 @@
+// The playground's production build, served from a sub-path, and pages of it in Chromium.
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import fs from "node:fs";
+import http from "node:http";
+import path from "node:path";
+import { after, before } from "node:test";
+import { launchChromium } from "../support/browser.js";
+import { ROOT, run, scratch } from "../support/scratch.js";
+
+const BASE = "/some/sub-path/";
+const TYPES = {
+  ".html": "text/html",
+  ".js": "text/javascript",
+  ".css": "text/css",
+  ".svg": "image/svg+xml",
+};
+
+function serve(directory, headers) {
+  const server = http.createServer((request, response) => {
+    const { pathname } = new URL(request.url, "http://localhost");
+    const file = path.join(directory, pathname.slice(BASE.length) || "index.html");
+    if (!pathname.startsWith(BASE) || !fs.existsSync(file)) return response.writeHead(404).end();
+    const type = TYPES[path.extname(file)] ?? "application/octet-stream";
+    response.writeHead(200, { ...headers, "Content-Type": type }).end(fs.readFileSync(file));
+  });
+  return server.listen(0, "127.0.0.1");
+}
+
+/** What a user does on a page, and sees there. */
+class Visit {
+  constructor(page, requests) {
+    this.page = page;
+    this.requests = requests;
+  }
+
+  pane(name) {
+    return this.page.getByRole("region", { name, exact: true });
+  }
+
+  button(name) {
+    return this.page.getByRole("button", { name, exact: true });
+  }
+
+  node(title) {
+    return this.page.locator(".node", { has: this.page.getByText(title, { exact: true }) });
+  }
+
+  /** Waits until `locator` holds `text`. */
+  sees(locator, text) {
+    return locator.filter({ hasText: text }).first().waitFor();
+  }
+
+  /** Waits for the end of the run, and gives its output. */
+  async output() {
+    await this.page.locator(".status.finished, .status.failed").waitFor({ state: "attached" });
+    return (await this.page.locator(".log > *").allTextContents()).join("\n");
+  }
+
+  async choose(example) {
+    await this.page.getByLabel("Example").selectOption(example);
+    return this.output();
+  }
+
+  /** Replaces the code. Line 1 imports defun. */
+  async write(...lines) {
+    await this.page.getByRole("textbox", { name: "Code" }).focus();
+    await this.page.keyboard.press("ControlOrMeta+a");
+    await this.page.keyboard.insertText(['import * as df from "defun";', ...lines].join("\n"));
+  }
+
+  async start(...lines) {
+    await this.write(...lines);
+    await this.page.keyboard.press("ControlOrMeta+Enter");
+  }
+
+  async run(...lines) {
+    await this.start(...lines);
+    return this.output();
+  }
+
+  /** Presses a button, and gives the path of the file that the browser saves. */
+  async download(name) {
+    const [file] = await Promise.all([
+      this.page.waitForEvent("download"),
+      this.button(name).click(),
+    ]);
+    return file.path();
+  }
+}
+
+/**
+ * Call it inside `describe`. It gives a function that opens a page for a test, which then fails on
+ * any error in the console, and on any request that leaves the site.
+ */
+export function useSite(headers = {}) {
+  let server;
+  let browser;
+  before(async () => {
+    const directory = scratch();
+    const vite = [process.execPath, "node_modules/vite/bin/vite.js"];
+    run(path.join(ROOT, "web"), [...vite, "build", "--outDir", directory]);
+    server = serve(directory, headers);
+    await once(server, "listening");
+    browser = await launchChromium();
+  });
+  after(async () => {
+    await browser?.close();
+    server?.close();
+  });
+
+  return async (t, { address = "", ...options } = {}) => {
+    const site = `http://127.0.0.1:${server.address().port}${BASE}`;
+    const context = await browser.newContext({
+      viewport: { width: 1440, height: 900 },
+      ...options,
+    });
+    context.setDefaultTimeout(60_000);
+    const errors = [];
+    const requests = [];
+    context.on("console", (message) => message.type() === "error" && errors.push(message.text()));
+    context.on("weberror", (error) => errors.push(error.error().stack));
+    context.on("request", (request) => requests.push(request.url()));
+    t.after(async () => {
+      await context.close();
+      const strays = requests.filter((url) => !url.startsWith(site) && !/^(blob|data):/.test(url));
+      assert.deepEqual({ errors, strays }, { errors: [], strays: [] });
+    });
+    const page = await context.newPage();
+    await page.goto(`${site}?quick${address}`);
+    return new Visit(page, requests);
+  };
+}

@@ -1,0 +1,28 @@
+// Packs the MNIST digits into one file of the site, which src/worker/digits.ts fetches.
+import { gzipSync } from "node:zlib";
+import type { Plugin } from "vite";
+import { readDigits } from "../examples/lib/digits.js";
+
+const FILE = "digits.bin";
+
+/** Gzipped: the length of each class as a uint32, then the classes. */
+async function pack(): Promise<Buffer> {
+  const classes = await readDigits();
+  const lengths = Uint32Array.from(classes, (bytes) => bytes.length);
+  return gzipSync(Buffer.concat([new Uint8Array(lengths.buffer), ...classes]));
+}
+
+export function digits(): Plugin {
+  let packed: Promise<Buffer> | undefined;
+  return {
+    name: "digits",
+    configureServer(server) {
+      server.middlewares.use(`/${FILE}`, (_request, response, fail) => {
+        (packed ??= pack()).then((bytes) => response.end(bytes), fail);
+      });
+    },
+    async generateBundle() {
+      this.emitFile({ type: "asset", fileName: FILE, source: await pack() });
+    },
+  };
+}

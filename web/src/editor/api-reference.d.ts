@@ -1,0 +1,4 @@
+declare module "virtual:api-reference" {
+  const reference: import("./api.ts").ApiReference;
+  export default reference;
+}

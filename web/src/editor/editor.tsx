@@ -1,0 +1,113 @@
+// The editor, and its ties to the run: the line of an error, and lines that lead to nodes and back.
+import "./editor.css";
+import { setDiagnostics } from "@codemirror/lint";
+import { EditorState, Transaction } from "@codemirror/state";
+import { EditorView, type ViewUpdate } from "@codemirror/view";
+import { effect, untracked } from "@preact/signals";
+import { Undo2 } from "lucide-preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { code, current, edit, originalOf, revert } from "../state/documents.ts";
+import { pane } from "../state/page.ts";
+import { run, view } from "../state/session.ts";
+import { Button } from "../ui/button.tsx";
+import { lineMarks, lineNow, lineThen, markRun, setMarks } from "./lines.ts";
+import { setup } from "./setup.ts";
+
+const editor = new EditorView();
+
+function onUpdate({ docChanged, state, transactions }: ViewUpdate): void {
+  if (docChanged && !transactions.some((change) => change.annotation(Transaction.remote))) {
+    edit(state.doc.toString());
+  }
+  if (transactions.some((change) => change.isUserEvent("select"))) {
+    // The editor takes no new marks in the middle of its own update.
+    queueMicrotask(() => view.value.showLine(lineThen(state, state.selection.main.head)));
+  }
+}
+
+const extensions = [setup, lineMarks, EditorView.updateListener.of(onUpdate)];
+let shownDocument = "";
+
+/** Another document gets a history of its own. A change to the same one can be undone. */
+function showCode(id: string, doc: string): void {
+  if (id !== shownDocument) {
+    editor.setState(EditorState.create({ doc, extensions }));
+    editor.scrollDOM.scrollTo(0, 0);
+    shownDocument = id;
+  } else if (doc !== editor.state.doc.toString()) {
+    const changes = { from: 0, to: editor.state.doc.length, insert: doc };
+    editor.dispatch({ changes, annotations: Transaction.remote.of(true) });
+  }
+}
+
+function scrollTo(number: number): void {
+  const line = lineNow(editor.state, number);
+  if (line) editor.dispatch({ effects: EditorView.scrollIntoView(line.from, { yMargin: 48 }) });
+}
+
+/** Puts the cursor on a line of the code that was run. */
+export function goToLine(number: number): void {
+  pane.value = "code";
+  const line = lineNow(editor.state, number);
+  if (line) editor.dispatch({ selection: { anchor: line.to } });
+  requestAnimationFrame(() => {
+    editor.focus();
+    scrollTo(number);
+  });
+}
+
+function markLines(): void {
+  const { graph, node } = view.value;
+  const lines = new Set(graph.value?.nodes.map(({ line }) => line));
+  const chosen = node.value?.line ?? (lines.has(view.value.line.value) ? view.value.line.value : 0);
+  editor.dispatch({
+    effects: setMarks.of([
+      ...[...lines].map((line): [number, string] => [line, "has-nodes"]),
+      [chosen, "chosen-line"],
+      [run.value.failure.value?.line ?? 0, "failed-line"],
+    ]),
+  });
+}
+
+function markFailure(): void {
+  const { message = "", line: number = 0 } = run.value.failure.value ?? {};
+  const line = lineNow(editor.state, number);
+  const from = line ? line.to - line.text.trimStart().length : 0;
+  const found = line ? [{ from, to: line.to, severity: "error" as const, message }] : [];
+  editor.dispatch(setDiagnostics(editor.state, found));
+  scrollTo(number);
+}
+
+function follow(): void {
+  effect(() => showCode(current.value, code.value));
+  effect(() => {
+    run.value;
+    untracked(() => showCode(current.value, code.value));
+    editor.dispatch({ effects: markRun.of(null) });
+  });
+  effect(markLines);
+  effect(markFailure);
+  effect(() => scrollTo(view.value.node.value?.line ?? 0));
+}
+
+export function Editor() {
+  const holder = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    holder.current!.append(editor.dom);
+    follow();
+  }, []);
+  const original = originalOf(current.value);
+  return (
+    <section class="pane code" aria-label="Editor">
+      <header>
+        <h2>Code</h2>
+        <span class="aside">{current.value}.js</span>
+        <span class="spacer" />
+        {original !== undefined && original !== code.value && (
+          <Button icon={Undo2} text="Revert" hint="Go back to the original" onClick={revert} />
+        )}
+      </header>
+      <div class="editor" ref={holder} />
+    </section>
+  );
+}

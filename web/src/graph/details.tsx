@@ -1,0 +1,82 @@
+// All that is known of the selected node.
+import { CornerDownRight, X } from "lucide-preact";
+import { Fragment } from "preact";
+import { goToLine } from "../editor/editor.tsx";
+import { TensorValue } from "../output/tensor.tsx";
+import type { GraphView, NodeView } from "../protocol.ts";
+import { keyOf } from "../state/run.ts";
+import { run, view } from "../state/session.ts";
+import { Button } from "../ui/button.tsx";
+import { counted, formatTime } from "../ui/format.ts";
+
+function timeText(key: string): string {
+  const { times = [], runs = 1 } = run.value.profile.value ?? {};
+  const time = times.find((other) => keyOf(other) === key);
+  if (!time) return "";
+  const own = time.selfTime < time.totalTime ? `, ${formatTime(time.selfTime / runs)} its own` : "";
+  return `${formatTime(time.totalTime / runs)}${own}, in ${counted(time.calls / runs, "run")}`;
+}
+
+export function Details({ graph, node }: { graph: GraphView; node: NodeView }) {
+  const key = keyOf({ graph: graph.id, node: view.value.selected.value });
+  const known = run.value.values.value;
+  const values =
+    node.kind === "result"
+      ? node.inputs.flatMap(
+          ({ node, output }) => known.get(keyOf({ graph: graph.id, node }))?.[output] ?? [],
+        )
+      : known.get(key);
+  const facts = [
+    ["inputs", node.operands.join(", ")],
+    ["after", node.controlInputs.map((input) => graph.nodes[input].name).join(", ")],
+    ["outputs", values ? "" : node.outputTypes.join(", ")],
+    ["device", node.device],
+    ["time", timeText(key)],
+    ...node.attrs,
+  ];
+  return (
+    <section class="details" aria-label="Node">
+      <header>
+        <h3 aria-live="polite">{node.name}</h3>
+        {node.op !== node.name && <span class="aside">{node.op}</span>}
+        {node.line > 0 && (
+          <button type="button" class="link" onClick={() => goToLine(node.line)}>
+            line {node.line}
+          </button>
+        )}
+        <span class="spacer" />
+        <Button icon={X} label="Close" onClick={() => view.value.select(-1)} />
+      </header>
+      <div class="scroll">
+        {node.functions.length > 0 && (
+          <div class="functions">
+            {node.functions.map(({ role, graph: id }) => (
+              <Button
+                key={role}
+                icon={CornerDownRight}
+                text={`Open ${run.value.graphs.value[id].name}`}
+                hint={role}
+                class="outlined"
+                onClick={() => view.value.enter(id)}
+              />
+            ))}
+          </div>
+        )}
+        {values?.map((value, i) => (
+          <TensorValue key={i} value={value} />
+        ))}
+        <dl>
+          {facts.map(
+            ([name, text]) =>
+              text && (
+                <Fragment key={name}>
+                  <dt>{name}</dt>
+                  <dd>{text}</dd>
+                </Fragment>
+              ),
+          )}
+        </dl>
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,98 @@
+// Lays a graph out with dagre. Its time grows much faster than the graph, above all with long edges,
+// so a large graph is cut into bands that are laid out one below another, and the edges between
+// bands, and most of those from a node that feeds very many, are drawn without its help.
+import dagre from "@dagrejs/dagre";
+import {
+  type Box,
+  type Edge,
+  type Layout,
+  type Point,
+  type Route,
+  type Sketch,
+  SMALL_CHARACTER,
+} from "./geometry.ts";
+
+const MOST_IN_ONE_PIECE = 250;
+const BAND_SIZE = 100;
+const MOST_ROUTED_FROM_A_NODE = 12;
+const BAND_GAP = 40;
+const MARGIN = 20;
+
+/** The band of each node. One with no inputs goes with its first consumer. */
+function assignBands({ nodes, edges }: Sketch): number[] {
+  if (nodes.length <= MOST_IN_ONE_PIECE) return nodes.map(() => 0);
+  const bands = nodes.map((_, node) => Math.floor(node / BAND_SIZE));
+  const placed = new Set(edges.map(({ to }) => to));
+  for (const { from, to } of edges) {
+    if (!placed.has(from)) bands[from] = bands[to];
+    placed.add(from);
+  }
+  return bands;
+}
+
+/** Dagre gets one edge for each pair of nodes. */
+function chooseRouted(edges: Edge[], bands: number[]): Set<Edge> {
+  const consumers = bands.map(() => new Set<number>());
+  return new Set(
+    edges.filter(({ from, to }) => {
+      const known = consumers[from];
+      if (bands[from] !== bands[to] || known.has(to)) return false;
+      return known.size < MOST_ROUTED_FROM_A_NODE && known.add(to);
+    }),
+  );
+}
+
+function layOutBand(sketch: Sketch, members: number[], edges: Edge[]) {
+  const graph = new dagre.graphlib.Graph();
+  graph.setGraph({ nodesep: 24, edgesep: 14, ranksep: 30 });
+  for (const node of members) graph.setNode(String(node), { ...sketch.nodes[node] });
+  for (const { from, to, label } of edges) {
+    const size = { width: label.length * SMALL_CHARACTER, height: label ? 12 : 0 };
+    graph.setEdge(String(from), String(to), { ...size, labelpos: "c" });
+  }
+  dagre.layout(graph);
+  return graph;
+}
+
+/** From the bottom of one box to the top of another. */
+function directRoute(from: Box, to: Box): Point[] {
+  const start = { x: from.x + from.width / 4, y: from.y + from.height / 2 };
+  const end = { x: to.x + to.width / 4, y: to.y - to.height / 2 };
+  return [start, { ...start, y: start.y + 16 }, { ...end, y: end.y - 16 }, end];
+}
+
+export function layOut(sketch: Sketch): Layout {
+  const bands = assignBands(sketch);
+  const routed = chooseRouted(sketch.edges, bands);
+  const pieces = [...new Set(bands.toSorted((a, b) => a - b))].map((band) => {
+    const members = [...bands.keys()].filter((node) => bands[node] === band);
+    const edges = [...routed].filter(({ from }) => bands[from] === band);
+    return { members, edges, graph: layOutBand(sketch, members, edges) };
+  });
+
+  const width = Math.max(0, ...pieces.map(({ graph }) => graph.graph().width)) + 2 * MARGIN;
+  const boxes: Box[] = [];
+  const routes: Route[] = [];
+  let top = MARGIN;
+  for (const { members, edges, graph } of pieces) {
+    const left = (width - graph.graph().width) / 2;
+    const place = ({ x, y }: Point) => ({ x: x + left, y: y + top });
+    for (const node of members) {
+      boxes[node] = { ...sketch.nodes[node], ...place(graph.node(String(node))) };
+    }
+    for (const edge of edges) {
+      const laid = graph.edge(String(edge.from), String(edge.to));
+      routes.push({
+        ...edge,
+        points: laid.points.map(place),
+        labelAt: place(edge.label ? laid : laid.points[1]),
+      });
+    }
+    top += graph.graph().height + BAND_GAP;
+  }
+  for (const edge of sketch.edges) {
+    if (routed.has(edge)) continue;
+    routes.push({ ...edge, points: directRoute(boxes[edge.from], boxes[edge.to]) });
+  }
+  return { width, height: top - BAND_GAP + MARGIN, boxes, routes };
+}

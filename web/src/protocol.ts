@@ -1,0 +1,140 @@
+// What the page and the worker that runs the user's code say to each other.
+import type { Figure } from "../examples/lib/display.js";
+
+/** The name of the user's code in stack traces and in the sources of nodes. */
+export const PROGRAM_NAME = "main.js";
+
+/** The console keeps this many of its latest lines. */
+export const MAX_LINES = 300;
+
+/** As much of a tensor's value as is worth showing. */
+export interface TensorPreview {
+  type: string;
+  /** The first elements, on one line. */
+  summary: string;
+  /** Absent when the summary says it all. */
+  grid?: {
+    /** The top left corner of the first matrix. */
+    cells: string[][];
+    /** What the grid leaves out. */
+    note: string;
+    /** Evenly spaced samples of the whole first matrix, if it holds numbers. */
+    heat?: { height: number; width: number; values: Float64Array };
+  };
+}
+
+export type NodeKind =
+  "op" | "argument" | "capture" | "variable" | "constant" | "call" | "control" | "host" | "result";
+
+export interface NodeView {
+  name: string;
+  op: string;
+  kind: NodeKind;
+  title: string;
+  subtitle: string;
+  /** Each input's name, or the value of a constant that is not drawn as a node. */
+  operands: string[];
+  /** `node` is an index into the graph's nodes. */
+  inputs: { node: number; output: number }[];
+  controlInputs: number[];
+  outputTypes: string[];
+  attrs: [name: string, text: string][];
+  /** The graphs that the node runs, by the attribute that holds each. */
+  functions: { role: string; graph: number }[];
+  device: string;
+  /** The line of the user's code that made the node, or 0. */
+  line: number;
+}
+
+export interface GraphView {
+  id: number;
+  name: string;
+  nodes: NodeView[];
+  text: string;
+  dot: string;
+}
+
+export interface TraceView {
+  id: number;
+  lane: number;
+  graph: number;
+  parameters: { name: string; text: string }[];
+  changes: { path: string; from: string; to: string }[];
+  returns: string;
+  reason: string;
+}
+
+/** A row of the timeline: a traced function or a host callback. */
+export interface Lane {
+  id: number;
+  name: string;
+  kind: "function" | "host";
+}
+
+/** `miss` is the run that follows a trace; `nested` adds a call op to another trace. */
+export const EVENT_KINDS = ["hit", "miss", "nested", "trace", "host", "compile"] as const;
+export type EventKind = (typeof EVENT_KINDS)[number];
+
+/** Events travel as numbers: index of the kind, lane, trace (-1 for none), start, duration. */
+export const EVENT_SIZE = 5;
+
+export interface NodeAddress {
+  graph: number;
+  node: number;
+}
+
+export interface NodeTime extends NodeAddress {
+  calls: number;
+  selfTime: number;
+  totalTime: number;
+}
+
+export interface Line {
+  level: "log" | "warn" | "error";
+  parts: (string | TensorPreview)[];
+}
+
+export interface Failure {
+  message: string;
+  /** In the user's code, or 0. */
+  line: number;
+}
+
+export type Report =
+  | ({ type: "line" } & Line)
+  | { type: "dropped"; count: number }
+  | { type: "figure"; id: number; figure: Figure }
+  | { type: "point"; id: number; x: number; values: Record<string, number> }
+  | { type: "guess"; id: number; probabilities: number[] }
+  | { type: "lane"; lane: Lane }
+  | { type: "graph"; graph: GraphView }
+  | { type: "shown"; title: string; graph: number }
+  | { type: "trace"; trace: TraceView }
+  | { type: "events"; events: Float64Array }
+  | { type: "memory"; liveBytes: number; heapBytes: number }
+  | { type: "finished"; duration: number }
+  | ({ type: "failed" } & Failure)
+  | {
+      type: "stepped";
+      /** The graphs from the function down to that of the node which ran last. */
+      path: number[];
+      node: number;
+      count: number;
+      values: (NodeAddress & { outputs: TensorPreview[] })[];
+      /** Set when the run has ended. */
+      result?: Line["parts"];
+    }
+  | { type: "profiled"; trace: number; runs: number; times: NodeTime[]; chromeTrace: string }
+  | ({ type: "inspectionFailed" } & Failure);
+
+export type ReportOf<Type extends Report["type"]> = Extract<Report, { type: Type }>;
+
+export type Stride = "into" | "over" | "out" | "end";
+
+export type Command =
+  | { type: "run"; code: string; quick: boolean; site: string }
+  | { type: "debug"; trace: number }
+  | { type: "step"; stride: Stride }
+  | { type: "leave" }
+  | { type: "profile"; trace: number }
+  | { type: "drawing"; id: number; pixels: Float32Array };

@@ -1,0 +1,28 @@
+// The examples, in the order of the menu. An id is the name of a file in examples/.
+
+export const CATALOGUE: { group: string; examples: [id: string, title: string][] }[] = [
+  {
+    group: "Tracing",
+    examples: [
+      ["first-trace", "A first trace"],
+      ["retracing", "Retracing, and its cures"],
+      ["nested-calls", "Nested calls"],
+      ["host-callbacks", "Host callbacks"],
+      ["subscribe", "Subscribe, in graph mode"],
+      ["mandelbrot", "Control flow: Mandelbrot"],
+    ],
+  },
+  {
+    group: "Models",
+    examples: [["nearest-neighbour", "Digits by nearest neighbour"]],
+  },
+];
+
+const sources = import.meta.glob<string>("../../examples/*.js", {
+  query: "?raw",
+  import: "default",
+  eager: true,
+});
+
+/** Undefined if `id` is no example. */
+export const sourceOf = (id: string): string | undefined => sources[`../../examples/${id}.js`];

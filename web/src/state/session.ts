@@ -1,0 +1,29 @@
+// The run that the page shows, and what the user is looking at in it.
+import { batch, signal } from "@preact/signals";
+import { Run } from "./run.ts";
+import { View } from "./view.ts";
+
+export const run = signal(new Run());
+export const view = signal(new View(run.value));
+
+const spawn = () => new Worker(new URL("../worker/main.ts", import.meta.url), { type: "module" });
+
+// Each run gets a fresh worker. The next one loads while the user reads.
+let spare: Worker | undefined;
+
+export function clearRun(): void {
+  run.value.stop();
+  batch(() => {
+    run.value = new Run();
+    view.value = new View(run.value);
+  });
+}
+
+export function startRun(code: string): void {
+  clearRun();
+  run.value.start(spare ?? spawn(), code);
+  const next = (spare = spawn());
+  next.onerror = () => {
+    if (spare === next) spare = undefined;
+  };
+}

@@ -1,0 +1,90 @@
+// The worker that runs the user's code, once, and then answers questions about that run.
+import { setQuick } from "../../examples/lib/quick.js";
+import type { Command, Report } from "../protocol.ts";
+import { setSite } from "./digits.ts";
+import { profileTrace, Stepper } from "./inspect.ts";
+import { flush, send } from "./outbox.ts";
+import { captureOutput, classifyDrawing, setMuted } from "./output.ts";
+import { describe } from "./preview.ts";
+import { prepare, toFailure } from "./program.ts";
+import { record } from "./recorder.ts";
+
+let origin = 0;
+let stopRecording = () => {};
+let stepper: Stepper | undefined;
+
+function fail(error: unknown): void {
+  send({ type: "failed", ...toFailure(error, describe) });
+  flush();
+}
+
+async function run(code: string): Promise<void> {
+  const start = await prepare(code);
+  origin = performance.now();
+  stopRecording = record(origin);
+  await start();
+  send({ type: "finished", duration: performance.now() - origin });
+}
+
+function leave(): void {
+  stepper?.leave();
+  stepper = undefined;
+}
+
+/** A rerun is the page's doing, so it stays out of the counts and the timeline. */
+async function inspect(action: () => Report | Promise<Report>): Promise<void> {
+  stopRecording();
+  try {
+    send(await action());
+  } catch (error) {
+    leave();
+    send({ type: "inspectionFailed", ...toFailure(error, describe) });
+  } finally {
+    setMuted(false);
+    stopRecording = record(origin);
+  }
+}
+
+function obey(command: Command): void | Promise<void> {
+  switch (command.type) {
+    case "run":
+      setQuick(command.quick);
+      setSite(command.site);
+      // Not waited for: code that awaits for ever can still be inspected.
+      run(command.code).then(flush, fail);
+      return;
+    case "debug":
+      return inspect(() => {
+        leave();
+        stepper = new Stepper(command.trace);
+        return stepper.advance("into");
+      });
+    case "step":
+      return stepper && inspect(() => stepper!.advance(command.stride));
+    case "leave":
+      return leave();
+    case "profile":
+      return inspect(() => {
+        leave();
+        setMuted(true);
+        return profileTrace(command.trace);
+      });
+    case "drawing":
+      return classifyDrawing(command.id, command.pixels);
+  }
+}
+
+captureOutput();
+
+let queue = Promise.resolve();
+self.addEventListener("message", ({ data }: MessageEvent<Command>) => {
+  queue = queue.then(() => obey(data)).then(flush, fail);
+});
+self.addEventListener("error", (event) => {
+  event.preventDefault();
+  fail(event.error);
+});
+self.addEventListener("unhandledrejection", (event) => {
+  event.preventDefault();
+  fail(event.reason);
+});

@@ -1,0 +1,135 @@
+// Turns the user's values into text and small tables.
+import * as df from "defun";
+import { formatCell } from "../../examples/lib/format.js";
+import type { Line, TensorPreview } from "../protocol.ts";
+import { clip } from "../ui/format.ts";
+
+const SUMMARY_ELEMENTS = 8;
+const GRID_ROWS = 12;
+const GRID_COLUMNS = 12;
+const HEAT_SIDE = 96;
+const MAX_ITEMS = 50;
+const MAX_DEPTH = 4;
+const MAX_TEXT = 20_000;
+const LINE_WIDTH = 72;
+
+export function typeOf(tensor: df.Tensor): string {
+  if (tensor instanceof df.SymbolicTensor) return String(tensor).split(" ")[0];
+  return /resource|variant/.test(tensor.dtype) ? tensor.dtype : `${tensor.dtype}[${tensor.shape}]`;
+}
+
+/** The flat elements, or undefined for a symbolic tensor or a handle. */
+function elementsOf(tensor: df.Tensor): ArrayLike<unknown> | undefined {
+  try {
+    return tensor.view();
+  } catch (error) {
+    if (error instanceof df.DefunError) return undefined;
+    throw error;
+  }
+}
+
+function cellText(tensor: df.Tensor, element: unknown): string {
+  if (tensor.dtype === "string") return JSON.stringify(clip(String(element), 60));
+  return tensor.dtype === "bool" ? String(Boolean(element)) : formatCell(element);
+}
+
+const times = <T>(length: number, make: (index: number) => T): T[] =>
+  Array.from({ length }, (_, index) => make(index));
+
+export function summarize(tensor: df.Tensor, elements = elementsOf(tensor)): string {
+  if (!elements) return "";
+  if (elements.length === 0) return "[]";
+  let next = 0;
+  const nest = ([size, ...inner]: number[]): string => {
+    if (size === undefined) return cellText(tensor, elements[next++]);
+    const items = [];
+    while (items.length < size && next < SUMMARY_ELEMENTS) items.push(nest(inner));
+    return `[${[...items, ...(items.length < size ? ["…"] : [])].join(", ")}]`;
+  };
+  return nest(tensor.shape as number[]);
+}
+
+function sample(elements: ArrayLike<unknown>, rows: number, columns: number) {
+  const [height, width] = [Math.min(rows, HEAT_SIDE), Math.min(columns, HEAT_SIDE)];
+  const values = new Float64Array(height * width).map((_, i) => {
+    const row = Math.floor((Math.floor(i / width) * rows) / height);
+    return Number(elements[row * columns + Math.floor(((i % width) * columns) / width)]);
+  });
+  return { height, width, values };
+}
+
+export function preview(tensor: df.Tensor): TensorPreview {
+  const elements = elementsOf(tensor);
+  const isSymbolic = tensor instanceof df.SymbolicTensor;
+  const summary = isSymbolic ? "(symbolic)" : summarize(tensor, elements);
+  const brief = { type: typeOf(tensor), summary };
+  const shape = tensor.shape as number[];
+  if (!elements?.length || (shape.length < 2 && elements.length <= SUMMARY_ELEMENTS)) return brief;
+
+  const [rows, columns] = [shape.at(-2) ?? 1, shape.at(-1)!];
+  const cells = times(Math.min(rows, GRID_ROWS), (row) =>
+    times(Math.min(columns, GRID_COLUMNS), (i) => cellText(tensor, elements[row * columns + i])),
+  );
+  const note = [
+    elements.length > rows * columns && `matrix 1 of ${elements.length / (rows * columns)}`,
+    rows > GRID_ROWS && `${GRID_ROWS} of ${rows} rows`,
+    columns > GRID_COLUMNS && `${GRID_COLUMNS} of ${columns} columns`,
+  ];
+  const heat = tensor.dtype === "string" ? undefined : sample(elements, rows, columns);
+  return { ...brief, grid: { cells, note: note.filter(Boolean).join(", "), heat } };
+}
+
+function enclose(open: string, items: string[], total: number, close: string): string {
+  const all = total > items.length ? [...items, `… ${total - items.length} more`] : items;
+  if (all.length === 0) return open + close;
+  const line = all.join(", ");
+  const pad = close === "}" ? " " : "";
+  if (
+    !line.includes("\n") &&
+    (line.length <= LINE_WIDTH || all.every((item) => item.length < 12))
+  ) {
+    return open + pad + line + pad + close;
+  }
+  return `${open}\n  ${all.join(",\n").replaceAll("\n", "\n  ")}\n${close}`;
+}
+
+/** Any value as text, much as Node prints it. */
+export function describe(value: unknown, parents: unknown[] = []): string {
+  if (typeof value === "string") return JSON.stringify(value);
+  if (typeof value === "bigint") return `${value}n`;
+  if (typeof value === "function") return `[Function ${value.name || "(anonymous)"}]`;
+  if (typeof value !== "object" || value === null) {
+    return Object.is(value, -0) ? "-0" : String(value);
+  }
+  if (value instanceof df.Tensor) return String(value);
+  if (parents.includes(value)) return "[Circular]";
+  if (parents.length === MAX_DEPTH) return "…";
+
+  const inner = (item: unknown) => describe(item, [...parents, value]);
+  const name = Object.getPrototypeOf(value)?.constructor?.name ?? "Object";
+  const prefix = name === "Object" || name === "Array" ? "" : `${name} `;
+  if (Array.isArray(value) || (ArrayBuffer.isView(value) && "length" in value)) {
+    const list = value as ArrayLike<unknown>;
+    const items = times(Math.min(list.length, MAX_ITEMS), (i) => inner(list[i]));
+    return enclose(`${prefix}[`, items, list.length, "]");
+  }
+  if (value instanceof Set || value instanceof Map) {
+    const items = [...value].slice(0, MAX_ITEMS);
+    const text = (item: unknown[]) =>
+      value instanceof Map ? item.map(inner).join(" => ") : inner(item);
+    return enclose(`${prefix}{`, items.map(text), value.size, "}");
+  }
+  if (typeof value.toString === "function" && value.toString !== Object.prototype.toString) {
+    return String(value);
+  }
+  const fields = Object.entries(value);
+  const items = fields.slice(0, MAX_ITEMS).map(([key, item]) => `${key}: ${inner(item)}`);
+  return enclose(`${prefix}{`, items, fields.length, "}");
+}
+
+/** The arguments of a `console.log`. */
+export const toParts = (values: unknown[]): Line["parts"] =>
+  values.map((value) => {
+    if (value instanceof df.Tensor) return preview(value);
+    return clip(typeof value === "string" ? value : describe(value), MAX_TEXT);
+  });

@@ -1,0 +1,75 @@
+// Reports what `observe` sees: functions, their traces, and each call.
+import * as df from "defun";
+import { EVENT_KINDS, type EventKind, type Lane } from "../protocol.ts";
+import { send, sendEvent } from "./outbox.ts";
+import { snapshot } from "./snapshot.ts";
+
+// Code that traces in a loop must not drown the page. What is beyond these is only counted.
+const MAX_LANES = 100;
+const MAX_TRACES_EACH = 50;
+
+export interface Recorded {
+  id: number;
+  concrete: df.ConcreteFunction;
+  /** Those of its latest run. */
+  args?: readonly unknown[];
+}
+
+/** By id. */
+export const recorded: Recorded[] = [];
+
+const byConcrete = new WeakMap<df.ConcreteFunction, Recorded>();
+const owners = new WeakMap<df.ConcreteFunction, { name: string }>();
+const lanes = new Map<unknown, { id: number; traces: number }>();
+
+function laneOf(key: unknown, name: string, kind: Lane["kind"]) {
+  let lane = lanes.get(key);
+  if (lane) return lane;
+  if (lanes.size >= MAX_LANES && key !== kind) return laneOf(kind, `other ${kind}s`, kind);
+  lanes.set(key, (lane = { id: lanes.size, traces: 0 }));
+  send({ type: "lane", lane: { id: lane.id, name: name || "anonymous", kind } });
+  return lane;
+}
+
+function recordTrace(
+  concrete: df.ConcreteFunction,
+  lane: { id: number; traces: number },
+): Recorded | undefined {
+  if (lane.traces === MAX_TRACES_EACH) return undefined;
+  lane.traces++;
+  const entry = { id: recorded.length, concrete };
+  recorded.push(entry);
+  byConcrete.set(concrete, entry);
+  const { parameters, changes, reason, signature } = concrete;
+  const returns = signature.slice(signature.lastIndexOf(") -> ") + ") -> ".length);
+  const trace = { id: entry.id, lane: lane.id, graph: snapshot(concrete.graph), returns, reason };
+  send({ type: "trace", trace: { ...trace, parameters: [...parameters], changes: [...changes] } });
+  return entry;
+}
+
+/** Starts to record. Times count from `origin`. Gives a function that stops it. */
+export function record(origin: number): () => void {
+  return df.observe((event) => {
+    const report = (kind: EventKind, lane: number, trace = -1) =>
+      sendEvent(EVENT_KINDS.indexOf(kind), lane, trace, event.start - origin, event.duration);
+
+    if (event.type === "host") {
+      report("host", laneOf(`host ${event.name}`, event.name || "host", "host").id);
+      return;
+    }
+    if (event.type === "compile") return;
+    const { concrete } = event;
+    const owner = event.fn ?? owners.get(concrete) ?? concrete;
+    owners.set(concrete, owner);
+    const lane = laneOf(owner, owner.name, "function");
+    const entry = byConcrete.get(concrete) ?? recordTrace(concrete, lane);
+    if (event.type === "trace") {
+      report("trace", lane.id, entry?.id);
+    } else if (event.traced) {
+      report("nested", lane.id, entry?.id);
+    } else {
+      if (entry) entry.args = event.args;
+      report(event.cached ? "hit" : "miss", lane.id, entry?.id);
+    }
+  });
+}
