@@ -26,6 +26,8 @@ const LINK_FLAGS = [
   `-sINITIAL_MEMORY=${MEMORY_PAGES.initial * PAGE_BYTES}`,
   `-sMAXIMUM_MEMORY=${MEMORY_PAGES.maximum * PAGE_BYTES}`,
   "-sSTACK_SIZE=1MB",
+  // Emitted functions are added to it.
+  "-sALLOW_TABLE_GROWTH",
   // The stack grows down, so an overflow traps and cannot reach the data above it.
   "-Wl,--stack-first",
 ];
@@ -81,6 +83,7 @@ async function openEmscripten(directory) {
 /** @param {string} file */
 function checkImports(file) {
   const unwanted = WebAssembly.Module.imports(new WebAssembly.Module(fs.readFileSync(file)))
+    .filter(({ module }) => module !== "engine")
     .map(({ module, name }) => `${module}.${name}`)
     .filter((name) => !ALLOWED_IMPORTS.includes(name));
   if (unwanted.length > 0) {

@@ -7,6 +7,7 @@ import type { Op } from "./op.js";
 import { runGraph } from "./run.js";
 import { scope } from "./scope.js";
 import type { Tensor } from "./tensor.js";
+import type { Trace } from "./tracing/trace.js";
 import { type Attrs, stageAttrs } from "./wasm/attrs.js";
 import { check, core } from "./wasm/runtime.js";
 import { readStaged, stageTensor } from "./wasm/staging.js";
@@ -43,9 +44,9 @@ export function applyAll(op: Op, inputs: readonly Tensor[], attrs?: Attrs): Tens
 }
 
 /** The same for a call of a function on its declared parameters. */
-export function applyGraph(graph: Graph, inputs: readonly Tensor[]): Tensor[] {
+export function applyGraph(graph: Graph, inputs: readonly Tensor[], trace?: Trace): Tensor[] {
   if (scope) return addCall(graph, inputs).outputs;
-  return tape ? tape.call(graph, liftAll(inputs)) : runGraph(graph, liftAll(inputs));
+  return tape ? tape.call(graph, liftAll(inputs)) : runGraph(graph, liftAll(inputs), trace);
 }
 
 /** Applies an op, and gives its first output. */

@@ -35,6 +35,7 @@ export {
   byIdentity,
   executingEagerly,
   fn,
+  freeze,
   host,
   initScope,
   partial,
@@ -69,6 +70,9 @@ export { configure, memory, observe, profile } from "./core.js";
 export type {
   CallEvent,
   ChromeTrace,
+  CompiledBuffer,
+  CompiledPlan,
+  CompiledStep,
   CompileEvent,
   DefunEvent,
   HostEvent,

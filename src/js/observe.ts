@@ -1,4 +1,5 @@
 // Telling listeners what functions do.
+import type { CompiledPlan } from "./compiled.js";
 import { checkFunction } from "./errors.js";
 import { initScope } from "./scope.js";
 import type { ConcreteFunction } from "./tracing/concrete.js";
@@ -38,10 +39,14 @@ export interface HostEvent extends Timed {
   readonly name: string;
 }
 
-/** A concrete function was compiled for the shapes of a call. */
+/** A concrete function, or a function that it reaches, was compiled for the shapes of a call. */
 export interface CompileEvent extends Timed {
   readonly type: "compile";
+  /** The one that was called. */
   readonly concrete: ConcreteFunction;
+  readonly plan: CompiledPlan;
+  /** The size of the WebAssembly that was emitted. */
+  readonly codeBytes: number;
 }
 
 export type DefunEvent = TraceEvent | CallEvent | HostEvent | CompileEvent;

@@ -1,4 +1,5 @@
 // Driving the executor: resuming a strand, and answering when it asks for a host callback.
+import { compileEvents } from "./compiled.js";
 import {
   checkOptions,
   DefunError,
@@ -11,8 +12,9 @@ import {
 import type { Graph } from "./graph.js";
 import type { Host } from "./host.js";
 import { emit, observed, since } from "./observe.js";
-import { stopwatchFor } from "./profile.js";
+import { isProfiling, stopwatchFor } from "./profile.js";
 import type { Tensor } from "./tensor.js";
+import type { Trace } from "./tracing/trace.js";
 import type { Pointer } from "./wasm/exports.js";
 import { check, checked, core, coreError, readChars, SUSPENDED } from "./wasm/runtime.js";
 import { readStaged, staged, stageTensor } from "./wasm/staging.js";
@@ -38,13 +40,15 @@ export class Run {
   constructor(
     readonly graph: Graph,
     readonly strand: Pointer,
+    /** What was called, if listeners are to hear of what gets compiled. */
+    readonly trace?: Trace,
   ) {}
 
-  /** A call of a function. */
-  static of(graph: Graph, inputs: readonly Tensor[]): Run {
+  /** A call of a function. One that will be `watched` node by node is not compiled. */
+  static of(graph: Graph, inputs: readonly Tensor[], trace?: Trace, watched = isProfiling()): Run {
     try {
       for (let i = 0; i < inputs.length; i++) stageTensor(inputs[i]);
-      return new Run(graph, checked(core.startCall(graph.pointer)));
+      return new Run(graph, checked(core.startCall(graph.pointer, watched)), trace);
     } catch (error) {
       core.clear();
       throw error;
@@ -62,6 +66,7 @@ export class Run {
       return status === 0;
     } finally {
       core.clear();
+      if (observed && this.trace) compileEvents(this.strand, this.trace).forEach(emit);
     }
   }
 
@@ -130,8 +135,8 @@ export function complete(run: Run): Tensor[] {
   }
 }
 
-export const runGraph = (graph: Graph, inputs: readonly Tensor[]): Tensor[] =>
-  complete(Run.of(graph, inputs));
+export const runGraph = (graph: Graph, inputs: readonly Tensor[], trace?: Trace): Tensor[] =>
+  complete(Run.of(graph, inputs, trace));
 
 // In the core's units, of about one small op.
 const BUDGET = 4096;

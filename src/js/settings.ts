@@ -1,7 +1,7 @@
 // Settings for the whole library, and how much memory it uses.
 import { checkOptions, checkType, describe, invalid } from "./errors.js";
 import { resetKey } from "./tracing/key.js";
-import { core, u8 } from "./wasm/runtime.js";
+import { COMPILE_MODES, core, u8 } from "./wasm/runtime.js";
 
 export interface Settings {
   /** Makes traced functions call their callbacks each time, for debugging. */
@@ -26,7 +26,7 @@ export function configure(options: Partial<Settings> = {}): Settings {
     memoryLimit = before.memoryLimit,
   } = options;
   checkType("configure", "runEagerly", runEagerly, "boolean");
-  if (!["auto", "always", "never"].includes(compile)) {
+  if (!COMPILE_MODES.includes(compile)) {
     throw invalid(
       `configure: compile must be "auto", "always" or "never", got ${describe(compile)}`,
     );
@@ -35,6 +35,7 @@ export function configure(options: Partial<Settings> = {}): Settings {
     throw invalid(`configure: memoryLimit must be a number of bytes, got ${describe(memoryLimit)}`);
   }
   if (memoryLimit !== before.memoryLimit) core.setMemoryLimit(Math.min(memoryLimit, MOST_BYTES));
+  if (compile !== before.compile) core.setCompileMode(COMPILE_MODES.indexOf(compile));
   Object.assign(settings, { runEagerly, compile, memoryLimit });
   return before;
 }

@@ -5,6 +5,7 @@ import { it } from "node:test";
 import * as df from "defun";
 import fc from "fast-check";
 import { assertClose } from "../support/assertions.js";
+import { inTier } from "../support/tiers.js";
 import { programs } from "./arbitrary.js";
 import { instantiate } from "./interpreter.js";
 
@@ -46,15 +47,22 @@ function observe(program, wrap, prepare) {
   };
 }
 
-for (const [how, prepare] of Object.entries(WAYS)) {
-  it(`a random program does the same eagerly and ${how}`, () => {
+const TIERS = { interpreted: "never", compiled: "always" };
+const cases = Object.keys(WAYS).flatMap((how) => Object.keys(TIERS).map((tier) => [how, tier]));
+
+for (const [how, tier] of cases) {
+  it(`a random program does the same eagerly and ${how}, ${tier}`, () => {
     const agrees = (program) => {
       const eager = observe(
         program,
         (f) => f,
         (callback) => callback,
       );
-      const traced = observe(program, df.fn, prepare);
+      const { result: traced, events } = inTier(TIERS[tier], () =>
+        observe(program, df.fn, WAYS[how]),
+      );
+      // Graph mode compiles the functions that it calls, but has no concrete function to report.
+      if (how !== "in graph mode") assert.equal(events.length > 0, tier === "compiled");
       assert.equal(traced.order.length, eager.order.length, "the number of effects");
       assert.ok(
         traced.order.every((statement, i) => statement === eager.order[i]),

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import * as df from "defun";
 import { applyAll, ops } from "../../dist/core.js";
+import { inTier } from "../support/tiers.js";
 import { decode } from "./families.js";
 import { assertRecorded, readTensor } from "./tensors.js";
 
@@ -49,14 +50,26 @@ const withShapes = (shapeOf) => (program, inputs) =>
 
 const asConstant = (value) => applyAll(ops.Const, [], { value })[0];
 
+const withConstants = (program, inputs) => traced(() => program(...inputs.map(asConstant)), [], []);
+
+const compiled = (way) => (program, inputs) => {
+  const { result, events } = inTier("always", () => way(program, inputs));
+  assert.ok(events.length > 0, "it was not compiled");
+  return result;
+};
+
+const interpreted = (way) => (program, inputs) =>
+  inTier("never", () => way(program, inputs)).result;
+
 /** The ways to run `program(...inputs)`, which gives an array of tensors. All must agree. */
 export const WAYS = {
   eagerly: (program, inputs) => program(...inputs),
-  "traced with exact shapes": withShapes((x) => x.shape),
-  "traced with unknown sizes": withShapes((x) => x.shape.map(() => null)),
-  "traced with unknown rank": withShapes(() => null),
-  "traced with constant inputs": (program, inputs) =>
-    traced(() => program(...inputs.map(asConstant)), [], []),
+  "traced with exact shapes": interpreted(withShapes((x) => x.shape)),
+  "traced with unknown sizes": interpreted(withShapes((x) => x.shape.map(() => null))),
+  "traced with unknown rank": interpreted(withShapes(() => null)),
+  "traced with constant inputs": interpreted(withConstants),
+  "compiled for its shapes": compiled(withShapes(() => null)),
+  "compiled with constant inputs": compiled(withConstants),
 };
 
 /** Runs steps that may share state. An input is a recorded tensor, or [step, output]. */

@@ -126,6 +126,16 @@ static const struct {
     FIELD(frame, caller),
     FIELD(frame, step),
     FIELD(step, node),
+    FIELD(node, origin),
+    FIELD(output, place),
+    FIELD(graph, arena_bytes),
+    FIELD(strand, compilations),
+    SIZE(compilation),
+    FIELD(compilation, start),
+    FIELD(compilation, end),
+    FIELD(compilation, function),
+    FIELD(compilation, compiled),
+    FIELD(compilation, code_bytes),
 };
 
 const char *DF_EXPORT(describe)(void) {

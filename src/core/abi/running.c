@@ -33,8 +33,13 @@ static df_strand *start(df_graph *graph, df_plan *plan) {
   return df_strand_new(graph, plan, &df_staged.tensors);
 }
 
-df_strand *DF_EXPORT(startCall)(df_graph *function) {
-  return start(function, df_plan_of_function(function));
+// A call that will be watched node by node is interpreted.
+df_strand *DF_EXPORT(startCall)(df_graph *function, bool watched) {
+  df_compile_mode mode = df_compiling;
+  if (watched) df_compiling = DF_COMPILE_NEVER;
+  df_strand *strand = start(function, df_plan_of_function(function));
+  df_compiling = mode;
+  return strand;
 }
 
 // The staged values are those that the staged tensors are fed to, and then the fetches. The staged

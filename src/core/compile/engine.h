@@ -23,13 +23,16 @@ typedef void (*df_function)(void);
 DF_ENGINE int df_engine_read(df_function function, uint8_t *to, int room)
     DF_FROM_ENGINE("read", return ((void)function, (void)to, (void)room, 0))
 
-// Instantiates a module over the core's memory and table, and gives a pointer to each function that
-// it exports. False if the engine refuses.
-DF_ENGINE bool df_engine_install(const char *module, int length, df_function *functions)
-    DF_FROM_ENGINE("install", return ((void)module, (void)length, (void)functions, false))
+    // Instantiates a module over the core's memory and table, and gives a pointer to each function
+    // that it exports. False if the engine refuses.
+    DF_ENGINE bool df_engine_install(const char *module, int length, df_function *functions)
+        DF_FROM_ENGINE("install", return ((void)module, (void)length, (void)functions, false))
 
-// Gives up all the functions of one module.
-DF_ENGINE void df_engine_remove(const df_function *functions, int count)
-    DF_FROM_ENGINE("remove", ((void)functions, (void)count))
+    // Milliseconds, by the host's clock.
+    DF_ENGINE double df_engine_now(void) DF_FROM_ENGINE("now", return 0)
+
+    // Gives up all the functions of one module.
+    DF_ENGINE void df_engine_remove(const df_function *functions, int count)
+        DF_FROM_ENGINE("remove", ((void)functions, (void)count))
 
 #endif

@@ -41,15 +41,18 @@ static void add_local(graft *g, uint8_t type) {
 
 // A function may count on its locals starting as zero.
 static void emit_zero(df_code *code, uint8_t type) {
-  static const uint8_t zeros[16] = {0};
+  static const uint8_t zeros[8] = {0};
   if (type == WASM_V128) {
-    df_emit_get(code, df_code_constant(code, zeros));
+    df_emit_get(code, df_code_zero(code));
     return;
   }
   // The types count down from i32 as the opcodes of their constants count up.
   uint8_t opcode = WASM_I32_CONST + (WASM_I32 - type);
   df_emit(code, opcode);
-  df_text_write(&code->body, zeros, opcode == WASM_F64_CONST ? 8 : opcode == WASM_F32_CONST ? 4 : 1);
+  df_text_write(&code->body, zeros,
+                opcode == WASM_F64_CONST   ? 8
+                : opcode == WASM_F32_CONST ? 4
+                                           : 1);
 }
 
 static bool declare_locals(graft *g) {

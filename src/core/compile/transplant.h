@@ -9,8 +9,8 @@
 // calls others or needs the C stack is called through the table.
 void df_transplant_formula(df_code *code, df_function formula, const int *args);
 
-// Makes `code`, which is empty, a copy of a routine in which each float32 product that goes straight
-// into a sum is one relaxed multiply-add. False if the routine cannot be copied.
+// Makes `code`, which is empty, a copy of a routine in which each float32 product that goes
+// straight into a sum is one relaxed multiply-add. False if the routine cannot be copied.
 bool df_transplant_contracted(df_code *code, df_function routine);
 
 #endif

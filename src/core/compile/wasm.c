@@ -126,7 +126,7 @@ static const char preamble[] =
     "\x60\3\x7f\x7f\x7f\1\x7f"
     "\x60\3\x7b\x7b\x7b\1\x7b"
     // Imports, of any size.
-    "\2\x1e\2"
+    "\2\x1f\2"
     "\4core\6memory\2\0\0"
     "\4core\5table\1\x70\0\0";
 

@@ -1,5 +1,6 @@
-// Writes WebAssembly: functions, and modules of them over the core's memory and table. Like df_text,
-// a writer remembers a failed allocation, and is checked once, when its module is installed.
+// Writes WebAssembly: functions, and modules of them over the core's memory and table. Like
+// df_text, a writer remembers a failed allocation, and is checked once, when its module is
+// installed.
 #ifndef DF_COMPILE_WASM_H
 #define DF_COMPILE_WASM_H
 
@@ -31,12 +32,12 @@ enum {
   WASM_F64_CONST,
   WASM_I32_EQZ,
   WASM_I32_LT_S = 0x48,
-  WASM_I32_GT_S = 0x4a,
-  WASM_I32_LE_S = 0x4c,
-  WASM_I32_LE_U,
+  WASM_I32_GE_S = 0x4e,
   WASM_I32_ADD = 0x6a,
   WASM_I32_SUB,
-  WASM_I32_SHL = 0x74,
+  WASM_I32_MUL,
+  WASM_I32_DIV_U = 0x6e,
+  WASM_I32_REM_U = 0x70,
   WASM_LAST_NUMERIC = 0xc4,
   WASM_MISC = 0xfc,
   WASM_SIMD,
@@ -106,6 +107,7 @@ static inline uint8_t df_code_local_type(const df_code *code, int local) {
 }
 // A local that is set to a vector on entry. Engines build a constant anew wherever it is written.
 int df_code_constant(df_code *code, const void *bytes);
+static inline int df_code_zero(df_code *code) { return df_code_constant(code, (char[16]){0}); }
 
 // Routines, each kept once however often it is added. Releasing the module frees their code.
 typedef struct df_module {

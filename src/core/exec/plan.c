@@ -23,6 +23,8 @@ static void clear_plan(void *object) {
   df_vec_free(&plan->targets);
   df_free(plan->steps);
   df_free(plan->places);
+  df_release(plan->versions);
+  df_free(plan->spare_frame);
 }
 
 static const df_class plan_class = {.name = "plan", .clear = clear_plan};
@@ -128,9 +130,12 @@ static df_status fill_plan(planner *p, df_demand demand, int feed_count, const d
   }
   for (int i = 0; i < demand.value_count; i++)
     DF_TRY(df_vec_push(&plan->fetches, demand.values[i]));
-  for (int i = 0; i < demand.node_count; i++) DF_TRY(df_vec_push(&plan->targets, demand.nodes[i]));
+  bool scheduled = p->graph->specialised;
+  for (int i = 0; i < demand.node_count; i++) {
+    DF_TRY(df_vec_push(scheduled ? &p->order : &plan->targets, demand.nodes[i]));
+  }
   demand.given = &p->fed;
-  DF_TRY(df_graph_order(p->graph, &demand, &p->order));
+  if (!scheduled) DF_TRY(df_graph_order(p->graph, &demand, &p->order));
   return place_all(p);
 }
 

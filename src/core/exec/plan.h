@@ -33,6 +33,8 @@ typedef struct df_plan {
   int widest;  // the most inputs and outputs of one step
   bool is_call;
   df_place *places;
+  df_object *versions;  // see tiering.h
+  void *spare_frame;    // of a compiled function, with its arena
 } df_plan;
 
 // The plan for a call of `function`, borrowed from it: it is fed the parameters, then the captures.

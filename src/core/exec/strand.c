@@ -1,20 +1,34 @@
 #include "exec/strand.h"
 
+#include <string.h>
+
 #include "graph/summary.h"
 
 // How many elements of output count as one more unit of budget.
 enum { ELEMENTS_PER_UNIT = 256 };
+
+// A compiled function keeps an arena of up to this size for its next call.
+enum { MOST_SPARE_BYTES = 4 << 20 };
 
 static void pop_frame(df_strand *strand) {
   df_frame *frame = strand->top;
   int count = frame->plan->slot_count + frame->plan->widest;
   for (int i = 0; i < count; i++) df_release(frame->slots[i]);
   df_tensors_free(&frame->kernel.transfer);
-  df_release(frame->plan);
-  df_release(frame->graph);
   strand->top = frame->caller;
   strand->depth--;
-  df_free(frame);
+  if (frame->version) frame->version->work += frame->work;
+  if (frame->caller) frame->caller->work += frame->work;
+  df_graph *graph = frame->graph, *traced = frame->traced;
+  df_plan *plan = frame->plan;
+  if (frame->arena && !plan->spare_frame && graph->arena_bytes <= MOST_SPARE_BYTES) {
+    plan->spare_frame = frame;
+  } else {
+    df_free(frame);
+  }
+  df_release(plan);
+  df_release(graph);
+  df_release(traced);
 }
 
 static void unwind(df_strand *strand) {
@@ -27,17 +41,12 @@ static void clear_strand(void *object) {
   df_tensors_free(&strand->results);
   df_release(strand->watcher);
   df_vec_free(&strand->specs);
+  df_compilations_clear(&strand->compilations);
 }
 
 const df_class df_strand_class = {.name = "run", .clear = clear_strand};
 
-// Later steps rely on what was inferred of a tensor. What a handle holds is checked when it is
-// read.
-static bool conforms(const df_tensor *t, const df_spec *spec) {
-  return df_spec_fits(&t->spec, spec) ||
-         (df_dtype_in(spec->dtype, DF_HANDLES) && df_spec_compatible(&t->spec, spec));
-}
-
+// Later steps rely on what was inferred of a tensor.
 static df_status check_feeds(const df_graph *graph, const df_plan *plan, const df_tensors *feeds) {
   if (feeds->count != plan->feeds.count) {
     return df_invalid("%s takes %d tensors, got %d", df_string_bytes(graph->name),
@@ -45,7 +54,7 @@ static df_status check_feeds(const df_graph *graph, const df_plan *plan, const d
   }
   for (int i = 0; i < feeds->count; i++) {
     df_value fed = plan->feeds.items[i];
-    if (!conforms(feeds->items[i], df_spec_of(fed))) {
+    if (!df_spec_conforms(&feeds->items[i]->spec, df_spec_of(fed))) {
       return df_invalid("%s expects %s to be %s, got %s", df_string_bytes(graph->name),
                         fed.node->name->bytes, df_spec_text(df_spec_of(fed)),
                         df_spec_text(&feeds->items[i]->spec));
@@ -69,16 +78,48 @@ static df_tensor *load(df_frame *frame, df_place place) {
   return t;
 }
 
+// A compiled function that gets no arena takes its tensors from the heap.
+static df_frame *new_frame(const df_graph *graph, df_plan *plan) {
+  uint64_t tensors = (uint64_t)plan->slot_count + (uint64_t)plan->widest;
+  uint64_t bytes = sizeof(df_frame) + tensors * sizeof(df_tensor *);
+  uint64_t arena_at = (bytes + DF_ALIGNMENT - 1) / DF_ALIGNMENT * DF_ALIGNMENT;
+  df_frame *frame = NULL;
+  if (graph->specialised) {
+    frame =
+        plan->spare_frame ? plan->spare_frame : df_alloc(arena_at + (uint64_t)graph->arena_bytes);
+    plan->spare_frame = NULL;
+  }
+  if (!frame) return df_alloc_zeroed(bytes);
+  memset(frame, 0, (size_t)bytes);
+  frame->arena = (char *)frame + arena_at;
+  return frame;
+}
+
 static df_status push_frame(df_strand *strand, df_graph *graph, df_plan *plan, df_tensors *feeds) {
   if (!plan) return df_error_code();
   if (strand->depth == DF_MAX_CALL_DEPTH) {
     return df_fail(DF_RESOURCE_EXHAUSTED, "calls are nested more than %d deep: does %s ever stop?",
                    DF_MAX_CALL_DEPTH, df_string_bytes(graph->name));
   }
-  DF_TRY(check_feeds(graph, plan, feeds));
-  uint64_t tensors = (uint64_t)plan->slot_count + (uint64_t)plan->widest;
-  df_frame *frame = df_alloc_zeroed(sizeof(df_frame) + tensors * sizeof(df_tensor *));
+  df_version *version = NULL;
+  df_graph *traced = NULL;
+  // The node that calls a specialised body has checked its arguments.
+  if (!graph->specialised) {
+    DF_TRY(check_feeds(graph, plan, feeds));
+    if (df_compiling != DF_COMPILE_NEVER && !strand->watcher) {
+      version = df_version_for(graph, plan, feeds->items, &strand->compilations);
+    }
+  }
+  if (version && version->compiled) {
+    traced = graph;
+    graph = version->compiled;
+    version = NULL;
+    if (!(plan = df_plan_of_function(graph))) return df_error_code();
+  }
+  df_frame *frame = new_frame(graph, plan);
   if (!frame) return df_error_code();
+  frame->traced = df_retain(traced);
+  frame->version = version;
   frame->caller = strand->top;
   frame->graph = df_retain(graph);
   frame->plan = df_retain(plan);
@@ -141,6 +182,10 @@ static df_status begin_step(df_strand *strand, df_frame *frame) {
   k->phase = 0;
   for (int i = 0; i < k->input_count; i++) k->in[i] = load(frame, step->places[i]);
   if (k->op->storage == DF_OUTPUTS_AWAITED) return k->op->kernel(k);
+  for (int i = 0; frame->arena && i < k->output_count; i++) {
+    const df_output *output = &node->outputs.items[i];
+    if (output->place) k->out[i] = df_tensor_at(frame->arena + output->place, &output->spec);
+  }
   const df_spec *specs = output_specs(strand, step, k);
   return specs ? df_kernel_launch(k, specs) : df_error_code();
 }
@@ -148,7 +193,7 @@ static df_status begin_step(df_strand *strand, df_frame *frame) {
 static df_status check_outputs(const df_node *node, const df_kernel *k) {
   for (int i = 0; i < k->output_count; i++) {
     const df_spec *expected = &node->outputs.items[i].spec;
-    if (!conforms(k->out[i], expected)) {
+    if (!df_spec_conforms(&k->out[i]->spec, expected)) {
       return df_invalid("output %d should be %s, got %s", i, df_spec_text(expected),
                         df_spec_text(&k->out[i]->spec));
     }
@@ -164,11 +209,14 @@ static df_status end_step(df_strand *strand, df_frame *frame, int64_t *budget) {
   df_watcher *watcher = strand->watcher;
   df_status status = watcher ? watcher->after(watcher, step->node, k) : DF_OK;
   if (status != DF_OK && status != DF_SUSPENDED) return status;
+  int32_t work = 0;
   for (int i = 0; i < k->input_count; i++) {
-    if (k->in[i]) *budget -= k->in[i]->size / ELEMENTS_PER_UNIT;
+    if (k->in[i]) work += k->in[i]->size / ELEMENTS_PER_UNIT;
     df_release(k->in[i]);
     k->in[i] = NULL;
   }
+  *budget -= work;
+  frame->work += work + 1;
   for (int i = 0; i < k->output_count; i++) {
     store(frame, step->places[k->input_count + i], k->out[i]);
     k->out[i] = NULL;
@@ -198,23 +246,31 @@ static bool has_ended(const df_frame *frame) {
   return frame->step == frame->plan->steps + frame->plan->step_count;
 }
 
+static const df_node *as_traced(const df_node *node) { return node->origin ? node->origin : node; }
+
 void df_strand_locate_error(const df_strand *strand) {
   int level = 0;
   for (const df_frame *frame = strand->top; frame; frame = frame->caller) {
-    const df_string *source = has_ended(frame) ? NULL : frame->step->node->source;
-    if (!df_error_append_call(&level, frame->graph->name, source)) break;
+    if (has_ended(frame) && !df_error_append_call(&level, frame->graph->name, NULL)) return;
+    for (const df_node *node = has_ended(frame) ? NULL : frame->step->node; node;
+         node = node->caller) {
+      const df_node *traced = as_traced(node);
+      if (!df_error_append_call(&level, traced->graph->name, traced->source)) return;
+    }
   }
 }
 
 df_status df_strand_resume(df_strand *strand, int32_t budget) {
   int64_t left = budget > 0 ? budget : INT64_MAX;
+  if (strand->resumed) df_compilations_clear(&strand->compilations);
+  strand->resumed = true;
   for (df_frame *frame; (frame = strand->top); left--) {
     if (left <= 0) return DF_SUSPENDED;
     bool ended = has_ended(frame);
     df_status status = ended ? return_from_frame(strand) : advance(strand, frame, &left);
     if (status == DF_OK) continue;
     if (status != DF_SUSPENDED) {
-      if (!ended) df_error_prepend("%s: ", df_op_label(frame->step->node->op));
+      if (!ended) df_error_prepend("%s: ", df_op_label(as_traced(frame->step->node)->op));
       df_strand_locate_error(strand);
       unwind(strand);
     }

@@ -5,7 +5,7 @@
 #ifndef DF_EXEC_STRAND_H
 #define DF_EXEC_STRAND_H
 
-#include "exec/plan.h"
+#include "exec/tiering.h"
 #include "graph/kernel.h"
 
 enum { DF_MAX_CALL_DEPTH = 100000 };
@@ -14,7 +14,11 @@ enum { DF_MAX_CALL_DEPTH = 100000 };
 typedef struct df_frame {
   struct df_frame *caller;
   df_graph *graph;
+  df_graph *traced;  // what `graph` was compiled from, or NULL
   df_plan *plan;
+  char *arena;          // or NULL
+  df_version *version;  // if it is interpreted: what to credit with its work
+  int64_t work;
   const df_step *step;  // the one that is running, or is next
   bool waiting;         // its kernel has suspended
   df_kernel kernel;
@@ -36,8 +40,10 @@ struct df_strand {
   df_frame *top;  // NULL once it has ended
   int depth;
   df_tensors results;
-  df_watcher *watcher;  // owned; may be set before the first resume
+  df_watcher *watcher;  // owned; may be set before the first resume, if that is interpreted
   df_spec_vec specs;
+  df_compilations compilations;  // since it was last resumed
+  bool resumed;
 };
 
 extern const df_class df_strand_class;

@@ -12,8 +12,6 @@ enum {
   OVERWRITTEN = 2,
 };
 
-bool df_node_is(const df_node *node, const char *op) { return strcmp(node->op->name, op) == 0; }
-
 void df_error_locate(const df_node *node) {
   if (df_string_length(node->source) == 0) return;
   const char *function = df_string_bytes(node->graph->name);

@@ -24,7 +24,6 @@ df_value df_origin(df_value value);
 // Whether the body of a loop returns variable `index` unchanged.
 bool df_is_invariant(const df_graph *body, int index);
 
-bool df_node_is(const df_node *node, const char *op);
 // Adds to the recorded error that it concerns `node`.
 void df_error_locate(const df_node *node);
 

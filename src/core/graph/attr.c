@@ -22,6 +22,7 @@ static const struct {
     [DF_ATTR_FUNCTION] = {"function", &df_graph_class},
     [DF_ATTR_FUNCTIONS] = {"functions", &df_functions_class},
     [DF_ATTR_HOST] = {"host", &df_host_class},
+    [DF_ATTR_OPAQUE] = {"opaque", NULL},
 };
 
 const char *df_attr_kind_name(df_attr_kind kind) { return kinds[kind].name; }

@@ -22,6 +22,7 @@ typedef enum df_attr_kind {
   DF_ATTR_FUNCTION,
   DF_ATTR_FUNCTIONS,
   DF_ATTR_HOST,
+  DF_ATTR_OPAQUE,  // only for the compiler's own ops
   DF_ATTR_KIND_COUNT,
 } df_attr_kind;
 

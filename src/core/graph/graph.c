@@ -56,6 +56,7 @@ void df_graph_empty(df_graph *graph) {
 
 static void clear_graph(void *object) {
   df_graph *graph = object;
+  live_graphs += graph->specialised;
   df_map_remove(&graphs_by_serial, graph->serial);
   df_graph_empty(graph);
   df_release(graph->declared_results);
@@ -84,6 +85,11 @@ df_graph *df_graph_new(df_string *name) {
   return NULL;
 }
 
+void df_graph_hide(df_graph *graph) {
+  graph->specialised = true;
+  live_graphs--;
+}
+
 bool df_graph_is_alive(uint32_t serial) { return df_map_get(&graphs_by_serial, serial) != NULL; }
 
 void df_graph_edited(df_graph *graph) {
@@ -92,7 +98,9 @@ void df_graph_edited(df_graph *graph) {
   graph->plan = graph->derived = NULL;
 }
 
-bool df_is_placeholder(const df_node *node) { return strcmp(node->op->name, "Placeholder") == 0; }
+bool df_node_is(const df_node *node, const char *op) {
+  return node && node->op->name[0] == op[0] && strcmp(node->op->name, op) == 0;
+}
 
 const df_output *df_output_of(df_value value) {
   static const df_output nothing = {.spec = {.dtype = DF_FLOAT32, .rank = DF_UNKNOWN}};

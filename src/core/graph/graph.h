@@ -24,6 +24,7 @@ typedef struct df_output {
   df_spec spec;
   df_tensor *constant;  // or NULL
   bool partial;
+  int32_t place;  // in a compiled function: where its elements are in the arena; 0 for the heap
 } df_output;
 
 struct df_node {
@@ -42,6 +43,9 @@ struct df_node {
   bool settled;
   // For a parameter: something that the function closes over was found to be this.
   bool captured;
+  // In a specialised function: the traced node that it stands for, and if that was inlined, a node
+  // that stands for the call.
+  const df_node *origin, *caller;
   df_attr attrs[];
 };
 
@@ -67,6 +71,9 @@ struct df_graph {
   // How the executor runs this function, made at the first call and dropped by an edit.
   df_object *plan;
   df_object *derived;  // see grad/memo.h; an edit drops this too
+  // It is the compiler's own copy of a function. Once compiled, it runs its targets in their order.
+  bool specialised;
+  int32_t arena_bytes;
   // For recursion.h.
   df_specs *declared_results;
   struct df_group *group;
@@ -79,6 +86,8 @@ struct df_graph {
 extern const df_class df_graph_class;
 
 df_graph *df_graph_new(df_string *name);
+// Marks a new graph as `specialised`, and leaves it out of the count of live functions.
+void df_graph_hide(df_graph *graph);
 // Whether the graph that had this serial still exists.
 bool df_graph_is_alive(uint32_t serial);
 // Call after changing nodes that may have run.
@@ -97,7 +106,11 @@ static inline df_node *df_graph_param(const df_graph *graph, int index) {
                           : graph->captures.items[index - declared].param;
 }
 
-bool df_is_placeholder(const df_node *node);
+// Whether `node` is of the op called `op`.
+bool df_node_is(const df_node *node, const char *op);
+static inline bool df_is_placeholder(const df_node *node) {
+  return df_node_is(node, "Placeholder");
+}
 
 static inline df_value df_input(const df_node *node, int index) {
   return node->inputs.items[index];

@@ -32,8 +32,14 @@ static df_tensor *reuse_or_allocate(const df_kernel *k, const df_spec *spec) {
 
 df_status df_kernel_launch(df_kernel *k, const df_spec *specs) {
   df_outputs storage = k->op->storage;
-  if (storage == DF_OUTPUTS_VIEW) return df_kernel_give(k, 0, df_tensor_view(k->in[0], specs, 0));
+  k->specs = specs;
+  if (storage == DF_OUTPUTS_VIEW) {
+    if (!k->out[0]) return df_kernel_give(k, 0, df_tensor_view(k->in[0], specs, 0));
+    k->out[0]->data = k->in[0]->data;
+    return DF_OK;
+  }
   for (int i = 0; i < k->output_count && storage <= DF_OUTPUTS_IN_PLACE; i++) {
+    if (k->out[i]) continue;
     bool in_place = i == 0 && storage == DF_OUTPUTS_IN_PLACE;
     DF_TRY(df_kernel_give(k, i, in_place ? reuse_or_allocate(k, specs) : df_tensor_new(&specs[i])));
   }

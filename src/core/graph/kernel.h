@@ -17,6 +17,7 @@ struct df_kernel {
   int input_count;
   df_tensor **out;
   int output_count;
+  const df_spec *specs;  // of the outputs; not for DF_OUTPUTS_AWAITED
 
   // The rest is for DF_OUTPUTS_AWAITED. Such a kernel puts arguments in `transfer` and returns
   // df_kernel_call or df_kernel_ask_host. It is then entered again, with the results in `transfer`.
@@ -54,8 +55,8 @@ static inline df_status df_kernel_ask_host(df_kernel *k, df_host *host) {
   return DF_SUSPENDED;
 }
 
-// Provides the outputs as the op's `storage` says, from the specs that its rule gave for these
-// inputs, and enters the kernel.
+// Provides the outputs that are NULL as the op's `storage` says, from the specs that its rule gave
+// for these inputs, and enters the kernel.
 df_status df_kernel_launch(df_kernel *k, const df_spec *specs);
 
 // Applies an op that does not suspend to tensors, with all the checks of a node, and appends its

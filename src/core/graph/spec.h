@@ -51,6 +51,12 @@ bool df_spec_equal(const df_spec *a, const df_spec *b);
 bool df_spec_fits(const df_spec *specific, const df_spec *general);
 // Whether some tensor is of both specs.
 bool df_spec_compatible(const df_spec *a, const df_spec *b);
+// Whether a tensor of spec `given` may be passed for one of spec `wanted`. What a handle holds is
+// checked when it is read.
+static inline bool df_spec_conforms(const df_spec *given, const df_spec *wanted) {
+  return df_spec_fits(given, wanted) ||
+         (df_dtype_in(wanted->dtype, DF_HANDLES) && df_spec_compatible(given, wanted));
+}
 // The most specific spec that both fit. They have the same dtype.
 df_spec df_spec_join(const df_spec *a, const df_spec *b);
 // Adds what `other` knows of the shape to `spec`. False, with `spec` unchanged, if they disagree.

@@ -4,9 +4,6 @@
 
 #include "base/map.h"
 
-// The elements follow the header in the same block.
-enum { HEADER_BYTES = (sizeof(df_tensor) + DF_ALIGNMENT - 1) / DF_ALIGNMENT * DF_ALIGNMENT };
-
 static _Thread_local df_map tagged;
 
 static void clear_tensor(void *object) {
@@ -30,7 +27,7 @@ static df_tensor *allocate(const df_spec *spec, bool with_elements) {
   }
   if ((size == 0 || size > INT32_MAX) && df_spec_check_size(spec) != DF_OK) return NULL;
   uint64_t bytes = with_elements ? (uint64_t)size * df_dtype_size(spec->dtype) : 0;
-  df_tensor *t = df_object_alloc(&df_tensor_class, HEADER_BYTES + bytes, 0);
+  df_tensor *t = df_object_alloc(&df_tensor_class, DF_TENSOR_HEADER + bytes, 0);
   if (!t) {
     df_error_prepend("%s: ", df_spec_text(spec));
     return NULL;
@@ -38,7 +35,7 @@ static df_tensor *allocate(const df_spec *spec, bool with_elements) {
   t->spec = *spec;
   t->size = (int32_t)size;
   t->tag = 0;
-  t->data = (char *)t + HEADER_BYTES;
+  t->data = (char *)t + DF_TENSOR_HEADER;
   t->base = NULL;
   if (df_dtype_is_boxed(spec->dtype)) memset(t->data, 0, (size_t)bytes);
   return t;

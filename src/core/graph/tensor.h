@@ -17,6 +17,9 @@ typedef struct df_tensor {
 
 extern const df_class df_tensor_class;
 
+// The elements follow the header in the same block.
+enum { DF_TENSOR_HEADER = (sizeof(df_tensor) + DF_ALIGNMENT - 1) / DF_ALIGNMENT * DF_ALIGNMENT };
+
 // Boxed elements start as NULL; the others are not initialised.
 df_tensor *df_tensor_new(const df_spec *spec);
 df_tensor *df_tensor_zeros(const df_spec *spec);
@@ -28,6 +31,14 @@ df_tensor *df_tensor_scalar(df_dtype dtype, double value);
 df_tensor *df_tensor_ints(df_dtype dtype, int count, const int64_t *values);
 // Shares the elements of `of`, from element `offset` on, under another shape that they cover.
 df_tensor *df_tensor_view(const df_tensor *of, const df_spec *spec, int32_t offset);
+// Makes the memory before `data` the header of a tensor of a plain dtype. Nobody holds it alone,
+// and releasing it does nothing: it lasts as long as that memory is left to it.
+static inline df_tensor *df_tensor_at(char *data, const df_spec *spec) {
+  df_tensor *t = (df_tensor *)(data - DF_TENSOR_HEADER);
+  *t = (df_tensor){{INT32_MAX, &df_tensor_class}, *spec, .size = 1, .data = data};
+  for (int i = 0; i < spec->rank; i++) t->size *= spec->dims[i];
+  return t;
+}
 // A handle of `spec` that retains `object`.
 df_tensor *df_tensor_handle(const df_spec *spec, void *object);
 

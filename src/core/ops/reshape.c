@@ -1,15 +1,11 @@
 // Ops that give the same elements another shape.
-#include <string.h>
-
 #include "ops/array.h"
 
 static df_value reshape_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
   return df_reshape_like(b, upstream, df_input(node, input));
 }
 
-static bool made_by(df_value value, const char *op) {
-  return strcmp(value.node->op->name, op) == 0;
-}
+static bool made_by(df_value value, const char *op) { return df_node_is(value.node, op); }
 
 // If item `index` of the vector `sizes` was read from the shape of `x`, the axis that it is the
 // size of; else DF_UNKNOWN. It knows the usual spelling: Pack(..., Shape(x)[axis], ...).

@@ -64,7 +64,7 @@ function debug(trace: Trace, args: readonly unknown[]): Generator<Step, unknown,
   if (scope) throw precondition(`${trace.graph.name}.debug cannot be traced`);
   const feeds = trace.feeds(trace.leavesOf(args));
   function* stepping(): Generator<Step, unknown, undefined> {
-    const run = Run.of(trace.graph, feeds);
+    const run = Run.of(trace.graph, feeds, trace, true);
     abandoned.register(generator, run, run);
     try {
       return trace.resultOf(yield* steps(run));

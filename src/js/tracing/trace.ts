@@ -136,7 +136,7 @@ export class Trace {
   invoke(leaves: readonly Tensor[]): unknown {
     const feeds = this.feeds(leaves);
     if (scope && this.waitsFor) this.#callEarly(this.waitsFor);
-    return this.resultOf(applyGraph(this.graph, feeds));
+    return this.resultOf(applyGraph(this.graph, feeds, this));
   }
 
   #callEarly(unfinished: Scope): void {
@@ -153,7 +153,7 @@ export class Trace {
   }
 
   async invokeAsync(leaves: readonly Tensor[], signal?: AbortSignal): Promise<unknown> {
-    return this.resultOf(await completeAsync(Run.of(this.graph, this.feeds(leaves)), signal));
+    return this.resultOf(await completeAsync(Run.of(this.graph, this.feeds(leaves), this), signal));
   }
 
   /** Takes it out of its cache, and frees it unless a user may be holding it. */

@@ -6,6 +6,7 @@ export type Pointer = number;
 export type Status = number;
 
 export interface Core {
+  __indirect_function_table: WebAssembly.Table;
   _initialize(): void;
   describeOp(op: number): Pointer;
 
@@ -104,7 +105,7 @@ export interface Core {
   // running.c
   defaultAttrs(op: number): void;
   evaluate(op: number): Status;
-  startCall(graph: Pointer): Pointer;
+  startCall(graph: Pointer, watched: boolean): Pointer;
   startFetch(graph: Pointer): Pointer;
   resume(strand: Pointer, budget: number): Status;
   awaitedHost(strand: Pointer): number;
@@ -124,6 +125,13 @@ export interface Core {
     size: number,
     offset: bigint,
   ): Status;
+
+  // compiling.c
+  setCompileMode(mode: number): void;
+  fusedNodes(node: Pointer): Pointer;
+  isSpecialised(graph: Pointer): number;
+  nodeFunction(node: Pointer, index: number): Pointer;
+  freeze(graph: Pointer): Pointer;
 
   // stepping.c
   stepThrough(strand: Pointer, stagesOutputs: boolean): Status;

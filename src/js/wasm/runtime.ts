@@ -3,6 +3,7 @@ import { DefunError, type ErrorCode } from "../errors.js";
 import { layout, statusNames } from "../generated/schema.js";
 import { memoryPages, wasmBytes } from "../generated/wasm.js";
 import { decodeText } from "../packed-strings.js";
+import { engineFor } from "./engine.js";
 import type { Core, Pointer, Status } from "./exports.js";
 
 // Growth replaces these, so none may be kept across a call of the core.
@@ -13,6 +14,9 @@ export let f64: Float64Array;
 export let i64: BigInt64Array;
 
 let staging = 0;
+
+/** In the order of `df_compile_mode`. */
+export const COMPILE_MODES = ["never", "auto", "always"] as const;
 
 export let core: Core = new Proxy({} as Core, { get: (_, name: keyof Core) => start()[name] });
 
@@ -27,17 +31,20 @@ function start(): Core {
     i64 = new BigInt64Array(buffer);
   };
   const env = { memory, emscripten_notify_memory_growth: renewViews };
-  core = new WebAssembly.Instance(compile(), { env }).exports as unknown as Core;
+  const bytes = wasmBytes();
+  const engine = engineFor(bytes, memory, () => core.__indirect_function_table);
+  core = new WebAssembly.Instance(compile(bytes), { env, engine }).exports as unknown as Core;
   renewViews();
   core._initialize();
   core.clear();
+  core.setCompileMode(COMPILE_MODES.indexOf("auto"));
   staging = core.staging();
   return core;
 }
 
-function compile(): WebAssembly.Module {
+function compile(bytes: Uint8Array<ArrayBuffer>): WebAssembly.Module {
   try {
-    return new WebAssembly.Module(wasmBytes());
+    return new WebAssembly.Module(bytes);
   } catch (cause) {
     const message =
       "defun needs WebAssembly with SIMD, and under a Content-Security-Policy, " +

@@ -1,0 +1,12 @@
+// The second tier: specialise, fuse, plan memory, emit. What comes of it is a function that the
+// executor runs like any other, so whatever cannot be fused stays a node between those that are.
+#ifndef DF_COMPILE_COMPILE_H
+#define DF_COMPILE_COMPILE_H
+
+#include "graph/graph.h"
+
+// A function that does what `function` does for tensors of the specs of `feeds`, on the terms of
+// df_specialise. NULL if a node is sure to fail, memory runs out, or the engine refuses the code.
+df_graph *df_compile(const df_graph *function, df_tensor *const *feeds, int32_t *code_bytes);
+
+#endif

@@ -1,0 +1,179 @@
+#include "compile/emitter.h"
+
+#include <string.h>
+
+#include "compile/transplant.h"
+#include "kernels/loops.h"
+#include "ops/elementwise.h"
+#include "passes/lanewise.h"
+
+// In a module beyond this size, the engine would spend more on compiling than inlining saves.
+enum { MOST_INLINED_BYTES = 512 * 1024 };
+
+static int width_of(df_value value) { return (int)df_dtype_size(df_spec_of(value)->dtype); }
+
+df_emitter df_emitter_open(const df_module *module) {
+  return (df_emitter){.code.compact = module->bodies.chars.count > MOST_INLINED_BYTES, .lanes = 4};
+}
+
+void df_emitter_admit(df_emitter *e, df_value value) {
+  if (width_of(value) == 8) e->lanes = 2;
+}
+
+void df_emitter_admit_nodes(df_emitter *e, const df_nodes *nodes) {
+  for (int i = 0; i < nodes->count; i++) {
+    const df_node *node = nodes->items[i];
+    df_emitter_admit(e, df_result(node, 0));
+    for (int j = df_lanewise_operands(node); j-- > 0;) df_emitter_admit(e, df_input(node, j));
+  }
+}
+
+int df_emitter_finish(df_emitter *e, df_module *module) {
+  df_map_free(&e->locals);
+  return df_module_add(module, &e->code);
+}
+
+void df_emitter_bind(df_emitter *e, df_value value, int first, bool uniform) {
+  void *entry = (void *)(intptr_t)(2 * first + uniform);  // NOLINT(performance-no-int-to-ptr)
+  e->code.body.failed |= df_map_put(&e->locals, df_value_key(value), entry) != DF_OK;
+}
+
+int df_emitter_declare(df_emitter *e, df_value value, int vectors, bool uniform) {
+  int first = df_code_local(&e->code, WASM_V128);
+  while (--vectors > 0) df_code_local(&e->code, WASM_V128);
+  df_emitter_bind(e, value, first, uniform);
+  return first;
+}
+
+static int repeated(df_emitter *e, const void *element, size_t width) {
+  char lanes[16];
+  for (size_t at = 0; at < sizeof lanes; at += width) memcpy(lanes + at, element, width);
+  return df_code_constant(&e->code, lanes);
+}
+
+int df_emitter_local(df_emitter *e, df_value value, int vector) {
+  const df_tensor *known = df_single_constant(value);
+  if (!known) {
+    int entry = (int)(intptr_t)df_map_get(&e->locals, df_value_key(value));
+    return entry / 2 + (entry % 2 ? 0 : vector);
+  }
+  if (width_of(value) > 1) return repeated(e, known->data, df_tensor_bytes(known));
+  int32_t widened = (int32_t)df_tensor_int(known, 0) * (known->spec.dtype == DF_BOOL ? -1 : 1);
+  return repeated(e, &widened, sizeof widened);
+}
+
+// The vector on the stack becomes four of its parts of `width` bytes, repeated.
+static void emit_shuffle(df_code *code, int width, const uint8_t parts[4]) {
+  df_emit_get(code, df_code_zero(code));
+  df_emit_simd(code, SIMD_SHUFFLE);
+  for (int i = 0; i < 16; i++) df_emit(code, (uint8_t)(parts[i / width % 4] * width + i % width));
+}
+
+// From bytes to lanes, on the stack.
+static void emit_widening(df_code *code, df_value value) {
+  if (width_of(value) > 1) return;
+  df_emit_simd(code, SIMD_EXTEND_U8);
+  df_emit_simd(code, SIMD_EXTEND_U16);
+  if (df_spec_of(value)->dtype == DF_BOOL) df_emit_simd(code, SIMD_I32X4_NEG);
+}
+
+// Loads or stores the first `bytes` of the vector in `local`. Less than a whole one goes in pieces
+// of 8, 4, 2 and 1 bytes, so that nothing is touched beyond it.
+static void emit_access(df_code *code, bool store, int local, int pointer, int offset, int bytes) {
+  for (int log = 4, done = 0; log >= 0; log--) {
+    if (!(bytes >> log & 1)) continue;
+    df_emit_get(code, pointer);
+    if (store || log < 4) df_emit_get(code, store || done > 0 ? local : df_code_zero(code));
+    df_emit_simd(code, log == 4 ? (store ? SIMD_STORE : SIMD_LOAD)
+                                : (store ? SIMD_STORE8_LANE : SIMD_LOAD8_LANE) + log);
+    df_emit_offset(code, offset + done);
+    if (log < 4) df_emit(code, (uint8_t)(done >> log));
+    if (!store) df_emit_set(code, local);
+    done += 1 << log;
+  }
+}
+
+void df_emit_load(df_emitter *e, df_value value, int pointer, int count) {
+  int width = width_of(value);
+  for (int at = 0; at < count; at += e->lanes) {
+    int local = df_emitter_local(e, value, at / e->lanes);
+    emit_access(&e->code, false, local, pointer, at * width,
+                df_least(e->lanes, count - at) * width);
+    if (width > 1) continue;
+    df_emit_get(&e->code, local);
+    emit_widening(&e->code, value);
+    df_emit_set(&e->code, local);
+  }
+}
+
+void df_emit_store(df_emitter *e, df_value value, int pointer, int count) {
+  df_code *code = &e->code;
+  int width = width_of(value);
+  for (int at = 0; at < count; at += e->lanes) {
+    int local = df_emitter_local(e, value, at / e->lanes);
+    if (width == 1) {
+      df_emit_get(code, local);
+      if (df_spec_of(value)->dtype == DF_BOOL) df_emit_simd(code, SIMD_I32X4_NEG);
+      emit_shuffle(code, 1, (uint8_t[]){0, 4, 8, 12});
+      df_emit_set(code, local = df_code_local(code, WASM_V128));
+    }
+    emit_access(code, true, local, pointer, at * width, df_least(e->lanes, count - at) * width);
+  }
+}
+
+void df_emit_splat(df_emitter *e, df_value value, int pointer) {
+  df_emit_get(&e->code, pointer);
+  df_emit_simd(&e->code, SIMD_LOAD8_SPLAT + __builtin_ctz((unsigned)width_of(value)));
+  df_emit_offset(&e->code, 0);
+  emit_widening(&e->code, value);
+  df_emit_set(&e->code, df_emitter_declare(e, value, 1, true));
+}
+
+int df_emit_pointer(df_emitter *e, int index) {
+  int local = df_code_local(&e->code, WASM_I32);
+  df_emit_get(&e->code, 0);
+  df_emit(&e->code, WASM_I32_LOAD);
+  df_emit_offset(&e->code, 4 * index);
+  df_emit_set(&e->code, local);
+  return local;
+}
+
+// Leaves one vector of an elementwise node on the stack.
+static void emit_formula(df_emitter *e, const df_node *node, int vector) {
+  df_code *code = &e->code;
+  int count = node->inputs.count;
+  df_dtype result = node->outputs.items[0].spec.dtype;
+  df_value last = df_input(node, count - 1);
+  bool wide = width_of(last) == 8 || df_dtype_size(result) == 8;
+  int args[DF_MAX_OPERANDS];
+  for (int i = 0; i < DF_MAX_OPERANDS; i++) {
+    df_value operand = df_input(node, i < count ? i : 0);
+    args[i] = df_emitter_local(e, operand, vector);
+    if (!wide || df_spec_of(operand)->dtype != DF_BOOL) continue;
+    df_emit_get(code, args[i]);
+    emit_shuffle(code, 4, (uint8_t[]){0, 0, 1, 1});
+    df_emit_set(code, args[i] = df_code_local(code, WASM_V128));
+  }
+  const df_elementwise *op = node->op->elementwise;
+  if (op->attr_is_operand) {
+    float narrow = (float)node->attrs[0].f;
+    args[count] = wide ? repeated(e, &(double){narrow}, 8) : repeated(e, &narrow, 4);
+  }
+  const df_variant *variant = df_variant_for(op, df_spec_of(last)->dtype, result);
+  df_transplant_formula(code, (df_function)variant->formula, args);
+  if (wide && result == DF_BOOL) emit_shuffle(code, 4, (uint8_t[]){0, 2, 0, 2});
+}
+
+void df_emit_node(df_emitter *e, const df_node *node, int count) {
+  df_value result = df_result(node, 0);
+  int vectors = df_vectors_for(e, count);
+  int first = df_emitter_declare(e, result, vectors, df_spec_size(df_spec_of(result)) == 1);
+  for (int vector = 0; vector < vectors; vector++) {
+    if (node->op->elementwise) {
+      emit_formula(e, node, vector);
+    } else {
+      df_emit_get(&e->code, df_emitter_local(e, df_input(node, 0), vector));
+    }
+    df_emit_set(&e->code, first + vector);
+  }
+}

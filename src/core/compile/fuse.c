@@ -1,0 +1,245 @@
+// Lanewise nodes gather in groups of one size. A group stays open, and is put off, until a node
+// outside it needs one of its values. An open group never depends on another, so any two can be
+// merged, and closing one cannot make a cycle.
+#include "compile/fuse.h"
+
+#include "compile/routines.h"
+#include "graph/order.h"
+#include "passes/lanewise.h"
+
+typedef struct state {
+  int uses;
+  bool scheduled;
+  df_node *leader;  // the first node of its open group
+  df_node *next;    // in that group
+  df_node *last;    // for a leader
+  int members;      // for a leader
+  df_node *fused;   // the node that stands for it,
+  int output;       // from this output on
+} state;
+
+typedef struct fuser {
+  df_graph *graph;
+  df_module *module;
+  state *states;  // by node id, for the nodes that are not fused ones
+  int count;
+  df_nodes schedule;
+} fuser;
+
+static state *state_of(const fuser *f, const df_node *node) { return &f->states[node->id]; }
+
+static df_node *leader_of(const fuser *f, df_value value) {
+  return value.node->id < f->count ? state_of(f, value.node)->leader : NULL;
+}
+
+static df_status close_group(fuser *f, df_node *leader, df_node *sink);
+
+// Sees to it that `value` has been made, and points it at the node that makes it.
+static df_status materialise(fuser *f, df_value *value) {
+  if (value->node->id >= f->count) return DF_OK;
+  state *s = state_of(f, value->node);
+  if (s->leader) DF_TRY(close_group(f, s->leader, NULL));
+  if (s->fused) {
+    *value = df_result(s->fused, s->output + value->index);
+  } else if (!s->scheduled && !df_is_placeholder(value->node)) {
+    s->scheduled = true;
+    return df_vec_push(&f->schedule, value->node);
+  }
+  return DF_OK;
+}
+
+static df_status schedule(fuser *f, df_node *node) {
+  for (int i = 0; i < node->inputs.count; i++) DF_TRY(materialise(f, &node->inputs.items[i]));
+  if (node->id < f->count) state_of(f, node)->scheduled = true;
+  return df_vec_push(&f->schedule, node);
+}
+
+// A node that errors will blame on `like`. Its outputs have the specs of `values` after the inputs.
+static df_node *add_fused(fuser *f, const df_op *op, df_fusion *fusion, const df_node *like,
+                          const df_values *values, int input_count) {
+  df_node *node = df_graph_add_node(f->graph, op, &(df_attr){.object = fusion}, NULL);
+  if (!node) return NULL;
+  node->origin = like->origin;
+  node->caller = like->caller;
+  node->effects = op->effects;
+  node->settled = true;
+  df_status status = DF_OK;
+  for (int i = 0; i < values->count && status == DF_OK; i++) {
+    df_value value = values->items[i];
+    status = i < input_count ? df_vec_push(&node->inputs, value)
+                             : df_vec_push(&node->outputs, (df_output){.spec = *df_spec_of(value)});
+  }
+  return status == DF_OK && schedule(f, node) == DF_OK ? node : NULL;
+}
+
+static df_status add_once(df_values *values, df_value value) {
+  for (int i = 0; i < values->count; i++) {
+    if (df_same_value(values->items[i], value)) return DF_OK;
+  }
+  return df_vec_push(values, value);
+}
+
+// Lists the members and what they take from outside, and leaves them only their uses from outside.
+static df_status gather(fuser *f, df_node *leader, df_nodes *members, df_values *inputs) {
+  for (df_node *node = leader; node; node = state_of(f, node)->next) {
+    DF_TRY(df_vec_push(members, node));
+    for (int i = 0; i < df_lanewise_operands(node); i++) {
+      df_value operand = df_input(node, i);
+      if (leader_of(f, operand)) {
+        state_of(f, operand.node)->uses--;
+      } else if (!df_single_constant(operand)) {
+        DF_TRY(add_once(inputs, operand));
+      }
+    }
+  }
+  for (int i = 0; i < members->count; i++) state_of(f, members->items[i])->leader = NULL;
+  return DF_OK;
+}
+
+static bool is_assignment(const df_node *node) {
+  if (!df_node_is(node, "AssignVariableOp")) return false;
+  df_spec content = df_spec_content(df_spec_of(df_input(node, 0)));
+  return df_spec_equal(&content, df_spec_of(df_input(node, 1)));
+}
+
+static df_status fuse_group(fuser *f, df_node *leader, df_node *sink, df_fusion *fusion,
+                            df_values *values) {
+  df_nodes *members = &fusion->members;
+  DF_TRY(gather(f, leader, members, values));
+  bool assigns = sink && is_assignment(sink);
+  if (assigns) DF_TRY(df_vec_push(values, df_input(sink, 0)));
+  int inputs = values->count;
+  if (sink) DF_TRY(df_vec_push(values, df_input(sink, assigns)));
+  for (int i = 0; i < members->count; i++) {
+    if (state_of(f, members->items[i])->uses > 0) {
+      DF_TRY(add_once(values, df_result(members->items[i], 0)));
+    }
+  }
+  df_emit_map(fusion, values, inputs);
+
+  bool is_private = sink && !assigns && state_of(f, df_input(sink, 0).node)->uses == 1;
+  int32_t scratch = is_private ? df_fusion_reduce(fusion, sink) : 0;
+  if (scratch) values->items[inputs] = df_result(sink, 0);
+  const df_op *op = assigns ? &df_fused_assign : scratch ? &df_fused_reduce : &df_fused;
+  df_node *node = add_fused(f, op, fusion, leader, values, inputs);
+  if (!node) return df_error_code();
+  for (int i = inputs; i < values->count; i++) {
+    state *s = state_of(f, values->items[i].node);
+    s->fused = node;
+    s->output = i - inputs;
+  }
+  if (op == &df_fused) return DF_OK;
+  state_of(f, sink)->scheduled = true;
+  DF_TRY(df_vec_push(members, sink));
+  if (assigns) return DF_OK;
+  df_output extra = {.spec = df_spec_vector(node->outputs.items[0].spec.dtype, scratch)};
+  return df_vec_push(&node->outputs, extra);
+}
+
+// `sink` is NULL, or the node that needs the group now: it is taken in if it can be.
+static df_status close_group(fuser *f, df_node *leader, df_node *sink) {
+  df_fusion *fusion = df_fusion_new(f->module);
+  if (!fusion) return df_error_code();
+  df_values values = {0};
+  df_status status = fuse_group(f, leader, sink, fusion, &values);
+  df_vec_free(&values);
+  df_release(fusion);
+  return status;
+}
+
+// Appends the group of `later` to that of `leader`.
+static void merge(const fuser *f, df_node *leader, df_node *later) {
+  state *group = state_of(f, leader);
+  state_of(f, group->last)->next = later;
+  group->last = state_of(f, later)->last;
+  group->members += state_of(f, later)->members;
+  for (df_node *node = later; node; node = state_of(f, node)->next) {
+    state_of(f, node)->leader = leader;
+  }
+}
+
+static df_status join(fuser *f, df_node *node, int operands) {
+  int64_t size = df_spec_size(&node->outputs.items[0].spec);
+  df_node *leader = NULL;
+  for (int i = 0; i < operands; i++) {
+    df_value *operand = &node->inputs.items[i];
+    df_node *other = leader_of(f, *operand);
+    if (df_single_constant(*operand) || (other && other == leader)) continue;
+    int members = leader ? state_of(f, leader)->members : 0;
+    if (!other || df_spec_size(df_spec_of(*operand)) != size ||
+        members + state_of(f, other)->members >= DF_MOST_FUSED) {
+      DF_TRY(materialise(f, operand));
+    } else if (leader) {
+      merge(f, leader, other);
+    } else {
+      leader = other;
+    }
+  }
+  state *s = state_of(f, node);
+  s->leader = s->last = node;
+  s->members = 1;
+  if (leader) merge(f, leader, node);
+  return DF_OK;
+}
+
+static df_status fuse_loop(fuser *f, df_node *node) {
+  df_fusion *fusion = df_fusion_new(f->module);
+  if (!fusion) return df_error_code();
+  df_status status = DF_OK;
+  if (df_emit_while(fusion, node)) {
+    df_values values = {0};
+    int count = node->inputs.count;
+    for (int i = 0; i < 2 * count && status == DF_OK; i++) {
+      status = df_vec_push(&values, i < count ? df_input(node, i) : df_result(node, i - count));
+    }
+    state *s = state_of(f, node);
+    if (status == DF_OK) s->fused = add_fused(f, &df_fused_loop, fusion, node, &values, count);
+    s->scheduled = true;
+    status = s->fused ? df_vec_push(&fusion->members, node) : df_error_code();
+    df_vec_free(&values);
+  }
+  df_release(fusion);
+  return status;
+}
+
+static df_status visit(fuser *f, df_node *node) {
+  int operands = df_lanewise_operands(node);
+  if (operands > 0) return join(f, node, operands);
+  // A constant is scheduled when a node needs it as a tensor.
+  if (df_is_placeholder(node) || df_node_is(node, "Const")) return DF_OK;
+  if (df_node_is(node, "While")) {
+    DF_TRY(fuse_loop(f, node));
+  } else if (node->inputs.count == 2) {
+    df_node *leader = leader_of(f, df_input(node, is_assignment(node)));
+    if (leader) DF_TRY(close_group(f, leader, node));
+  }
+  return state_of(f, node)->scheduled ? DF_OK : schedule(f, node);
+}
+
+static df_status fuse_all(fuser *f, df_nodes *order) {
+  df_values *results = &f->graph->results;
+  df_demand demand = df_function_demand(f->graph);
+  DF_TRY(df_graph_order(f->graph, &demand, order));
+  for (int i = 0; i < order->count; i++) {
+    const df_node *node = order->items[i];
+    for (int j = 0; j < node->inputs.count; j++) state_of(f, df_input(node, j).node)->uses++;
+  }
+  for (int i = 0; i < results->count; i++) state_of(f, results->items[i].node)->uses++;
+  for (int i = 0; i < order->count; i++) DF_TRY(visit(f, order->items[i]));
+  for (int i = 0; i < results->count; i++) DF_TRY(materialise(f, &results->items[i]));
+  df_nodes replaced = f->graph->targets;
+  f->graph->targets = f->schedule;
+  f->schedule = replaced;
+  return DF_OK;
+}
+
+df_status df_fuse(df_graph *function, df_module *module) {
+  int count = function->nodes.count;
+  fuser f = {.graph = function, .module = module, .states = df_new(state, count), .count = count};
+  df_nodes order = {0};
+  df_status status = f.states ? fuse_all(&f, &order) : df_error_code();
+  df_vec_free(&order);
+  df_vec_free(&f.schedule);
+  df_free(f.states);
+  return status;
+}

@@ -1,0 +1,157 @@
+#include "compile/fusion.h"
+
+#include <string.h>
+
+#include "graph/kernel.h"
+#include "graph/variable.h"
+#include "kernels/loops.h"
+#include "ops/reduce.h"
+
+// An engine swaps in its optimised code only between calls, so no call does more than this.
+enum { ELEMENTS_AT_ONCE = 16384, STEPS_AT_ONCE = 4096 };
+
+typedef int routine(void **pointers, int32_t begin, int32_t end);
+
+static void clear_fusion(void *object) {
+  df_fusion *fusion = object;
+  df_release(fusion->module);
+  df_vec_free(&fusion->members);
+}
+
+static const df_class fusion_class = {.name = "fusion", .clear = clear_fusion};
+static const df_attr_def attrs[] = {DF_ATTR_REQUIRED("fusion", DF_ATTR_OPAQUE), {0}};
+
+df_fusion *df_fusion_new(df_module *module) {
+  df_fusion *fusion = df_object_new(df_fusion, &fusion_class);
+  if (fusion) fusion->module = df_retain(module);
+  return fusion;
+}
+
+const df_fusion *df_fusion_of(const df_node *node) {
+  return node->op->attrs == attrs ? node->attrs[0].object : NULL;
+}
+
+static routine *routine_of(const df_fusion *fusion) {
+  return (routine *)fusion->module->functions[fusion->routine];
+}
+
+static void point_at(void **pointers, df_tensor *const *tensors, int count) {
+  for (int i = 0; i < count; i++) pointers[i] = tensors[i]->data;
+}
+
+static void run_range(const df_fusion *fusion, void **pointers, int32_t begin, int32_t end) {
+  int32_t step = end - begin;
+  if (step > ELEMENTS_AT_ONCE) step = df_most(1, ELEMENTS_AT_ONCE / fusion->grain) * fusion->grain;
+  for (; begin < end; begin += step)
+    routine_of(fusion)(pointers, begin, df_least(begin + step, end));
+}
+
+static df_status fused_kernel(df_kernel *k) {
+  const df_fusion *fusion = k->attrs[0].object;
+  void *pointers[DF_MOST_POINTERS];
+  point_at(pointers, k->in, k->input_count);
+  point_at(pointers + k->input_count, k->out, k->output_count);
+  run_range(fusion, pointers, 0, fusion->size);
+  return DF_OK;
+}
+
+const df_op df_fused = {
+    .name = "Fused", .attrs = attrs, .storage = DF_OUTPUTS_IN_PLACE, .kernel = fused_kernel};
+
+// The variable's tensor is overwritten if nothing shares it but this node's own inputs.
+static df_status assign_kernel(df_kernel *k) {
+  df_variable *variable = df_tensor_object(k->in[k->input_count - 1], &df_variable_class);
+  if (!variable) return df_error_code();
+  df_tensor *old = variable->value;
+  uint32_t reads = 0;
+  for (int i = 0; i < k->input_count; i++) reads += k->in[i] == old;
+  bool in_place = old->object.refs == 1 + reads && !old->tag && !old->base;
+  for (int i = 0; i < k->output_count; i++) {
+    if (k->out[i]) continue;
+    DF_TRY(df_kernel_give(k, i, i == 0 && in_place ? df_retain(old) : df_tensor_new(&k->specs[i])));
+  }
+  variable->value = df_retain(k->out[0]);
+  df_release(old);
+  return fused_kernel(k);
+}
+
+const df_op df_fused_assign = {.name = "FusedAssign",
+                               .attrs = attrs,
+                               .effects = DF_WRITES,
+                               .storage = DF_OUTPUTS_OWN,
+                               .kernel = assign_kernel};
+
+// A block holds whole runs of what is reduced, or else its result is one of several partial ones,
+// which follow it in the scratch memory.
+static df_status reduce_kernel(df_kernel *k) {
+  const df_fusion *fusion = k->attrs[0].object;
+  df_axis axis = fusion->axis;
+  int width = fusion->reducer->size, blocks = 0;
+  void *pointers[DF_MOST_POINTERS];
+  point_at(pointers, k->in, k->input_count);
+  point_at(pointers + k->input_count, k->out, k->output_count);
+  char *scratch = k->out[k->output_count - 1]->data, *partials = scratch + fusion->block * width;
+  char *to = axis.outer > 1 ? k->out[0]->data : partials;
+  for (int32_t begin = 0; begin < fusion->size; begin += fusion->block, blocks++) {
+    int32_t count = df_least(fusion->block, fusion->size - begin);
+    pointers[k->input_count] = scratch - begin * width;
+    routine_of(fusion)(pointers, begin, begin + count);
+    df_axis part = {1, axis.outer > 1 ? axis.length : count / axis.inner, axis.inner};
+    part.outer = count / (part.length * part.inner);
+    df_reduce_axis(fusion->reducer, to, scratch, part);
+    to += part.outer * part.inner * width;
+  }
+  axis.length = blocks;
+  if (axis.outer == 1) df_reduce_axis(fusion->reducer, k->out[0]->data, partials, axis);
+  return DF_OK;
+}
+
+const df_op df_fused_reduce = {.name = "FusedReduce", .attrs = attrs, .kernel = reduce_kernel};
+
+// The input of a reduction as [outer, length, inner]. False unless its axes are adjacent.
+static bool find_axis(const df_node *node, df_axis *axis) {
+  const df_spec *spec = df_spec_of(df_input(node, 0));
+  const df_tensor *axes = df_constant_of(df_input(node, 1));
+  if (!axes || axes->size == 0) return false;
+  int first = spec->rank, last = 0;
+  for (int i = 0; i < axes->size; i++) {
+    int at = (int)(df_tensor_int(axes, i) + spec->rank) % spec->rank;
+    first = df_least(first, at);
+    last = df_most(last, at);
+  }
+  *axis = (df_axis){1, 1, 1};
+  for (int i = 0; i < spec->rank; i++) {
+    *(i < first ? &axis->outer : i <= last ? &axis->length : &axis->inner) *= spec->dims[i];
+  }
+  return last - first + 1 == axes->size;
+}
+
+int32_t df_fusion_reduce(df_fusion *fusion, const df_node *node) {
+  enum { BLOCK = 4096, LARGEST_BLOCK = 8 * BLOCK, LEAST_ROWS = 8 };
+  const df_reducer *const *reducers = df_node_is(node, "Sum")   ? df_sum_reducers
+                                      : df_node_is(node, "Max") ? df_max_reducers
+                                      : df_node_is(node, "Min") ? df_min_reducers
+                                                                : NULL;
+  df_axis axis;
+  if (!reducers || !find_axis(node, &axis)) return 0;
+  int64_t unit = (int64_t)axis.inner * (axis.outer > 1 ? axis.length : LEAST_ROWS), block = unit;
+  while (block <= LARGEST_BLOCK && block % fusion->grain != 0) block += unit;
+  if (block < BLOCK) block *= BLOCK / block;
+  if (block > LARGEST_BLOCK || 2 * block > fusion->size) return 0;
+  fusion->reducer = reducers[df_spec_of(df_input(node, 0))->dtype];
+  fusion->axis = axis;
+  fusion->block = (int32_t)block;
+  return fusion->block + (axis.outer > 1 ? 0 : (fusion->size / fusion->block + 1) * axis.inner);
+}
+
+static df_status loop_kernel(df_kernel *k) {
+  void *pointers[DF_MOST_POINTERS];
+  point_at(pointers, k->out, k->output_count);
+  for (int i = 0; i < k->input_count && k->phase == 0; i++) {
+    memcpy(pointers[i], k->in[i]->data, df_tensor_bytes(k->in[i]));
+  }
+  k->phase = 1;
+  return routine_of(k->attrs[0].object)(pointers, STEPS_AT_ONCE, 0) ? DF_SUSPENDED : DF_OK;
+}
+
+const df_op df_fused_loop = {.name = "FusedLoop", .attrs = attrs, .kernel = loop_kernel};

@@ -1,0 +1,41 @@
+// When a function is compiled. Its plan keeps a version for each of the last few sets of specs that
+// it was called with, and one is compiled when interpreting it has cost about as much as compiling
+// will. So a function whose shapes never repeat is never compiled.
+#ifndef DF_EXEC_TIERING_H
+#define DF_EXEC_TIERING_H
+
+#include "exec/plan.h"
+
+typedef enum df_compile_mode {
+  DF_COMPILE_NEVER,
+  DF_COMPILE_AUTO,
+  DF_COMPILE_ALWAYS
+} df_compile_mode;
+
+extern _Thread_local df_compile_mode df_compiling;
+
+typedef struct df_version {
+  df_graph *compiled;  // or NULL
+  bool refused;        // it could not be compiled
+  bool called;
+  int64_t work;  // of interpreting it, in a strand's units
+  df_spec specs[];
+} df_version;
+
+// That a function has been compiled. It owns both.
+typedef struct df_compilation {
+  double start, end;
+  df_graph *function;
+  df_graph *compiled;
+  int32_t code_bytes;
+} df_compilation;
+typedef DF_VEC(df_compilation) df_compilations;
+
+void df_compilations_clear(df_compilations *list);
+
+// The version for a call on `feeds`, which lasts as long as `plan`; or NULL. If this call makes it
+// hot, it is compiled and noted in `log`. Nothing that goes wrong here is an error.
+df_version *df_version_for(df_graph *function, df_plan *plan, df_tensor *const *feeds,
+                           df_compilations *log);
+
+#endif

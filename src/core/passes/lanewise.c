@@ -1,0 +1,60 @@
+#include "passes/lanewise.h"
+
+#include "graph/order.h"
+#include "ops/elementwise.h"
+
+// 0 if the value is not of a plain dtype and a known shape.
+static int64_t plain_size(df_value value) {
+  const df_spec *spec = df_spec_of(value);
+  int64_t size = df_dtype_in(spec->dtype, DF_PLAIN) ? df_spec_size(spec) : 0;
+  return size > 0 && size <= INT32_MAX / 8 ? size : 0;
+}
+
+const df_tensor *df_single_constant(df_value value) {
+  return plain_size(value) == 1 ? df_constant_of(value) : NULL;
+}
+
+int df_lanewise_operands(const df_node *node) {
+  const df_elementwise *op = node->op->elementwise;
+  int count = op ? node->inputs.count : df_node_is(node, "BroadcastTo");
+  if (count == 0 || !node->settled || !plain_size(df_result(node, 0))) return 0;
+  for (int i = 0; i < count; i++) {
+    // Equal can be told to take operands that do not broadcast.
+    df_value operand = df_input(node, i);
+    if (!plain_size(operand) || df_spec_of(operand)->rank > node->outputs.items[0].spec.rank)
+      return 0;
+  }
+  df_value last = df_input(node, count - 1);
+  if (!op || op->rule == DF_ANY_INTEGER || df_dtype_in(df_spec_of(last)->dtype, DF_FLOATS)) {
+    return count;
+  }
+  const df_tensor *checked = df_single_constant(last);
+  return checked && df_tensor_int(checked, 0) > 0 ? count : 0;
+}
+
+static bool is_tiny(df_value value) {
+  return plain_size(value) > 0 && plain_size(value) <= DF_TINY;
+}
+
+static bool is_tiny_node(const df_node *node) {
+  int count = df_lanewise_operands(node);
+  for (int i = 0; i < count; i++) {
+    int64_t size = plain_size(df_input(node, i));
+    if (size != 1 && size != plain_size(df_result(node, 0))) return false;
+  }
+  return count > 0 && is_tiny(df_result(node, 0));
+}
+
+bool df_is_tiny_function(const df_graph *function, int most, df_nodes *nodes) {
+  df_demand demand = df_function_demand(function);
+  df_nodes order = {0};
+  bool tiny = df_graph_order(function, &demand, &order) == DF_OK;
+  for (int i = 0; i < function->results.count; i++) tiny &= is_tiny(function->results.items[i]);
+  for (int i = 0; i < order.count && tiny; i++) {
+    df_node *node = order.items[i];
+    if (df_is_placeholder(node) || df_node_is(node, "Const")) continue;
+    tiny = most-- > 0 && is_tiny_node(node) && df_vec_push(nodes, node) == DF_OK;
+  }
+  df_vec_free(&order);
+  return tiny;
+}

@@ -1,0 +1,16 @@
+// Optimised copies of a finished function: calls are inlined, constants folded, equal nodes merged
+// and unused ones left out. Each gives a new function, or NULL.
+#ifndef DF_PASSES_PASSES_H
+#define DF_PASSES_PASSES_H
+
+#include "graph/graph.h"
+
+// A copy for tensors of the specs of `feeds`, which declares a parameter for each of them. Its
+// nodes point at those that they came from, so it must not be used once `function` has gone.
+df_graph *df_specialise(const df_graph *function, df_tensor *const *feeds);
+
+// A copy with the same parameters, in which the variables that `function` captures are constants.
+// Fails if it assigns to one.
+df_graph *df_freeze(const df_graph *function);
+
+#endif

@@ -1,0 +1,157 @@
+// Algebraic rewrites, and the lowering of ops to those that the compiler can fuse. Each holds for
+// NaN, infinities and signed zeros: so x * 0 and x + 0 stay as they are. A rule gives DF_NO_VALUE
+// where it does not apply.
+#include <math.h>
+
+#include "passes/rewriter.h"
+
+typedef df_value rule(df_rewriter *r, const df_node *node, const df_value *in);
+
+static bool is_number(df_value value, double number) {
+  const df_tensor *t = df_constant_of(value);
+  if (!t || t->spec.rank != 0) return false;
+  double held = df_tensor_number(t, 0);
+  return held == number && !signbit(held);
+}
+
+static bool is_float(df_value value) { return df_dtype_in(df_spec_of(value)->dtype, DF_FLOATS); }
+
+static bool is_fixed(df_value value) {
+  return df_dtype_in(df_spec_of(value)->dtype, DF_PLAIN) && df_spec_is_defined(df_spec_of(value));
+}
+
+static df_value unless_one(df_rewriter *r, const df_node *node, const df_value *in) {
+  (void)r;
+  if (is_number(in[1], 1)) return in[0];
+  return df_node_is(node, "Mul") && is_number(in[0], 1) ? in[1] : DF_NO_VALUE;
+}
+
+static df_value unless_zero(df_rewriter *r, const df_node *node, const df_value *in) {
+  (void)r, (void)node;
+  return is_number(in[1], 0) ? in[0] : DF_NO_VALUE;
+}
+
+static df_value negation(df_rewriter *r, const df_node *node, const df_value *in) {
+  (void)r;
+  return in[0].node->op == node->op ? df_input(in[0].node, 0) : DF_NO_VALUE;
+}
+
+// A cube rounds twice, and so may differ from the power in its last bit.
+static df_value power(df_rewriter *r, const df_node *node, const df_value *in) {
+  if (is_number(in[1], 2)) return df_rewriter_apply(r, "Mul", in[0], in[0]);
+  if (!is_number(in[1], 3)) return unless_one(r, node, in);
+  return df_rewriter_apply(r, "Mul", df_rewriter_apply(r, "Mul", in[0], in[0]), in[0]);
+}
+
+// For ops that change only the shape or the dtype, where they change nothing.
+static df_value unless_alike(df_rewriter *r, const df_node *node, const df_value *in) {
+  df_value result = df_rewriter_value(r, node->op->name, node->attrs, node->inputs.count, in);
+  // The inferred shape of a result may be only what it will have if the node does not fail.
+  bool checked = result.node && result.node->settled && is_fixed(in[0]);
+  return checked && df_spec_equal(df_spec_of(in[0]), df_spec_of(result)) ? in[0] : result;
+}
+
+static df_value fill(df_rewriter *r, const df_node *node, const df_value *in) {
+  (void)node;
+  const df_tensor *dims = df_constant_of(in[0]);
+  if (!dims || dims->spec.rank != 1 || !is_fixed(in[1]) || df_spec_of(in[1])->rank != 0) {
+    return DF_NO_VALUE;
+  }
+  return df_rewriter_apply(r, "BroadcastTo", in[1], in[0]);
+}
+
+static df_value fill_like(df_rewriter *r, const df_node *node, const df_value *in) {
+  if (!is_fixed(in[0])) return DF_NO_VALUE;
+  df_value element = df_scalar_like(&r->b, in[0], df_node_is(node, "OnesLike"));
+  return df_rewriter_apply(r, "BroadcastTo", element, df_shape(&r->b, in[0]));
+}
+
+static df_value sum_of_many(df_rewriter *r, const df_node *node, const df_value *in) {
+  for (int i = 0; i < node->inputs.count; i++) {
+    if (!is_fixed(in[i]) || !df_spec_equal(df_spec_of(in[i]), df_spec_of(in[0])))
+      return DF_NO_VALUE;
+  }
+  df_value sum = in[0];
+  for (int i = 1; i < node->inputs.count; i++) sum = df_rewriter_apply(r, "AddV2", sum, in[i]);
+  return sum;
+}
+
+static df_value mean(df_rewriter *r, const df_node *node, const df_value *in) {
+  int64_t size = df_spec_size(df_spec_of(in[0]));
+  if (!is_float(in[0]) || size <= 0 || !df_constant_of(in[1])) return DF_NO_VALUE;
+  df_value sum = df_rewriter_value(r, "Sum", node->attrs, 2, in);
+  int64_t count = size / df_spec_size(df_spec_of(sum));
+  return df_rewriter_apply(r, "RealDiv", sum, df_scalar_like(&r->b, sum, (double)count));
+}
+
+// Whether `value` is made by swapping the last two axes of another.
+static bool is_transposed(df_value value) {
+  const df_tensor *order =
+      df_node_is(value.node, "Transpose") ? df_constant_of(df_input(value.node, 1)) : NULL;
+  if (!order || order->size < 2) return false;
+  for (int i = 0, last = order->size - 1; i <= last; i++) {
+    if (df_tensor_int(order, i) != (i < last - 1 ? i : 2 * last - 1 - i)) return false;
+  }
+  return is_fixed(df_input(value.node, 0));
+}
+
+// The first two attributes say whether to transpose each operand.
+static df_value product(df_rewriter *r, const df_node *node, const df_value *in) {
+  df_attr attrs[DF_MAX_ATTRS] = {0};
+  df_value operands[2];
+  for (int i = 0; i < 2; i++) {
+    bool transposed = is_transposed(in[i]);
+    operands[i] = transposed ? df_input(in[i].node, 0) : in[i];
+    attrs[i].i = node->attrs[i].i != transposed;
+  }
+  return df_rewriter_value(r, node->op->name, attrs, 2, operands);
+}
+
+static const struct {
+  const char *op;
+  rule *apply;
+} rules[] = {
+    {"Mul", unless_one},
+    {"RealDiv", unless_one},
+    {"Sub", unless_zero},
+    {"Neg", negation},
+    {"LogicalNot", negation},
+    {"Pow", power},
+    {"Cast", unless_alike},
+    {"Reshape", unless_alike},
+    {"EnsureShape", unless_alike},
+    {"BroadcastTo", unless_alike},
+    {"Fill", fill},
+    {"ZerosLike", fill_like},
+    {"OnesLike", fill_like},
+    {"AddN", sum_of_many},
+    {"Mean", mean},
+    {"MatMul", product},
+    {"BatchMatMulV2", product},
+};
+
+// Spelled out, the update of a variable fuses with what it adds.
+static bool update(df_rewriter *r, const df_value *in, const char *op) {
+  df_spec content = df_spec_content(df_spec_of(in[0]));
+  if (!is_fixed(in[1]) || !df_spec_equal(&content, df_spec_of(in[1]))) return false;
+  df_value old = df_rewriter_value(r, "ReadVariableOp", &(df_attr){.i = content.dtype}, 1, in);
+  df_rewriter_apply(r, "AssignVariableOp", in[0], df_rewriter_apply(r, op, old, in[1]));
+  return true;
+}
+
+bool df_simplify(df_rewriter *r, const df_node *node, const df_value *inputs, df_values *outputs) {
+  if (df_node_is(node, "Identity") || df_node_is(node, "IdentityN") ||
+      df_node_is(node, "StopGradient")) {
+    for (int i = 0; i < node->inputs.count; i++) df_rewriter_push(r, outputs, inputs[i]);
+    return true;
+  }
+  if (df_node_is(node, "AssignAddVariableOp")) return update(r, inputs, "AddV2");
+  if (df_node_is(node, "AssignSubVariableOp")) return update(r, inputs, "Sub");
+  for (size_t i = 0; i < sizeof rules / sizeof *rules; i++) {
+    if (!df_node_is(node, rules[i].op)) continue;
+    df_value simpler = rules[i].apply(r, node, inputs);
+    if (simpler.node) df_rewriter_push(r, outputs, simpler);
+    return simpler.node != NULL;
+  }
+  return false;
+}

@@ -1,0 +1,39 @@
+// Freezing: a function that needs no variable and calls no other.
+import { DefunError, describe, invalid } from "../errors.js";
+import { Graph } from "../graph.js";
+import { Variable } from "../variable.js";
+import { core, coreError } from "../wasm/runtime.js";
+import { type ConcreteFunction, traceOf } from "./concrete.js";
+import { Trace } from "./trace.js";
+
+/**
+ * A copy of `concrete` in which calls are inlined, and the variables that it closes over are
+ * constants of their present values. A function that assigns to one is refused.
+ */
+export function freeze<Args extends unknown[], Result>(
+  concrete: ConcreteFunction<Args, Result>,
+): ConcreteFunction<Args, Result> {
+  const source = traceOf(concrete);
+  if (!source) {
+    throw invalid(
+      `freeze: expected a concrete function, such as f.concrete(...) gives, got ${describe(concrete)}`,
+    );
+  }
+  const pointer = core.freeze(source.graph.pointer);
+  if (!pointer) {
+    const { code, message } = coreError();
+    throw new DefunError(code, `freeze: ${message}`);
+  }
+  const graph = Graph.adopt(pointer);
+  source.graph.search(({ hosts, captured }) => {
+    for (const [id, host] of hosts) graph.hosts.set(id, host);
+    for (const [tensor, object] of captured) {
+      if (!(object instanceof Variable)) graph.captured.set(tensor, object);
+    }
+  });
+  const frozen = new Trace(graph, source.inputs, source.nameOf);
+  const { outputs, parameters } = source;
+  Object.assign(frozen, { outputs, parameters, reason: "frozen" });
+  for (const [index, serial] of source.pinned) frozen.pinned.set(index, serial);
+  return frozen.concrete as ConcreteFunction<Args, Result>;
+}

@@ -1,0 +1,52 @@
+// What the compiler asks of the WebAssembly engine; see src/core/compile/engine.h.
+import type { Pointer } from "./exports.js";
+import { tableBodies } from "./function-bodies.js";
+
+/** The `engine` imports of the core that is made of `core`. `tableOf` works once it has started. */
+export function engineFor(
+  core: Uint8Array,
+  memory: WebAssembly.Memory,
+  tableOf: () => WebAssembly.Table,
+) {
+  let bodies: Uint8Array[] | undefined;
+  const vacant: number[] = [];
+  const slotsAt = (at: Pointer, count: number) => new Int32Array(memory.buffer, at >>> 0, count);
+
+  return {
+    now: () => performance.now(),
+
+    read(slot: number, to: Pointer, room: number): number {
+      const body = (bodies ??= tableBodies(core))[slot];
+      if (body.length <= room) new Uint8Array(memory.buffer).set(body, to >>> 0);
+      return body.length;
+    },
+
+    install(binary: Pointer, length: number, slots: Pointer): boolean {
+      const table = tableOf();
+      try {
+        const module = new WebAssembly.Module(
+          new Uint8Array(memory.buffer, binary >>> 0, length).slice(),
+        );
+        const { exports } = new WebAssembly.Instance(module, { core: { memory, table } });
+        const routines = Object.values(exports);
+        const lacking = routines.length - vacant.length;
+        const first = lacking > 0 ? table.grow(lacking) : 0;
+        for (let i = 0; i < lacking; i++) vacant.push(first + i);
+        const taken = vacant.splice(-routines.length);
+        for (const [i, slot] of taken.entries()) table.set(slot, routines[i]);
+        slotsAt(slots, taken.length).set(taken);
+        return true;
+      } catch {
+        // A policy or a limit of the host: the executor carries on.
+        return false;
+      }
+    },
+
+    remove(slots: Pointer, count: number): void {
+      for (const slot of slotsAt(slots, count)) {
+        tableOf().set(slot, null);
+        vacant.push(slot);
+      }
+    },
+  };
+}
