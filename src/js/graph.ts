@@ -184,6 +184,11 @@ export class Graph {
     return this.valuesAt(this.pointer, layout.graph_results);
   }
 
+  /** @internal The nodes that a call runs for their effects. */
+  get targets(): Node[] {
+    return readPointers(this.pointer, layout.graph_targets).map((at) => this.nodeAt(at));
+  }
+
   #checkGraphMode(label: string): void {
     if (!this.isFunction) return;
     throw precondition(`${label}: ${this.name} is the graph of a function; call the function`);

@@ -2,6 +2,7 @@
 import { INSPECT, DESCRIBE, type DefunError, precondition } from "./errors.js";
 import { layout } from "./generated/schema.js";
 import type { Graph } from "./graph.js";
+import type { Host } from "./host.js";
 import { type OpName, ops } from "./op.js";
 import { type Shaped, specText } from "./spec.js";
 import { Tensor } from "./tensor.js";
@@ -81,6 +82,12 @@ export class Node {
   /** By TensorFlow's names. A function is a `Graph`, and a host callback is its name. */
   get attrs(): Record<string, AttrValue> {
     return readAttrs(ops[this.op as OpName], this.pointer, this.graph);
+  }
+
+  /** @internal The callback of a host op. */
+  get host(): Host | undefined {
+    if (ops[this.op as OpName].info.attrs[0]?.kind !== "host") return undefined;
+    return this.graph.hostOf(readInt(readInt(this.pointer, layout.node_attrs), layout.host_id));
   }
 
   toString(): string {

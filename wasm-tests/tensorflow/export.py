@@ -13,7 +13,7 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 
-from models import Model, keras_exports, legacy, modules, reseed
+from models import Model, generated, keras_exports, legacy, modules, reseed
 from recorder.encoding import document, encode
 
 FIXTURES = Path(__file__).parent.parent / "saved-model" / "fixtures"
@@ -43,7 +43,7 @@ def write_fixture(model: Model) -> None:
 def main(target: str, *names: str) -> None:
     tf.get_logger().setLevel("ERROR")
     warnings.simplefilter("ignore")
-    models = {model.__name__: model for model in SMALL + keras_exports.LARGE}
+    models = {model.__name__: model for model in SMALL + keras_exports.LARGE + generated.LARGE}
     if target == "--fixtures":
         for model in [models[name] for name in names] or SMALL:
             write_fixture(model)

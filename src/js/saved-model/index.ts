@@ -4,3 +4,6 @@ export type { Source } from "./files/source.js";
 export type { LoadedFunction } from "./load/function.js";
 export { load } from "./load/load.js";
 export type { LoadedModel, LoadedSignature, LoadOptions } from "./load/load.js";
+export { save, toFiles, toZip } from "./save/save.js";
+export type { SaveOptions } from "./save/save.js";
+export type { Signatures } from "./save/signatures.js";

@@ -17,7 +17,7 @@ export const INIT_SIGNATURE = "__saved_model_init_op";
 // The children of a table.
 export const CREATE = "_create_resource";
 export const INITIALIZE = "_initialize";
-export const DESTROY = "_destroy_resource";
+export const VOCABULARY = "_vocabulary";
 export const DEFAULT_VALUE = "_default_value";
 
 /** Starts the names of the children that defun adds. */

@@ -150,6 +150,8 @@ export const schema = {
     shape: [2, "Shape"],
     trainable: [3, "bool"],
     name: [6, "string"],
+    /** The name, if it is one that TensorFlow would refuse. */
+    fullName: [9001, "string"],
   },
   SavedConcrete: {
     trace: [1, "string"],

@@ -8,7 +8,6 @@ import {
   invalid,
   type Spec,
   type Tensor,
-  type TensorLike,
   type Variable,
 } from "../../core.js";
 import type { ModelFiles, ReadOptions } from "../files/files.js";
@@ -31,7 +30,7 @@ type Named<T> = Record<string, T>;
 
 /** A function of named tensors, as TensorFlow Serving calls it. A sole input needs no name. */
 export interface LoadedSignature
-  extends ConcreteFunction<[inputs: Named<TensorLike> | TensorLike], Named<Tensor>> {
+  extends ConcreteFunction<[inputs: Named<Tensor> | Tensor], Named<Tensor>> {
   readonly inputs: Named<Spec>;
   readonly outputs: Named<Spec>;
 }

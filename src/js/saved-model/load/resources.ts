@@ -70,14 +70,14 @@ export class Resources {
     const { model } = this;
     const objects = (await checkpoint.objects()) ?? [];
     for (const id of this.variableIds) {
-      const { dtype, shape, name, trainable } = this.#nodes[id].variable!;
+      const { dtype, shape, name, fullName, trainable } = this.#nodes[id].variable!;
       if (!canRead(dtype)) {
         this.#made.set(id, [`variables of ${typeName(dtype)}`]);
         continue;
       }
       const key = objects[id]?.attributes.find(({ name }) => name === VARIABLE_VALUE)?.key;
       const value = await checkpoint.read(key ?? `the variable ${name}`);
-      const made = model.variable(value, name || "variable", trainable);
+      const made = model.variable(value, fullName || name || "variable", trainable);
       if (!fits(made, specIn(dtype, shape))) {
         const cause = `${name} is ${describe(made)} there, so it may be another model's`;
         throw damaged(model.files.describe(INDEX_FILE), cause);

@@ -25,6 +25,7 @@ function primitiveOf(value: Value): unknown {
   if (int !== undefined) {
     return className === "bigint" || !Number.isSafeInteger(Number(int)) ? int : Number(int);
   }
+  if (className === "bigint") return BigInt(value.string ?? 0);
   if (dtype !== undefined) return typeName(dtype);
   if (shape?.unknownRank || className === "undefined") return shape && null;
   return value.float ?? value.string ?? value.bool ?? null;

@@ -1,0 +1,212 @@
+// Writing graphs as TensorFlow's functions. The ops are TensorFlow's, so this is a transcription.
+import {
+  type ArgInfo,
+  type AttrInfo,
+  type AttrValue,
+  CODES,
+  DefunError,
+  type Graph,
+  type Node,
+  type OpName,
+  ops,
+  type Shaped,
+  type Spec,
+  type SymbolicTensor,
+  type Tensor,
+} from "../../core.js";
+import { typeNumber } from "../format/dtypes.js";
+import type { Draft } from "../format/protobuf.js";
+import { storedOf } from "../format/tensors.js";
+import { writeConstant } from "../format/values.js";
+import { describeHost } from "./hosts.js";
+import {
+  type Attr,
+  Namer,
+  type NodeDraft,
+  node,
+  outerShape,
+  shapesAttr,
+  textAttr,
+  typeAttr,
+  typesAttr,
+} from "./nodes.js";
+import { heldBy } from "./structure.js";
+
+/** Ops that work on this program's own datasets and threads. */
+const LOCAL_OPS = /Dataset|Iterator|SeedGenerator|^(Replicate|CollectiveReduce|WorkerId)/;
+
+const isList = (arg: ArgInfo) => Boolean(arg.count || arg.mixed);
+
+/** Each of an op's inputs or outputs, with its tensors. All lists have one length. */
+function grouped<T>(args: readonly ArgInfo[], items: readonly T[]): [ArgInfo, T[]][] {
+  const lists = args.filter(isList).length;
+  const length = (items.length - args.length + lists) / lists;
+  let end = 0;
+  return args.map((arg) => [arg, items.slice(end, (end += isList(arg) ? length : 1))]);
+}
+
+/** The attributes that follow from the dtypes and the number of some inputs or outputs. */
+function impliedAttrs(args: readonly ArgInfo[], tensors: readonly Tensor[]): Record<string, Attr> {
+  const attrs: Record<string, Attr> = {};
+  for (const [{ type, count, mixed }, group] of grouped(args, tensors)) {
+    if (count) attrs[count] = { i: BigInt(group.length) };
+    if (type && mixed) attrs[type] = typesAttr(group);
+    else if (type && group.length > 0) attrs[type] = typeAttr(group[0].dtype);
+  }
+  return attrs;
+}
+
+function argDef(name: string, spec: Shaped): Draft<"ArgDef"> {
+  const held = spec.code === CODES.resource && spec.held ? [heldBy(spec)] : [];
+  return { name, dtype: typeNumber(spec.dtype), held };
+}
+
+export interface FunctionParts {
+  /** What defun calls it. */
+  title: string;
+  inputs: readonly (readonly [name: string, spec: Shaped])[];
+  nodes: readonly NodeDraft[];
+  /** Each with the edge that gives it. */
+  outputs: readonly (readonly [name: string, spec: Shaped, edge: string])[];
+  targets: readonly string[];
+}
+
+export class FunctionLibrary {
+  readonly functions: Draft<"FunctionDef">[] = [];
+  readonly #names = new Map<number, string>();
+  readonly #namer = new Namer();
+  readonly #waiting: [Graph, string, string][] = [];
+
+  newName(title: string): string {
+    return `__inference_${this.#namer.take(title)}_0`;
+  }
+
+  add(name: string, { title, inputs, nodes, outputs, targets }: FunctionParts): void {
+    this.functions.push({
+      name: title,
+      signature: {
+        name,
+        inputs: inputs.map(([name, spec]) => argDef(name, spec)),
+        outputs: outputs.map(([name, spec]) => argDef(name, spec)),
+        stateful: true,
+        targets,
+      },
+      nodes,
+      results: outputs.map(([name, , edge]) => [name, edge] as const),
+      targets: targets.map((target) => [target, target] as const),
+      attrs: [["_input_shapes", shapesAttr(inputs.map(([, spec]) => spec))]],
+    });
+  }
+
+  /** Writes a graph and those that it reaches, each once. `owner` names it in an error. */
+  write(graph: Graph, owner: string): string {
+    const name = this.#nameOf(graph, owner);
+    for (let next = this.#waiting.pop(); next; next = this.#waiting.pop())
+      this.#transcribe(...next);
+    return name;
+  }
+
+  #nameOf(graph: Graph, owner: string): string {
+    let name = this.#names.get(graph.pointer);
+    if (name === undefined) {
+      this.#names.set(graph.pointer, (name = this.newName(graph.name)));
+      this.#waiting.push([graph, name, owner]);
+    }
+    return name;
+  }
+
+  /** Undefined for a value that is better left to TensorFlow's default, which older versions lack. */
+  #attr({ kind, fallback }: AttrInfo, value: AttrValue, owner: string): Attr | undefined {
+    switch (kind) {
+      case "int":
+        return { i: BigInt(value as number) };
+      case "bool":
+        return value || fallback ? { b: value as boolean } : undefined;
+      case "float":
+        return { f: value as number };
+      case "dtype":
+        return typeAttr(value as string);
+      case "choice":
+      case "string":
+      case "host":
+        return value ? textAttr(value as string) : undefined;
+      case "ints":
+        return (value as number[]).length > 0 ? { list: { i: value as number[] } } : undefined;
+      case "tensor":
+        return { tensor: writeConstant(storedOf(value as Tensor)) };
+      case "shape":
+        return { shape: outerShape(value as Shaped) };
+      case "specs":
+        return typesAttr(value as Spec[]);
+      case "function":
+        return { func: { name: this.#nameOf(value as Graph, owner) } };
+      case "functions":
+        return {
+          list: { func: (value as Graph[]).map((f) => ({ name: this.#nameOf(f, owner) })) },
+        };
+    }
+  }
+
+  #attrsOf(source: Node, owner: string): Record<string, Attr> {
+    const { op, inputs, outputs, attrs: values } = source;
+    const { info } = ops[op as OpName];
+    const attrs = { ...impliedAttrs(info.outputs, outputs), ...impliedAttrs(info.inputs, inputs) };
+    for (const def of info.attrs) {
+      const attr = this.#attr(def, values[def.name], owner);
+      if (attr) attrs[def.name] = attr;
+    }
+    // TensorFlow does not work out the shapes that a function or a callback gives.
+    if (info.awaited) attrs._output_shapes = shapesAttr(outputs);
+    if (/^(If|Case|While)$/.test(op)) attrs.output_shapes = shapesAttr(outputs);
+    return attrs;
+  }
+
+  #transcribe(graph: Graph, name: string, owner: string): void {
+    const namer = new Namer();
+    const names = new Map<Node, string>();
+    const parameters = [...graph.parameters, ...graph.captures];
+    for (const { node } of parameters) names.set(node, namer.take(node.name.toLowerCase()));
+    const given = new Set(names.keys());
+
+    const { results, targets } = graph;
+    const needed = new Set([...results.map(({ node }) => node), ...targets]);
+    for (const node of needed) {
+      for (const input of node.inputs) needed.add(input.node);
+      for (const earlier of node.controlInputs) needed.add(earlier);
+    }
+    const body = graph.nodes.filter((node) => needed.has(node) && !given.has(node));
+    for (const node of body) names.set(node, namer.take(node.name));
+
+    const edgeTo = ({ node, outputIndex }: SymbolicTensor) => {
+      if (given.has(node)) return names.get(node)!;
+      const { outputs } = ops[node.op as OpName].info;
+      const [arg, index] =
+        outputs.length > 1 ? [outputs[outputIndex], 0] : [outputs[0], outputIndex];
+      return `${names.get(node)}:${arg.name}:${index}`;
+    };
+    const nodes = body.map((source): NodeDraft => {
+      const { op, inputs, controlInputs } = source;
+      if (LOCAL_OPS.test(op)) {
+        const message = `save: ${owner} uses ${op} (${source.source}), and datasets and workers cannot be saved; pass it tensors`;
+        throw new DefunError("Unimplemented", message);
+      }
+      const waits = controlInputs.filter((node) => !given.has(node));
+      const edges = [...inputs.map(edgeTo), ...new Set(waits.map((node) => `^${names.get(node)}`))];
+      const host = describeHost(source, owner);
+      return { ...node(names.get(source)!, op, edges, this.#attrsOf(source, owner)), host };
+    });
+
+    const outputs = results.map((result) => {
+      const last = namer.take("Identity");
+      nodes.push(node(last, "Identity", [edgeTo(result)], { T: typeAttr(result.dtype) }));
+      return [namer.take("output"), result, `${last}:output:0`] as const;
+    });
+    this.add(name, {
+      title: graph.name,
+      inputs: parameters.map((parameter) => [names.get(parameter.node)!, parameter]),
+      nodes,
+      outputs,
+      targets: targets.map((target) => names.get(target)!),
+    });
+  }
+}

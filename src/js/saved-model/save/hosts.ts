@@ -1,0 +1,23 @@
+// Writing host ops. A callback cannot be saved, only its name and how its tensors are arranged.
+import { invalid, type Node, specOf } from "../../core.js";
+import type { Draft } from "../format/protobuf.js";
+import { writeStructure } from "./structure.js";
+
+const NO_OBJECTS = { objectId: () => undefined };
+
+/** Undefined for a node of any other op. */
+export function describeHost(node: Node, owner: string): Draft<"HostOp"> | undefined {
+  const { host } = node;
+  if (!host) return undefined;
+  if (!host.name) {
+    throw invalid(
+      `save: ${owner} has a host op with no name (${node.source}); give it one, as in ` +
+        'host(callback, inputs, outputs, {name: "log"}), so that load can bind it again',
+    );
+  }
+  const inputs = { structure: host.inputs, leaves: node.inputs.map(specOf) };
+  return {
+    inputs: writeStructure(inputs, NO_OBJECTS),
+    outputs: writeStructure(host.outputs, NO_OBJECTS),
+  };
+}

@@ -1,0 +1,67 @@
+// The pieces that TensorFlow's graphs are written from.
+import { isHandle, type Shaped } from "../../core.js";
+import { shapeOf, typeNumber } from "../format/dtypes.js";
+import { bytesOf, type Draft } from "../format/protobuf.js";
+import { type Stored, writeConstant } from "../format/values.js";
+
+export type Attr = Draft<"Attr">;
+export type NodeDraft = Draft<"NodeDef"> & { name: string };
+
+/** To TensorFlow, a handle is a scalar. */
+export const outerShape = ({ code, dims }: Shaped): Draft<"Shape"> =>
+  shapeOf(isHandle(code) ? [] : dims);
+
+export const typeAttr = (dtype: string): Attr => ({ type: typeNumber(dtype) });
+export const textAttr = (text: string): Attr => ({ s: bytesOf(text) });
+export const typesAttr = (items: readonly { dtype: string }[]): Attr => ({
+  list: { type: items.map(({ dtype }) => typeNumber(dtype)) },
+});
+export const shapesAttr = (items: readonly Shaped[]): Attr => ({
+  list: { shape: items.map(outerShape) },
+});
+
+export const node = (
+  name: string,
+  op: string,
+  inputs: readonly string[] = [],
+  attrs: Record<string, Attr> = {},
+): NodeDraft => ({ name, op, inputs, attrs: Object.entries(attrs) });
+
+export const constantNode = (name: string, value: Stored): NodeDraft =>
+  node(name, "Const", [], {
+    dtype: typeAttr(value.dtype),
+    value: { tensor: writeConstant(value) },
+  });
+
+export const storedTexts = (texts: readonly string[], shape = [texts.length]): Stored => ({
+  dtype: "string",
+  shape,
+  elements: texts.map(bytesOf),
+});
+
+const PYTHON_WORDS = new Set(
+  (
+    "False None True and as assert async await break class continue def del elif else except " +
+    "finally for from global if import in is lambda nonlocal not or pass raise return self try " +
+    "while with yield"
+  ).split(" "),
+);
+
+/** Hands out names that differ, and that are fit for nodes, functions and Python's parameters. */
+export class Namer {
+  readonly #taken = new Set(PYTHON_WORDS);
+  readonly #counts = new Map<string, number>();
+
+  take(wanted: string): string {
+    const stem = wanted
+      .replace(/\W+/g, "_")
+      .replace(/^_+|_+$/g, "")
+      .replace(/^(?![a-z])/i, "x");
+    let name = stem;
+    let count = this.#counts.get(stem) ?? 0;
+    while (this.#taken.has(name)) name = `${stem}_${++count}`;
+    this.#counts.set(stem, count);
+    this.#taken.add(name);
+    return name;
+  }
+}

@@ -1,0 +1,133 @@
+// The objects that a save holds, numbered from the root.
+import {
+  EagerTensor,
+  Identified,
+  invalid,
+  isPlainObject,
+  LookupTable,
+  type Trace,
+  traceOf,
+  tracerOf,
+  Variable,
+} from "../../core.js";
+import { CALL } from "../format/names.js";
+import { dispatcherOf } from "../load/function.js";
+import { Asset } from "../load/model.js";
+import { isContainer, pathName, propertiesIn } from "../properties.js";
+
+export interface Entry {
+  readonly value: object;
+  /** The first path that leads to it. */
+  readonly path: readonly string[];
+  readonly children: Map<string, Entry>;
+  /** Only a function has them. One with properties is an object, with the function as a child. */
+  readonly traces?: readonly Trace[];
+}
+
+export const isFunction = (value: unknown): boolean =>
+  Boolean(tracerOf(value) ?? dispatcherOf(value) ?? traceOf(value));
+
+const isLeaf = (value: object) =>
+  [Variable, EagerTensor, LookupTable, Asset].some((kind) => value instanceof kind);
+
+/** The traces of `f` that serve it as a method of `owner`. A signature is enough to make one. */
+export function tracesOf(f: object, owner?: object): readonly Trace[] {
+  const tracer = tracerOf(f);
+  if (!tracer) return dispatcherOf(f)?.traces ?? [traceOf(f)!];
+  const all = tracer.traces;
+  const own = all.filter(({ receiver }) => receiver === undefined || receiver === owner);
+  if (own.length > 0) return own;
+  // As in {predict: model.predict}, a method may have been taken from its object.
+  const isBorrowed = owner === undefined || isPlainObject(owner);
+  if (isBorrowed && new Set(all.map(({ receiver }) => receiver)).size === 1) return all;
+  return tracer.options.inputSignature ? [tracer.resolve(owner, [], true).trace] : [];
+}
+
+export class Tree {
+  readonly root: Entry;
+  readonly #entries = new Map<object, Entry>();
+  readonly #parents = new Map<Entry, Entry[]>();
+
+  constructor(root: object) {
+    this.root = this.#container(root, [], undefined);
+    for (const entry of this.#parents.keys()) this.#explore(entry);
+    this.#prune();
+  }
+
+  #add(value: object, path: readonly string[], traces?: readonly Trace[]): Entry {
+    const entry = { value, path, children: new Map(), traces };
+    this.#parents.set(entry, []);
+    return entry;
+  }
+
+  #container(value: object, path: readonly string[], owner: object | undefined): Entry {
+    const entry = this.#add(value, path);
+    this.#entries.set(value, entry);
+    if (isFunction(value)) {
+      this.#link(entry, CALL, this.#add(value, [...path, CALL], tracesOf(value, owner)));
+    }
+    return entry;
+  }
+
+  #link(parent: Entry, name: string, child: Entry): void {
+    if (parent.children.has(name)) {
+      throw invalid(`save: two things would be saved as ${pathName([...parent.path, name])}`);
+    }
+    parent.children.set(name, child);
+    this.#parents.get(child)!.push(parent);
+  }
+
+  #entryFor(value: object, path: readonly string[], owner: object): Entry {
+    const known = this.#entries.get(value);
+    if (known) return known;
+    if (!isFunction(value) || Object.keys(value).length > 0) {
+      return this.#container(value, path, owner);
+    }
+    const entry = this.#add(value, path, tracesOf(value, owner));
+    // A method has other traces for each object.
+    if (!tracerOf(value)?.parameters.takesThis) this.#entries.set(value, entry);
+    return entry;
+  }
+
+  #explore(entry: Entry): void {
+    const { value, path, traces } = entry;
+    if (traces || isLeaf(value) || !isContainer(value)) return;
+    for (const [name, child] of propertiesIn(value)) {
+      this.#link(entry, name, this.#entryFor(child, [...path, name], value));
+    }
+  }
+
+  /** Drops what leads to nothing of defun's. */
+  #prune(): void {
+    const kept = new Set([this.root]);
+    for (const entry of this.#parents.keys()) {
+      const { value, traces } = entry;
+      if (traces || isLeaf(value) || value instanceof Identified) kept.add(entry);
+    }
+    for (const entry of kept) for (const parent of this.#parents.get(entry)!) kept.add(parent);
+    for (const entry of this.#parents.keys()) {
+      if (!kept.has(entry)) {
+        this.#parents.delete(entry);
+        this.#entries.delete(entry.value);
+      }
+      for (const [name, child] of entry.children) if (!kept.has(child)) entry.children.delete(name);
+    }
+  }
+
+  /** The root first. */
+  get entries(): Entry[] {
+    return [...this.#parents.keys()];
+  }
+
+  find(value: unknown): Entry | undefined {
+    return this.#entries.get(value as object);
+  }
+
+  /** Adds a child that no property stands for. */
+  attach(parent: Entry, name: string, value: object, traces?: readonly Trace[]): Entry {
+    const entry = (!traces && this.find(value)) || this.#add(value, [...parent.path, name], traces);
+    if (!traces) this.#entries.set(value, entry);
+    this.#link(parent, name, entry);
+    return entry;
+  }
+}

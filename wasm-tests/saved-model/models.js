@@ -1,0 +1,218 @@
+// Models to save, for the round trip and for real TensorFlow. Each gives `{root, signatures, calls}`,
+// and gives the same at each call.
+import * as df from "defun";
+import { load } from "defun/saved-model";
+import fc from "fast-check";
+import { programs } from "../programs/arbitrary.js";
+import { instantiate } from "../programs/interpreter.js";
+import { familyNames, readFamily } from "../reference/families.js";
+import { applyCase } from "../reference/run.js";
+import { readTensor } from "../reference/tensors.js";
+import { int } from "../support/tensors.js";
+import { callsIn, FIXTURES, find, fixture } from "./recorded.js";
+
+const { tensor, spec } = df;
+const call = (path, ...args) => ({ path, args });
+const taking = (specs, callback) => df.fn(callback, { inputSignature: specs });
+
+function functions() {
+  const scale = df.variable(2, { name: "the scale" });
+  const hidden = df.variable(int(0));
+  const offset = tensor([10, 20]);
+  const double = taking([spec(null)], (x) => x.mul(scale));
+  const root = Object.assign(
+    taking([spec([null])], (x) => double(x).add(1)),
+    {
+      double,
+      state: { scale, words: df.variable(["a", "", "grüß\0"]), list: [7, df.variable([true])] },
+      structured: df.fn(([n, [{ a }, y]], { training } = {}) => {
+        const total = a.mul(n - 4).add(y);
+        return { b: training ? total.neg() : total, a: [total, null, a] };
+      }),
+      count: taking([], () => [hidden.assignAdd(1), root.state.words]),
+      shift: df.fn((x, y) => x.sub(y).add(offset)).concrete(spec([]), spec([2])),
+      dense: taking([df.sparse.spec([2, null])], (x) => df.sparse.toDense(x)),
+      named: taking([{ b: spec([]), a: spec([null]) }], ({ a, b }) => ({ z: a, y: a.mul(b) })),
+    },
+  );
+  const items = [6, [{ a: tensor(10) }, tensor(11)]];
+  root.structured(items);
+  root.structured(items, { training: true });
+  const entries = df.sparse.tensor({ indices: [[1, 2]], values: [5], shape: [2, 3] });
+  return {
+    root,
+    signatures: { serving_default: root, count: root.count, shift: root.shift, named: root.named },
+    calls: [
+      call("", tensor([1, 2])),
+      call("double", tensor([[3]])),
+      call("structured", items),
+      call("structured", items, { training: true }),
+      call("count"),
+      call("count"),
+      call("shift", tensor(5), tensor([1, 2])),
+      call("dense", entries),
+      call("signatures.serving_default", { x: tensor([4]) }),
+      call("signatures.shift", { y: tensor([1, 2]), x: tensor(5) }),
+      call("signatures.named", { a: tensor([1, 2]), b: tensor(3) }),
+      call("signatures.count", {}),
+      call("signatures.count", {}),
+    ],
+  };
+}
+
+/** Each function is also a signature, and is called both ways on each list of named arguments. */
+function served(root, argumentsByName) {
+  const entries = Object.entries(argumentsByName);
+  return {
+    root,
+    signatures: Object.fromEntries(entries.map(([name]) => [name, root[name]])),
+    calls: entries.flatMap(([name, list]) =>
+      list.flatMap((args) => [
+        call(name, ...Object.values(args)),
+        call(`signatures.${name}`, args),
+      ]),
+    ),
+  };
+}
+
+function controlFlow() {
+  const total = df.variable(0);
+  const [count, scalar] = [spec([], "int32"), spec([])];
+  const next = (n) =>
+    df.cond(
+      n.mod(2).equal(0),
+      () => n.floorDiv(2),
+      () => n.mul(3).add(1),
+    );
+  const root = {
+    collatz: taking([count], (n) =>
+      df.whileLoop(
+        (n) => n.notEqual(1),
+        (n, steps) => [next(n), steps.add(1)],
+        [n, int(0)],
+      ),
+    ),
+    grow: taking([count], (n) =>
+      df.whileLoop(
+        (x) => x.dim(0).less(n),
+        (x) => [df.concat([x, x.mul(2)])],
+        [tensor([1])],
+      ),
+    ),
+    pick: taking([count, scalar], (i, x) =>
+      df.switchCase(i, [() => total.assignAdd(x).read(), () => x.neg(), () => x.mul(total)]),
+    ),
+    decay: taking([spec([null, 2])], (xs) =>
+      df.scan(
+        (state, x) => [state.mul(0.5).add(x), total.assignAdd(x.sum()).read()],
+        df.zeros([2]),
+        xs,
+      ),
+    ),
+  };
+  return served(root, {
+    collatz: [{ n: int(27) }],
+    grow: [{ n: int(5) }],
+    pick: [0, 1, 2, 9].map((i) => ({ i: int(i), x: tensor(3) })),
+    decay: [{ xs: tensor([1, 2, 3, 4, 5, 6], { shape: [3, 2] }) }],
+  });
+}
+
+function tables() {
+  const text = "\ufeffalpha\r\nbeta \r\ngamma\r\n\r\n";
+  const words = df.lookupTable({ text });
+  const backwards = df.lookupTable({ text }, { keyColumn: "lineNumber", valueColumn: "line" });
+  const prices = df.lookupTable({ keys: ["tea", "a\nb"], values: [1.5, 2] }, { defaultValue: 9 });
+  const strings = [spec([null], "string")];
+  const root = {
+    words,
+    find: taking(strings, (keys) => words.lookup(keys)),
+    echo: taking(strings, (keys) => backwards.lookup(words.lookup(keys))),
+    price: taking(strings, (keys) => ({ price: prices.lookup(keys), size: prices.size() })),
+  };
+  const keys = [{ keys: tensor(["gamma", "alpha", "beta", "beta ", "a\nb", "tea"]) }];
+  return served(root, { find: keys, echo: keys, price: keys });
+}
+
+function draws() {
+  df.random.setSeed(5);
+  const draw = taking([], () => [df.random.uniform([3]), df.random.normal([2])]);
+  return served({ draw }, { draw: [{}, {}] });
+}
+
+function randomPrograms() {
+  const settings = { seed: Number(process.env.PROGRAM_SEED ?? 1), numRuns: 30 };
+  const root = {};
+  const argumentsByName = {};
+  for (const [i, program] of fc.sample(programs({ hosts: false }), settings).entries()) {
+    const { callback, inputs, variables } = instantiate(program, df.fn);
+    const named = () => Object.fromEntries(inputs().map((x, i) => [`x${i}`, x]));
+    const specs = Object.entries(named()).map(([name, x]) =>
+      spec(i % 2 ? x.shape : x.shape.map(() => null), x.dtype, { name }),
+    );
+    root[`program${i}`] = taking(specs, (...xs) => [...callback(...xs), ...variables]);
+    argumentsByName[`program${i}`] = [named()];
+  }
+  return served(root, argumentsByName);
+}
+
+/** For each op, the first of TensorFlow's recorded cases, and the one with the most attributes. */
+function everyOp() {
+  const root = {};
+  const calls = [];
+  for (const family of familyNames.map(readFamily)) {
+    const weight = (step) => Object.keys(step.attrs ?? {}).length;
+    for (const op of Object.keys(family.ops)) {
+      const steps = family.cases.filter(
+        (step) => step.op === op && !step.error && !step.note && !step.outputs.includes(null),
+      );
+      const richest = steps.toSorted((a, b) => weight(b) - weight(a))[0];
+      for (const step of [...new Set([steps[0], richest])].filter(Boolean)) {
+        const args = step.inputs.map((index) => readTensor(family.tensors[index]));
+        const specs = args.map((x) => spec(x.shape, x.dtype));
+        const name = `${op}_${calls.length}`;
+        root[name] = taking(specs, (...inputs) => applyCase(family, step, inputs));
+        calls.push(call(name, ...args));
+      }
+    }
+  }
+  return { root, calls };
+}
+
+/** One of TensorFlow's models, to be saved again. */
+const reloaded = (name) => async () => ({
+  root: await load(fixture(name)),
+  calls: callsIn(new URL(`${name}.json`, FIXTURES)).map(({ path, args }) => call(path, ...args)),
+});
+
+export const MODELS = {
+  functions,
+  controlFlow,
+  tables,
+  draws,
+  randomPrograms,
+  everyOp,
+  ...Object.fromEntries(
+    ["control_flow", "tables", "version_1", "keras_recurrent", "keras_dense"].map((name) => [
+      `reloaded_${name}`,
+      reloaded(name),
+    ]),
+  ),
+};
+
+/** What a signature gives, worked out from the function that it was made of. */
+function throughSignature(f, named) {
+  const { inputs, parameters } = f.concrete?.() ?? f;
+  const isWhole = inputs.length === 1 && !inputs[0].dtype;
+  const result = isWhole ? f(named) : f(...parameters.map(({ name }) => named[name]));
+  if (!result.dtype && !Array.isArray(result)) return result;
+  return Object.fromEntries([result].flat().map((x, i) => [`output_${i}`, x]));
+}
+
+/** Makes the calls, and gives their results. */
+export function run({ root, signatures, calls }) {
+  return calls.map(({ path, args }) => {
+    const source = path.startsWith("signatures.") && find({ signatures: signatures ?? {} }, path);
+    return source ? throughSignature(source, ...args) : find(root, path)(...args);
+  });
+}

@@ -1,0 +1,56 @@
+// defun saves models, and TensorFlow must give defun's results, with both of its loaders.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { test } from "node:test";
+import * as df from "defun";
+import { save } from "defun/saved-model";
+import { decode } from "../reference/families.js";
+import { MODELS, run } from "../saved-model/models.js";
+import { assertSame } from "../saved-model/recorded.js";
+import { scratch } from "../support/scratch.js";
+import { python } from "./python.js";
+
+function elementsOf(tensor) {
+  if (tensor.dtype !== "string")
+    return Array.from(tensor.view(), (x) => (Object.is(x, -0) ? "-0" : x));
+  const quote = (byte) => `%${byte.toString(16).padStart(2, "0")}`;
+  return tensor.bytes().map((bytes) => Array.from(bytes, quote).join(""));
+}
+
+/** For JSON.stringify; serve.py undoes it. */
+function encode(_, value) {
+  if (value instanceof df.SparseTensor) {
+    return { $sparse: [value.indices, value.values, value.denseShape] };
+  }
+  if (!(value instanceof df.Tensor)) return value;
+  return { $tensor: `${value.dtype}[${value.shape}]${elementsOf(value)}` };
+}
+
+const folder = scratch();
+const cases = [];
+
+for (const [name, make] of Object.entries(MODELS)) {
+  const { root, signatures, calls } = await make();
+  const place = path.join(folder, name);
+  await save(root, place, { signatures });
+  const ways = {
+    through_objects: calls,
+    through_session: calls.filter(({ path }) => path.startsWith("signatures.")),
+  };
+  fs.writeFileSync(`${place}.json`, JSON.stringify(ways, encode));
+  // Calls change variables, so each way starts anew.
+  for (const [way, calls] of Object.entries(ways)) {
+    if (calls.length > 0) cases.push({ name, way, calls, ours: run({ ...(await make()), calls }) });
+  }
+}
+
+python("serve.py", folder);
+
+for (const { name, way, calls, ours } of cases) {
+  test(`TensorFlow runs defun's ${name} ${way.replace("_", " ")}`, () => {
+    const theirs = JSON.parse(fs.readFileSync(path.join(folder, `${name}.results`)))[way];
+    assert.ok(Array.isArray(theirs), theirs);
+    for (const [i, { path }] of calls.entries()) assertSame(ours[i], decode(theirs[i]), path);
+  });
+}
