@@ -41,6 +41,7 @@ export * from "./control/scan.js";
 export * from "./control/tensor-array.js";
 export * from "./grad/custom.js";
 export * from "./grad/grad.js";
+export * from "./grad/host-gradient.js";
 export * from "./grad/rows.js";
 export * from "./grad/tape.js";
 export * from "./graph-mode/fetch.js";

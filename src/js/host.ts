@@ -44,6 +44,9 @@ let lastId = 0;
 
 /** A callback, and how its tensors are arranged. The graphs that use it keep it alive. */
 export class Host {
+  /** The user's callback: itself, or the one that it is a gradient of. */
+  origin: Host = this;
+
   constructor(
     readonly callback: Callback,
     readonly name: string | undefined,
@@ -54,9 +57,14 @@ export class Host {
     readonly id = ++lastId * (ORDERS + 1),
   ) {}
 
+  /** 0 for a user's callback, 1 for its gradient, and so on. */
+  get order(): number {
+    return this.id % (ORDERS + 1);
+  }
+
   /** How many times over it can be differentiated. */
   get orders(): number {
-    return this.gradient ? ORDERS - (this.id % (ORDERS + 1)) : 0;
+    return this.gradient ? ORDERS - this.order : 0;
   }
 
   /** What events and messages call it. */

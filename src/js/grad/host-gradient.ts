@@ -60,7 +60,7 @@ export function gradientHost(host: Host): Host {
   };
   const inputs = [...specs, ...leaves.filter(isFloat)];
   const outputs = specs.filter(isFloat);
-  return new Host(
+  const derived = new Host(
     callback,
     host.name && `${host.name}_gradient`,
     arrayOf(inputs),
@@ -68,4 +68,5 @@ export function gradientHost(host: Host): Host {
     { rule: "auto", inputs },
     host.id + 1,
   );
+  return Object.assign(derived, { origin: host.origin });
 }

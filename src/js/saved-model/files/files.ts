@@ -28,10 +28,15 @@ export interface Progress {
 
 /** The options of everything that reads a model. */
 export interface ReadOptions {
-  /** Stops the reading, which then rejects with the signal's reason. */
+  /** Stops the reading, which then rejects with a `Cancelled` error. */
   signal?: AbortSignal;
   /** Called as the weights come in, and last with `loaded` equal to `total`. */
   onProgress?: (progress: Progress) => void;
+}
+
+export function stopIfAborted(signal: AbortSignal | undefined): void {
+  if (!signal?.aborted) return;
+  throw new DefunError("Cancelled", "reading the model was aborted", { cause: signal.reason });
 }
 
 export const inMemory = (bytes: Uint8Array): ModelFile => ({
@@ -111,13 +116,13 @@ export class ModelFiles {
   }
 
   finish(): void {
-    this.#options.signal?.throwIfAborted();
+    stopIfAborted(this.#options.signal);
     const total = this.#total || this.#loaded;
     this.#options.onProgress?.({ loaded: total, total });
   }
 
   #count(bytes: number): void {
-    this.#options.signal?.throwIfAborted();
+    stopIfAborted(this.#options.signal);
     this.#loaded += bytes;
     if (this.#loaded < this.#total) {
       this.#options.onProgress?.({ loaded: this.#loaded, total: this.#total });

@@ -1,6 +1,6 @@
 // Opens whatever `load` and `restore` are given.
 import { describe, invalid } from "../../core.js";
-import { ModelFiles, type ReadOptions, type Store } from "./files.js";
+import { ModelFiles, type ReadOptions, type Store, stopIfAborted } from "./files.js";
 import { folderStore } from "./folder.js";
 import { type Bytes, bytesStore, type Dropped, droppedStore, isBytes, mapStore } from "./given.js";
 import { hasFileSystem } from "./node.js";
@@ -58,7 +58,7 @@ export async function reading<T>(
   if (onProgress !== undefined && typeof onProgress !== "function") {
     throw invalid(`${label}: onProgress must be a function, got ${describe(onProgress)}`);
   }
-  signal?.throwIfAborted();
+  stopIfAborted(signal);
   const store = await storeOf(label, source, signal);
   try {
     const files = new ModelFiles(store, options);

@@ -3,7 +3,7 @@ import { DefunError } from "../../core.js";
 import { checkLimit, LIMITS } from "../format/limits.js";
 import { MODEL_FILE } from "../format/paths.js";
 import { diagnose, diagnoseNames, isWebPage, isZip } from "./diagnose.js";
-import { inMemory, type Store } from "./files.js";
+import { inMemory, type Store, stopIfAborted } from "./files.js";
 import { fileStore } from "./zip.js";
 
 const SINGLE_FILE = /\.(zip|keras|h5|hdf5|json|tflite|onnx|gz|tgz)$/i;
@@ -52,7 +52,7 @@ async function download(url: URL, signal: AbortSignal | undefined, count: (bytes
       callerFailed = false;
     });
   } catch (error) {
-    signal?.throwIfAborted();
+    stopIfAborted(signal);
     if (callerFailed || error instanceof DefunError) throw error;
     const failure = new DefunError(
       "FailedPrecondition",

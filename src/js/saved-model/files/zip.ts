@@ -8,8 +8,6 @@ import { diagnose, diagnoseNames, isZip } from "./diagnose.js";
 import { inMemory, type Store } from "./files.js";
 import { locate } from "./locate.js";
 
-/** No deflated stream expands more than this. */
-const MAX_RATIO = 1032;
 const DIRECTORY_RECORD = 0x02014b50;
 const END_RECORD = 0x06054b50;
 
@@ -35,7 +33,7 @@ function checksumsIn(zip: Uint8Array): number[] {
 /** `name` is what messages call the zip. Files are unpacked only when they are asked for. */
 export function zipStore(name: string, zip: Uint8Array): Store {
   const describe = (path: string) => (path ? `${path} in ${name}` : name);
-  const entries = new Map<string, { name: string; index: number; size: number; packed: number }>();
+  const entries = new Map<string, { name: string; index: number; size: number }>();
   let count = 0;
   const checksums = parsing(name, () => {
     unzipSync(zip, {
@@ -46,8 +44,7 @@ export function zipStore(name: string, zip: Uint8Array): Store {
         if (!staysInside(path)) {
           throw invalid(`${name} holds ${JSON.stringify(path)}, which leads outside its folder`);
         }
-        const sizes = { size: entry.originalSize, packed: entry.size };
-        entries.set(path, { name: entry.name, index: count - 1, ...sizes });
+        entries.set(path, { name: entry.name, index: count - 1, size: entry.originalSize });
         return false;
       },
     });
@@ -61,9 +58,6 @@ export function zipStore(name: string, zip: Uint8Array): Store {
     const file = describe(path);
     checkLimit(file, entry.size, LIMITS.bytes);
     checkLimit(`${name}, unpacked,`, (unpacked += entry.size), LIMITS.bytes);
-    if (entry.packed > zip.length || entry.size > MAX_RATIO * entry.packed) {
-      throw damaged(file, `it claims ${entry.size} bytes, more than the zip can hold`);
-    }
     let index = 0;
     const filter = () => index++ === entry.index;
     const bytes = parsing(file, () => unzipSync(zip, { filter })[entry.name]);

@@ -30,3 +30,6 @@ export const RANDOM_STATE = `${OWN_PREFIX}random_state`;
 /** The numbers of TensorFlow's kinds of TypeSpec. */
 export const SPARSE_SPEC = 1;
 export const VARIABLE_SPEC = 9;
+
+/** An attribute beside a custom gradient: how many of the node's inputs are results. */
+export const GRADIENT_OF = "_gradient_of";

@@ -79,8 +79,15 @@ export const schema = {
     attrs: [5, "Attr", "map"],
     host: [9001, "HostOp"],
   },
-  /** The structures of a callback's arguments and of its result. */
-  HostOp: { inputs: [1, "Value"], outputs: [2, "Value"] },
+  /** A callback of the user's. */
+  HostOp: {
+    name: [1, "string"],
+    inputs: [2, "Value"],
+    outputs: [3, "Value"],
+    autoGradient: [4, "bool"],
+    /** 1 if the op is the callback's gradient, 2 if it is the gradient of that, and so on. */
+    order: [5, "int32"],
+  },
   Attr: {
     list: [1, "AttrList"],
     s: [2, "bytes", "optional"],

@@ -8,6 +8,7 @@ import {
   DISPOSE,
   INSPECT,
   type RunOptions,
+  type Structure,
   signalOf,
   type Tensor,
   training,
@@ -38,9 +39,20 @@ const demands = ({ inputs }: LoadedTrace) =>
     0,
   );
 
+/** A null also takes an argument that is left out. */
+const nullsIn = (part: Structure): number =>
+  "items" in part
+    ? part.items.reduce((count, item) => count + nullsIn(item), 0)
+    : Number(part.kind === "constant" && part.value === null);
+
+/** Those that take a plain value as it is come first, then the most specific. */
+const byPrecedence = (a: LoadedTrace, b: LoadedTrace) =>
+  a.inputs.leaves.length - b.inputs.leaves.length ||
+  nullsIn(a.inputs.structure) - nullsIn(b.inputs.structure) ||
+  demands(b) - demands(a);
+
 export class Dispatcher {
   readonly traces: LoadedTrace[] = [];
-  /** Those that take a plain value as it is come first, then the most specific, then the oldest. */
   #ranked: LoadedTrace[] = [];
 
   constructor(
@@ -50,9 +62,7 @@ export class Dispatcher {
 
   add(traces: readonly LoadedTrace[]): void {
     for (const trace of traces) this.traces.push(trace);
-    this.#ranked = [...this.traces].sort(
-      (a, b) => a.inputs.leaves.length - b.inputs.leaves.length || demands(b) - demands(a),
-    );
+    this.#ranked = [...this.traces].sort(byPrecedence);
   }
 
   #candidates(): LoadedTrace[] {

@@ -1,10 +1,8 @@
 // A model's files, opened: what both kinds of SavedModel start from, and all that a load has made.
 import {
   type Attrs,
-  checkFunction,
   DefunError,
   type DType,
-  Host,
   LookupTable,
   type Tensor,
   tensor,
@@ -22,10 +20,7 @@ import { tensorOf } from "../format/tensors.js";
 import type { Stored } from "../format/values.js";
 import type { Definition, NodeDef } from "../graphs/definition.js";
 import { Library, type Surroundings } from "../graphs/library.js";
-import { StructureReader } from "./structure.js";
-
-/** The callbacks of a model's host ops, by their names. */
-export type Hosts = Readonly<Record<string, (...inputs: never[]) => unknown>>;
+import { bindHost, checkHosts, type Hosts } from "./hosts.js";
 
 /** A file that a model brings with it. */
 export class Asset {
@@ -35,8 +30,6 @@ export class Asset {
     readonly bytes: Uint8Array,
   ) {}
 }
-
-const hostName = (node: NodeDef) => text(node.attrs.get("token")?.s ?? new Uint8Array());
 
 /** The graph that TensorFlow Serving would use. */
 export async function readMetaGraph(files: ModelFiles): Promise<Message<"MetaGraph">> {
@@ -73,28 +66,14 @@ export class Model implements Surroundings {
     this.file = files.describe(MODEL_FILE);
     this.#hosts = { ...hosts };
     const functions = meta.graph?.library?.functions ?? [];
-    this.#checkHosts(functions.flatMap(({ nodes }) => nodes.filter((node) => node.host)));
+    const hostOps = functions.flatMap(({ nodes }) => nodes.flatMap((node) => node.host ?? []));
+    checkHosts(this.file, hostOps, this.#hosts);
     this.library = this.own(new Library(functions, this));
   }
 
-  #checkHosts(nodes: readonly NodeDef[]): void {
-    const names = [...new Set(nodes.map(hostName))];
-    const missing = names.filter((name) => !Object.hasOwn(this.#hosts, name));
-    if (missing.length > 0) {
-      throw new DefunError(
-        "NotFound",
-        `${this.file} has host ops whose callbacks were not given: ${missing.join(", ")}. ` +
-          "Give each by its name: load(source, {hosts: {name: callback}}).",
-      );
-    }
-    for (const name of names) checkFunction("load", `hosts.${name}`, this.#hosts[name]);
-  }
-
   hostAttrs(node: NodeDef): Attrs {
-    const name = hostName(node);
-    const inputs = new StructureReader().read(node.host?.inputs);
-    const outputs = new StructureReader().signature(node.host?.outputs);
-    return { token: new Host(this.#hosts[name], name, inputs, outputs), Tout: outputs.leaves };
+    const token = bindHost(node.host!, this.#hosts);
+    return { token, Tout: token.outputs.leaves };
   }
 
   /** `names` are those of the assets, in the order of their indices. */

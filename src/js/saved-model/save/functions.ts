@@ -15,6 +15,7 @@ import {
   type Tensor,
 } from "../../core.js";
 import { typeNumber } from "../format/dtypes.js";
+import { GRADIENT_OF } from "../format/names.js";
 import type { Draft } from "../format/protobuf.js";
 import { storedOf } from "../format/tensors.js";
 import { writeConstant } from "../format/values.js";
@@ -154,6 +155,9 @@ export class FunctionLibrary {
     for (const def of info.attrs) {
       const attr = this.#attr(def, values[def.name], owner);
       if (attr) attrs[def.name] = attr;
+    }
+    if (values._gradient) {
+      attrs[GRADIENT_OF] = { i: BigInt((values._gradient as Graph).parameters.length) };
     }
     // TensorFlow does not work out the shapes that a function or a callback gives.
     if (info.awaited) attrs._output_shapes = shapesAttr(outputs);

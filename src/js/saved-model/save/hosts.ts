@@ -7,16 +7,22 @@ const NO_OBJECTS = { objectId: () => undefined };
 
 /** Undefined for a node of any other op. */
 export function describeHost(node: Node, owner: string): Draft<"HostOp"> | undefined {
-  const { host } = node;
-  if (!host) return undefined;
+  if (!node.host) return undefined;
+  const { origin: host, order } = node.host;
   if (!host.name) {
     throw invalid(
       `save: ${owner} has a host op with no name (${node.source}); give it one, as in ` +
         'host(callback, inputs, outputs, {name: "log"}), so that load can bind it again',
     );
   }
-  const inputs = { structure: host.inputs, leaves: node.inputs.map(specOf) };
+  const inputs = {
+    structure: host.inputs,
+    leaves: host.gradient?.inputs ?? node.inputs.map(specOf),
+  };
   return {
+    name: host.name,
+    order,
+    autoGradient: host.gradient?.rule === "auto",
     inputs: writeStructure(inputs, NO_OBJECTS),
     outputs: writeStructure(host.outputs, NO_OBJECTS),
   };

@@ -79,8 +79,8 @@ export class Writer {
 
     for (const entry of tree.entries) this.#idOf(entry);
     for (const entry of tree.entries) if (!entry.traces) this.#write(entry);
+    for (const entry of tree.entries) if (entry.path[0] !== names.SIGNATURES) this.#write(entry);
     for (const [name, entry] of holder.children) this.#signature(name, entry);
-    for (const entry of tree.entries) this.#write(entry);
   }
 
   #attachCaptures(): void {

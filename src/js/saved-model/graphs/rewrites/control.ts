@@ -1,5 +1,6 @@
 // Calls, branches and loops, and the ops that only pass values on.
 import {
+  addCustomGradient,
   apply,
   fits,
   type Graph,
@@ -15,6 +16,7 @@ import {
   zeros,
 } from "../../../core.js";
 import { dimsOf } from "../../format/dtypes.js";
+import { GRADIENT_OF } from "../../format/names.js";
 import type { Rewrite, Rewrites, Step } from "../step.js";
 
 const calleeOf = (step: Step, attr: string) => step.attr(attr).func?.name ?? "";
@@ -70,6 +72,20 @@ const loop: Rewrite = (step, ...inputs) => {
 /** The builder keeps effects in order by itself, so these need no node. */
 const pass: Rewrite = (_, ...inputs) => inputs.map((x) => (x instanceof Variable ? x.read() : x));
 
+/** defun marks a custom gradient so: see the op. */
+const identities: Rewrite = (step, ...inputs) => {
+  const name = step.attr("_gradient").func?.name;
+  if (name === undefined || !scope) return pass(step, ...inputs);
+  const definition = step.library.definition(name);
+  const count = step.int(GRADIENT_OF, 0);
+  const end = count + definition.results.length;
+  const captures = inputs.slice(end);
+  const rule = (upstream: readonly Tensor[]) =>
+    step.library.inline(definition, [...upstream, ...captures]);
+  const { outputs } = addCustomGradient(inputs.slice(0, end), count, rule, "");
+  return [...outputs.slice(0, end), ...captures];
+};
+
 // TensorFlow's gradient of a branch passes on values that only one side has as optionals. Here an
 // optional is a list of its values.
 const anyShape = () => toIndices(-1, "optional");
@@ -91,7 +107,7 @@ export const control: Rewrites = {
 
   NoOp: () => [],
   Identity: pass,
-  IdentityN: pass,
+  IdentityN: identities,
   Snapshot: pass,
   DeepCopy: pass,
   GuaranteeConst: pass,

@@ -1,7 +1,6 @@
 // Ops on variables, tables and random state. A variable of TensorFlow 1 arrives as the `Variable` itself.
 import {
   apply,
-  applyAll,
   type DType,
   dtypeOf,
   DefunError,
@@ -13,8 +12,6 @@ import {
   scope,
   WHOLE_LINE,
   ops,
-  scatterAdd,
-  scatterUpdate,
   shape,
   type Tensor,
   tensor,
@@ -32,14 +29,17 @@ const assignWith =
   (_, variable, value) =>
     (variable as Variable).write(op, [value]);
 
-/** Assigns the variable what `change` makes of some of its rows. */
-const scatterWith =
-  (change: typeof scatterAdd): Rewrite =>
-  (_, handle, indices, updates) => {
-    const value = read(handle, updates.dtype);
-    const rows = updates.broadcastTo(shape(value.gather(indices)));
-    return applyAll(ops.AssignVariableOp, [handle, change(value, indices.expandDims(-1), rows)]);
-  };
+/** TensorFlow also takes one scalar for all the rows. */
+function rowsFor(handle: Tensor, indices: Tensor, updates: Tensor): Tensor {
+  if (updates.dims?.length) return updates;
+  const rows = apply(ops.ResourceGather, [handle, indices], { dtype: updates.dtype });
+  return updates.broadcastTo(shape(rows));
+}
+
+const scatter =
+  (op: Op): Rewrite =>
+  (step, handle, indices, updates) =>
+    step.as(op, [handle, indices, rowsFor(handle, indices, updates)]);
 
 /** An op of TensorFlow 1 that takes a reference to a table, where its successor takes a handle. */
 const successor =
@@ -85,14 +85,11 @@ export const state: Rewrites = {
   IsVariableInitialized: () => tensor(true),
   DisableCopyOnRead: () => [],
   VariableShape: (step, handle) => step.as(ops.Shape, [read(handle, dtypeOf(handle.held))]),
-  ResourceGather(step, handle, indices) {
-    const axis = toIndices(step.int("batch_dims", 0), "gather");
-    return step.as(ops.GatherV2, [read(handle, step.dtype("dtype")), indices, axis]);
-  },
   ResourceGatherNd: (step, handle, indices) => read(handle, step.dtype("dtype")).gatherNd(indices),
-  ResourceScatterUpdate: scatterWith(scatterUpdate),
-  ResourceScatterAdd: scatterWith(scatterAdd),
-  ResourceScatterSub: scatterWith((x, at, rows) => scatterAdd(x, at, (rows as Tensor).neg())),
+  ResourceScatterUpdate: scatter(ops.ResourceScatterUpdate),
+  ResourceScatterAdd: scatter(ops.ResourceScatterAdd),
+  ResourceScatterSub: (step, handle, indices, updates) =>
+    scatter(ops.ResourceScatterAdd)(step, handle, indices, updates.neg()),
 
   InitializeTable: successor(ops.LookupTableImportV2),
   InitializeTableV2: successor(ops.LookupTableImportV2),

@@ -1,0 +1,57 @@
+// Binding the host ops of a model to the callbacks that `load` was given.
+import {
+  checkFunction,
+  checkOptions,
+  DefunError,
+  gradientHost,
+  Host,
+  type HostOptions,
+  isPlainObject,
+} from "../../core.js";
+import type { Message } from "../format/protobuf.js";
+import { StructureReader } from "./structure.js";
+
+type Callback = (...inputs: never[]) => unknown;
+type Binding = { callback: Callback } & Pick<HostOptions, "gradient">;
+
+/** The callbacks of a model's host ops by their names, each with its gradient if that is needed. */
+export type Hosts = Readonly<Record<string, Callback | Binding>>;
+
+type HostOp = Message<"HostOp">;
+
+function bindingOf({ name, autoGradient }: HostOp, hosts: Hosts): Partial<Binding> {
+  const given = Object.hasOwn(hosts, name) ? hosts[name] : undefined;
+  const binding = isPlainObject(given) ? given : { callback: given };
+  return { gradient: autoGradient ? "auto" : undefined, ...binding } as Partial<Binding>;
+}
+
+export function checkHosts(file: string, hostOps: readonly HostOp[], hosts: Hosts): void {
+  const missing = new Set<string>();
+  for (const op of hostOps) {
+    const binding = bindingOf(op, hosts);
+    const { callback, gradient = "auto" } = binding;
+    checkOptions(`load: hosts.${op.name}`, binding, ["callback", "gradient"]);
+    if (callback === undefined) missing.add(op.name);
+    else checkFunction("load", `hosts.${op.name}`, callback);
+    if (gradient !== "auto") checkFunction("load", `hosts.${op.name}.gradient`, gradient);
+    if (op.order > 0 && !binding.gradient) missing.add(`the gradient of ${op.name}`);
+  }
+  if (missing.size === 0) return;
+  throw new DefunError(
+    "NotFound",
+    `${file} has host ops whose callbacks were not given: ${[...missing].join(", ")}. Give each ` +
+      "by its name, as in load(source, {hosts: {log: callback, mine: {callback, gradient}}}).",
+  );
+}
+
+export function bindHost(op: HostOp, hosts: Hosts): Host {
+  const { callback, gradient: rule } = bindingOf(op, hosts);
+  const { structure, leaves: inputs } = new StructureReader().signature(op.inputs);
+  const outputs = new StructureReader().signature(op.outputs);
+  let host = new Host(callback!, op.name, structure, outputs, rule && { rule, inputs });
+  for (let order = 0; order < op.order; order++) {
+    if (host.orders === 0) throw new Error("a host op is differentiated too many times");
+    host = gradientHost(host);
+  }
+  return host;
+}

@@ -1,0 +1,93 @@
+// Models with random damage either load and run, or give a DefunError; and nothing is leaked.
+// FUZZ_SEED and FUZZ_RUNS explore further.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { it } from "node:test";
+import * as df from "defun";
+import { load, toFiles } from "defun/saved-model";
+import fc from "fast-check";
+import { collect } from "../support/garbage.js";
+import { MODELS } from "./models.js";
+import { callsIn, FIXTURES, fixture } from "./recorded.js";
+import { filesOf, MODEL } from "./support.js";
+
+const SETTINGS = {
+  seed: Number(process.env.FUZZ_SEED ?? 1),
+  numRuns: Number(process.env.FUZZ_RUNS ?? 60),
+  endOnFailure: true,
+};
+// Damage may well make a loop endless.
+const PATIENCE_MS = 200;
+
+const changes = fc.array(
+  fc.record({
+    place: fc.noBias(fc.nat()),
+    // Most bytes of a graph are names, lengths and small numbers, so small steps reach furthest.
+    step: fc.oneof(fc.constantFrom(-1, 1, 2), fc.integer({ min: 1, max: 255 })),
+  }),
+  { minLength: 1, maxLength: 3 },
+);
+
+function damaged(bytes, list) {
+  const copy = bytes.slice();
+  for (const { place, step } of list) copy[place % copy.length] += step;
+  return copy;
+}
+
+async function orRefusal(action) {
+  try {
+    return await action();
+  } catch (error) {
+    if (!(error instanceof df.DefunError)) throw error;
+    return undefined;
+  }
+}
+
+async function exercise(source, calls) {
+  const model = await orRefusal(() => load(source));
+  if (!model) return false;
+  for (const { path, args } of calls) {
+    const f = path.split(".").reduce((object, name) => (name ? object?.[name] : object), model);
+    await orRefusal(() => f?.runAsync?.(args, { signal: AbortSignal.timeout(PATIENCE_MS) }));
+  }
+  await orRefusal(() => toFiles(model));
+  model.dispose();
+  return true;
+}
+
+async function fuzz(sourceWith, calls) {
+  assert.ok(await exercise(sourceWith([]), calls));
+  const before = await collect();
+  let refused = 0;
+  const survives = async (list) => {
+    if (!(await exercise(sourceWith(list), calls))) refused++;
+  };
+  await fc.assert(fc.asyncProperty(changes, survives), SETTINGS);
+  assert.ok(refused > 0, "no damage was noticed");
+  assert.deepEqual(await collect(), before);
+}
+
+const inFile = (files, file) => (list) => new Map(files).set(file, damaged(files.get(file), list));
+const recorded = (name) => callsIn(new URL(`${name}.json`, FIXTURES));
+
+df.configure({ memoryLimit: 2 ** 28 });
+
+for (const name of ["functions", "control_flow", "tables", "version_1"]) {
+  it(`survives damage to the graph of TensorFlow's ${name}`, () =>
+    fuzz(inFile(filesOf(name), MODEL), recorded(name)));
+}
+
+for (const name of ["functions", "controlFlow", "tables"]) {
+  it(`survives damage to the graph of defun's ${name}`, async () => {
+    const { root, signatures, calls } = MODELS[name]();
+    await fuzz(inFile(await toFiles(root, { signatures }), MODEL), calls);
+  });
+}
+
+it("survives damage to a checkpoint's index", () =>
+  fuzz(inFile(filesOf("shards"), "variables/variables.index"), recorded("shards")));
+
+it("survives damage to a zip", () => {
+  const zip = new Uint8Array(fs.readFileSync(fixture("version_1")));
+  return fuzz((list) => damaged(zip, list), recorded("version_1"));
+});
