@@ -86,7 +86,6 @@ const PROGRAMS = {
     const pieces = apply(ops.TensorListSplit, [rows, ANY, long([2, 0, 1])]);
     return [apply(ops.TensorListGetItem, [pieces, int(2), ANY], HOLDS)];
   },
-  Identity: (rows) => [df.identity(rows)],
   IdentityN: (rows, row) => applyAll(ops.IdentityN, [rows, int(1), row]).slice(1),
 };
 

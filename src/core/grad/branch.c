@@ -141,7 +141,7 @@ static df_node *add_backward(choice *f, const df_value *upstream) {
   for (int i = 0; i < f->branches.count && f->b->status == DF_OK; i++) {
     add_made(f, backward_branch(f, &f->branches.items[i], upstream));
   }
-  if (f->b->status != DF_OK) return NULL;
+  if (f->b->status != DF_OK || f->made.count == 0) return NULL;
   df_value selector = df_input(f->node, 0);
   return df_node_is(f->node, "If")
              ? df_if(f->b, selector, f->made.items[0], f->made.items[1], 0, NULL)
@@ -166,7 +166,7 @@ void df_branch_rule(df_sweep *s, df_node *node, const df_value *upstream) {
   derive_all(&f, &key);
   if (b->status == DF_OK) expose_intermediates(&f);
   df_node *backward = add_backward(&f, upstream);
-  if (backward) {
+  if (backward && f.branches.count > 0) {
     const df_derivative *d = f.branches.items[0].d;
     df_add_terms(s, node, 1, d->terms.count, d->terms.items, backward);
   }

@@ -1,0 +1,39 @@
+// The `defun/nn` entry: layers, losses, optimizers and metrics.
+export {
+  type AttentionCallOptions,
+  type AttentionOptions,
+  MultiHeadAttention,
+} from "./attention.js";
+export { Dense, Dropout, Embedding, type EmbeddingOptions, Flatten } from "./dense.js";
+export { type GraphBatch, GraphConv, type GraphInput, MeanOfNodes } from "./graphs.js";
+export {
+  AvgPool2D,
+  Conv2D,
+  type Conv2DOptions,
+  GlobalAvgPool2D,
+  GlobalMaxPool2D,
+  MaxPool2D,
+  type PoolOptions,
+} from "./images.js";
+export {
+  type LossOptions,
+  meanSquaredError,
+  sigmoidCrossEntropy,
+  softmaxCrossEntropy,
+  sparseSoftmaxCrossEntropy,
+} from "./losses.js";
+export { Accuracy, Mean } from "./metrics.js";
+export { type CallOptions, Module, Sequential } from "./module.js";
+export { BatchNorm, type BatchNormOptions, LayerNorm, type NormOptions } from "./normalization.js";
+export { Optimizer, type OptimizerOptions, type Schedule } from "./optimizer.js";
+export {
+  Adam,
+  type AdamOptions,
+  AdamW,
+  RMSProp,
+  type RMSPropOptions,
+  SGD,
+  type SGDOptions,
+} from "./optimizers.js";
+export { GRU, LSTM, type RecurrentCallOptions, type RecurrentOptions } from "./recurrent.js";
+export type { Activation, Initializer, KernelOptions } from "./weights.js";

@@ -1,0 +1,135 @@
+// The optimizers. Their formulas and defaults are those of Keras.
+import * as df from "../core.js";
+import type { Tensor } from "../core.js";
+import { Optimizer, type OptimizerOptions, type Rule } from "./optimizer.js";
+import { fix, fraction, positive } from "./settings.js";
+
+/** The step of a moving average that keeps `decay` of itself. */
+const towards = (value: Tensor, decay: number) => (average: Tensor) =>
+  average.add(value.sub(average).mul(1 - decay));
+
+export interface SGDOptions extends OptimizerOptions {
+  /** 0 by default. */
+  momentum?: number;
+  /** Takes the step from where the momentum leads. */
+  nesterov?: boolean;
+}
+
+/** Gradient descent, at a rate of 0.01 by default. */
+export class SGD extends Optimizer {
+  declare readonly momentum: number;
+  declare readonly nesterov: boolean;
+
+  constructor(options: SGDOptions = {}) {
+    super("SGD", options, ["momentum", "nesterov"], 0.01);
+    fix<SGD>(this, {
+      momentum: fraction("SGD", "momentum", options.momentum ?? 0),
+      nesterov: df.flag("SGD", "nesterov", options.nesterov),
+    });
+  }
+
+  /** @internal */
+  protected rule(rate: Tensor): Rule {
+    return (gradient, advance) => {
+      const step = gradient.mul(rate);
+      if (this.momentum === 0) return step;
+      const carried = (velocity: Tensor) => velocity.mul(this.momentum).add(step);
+      const velocity = advance("momentum", carried);
+      return this.nesterov ? carried(velocity) : velocity;
+    };
+  }
+}
+
+export interface RMSPropOptions extends OptimizerOptions {
+  /** How much of the mean square is kept at each step; 0.9 by default. */
+  rho?: number;
+  /** 0 by default. */
+  momentum?: number;
+  /** 1e-7 by default. */
+  epsilon?: number;
+  /** Divides by the variance of the gradient, and not by its mean square. */
+  centered?: boolean;
+}
+
+/** Divides each gradient by the root of its moving mean square. The rate is 0.001 by default. */
+export class RMSProp extends Optimizer {
+  declare readonly rho: number;
+  declare readonly momentum: number;
+  declare readonly epsilon: number;
+  declare readonly centered: boolean;
+
+  constructor(options: RMSPropOptions = {}) {
+    const label = "RMSProp";
+    super(label, options, ["rho", "momentum", "epsilon", "centered"], 0.001);
+    fix<RMSProp>(this, {
+      rho: fraction(label, "rho", options.rho ?? 0.9),
+      momentum: fraction(label, "momentum", options.momentum ?? 0),
+      epsilon: positive(label, "epsilon", options.epsilon ?? 1e-7),
+      centered: df.flag(label, "centered", options.centered),
+    });
+  }
+
+  /** @internal */
+  protected rule(rate: Tensor): Rule {
+    const { rho, momentum } = this;
+    return (gradient, advance) => {
+      let spread = advance("meanSquare", towards(gradient.square(), rho));
+      if (this.centered) {
+        // Rounding could take the difference below zero.
+        spread = spread.sub(advance("mean", towards(gradient, rho)).square()).maximum(0);
+      }
+      const step = gradient.mul(rate).div(spread.add(this.epsilon).sqrt());
+      return momentum > 0 ? advance("momentum", (before) => before.mul(momentum).add(step)) : step;
+    };
+  }
+}
+
+export interface AdamOptions extends OptimizerOptions {
+  /** How much of the mean gradient is kept at each step; 0.9 by default. */
+  beta1?: number;
+  /** The same for its mean square; 0.999 by default. */
+  beta2?: number;
+  /** 1e-7 by default. */
+  epsilon?: number;
+}
+
+/** Kingma and Ba's Adam. The rate is 0.001 by default. */
+export class Adam extends Optimizer {
+  declare readonly beta1: number;
+  declare readonly beta2: number;
+  declare readonly epsilon: number;
+
+  constructor(options: AdamOptions = {}) {
+    const label = new.target.name;
+    super(label, options, ["beta1", "beta2", "epsilon"], 0.001);
+    fix<Adam>(this, {
+      beta1: fraction(label, "beta1", options.beta1 ?? 0.9),
+      beta2: fraction(label, "beta2", options.beta2 ?? 0.999),
+      epsilon: positive(label, "epsilon", options.epsilon ?? 1e-7),
+    });
+  }
+
+  /** @internal */
+  protected rule(rate: Tensor): Rule {
+    const { beta1, beta2 } = this;
+    const steps = this.iterations.cast("float64").add(1);
+    const [first, second] = [beta1, beta2].map((beta) => df.sub(1, df.pow(beta, steps)));
+    const unbiased = rate.mul(second.sqrt().div(first).cast(rate.dtype));
+    return (gradient, advance) => {
+      const m = advance("m", towards(gradient, beta1));
+      const v = advance("v", towards(gradient.square(), beta2));
+      return m.mul(unbiased).div(v.sqrt().add(this.epsilon));
+    };
+  }
+}
+
+/** Adam with a `weightDecay` of 0.004 by default. */
+export class AdamW extends Adam {
+  constructor(options: AdamOptions = {}) {
+    super(
+      df.isPlainObject(options)
+        ? { ...options, weightDecay: (options as AdamOptions).weightDecay ?? 0.004 }
+        : options,
+    );
+  }
+}
