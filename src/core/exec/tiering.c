@@ -9,6 +9,8 @@ enum {
   // The work that makes a version hot.
   HOT_WORK = 200,
   HOT_WORK_PER_STEP = 40,
+  // A function that changes state is a step of some long run, whose memory should settle early.
+  HOT_UPDATES = 6,
   MOST_DOUBLINGS = 24,
 };
 
@@ -88,10 +90,12 @@ static bool has_loop(const df_plan *plan) {
   return false;
 }
 
-static bool is_hot(const versions *all, const df_version *version, const df_plan *plan) {
+static bool is_hot(const versions *all, const df_version *version, const df_plan *plan,
+                   df_effects effects) {
   if (df_compiling == DF_COMPILE_ALWAYS) return true;
   // A loop may run for long in its first call, which could not change tiers half way.
-  if (!version->called) return all->count == 1 && has_loop(plan);
+  if (version->calls == 0) return all->count == 1 && has_loop(plan);
+  if (effects == DF_WRITES && version->calls >= (int64_t)HOT_UPDATES << all->doublings) return true;
   int64_t needed = HOT_WORK + (int64_t)HOT_WORK_PER_STEP * plan->step_count;
   return version->work >= needed << all->doublings;
 }
@@ -106,7 +110,7 @@ df_version *df_version_for(df_graph *function, df_plan *plan, df_tensor *const *
   int count = count_keyed(function, feeds);
   df_version *version = all && count >= 0 ? find(all, feeds, count) : NULL;
   if (!version || version->compiled || version->refused) return version;
-  if (is_hot(all, version, plan)) {
+  if (is_hot(all, version, plan, function->effects)) {
     df_compilation done = {.start = df_engine_now(), .function = function};
     version->compiled = done.compiled = df_compile(function, feeds, &done.code_bytes);
     version->refused = !done.compiled;
@@ -116,6 +120,6 @@ df_version *df_version_for(df_graph *function, df_plan *plan, df_tensor *const *
       df_retain(done.compiled);
     }
   }
-  version->called = true;
+  version->calls++;
   return version;
 }

@@ -17,7 +17,7 @@ extern _Thread_local df_compile_mode df_compiling;
 typedef struct df_version {
   df_graph *compiled;  // or NULL
   bool refused;        // it could not be compiled
-  bool called;
+  int64_t calls;
   int64_t work;  // of interpreting it, in a strand's units
   df_spec specs[];
 } df_version;

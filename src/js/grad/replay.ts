@@ -106,8 +106,9 @@ class Replay {
           outputs.map((y, i) => [y, upstream[i]]),
         ),
       );
+    // A function of no name is known to run once, and so is not compiled.
     const backward = traceGraph(
-      "gradient",
+      this.isFinal ? "" : "gradient",
       seeds.map(([y]) => y),
       body,
       "",
