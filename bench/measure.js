@@ -14,10 +14,18 @@ export const engines = {
   js: { library: false, load: () => import("./engines/plain.js") },
 };
 
-const SAMPLES = 21;
-const LEAST_SAMPLES = 5;
+const SAMPLES = 15;
+const LEAST_SAMPLES = 3;
+const COMPARED = 4096;
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+/** The length of a result, and evenly spaced elements of it. */
+function excerpt(values) {
+  const count = Math.min(values.length, COMPARED);
+  const at = (i) => Math.round((i * (values.length - 1)) / Math.max(1, count - 1));
+  return { length: values.length, values: Array.from({ length: count }, (_, i) => values[at(i)]) };
+}
 
 /** Gives a function that calls `run` some number of times, and gives the last result. */
 function repeater(run, isAsync) {
@@ -38,10 +46,10 @@ function repeater(run, isAsync) {
  * Gives null if the engine cannot run the workload. Otherwise, in milliseconds of `clock`: `startup`
  * to load the engine, `first` from there to the first result, and the median `time` of a warm call.
  * `answers` has a result from before the warm-up and one from after, which other code may compute.
- * The warm-up and the samples each take about `budget` milliseconds.
+ * The warm-up takes about `budget` milliseconds, and the samples half as long.
  */
 export async function measure(engine, workload, sizeName, options = {}) {
-  const { clock = () => performance.now(), budget = 1000 } = options;
+  const { clock = () => performance.now(), budget = 400 } = options;
   const timed = async (action) => {
     const begin = clock();
     const result = await action();
@@ -64,23 +72,23 @@ export async function measure(engine, workload, sizeName, options = {}) {
     repeat = repeater(run, result instanceof Promise);
     return result;
   });
-  const answers = [first.result.slice()];
-  if (checkedCall) answers.push((await repeat(checkedCall - 1)).slice());
+  const answers = [excerpt(first.result)];
+  if (checkedCall) answers.push(excerpt(await repeat(checkedCall - 1)));
 
   // The warm-up also finds how many calls make a sample long enough for the clock.
   let count = 1;
   for (let spent = 0; spent < budget; ) {
     const { elapsed } = await timed(() => repeat(count));
-    if (elapsed < budget / SAMPLES / 1.5) count *= 2;
+    if (elapsed < budget / SAMPLES / 3) count *= 2;
     spent += elapsed;
   }
   const times = [];
-  for (let spent = 0; times.length < (spent < 2 * budget ? SAMPLES : LEAST_SAMPLES); ) {
+  for (let spent = 0; times.length < (spent < budget ? SAMPLES : LEAST_SAMPLES); ) {
     const { elapsed } = await timed(() => repeat(count));
     times.push(elapsed / count);
     spent += elapsed;
   }
-  if (!checkedCall) answers.push((await repeat(1)).slice());
+  if (!checkedCall) answers.push(excerpt(await repeat(1)));
   return { startup: startup.elapsed, first: first.elapsed, time: median(times), answers };
 }
 
@@ -89,8 +97,9 @@ export function disagreement(answers, others) {
   const differences = answers.map((answer, which) => {
     const other = others[which];
     if (answer.length !== other.length) return Infinity;
-    const most = (f) => answer.reduce((found, x, i) => Math.max(found, Math.abs(f(x, i))), 0);
-    return most((x, i) => x - other[i]) / most((x) => x);
+    const most = (f) =>
+      answer.values.reduce((found, x, i) => Math.max(found, Math.abs(f(x, i))), 0);
+    return most((x, i) => x - other.values[i]) / most((x) => x);
   });
   return Math.max(...differences);
 }

@@ -12,5 +12,5 @@ process.once("message", async ({ engine, workload, size, cpu, budget }) => {
     budget,
   });
   const peakBytes = process.resourceUsage().maxRSS * 1024;
-  process.send(result && { ...result, peakBytes }, () => process.exit());
+  process.send({ result: result && { ...result, peakBytes } }, () => process.exit());
 });

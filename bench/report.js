@@ -31,7 +31,8 @@ function verdict({ workload, size, results }) {
   return [`${figure(ratio)}x`, `${figure(target)}x ${ratio >= target ? "met" : "missed"}`];
 }
 
-export function report(rows, names) {
+/** `limit` is the most GFLOP/s that the host can do. */
+export function report(rows, names, limit) {
   const lines = (shown, value) => [
     ["Workload", ...names],
     ...shown.map((row) => [
@@ -39,20 +40,34 @@ export function report(rows, names) {
       ...names.map((name) => (row.results[name] ? figure(value(row.results[name], row)) : "")),
     ]),
   ];
-  const verdicts = [["Ratio", "Target"], ...rows.map(verdict)];
-  const times = lines(rows, ({ time }) => time * 1000).map((cells, i) => cells.concat(verdicts[i]));
+  const beside = (cells, more) => cells.map((line, i) => line.concat(more[i]));
+  const times = beside(
+    lines(rows, ({ time }) => time * 1000),
+    [["Ratio", "Target"], ...rows.map(verdict)],
+  );
   const counted = rows.filter(({ workload }) => workloads[workload].flops);
   const gigaflops = ({ time }, { workload, size }) =>
     workloads[workload].flops(workloads[workload].sizes[size]) / time / 1e6;
+  const share = (row) =>
+    row.results.defun ? `${Math.round((100 * gigaflops(row.results.defun, row)) / limit)}%` : "";
+  const rates = beside(lines(counted, gigaflops), ["defun over the limit", ...counted.map(share)]);
+  const once = rows.filter(({ size }) => size === rows[0].size);
+  const weighed = once.filter(({ results }) => Object.values(results)[0]?.peakBytes);
 
   return [
-    ["Microseconds for a call, and defun's speed over the fastest library's", times],
-    ["GFLOP/s", lines(counted, gigaflops)],
-    ["Milliseconds to load the engine", lines(rows.slice(0, 1), ({ startup }) => startup)],
-    ["Milliseconds from there to the first result", lines(rows, ({ first }) => first)],
-    ["Peak memory of the process, in MB", lines(rows, ({ peakBytes }) => peakBytes / 1e6)],
+    ["Microseconds for a call, and defun's speed over the fastest library's:", times],
+    [`GFLOP/s, where a loop on registers alone reaches ${figure(limit)}:`, rates],
+    ["Milliseconds to load the engine:", lines(rows.slice(0, 1), ({ startup }) => startup)],
+    ["Milliseconds from there to the first result:", lines(once, ({ first }) => first)],
+    ["Peak memory of the process, in MB:", lines(weighed, ({ peakBytes }) => peakBytes / 1e6)],
   ]
     .filter(([, cells]) => cells.length > 1)
     .map(([title, cells]) => table(title, cells))
     .join("\n");
 }
+
+export const reportScaling = (rows) =>
+  table("Milliseconds to trace and to compile a chain of small layers, in Node:", [
+    ["Nodes", "Trace", "Compile"],
+    ...rows.map(({ nodes, trace, compile }) => [nodes, trace, compile].map(figure)),
+  ]);

@@ -1,21 +1,26 @@
-// Runs the workloads on each engine, one process at a time, checks that they agree, and prints tables.
-import { fork } from "node:child_process";
+// Runs the workloads on each engine, one at a time, checks that they agree, and prints tables.
+import fs from "node:fs";
 import os from "node:os";
 import { parseArgs } from "node:util";
+import { hosts } from "./hosts.js";
 import { disagreement, engines, median } from "./measure.js";
-import { report, rowName } from "./report.js";
+import { report, reportScaling, rowName } from "./report.js";
+import { measureScaling } from "./scaling.js";
 import { workloads } from "./workloads.js";
 
 const SIZES = ["listed", "odd"];
 const TOLERANCE = 1e-3;
+const PAGE = new URL("../docs/performance.md", import.meta.url);
 const USAGE = `usage: npm run bench -- [options] [workload...]
 
-  workloads      ${Object.keys(workloads).join(" ")}
+  workloads      ${Object.keys(workloads).join(" ")} scaling
   --engine A,B   ${Object.keys(engines).join(" ")}
+  --host A       ${Object.keys(hosts).join(" ")}
   --size A       ${SIZES.join(" ")}
   --runs N       take the median of N processes (1)
-  --budget MS    how long to warm up, and how long to sample (1000)
-  --cpu          count the process's CPU time, for a machine that is busy`;
+  --budget MS    how long to warm up; sampling takes half as long (400)
+  --cpu          in Node, count the process's CPU time, for a machine that is busy
+  --write        put the tables in docs/performance.md`;
 
 function choose(kind, given, all) {
   const unknown = given?.find((name) => !all.includes(name));
@@ -34,19 +39,24 @@ function readOptions() {
       allowPositionals: true,
       options: {
         engine: { type: "string" },
+        host: { type: "string" },
         size: { type: "string" },
         runs: { type: "string", default: "1" },
-        budget: { type: "string", default: "1000" },
+        budget: { type: "string", default: "400" },
         cpu: { type: "boolean", default: false },
+        write: { type: "boolean", default: false },
       },
     });
+    const chosen = choose("workload", positionals, [...Object.keys(workloads), "scaling"]);
     return {
-      workloads: choose("workload", positionals, Object.keys(workloads)),
+      ...values,
+      workloads: chosen.filter((name) => name in workloads),
+      scaling: chosen.includes("scaling"),
       engines: choose("engine", values.engine?.split(","), Object.keys(engines)),
+      hosts: choose("host", values.host?.split(","), Object.keys(hosts)),
       sizes: choose("size", values.size?.split(","), SIZES),
       runs: count("runs", values.runs),
       budget: count("budget", values.budget),
-      cpu: values.cpu,
     };
   } catch (error) {
     console.error(`${error.message}\n\n${USAGE}`);
@@ -59,29 +69,15 @@ function fail(message) {
   process.exitCode = 1;
 }
 
-/** Gives what `measure` gives, with `peakBytes`; null too if the process failed. */
-function measureInProcess(job) {
-  return new Promise((resolve) => {
-    const child = fork(new URL("process.js", import.meta.url), {
-      serialization: "advanced",
-      stdio: ["ignore", 2, 2, "ipc"],
-    });
-    let result;
-    child.on("message", (message) => (result = message));
-    child.on("close", () => {
-      if (result === undefined) fail(`${rowName(job)}: ${job.engine} failed.`);
-      resolve(result ?? null);
-    });
-    child.send(job);
-  });
-}
-
 /** Engines take turns, so that a slow spell of the machine falls on all of them. */
-async function measureRow(workload, size, { engines: names, runs, cpu, budget }) {
+async function measureRow(host, workload, size, { engines: names, runs, cpu, budget }) {
   const all = new Map();
   for (let run = 0; run < runs; run++) {
     for (const engine of names) {
-      const result = await measureInProcess({ engine, workload, size, cpu, budget });
+      const job = { engine, workload, size, cpu, budget };
+      const result = await host
+        .measure(job)
+        .catch((error) => fail(`${rowName(job)}: ${engine} failed: ${error.message}`));
       if (result) all.set(engine, [...(all.get(engine) ?? []), result]);
     }
   }
@@ -103,16 +99,37 @@ function checkAnswers(row) {
   }
 }
 
-const options = readOptions();
-const rows = [];
-for (const workload of options.workloads) {
-  for (const size of options.sizes) {
-    console.error(`Measuring ${rowName({ workload, size })}.`);
-    const row = await measureRow(workload, size, options);
-    checkAnswers(row);
-    rows.push(row);
+async function measureOn(host, options) {
+  const rows = [];
+  for (const workload of options.workloads) {
+    for (const size of options.sizes) {
+      console.error(`Measuring ${rowName({ workload, size })} in ${host.name}.`);
+      const row = await measureRow(host, workload, size, options);
+      checkAnswers(row);
+      rows.push(row);
+    }
   }
+  return `### ${host.name}\n\n${report(rows, options.engines, await host.limit())}`;
 }
+
+const options = readOptions();
 const clock = options.cpu ? "CPU time" : "elapsed time";
-console.log(`\nNode ${process.version}, ${os.cpus()[0]?.model ?? os.arch()}, ${clock}\n`);
-console.log(report(rows, options.engines));
+const sections = [`${os.cpus()[0]?.model ?? os.arch()}, one thread, ${clock}.\n`];
+for (const name of options.workloads.length > 0 ? options.hosts : []) {
+  let host;
+  try {
+    host = await hosts[name]();
+    sections.push(await measureOn(host, options));
+  } catch (error) {
+    fail(`${name}: ${error.message}`);
+  }
+  await host?.close();
+}
+if (options.scaling) sections.push(`### Large graphs\n\n${reportScaling(measureScaling())}`);
+
+const text = sections.join("\n");
+console.log(`\n${text}`);
+if (options.write) {
+  const page = fs.readFileSync(PAGE, "utf8");
+  fs.writeFileSync(PAGE, page.replace(/(<!-- results -->\n).*(<!-- end -->)/s, `$1${text}$2`));
+}

@@ -6,6 +6,7 @@
 export const PENDULUM = { dt: 0.001, gravity: 9.81 };
 export const GELU = { scale: Math.sqrt(2 / Math.PI), cubic: 0.044715 };
 export const LEARNING_RATE = 0.01;
+export const EPSILON = 1e-5;
 
 /** Gives arrays of values in (-scale, scale), the same ones in every process. */
 function generator() {
@@ -33,6 +34,16 @@ function perceptron({ batch, features, hidden, classes }) {
     ],
   };
 }
+
+function oneHot(batch, classes) {
+  const values = new Float32Array(batch * classes);
+  for (let row = 0; row < batch; row++) values[row * classes + (row % classes)] = 1;
+  return { shape: [batch, classes], values };
+}
+
+/** Weights that keep the size of what they multiply. Their last axis is the output's. */
+const scaled = (draw, shape) =>
+  draw(shape, 2 / Math.sqrt(shape.slice(0, -1).reduce((a, b) => a * b)));
 
 const perceptronFlops = (s) => 2 * s.batch * s.hidden * (s.features + s.classes);
 const LAYERS = { features: 784, hidden: 256, classes: 10 };
@@ -124,11 +135,96 @@ export const workloads = {
     // Each call changes the next one's answer, so engines are compared after this many.
     checkedCall: 100,
     data(size) {
-      const { batch, classes } = size;
       const { inputs, weights } = perceptron(size);
-      const values = new Float32Array(batch * classes);
-      for (let row = 0; row < batch; row++) values[row * classes + (row % classes)] = 1;
-      return { inputs: [...inputs, { shape: [batch, classes], values }], weights };
+      return { inputs: [...inputs, oneHot(size.batch, size.classes)], weights };
+    },
+  },
+
+  /** `call` without tracing: two eager ops */
+  eager: {
+    target: 1,
+    sizes: { listed: { shape: [4] }, odd: { shape: [7] } },
+    data: oneInput(1),
+  },
+
+  /** As `train`, on twice a 3x3 "same" convolution, relu and 2x2 max pooling, then a dense layer */
+  cnn: {
+    target: 1,
+    sizes: {
+      listed: { batch: 32, side: 28, first: 16, second: 32 },
+      odd: { batch: 29, side: 28, first: 13, second: 27 },
+    },
+    flops: ({ batch, side, first, second }) =>
+      18 * batch * side ** 2 * first * (2 + (3 * second) / 4),
+    checkedCall: 2,
+    data({ batch, side, first, second }) {
+      const draw = generator();
+      const shapes = [
+        [3, 3, 1, first],
+        [3, 3, first, second],
+        [(side / 4) ** 2 * second, 10],
+      ];
+      return {
+        inputs: [draw([batch, side, side, 1]), oneHot(batch, 10)],
+        weights: shapes.map((shape) => scaled(draw, shape)),
+      };
+    },
+  },
+
+  /** x += attention(norm(x)) wo; x += relu(norm(x) w1 + b1) w2 + b2, with wq, wk and wv first */
+  transformer: {
+    target: 1,
+    sizes: {
+      listed: { tokens: 128, width: 256, heads: 8, hidden: 1024 },
+      odd: { tokens: 101, width: 238, heads: 7, hidden: 947 },
+    },
+    flops: ({ tokens, width, hidden }) => 4 * tokens * width * (2 * width + tokens + hidden),
+    data({ tokens, width, hidden }) {
+      const draw = generator();
+      const projections = Array.from({ length: 4 }, () => scaled(draw, [width, width]));
+      const layer = (from, to) => [scaled(draw, [from, to]), draw([to], 0.1)];
+      return {
+        inputs: [draw([tokens, width])],
+        weights: [...projections, ...layer(width, hidden), ...layer(hidden, width)],
+      };
+    },
+  },
+
+  /**
+   * The last state of a GRU that starts at zero. With [z, r, n] the thirds of x w + b and of h u,
+   * h = (1 - z) tanh(xn + r hn) + z h, where z = sigmoid(xz + hz) and r = sigmoid(xr + hr).
+   */
+  gru: {
+    target: 1,
+    sizes: {
+      listed: { steps: 100, batch: 16, features: 64, units: 128 },
+      odd: { steps: 100, batch: 13, features: 59, units: 123 },
+    },
+    flops: ({ steps, batch, features, units }) => 6 * steps * batch * units * (features + units),
+    data({ steps, batch, features, units }) {
+      const draw = generator();
+      const [w, u] = [features, units].map((from) => scaled(draw, [from, 3 * units]));
+      return { inputs: [draw([steps, batch, features])], weights: [w, u, draw([3 * units], 0.1)] };
+    },
+  },
+
+  /** relu(A x w), where A has `strengths` at random places, given as `senders` and `receivers` */
+  gcn: {
+    target: 1,
+    sizes: {
+      listed: { nodes: 10000, edges: 100000, width: 64 },
+      odd: { nodes: 9973, edges: 99991, width: 59 },
+    },
+    data({ nodes, edges, width }) {
+      const draw = generator();
+      const ends = () => ({
+        shape: [edges],
+        values: Int32Array.from(draw([edges]).values, (x) => (Math.abs(x) * nodes) % nodes),
+      });
+      return {
+        inputs: [draw([nodes, width])],
+        weights: [scaled(draw, [width, width]), ends(), ends(), draw([edges, 1])],
+      };
     },
   },
 };

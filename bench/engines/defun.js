@@ -1,6 +1,6 @@
 // defun: a traced function for each workload, with no copy outside the call.
 import * as df from "../../dist/index.js";
-import { GELU, LEARNING_RATE, PENDULUM } from "../workloads.js";
+import { EPSILON, GELU, LEARNING_RATE, PENDULUM } from "../workloads.js";
 
 export function start() {
   // The first use of the core instantiates it.
@@ -19,6 +19,23 @@ const traced =
 
 const logits = ([w1, b1, w2, b2], x) => x.matmul(w1).add(b1).relu().matmul(w2).add(b2);
 const perceptron = traced((weights) => (x) => logits(weights, x).softmax());
+
+/** A step of SGD on the cross-entropy of `model(weights, x)`. */
+const training = (model) =>
+  traced(
+    (weights) => (x, labels) => {
+      const lossOf = (p) => model(p, x).logSoftmax().mul(labels).sum(1).mean().neg();
+      const [loss, grads] = df.valueAndGrad(lossOf)(weights);
+      for (const [i, weight] of weights.entries()) weight.assignSub(grads[i].mul(LEARNING_RATE));
+      return loss;
+    },
+    (weight) => df.variable(adopt(weight)),
+  );
+
+function norm(x) {
+  const centred = x.sub(x.mean(-1, { keepDims: true }));
+  return centred.mul(centred.square().mean(-1, { keepDims: true }).add(EPSILON).rsqrt());
+}
 
 export const programs = {
   call: traced(() => (x) => x.mul(2).add(1)),
@@ -52,13 +69,42 @@ export const programs = {
   mlp64: perceptron,
   conv: traced((weights) => (x) => x.conv2d(weights[0], { padding: "same" }).relu()),
 
-  train: traced(
-    (weights) => (x, labels) => {
-      const lossOf = (p) => logits(p, x).logSoftmax().mul(labels).sum(1).mean().neg();
-      const [loss, grads] = df.valueAndGrad(lossOf)(weights);
-      for (const [i, weight] of weights.entries()) weight.assignSub(grads[i].mul(LEARNING_RATE));
-      return loss;
-    },
-    (weight) => df.variable(adopt(weight)),
+  train: training(logits),
+
+  eager:
+    ({ inputs: [x] }) =>
+    () =>
+      adopt(x).mul(2).add(1).view(),
+
+  cnn: training(([first, second, dense], x) => {
+    for (const filter of [first, second])
+      x = x.conv2d(filter, { padding: "same" }).relu().maxPool(2);
+    return x.reshape([x.shape[0], -1]).matmul(dense);
+  }),
+
+  transformer: traced(([wq, wk, wv, wo, ...layers], { tokens, width, heads }) => (x) => {
+    const normed = norm(x);
+    const [q, k, v] = [wq, wk, wv].map((w) =>
+      normed.matmul(w).reshape([tokens, heads, -1]).transpose([1, 0, 2]),
+    );
+    const scores = q.matmul(k, { transposeB: true }).mul(Math.sqrt(heads / width));
+    const mixed = scores.softmax().matmul(v).transpose([1, 0, 2]).reshape([tokens, width]);
+    x = x.add(mixed.matmul(wo));
+    return x.add(logits(layers, norm(x)));
+  }),
+
+  gru: traced(([w, u, b], { batch, units }) => (xs) => {
+    const step = (h, x) => {
+      const [[xz, xr, xn], [hz, hr, hn]] = [x, h.matmul(u)].map((all) => all.split(3, 1));
+      const n = xn.add(xr.add(hr).sigmoid().mul(hn)).tanh();
+      return [n.add(xz.add(hz).sigmoid().mul(h.sub(n))), null];
+    };
+    return df.scan(step, df.zeros([batch, units]), xs.matmul(w).add(b))[0];
+  }),
+
+  gcn: traced(
+    ([w, senders, receivers, strengths], { nodes }) =>
+      (x) =>
+        x.matmul(w).gather(senders).mul(strengths).segmentSum(receivers, nodes).relu(),
   ),
 };

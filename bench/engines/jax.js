@@ -1,6 +1,7 @@
 // jax-js on its wasm device, under `jit`. A use of an array consumes it, unless it is of `.ref`.
+// It has no scatter, so it cannot run `gcn`.
 import { defaultDevice, init, jit, lax, nn, numpy as np, valueAndGrad } from "@jax-js/jax";
-import { GELU, LEARNING_RATE, PENDULUM } from "../workloads.js";
+import { EPSILON, GELU, LEARNING_RATE, PENDULUM } from "../workloads.js";
 
 export async function start() {
   await init("wasm");
@@ -21,6 +22,30 @@ const jitted =
 
 const logits = ([w1, b1, w2, b2], x) => np.matmul(nn.relu(np.matmul(x, w1).add(b1)), w2).add(b2);
 const classify = (x, ...weights) => nn.softmax(logits(weights, x));
+
+/** A step of SGD on the cross-entropy of `model(weights, x)`. */
+const training =
+  (model) =>
+  ({ size, inputs, weights }) => {
+    const lossOf = (p, x, labels) =>
+      nn
+        .logSoftmax(model(p, x))
+        .mul(labels)
+        .sum()
+        .mul(-1 / size.batch);
+    const step = jit((p, x, labels) => {
+      const [loss, grads] = valueAndGrad(lossOf)(refs(p), x, labels);
+      return [loss, p.map((weight, i) => weight.sub(grads[i].mul(LEARNING_RATE)))];
+    });
+    let current = weights.map(upload);
+    return () => {
+      const [loss, next] = step(current, ...inputs.map(upload));
+      current = next;
+      return loss.dataSync();
+    };
+  };
+
+const norm = (x) => nn.standardize(x, -1, { epsilon: EPSILON });
 
 export const programs = {
   call: jitted(() => (x) => x.mul(2).add(1)),
@@ -63,22 +88,44 @@ export const programs = {
     return () => f(upload(inputs[0]), filter.ref).dataSync();
   },
 
-  train({ size, inputs, weights }) {
-    const lossOf = (p, x, labels) =>
-      nn
-        .logSoftmax(logits(p, x))
-        .mul(labels)
-        .sum()
-        .mul(-1 / size.batch);
-    const step = jit((p, x, labels) => {
-      const [loss, grads] = valueAndGrad(lossOf)(refs(p), x, labels);
-      return [loss, p.map((weight, i) => weight.sub(grads[i].mul(LEARNING_RATE)))];
-    });
-    let current = weights.map(upload);
-    return () => {
-      const [loss, next] = step(current, ...inputs.map(upload));
-      current = next;
-      return loss.dataSync();
-    };
-  },
+  train: training(logits),
+
+  eager:
+    ({ inputs: [x] }) =>
+    () =>
+      upload(x).mul(2).add(1).dataSync(),
+
+  cnn: training(([first, second, dense], images) => {
+    let x = images.transpose([0, 3, 1, 2]);
+    for (const filter of [first, second]) {
+      const y = nn.relu(lax.conv(x, filter.transpose([3, 2, 0, 1]), [1, 1], "SAME"));
+      x = lax.reduceWindow(y, np.max, [2, 2], [2, 2]);
+    }
+    return np.matmul(x.transpose([0, 2, 3, 1]).reshape([x.shape[0], -1]), dense);
+  }),
+
+  transformer: jitted(({ tokens, width, heads }) => (x, wq, wk, wv, wo, ...layers) => {
+    const normed = norm(x.ref);
+    const [q, k, v] = [wq, wk, wv].map((w) =>
+      np.matmul(normed.ref, w).reshape([tokens, heads, -1]).transpose([1, 0, 2]),
+    );
+    normed.dispose();
+    const scores = np.matmul(q, k.transpose([0, 2, 1])).mul(Math.sqrt(heads / width));
+    const mixed = np.matmul(nn.softmax(scores), v).transpose([1, 0, 2]).reshape([tokens, width]);
+    x = x.add(np.matmul(mixed, wo));
+    return x.ref.add(logits(layers, norm(x)));
+  }),
+
+  gru: jitted(({ steps, batch, units }) => (xs, w, u, b) => {
+    let h = np.zeros([batch, units]);
+    for (const x of np.split(np.matmul(xs.reshape([steps * batch, -1]), w).add(b), steps)) {
+      const [[xz, xr, xn], [hz, hr, hn]] = [x, np.matmul(h.ref, u.ref)].map((all) =>
+        np.split(all, 3, 1),
+      );
+      const n = np.tanh(xn.add(nn.sigmoid(xr.add(hr)).mul(hn)));
+      h = n.ref.add(nn.sigmoid(xz.add(hz)).mul(h.sub(n)));
+    }
+    u.dispose();
+    return h;
+  }),
 };

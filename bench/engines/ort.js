@@ -5,7 +5,16 @@ import * as ort from "onnxruntime-web";
 import { GELU, PENDULUM } from "../workloads.js";
 
 const { AttributeProto, ModelProto, TensorProto } = proto.onnx;
-const FLOAT = TensorProto.DataType.FLOAT;
+const { FLOAT, INT32, INT64 } = TensorProto.DataType;
+const { INT, INTS, STRING } = AttributeProto.AttributeType;
+
+const DATA_TYPES = { Float32Array: FLOAT, Int32Array: INT32, BigInt64Array: INT64 };
+
+function attributeOf([name, value]) {
+  if (Array.isArray(value)) return { name, type: INTS, ints: value };
+  if (typeof value === "string") return { name, type: STRING, s: new TextEncoder().encode(value) };
+  return { name, type: INT, i: value };
+}
 
 /** Builds an ONNX graph, in which a value is its name. */
 class Builder {
@@ -15,25 +24,26 @@ class Builder {
   constant({ values, shape }) {
     const name = `constant${this.initializer.length}`;
     const rawData = new Uint8Array(values.buffer);
-    this.initializer.push({ name, dims: shape, dataType: FLOAT, rawData });
+    const dataType = DATA_TYPES[values.constructor.name];
+    this.initializer.push({ name, dims: shape, dataType, rawData });
     return name;
   }
 
-  /** An operand may be a number. Attributes are integers or lists of them. */
+  /** A name as it is, a number as a float, and an array as a list of integers. */
+  operand(x) {
+    if (typeof x === "string") return x;
+    if (typeof x === "number") return this.constant({ values: Float32Array.of(x), shape: [] });
+    return this.constant({ values: BigInt64Array.from(x, BigInt), shape: [x.length] });
+  }
+
   op = (opType, operands, attributes = {}) => {
     const name = `value${this.node.length}`;
-    const { INT, INTS } = AttributeProto.AttributeType;
     this.node.push({
       opType,
-      output: [name],
-      input: operands.map((x) =>
-        typeof x === "number" ? this.constant({ values: Float32Array.of(x), shape: [] }) : x,
-      ),
-      attribute: Object.entries(attributes).map(([key, value]) =>
-        Array.isArray(value)
-          ? { name: key, type: INTS, ints: value }
-          : { name: key, type: INT, i: value },
-      ),
+      // The first output of a GRU is all its states.
+      output: opType === "GRU" ? ["", name] : [name],
+      input: operands.map((x) => this.operand(x)),
+      attribute: Object.entries(attributes).map(attributeOf),
     });
     return name;
   };
@@ -72,14 +82,14 @@ const session =
 
 export async function start() {
   ort.env.wasm.numThreads = 1;
+  if (globalThis.document) ort.env.wasm.wasmPaths = "/node_modules/onnxruntime-web/dist/";
   // The first session instantiates the runtime.
   await session((op, x) => op("Neg", x))({ inputs: [{ shape: [1] }], weights: [] });
 }
 
-const perceptron = session((op, [x, w1, b1, w2, b2]) => {
-  const hidden = op("Relu", [op("Gemm", [x, w1, b1])]);
-  return op("Softmax", [op("Gemm", [hidden, w2, b2])]);
-});
+const logits = (op, x, [w1, b1, w2, b2]) =>
+  op("Gemm", [op("Relu", [op("Gemm", [x, w1, b1])]), w2, b2]);
+const perceptron = session((op, [x, ...weights]) => op("Softmax", [logits(op, x, weights)]));
 
 const pendulum = session((op, [angle, speed], { steps }) => {
   const { dt, gravity } = PENDULUM;
@@ -121,5 +131,33 @@ export const programs = {
     ];
     const y = op("Relu", [op("Conv", operands, { pads: [1, 1, 1, 1] })]);
     return op("Transpose", [y], { perm: [0, 2, 3, 1] });
+  }),
+
+  // The default epsilon of its normalization is the workload's.
+  transformer: session((op, [x, wq, wk, wv, wo, ...layers], { tokens, width, heads }) => {
+    const norm = (y) => op("LayerNormalization", [y, op("Expand", [1, [width]])]);
+    const normed = norm(x);
+    const headsOf = (w, perm) =>
+      op("Transpose", [op("Reshape", [op("MatMul", [normed, w]), [tokens, heads, -1]])], { perm });
+    const scores = op("MatMul", [headsOf(wq, [1, 0, 2]), headsOf(wk, [1, 2, 0])]);
+    const weights = op("Softmax", [op("Mul", [scores, Math.sqrt(heads / width)])]);
+    const each = op("MatMul", [weights, headsOf(wv, [1, 0, 2])]);
+    const mixed = op("Reshape", [op("Transpose", [each], { perm: [1, 0, 2] }), [tokens, width]]);
+    const y = op("Add", [x, op("MatMul", [mixed, wo])]);
+    return op("Add", [y, logits(op, norm(y), layers)]);
+  }),
+
+  gru: session((op, [xs, w, u, b], { units }) => {
+    const stacked = (x) => op("Unsqueeze", [x, [0]]);
+    const weights = [w, u].map((x) => stacked(op("Transpose", [x])));
+    const biases = stacked(op("Pad", [b, [0, 3 * units]]));
+    return op("GRU", [xs, ...weights, biases], { hidden_size: units, linear_before_reset: 1 });
+  }),
+
+  gcn: session((op, [x, w, senders, receivers, strengths], { nodes, width }) => {
+    const messages = op("Mul", [op("Gather", [op("MatMul", [x, w]), senders]), strengths]);
+    const rows = op("Unsqueeze", [op("Cast", [receivers], { to: INT64 }), [1]]);
+    const zeros = op("Expand", [0, [nodes, width]]);
+    return op("Relu", [op("ScatterND", [zeros, rows, messages], { reduction: "add" })]);
   }),
 };

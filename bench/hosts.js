@@ -1,0 +1,88 @@
+// Where a measurement runs. A host has a `name`, gives its `limit()` in GFLOP/s, and runs
+// `measure(job)` in a process or a page of its own, which rejects if the engine fails.
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import http from "node:http";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+import { launchChromium } from "../wasm-tests/support/browser.js";
+import { measureLimit } from "./limit.js";
+
+const HERE = fileURLToPath(new URL(".", import.meta.url));
+
+function measureInProcess(job) {
+  return new Promise((resolve, reject) => {
+    const child = fork(path.join(HERE, "process.js"), {
+      serialization: "advanced",
+      stdio: ["ignore", 2, 2, "ipc"],
+    });
+    child.on("message", ({ result }) => resolve(result));
+    child.on("close", () => reject(new Error("its process ended")));
+    child.send(job);
+  });
+}
+
+const node = () => ({
+  name: `Node ${process.version}`,
+  limit: measureLimit,
+  measure: measureInProcess,
+  close() {},
+});
+
+const TYPES = { ".js": "text/javascript", ".mjs": "text/javascript", ".wasm": "application/wasm" };
+
+/** Serves the bundled benchmark, and the peers' own binaries. */
+async function serve() {
+  const { outputFiles } = await build({
+    entryPoints: ["measure.js", "limit.js"],
+    absWorkingDir: HERE,
+    alias: { "onnxruntime-web": "onnxruntime-web/wasm" },
+    outdir: HERE,
+    format: "esm",
+    bundle: true,
+    splitting: true,
+    write: false,
+    logLevel: "error",
+  });
+  const bundled = new Map(outputFiles.map((file) => [file.path, file.contents]));
+  const server = http.createServer(({ url }, response) => {
+    const file = path.join(HERE, new URL(url, "http://localhost").pathname);
+    const type = TYPES[path.extname(file)];
+    if (!type) return response.writeHead(200, { "content-type": "text/html" }).end();
+    const body = bundled.get(file) ?? (fs.existsSync(file) ? fs.readFileSync(file) : undefined);
+    response.writeHead(body ? 200 : 404, { "content-type": type }).end(body);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return server;
+}
+
+async function chromium() {
+  const browser = await launchChromium();
+  const server = await serve();
+  const inPage = async (callback, argument) => {
+    const page = await browser.newPage();
+    try {
+      await page.goto(`http://127.0.0.1:${server.address().port}/`);
+      return await page.evaluate(callback, argument);
+    } finally {
+      await page.close();
+    }
+  };
+  return {
+    name: `Chromium ${browser.version()}`,
+    limit: () => inPage(async () => (await import("/limit.js")).measureLimit()),
+    measure: (job) =>
+      inPage(async ({ engine, workload, size, budget }) => {
+        const { measure } = await import("/measure.js");
+        return measure(engine, workload, size, { budget });
+      }, job),
+    async close() {
+      await browser.close();
+      server.close();
+    },
+  };
+}
+
+export const hosts = { node, chromium };
