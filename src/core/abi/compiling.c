@@ -1,10 +1,13 @@
 // Exports for the second tier, and for freezing.
 #include "abi/abi.h"
 #include "compile/fusion.h"
+#include "compile/relaxed.h"
 #include "exec/strand.h"
 #include "passes/passes.h"
 
 void DF_EXPORT(setCompileMode)(df_compile_mode mode) { df_compiling = mode; }
+
+void DF_EXPORT(useMultiplyAdd)(void) { df_use_multiply_add(); }
 
 // The nodes that a node of a compiled function has fused; NULL if it is not a fused one.
 const df_nodes *DF_EXPORT(fusedNodes)(const df_node *node) {

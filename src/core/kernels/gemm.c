@@ -137,8 +137,8 @@ static void multiply_tiled(const df_gemm *g, const float *a, const float *b, flo
   int most_depth = block_depth(g);
   int most_columns = df_block_columns(most_depth, g->n);
   float *packed = scratch + copy_floats(g);
-  // Columns that do not fill a vector are packed even so.
-  int in_place = reads_b_in_place(g) ? g->n - g->n % 4 : 0;
+  // Columns that do not fill a panel are packed even so.
+  int in_place = reads_b_in_place(g) ? g->n - g->n % DF_TILE_COLUMNS : 0;
   for (int j = 0, columns; j < g->n; j += columns) {
     columns = df_least(most_columns, (j < in_place ? in_place : g->n) - j);
     for (int p = 0; p < g->k; p += most_depth) {

@@ -18,6 +18,14 @@
 #define DF_VECTORISED
 #endif
 
+// Moves a pointer on, and keeps the compiler from deriving it from a counter: then each constant
+// offset from it is part of a load, and costs no instruction.
+#define DF_ADVANCE(pointer, by)  \
+  do {                           \
+    (pointer) += (by);           \
+    __asm__("" : "+r"(pointer)); \
+  } while (0)
+
 #define DF_NO_INLINE __attribute__((noinline))
 
 DF_INLINE int df_least(int a, int b) { return a < b ? a : b; }

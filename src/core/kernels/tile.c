@@ -30,9 +30,9 @@ static void pack_rows(float *packed, const float *b, int pitch, int depth, int c
       }
     }
   }
-  for (int j = whole; j < columns; j += 4) {
+  for (int j = whole; j < whole + DF_TILE_COLUMNS && whole < columns; j += 4) {
     float *to = packed + whole * depth + (j - whole);
-    int count = columns - j;
+    int count = df_most(columns - j, 0);
     for (int p = 0; p < depth; p++) {
       f32x4_store(to + p * DF_TILE_COLUMNS, df_load_some(b + p * pitch + j, count));
     }
@@ -40,7 +40,7 @@ static void pack_rows(float *packed, const float *b, int pitch, int depth, int c
 }
 
 static void pack_columns(float *packed, const float *b, int pitch, int depth, int columns) {
-  for (int j = 0; j < columns; j += 4) {
+  for (int j = 0; j < columns || j % DF_TILE_COLUMNS != 0; j += 4) {
     float *to = packed + (j - j % DF_TILE_COLUMNS) * depth + j % DF_TILE_COLUMNS;
     // Lanes past the last column repeat it; their products are never stored.
     const float *from[4];
@@ -67,54 +67,27 @@ df_panels df_pack_panels(float *packed, const float *b, int pitch, bool transpos
                      .next = depth * DF_TILE_COLUMNS};
 }
 
-// The microkernel. Element (i, p) of A is at a[i * a_down + p * a_along].
-DF_INLINE void sum_products(f32x4 sums[][2], int rows, int vectors, const float *a, int a_down,
-                            int a_along, const float *b, int b_pitch, int depth) {
-  DF_EACH(i, rows) DF_EACH(v, vectors) sums[i][v] = f32x4_splat(0);
-  DF_AS_WRITTEN
-  for (;; a += a_along, b += b_pitch) {
-    f32x4 row[2];
-    DF_EACH(v, vectors) row[v] = f32x4_load(b + 4 * v);
-    DF_EACH(i, rows) {
-      f32x4 factor = f32x4_splat(a[i * a_down]);
-      DF_EACH(v, vectors) sums[i][v] += factor * row[v];
-    }
-    if (--depth == 0) return;
-  }
-}
-
-static DF_NO_INLINE void store_edge(const f32x4 *results, int rows, int column, int count,
-                                    const df_target *c) {
-  DF_AS_WRITTEN
-  for (int i = 0; i < rows; i++) {
-    float *to = c->data + i * c->pitch + column;
-    f32x4 result = results[i];
-    if (c->accumulate) result += df_load_some(to, count);
-    df_store_some(to, result, count);
-  }
-}
-
-// The last columns of a product, fewer than a panel, four at a time.
-DF_INLINE void multiply_edge(int rows, const float *a, int a_down, int a_along, const df_panels *b,
-                             const df_target *c) {
-  int whole = b->columns - b->columns % DF_TILE_COLUMNS;
-  const float *panel = b->data + whole / DF_TILE_COLUMNS * b->next;
-  DF_AS_WRITTEN
-  for (int j = whole; j < b->columns; j += 4) {
-    f32x4 sums[DF_TILE_ROWS][2];
-    sum_products(sums, rows, 1, a, a_down, a_along, panel + (j - whole), b->pitch, b->depth);
-    f32x4 results[DF_TILE_ROWS];
-    DF_EACH(i, rows) results[i] = sums[i][0];
-    store_edge(results, rows, j, b->columns - j, c);
-  }
-}
-
-DF_INLINE void multiply(int rows, const float *a, int a_down, int a_along, const df_panels *b,
+// The microkernel, for whole panels. Element (i, p) of A is at a[i * a_down + p * a_along].
+DF_INLINE void multiply(int rows, const float *first, int a_down, int a_along, const df_panels *b,
                         const df_target *c) {
+  const float *end = first + b->depth * a_along;
+  int b_pitch = b->pitch;
   DF_AS_WRITTEN
   for (int panel = 0; panel < b->columns / DF_TILE_COLUMNS; panel++) {
     f32x4 sums[DF_TILE_ROWS][2];
-    sum_products(sums, rows, 2, a, a_down, a_along, b->data + panel * b->next, b->pitch, b->depth);
+    DF_EACH(i, rows) DF_EACH(v, 2) sums[i][v] = f32x4_splat(0);
+    const float *a = first, *row = b->data + panel * b->next;
+    DF_AS_WRITTEN
+    do {
+      f32x4 halves[2];
+      DF_EACH(v, 2) halves[v] = f32x4_load(row + 4 * v);
+      DF_EACH(i, rows) {
+        f32x4 factor = f32x4_splat(a[i * a_down]);
+        DF_EACH(v, 2) sums[i][v] += factor * halves[v];
+      }
+      DF_ADVANCE(a, a_along);
+      DF_ADVANCE(row, b_pitch);
+    } while (a != end);
     float *to = c->data + panel * DF_TILE_COLUMNS;
     int pitch = c->pitch;
     if (c->accumulate) {
@@ -122,41 +95,59 @@ DF_INLINE void multiply(int rows, const float *a, int a_down, int a_along, const
     }
     DF_EACH(i, rows) DF_EACH(v, 2) f32x4_store(to + i * pitch + 4 * v, sums[i][v]);
   }
-  multiply_edge(rows, a, a_down, a_along, b, c);
 }
 
-// Each height has code of its own, so that a short strip costs no more than its rows. These are
-// called through a table to keep them from being inlined: V8 unrolls a loop more the deeper it is
-// nested, and an unrolled microkernel spills its sums.
-typedef void strip_kernel(const float *a, int pitch, const df_panels *b, const df_target *c);
-
-#define DEFINE_STRIP_KERNELS(rows)                                                              \
-  static void plain_##rows(const float *a, int pitch, const df_panels *b, const df_target *c) { \
-    (void)pitch;                                                                                \
-    multiply(rows, a, DF_STRIP_PITCH, 1, b, c);                                                 \
-  }                                                                                             \
-  static void transposed_##rows(const float *a, int pitch, const df_panels *b,                  \
-                                const df_target *c) {                                           \
-    multiply(rows, a, 1, pitch, b, c);                                                          \
+// Each height has code of its own, so that a short strip costs no more than its rows.
+#define DEFINE_STRIP_KERNELS(rows)                                                          \
+  static int plain_##rows(const df_strip *a, const df_panels *b, const df_target *c) {      \
+    multiply(rows, a->data, DF_STRIP_PITCH, 1, b, c);                                       \
+    return 0;                                                                               \
+  }                                                                                         \
+  static int transposed_##rows(const df_strip *a, const df_panels *b, const df_target *c) { \
+    multiply(rows, a->data, 1, a->pitch, b, c);                                             \
+    return 0;                                                                               \
   }
 
 DEFINE_STRIP_KERNELS(1)
 DEFINE_STRIP_KERNELS(2)
 DEFINE_STRIP_KERNELS(3)
 DEFINE_STRIP_KERNELS(4)
-DEFINE_STRIP_KERNELS(5)
+
+df_strip_kernel *df_strip_kernels[2 * DF_TILE_ROWS] = {
+    plain_1, plain_2, plain_3, plain_4, transposed_1, transposed_2, transposed_3, transposed_4};
+
+// The last columns, if they are fewer than a panel, go by way of a whole tile.
+static void multiply_with(df_strip_kernel *kernel, df_strip a, int rows, const df_panels *b,
+                          const df_target *c) {
+  kernel(&a, b, c);
+  int count = b->columns % DF_TILE_COLUMNS, whole = b->columns - count;
+  if (count == 0) return;
+  float tile[DF_TILE_ROWS * DF_TILE_COLUMNS];
+  df_panels last = {b->data + whole / DF_TILE_COLUMNS * b->next, b->depth, DF_TILE_COLUMNS,
+                    b->pitch, 0};
+  kernel(&a, &last, &(df_target){tile, DF_TILE_COLUMNS, false});
+  DF_AS_WRITTEN
+  for (int i = 0; i < rows; i++) {
+    DF_AS_WRITTEN
+    for (int j = 0; j < count; j += 4) {
+      float *to = c->data + i * c->pitch + whole + j;
+      f32x4 result = f32x4_load(tile + i * DF_TILE_COLUMNS + j);
+      if (c->accumulate) result += df_load_some(to, count - j);
+      df_store_some(to, result, count - j);
+    }
+  }
+}
 
 void df_multiply_strip(const float *a, int rows, const df_panels *b, const df_target *c) {
-  static strip_kernel *const kernels[DF_TILE_ROWS] = {plain_1, plain_2, plain_3, plain_4, plain_5};
-  kernels[rows - 1](a, DF_STRIP_PITCH, b, c);
+  multiply_with(df_strip_kernels[rows - 1], (df_strip){a, DF_STRIP_PITCH}, rows, b, c);
 }
 
 void df_multiply_transposed(const float *a, int pitch, int rows, const df_panels *b,
                             const df_target *c) {
-  static strip_kernel *const kernels[DF_TILE_ROWS] = {transposed_1, transposed_2, transposed_3,
-                                                      transposed_4, transposed_5};
   for (int i = 0; i < rows; i += DF_TILE_ROWS) {
+    int height = df_least(rows - i, DF_TILE_ROWS);
     df_target strip = {c->data + i * c->pitch, c->pitch, c->accumulate};
-    kernels[df_least(rows - i, DF_TILE_ROWS) - 1](a + i, pitch, b, &strip);
+    multiply_with(df_strip_kernels[DF_TILE_ROWS + height - 1], (df_strip){a + i, pitch}, height, b,
+                  &strip);
   }
 }

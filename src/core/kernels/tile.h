@@ -1,28 +1,28 @@
 // The inner layer of float32 matrix products, which GEMM and convolution share: it multiplies
 // operands that are already laid out for the cache. Every pointer is borrowed.
 //
-// A tile of 5 by 8 results fills the vector registers that V8 has on x86-64: ten sums, two vectors
-// of B, one splat of A and a product. Larger tiles spill, and so does any unrolling of the depth.
+// A tile of 4 by 8 results fills the vector registers that V8 has on x86-64, since it loads before
+// it multiplies: eight sums, two vectors of B, four splats of A and a product. Larger tiles spill,
+// and so does any unrolling of the depth.
 #ifndef DF_KERNELS_TILE_H
 #define DF_KERNELS_TILE_H
 
 #include <stdbool.h>
 
 enum {
-  DF_TILE_ROWS = 5,
+  DF_TILE_ROWS = 4,
   DF_TILE_COLUMNS = 8,
-  // The most depth to multiply at once, so that five rows of A stay in the first-level cache.
+  // The most depth to multiply at once, so that four rows of A stay in the first-level cache.
   DF_BLOCK_DEPTH = 512,
   // The floats of packed B to multiply at once, so that they stay in the second-level cache.
   DF_BLOCK_FLOATS = 96 * 1024,
-  // The distance between the rows of a strip. As a constant, it lets one pointer reach all five.
+  // The distance between the rows of a strip. As a constant, it lets one pointer reach all four.
   // It leaves room for a vector that is stored past the end of a row.
   DF_STRIP_PITCH = DF_BLOCK_DEPTH + 4,
   DF_STRIP_FLOATS = DF_TILE_ROWS * DF_STRIP_PITCH,
 };
 
-// B, as panels of DF_TILE_COLUMNS columns. Each row must be readable up to a multiple of four
-// columns.
+// B, as panels of DF_TILE_COLUMNS columns. The last panel must be readable in full.
 typedef struct df_panels {
   const float *data;
   int depth;
@@ -37,6 +37,19 @@ typedef struct df_target {
   int pitch;
   bool accumulate;  // add to what is there
 } df_target;
+
+// Up to DF_TILE_ROWS rows of A.
+typedef struct df_strip {
+  const float *data;
+  int pitch;
+} df_strip;
+
+// The microkernels by height, and then those for a transposed A. They call nothing, and have the
+// type of an emitted routine, so that they can be replaced by copies that use multiply-add. Calling
+// them through a table also keeps them from being inlined: V8 unrolls a loop more the deeper it is
+// nested.
+typedef int df_strip_kernel(const df_strip *a, const df_panels *b, const df_target *c);
+extern df_strip_kernel *df_strip_kernels[2 * DF_TILE_ROWS];
 
 // The size of the fewest equal blocks of at most `most` that cover `total`, which is positive.
 static inline int df_even_block(int total, int most) {

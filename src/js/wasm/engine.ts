@@ -2,6 +2,13 @@
 import type { Pointer } from "./exports.js";
 import { tableBodies } from "./function-bodies.js";
 
+// (func (param v128) (result v128) local.get 0, local.get 0, local.get 0, f32x4.relaxed_madd)
+const MULTIPLY_ADD =
+  "\0asm\x01\0\0\0\x01\x06\x01`\x01{\x01{\x03\x02\x01\0\n\r\x01\v\0 \0 \0 \0\xfd\x85\x02\v";
+
+export const hasRelaxedSimd = (): boolean =>
+  WebAssembly.validate(Uint8Array.from(MULTIPLY_ADD, (byte) => byte.charCodeAt(0)));
+
 /** The `engine` imports of the core that is made of `core`. `tableOf` works once it has started. */
 export function engineFor(
   core: Uint8Array,

@@ -128,6 +128,7 @@ export interface Core {
 
   // compiling.c
   setCompileMode(mode: number): void;
+  useMultiplyAdd(): void;
   fusedNodes(node: Pointer): Pointer;
   isSpecialised(graph: Pointer): number;
   nodeFunction(node: Pointer, index: number): Pointer;

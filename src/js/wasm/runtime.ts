@@ -3,7 +3,7 @@ import { DefunError, type ErrorCode } from "../errors.js";
 import { layout, statusNames } from "../generated/schema.js";
 import { memoryPages, wasmBytes } from "../generated/wasm.js";
 import { decodeText } from "../packed-strings.js";
-import { engineFor } from "./engine.js";
+import { engineFor, hasRelaxedSimd } from "./engine.js";
 import type { Core, Pointer, Status } from "./exports.js";
 
 // Growth replaces these, so none may be kept across a call of the core.
@@ -20,6 +20,9 @@ export const COMPILE_MODES = ["never", "auto", "always"] as const;
 
 export let core: Core = new Proxy({} as Core, { get: (_, name: keyof Core) => start()[name] });
 
+const PAGE_BYTES = 65536;
+const MOST_PAGES_AHEAD = 512;
+
 function start(): Core {
   const memory = new WebAssembly.Memory(memoryPages);
   const renewViews = () => {
@@ -30,7 +33,16 @@ function start(): Core {
     f64 = new Float64Array(buffer);
     i64 = new BigInt64Array(buffer);
   };
-  const env = { memory, emscripten_notify_memory_growth: renewViews };
+  // Each growth costs a full collection of JavaScript's heap, and the allocator asks for the least.
+  const growAhead = () => {
+    try {
+      memory.grow(Math.min((memory.buffer.byteLength / PAGE_BYTES) >> 2, MOST_PAGES_AHEAD));
+    } catch {
+      // What was asked for is there.
+    }
+    renewViews();
+  };
+  const env = { memory, emscripten_notify_memory_growth: growAhead };
   const bytes = wasmBytes();
   const engine = engineFor(bytes, memory, () => core.__indirect_function_table);
   core = new WebAssembly.Instance(compile(bytes), { env, engine }).exports as unknown as Core;
@@ -38,6 +50,7 @@ function start(): Core {
   core._initialize();
   core.clear();
   core.setCompileMode(COMPILE_MODES.indexOf("auto"));
+  if (hasRelaxedSimd()) core.useMultiplyAdd();
   staging = core.staging();
   return core;
 }

@@ -1,0 +1,24 @@
+#include "compile/relaxed.h"
+
+#include "compile/transplant.h"
+#include "kernels/tile.h"
+
+enum { KERNELS = sizeof df_strip_kernels / sizeof *df_strip_kernels };
+
+void df_use_multiply_add(void) {
+  df_module *module = df_module_new();
+  int routines[KERNELS];
+  bool copied = module != NULL;
+  for (int i = 0; i < KERNELS && copied; i++) {
+    df_code code = {0};
+    copied = df_transplant_contracted(&code, (df_function)df_strip_kernels[i]);
+    routines[i] = df_module_add(module, &code);
+  }
+  if (!copied || df_module_install(module) != DF_OK) {
+    df_release(module);
+    return;
+  }
+  for (int i = 0; i < KERNELS; i++) {
+    df_strip_kernels[i] = (df_strip_kernel *)module->functions[routines[i]];
+  }
+}
