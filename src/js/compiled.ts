@@ -26,8 +26,8 @@ export interface CompiledStep {
   readonly op: string;
   /** The traced nodes that it stands for, those of inlined functions too. */
   readonly nodes: readonly Node[];
-  /** For each input, the index of the step that makes it; undefined for an argument. */
-  readonly inputs: readonly (number | undefined)[];
+  /** Each is an output of an earlier step, or with no `step`, one of the plan's inputs. */
+  readonly inputs: readonly { step: number | undefined; index: number }[];
   readonly outputs: readonly CompiledBuffer[];
   /** The compiled functions of a branch or a loop. */
   readonly bodies: readonly CompiledPlan[];
@@ -58,6 +58,7 @@ const valuesAt = (pointer: Pointer, offset: number) =>
 /** `root` is the graph that is running, which reaches `traced`. */
 function readPlan(root: Graph, traced: Pointer, compiled: Pointer): CompiledPlan {
   const order = readPointers(compiled, layout.graph_targets);
+  const params = readPointers(compiled, layout.graph_params);
   const indices = new Map(order.map((node, i) => [node, i]));
   const inputs = order.map((node) => valuesAt(node, layout.node_inputs));
   const lastSteps = new Map<string, number>();
@@ -86,14 +87,17 @@ function readPlan(root: Graph, traced: Pointer, compiled: Pointer): CompiledPlan
       nodes: origins
         .filter((origin) => origin !== 0)
         .map((origin) => root.viewOf(readInt(origin, layout.node_graph)).nodeAt(origin)),
-      inputs: inputs[i].map(([producer]) => indices.get(producer)),
+      inputs: inputs[i].map(([producer, index]) => {
+        const step = indices.get(producer);
+        return { step, index: step === undefined ? params.indexOf(producer) : index };
+      }),
       outputs,
       bodies,
     };
   });
   return {
     graph: root.viewOf(traced),
-    inputs: readPointers(compiled, layout.graph_params).map((at) => readSpec(outputsOf(at)[0])),
+    inputs: params.map((at) => readSpec(outputsOf(at)[0])),
     steps,
     arenaBytes: readInt(compiled, layout.graph_arena_bytes),
   };

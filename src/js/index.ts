@@ -81,6 +81,7 @@ export type {
   Profile,
   Settings,
   Step,
+  Steps,
   TraceEvent,
 } from "./core.js";
 

@@ -103,6 +103,11 @@ class Stopwatch {
     stepThrough(run, false);
   }
 
+  /** Leaves out time that the run gave to the event loop. */
+  skip(milliseconds: number): void {
+    this.#last += milliseconds;
+  }
+
   lap(): void {
     const selfTime = performance.now() - this.#last;
     const node = takeStep(this.run);

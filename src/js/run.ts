@@ -196,8 +196,10 @@ export async function completeAsync(run: Run, signal?: AbortSignal): Promise<Ten
         stopwatch?.lap();
       }
       if (performance.now() - breathed > BREATH_EVERY_MS) {
+        const paused = performance.now();
         await breathe();
         breathed = performance.now();
+        stopwatch?.skip(breathed - paused);
       }
       throwIfAborted(signal);
     }

@@ -5,26 +5,43 @@
 typedef struct stepper {
   df_watcher watcher;
   const df_node *last;
-  bool stages_outputs;
+  bool stages_values;
+  df_tensors inputs;  // of each node that has begun and not ended, the innermost last
 } stepper;
 
-static const df_class stepper_class = {.name = "stepper"};
+static void clear_stepper(void *object) { df_tensors_free(&((stepper *)object)->inputs); }
+
+static const df_class stepper_class = {.name = "stepper", .clear = clear_stepper};
+
+// Holding them also keeps the kernel from writing over them.
+static df_status hold_inputs(df_watcher *watcher, const df_kernel *k) {
+  stepper *self = (stepper *)watcher;
+  for (int i = 0; self->stages_values && i < k->input_count; i++) {
+    DF_TRY(df_tensors_take(&self->inputs, df_retain(k->in[i])));
+  }
+  return DF_OK;
+}
 
 static df_status pause_after(df_watcher *watcher, const df_node *node, const df_kernel *k) {
   stepper *self = (stepper *)watcher;
   self->last = node;
-  for (int i = 0; self->stages_outputs && i < k->output_count; i++) {
-    if (!df_stage_tensor(df_retain(k->out[i]))) return df_error_code();
+  if (!self->stages_values) return DF_SUSPENDED;
+  int first = self->inputs.count - k->input_count;
+  for (int i = 0; i < k->input_count + k->output_count; i++) {
+    df_tensor *t = i < k->input_count ? self->inputs.items[first + i] : k->out[i - k->input_count];
+    if (!df_stage_tensor(df_retain(t))) return df_error_code();
   }
+  while (self->inputs.count > first) df_release(self->inputs.items[--self->inputs.count]);
   return DF_SUSPENDED;
 }
 
-// Makes a strand pause after each node, with that node's outputs staged if `stages_outputs`.
-df_status DF_EXPORT(stepThrough)(df_strand *strand, bool stages_outputs) {
+// Makes a strand pause after each node, with its inputs and outputs staged if `stages_values`.
+df_status DF_EXPORT(stepThrough)(df_strand *strand, bool stages_values) {
   stepper *self = df_object_new(stepper, &stepper_class);
   if (!self) return df_error_code();
+  self->watcher.before = hold_inputs;
   self->watcher.after = pause_after;
-  self->stages_outputs = stages_outputs;
+  self->stages_values = stages_values;
   strand->watcher = &self->watcher;
   return DF_OK;
 }

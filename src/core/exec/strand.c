@@ -181,6 +181,7 @@ static df_status begin_step(df_strand *strand, df_frame *frame) {
   k->output_count = node->outputs.count;
   k->phase = 0;
   for (int i = 0; i < k->input_count; i++) k->in[i] = load(frame, step->places[i]);
+  if (strand->watcher) DF_TRY(strand->watcher->before(strand->watcher, k));
   if (k->op->storage == DF_OUTPUTS_AWAITED) return k->op->kernel(k);
   for (int i = 0; frame->arena && i < k->output_count; i++) {
     const df_output *output = &node->outputs.items[i];

@@ -27,11 +27,12 @@ typedef struct df_frame {
 
 typedef struct df_strand df_strand;
 
-// Sees each node that a strand has run, in the functions that it calls too, with the outputs in
-// `k`. It may return DF_SUSPENDED to pause the strand. A watcher is an object that starts with
-// this.
+// Sees each node that a strand runs, in the functions that it calls too: `before` with the inputs
+// in `k`, and `after` with the outputs. That one may return DF_SUSPENDED to pause the strand. A
+// watcher is an object that starts with this.
 typedef struct df_watcher {
   df_object object;
+  df_status (*before)(struct df_watcher *self, const df_kernel *k);
   df_status (*after)(struct df_watcher *self, const df_node *node, const df_kernel *k);
 } df_watcher;
 

@@ -6,7 +6,7 @@ import { emit, observed, since } from "../observe.js";
 import { Run, type RunOptions, signalOf } from "../run.js";
 import { scope } from "../scope.js";
 import { signatureText } from "../signature.js";
-import { type Step, steps } from "../stepping.js";
+import { type Steps, stepsOf } from "../stepping.js";
 import { DISPOSE } from "../wasm/owned.js";
 import type { Change, Parameter, Trace } from "./trace.js";
 import type { Convertible } from "./types.js";
@@ -34,7 +34,7 @@ export interface ConcreteFunction<Args extends unknown[] = never[], Result = unk
   /** Runs it so that host callbacks may be async, and the event loop gets its turns. */
   runAsync(args?: Convertible<Args>, options?: RunOptions): Promise<Result>;
   /** Runs it one node at a time, into the functions that it calls, and returns its result. */
-  debug(...args: Convertible<Args>): Generator<Step, Result, undefined>;
+  debug(...args: Convertible<Args>): Steps<Result>;
   /** Frees it now, without waiting for the garbage collector, and takes it out of its cache. */
   dispose(): void;
   [Symbol.dispose](): void;
@@ -57,24 +57,13 @@ function signatureOf({ parameters, outputs }: Trace): string {
   return `(${inputs}) -> ${outputs ? signatureText(outputs) : "?"}`;
 }
 
-// A run that is left half way is ended when its generator is collected.
-const abandoned = new FinalizationRegistry<Run>((run) => run.end());
-
-function debug(trace: Trace, args: readonly unknown[]): Generator<Step, unknown, undefined> {
+function debug(trace: Trace, args: readonly unknown[]): Steps<unknown> {
   if (scope) throw precondition(`${trace.graph.name}.debug cannot be traced`);
   const feeds = trace.feeds(trace.leavesOf(args));
-  function* stepping(): Generator<Step, unknown, undefined> {
-    const run = Run.of(trace.graph, feeds, trace, true);
-    abandoned.register(generator, run, run);
-    try {
-      return trace.resultOf(yield* steps(run));
-    } finally {
-      abandoned.unregister(run);
-      run.end();
-    }
-  }
-  const generator = stepping();
-  return generator;
+  return stepsOf(
+    () => Run.of(trace.graph, feeds, trace, true),
+    (tensors) => trace.resultOf(tensors),
+  );
 }
 
 /** Gives `target` properties that do not show among its own, where users keep theirs. */

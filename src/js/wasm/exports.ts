@@ -135,6 +135,6 @@ export interface Core {
   freeze(graph: Pointer): Pointer;
 
   // stepping.c
-  stepThrough(strand: Pointer, stagesOutputs: boolean): Status;
+  stepThrough(strand: Pointer, stagesValues: boolean): Status;
   takeStep(strand: Pointer): Pointer;
 }

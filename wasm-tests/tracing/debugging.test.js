@@ -1,0 +1,295 @@
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import * as df from "defun";
+import { assertRefused } from "../support/assertions.js";
+import { assertCollected, collect, held } from "../support/garbage.js";
+import { int, line, plain } from "../support/tensors.js";
+import { inTier } from "../support/tiers.js";
+
+const scalar = df.spec([]);
+const double = df.fn((x) => x.add(x), { name: "double" });
+const waiting = (callback) => df.fn((x) => df.host(callback, [x.neg()], scalar).exp());
+
+describe("observe", () => {
+  function listen(t) {
+    const events = [];
+    t.after(df.observe((event) => events.push(event)));
+    return events;
+  }
+
+  test("reports traces, calls and host callbacks as they end", (t) => {
+    const events = listen(t);
+    const inner = df.fn((x) => df.host((v) => v, [x], scalar, { name: "echo" }), { name: "inner" });
+    const outer = df.fn((x) => inner(x), { name: "outer" });
+    const x = df.tensor(1);
+    outer(x);
+    outer(x);
+    assert.deepEqual(
+      events.map(({ type, fn, name, cached, traced }) =>
+        [type, name ?? fn.name, cached, traced].join(),
+      ),
+      [
+        "trace,inner,,",
+        "call,inner,false,true",
+        "trace,outer,,",
+        "host,echo,,",
+        "call,outer,false,false",
+        "host,echo,,",
+        "call,outer,true,false",
+      ],
+    );
+    const [host, call] = events.slice(-2);
+    assert.equal(call.concrete, outer.traces[0]);
+    assert.equal(call.args[0], x);
+    assert.ok(call.start <= host.start && host.start + host.duration <= call.start + call.duration);
+  });
+
+  test("gives the reason for a retrace", (t) => {
+    const events = listen(t);
+    const f = df.fn((x) => x);
+    for (const size of [2, 3]) f(df.ones([size]));
+    const reasons = events.filter(({ type }) => type === "trace").map(({ reason }) => reason);
+    assert.deepEqual(reasons, ["first call", "x: float32[2] -> float32[3]"]);
+  });
+
+  test("reports direct and async calls", async (t) => {
+    const f = waiting(async (x) => x);
+    const concrete = f.concrete(scalar);
+    const events = listen(t);
+    await concrete.runAsync([1]);
+    await f.runAsync([df.tensor(1)]);
+    assert.deepEqual(
+      events.map(({ type }) => type),
+      ["host", "call", "host", "call"],
+    );
+    assert.deepEqual([events[1].fn, events[3].fn], [undefined, f]);
+  });
+
+  test("sees a function that was hot before it listened", (t) => {
+    const x = df.tensor(1);
+    const before = df.configure({ compile: "always" });
+    t.after(() => df.configure(before));
+    for (let i = 0; i < 1000; i++) double(x);
+    const events = listen(t);
+    double(x);
+    assert.deepEqual(
+      events.map(({ type }) => type),
+      ["call"],
+    );
+  });
+
+  test("a listener computes eagerly and unheard, even during a trace, until it is stopped", () => {
+    const seen = [];
+    const stop = df.observe(() => seen.push(double(df.tensor(2)).item()));
+    const inner = df.fn((x) => x);
+    df.fn((x) => inner(x))(df.tensor(1));
+    stop();
+    inner(df.tensor(1));
+    assert.deepEqual(seen, [4, 4, 4, 4]);
+  });
+
+  test("a listener's error reaches the caller, and the next call works", () => {
+    const f = df.fn((x) => x.neg());
+    const stop = df.observe(() => assert.fail("from the listener"));
+    assert.throws(() => f(df.tensor(1)), /from the listener/);
+    stop();
+    assert.equal(f(df.tensor(1)).item(), -1);
+    assertRefused(() => df.observe(1), /listener must be a function/);
+  });
+});
+
+describe("profile", () => {
+  const rowOf = ({ nodes }, op) => nodes.find(({ node }) => node.op === op);
+  const count = df.fn(
+    (n) =>
+      df.whileLoop(
+        (i) => i.less(n),
+        (i) => [double(i)],
+        [int(1)],
+      )[0],
+  );
+
+  test("counts each run of each node, in loops and calls, compiled or not", () => {
+    for (const tier of ["never", "always"]) {
+      const { result: profile } = inTier(tier, () => {
+        count(int(8));
+        return df.profile(() => [count(int(8)).item(), count(int(3)).item()]);
+      });
+      assert.deepEqual(profile.result, [8, 4]);
+      assert.deepEqual(
+        ["While", "Less", "AddV2"].map((op) => rowOf(profile, op).calls),
+        [2, 7, 5],
+      );
+    }
+  });
+
+  test("a node's total is its own time and that of what it calls", () => {
+    const { nodes, duration } = df.profile(() => count(int(1000)));
+    const own = nodes.map(({ selfTime }) => selfTime);
+    assert.deepEqual(
+      own,
+      own.toSorted((a, b) => b - a),
+    );
+    const sum = (rows, field) => rows.reduce((total, row) => total + row[field], 0);
+    const outermost = nodes.filter(({ node }) => node.graph === count.traces[0].graph);
+    assert.ok(Math.abs(sum(outermost, "totalTime") - sum(nodes, "selfTime")) < 1e-6);
+    assert.ok(sum(nodes, "selfTime") <= duration);
+  });
+
+  test("waits for an async callback, and gives a host op the time that it waited", async () => {
+    let waited;
+    const f = waiting(async (x) => {
+      const start = performance.now();
+      await sleep(5);
+      waited = performance.now() - start;
+      return x;
+    });
+    const profile = await df.profile(() => f.runAsync([df.tensor(0)]));
+    assert.equal(profile.result.item(), 1);
+    assert.ok(rowOf(profile, "PyFunc").selfTime >= waited);
+  });
+
+  test("exports Chrome's trace format, with callees inside their calls", () => {
+    const [f, source] = [df.fn((x) => double(x), { name: "f" }), line()];
+    const { traceEvents } = JSON.parse(
+      JSON.stringify(df.profile(() => f(df.tensor(1))).toChromeTrace()),
+    );
+    const [add, call] = traceEvents;
+    assert.deepEqual(
+      traceEvents.map(({ ph, cat, args }) => [ph, cat, args.function]),
+      [
+        ["X", "AddV2", "double"],
+        ["X", "StatefulPartitionedCall", "f"],
+      ],
+    );
+    assert.ok(call.args.source.startsWith(source));
+    assert.ok(call.ts <= add.ts + 1e-3 && add.ts + add.dur <= call.ts + call.dur + 1e-3);
+  });
+
+  test("times graph mode, and leaves out eager ops and what comes after", () => {
+    const graph = new df.Graph();
+    const y = graph.build(() => df.placeholder(scalar).neg());
+    const profile = df.profile(() => graph.run(y, [[y.node.inputs[0], df.tensor(1).exp()]]));
+    assert.throws(() => df.profile(() => assert.fail("mine")), /mine/);
+    double(df.tensor(1));
+    assert.deepEqual(
+      profile.toChromeTrace().traceEvents.map(({ cat }) => cat),
+      ["Neg"],
+    );
+  });
+});
+
+describe("concrete.debug", () => {
+  const summary = ({ node, inputs, outputs, stack }) => [
+    [...stack, node].map(({ op }) => op).join(" > "),
+    plain(inputs),
+    plain(outputs),
+  ];
+
+  test("gives each node with its values, into calls, and then the result", () => {
+    const f = df.fn((x) => ({ y: double(x.neg()) }));
+    inTier("always", () => {
+      f(df.tensor([1, 2]));
+      const steps = f.traces[0].debug([1, 2]);
+      assert.deepEqual(
+        [1, 2, 3].map(() => summary(steps.next().value)),
+        [
+          ["Neg", [[1, 2]], [[-1, -2]]],
+          [
+            "StatefulPartitionedCall > AddV2",
+            [
+              [-1, -2],
+              [-1, -2],
+            ],
+            [[-2, -4]],
+          ],
+          ["StatefulPartitionedCall", [[-1, -2]], [[-2, -4]]],
+        ],
+      );
+      assert.deepEqual(plain(steps.next()), { done: true, value: { y: [-2, -4] } });
+    });
+  });
+
+  test("follows each turn of a loop, and only the branch that is taken", () => {
+    const f = df.fn((x) => {
+      const [y] = df.whileLoop(
+        (y) => y.less(10),
+        (y) => [y.square()],
+        [x],
+      );
+      return df.cond(
+        y.greater(0),
+        () => y.neg(),
+        () => y.exp(),
+      );
+    });
+    const steps = [...f.concrete(scalar).debug(2)].map(summary);
+    assert.deepEqual(
+      steps.filter(([path]) => /Square|Neg|Exp/.test(path)),
+      [
+        ["While > Square", [2], [4]],
+        ["While > Square", [4], [16]],
+        ["If > Neg", [16], [-16]],
+      ],
+    );
+  });
+
+  test("steps through lists", () => {
+    const f = df.fn((xs) => df.scan((sum, x) => [sum.add(x), sum], df.tensor(0), xs)[1]);
+    const outputs = [...f.concrete(df.spec([3])).debug([1, 2, 3])].at(-1).outputs;
+    assert.deepEqual(plain(outputs), [[0, 1, 3]]);
+  });
+
+  test("an effect happens at its step, and not at all if the run is left before", () => {
+    const total = df.variable(0);
+    const f = df.fn((x) => {
+      total.assignAdd(x);
+      total.assignAdd(x);
+    });
+    const steps = f.concrete(scalar).debug(5);
+    assert.equal(total.item(), 0);
+    steps.next();
+    assert.equal(total.item(), 5);
+    steps.return();
+    assert.equal(total.item(), 5);
+  });
+
+  test("for await waits for async callbacks; a plain loop refuses them", async () => {
+    const concrete = waiting(async (x) => x.add(3)).concrete(scalar);
+    const outputs = [];
+    for await (const step of concrete.debug(3)) outputs.push(step.outputs[0].item());
+    assert.deepEqual(outputs, [-3, 0, 1]);
+    assertRefused(() => [...concrete.debug(3)], /returned a promise/, "FailedPrecondition");
+  });
+
+  test("an error or an early exit frees the run at once", async () => {
+    const error = new Error("mine");
+    const concrete = waiting(() => Promise.reject(error)).concrete(scalar);
+    const drain = async () => {
+      for await (const _ of concrete.debug(1));
+    };
+    await assert.rejects(drain, (thrown) => thrown === error);
+    const before = await collect();
+    await assert.rejects(drain);
+    for (const _ of concrete.debug(1)) break;
+    for await (const _ of concrete.debug(1)) break;
+    assert.deepEqual(held(), before);
+  });
+
+  test("a run that is dropped half way is collected", () => {
+    const concrete = df.fn((x) => double(x.neg())).concrete(scalar);
+    return assertCollected(() => {
+      const steps = concrete.debug(1);
+      steps.next();
+      steps.next();
+    });
+  });
+
+  test("checks its arguments at once, and cannot be traced", () => {
+    const concrete = double.concrete(scalar);
+    assertRefused(() => concrete.debug([1, 2]), /float32\[\].*float32\[2\]/);
+    const traced = df.fn((x) => concrete.debug(x));
+    assertRefused(() => traced(df.tensor(1)), /debug cannot be traced/, "FailedPrecondition");
+  });
+});
