@@ -26,7 +26,7 @@ describe("in the page", needsBrowser, () => {
       await t.test(example, async () => {
         check(example, await visit.choose(example));
         assert.equal(await visit.page.getByRole("alert").count(), 0);
-        await visit.page.locator(".node").first().waitFor();
+        if (example !== "open-model") await visit.page.locator(".node").first().waitFor();
       });
     }
   });

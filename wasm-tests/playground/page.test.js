@@ -119,6 +119,51 @@ describe("the playground", needsBrowser, () => {
     await visit.sees(visit.pane("Graph"), "MatMul(x, x)");
   });
 
+  test("shows what fused and the planned memory, compiling a cold trace when asked", async (t) => {
+    const visit = await open(t);
+    await visit.run(
+      "df.fn(function f(x) {",
+      "  const y = x.matmul(x).matmul(x).exp();",
+      "  return y.neg().matmul(x);",
+      "})(df.zeros([100, 100]));",
+    );
+    await visit.button("Compiled").click();
+    await visit.node("Exp Neg").click();
+    await visit.sees(visit.pane("Node"), "40 kB at offset");
+    await visit.sees(visit.pane("Planned memory"), /in an arena of 80(\.\d)? kB/);
+    assert.equal(await visit.page.locator(".chosen-line").count(), 2);
+    await visit.button("Traced").click();
+    await visit.node("Exp").waitFor();
+  });
+
+  test("opens and runs a model that TensorFlow saved, and explains a wrong file", async (t) => {
+    const visit = await open(t);
+    const { page } = visit;
+    const zip = fs.readFileSync(
+      new URL("../saved-model/fixtures/keras_dense.zip", import.meta.url),
+    );
+    const dataTransfer = await page.evaluateHandle(
+      (bytes) => {
+        const transfer = new DataTransfer();
+        transfer.items.add(new File([new Uint8Array(bytes)], "model.zip"));
+        return transfer;
+      },
+      [...zip],
+    );
+    await page.dispatchEvent(".cm-content", "drop", { dataTransfer });
+    await visit.sees(page.getByRole("log"), "output_0 float32[1,3]");
+    await visit.sees(visit.pane("serving_default"), "x: float32[null,4]");
+    await visit.node("MatMul").first().waitFor();
+
+    const wrong = {
+      name: "notes.zip",
+      mimeType: "text/html",
+      buffer: Buffer.from("<!doctype html>"),
+    };
+    await page.locator("input[type=file]").setInputFiles(wrong);
+    await visit.sees(page.getByRole("alert"), /notes\.zip.*HTML/s);
+  });
+
   test("stops endless loops, and keeps what they printed", async (t) => {
     const visit = await open(t);
     const loops = [

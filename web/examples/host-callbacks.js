@@ -7,10 +7,12 @@ function median(x) {
   return sorted[sorted.length >> 1];
 }
 
+const log = (value) => console.log("median", value.item());
+
 const centre = df.fn(function centre(x) {
   // The spec of the result gives the rest of the graph its shapes.
   const middle = df.host(median, [x], df.spec([]), { name: "median" });
-  df.host((m) => console.log("median", m.item()), [middle], [], { name: "log" });
+  df.host(log, [middle], [], { name: "log" });
   return x.sub(middle);
 });
 

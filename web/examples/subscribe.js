@@ -17,9 +17,8 @@ showGraph("Before subscribe", graph);
 // Each consumer of the sum, by a control edge too, is moved to an identity
 // that waits for the effect.
 const seen = [];
-df.subscribe(sum, (tensor) =>
-  df.host((value) => seen.push(value.item()), [tensor], [], { name: "watch" }),
-);
+const watch = (value) => seen.push(value.item());
+df.subscribe(sum, (t) => df.host(watch, [t], [], { name: "watch" }));
 showGraph("After subscribe", graph);
 
 console.log("negated:", graph.run(negated, [[x, 1]]).item());

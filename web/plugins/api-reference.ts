@@ -58,7 +58,6 @@ async function buildReference(): Promise<ApiReference> {
   const { exports } = JSON.parse(fs.readFileSync(path.join(ROOT, "package.json"), "utf8"));
   const modules: ApiReference["modules"] = {};
   for (const entry of Object.keys(exports).filter((key) => exports[key].default)) {
-    if (!fs.existsSync(path.join(ROOT, exports[entry].default))) continue;
     const specifier = path.posix.join("defun", entry);
     modules[specifier] = list(await import(specifier));
   }

@@ -1,4 +1,5 @@
 import { Link, Moon, Play, Square, Sun } from "lucide-preact";
+import { OpenModel } from "./model-files.tsx";
 import { CATALOGUE } from "./state/catalogue.ts";
 import { code, current, drafts, open, runCode, SCRATCH, SHARED } from "./state/documents.ts";
 import { isDark, notice, toggleTheme } from "./state/page.ts";
@@ -62,6 +63,7 @@ export function Header() {
         onClick={() => run.value.stop()}
       />
       <span class="spacer" />
+      <OpenModel />
       <Button icon={Link} text="Share" hint="Copy a link that holds the code" onClick={share} />
       <Button
         icon={isDark.value ? Sun : Moon}

@@ -24,7 +24,17 @@ export interface TensorPreview {
 }
 
 export type NodeKind =
-  "op" | "argument" | "capture" | "variable" | "constant" | "call" | "control" | "host" | "result";
+  | "op"
+  | "argument"
+  | "capture"
+  | "variable"
+  | "access"
+  | "constant"
+  | "call"
+  | "control"
+  | "host"
+  | "fused"
+  | "result";
 
 export interface NodeView {
   name: string;
@@ -42,16 +52,35 @@ export interface NodeView {
   /** The graphs that the node runs, by the attribute that holds each. */
   functions: { role: string; graph: number }[];
   device: string;
-  /** The line of the user's code that made the node, or 0. */
-  line: number;
+  /** The lines of the user's code that made the node. Only a fused one has several. */
+  lines: number[];
+}
+
+/** An output of a compiled step that has a place in the arena. */
+export interface PlannedBuffer {
+  node: number;
+  offset: number;
+  bytes: number;
+  firstStep: number;
+  lastStep: number;
+}
+
+export interface PlanView {
+  steps: number;
+  arenaBytes: number;
+  /** 0 for the body of a branch or a loop, whose code is counted with its function's. */
+  codeBytes: number;
+  buffers: PlannedBuffer[];
 }
 
 export interface GraphView {
   id: number;
   name: string;
   nodes: NodeView[];
-  text: string;
-  dot: string;
+  /** Only for a graph as it was traced. */
+  written?: { text: string; dot: string };
+  /** Only for a compiled one. */
+  plan?: PlanView;
 }
 
 export interface TraceView {
@@ -110,6 +139,7 @@ export type Report =
   | { type: "graph"; graph: GraphView }
   | { type: "shown"; title: string; graph: number }
   | { type: "trace"; trace: TraceView }
+  | { type: "compiled"; trace: number; graph: number }
   | { type: "events"; events: Float64Array }
   | { type: "memory"; liveBytes: number; heapBytes: number }
   | { type: "finished"; duration: number }
@@ -125,6 +155,7 @@ export type Report =
       result?: Line["parts"];
     }
   | { type: "profiled"; trace: number; runs: number; times: NodeTime[]; chromeTrace: string }
+  | { type: "compileEnded" }
   | ({ type: "inspectionFailed" } & Failure);
 
 export type ReportOf<Type extends Report["type"]> = Extract<Report, { type: Type }>;
@@ -132,9 +163,10 @@ export type ReportOf<Type extends Report["type"]> = Extract<Report, { type: Type
 export type Stride = "into" | "over" | "out" | "end";
 
 export type Command =
-  | { type: "run"; code: string; quick: boolean; site: string }
+  | { type: "run"; code: string; quick: boolean; site: string; model?: Map<string, File> }
   | { type: "debug"; trace: number }
   | { type: "step"; stride: Stride }
   | { type: "leave" }
   | { type: "profile"; trace: number }
+  | { type: "compile"; trace: number }
   | { type: "drawing"; id: number; pixels: Float32Array };

@@ -14,7 +14,8 @@ import { terminal } from "./terminal.js";
  *   rows: string[], columns: string[]}} Heatmap
  * @typedef {{kind: "table", title: string, columns: string[], rows: string[][]}} Table
  * @typedef {{kind: "pad", title: string}} Pad
- * @typedef {Progress | Plot | Images | Heatmap | Table | Pad} Figure
+ * @typedef {{kind: "file", title: string, bytes: Uint8Array<ArrayBuffer>}} Download
+ * @typedef {Progress | Plot | Images | Heatmap | Table | Pad | Download} Figure
  */
 
 /**
@@ -161,6 +162,15 @@ export function table(title, data) {
   const columns = [...new Set(fields.flatMap((row) => [...row.keys()]))];
   const rows = fields.map((row) => columns.map((column) => formatCell(row.get(column))));
   show({ kind: "table", title: String(title), columns, rows });
+}
+
+/**
+ * A button that saves a file.
+ * @param {string} name
+ * @param {Uint8Array} bytes
+ */
+export function download(name, bytes) {
+  show({ kind: "file", title: String(name), bytes: new Uint8Array(bytes) });
 }
 
 /**

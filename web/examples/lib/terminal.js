@@ -82,6 +82,8 @@ function linesOf(id, figure) {
     }
     case "table":
       return [figure.title, ...align([figure.columns, ...figure.rows])];
+    case "file":
+      return [`${figure.title}: ${figure.bytes.length} bytes, to download in the playground.`];
     case "pad":
       return [`${figure.title}: open this example in the playground to draw.`];
   }

@@ -56,15 +56,17 @@ export function goToLine(number: number): void {
   });
 }
 
+const mark = (lines: number[], name: string) => lines.map((line): [number, string] => [line, name]);
+
 function markLines(): void {
   const { graph, node } = view.value;
-  const lines = new Set(graph.value?.nodes.map(({ line }) => line));
-  const chosen = node.value?.line ?? (lines.has(view.value.line.value) ? view.value.line.value : 0);
+  const lines = new Set(graph.value?.nodes.flatMap((node) => node.lines));
+  const chosen = node.value?.lines ?? [view.value.line.value].filter((line) => lines.has(line));
   editor.dispatch({
     effects: setMarks.of([
-      ...[...lines].map((line): [number, string] => [line, "has-nodes"]),
-      [chosen, "chosen-line"],
-      [run.value.failure.value?.line ?? 0, "failed-line"],
+      ...mark([...lines], "has-nodes"),
+      ...mark(chosen, "chosen-line"),
+      ...mark([run.value.failure.value?.line ?? 0], "failed-line"),
     ]),
   });
 }
@@ -87,7 +89,7 @@ function follow(): void {
   });
   effect(markLines);
   effect(markFailure);
-  effect(() => scrollTo(view.value.node.value?.line ?? 0));
+  effect(() => scrollTo(view.value.node.value?.lines[0] ?? 0));
 }
 
 export function Editor() {

@@ -4,14 +4,16 @@ import { type D3ZoomEvent, zoom, zoomIdentity, zoomTransform } from "d3-zoom";
 import type { Box, Layout } from "./geometry.ts";
 
 const LARGEST_FIT = 1.15;
+const SMALLEST_FIT = 0.55;
 const READABLE = 0.7;
 // Below this scale text is only a blur, and costs more to draw than all the rest.
 const LEGIBLE = 0.3;
-const EDGE = 16;
+const EDGE = 10;
 
 export class Camera {
   readonly #zoom = zoom<SVGSVGElement, unknown>().scaleExtent([0.002, 4]).clickDistance(4);
   readonly #selection;
+  #isFitted = false;
 
   /** It moves the first child of `svg`. */
   constructor(
@@ -19,6 +21,7 @@ export class Camera {
     readonly layout: Layout,
   ) {
     this.#zoom.on("zoom", ({ transform }: D3ZoomEvent<Element, unknown>) => {
+      this.#isFitted = false;
       svg.firstElementChild!.setAttribute("transform", String(transform));
       svg.toggleAttribute("data-far", transform.k < LEGIBLE);
     });
@@ -38,12 +41,18 @@ export class Camera {
 
   fit(): void {
     this.#centre(this.layout.width / 2, this.layout.height / 2, this.#fitting);
+    this.#isFitted = true;
+  }
+
+  /** After a change of size: a graph that was wholly in sight stays so, if it can still be read. */
+  refit(): void {
+    if (this.#isFitted && this.#fitting >= SMALLEST_FIT) this.fit();
   }
 
   /** Shows the whole graph if it can be read that way, and else its beginning. */
   begin(): void {
     const { svg, layout } = this;
-    if (this.#fitting >= READABLE * 0.8) {
+    if (this.#fitting >= SMALLEST_FIT) {
       this.fit();
       return;
     }
@@ -76,6 +85,7 @@ export class Camera {
     };
     const [x, y] = transform.apply([box.x, box.y]);
     const dx = shift(x, box.width, this.svg.clientWidth);
-    this.#zoom.translateBy(this.#selection, dx, shift(y, box.height, this.svg.clientHeight));
+    const dy = shift(y, box.height, this.svg.clientHeight);
+    if (dx || dy) this.#zoom.translateBy(this.#selection, dx, dy);
   }
 }

@@ -1,11 +1,11 @@
 // The drawing on show, with what the pointer and the keys do to it.
 import { Download, Maximize, Minus, Plus } from "lucide-preact";
-import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { GraphView } from "../protocol.ts";
 import { keyOf } from "../state/run.ts";
 import { run, view } from "../state/session.ts";
 import { Button } from "../ui/button.tsx";
-import { download, useWidth } from "../ui/dom.ts";
+import { download, useSize } from "../ui/dom.ts";
 import { counted } from "../ui/format.ts";
 import { Camera } from "./camera.ts";
 import type { Palette } from "./colouring.ts";
@@ -28,6 +28,20 @@ function nodeUnder({ target }: Event): number {
   return Number((target as Element).closest<SVGElement>("[data-node]")?.dataset.node ?? -1);
 }
 
+/** The first click brings up the node's details, so the second may land anywhere. */
+function openOnDoubleClick(): () => void {
+  let isOnNode = false;
+  function listen(event: MouseEvent): void {
+    if (event.detail === 2 && isOnNode) {
+      event.stopPropagation();
+      openSelected();
+    }
+    isOnNode = event.detail === 1 && nodeUnder(event) >= 0;
+  }
+  window.addEventListener("click", listen, { capture: true });
+  return () => window.removeEventListener("click", listen, { capture: true });
+}
+
 interface CanvasProps {
   graph: GraphView;
   palette: Palette;
@@ -37,11 +51,10 @@ function Stage({ graph, layout, palette }: CanvasProps & { layout: Layout | unde
   const svg = useRef<SVGSVGElement>(null);
   const holder = useRef<HTMLDivElement>(null);
   const camera = useRef<Camera | undefined>(undefined);
-  const isVisible = useWidth(holder) > 0;
+  const size = useSize(holder);
+  const isVisible = size.width > 0;
   const { selected, line, path } = view.value;
-  const marked = [...graph.nodes.keys()].filter(
-    (i) => line.value && graph.nodes[i].line === line.value,
-  );
+  const marked = [...graph.nodes.keys()].filter((i) => graph.nodes[i].lines.includes(line.value));
   const focus = selected.value >= 0 ? selected.value : marked[0];
   const values = run.value.values.value;
   const drawing = useMemo(
@@ -54,12 +67,10 @@ function Stage({ graph, layout, palette }: CanvasProps & { layout: Layout | unde
     camera.current?.begin();
   }, [layout, isVisible]);
   useLayoutEffect(() => {
-    // The details of a node take their room in this same turn, so it is measured after that.
-    const frame = requestAnimationFrame(() => {
-      if (layout?.boxes[focus]) camera.current?.reveal(layout.boxes[focus]);
-    });
-    return () => cancelAnimationFrame(frame);
-  }, [layout, isVisible, focus]);
+    camera.current?.refit();
+    if (layout?.boxes[focus]) camera.current?.reveal(layout.boxes[focus]);
+  }, [layout, size, focus]);
+  useEffect(openOnDoubleClick, []);
 
   const { length } = graph.nodes;
   const next = () => view.value.select((selected.value + 1) % length);
@@ -98,9 +109,7 @@ function Stage({ graph, layout, palette }: CanvasProps & { layout: Layout | unde
         tabindex={0}
         aria-label={`The graph of ${graph.name}. ${HELP}`}
         onKeyDown={onKeyDown}
-        // The first click of two may have moved the node from under the pointer.
-        onClick={(event) => event.detail < 2 && view.value.select(nodeUnder(event))}
-        onDblClick={openSelected}
+        onClick={(event) => view.value.select(nodeUnder(event))}
       >
         <g>
           {drawing}

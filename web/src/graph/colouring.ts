@@ -24,6 +24,7 @@ const KIND_NAMES: Partial<Record<NodeKind, string>> = {
   call: "call",
   control: "branch or loop",
   host: "host",
+  fused: "fused",
 };
 
 export function byKind({ nodes }: GraphView): Palette {

@@ -7,7 +7,7 @@ import type { GraphView, NodeView } from "../protocol.ts";
 import { keyOf } from "../state/run.ts";
 import { run, view } from "../state/session.ts";
 import { Button } from "../ui/button.tsx";
-import { counted, formatTime } from "../ui/format.ts";
+import { counted, formatBytes, formatTime } from "../ui/format.ts";
 
 function timeText(key: string): string {
   const { times = [], runs = 1 } = run.value.profile.value ?? {};
@@ -17,8 +17,14 @@ function timeText(key: string): string {
   return `${formatTime(time.totalTime / runs)}${own}, in ${counted(time.calls / runs, "run")}`;
 }
 
+function placesText({ plan }: GraphView, index: number): string {
+  const own = plan?.buffers.filter(({ node }) => node === index) ?? [];
+  return own.map(({ bytes, offset }) => `${formatBytes(bytes)} at offset ${offset}`).join(", ");
+}
+
 export function Details({ graph, node }: { graph: GraphView; node: NodeView }) {
-  const key = keyOf({ graph: graph.id, node: view.value.selected.value });
+  const index = view.value.selected.value;
+  const key = keyOf({ graph: graph.id, node: index });
   const known = run.value.values.value;
   const values =
     node.kind === "result"
@@ -31,6 +37,7 @@ export function Details({ graph, node }: { graph: GraphView; node: NodeView }) {
     ["after", node.controlInputs.map((input) => graph.nodes[input].name).join(", ")],
     ["outputs", values ? "" : node.outputTypes.join(", ")],
     ["device", node.device],
+    ["memory", placesText(graph, index)],
     ["time", timeText(key)],
     ...node.attrs,
   ];
@@ -39,11 +46,11 @@ export function Details({ graph, node }: { graph: GraphView; node: NodeView }) {
       <header>
         <h3 aria-live="polite">{node.name}</h3>
         {node.op !== node.name && <span class="aside">{node.op}</span>}
-        {node.line > 0 && (
-          <button type="button" class="link" onClick={() => goToLine(node.line)}>
-            line {node.line}
+        {node.lines.map((line) => (
+          <button type="button" key={line} class="link" onClick={() => goToLine(line)}>
+            line {line}
           </button>
-        )}
+        ))}
         <span class="spacer" />
         <Button icon={X} label="Close" onClick={() => view.value.select(-1)} />
       </header>

@@ -15,6 +15,26 @@ import {
 
 const at = ({ x, y }: Point) => `translate(${x} ${y})`;
 
+interface TagProps {
+  class: string;
+  text: string;
+  centre: Point;
+  /** The fewest characters that it has room for. */
+  least?: number;
+}
+
+function Tag({ class: name, text, centre, least = 0 }: TagProps) {
+  const width = Math.max(text.length, least) * SMALL_CHARACTER + 6;
+  return (
+    <g class={name} transform={at(centre)}>
+      <rect x={-width / 2} y={-7} width={width} height={14} rx={4} />
+      <text class="small" y={3.5}>
+        {text}
+      </text>
+    </g>
+  );
+}
+
 function Node({
   node,
   index,
@@ -42,9 +62,11 @@ function Node({
         </text>
       )}
       {tint?.note && (
-        <text class="small note" x={box.width / 2} y={-box.height / 2 - 3}>
-          {tint.note}
-        </text>
+        <Tag
+          class="note"
+          text={tint.note}
+          centre={{ x: box.width / 2 - 4, y: -box.height / 2 - 2 }}
+        />
       )}
     </g>
   );
@@ -105,19 +127,6 @@ interface OverlayProps {
   valuesOf: (node: number) => TensorPreview[] | undefined;
 }
 
-function Value({ route, value }: { route: Route; value: TensorPreview }) {
-  const text = clip(value.summary, route.label.length + 1);
-  const width = Math.max(text.length, route.label.length) * SMALL_CHARACTER + 6;
-  return (
-    <g class="value" transform={at(route.labelAt!)}>
-      <rect x={-width / 2} y={-8} width={width} height={16} rx={4} />
-      <text class="small" y={3.5}>
-        {text}
-      </text>
-    </g>
-  );
-}
-
 export function Overlay({ layout: { boxes, routes }, selected, marked, valuesOf }: OverlayProps) {
   const ring = (node: number) => {
     const { x, y } = boxes[node];
@@ -139,7 +148,11 @@ export function Overlay({ layout: { boxes, routes }, selected, marked, valuesOf 
       )}
       {routes.map((route, i) => {
         const value = route.labelAt && valuesOf(route.from)?.[route.output];
-        return value?.summary && <Value key={i} route={route} value={value} />;
+        const { length } = route.label;
+        const text = clip(value?.summary ?? "", length + 1);
+        return (
+          text && <Tag key={i} class="value" text={text} least={length} centre={route.labelAt!} />
+        );
       })}
     </g>
   );

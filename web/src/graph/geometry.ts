@@ -45,14 +45,15 @@ export const SMALL_CHARACTER = 6;
 const MAX_CHARACTERS = 32;
 
 export const captionOf = ({ title, subtitle }: NodeView): [string, string] => [
-  clip(title, MAX_CHARACTERS),
+  // The end of a path such as "model/dense/kernel" says the most.
+  title.length > MAX_CHARACTERS ? `…${title.slice(1 - MAX_CHARACTERS)}` : title,
   clip(subtitle, MAX_CHARACTERS),
 ];
 
 function sizeOf(node: NodeView): Size {
   const [title, subtitle] = captionOf(node);
   const text = Math.max(title.length * TITLE_CHARACTER, subtitle.length * SMALL_CHARACTER);
-  const padding = node.kind === "op" || node.kind === "constant" ? 24 : 40;
+  const padding = ["op", "constant", "access", "fused"].includes(node.kind) ? 24 : 40;
   return { width: Math.max(52, text + padding), height: subtitle ? 42 : 30 };
 }
 

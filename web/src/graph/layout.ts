@@ -16,7 +16,8 @@ const MOST_IN_ONE_PIECE = 250;
 const BAND_SIZE = 100;
 const MOST_ROUTED_FROM_A_NODE = 12;
 const BAND_GAP = 40;
-const MARGIN = 20;
+const MARGIN = 24;
+const FLAT_WIDTH = 800;
 
 /** The band of each node. One with no inputs goes with its first consumer. */
 function assignBands({ nodes, edges }: Sketch): number[] {
@@ -42,9 +43,14 @@ function chooseRouted(edges: Edge[], bands: number[]): Set<Edge> {
   );
 }
 
-function layOutBand(sketch: Sketch, members: number[], edges: Edge[]) {
+function layOutBand(sketch: Sketch, members: number[], edges: Edge[], sideways: boolean) {
   const graph = new dagre.graphlib.Graph();
-  graph.setGraph({ nodesep: 24, edgesep: 14, ranksep: 30 });
+  graph.setGraph({
+    rankdir: sideways ? "LR" : "TB",
+    nodesep: sideways ? 14 : 24,
+    edgesep: 14,
+    ranksep: 30,
+  });
   for (const node of members) graph.setNode(String(node), { ...sketch.nodes[node] });
   for (const { from, to, label } of edges) {
     const size = { width: label.length * SMALL_CHARACTER, height: label ? 12 : 0 };
@@ -54,20 +60,22 @@ function layOutBand(sketch: Sketch, members: number[], edges: Edge[]) {
   return graph;
 }
 
-/** From the bottom of one box to the top of another. */
-function directRoute(from: Box, to: Box): Point[] {
-  const start = { x: from.x + from.width / 4, y: from.y + from.height / 2 };
-  const end = { x: to.x + to.width / 4, y: to.y - to.height / 2 };
-  return [start, { ...start, y: start.y + 16 }, { ...end, y: end.y - 16 }, end];
+/** From the far side of one box to the near side of another. */
+function directRoute(from: Box, to: Box, sideways: boolean): Point[] {
+  const beside = ({ x, y, width, height }: Box, side: number, gap: number) =>
+    sideways
+      ? { x: x + side * (width / 2 + gap), y: y + height / 4 }
+      : { x: x + width / 4, y: y + side * (height / 2 + gap) };
+  return [beside(from, 1, 0), beside(from, 1, 16), beside(to, -1, 16), beside(to, -1, 0)];
 }
 
-export function layOut(sketch: Sketch): Layout {
+function arrange(sketch: Sketch, sideways: boolean): Layout {
   const bands = assignBands(sketch);
   const routed = chooseRouted(sketch.edges, bands);
   const pieces = [...new Set(bands.toSorted((a, b) => a - b))].map((band) => {
     const members = [...bands.keys()].filter((node) => bands[node] === band);
     const edges = [...routed].filter(({ from }) => bands[from] === band);
-    return { members, edges, graph: layOutBand(sketch, members, edges) };
+    return { members, edges, graph: layOutBand(sketch, members, edges, sideways) };
   });
 
   const width = Math.max(0, ...pieces.map(({ graph }) => graph.graph().width)) + 2 * MARGIN;
@@ -92,7 +100,16 @@ export function layOut(sketch: Sketch): Layout {
   }
   for (const edge of sketch.edges) {
     if (routed.has(edge)) continue;
-    routes.push({ ...edge, points: directRoute(boxes[edge.from], boxes[edge.to]) });
+    routes.push({ ...edge, points: directRoute(boxes[edge.from], boxes[edge.to], sideways) });
   }
   return { width, height: top - BAND_GAP + MARGIN, boxes, routes };
+}
+
+/** It flows downwards, unless it is so flat that it is much smaller sideways. */
+export function layOut(sketch: Sketch): Layout {
+  const upright = arrange(sketch, false);
+  if (upright.width < Math.max(FLAT_WIDTH, 3 * upright.height)) return upright;
+  if (sketch.nodes.length > MOST_IN_ONE_PIECE) return upright;
+  const sideways = arrange(sketch, true);
+  return Math.max(sideways.width, sideways.height) < 0.7 * upright.width ? sideways : upright;
 }

@@ -1,20 +1,18 @@
 // The graph on show: where it is, and the ways to look at it.
 import "./graph.css";
-import { signal } from "@preact/signals";
 import { ChevronRight, Download } from "lucide-preact";
 import { useMemo } from "preact/hooks";
 import type { GraphView } from "../protocol.ts";
 import { run, view } from "../state/session.ts";
-import type { Colouring } from "../state/view.ts";
+import { type Colouring, FORMS, type Form } from "../state/view.ts";
 import { Button, Choice } from "../ui/button.tsx";
 import { download } from "../ui/dom.ts";
 import { Canvas } from "./canvas.tsx";
 import { byDevice, byKind, byTime } from "./colouring.ts";
 import { Details } from "./details.tsx";
-import { Inspect, Stepping } from "./toolbar.tsx";
+import { Memory } from "./memory.tsx";
+import { Inspect, obstacleTo, Stepping } from "./toolbar.tsx";
 
-const FORMS = ["Diagram", "Text"] as const;
-const form = signal<(typeof FORMS)[number]>("Diagram");
 // A recursion can be far deeper than a breadcrumb is wide.
 const MAX_CRUMBS = 6;
 
@@ -41,42 +39,52 @@ function Breadcrumb() {
   );
 }
 
+function usePalette(graph: GraphView) {
+  const latest = run.value.profile.value;
+  const profile = latest?.trace === view.value.trace.value?.id && !graph.plan ? latest : undefined;
+  const options: Colouring[] = ["Kind"];
+  if (graph.nodes.some(({ device }) => device)) options.push("Device");
+  if (profile) options.push("Time");
+  const value = options.find((one) => one === view.value.colouring.value) ?? options.at(-1)!;
+  const palette = useMemo(() => {
+    if (value === "Time") return byTime(graph, profile!);
+    return value === "Device" ? byDevice(graph) : byKind(graph);
+  }, [graph, value, profile]);
+  const onChange = (choice: Colouring) => (view.value.colouring.value = choice);
+  const chooser = options.length > 1 && (
+    <Choice label="Colour by" {...{ options, value, onChange }} />
+  );
+  return { palette, chooser };
+}
+
+function NotCompiled() {
+  const { isInspecting, inspectionFailure } = run.value;
+  const obstacle = obstacleTo(view.value.trace.value);
+  if (isInspecting.value) return <p class="empty">Compiling…</p>;
+  const reason = inspectionFailure.value?.message ?? obstacle ?? "The executor runs it as traced";
+  return <p class="empty">Not compiled. {reason}.</p>;
+}
+
 function Body({ graph }: { graph: GraphView }) {
   const { step, inspectionFailure } = run.value;
-  const { trace, node } = view.value;
-  const latest = run.value.profile.value;
-  const profile = latest?.trace === trace.value?.id ? latest : undefined;
-  const colourings: Colouring[] = ["Kind"];
-  if (graph.nodes.some(({ device }) => device)) colourings.push("Device");
-  if (profile) colourings.push("Time");
-  const colouring =
-    colourings.find((one) => one === view.value.colouring.value) ?? colourings.at(-1)!;
-  const palette = useMemo(() => {
-    if (colouring === "Time") return byTime(graph, profile!);
-    return colouring === "Device" ? byDevice(graph) : byKind(graph);
-  }, [graph, colouring, profile]);
-
+  const { trace, node, form } = view.value;
+  const { name, written, plan } = graph;
+  const { palette, chooser } = usePalette(graph);
+  if (form.value === "Compiled" && !plan) return <NotCompiled />;
   return (
     <>
-      {step.value ? (
-        <Stepping step={step.value} />
-      ) : (
+      {plan && <Memory graph={graph} plan={plan} />}
+      {written && step.value && <Stepping step={step.value} />}
+      {written && !step.value && (
         <div class="bar">
           <Inspect trace={trace.value} />
           <span class="spacer" />
-          {colourings.length > 1 && (
-            <Choice
-              label="Colour by"
-              options={colourings}
-              value={colouring}
-              onChange={(choice) => (view.value.colouring.value = choice)}
-            />
-          )}
+          {chooser}
           <Button
             icon={Download}
             text="DOT"
             label="Export as DOT"
-            onClick={() => download(`${graph.name}.dot`, graph.dot, "text/vnd.graphviz")}
+            onClick={() => download(`${name}.dot`, written.dot, "text/vnd.graphviz")}
           />
         </div>
       )}
@@ -86,13 +94,22 @@ function Body({ graph }: { graph: GraphView }) {
         </pre>
       )}
       {form.value === "Text" ? (
-        <pre class="scroll listing">{graph.text}</pre>
+        <pre class="scroll listing">{written?.text}</pre>
       ) : (
         <Canvas graph={graph} palette={palette} />
       )}
       {node.value && <Details graph={graph} node={node.value} />}
     </>
   );
+}
+
+/** A trace that never got hot is compiled when the user asks to see it so. */
+function show(form: Form): void {
+  const { trace, compiled } = view.value;
+  view.value.show(form);
+  if (form === "Compiled" && compiled.value === undefined && !obstacleTo(trace.value)) {
+    run.value.inspect({ type: "compile", trace: trace.value!.id });
+  }
 }
 
 export function GraphPane() {
@@ -102,12 +119,9 @@ export function GraphPane() {
       <header>
         <h2>Graph</h2>
         <Breadcrumb />
-        <Choice
-          label="Show as"
-          options={FORMS}
-          value={form.value}
-          onChange={(f) => (form.value = f)}
-        />
+        {graph && (
+          <Choice label="Show as" options={FORMS} value={view.value.form.value} onChange={show} />
+        )}
       </header>
       {graph ? (
         <Body graph={graph} />

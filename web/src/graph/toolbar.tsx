@@ -47,7 +47,8 @@ export function Stepping({ step }: { step: ReportOf<"stepped"> }) {
   );
 }
 
-function obstacleTo(trace: TraceView | undefined): string | undefined {
+/** Why a trace cannot be run again now. */
+export function obstacleTo(trace: TraceView | undefined): string | undefined {
   const { events, isAlive, isBusy } = run.value;
   if (!trace) return "This graph is not a trace of a function";
   if (!isAlive.value) return "The code was stopped. Run it again first";

@@ -1,7 +1,11 @@
 // The figures of examples/lib/display.js.
+import { Download } from "lucide-preact";
 import { useMemo } from "preact/hooks";
 import type { Images, Progress } from "../../examples/lib/display.js";
 import type { FigureItem } from "../state/transcript.ts";
+import { Button } from "../ui/button.tsx";
+import { download } from "../ui/dom.ts";
+import { formatBytes } from "../ui/format.ts";
 import { Pad } from "./pad.tsx";
 import { Heatmap, Picture } from "./pixels.tsx";
 import { LinePlot } from "./plot.tsx";
@@ -65,6 +69,16 @@ function Content({ item }: { item: FigureItem }) {
         </>
       );
     }
+    case "file":
+      return (
+        <Button
+          icon={Download}
+          text={`Download ${formatBytes(figure.bytes.length)}`}
+          label={`Download ${figure.title}`}
+          class="outlined"
+          onClick={() => download(figure.title, figure.bytes)}
+        />
+      );
     case "pad":
       return <Pad item={item} />;
   }

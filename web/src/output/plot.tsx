@@ -3,12 +3,12 @@ import type uPlot from "uplot";
 import type { Plot } from "../../examples/lib/display.js";
 import { isDark } from "../state/page.ts";
 import type { Series } from "../state/transcript.ts";
-import { useWidth } from "../ui/dom.ts";
+import { useSize } from "../ui/dom.ts";
 
 /** A line plot that grows as points come. */
 export function LinePlot({ plot, series }: { plot: Plot; series: Series }) {
   const holder = useRef<HTMLDivElement>(null);
-  const width = useWidth(holder);
+  const { width } = useSize(holder);
   const [chart, setChart] = useState<uPlot | undefined>(undefined);
   const { xs, lines, version } = series;
 

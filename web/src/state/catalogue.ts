@@ -10,11 +10,16 @@ export const CATALOGUE: { group: string; examples: [id: string, title: string][]
       ["host-callbacks", "Host callbacks"],
       ["subscribe", "Subscribe, in graph mode"],
       ["mandelbrot", "Control flow: Mandelbrot"],
+      ["vocabulary", "Vocabulary lookup"],
+      ["compiling", "Compiling a hot function"],
     ],
   },
   {
     group: "Models",
-    examples: [["nearest-neighbour", "Digits by nearest neighbour"]],
+    examples: [
+      ["nearest-neighbour", "Digits by nearest neighbour"],
+      ["open-model", "Open a SavedModel"],
+    ],
   },
 ];
 

@@ -19,6 +19,7 @@ export const code = signal("");
 export const drafts = signal<Record<string, string>>({});
 
 let linked: string | undefined;
+let model: Map<string, File> | undefined;
 
 export const originalOf = (id: string): string | undefined =>
   id === SHARED ? linked : (sourceOf(id) ?? BLANK);
@@ -32,7 +33,7 @@ function show(id: string, text: string): void {
     current.value = id;
     code.value = text;
     notice.value = "";
-    if (text === sourceOf(id)) startRun(text);
+    if (text === sourceOf(id)) startRun(text, model);
     else clearRun();
   });
 }
@@ -63,7 +64,13 @@ export function revert(): void {
 export function runCode(): void {
   notice.value = "";
   if (pane.value === "code") pane.value = "output";
-  startRun(code.value);
+  startRun(code.value, model);
+}
+
+export function openModel(files: Map<string, File>): void {
+  model = files;
+  open("open-model");
+  if (current.value in drafts.value) runCode();
 }
 
 /** Shows the code in the page's address. Gives false if there is none. */

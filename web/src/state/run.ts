@@ -29,13 +29,15 @@ export class Run {
   /** The graphs that the code asked to show. */
   readonly shown = signal<ReportOf<"shown">[]>([]);
   readonly graphs = signal<GraphView[]>([]);
+  /** By trace, the graph that it was last compiled to. */
+  readonly compiled = signal(new Map<number, number>());
 
   /** Where the debugger is. */
   readonly step = signal<ReportOf<"stepped"> | undefined>(undefined);
   /** The outputs of each node that the debugger has run, by `keyOf`. */
   readonly values = signal(new Map<string, TensorPreview[]>());
   readonly profile = signal<ReportOf<"profiled"> | undefined>(undefined);
-  /** Whether the worker has yet to answer the debugger or the profiler. */
+  /** Whether the worker has yet to answer a request to step, profile or compile. */
   readonly isInspecting = signal(false);
   readonly inspectionFailure = signal<Failure | undefined>(undefined);
 
@@ -49,7 +51,7 @@ export class Run {
   readonly isAlive = computed(() => this.#worker.value !== undefined);
   readonly isBusy = computed(() => this.status.value === "running" || this.isInspecting.value);
 
-  start(worker: Worker, code: string): void {
+  start(worker: Worker, code: string, model?: Map<string, File>): void {
     this.#worker.value = worker;
     this.status.value = "running";
     worker.onmessage = ({ data }: MessageEvent<Report[]>) => this.#inbox.add(data);
@@ -62,7 +64,7 @@ export class Run {
       this.stop();
     };
     const quick = new URLSearchParams(location.search).has("quick");
-    this.send({ type: "run", code, quick, site: document.baseURI });
+    this.send({ type: "run", code, quick, model, site: document.baseURI });
   }
 
   send(command: Command): void {
@@ -83,7 +85,7 @@ export class Run {
     });
   }
 
-  inspect(command: Command & { type: "debug" | "step" | "profile" }): void {
+  inspect(command: Command & { type: "debug" | "step" | "profile" | "compile" }): void {
     if (this.isInspecting.value) return;
     if (command.type !== "step") this.leave();
     this.isInspecting.value = true;
@@ -132,6 +134,9 @@ export class Run {
       case "trace":
         this.traces.value = [...this.traces.value, report.trace];
         break;
+      case "compiled":
+        this.compiled.value = new Map(this.compiled.value).set(report.trace, report.graph);
+        break;
       case "events":
         this.events.add(report.events);
         break;
@@ -151,7 +156,9 @@ export class Run {
     }
   }
 
-  #takeAnswer(report: ReportOf<"stepped" | "profiled" | "inspectionFailed">): void {
+  #takeAnswer(
+    report: ReportOf<"stepped" | "profiled" | "compileEnded" | "inspectionFailed">,
+  ): void {
     this.isInspecting.value = false;
     if (report.type === "profiled") {
       this.profile.value = report;
@@ -159,7 +166,7 @@ export class Run {
       const fresh = report.values.map((value) => [keyOf(value), value.outputs] as const);
       this.values.value = new Map([...this.values.value, ...fresh]);
       this.step.value = report;
-    } else {
+    } else if (report.type === "inspectionFailed") {
       this.step.value = undefined;
       this.inspectionFailure.value = report;
     }

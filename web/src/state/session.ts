@@ -19,9 +19,9 @@ export function clearRun(): void {
   });
 }
 
-export function startRun(code: string): void {
+export function startRun(code: string, model?: Map<string, File>): void {
   clearRun();
-  run.value.start(spare ?? spawn(), code);
+  run.value.start(spare ?? spawn(), code, model);
   const next = (spare = spawn());
   next.onerror = () => {
     if (spare === next) spare = undefined;

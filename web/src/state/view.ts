@@ -3,6 +3,8 @@ import { batch, computed, signal } from "@preact/signals";
 import type { GraphView } from "../protocol.ts";
 import type { Run } from "./run.ts";
 
+export const FORMS = ["Traced", "Compiled", "Text"] as const;
+export type Form = (typeof FORMS)[number];
 export type Colouring = "Kind" | "Time" | "Device";
 
 /** For each graph that `root` reaches, itself first, the shortest way down to it. */
@@ -19,6 +21,8 @@ export function pathsFrom(root: number, graphs: GraphView[]): Map<number, number
 export class View {
   readonly #run: Run;
   readonly #chosen = signal<number[] | undefined>(undefined);
+  readonly #inCompiled = signal<number[]>([]);
+  readonly form = signal<Form>("Traced");
   /** The index of the selected node, or -1. */
   readonly selected = signal(-1);
   /** The line of the code, as it was run, whose nodes are marked; or 0. */
@@ -44,10 +48,18 @@ export class View {
     return this.#roots.value[sizes.lastIndexOf(Math.max(...sizes))] as number | undefined;
   });
 
-  /** The ids of the graphs from the chosen trace down to the one on show. */
-  readonly path = computed(
-    () => this.#chosen.value ?? (this.#largest.value === undefined ? [] : [this.#largest.value]),
+  readonly #traced = computed(
+    () =>
+      this.#chosen.value ??
+      (this.#largest.value === undefined ? [] : this.#wayInto(this.#largest.value)),
   );
+
+  /** The ids of the graphs from the chosen trace, or its compiled form, down to the one on show. */
+  readonly path = computed(() => {
+    const root = this.compiled.value;
+    if (this.form.value !== "Compiled" || root === undefined) return this.#traced.value;
+    return this.#inCompiled.value[0] === root ? this.#inCompiled.value : [root];
+  });
 
   readonly graph = computed<GraphView | undefined>(
     () => this.#run.graphs.value[this.path.value.at(-1) ?? -1],
@@ -57,15 +69,48 @@ export class View {
 
   /** Undefined for a graph that is no trace. */
   readonly trace = computed(() =>
-    this.#run.traces.value.find(({ graph }) => graph === this.path.value[0]),
+    this.#run.traces.value.find(({ graph }) => graph === this.#traced.value[0]),
   );
+
+  /** The graph that the chosen trace was last compiled to. */
+  readonly compiled = computed(() => this.#run.compiled.value.get(this.trace.value?.id ?? -1));
+
+  /** A loaded signature only wraps a call, so it opens at the function that does the work. */
+  #wayInto(root: number): number[] {
+    const path = [root];
+    const isLoaded = this.#run.traces.value.some((t) => t.graph === root && t.reason === "loaded");
+    while (isLoaded) {
+      const { nodes } = this.#run.graphs.value[path.at(-1)!];
+      const [only, other] = nodes.filter(({ op }) => !/^(Placeholder|Identity|NoOp|)$/.test(op));
+      if (other || only?.kind !== "call" || path.includes(only.functions[0].graph)) break;
+      path.push(only.functions[0].graph);
+    }
+    return path;
+  }
+
+  open(root: number): void {
+    this.go(this.#wayInto(root));
+  }
 
   go(path: number[], node = -1): void {
     batch(() => {
-      if (path[0] !== this.path.value[0]) this.#run.leave();
-      this.#chosen.value = path;
+      if (path[0] === this.compiled.value) {
+        this.#chosen.value = this.#traced.value;
+        this.#inCompiled.value = path;
+      } else {
+        if (path[0] !== this.#traced.value[0]) this.#run.leave();
+        if (this.form.value === "Compiled") this.form.value = "Traced";
+        this.#chosen.value = path;
+      }
       this.selected.value = node;
       this.line.value = 0;
+    });
+  }
+
+  show(form: Form): void {
+    batch(() => {
+      this.go(this.#traced.value);
+      this.form.value = form;
     });
   }
 
@@ -91,9 +136,9 @@ export class View {
     const graphs = this.#run.graphs.value;
     const here = this.path.value;
     const hasLine = (path: number[]) =>
-      graphs[path.at(-1) ?? -1]?.nodes.some((node) => node.line === line);
+      graphs[path.at(-1) ?? -1]?.nodes.some((node) => node.lines.includes(line));
     if (line > 0 && here.length > 0 && !this.#run.step.value) {
-      const roots = this.#roots.value.toReversed();
+      const roots = this.form.value === "Compiled" ? [] : this.#roots.value.toReversed();
       const below = (root: number) => [...pathsFrom(root, graphs).values()];
       const path = hasLine(here) ? here : [here[0], ...roots].flatMap(below).find(hasLine);
       if (path) this.go(path);

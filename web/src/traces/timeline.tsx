@@ -6,7 +6,7 @@ import type { TimelineEvent } from "../state/events.ts";
 import { isDark } from "../state/page.ts";
 import type { Run } from "../state/run.ts";
 import { run, view } from "../state/session.ts";
-import { useWidth } from "../ui/dom.ts";
+import { useSize } from "../ui/dom.ts";
 import { counted, formatTime } from "../ui/format.ts";
 import { AXIS_HEIGHT, eventAt, LEGEND, paint, ROW_HEIGHT } from "./paint.ts";
 
@@ -14,7 +14,7 @@ const PAN_STEP = 60;
 
 function Chart({ of, onPoint }: { of: Run; onPoint: (event?: TimelineEvent) => void }) {
   const canvas = useRef<HTMLCanvasElement>(null);
-  const width = useWidth(canvas);
+  const { width } = useSize(canvas);
   const [{ k, x }, setTransform] = useState(zoomIdentity);
   const behaviour = useMemo(() => zoom<HTMLCanvasElement, unknown>().scaleExtent([1, 1e6]), []);
   const { events, lanes } = of;
@@ -46,7 +46,7 @@ function Chart({ of, onPoint }: { of: Run; onPoint: (event?: TimelineEvent) => v
   const under = ({ offsetX, offsetY }: MouseEvent) => eventAt(events, scale, offsetX, offsetY);
   function choose(event: MouseEvent): void {
     const trace = of.traces.value[under(event)?.trace ?? -1];
-    if (trace) view.value.go([trace.graph]);
+    if (trace) view.value.open(trace.graph);
   }
 
   return (

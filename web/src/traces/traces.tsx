@@ -9,14 +9,14 @@ import { splitAtChanges } from "./changes.ts";
 
 function Card({ graph, children }: { graph: number; children: ComponentChildren }) {
   const choose = () => {
-    view.value.go([graph]);
+    view.value.open(graph);
     pane.value = "graph";
   };
   return (
     <button
       type="button"
       class="card"
-      aria-pressed={view.value.path.value[0] === graph}
+      aria-pressed={(view.value.trace.value?.graph ?? view.value.path.value[0]) === graph}
       onClick={choose}
     >
       {children}
@@ -30,6 +30,7 @@ function Uses({ trace }: { trace: number }) {
   const ran = events.count("trace", trace, "hit", "miss") > 0;
   return (
     <>
+      {run.value.compiled.value.has(trace) && <span class="badge compiled">compiled</span>}
       {nested > 0 && <span class="badge">{counted(nested, "call op")}</span>}
       {(ran || nested === 0) && (
         <span class="badge hits">{counted(events.count("trace", trace, "hit"), "hit")}</span>

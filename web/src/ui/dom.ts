@@ -17,13 +17,15 @@ export function themeColour(name: string): string {
   return color;
 }
 
-/** The width of an element, which is 0 while it is hidden. */
-export function useWidth(element: RefObject<Element | null>): number {
-  const [width, setWidth] = useState(0);
+/** The size of an element, which is 0 by 0 while it is hidden. */
+export function useSize(element: RefObject<Element | null>) {
+  const [size, setSize] = useState({ width: 0, height: 0 });
   useLayoutEffect(() => {
-    const observer = new ResizeObserver(([entry]) => setWidth(Math.floor(entry.contentRect.width)));
+    const observer = new ResizeObserver(([{ contentRect }]) =>
+      setSize({ width: Math.floor(contentRect.width), height: Math.floor(contentRect.height) }),
+    );
     observer.observe(element.current!);
     return () => observer.disconnect();
   }, [element]);
-  return width;
+  return size;
 }

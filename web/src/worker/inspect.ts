@@ -1,8 +1,8 @@
-// Runs a trace again on the arguments of its latest call: a node at a time, or under the profiler.
+// Runs a trace again on the arguments of its latest call: to step through it, time it or compile it.
 import * as df from "defun";
-import type { Report, Stride } from "../protocol.ts";
+import type { Report, ReportOf, Stride } from "../protocol.ts";
 import { preview, toParts } from "./preview.ts";
-import { recorded } from "./recorder.ts";
+import { recorded, recordPlan } from "./recorder.ts";
 import { addressOf, snapshot } from "./snapshot.ts";
 
 // A browser's clock ticks far more slowly than a small op runs, so it takes many runs to time one.
@@ -27,7 +27,7 @@ function latestCall(trace: number) {
 }
 
 export class Stepper {
-  readonly #steps: ReturnType<df.ConcreteFunction["debug"]>;
+  readonly #steps: AsyncGenerator<df.Step, unknown, undefined>;
   readonly #restore: () => void;
   readonly #root: number;
   #depth = 0;
@@ -35,15 +35,15 @@ export class Stepper {
 
   constructor(trace: number) {
     const { concrete, args, restore } = latestCall(trace);
-    this.#steps = concrete.debug(...args);
+    this.#steps = concrete.debug(...args)[Symbol.asyncIterator]();
     this.#restore = restore;
     this.#root = snapshot(concrete.graph);
   }
 
-  advance(stride: Stride): Report {
+  async advance(stride: Stride): Promise<Report> {
     const stopDepth = { into: Infinity, over: this.#depth, out: this.#depth - 1, end: -1 }[stride];
     const ran = new Map<df.Node, readonly df.Tensor[]>();
-    const report = (place: { path: number[]; node: number }): Report & { type: "stepped" } => ({
+    const report = (place: { path: number[]; node: number }): ReportOf<"stepped"> => ({
       type: "stepped",
       ...place,
       count: this.#count,
@@ -54,33 +54,53 @@ export class Stepper {
     });
 
     for (;;) {
-      const { done, value } = this.#steps.next();
+      const { done, value } = await this.#steps.next();
       if (done) return { ...report({ path: [this.#root], node: -1 }), result: toParts([value]) };
-      const address = addressOf(value.node);
+      const { node, inputs, outputs, stack } = value;
+      const address = addressOf(node);
       if (!address) continue;
       this.#count++;
-      ran.set(value.node, value.outputs);
-      if (value.stack.length > stopDepth) continue;
-      this.#depth = value.stack.length;
-      const path = [...value.stack, value.node].map(({ graph }) => snapshot(graph));
+      // An argument has no step of its own.
+      for (const [i, input] of node.inputs.entries()) {
+        if (input.node.op === "Placeholder") ran.set(input.node, [inputs[i]]);
+      }
+      ran.set(node, outputs);
+      if (stack.length > stopDepth) continue;
+      this.#depth = stack.length;
+      const path = [...stack, node].map(({ graph }) => snapshot(graph));
       return report({ path, node: address.node });
     }
   }
 
-  leave(): void {
-    this.#steps.return(undefined);
+  async leave(): Promise<void> {
+    await this.#steps.return(undefined);
     this.#restore();
+  }
+}
+
+/** Compiles it now, hot or not. */
+export async function compileTrace(trace: number): Promise<Report> {
+  const { concrete, args, restore } = latestCall(trace);
+  const { compile } = df.configure({ compile: "always" });
+  const stop = df.observe((event) => event.type === "compile" && recordPlan(event));
+  try {
+    await concrete.runAsync(args);
+    return { type: "compileEnded" };
+  } finally {
+    stop();
+    df.configure({ compile });
+    restore();
   }
 }
 
 export async function profileTrace(trace: number): Promise<Report> {
   const { concrete, args, restore } = latestCall(trace);
-  const maxRuns = MAX_PROFILED_NODES / concrete.graph.nodes.length;
+  const maxRuns = MAX_PROFILED_NODES / Math.max(1, concrete.graph.nodes.length);
   let runs = 0;
   try {
-    const profile = df.profile(() => {
+    const profile = await df.profile(async () => {
       const end = performance.now() + PROFILE_MS;
-      do concrete(...args);
+      do await concrete.runAsync(args);
       while (++runs < maxRuns && performance.now() < end);
     });
     const times = profile.nodes.flatMap(({ node, calls, selfTime, totalTime }) => {

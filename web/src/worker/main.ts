@@ -1,8 +1,9 @@
 // The worker that runs the user's code, once, and then answers questions about that run.
+import { setGivenModel } from "../../examples/lib/given.js";
 import { setQuick } from "../../examples/lib/quick.js";
 import type { Command, Report } from "../protocol.ts";
 import { setSite } from "./digits.ts";
-import { profileTrace, Stepper } from "./inspect.ts";
+import { compileTrace, profileTrace, Stepper } from "./inspect.ts";
 import { flush, send } from "./outbox.ts";
 import { captureOutput, classifyDrawing, setMuted } from "./output.ts";
 import { describe } from "./preview.ts";
@@ -26,18 +27,19 @@ async function run(code: string): Promise<void> {
   send({ type: "finished", duration: performance.now() - origin });
 }
 
-function leave(): void {
-  stepper?.leave();
+async function leave(): Promise<void> {
+  const left = stepper;
   stepper = undefined;
+  await left?.leave();
 }
 
 /** A rerun is the page's doing, so it stays out of the counts and the timeline. */
-async function inspect(action: () => Report | Promise<Report>): Promise<void> {
+async function inspect(action: () => Promise<Report>): Promise<void> {
   stopRecording();
   try {
     send(await action());
   } catch (error) {
-    leave();
+    await leave();
     send({ type: "inspectionFailed", ...toFailure(error, describe) });
   } finally {
     setMuted(false);
@@ -49,13 +51,14 @@ function obey(command: Command): void | Promise<void> {
   switch (command.type) {
     case "run":
       setQuick(command.quick);
+      setGivenModel(command.model);
       setSite(command.site);
       // Not waited for: code that awaits for ever can still be inspected.
       run(command.code).then(flush, fail);
       return;
     case "debug":
-      return inspect(() => {
-        leave();
+      return inspect(async () => {
+        await leave();
         stepper = new Stepper(command.trace);
         return stepper.advance("into");
       });
@@ -64,10 +67,11 @@ function obey(command: Command): void | Promise<void> {
     case "leave":
       return leave();
     case "profile":
-      return inspect(() => {
-        leave();
+    case "compile":
+      return inspect(async () => {
+        await leave();
         setMuted(true);
-        return profileTrace(command.trace);
+        return (command.type === "profile" ? profileTrace : compileTrace)(command.trace);
       });
     case "drawing":
       return classifyDrawing(command.id, command.pixels);

@@ -3,12 +3,16 @@
 import { type Literal, parse, type Token, tokTypes } from "acorn";
 import * as df from "defun";
 import * as display from "../../examples/lib/display.js";
+import * as given from "../../examples/lib/given.js";
 import * as quick from "../../examples/lib/quick.js";
 import { type Failure, PROGRAM_NAME } from "../protocol.ts";
 
 const IMPORTABLE = new Map<string, () => object | Promise<object>>([
   ["defun", () => df],
+  ["defun/nn", () => import("defun/nn")],
+  ["defun/saved-model", () => import("defun/saved-model")],
   ["./lib/display.js", () => display],
+  ["./lib/given.js", () => given],
   ["./lib/mnist.js", () => import("../../examples/lib/mnist.js")],
   ["./lib/quick.js", () => quick],
 ]);

@@ -1,16 +1,20 @@
 // Reports what `observe` sees: functions, their traces, and each call.
 import * as df from "defun";
 import { EVENT_KINDS, type EventKind, type Lane } from "../protocol.ts";
+import { snapshotPlan } from "./compiled.ts";
 import { send, sendEvent } from "./outbox.ts";
 import { snapshot } from "./snapshot.ts";
 
 // Code that traces in a loop must not drown the page. What is beyond these is only counted.
 const MAX_LANES = 100;
 const MAX_TRACES_EACH = 50;
+const MAX_PLANS_EACH = 8;
 
 export interface Recorded {
   id: number;
   concrete: df.ConcreteFunction;
+  /** How often it was compiled. */
+  plans: number;
   /** Those of its latest run. */
   args?: readonly unknown[];
 }
@@ -18,7 +22,7 @@ export interface Recorded {
 /** By id. */
 export const recorded: Recorded[] = [];
 
-const byConcrete = new WeakMap<df.ConcreteFunction, Recorded>();
+const byGraph = new WeakMap<df.Graph, Recorded>();
 const owners = new WeakMap<df.ConcreteFunction, { name: string }>();
 const lanes = new Map<unknown, { id: number; traces: number }>();
 
@@ -37,14 +41,20 @@ function recordTrace(
 ): Recorded | undefined {
   if (lane.traces === MAX_TRACES_EACH) return undefined;
   lane.traces++;
-  const entry = { id: recorded.length, concrete };
+  const entry = { id: recorded.length, concrete, plans: 0 };
   recorded.push(entry);
-  byConcrete.set(concrete, entry);
+  byGraph.set(concrete.graph, entry);
   const { parameters, changes, reason, signature } = concrete;
   const returns = signature.slice(signature.lastIndexOf(") -> ") + ") -> ".length);
   const trace = { id: entry.id, lane: lane.id, graph: snapshot(concrete.graph), returns, reason };
   send({ type: "trace", trace: { ...trace, parameters: [...parameters], changes: [...changes] } });
   return entry;
+}
+
+export function recordPlan({ plan, codeBytes }: df.CompileEvent): void {
+  const entry = byGraph.get(plan.graph);
+  if (!entry || entry.plans++ >= MAX_PLANS_EACH) return;
+  send({ type: "compiled", trace: entry.id, graph: snapshotPlan(plan, codeBytes) });
 }
 
 /** Starts to record. Times count from `origin`. Gives a function that stops it. */
@@ -57,14 +67,17 @@ export function record(origin: number): () => void {
       report("host", laneOf(`host ${event.name}`, event.name || "host", "host").id);
       return;
     }
-    if (event.type === "compile") return;
     const { concrete } = event;
-    const owner = event.fn ?? owners.get(concrete) ?? concrete;
+    const owner =
+      (event.type === "compile" ? undefined : event.fn) ?? owners.get(concrete) ?? concrete;
     owners.set(concrete, owner);
     const lane = laneOf(owner, owner.name, "function");
-    const entry = byConcrete.get(concrete) ?? recordTrace(concrete, lane);
+    const entry = byGraph.get(concrete.graph) ?? recordTrace(concrete, lane);
     if (event.type === "trace") {
       report("trace", lane.id, entry?.id);
+    } else if (event.type === "compile") {
+      report("compile", lane.id, entry?.id);
+      recordPlan(event);
     } else if (event.traced) {
       report("nested", lane.id, entry?.id);
     } else {

@@ -11,7 +11,8 @@ const KINDS: [RegExp, NodeKind][] = [
   [/^Placeholder$/, "argument"],
   [/PartitionedCall$/, "call"],
   [/PyFunc/, "host"],
-  [/Variable|^VarHandleOp$|^Resource/, "variable"],
+  [/^VarHandleOp$/, "variable"],
+  [/Variable|^Resource/, "access"],
 ];
 
 interface Snapshot {
@@ -24,6 +25,8 @@ interface Snapshot {
 
 const snapshots = new WeakMap<df.Graph, Snapshot>();
 let graphCount = 0;
+
+export const newGraphId = (): number => graphCount++;
 
 function functionsOf(node: df.Node): NodeView["functions"] {
   return Object.entries(node.attrs).flatMap(([name, value]) =>
@@ -52,7 +55,7 @@ function nodesToDraw(graph: df.Graph): df.Node[] {
 }
 
 /** How a node looks. `given` is its kind if it stands for an input of the graph. */
-function appearance(
+export function appearance(
   node: df.Node,
   given: NodeKind | undefined,
   hasFunctions: boolean,
@@ -72,50 +75,68 @@ function appearance(
   }
 }
 
-const BARE = { op: "", controlInputs: [], outputTypes: [], attrs: [], functions: [], device: "" };
+export const BARE = {
+  op: "",
+  subtitle: "",
+  operands: [],
+  inputs: [],
+  controlInputs: [],
+  outputTypes: [],
+  attrs: [],
+  functions: [],
+  device: "",
+  lines: [],
+};
+
+/** An input. One with no `port` is a constant that is not drawn, and its text is its value. */
+interface Operand {
+  text: string;
+  port?: NodeView["inputs"][number];
+}
+
+export function operandsOf(all: Operand[]): Pick<NodeView, "inputs" | "operands" | "subtitle"> {
+  const inputs = all.flatMap(({ port }) => port ?? []);
+  const brief = all.map(({ text, port }) => (port ? "•" : text)).join(", ");
+  const subtitle = inputs.length < all.length ? `(${brief})` : "";
+  return { inputs, operands: all.map(({ text }) => text), subtitle };
+}
+
+export function resultNode(name: string, operand: Operand): NodeView {
+  return { ...BARE, ...operandsOf([operand]), name, kind: "result", title: name };
+}
+
+/** The nodes that stand for a function's arguments and then its captures, with their kinds. */
+export function givenKinds({ parameters, captures }: df.Graph): Map<df.Node, NodeKind> {
+  const entry = (kind: NodeKind) => (tensor: df.SymbolicTensor) =>
+    [tensor.node, typeOf(tensor).startsWith("resource<") ? "variable" : kind] as const;
+  return new Map([...parameters.map(entry("argument")), ...captures.map(entry("capture"))]);
+}
 
 function viewNodes(graph: df.Graph, indices: Map<df.Node, number>): NodeView[] {
-  const given = new Map<df.Node, NodeKind>();
-  for (const { node } of graph.parameters) given.set(node, "argument");
-  for (const { node } of graph.captures) given.set(node, "capture");
-  for (const node of given.keys()) {
-    if (typeOf(node.outputs[0]).startsWith("resource")) given.set(node, "variable");
-  }
-  const isDrawn = ({ node }: df.SymbolicTensor) => indices.has(node);
-  const nameOf = ({ node, outputIndex }: df.SymbolicTensor) =>
-    outputIndex > 0 ? `${node.name}:${outputIndex}` : node.name;
-
-  function wiring(inputs: df.SymbolicTensor[]) {
-    const texts = (drawn: (input: df.SymbolicTensor) => string) =>
-      inputs.map((input) => (isDrawn(input) ? drawn(input) : constantText(input.node)));
-    return {
-      inputs: inputs
-        .filter(isDrawn)
-        .map((x) => ({ node: indices.get(x.node)!, output: x.outputIndex })),
-      operands: texts(nameOf),
-      subtitle: inputs.every(isDrawn) ? "" : `(${texts(() => "•").join(", ")})`,
-    };
-  }
-
+  const given = givenKinds(graph);
+  const operand = ({ node, outputIndex: output }: df.SymbolicTensor): Operand => {
+    if (!indices.has(node)) return { text: constantText(node) };
+    const text = output > 0 ? `${node.name}:${output}` : node.name;
+    return { text, port: { node: indices.get(node)!, output } };
+  };
   const nodes = [...indices.keys()].map((node): NodeView => {
     const functions = functionsOf(node);
     return {
       name: node.name,
       op: node.op,
-      ...wiring(node.inputs),
+      ...operandsOf(node.inputs.map(operand)),
       ...appearance(node, given.get(node), functions.length > 0),
       controlInputs: node.controlInputs.map((input) => indices.get(input)!),
       outputTypes: node.outputs.map(typeOf),
       attrs: Object.entries(node.attrs).map(([name, value]) => [name, attrText(value)]),
       functions,
       device: node.device,
-      line: lineIn(node.source),
+      lines: [lineIn(node.source)].filter(Boolean),
     };
   });
-  const results = graph.results.map((tensor, i, { length }): NodeView => {
-    const name = length === 1 ? "result" : `result ${i}`;
-    return { ...BARE, ...wiring([tensor]), name, kind: "result", title: name, line: 0 };
-  });
+  const results = graph.results.map((tensor, i, { length }) =>
+    resultNode(length === 1 ? "result" : `result ${i}`, operand(tensor)),
+  );
   return [...nodes, ...results];
 }
 
@@ -124,8 +145,8 @@ function copy(graph: df.Graph, id: number): number {
   // Noted first, since a recursive function reaches itself.
   snapshots.set(graph, { id, size: graph.nodes.length, indices });
   const nodes = viewNodes(graph, indices);
-  const { name } = graph;
-  send({ type: "graph", graph: { id, name, nodes, text: String(graph), dot: graph.toDot() } });
+  const written = { text: String(graph), dot: graph.toDot() };
+  send({ type: "graph", graph: { id, name: graph.name, nodes, written } });
   return id;
 }
 
@@ -133,11 +154,11 @@ function copy(graph: df.Graph, id: number): number {
 export function snapshot(graph: df.Graph): number {
   const known = snapshots.get(graph);
   if (known?.size === graph.nodes.length) return known.id;
-  return copy(graph, known?.id ?? graphCount++);
+  return copy(graph, known?.id ?? newGraphId());
 }
 
 /** Sends a graph under a new id, so that the page keeps its earlier states too. */
-export const snapshotAnew = (graph: df.Graph): number => copy(graph, graphCount++);
+export const snapshotAnew = (graph: df.Graph): number => copy(graph, newGraphId());
 
 export function addressOf(node: df.Node): NodeAddress | undefined {
   const known = snapshots.get(node.graph);

@@ -1,0 +1,45 @@
+// The planned memory of a compiled function: each buffer at its place, for as long as it is needed.
+import type { GraphView, PlanView } from "../protocol.ts";
+import { view } from "../state/session.ts";
+import { counted, formatBytes } from "../ui/format.ts";
+
+const percent = (fraction: number) => `${100 * fraction}%`;
+
+export function Memory({ graph, plan }: { graph: GraphView; plan: PlanView }) {
+  const { steps, arenaBytes, codeBytes, buffers } = plan;
+  const apart = buffers.reduce((sum, { bytes }) => sum + bytes, 0);
+  const facts = [
+    buffers.length > 0
+      ? `${counted(buffers.length, "buffer")}, ${formatBytes(apart)} in all, in an arena of ${formatBytes(arenaBytes)}`
+      : "No buffer is placed in an arena",
+    codeBytes > 0 && `${formatBytes(codeBytes)} of WebAssembly`,
+  ];
+  return (
+    <section class="memory" aria-label="Planned memory">
+      <p class="aside">{facts.filter(Boolean).join(" · ")}</p>
+      {buffers.length > 0 && (
+        <div class="arena" title="Steps run to the right, and addresses downwards">
+          {buffers.map(({ node, offset, bytes, firstStep, lastStep }, i) => {
+            const label = `${graph.nodes[node].title}: ${formatBytes(bytes)} at offset ${offset}`;
+            return (
+              <button
+                type="button"
+                key={i}
+                title={label}
+                aria-label={label}
+                aria-pressed={view.value.selected.value === node}
+                onClick={() => view.value.select(node)}
+                style={{
+                  left: percent(firstStep / steps),
+                  width: percent(Math.max(1, lastStep - firstStep) / steps),
+                  top: percent(offset / arenaBytes),
+                  height: percent(bytes / arenaBytes),
+                }}
+              />
+            );
+          })}
+        </div>
+      )}
+    </section>
+  );
+}
