@@ -50,12 +50,15 @@ export class Variable extends Tensor {
     this.serial = core.variableSerial(resource.pointer);
   }
 
+  /** The first of a chain that no open trace is using, so that a callback sees the same one again. */
+  #freeStandIn(): Variable {
+    const next = (this.#standIn ??= new Variable(this.resource, this.name, this.trainable));
+    return next.#parameter ? next.#freeStandIn() : next;
+  }
+
   /** @internal The stand-in that reads `parameter`, which is of the innermost trace. */
   standIn(parameter: SymbolicTensor): Variable {
-    let last: Variable = this;
-    for (let next = last.#standIn; next !== undefined && next.#parameter; next = next.#standIn)
-      last = next;
-    const standIn = (last.#standIn ??= new Variable(this.resource, this.name, this.trainable));
+    const standIn = this.#freeStandIn();
     standIn.#standsFor = this;
     standIn.#parameter = parameter;
     scope!.onEnd.push(() => {

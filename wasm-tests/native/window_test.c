@@ -115,7 +115,7 @@ TEST(writing_or_filling_a_window_touches_nothing_else) {
 TEST(transposes_are_right_at_every_edge_of_a_tile) {
   static const int sizes[] = {2, 3, 4, 5, 7, 8, 31, 32, 33, 36, 67, 255, 258};
   FOR_EACH(width, widths) FOR_EACH(rows, sizes) FOR_EACH(columns, sizes) {
-    uint8_t *data = random_bytes((size_t)(rows * columns * width), 3);
+    uint8_t *data = random_bytes((size_t)rows * (size_t)columns * (size_t)width, 3);
     df_window window = df_window_dense(data, (size_t)width, 2, (int32_t[]){rows, columns});
     swap_axes(&window, 0, 1);
     CHECK_MSG(reads_correctly(&window), "%dx%d of width %d", rows, columns, width);

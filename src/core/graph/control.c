@@ -32,9 +32,9 @@ static void forget_captures(df_graph *function) {
 }
 
 // Turns the captures of all `functions` into parameters of each, and appends to `inputs` what to
-// pass for them. `body` is the one that must return them too, or NULL.
-static df_status share_captures(df_builder *b, int count, df_graph *const *functions,
-                                const df_graph *body, df_values *inputs) {
+// pass for them. In a `loop` the second, its body, returns them too.
+static df_status share_captures(df_builder *b, int count, df_graph *const *functions, bool loop,
+                                df_values *inputs) {
   df_graph *first = functions[0];
   for (int i = 1; i < count; i++) DF_TRY(capture_all(first, functions[i]));
   if (first->captures.count == 0) return DF_OK;
@@ -47,7 +47,7 @@ static df_status share_captures(df_builder *b, int count, df_graph *const *funct
   for (int i = 0; i < count; i++) {
     // One function may serve as several branches.
     if (functions[i]->params.count == arity) continue;
-    DF_TRY(declare_captures(functions[i], first, functions[i] == body));
+    DF_TRY(declare_captures(functions[i], first, loop && i == 1));
   }
   for (int i = 0; i < count; i++) forget_captures(functions[i]);
   return DF_OK;
@@ -76,8 +76,7 @@ static df_node *add_control_node(df_builder *b, const char *op, const df_attr *a
       df_builder_ok(b, df_vec_reserve(&inputs, count + 1))) {
     if (selector) inputs.items[inputs.count++] = *selector;
     for (int i = 0; i < count; i++) inputs.items[inputs.count++] = args[i];
-    const df_graph *body = selector ? NULL : functions[1];
-    df_builder_ok(b, share_captures(b, function_count, functions, body, &inputs));
+    df_builder_ok(b, share_captures(b, function_count, functions, !selector, &inputs));
   }
   df_node *node = df_add_node(b, df_op_find(op), attrs, inputs.count, inputs.items, NULL);
   df_vec_free(&inputs);
@@ -116,13 +115,13 @@ static df_status extend_call(df_builder *b, df_node *node, const df_graph *calle
 }
 
 static df_status extend_control_node(df_builder *b, df_node *node, int count,
-                                     df_graph *const *functions, const df_graph *body) {
-  int passed = node->inputs.count - (body ? 0 : 1);
+                                     df_graph *const *functions, bool loop) {
+  int passed = node->inputs.count - (loop ? 0 : 1);
   bool lacking = false;
   for (int i = 0; i < count; i++) lacking = lacking || df_graph_arity(functions[i]) > passed;
   if (!lacking) return DF_OK;
-  DF_TRY(share_captures(b, count, functions, body, &node->inputs));
-  while (body && node->outputs.count < node->inputs.count) {
+  DF_TRY(share_captures(b, count, functions, loop, &node->inputs));
+  while (loop && node->outputs.count < node->inputs.count) {
     df_output output = {.spec = *df_spec_of(df_input(node, node->outputs.count))};
     DF_TRY(df_vec_push(&node->outputs, output));
   }
@@ -134,12 +133,13 @@ static df_status extend(df_builder *b, df_node *node) {
   const df_attr *attrs = node->attrs;
   if (strcmp(op, "StatefulPartitionedCall") == 0) return extend_call(b, node, attrs[0].function);
   if (strcmp(op, "Case") == 0) {
-    return extend_control_node(b, node, attrs[0].functions->count, attrs[0].functions->items, NULL);
+    return extend_control_node(b, node, attrs[0].functions->count, attrs[0].functions->items,
+                               false);
   }
   bool loop = strcmp(op, "While") == 0;
   if (!loop && strcmp(op, "If") != 0) return DF_OK;
-  df_graph *both[] = {attrs[0].function, attrs[1].function};
-  return extend_control_node(b, node, 2, both, loop ? both[1] : NULL);
+  return extend_control_node(b, node, 2, (df_graph *[]){attrs[0].function, attrs[1].function},
+                             loop);
 }
 
 df_status df_pass_captures(df_builder *b, df_node *node) {

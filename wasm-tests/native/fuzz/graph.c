@@ -1,0 +1,167 @@
+// Fuzzes the builder and the executor: a few functions of arbitrary ops, attributes and shapes,
+// each of which may call those before it. A node that the builder refuses is left out.
+#include "exec/strand.h"
+#include "graph/print.h"
+#include "graph/verify.h"
+#include "targets.h"
+
+enum { MOST_FUNCTIONS = 3, MOST_NODES = 8, MOST_INPUTS = 24, MOST_VALUES = 64, MOST_RESUMES = 8 };
+
+typedef struct fuzzer {
+  fuzz_input *in;
+  df_graph *functions[MOST_FUNCTIONS];
+  int function_count;
+
+  // Of the function that is being built.
+  df_builder b;
+  df_value values[MOST_VALUES];
+  int value_count;
+} fuzzer;
+
+static df_value note(fuzzer *f, df_value value) {
+  if (value.node && f->value_count < MOST_VALUES) f->values[f->value_count++] = value;
+  return value;
+}
+
+// A value that exists already, a parameter or a constant.
+static df_value value_of(fuzzer *f, const df_spec *spec) {
+  int choice = fuzz_below(f->in, 8);
+  for (int i = f->value_count - 1 - (choice & 1) * 2; choice < 3 && i >= 0; i--) {
+    if (df_spec_of(f->values[i])->dtype == spec->dtype) return f->values[i];
+  }
+  if (choice < 5 || df_dtype_in(spec->dtype, DF_HANDLES)) {
+    df_spec blurred = fuzz_blur(f->in, spec);
+    return note(f, df_parameter(&f->b, &blurred, "x"));
+  }
+  df_tensor *t = df_builder_keep(&f->b, fuzz_tensor(f->in, spec));
+  return t ? note(f, df_constant(&f->b, t)) : DF_NO_VALUE;
+}
+
+static df_graph *earlier_function(fuzzer *f) {
+  return f->function_count > 0 ? f->functions[fuzz_below(f->in, f->function_count)] : NULL;
+}
+
+// A new reference, or NULL.
+static void *boxed_attr(fuzzer *f, df_attr_kind kind) {
+  fuzz_input *in = f->in;
+  if (kind == DF_ATTR_STRING) return fuzz_string(in);
+  if (kind == DF_ATTR_HOST) return df_host_new(2, NULL);
+  if (kind == DF_ATTR_FUNCTION) return df_retain(earlier_function(f));
+  if (kind == DF_ATTR_FUNCTIONS)
+    return df_functions_new(fuzz_below(in, f->function_count + 1), f->functions);
+  if (kind == DF_ATTR_INTS) {
+    static const int counts[] = {4, 4, 4, 0, 8, 1, 2};
+    int64_t items[8];
+    int count = counts[fuzz_below(in, 7)];
+    // Strides and windows are 1 along the batch and the channels.
+    for (int i = 0; i < count; i++) items[i] = count == 4 && i % 3 == 0 ? 1 : fuzz_integer(in);
+    return df_tensor_ints(DF_INT64, count, items);
+  }
+  df_spec spec = fuzz_shape(in, fuzz_dtype(in, DF_TENSORS));
+  if (kind == DF_ATTR_TENSOR) return fuzz_tensor(in, &spec);
+  spec = fuzz_blur(in, &spec);
+  return df_specs_new(1, &spec);
+}
+
+static void choose_attrs(fuzzer *f, const df_attr_def *defs, df_attr *attrs) {
+  df_attrs_default(defs, attrs);
+  for (int i = 0; defs && defs[i].name; i++) {
+    if (!defs[i].required && fuzz_below(f->in, 2) == 0) continue;
+    if (df_attr_is_boxed(defs[i].kind)) {
+      attrs[i].object = boxed_attr(f, defs[i].kind);
+    } else if (defs[i].kind == DF_ATTR_FLOAT) {
+      attrs[i].f = (double)fuzz_integer(f->in);
+    } else {
+      bool dtype = defs[i].kind == DF_ATTR_DTYPE;
+      attrs[i].i = dtype ? fuzz_below(f->in, DF_DTYPE_COUNT) : fuzz_integer(f->in);
+    }
+  }
+}
+
+// Inputs that are likely to pass: they tend to share a dtype and a shape, or to suit a callee.
+static int choose_inputs(fuzzer *f, const df_op *op, df_value *inputs) {
+  int count = 0;
+  int length = fuzz_below(f->in, 4);
+  df_spec first = fuzz_shape(f->in, fuzz_dtype(f->in, DF_TENSORS));
+  for (const df_arg *arg = op->inputs; arg && arg->name; arg++) {
+    const df_graph *callee = arg->mixed && length > 1 ? earlier_function(f) : NULL;
+    int items = callee ? df_graph_arity(callee) : arg->count || arg->mixed ? length : 1;
+    for (int i = 0; i < items && count < MOST_INPUTS; i++) {
+      df_spec spec = first;
+      bool alike = df_dtype_in(first.dtype, arg->dtypes) && fuzz_below(f->in, 8) < 7;
+      df_dtype dtype = alike ? first.dtype : fuzz_dtype(f->in, arg->dtypes);
+      if (!alike || fuzz_below(f->in, 2)) spec = fuzz_shape(f->in, dtype);
+      if (count == 0 && !df_dtype_in(dtype, DF_HANDLES)) first = spec;
+      if (callee) spec = *df_spec_of(df_result(df_graph_param(callee, i), 0));
+      inputs[count++] = value_of(f, &spec);
+    }
+  }
+  return count;
+}
+
+static void add_node(fuzzer *f) {
+  const df_op *op = df_ops[fuzz_below(f->in, df_op_count)];
+  df_attr attrs[DF_MAX_ATTRS];
+  df_value inputs[MOST_INPUTS];
+  choose_attrs(f, op->attrs, attrs);
+  int count = choose_inputs(f, op, inputs);
+  const df_node *node = df_add_node(&f->b, op, attrs, count, inputs, NULL);
+  df_attrs_release(op->attrs, attrs);
+  for (int i = 0; node && i < node->outputs.count; i++) note(f, df_result(node, i));
+  f->b.status = DF_OK;
+}
+
+static bool add_function(fuzzer *f) {
+  df_graph *function = df_graph_new(NULL);
+  if (!function) return false;
+  f->b = df_builder_open(function);
+  f->value_count = 0;
+  for (int i = fuzz_below(f->in, MOST_NODES); i >= 0; i--) add_node(f);
+  int count = f->value_count;
+  if (fuzz_below(f->in, 4) == 3 && count > 0) count = 1;
+  bool finished = df_builder_finish(&f->b, count, f->values + f->value_count - count) == DF_OK;
+  df_builder_close(&f->b);
+  f->functions[f->function_count++] = function;
+  df_status verdict = finished ? df_graph_verify(function) : DF_OK;
+  if (verdict != DF_OK && verdict != DF_RESOURCE_EXHAUSTED)
+    fuzz_fail("The builder made a bad graph");
+  return finished;
+}
+
+static bool run(fuzzer *f, df_graph *function) {
+  df_tensors feeds = {0};
+  df_status status = DF_OK;
+  for (int i = 0; i < df_graph_arity(function) && status == DF_OK; i++) {
+    df_tensor *t = fuzz_tensor(f->in, df_spec_of(df_result(df_graph_param(function, i), 0)));
+    status = t ? df_tensors_take(&feeds, t) : DF_RESOURCE_EXHAUSTED;
+  }
+  df_strand *strand =
+      status == DF_OK ? df_strand_new(function, df_plan_of_function(function), &feeds) : NULL;
+  // A host callback answers with its arguments, and an endless loop is cancelled.
+  status = DF_SUSPENDED;
+  for (int i = 0; strand && status == DF_SUSPENDED && i < MOST_RESUMES; i++)
+    status = df_strand_resume(strand, 64);
+  for (int i = 0; status == DF_OK && i < strand->results.count; i++) {
+    const df_spec *inferred = df_spec_of(function->results.items[i]);
+    if (!df_spec_compatible(&strand->results.items[i]->spec, inferred))
+      fuzz_fail("A shape was inferred wrongly");
+  }
+  df_release(strand);
+  df_tensors_free(&feeds);
+  return status == DF_OK;
+}
+
+bool fuzz_graph(fuzz_input *in) {
+  fuzzer f = {.in = in};
+  bool built = true;
+  for (int i = fuzz_below(in, 2 * MOST_FUNCTIONS) / 2; i >= 0 && built; i--)
+    built = add_function(&f);
+  df_graph *last = built ? f.functions[f.function_count - 1] : NULL;
+  if (last && fuzz_below(in, 8) == 7) {
+    df_release(df_graph_text(last));
+    df_release(df_graph_dot(last));
+  }
+  bool ran = last && run(&f, last);
+  for (int i = 0; i < f.function_count; i++) df_release(f.functions[i]);
+  return ran;
+}
