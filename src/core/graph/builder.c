@@ -22,7 +22,8 @@ bool df_builder_ok(df_builder *b, df_status status) {
 }
 
 void *df_builder_keep(df_builder *b, void *object) {
-  if (df_builder_ok(b, object ? df_vec_push(&b->kept, object) : df_error_code())) return object;
+  if (b->status == DF_OK) b->status = object ? df_vec_push(&b->kept, object) : df_error_code();
+  if (b->status == DF_OK) return object;
   df_release(object);
   return NULL;
 }
