@@ -14,6 +14,7 @@ export function listFiles(directory, pattern = /./) {
     .readdirSync(directory, { withFileTypes: true })
     .flatMap((entry) => {
       const file = path.posix.join(directory, entry.name);
+      if (entry.name === "node_modules") return [];
       if (entry.isDirectory()) return listFiles(file, pattern);
       return pattern.test(file) ? [file] : [];
     })

@@ -1,4 +1,5 @@
 // The `defun` entry: the part of core.ts that users may rely on.
+/// <reference lib="esnext.disposable" preserve="true" />
 
 // Tensors and variables.
 export {

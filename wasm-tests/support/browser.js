@@ -1,34 +1,54 @@
-// Headless Chromium for the tests that need a page.
+// Headless browsers for the tests that need a page.
 //
 //   test("the page loads", needsBrowser, async (t) => {
 //     const browser = await launchChromium();
 //     t.after(() => browser.close());
 //   });
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { chromium } from "playwright-core";
+import { scratch } from "./scratch.js";
 
-const NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
-const MAC_APPS = ["Chromium", "Google Chrome"];
-const NOT_FOUND = "no browser found: put chromium on PATH, or set CHROMIUM to its path";
-
-function findChromium() {
-  if (process.env.CHROMIUM) return process.env.CHROMIUM;
+/** The program that `variable` names, or else the first of `names` on PATH, or of `apps` on a Mac. */
+function findProgram(variable, names, apps) {
+  if (process.env[variable]) return process.env[variable];
   const directories = (process.env.PATH ?? "").split(path.delimiter);
   return [
-    ...NAMES.flatMap((name) => directories.map((directory) => path.resolve(directory, name))),
-    ...MAC_APPS.map((app) => `/Applications/${app}.app/Contents/MacOS/${app}`),
+    ...names.flatMap((name) => directories.map((directory) => path.resolve(directory, name))),
+    ...apps.map((app) => `/Applications/${app}.app/Contents/MacOS/${app}`),
   ].find((file) => fs.existsSync(file));
 }
 
-const executablePath = findChromium();
+const NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
+const NOT_FOUND = "no browser found: put chromium on PATH, or set CHROMIUM to its path";
+const NO_FIREFOX = "no Firefox found: put firefox on PATH, or set FIREFOX to its path";
+
+const executablePath = findProgram("CHROMIUM", NAMES, ["Chromium", "Google Chrome"]);
+const firefox = findProgram("FIREFOX", ["firefox-esr", "firefox"], ["Firefox"]);
 
 /** Options for `test` or `describe`: without a browser they skip, except in CI, where they fail. */
 export const needsBrowser = { skip: executablePath || process.env.CI ? false : NOT_FOUND };
+export const needsFirefox = { skip: firefox || process.env.CI ? false : NO_FIREFOX };
 
 /** Gives a Playwright `Browser`, which the caller closes. */
 export async function launchChromium() {
   if (!executablePath) throw new Error(NOT_FOUND);
   // Playwright itself turns off background networking, updates, sync and the first-run page.
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+}
+
+/** Opens a page of the test's own server. Playwright cannot drive a stock Firefox, so it only closes. */
+export async function openInFirefox(url) {
+  if (!firefox) throw new Error(NO_FIREFOX);
+  // That server is also the proxy, so nothing that Firefox does by itself leaves the machine.
+  const { hostname, port } = new URL(url);
+  const proxy = { type: 1, http: hostname, http_port: Number(port), ssl: hostname, ssl_port: Number(port), failover_direct: false, allow_bypass: false };
+  const lines = Object.entries(proxy).map(([name, value]) => `user_pref("network.proxy.${name}", ${JSON.stringify(value)});`);
+  const profile = scratch({ "user.js": lines.join("\n") });
+  const args = ["--headless", "--no-remote", "--profile", profile, url];
+  const child = spawn(firefox, args, { stdio: "ignore", env: { ...process.env, HOME: profile } });
+  const exited = once(child, "exit");
+  return { close: () => child.kill() && exited };
 }
