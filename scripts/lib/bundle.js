@@ -9,12 +9,18 @@ import { all, bin, Failure, run } from "./run.js";
 
 const SOURCE = "src/js";
 
+// A bundle of its own, so that its one long string is not broken into lines.
+const BINARY = "generated/wasm.js";
+
+// Names stay, for stack traces. Lines are short, since Node prints the one that throws.
+const COMPACT = { minifyWhitespace: true, minifySyntax: true, lineLimit: 160 };
+
 /** The bundles, as paths below both src/js and dist. */
 function bundleNames() {
   const entries = Object.values(readJson("package.json").exports)
     .flatMap((target) => (target.default ? [path.posix.relative("dist", target.default)] : []))
     .filter((name) => fs.existsSync(sourceOf(name)));
-  return ["core.js", ...entries];
+  return [BINARY, "core.js", ...entries];
 }
 
 /** @param {string} name */
@@ -62,8 +68,9 @@ const linkBundles = (name, names) => ({
 /**
  * @param {string} name
  * @param {string[]} names
+ * @param {boolean} release
  */
-async function bundle(name, names) {
+async function bundle(name, names, release) {
   const result = await esbuild
     .build({
       absWorkingDir: process.cwd(),
@@ -74,7 +81,7 @@ async function bundle(name, names) {
       target: "es2022",
       packages: "external",
       plugins: [linkBundles(name, names)],
-      ...markers(name),
+      ...(name === BINARY ? {} : { ...markers(name), ...(release ? COMPACT : {}) }),
       metafile: true,
       write: false,
     })
@@ -121,18 +128,18 @@ async function declarations() {
   return readJson(product);
 }
 
-/** @param {boolean} withDeclarations */
-export async function buildDist(withDeclarations) {
+/** @param {boolean} release whether to write declarations, and compact code */
+export async function buildDist(release) {
   const names = bundleNames();
-  const bundles = await all(names.map((name) => bundle(name, names)));
+  const bundles = await all(names.map((name) => bundle(name, names, release)));
   checkNothingIsBundledTwice(bundles);
 
-  const files = withDeclarations ? await declarations() : {};
+  const files = release ? await declarations() : {};
   for (const { name, text } of bundles) files[name] = text;
   for (const [name, text] of Object.entries(files)) writeIfChanged(`dist/${name}`, text);
 
   // A build without declarations leaves the last ones for editors to use.
-  for (const file of listFiles("dist", withDeclarations ? /./ : /\.js$/)) {
+  for (const file of listFiles("dist", release ? /./ : /\.js$/)) {
     if (!Object.hasOwn(files, path.relative("dist", file))) fs.rmSync(file);
   }
 }

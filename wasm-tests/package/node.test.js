@@ -28,10 +28,10 @@ it("is required", { skip: !process.features.require_module && "this Node cannot 
 });
 
 it("has a main entry of at most 250 KB gzipped, which imports nothing else", () => {
-  const texts = ["index.js", "core.js"].map((file) => fs.readFileSync(path.join(project, "node_modules/defun/dist", file), "utf8"));
+  const texts = ["index.js", "core.js", "generated/wasm.js"].map((file) => fs.readFileSync(path.join(project, "node_modules/defun/dist", file), "utf8"));
   const imported = texts.flatMap((text) => [...text.matchAll(/(?:\bfrom|^import|\bimport\() ?"([\w./:@-]+)"/gm)].map((match) => match[1]));
-  assert.deepEqual([...new Set(imported)], ["./core.js"]);
-  const { length } = gzipSync(texts.join(""));
+  assert.deepEqual([...new Set(imported)], ["./core.js", "./generated/wasm.js"]);
+  const length = texts.reduce((sum, text) => sum + gzipSync(text).length, 0);
   assert.ok(length <= 250_000, `it is ${length} bytes`);
 });
 
