@@ -12,7 +12,8 @@ is out of date. An op whose first argument is a tensor is also a method of that 
 `;
 
 /** @param {ts.Declaration} declaration */
-const statementOf = (declaration) => (ts.isVariableDeclaration(declaration) ? declaration.parent.parent : declaration);
+const statementOf = (declaration) =>
+  ts.isVariableDeclaration(declaration) ? declaration.parent.parent : declaration;
 
 /** With its comment, and without what only a declaration file needs. */
 function textOf(/** @type {ts.Node} */ node) {
@@ -47,7 +48,11 @@ class Reference {
     const symbol = found && this.resolve(found);
     const { Class, Interface, TypeAlias } = ts.SymbolFlags;
     const file = symbol?.declarations?.[0]?.getSourceFile().fileName;
-    if (symbol && symbol.flags & (Class | Interface | TypeAlias) && !file?.includes("node_modules/typescript")) {
+    if (
+      symbol &&
+      symbol.flags & (Class | Interface | TypeAlias) &&
+      !file?.includes("node_modules/typescript")
+    ) {
       this.mentioned.add(symbol);
     }
     node.forEachChild((child) => this.noteMentions(child));
@@ -61,7 +66,10 @@ class Reference {
     const symbol = this.resolve(given);
     this.shown.add(symbol);
     if (symbol.flags & ts.SymbolFlags.ValueModule) {
-      const members = this.checker.getExportsOfModule(symbol).sort(byName).map((member) => this.describe(member));
+      const members = this.checker
+        .getExportsOfModule(symbol)
+        .sort(byName)
+        .map((member) => this.describe(member));
       return `namespace ${given.name} {\n${members.join("\n\n").replace(/^(?=.)/gm, "  ")}\n}`;
     }
     const statements = (symbol.declarations ?? []).map(statementOf);
@@ -77,16 +85,26 @@ const byName = (a, b) => a.name.localeCompare(b.name, "en");
 const section = (title, parts) => `\n## ${title}\n\n\`\`\`ts\n${parts.join("\n\n")}\n\`\`\`\n`;
 
 export function apiPage() {
-  const entries = Object.entries(readJson("package.json").exports).filter(([, target]) => target.types);
+  const entries = Object.entries(readJson("package.json").exports).filter(
+    ([, target]) => target.types,
+  );
   const options = { module: ts.ModuleKind.NodeNext, target: ts.ScriptTarget.ES2022, types: [] };
-  const program = ts.createProgram(entries.map(([, target]) => target.types), options);
+  const program = ts.createProgram(
+    entries.map(([, target]) => target.types),
+    options,
+  );
   const checker = program.getTypeChecker();
   const reference = new Reference(checker);
 
   const sections = entries.map(([entry, { types }]) => {
-    const module = checker.getSymbolAtLocation(/** @type {ts.Node} */ (program.getSourceFile(types)));
+    const module = checker.getSymbolAtLocation(
+      /** @type {ts.Node} */ (program.getSourceFile(types)),
+    );
     const exports = checker.getExportsOfModule(/** @type {ts.Symbol} */ (module)).sort(byName);
-    return section(`\`${path.posix.join("defun", entry)}\``, exports.map((symbol) => reference.describe(symbol)));
+    return section(
+      `\`${path.posix.join("defun", entry)}\``,
+      exports.map((symbol) => reference.describe(symbol)),
+    );
   });
   /** @type {Map<ts.Symbol, string>} */
   const others = new Map();
@@ -95,5 +113,9 @@ export function apiPage() {
     if (!reference.shown.has(symbol)) others.set(symbol, reference.describe(symbol));
   }
   const texts = [...others].sort(([a], [b]) => byName(a, b)).map(([, text]) => text);
-  return INTRODUCTION + sections.join("") + section("Types that these mention, and that are not exported", texts);
+  return (
+    INTRODUCTION +
+    sections.join("") +
+    section("Types that these mention, and that are not exported", texts)
+  );
 }

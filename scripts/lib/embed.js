@@ -22,7 +22,10 @@ const OPCODES = [[], [0x20, 0x21, 0x22], [0x41], [0x10], [0x0c, 0x0d]];
 const NEXT_LANE = OPCODES.flatMap((_, lane) =>
   Array.from({ length: 256 }, (_, byte) => {
     if (lane > 0) return byte < 0x80 ? 0 : lane;
-    return Math.max(0, OPCODES.findIndex((opcodes) => opcodes.includes(byte)));
+    return Math.max(
+      0,
+      OPCODES.findIndex((opcodes) => opcodes.includes(byte)),
+    );
   }),
 );
 
@@ -37,7 +40,8 @@ function endOfCode(bytes) {
   for (let section = 0; section !== CODE_SECTION && at < bytes.length; ) {
     section = bytes[at++];
     let size = 0;
-    for (let shift = 0; shift === 0 || bytes[at - 1] >= 0x80; shift += 7) size |= (bytes[at++] & 0x7f) << shift;
+    for (let shift = 0; shift === 0 || bytes[at - 1] >= 0x80; shift += 7)
+      size |= (bytes[at++] & 0x7f) << shift;
     at += size;
   }
   return at;
@@ -52,7 +56,10 @@ function spell(bytes) {
   for (const byte of bytes) counts[byte]++;
   const ranked = [...counts.keys()].sort((a, b) => counts[b] - counts[a]);
   const spelling = new Map(
-    ranked.map((byte, rank) => [byte, PREFIXES[Math.floor(rank / DIGITS.length)] + DIGITS[rank % DIGITS.length]]),
+    ranked.map((byte, rank) => [
+      byte,
+      PREFIXES[Math.floor(rank / DIGITS.length)] + DIGITS[rank % DIGITS.length],
+    ]),
   );
   const table = new Array(PREFIXES.length << 7).fill(0);
   for (const [byte, text] of spelling) {
@@ -75,7 +82,9 @@ export function embed(bytes) {
     lane = NEXT_LANE[(lane << 8) + byte];
   }
   const parts = [...lanes, [...bytes.subarray(end)]].map(spell);
-  const starts = parts.map((_, i) => parts.slice(0, i).reduce((sum, { text }) => sum + text.length, 0));
+  const starts = parts.map((_, i) =>
+    parts.slice(0, i).reduce((sum, { text }) => sum + text.length, 0),
+  );
 
   return `export function wasmBytes(): Uint8Array<ArrayBuffer> {
   const text = new TextEncoder().encode("${parts.map(({ text }) => text).join("")}");

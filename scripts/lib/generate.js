@@ -15,7 +15,8 @@ function describe(bytes) {
   const memory = new WebAssembly.Memory(MEMORY_PAGES);
   const env = { memory, emscripten_notify_memory_growth() {} };
   const engine = new Proxy({}, { get: () => () => 0 });
-  const { exports } = new WebAssembly.Instance(new WebAssembly.Module(bytes), { env, engine });
+  const imports = { env, engine, Math: engine };
+  const { exports } = new WebAssembly.Instance(new WebAssembly.Module(bytes), imports);
   const core = /** @type {{_initialize(): void, describe(): number}} */ (exports);
   core._initialize();
   const start = core.describe();

@@ -28,7 +28,9 @@ export async function opsPage() {
   const { ops, dtypeNames } = await import(pathToFileURL("dist/core.js").href);
   /** @param {Arg} arg */
   const dtypesOf = ({ dtypes }) =>
-    dtypeNames.filter((_, code) => (dtypes >> code) & 1).map((name) => name.replace(/^(.)\D*(?=\d)/, "$1"));
+    dtypeNames
+      .filter((_, code) => (dtypes >> code) & 1)
+      .map((name) => name.replace(/^(.)\D*(?=\d)/, "$1"));
 
   const rows = Object.values(ops).map(({ name, info }) => {
     const { label, inputs, outputs, attrs, effects, differentiable } = info;

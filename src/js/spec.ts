@@ -119,7 +119,8 @@ export function sizeOf(dims: readonly number[]): number {
   return size;
 }
 
-export function specText({ code, dtype, dims, held }: Shaped): string {
+export function specText(x: Shaped): string {
+  const { code, dtype, dims, held } = x;
   const shape = `[${dims?.map((size) => (size < 0 ? "null" : size)) ?? "..."}]`;
   if (!isHandle(code)) return dtype + shape;
   return held ? `${dtype}<${dtypeOf(held)}${shape}>` : dtype;

@@ -85,7 +85,7 @@ test("a build with nothing to do leaves dist alone, but for what does not belong
   writeFiles(project, { "dist/stale.js": "" });
   run(project, BUILD);
   assert.equal(fs.statSync(`${project}/dist/core.js`).mtimeMs, written);
-  assert.deepEqual(fs.readdirSync(`${project}/dist`).sort(), ["core.js", "index.js"]);
+  assert.deepEqual(fs.readdirSync(`${project}/dist`).sort(), ["core.js", "generated", "index.js"]);
 });
 
 test("the embedded module decodes to the bytes that were linked, whatever their values", () => {

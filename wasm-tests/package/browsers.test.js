@@ -11,8 +11,10 @@ import { launchChromium, needsBrowser, needsFirefox, openInFirefox } from "../su
 import { writeFiles } from "../support/scratch.js";
 import { ENTRIES, FIFTEEN, install, pack, tool } from "./installed.js";
 
-const html = (script) => `<!doctype html><link rel="icon" href="/icon"><script type="module" src="${script}"></script>`;
-const reporting = (expression) => `(async () => ${expression})().catch(String).then((body) => fetch("/report", { method: "POST", body }));`;
+const html = (script) =>
+  `<!doctype html><link rel="icon" href="/icon"><script type="module" src="${script}"></script>`;
+const reporting = (expression) =>
+  `(async () => ${expression})().catch(String).then((body) => fetch("/report", { method: "POST", body }));`;
 const BARE = 'import * as df from "/node_modules/defun/dist/index.js";';
 
 const project = install(pack().tarball, {
@@ -43,13 +45,22 @@ const BUNDLERS = {
   async webpack(outDir) {
     const { default: webpack } = await load("webpack/lib/index.js");
     const settings = { context: project, mode: "production", output: { path: outDir } };
-    const stats = await new Promise((resolve, reject) => webpack(settings, (error, result) => (error ? reject(error) : resolve(result))));
+    const stats = await new Promise((resolve, reject) =>
+      webpack(settings, (error, result) => (error ? reject(error) : resolve(result))),
+    );
     const { errors, warnings } = stats.toJson();
-    assert.deepEqual([...errors, ...warnings].filter(({ message }) => !/size limit|performance/.test(message)), []);
+    assert.deepEqual(
+      [...errors, ...warnings].filter(({ message }) => !/size limit|performance/.test(message)),
+      [],
+    );
     writeFiles(outDir, { "index.html": html("main.js").replace(' type="module"', "") });
   },
   async esbuild(outDir) {
-    const { warnings } = await esbuild.build({ entryPoints: [at("src/index.js")], bundle: true, outdir: outDir });
+    const { warnings } = await esbuild.build({
+      entryPoints: [at("src/index.js")],
+      bundle: true,
+      outdir: outDir,
+    });
     assert.deepEqual(warnings, []);
     writeFiles(outDir, { "index.html": html("index.js") });
   },
@@ -58,7 +69,10 @@ const BUNDLERS = {
 const HEADERS = {
   // What the one-thread pages need. Workers come from a blob, and share memory.
   plain: { "Content-Security-Policy": "script-src 'self' 'wasm-unsafe-eval'" },
-  isolated: { "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Embedder-Policy": "require-corp" },
+  isolated: {
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Embedder-Policy": "require-corp",
+  },
 };
 
 const server = http.createServer(async (request, response) => {
@@ -90,7 +104,8 @@ async function openInChromium(url) {
 }
 
 describe("in Chromium it runs", needsBrowser, () => {
-  it("from a bare module script, under a strict policy", () => assertReports("bare", openInChromium));
+  it("from a bare module script, under a strict policy", () =>
+    assertReports("bare", openInChromium));
   it("in a Web Worker", () => assertReports("worker", openInChromium));
   for (const [name, bundle] of Object.entries(BUNDLERS)) {
     it(`bundled by ${name}, workers included`, async () => {
@@ -101,7 +116,8 @@ describe("in Chromium it runs", needsBrowser, () => {
 });
 
 describe("in Firefox it runs", needsFirefox, () => {
-  it("from a bare module script, under a strict policy", () => assertReports("bare", openInFirefox));
+  it("from a bare module script, under a strict policy", () =>
+    assertReports("bare", openInFirefox));
   it("bundled, workers included", async () => {
     await BUNDLERS.esbuild(at("bundled/firefox"));
     await assertReports("bundled/firefox", openInFirefox);

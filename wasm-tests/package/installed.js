@@ -14,7 +14,9 @@ export const tool = (file) => path.join(ROOT, "scripts/tools/node_modules", file
 
 // The npm that runs the tests hands down its options, and node:test its channel.
 export const ENV = Object.fromEntries(
-  Object.entries(process.env).filter(([name]) => !/^(npm_(package|lifecycle|config_local)|NODE_TEST)/.test(name)),
+  Object.entries(process.env).filter(
+    ([name]) => !/^(npm_(package|lifecycle|config_local)|NODE_TEST)/.test(name),
+  ),
 );
 
 /** Gives `{tarball, files}`. It packs dist/ as it is, since other tests are using that. */

@@ -19,17 +19,33 @@ it("holds the build, the README and the licence, and nothing else", () => {
 it("is imported, each entry with no warning", () => {
   const imports = ENTRIES.map((entry) => `import "${entry}";`).join("");
   const program = `process.on("warning", (w) => { throw w; }); ${imports} import * as df from "defun"; console.log(${FIFTEEN})`;
-  assert.equal(node("--disallow-code-generation-from-strings", "--input-type=module", "--eval", program), "15");
+  assert.equal(
+    node("--disallow-code-generation-from-strings", "--input-type=module", "--eval", program),
+    "15",
+  );
 });
 
-it("is required", { skip: !process.features.require_module && "this Node cannot require ES modules" }, () => {
+it("is required", {
+  skip: !process.features.require_module && "this Node cannot require ES modules",
+}, () => {
   const requires = ENTRIES.map((entry) => `require("${entry}");`).join("");
-  assert.equal(node("--input-type=commonjs", "--eval", `${requires} const df = require("defun"); console.log(${FIFTEEN})`), "15");
+  assert.equal(
+    node(
+      "--input-type=commonjs",
+      "--eval",
+      `${requires} const df = require("defun"); console.log(${FIFTEEN})`,
+    ),
+    "15",
+  );
 });
 
 it("has a main entry of at most 250 KB gzipped, which imports nothing else", () => {
-  const texts = ["index.js", "core.js", "generated/wasm.js"].map((file) => fs.readFileSync(path.join(project, "node_modules/defun/dist", file), "utf8"));
-  const imported = texts.flatMap((text) => [...text.matchAll(/(?:\bfrom|^import|\bimport\() ?"([\w./:@-]+)"/gm)].map((match) => match[1]));
+  const texts = ["index.js", "core.js", "generated/wasm.js"].map((file) =>
+    fs.readFileSync(path.join(project, "node_modules/defun/dist", file), "utf8"),
+  );
+  const imported = texts.flatMap((text) =>
+    [...text.matchAll(/(?:\bfrom|^import|\bimport\() ?"([\w./:@-]+)"/gm)].map((match) => match[1]),
+  );
   assert.deepEqual([...new Set(imported)], ["./core.js", "./generated/wasm.js"]);
   const length = texts.reduce((sum, text) => sum + gzipSync(text).length, 0);
   assert.ok(length <= 250_000, `it is ${length} bytes`);
@@ -40,15 +56,27 @@ it("passes publint and arethetypeswrong", () => {
   node(tool(".bin/attw"), tarball, "--profile", "esm-only", "--no-definitely-typed");
 });
 
-for (const [module, moduleResolution] of [["nodenext", "nodenext"], ["esnext", "bundler"]]) {
+for (const [module, moduleResolution] of [
+  ["nodenext", "nodenext"],
+  ["esnext", "bundler"],
+]) {
   it(`has exact types under ${moduleResolution}`, () => {
-    const compilerOptions = { module, moduleResolution, target: "es2022", strict: true, noEmit: true, types: [] };
+    const compilerOptions = {
+      module,
+      moduleResolution,
+      target: "es2022",
+      strict: true,
+      noEmit: true,
+      types: [],
+    };
     writeFiles(project, {
       "tsconfig.json": JSON.stringify({ compilerOptions, files: ["entries.ts", "usage.ts"] }),
       "entries.ts": ENTRIES.map((entry, i) => `export * as entry${i} from "${entry}";`).join("\n"),
       "usage.ts": fs.readFileSync(new URL("usage.ts", import.meta.url), "utf8"),
     });
     // The compiler that the package is built with, and the one before it.
-    node(moduleResolution === "bundler" ? tool(".bin/tsc") : path.join(ROOT, "node_modules/.bin/tsc"));
+    node(
+      moduleResolution === "bundler" ? tool(".bin/tsc") : path.join(ROOT, "node_modules/.bin/tsc"),
+    );
   });
 }

@@ -1,7 +1,8 @@
 // A program for the compiler alone: what must type-check, with which types, and what must not.
 import * as df from "defun";
 
-type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
+type Same<A, B> =
+  (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
 const exactly =
   <Expected>() =>
   <Actual>(_value: Actual, ..._proof: Same<Actual, Expected> extends true ? [] : [never]) => {};
@@ -14,7 +15,11 @@ x.sum(0, { keep_dims: true });
 // @ts-expect-error: there is no such dtype
 x.cast("float16");
 
-const step = df.fn((a: df.Tensor, options: { scale: number }) => ({ y: a.mul(options.scale), n: 1, none: null }));
+const step = df.fn((a: df.Tensor, options: { scale: number }) => ({
+  y: a.mul(options.scale),
+  n: 1,
+  none: null,
+}));
 exactly<{ y: df.Tensor; n: df.Tensor; none: null }>()(step(x, { scale: 2 }));
 exactly<Promise<df.Tensor>>()(step.runAsync([x, { scale: 2 }]).then(({ y }) => y));
 step(Float32Array.of(1), { scale: 2 });
@@ -35,15 +40,28 @@ bump(df.variable(1));
 bump(x);
 
 exactly<{ a: df.Tensor }>()(df.host((given) => ({ a: given.neg() }), [x], { a: df.spec([2]) }));
-exactly<df.Tensor>()(df.cond(x.sum().greater(0), () => x, () => x.neg()));
+exactly<df.Tensor>()(
+  df.cond(
+    x.sum().greater(0),
+    () => x,
+    () => x.neg(),
+  ),
+);
 exactly<[df.Tensor, { total: df.Tensor }]>()(
-  df.whileLoop((i) => i.less(3), (i, { total }) => [i.add(1), { total: total.add(i) }], [0, { total: x }]),
+  df.whileLoop(
+    (i) => i.less(3),
+    (i, { total }) => [i.add(1), { total: total.add(i) }],
+    [0, { total: x }],
+  ),
 );
 exactly<[df.Tensor, df.Tensor]>()(df.scan((sum, row) => [sum.add(row), sum], 0, x));
 exactly<{ w: df.Tensor }>()(df.grad((p: { w: df.Tensor }) => p.w.sum())({ w: x }));
 
 class Pair {
-  constructor(readonly first: df.Tensor, readonly label: string) {}
+  constructor(
+    readonly first: df.Tensor,
+    readonly label: string,
+  ) {}
 
   @df.fn
   scaled(by: df.Tensor): df.Tensor {

@@ -44,8 +44,18 @@ export async function openInFirefox(url) {
   if (!firefox) throw new Error(NO_FIREFOX);
   // That server is also the proxy, so nothing that Firefox does by itself leaves the machine.
   const { hostname, port } = new URL(url);
-  const proxy = { type: 1, http: hostname, http_port: Number(port), ssl: hostname, ssl_port: Number(port), failover_direct: false, allow_bypass: false };
-  const lines = Object.entries(proxy).map(([name, value]) => `user_pref("network.proxy.${name}", ${JSON.stringify(value)});`);
+  const proxy = {
+    type: 1,
+    http: hostname,
+    http_port: Number(port),
+    ssl: hostname,
+    ssl_port: Number(port),
+    failover_direct: false,
+    allow_bypass: false,
+  };
+  const lines = Object.entries(proxy).map(
+    ([name, value]) => `user_pref("network.proxy.${name}", ${JSON.stringify(value)});`,
+  );
   const profile = scratch({ "user.js": lines.join("\n") });
   const args = ["--headless", "--no-remote", "--profile", profile, url];
   const child = spawn(firefox, args, { stdio: "ignore", env: { ...process.env, HOME: profile } });

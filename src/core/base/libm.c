@@ -1,6 +1,6 @@
 // In WebAssembly, the elementary functions of doubles are those of JavaScript's Math: the C
-// library's, with their tables, would add 18 KB to the gzipped package. Defining them here keeps the
-// linker from taking those. The float32 kernels have SIMD functions of their own.
+// library's, with their tables, would add 18 KB to the gzipped package. Defining them here keeps
+// the linker from taking those. The float32 kernels have SIMD functions of their own.
 #include <math.h>
 
 #ifdef __wasm__

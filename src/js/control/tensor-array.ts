@@ -15,7 +15,7 @@ import { fits, type Shaped, Spec, shapesAgree } from "../spec.js";
 import type { Tensor } from "../tensor.js";
 
 /** A shape as the list ops take it, where -1 is any size, or alone, any rank. */
-export const elementShape = ({ dims }: Shaped): Tensor => toIndices(dims ?? -1, "tensorArray");
+export const elementShape = (x: Shaped): Tensor => toIndices(x.dims ?? -1, "tensorArray");
 
 const toIndex = (value: unknown, label: string) => toInt32(toIndices(value, label));
 

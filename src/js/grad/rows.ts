@@ -29,7 +29,8 @@ export class RowsTensor extends Tensor {
   readonly parts: readonly Tensor[];
   #whole: EagerTensor | undefined;
 
-  constructor({ dims }: Shaped, rows: Rows) {
+  constructor(whole: Shaped, rows: Rows) {
+    const { dims } = whole;
     super(rows.values.code, dims);
     this.parts = [rows.values, rows.indices, toIndices(dims![0], "grad")];
     withRows(this, rows);

@@ -3,6 +3,13 @@ import { checkFunction, describe, invalid } from "../errors.js";
 import { isPlainObject } from "../nest.js";
 import { declareParameters, parametersOf } from "./parameters.js";
 
+/** `Args` without as many leading items as `Bound` has. */
+type After<Args extends unknown[], Bound> = Bound extends [unknown, ...infer Others]
+  ? Args extends [unknown?, ...infer Rest]
+    ? After<Rest, Others>
+    : []
+  : Args;
+
 /** `Args` with its last item, an object of options, made optional in whole and in part. */
 type WithDefaults<Args extends unknown[]> =
   Required<Args> extends [...infer Leading, infer Options]
@@ -13,15 +20,15 @@ type WithDefaults<Args extends unknown[]> =
  * A callback that passes `args` before its own arguments. `options` are defaults for the last
  * parameter, an object: a call can leave that out, or give some of its fields.
  */
-export function partial<Bound extends unknown[], Rest extends unknown[], Result>(
-  callback: (...args: [...Bound, ...Rest]) => Result,
-  args: [...Bound],
-): (...args: Rest) => Result;
-export function partial<Bound extends unknown[], Rest extends unknown[], Result>(
-  callback: (...args: [...Bound, ...Rest]) => Result,
-  args: [...Bound],
+export function partial<Args extends unknown[], Bound extends [] | Partial<Args>, Result>(
+  callback: (...args: Args) => Result,
+  args: Bound,
+): (...args: After<Args, Bound>) => Result;
+export function partial<Args extends unknown[], Bound extends [] | Partial<Args>, Result>(
+  callback: (...args: Args) => Result,
+  args: Bound,
   options: object,
-): (...args: WithDefaults<Rest>) => Result;
+): (...args: WithDefaults<After<Args, Bound>>) => Result;
 export function partial(
   callback: (...args: unknown[]) => unknown,
   args: unknown[] = [],

@@ -45,7 +45,8 @@ function start(): Core {
   const env = { memory, emscripten_notify_memory_growth: growAhead };
   const bytes = wasmBytes();
   const engine = engineFor(bytes, memory, () => core.__indirect_function_table);
-  core = new WebAssembly.Instance(compile(bytes), { env, engine }).exports as unknown as Core;
+  const imports = { env, engine, Math: Math as unknown as WebAssembly.ModuleImports };
+  core = new WebAssembly.Instance(compile(bytes), imports).exports as unknown as Core;
   renewViews();
   core._initialize();
   core.clear();

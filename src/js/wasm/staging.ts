@@ -40,7 +40,8 @@ export function staged<T>(callback: () => T): T {
 }
 
 /** Writes a spec from word `at` on. */
-export function writeSpec(at: number, { code, held, dims }: Shaped): void {
+export function writeSpec(at: number, spec: Shaped): void {
+  const { code, held, dims } = spec;
   const heap = i32;
   heap[at] = code;
   heap[at + 1] = held;
