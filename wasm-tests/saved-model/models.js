@@ -1,6 +1,7 @@
 // Models to save, for the round trip and for real TensorFlow. Each gives `{root, signatures, calls}`,
 // and gives the same at each call.
 import * as df from "defun";
+import * as nn from "defun/nn";
 import { load } from "defun/saved-model";
 import fc from "fast-check";
 import { programs } from "../programs/arbitrary.js";
@@ -10,6 +11,7 @@ import { applyCase } from "../reference/run.js";
 import { readTensor } from "../reference/tensors.js";
 import { int } from "../support/tensors.js";
 import { callsIn, FIXTURES, find, fixture } from "./recorded.js";
+import { features, labels, train, trainer } from "./training.js";
 
 const { tensor, spec } = df;
 const call = (path, ...args) => ({ path, args });
@@ -140,6 +142,38 @@ function draws() {
   return served({ draw }, { draw: [{}, {}] });
 }
 
+/** Train steps, with their gradients: one of layers, and one through a branch and loops. */
+function training() {
+  df.random.setSeed(1);
+  const state = trainer();
+  train(state, 1);
+  const layers = [new nn.Embedding(5, 3), new nn.LSTM(2), new nn.Dense(1)];
+  const sequences = new nn.Sequential(layers);
+  const optimizer = new nn.RMSProp({ learningRate: 0.01 });
+  const twice = df.customGradient((x) => [x.mul(2), (dy) => dy.clip(-0.1, 0.1)]);
+  const recurrent = taking([spec([2, null], "int32")], (ids) => {
+    const lossOf = () => {
+      const y = twice(sequences.call(ids)).sum();
+      return df.cond(
+        y.greater(1),
+        () => y.log(),
+        () => y.sub(1).square(),
+      );
+    };
+    const [loss, gradients] = df.valueAndGrad(lossOf)(sequences);
+    optimizer.apply(gradients, sequences);
+    return loss;
+  });
+  recurrent.concrete();
+  return served(
+    { ...state, sequences, recurrent },
+    {
+      step: Array(3).fill({ x: features, y: labels }),
+      recurrent: Array(3).fill({ ids: labels.reshape([2, 3]) }),
+    },
+  );
+}
+
 function randomPrograms() {
   const settings = { seed: Number(process.env.PROGRAM_SEED ?? 1), numRuns: 30 };
   const root = {};
@@ -190,6 +224,7 @@ export const MODELS = {
   controlFlow,
   tables,
   draws,
+  training,
   randomPrograms,
   everyOp,
   ...Object.fromEntries(
@@ -202,7 +237,7 @@ export const MODELS = {
 
 /** What a signature gives, worked out from the function that it was made of. */
 function throughSignature(f, named) {
-  const { inputs, parameters } = f.concrete?.() ?? f;
+  const { inputs, parameters } = f.traces?.length ? f.traces[0] : (f.concrete?.() ?? f);
   const isWhole = inputs.length === 1 && !inputs[0].dtype;
   const result = isWhole ? f(named) : f(...parameters.map(({ name }) => named[name]));
   if (!result.dtype && !Array.isArray(result)) return result;

@@ -45,7 +45,7 @@ export class Module<
   Options extends CallOptions = CallOptions,
 > extends Identified {
   #isBuilt = false;
-  #waiting: (() => void)[] = [];
+  #aroundBuild: ((build: () => void) => void) | undefined;
 
   /** @internal The options of `call` beside `training`; undefined if `forward` checks them. */
   protected get callOptions(): readonly string[] | undefined {
@@ -67,10 +67,9 @@ export class Module<
     return this.#isBuilt || !this.build;
   }
 
-  /** @internal Calls `callback` just after `build`, or now if that is not to come. */
-  whenBuilt(callback: () => void): void {
-    if (this.isBuilt) callback();
-    else this.#waiting.push(callback);
+  /** @internal Has `build` called through `wrapper`. If that throws, the module stays unbuilt. */
+  aroundBuild(wrapper: ((build: () => void) => void) | undefined): void {
+    this.#aroundBuild = wrapper;
   }
 
   call(x: Input, options?: Options): Output {
@@ -87,9 +86,11 @@ export class Module<
     const settled = { ...options, training } as Settled<Options>;
     return withTraining(training, () => {
       if (!this.isBuilt) {
-        this.build!(x, settled);
+        const build = () => this.build!(x, settled);
+        if (this.#aroundBuild) this.#aroundBuild(build);
+        else build();
         this.#isBuilt = true;
-        for (const callback of this.#waiting.splice(0)) callback();
+        this.#aroundBuild = undefined;
       }
       return this.forward(x, settled);
     });

@@ -114,7 +114,7 @@ export abstract class Optimizer extends df.Identified {
   readonly #label: string;
   readonly #schedule: Schedule | undefined;
   readonly #slots = new WeakMap<Variable, Map<string, Variable>>();
-  readonly #listeners = new Set<SlotListener>();
+  #listener: SlotListener | undefined;
 
   /** @internal `others` are the options of the subclass. */
   constructor(
@@ -147,9 +147,9 @@ export abstract class Optimizer extends df.Identified {
     return this.#slots.get(variable) ?? new Map();
   }
 
-  /** @internal Tells `listener` of each slot that is made from now on, before it is used. */
+  /** @internal Tells `listener`, and no earlier one, of each slot that is made from now on, before it is used. */
   onSlot(listener: SlotListener): void {
-    this.#listeners.add(listener);
+    this.#listener = listener;
   }
 
   #slot(given: Variable, name: string): Variable {
@@ -161,7 +161,7 @@ export abstract class Optimizer extends df.Identified {
       const zeros = () => df.zeros(variable.shape, variable.dtype);
       slot = df.variable(zeros, { name: `${variable.name}/${name}`, trainable: false });
       slots.set(name, slot);
-      for (const listener of this.#listeners) listener(variable, name, slot);
+      this.#listener?.(variable, name, slot);
     }
     return slot;
   }

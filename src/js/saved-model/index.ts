@@ -7,3 +7,5 @@ export type { LoadedModel, LoadedSignature, LoadOptions } from "./load/load.js";
 export { save, toFiles, toZip } from "./save/save.js";
 export type { SaveOptions } from "./save/save.js";
 export type { Signatures } from "./save/signatures.js";
+export { restore } from "./restore/restore.js";
+export type { RestoreOptions } from "./restore/restore.js";

@@ -9,36 +9,32 @@ export const isObject = (value: unknown): value is object => Object(value) === v
 export const isContainer = (value: object): boolean =>
   !(value instanceof Shaped || value instanceof LookupTable || ArrayBuffer.isView(value));
 
-/** Getters are left alone: they are the user's code. */
-function ownProperties(object: object): Property[] {
-  return Object.keys(object).flatMap((name) => {
-    const { value } = Object.getOwnPropertyDescriptor(object, name)!;
-    return isObject(value) ? [[name, value] as const] : [];
-  });
+/** Those that are objects. Getters are left alone: they are the user's code. */
+export function ownProperties(object: object): Property[] {
+  const entries: [unknown, unknown][] =
+    object instanceof Map || object instanceof Set
+      ? [...(object instanceof Map ? object : [...object]).entries()]
+      : Object.keys(object).map((key) => [
+          key,
+          Object.getOwnPropertyDescriptor(object, key)!.value,
+        ]);
+  return entries.flatMap(([key, value]) =>
+    isObject(value) && !isObject(key) ? [[String(key), value] as const] : [],
+  );
 }
 
 /** The traced methods of an object's class and base classes. */
-function tracedMethods(object: object): Property[] {
-  const seen = new Set(Object.getOwnPropertyNames(object));
+export function tracedMethods(object: object): Property[] {
+  const seen = new Set<string>();
   const methods: Property[] = [];
   for (let base = object; (base = Object.getPrototypeOf(base)) && base !== Object.prototype; ) {
     for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(base))) {
-      if (!seen.has(name) && tracerOf(value)) methods.push([name, value]);
+      if (tracerOf(value) && !seen.has(name) && !Object.hasOwn(object, name))
+        methods.push([name, value]);
       seen.add(name);
     }
   }
   return methods;
-}
-
-export function propertiesIn(object: object): Property[] {
-  if (object instanceof Map || object instanceof Set) {
-    const entries = object instanceof Map ? [...object] : [...[...object].entries()];
-    return entries.flatMap(([key, value]) =>
-      isObject(value) && !isObject(key) ? [[String(key), value] as const] : [],
-    );
-  }
-  const own = ownProperties(object);
-  return Array.isArray(object) ? own : [...own, ...tracedMethods(object)];
 }
 
 /** Such as "model.layers[0].kernel". */

@@ -158,7 +158,10 @@ function decode({ kind, choices }: AttrInfo, at: Pointer, graph: Graph): AttrVal
 /** The attributes of the node at `node`, which is one of `graph`. */
 export function readAttrs(op: Op, node: Pointer, graph: Graph): Record<string, AttrValue> {
   const first = node + layout.node_attrs;
-  return Object.fromEntries(
-    op.info.attrs.map((def, i) => [def.name, decode(def, first + i * ATTR_BYTES, graph)]),
-  );
+  const entries = op.info.attrs.flatMap((def, i) => {
+    const at = first + i * ATTR_BYTES;
+    const isAbsent = def.kind === "function" && !readInt(at, 0);
+    return isAbsent ? [] : [[def.name, decode(def, at, graph)]];
+  });
+  return Object.fromEntries(entries);
 }

@@ -97,7 +97,7 @@ def keras_attention(folder: Path) -> Iterator[Call]:
     x = layers.LayerNormalization()(x + attended)
     x = layers.Add()([x, layers.Dense(4)(layers.Dense(6, "gelu")(x))])
     x = layers.Attention()([x, x])
-    outputs = {"tokens": x, "pooled": layers.GlobalAveragePooling1D(2)(x)}
+    outputs = {"tokens": x, "pooled": layers.GlobalAveragePooling1D()(x)}
     model = scramble(keras.Model(ids, outputs))
     yield from export(model, folder, np.int32([[3, 8, 1, 0], [2, 7, 0, 0]]), np.int32([[5]]))
 

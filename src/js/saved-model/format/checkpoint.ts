@@ -59,13 +59,10 @@ export class Checkpoint {
     );
   }
 
-  static open(files: ModelFiles): Promise<Checkpoint> {
-    return files.parse(INDEX_FILE, (index) => new Checkpoint(files, index));
-  }
-
-  /** The size of all the shards. */
-  get bytes(): number {
-    return [...this.#entries.values()].reduce((sum, entry) => sum + entry.size, 0);
+  static async open(files: ModelFiles): Promise<Checkpoint> {
+    const checkpoint = await files.parse(INDEX_FILE, (index) => new Checkpoint(files, index));
+    files.expect([...checkpoint.#entries.values()].reduce((sum, entry) => sum + entry.size, 0));
+    return checkpoint;
   }
 
   has(key: string): boolean {
@@ -101,6 +98,12 @@ export class Checkpoint {
     for (const part of parts)
       parsing(this.#index, () => copySlice(whole, part.slice, part.elements));
     return whole;
+  }
+
+  /** The value of one of `objects`. `name` is for an error. */
+  variable(object: Message<"CheckpointObject"> | undefined, name: string): Promise<Stored> {
+    const key = object?.attributes.find(({ name }) => name === VARIABLE_VALUE)?.key;
+    return this.read(key ?? `the variable ${name}`);
   }
 
   /** Checks the entries that have not been read. */

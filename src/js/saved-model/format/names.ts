@@ -20,6 +20,10 @@ export const INITIALIZE = "_initialize";
 export const VOCABULARY = "_vocabulary";
 export const DEFAULT_VALUE = "_default_value";
 
+/** A child of an optimizer: a list of objects, each of a variable, as SLOT_OWNER, and its slots. */
+export const SLOTS = "slots";
+export const SLOT_OWNER = "variable";
+
 /** Starts the names of the children that defun adds. */
 export const OWN_PREFIX = "_defun_";
 /** A child of the root: what functions capture, and no property leads to. */

@@ -52,15 +52,9 @@ interface Contents {
   variables: unknown[];
 }
 
-async function openCheckpoint(files: ModelFiles): Promise<Checkpoint> {
-  const checkpoint = await Checkpoint.open(files);
-  files.expect(checkpoint.bytes);
-  return checkpoint;
-}
-
 async function readObjects(model: Model, graph: Message<"ObjectGraph">): Promise<Contents> {
   const resources = new Resources(model, graph);
-  const checkpoint = await openCheckpoint(model.files);
+  const checkpoint = await Checkpoint.open(model.files);
   await resources.readVariables(checkpoint);
   await checkpoint.verifyRest();
   return parsing(model.file, () => {
@@ -74,7 +68,7 @@ async function readSession(model: Model): Promise<Contents> {
   const session = new Session(model);
   // A model with no variables has no checkpoint.
   let checkpoint: Promise<Checkpoint> | undefined;
-  await session.readVariables(() => (checkpoint ??= openCheckpoint(model.files)));
+  await session.readVariables(() => (checkpoint ??= Checkpoint.open(model.files)));
   await (await checkpoint)?.verifyRest();
   return parsing(model.file, () => {
     session.initialize();

@@ -1,6 +1,6 @@
 // The objects of a TensorFlow 2 model, as its file lists them: each names its children by number.
 import { CALL, OWN_PREFIX } from "../format/names.js";
-import type { Message } from "../format/protobuf.js";
+import { blank, type Message } from "../format/protobuf.js";
 
 type Child = Message<"Child">;
 interface Parent {
@@ -32,4 +32,11 @@ export function descendants(nodes: readonly Parent[], first: number): Set<number
     for (const child of propertiesOf(nodes[id]).reverse()) stack.push(child.id);
   }
   return found;
+}
+
+/** Gives a way to the value of each object that is a constant. */
+export function constantsIn(meta: Message<"MetaGraph">) {
+  const nodes = new Map(meta.graph!.nodes.map((node) => [node.name, node]));
+  return ({ constant }: Message<"SavedObject">): Message<"Tensor"> | undefined =>
+    constant && (nodes.get(constant.node)?.attrs.get("value")?.tensor ?? blank("Tensor"));
 }

@@ -1,15 +1,15 @@
 // What the functions of a TensorFlow 2 model capture: variables, constants, assets and tables.
 import { describe, fits, LookupTable, randomState, Tensor, Variable } from "../../core.js";
-import { type Checkpoint, VARIABLE_VALUE } from "../format/checkpoint.js";
+import type { Checkpoint } from "../format/checkpoint.js";
 import { typeName } from "../format/dtypes.js";
 import { damaged } from "../format/limits.js";
 import { CREATE, DEFAULT_VALUE, INITIALIZE, RANDOM_STATE } from "../format/names.js";
 import { INDEX_FILE } from "../format/paths.js";
-import { blank, type Message } from "../format/protobuf.js";
+import type { Message } from "../format/protobuf.js";
 import { specIn, tensorOf } from "../format/tensors.js";
 import { canRead, readConstant } from "../format/values.js";
 import { Asset, type Model } from "./model.js";
-import { childOf, descendants } from "./object-graph.js";
+import { childOf, constantsIn, descendants } from "./object-graph.js";
 
 type SavedObject = Message<"SavedObject">;
 
@@ -75,8 +75,7 @@ export class Resources {
         this.#made.set(id, [`variables of ${typeName(dtype)}`]);
         continue;
       }
-      const key = objects[id]?.attributes.find(({ name }) => name === VARIABLE_VALUE)?.key;
-      const value = await checkpoint.read(key ?? `the variable ${name}`);
+      const value = await checkpoint.variable(objects[id], name);
       const made = model.variable(value, fullName || name || "variable", trainable);
       if (!fits(made, specIn(dtype, shape))) {
         const cause = `${name} is ${describe(made)} there, so it may be another model's`;
@@ -113,13 +112,14 @@ export class Resources {
   /** Makes all but the variables. */
   makeRest(): void {
     const { model } = this;
-    const constants = new Map(model.meta.graph!.nodes.map((node) => [node.name, node]));
-    for (const [id, { asset, constant }] of this.#nodes.entries()) {
+    const constantOf = constantsIn(model.meta);
+    for (const [id, node] of this.#nodes.entries()) {
+      const { asset } = node;
       // A loaded function draws from this program's random state, as a traced one does.
       if (id === this.#randomStateId) this.#made.set(id, randomState());
       if (asset && model.assets[asset.index]) this.#made.set(id, model.assets[asset.index]);
-      if (!constant) continue;
-      const value = constants.get(constant.node)?.attrs.get("value")?.tensor ?? blank("Tensor");
+      const value = constantOf(node);
+      if (!value) continue;
       const { dtype } = value;
       const lacks = [`constants of ${typeName(dtype)}`];
       this.#made.set(id, canRead(dtype) ? tensorOf(readConstant(value)) : lacks);

@@ -153,7 +153,7 @@ export class FunctionLibrary {
     const { info } = ops[op as OpName];
     const attrs = { ...impliedAttrs(info.outputs, outputs), ...impliedAttrs(info.inputs, inputs) };
     for (const def of info.attrs) {
-      const attr = this.#attr(def, values[def.name], owner);
+      const attr = def.name in values && this.#attr(def, values[def.name], owner);
       if (attr) attrs[def.name] = attr;
     }
     if (values._gradient) {

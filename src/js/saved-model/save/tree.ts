@@ -10,10 +10,12 @@ import {
   tracerOf,
   Variable,
 } from "../../core.js";
-import { CALL } from "../format/names.js";
+import { Optimizer } from "../../nn/index.js";
+import { CALL, SLOT_OWNER, SLOTS } from "../format/names.js";
 import { dispatcherOf } from "../load/function.js";
 import { Asset } from "../load/model.js";
-import { isContainer, pathName, propertiesIn } from "../properties.js";
+import { isContainer, ownProperties, pathName, tracedMethods } from "../properties.js";
+import { allSlots, waitingIn } from "../restore/waiting.js";
 
 export interface Entry {
   readonly value: object;
@@ -92,9 +94,11 @@ export class Tree {
   #explore(entry: Entry): void {
     const { value, path, traces } = entry;
     if (traces || isLeaf(value) || !isContainer(value)) return;
-    for (const [name, child] of propertiesIn(value)) {
+    const add = (name: string, child: object) =>
       this.#link(entry, name, this.#entryFor(child, [...path, name], value));
-    }
+    for (const [name, child] of [...ownProperties(value), ...tracedMethods(value)])
+      add(name, child);
+    for (const [name, child] of waitingIn(value)) if (!entry.children.has(name)) add(name, child);
   }
 
   /** Drops what leads to nothing of defun's. */
@@ -121,6 +125,21 @@ export class Tree {
 
   find(value: unknown): Entry | undefined {
     return this.#entries.get(value as object);
+  }
+
+  /** Gives each optimizer a list with an object for each variable: that variable, and its slots. */
+  attachSlots(): void {
+    const { entries } = this;
+    for (const entry of entries) {
+      if (!(entry.value instanceof Optimizer)) continue;
+      const list = this.attach(entry, SLOTS, []);
+      for (const { value } of entries) {
+        const slots = value instanceof Variable ? allSlots(entry.value, value) : new Map();
+        if (slots.size === 0) continue;
+        const record = this.attach(list, String(list.children.size), {});
+        for (const [name, part] of [[SLOT_OWNER, value], ...slots]) this.attach(record, name, part);
+      }
+    }
   }
 
   /** Adds a child that no property stands for. */

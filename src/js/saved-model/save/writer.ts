@@ -76,6 +76,7 @@ export class Writer {
     const holder = tree.attach(tree.root, names.SIGNATURES, {});
     for (const [name, trace] of signatures) tree.attach(holder, name, trace, [trace]);
     this.#attachCaptures();
+    tree.attachSlots();
 
     for (const entry of tree.entries) this.#idOf(entry);
     for (const entry of tree.entries) if (!entry.traces) this.#write(entry);
