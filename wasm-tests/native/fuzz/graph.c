@@ -1,8 +1,12 @@
-// Fuzzes the builder and the executor: a few functions of arbitrary ops, attributes and shapes,
-// each of which may call those before it. A node that the builder refuses is left out.
+// Fuzzes the builder, gradients, passes and the executor: a few functions of arbitrary ops,
+// attributes and shapes, each of which may call those before it. A node that the builder refuses is
+// left out.
+#include "compile/compile.h"
 #include "exec/strand.h"
+#include "grad/sweep.h"
 #include "graph/print.h"
 #include "graph/verify.h"
+#include "passes/passes.h"
 #include "targets.h"
 
 enum { MOST_FUNCTIONS = 3, MOST_NODES = 8, MOST_INPUTS = 24, MOST_VALUES = 64, MOST_RESUMES = 8 };
@@ -111,12 +115,47 @@ static void add_node(fuzzer *f) {
   f->b.status = DF_OK;
 }
 
+// Adds the gradients of the newest value with respect to the parameters.
+static void add_gradients(fuzzer *f) {
+  df_value y = f->values[f->value_count - 1];
+  if (!df_dtype_in(df_spec_of(y)->dtype, DF_FLOATS)) return;
+  const df_nodes *params = &f->b.graph->params;
+  df_sweep s = {.b = &f->b};
+  df_nodes order = {0};
+  df_builder_ok(&f->b,
+                df_graph_order(f->b.graph, &(df_demand){.values = &y, .value_count = 1}, &order));
+  for (int i = 0; i < params->count; i++) {
+    df_value x = df_result(params->items[i], 0);
+    if (df_is_differentiable(df_spec_of(x))) df_sweep_add_source(&s, x);
+  }
+  df_sweep_follow(&s, &order);
+  df_sweep_add(&s, y, y);
+  df_sweep_run(&s, &order);
+  for (int i = 0; i < params->count; i++) {
+    df_value x = df_result(params->items[i], 0);
+    if (df_sweep_wants(&s, x)) note(f, df_gradient_total(&f->b, df_sweep_gradient(&s, x), x));
+  }
+  df_sweep_free(&s);
+  df_vec_free(&order);
+}
+
+// A native build has no engine, so what is compiled is only emitted, and what is specialised is
+// run.
+static df_graph *optimised(fuzzer *f, df_graph *function, const df_tensors *feeds) {
+  int32_t code_bytes;
+  int choice = fuzz_below(f->in, 4);
+  if (choice == 3) df_release(df_compile(function, feeds->items, &code_bytes));
+  df_graph *copy = choice == 2 ? df_specialise(function, feeds->items) : NULL;
+  return copy ? copy : df_retain(function);
+}
+
 static bool add_function(fuzzer *f) {
   df_graph *function = df_graph_new(NULL);
   if (!function) return false;
   f->b = df_builder_open(function);
   f->value_count = 0;
   for (int i = fuzz_below(f->in, MOST_NODES); i >= 0; i--) add_node(f);
+  if (f->value_count > 0 && fuzz_below(f->in, 4) == 3) add_gradients(f);
   int count = f->value_count;
   if (fuzz_below(f->in, 4) == 3 && count > 0) count = 1;
   bool finished = df_builder_finish(&f->b, count, f->values + f->value_count - count) == DF_OK;
@@ -135,8 +174,8 @@ static bool run(fuzzer *f, df_graph *function) {
     df_tensor *t = fuzz_tensor(f->in, df_spec_of(df_result(df_graph_param(function, i), 0)));
     status = t ? df_tensors_take(&feeds, t) : DF_RESOURCE_EXHAUSTED;
   }
-  df_strand *strand =
-      status == DF_OK ? df_strand_new(function, df_plan_of_function(function), &feeds) : NULL;
+  df_graph *ready = status == DF_OK ? optimised(f, function, &feeds) : NULL;
+  df_strand *strand = ready ? df_strand_new(ready, df_plan_of_function(ready), &feeds) : NULL;
   // A host callback answers with its arguments, and an endless loop is cancelled.
   status = DF_SUSPENDED;
   for (int i = 0; strand && status == DF_SUSPENDED && i < MOST_RESUMES; i++)
@@ -147,6 +186,7 @@ static bool run(fuzzer *f, df_graph *function) {
       fuzz_fail("A shape was inferred wrongly");
   }
   df_release(strand);
+  df_release(ready);
   df_tensors_free(&feeds);
   return status == DF_OK;
 }

@@ -14,8 +14,11 @@ bool fuzz_vocabulary(fuzz_input *in) {
   format.tensorflow = fuzz_below(in, 4) == 3;
   format.size = fuzz_below(in, 8) / 6 * 4 - 1;
   format.offset = fuzz_integer(in);
-  df_dtype keys = fuzz_dtype(in, DF_TABLE_KEYS);
-  df_table *table = df_table_new(keys, fuzz_dtype(in, DF_TENSORS));
+  df_dtype keys = format.key_column == DF_LINE_NUMBER ? DF_INT64 : DF_STRING;
+  df_dtype values = format.value_column == DF_LINE_NUMBER ? DF_INT64 : DF_STRING;
+  if (fuzz_below(in, 4) == 3) keys = fuzz_dtype(in, DF_TABLE_KEYS);
+  if (fuzz_below(in, 4) == 3) values = fuzz_dtype(in, DF_TENSORS);
+  df_table *table = df_table_new(keys, values);
   df_span text = {(const char *)in->next, (const char *)in->end};
   bool read = table && df_vocabulary_read(table, text, &format) == DF_OK;
   if (table && read != (table->keys != NULL)) fuzz_fail("A table is half filled");
