@@ -13,3 +13,11 @@ export function inTier(compile, callback) {
     df.configure(before);
   }
 }
+
+/** Calls `callback` as a compiled function. Gives its result, its plan, and the op of each step. */
+export function compiledCall(callback, ...args) {
+  const f = df.fn(callback);
+  const { result, events } = inTier("always", () => f(...args));
+  const { plan } = events[0];
+  return { result, plan, ops: plan.steps.map(({ op }) => op).filter((op) => op !== "Const") };
+}
