@@ -1,0 +1,76 @@
+// Two networks learn to read digits. A whole step of training is one traced
+// function: the batch, the loss, its gradient and the optimizer's update.
+import * as df from "defun";
+import * as nn from "defun/nn";
+import { drawingPad, plot, progress } from "./lib/display.js";
+import { loadMnist } from "./lib/mnist.js";
+import { quick } from "./lib/quick.js";
+
+const BATCH = 32;
+const EPOCHS = quick ? 1 : 8;
+
+df.random.setSeed(1);
+const { train, test } = await loadMnist();
+const batches = quick ? 60 : Math.floor(train.count / BATCH);
+
+function fit(name, model) {
+  const total = EPOCHS * batches;
+  // A schedule is traced too, so a new rate needs no new trace.
+  const learningRate = (step) => df.sub(1, step.div(total)).mul(0.003);
+  const optimizer = new nn.Adam({ learningRate });
+  const loss = new nn.Mean();
+
+  // The layers and the optimizer make their variables in the first call.
+  const trainStep = df.fn(function trainStep(rows) {
+    const images = train.images.gather(rows);
+    const labels = train.labels.gather(rows);
+    const lossOf = (net) => {
+      const logits = net.call(images, { training: true });
+      return nn.sparseSoftmaxCrossEntropy(labels, logits);
+    };
+    const [value, gradients] = df.valueAndGrad(lossOf)(model);
+    optimizer.apply(gradients, model);
+    loss.update(value);
+  });
+
+  const accuracy = new nn.Accuracy();
+  const testStep = df.fn(function testStep(rows) {
+    const logits = model.call(test.images.gather(rows));
+    accuracy.update(test.labels.gather(rows), logits);
+  });
+
+  const bar = progress(name, total);
+  const curve = plot(name, { xLabel: "epoch" });
+  for (let epoch = 0; epoch < EPOCHS; epoch++) {
+    const order = df.random.shuffle(df.range(train.count)).view();
+    loss.reset();
+    for (let i = 0; i < batches; i++) {
+      trainStep(order.subarray(i * BATCH, (i + 1) * BATCH));
+      bar.update(epoch * batches + i + 1, `epoch ${epoch + 1}`);
+    }
+    accuracy.reset();
+    for (const rows of df.range(test.count).split(12)) testStep(rows);
+    curve.add(epoch + 1, { loss: loss.result(), right: accuracy.result() });
+  }
+  const percent = (100 * accuracy.result().item()).toFixed(1);
+  console.log(`${name}: ${percent}% right, ${trainStep.traceCount} trace`);
+}
+
+const dense = new nn.Sequential([
+  new nn.Dense(256, { activation: "relu" }),
+  new nn.Dense(10),
+]);
+fit("784-256-10", dense);
+
+const cnn = new nn.Sequential([
+  (x) => x.reshape([-1, 28, 28, 1]),
+  new nn.Conv2D(8, 3, { activation: "relu" }),
+  new nn.MaxPool2D(2),
+  new nn.Conv2D(16, 3, { activation: "relu" }),
+  new nn.MaxPool2D(2),
+  new nn.Flatten(),
+  new nn.Dense(10),
+]);
+fit("CNN", cnn);
+
+drawingPad("Draw a digit", df.fn((pixels) => cnn.call(pixels).softmax()));
