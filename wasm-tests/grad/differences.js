@@ -14,7 +14,7 @@ export function sample(shape, seed = 0) {
 }
 
 /** A scalar that weighs each element of the float outputs differently. */
-function weigh(outputs) {
+export function weigh(outputs) {
   const terms = outputs.filter(isFloat).map((y, k) => {
     const weights = df.range(df.size(y)).cast("float64").mul(1.7).add(k).cos().add(0.2);
     return y.cast("float64").reshape([-1]).mul(weights).sum();

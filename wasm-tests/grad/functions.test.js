@@ -25,6 +25,22 @@ for (const [how, way] of Object.entries(WAYS)) {
       assert.deepEqual([g.b.toArray(), g.a[0].item(), g.a[1].get("k").item()], [[2, 4], 4, 3]);
     });
 
+    it("of a sparse tensor are a sparse tensor with the same entries", () => {
+      const x = df.sparse.tensor({
+        indices: [
+          [0, 1],
+          [1, 0],
+        ],
+        values: [5, 6],
+        shape: [2, 2],
+      });
+      const g = way(df.grad((s) => df.sparse.matmul(s, df.tensor([[2], [3]])).sum()))(x);
+      assertClose(df.sparse.toDense(g), [
+        [0, 3],
+        [2, 0],
+      ]);
+    });
+
     it("convert numbers and arrays of numbers", () => {
       assertClose(way(df.grad((x) => x.square()))(3), 6);
       assertClose(way(df.grad((x) => x.square().sum()))([[1, 2]]), [[2, 4]]);

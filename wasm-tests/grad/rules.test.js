@@ -6,6 +6,7 @@ import { apply, applyAll, ops } from "../../dist/core.js";
 import { familyNames, readFamily } from "../reference/families.js";
 import { applyCase } from "../reference/run.js";
 import { readTensor } from "../reference/tensors.js";
+import { int } from "../support/tensors.js";
 import { checkGradients, FLOAT32, sample } from "./differences.js";
 
 const FLOAT_BITS = (1 << df.spec([], "float32").code) | (1 << df.spec([], "float64").code);
@@ -40,7 +41,6 @@ function checkCase({ family, step }, order) {
   }
 }
 
-const int = (values) => df.tensor(values, { dtype: "int32" });
 const long = (values) => df.tensor(values, { dtype: "int64" });
 const ANY = int(-1);
 const HOLDS = { element_dtype: "float64" };

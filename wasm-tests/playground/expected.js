@@ -24,4 +24,11 @@ export const EXPECTED = {
   "open-model": [/Drop a SavedModel/],
   // TensorFlow's count.
   "nearest-neighbour": [/2004 ?\/ ?2004/, /^1896 of 2004 right$/m, /^traces: 1$/m],
+  // Chance is one in ten, and for the graphs one in eight.
+  "train-digits": [
+    /^784-256-10: [89]\d\.\d% right, 1 trace$/m,
+    /^CNN: [7-9]\d\.\d% right, 1 trace$/m,
+  ],
+  "graph-classifier": [/^[5-9]\d\.\d% right, 2 traces$/m],
+  "counting-gru": [/^one two > three /m, /^traces: 1 and 1$/m],
 };

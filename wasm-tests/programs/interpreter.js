@@ -10,8 +10,9 @@ const tame = (x) => x.clip(-3, 3);
 /**
  * Gives `{callback, inputs, variables, effects}`. `wrap` is applied to each nested function: `df.fn`
  * to trace it, or the identity. `effects` fills with what the host ops see, in order.
+ * `assigned` is applied to each value that is written to a variable.
  */
-export function instantiate({ rows, columns, dtype, seed, body }, wrap) {
+export function instantiate({ rows, columns, dtype, seed, body }, wrap, assigned = (x) => x) {
   let drawn = seed;
   const sample = (...shape) => {
     const length = shape.reduce((a, b) => a * b, 1);
@@ -47,7 +48,7 @@ export function instantiate({ rows, columns, dtype, seed, body }, wrap) {
     capture: () => captured,
     read: ({ variable }, { state }) => state[variable].read(),
     write({ op, variable, x }, { at, state }) {
-      state[variable][op](full(at(x)).tanh());
+      state[variable][op](assigned(full(at(x)).tanh()));
     },
     host(statement, { at }) {
       const callback = (x) => {

@@ -10,6 +10,7 @@ import { familyNames, readFamily } from "../reference/families.js";
 import { applyCase } from "../reference/run.js";
 import { readTensor } from "../reference/tensors.js";
 import { int } from "../support/tensors.js";
+import { controlGradients, opGradients, trainingSteps } from "./gradients.js";
 import { callsIn, FIXTURES, find, fixture } from "./recorded.js";
 import { features, labels, train, trainer } from "./training.js";
 
@@ -227,6 +228,9 @@ export const MODELS = {
   training,
   randomPrograms,
   everyOp,
+  controlGradients,
+  opGradients,
+  trainingSteps,
   ...Object.fromEntries(
     ["control_flow", "tables", "version_1", "keras_recurrent", "keras_dense"].map((name) => [
       `reloaded_${name}`,

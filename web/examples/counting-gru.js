@@ -5,7 +5,7 @@ import * as nn from "defun/nn";
 import { plot, progress } from "./lib/display.js";
 import { quick } from "./lib/quick.js";
 
-const STEPS = quick ? 40 : 1000;
+const STEPS = quick ? 150 : 600;
 const [BATCH, LENGTH, UNITS] = [16, 48, 96];
 
 const SMALL = `zero one two three four five six seven eight nine ten eleven

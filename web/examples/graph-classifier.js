@@ -6,7 +6,7 @@ import { heatmap, plot, progress } from "./lib/display.js";
 import { quick } from "./lib/quick.js";
 
 const BATCH = 32;
-const EPOCHS = quick ? 4 : 80;
+const EPOCHS = quick ? 20 : 80;
 
 const upTo = (n) => [...Array(n).keys()];
 const path = (from, to) =>

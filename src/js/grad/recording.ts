@@ -32,6 +32,13 @@ const isNumbers = (value: unknown) =>
 
 const isLeaf = (value: unknown) => isTrainable(value) || isNumbers(value);
 
+/** The indices of the leaves that are inside composites. */
+function compositeLeaves(part: Structure, isInside = false): number[] {
+  if (part.kind === "leaf") return isInside ? [part.index] : [];
+  if (part.kind === "composite") return compositeLeaves(part.children, true);
+  return "items" in part ? part.items.flatMap((item) => compositeLeaves(item, isInside)) : [];
+}
+
 const sourceOf = (x: Tensor) => (x instanceof Variable ? x.handle : x);
 
 function variablesOf(model: Trainable, label: string): readonly Variable[] {
@@ -140,10 +147,13 @@ export class Recording {
       upstream[i] ? [[y, upstream[i]]] : [],
     );
     const gradients = this.#gradients(seeds);
+    // The integers of a composite say where its floats are, as in a sparse tensor.
+    const kept = new Set(compositeLeaves(this.#structure));
     let next = 0;
     const leaves = this.#groups.map((group, i) => {
       const each = group.map((x) => {
-        const gradient = isFloat(x) ? gradients[next++] : zerosLike(x);
+        if (!isFloat(x)) return kept.has(i) ? toValue(x, this.label) : zerosLike(x);
+        const gradient = gradients[next++];
         return gradient ?? (unconnected === "zeros" ? zerosLike(x) : this.#refuseUnconnected(i, x));
       });
       return isTrainable(this.#leaves[i]) ? each : each[0];

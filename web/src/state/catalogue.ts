@@ -18,6 +18,9 @@ export const CATALOGUE: { group: string; examples: [id: string, title: string][]
     group: "Models",
     examples: [
       ["nearest-neighbour", "Digits by nearest neighbour"],
+      ["train-digits", "Training on digits"],
+      ["graph-classifier", "Classifying graphs"],
+      ["counting-gru", "A GRU learns to count"],
       ["open-model", "Open a SavedModel"],
     ],
   },
