@@ -274,10 +274,12 @@ describe("the playground", needsBrowser, () => {
     );
     await visit.sees(visit.pane("small"), "99,999 hits");
     await visit.sees(visit.pane("Timeline"), /100,00\d events/);
-    await visit.page.locator(".node.result").waitFor({ state: "attached" });
+    await visit.node("Tanh").first().waitFor();
+    assert.ok((await visit.page.locator(".node").count()) < 100, "only what is near is drawn");
     await visit.page.locator(".cm-line", { hasText: "y.neg()" }).click();
     await visit.node("Neg").click();
-    assert.equal(await visit.page.locator(".node").count(), 2003);
+    await visit.button("Fit the graph").click();
+    await visit.page.locator(".node").nth(2002).waitFor({ state: "attached" });
   });
 
   test("holds at phone width, in the dark", async (t) => {

@@ -22,7 +22,10 @@ const IMPORT = /import\s*(?:\*\s*as\s+([\w$]+)|\{([^}]*)\})\s*from\s*["']([^"']*
 function describe({ signature, summary }: ApiEntry): HTMLElement {
   const element = document.createElement("div");
   element.appendChild(document.createElement("code")).textContent = signature ?? "";
-  element.appendChild(document.createElement("p")).textContent = summary ?? "";
+  const paragraph = element.appendChild(document.createElement("p"));
+  for (const [i, text] of (summary ?? "").split("`").entries()) {
+    paragraph.appendChild(document.createElement(i % 2 ? "code" : "span")).textContent = text;
+  }
   return element;
 }
 

@@ -2,6 +2,7 @@
 import { select } from "d3-selection";
 import { type D3ZoomEvent, zoom, zoomIdentity, zoomTransform } from "d3-zoom";
 import type { Box, Layout } from "./geometry.ts";
+import type { Sight } from "./sight.ts";
 
 const LARGEST_FIT = 1.15;
 const SMALLEST_FIT = 0.55;
@@ -19,13 +20,21 @@ export class Camera {
   constructor(
     readonly svg: SVGSVGElement,
     readonly layout: Layout,
+    readonly onMove: (visible: Sight) => void,
   ) {
     this.#zoom.on("zoom", ({ transform }: D3ZoomEvent<Element, unknown>) => {
       this.#isFitted = false;
       svg.firstElementChild!.setAttribute("transform", String(transform));
-      svg.toggleAttribute("data-far", transform.k < LEGIBLE);
+      this.#report();
     });
     this.#selection = select(svg).call(this.#zoom).on("dblclick.zoom", null);
+  }
+
+  #report(): void {
+    const transform = zoomTransform(this.svg);
+    const [left, top] = transform.invert([0, 0]);
+    const [right, bottom] = transform.invert([this.svg.clientWidth, this.svg.clientHeight]);
+    this.onMove({ left, top, right, bottom, isFar: transform.k < LEGIBLE });
   }
 
   get #fitting(): number {
@@ -47,21 +56,26 @@ export class Camera {
   /** After a change of size: a graph that was wholly in sight stays so, if it can still be read. */
   refit(): void {
     if (this.#isFitted && this.#fitting >= SMALLEST_FIT) this.fit();
+    else this.#report();
   }
 
-  /** Shows the whole graph if it can be read that way, and else its beginning. */
+  /** Shows the whole graph if it can be read that way, and else the busiest part of its top. */
   begin(): void {
     const { svg, layout } = this;
     if (this.#fitting >= SMALLEST_FIT) {
       this.fit();
       return;
     }
-    const first = layout.boxes.reduce((a, b) => (b.y < a.y ? b : a));
     const [halfWidth, halfHeight] = [svg.clientWidth, svg.clientHeight].map(
       (n) => n / READABLE / 2,
     );
+    const top = layout.boxes.filter(({ y }) => y < 2 * halfHeight);
+    const near = (x: number) => top.filter((box) => Math.abs(box.x - x) < halfWidth);
+    const crowd = top.map(({ x }) => near(x)).reduce((a, b) => (b.length > a.length ? b : a), []);
+    const xs = crowd.map(({ x }) => x);
+    const middle = (Math.min(layout.width, ...xs) + Math.max(0, ...xs)) / 2;
     const slack = Math.max(0, layout.width / 2 - halfWidth);
-    const x = layout.width / 2 + Math.max(-slack, Math.min(slack, first.x - layout.width / 2));
+    const x = layout.width / 2 + Math.max(-slack, Math.min(slack, middle - layout.width / 2));
     this.#centre(x, Math.min(halfHeight, layout.height / 2), READABLE);
   }
 

@@ -1,6 +1,6 @@
 // The drawing on show, with what the pointer and the keys do to it.
 import { Download, Maximize, Minus, Plus } from "lucide-preact";
-import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { GraphView } from "../protocol.ts";
 import { keyOf } from "../state/run.ts";
 import { run, view } from "../state/session.ts";
@@ -10,8 +10,9 @@ import { counted } from "../ui/format.ts";
 import { Camera } from "./camera.ts";
 import type { Palette } from "./colouring.ts";
 import { Drawing, Overlay } from "./drawing.tsx";
-import { toSvg } from "./export.ts";
+import { toSvg } from "./export.tsx";
 import type { Layout } from "./geometry.ts";
+import { follow, type Sight } from "./sight.ts";
 import { useLayout } from "./use-layout.ts";
 
 const ZOOM_STEP = 1.4;
@@ -51,6 +52,7 @@ function Stage({ graph, layout, palette }: CanvasProps & { layout: Layout | unde
   const svg = useRef<SVGSVGElement>(null);
   const holder = useRef<HTMLDivElement>(null);
   const camera = useRef<Camera | undefined>(undefined);
+  const [sight, setSight] = useState<Sight | undefined>(undefined);
   const size = useSize(holder);
   const isVisible = size.width > 0;
   const { selected, line, path } = view.value;
@@ -58,12 +60,15 @@ function Stage({ graph, layout, palette }: CanvasProps & { layout: Layout | unde
   const focus = selected.value >= 0 ? selected.value : marked[0];
   const values = run.value.values.value;
   const drawing = useMemo(
-    () => layout && <Drawing key={graph} graph={graph} layout={layout} tints={palette.tints} />,
-    [graph, layout, palette],
+    () =>
+      layout &&
+      sight && <Drawing key={graph} {...{ graph, layout, sight }} tints={palette.tints} />,
+    [graph, layout, palette, sight],
   );
 
   useLayoutEffect(() => {
-    camera.current = layout && isVisible ? new Camera(svg.current!, layout) : undefined;
+    const onMove = (visible: Sight) => setSight((old) => follow(old, visible));
+    camera.current = layout && isVisible ? new Camera(svg.current!, layout, onMove) : undefined;
     camera.current?.begin();
   }, [layout, isVisible]);
   useLayoutEffect(() => {
@@ -97,7 +102,7 @@ function Stage({ graph, layout, palette }: CanvasProps & { layout: Layout | unde
     keys[event.key]();
   }
   function save(): void {
-    const file = toSvg(svg.current!.querySelector(".drawing")!, layout!);
+    const file = toSvg(graph, layout!, palette);
     download(`${graph.name}.svg`, file, "image/svg+xml");
   }
 
@@ -113,8 +118,9 @@ function Stage({ graph, layout, palette }: CanvasProps & { layout: Layout | unde
       >
         <g>
           {drawing}
-          {layout && (
+          {layout && sight && (
             <Overlay
+              sight={sight}
               layout={layout}
               selected={selected.value}
               marked={marked}

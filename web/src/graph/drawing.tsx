@@ -1,4 +1,4 @@
-// A graph in SVG. The drawing itself is made once; what changes with each click lies on top of it.
+// A graph in SVG. What changes with each click lies on top of the drawing, which then stays as it is.
 import type { GraphView, NodeView, TensorPreview } from "../protocol.ts";
 import { clip } from "../ui/format.ts";
 import type { Tint } from "./colouring.ts";
@@ -12,6 +12,7 @@ import {
   type Route,
   SMALL_CHARACTER,
 } from "./geometry.ts";
+import { isNear, type Sight } from "./sight.ts";
 
 const at = ({ x, y }: Point) => `translate(${x} ${y})`;
 
@@ -35,18 +36,16 @@ function Tag({ class: name, text, centre, least = 0 }: TagProps) {
   );
 }
 
-function Node({
-  node,
-  index,
-  box,
-  tint,
-}: {
+interface NodeProps {
   node: NodeView;
   index: number;
   box: Box;
   tint?: Tint;
-}) {
-  const [title, subtitle] = captionOf(node);
+  isFar: boolean;
+}
+
+function Node({ node, index, box, tint, isFar }: NodeProps) {
+  const [title, subtitle] = isFar ? [] : captionOf(node);
   return (
     <g
       class={`node ${node.kind}`}
@@ -55,13 +54,13 @@ function Node({
       style={tint && { "--tint": tint.colour, "--strength": `${tint.strength}%` }}
     >
       <path d={outlineOf(node.kind, box)} />
-      <text y={subtitle ? -2 : 4}>{title}</text>
+      {title && <text y={subtitle ? -2 : 4}>{title}</text>}
       {subtitle && (
         <text class="small" y={12}>
           {subtitle}
         </text>
       )}
-      {tint?.note && (
+      {!isFar && tint?.note && (
         <Tag
           class="note"
           text={tint.note}
@@ -72,19 +71,38 @@ function Node({
   );
 }
 
-const edgeClass = ({ output, labelAt }: Route) =>
-  `edge${output < 0 ? " control" : ""}${labelAt ? "" : " loose"}`;
+const edgeClass = (isControl: boolean) => (isControl ? "edge control" : "edge");
+
+/** Many edges as two paths, which costs far less, and does not darken where they overlap. */
+function Bundle({ routes, class: name }: { routes: Route[]; class: string }) {
+  return [false, true].map((isControl, i) => {
+    const alike = routes.filter(({ output }) => output < 0 === isControl);
+    const d = alike.map(({ points }) => curveThrough(points)).join("");
+    return d && <path key={i} class={`${edgeClass(isControl)} ${name}`} d={d} />;
+  });
+}
+
+function Edge({ route: { output, points } }: { route: Route }) {
+  return <path class={edgeClass(output < 0)} d={curveThrough(points)} marker-end="url(#arrow)" />;
+}
 
 interface DrawingProps {
   graph: GraphView;
   layout: Layout;
   /** By node. Without them, each has the colour of its kind. */
   tints?: Tint[];
+  sight: Sight;
 }
 
-export function Drawing({ graph, layout: { boxes, routes }, tints }: DrawingProps) {
+export function Drawing({ graph, layout: { boxes, routes }, tints, sight }: DrawingProps) {
+  const { isFar } = sight;
+  const routed = routes.filter(({ labelAt, points }) => labelAt && isNear(sight, ...points));
+  const loose = routes.filter(
+    ({ labelAt, from, to }) => !labelAt && (isNear(sight, boxes[from]) || isNear(sight, boxes[to])),
+  );
+  const keyOf = ({ from, to }: Route) => `${from} ${to}`;
   return (
-    <g class="drawing">
+    <g class={isFar ? "drawing far" : "drawing"}>
       <marker
         id="arrow"
         refX={7}
@@ -96,38 +114,56 @@ export function Drawing({ graph, layout: { boxes, routes }, tints }: DrawingProp
       >
         <path d="M0 0L7 3.5L0 7Z" />
       </marker>
-      {routes.map((route, i) => (
-        <path
-          key={i}
-          class={edgeClass(route)}
-          d={curveThrough(route.points)}
-          marker-end="url(#arrow)"
-        />
-      ))}
-      {routes.map(
-        ({ label, labelAt }, i) =>
-          label &&
-          labelAt && (
-            <text key={i} class="small label" x={labelAt.x} y={labelAt.y + 3}>
-              {label}
-            </text>
+      <Bundle routes={loose} class="loose" />
+      {isFar ? (
+        <Bundle routes={routed} class="thin" />
+      ) : (
+        routed.map((route) => <Edge key={keyOf(route)} route={route} />)
+      )}
+      {!isFar &&
+        routed.map(
+          (route) =>
+            route.label && (
+              <text
+                key={keyOf(route)}
+                class="small label"
+                x={route.labelAt!.x}
+                y={route.labelAt!.y + 3}
+              >
+                {route.label}
+              </text>
+            ),
+        )}
+      {graph.nodes.map(
+        (node, index) =>
+          isNear(sight, boxes[index]) && (
+            <Node
+              key={index}
+              {...{ node, index, isFar }}
+              box={boxes[index]}
+              tint={tints?.[index]}
+            />
           ),
       )}
-      {graph.nodes.map((node, i) => (
-        <Node key={i} node={node} index={i} box={boxes[i]} tint={tints?.[i]} />
-      ))}
     </g>
   );
 }
 
 interface OverlayProps {
   layout: Layout;
+  sight: Sight;
   selected: number;
   marked: number[];
   valuesOf: (node: number) => TensorPreview[] | undefined;
 }
 
-export function Overlay({ layout: { boxes, routes }, selected, marked, valuesOf }: OverlayProps) {
+export function Overlay({
+  layout: { boxes, routes },
+  sight,
+  selected,
+  marked,
+  valuesOf,
+}: OverlayProps) {
   const ring = (node: number) => {
     const { x, y } = boxes[node];
     const [width, height] = [boxes[node].width + 10, boxes[node].height + 10];
@@ -138,20 +174,20 @@ export function Overlay({ layout: { boxes, routes }, selected, marked, valuesOf 
   };
   return (
     <g class="overlay">
-      {[...new Set([...marked, selected])].filter((node) => node >= 0).map(ring)}
-      {routes.map(
-        (route, i) =>
-          !route.labelAt &&
-          (route.from === selected || route.to === selected) && (
-            <path key={i} class="edge touched" d={curveThrough(route.points)} />
-          ),
-      )}
+      {[...new Set([...marked, selected])]
+        .filter((node) => node >= 0 && isNear(sight, boxes[node]))
+        .map(ring)}
+      <Bundle
+        routes={routes.filter(({ labelAt, from, to }) => !labelAt && [from, to].includes(selected))}
+        class="touched"
+      />
       {routes.map((route, i) => {
-        const value = route.labelAt && valuesOf(route.from)?.[route.output];
+        if (sight.isFar || !route.labelAt || !isNear(sight, route.labelAt)) return null;
+        const value = valuesOf(route.from)?.[route.output];
         const { length } = route.label;
         const text = clip(value?.summary ?? "", length + 1);
         return (
-          text && <Tag key={i} class="value" text={text} least={length} centre={route.labelAt!} />
+          text && <Tag key={i} class="value" text={text} least={length} centre={route.labelAt} />
         );
       })}
     </g>

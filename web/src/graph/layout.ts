@@ -1,6 +1,7 @@
-// Lays a graph out with dagre. Its time grows much faster than the graph, above all with long edges,
-// so a large graph is cut into bands that are laid out one below another, and the edges between
-// bands, and most of those from a node that feeds very many, are drawn without its help.
+// Lays a graph out with dagre. Its time grows much faster than the graph, and long edges pull a
+// drawing apart. So a large graph is cut into bands that are laid out one below another, and some
+// edges are drawn faintly without its help: those between bands, control edges, those that skip a
+// long path, and most of those from a node that feeds very many.
 import dagre from "@dagrejs/dagre";
 import {
   type Box,
@@ -12,8 +13,10 @@ import {
   SMALL_CHARACTER,
 } from "./geometry.ts";
 
-const MOST_IN_ONE_PIECE = 250;
-const BAND_SIZE = 100;
+const MOST_IN_ONE_PIECE = 400;
+const MOST_WITH_ALL_ROUTED = 30;
+const LONGEST_SKIP = 5;
+const BAND_SIZE = 200;
 const MOST_ROUTED_FROM_A_NODE = 12;
 const BAND_GAP = 40;
 const MARGIN = 24;
@@ -31,13 +34,39 @@ function assignBands({ nodes, edges }: Sketch): number[] {
   return bands;
 }
 
+/** Gives a function for the most edges on any path from one node to another. */
+function longestPaths(edges: Edge[]): (from: number, to: number) => number {
+  const producers = new Map<number, number[]>();
+  for (const { from, to } of edges) producers.set(to, [...(producers.get(to) ?? []), from]);
+  const known = new Map<number, Map<number, number>>();
+  function distancesTo(node: number): Map<number, number> {
+    if (known.has(node)) return known.get(node)!;
+    const distances = new Map([[node, 0]]);
+    known.set(node, distances);
+    for (const producer of producers.get(node) ?? []) {
+      for (const [from, length] of distancesTo(producer)) {
+        distances.set(from, Math.max(length + 1, distances.get(from) ?? 0));
+      }
+    }
+    return distances;
+  }
+  return (from, to) => distancesTo(to).get(from)!;
+}
+
 /** Dagre gets one edge for each pair of nodes. */
-function chooseRouted(edges: Edge[], bands: number[]): Set<Edge> {
+function chooseRouted(all: Edge[], bands: number[]): Set<Edge> {
+  const isLarge = bands.length > MOST_WITH_ALL_ROUTED;
+  const hasData = new Set(all.flatMap(({ from, to, output }) => (output < 0 ? [] : [from, to])));
+  const edges = all.filter(({ from, to, output }) => {
+    const isSpare = isLarge && output < 0 && hasData.has(from) && hasData.has(to);
+    return bands[from] === bands[to] && !isSpare;
+  });
+  const longest = longestPaths(edges);
   const consumers = bands.map(() => new Set<number>());
   return new Set(
     edges.filter(({ from, to }) => {
       const known = consumers[from];
-      if (bands[from] !== bands[to] || known.has(to)) return false;
+      if (known.has(to) || (isLarge && longest(from, to) > LONGEST_SKIP)) return false;
       return known.size < MOST_ROUTED_FROM_A_NODE && known.add(to);
     }),
   );

@@ -57,9 +57,7 @@ function Trace({ trace, number }: { trace: TraceView; number: number }) {
             )}
           </span>
         ))}
-        <span>
-          <i>→ {trace.returns}</i>
-        </span>
+        {trace.returns !== "undefined" && <i>→ {trace.returns}</i>}
       </code>
       <span class="reason">
         {changes.length === 0 && reason}

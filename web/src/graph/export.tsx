@@ -1,6 +1,11 @@
 // The drawing as an SVG file that needs no style sheet.
+import { render } from "preact";
+import type { GraphView } from "../protocol.ts";
 import { themeColour } from "../ui/dom.ts";
-import type { Size } from "./geometry.ts";
+import type { Palette } from "./colouring.ts";
+import { Drawing } from "./drawing.tsx";
+import type { Layout } from "./geometry.ts";
+import { EVERYTHING } from "./sight.ts";
 
 const PAINTS = ["fill", "stroke"];
 const SHAPE = ["stroke-width", "stroke-dasharray", "opacity"];
@@ -12,7 +17,7 @@ const toRgb = (colour: string) =>
     return `rgb(${parts.slice(0, 3).map((part) => Math.round(255 * Number(part)))})`;
   });
 
-export function toSvg(drawing: Element, { width, height }: Size): string {
+function withStylesInline(drawing: Element): string {
   const copy = drawing.cloneNode(true) as Element;
   const originals = drawing.querySelectorAll("*");
   for (const [i, element] of copy.querySelectorAll("*").entries()) {
@@ -23,10 +28,20 @@ export function toSvg(drawing: Element, { width, height }: Size): string {
       element.setAttribute(name, toRgb(style.getPropertyValue(name)));
     }
   }
+  return new XMLSerializer().serializeToString(copy);
+}
+
+export function toSvg(graph: GraphView, layout: Layout, { tints }: Palette): string {
+  const { width, height } = layout;
+  const stage = Object.assign(document.createElement("div"), { className: "stage", hidden: true });
+  const whole = <Drawing {...{ graph, layout, tints }} sight={EVERYTHING} />;
+  render(<svg aria-hidden="true">{whole}</svg>, document.body.appendChild(stage));
+  const drawing = withStylesInline(stage.querySelector(".drawing")!);
+  stage.remove();
   return (
     `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" ` +
     `viewBox="0 0 ${width} ${height}" font-family="JetBrains Mono, monospace">` +
     `<rect width="100%" height="100%" fill="${themeColour("canvas")}"/>` +
-    `${new XMLSerializer().serializeToString(copy)}</svg>`
+    `${drawing}</svg>`
   );
 }
