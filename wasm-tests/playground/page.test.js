@@ -66,6 +66,17 @@ describe("the playground", needsBrowser, () => {
     assert.notEqual(dashes, "none");
   });
 
+  test("shows a recursive function as it is when its trace has ended", async (t) => {
+    const visit = await open(t);
+    await visit.choose("nested-calls");
+    await visit.sees(visit.pane("factorial"), "n: int32[]");
+    await visit.pane("factorial").getByRole("button").click();
+    await visit.node("If").dblclick();
+    await visit.node("factorial").dblclick();
+    await visit.node("Greater").waitFor();
+    await visit.sees(visit.page.getByLabel("Breadcrumb"), /^factorial.+factorial$/);
+  });
+
   test("the keyboard alone opens a call and comes back", async (t) => {
     const visit = await open(t);
     const { page } = visit;

@@ -175,7 +175,7 @@ export function Overlay({
   return (
     <g class="overlay">
       {[...new Set([...marked, selected])]
-        .filter((node) => node >= 0 && isNear(sight, boxes[node]))
+        .filter((node) => node in boxes && isNear(sight, boxes[node]))
         .map(ring)}
       <Bundle
         routes={routes.filter(({ labelAt, from, to }) => !labelAt && [from, to].includes(selected))}

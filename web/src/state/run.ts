@@ -17,6 +17,10 @@ import { Transcript } from "./transcript.ts";
 
 export const keyOf = ({ graph, node }: NodeAddress): string => `${graph}:${node}`;
 
+/** A copy of `items` with `item` at the index that is its id. */
+const placed = <T extends { id: number }>(items: T[], item: T): T[] =>
+  Object.assign(items.slice(), { [item.id]: item });
+
 export class Run {
   readonly status = signal<"idle" | "running" | "finished" | "failed" | "stopped">("idle");
   readonly duration = signal(0);
@@ -121,18 +125,16 @@ export class Run {
         break;
       }
       case "lane":
-        this.lanes.value = [...this.lanes.value, report.lane];
+        this.lanes.value = placed(this.lanes.value, report.lane);
         break;
       case "graph":
-        this.graphs.value = Object.assign(this.graphs.value.slice(), {
-          [report.graph.id]: report.graph,
-        });
+        this.graphs.value = placed(this.graphs.value, report.graph);
         break;
       case "shown":
         this.shown.value = [...this.shown.value, report];
         break;
       case "trace":
-        this.traces.value = [...this.traces.value, report.trace];
+        this.traces.value = placed(this.traces.value, report.trace);
         break;
       case "compiled":
         this.compiled.value = new Map(this.compiled.value).set(report.trace, report.graph);

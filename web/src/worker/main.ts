@@ -20,6 +20,7 @@ function fail(error: unknown): void {
 }
 
 async function run(code: string): Promise<void> {
+  // Nothing may touch the core before this: it has threads only if defun/workers is imported first.
   const start = await prepare(code);
   origin = performance.now();
   stopRecording = record(origin);
@@ -44,6 +45,7 @@ async function inspect(action: () => Promise<Report>): Promise<void> {
   } finally {
     setMuted(false);
     stopRecording = record(origin);
+    flush();
   }
 }
 
@@ -82,7 +84,7 @@ captureOutput();
 
 let queue = Promise.resolve();
 self.addEventListener("message", ({ data }: MessageEvent<Command>) => {
-  queue = queue.then(() => obey(data)).then(flush, fail);
+  queue = queue.then(() => obey(data)).catch(fail);
 });
 self.addEventListener("error", (event) => {
   event.preventDefault();

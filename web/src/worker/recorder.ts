@@ -35,6 +35,13 @@ function laneOf(key: unknown, name: string, kind: Lane["kind"]) {
   return lane;
 }
 
+function sendTrace({ id, concrete }: Recorded, lane: number): void {
+  const { parameters, changes, reason, signature } = concrete;
+  const returns = signature.slice(signature.lastIndexOf(") -> ") + ") -> ".length);
+  const trace = { id, lane, graph: snapshot(concrete.graph), returns, reason };
+  send({ type: "trace", trace: { ...trace, parameters: [...parameters], changes: [...changes] } });
+}
+
 function recordTrace(
   concrete: df.ConcreteFunction,
   lane: { id: number; traces: number },
@@ -44,10 +51,7 @@ function recordTrace(
   const entry = { id: recorded.length, concrete, plans: 0 };
   recorded.push(entry);
   byGraph.set(concrete.graph, entry);
-  const { parameters, changes, reason, signature } = concrete;
-  const returns = signature.slice(signature.lastIndexOf(") -> ") + ") -> ".length);
-  const trace = { id: entry.id, lane: lane.id, graph: snapshot(concrete.graph), returns, reason };
-  send({ type: "trace", trace: { ...trace, parameters: [...parameters], changes: [...changes] } });
+  sendTrace(entry, lane.id);
   return entry;
 }
 
@@ -72,8 +76,11 @@ export function record(origin: number): () => void {
       (event.type === "compile" ? undefined : event.fn) ?? owners.get(concrete) ?? concrete;
     owners.set(concrete, owner);
     const lane = laneOf(owner, owner.name, "function");
-    const entry = byGraph.get(concrete.graph) ?? recordTrace(concrete, lane);
+    const known = byGraph.get(concrete.graph);
+    const entry = known ?? recordTrace(concrete, lane);
     if (event.type === "trace") {
+      // A function that calls itself was first met unfinished.
+      if (known) sendTrace(known, lane.id);
       report("trace", lane.id, entry?.id);
     } else if (event.type === "compile") {
       report("compile", lane.id, entry?.id);
