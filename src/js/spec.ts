@@ -137,13 +137,18 @@ export function toDims(label: string, shape: PartialShape): Dims {
   if (shape.length > maxRank) {
     throw invalid(`${label}: rank ${shape.length} is above the limit of ${maxRank}`);
   }
-  return Array.from(shape, (size) => {
-    if (size === null || size === unknown) return -1;
-    if (Number.isInteger(size) && size >= 0 && size <= MAX_SIZE) return size | 0;
-    throw invalid(
-      `${label}: a size is a whole number from 0 to ${MAX_SIZE}, or null, got ${describe(size)}`,
-    );
-  });
+  const dims = new Array<number>(shape.length);
+  for (let i = 0; i < dims.length; i++) dims[i] = toSize(label, shape[i]);
+  return dims;
+}
+
+function toSize(label: string, size: number | typeof unknown | null): number {
+  if (size === null || size === unknown) return -1;
+  const number = size as number;
+  if (Number.isInteger(number) && number >= 0 && number <= MAX_SIZE) return number | 0;
+  throw invalid(
+    `${label}: a size is a whole number from 0 to ${MAX_SIZE}, or null, got ${describe(size)}`,
+  );
 }
 
 /** Describes tensors. A size of null is any size, and a shape of null any rank. */

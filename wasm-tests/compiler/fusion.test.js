@@ -140,6 +140,30 @@ describe("reductions", () => {
   });
 });
 
+describe("rows that are gathered and summed by segment", () => {
+  const [senders, receivers] = [int32([4, 0, 4, 2, 1, 1]), df.tensor([0n, 2n, 2n, -1n, 0n, 3n])];
+  const FUSED = ["CheckedRows", "GatheredSum"];
+  const spread = (x, scales) => {
+    const rows = x.gather(senders);
+    return (scales ? scales.mul(rows) : rows).segmentSum(receivers, 5);
+  };
+
+  it("are never stored, with or without a scale for each, nor in the gradient", () => {
+    const x = sample([5, 19]);
+    assert.deepEqual(assertSameAsEager((y) => spread(y), x).ops, FUSED);
+    assert.deepEqual(assertSameAsEager(spread, x, sample([6, 1], 3)).ops, FUSED);
+    const { ops } = assertSameAsEager(
+      df.grad((y) => spread(y).square().sum()),
+      x,
+    );
+    assert.equal(ops.filter((op) => op === "GatheredSum").length, 2);
+  });
+
+  it("are stored if they are scaled in another way", () => {
+    assertSameAsEager(spread, sample([5, 6]), sample([6], 3));
+  });
+});
+
 describe("updates of variables", () => {
   it("fuse with what they add, and leave an earlier read as it was", () => {
     const v = df.variable([1, 2, 3]);

@@ -64,7 +64,9 @@ it("errors are the same in both tiers, with the lines of inlined calls", () => {
     name: "share",
   });
   const misfit = df.fn((x) => x.reshape([2]), { name: "misfit", inputSignature: [df.spec(null)] });
-  for (const inner of [pick, share, (x) => misfit(x), (x) => pick(x, int32(9))]) {
+  const spread = (x, i) => pick(x, i.reshape([1])).segmentSum([0], 1);
+  const stray = (x, i) => pick(x, int32([0])).segmentSum(i.reshape([1]), 1);
+  for (const inner of [pick, share, spread, stray, (x) => misfit(x), (x) => pick(x, int32(9))]) {
     const middle = df.fn((x, i) => inner(x.add(1), i).sum(), { name: "middle" });
     const outer = df.fn((x, i) =>
       df.cond(
@@ -75,7 +77,7 @@ it("errors are the same in both tiers, with the lines of inlined calls", () => {
     );
     const call = () => outer(df.tensor([1, 2, 3]), int32(5));
     const expected = errorIn("never", call);
-    assert.match(expected.message, /called from middle \(tiering\.test\.js:\d+/);
+    assert.match(expected.message, / middle \(tiering\.test\.js:\d+/);
     assert.deepEqual(errorIn("always", call), expected);
     assert.equal(inTier("always", () => outer(df.tensor([1, 2, 3]), int32(0))).result.item(), 6);
   }

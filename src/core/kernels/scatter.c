@@ -4,17 +4,19 @@
 
 // Rows are often short, so the commonest reduction does without a call for each.
 static void scatter_add_f32(float *out, const float *in, df_scatter s) {
-  for (int i = 0; i < s.count; i++, in += s.width) {
-    if (s.to[i] < 0) continue;
-    float *row = out + (size_t)s.to[i] * s.width;
+  for (int i = 0; i < s.count; i++) {
+    int from = s.from ? s.from[i] : i;
+    if (s.to[i] < 0 || from < 0) continue;
+    float *row = out + (size_t)s.to[i] * s.width, scale = s.scales ? s.scales[i] : 1;
+    const float *added = in + (size_t)from * s.width;
     int j = 0;
     DF_AS_WRITTEN
     for (; j <= s.width - 8; j += 8) {
-      f32x4_store(row + j, f32x4_load(row + j) + f32x4_load(in + j));
-      f32x4_store(row + j + 4, f32x4_load(row + j + 4) + f32x4_load(in + j + 4));
+      f32x4_store(row + j, f32x4_load(row + j) + scale * f32x4_load(added + j));
+      f32x4_store(row + j + 4, f32x4_load(row + j + 4) + scale * f32x4_load(added + j + 4));
     }
     DF_AS_WRITTEN
-    for (; j < s.width; j++) row[j] += in[j];
+    for (; j < s.width; j++) row[j] += scale * added[j];
   }
 }
 

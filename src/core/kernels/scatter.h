@@ -10,6 +10,10 @@ typedef struct df_scatter {
   const int32_t *to;
   int count;
   int width;  // of a row, in elements
+  // For float32 sums, each may be NULL: which row of `in` each one is, or -1 for none; and what it
+  // is multiplied by.
+  const int32_t *from;
+  const float *scales;
 } df_scatter;
 
 // Combines each row of `in` with its row of `out`, in order.

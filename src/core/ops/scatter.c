@@ -276,7 +276,7 @@ static df_status one_hot_kernel(df_kernel *k) {
     int64_t index = df_tensor_int(indices, i);
     if (index < 0 || index >= along.length) continue;
     int32_t at = (i / along.inner * along.length + (int32_t)index) * along.inner + i % along.inner;
-    overwrite(out, k->in[ON_VALUE], 0, (df_scatter){&at, 1, 1});
+    overwrite(out, k->in[ON_VALUE], 0, (df_scatter){.to = &at, .count = 1, .width = 1});
   }
   return DF_OK;
 }

@@ -1,15 +1,14 @@
 // Reductions over the rows that share an id. Ids come in any order, and a negative one drops its
 // row.
+#include "ops/segment.h"
+
 #include <float.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "ops/indices.h"
 
-enum { DATA, IDS, COUNT };
-
-// Where segments have more rows than this on average, float32 is too coarse for a running sum.
-enum { LONG_SEGMENT = 1024 };
+enum { DATA, IDS, COUNT, ROWS, SCALES };
 
 static df_status segment_infer(df_infer *c) {
   const df_spec *data = df_in(c, DATA), *ids = df_in(c, IDS);
@@ -61,9 +60,12 @@ static df_status fold_segments(df_kernel *k, const df_reducer *reducer) {
   df_tensor *out = k->out[0];
   int32_t *rows = read_ids(k->in[IDS], out->spec.dims[0]);
   if (!rows) return df_error_code();
-  df_scatter scatter = {rows, k->in[IDS]->size, df_size_between(out, 1, out->spec.rank)};
+  df_scatter scatter = {
+      .to = rows, .count = k->in[IDS]->size, .width = df_size_between(out, 1, out->spec.rank)};
+  if (k->input_count > ROWS) scatter.from = k->in[ROWS]->data;
+  if (k->input_count > SCALES) scatter.scales = k->in[SCALES]->data;
   df_status status = DF_OK;
-  if (reducer == &df_sum_f32 && scatter.count / LONG_SEGMENT > out->spec.dims[0]) {
+  if (reducer == &df_sum_f32 && scatter.count / DF_LONG_SEGMENT > out->spec.dims[0]) {
     status = add_in_double(out, k->in[DATA], scatter);
   } else {
     df_scatter_fold(reducer, out->data, k->in[DATA]->data, scatter);
@@ -95,6 +97,40 @@ const df_op df_op_unsorted_segment_sum = {
     .kernel = segment_sum_kernel,
     .grad = segment_sum_grad,
 };
+
+static df_status checked_rows_infer(df_infer *c) {
+  df_spec rows = df_spec_vector(DF_INT32, df_in(c, 1)->dims[0]);
+  return df_out(c, &rows);
+}
+
+static df_status checked_rows_kernel(df_kernel *k) {
+  int32_t *rows = df_locate(k->in[1], k->out[0]->size, &k->in[0]->spec, 0, 1, k->attrs[0].i);
+  if (!rows) return df_error_code();
+  memcpy(k->out[0]->data, rows, df_tensor_bytes(k->out[0]));
+  df_free(rows);
+  return DF_OK;
+}
+
+static df_status gathered_sum_infer(df_infer *c) {
+  df_spec result = *df_in(c, DATA);
+  result.dims[0] = (int32_t)df_tensor_int(df_in_tensor(c, COUNT), 0);
+  return df_out(c, &result);
+}
+
+static const df_arg any_args[] = {DF_ARG_MIXED("args", "T", DF_NUMBERS), {0}};
+
+const df_op df_checked_rows = {.name = "CheckedRows",
+                               .inputs = any_args,
+                               .outputs = any_args,
+                               .attrs = DF_ATTRS(DF_ATTR("ignore_bad", DF_ATTR_BOOL, false)),
+                               .infer = checked_rows_infer,
+                               .kernel = checked_rows_kernel};
+
+const df_op df_gathered_sum = {.name = "GatheredSum",
+                               .inputs = any_args,
+                               .outputs = any_args,
+                               .infer = gathered_sum_infer,
+                               .kernel = segment_sum_kernel};
 
 // An empty segment gives the lowest finite value, as in TensorFlow, where Max gives -infinity.
 static df_status segment_max_kernel(df_kernel *k) {

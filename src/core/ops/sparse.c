@@ -106,9 +106,10 @@ static df_status sum_places(df_kernel *k, addition *a) {
   a->sums = df_tensor_zeros(&spec);
   if (!a->sums) return df_error_code();
   const df_reducer *adder = df_adder(spec.dtype);
-  df_scatter_fold(adder, a->sums->data, left->data, (df_scatter){a->place_of, left->size, 1});
+  df_scatter_fold(adder, a->sums->data, left->data,
+                  (df_scatter){.to = a->place_of, .count = left->size, .width = 1});
   df_scatter_fold(adder, a->sums->data, right->data,
-                  (df_scatter){a->place_of + left->size, right->size, 1});
+                  (df_scatter){.to = a->place_of + left->size, .count = right->size, .width = 1});
   return DF_OK;
 }
 

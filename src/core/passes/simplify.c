@@ -3,6 +3,8 @@
 // where it does not apply.
 #include <math.h>
 
+#include "ops/indices.h"
+#include "ops/segment.h"
 #include "passes/rewriter.h"
 
 typedef df_value rule(df_rewriter *r, const df_node *node, const df_value *in);
@@ -107,6 +109,47 @@ static df_value product(df_rewriter *r, const df_node *node, const df_value *in)
   return df_rewriter_value(r, node->op->name, attrs, 2, operands);
 }
 
+// Whether a node takes rows of a float32 table, for a list of indices.
+static bool gathers_rows(const df_node *node) {
+  bool plain = df_node_is(node, "GatherV2");
+  if ((!plain && !df_node_is(node, "GatherNd")) || !node->settled) return false;
+  const df_spec *indices = df_spec_of(df_input(node, 1));
+  if (df_spec_of(df_input(node, 0))->dtype != DF_FLOAT32) return false;
+  return plain ? indices->rank == 1 && node->attrs[0].i == 0 && is_number(df_input(node, 2), 0)
+               : indices->rank == 2 && indices->dims[1] == 1;
+}
+
+// Rows that are gathered, perhaps scaled, and summed by segment: the messages of a graph network.
+static df_value segment_sum(df_rewriter *r, const df_node *node, const df_value *in) {
+  (void)node;
+  const df_node *scaling = df_node_is(in[0].node, "Mul") ? in[0].node : NULL;
+  int side = scaling && !gathers_rows(df_input(scaling, 0).node);
+  const df_node *gather = scaling ? df_input(scaling, side).node : in[0].node;
+  const df_tensor *count = df_constant_of(in[2]);
+  if (!gathers_rows(gather) || !count || count->spec.rank != 0) return DF_NO_VALUE;
+  const df_spec *rows = df_spec_of(df_result(gather, 0));
+  df_spec ids = df_spec_vector(df_spec_of(in[1])->dtype, rows->dims[0]), scales = *rows;
+  for (int i = 1; i < scales.rank; i++) scales.dims[i] = 1;
+  df_attr lenient = {.i = df_node_is(gather, "GatherNd") &&
+                          gather->attrs[0].i == DF_IGNORE_BAD_INDICES};
+  df_value scale = scaling ? df_input(scaling, !side) : DF_NO_VALUE;
+  int64_t segments = df_tensor_int(count, 0);
+  // An index that is out of range must still be found before the next effect.
+  if ((r->b.last_write && r->b.last_write->id > gather->id) ||
+      !df_spec_equal(df_spec_of(in[1]), &ids) || segments > INT32_MAX ||
+      rows->dims[0] / DF_LONG_SEGMENT > segments ||
+      (scaling && (lenient.i || !df_spec_equal(df_spec_of(scale), &scales)))) {
+    return DF_NO_VALUE;
+  }
+  df_node *checked = df_add_node(&r->b, &df_checked_rows, &lenient, 2, gather->inputs.items, NULL);
+  if (!checked) return DF_NO_VALUE;
+  checked->origin = gather->origin;
+  checked->caller = gather->caller;
+  df_value inputs[] = {df_input(gather, 0), in[1], in[2], df_result(checked, 0), scale};
+  return df_result(df_add_node(&r->b, &df_gathered_sum, &lenient, scaling ? 5 : 4, inputs, NULL),
+                   0);
+}
+
 static const struct {
   const char *op;
   rule *apply;
@@ -128,6 +171,7 @@ static const struct {
     {"Mean", mean},
     {"MatMul", product},
     {"BatchMatMulV2", product},
+    {"UnsortedSegmentSum", segment_sum},
 };
 
 // Spelled out, the update of a variable fuses with what it adds.
