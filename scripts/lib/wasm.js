@@ -9,10 +9,14 @@ import { all, bin, Failure, run } from "./run.js";
 const PAGE_BYTES = 65536;
 export const MEMORY_PAGES = { initial: 64, maximum: 65536 };
 
-const ALLOWED_IMPORTS = ["env.memory", "env.emscripten_notify_memory_growth"];
+const ALLOWED_IMPORTS = ["env.memory", "env.renewViews", "env.emscripten_notify_memory_growth"];
 const HOT_SOURCES = new RegExp(`^${CORE}/(kernels/|exec/|ops/elementwise)`);
 
-const FEATURE_FLAGS = ["-msimd128", "-mbulk-memory", "-mnontrapping-fptoint"];
+const FEATURE_FLAGS = ["-msimd128", "-mbulk-memory", "-mnontrapping-fptoint", "-matomics"];
+
+// Otherwise a thread-local of another file is reached through an address that the linker leaves
+// unset on the first thread.
+const TLS_FLAG = "-ftls-model=local-exec";
 
 const LINK_FLAGS = [
   // Above -O1 emcc runs its own Binaryen, which in conda-forge's package is too old for it.
@@ -30,6 +34,9 @@ const LINK_FLAGS = [
   "-sALLOW_TABLE_GROWTH",
   // The stack grows down, so an overflow traps and cannot reach the data above it.
   "-Wl,--stack-first",
+  // The C library is the one for a single thread: the core locks around its allocator.
+  "-Wl,--shared-memory,--no-check-features",
+  "-Wl,--export=__wasm_init_tls,--export=__tls_size",
 ];
 
 const WASM_OPT_FLAGS = [
@@ -38,6 +45,7 @@ const WASM_OPT_FLAGS = [
   "--strip-producers",
   "--strip-target-features",
   "--enable-simd",
+  "--enable-threads",
   "--enable-bulk-memory",
   "--enable-nontrapping-float-to-int",
   "--enable-sign-ext",
@@ -105,7 +113,7 @@ export async function buildWasm(emscripten, optimize) {
     coreSources().map((source) =>
       compile(
         clang,
-        [...flags, ...FEATURE_FLAGS, HOT_SOURCES.test(source) ? "-O3" : "-Os"],
+        [...flags, ...FEATURE_FLAGS, TLS_FLAG, HOT_SOURCES.test(source) ? "-O3" : "-Os"],
         source,
       ),
     ),

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/status.h"
+#include "base/threads.h"
 
 #ifdef DF_SANITIZED
 #include <sanitizer/asan_interface.h>
@@ -20,6 +21,7 @@ typedef struct header {
 // No block may reach 2 GiB, so any byte offset into one fits an int32_t.
 static const uint64_t largest_block = INT32_MAX - 4096;
 
+static df_mutex lock;
 static size_t live_bytes;
 static size_t memory_limit = SIZE_MAX;
 static uint32_t failure_countdown;
@@ -44,7 +46,7 @@ static bool may_allocate(uint64_t bytes) {
   return true;
 }
 
-void *df_alloc(uint64_t bytes) {
+static void *allocate(uint64_t bytes) {
   if (!may_allocate(bytes)) return NULL;
   size_t padded = ((size_t)bytes + DF_ALIGNMENT - 1) & ~(size_t)(DF_ALIGNMENT - 1);
   header *block = aligned_alloc(DF_ALIGNMENT, sizeof(header) + padded);
@@ -61,6 +63,15 @@ void *df_alloc(uint64_t bytes) {
   // Or a vector that overran the block would land, unseen, in its padding.
   ASAN_POISON_MEMORY_REGION((char *)(block + 1) + bytes, padded - bytes);
   return block + 1;
+}
+
+void *df_alloc(uint64_t bytes) {
+  if (!df_threaded) return allocate(bytes);
+  df_wait_for_lock(&lock);
+  void *block = allocate(bytes);
+  df_publish_growth();
+  df_unlock(&lock);
+  return block;
 }
 
 void *df_alloc_zeroed(uint64_t bytes) {
@@ -82,8 +93,10 @@ void *df_realloc(void *block, uint64_t bytes) {
 void df_free(void *block) {
   if (!block) return;
   header *start = (header *)block - 1;
+  df_lock(&lock);
   live_bytes -= start->bytes;
   free(start);
+  df_unlock(&lock);
 }
 
 size_t df_live_bytes(void) { return live_bytes; }

@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/threads.h"
+
 typedef struct df_class {
   const char *name;
   // Releases what the object holds; may be NULL. It also sees objects that were left half built.
@@ -16,6 +18,8 @@ typedef struct df_class {
   size_t *live;
   // If set, is told first that the count has fallen to zero, and gives true if it sees to the rest.
   bool (*abandon)(void *object);
+  // If set, tells whether only the owner thread may free the object.
+  bool (*is_homebound)(const void *object);
 } df_class;
 
 typedef struct df_object {
@@ -28,15 +32,25 @@ void *df_object_alloc(const df_class *type, uint64_t bytes, size_t zeroed);
 #define df_object_new(type, class) ((type *)df_object_alloc((class), sizeof(type), sizeof(type)))
 
 void df_object_destroy(df_object *object);
+void df_release_threaded(df_object *object);
+// For the owner thread: gives up the references that workers have left to it.
+void df_release_homebound(void);
 
 // Both accept NULL.
 static inline void *df_retain(const void *object) {
-  if (object) ((df_object *)object)->refs++;
+  df_object *counted = (df_object *)object;
+  if (counted) (void)(df_threaded ? df_increase(&counted->refs, 1) : ++counted->refs);
   return (void *)object;
 }
 
 static inline void df_release(const void *object) {
-  if (object && --((df_object *)object)->refs == 0) df_object_destroy((df_object *)object);
+  df_object *counted = (df_object *)object;
+  if (!counted) return;
+  if (df_threaded) {
+    df_release_threaded(counted);
+  } else if (--counted->refs == 0) {
+    df_object_destroy(counted);
+  }
 }
 
 static inline bool df_is(const void *object, const df_class *type) {
@@ -45,7 +59,7 @@ static inline bool df_is(const void *object, const df_class *type) {
 
 // Whether the caller's reference is the only one, so that nobody would see a change.
 static inline bool df_is_unshared(const void *object) {
-  return ((const df_object *)object)->refs == 1;
+  return df_load(&((const df_object *)object)->refs) == 1;
 }
 
 #endif

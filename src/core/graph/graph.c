@@ -72,8 +72,13 @@ static void clear_graph(void *object) {
 
 static bool abandon_graph(void *object) { return df_group_abandon(((df_graph *)object)->group); }
 
-const df_class df_graph_class = {
-    .name = "function", .clear = clear_graph, .live = &live_graphs, .abandon = abandon_graph};
+static bool always(const void *object) { return object; }
+
+const df_class df_graph_class = {.name = "function",
+                                 .clear = clear_graph,
+                                 .live = &live_graphs,
+                                 .abandon = abandon_graph,
+                                 .is_homebound = always};
 
 df_graph *df_graph_new(df_string *name) {
   df_graph *graph = df_object_new(df_graph, &df_graph_class);
@@ -168,8 +173,10 @@ static bool abandon_functions(void *object) {
   return df_group_abandon(((df_functions *)object)->group);
 }
 
-const df_class df_functions_class = {
-    .name = "list of functions", .clear = clear_functions, .abandon = abandon_functions};
+const df_class df_functions_class = {.name = "list of functions",
+                                     .clear = clear_functions,
+                                     .abandon = abandon_functions,
+                                     .is_homebound = always};
 
 df_functions *df_functions_new(int count, df_graph *const *items) {
   uint64_t bytes = sizeof(df_functions) + (uint64_t)count * sizeof(df_graph *);

@@ -1,7 +1,7 @@
 // The instance of the core, views of its memory, and its errors. It starts at its first use.
 import { DefunError, type ErrorCode } from "../errors.js";
 import { layout, statusNames } from "../generated/schema.js";
-import { memoryPages, wasmBytes } from "../generated/wasm.js";
+import { memoryFlagsAt, memoryPages, wasmBytes } from "../generated/wasm.js";
 import { decodeText } from "../packed-strings.js";
 import { engineFor, hasRelaxedSimd } from "./engine.js";
 import type { Core, Pointer, Status } from "./exports.js";
@@ -23,8 +23,27 @@ export let core: Core = new Proxy({} as Core, { get: (_, name: keyof Core) => st
 const PAGE_BYTES = 65536;
 const MOST_PAGES_AHEAD = 512;
 
+// Copies to and from shared memory are slower, so it is for pages that have asked to be isolated,
+// and for programs that import the workers.
+let wantsSharing = globalThis.crossOriginIsolated === true;
+
+/** What a worker needs to join in. It is set when the core starts, if the memory is shared. */
+export let shared: { module: WebAssembly.Module; memory: WebAssembly.Memory } | undefined;
+
+/** Makes the memory shared, where that is possible, unless the core has started. */
+export function askForSharing(): void {
+  wantsSharing =
+    typeof SharedArrayBuffer === "function" && globalThis.crossOriginIsolated !== false;
+}
+
+const UNSHARED_FLAGS = 1;
+
 function start(): Core {
-  const memory = new WebAssembly.Memory(memoryPages);
+  const bytes = wasmBytes();
+  if (!wantsSharing) bytes[memoryFlagsAt] = UNSHARED_FLAGS;
+  const module = compile(bytes);
+  const memory = new WebAssembly.Memory({ ...memoryPages, shared: wantsSharing });
+  if (wantsSharing) shared = { module, memory };
   const renewViews = () => {
     const { buffer } = memory;
     u8 = new Uint8Array(buffer);
@@ -42,11 +61,10 @@ function start(): Core {
     }
     renewViews();
   };
-  const env = { memory, emscripten_notify_memory_growth: growAhead };
-  const bytes = wasmBytes();
+  const env = { memory, emscripten_notify_memory_growth: growAhead, renewViews };
   const engine = engineFor(bytes, memory, () => core.__indirect_function_table);
   const imports = { env, engine, Math: Math as unknown as WebAssembly.ModuleImports };
-  core = new WebAssembly.Instance(compile(bytes), imports).exports as unknown as Core;
+  core = new WebAssembly.Instance(module, imports).exports as unknown as Core;
   renewViews();
   core._initialize();
   core.clear();

@@ -1,0 +1,38 @@
+// Splitting one kernel across the threads. How it is split depends only on its cost and on the
+// size of the pool, never on timing, so results repeat from run to run.
+#ifndef DF_BASE_PARALLEL_H
+#define DF_BASE_PARALLEL_H
+
+#include "base/status.h"
+#include "base/threads.h"
+
+// How many threads can run at once, the owner included.
+extern int df_parallel_width;
+
+int df_count_parts(int64_t nanoseconds);
+
+// How many parts to make of work that takes one core about this long. It is 1 for small work,
+// without workers, and on a worker.
+static inline int df_parallel_parts(int64_t nanoseconds) {
+  return df_threaded ? df_count_parts(nanoseconds) : 1;
+}
+
+// Does one part. It runs on any thread, cannot fail, and writes nothing that another part touches.
+typedef void df_part(void *context, int part, int parts);
+
+// Returns when every part is done. `parts` is at most what df_parallel_parts gave.
+void df_parallel_for(int parts, df_part *body, void *context);
+
+// Where part `part` of `total` items starts: at a multiple of `step`, or for `parts`, at `total`.
+static inline int df_part_start(int total, int step, int part, int parts) {
+  int64_t start = ((int64_t)total + step - 1) / step * part / parts * step;
+  return start < total ? (int)start : total;
+}
+
+// For a worker: does parts, if any are on offer.
+void df_parallel_help(void);
+
+// Fails, once, if a worker has died in a part and so left the output of a kernel incomplete.
+df_status df_parallel_check(void);
+
+#endif

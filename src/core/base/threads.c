@@ -1,0 +1,78 @@
+#include "base/threads.h"
+
+#include <stddef.h>
+
+// Some tens of microseconds: about what it takes to wake a thread.
+enum { SPINS = 100000, NAP_MICROSECONDS = 50 };
+
+bool df_threaded;
+_Thread_local int df_thread;
+_Thread_local bool df_may_sleep;
+const char *df_deaths[DF_MAX_THREADS];
+int32_t df_epoch;
+
+#ifdef __wasm__
+__attribute__((import_module("env"), import_name("renewViews"))) void renew_views(void);
+
+static size_t pages;
+static _Thread_local size_t pages_seen;
+
+void df_publish_growth(void) {
+  size_t now = __builtin_wasm_memory_size(0);
+  if (now > pages) df_store(&pages, now);
+}
+
+void df_catch_up(void) {
+  if (df_load(&pages) <= pages_seen) return;
+  // An engine checks bulk copies and atomics against a size that it keeps for each thread, and
+  // brings up to date when it pleases. Growing by nothing makes it do so now.
+  pages_seen = __builtin_wasm_memory_grow(0, 0);
+  renew_views();
+}
+
+static void sleep_on(int32_t *word, int32_t value, int32_t microseconds) {
+  if (df_may_sleep) __builtin_wasm_memory_atomic_wait32(word, value, microseconds * 1000LL);
+}
+
+static void wake_all(int32_t *word) { __builtin_wasm_memory_atomic_notify(word, UINT32_MAX); }
+#else
+void df_publish_growth(void) {}
+void df_catch_up(void) {}
+#define sleep_on(word, value, microseconds) ((void)(word), (void)(value), (void)(microseconds))
+#define wake_all(word) ((void)(word))
+#endif
+
+void df_back_off(int32_t *word, int32_t value, int *turns) {
+  if (*turns < SPINS) {
+    ++*turns;
+  } else {
+    sleep_on(word, value, NAP_MICROSECONDS);
+  }
+}
+
+bool df_try_lock(df_mutex *mutex) {
+  int32_t holder = df_load(&mutex->holder);
+  if (holder && !df_load(&df_deaths[holder - 1])) return false;
+  if (!df_replace(&mutex->holder, &holder, df_thread + 1)) return false;
+  df_catch_up();
+  return true;
+}
+
+void df_wait_for_lock(df_mutex *mutex) {
+  for (int turns = 0; !df_try_lock(mutex);) {
+    int32_t holder = df_load(&mutex->holder);
+    if (holder) df_back_off(&mutex->holder, holder, &turns);
+  }
+}
+
+void df_announce(void) {
+  df_increase(&df_epoch, 1);
+  if (df_threaded) wake_all(&df_epoch);
+}
+
+void df_await(int32_t seen, int32_t microseconds) {
+  for (int i = 0; i < SPINS; i++) {
+    if (df_load(&df_epoch) != seen) return;
+  }
+  sleep_on(&df_epoch, seen, microseconds);
+}
