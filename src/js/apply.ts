@@ -1,7 +1,8 @@
 // The one dispatch that every op passes: it runs now, or becomes a node.
-import { addCall, addNode, traceGraph } from "./build.js";
+import { addCall, addNode } from "./build.js";
 import { tape } from "./grad/tape.js";
 import type { Graph } from "./graph.js";
+import { eagerDevice, runNodes } from "./graph-mode/placement.js";
 import { liftAll } from "./lift.js";
 import type { Op } from "./op.js";
 import { runGraph } from "./run.js";
@@ -14,19 +15,11 @@ import { readStaged, stageTensor } from "./wasm/staging.js";
 
 export { type Op, ops } from "./op.js";
 
-/** An op that may suspend needs the executor, so it runs as a function of one node and no name. */
-function evaluateInGraph(op: Op, inputs: readonly Tensor[], attrs?: Attrs): Tensor[] {
-  const body = (parameters: Tensor[]) => addNode(op, parameters, attrs, { source: "" }).outputs;
-  const graph = traceGraph("", inputs, body, "");
-  try {
-    return runGraph(graph, inputs);
-  } finally {
-    graph.release();
-  }
-}
-
 function evaluate(op: Op, inputs: readonly Tensor[], attrs?: Attrs): Tensor[] {
-  if (op.info.awaited) return evaluateInGraph(op, inputs, attrs);
+  // An op that may suspend needs the executor, and so does one that runs elsewhere.
+  if (op.info.awaited || eagerDevice) {
+    return runNodes(inputs, (parameters) => addNode(op, parameters, attrs, { source: "" }).outputs);
+  }
   try {
     for (let i = 0; i < inputs.length; i++) stageTensor(inputs[i]);
     stageAttrs(op, attrs);
@@ -46,7 +39,9 @@ export function applyAll(op: Op, inputs: readonly Tensor[], attrs?: Attrs): Tens
 /** The same for a call of a function on its declared parameters. */
 export function applyGraph(graph: Graph, inputs: readonly Tensor[], trace?: Trace): Tensor[] {
   if (scope) return addCall(graph, inputs).outputs;
-  return tape ? tape.call(graph, liftAll(inputs)) : runGraph(graph, liftAll(inputs), trace);
+  if (tape) return tape.call(graph, liftAll(inputs));
+  if (!eagerDevice) return runGraph(graph, liftAll(inputs), trace);
+  return runNodes(liftAll(inputs), (parameters) => addCall(graph, parameters, "").outputs);
 }
 
 /** Applies an op, and gives its first output. */

@@ -84,15 +84,20 @@ export interface NodeOptions {
   name?: string;
   /** The user's line, by default. */
   source?: string;
+  /** Whether the captures of the functions among the attributes follow the inputs, in order. */
+  passesCaptures?: boolean;
 }
 
 export function addNode(
   op: Op,
   inputs: readonly Tensor[],
   attrs?: Attrs,
-  { name = "", source = userLine() }: NodeOptions = {},
+  { name = "", source = userLine(), passesCaptures }: NodeOptions = {},
 ): Node {
   const add = (builder: Pointer) => {
+    for (const value of passesCaptures && attrs ? Object.values(attrs) : []) {
+      if (value instanceof Graph && core.stageCaptures(builder, value.pointer) !== 0) return 0;
+    }
     stageAttrs(op, attrs);
     return core.addNode(builder, op.id, stageString(name));
   };

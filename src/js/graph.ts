@@ -4,7 +4,7 @@ import { checkFunction, checkOptions, checkType, INSPECT, precondition } from ".
 import { layout } from "./generated/schema.js";
 import { gradientHost } from "./grad/host-gradient.js";
 import { type Feeds, type Fetched, fetch, fetchAsync } from "./graph-mode/fetch.js";
-import { type Host, printer } from "./host.js";
+import { type Host, printer, orderOf } from "./host.js";
 import { Node, type SymbolicTensor } from "./node.js";
 import type { RunOptions } from "./run.js";
 import { inScope, initScope, scope } from "./scope.js";
@@ -126,15 +126,19 @@ export class Graph {
     return view;
   }
 
-  /** @internal The callback that a host op in it, or in a function that it reaches, names. */
-  hostOf(id: number): Host {
+  /** @internal The callback with this id, if it or a function that it reaches has it. */
+  findHost(id: number): Host | undefined {
     if (id === printer.id) return printer;
-    const host =
-      this.hosts.get(id) ??
-      this.search((graph) => graph.hosts.get(id)) ??
-      gradientHost(this.hostOf(id - 1));
-    this.hosts.set(id, host);
+    let host = this.hosts.get(id) ?? this.search((graph) => graph.hosts.get(id));
+    const forward = !host && orderOf(id) > 0 && this.findHost(id - 1);
+    if (forward) host = gradientHost(forward);
+    if (host) this.hosts.set(id, host);
     return host;
+  }
+
+  /** @internal The same for an id that one of its host ops names. */
+  hostOf(id: number): Host {
+    return this.findHost(id)!;
   }
 
   /** @internal What users know each capture as. */

@@ -42,6 +42,9 @@ export interface HostGradient {
 const ORDERS = 7;
 let lastId = 0;
 
+/** 0 for the id of a user's callback, 1 for that of its gradient, and so on. */
+export const orderOf = (id: number): number => id % (ORDERS + 1);
+
 /** A callback, and how its tensors are arranged. The graphs that use it keep it alive. */
 export class Host {
   /** The user's callback: itself, or the one that it is a gradient of. */
@@ -59,7 +62,7 @@ export class Host {
 
   /** 0 for a user's callback, 1 for its gradient, and so on. */
   get order(): number {
-    return this.id % (ORDERS + 1);
+    return orderOf(this.id);
   }
 
   /** How many times over it can be differentiated. */

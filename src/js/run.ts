@@ -13,10 +13,11 @@ import type { Graph } from "./graph.js";
 import type { Host } from "./host.js";
 import { emit, observed, since } from "./observe.js";
 import { isProfiling, stopwatchFor } from "./profile.js";
+import { carryOn, runError, tidyUp, Waiter } from "./tasks.js";
 import type { Tensor } from "./tensor.js";
 import type { Trace } from "./tracing/trace.js";
 import type { Pointer } from "./wasm/exports.js";
-import { check, checked, core, coreError, readChars, SUSPENDED } from "./wasm/runtime.js";
+import { check, checked, core, readChars, SUSPENDED } from "./wasm/runtime.js";
 import { readStaged, staged, stageTensor } from "./wasm/staging.js";
 
 export interface RunOptions {
@@ -29,6 +30,25 @@ export interface RunOptions {
 const MAX_NESTED_CALLBACKS = 250;
 let nestedCallbacks = 0;
 
+/** Gives what a callback returns. `locate` may add to an error of defun's own. */
+export function callHost(
+  host: Host,
+  inputs: Tensor[],
+  locate?: (error: DefunError) => unknown,
+): unknown {
+  if (nestedCallbacks === MAX_NESTED_CALLBACKS) {
+    const message = `${host.label}: callbacks are nested more than ${MAX_NESTED_CALLBACKS} deep`;
+    const error = new DefunError("ResourceExhausted", message);
+    throw locate?.(error) ?? error;
+  }
+  nestedCallbacks++;
+  try {
+    return host.call(inputs);
+  } finally {
+    nestedCallbacks--;
+  }
+}
+
 /** One run of a graph. Whoever starts it must `end` it. */
 export class Run {
   /** The results once it has them, the arguments for `host`, or the outputs of a step. */
@@ -36,6 +56,7 @@ export class Run {
   /** The callback that it waits for. */
   host: Host | undefined;
   #hostStart = 0;
+  #waiter: Waiter | undefined;
 
   constructor(
     readonly graph: Graph,
@@ -59,7 +80,7 @@ export class Run {
   resume(budget: number): boolean {
     try {
       const status = core.resume(this.strand, budget);
-      if (status !== 0 && status !== SUSPENDED) throw coreError();
+      if (status !== 0 && status !== SUSPENDED) throw runError();
       this.tensors = readStaged();
       const id = status === 0 ? 0 : core.awaitedHost(this.strand);
       this.host = id ? this.graph.hostOf(id) : undefined;
@@ -78,17 +99,8 @@ export class Run {
 
   /** Gives what the callback returns. */
   ask(host: Host): unknown {
-    if (nestedCallbacks === MAX_NESTED_CALLBACKS) {
-      const message = `${host.label}: callbacks are nested more than ${MAX_NESTED_CALLBACKS} deep`;
-      throw this.#located(new DefunError("ResourceExhausted", message));
-    }
     this.#hostStart = observed ? performance.now() : 0;
-    nestedCallbacks++;
-    try {
-      return host.call(this.tensors);
-    } finally {
-      nestedCallbacks--;
-    }
+    return callHost(host, this.tensors, (error) => this.#located(error));
   }
 
   reply(host: Host, returned: unknown): void {
@@ -116,8 +128,15 @@ export class Run {
     this.reply(host, returned);
   }
 
-  end(): void {
+  /** If it has paused because it waits for tasks, what waits for them. */
+  get waiter(): Waiter | undefined {
+    return core.isBlocked(this.strand) ? (this.#waiter ??= new Waiter(this.graph)) : undefined;
+  }
+
+  /** Gives true if it may have left work behind. */
+  end(): boolean {
     core.release(this.strand);
+    return tidyUp(this.graph);
   }
 }
 
@@ -127,6 +146,7 @@ export function complete(run: Run): Tensor[] {
     const stopwatch = stopwatchFor(run);
     while (!run.resume(0)) {
       if (run.host) run.serve(run.host);
+      else if (run.waiter) run.waiter.wait();
       else stopwatch?.lap();
     }
     return run.tensors;
@@ -151,6 +171,16 @@ function breathe(): Promise<unknown> {
     port1.onmessage = () => resolve(port1.close());
     port2.postMessage(0);
   });
+}
+
+/** A function to call often in a long loop. Now and then it gives a pause, of which it tells the length. */
+export function breather(): () => Promise<number> | undefined {
+  let breathed = performance.now();
+  return () => {
+    const paused = performance.now();
+    if (paused - breathed <= BREATH_EVERY_MS) return undefined;
+    return breathe().then(() => (breathed = performance.now()) - paused);
+  };
 }
 
 function throwIfAborted(signal: AbortSignal | undefined): void {
@@ -184,7 +214,7 @@ function unlessAborted(promise: PromiseLike<unknown>, signal?: AbortSignal): Pro
 export async function completeAsync(run: Run, signal?: AbortSignal): Promise<Tensor[]> {
   try {
     const stopwatch = stopwatchFor(run);
-    let breathed = performance.now();
+    const breathIfDue = breather();
     while (!run.resume(BUDGET)) {
       const { host } = run;
       if (host) {
@@ -192,19 +222,21 @@ export async function completeAsync(run: Run, signal?: AbortSignal): Promise<Ten
         if (isPromise(returned)) returned = await unlessAborted(returned, signal);
         throwIfAborted(signal);
         run.reply(host, returned);
+      } else if (run.waiter) {
+        const change = run.waiter.waitAsync();
+        if (change) await unlessAborted(change, signal);
       } else {
         stopwatch?.lap();
       }
-      if (performance.now() - breathed > BREATH_EVERY_MS) {
-        const paused = performance.now();
-        await breathe();
-        breathed = performance.now();
-        stopwatch?.skip(breathed - paused);
+      const breath = breathIfDue();
+      if (breath) {
+        const pause = await breath;
+        stopwatch?.skip(pause);
       }
       throwIfAborted(signal);
     }
     return run.tensors;
   } finally {
-    run.end();
+    if (run.end()) carryOn(run.graph);
   }
 }

@@ -66,6 +66,7 @@ static void write_names(df_text *text) {
   DF_TOKEN_KINDS(TOKEN)
   end_list(text, "},");
   df_text_print(text, "\"maxRank\":%d,", DF_MAX_RANK);
+  df_text_print(text, "\"maxThreads\":%d,", DF_MAX_THREADS);
 }
 
 #define SIZE(type) \

@@ -1,5 +1,6 @@
 // Exports for running ops and graphs. Arguments and results are the staged tensors.
 #include "abi/abi.h"
+#include "base/parallel.h"
 #include "exec/strand.h"
 
 void DF_EXPORT(defaultAttrs)(int op) { df_attrs_default(df_ops[op]->attrs, df_staged.attrs); }
@@ -11,6 +12,7 @@ df_status DF_EXPORT(evaluate)(int op) {
   df_status status =
       df_evaluate(df_ops[op], df_staged.attrs, staged->count, staged->items, &outputs);
   df_tensors_clear(staged);
+  if (df_threaded && df_parallel_check() != DF_OK) status = df_error_code();
   if (status == DF_OK) status = df_stage_all(&outputs);
   df_tensors_free(&outputs);
   if (status != DF_OK) df_error_prepend("%s: ", df_op_label(df_ops[op]));
@@ -57,6 +59,7 @@ df_strand *DF_EXPORT(startFetch)(df_graph *graph) {
 // Stages the results of a strand that has ended, or the arguments for the host that it waits for.
 df_status DF_EXPORT(resume)(df_strand *strand, int32_t budget) {
   df_status status = df_strand_resume(strand, budget);
+  if (df_threaded) DF_TRY(df_parallel_check());
   if (status == DF_OK) return df_stage_all(&strand->results);
   df_kernel *request = df_strand_request(strand);
   if (request) DF_TRY(df_stage_all(&request->transfer));

@@ -21,13 +21,7 @@ df_tensor *df_stage_tensor(df_tensor *t) {
   return df_tensors_take(&df_staged.tensors, t) == DF_OK ? t : NULL;
 }
 
-df_status df_stage_all(df_tensors *from) {
-  df_tensors *to = &df_staged.tensors;
-  DF_TRY(df_vec_reserve(to, from->count));
-  for (int i = 0; i < from->count; i++) to->items[to->count++] = from->items[i];
-  from->count = 0;
-  return DF_OK;
-}
+df_status df_stage_all(df_tensors *from) { return df_tensors_move(&df_staged.tensors, from); }
 
 // Reserving up front keeps liveBytes the same before and after a first call.
 static bool reserve_staging(void) {
@@ -122,10 +116,11 @@ df_status DF_EXPORT(stageNode)(df_node *node) { return df_vec_push(&df_staged.no
 
 // The handle to a new variable.
 df_tensor *DF_EXPORT(newVariable)(df_tensor *initial) { return df_variable_new(initial); }
-df_tensor *DF_EXPORT(variableValue)(const df_tensor *handle) {
-  const df_variable *variable = df_tensor_object(handle, &df_variable_class);
-  return variable ? variable->value : NULL;
+df_tensor *DF_EXPORT(stageVariable)(const df_tensor *handle) {
+  df_variable *variable = df_tensor_object(handle, &df_variable_class);
+  return variable ? df_stage_tensor(df_variable_read(variable)) : NULL;
 }
+void DF_EXPORT(markRandom)(const df_tensor *handle) { df_variable_of(handle)->is_random = true; }
 uint32_t DF_EXPORT(variableSerial)(const df_tensor *handle) { return df_variable_serial(handle); }
 
 size_t DF_EXPORT(liveBytes)(void) { return df_live_bytes(); }

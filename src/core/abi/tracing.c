@@ -47,6 +47,15 @@ df_node *DF_EXPORT(addNode)(df_builder *b, int op, const df_string *name) {
                      df_string_bytes(name));
 }
 
+// Adds to the staged values those for what `function` has captured.
+df_status DF_EXPORT(stageCaptures)(df_builder *b, const df_graph *function) {
+  for (int i = 0; i < function->captures.count; i++) {
+    df_value capture = df_capture_from(b, function, i);
+    df_builder_ok(b, df_vec_push(&df_staged.values, capture));
+  }
+  return b->status;
+}
+
 df_node *DF_EXPORT(addCall)(df_builder *b, df_graph *function) {
   return df_call(b, function, df_staged.values.count, df_staged.values.items);
 }

@@ -6,6 +6,7 @@
 
 enum { MESSAGE_CAPACITY = 4096 };
 
+_Thread_local uint32_t df_error_cause;
 static _Thread_local df_status last_code;
 static _Thread_local char message[MESSAGE_CAPACITY];
 
@@ -15,6 +16,7 @@ static void write_at(size_t offset, const char *format, va_list args) {
 
 void df_error_set(df_status code, const char *format, ...) {
   last_code = code;
+  df_error_cause = 0;
   va_list args;
   va_start(args, format);
   write_at(0, format, args);

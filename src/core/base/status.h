@@ -3,6 +3,8 @@
 #ifndef DF_BASE_STATUS_H
 #define DF_BASE_STATUS_H
 
+#include <stdint.h>
+
 #define DF_PRINTF(at, from) __attribute__((format(printf, at, from)))
 
 typedef enum df_status {
@@ -38,6 +40,9 @@ void df_error_append(const char *format, ...) DF_PRINTF(1, 2);
 // The last error recorded on this thread: what to return after a function gave NULL.
 df_status df_error_code(void);
 const char *df_error_message(void);
+
+// If a callback threw that error, JavaScript's number for what it threw. A new error zeroes it.
+extern _Thread_local uint32_t df_error_cause;
 
 // The name that JavaScript knows a code by, such as "InvalidArgument".
 const char *df_status_name(df_status code);

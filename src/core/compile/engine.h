@@ -28,6 +28,10 @@ DF_ENGINE int df_engine_read(df_function function, uint8_t *to, int room)
     DF_ENGINE bool df_engine_install(const char *module, int length, df_function *functions)
         DF_FROM_ENGINE("install", return ((void)module, (void)length, (void)functions, false))
 
+    // For a worker: instantiates an installed module, so that `functions` are valid here too.
+    DF_ENGINE void df_engine_adopt(const char *module, int length, const df_function *functions)
+        DF_FROM_ENGINE("adopt", ((void)module, (void)length, (void)functions))
+
     // Milliseconds, by the host's clock.
     DF_ENGINE double df_engine_now(void) DF_FROM_ENGINE("now", return 0)
 

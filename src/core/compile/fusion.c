@@ -32,7 +32,7 @@ const df_fusion *df_fusion_of(const df_node *node) {
 }
 
 static routine *routine_of(const df_fusion *fusion) {
-  return (routine *)fusion->module->functions[fusion->routine];
+  return (routine *)df_module_function(fusion->module, fusion->routine);
 }
 
 static void point_at(void **pointers, df_tensor *const *tensors, int count) {

@@ -82,6 +82,7 @@ static void clear_module(void *object) {
   drop_sources(module);
   if (module->functions) df_engine_remove(module->functions, module->count);
   df_free(module->functions);
+  df_text_free(&module->binary);
 }
 
 static const df_class module_class = {.name = "module", .clear = clear_module};
@@ -124,16 +125,19 @@ static const char preamble[] =
     // Types, in the order of df_wasm_signature.
     "\1\x0f\2"
     "\x60\3\x7f\x7f\x7f\1\x7f"
-    "\x60\3\x7b\x7b\x7b\1\x7b"
-    // Imports, of any size.
-    "\2\x1f\2"
-    "\4core\6memory\2\0\0"
-    "\4core\5table\1\x70\0\0";
+    "\x60\3\x7b\x7b\x7b\1\x7b";
+
+// The memory and the table, of any size. A shared memory must have a maximum.
+#define IMPORTS(bytes, limits) "\2" bytes "\2\4core\6memory\2" limits "\4core\5table\1\x70\0\0"
+static const char imports[] = IMPORTS("\x1f", "\0\0");
+static const char shared_imports[] = IMPORTS("\x22", "\3\0\x80\x80\4");
 
 df_status df_module_install(df_module *module) {
   if (module->count == 0) return DF_OK;
   df_text binary = {0}, types = {0}, exports = {0};
   df_text_write(&binary, preamble, sizeof preamble - 1);
+  df_text_write(&binary, df_memory_is_shared ? shared_imports : imports,
+                (df_memory_is_shared ? sizeof shared_imports : sizeof imports) - 1);
   for (int i = 0; i < module->count; i++) {
     write_leb(&types, DF_WASM_ROUTINE);
     // Its name is its index in eight digits.
@@ -154,6 +158,15 @@ df_status df_module_install(df_module *module) {
     df_free(functions);
     status = df_fail(DF_FAILED_PRECONDITION, "the WebAssembly engine refused the module");
   }
-  df_text_free(&binary);
+  if (df_memory_is_shared) {
+    module->binary = binary;
+  } else {
+    df_text_free(&binary);
+  }
   return status;
+}
+
+void df_module_adopt(df_module *module) {
+  df_engine_adopt(module->binary.chars.items, module->bytes, module->functions);
+  module->adopted_in[df_thread] = df_pool_serial;
 }

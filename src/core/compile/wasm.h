@@ -118,11 +118,22 @@ typedef struct df_module {
   df_function *functions;  // once it is installed
   int count;
   int bytes;
+  // Each worker has a table of its own, and instantiates the module when it first needs it.
+  df_text binary;
+  uint32_t adopted_in[DF_MAX_THREADS];  // the serial of the pool in which it did
 } df_module;
 
 df_module *df_module_new(void);
 // Ends `code`, empties it, and gives its index in `functions`.
 int df_module_add(df_module *module, df_code *code);
 df_status df_module_install(df_module *module);
+
+void df_module_adopt(df_module *module);
+
+// A function of an installed module, ready to be called on this thread.
+static inline df_function df_module_function(df_module *module, int index) {
+  if (df_thread && module->adopted_in[df_thread] != df_pool_serial) df_module_adopt(module);
+  return module->functions[index];
+}
 
 #endif

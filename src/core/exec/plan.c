@@ -21,7 +21,8 @@ static void clear_plan(void *object) {
   df_vec_free(&plan->feeds);
   df_vec_free(&plan->fetches);
   df_vec_free(&plan->targets);
-  df_free(plan->steps);
+  if (!plan->whole) df_free(plan->steps);
+  df_release(plan->whole);
   df_free(plan->places);
   df_release(plan->versions);
   df_free(plan->spare_frame);
@@ -78,6 +79,7 @@ static void place_step(planner *p, const df_node *node, bool trusted) {
     df_value output = df_result(node, i);
     place_write(p, output, !df_map_get(&p->fed, df_value_key(output)));
   }
+  if (node->device) plan->is_placed = true;
   int width = node->inputs.count + node->outputs.count;
   if (width > plan->widest) plan->widest = width;
 }
@@ -159,7 +161,7 @@ static df_plan *make_plan(df_graph *graph, bool is_call, df_demand demand, int f
   return p.plan;
 }
 
-df_plan *df_plan_of_function(df_graph *function) {
+static df_plan *plan_of_function(df_graph *function) {
   df_plan *plan = (df_plan *)function->plan;
   if (plan && plan->is_call) return plan;
   if (!function->finished) {
@@ -168,6 +170,25 @@ df_plan *df_plan_of_function(df_graph *function) {
     return NULL;
   }
   return make_plan(function, true, df_function_demand(function), 0, NULL);
+}
+
+df_plan *df_plan_of_function(df_graph *function) {
+  static df_mutex lock;
+  df_lock(&lock);
+  df_plan *plan = plan_of_function(function);
+  df_unlock(&lock);
+  return plan;
+}
+
+df_plan *df_plan_part(df_plan *whole, const df_step *steps, int count) {
+  df_plan *part = df_object_new(df_plan, &plan_class);
+  if (!part) return NULL;
+  part->whole = df_retain(whole);
+  part->steps = (df_step *)steps;
+  part->step_count = count;
+  part->slot_count = whole->slot_count;
+  part->widest = whole->widest;
+  return part;
 }
 
 static bool same_values(const df_value *a, const df_value *b, int count) {

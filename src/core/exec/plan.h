@@ -32,6 +32,8 @@ typedef struct df_plan {
   int slot_count;
   int widest;  // the most inputs and outputs of one step
   bool is_call;
+  bool is_placed;         // some node has a device
+  struct df_plan *whole;  // owned; the plan whose steps this one borrows, or NULL
   df_place *places;
   df_object *versions;  // see tiering.h
   void *spare_frame;    // of a compiled function, with its arena
@@ -44,5 +46,8 @@ df_plan *df_plan_of_function(df_graph *function);
 // kept until another is asked for. Fails, naming it, if a placeholder is needed and not fed.
 df_plan *df_plan_of_demand(df_graph *graph, const df_demand *demand, int feed_count,
                            const df_value *feeds);
+
+// A new plan for some of the steps of `whole`, over the same slots, with no feeds or fetches yet.
+df_plan *df_plan_part(df_plan *whole, const df_step *steps, int count);
 
 #endif

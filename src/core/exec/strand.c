@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/jobs.h"
+#include "exec/placement.h"
 #include "graph/summary.h"
 
 // How many elements of output count as one more unit of budget.
@@ -10,22 +12,25 @@ enum { ELEMENTS_PER_UNIT = 256 };
 // A compiled function keeps an arena of up to this size for its next call.
 enum { MOST_SPARE_BYTES = 4 << 20 };
 
+static df_mutex spares_lock;
+
 static void pop_frame(df_strand *strand) {
   df_frame *frame = strand->top;
   int count = frame->plan->slot_count + frame->plan->widest;
   for (int i = 0; i < count; i++) df_release(frame->slots[i]);
   df_tensors_free(&frame->kernel.transfer);
+  df_release(frame->placement);
   strand->top = frame->caller;
   strand->depth--;
   if (frame->version) frame->version->work += frame->work;
   if (frame->caller) frame->caller->work += frame->work;
   df_graph *graph = frame->graph, *traced = frame->traced;
   df_plan *plan = frame->plan;
-  if (frame->arena && !plan->spare_frame && graph->arena_bytes <= MOST_SPARE_BYTES) {
-    plan->spare_frame = frame;
-  } else {
-    df_free(frame);
-  }
+  df_lock(&spares_lock);
+  bool is_spare = frame->arena && !plan->spare_frame && graph->arena_bytes <= MOST_SPARE_BYTES;
+  if (is_spare) plan->spare_frame = frame;
+  df_unlock(&spares_lock);
+  if (!is_spare) df_free(frame);
   df_release(plan);
   df_release(graph);
   df_release(traced);
@@ -85,9 +90,11 @@ static df_frame *new_frame(const df_graph *graph, df_plan *plan) {
   uint64_t arena_at = (bytes + DF_ALIGNMENT - 1) / DF_ALIGNMENT * DF_ALIGNMENT;
   df_frame *frame = NULL;
   if (graph->specialised) {
-    frame =
-        plan->spare_frame ? plan->spare_frame : df_alloc(arena_at + (uint64_t)graph->arena_bytes);
+    df_lock(&spares_lock);
+    frame = plan->spare_frame;
     plan->spare_frame = NULL;
+    df_unlock(&spares_lock);
+    if (!frame) frame = df_alloc(arena_at + (uint64_t)graph->arena_bytes);
   }
   if (!frame) return df_alloc_zeroed(bytes);
   memset(frame, 0, (size_t)bytes);
@@ -226,10 +233,22 @@ static df_status end_step(df_strand *strand, df_frame *frame, int64_t *budget) {
   return status;
 }
 
+// Devices count for nothing before any has been started, and while a run is watched.
+static bool runs_placed(const df_strand *strand, const df_frame *frame) {
+  if (!frame->plan->is_placed || frame->placement) return frame->placement;
+  return df_device_count > 1 && !strand->watcher && frame->step == frame->plan->steps &&
+         !frame->waiting;
+}
+
 // Takes the top frame one step on. Gives DF_SUSPENDED if the strand must return to its owner.
 static df_status advance(df_strand *strand, df_frame *frame, int64_t *budget) {
   df_kernel *k = &frame->kernel;
   df_status status;
+  if (runs_placed(strand, frame)) {
+    status = df_run_placed(frame);
+    frame->waiting = status == DF_SUSPENDED;
+    return status;
+  }
   if (frame->waiting) {
     k->callee = NULL;
     k->host = NULL;
@@ -252,6 +271,8 @@ static const df_node *as_traced(const df_node *node) { return node->origin ? nod
 void df_strand_locate_error(const df_strand *strand) {
   int level = 0;
   for (const df_frame *frame = strand->top; frame; frame = frame->caller) {
+    // The task that failed has told of this frame.
+    if (frame->placement) continue;
     if (has_ended(frame) && !df_error_append_call(&level, frame->graph->name, NULL)) return;
     for (const df_node *node = has_ended(frame) ? NULL : frame->step->node; node;
          node = node->caller) {
@@ -271,7 +292,8 @@ df_status df_strand_resume(df_strand *strand, int32_t budget) {
     df_status status = ended ? return_from_frame(strand) : advance(strand, frame, &left);
     if (status == DF_OK) continue;
     if (status != DF_SUSPENDED) {
-      if (!ended) df_error_prepend("%s: ", df_op_label(as_traced(frame->step->node)->op));
+      if (!ended && !frame->placement)
+        df_error_prepend("%s: ", df_op_label(as_traced(frame->step->node)->op));
       df_strand_locate_error(strand);
       unwind(strand);
     }

@@ -21,6 +21,7 @@ typedef struct df_frame {
   int64_t work;
   const df_step *step;  // the one that is running, or is next
   bool waiting;         // its kernel has suspended
+  void *placement;      // owned; see placement.h
   df_kernel kernel;
   df_tensor *slots[];  // then the kernel's inputs and outputs
 } df_frame;
@@ -62,6 +63,13 @@ df_status df_strand_resume(df_strand *strand, int32_t budget);
 static inline df_kernel *df_strand_request(const df_strand *strand) {
   df_frame *top = strand->top;
   return top && top->waiting && top->kernel.host ? &top->kernel : NULL;
+}
+
+// Whether a suspended strand waits for tasks, so that resuming it is of no use until they go on.
+static inline bool df_strand_is_blocked(const df_strand *strand) {
+  const df_frame *top = strand->top;
+  if (!top || !top->waiting || top->kernel.host || top->kernel.callee) return false;
+  return top->placement || top->kernel.op->storage == DF_OUTPUTS_AWAITED;
 }
 
 // Adds the chain of calls that the strand is in to the recorded error.

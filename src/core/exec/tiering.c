@@ -50,7 +50,8 @@ static int count_keyed(const df_graph *function, df_tensor *const *feeds) {
   for (int i = 0; i < function->captures.count; i++) {
     const df_tensor *captured = function->captures.items[i].tensor;
     if (!captured) count = declared + i + 1;
-    if (captured && captured != feeds[declared + i]) return -1;
+    bool is_built_in = captured && !df_dtype_in(captured->spec.dtype, DF_HANDLES);
+    if (is_built_in && captured != feeds[declared + i]) return -1;
   }
   return count;
 }

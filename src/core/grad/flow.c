@@ -199,7 +199,8 @@ static df_status follow_node(df_flow *flow, df_node *node) {
     df_free(space);
     return status;
   }
-  if (node->op->effects == DF_WRITES && is_resource(df_input(node, 0))) {
+  if (node->op->effects == DF_WRITES && node->outputs.count == 0 &&
+      is_resource(df_input(node, 0))) {
     return follow_write(flow, node);
   }
   if (node->op->effects == DF_READS && (marks & OVERWRITTEN)) return refuse_read(node);

@@ -1,5 +1,7 @@
 #include "graph/kernel.h"
 
+#include "graph/variable.h"
+
 df_status df_kernel_send(df_kernel *k, df_tensor **tensors, int count) {
   DF_TRY(df_vec_reserve(&k->transfer, count));
   for (int i = 0; i < count; i++) {
@@ -30,6 +32,15 @@ static df_tensor *reuse_or_allocate(const df_kernel *k, const df_spec *spec) {
   return df_tensor_new(spec);
 }
 
+static df_status enter_locked(df_kernel *k) {
+  df_variable *variable = NULL;
+  for (int i = 0; i < k->input_count && !variable; i++) variable = df_variable_of(k->in[i]);
+  if (variable) df_lock(&variable->lock);
+  df_status status = k->op->kernel(k);
+  if (variable) df_unlock(&variable->lock);
+  return status;
+}
+
 df_status df_kernel_launch(df_kernel *k, const df_spec *specs) {
   df_outputs storage = k->op->storage;
   k->specs = specs;
@@ -43,7 +54,7 @@ df_status df_kernel_launch(df_kernel *k, const df_spec *specs) {
     bool in_place = i == 0 && storage == DF_OUTPUTS_IN_PLACE;
     DF_TRY(df_kernel_give(k, i, in_place ? reuse_or_allocate(k, specs) : df_tensor_new(&specs[i])));
   }
-  return k->op->kernel(k);
+  return df_threaded && k->op->effects != DF_PURE ? enter_locked(k) : k->op->kernel(k);
 }
 
 static df_status launch_into(df_kernel *k, const df_spec_vec *specs, df_tensors *outputs) {

@@ -21,7 +21,8 @@ struct df_kernel {
 
   // The rest is for DF_OUTPUTS_AWAITED. Such a kernel puts arguments in `transfer` and returns
   // df_kernel_call or df_kernel_ask_host. It is then entered again, with the results in `transfer`.
-  // If the request fails, so does the kernel, without being entered.
+  // If the request fails, so does the kernel, without being entered. It may also wait for tasks;
+  // see task.h.
   df_tensors transfer;
   int phase;  // 0 at first, then the kernel's own
   df_graph *callee;

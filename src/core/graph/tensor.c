@@ -92,6 +92,13 @@ df_tensor *df_tensor_handle(const df_spec *spec, void *object) {
   return df_tensor_from(spec, &object);
 }
 
+df_tensor *df_handle_taking(df_dtype dtype, void *object) {
+  df_spec spec = df_spec_of_rank(dtype, DF_UNKNOWN);
+  df_tensor *handle = object ? df_tensor_handle(&spec, object) : NULL;
+  df_release(object);
+  return handle;
+}
+
 void *df_tensor_object(const df_tensor *handle, const df_class *type) {
   df_object *object = df_dtype_in(handle->spec.dtype, DF_HANDLES) ? *(void **)handle->data : NULL;
   if (df_is(object, type)) return object;
@@ -144,6 +151,19 @@ df_status df_tensors_take(df_tensors *list, df_tensor *t) {
   df_status status = df_vec_push(list, t);
   if (status != DF_OK) df_release(t);
   return status;
+}
+
+df_status df_tensors_move(df_tensors *to, df_tensors *from) {
+  DF_TRY(df_vec_reserve(to, from->count));
+  for (int i = 0; i < from->count; i++) to->items[to->count++] = from->items[i];
+  from->count = 0;
+  return DF_OK;
+}
+
+df_status df_tensors_share(df_tensors *to, df_tensor *const *tensors, int count) {
+  DF_TRY(df_vec_reserve(to, count));
+  for (int i = 0; i < count; i++) to->items[to->count++] = df_retain(tensors[i]);
+  return DF_OK;
 }
 
 void df_tensors_clear(df_tensors *list) {

@@ -42,6 +42,9 @@ static inline df_tensor *df_tensor_at(char *data, const df_spec *spec) {
 // A handle of `spec` that retains `object`.
 df_tensor *df_tensor_handle(const df_spec *spec, void *object);
 
+// A handle that says nothing of what it holds. It takes `object`; NULL passes on its maker's error.
+df_tensor *df_handle_taking(df_dtype dtype, void *object);
+
 // The object behind a handle, borrowed. Fails if it is not of class `type`.
 void *df_tensor_object(const df_tensor *handle, const df_class *type);
 
@@ -73,6 +76,10 @@ df_tensor *df_tensor_tagged(uint32_t tag);
 typedef DF_VEC(df_tensor *) df_tensors;
 // Takes the caller's reference, even on failure. A NULL tensor passes on its maker's error.
 df_status df_tensors_take(df_tensors *list, df_tensor *t);
+// Appends all of `from`, which it empties.
+df_status df_tensors_move(df_tensors *to, df_tensors *from);
+// Appends `count` tensors, retaining each.
+df_status df_tensors_share(df_tensors *to, df_tensor *const *tensors, int count);
 // Releases the items and keeps the storage.
 void df_tensors_clear(df_tensors *list);
 void df_tensors_free(df_tensors *list);

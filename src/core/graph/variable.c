@@ -23,7 +23,27 @@ df_tensor *df_variable_new(df_tensor *initial) {
   return handle;
 }
 
+df_variable *df_variable_of(const df_tensor *t) {
+  df_variable *variable = t->spec.dtype == DF_RESOURCE ? *(df_variable **)t->data : NULL;
+  return df_is(variable, &df_variable_class) ? variable : NULL;
+}
+
+df_tensor *df_variable_read(df_variable *variable) {
+  df_lock(&variable->lock);
+  df_tensor *value = df_retain(variable->value);
+  df_unlock(&variable->lock);
+  return value;
+}
+
+void df_variable_write(df_variable *variable, df_tensor *value) {
+  df_lock(&variable->lock);
+  df_tensor *old = variable->value;
+  variable->value = df_retain(value);
+  df_unlock(&variable->lock);
+  df_release(old);
+}
+
 uint32_t df_variable_serial(const df_tensor *t) {
-  const df_variable *variable = t->spec.dtype == DF_RESOURCE ? *(df_variable **)t->data : NULL;
-  return df_is(variable, &df_variable_class) ? variable->serial : 0;
+  const df_variable *variable = df_variable_of(t);
+  return variable ? variable->serial : 0;
 }

@@ -11,8 +11,7 @@ static df_value known_capture(df_rewriter *r, const df_graph *function, int inde
   if (t && !df_dtype_in(t->spec.dtype, DF_HANDLES)) return df_rewriter_constant(r, t);
   if (!r->job->freezing) return DF_NO_VALUE;
   if (!t || !df_variable_serial(t)) return df_capture_from(&r->b, function, index);
-  const df_variable *variable = df_tensor_object(t, &df_variable_class);
-  return df_rewriter_constant(r, variable->value);
+  return df_rewriter_constant(r, df_builder_keep(&r->b, df_variable_read(df_variable_of(t))));
 }
 
 // With no `feeds`, it freezes.

@@ -1,11 +1,12 @@
 // Scopes that say when and where the nodes made in them run.
-import { withBuilder } from "../build.js";
-import { checkFunction, describe, invalid, precondition } from "../errors.js";
+import { traceGraph, withBuilder } from "../build.js";
+import { checkFunction, DefunError, describe, invalid, precondition } from "../errors.js";
 import { flatten } from "../nest.js";
 import { Node, SymbolicTensor } from "../node.js";
+import { runGraph } from "../run.js";
 import { type Scope, scope } from "../scope.js";
 import { Tensor } from "../tensor.js";
-import { check, core } from "../wasm/runtime.js";
+import { check, core, coreError } from "../wasm/runtime.js";
 import { stageString } from "../wasm/staging.js";
 
 /** The nodes in a structure of tensors and nodes. An eager tensor has none: it exists already. */
@@ -81,9 +82,67 @@ export function deviceName(label: string, name: unknown): string {
   throw invalid(`${label}: a device is "cpu:0", "cpu:1" and so on, got ${describe(name)}`);
 }
 
-/** Calls `callback`, and places each node that it adds on the device `name`, such as "cpu:1". */
+/** The name of a device that exists now. */
+export function existingDevice(label: string, name: unknown): string {
+  const place = deviceName(label, name);
+  if (core.checkDevice(deviceNumber(place)) === 0) return place;
+  const { code, message } = coreError();
+  throw new DefunError(code, `${label}: ${message}`);
+}
+
+export const deviceNumber = (name: string): number => Number(name.slice("cpu:".length));
+
+/** The same for a list, in which none may come twice. */
+export function existingDevices(label: string, names: unknown): string[] {
+  if (!Array.isArray(names) || names.length === 0) {
+    throw invalid(`${label}: expected an array of one or more devices, got ${describe(names)}`);
+  }
+  const places = Array.from(names, (name) => existingDevice(label, name));
+  const repeated = places.find((place, i) => places.indexOf(place) !== i);
+  if (repeated) throw invalid(`${label}: ${repeated} is given twice`);
+  return places;
+}
+
+/** Where eager ops and calls run; "" is here. */
+export let eagerDevice = "";
+
+function onEagerDevice<T>(name: string, callback: () => T): T {
+  const before = eagerDevice;
+  eagerDevice = name;
+  try {
+    return callback();
+  } finally {
+    eagerDevice = before;
+  }
+}
+
+/** Runs the nodes that `add` makes of `inputs`, now, as a function of no name on the eager device. */
+export function runNodes(
+  inputs: readonly Tensor[],
+  add: (parameters: Tensor[]) => Tensor[],
+): Tensor[] {
+  const place = eagerDevice;
+  // The ops of a callback that it asks for are not on the device.
+  return onEagerDevice("", () => {
+    const graph = traceGraph(
+      "",
+      inputs,
+      (parameters) => onDevice(place, () => add(parameters)),
+      "",
+    );
+    try {
+      return runGraph(graph, inputs);
+    } finally {
+      graph.release();
+    }
+  });
+}
+
+/** Calls `callback`, and runs its ops, or places its nodes, on the device `name`, such as "cpu:1". */
 export function device<T>(name: string, callback: () => T): T {
   const place = deviceName("device", name);
   checkFunction("device", "the callback", callback);
-  return scope ? onDevice(place, callback) : callback();
+  return scope
+    ? onDevice(place, callback)
+    : onEagerDevice(place === "cpu:0" ? "" : place, callback);
 }

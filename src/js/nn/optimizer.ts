@@ -60,7 +60,9 @@ function pair(label: string, gradients: unknown, target: unknown): Update[] {
     );
   }
   const variables = leaves as Variable[];
-  const given = df.readGradients(gradients, { structure, leaves: variables }, label, "gradients");
+  const given = df.meanOverReplicas(
+    df.readGradients(gradients, { structure, leaves: variables }, label, "gradients"),
+  );
   // A variable that is listed twice has its whole gradient in both places.
   const seen = new Set<number>();
   return variables.flatMap((variable, i) => {

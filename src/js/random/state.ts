@@ -6,6 +6,7 @@ import { runGraph } from "../run.js";
 import { initScope, scope } from "../scope.js";
 import type { Tensor } from "../tensor.js";
 import { type Variable, variable } from "../variable.js";
+import { core } from "../wasm/runtime.js";
 
 let state: Variable | undefined;
 let advance: Graph | undefined;
@@ -13,7 +14,9 @@ let advance: Graph | undefined;
 export function randomState(): Variable {
   state ??= initScope(() => {
     const key = BigInt(Math.floor(Math.random() * Number.MAX_SAFE_INTEGER));
-    return variable([key, 0n], { name: "random_state" });
+    const made = variable([key, 0n], { name: "random_state" });
+    core.markRandom(made.resource.pointer);
+    return made;
   });
   return state;
 }

@@ -26,7 +26,10 @@ export interface Subject {
 }
 
 /** What a callback returned, as tensors. */
-export function resultsOf({ name, outputSignature }: Subject, result: unknown): Signature<Tensor> {
+export function resultsOf(
+  { name, outputSignature }: Pick<Subject, "name" | "outputSignature">,
+  result: unknown,
+): Signature<Tensor> {
   if (isPromise(result)) {
     ignore(result);
     throw invalid(

@@ -49,6 +49,9 @@ export function engineFor(
       }
     },
 
+    // Only a worker adopts.
+    adopt() {},
+
     remove(slots: Pointer, count: number): void {
       for (const slot of slotsAt(slots, count)) {
         tableOf().set(slot, null);

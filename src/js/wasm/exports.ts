@@ -34,7 +34,8 @@ export interface Core {
   stageValue(node: Pointer, index: number): Status;
   stageNode(node: Pointer): Status;
   newVariable(initial: Pointer): Pointer;
-  variableValue(handle: Pointer): Pointer;
+  stageVariable(handle: Pointer): Pointer;
+  markRandom(handle: Pointer): void;
   variableSerial(handle: Pointer): number;
   liveBytes(): number;
   liveFunctions(): number;
@@ -56,6 +57,7 @@ export interface Core {
   addConstant(builder: Pointer, tensor: Pointer): Pointer;
   addCapture(builder: Pointer, tensor: Pointer, name: Pointer): Pointer;
   addNode(builder: Pointer, op: number, name: Pointer): Pointer;
+  stageCaptures(builder: Pointer, graph: Pointer): Status;
   addCall(builder: Pointer, graph: Pointer): Pointer;
   finishTrace(builder: Pointer): Status;
   lift(node: Pointer, index: number): Pointer;
@@ -133,6 +135,31 @@ export interface Core {
   isSpecialised(graph: Pointer): number;
   nodeFunction(node: Pointer, index: number): Pointer;
   freeze(graph: Pointer): Pointer;
+
+  // tasks.c
+  epoch(): Pointer;
+  sleep(seen: number, microseconds: number): void;
+  workersAreIdle(seen: number): number;
+  isBlocked(strand: Pointer): number;
+  work(): number;
+  requestCount(): number;
+  requestHost(index: number): number;
+  takeRequest(index: number): Pointer;
+  stageRequest(task: Pointer): Status;
+  answer(task: Pointer): void;
+  refuse(task: Pointer, code: Status, cause: number, message: Pointer): void;
+  errorCause(): number;
+
+  // workers.c
+  __tls_size: WebAssembly.Global;
+  allocate(bytes: number): Pointer;
+  free(block: Pointer): void;
+  shareMemory(): void;
+  allowSleep(): void;
+  setThreaded(threaded: boolean): void;
+  setDevices(devices: number, workers: number, cores: number): void;
+  checkDevice(device: number): Status;
+  bury(thread: number, reason: Pointer): void;
 
   // stepping.c
   stepThrough(strand: Pointer, stagesValues: boolean): Status;

@@ -14,6 +14,8 @@ export let f64: Float64Array;
 export let i64: BigInt64Array;
 
 let staging = 0;
+/** The index in `i32` of the core's count of events. */
+export let epochAt = 0;
 
 /** In the order of `df_compile_mode`. */
 export const COMPILE_MODES = ["never", "auto", "always"] as const;
@@ -30,10 +32,12 @@ let wantsSharing = globalThis.crossOriginIsolated === true;
 /** What a worker needs to join in. It is set when the core starts, if the memory is shared. */
 export let shared: { module: WebAssembly.Module; memory: WebAssembly.Memory } | undefined;
 
+export const canShare = (): boolean =>
+  typeof SharedArrayBuffer === "function" && globalThis.crossOriginIsolated !== false;
+
 /** Makes the memory shared, where that is possible, unless the core has started. */
 export function askForSharing(): void {
-  wantsSharing =
-    typeof SharedArrayBuffer === "function" && globalThis.crossOriginIsolated !== false;
+  wantsSharing = canShare();
 }
 
 const UNSHARED_FLAGS = 1;
@@ -69,6 +73,8 @@ function start(): Core {
   core._initialize();
   core.clear();
   core.setCompileMode(COMPILE_MODES.indexOf("auto"));
+  if (shared) core.shareMemory();
+  epochAt = core.epoch() >>> 2;
   if (hasRelaxedSimd()) core.useMultiplyAdd();
   staging = core.staging();
   return core;

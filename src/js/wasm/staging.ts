@@ -197,7 +197,7 @@ export function stageTensor(tensor: Tensor): Pointer {
     return checked(core.stageRows());
   }
   if (tensor instanceof Variable) {
-    return checked(core.stageExisting(core.variableValue((tensor.handle as Handle).pointer)));
+    return checked(core.stageVariable((tensor.handle as Handle).pointer));
   }
   return stageElements(tensor.concrete("an eager op"));
 }

@@ -34,7 +34,7 @@ import {
 import { heldBy } from "./structure.js";
 
 /** Ops that work on this program's own datasets and threads. */
-const LOCAL_OPS = /Dataset|Iterator|SeedGenerator|^(Replicate|CollectiveReduce|WorkerId)/;
+const LOCAL_OPS = /^_/;
 
 const isList = (arg: ArgInfo) => Boolean(arg.count || arg.mixed);
 

@@ -1,0 +1,35 @@
+// Exports for the owner thread's share of the work of tasks: its jobs, and all host callbacks.
+#include "abi/abi.h"
+#include "exec/task.h"
+
+int32_t *DF_EXPORT(epoch)(void) { return &df_epoch; }
+void DF_EXPORT(sleep)(int32_t seen, int32_t microseconds) { df_await(seen, microseconds); }
+bool DF_EXPORT(workersAreIdle)(int32_t seen) { return df_workers_are_idle(seen); }
+bool DF_EXPORT(isBlocked)(const df_strand *strand) { return df_strand_is_blocked(strand); }
+
+bool DF_EXPORT(work)(void) {
+  df_release_homebound();
+  return df_jobs_work();
+}
+
+int DF_EXPORT(requestCount)(void) { return df_request_count(); }
+uint32_t DF_EXPORT(requestHost)(int index) { return df_request_host(index); }
+df_task *DF_EXPORT(takeRequest)(int index) { return df_request_take(index); }
+df_status DF_EXPORT(stageRequest)(df_task *task) { return df_stage_all(&task->outcome.tensors); }
+
+// Answers with the staged tensors.
+void DF_EXPORT(answer)(df_task *task) {
+  df_outcome *outcome = &task->outcome;
+  df_outcome_note(outcome, df_tensors_move(&outcome->tensors, &df_staged.tensors));
+  df_request_answer(task);
+}
+
+// Answers with an error. `cause` is JavaScript's number for what the callback threw, or zero.
+void DF_EXPORT(refuse)(df_task *task, df_status code, uint32_t cause, const df_string *message) {
+  df_error_set(code, "%s", df_string_bytes(message));
+  df_error_cause = cause;
+  df_outcome_note(&task->outcome, code);
+  df_request_answer(task);
+}
+
+uint32_t DF_EXPORT(errorCause)(void) { return df_error_cause; }

@@ -1,0 +1,137 @@
+#include "base/jobs.h"
+
+#include "base/parallel.h"
+
+typedef struct station {
+  df_job *first, *last;
+  int count;
+  df_job *current;
+  bool serving;
+  int32_t idle_at;  // the last epoch at which it found nothing to do
+} station;
+
+int df_device_count = 1;
+int df_worker_count;
+
+static df_mutex lock;
+static station stations[DF_MAX_THREADS];
+static _Thread_local bool yielded;
+
+df_status df_check_device(int device) {
+  if (device >= 0 && device < df_device_count) return DF_OK;
+  df_error_set(DF_NOT_FOUND, "there is no device cpu:%d; the devices are cpu:0", device);
+  for (int i = 1; i < df_device_count; i++) df_error_append(", cpu:%d", i);
+  if (df_device_count == 1) df_error_append(" alone, until startWorkers is called");
+  return DF_NOT_FOUND;
+}
+
+static void push(station *s, df_job *job) {
+  job->next = NULL;
+  *(s->count++ ? &s->last->next : &s->first) = job;
+  s->last = job;
+}
+
+static df_job *pop(station *s) {
+  df_lock(&lock);
+  df_job *job = s->current = s->first;
+  if (job) {
+    s->first = job->next;
+    s->count--;
+  }
+  df_unlock(&lock);
+  return job;
+}
+
+static void finish(df_job *job, int lost_on) {
+  job->lost_on = lost_on;
+  df_store(&job->done, true);
+  df_release(job);
+  df_announce();
+}
+
+void df_job_post(df_job *job, int device) {
+  df_retain(job);
+  df_lock(&lock);
+  int thread = device <= df_load(&df_worker_count) ? device : 0;
+  bool dead = df_load(&df_deaths[thread]);
+  if (!dead) push(&stations[thread], job);
+  df_unlock(&lock);
+  if (dead) finish(job, thread);
+  df_announce();
+}
+
+df_status df_job_status(const df_job *job) {
+  if (!df_load(&job->done)) return DF_SUSPENDED;
+  df_catch_up();
+  if (!job->lost_on) return DF_OK;
+  const char *reason = df_deaths[job->lost_on];
+  return df_fail(DF_DATA_LOSS, "the worker cpu:%d has died: %s", job->lost_on,
+                 reason ? reason : "its pool has since stopped");
+}
+
+void df_job_cancel(df_job *job) {
+  if (!job || df_load(&job->done) || df_load(&job->cancelled)) return;
+  df_store(&job->cancelled, true);
+  df_announce();
+}
+
+void df_job_drop(df_job *job) {
+  df_job_cancel(job);
+  df_release(job);
+}
+
+df_status df_yield(void) {
+  yielded = true;
+  return DF_SUSPENDED;
+}
+
+bool df_jobs_work(void) {
+  station *s = &stations[df_thread];
+  for (int left = df_load(&s->count); left > 0; left--) {
+    df_parallel_help();
+    df_job *job = pop(s);
+    bool done = df_load(&job->cancelled) || job->step(job);
+    df_lock(&lock);
+    s->current = NULL;
+    if (!done) push(s, job);
+    df_unlock(&lock);
+    if (done) finish(job, 0);
+  }
+  bool busy = yielded;
+  yielded = false;
+  return busy;
+}
+
+bool df_workers_are_idle(int32_t seen) {
+  for (int thread = 1; thread < DF_MAX_THREADS; thread++) {
+    const station *s = &stations[thread];
+    bool present = thread <= df_worker_count || df_load(&s->serving) || df_load(&s->count) > 0;
+    if (present && !df_load(&df_deaths[thread]) && df_load(&s->idle_at) != seen) return false;
+  }
+  return df_load(&df_epoch) == seen;
+}
+
+void df_worker_serve(void) {
+  station *s = &stations[df_thread];
+  df_store(&s->serving, true);
+  for (;;) {
+    int32_t seen = df_load(&df_epoch);
+    if (df_thread > df_load(&df_worker_count)) break;
+    df_parallel_help();
+    if (df_jobs_work()) continue;
+    df_store(&s->idle_at, seen);
+    df_await(seen, -1);
+  }
+  for (df_job *job; (job = pop(s)); df_release(job)) df_job_post(job, 0);
+  df_store(&s->serving, false);
+}
+
+void df_worker_bury(int thread, const char *reason) {
+  station *s = &stations[thread];
+  df_store(&df_deaths[thread], reason);
+  df_store(&s->serving, false);
+  // What it was in the middle of may be in any state, so that is never freed.
+  if (s->current) finish(df_retain(s->current), thread);
+  for (df_job *job; (job = pop(s));) finish(job, thread);
+  df_announce();
+}

@@ -1,0 +1,51 @@
+// Jobs: work that goes on beside a run, on one thread. A job never waits. It does what it can and
+// returns, and is tried again after the next df_announce, so any number of them share a thread
+// without deadlock. Workers do their jobs as they come; the owner does when JavaScript says.
+#ifndef DF_BASE_JOBS_H
+#define DF_BASE_JOBS_H
+
+#include "base/object.h"
+#include "base/status.h"
+
+// A job is an object that starts with this.
+typedef struct df_job {
+  df_object object;
+  // Gives true when there is nothing left to do.
+  bool (*step)(struct df_job *job);
+  struct df_job *next;
+  bool cancelled;  // it will be taken for done, without another step
+  bool done;
+  int lost_on;  // the worker that died before it was done, or zero
+} df_job;
+
+// The devices are cpu:0 to cpu:(count - 1). Device n is thread n, unless there are no workers: then
+// the owner stands in for all.
+extern int df_device_count;
+extern int df_worker_count;
+
+// Fails, naming those that exist, if `device` does not.
+df_status df_check_device(int device);
+
+// Queues a job, which it retains, for a device.
+void df_job_post(df_job *job, int device);
+// DF_SUSPENDED until the job is done, and an error if it was lost.
+df_status df_job_status(const df_job *job);
+// Both accept NULL. To drop is to cancel and release.
+void df_job_cancel(df_job *job);
+void df_job_drop(df_job *job);
+
+// Says that the caller is giving way although it could go on. Returns DF_SUSPENDED.
+df_status df_yield(void);
+// Steps each of this thread's jobs once. True if anything on this thread has yielded since it was
+// last called.
+bool df_jobs_work(void);
+// Whether every worker has nothing to do until the epoch is no longer `seen`.
+bool df_workers_are_idle(int32_t seen);
+
+// The life of a worker. It returns once the worker is no longer counted, leaving its jobs to the
+// owner.
+void df_worker_serve(void);
+// Records that a worker has died, and loses its jobs. `reason` lasts until the pool has stopped.
+void df_worker_bury(int thread, const char *reason);
+
+#endif

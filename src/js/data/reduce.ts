@@ -1,0 +1,63 @@
+// A whole pass as one node.
+import {
+  applyGraph,
+  checkFunction,
+  completeAsync,
+  conform,
+  flattenState,
+  markLine,
+  ops,
+  precondition,
+  Run,
+  type RunOptions,
+  type Shaped,
+  scope,
+  signalOf,
+  specOf,
+  type Tensor,
+  traceBody,
+  unflatten,
+} from "../core.js";
+import { addIterator, withGraph } from "./iterator.js";
+import { addStage, type Callback, callOn, type Recipe } from "./stages.js";
+
+function prepare({ layout, emit }: Recipe, initial: unknown, f: Callback) {
+  checkFunction("reduce", "the callback", f);
+  const state = flattenState(initial, "reduce", "the initial state");
+  const count = state.leaves.length;
+  const step = (leaves: Tensor[]) => {
+    const before = unflatten(state.structure, leaves);
+    const after = callOn(f, unflatten(layout.structure, leaves.slice(count)), before);
+    return conform(after, state, { label: "reduce", root: "the next state", shapes: "any" });
+  };
+  const add = () => {
+    // As in a loop, a shape of the state that changes is widened.
+    const specs: Shaped[] = [...state.leaves.map(specOf), ...layout.leaves];
+    const fixed = specs.map((_, i) => i >= count);
+    const graph = traceBody(f.name || "reduce", specs, step, markLine(), fixed);
+    try {
+      return addStage(ops._ReduceDataset, [addIterator(emit()), ...state.leaves], { f: graph });
+    } finally {
+      graph.release(scope!.graph);
+    }
+  };
+  return { add, rebuild: (leaves: Tensor[]) => unflatten(state.structure, leaves) };
+}
+
+export function reduce(recipe: Recipe, initial: unknown, f: Callback): unknown {
+  const { add, rebuild } = prepare(recipe, initial, f);
+  return rebuild(scope ? add() : withGraph(add, (graph) => applyGraph(graph, [])));
+}
+
+export async function reduceAsync(
+  recipe: Recipe,
+  initial: unknown,
+  f: Callback,
+  options?: RunOptions,
+): Promise<unknown> {
+  if (scope) throw precondition("reduceAsync cannot be traced; inside a trace, call reduce");
+  const signal = signalOf(options);
+  const { add, rebuild } = prepare(recipe, initial, f);
+  const run = withGraph(add, (graph) => Run.of(graph, []));
+  return rebuild(await completeAsync(run, signal));
+}

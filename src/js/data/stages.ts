@@ -1,0 +1,100 @@
+// What a dataset is made of: a recipe for its nodes, and the traced functions that they name.
+import {
+  addNode,
+  checkFunction,
+  describe,
+  type Graph,
+  invalid,
+  type Op,
+  parametersOf,
+  resultsOf,
+  type Signature,
+  type Spec,
+  type Structure,
+  specOf,
+  Tensor,
+  tensor,
+  toIndices,
+  traceGraph,
+  unflatten,
+  type Attrs,
+} from "../core.js";
+
+/** The structure and specs of an element. */
+export type Layout = Signature<Spec>;
+
+/**
+ * A dataset is a recipe, which is followed for each pass. So its data stays JavaScript's, for the
+ * garbage collector to free, and one that was made eagerly serves in a trace as well.
+ */
+export interface Recipe {
+  readonly layout: Layout;
+  /** Adds the nodes to the graph that is being built, and gives the dataset's handle. */
+  emit(): Tensor;
+  /** Where its functions run, if it is a shard. */
+  readonly device?: string;
+}
+
+/** The outputs of a node whose last inputs are the captures of the functions among `attrs`. */
+export const addStage = (op: Op, inputs: readonly Tensor[], attrs?: Attrs): Tensor[] =>
+  addNode(op, inputs, attrs, { passesCaptures: true }).outputs;
+
+export type Callback = (...args: never[]) => unknown;
+
+/** Calls `f` on an element. One that is an array is spread, if `f` has several parameters for it. */
+export function callOn(f: Callback, element: unknown, ...before: unknown[]): unknown {
+  const { names, rest } = parametersOf(f);
+  const spreads = Array.isArray(element) && (names.length > before.length + 1 || rest);
+  return Reflect.apply(f, undefined, [...before, ...(spreads ? element : [element])]);
+}
+
+export interface Stage {
+  readonly graph: Graph;
+  readonly results: Layout;
+}
+
+/** Traces `body` on a value of `layout`. `f` is the user's function that it calls. */
+export function traceStage(
+  label: string,
+  f: Callback,
+  layout: Layout,
+  body: (element: unknown) => unknown,
+): Stage {
+  checkFunction(label, "the callback", f);
+  const name = f.name || label;
+  let results!: Layout;
+  const graph = traceGraph(name, layout.leaves, (parameters) => {
+    const returned = body(unflatten(layout.structure, parameters));
+    const { structure, leaves } = resultsOf({ name, outputSignature: undefined }, returned);
+    results = { structure, leaves: leaves.map(specOf) };
+    return leaves;
+  });
+  return { graph, results };
+}
+
+/** Refuses a setting that is not a whole number from `least` on. */
+export function checkCount(label: string, name: string, value: unknown, least: number): void {
+  if (Number.isSafeInteger(value) && (value as number) >= least) return;
+  throw invalid(
+    `${label}: ${name} must be a whole number from ${least} on, got ${describe(value)}`,
+  );
+}
+
+/** A number of elements, as the int64 scalar that ops take. It may be a tensor, or `Infinity`. */
+export function toCount(label: string, name: string, value: unknown, least: number): Tensor {
+  if (value instanceof Tensor) return toIndices(value, label).cast("int64");
+  if (value === Infinity) return tensor(2n ** 63n - 1n);
+  const count = typeof value === "bigint" ? Number(value) : value;
+  checkCount(label, name, count, least);
+  return tensor(BigInt(count as number));
+}
+
+/** Refuses a sparse tensor, whose parts do not run along the axes of the whole. */
+export function checkDense(label: string, part: Structure): void {
+  if (part.kind === "composite") {
+    if (part.type.ragged) throw invalid(`${label}: a ${part.type.name} must be made dense first`);
+    checkDense(label, part.children);
+  } else if ("items" in part) {
+    for (const item of part.items) checkDense(label, item);
+  }
+}

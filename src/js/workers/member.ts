@@ -1,0 +1,79 @@
+// One worker of a pool: its thread, and its part of the memory.
+import { checked, core, encodeText, i32, u8, wakeSleepers } from "../core.js";
+import type { Platform, Thread } from "./platform.js";
+import { type Briefing, REASON_BYTES } from "./script.js";
+
+const STACK_BYTES = 1 << 20;
+const GATE_BYTES = 16;
+
+export class Member {
+  /** Resolves with nothing when it waits at its gate, or with the reason why it never will. */
+  readonly ready: Promise<string | undefined>;
+  readonly #ended: Promise<void>;
+  readonly #block: number;
+  readonly #briefing: Briefing;
+  #thread: Thread | undefined;
+  #hasEnded = false;
+
+  constructor(platform: Platform, shared: Pick<Briefing, "module" | "memory">, thread: number) {
+    const bytes = STACK_BYTES + GATE_BYTES + REASON_BYTES + core.__tls_size.value;
+    this.#block = checked(core.allocate(bytes));
+    const gate = (this.#block >>> 0) + STACK_BYTES;
+    const reason = gate + GATE_BYTES;
+    this.#briefing = {
+      ...shared,
+      thread,
+      stackTop: gate,
+      gate,
+      reason,
+      locals: reason + REASON_BYTES,
+    };
+
+    let setReady: (failure?: string) => void;
+    let setEnded: () => void;
+    this.ready = new Promise((resolve) => (setReady = resolve));
+    this.#ended = new Promise((resolve) => (setEnded = resolve));
+    const end = (why?: string) => {
+      if (this.#hasEnded) return;
+      this.#hasEnded = true;
+      if (why) this.#bury(why);
+      this.#thread?.terminate();
+      wakeSleepers();
+      setReady(why);
+      setEnded();
+    };
+    try {
+      this.#thread = platform.spawn(this.#briefing, {
+        report: (report) => (report === "ready" ? setReady() : end()),
+        gone: end,
+      });
+    } catch (error) {
+      end(String(error));
+    }
+  }
+
+  #bury(why: string): void {
+    const { thread, reason } = this.#briefing;
+    if (u8[reason] === 0) u8.set(encodeText(why).subarray(0, REASON_BYTES - 1), reason);
+    core.bury(thread, reason);
+  }
+
+  /** Lets it serve for as long as the core counts it. */
+  begin(): void {
+    const at = this.#briefing.gate >>> 2;
+    Atomics.store(i32, at, 1);
+    Atomics.notify(i32, at);
+    this.#thread?.hold(false);
+  }
+
+  /** Call when the core no longer counts it. */
+  join(): Promise<void> {
+    this.begin();
+    this.#thread?.hold(true);
+    return this.#ended;
+  }
+
+  free(): void {
+    core.free(this.#block);
+  }
+}

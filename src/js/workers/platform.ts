@@ -1,0 +1,92 @@
+// Threads as Node and browsers have them.
+import { type Briefing, type Report, SCRIPT } from "./script.js";
+
+export interface Listener {
+  report(report: Report): void;
+  /** It has failed or gone. This may also follow an orderly end. */
+  gone(reason: string): void;
+}
+
+export interface Thread {
+  /** Says whether it keeps the process alive, as it does at first. */
+  hold(holds: boolean): void;
+  terminate(): void;
+}
+
+export interface Platform {
+  readonly cores: number;
+  /** False for a browser's main thread. */
+  readonly maySleep: boolean;
+  spawn(briefing: Briefing, listener: Listener): Thread;
+}
+
+function webPlatform(): Platform {
+  return {
+    cores: navigator.hardwareConcurrency || 2,
+    maySleep: typeof document === "undefined",
+    spawn(briefing, listener) {
+      const blob = new Blob(["const port = self;", SCRIPT], { type: "text/javascript" });
+      const url = URL.createObjectURL(blob);
+      const worker = new Worker(url, { type: "module", name: `defun cpu:${briefing.thread}` });
+      // A browser does not tell of the end of a worker, but it does free the worker's locks.
+      const lock = navigator.locks && `defun ${crypto.randomUUID()}`;
+      worker.onmessage = ({ data }) => {
+        listener.report(data);
+        if (lock && data === "ready")
+          navigator.locks.request(lock, () => listener.gone("it was terminated"));
+      };
+      worker.onerror = (event) => {
+        event.preventDefault();
+        listener.gone(
+          event.message ??
+            "its script was refused; a Content-Security-Policy needs worker-src blob:",
+        );
+      };
+      worker.postMessage({ ...briefing, lock });
+      return {
+        hold() {},
+        terminate() {
+          worker.terminate();
+          URL.revokeObjectURL(url);
+        },
+      };
+    },
+  };
+}
+
+interface NodeWorker {
+  on(event: string, listener: (value: never) => void): void;
+  postMessage(message: unknown): void;
+  ref(): void;
+  unref(): void;
+  terminate(): void;
+}
+
+// The name is a variable, so that a bundler for browsers leaves it alone.
+const builtIn = (name: string) => import(/* webpackIgnore: true */ /* @vite-ignore */ name);
+
+async function nodePlatform(): Promise<Platform> {
+  const threads = "node:worker_threads";
+  const [{ Worker }, os] = await Promise.all([threads, "node:os"].map(builtIn));
+  const source = `import { parentPort as port } from "${threads}";${SCRIPT}`;
+  const url = new URL(`data:text/javascript,${encodeURIComponent(source)}`);
+  return {
+    cores: os.availableParallelism(),
+    maySleep: true,
+    spawn(briefing, listener) {
+      // The program's own flags, such as its loaders, are of no use to it.
+      const worker: NodeWorker = new Worker(url, { execArgv: [] });
+      worker.on("message", listener.report);
+      worker.on("error", (error) => listener.gone(String(error)));
+      worker.on("exit", () => listener.gone("it was terminated"));
+      worker.postMessage(briefing);
+      return {
+        hold: (holds) => (holds ? worker.ref() : worker.unref()),
+        terminate: () => worker.terminate(),
+      };
+    },
+  };
+}
+
+export const findPlatform = async (): Promise<Platform> =>
+  typeof Worker === "function" ? webPlatform() : nodePlatform();

@@ -1,0 +1,105 @@
+// Starting and stopping the workers.
+import {
+  canShare,
+  checkOptions,
+  core,
+  describe,
+  invalid,
+  maxThreads,
+  precondition,
+  shared,
+  stagingArea,
+  wakeSleepers,
+} from "../core.js";
+import { Member } from "./member.js";
+import { findPlatform } from "./platform.js";
+
+export interface PoolOptions {
+  /** How many workers to start. By default, one for each core but the program's own. */
+  count?: number;
+}
+
+export interface Pool {
+  /** The names of the workers' devices, from "cpu:1" on. */
+  readonly devices: readonly string[];
+  /** False if there are no threads to be had, so that the program's own stands in for them all. */
+  readonly threaded: boolean;
+  /** Removes the devices now, and resolves when the threads have ended. Their work moves to cpu:0. */
+  stop(): Promise<void>;
+}
+
+let isTaken = false;
+let stopping: Promise<void> | undefined;
+let hasWarned = false;
+
+function warnOfOneThread(): void {
+  if (hasWarned) return;
+  hasWarned = true;
+  const cause = canShare()
+    ? 'defun was used before "defun/workers" was imported, so its memory is not shared. Import that first'
+    : "there is no SharedArrayBuffer. Serve the page with the headers " +
+      "Cross-Origin-Opener-Policy: same-origin and Cross-Origin-Embedder-Policy: require-corp";
+  console.warn(`startWorkers: every device will run on this one thread, because ${cause}.`);
+}
+
+function stop(members: readonly Member[]): Promise<void> {
+  core.setDevices(1, 0, 1);
+  wakeSleepers();
+  isTaken = false;
+  stopping = Promise.all(members.map((member) => member.join())).then(() => {
+    core.setThreaded(false);
+    for (const member of members) member.free();
+    wakeSleepers();
+  });
+  return stopping;
+}
+
+/** Adds the threads to `members`, and gives their number, or that of the devices which stand for them. */
+async function start(members: Member[], wanted: number | undefined): Promise<number> {
+  await stopping;
+  stagingArea();
+  if (!shared) {
+    warnOfOneThread();
+    core.setDevices(1 + (wanted ?? 1), 0, 1);
+    return wanted ?? 1;
+  }
+  const platform = await findPlatform();
+  const count = wanted ?? Math.min(Math.max(1, platform.cores - 1), maxThreads - 1);
+  if (platform.maySleep) core.allowSleep();
+  core.setThreaded(true);
+  while (members.length < count) members.push(new Member(platform, shared, members.length + 1));
+  const failure = (await Promise.all(members.map(({ ready }) => ready))).find(Boolean);
+  if (failure) throw precondition(`startWorkers: a worker could not start: ${failure}`);
+  core.setDevices(1 + count, count, platform.cores);
+  for (const member of members) member.begin();
+  return count;
+}
+
+/**
+ * Starts threads, which are the devices cpu:1 to cpu:count, and which share in large kernels. While
+ * idle they use no processor time, and do not keep Node alive. There is one pool at a time.
+ */
+export async function startWorkers(options: PoolOptions = {}): Promise<Pool> {
+  checkOptions("startWorkers", options, ["count"]);
+  const { count: wanted } = options;
+  if (wanted !== undefined && !(Number.isInteger(wanted) && wanted >= 1 && wanted < maxThreads)) {
+    throw invalid(
+      `startWorkers: count must be a whole number from 1 to ${maxThreads - 1}, got ${describe(wanted)}`,
+    );
+  }
+  if (isTaken) throw precondition("startWorkers: a pool is running already; stop it first");
+  isTaken = true;
+  const members: Member[] = [];
+  try {
+    const length = await start(members, wanted);
+    let stopped: Promise<void> | undefined;
+    return Object.freeze({
+      devices: Object.freeze(Array.from({ length }, (_, i) => `cpu:${i + 1}`)),
+      threaded: members.length > 0,
+      stop: () => (stopped ??= stop(members)),
+    });
+  } catch (error) {
+    await stop(members);
+    throw error;
+  }
+}

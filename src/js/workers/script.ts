@@ -1,0 +1,58 @@
+// What a worker runs. It is text, so that there is no file to serve and no bundler can change it.
+
+/** The one message that a worker gets. The addresses are in the core's memory. */
+export interface Briefing {
+  module: WebAssembly.Module;
+  memory: WebAssembly.Memory;
+  thread: number;
+  locals: number;
+  stackTop: number;
+  /** A word that stays zero until the worker may begin. */
+  gate: number;
+  /** Room for the reason of its death, and a zero after it. */
+  reason: number;
+  /** The name of a Web Lock to hold for as long as it lives. */
+  lock?: string;
+}
+
+export const REASON_BYTES = 256;
+
+/** What a worker tells. */
+export type Report = "ready" | "ended";
+
+/** The body of a script in which `port` leads to the owner. */
+export const SCRIPT = `
+function serve({ module, memory, thread, locals, stackTop, gate, reason }) {
+  function adopt(binary, length, slots) {
+    const table = core.__indirect_function_table;
+    const emitted = new WebAssembly.Module(new Uint8Array(memory.buffer, binary >>> 0, length).slice());
+    const { exports } = new WebAssembly.Instance(emitted, { core: { memory, table } });
+    Object.values(exports).forEach((routine, i) => {
+      const slot = new Int32Array(memory.buffer, slots >>> 0)[i];
+      if (slot >= table.length) table.grow(slot + 1 - table.length);
+      table.set(slot, routine);
+    });
+  }
+  const unused = () => 0;
+  const engine = new Proxy({}, { get: (_, name) => (name === "adopt" ? adopt : unused) });
+  const env = { memory, emscripten_notify_memory_growth: unused, renewViews: unused };
+  const core = new WebAssembly.Instance(module, { env, engine, Math }).exports;
+  core._emscripten_stack_restore(stackTop);
+  core.__wasm_init_tls(locals);
+  port.postMessage("ready");
+  Atomics.wait(new Int32Array(memory.buffer), gate >>> 2, 0);
+  try {
+    core.serve(thread);
+  } catch (fault) {
+    const text = new TextEncoder().encode(String(fault)).subarray(0, ${REASON_BYTES - 1});
+    new Uint8Array(memory.buffer).set(text, reason);
+    core._emscripten_stack_restore(stackTop);
+    core.bury(thread, reason);
+  }
+  port.postMessage("ended");
+}
+port.onmessage = ({ data }) => {
+  if (!data.lock) return serve(data);
+  navigator.locks.request(data.lock, () => serve(data)).catch(reportError);
+};
+`;
