@@ -1,32 +1,76 @@
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { describe, test } from "node:test";
+import { load } from "defun/saved-model";
+import { loadMnist } from "../../web/examples/lib/mnist.js";
 import { needsBrowser } from "../support/browser.js";
 import { run } from "../support/scratch.js";
-import { DIRECTORY, EXPECTED } from "./expected.js";
-import { useSite } from "./site.js";
+import { DIRECTORY, EXAMPLES, EXPECTED } from "./expected.js";
+import { previewServer, useSite } from "./site.js";
 
 function check(example, output) {
+  assert.ok(EXPECTED[example], `expected.js does not say what ${example} prints`);
   for (const pattern of EXPECTED[example]) assert.match(output, pattern);
 }
 
 describe("in Node", () => {
-  for (const example of Object.keys(EXPECTED)) {
+  for (const example of EXAMPLES) {
     test(example, () => {
       check(example, run(DIRECTORY, [process.execPath, `${example}.js`, "--quick"]));
     });
   }
 });
 
-describe("in the page", needsBrowser, () => {
-  const open = useSite();
+/** Draws a line through points of the pad, and checks what it is read as. */
+async function draw(visit, digit, points) {
+  const { mouse } = visit.page;
+  await visit.button("Clear").click();
+  const { x, y } = await visit.page.getByLabel("Drawing pad").boundingBox();
+  for (const [i, [right, down]] of points.entries()) {
+    await mouse.move(x + right, y + down);
+    if (i === 0) await mouse.down();
+  }
+  await mouse.up();
+  await visit.sees(visit.page.getByRole("status"), `Read as ${digit}`);
+}
 
-  test("each example runs and shows a graph", async (t) => {
+/** What else an example must do, beyond what it prints. */
+const FURTHER = {
+  async "train-digits"(visit, output) {
+    await visit.sees(visit.page.locator(".u-legend"), /loss\s*\d\.\d/);
+    const ring = Array.from({ length: 13 }, (_, i) => (i * Math.PI) / 6);
+    await draw(
+      visit,
+      0,
+      ring.map((angle) => [90 + 40 * Math.cos(angle), 90 + 60 * Math.sin(angle)]),
+    );
+    // Far from the middle, where only centring makes it a digit.
+    await draw(visit, 1, [
+      [30, 20],
+      [24, 150],
+    ]);
+
+    const model = await load(fs.readFileSync(await visit.download("Download digits.zip")));
+    const { images, labels } = (await loadMnist()).test;
+    const right = model.classify(images).argMax(1).equal(labels).cast("float32").mean().item();
+    assert.ok(output.includes(`CNN: ${(100 * right).toFixed(1)}% right`));
+  },
+};
+
+describe("in the page", needsBrowser, () => {
+  const open = useSite(previewServer);
+
+  test("each example is listed, runs, and shows a graph", async (t) => {
     const visit = await open(t);
-    for (const example of Object.keys(EXPECTED)) {
+    const { page } = visit;
+    assert.ok(await page.evaluate(() => crossOriginIsolated));
+    for (const example of EXAMPLES) {
       await t.test(example, async () => {
-        check(example, await visit.choose(example));
-        assert.equal(await visit.page.getByRole("alert").count(), 0);
-        if (example !== "open-model") await visit.page.locator(".node").first().waitFor();
+        const output = await visit.choose(example);
+        check(example, output);
+        assert.equal(await page.getByRole("alert").count(), 0);
+        if (example !== "open-model") await page.locator(".node").first().waitFor();
+        await FURTHER[example]?.(visit, output);
       });
     }
   });

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { describe, test } from "node:test";
 import { needsBrowser } from "../support/browser.js";
-import { useSite } from "./site.js";
+import { plainServer, useSite } from "./site.js";
 
 const NESTED = [
   "const double = df.fn(function double(x) { return x.mul(2); });",
@@ -15,7 +15,7 @@ const NESTED = [
 ];
 
 describe("the playground", needsBrowser, () => {
-  const open = useSite();
+  const open = useSite(plainServer);
 
   test("opens on an example that has run, without loading the heavy parts", async (t) => {
     const visit = await open(t);

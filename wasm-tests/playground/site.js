@@ -1,4 +1,4 @@
-// The playground's production build, served from a sub-path, and pages of it in Chromium.
+// The playground's production build, its servers, and pages of it in Chromium.
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import fs from "node:fs";
@@ -8,6 +8,7 @@ import { after, before } from "node:test";
 import { launchChromium } from "../support/browser.js";
 import { ROOT, run, scratch } from "../support/scratch.js";
 
+const WEB = path.join(ROOT, "web");
 const BASE = "/some/sub-path/";
 const TYPES = {
   ".html": "text/html",
@@ -16,15 +17,25 @@ const TYPES = {
   ".svg": "image/svg+xml",
 };
 
-function serve(directory, headers) {
+/** A plain host: a sub-path, and no special headers. */
+export async function plainServer(directory) {
   const server = http.createServer((request, response) => {
     const { pathname } = new URL(request.url, "http://localhost");
     const file = path.join(directory, pathname.slice(BASE.length) || "index.html");
     if (!pathname.startsWith(BASE) || !fs.existsSync(file)) return response.writeHead(404).end();
     const type = TYPES[path.extname(file)] ?? "application/octet-stream";
-    response.writeHead(200, { ...headers, "Content-Type": type }).end(fs.readFileSync(file));
+    response.writeHead(200, { "Content-Type": type }).end(fs.readFileSync(file));
   });
-  return server.listen(0, "127.0.0.1");
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return { url: `http://127.0.0.1:${server.address().port}${BASE}`, close: () => server.close() };
+}
+
+/** The server of `npm start`. */
+export async function previewServer(outDir) {
+  const { preview } = await import("../../web/node_modules/vite/dist/node/index.js");
+  const address = { host: "127.0.0.1", port: 0 };
+  const server = await preview({ root: WEB, build: { outDir }, preview: address });
+  return { url: server.resolvedUrls.local[0], close: () => server.close() };
 }
 
 /** What a user does on a page, and sees there. */
@@ -93,24 +104,23 @@ class Visit {
  * Call it inside `describe`. It gives a function that opens a page for a test, which then fails on
  * any error in the console, and on any request that leaves the site.
  */
-export function useSite(headers = {}) {
+export function useSite(serve) {
   let server;
   let browser;
   before(async () => {
     const directory = scratch();
     const vite = [process.execPath, "node_modules/vite/bin/vite.js"];
-    run(path.join(ROOT, "web"), [...vite, "build", "--outDir", directory]);
-    server = serve(directory, headers);
-    await once(server, "listening");
+    run(WEB, [...vite, "build", "--outDir", directory]);
+    server = await serve(directory);
     browser = await launchChromium();
   });
   after(async () => {
     await browser?.close();
-    server?.close();
+    await server?.close();
   });
 
   return async (t, { address = "", ...options } = {}) => {
-    const site = `http://127.0.0.1:${server.address().port}${BASE}`;
+    const site = server.url;
     const context = await browser.newContext({
       viewport: { width: 1440, height: 900 },
       ...options,

@@ -2,7 +2,8 @@
 // function: the batch, the loss, its gradient and the optimizer's update.
 import * as df from "defun";
 import * as nn from "defun/nn";
-import { drawingPad, plot, progress } from "./lib/display.js";
+import { toZip } from "defun/saved-model";
+import { download, drawingPad, plot, progress } from "./lib/display.js";
 import { loadMnist } from "./lib/mnist.js";
 import { quick } from "./lib/quick.js";
 
@@ -43,14 +44,16 @@ function fit(name, model) {
   const curve = plot(name, { xLabel: "epoch" });
   for (let epoch = 0; epoch < EPOCHS; epoch++) {
     const order = df.random.shuffle(df.range(train.count)).view();
-    loss.reset();
     for (let i = 0; i < batches; i++) {
       trainStep(order.subarray(i * BATCH, (i + 1) * BATCH));
       bar.update(epoch * batches + i + 1, `epoch ${epoch + 1}`);
+      if (i % 20 < 19) continue;
+      curve.add(epoch + i / batches, { loss: loss.result() });
+      loss.reset();
     }
     accuracy.reset();
     for (const rows of df.range(test.count).split(12)) testStep(rows);
-    curve.add(epoch + 1, { loss: loss.result(), right: accuracy.result() });
+    curve.add(epoch + 1, { right: accuracy.result() });
   }
   const percent = (100 * accuracy.result().item()).toFixed(1);
   console.log(`${name}: ${percent}% right, ${trainStep.traceCount} trace`);
@@ -73,4 +76,12 @@ const cnn = new nn.Sequential([
 ]);
 fit("CNN", cnn);
 
-drawingPad("Draw a digit", df.fn((pixels) => cnn.call(pixels).softmax()));
+const classify = df.fn((pixels) => cnn.call(pixels).softmax(), {
+  name: "classify",
+  inputSignature: [df.spec([null, 784])],
+});
+
+// A SavedModel, which TensorFlow runs too. Drop it on this page to open it.
+const signatures = { serving_default: classify };
+download("digits.zip", await toZip({ cnn, classify }, { signatures }));
+drawingPad("Try the CNN", classify);

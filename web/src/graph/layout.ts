@@ -1,7 +1,7 @@
 // Lays a graph out with dagre. Its time grows much faster than the graph, and long edges pull a
 // drawing apart. So a large graph is cut into bands that are laid out one below another, and some
 // edges are drawn faintly without its help: those between bands, control edges, those that skip a
-// long path, and most of those from a node that feeds very many.
+// long path, and most of those from a node that feeds many.
 import dagre from "@dagrejs/dagre";
 import {
   type Box,
@@ -14,10 +14,11 @@ import {
 } from "./geometry.ts";
 
 const MOST_IN_ONE_PIECE = 400;
-const MOST_WITH_ALL_ROUTED = 30;
+const MOST_WITH_ALL_ROUTED = 40;
 const LONGEST_SKIP = 5;
 const BAND_SIZE = 200;
-const MOST_ROUTED_FROM_A_NODE = 12;
+const MOST_ROUTED_FROM_AN_OP = 3;
+const MOST_ROUTED_FROM_AN_INPUT = 1;
 const BAND_GAP = 40;
 const MARGIN = 24;
 const FLAT_WIDTH = 800;
@@ -63,11 +64,22 @@ function chooseRouted(all: Edge[], bands: number[]): Set<Edge> {
   });
   const longest = longestPaths(edges);
   const consumers = bands.map(() => new Set<number>());
+  const fed = new Set(all.map(({ to }) => to));
+  const inputCounts = bands.map(() => 0);
+  for (const { to } of edges) inputCounts[to]++;
+  const canSpare = ({ from, to }: Edge) => {
+    const most = fed.has(from) ? MOST_ROUTED_FROM_AN_OP : MOST_ROUTED_FROM_AN_INPUT;
+    return longest(from, to) > LONGEST_SKIP || consumers[from].size >= most;
+  };
   return new Set(
-    edges.filter(({ from, to }) => {
-      const known = consumers[from];
-      if (known.has(to) || (isLarge && longest(from, to) > LONGEST_SKIP)) return false;
-      return known.size < MOST_ROUTED_FROM_A_NODE && known.add(to);
+    edges.filter((edge) => {
+      const { from, to } = edge;
+      // A node keeps one edge, or it would float to the top.
+      const isLeftOut =
+        consumers[from].has(to) || (isLarge && inputCounts[to] > 1 && canSpare(edge));
+      if (isLeftOut) inputCounts[to]--;
+      else consumers[from].add(to);
+      return !isLeftOut;
     }),
   );
 }

@@ -56,7 +56,7 @@ export function Pad({ item: { id, guess } }: { item: FigureItem }) {
         onLostPointerCapture={lift}
       />
       <div class="verdict">
-        <p role="status">{best < 0 ? prompt : `That is a ${best}.`}</p>
+        <p role="status">{best < 0 ? prompt : `Read as ${best}`}</p>
         <ol>
           {guess.value.map((probability, digit) => (
             <li key={digit} title={`${(100 * probability).toFixed(1)}%`}>

@@ -16,7 +16,7 @@ export const LEGEND: Record<EventKind, { name: string; colour: string }> = {
   host: { name: "host", colour: "pink" },
   nested: { name: "call op", colour: "violet" },
   trace: { name: "trace", colour: "amber" },
-  compile: { name: "compile", colour: "teal" },
+  compile: { name: "compile", colour: "text" },
 };
 
 const KINDS = Object.keys(LEGEND) as EventKind[];
@@ -50,7 +50,7 @@ function paintAxis(context: CanvasRenderingContext2D, scale: Scale, height: numb
     context.fillStyle = rule;
     context.fillRect(x, 0, 1, height);
     context.fillStyle = ink;
-    const time = formatTime((relative ? tick - first : tick) * step);
+    const time = tick === 0 ? "0" : formatTime((relative ? tick - first : tick) * step);
     context.fillText(relative ? `+${time}` : time, x + 4, 13);
   }
 }
