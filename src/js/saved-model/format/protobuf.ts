@@ -23,7 +23,7 @@ interface Scalars {
 
 type Read<T> = T extends Name ? Message<T> : Scalars[T & keyof Scalars];
 type ReadField<F> = F extends readonly [number, infer T, ...infer Kind]
-  ? Kind extends ["repeated"]
+  ? Kind extends ["repeated" | "lazy"]
     ? Read<T>[]
     : Kind extends ["map"]
       ? Map<string, Read<T>>
@@ -36,7 +36,7 @@ export type Message<N extends Name> = { readonly [F in keyof Schema[N]]: ReadFie
 
 type Write<T> = T extends Name ? Draft<T> : Scalars[T & keyof Scalars];
 type WriteField<F> = F extends readonly [number, infer T, ...infer Kind]
-  ? Kind extends ["repeated"]
+  ? Kind extends ["repeated" | "lazy"]
     ? readonly Write<T>[]
     : Kind extends ["map"]
       ? Iterable<readonly [string, Write<T>]>
@@ -99,6 +99,21 @@ const NO_ITEMS = Object.freeze([]);
 const NO_ENTRIES = new Map();
 const layouts = new Map<string, Layout>();
 
+const absent = (kind: string | undefined, scalar: Codec<unknown> | undefined) =>
+  kind === "repeated" ? NO_ITEMS : kind === "map" ? NO_ENTRIES : kind ? undefined : scalar?.zero;
+
+/** A field whose messages are kept as bytes under `bytesKey` until it is first read. */
+function defineLazy(defaults: Fields, key: string, bytesKey: string, type: string): void {
+  defaults[bytesKey] = NO_ITEMS;
+  Object.defineProperty(defaults, key, {
+    get(this: Fields) {
+      const value = (this[bytesKey] as Uint8Array[]).map((bytes) => decode(type as Name, bytes));
+      Object.defineProperty(this, key, { value });
+      return value;
+    },
+  });
+}
+
 /** `name` is a message's, or "=T" for the entry of a map whose values are T. */
 function layoutOf(name: string): Layout {
   let layout = layouts.get(name);
@@ -117,23 +132,21 @@ function layoutOf(name: string): Layout {
       scalar,
       type: kind === "map" ? `=${type}` : type,
     });
-    layout.defaults[key] =
-      kind === "repeated"
-        ? NO_ITEMS
-        : kind === "map"
-          ? NO_ENTRIES
-          : kind
-            ? undefined
-            : scalar?.zero;
+    if (kind === "lazy") defineLazy(layout.defaults, key, `${key}Bytes`, type);
+    else layout.defaults[key] = absent(kind, scalar);
   }
   layouts.set(name, layout);
   return layout;
 }
 
+function append(message: Fields, key: string, value: unknown): void {
+  if (message[key] === NO_ITEMS) message[key] = [];
+  (message[key] as unknown[]).push(value);
+}
+
 function store(message: Fields, { key, kind, type }: Field, value: unknown): void {
   if (kind === "repeated") {
-    if (message[key] === NO_ITEMS) message[key] = [];
-    (message[key] as unknown[]).push(value);
+    append(message, key, value);
   } else if (kind === "map") {
     if (message[key] === NO_ENTRIES) message[key] = new Map();
     const entry = value as Fields;
@@ -162,6 +175,8 @@ function read(reader: BinaryReader, name: string, end: number, depth: number): F
       reader.skip(wire, number);
     } else if (field.scalar?.wire === wire) {
       store(message, field, field.scalar.read(reader));
+    } else if (wire === LengthDelimited && field.kind === "lazy") {
+      append(message, `${field.key}Bytes`, reader.bytes());
     } else if (wire === LengthDelimited && !field.scalar) {
       store(message, field, read(reader, field.type, endOfRun(reader, end), depth + 1));
     } else if (wire === LengthDelimited && field.scalar && field.kind === "repeated") {
@@ -179,7 +194,7 @@ function write(writer: BinaryWriter, name: string, message: Fields): BinaryWrite
   for (const { key, number, type, kind, scalar } of layoutOf(name).fields.values()) {
     const value = message[key];
     if (value === undefined || (!kind && value === scalar?.zero)) continue;
-    for (const item of kind === "repeated" || kind === "map" ? (value as unknown[]) : [value]) {
+    for (const item of !kind || kind === "optional" ? [value] : (value as unknown[])) {
       writer.tag(number, scalar?.wire ?? LengthDelimited);
       if (scalar) {
         scalar.write(writer, item);
@@ -193,7 +208,7 @@ function write(writer: BinaryWriter, name: string, message: Fields): BinaryWrite
   return writer;
 }
 
-/** Throws a plain error that says what is wrong with the bytes. */
+/** Throws a plain error that says what is wrong with the bytes, and so may reading a lazy field. */
 export function decode<N extends Name>(name: N, bytes: Uint8Array): Message<N> {
   return read(new BinaryReader(bytes, text), name, bytes.length, 0) as Message<N>;
 }

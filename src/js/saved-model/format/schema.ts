@@ -1,6 +1,6 @@
 // The parts of TensorFlow's protocol buffers that a SavedModel needs. A field is its number, its
-// type and, unless it is a plain one, its kind: "repeated", "optional" (a member of a oneof), or
-// "map" (from strings).
+// type and, unless it is a plain one, its kind: "repeated", "lazy" (the same, decoded when first
+// read), "optional" (a member of a oneof), or "map" (from strings).
 //
 // Numbers from 9001 on are defun's own additions, which TensorFlow skips. They are covered by
 // FORMAT_VERSION, and listed in docs/saving.md.
@@ -47,14 +47,14 @@ export const schema = {
 
   // Graphs.
   GraphDef: {
-    nodes: [1, "NodeDef", "repeated"],
+    nodes: [1, "NodeDef", "lazy"],
     library: [2, "Library"],
     versions: [4, "Version"],
   },
   Library: { functions: [1, "FunctionDef", "repeated"] },
   FunctionDef: {
     signature: [1, "OpDef"],
-    nodes: [3, "NodeDef", "repeated"],
+    nodes: [3, "NodeDef", "lazy"],
     results: [4, "string", "map"],
     attrs: [5, "Attr", "map"],
     targets: [6, "string", "map"],

@@ -15,8 +15,12 @@ const TRAILER_BYTES = 5;
 const RESTART_INTERVAL = 16;
 const ENTRIES_PER_BLOCK = 512;
 
-export const byteString = (bytes: Uint8Array): string =>
-  Array.from(bytes, (byte) => String.fromCharCode(byte)).join("");
+export function byteString(bytes: Uint8Array): string {
+  let string = "";
+  for (let i = 0; i < bytes.length; i++) string += String.fromCharCode(bytes[i]);
+  return string;
+}
+
 const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
 /** The entries of the block that `handle` points at. It must not start before `from`. */

@@ -37,7 +37,9 @@ export function functionDefinition(def: Message<"FunctionDef">): Definition {
   const { name, inputs, outputs } = def.signature!;
   return {
     name: def.name || plainName(name),
-    nodes: def.nodes,
+    get nodes() {
+      return def.nodes;
+    },
     parameters: inputs.map((input) => input.name),
     results: outputs.map((output) => def.results.get(output.name) ?? output.name),
     targets: [...def.targets.values()],

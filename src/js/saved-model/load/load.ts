@@ -65,7 +65,7 @@ async function readObjects(model: Model, graph: Message<"ObjectGraph">): Promise
 }
 
 async function readSession(model: Model): Promise<Contents> {
-  const session = new Session(model);
+  const session = parsing(model.file, () => new Session(model));
   // A model with no variables has no checkpoint.
   let checkpoint: Promise<Checkpoint> | undefined;
   await session.readVariables(() => (checkpoint ??= Checkpoint.open(model.files)));

@@ -66,8 +66,10 @@ export class Model implements Surroundings {
     this.file = files.describe(MODEL_FILE);
     this.#hosts = { ...hosts };
     const functions = meta.graph?.library?.functions ?? [];
-    const hostOps = functions.flatMap(({ nodes }) => nodes.flatMap((node) => node.host ?? []));
-    checkHosts(this.file, hostOps, this.#hosts);
+    // Only defun writes host ops, and most of what TensorFlow writes need never be decoded.
+    const own = meta.info?.formatVersion ? functions : [];
+    const hostOps = () => own.flatMap(({ nodes }) => nodes.flatMap((node) => node.host ?? []));
+    checkHosts(this.file, parsing(this.file, hostOps), this.#hosts);
     this.library = this.own(new Library(functions, this));
   }
 

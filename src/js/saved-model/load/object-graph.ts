@@ -36,7 +36,8 @@ export function descendants(nodes: readonly Parent[], first: number): Set<number
 
 /** Gives a way to the value of each object that is a constant. */
 export function constantsIn(meta: Message<"MetaGraph">) {
-  const nodes = new Map(meta.graph!.nodes.map((node) => [node.name, node]));
+  const hasAny = meta.objects?.nodes.some(({ constant }) => constant);
+  const nodes = new Map(hasAny ? meta.graph!.nodes.map((node) => [node.name, node]) : []);
   return ({ constant }: Message<"SavedObject">): Message<"Tensor"> | undefined =>
     constant && (nodes.get(constant.node)?.attrs.get("value")?.tensor ?? blank("Tensor"));
 }

@@ -52,7 +52,7 @@ export async function readSnapshot(files: ModelFiles): Promise<Snapshot> {
     return variable && tensorOf(await checkpoint.variable(objects?.[id], variable.name));
   };
 
-  const constantOf = constantsIn(meta);
+  const constantOf = parsing(file, () => constantsIn(meta));
   const all = new Map<number, Saved>();
   for (const id of descendants(nodes, 0)) {
     const message = constantOf(nodes[id]);
