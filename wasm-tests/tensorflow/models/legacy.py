@@ -62,7 +62,43 @@ def rewritten_ops(folder: Path) -> Iterator[Call]:
 
         return body
 
+    def norm_gradients(training: bool) -> object:
+        def body(x: tf.Tensor, c: tf.Tensor) -> list:
+            moments = [] if training else [c / 2, c * c]
+            y = v1.nn.fused_batch_norm(x, c, c * c, *moments, is_training=training)[0]
+            return tf.gradients(y * tf.sin(x), [x, c], stop_gradients=moments)
+
+        return body
+
+    def bicubic(x: tf.Tensor) -> list:
+        settings = [{}, {"align_corners": True}, {"half_pixel_centers": True}]
+        return [raw.ResizeBicubic(images=x[:1, ..., :1], size=[7, 4], **each) for each in settings]
+
+    def bincounts(ids: tf.Tensor, x: tf.Tensor) -> list:
+        rows = tf.math.bincount(ids, x, maxlength=3, axis=-1)
+        return [rows, tf.math.bincount(ids[0], minlength=5, binary_output=True)]
+
+    def diagonals(x: tf.Tensor) -> list:
+        return [tf.linalg.diag(x), tf.linalg.diag_part(x), tf.linalg.set_diag(x, x[:, 2])]
+
+    ids = np.int32([[0, 3, 0], [2, 1, 1]])
     cases = {
+        "Bounds": (lambda x: [tf.searchsorted(tf.sort(x), x, s) for s in ("left", "right")], ids),
+        "Bucketize": (lambda x: raw.Bucketize(input=x, boundaries=[0, 1, 2.5]), zeros),
+        "DenseBincount": (bincounts, ids, a),
+        "Diagonals": (diagonals, a),
+        "DynamicPartition": (lambda x, i: tf.dynamic_partition(x, i, 4), a, ids),
+        "FusedBatchNormGradV3": (norm_gradients(False), image, channels),
+        "FusedBatchNormGradV3Training": (norm_gradients(True), image, channels),
+        "InTopKV2": (lambda x: tf.math.in_top_k([0, 0], x, 2), zeros),
+        "Keyed": (lambda i: tf.random.stateless_normal([3], i[0, :2]), ids),
+        "ResizeBicubic": (bicubic, image),
+        "ReverseSequence": (lambda x: tf.reverse_sequence(x, [2, 0, 1], 0, 1), a),
+        "Roll": (lambda x: tf.roll(x, [1, -4], [0, -1]), a),
+        "Segments": (lambda x: [tf.math.segment_mean(x, [1, 1]), tf.math.segment_sum(x, [0, 2])], a),
+        "SparseSegmentMean": (lambda x: tf.sparse.segment_mean(x, [1, 0, 1], [0, 0, 1]), a),
+        "TensorScatterSub": (lambda x: tf.tensor_scatter_nd_sub(x, [[1]], x[:1]), a),
+        "UniqueWithCounts": (lambda x: list(tf.unique_with_counts(x)), whole),
         "Add": (lambda x, y: raw.Add(x=x, y=y), a, b),
         "AddStrings": (lambda x: raw.Add(x=x, y="!"), np.array([b"a", b"b"], object)),
         "BatchMatMul": (lambda x: raw.BatchMatMul(x=x, y=x, adj_y=True), image),

@@ -129,6 +129,12 @@ def control_flow(folder: Path) -> Iterator[Call]:
     def pick(i: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
         return tf.switch_case(i, [lambda: x + root.rate, lambda: -x, lambda: x * x])
 
+    def checked(x: tf.Tensor) -> tf.Tensor:
+        tf.debugging.assert_less(x, 100.0, "too large")
+        tf.print("x is", x)
+        return x
+
+    root.checked = traced(checked, SCALAR)
     root.collatz = traced(collatz, COUNT)
     root.decay = traced(decay, VECTOR)
     root.grow = traced(grow, COUNT)

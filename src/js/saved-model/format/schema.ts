@@ -102,6 +102,7 @@ export const schema = {
   AttrList: {
     s: [2, "bytes", "repeated"],
     i: [3, "size", "repeated"],
+    f: [4, "float", "repeated"],
     type: [6, "int32", "repeated"],
     shape: [7, "Shape", "repeated"],
     func: [9, "FunctionName", "repeated"],

@@ -3,6 +3,8 @@ import { type Op, ops, type Tensor } from "../../core.js";
 import { canHold, isOurs, typeName } from "../format/dtypes.js";
 import type { NodeDef } from "./definition.js";
 import { control } from "./rewrites/control.js";
+import { images } from "./rewrites/images.js";
+import { indexed } from "./rewrites/indexed.js";
 import { layout } from "./rewrites/layout.js";
 import { math } from "./rewrites/math.js";
 import { nn } from "./rewrites/nn.js";
@@ -10,7 +12,7 @@ import { state } from "./rewrites/state.js";
 import type { Outputs, Rewrite, Step } from "./step.js";
 
 const rewrites = new Map<string, Rewrite>(
-  [control, layout, math, nn, state].flatMap((family) => Object.entries(family)),
+  [control, images, indexed, layout, math, nn, state].flatMap((family) => Object.entries(family)),
 );
 
 const coreOp = (name: string) => (ops as Record<string, Op | undefined>)[name];

@@ -60,32 +60,34 @@ export class Objects {
   /** The root, with everything below it. */
   revive(): object {
     const { model } = this.#resources;
-    const root = this.#nodes[0].object && this.#at(0);
+    const root = this.#nodes[0].object && this.#at(0, "the model");
     if (!root) throw damaged(model.file, "its root is not an object");
     for (const finish of this.#unfinished) finish();
     return root;
   }
 
-  #at(id: number): unknown {
+  /** `name` is the property that leads to it, for messages. */
+  #at(id: number, name: string): unknown {
     const node = this.#nodes[id];
     if (!node) throw damaged(this.#resources.model.file, `it lacks its object number ${id}`);
-    if (!this.#made.has(id)) this.#made.set(id, this.#resources.at(id) ?? this.#make(id, node));
+    if (!this.#made.has(id))
+      this.#made.set(id, this.#resources.at(id) ?? this.#make(id, node, name));
     return this.#made.get(id);
   }
 
-  #make(id: number, node: SavedObject): unknown {
-    if (node.function) return this.#function(node.function);
+  #make(id: number, node: SavedObject, name: string): unknown {
+    if (node.function) return this.#function(node.function, name);
     if (node.concrete) {
       const convention = new Convention(node.concrete.spec);
-      return this.#trace(node.concrete.trace, convention).concrete;
+      return this.#trace(node.concrete.trace, convention, name).concrete;
     }
     if (!node.object) return undefined;
-    const object = this.#container(node);
+    const object = this.#container(node, name);
     const isModule = object instanceof LoadedObject || typeof object === "function";
     const isSignatures = node.object.identifier === IDENTIFIERS.signatures;
     this.#unfinished.push(() => {
       for (const child of propertiesOf(node)) {
-        const value = isSignatures ? this.#signature(child) : this.#at(child.id);
+        const value = isSignatures ? this.#signature(child) : this.#at(child.id, child.name);
         if (value !== undefined) define(object, child.name, value);
       }
       const below = () => [...descendants(this.#nodes, id)].map((id) => this.#resources.at(id));
@@ -94,38 +96,37 @@ export class Objects {
     return object;
   }
 
-  #container(node: SavedObject): object {
+  #container(node: SavedObject, title: string): object {
     const call = this.#nodes[childOf(node, CALL) ?? -1];
-    if (call?.function) return this.#function(call.function);
+    if (call?.function) return this.#function(call.function, title);
     if (call?.concrete)
-      return this.#function({ traces: [call.concrete.trace], spec: call.concrete.spec });
+      return this.#function({ traces: [call.concrete.trace], spec: call.concrete.spec }, title);
     const name = node.className || CLASSES.get(node.object!.identifier);
     if (name === "Array") return [];
     if (name === "Map") return new Map();
     return name === "Object" ? {} : new LoadedObject();
   }
 
-  #function({ traces, spec }: Message<"SavedFunction">): object {
-    const { library } = this.#resources.model;
-    const name = traces.length > 0 ? library.definition(traces[0]).name : "the function";
+  #function({ traces, spec }: Message<"SavedFunction">, name: string): object {
     const dispatcher = new Dispatcher(name, new Convention(spec));
     this.#unfinished.push(() =>
-      dispatcher.add(traces.map((trace) => this.#trace(trace, dispatcher.convention))),
+      dispatcher.add(traces.map((trace) => this.#trace(trace, dispatcher.convention, name))),
     );
     return makeLoaded(dispatcher);
   }
 
-  #read(name: string, convention: Convention): [Saved, StructureReader] {
+  #read(name: string, convention: Convention, title: string): [Saved, StructureReader] {
     const { library } = this.#resources.model;
     const saved = this.#resources.trace(name);
     const { captures, lacks } = this.#resources.capturesOf(name);
     // An argument that goes by identity is never a concrete function, so this does not recurse.
-    const objectAt = (id: number) => (this.#nodes[id]?.concrete ? null : this.#at(id));
+    const objectAt = (id: number) =>
+      this.#nodes[id]?.concrete ? null : this.#at(id, "an argument");
     const [inputs, outputs] = [new StructureReader(objectAt), new StructureReader(objectAt)];
     const [positional, keywords] = itemsOf(inputs.read(saved.inputs));
     const definition = library.definition(name);
     const read: Saved = {
-      name: definition.name,
+      name: title,
       library,
       definition,
       captures,
@@ -139,8 +140,8 @@ export class Objects {
     return [read, inputs];
   }
 
-  #trace(name: string, convention: Convention): LoadedTrace {
-    const [saved, { pinned, aliases }] = this.#read(name, convention);
+  #trace(name: string, convention: Convention, title: string): LoadedTrace {
+    const [saved, { pinned, aliases }] = this.#read(name, convention, title);
     const trace = this.#resources.model.own(new LoadedTrace(saved));
     trace.training = this.#resources.trace(name).training;
     for (const [leaf, serial] of pinned) trace.pinned.set(leaf, serial);
@@ -150,10 +151,10 @@ export class Objects {
 
   #signature({ id, name }: Message<"Child">): unknown {
     const concrete = this.#nodes[id]?.concrete;
-    if (!concrete) return this.#at(id);
-    const [saved] = this.#read(concrete.trace, new Convention(undefined));
+    if (!concrete) return this.#at(id, name);
+    const [saved] = this.#read(concrete.trace, new Convention(undefined), name);
     const keywords = namedInputs(saved.leaves.map((spec, i) => concrete.keywords[i] ?? spec.name));
-    const trace = new SignatureTrace({ ...saved, name, positional: [], keywords });
+    const trace = new SignatureTrace({ ...saved, positional: [], keywords });
     return this.#resources.model.own(trace).concrete;
   }
 }

@@ -2,11 +2,9 @@
 import {
   addN,
   apply,
-  applyAll,
   argWhere,
   concat,
   size,
-  tensor,
   ops,
   range,
   rank,
@@ -17,6 +15,7 @@ import {
   zeros,
 } from "../../../core.js";
 import type { Rewrite, Rewrites } from "../step.js";
+import { insist } from "./indexed.js";
 
 const isFloat = (x: Tensor) => x.dtype.startsWith("float");
 
@@ -32,12 +31,6 @@ const truncatedRemainder: Rewrite = (_, x, y) => x.abs().mod(y.abs()).mul(x.sign
 /** `f(x, y)`, but 0 wherever `x` is, in its gradient too. */
 const unlessZero = (x: Tensor, y: Tensor, f: (x: Tensor, y: Tensor) => Tensor) =>
   where(x.equal(0), 0, f(x, where(x.equal(0), 1, y)));
-
-function checkNumerics(x: Tensor, message: string): Tensor {
-  const text = tensor(`${message}: the tensor has NaN or infinite values`);
-  applyAll(ops.Assert, [x.isFinite().all(), text]);
-  return x;
-}
 
 /** `x` with axes of size 1 added at its end, until it has the rank of `like`. */
 export function alignedWith(x: Tensor, like: Tensor): Tensor {
@@ -79,7 +72,10 @@ export const math: Rewrites = {
   BatchMatMul: batchMatMul,
   BatchMatMulV3: (step, x, y) =>
     batchMatMul(step, x.cast(step.dtype("Tout")), y.cast(step.dtype("Tout"))),
-  CheckNumerics: (step, x) => checkNumerics(x, step.text("message")),
+  CheckNumerics(step, x) {
+    insist(x.isFinite(), `${step.text("message")}: the tensor has NaN or infinite values`);
+    return x;
+  },
   ClipByValue: (_, x, low, high) => x.minimum(high).maximum(low),
   Div: (_, x, y) => (isFloat(x) ? x.div(y) : truncatedQuotient(x, y)),
   TruncateDiv: (_, x, y) => truncatedQuotient(x, y),

@@ -59,6 +59,22 @@ const fusedBatchNorm: Rewrite = (step, x, scale, offset, oldMean, oldVariance) =
   };
 };
 
+/** `mean` and `variance` are the reserved outputs of the forward op. */
+const fusedBatchNormGrad: Rewrite = (step, dy, x, scale, mean, variance) => {
+  const axes = allButChannels(step, x);
+  const spread = (vector: Tensor) => perChannel(step, vector, x);
+  const inverse = variance.add(step.float("epsilon", 1e-4)).rsqrt();
+  const normal = x.sub(spread(mean)).mul(spread(inverse));
+  const throughMoments = () =>
+    dy.sub(spread(dy.mean(axes))).sub(normal.mul(spread(dy.mul(normal).mean(axes))));
+  const centred = (step.attr("is_training").b ?? true) ? throughMoments() : dy;
+  return {
+    x_backprop: centred.mul(spread(scale.mul(inverse))),
+    scale_backprop: dy.mul(normal).sum(axes),
+    offset_backprop: dy.sum(axes),
+  };
+};
+
 const localResponseNorm: Rewrite = (step, x) => {
   const radius = step.count("depth_radius", 5);
   const edges = [...Array.from({ length: 3 }, () => [0, 0]), [radius, radius]];
@@ -77,6 +93,7 @@ export const nn: Rewrites = {
   FusedBatchNorm: fusedBatchNorm,
   FusedBatchNormV2: fusedBatchNorm,
   FusedBatchNormV3: fusedBatchNorm,
+  FusedBatchNormGradV3: fusedBatchNormGrad,
   LRN: localResponseNorm,
   Softsign: (_, x) => x.softsign(),
   SoftsignGrad: (_, dy, x) => dy.div(x.abs().add(1).square()),

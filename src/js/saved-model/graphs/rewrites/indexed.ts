@@ -1,0 +1,118 @@
+// Searching, counting and diagonals, in terms of comparisons and gathers.
+import {
+  applyAll,
+  concat,
+  ops,
+  range,
+  rank,
+  size as sizeOf,
+  invalid,
+  shape,
+  type Tensor,
+  tensor,
+  toInt32,
+  where,
+} from "../../../core.js";
+import type { Rewrite, Rewrites } from "../step.js";
+
+/** Stops the run unless all of `condition` is true. */
+export function insist(condition: Tensor, message: string): void {
+  applyAll(ops.Assert, [condition.all(), tensor(message)]);
+}
+
+const countOf = (marks: Tensor, axis: number) => marks.cast("int32").sum(axis);
+
+const bound =
+  (isBefore: (sorted: Tensor, value: Tensor) => Tensor): Rewrite =>
+  (step, sorted, values) =>
+    countOf(isBefore(sorted.expandDims(1), values.expandDims(2)), 2).cast(
+      step.dtype("out_type", "int32"),
+    );
+
+/** One row of counts for each row of `values`, or for a vector, just one. */
+const denseBincount: Rewrite = (step, values, size, weights) => {
+  insist(values.greaterEqual(0), "bincount: a value is negative");
+  const bins = toInt32(size);
+  const leading = shape(values).slice(0, [rank(values).sub(1).maximum(0)]);
+  const rows = leading.prod();
+  const ids = toInt32(values).reshape([rows, -1]);
+  const places = where(ids.less(bins), ids.add(range(rows).mul(bins).expandDims(1)), -1);
+  // No weights means that each is 1.
+  const padded = weights.reshape([-1]).pad([[0, sizeOf(ids).sub(sizeOf(weights))]], 1);
+  const counts = padded.segmentSum(places.reshape([-1]), rows.mul(bins));
+  const result = step.attr("binary_output").b ? counts.notEqual(0).cast(counts.dtype) : counts;
+  return result.reshape(concat([leading, [bins]], 0));
+};
+
+/** Rolls along each axis in turn. */
+const roll: Rewrite = (_, x, shifts, axes) => {
+  const [amounts, along] = [shifts, axes].map((list) => toInt32(list).reshape([-1]).unstack());
+  return along.reduce((y, axis, i) => {
+    const length = shape(y).gather(axis.mod(rank(y)));
+    return y.gather(range(length).sub(amounts[i]).mod(length.maximum(1)), { axis });
+  }, x);
+};
+
+const reverseSequence: Rewrite = (step, x, lengths) => {
+  const [batch, axis] = [step.int("batch_dim", 0), step.int("seq_dim", 1)];
+  if (!x.dims) throw invalid("the rank of its input must be known");
+  const order = [...new Set([batch, axis, ...x.dims.keys()])];
+  const steps = range(x.dim(axis));
+  const ends = toInt32(lengths).expandDims(1);
+  const from = where(steps.less(ends), ends.sub(1).sub(steps), steps);
+  const reversed = x.transpose(order).gather(from, { axis: 1, batchDims: 1 });
+  return reversed.transpose(order.map((_, i) => order.indexOf(i)));
+};
+
+const MAIN_ONLY = "defun has only the main diagonal of a matrix";
+
+/** A matrix that is true on its diagonal. */
+const diagonalOf = (rows: Tensor, columns: Tensor) =>
+  range(rows).expandDims(1).equal(range(columns));
+
+const matrixDiag: Rewrite = (_, values, k, rows, columns, padding) => {
+  const length = values.dim(-1);
+  const isSquare = (size: Tensor) => size.equal(-1).logicalOr(size.equal(length));
+  insist(k.equal(0).logicalAnd(isSquare(rows)).logicalAnd(isSquare(columns)), MAIN_ONLY);
+  return where(diagonalOf(length, length), values.expandDims(-1), padding);
+};
+
+const matrixDiagPart: Rewrite = (_, x, k) => {
+  insist(k.equal(0), MAIN_ONLY);
+  const [rows, columns] = [x.dim(-2), x.dim(-1)];
+  const flat = x.reshape(concat([shape(x).slice(0, [rank(x).sub(2)]), [rows.mul(columns)]], 0));
+  return flat.gather(range(rows.minimum(columns)).mul(columns.add(1)), { axis: -1 });
+};
+
+const matrixSetDiag: Rewrite = (_, x, values, k) => {
+  insist(k.equal(0), MAIN_ONLY);
+  const forEachRow = values.gather(range(x.dim(-2)).minimum(values.dim(-1).sub(1)), { axis: -1 });
+  return where(diagonalOf(x.dim(-2), x.dim(-1)), forEachRow.expandDims(-1), x);
+};
+
+export const indexed: Rewrites = {
+  Bucketize(step, x) {
+    const boundaries = tensor(Float32Array.from(step.attr("boundaries").list?.f ?? []));
+    return countOf(
+      x.cast("float64").expandDims(-1).less(boundaries.cast("float64")).logicalNot(),
+      -1,
+    );
+  },
+  LowerBound: bound((sorted, value) => sorted.less(value)),
+  UpperBound: bound((sorted, value) => sorted.lessEqual(value)),
+  DenseBincount: denseBincount,
+  InTopKV2(_, scores, targets, k) {
+    const own = scores.gather(targets, { axis: 1, batchDims: 1 });
+    const better = countOf(scores.greater(own.expandDims(1)), 1);
+    return better.less(toInt32(k)).logicalAnd(scores.isFinite().all(1));
+  },
+  UniqueWithCounts(step, x) {
+    const [y, idx] = step.as(ops.Unique, [x]);
+    return { y, idx, count: idx.onesLike().segmentSum(idx, y.dim(0)) };
+  },
+  Roll: roll,
+  ReverseSequence: reverseSequence,
+  MatrixDiagV3: matrixDiag,
+  MatrixDiagPartV3: matrixDiagPart,
+  MatrixSetDiagV3: matrixSetDiag,
+};
