@@ -94,12 +94,14 @@ export class Host {
   }
 }
 
-/** What the print op asks for. It is made first, so that its id is the core's `DF_PRINTER_ID`. */
+/** What the print op asks for. Its id is the core's `DF_PRINTER_ID`. */
 export const printer = new Host(
   (line: Tensor) => console.log(line.item()),
   "print",
   { kind: "array", items: [{ kind: "leaf", index: 0 }] },
   { structure: { kind: "array", items: [] }, leaves: [] },
+  undefined,
+  1,
 );
 
 /** A callback's arguments: a tensor for each tensor-like input, and the same structure otherwise. */

@@ -204,6 +204,17 @@ describe("a loaded function", () => {
     assert.equal((await cycle({ frozen })).frozen(2).item(), 12);
   });
 
+  it("prints and asserts where TensorFlow would", async (t) => {
+    const { checked } = await load(fixture("control_flow"));
+    const { mock } = t.mock.method(console, "log", () => {});
+    checked(2.5);
+    assert.deepEqual(
+      mock.calls.map((call) => call.arguments),
+      [["x is 2.5"]],
+    );
+    assertRefused(() => checked(200), /too large/);
+  });
+
   it("lists all the ops that it lacks, only when it is called", async () => {
     const model = await load(fixture("functions"));
     const lacking = /exotic needs .*: Cholesky, MatrixDeterminant\./;
