@@ -21,6 +21,7 @@ export const EXPECTED = {
   mandelbrot: [/The whole set/, /^traces: 1$/m],
   vocabulary: [/not good\s*5 1 0 0 0\s*-1/, /good good: 2/, /^traces: 1$/m],
   compiling: [/compiled: true/, /same result: true/],
+  "resume-training": [/step \d*[05]0: 0\.\d+/, /Run it again/],
   "open-model": [/Drop a SavedModel/],
   // TensorFlow's count.
   "nearest-neighbour": [/2004 ?\/ ?2004/, /^1896 of 2004 right$/m, /^traces: 1$/m],

@@ -21,6 +21,7 @@ export const CATALOGUE: { group: string; examples: [id: string, title: string][]
       ["train-digits", "Training on digits"],
       ["graph-classifier", "Classifying graphs"],
       ["counting-gru", "A GRU learns to count"],
+      ["resume-training", "Resume after a reload"],
       ["open-model", "Open a SavedModel"],
     ],
   },

@@ -1,0 +1,49 @@
+// Each run takes 50 steps, from where the last one stopped, even after a
+// reload: the weights, Adam's state and the random state wait in IndexedDB.
+import * as df from "defun";
+import * as nn from "defun/nn";
+import { restore, toFiles } from "defun/saved-model";
+
+/** Makes one request of the store. Node has none, so there it gives nothing. */
+function inStore(ask) {
+  return new Promise((resolve, reject) => {
+    if (!globalThis.indexedDB) return resolve();
+    const opening = indexedDB.open("resume-training");
+    opening.onerror = () => reject(opening.error);
+    opening.onupgradeneeded = () => opening.result.createObjectStore("files");
+    opening.onsuccess = () => {
+      const transaction = opening.result.transaction("files", "readwrite");
+      const request = ask(transaction.objectStore("files"));
+      transaction.oncomplete = () => resolve(request.result);
+      transaction.onabort = () => reject(transaction.error);
+      opening.result.close();
+    };
+  });
+}
+
+const model = new nn.Sequential([
+  new nn.Dense(16, { activation: "tanh" }),
+  new nn.Dense(1),
+]);
+const optimizer = new nn.Adam({ learningRate: 0.02 });
+
+// The layers are not built yet. They take their weights when they are.
+const files = await inStore((store) => store.get("latest"));
+if (files) await restore({ model, optimizer }, files);
+
+const step = df.fn(function step() {
+  const x = df.random.uniform([64, 1], { min: -3, max: 3 });
+  const lossOf = () => nn.meanSquaredError(x.sin(), model.call(x));
+  const [loss, gradients] = df.valueAndGrad(lossOf)(model);
+  optimizer.apply(gradients, model);
+  return loss;
+});
+
+for (let i = 1; i <= 50; i++) {
+  const loss = step().item().toFixed(4);
+  if (i % 10 === 0) console.log(`step ${optimizer.iterations.item()}:`, loss);
+}
+
+const saved = await toFiles({ model, optimizer });
+await inStore((store) => store.put(saved, "latest"));
+console.log("Run it again to go on.");
