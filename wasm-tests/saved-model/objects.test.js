@@ -3,11 +3,12 @@ import fs from "node:fs";
 import path from "node:path";
 import { describe, it } from "node:test";
 import * as df from "defun";
+import { Dataset } from "defun/data";
 import { load, save, toFiles } from "defun/saved-model";
 import { assertRefused } from "../support/assertions.js";
 import { assertCollected, collect, held } from "../support/garbage.js";
 import { scratch } from "../support/scratch.js";
-import { plain } from "../support/tensors.js";
+import { int, plain } from "../support/tensors.js";
 import { fixture } from "./recorded.js";
 import { assertRejected, cycle, scaler } from "./support.js";
 
@@ -86,6 +87,19 @@ describe("saved objects", () => {
     });
     assert.deepEqual(plain((await cycle(loaded)).find(["gamma", "beta"])), [2n, 1n]);
     assert.equal(loaded.table.lookup("delta").item(), 9n);
+  });
+
+  it("leave a dataset out, and refuse a function that reads one", async () => {
+    const dataset = Dataset.range(3).map((x) => x.add(1));
+    const iterator = dataset.iterator();
+    const loaded = await cycle({ dataset, iterator, ...scaler(2) });
+    assert.equal(loaded.scale(2).item(), 4);
+    const sum = df.fn(() => Dataset.range(3).reduce(int(0), (a, b) => a.add(b)), {
+      inputSignature: [],
+    });
+    await assertRejected(toFiles({ sum }), /sum uses \w+Dataset.*pass it tensors/, "Unimplemented");
+    const next = df.fn(() => iterator.next(), { inputSignature: [] });
+    await assertRejected(toFiles({ next }), /next closes over .* cannot be saved/);
   });
 
   it("are refused, with the reason, if they cannot be a model", async () => {

@@ -1,5 +1,5 @@
 // The objects of a TensorFlow 2 model, made into JavaScript's.
-import { Identified, type Structure, Variable } from "../../core.js";
+import { Identified, isFloat, type Structure, Variable } from "../../core.js";
 import { damaged } from "../format/limits.js";
 import { CALL, IDENTIFIERS } from "../format/names.js";
 import type { Message } from "../format/protobuf.js";
@@ -37,7 +37,8 @@ export function addVariableLists(object: object, all: () => unknown[]): void {
   const variables = () => all().filter((item) => item instanceof Variable);
   const lists = {
     variables,
-    trainableVariables: () => variables().filter((variable) => variable.trainable),
+    trainableVariables: () =>
+      variables().filter((variable) => variable.trainable && isFloat(variable)),
   };
   for (const [name, get] of Object.entries(lists)) {
     if (!Object.hasOwn(object, name))

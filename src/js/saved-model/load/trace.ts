@@ -39,11 +39,11 @@ export interface Saved {
   convention: Convention;
 }
 
-export function unsupported(name: string, lacks: Iterable<string>): DefunError {
+function unsupported(name: string, lacks: Iterable<string>): DefunError {
   return new DefunError(
     "Unimplemented",
     `${name} needs what defun does not have: ${[...new Set(lacks)].join(", ")}. ` +
-      "Export the model without that, or run it in TensorFlow.",
+      "Export the model without that, or run it in TensorFlow; to save the rest, delete this function.",
   );
 }
 
@@ -60,12 +60,12 @@ export class LoadedTrace extends Trace {
   constructor(readonly saved: Saved) {
     const { name, positional, keywords, leaves, convention } = saved;
     const items = keywords ? [...positional, keywords] : positional;
-    const nameOf = (i: number) =>
-      keywords && i >= positional.length
-        ? i
-          ? "keywords"
-          : "inputs"
-        : (convention.names[i] ?? `args_${i}`);
+    const nameOf = (i: number) => {
+      if (keywords && i >= positional.length) return i > 0 ? "keywords" : "inputs";
+      const item = positional[i];
+      const own = item?.kind === "leaf" ? leaves[item.index].name : undefined;
+      return convention.names[i] ?? own ?? `args_${i}`;
+    };
     super(Graph.newFunction(name), { structure: { kind: "array", items }, leaves }, nameOf);
     this.outputs = saved.outputs;
     this.reason = "loaded";
