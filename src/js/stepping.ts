@@ -76,6 +76,8 @@ export function stepsOf<Result>(
         if (step) yield step;
         else if (host && waits) run.reply(host, yield Promise.resolve(run.ask(host)));
         else if (host) run.serve(host);
+        else if (waits) yield Promise.resolve(run.waiter?.waitAsync());
+        else run.waiter?.wait();
       }
       return resultOf(run.tensors);
     } finally {

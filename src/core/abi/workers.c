@@ -2,6 +2,7 @@
 #include "abi/abi.h"
 #include "base/jobs.h"
 #include "base/parallel.h"
+#include "compile/relaxed.h"
 
 // Memory for a worker's stack and thread-locals, which JavaScript lays out.
 void *DF_EXPORT(allocate)(uint32_t bytes) { return df_alloc_zeroed(bytes); }
@@ -31,6 +32,8 @@ df_status DF_EXPORT(checkDevice)(int device) { return df_check_device(device); }
 void DF_EXPORT(serve)(int thread) {
   df_thread = thread;
   df_may_sleep = true;
+  df_catch_up();
+  df_adopt_multiply_add();
   df_worker_serve();
 }
 

@@ -48,11 +48,7 @@ static void wait_for_helper(int thread) {
   }
 }
 
-void df_parallel_for(int parts, df_part *body, void *context) {
-  if (parts == 1) {
-    body(context, 0, 1);
-    return;
-  }
+void df_offer_parts(int parts, df_part *body, void *context) {
   offer.parts = parts;
   offer.body = body;
   offer.context = context;

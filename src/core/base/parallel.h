@@ -17,11 +17,19 @@ static inline int df_parallel_parts(int64_t nanoseconds) {
   return df_threaded ? df_count_parts(nanoseconds) : 1;
 }
 
-// Does one part. It runs on any thread, cannot fail, and writes nothing that another part touches.
+// Does one part. It runs on any thread, and writes nothing that another part touches.
 typedef void df_part(void *context, int part, int parts);
 
+void df_offer_parts(int parts, df_part *body, void *context);
+
 // Returns when every part is done. `parts` is at most what df_parallel_parts gave.
-void df_parallel_for(int parts, df_part *body, void *context);
+static inline void df_parallel_for(int parts, df_part *body, void *context) {
+  if (parts > 1) {
+    df_offer_parts(parts, body, context);
+  } else {
+    body(context, 0, 1);
+  }
+}
 
 // Where part `part` of `total` items starts: at a multiple of `step`, or for `parts`, at `total`.
 static inline int df_part_start(int total, int step, int part, int parts) {

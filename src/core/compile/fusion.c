@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/parallel.h"
 #include "graph/kernel.h"
 #include "graph/variable.h"
 #include "kernels/loops.h"
@@ -39,19 +40,28 @@ static void point_at(void **pointers, df_tensor *const *tensors, int count) {
   for (int i = 0; i < count; i++) pointers[i] = tensors[i]->data;
 }
 
-static void run_range(const df_fusion *fusion, void **pointers, int32_t begin, int32_t end) {
-  int32_t step = end - begin;
+static int count_parts(const df_fusion *fusion) {
+  return df_parallel_parts((int64_t)fusion->size * (2 + fusion->members.count) / 12);
+}
+
+static void run_part(void *context, int part, int parts) {
+  const df_kernel *k = context;
+  const df_fusion *fusion = k->attrs[0].object;
+  void *pointers[DF_MOST_POINTERS];
+  point_at(pointers, k->in, k->input_count);
+  point_at(pointers + k->input_count, k->out, k->output_count);
+  int32_t begin = 0, end = fusion->size, step = end;
+  if (parts > 1) {
+    begin = df_part_start(fusion->size, fusion->grain, part, parts);
+    end = df_part_start(fusion->size, fusion->grain, part + 1, parts);
+  }
   if (step > ELEMENTS_AT_ONCE) step = df_most(1, ELEMENTS_AT_ONCE / fusion->grain) * fusion->grain;
   for (; begin < end; begin += step)
     routine_of(fusion)(pointers, begin, df_least(begin + step, end));
 }
 
 static df_status fused_kernel(df_kernel *k) {
-  const df_fusion *fusion = k->attrs[0].object;
-  void *pointers[DF_MOST_POINTERS];
-  point_at(pointers, k->in, k->input_count);
-  point_at(pointers + k->input_count, k->out, k->output_count);
-  run_range(fusion, pointers, 0, fusion->size);
+  df_parallel_for(count_parts(k->attrs[0].object), run_part, k);
   return DF_OK;
 }
 
@@ -83,26 +93,47 @@ const df_op df_fused_assign = {.name = "FusedAssign",
 
 // A block holds whole runs of what is reduced, or else its result is one of several partial ones,
 // which follow it in the scratch memory.
-static df_status reduce_kernel(df_kernel *k) {
+typedef struct reduction {
+  const df_kernel *k;
+  char *blocks;  // one for each part
+  char *results;
+} reduction;
+
+static void reduce_part(void *context, int part, int parts) {
+  const reduction *r = context;
+  const df_kernel *k = r->k;
   const df_fusion *fusion = k->attrs[0].object;
   df_axis axis = fusion->axis;
-  int width = fusion->reducer->size, blocks = 0;
+  int width = fusion->reducer->size, block = fusion->block;
   void *pointers[DF_MOST_POINTERS];
   point_at(pointers, k->in, k->input_count);
   point_at(pointers + k->input_count, k->out, k->output_count);
-  char *scratch = k->out[k->output_count - 1]->data, *partials = scratch + fusion->block * width;
-  char *to = axis.outer > 1 ? k->out[0]->data : partials;
-  for (int32_t begin = 0; begin < fusion->size; begin += fusion->block, blocks++) {
-    int32_t count = df_least(fusion->block, fusion->size - begin);
+  char *scratch = r->blocks + part * block * width;
+  int32_t end = df_part_start(fusion->size, block, part + 1, parts);
+  for (int32_t begin = df_part_start(fusion->size, block, part, parts); begin < end;
+       begin += block) {
+    int32_t count = df_least(block, end - begin);
     pointers[k->input_count] = scratch - begin * width;
     routine_of(fusion)(pointers, begin, begin + count);
-    df_axis part = {1, axis.outer > 1 ? axis.length : count / axis.inner, axis.inner};
-    part.outer = count / (part.length * part.inner);
-    df_reduce_axis(fusion->reducer, to, scratch, part);
-    to += part.outer * part.inner * width;
+    df_axis piece = {1, axis.outer > 1 ? axis.length : count / axis.inner, axis.inner};
+    piece.outer = count / (piece.length * piece.inner);
+    int at = axis.outer > 1 ? begin / axis.length : begin / block * axis.inner;
+    df_reduce_axis(fusion->reducer, r->results + at * width, scratch, piece);
   }
-  axis.length = blocks;
-  if (axis.outer == 1) df_reduce_axis(fusion->reducer, k->out[0]->data, partials, axis);
+}
+
+static df_status reduce_kernel(df_kernel *k) {
+  const df_fusion *fusion = k->attrs[0].object;
+  df_axis axis = fusion->axis;
+  int block_bytes = fusion->block * fusion->reducer->size, parts = count_parts(fusion);
+  char *scratch = k->out[k->output_count - 1]->data;
+  reduction r = {k, parts > 1 ? df_alloc((uint64_t)parts * block_bytes) : scratch,
+                 axis.outer > 1 ? k->out[0]->data : scratch + block_bytes};
+  if (!r.blocks) return df_error_code();
+  df_parallel_for(parts, reduce_part, &r);
+  if (parts > 1) df_free(r.blocks);
+  axis.length = (fusion->size - 1) / fusion->block + 1;
+  if (axis.outer == 1) df_reduce_axis(fusion->reducer, k->out[0]->data, r.results, axis);
   return DF_OK;
 }
 

@@ -5,6 +5,12 @@
 
 enum { KERNELS = sizeof df_strip_kernels / sizeof *df_strip_kernels };
 
+static df_module *installed;
+
+void df_adopt_multiply_add(void) {
+  if (installed) df_module_adopt(installed);
+}
+
 void df_use_multiply_add(void) {
   df_module *module = df_module_new();
   int routines[KERNELS];
@@ -18,6 +24,7 @@ void df_use_multiply_add(void) {
     df_release(module);
     return;
   }
+  installed = module;
   for (int i = 0; i < KERNELS; i++) {
     df_strip_kernels[i] = (df_strip_kernel *)module->functions[routines[i]];
   }

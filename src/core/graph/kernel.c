@@ -1,5 +1,6 @@
 #include "graph/kernel.h"
 
+#include "graph/slices.h"
 #include "graph/variable.h"
 
 df_status df_kernel_send(df_kernel *k, df_tensor **tensors, int count) {
@@ -54,7 +55,9 @@ df_status df_kernel_launch(df_kernel *k, const df_spec *specs) {
     bool in_place = i == 0 && storage == DF_OUTPUTS_IN_PLACE;
     DF_TRY(df_kernel_give(k, i, in_place ? reuse_or_allocate(k, specs) : df_tensor_new(&specs[i])));
   }
-  return df_threaded && k->op->effects != DF_PURE ? enter_locked(k) : k->op->kernel(k);
+  if (df_threaded && k->op->effects != DF_PURE) return enter_locked(k);
+  if (df_threaded && k->op->slicing.nanoseconds_for_four) return df_kernel_in_slices(k);
+  return k->op->kernel(k);
 }
 
 static df_status launch_into(df_kernel *k, const df_spec_vec *specs, df_tensors *outputs) {

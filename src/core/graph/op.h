@@ -70,6 +70,12 @@ typedef struct df_op {
   // Bit i is set if the elements of input i are only moved to the output, never computed on, so
   // that a partly known shape can pass through. The bit of a list covers all its items.
   uint32_t moves;
+  // Set if the kernel gives a slice of its one output from the same slice of its inputs, along any
+  // axis but the last `whole_axes`. Threads can then share the work.
+  struct {
+    uint8_t nanoseconds_for_four;  // elements, roughly
+    uint8_t whole_axes;
+  } slicing;
 
   // Checks the inputs and declares the outputs; see infer.h.
   df_status (*infer)(df_infer *c);

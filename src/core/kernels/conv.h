@@ -9,6 +9,7 @@
 
 #include <stddef.h>
 
+#include "base/status.h"
 #include "kernels/sliding.h"
 
 typedef enum df_conv_role { DF_CONV_INPUT, DF_CONV_FILTER, DF_CONV_OUTPUT } df_conv_role;
@@ -26,6 +27,8 @@ typedef struct df_conv {
 // The bytes of scratch memory that df_conv_f32 needs: under a megabyte for any sizes.
 size_t df_conv_f32_scratch(const df_conv *conv);
 void df_conv_f32(const df_conv *conv, float *input, float *filter, float *output, float *scratch);
+// The same, across the threads if it is large. It allocates its scratch memory.
+df_status df_conv_f32_split(const df_conv *conv, float *input, float *filter, float *output);
 
 // Integers wrap.
 void df_conv_f64(const df_conv *conv, void *input, void *filter, void *output);

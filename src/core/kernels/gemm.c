@@ -3,6 +3,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/parallel.h"
 #include "kernels/loops.h"
 #include "kernels/tile.h"
 
@@ -37,12 +38,23 @@ DEFINE_PLAIN_GEMM(df_gemm_f64, double)
 DEFINE_PLAIN_GEMM(df_gemm_i32, uint32_t)
 DEFINE_PLAIN_GEMM(df_gemm_i64, uint64_t)
 
+typedef struct range {
+  int start, end;
+} range;
+
+// The share of `total` rows or columns, if those are what is `divided`.
+static range share_of(const df_gemm *g, bool divided, int total, int step) {
+  if (!divided || g->parts <= 1) return (range){0, total};
+  return (range){df_part_start(total, step, g->part, g->parts),
+                 df_part_start(total, step, g->part + 1, g->parts)};
+}
+
 // Sums run for this long before they are added to a total, which bounds their rounding error.
 enum { SUM_LENGTH = 4096 };
 
 // y = M x, for M of `rows` by `length`. Four rows share each load of x.
-static void dot_rows(const float *matrix, const float *x, float *y, int rows, int length) {
-  for (int i = 0; i < rows; i += 4) {
+static void dot_rows(const float *matrix, const float *x, float *y, range share, int length) {
+  for (int i = share.start, rows = share.end; i < rows; i += 4) {
     // Past the last row, it is repeated.
     const float *row[4];
     DF_EACH(r, 4) row[r] = matrix + df_least(i + r, rows - 1) * length;
@@ -64,7 +76,8 @@ static void dot_rows(const float *matrix, const float *x, float *y, int rows, in
 }
 
 // y += x M, for `rows` rows of M at once.
-DF_INLINE void add_scaled_rows(int rows, const float *matrix, const float *x, float *y, int width) {
+DF_INLINE void add_scaled_rows(int rows, const float *matrix, const float *x, float *y, int width,
+                               int pitch) {
   f32x4 factors[4];
   DF_EACH(r, rows) factors[r] = f32x4_splat(x[r]);
   int j = 0;
@@ -73,36 +86,44 @@ DF_INLINE void add_scaled_rows(int rows, const float *matrix, const float *x, fl
     f32x4 sums[2];
     DF_EACH(v, 2) sums[v] = f32x4_load(y + j + 4 * v);
     DF_EACH(r, rows) {
-      DF_EACH(v, 2) sums[v] += factors[r] * f32x4_load(matrix + r * width + j + 4 * v);
+      DF_EACH(v, 2) sums[v] += factors[r] * f32x4_load(matrix + r * pitch + j + 4 * v);
     }
     DF_EACH(v, 2) f32x4_store(y + j + 4 * v, sums[v]);
   }
   DF_AS_WRITTEN
   for (; j < width; j++) {
     float sum = y[j];
-    DF_EACH(r, rows) sum += factors[r][0] * matrix[r * width + j];
+    DF_EACH(r, rows) sum += factors[r][0] * matrix[r * pitch + j];
     y[j] = sum;
   }
 }
 
-// y = x M, for M of `rows` by `width`, which is read once, in order.
-static void combine_rows(const float *matrix, const float *x, float *y, int rows, int width) {
+// y = x M, for M of `rows` by `pitch`, which is read once, in order.
+static void combine_rows(const float *matrix, const float *x, float *y, int rows, int pitch,
+                         range share) {
+  int width = share.end - share.start;
+  matrix += share.start;
+  y += share.start;
   memset(y, 0, sizeof(float) * (size_t)width);
   int p = 0;
-  for (; p + 4 <= rows; p += 4) add_scaled_rows(4, matrix + p * width, x + p, y, width);
-  for (; p < rows; p++) add_scaled_rows(1, matrix + p * width, x + p, y, width);
+  for (; p + 4 <= rows; p += 4) add_scaled_rows(4, matrix + p * pitch, x + p, y, width, pitch);
+  for (; p < rows; p++) add_scaled_rows(1, matrix + p * pitch, x + p, y, width, pitch);
 }
 
 // A transposed A is copied this many rows at a time: whole strips, and a few cache lines across.
 enum { BAND_ROWS = 8 * DF_TILE_ROWS };
+
+// Each part copies all of the operand that is not divided, so that is the smaller one.
+static bool divides_rows(const df_gemm *g) { return g->m > g->n; }
 
 // Multiplies the columns of A from `start` on by a block of B.
 static void multiply_block(const df_gemm *g, const float *a, int start, const df_panels *b,
                            df_target c, float *copy) {
   int step = g->transpose_a ? BAND_ROWS : DF_TILE_ROWS;
   float *first = c.data;
-  for (int i = 0; i < g->m; i += step) {
-    int rows = df_least(step, g->m - i);
+  range share = share_of(g, divides_rows(g), g->m, DF_TILE_ROWS);
+  for (int i = share.start; i < share.end; i += step) {
+    int rows = df_least(step, share.end - i);
     c.data = first + i * c.pitch;
     if (!g->transpose_a) {
       df_copy_block(copy, DF_STRIP_PITCH, a + i * g->k + start, g->k, rows, b->depth);
@@ -136,11 +157,12 @@ static void multiply_tiled(const df_gemm *g, const float *a, const float *b, flo
                            float *scratch) {
   int most_depth = block_depth(g);
   int most_columns = df_block_columns(most_depth, g->n);
+  range share = share_of(g, !divides_rows(g), g->n, DF_TILE_COLUMNS);
   float *packed = scratch + copy_floats(g);
   // Columns that do not fill a panel are packed even so.
-  int in_place = reads_b_in_place(g) ? g->n - g->n % DF_TILE_COLUMNS : 0;
-  for (int j = 0, columns; j < g->n; j += columns) {
-    columns = df_least(most_columns, (j < in_place ? in_place : g->n) - j);
+  int in_place = reads_b_in_place(g) ? share.end - share.end % DF_TILE_COLUMNS : 0;
+  for (int j = share.start, columns; j < share.end; j += columns) {
+    columns = df_least(most_columns, (j < in_place ? in_place : share.end) - j);
     for (int p = 0; p < g->k; p += most_depth) {
       int depth = df_least(most_depth, g->k - p);
       const float *block = b + (g->transpose_b ? j * g->k + p : p * g->n + j);
@@ -171,14 +193,18 @@ size_t df_gemm_f32_scratch(const df_gemm *g) {
 }
 
 void df_gemm_f32(const df_gemm *g, const float *a, const float *b, float *c, float *scratch) {
+  range rows = share_of(g, true, g->m, DF_TILE_COLUMNS);
+  range columns = share_of(g, true, g->n, DF_TILE_COLUMNS);
   switch (method_for(g)) {
-    case ZEROS: memset(c, 0, sizeof(float) * (size_t)(g->m * g->n)); break;
-    case DOTS_WITH_A:
-      for (int i = 0; i < g->m; i++) dot_rows(b, a + i * g->k, c + i * g->n, g->n, g->k);
+    case ZEROS:
+      if (g->part == 0) memset(c, 0, sizeof(float) * (size_t)(g->m * g->n));
       break;
-    case DOTS_WITH_B: dot_rows(a, b, c, g->m, g->k); break;
-    case ROWS_OF_B: combine_rows(b, a, c, g->k, g->n); break;
-    case ROWS_OF_A: combine_rows(a, b, c, g->k, g->m); break;
+    case DOTS_WITH_A:
+      for (int i = 0; i < g->m; i++) dot_rows(b, a + i * g->k, c + i * g->n, columns, g->k);
+      break;
+    case DOTS_WITH_B: dot_rows(a, b, c, rows, g->k); break;
+    case ROWS_OF_B: combine_rows(b, a, c, g->k, g->n, columns); break;
+    case ROWS_OF_A: combine_rows(a, b, c, g->k, g->m, rows); break;
     case TILES: multiply_tiled(g, a, b, c, scratch); break;
   }
 }

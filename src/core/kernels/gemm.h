@@ -10,6 +10,8 @@
 typedef struct df_gemm {
   int m, k, n;
   bool transpose_a, transpose_b;
+  // If `parts` is above 1, df_gemm_f32 computes only this part of C, exactly as it would the whole.
+  int part, parts;
 } df_gemm;
 
 // The bytes of scratch memory that df_gemm_f32 needs: under a megabyte for any sizes.

@@ -2,6 +2,7 @@
 #include "kernels/reduce.h"
 
 #include "base/alloc.h"
+#include "base/parallel.h"
 #include "kernels/loops.h"
 
 enum {
@@ -64,6 +65,41 @@ void df_reduce_axis(const df_reducer *reducer, void *out, const void *in, df_axi
   }
 }
 
+typedef struct job {
+  const df_reducer *reducer;
+  char *out;
+  const char *in;
+  df_axis axis;
+} job;
+
+// A part takes whole runs. If there is but one, it takes a stretch of that, and gives a row.
+static void reduce_part(void *context, int part, int parts) {
+  const job *j = context;
+  df_axis axis = j->axis;
+  bool is_one = axis.outer == 1;
+  int *divided = is_one ? &axis.length : &axis.outer, row_bytes = axis.inner * j->reducer->size;
+  int start = df_part_start(*divided, 1, part, parts);
+  *divided = df_part_start(*divided, 1, part + 1, parts) - start;
+  df_reduce_axis(j->reducer, j->out + (is_one ? part : start) * row_bytes,
+                 j->in + start * (is_one ? 1 : axis.length) * row_bytes, axis);
+}
+
+static df_status reduce_split(const df_reducer *reducer, void *out, const void *in, df_axis axis) {
+  int parts = df_parallel_parts((int64_t)axis.outer * axis.length * axis.inner / 8);
+  parts = df_least(parts, axis.outer == 1 ? axis.length / FAN_IN : axis.outer);
+  if (parts <= 1) {
+    df_reduce_axis(reducer, out, in, axis);
+    return DF_OK;
+  }
+  void *rows = axis.outer == 1 ? df_alloc((uint64_t)parts * axis.inner * reducer->size) : out;
+  if (!rows) return df_error_code();
+  df_parallel_for(parts, reduce_part, &(job){reducer, rows, in, axis});
+  if (rows == out) return DF_OK;
+  df_reduce_axis(reducer, out, rows, (df_axis){1, parts, axis.inner});
+  df_free(rows);
+  return DF_OK;
+}
+
 df_axis df_axis_of(const int32_t *dims, int rank, int axis) {
   df_axis view = {1, dims[axis], 1};
   DF_AS_WRITTEN
@@ -106,9 +142,9 @@ df_status df_reduce(const df_reducer *reducer, void *out, const void *in, const 
     df_axis axis = df_axis_of(shape.sizes, shape.count, longest);
     shape.sizes[longest] = 1;
     void *to = left == 1 ? out : df_alloc((uint64_t)(axis.outer * axis.inner) * reducer->size);
-    bool failed = left > 1 && !to;
-    if (!failed) df_reduce_axis(reducer, to, held ? held : in, axis);
+    bool failed = (left > 1 && !to) || reduce_split(reducer, to, held ? held : in, axis) != DF_OK;
     df_free(held);
+    if (failed && left > 1) df_free(to);
     if (failed) return df_error_code();
     held = to;
   }

@@ -38,7 +38,7 @@ df_axis df_axis_of(const int32_t *dims, int rank, int axis);
 void df_reduce_axis(const df_reducer *reducer, void *out, const void *in, df_axis axis);
 
 // Reduces along each axis whose bit is set in `axes`. `rank` is at most 32. It allocates, and so
-// can fail, only if those axes are not adjacent.
+// can fail, only if those axes are not adjacent or the threads share the work.
 df_status df_reduce(const df_reducer *reducer, void *out, const void *in, const int32_t *dims,
                     int rank, uint32_t axes);
 

@@ -102,11 +102,7 @@ static df_status conv_kernel(df_kernel *k) {
                                                                       data[2]);
     return DF_OK;
   }
-  float *scratch = df_alloc(df_conv_f32_scratch(&conv));
-  if (!scratch) return df_error_code();
-  df_conv_f32(&conv, data[0], data[1], data[2], scratch);
-  df_free(scratch);
-  return DF_OK;
+  return df_conv_f32_split(&conv, data[0], data[1], data[2]);
 }
 
 // The upstream gradient takes the role that the op made, and a sibling makes the one asked for.

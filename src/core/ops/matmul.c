@@ -1,5 +1,6 @@
 // Matrix products. MatMul is BatchMatMulV2 without batch dimensions, and they share every rule.
 #include "base/alloc.h"
+#include "base/parallel.h"
 #include "graph/formula.h"
 #include "graph/kernel.h"
 #include "kernels/gemm.h"
@@ -65,6 +66,47 @@ static void *matrix_at(const df_tensor *operand, const df_spec *product, int ind
   return (char *)operand->data + offset * df_dtype_size(spec->dtype);
 }
 
+typedef struct products {
+  const df_tensor *a, *b, *c;
+  df_gemm g;
+  int count;
+  char *scratch;
+  size_t scratch_bytes;  // for each part
+} products;
+
+// A part has whole matrices if there are enough to go round, and else a piece of each.
+static void multiply_part(void *context, int part, int parts) {
+  const products *p = context;
+  df_gemm g = p->g;
+  df_dtype dtype = p->c->spec.dtype;
+  size_t width = df_dtype_size(dtype);
+  int first = 0, end = p->count, row = 0;
+  bool can_divide = dtype == DF_FLOAT32 || !g.transpose_a;
+  if (parts > 1 && (end % parts == 0 || end > 4 * parts || !can_divide)) {
+    first = df_part_start(p->count, 1, part, parts);
+    end = df_part_start(p->count, 1, part + 1, parts);
+  } else if (dtype == DF_FLOAT32) {
+    g.part = part;
+    g.parts = parts;
+  } else {
+    row = df_part_start(g.m, 1, part, parts);
+    g.m = df_part_start(g.m, 1, part + 1, parts) - row;
+  }
+  for (int i = first; i < end; i++) {
+    const void *x = (const char *)matrix_at(p->a, &p->c->spec, i) + row * g.k * width;
+    const void *y = matrix_at(p->b, &p->c->spec, i);
+    void *product = (char *)p->c->data + (i * p->g.m + row) * g.n * width;
+    switch (dtype) {
+      case DF_FLOAT32:
+        df_gemm_f32(&g, x, y, product, (float *)(p->scratch + part * p->scratch_bytes));
+        break;
+      case DF_FLOAT64: df_gemm_f64(&g, x, y, product); break;
+      case DF_INT32: df_gemm_i32(&g, x, y, product); break;
+      default: df_gemm_i64(&g, x, y, product);
+    }
+  }
+}
+
 static df_status matmul_kernel(df_kernel *k) {
   const df_tensor *a = k->in[0], *b = k->in[1], *c = k->out[0];
   if (c->size == 0) return DF_OK;
@@ -76,20 +118,13 @@ static df_status matmul_kernel(df_kernel *k) {
   // Matrices that all meet the same B are one tall matrix.
   if (!g.transpose_a && b->size == g.k * g.n) g.m = c->size / g.n;
 
-  size_t scratch_bytes = c->spec.dtype == DF_FLOAT32 ? df_gemm_f32_scratch(&g) : 0;
-  float *scratch = scratch_bytes > 0 ? df_alloc(scratch_bytes) : NULL;
-  if (scratch_bytes > 0 && !scratch) return df_error_code();
-  for (int i = 0; i < c->size / (g.m * g.n); i++) {
-    const void *x = matrix_at(a, &c->spec, i), *y = matrix_at(b, &c->spec, i);
-    void *product = (char *)c->data + i * g.m * g.n * df_dtype_size(c->spec.dtype);
-    switch (c->spec.dtype) {
-      case DF_FLOAT32: df_gemm_f32(&g, x, y, product, scratch); break;
-      case DF_FLOAT64: df_gemm_f64(&g, x, y, product); break;
-      case DF_INT32: df_gemm_i32(&g, x, y, product); break;
-      default: df_gemm_i64(&g, x, y, product);
-    }
-  }
-  df_free(scratch);
+  bool is_tiled = c->spec.dtype == DF_FLOAT32;
+  products p = {a, b, c, g, c->size / (g.m * g.n), NULL, is_tiled ? df_gemm_f32_scratch(&g) : 0};
+  int parts = df_parallel_parts((int64_t)c->size * g.k / (is_tiled ? 20 : 2) + b->size / 16);
+  if (p.scratch_bytes > 0) p.scratch = df_alloc((uint64_t)parts * p.scratch_bytes);
+  if (p.scratch_bytes > 0 && !p.scratch) return df_error_code();
+  df_parallel_for(parts, multiply_part, &p);
+  df_free(p.scratch);
   return DF_OK;
 }
 

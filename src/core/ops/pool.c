@@ -68,6 +68,9 @@ static df_value max_pool_grad(df_builder *b, const df_node *node, df_value upstr
   return df_apply_like(b, "MaxPoolGrad", node, df_input(node, input), df_result(node, 0), upstream);
 }
 
+#define BY_IMAGE \
+  { 2, 3 }
+
 static const df_attr_def attrs[] = {DF_SLIDING_ATTRS, DF_ATTR_REQUIRED("ksize", DF_ATTR_INTS), {0}};
 static const df_attr_def padded_attrs[] = {
     DF_PADDED_SLIDING_ATTRS, DF_ATTR_REQUIRED("ksize", DF_ATTR_INTS), {0}};
@@ -78,6 +81,7 @@ const df_op df_op_max_pool = {
     .inputs = DF_ARGS(DF_ARG("input", "T", DF_NUMBERS)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_NUMBERS)),
     .attrs = padded_attrs,
+    .slicing = BY_IMAGE,
     .infer = pool_infer,
     .kernel = max_pool_kernel,
     .grad = max_pool_grad,
@@ -135,6 +139,7 @@ const df_op df_op_max_pool_grad = {
     .inputs = route_inputs,
     .outputs = float_outputs,
     .attrs = padded_attrs,
+    .slicing = BY_IMAGE,
     .infer = route_back_infer,
     .kernel = route_back_kernel,
     .grad = route_back_grad,
@@ -154,6 +159,7 @@ const df_op df_op_max_pool_grad_grad = {
     .inputs = route_inputs,
     .outputs = float_outputs,
     .attrs = attrs,
+    .slicing = BY_IMAGE,
     .infer = route_on_infer,
     .kernel = route_on_kernel,
     .grad = route_on_grad,
@@ -176,6 +182,7 @@ const df_op df_op_avg_pool = {
     .inputs = DF_ARGS(DF_ARG("value", "T", DF_FLOATS)),
     .outputs = float_outputs,
     .attrs = attrs,
+    .slicing = BY_IMAGE,
     .infer = pool_infer,
     .kernel = avg_pool_kernel,
     .grad = avg_pool_grad,
@@ -207,6 +214,7 @@ const df_op df_op_avg_pool_grad = {
     .inputs = DF_ARGS(DF_ARG_FIXED("orig_input_shape", DF_INT32), DF_ARG("grad", "T", DF_FLOATS)),
     .outputs = float_outputs,
     .attrs = attrs,
+    .slicing = BY_IMAGE,
     .infer = spread_infer,
     .kernel = spread_kernel,
     .grad = spread_grad,
