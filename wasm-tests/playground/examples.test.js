@@ -60,6 +60,28 @@ const FURTHER = {
 describe("in the page", needsBrowser, () => {
   const open = useSite(previewServer);
 
+  test("workers run on threads, and nodes have the colours of their devices", async (t) => {
+    const visit = await open(t);
+    const output = await visit.run(
+      'import { remoteCall, startWorkers, workerId } from "defun/workers";',
+      "await startWorkers({ count: 1 });",
+      "const far = df.fn(function far() { return workerId(); });",
+      'const f = df.fn(() => df.device("cpu:0", () => remoteCall("cpu:1", far, []).neg()));',
+      "console.log(f().item());",
+    );
+    assert.equal(output, "-1");
+    const outline = (title) =>
+      visit
+        .node(title)
+        .locator("path")
+        .evaluate((path) => getComputedStyle(path).stroke);
+    const remote = await outline("far");
+    assert.notEqual(await outline("Neg"), remote);
+    await visit.node("far").dblclick();
+    await visit.sees(visit.page.locator(".node.op"), "cpu:1");
+    assert.equal(await outline("WorkerId"), remote);
+  });
+
   test("each example is listed, runs, and shows a graph", async (t) => {
     const visit = await open(t);
     const { page } = visit;

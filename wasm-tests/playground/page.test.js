@@ -42,6 +42,17 @@ describe("the playground", needsBrowser, () => {
     assert.deepEqual(await mark.allTextContents(), ["2"]);
     assert.match(await mark.evaluate((element) => element.previousSibling.data), /sizes: \[2, $/);
     await visit.sees(visit.pane("Traces"), "options.sizes[1]: 1 → 2");
+
+    await visit.run(
+      "class Pair { constructor(parts) { Object.assign(this, parts); } }",
+      "df.registerComposite(Pair, {",
+      "  flatten: (pair) => ({ children: { ...pair } }),",
+      "  unflatten: (children) => new Pair(children),",
+      "});",
+      "const f = df.fn((pair) => pair.a);",
+      "for (const n of [2, 3]) f(new Pair({ a: df.ones([1]), b: df.ones([n]) }));",
+    );
+    assert.deepEqual(await mark.allTextContents(), ["float32[3]"]);
   });
 
   test("opens a call, and ties nodes to lines both ways", async (t) => {

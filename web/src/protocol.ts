@@ -51,7 +51,8 @@ export interface NodeView {
   attrs: [name: string, text: string][];
   /** The graphs that the node runs, by the attribute that holds each. */
   functions: { role: string; graph: number }[];
-  device: string;
+  /** Several for a node that runs its function on each. */
+  devices: string[];
   /** The lines of the user's code that made the node. Only a fused one has several. */
   lines: number[];
 }

@@ -2,27 +2,34 @@
 import type { GraphView, NodeKind, ReportOf } from "../protocol.ts";
 import { formatTime } from "../ui/format.ts";
 
+interface Caption {
+  name: string;
+  colour: string;
+}
+
 export interface Tint {
   colour: string;
   /** How much of the colour goes into the fill, in percent. */
   strength: number;
-  note?: string;
+  /** Tags at its corner. */
+  notes?: Caption[];
 }
 
 export interface Palette {
   /** By node. */
   tints?: Tint[];
-  legend: { name: string; colour: string }[];
+  legend: Caption[];
 }
 
 const PLAIN: Tint = { colour: "var(--outline)", strength: 0 };
 const DEVICE_COLOURS = ["blue", "amber", "green", "pink", "violet", "teal"];
+const MAX_TAGS = 4;
 const KIND_NAMES: Partial<Record<NodeKind, string>> = {
   argument: "argument",
   capture: "capture",
   variable: "variable",
   call: "call",
-  control: "branch or loop",
+  control: "control flow",
   host: "host",
   fused: "fused",
 };
@@ -39,22 +46,22 @@ export function byTime(graph: GraphView, { times, runs }: ReportOf<"profiled">):
   for (const { node, totalTime } of own) {
     const strength = most > 0 ? Math.round((55 * totalTime) / most) : 0;
     const colour = `color-mix(in srgb, var(--red) ${Math.min(100, 4 * strength)}%, var(--outline))`;
-    tints[node] = { colour, strength, note: formatTime(totalTime / runs) };
+    tints[node] = { colour, strength, notes: [{ name: formatTime(totalTime / runs), colour }] };
   }
   return { tints, legend: [{ name: "time in one call", colour: "var(--red)" }] };
 }
 
-export function byDevice({ nodes }: GraphView): Palette {
-  const numberOf = (device: string) => Number(/\d+$/.exec(device)?.[0] ?? 0);
-  const colourOf = (device: string) =>
-    `var(--${DEVICE_COLOURS[numberOf(device) % DEVICE_COLOURS.length]})`;
-  const devices = [...new Set(nodes.map(({ device }) => device))].filter(Boolean);
-  return {
-    tints: nodes.map(({ device }) =>
-      device ? { colour: colourOf(device), strength: 18, note: device } : PLAIN,
-    ),
-    legend: devices
-      .sort((a, b) => numberOf(a) - numberOf(b))
-      .map((name) => ({ name, colour: colourOf(name) })),
+/** A node with no device of its own runs on those of its caller, which are `inherited`. */
+export function byDevice({ nodes }: GraphView, inherited: string[]): Palette {
+  const numberOf = (device: string) => Number(device.split(":")[1]);
+  const captionOf = (name: string) => {
+    return { name, colour: `var(--${DEVICE_COLOURS[numberOf(name) % DEVICE_COLOURS.length]})` };
   };
+  const places = nodes.map(({ devices }) => (devices.length > 0 ? devices : inherited));
+  const tints = places.map((devices): Tint => {
+    const notes = devices.slice(0, MAX_TAGS).map(captionOf);
+    return notes.length === 1 ? { ...notes[0], strength: 18, notes } : { ...PLAIN, notes };
+  });
+  const all = [...new Set(places.flat())].sort((a, b) => numberOf(a) - numberOf(b));
+  return { tints, legend: all.map(captionOf) };
 }

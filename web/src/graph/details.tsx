@@ -36,7 +36,7 @@ export function Details({ graph, node }: { graph: GraphView; node: NodeView }) {
     ["inputs", node.operands.join(", ")],
     ["after", node.controlInputs.map((input) => graph.nodes[input].name).join(", ")],
     ["outputs", values ? "" : node.outputTypes.join(", ")],
-    ["device", node.device],
+    ["device", node.devices.join(", ")],
     ["memory", placesText(graph, index)],
     ["time", timeText(key)],
     ...node.attrs,

@@ -14,6 +14,8 @@ import {
 } from "./geometry.ts";
 import { isNear, type Sight } from "./sight.ts";
 
+const NOTE_PITCH = 38;
+
 const at = ({ x, y }: Point) => `translate(${x} ${y})`;
 
 interface TagProps {
@@ -60,13 +62,19 @@ function Node({ node, index, box, tint, isFar }: NodeProps) {
           {subtitle}
         </text>
       )}
-      {!isFar && tint?.note && (
-        <Tag
-          class="note"
-          text={tint.note}
-          centre={{ x: box.width / 2 - 4, y: -box.height / 2 - 2 }}
-        />
-      )}
+      {!isFar &&
+        tint?.notes?.map(({ name, colour }, i, { length }) => (
+          <g key={name} style={{ "--tint": colour }}>
+            <Tag
+              class="note"
+              text={name}
+              centre={{
+                x: box.width / 2 - 4 - NOTE_PITCH * (length - 1 - i),
+                y: -box.height / 2 - 2,
+              }}
+            />
+          </g>
+        ))}
     </g>
   );
 }

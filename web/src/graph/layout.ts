@@ -65,8 +65,8 @@ function chooseRouted(all: Edge[], bands: number[]): Set<Edge> {
   const longest = longestPaths(edges);
   const consumers = bands.map(() => new Set<number>());
   const fed = new Set(all.map(({ to }) => to));
-  const inputCounts = bands.map(() => 0);
-  for (const { to } of edges) inputCounts[to]++;
+  const degrees = bands.map(() => 0);
+  for (const { from, to } of edges) for (const end of [from, to]) degrees[end]++;
   const canSpare = ({ from, to }: Edge) => {
     const most = fed.has(from) ? MOST_ROUTED_FROM_AN_OP : MOST_ROUTED_FROM_AN_INPUT;
     return longest(from, to) > LONGEST_SKIP || consumers[from].size >= most;
@@ -76,8 +76,9 @@ function chooseRouted(all: Edge[], bands: number[]): Set<Edge> {
       const { from, to } = edge;
       // A node keeps one edge, or it would float to the top.
       const isLeftOut =
-        consumers[from].has(to) || (isLarge && inputCounts[to] > 1 && canSpare(edge));
-      if (isLeftOut) inputCounts[to]--;
+        consumers[from].has(to) ||
+        (isLarge && degrees[to] > 1 && degrees[from] > 1 && canSpare(edge));
+      if (isLeftOut) for (const end of [from, to]) degrees[end]--;
       else consumers[from].add(to);
       return !isLeftOut;
     }),

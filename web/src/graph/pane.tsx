@@ -43,13 +43,14 @@ function usePalette(graph: GraphView) {
   const latest = run.value.profile.value;
   const profile = latest?.trace === view.value.trace.value?.id && !graph.plan ? latest : undefined;
   const options: Colouring[] = ["Kind"];
-  if (graph.nodes.some(({ device }) => device)) options.push("Device");
+  const inherited = view.value.callers.value.findLast((node) => node?.devices.length)?.devices;
+  if (inherited || graph.nodes.some(({ devices }) => devices.length)) options.push("Device");
   if (profile) options.push("Time");
   const value = options.find((one) => one === view.value.colouring.value) ?? options.at(-1)!;
   const palette = useMemo(() => {
     if (value === "Time") return byTime(graph, profile!);
-    return value === "Device" ? byDevice(graph) : byKind(graph);
-  }, [graph, value, profile]);
+    return value === "Device" ? byDevice(graph, inherited ?? []) : byKind(graph);
+  }, [graph, value, profile, inherited]);
   const onChange = (choice: Colouring) => (view.value.colouring.value = choice);
   const chooser = options.length > 1 && (
     <Choice label="Colour by" {...{ options, value, onChange }} />

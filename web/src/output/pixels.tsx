@@ -71,7 +71,7 @@ interface HeatmapProps {
 function Labels({ names, along }: { names: string[]; along: "rows" | "columns" }) {
   const shown = names.length > MAX_LABELS ? [] : names;
   return (
-    <div class={along}>
+    <div class={shown.some(({ length }) => length > 2) ? `${along} long` : along}>
       {shown.map((name, i) => (
         <span key={i}>{name}</span>
       ))}

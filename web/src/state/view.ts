@@ -1,6 +1,6 @@
 // What the user is looking at in a run: a trace, a way down into its functions, a node, a line.
 import { batch, computed, signal } from "@preact/signals";
-import type { GraphView } from "../protocol.ts";
+import type { GraphView, NodeView } from "../protocol.ts";
 import type { Run } from "./run.ts";
 
 export const FORMS = ["Traced", "Compiled", "Text"] as const;
@@ -21,6 +21,8 @@ export function pathsFrom(root: number, graphs: GraphView[]): Map<number, number
 export class View {
   readonly #run: Run;
   readonly #chosen = signal<number[] | undefined>(undefined);
+  // Several nodes may call the same function.
+  #entered = new Set<NodeView | undefined>();
   readonly #inCompiled = signal<number[]>([]);
   readonly form = signal<Form>("Traced");
   /** The index of the selected node, or -1. */
@@ -64,6 +66,16 @@ export class View {
   readonly graph = computed<GraphView | undefined>(
     () => this.#run.graphs.value[this.path.value.at(-1) ?? -1],
   );
+
+  /** For each graph of the path but the last, the node that names the next, if any does. */
+  readonly callers = computed(() => {
+    const path = this.path.value;
+    return path.slice(1).map((callee, depth) => {
+      const calls = (node: NodeView) => node.functions.some(({ graph }) => graph === callee);
+      const { nodes } = this.#run.graphs.value[path[depth]];
+      return nodes.find((node) => this.#entered.has(node) && calls(node)) ?? nodes.find(calls);
+    });
+  });
 
   readonly node = computed(() => this.graph.value?.nodes[this.selected.value]);
 
@@ -118,17 +130,17 @@ export class View {
     this.go(this.path.value, node);
   }
 
+  /** Opens a function of the selected node. */
   enter(graph: number): void {
+    this.#entered = new Set([...this.callers.value, this.node.value]);
     this.go([...this.path.value, graph]);
   }
 
   /** Goes up to the graph at `depth`, and selects the node that leads back down. */
   climb(depth: number): void {
-    const path = this.path.value;
-    const caller = this.#run.graphs.value[path[depth]].nodes.findIndex(({ functions }) =>
-      functions.some(({ graph }) => graph === path[depth + 1]),
-    );
-    this.go(path.slice(0, depth + 1), caller);
+    const caller = this.callers.value[depth];
+    const path = this.path.value.slice(0, depth + 1);
+    this.go(path, this.#run.graphs.value[path[depth]].nodes.indexOf(caller!));
   }
 
   /** Marks the nodes of a line. If the graph on show has none, it goes to the nearest that has. */

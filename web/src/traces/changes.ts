@@ -25,7 +25,9 @@ function itemsOf(text: string, [start, end]: Span): Span[] {
 function locate(text: string, path: string): Span {
   let span: Span = [0, text.length];
   for (const [, name, index, quoted] of path.matchAll(STEP)) {
-    const items = itemsOf(text, span);
+    let items = itemsOf(text, span);
+    // A composite is written as its class around its children.
+    if (/^\w+\([[{]/.test(text.slice(...span))) items = itemsOf(text, items[0]);
     const label = index ? "" : `${name ?? quoted}: `;
     const item = index ? items[Number(index)] : items.find(([at]) => text.startsWith(label, at));
     if (!item) break;

@@ -11,6 +11,8 @@ const IMPORTABLE = new Map<string, () => object | Promise<object>>([
   ["defun", () => df],
   ["defun/nn", () => import("defun/nn")],
   ["defun/saved-model", () => import("defun/saved-model")],
+  ["defun/data", () => import("defun/data")],
+  ["defun/workers", () => import("defun/workers")],
   ["./lib/display.js", () => display],
   ["./lib/given.js", () => given],
   ["./lib/mnist.js", () => import("../../examples/lib/mnist.js")],

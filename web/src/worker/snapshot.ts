@@ -43,6 +43,10 @@ function attrText(value: unknown): string {
   return clip(typeof value === "string" ? value : describe(value), 200);
 }
 
+function devicesOf({ device, attrs: { devices } }: df.Node): string[] {
+  return Array.isArray(devices) ? devices.map((n) => `cpu:${n}`) : [device].filter(Boolean);
+}
+
 const constantText = (node: df.Node) => clip(summarize(node.attrs.value as df.Tensor), 18);
 
 /** A constant that only feeds ops is written inside them, which halves most drawings. */
@@ -71,7 +75,7 @@ export function appearance(
     case "host":
       return { kind, title: attrText(node.attrs.token) || node.name, subtitle: "host" };
     default:
-      return { kind, title: node.op };
+      return { kind, title: node.op.replace(/^_/, "") };
   }
 }
 
@@ -84,7 +88,7 @@ export const BARE = {
   outputTypes: [],
   attrs: [],
   functions: [],
-  device: "",
+  devices: [],
   lines: [],
 };
 
@@ -130,7 +134,7 @@ function viewNodes(graph: df.Graph, indices: Map<df.Node, number>): NodeView[] {
       outputTypes: node.outputs.map(typeOf),
       attrs: Object.entries(node.attrs).map(([name, value]) => [name, attrText(value)]),
       functions,
-      device: node.device,
+      devices: devicesOf(node),
       lines: [lineIn(node.source)].filter(Boolean),
     };
   });
