@@ -64,8 +64,8 @@ export function checkOptions(label: string, options: unknown, names: readonly st
   if (typeof options !== "object" || options === null || Array.isArray(options)) {
     throw invalid(`${label}: the options must be an object, got ${describe(options)}`);
   }
-  for (const key of Object.keys(options)) {
-    if (names.includes(key)) continue;
+  for (const key in options) {
+    if (names.includes(key) || !Object.hasOwn(options, key)) continue;
     const known = names.length > 0 ? `the options are ${names.join(", ")}` : "it takes none";
     throw invalid(`${label}: unknown option ${describe(key)}; ${known}`);
   }

@@ -52,7 +52,7 @@ export function callHost(
 /** One run of a graph. Whoever starts it must `end` it. */
 export class Run {
   /** The results once it has them, the arguments for `host`, or the outputs of a step. */
-  tensors: Tensor[] = [];
+  tensors!: Tensor[];
   /** The callback that it waits for. */
   host: Host | undefined;
   #hostStart = 0;

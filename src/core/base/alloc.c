@@ -16,6 +16,7 @@
 // Precedes each block.
 typedef struct header {
   _Alignas(DF_ALIGNMENT) size_t bytes;
+  struct header *next;  // in its bin
 } header;
 
 // No block may reach 2 GiB, so any byte offset into one fits an int32_t.
@@ -25,6 +26,41 @@ static df_mutex lock;
 static size_t live_bytes;
 static size_t memory_limit = SIZE_MAX;
 static uint32_t failure_countdown;
+
+// A few freed blocks of each small size are kept at hand, since every call wants the same ones.
+// The sanitizer must see each one freed.
+enum { BINS = 32 };
+#ifdef DF_SANITIZED
+enum { MOST_IN_BIN = 0 };
+#else
+enum { MOST_IN_BIN = 4 };
+#endif
+
+static struct {
+  header *first;
+  int count;
+} bins[BINS];
+
+static size_t units_of(size_t bytes) { return (bytes + DF_ALIGNMENT - 1) / DF_ALIGNMENT; }
+
+static header *take_block(size_t units) {
+  header *block = units < BINS ? bins[units].first : NULL;
+  if (!block) return aligned_alloc(DF_ALIGNMENT, sizeof(header) + units * DF_ALIGNMENT);
+  bins[units].first = block->next;
+  bins[units].count--;
+  return block;
+}
+
+static void give_block(header *block) {
+  size_t units = units_of(block->bytes);
+  if (units >= BINS || bins[units].count == MOST_IN_BIN) {
+    free(block);
+    return;
+  }
+  block->next = bins[units].first;
+  bins[units].first = block;
+  bins[units].count++;
+}
 
 static bool may_allocate(uint64_t bytes) {
   if (failure_countdown > 0 && --failure_countdown == 0) {
@@ -48,8 +84,7 @@ static bool may_allocate(uint64_t bytes) {
 
 static void *allocate(uint64_t bytes) {
   if (!may_allocate(bytes)) return NULL;
-  size_t padded = ((size_t)bytes + DF_ALIGNMENT - 1) & ~(size_t)(DF_ALIGNMENT - 1);
-  header *block = aligned_alloc(DF_ALIGNMENT, sizeof(header) + padded);
+  header *block = take_block(units_of((size_t)bytes));
   if (!block) {
     df_error_set(
         DF_RESOURCE_EXHAUSTED,
@@ -61,7 +96,7 @@ static void *allocate(uint64_t bytes) {
   block->bytes = (size_t)bytes;
   live_bytes += block->bytes;
   // Or a vector that overran the block would land, unseen, in its padding.
-  ASAN_POISON_MEMORY_REGION((char *)(block + 1) + bytes, padded - bytes);
+  ASAN_POISON_MEMORY_REGION((char *)(block + 1) + bytes, units_of(bytes) * DF_ALIGNMENT - bytes);
   return block + 1;
 }
 
@@ -74,9 +109,23 @@ void *df_alloc(uint64_t bytes) {
   return block;
 }
 
+void df_zero(void *block, size_t bytes) {
+  enum { PART = 16, LONG = 512 };
+  if (bytes < PART || bytes >= LONG) {
+    if (bytes > 0) memset(block, 0, bytes);
+    return;
+  }
+  char *last = (char *)block + bytes - PART;
+  for (char *at = block; at < last; at += PART) {
+    memset(at, 0, PART);
+    __asm__("" : "+r"(at));  // or the compiler would make one memset of the loop
+  }
+  memset(last, 0, PART);
+}
+
 void *df_alloc_zeroed(uint64_t bytes) {
   void *block = df_alloc(bytes);
-  if (block) memset(block, 0, (size_t)bytes);
+  if (block) df_zero(block, (size_t)bytes);
   return block;
 }
 
@@ -95,7 +144,7 @@ void df_free(void *block) {
   header *start = (header *)block - 1;
   df_lock(&lock);
   live_bytes -= start->bytes;
-  free(start);
+  give_block(start);
   df_unlock(&lock);
 }
 

@@ -16,6 +16,9 @@ void *df_alloc_zeroed(uint64_t bytes);
 void *df_realloc(void *block, uint64_t bytes);
 void df_free(void *block);
 
+// As memset to zero, which is a call out of WebAssembly, and so slow for a few bytes.
+void df_zero(void *block, size_t bytes);
+
 // A zeroed array of `count` values of `type`.
 #define df_new(type, count) ((type *)df_alloc_zeroed((uint64_t)(count) * sizeof(type)))
 

@@ -1,7 +1,5 @@
 #include "base/object.h"
 
-#include <string.h>
-
 #include "base/vec.h"
 
 static df_mutex homebound_lock;
@@ -10,7 +8,7 @@ static DF_VEC(df_object *) homebound;
 void *df_object_alloc(const df_class *type, uint64_t bytes, size_t zeroed) {
   df_object *object = df_alloc(bytes);
   if (!object) return NULL;
-  memset(object, 0, zeroed);
+  df_zero(object, zeroed);
   object->refs = 1;
   object->type = type;
   if (type->live) df_increase(type->live, 1);

@@ -1,7 +1,5 @@
 #include "exec/strand.h"
 
-#include <string.h>
-
 #include "base/jobs.h"
 #include "exec/placement.h"
 #include "graph/summary.h"
@@ -97,7 +95,7 @@ static df_frame *new_frame(const df_graph *graph, df_plan *plan) {
     if (!frame) frame = df_alloc(arena_at + (uint64_t)graph->arena_bytes);
   }
   if (!frame) return df_alloc_zeroed(bytes);
-  memset(frame, 0, (size_t)bytes);
+  df_zero(frame, (size_t)bytes);
   frame->arena = (char *)frame + arena_at;
   return frame;
 }

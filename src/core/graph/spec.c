@@ -66,7 +66,9 @@ df_status df_spec_check_size(const df_spec *spec) {
 }
 
 bool df_spec_equal(const df_spec *a, const df_spec *b) {
-  return df_spec_fits(a, b) && df_spec_fits(b, a);
+  bool equal = a->dtype == b->dtype && a->held == b->held && a->rank == b->rank;
+  for (int i = 0; equal && i < a->rank; i++) equal = a->dims[i] == b->dims[i];
+  return equal;
 }
 
 bool df_spec_fits(const df_spec *specific, const df_spec *general) {

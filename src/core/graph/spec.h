@@ -20,6 +20,15 @@ typedef struct df_spec {
 
 typedef DF_VEC(df_spec) df_spec_vec;
 
+// For hot paths: an assignment of this size is a call out of WebAssembly.
+static inline void df_spec_copy(df_spec *to, const df_spec *from) {
+  enum { PART = 16 };
+  _Pragma("GCC unroll 4") for (size_t at = 0; at < sizeof *to; at += PART) {
+    size_t start = at + PART > sizeof *to ? sizeof *to - PART : at;
+    __builtin_memcpy((char *)to + start, (const char *)from + start, PART);
+  }
+}
+
 // A spec of `rank` unknown sizes. `rank` is DF_UNKNOWN or at most DF_MAX_RANK.
 df_spec df_spec_of_rank(df_dtype dtype, int rank);
 static inline df_spec df_spec_scalar(df_dtype dtype) { return (df_spec){.dtype = dtype}; }

@@ -35,7 +35,7 @@ static df_tensor *allocate(const df_spec *spec, bool with_elements) {
     df_error_prepend("%s: ", df_spec_text(spec));
     return NULL;
   }
-  t->spec = *spec;
+  df_spec_copy(&t->spec, spec);
   t->size = (int32_t)size;
   t->tag = 0;
   t->data = (char *)t + DF_TENSOR_HEADER;

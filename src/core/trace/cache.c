@@ -95,7 +95,12 @@ static bool is_bettered(const df_entry *entry, const df_entry *rivals, df_key ke
 
 static bool is_exactly(const df_entry *entry, df_key key) {
   size_t bytes = df_key_bytes(key);
-  return df_key_bytes(entry->key) == bytes && memcmp(entry->key.begin, key.begin, bytes) == 0;
+  if (df_key_bytes(entry->key) != bytes) return false;
+  // The library's memcmp goes byte by byte.
+  const int32_t *a = (const int32_t *)entry->key.begin, *b = (const int32_t *)key.begin;
+  int32_t differences = 0;
+  for (size_t i = 0; i < bytes / sizeof *a; i++) differences |= a[i] ^ b[i];
+  return differences == 0;
 }
 
 df_entry *df_cache_find(df_cache *cache, df_key key) {

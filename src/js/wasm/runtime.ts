@@ -68,7 +68,10 @@ function start(): Core {
   const env = { memory, emscripten_notify_memory_growth: growAhead, renewViews };
   const engine = engineFor(bytes, memory, () => core.__indirect_function_table);
   const imports = { env, engine, Math: Math as unknown as WebAssembly.ModuleImports };
-  core = new WebAssembly.Instance(module, imports).exports as unknown as Core;
+  // An engine finds the members of a plain object faster than those of the exports.
+  core = Object.fromEntries(
+    Object.entries(new WebAssembly.Instance(module, imports).exports),
+  ) as unknown as Core;
   renewViews();
   core._initialize();
   core.clear();

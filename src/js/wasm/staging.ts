@@ -53,8 +53,8 @@ function readDims(pointer: Pointer): Dims {
   const at = (pointer >>> 2) + 2;
   const rank = i32[at];
   if (rank < 0) return null;
-  const dims = [];
-  for (let i = 1; i <= rank; i++) dims.push(i32[at + i]);
+  const dims = new Array<number>(rank);
+  for (let i = 0; i < rank; i++) dims[i] = i32[at + 1 + i];
   return dims;
 }
 
@@ -248,7 +248,7 @@ export function readStaged(): Tensor[] {
   const vector = stagingArea() + layout.staging_tensors;
   const items = readInt(vector, 0);
   const count = readInt(vector, 4);
-  const tensors = [];
-  for (let i = 0; i < count; i++) tensors.push(readTensor(readInt(items, 4 * i)));
+  const tensors = new Array<Tensor>(count);
+  for (let i = 0; i < count; i++) tensors[i] = readTensor(readInt(items, 4 * i));
   return tensors;
 }
