@@ -1,7 +1,10 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import path from "node:path";
 import { describe, test } from "node:test";
+import { unzipSync } from "fflate";
 import { needsBrowser } from "../support/browser.js";
+import { scratch } from "../support/scratch.js";
 import { plainServer, useSite } from "./site.js";
 
 const NESTED = [
@@ -158,21 +161,19 @@ describe("the playground", needsBrowser, () => {
     await visit.node("Exp").waitFor();
   });
 
-  test("opens and runs a model that TensorFlow saved, and explains a wrong file", async (t) => {
+  test("runs a dropped folder that TensorFlow saved, and explains a wrong file", async (t) => {
     const visit = await open(t);
     const { page } = visit;
     const zip = fs.readFileSync(
       new URL("../saved-model/fixtures/keras_dense.zip", import.meta.url),
     );
-    const dataTransfer = await page.evaluateHandle(
-      (bytes) => {
-        const transfer = new DataTransfer();
-        transfer.items.add(new File([new Uint8Array(bytes)], "model.zip"));
-        return transfer;
-      },
-      [...zip],
-    );
-    await page.dispatchEvent(".cm-content", "drop", { dataTransfer });
+    const folder = scratch();
+    for (const [name, bytes] of Object.entries(unzipSync(zip))) {
+      fs.mkdirSync(path.dirname(path.join(folder, name)), { recursive: true });
+      if (!name.endsWith("/")) fs.writeFileSync(path.join(folder, name), bytes);
+    }
+    await visit.output();
+    await visit.drop(folder);
     await visit.sees(page.getByRole("log"), "output_0 float32[1,3]");
     await visit.sees(visit.pane("serving_default"), "x: float32[null,4]");
     await visit.node("MatMul").first().waitFor();

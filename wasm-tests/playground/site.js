@@ -90,6 +90,15 @@ class Visit {
     return this.output();
   }
 
+  /** Drops a file or a folder on the editor. */
+  async drop(file) {
+    const session = await this.page.context().newCDPSession(this.page);
+    const data = { items: [], files: [file], dragOperationsMask: 1 };
+    for (const type of ["dragEnter", "dragOver", "drop"]) {
+      await session.send("Input.dispatchDragEvent", { type, x: 200, y: 200, data });
+    }
+  }
+
   /** Presses a button, and gives the path of the file that the browser saves. */
   async download(name) {
     const [file] = await Promise.all([

@@ -1,4 +1,5 @@
 // A graph in SVG. What changes with each click lies on top of the drawing, which then stays as it is.
+import "./drawing.css";
 import type { GraphView, NodeView, TensorPreview } from "../protocol.ts";
 import { clip } from "../ui/format.ts";
 import type { Tint } from "./colouring.ts";
