@@ -139,13 +139,12 @@ static void add_gradients(fuzzer *f) {
   df_vec_free(&order);
 }
 
-// A native build has no engine, so what is compiled is only emitted, and what is specialised is
-// run.
+// A native build has no engine, so what is compiled is only emitted. A frozen copy is run.
 static df_graph *optimised(fuzzer *f, df_graph *function, const df_tensors *feeds) {
   int32_t code_bytes;
   int choice = fuzz_below(f->in, 4);
   if (choice == 3) df_release(df_compile(function, feeds->items, &code_bytes));
-  df_graph *copy = choice == 2 ? df_specialise(function, feeds->items) : NULL;
+  df_graph *copy = choice == 2 ? df_freeze(function) : NULL;
   return copy ? copy : df_retain(function);
 }
 
