@@ -90,12 +90,22 @@ static void keep_running(df_rewriter *r, const copies *c, const df_nodes *nodes)
   }
 }
 
+static df_status check_parameter(const copies *c, const df_node *node) {
+  int index = c->first[node->id];
+  if (index < df_graph_arity(node->graph) && df_graph_param(node->graph, index) == node)
+    return DF_OK;
+  return df_invalid("the placeholder %s needs a value to be fed", node->name->bytes);
+}
+
 static void copy_in_order(df_rewriter *r, const df_nodes *order, copies *c) {
   df_values inputs = {0};
   df_builder_ok(&r->b, df_vec_reserve(&inputs, 1));
   for (int i = 0; i < order->count && r->b.status == DF_OK; i++) {
     const df_node *node = order->items[i];
-    if (df_is_placeholder(node)) continue;
+    if (df_is_placeholder(node)) {
+      df_builder_ok(&r->b, check_parameter(c, node));
+      continue;
+    }
     inputs.count = 0;
     for (int j = 0; j < node->inputs.count; j++) {
       df_rewriter_push(r, &inputs, copy_of(c, df_input(node, j)));

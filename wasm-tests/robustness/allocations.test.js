@@ -1,0 +1,128 @@
+// Each allocation of the core fails in turn. The call gives ResourceExhausted or its right result,
+// nothing leaks, and the next call works.
+import assert from "node:assert/strict";
+import { it } from "node:test";
+import * as df from "defun";
+import { load, toFiles } from "defun/saved-model";
+import { core } from "../../dist/core.js";
+import { collect } from "../support/garbage.js";
+import { int, plain } from "../support/tensors.js";
+import { inTier } from "../support/tiers.js";
+
+/** Fails the first allocation of `scenario`, then the second, and so on until it needs no more. */
+async function sweep(scenario, wanted) {
+  assert.deepEqual(plain(await scenario()), wanted);
+  const before = await collect();
+  let refusals = 0;
+  for (let n = 1, reached = true; reached; n++) {
+    let outcome;
+    core.failAllocation(n);
+    try {
+      outcome = { result: await scenario() };
+    } catch (error) {
+      outcome = { error };
+    }
+    reached = core.failAllocation(0) === 0;
+    if ("error" in outcome) {
+      const { code, stack } = outcome.error;
+      assert.ok(reached && code === "ResourceExhausted", `at allocation ${n}: ${code} ${stack}`);
+      refusals++;
+    } else {
+      // Without memory to compile, say, the executor carries on.
+      assert.deepEqual(plain(outcome.result), wanted, `at allocation ${n}`);
+    }
+    assert.ok(df.executingEagerly());
+  }
+  assert.ok(refusals > 0);
+  assert.deepEqual(await collect(), before);
+}
+
+it("in eager ops", () =>
+  sweep(() => {
+    const words = df.strings.split(["a b", "c"]);
+    const ids = df.sparse
+      .toDense(df.lookupTable({ text: "a\nb\nc" }).lookup(words))
+      .cast("float32");
+    return df.variable(ids).assignAdd(ids.matmul(ids)).sum(0);
+  }, [4, 3]));
+
+it("in tracing and running", () =>
+  sweep(() => {
+    let count;
+    const inner = df.fn((x, { by }) => x.mul(by), { reduceRetracing: true, maxTraces: 1 });
+    const f = df.fn((x, v) => {
+      count ??= df.variable(df.tensor(1).neg());
+      const grown = df.whileLoop(
+        (y) => y.dim(0).less(3),
+        (y) => [df.concat([y, inner(y, { by: 2 })])],
+        [x],
+      )[0];
+      const [total] = df.scan((sum, y) => [sum.add(y), sum], count.assignAdd(v), grown);
+      return df.cond(
+        total.greater(0),
+        () => df.host((y) => y, [total], df.spec([])),
+        () => 0,
+      );
+    });
+    const result = f(df.tensor([1]), df.variable(2));
+    return [result, String(f.traces[0].graph).length > 0, f.traces[0].graph.toDot().length > 0];
+  }, [10, true, true]));
+
+it("in recursion", () =>
+  sweep(() => {
+    const one = int(1);
+    const f = df.fn((n) => df.switchCase(n, [() => n, () => f(n.sub(1)).add(one)]), {
+      inputSignature: [df.spec([], "int32")],
+      outputSignature: df.spec([], "int32"),
+    });
+    return f(3);
+  }, 3));
+
+it("in graph mode", () =>
+  sweep(() => {
+    const graph = new df.Graph();
+    const [x, y] = graph.build(() => {
+      const x = df.placeholder(df.spec([]));
+      return [x, df.device("cpu:0", () => df.controlDependencies([x.abs()], () => x.neg()))];
+    });
+    df.subscribe(x, (t) => df.host(() => {}, [t], []));
+    return graph.run(y, [[x, 2]]);
+  }, -2));
+
+const cube = (x) =>
+  df.whileLoop(
+    (i) => i.less(2),
+    (i, y) => [
+      i.add(1),
+      df.cond(
+        i.less(1),
+        () => y.mul(x),
+        () => df.fn(df.mul)(y, x),
+      ),
+    ],
+    [0, x],
+  )[1];
+
+it("in eager gradients", () => sweep(() => df.grad(cube)(df.tensor(2)), 12));
+
+it("in traced gradients", () => sweep(() => df.fn(df.grad(cube))(df.tensor(2)), 12));
+
+it("in compiling and freezing", () =>
+  sweep(() => {
+    const w = df.variable([
+      [1, 2],
+      [3, 4],
+    ]);
+    const f = df.fn((x) => cube(x.matmul(w).add(1).relu().sum()));
+    const x = df.tensor([[1, 0]]);
+    return inTier("always", () => [f(x), df.freeze(f.concrete(x))(x)]);
+  }, [125, 125]));
+
+it("in saving and loading", () =>
+  sweep(async () => {
+    const root = { v: df.variable(3), table: df.lookupTable({ text: "a\nb" }) };
+    root.f = df.fn((word) => root.table.lookup(word).cast("float32").add(root.v), {
+      inputSignature: [df.spec([], "string")],
+    });
+    return (await load(await toFiles(root))).f("b");
+  }, 4));
