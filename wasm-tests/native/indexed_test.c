@@ -52,8 +52,9 @@ TEST(scattered_rows_add_up_for_every_width) {
     float *in = small_integers(ENTRIES * width, 3), expected[ROWS * WIDEST] = {0};
     float *out = calloc((size_t)ROWS * width, sizeof *out);
     double *wide = calloc((size_t)ROWS * width, sizeof *wide);
-    df_scatter_fold(&df_sum_f32, out, in, (df_scatter){rows, ENTRIES, width});
-    df_scatter_add_wide(wide, in, (df_scatter){rows, ENTRIES, width});
+    df_scatter_fold(&df_sum_f32, out, in,
+                    (df_scatter){.to = rows, .count = ENTRIES, .width = width});
+    df_scatter_add_wide(wide, in, (df_scatter){.to = rows, .count = ENTRIES, .width = width});
     for (int i = 0; i < ENTRIES * width; i++)
       expected[rows[i / width] * width + i % width] += in[i];
     for (int i = 0; i < ROWS * width; i++) {

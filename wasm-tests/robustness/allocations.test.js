@@ -115,7 +115,7 @@ it("in compiling and freezing", () =>
     ]);
     const f = df.fn((x) => cube(x.matmul(w).add(1).relu().sum()));
     const x = df.tensor([[1, 0]]);
-    return inTier("always", () => [f(x), df.freeze(f.concrete(x))(x)]);
+    return inTier("always", () => [f(x), df.freeze(f.concrete(x))(x)]).result;
   }, [125, 125]));
 
 it("in saving and loading", () =>

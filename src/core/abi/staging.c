@@ -123,7 +123,13 @@ df_tensor *DF_EXPORT(stageVariable)(const df_tensor *handle) {
 void DF_EXPORT(markRandom)(const df_tensor *handle) { df_variable_of(handle)->is_random = true; }
 uint32_t DF_EXPORT(variableSerial)(const df_tensor *handle) { return df_variable_serial(handle); }
 
-size_t DF_EXPORT(liveBytes)(void) { return df_live_bytes(); }
+// The indexes are trimmed first, so that the figure depends on what is alive and not on the past.
+size_t DF_EXPORT(liveBytes)(void) {
+  df_graph_trim_serials();
+  df_tensor_trim_tags();
+  return df_live_bytes();
+}
+
 size_t DF_EXPORT(liveFunctions)(void) { return *df_graph_class.live; }
 size_t DF_EXPORT(liveVariables)(void) { return *df_variable_class.live; }
 size_t DF_EXPORT(liveHosts)(void) { return *df_host_class.live; }

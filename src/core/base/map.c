@@ -25,15 +25,17 @@ static entry *find(const df_map *map, uint64_t key) {
   return &map->entries[at];
 }
 
-static df_status grow(df_map *map) {
-  df_map grown = {.count = map->count, .capacity = map->capacity ? map->capacity * 2 : 8};
-  grown.entries = df_new(entry, grown.capacity);
-  if (!grown.entries) return DF_RESOURCE_EXHAUSTED;
+enum { LEAST_CAPACITY = 8 };
+
+static df_status resize(df_map *map, uint32_t capacity) {
+  df_map resized = {.count = map->count, .capacity = capacity};
+  resized.entries = df_new(entry, resized.capacity);
+  if (!resized.entries) return DF_RESOURCE_EXHAUSTED;
   for (uint32_t i = 0; i < map->capacity; i++) {
-    if (map->entries[i].value) *find(&grown, map->entries[i].key) = map->entries[i];
+    if (map->entries[i].value) *find(&resized, map->entries[i].key) = map->entries[i];
   }
   df_free(map->entries);
-  *map = grown;
+  *map = resized;
   return DF_OK;
 }
 
@@ -43,7 +45,9 @@ void *df_map_get(const df_map *map, uint64_t key) {
 
 df_status df_map_put(df_map *map, uint64_t key, void *value) {
   if (!df_map_get(map, key)) {
-    if (map->count >= map->capacity / 2) DF_TRY(grow(map));
+    if (map->count >= map->capacity / 2) {
+      DF_TRY(resize(map, map->capacity ? map->capacity * 2 : LEAST_CAPACITY));
+    }
     map->count++;
   }
   *find(map, key) = (entry){key, value};
@@ -66,6 +70,13 @@ void df_map_remove(df_map *map, uint64_t key) {
     }
   }
   map->entries[gap].value = NULL;
+}
+
+void df_map_trim(df_map *map) {
+  uint32_t capacity = LEAST_CAPACITY;
+  while (map->count > capacity / 2) capacity *= 2;
+  // With no memory for a smaller table, the large one stays.
+  if (capacity < map->capacity) (void)resize(map, capacity);
 }
 
 void df_map_free(df_map *map) {

@@ -20,6 +20,8 @@ void *df_map_get(const df_map *map, uint64_t key);
 // `value` is not NULL. Replacing the value of a key never fails.
 df_status df_map_put(df_map *map, uint64_t key, void *value);
 void df_map_remove(df_map *map, uint64_t key);
+// Gives back the room that removed entries took.
+void df_map_trim(df_map *map);
 void df_map_free(df_map *map);
 
 // A fast hash for tables in memory. It is no part of any format.

@@ -95,6 +95,8 @@ void df_graph_hide(df_graph *graph) {
   live_graphs--;
 }
 
+void df_graph_trim_serials(void) { df_map_trim(&graphs_by_serial); }
+
 bool df_graph_is_alive(uint32_t serial) { return df_map_get(&graphs_by_serial, serial) != NULL; }
 
 void df_graph_edited(df_graph *graph) {

@@ -90,6 +90,8 @@ df_graph *df_graph_new(df_string *name);
 void df_graph_hide(df_graph *graph);
 // Whether the graph that had this serial still exists.
 bool df_graph_is_alive(uint32_t serial);
+// Shrinks the index behind that to the graphs that exist.
+void df_graph_trim_serials(void);
 // Call after changing nodes that may have run.
 void df_graph_edited(df_graph *graph);
 // Frees the nodes of a graph that will never be used again.

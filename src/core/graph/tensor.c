@@ -144,6 +144,8 @@ df_status df_tensor_tag(df_tensor *t, uint32_t tag) {
   return DF_OK;
 }
 
+void df_tensor_trim_tags(void) { df_map_trim(&tagged); }
+
 df_tensor *df_tensor_tagged(uint32_t tag) { return df_map_get(&tagged, tag); }
 
 df_status df_tensors_take(df_tensors *list, df_tensor *t) {

@@ -71,6 +71,8 @@ void df_tensor_retain_elements(df_tensor *t);
 df_status df_tensor_tag(df_tensor *t, uint32_t tag);
 // Borrowed; NULL once the tensor has gone.
 df_tensor *df_tensor_tagged(uint32_t tag);
+// Shrinks the index of tags to the tensors that exist.
+void df_tensor_trim_tags(void);
 
 // A vector that owns a reference to each of its tensors. Items may be NULL.
 typedef DF_VEC(df_tensor *) df_tensors;
