@@ -33,6 +33,10 @@ const node = () => ({
 
 const TYPES = { ".js": "text/javascript", ".mjs": "text/javascript", ".wasm": "application/wasm" };
 
+// A page at /isolated may share memory between threads.
+const EMBEDDING = { "cross-origin-embedder-policy": "require-corp" };
+const ISOLATION = { ...EMBEDDING, "cross-origin-opener-policy": "same-origin" };
+
 /** Serves the bundled benchmark, and the peers' own binaries. */
 async function serve() {
   const { outputFiles } = await build({
@@ -50,9 +54,10 @@ async function serve() {
   const server = http.createServer(({ url }, response) => {
     const file = path.join(HERE, new URL(url, "http://localhost").pathname);
     const type = TYPES[path.extname(file)];
-    if (!type) return response.writeHead(200, { "content-type": "text/html" }).end();
+    const headers = url === "/isolated" ? ISOLATION : {};
+    if (!type) return response.writeHead(200, { "content-type": "text/html", ...headers }).end();
     const body = bundled.get(file) ?? (fs.existsSync(file) ? fs.readFileSync(file) : undefined);
-    response.writeHead(body ? 200 : 404, { "content-type": type }).end(body);
+    response.writeHead(body ? 200 : 404, { "content-type": type, ...EMBEDDING }).end(body);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   return server;
@@ -64,7 +69,9 @@ async function chromium() {
   const inPage = async (callback, argument) => {
     const page = await browser.newPage();
     try {
-      await page.goto(`http://127.0.0.1:${server.address().port}/`);
+      await page.goto(
+        `http://127.0.0.1:${server.address().port}/${argument?.threads > 1 ? "isolated" : ""}`,
+      );
       return await page.evaluate(callback, argument);
     } finally {
       await page.close();
@@ -74,9 +81,9 @@ async function chromium() {
     name: `Chromium ${browser.version()}`,
     limit: () => inPage(async () => (await import("/limit.js")).measureLimit()),
     measure: (job) =>
-      inPage(async ({ engine, workload, size, budget }) => {
+      inPage(async ({ engine, workload, size, budget, threads }) => {
         const { measure } = await import("/measure.js");
-        return measure(engine, workload, size, { budget });
+        return measure(engine, workload, size, { budget, threads });
       }, job),
     async close() {
       await browser.close();

@@ -1,6 +1,6 @@
 // Measures one workload on one engine, in Node or in a browser.
 //
-// An engine's module exports `start()`, which readies its runtime, and `programs`: for each workload
+// An engine's module exports `start(threads)`, which readies its runtime, and `programs`: for each workload
 // that it can run, a function from `{size, inputs, weights}` to `run`. Each call of `run()` goes
 // from the inputs' typed arrays to a typed array of results, or to a promise of one.
 import { workloads } from "./workloads.js";
@@ -49,7 +49,7 @@ function repeater(run, isAsync) {
  * The warm-up takes about `budget` milliseconds, and the samples half as long.
  */
 export async function measure(engine, workload, sizeName, options = {}) {
-  const { clock = () => performance.now(), budget = 400 } = options;
+  const { clock = () => performance.now(), budget = 400, threads = 1 } = options;
   const timed = async (action) => {
     const begin = clock();
     const result = await action();
@@ -60,7 +60,7 @@ export async function measure(engine, workload, sizeName, options = {}) {
 
   const startup = await timed(async () => {
     const module = await engines[engine].load();
-    await module.start();
+    await module.start(threads);
     return module.programs[workload];
   });
   if (!startup.result) return null;

@@ -6,10 +6,11 @@ function cpuTime() {
   return (user + system) / 1000;
 }
 
-process.once("message", async ({ engine, workload, size, cpu, budget }) => {
+process.once("message", async ({ engine, workload, size, cpu, budget, threads }) => {
   const result = await measure(engine, workload, size, {
     clock: cpu ? cpuTime : undefined,
     budget,
+    threads,
   });
   const peakBytes = process.resourceUsage().maxRSS * 1024;
   process.send({ result: result && { ...result, peakBytes } }, () => process.exit());

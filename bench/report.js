@@ -6,11 +6,11 @@ import { workloads } from "./workloads.js";
 /** An odd size must keep this share of the target. */
 const ODD_SHARE = 0.9;
 
-const figure = (value) => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
+export const figure = (value) => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
 
 export const rowName = ({ workload, size }) => (size === "listed" ? workload : `${workload} (odd)`);
 
-function table(title, lines) {
+export function table(title, lines) {
   const widths = lines[0].map((_, i) => Math.max(3, ...lines.map((cells) => cells[i].length)));
   const rule = widths.map((width, i) => (i ? ":" : "-").padStart(width, "-"));
   const text = [lines[0], rule, ...lines.slice(1)].map((cells) => {

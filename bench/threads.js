@@ -54,7 +54,10 @@ for (const [name, engines] of Object.entries(ENGINES)) {
     const lines = [["Workload", "defun, 1 thread", ...engines, "Speed-up"]];
     for (const [workload, size] of ROWS) {
       const jobs = [{ engine: "defun" }, ...engines.map((engine) => ({ engine, threads }))];
-      const times = await measureAll(host, jobs.map((job) => ({ ...job, workload, size })));
+      const times = await measureAll(
+        host,
+        jobs.map((job) => ({ ...job, workload, size })),
+      );
       const cells = times.map((time) => (Number.isNaN(time) ? "" : figure(time * 1000)));
       const title = size === "large" ? `${workload} 1024` : workload;
       lines.push([title, ...cells, `${figure(times[0] / times[1])}x`]);

@@ -90,7 +90,11 @@ export const workloads = {
   /** Both operands are inputs, so neither can be packed ahead. */
   matmul: {
     target: 1.1,
-    sizes: { listed: { m: 512, k: 512, n: 512 }, odd: { m: 389, k: 611, n: 453 } },
+    sizes: {
+      listed: { m: 512, k: 512, n: 512 },
+      odd: { m: 389, k: 611, n: 453 },
+      large: { m: 1024, k: 1024, n: 1024 },
+    },
     flops: ({ m, k, n }) => 2 * m * k * n,
     data({ m, k, n }) {
       const draw = generator();

@@ -2,7 +2,11 @@
 import * as df from "../../dist/index.js";
 import { EPSILON, GELU, LEARNING_RATE, PENDULUM } from "../workloads.js";
 
-export function start() {
+export async function start(threads) {
+  if (threads > 1) {
+    const { startWorkers } = await import("../../dist/workers/index.js");
+    await startWorkers({ count: threads - 1 });
+  }
   // The first use of the core instantiates it.
   df.memory();
 }

@@ -80,8 +80,8 @@ const session =
     };
   };
 
-export async function start() {
-  ort.env.wasm.numThreads = 1;
+export async function start(threads = 1) {
+  ort.env.wasm.numThreads = threads;
   if (globalThis.document) ort.env.wasm.wasmPaths = "/node_modules/onnxruntime-web/dist/";
   // The first session instantiates the runtime.
   await session((op, x) => op("Neg", x))({ inputs: [{ shape: [1] }], weights: [] });

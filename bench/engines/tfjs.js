@@ -4,9 +4,9 @@ import * as tf from "@tensorflow/tfjs";
 import * as wasm from "@tensorflow/tfjs-backend-wasm";
 import { EPSILON, GELU, LEARNING_RATE, PENDULUM } from "../workloads.js";
 
-export async function start() {
+export async function start(threads = 1) {
   tf.env().set("PROD", true);
-  wasm.setThreadsCount(1);
+  wasm.setThreadsCount(threads);
   if (globalThis.document) wasm.setWasmPaths("/node_modules/@tensorflow/tfjs-backend-wasm/dist/");
   if (!(await tf.setBackend("wasm"))) throw new Error("TensorFlow.js has no wasm backend here.");
 }

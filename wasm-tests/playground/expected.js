@@ -31,5 +31,7 @@ export const EXPECTED = {
     /^CNN: [7-9]\d\.\d% right, 1 trace$/m,
   ],
   "graph-classifier": [/^[5-9]\d\.\d% right, 2 traces$/m],
+  pipeline: [/made by workers [12 ]+$/m, /source closed/, /^256 digits in one call$/m],
+  "data-parallel": [/differ by 0\.00\d+ at most/, /^[5-9]\d\.\d% right$/m],
   "counting-gru": [/^one two > three /m, /^traces: 1 and 1$/m],
 };

@@ -68,7 +68,8 @@ describe("in Chromium", needsBrowser, () => {
   it("with no SharedArrayBuffer the same runs on one thread, and one warning names the headers", async () => {
     const { result, warnings } = await inPage("/plain", twoSeeds);
     assert.deepEqual([result, warnings.length], [[false, false], 1]);
-    for (const header of Object.entries(ISOLATED)) assert.ok(warnings[0].includes(header.join(": ")));
+    for (const header of Object.entries(ISOLATED))
+      assert.ok(warnings[0].includes(header.join(": ")));
   });
 
   it("a worker that is terminated gives an error under runAsync", async () => {

@@ -11,7 +11,8 @@ import { assertCollected } from "../support/garbage.js";
 import { attempt, ROOT } from "../support/scratch.js";
 import { fault, lastWords, SABOTAGE, stress } from "./stress.js";
 
-const runProgram = (program) => attempt(ROOT, [process.execPath, "--input-type=module", "-e", program]);
+const runProgram = (program) =>
+  attempt(ROOT, [process.execPath, "--input-type=module", "-e", program]);
 
 it("there is one pool at a time, and a stopped one has no devices", async () => {
   await assert.rejects(startWorkers({ count: 0 }), /count must be a whole number from 1 to 64/);
@@ -29,13 +30,19 @@ it("there is one pool at a time, and a stopped one has no devices", async () => 
 
 it("a pass that outlives its pool goes on without it", async () => {
   const pool = await startWorkers({ count: 2 });
-  const iterator = Dataset.range(100).map((x) => x.add(1), { parallel: 8 }).prefetch(4).iterator();
+  const iterator = Dataset.range(100)
+    .map((x) => x.add(1), { parallel: 8 })
+    .prefetch(4)
+    .iterator();
   const seen = [iterator.next().item()];
   const stopped = pool.stop();
   while (seen.length < 50) seen.push(iterator.next().item());
   await stopped;
   while (seen.length < 100) seen.push(iterator.next().item());
-  assert.deepEqual(seen, Array.from(seen, (_, i) => i + 1));
+  assert.deepEqual(
+    seen,
+    Array.from(seen, (_, i) => i + 1),
+  );
   iterator.dispose();
 });
 
@@ -56,7 +63,10 @@ it("if defun was used before the import, it warns once and runs on one thread", 
     const { stress } = await import("./wasm-tests/workers/stress.js");
     console.log(await stress(1, 2), await stress(2, 2));`);
   assert.equal(stdout, "false false\n");
-  assert.match(stderr, /^startWorkers: every device will run on this one thread.*Import that first.\n$/);
+  assert.match(
+    stderr,
+    /^startWorkers: every device will run on this one thread.*Import that first.\n$/,
+  );
 });
 
 // STRESS=n adds that many seeds.
@@ -97,5 +107,12 @@ it("a worker that cannot start is an error, and leaves no pool", async (test) =>
   prepend(test, 'throw new Error("no room");');
   await assert.rejects(startWorkers({ count: 2 }), /could not start: Error: no room/);
   assertRefused(() => remoteCall("cpu:1", workerId), /no device/, "NotFound");
-  assert.equal(df.ones([600, 600]).matmul(df.ones([600, 600])).max().item(), 600);
+  assert.equal(
+    df
+      .ones([600, 600])
+      .matmul(df.ones([600, 600]))
+      .max()
+      .item(),
+    600,
+  );
 });

@@ -22,15 +22,24 @@ function generator(seed) {
 
 // Each gives a stage for a dataset of int32 scalars, and what it does to an array.
 const STAGES = [
-  (n) => [(d) => d.map((x) => x.mul(3).add(n).mod(101), { parallel: n }), (a) => a.map((x) => (3 * x + n) % 101)],
-  (n) => [(d) => d.map((x) => df.host((x) => x.item() + 1, [x], INT), { parallel: n }), (a) => a.map((x) => x + 1)],
+  (n) => [
+    (d) => d.map((x) => x.mul(3).add(n).mod(101), { parallel: n }),
+    (a) => a.map((x) => (3 * x + n) % 101),
+  ],
+  (n) => [
+    (d) => d.map((x) => df.host((x) => x.item() + 1, [x], INT), { parallel: n }),
+    (a) => a.map((x) => x + 1),
+  ],
   (n) => [(d) => d.filter((x) => x.mod(n + 1).greater(0)), (a) => a.filter((x) => x % (n + 1) > 0)],
   (n) => [(d) => d.prefetch(n), (a) => a],
   (n) => [(d) => d.skip(n).take(9 * n), (a) => a.slice(n, 10 * n)],
   () => [(d) => d.repeat(2), (a) => [...a, ...a]],
   () => [(d) => d.unique(), (a) => [...new Set(a)]],
   () => [(d) => d.zip(d).map((a, b) => a.add(b)), (a) => a.map((x) => 2 * x)],
-  (n) => [(d) => d.batch(n).map((x) => x.sum()), (a) => upTo(Math.ceil(a.length / n)).map((i) => sum(a.slice(i * n, i * n + n)))],
+  (n) => [
+    (d) => d.batch(n).map((x) => x.sum()),
+    (a) => upTo(Math.ceil(a.length / n)).map((i) => sum(a.slice(i * n, i * n + n))),
+  ],
 ];
 
 // Each takes the source of chance, the devices, and a way to call a function: at once or async.
@@ -52,7 +61,9 @@ const TRIALS = {
       const [add, model] = pick(STAGES)(1 + below(8));
       [dataset, wanted] = [add(dataset), model(wanted)];
     }
-    const collect = df.fn(() => dataset.reduce(int([]), (all, x) => df.concat([all, x.reshape([1])])));
+    const collect = df.fn(() =>
+      dataset.reduce(int([]), (all, x) => df.concat([all, x.reshape([1])])),
+    );
     expect("elements", (await call(collect)).toArray(), wanted);
     return () => expect("open generators", open, 0);
   },
@@ -76,18 +87,28 @@ const TRIALS = {
       wanted.push(wanted[a] + wanted[b]);
       if (assigns) wantedTotal = 2 * wantedTotal + wanted.at(-1);
     }
-    expect("values", (await call(f, int(1))).map((x) => x.item()), wanted);
+    expect(
+      "values",
+      (await call(f, int(1))).map((x) => x.item()),
+      wanted,
+    );
     expect("effects", total.item(), wantedTotal);
   },
 
   async replicas({ below }, devices, call) {
     const chosen = devices.slice(below(devices.length - 1));
     const level = df.variable(int(0));
-    const step = replicate((x) => void level.assignAdd(allReduce(int(12).floorDiv(x).sum())), chosen);
+    const step = replicate(
+      (x) => void level.assignAdd(allReduce(int(12).floorDiv(x).sum())),
+      chosen,
+    );
     let wanted = 0;
     for (let i = 0; i < 12; i++) {
       const rows = upTo(2 * chosen.length).map(() => below(13));
-      const code = await call(step, int(rows)).then(() => "none", (error) => error.code ?? String(error));
+      const code = await call(step, int(rows)).then(
+        () => "none",
+        (error) => error.code ?? String(error),
+      );
       expect("error", code, rows.includes(0) ? "InvalidArgument" : "none");
       if (code === "none") wanted += sum(rows.map((x) => Math.floor(12 / x)));
     }
@@ -100,7 +121,9 @@ const TRIALS = {
     const f = df.fn((a, b) => a.matmul(b).mul(2).add(1));
     const args = [rows.reshape([m, 1]).mul(df.ones([k])), df.ones([k, 1]).mul(columns)];
     const values = (await call(f, ...args)).view();
-    const wrong = values.findIndex((x, i) => x !== Math.fround(2 * k * Math.floor(i / n) * (i % n) + 1));
+    const wrong = values.findIndex(
+      (x, i) => x !== Math.fround(2 * k * Math.floor(i / n) * (i % n) + 1),
+    );
     expect("first wrong element", wrong, -1);
   },
 
@@ -151,14 +174,35 @@ export async function lastWords(kill) {
   const pool = await startWorkers({ count: 2 });
   const endless = (x) => {
     df.host(() => void kill(), [], []);
-    return df.whileLoop((i) => i.greater(-1), (i) => [i.add(1).mod(9)], [x.sum()])[0];
+    return df.whileLoop(
+      (i) => i.greater(-1),
+      (i) => [i.add(1).mod(9)],
+      [x.sum()],
+    )[0];
   };
-  const step = replicate((x) => allReduce(df.cond(x.sum().equal(0), () => endless(x), () => x.sum())), pool.devices);
+  const step = replicate(
+    (x) =>
+      allReduce(
+        df.cond(
+          x.sum().equal(0),
+          () => endless(x),
+          () => x.sum(),
+        ),
+      ),
+    pool.devices,
+  );
   try {
-    const message = await step.runAsync([int([0, 1])]).then(() => "no error", (error) => error.message);
+    const message = await step.runAsync([int([0, 1])]).then(
+      () => "no error",
+      (error) => error.message,
+    );
     // The rest of the pool still serves.
     expect("the survivor", remoteCall("cpu:2", () => int(1).add(1)).item(), 2);
-    expect("a parallel map", [...Dataset.range(3).map((x) => x, { parallel: 3 })].map((x) => x.item()), [0, 1, 2]);
+    expect(
+      "a parallel map",
+      [...Dataset.range(3).map((x) => x, { parallel: 3 })].map((x) => x.item()),
+      [0, 1, 2],
+    );
     return message;
   } finally {
     await pool.stop();

@@ -25,6 +25,13 @@ export const CATALOGUE: { group: string; examples: [id: string, title: string][]
       ["open-model", "Open a SavedModel"],
     ],
   },
+  {
+    group: "Data and threads",
+    examples: [
+      ["pipeline", "An input pipeline"],
+      ["data-parallel", "Data-parallel training"],
+    ],
+  },
 ];
 
 const sources = import.meta.glob<string>("../../examples/*.js", {
