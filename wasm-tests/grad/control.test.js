@@ -55,6 +55,23 @@ describe("control flow", () => {
     assert.equal(square.traces[0].graph.results.length, 1);
   });
 
+  it("changes a list only after all other uses of it, so that no step copies it", () => {
+    const start = () => df.tensorArray(df.spec([]));
+    const f = (x) =>
+      repeat(3, (array, i) => [array.write(i, x.exp())], [start()])[0]
+        .stack()
+        .sum();
+    const { graph } = df.fn(df.grad(f)).concrete(df.spec([]));
+    const writes = graph.functions.flatMap(({ nodes }) =>
+      nodes.filter(({ op }) => op === "TensorListSetItem"),
+    );
+    assert.equal(writes.length, 2);
+    for (const write of writes) {
+      const users = write.graph.nodes.filter(({ inputs }) => inputs.includes(write.inputs[0]));
+      assert.deepEqual([users.length, users.indexOf(write)], [2, 1]);
+    }
+  });
+
   it("runs the effects of a call or a loop once", () => {
     const count = df.variable(0);
     const counted = df.fn((x) => {

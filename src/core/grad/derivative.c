@@ -103,11 +103,25 @@ static void note_place(joint *j, df_value value, uintptr_t place) {
   df_builder_ok(&j->b, df_map_put(&j->places, key, next));
 }
 
+// Makes the uses of a list wait for its length to be taken, so that they can change it in place.
+static void measure_first(joint *j, df_node *length) {
+  for (int id = 0; id < j->first_backward; id++) {
+    df_node *user = j->b.graph->nodes.items[id];
+    for (int i = 0; i < user->inputs.count; i++) {
+      if (!df_same_value(df_input(user, i), df_input(length, 0))) continue;
+      df_builder_ok(&j->b, df_vec_push(&user->control, length));
+      break;
+    }
+  }
+}
+
 // A new parameter of the backward function, for a value of the forward one.
 static df_value save(joint *j, df_builder *backward, df_value value) {
   if (!df_map_get(&j->places, df_value_key(value))) {
     note_place(j, value, j->params.count + j->results.count);
     df_append(&j->b, &j->results, value);
+    bool is_new = value.node->id >= j->first_backward;
+    if (is_new && df_node_is(value.node, "TensorListLength")) measure_first(j, value.node);
   }
   int place = (int)(uintptr_t)df_map_get(&j->places, df_value_key(value)) - 1;
   df_builder_ok(&j->b, df_vec_push(&j->d->saved, place));

@@ -58,8 +58,10 @@ static bool gathers_rows(const df_node *node) {
   return axis && (df_tensor_int(axis, 0) == 0 || (rank > 0 && df_tensor_int(axis, 0) == -rank));
 }
 
+// The first input comes last. For an op that updates it, the gradient is an update of `upstream`,
+// which can then be made in place.
 static void apply_rule_for_each_input(df_sweep *s, df_node *node, const df_value *upstream) {
-  for (int i = 0; i < node->inputs.count && upstream[0].node; i++) {
+  for (int i = node->inputs.count - 1; i >= 0 && upstream[0].node; i--) {
     df_value input = df_input(node, i);
     if (df_sweep_wants(s, input))
       df_sweep_add(s, input, node->op->grad(s->b, node, upstream[0], i));

@@ -25,8 +25,11 @@ export interface GradOptions<N extends Argnums = 0> {
   unconnected?: Unconnected;
 }
 
+// Not TensorLike, whose recursion the compiler cannot follow through a `grad` of a `grad`.
+type Numbers = Tensor | number | AnyTypedArray | readonly (number | readonly number[])[];
+
 /** The gradient of `T`: its structure, with tensors. */
-export type Gradient<T> = T extends Tensor | number | AnyTypedArray | readonly number[]
+export type Gradient<T> = T extends Numbers
   ? Tensor
   : T extends Trainable
     ? Tensor[]
@@ -44,7 +47,7 @@ type Chosen<Args extends unknown[], N> = N extends number
 type Given<Args extends unknown[], N> = {
   [K in keyof Args]: K extends `${N extends readonly number[] ? N[number] : N & number}`
     ? Tensor extends Args[K]
-      ? TensorLike
+      ? Numbers
       : Args[K]
     : Args[K];
 };
