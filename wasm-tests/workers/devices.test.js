@@ -1,6 +1,6 @@
 // Workers as devices: scopes, remote calls, parallel maps and shards.
 import assert from "node:assert/strict";
-import { after, before, describe, it } from "node:test";
+import { after, before, describe, it, mock } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as df from "defun";
 import { Dataset } from "defun/data";
@@ -156,6 +156,22 @@ describe("with three workers", () => {
       () => outer(int(0)),
       new RegExp(`^floorDiv: .*\n  at inner \\(${at}.*\n  at outer`),
     );
+  });
+
+  it("a function that only a worker calls is compiled too", async () => {
+    const count = df.fn(
+      (n) =>
+        df.whileLoop(
+          (i) => i.less(n),
+          (i) => [i.add(1)],
+          [int(0)],
+        )[0],
+    );
+    const f = df.fn((n) => remoteCall("cpu:1", count, [n]));
+    const modules = mock.method(WebAssembly, "Instance");
+    assert.equal((await f.runAsync([int(1_000_000)])).item(), 1_000_000);
+    modules.mock.restore();
+    assert.equal(modules.mock.callCount(), 1);
   });
 
   it("an abort stops a worker's endless loop", async () => {

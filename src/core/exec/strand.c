@@ -10,8 +10,6 @@ enum { ELEMENTS_PER_UNIT = 256 };
 // A compiled function keeps an arena of up to this size for its next call.
 enum { MOST_SPARE_BYTES = 4 << 20 };
 
-static df_mutex spares_lock;
-
 static void pop_frame(df_strand *strand) {
   df_frame *frame = strand->top;
   int count = frame->plan->slot_count + frame->plan->widest;
@@ -20,14 +18,14 @@ static void pop_frame(df_strand *strand) {
   df_release(frame->placement);
   strand->top = frame->caller;
   strand->depth--;
-  if (frame->version) frame->version->work += frame->work;
   if (frame->caller) frame->caller->work += frame->work;
   df_graph *graph = frame->graph, *traced = frame->traced;
   df_plan *plan = frame->plan;
-  df_lock(&spares_lock);
+  df_lock(&df_tiers_lock);
+  if (frame->version) frame->version->work += frame->work;
   bool is_spare = frame->arena && !plan->spare_frame && graph->arena_bytes <= MOST_SPARE_BYTES;
   if (is_spare) plan->spare_frame = frame;
-  df_unlock(&spares_lock);
+  df_unlock(&df_tiers_lock);
   if (!is_spare) df_free(frame);
   df_release(plan);
   df_release(graph);
@@ -88,10 +86,8 @@ static df_frame *new_frame(const df_graph *graph, df_plan *plan) {
   uint64_t arena_at = (bytes + DF_ALIGNMENT - 1) / DF_ALIGNMENT * DF_ALIGNMENT;
   df_frame *frame = NULL;
   if (graph->specialised) {
-    df_lock(&spares_lock);
     frame = plan->spare_frame;
     plan->spare_frame = NULL;
-    df_unlock(&spares_lock);
     if (!frame) frame = df_alloc(arena_at + (uint64_t)graph->arena_bytes);
   }
   if (!frame) return df_alloc_zeroed(bytes);
@@ -100,8 +96,8 @@ static df_frame *new_frame(const df_graph *graph, df_plan *plan) {
   return frame;
 }
 
-static df_status push_frame(df_strand *strand, df_graph *graph, df_plan *plan, df_tensors *feeds) {
-  if (!plan) return df_error_code();
+// A call from another frame gives DF_SUSPENDED, and must be made again, while it is being compiled.
+static df_status add_frame(df_strand *strand, df_graph *graph, df_plan *plan, df_tensors *feeds) {
   if (strand->depth == DF_MAX_CALL_DEPTH) {
     return df_fail(DF_RESOURCE_EXHAUSTED, "calls are nested more than %d deep: does %s ever stop?",
                    DF_MAX_CALL_DEPTH, df_string_bytes(graph->name));
@@ -115,6 +111,7 @@ static df_status push_frame(df_strand *strand, df_graph *graph, df_plan *plan, d
       version = df_version_for(graph, plan, feeds->items, &strand->compilations);
     }
   }
+  if (version && version->ordered && strand->top) return DF_SUSPENDED;
   if (version && version->compiled) {
     traced = graph;
     graph = version->compiled;
@@ -135,6 +132,14 @@ static df_status push_frame(df_strand *strand, df_graph *graph, df_plan *plan, d
   strand->top = frame;
   strand->depth++;
   return DF_OK;
+}
+
+static df_status push_frame(df_strand *strand, df_graph *graph, df_plan *plan, df_tensors *feeds) {
+  if (!plan) return df_error_code();
+  df_lock(&df_tiers_lock);
+  df_status status = add_frame(strand, graph, plan, feeds);
+  df_unlock(&df_tiers_lock);
+  return status;
 }
 
 static df_status return_from_frame(df_strand *strand) {
@@ -247,17 +252,20 @@ static df_status advance(df_strand *strand, df_frame *frame, int64_t *budget) {
     frame->waiting = status == DF_SUSPENDED;
     return status;
   }
-  if (frame->waiting) {
-    k->callee = NULL;
+  if (!frame->waiting) {
+    status = begin_step(strand, frame);
+  } else if (k->callee) {
+    status = DF_SUSPENDED;
+  } else {
     k->host = NULL;
     status = k->op->kernel(k);
-  } else {
-    status = begin_step(strand, frame);
   }
   frame->waiting = status == DF_SUSPENDED;
   if (status == DF_OK) return end_step(strand, frame, budget);
   if (!frame->waiting || !k->callee) return status;
-  return push_frame(strand, k->callee, df_plan_of_function(k->callee), &k->transfer);
+  DF_TRY(push_frame(strand, k->callee, df_plan_of_function(k->callee), &k->transfer));
+  k->callee = NULL;
+  return DF_OK;
 }
 
 static bool has_ended(const df_frame *frame) {

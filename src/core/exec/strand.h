@@ -68,7 +68,7 @@ static inline df_kernel *df_strand_request(const df_strand *strand) {
 // Whether a suspended strand waits for tasks, so that resuming it is of no use until they go on.
 static inline bool df_strand_is_blocked(const df_strand *strand) {
   const df_frame *top = strand->top;
-  if (!top || !top->waiting || top->kernel.host || top->kernel.callee) return false;
+  if (!top || !top->waiting || top->kernel.host) return false;
   return top->placement || top->kernel.op->storage == DF_OUTPUTS_AWAITED;
 }
 

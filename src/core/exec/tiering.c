@@ -1,5 +1,6 @@
 #include "exec/tiering.h"
 
+#include "base/jobs.h"
 #include "compile/compile.h"
 #include "compile/engine.h"
 
@@ -14,7 +15,8 @@ enum {
   MOST_DOUBLINGS = 24,
 };
 
-_Thread_local df_compile_mode df_compiling;
+df_compile_mode df_compiling;
+df_mutex df_tiers_lock;
 
 typedef struct versions {
   df_object object;
@@ -93,12 +95,51 @@ static bool has_loop(const df_plan *plan) {
 
 static bool is_hot(const versions *all, const df_version *version, const df_plan *plan,
                    df_effects effects) {
-  if (df_compiling == DF_COMPILE_ALWAYS) return true;
+  if (df_compiling == DF_COMPILE_ALWAYS || version->ordered) return true;
   // A loop may run for long in its first call, which could not change tiers half way.
   if (version->calls == 0) return all->count == 1 && has_loop(plan);
   if (effects == DF_WRITES && version->calls >= (int64_t)HOT_UPDATES << all->doublings) return true;
   int64_t needed = HOT_WORK + (int64_t)HOT_WORK_PER_STEP * plan->step_count;
   return version->work >= needed << all->doublings;
+}
+
+// A call that a worker wants compiled.
+typedef struct order {
+  df_job job;
+  df_graph *function;
+  df_plan *plan;
+  df_tensors feeds;
+} order;
+
+static void clear_order(void *object) {
+  order *o = object;
+  df_tensors_free(&o->feeds);
+  df_release(o->plan);
+  df_release(o->function);
+}
+
+static const df_class order_class = {.name = "order", .clear = clear_order};
+
+static bool fill_order(df_job *job) {
+  const order *o = (order *)job;
+  df_compilations log = {0};
+  df_lock(&df_tiers_lock);
+  df_version_for(o->function, o->plan, o->feeds.items, &log);
+  df_unlock(&df_tiers_lock);
+  df_compilations_clear(&log);
+  return true;
+}
+
+static bool place_order(df_graph *function, df_plan *plan, df_tensor *const *feeds) {
+  order *o = df_object_new(order, &order_class);
+  if (!o) return false;
+  o->job.step = fill_order;
+  o->function = df_retain(function);
+  o->plan = df_retain(plan);
+  bool placed = df_tensors_share(&o->feeds, feeds, plan->feeds.count) == DF_OK;
+  if (placed) df_job_post(&o->job, 0);
+  df_release(o);
+  return placed;
 }
 
 df_version *df_version_for(df_graph *function, df_plan *plan, df_tensor *const *feeds,
@@ -111,7 +152,11 @@ df_version *df_version_for(df_graph *function, df_plan *plan, df_tensor *const *
   int count = count_keyed(function, feeds);
   df_version *version = all && count >= 0 ? find(all, feeds, count) : NULL;
   if (!version || version->compiled || version->refused) return version;
-  if (is_hot(all, version, plan, function->effects)) {
+  bool hot = is_hot(all, version, plan, function->effects);
+  if (hot && df_thread != 0) {
+    version->ordered = version->ordered || place_order(function, plan, feeds);
+  } else if (hot) {
+    version->ordered = false;
     df_compilation done = {.start = df_engine_now(), .function = function};
     version->compiled = done.compiled = df_compile(function, feeds, &done.code_bytes);
     version->refused = !done.compiled;

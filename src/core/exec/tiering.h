@@ -12,10 +12,13 @@ typedef enum df_compile_mode {
   DF_COMPILE_ALWAYS
 } df_compile_mode;
 
-extern _Thread_local df_compile_mode df_compiling;
+extern df_compile_mode df_compiling;
+// Guards the versions of all plans, and their spare frames.
+extern df_mutex df_tiers_lock;
 
 typedef struct df_version {
   df_graph *compiled;  // or NULL
+  bool ordered;        // a worker has asked the owner thread to compile it
   bool refused;        // it could not be compiled
   int64_t calls;
   int64_t work;  // of interpreting it, in a strand's units
@@ -34,7 +37,8 @@ typedef DF_VEC(df_compilation) df_compilations;
 void df_compilations_clear(df_compilations *list);
 
 // The version for a call on `feeds`, which lasts as long as `plan`; or NULL. If this call makes it
-// hot, it is compiled and noted in `log`. Nothing that goes wrong here is an error.
+// hot, it is compiled and noted in `log`. Nothing that goes wrong here is an error. A worker cannot
+// compile, and orders that instead. The caller holds df_tiers_lock.
 df_version *df_version_for(df_graph *function, df_plan *plan, df_tensor *const *feeds,
                            df_compilations *log);
 
