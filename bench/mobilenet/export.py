@@ -1,7 +1,7 @@
 """Writes MobileNetV2, with random weights, for the benchmark.
 
 export.py FOLDER   model/ is Keras's export; folded.json and folded.bin are the same network with
-                   batch norm folded into the convolutions, as the TensorFlow.js converter leaves it;
+                   batch norm folded into the convolutions, for TensorFlow.js;
                    image.bin and logits.bin are an input, and TensorFlow's result for it
 """
 

@@ -137,6 +137,29 @@ function tables() {
   return served(root, { find: keys, echo: keys, price: keys });
 }
 
+/** What Python has no counterpart of must not stop TensorFlow from loading the rest. */
+function oddities() {
+  const v = df.variable(1, { name: "_ü 1" });
+  const layer = new nn.Dense(1);
+  const root = {
+    "": v,
+    "a b/c.d": new Map([[1, new Set([v, tensor(2n)])]]),
+    gaps: [1, v, null, v],
+    layer,
+    unbuilt: new nn.Dense(1),
+    untraced: df.fn((x) => x),
+    variables: df.fn((lambda, other) => lambda.assignAdd(other)),
+    keyed: df.fn((module, map, big, self) => [module.call(map.get(1)), big, self]),
+    listed: df.fn((array) => array.write(0, 5)),
+    add: taking([spec([])], (x) => [df.assert(x.greater(0)), x.add(v)][1]),
+  };
+  root.variables(v, v);
+  root.keyed(layer, new Map([[1, tensor([[1]])]]), 2n, undefined);
+  root.listed(df.tensorArray(spec([]), { size: 1 }));
+  root.fixed = root.keyed.traces[0];
+  return served(root, { add: [{ x: tensor(2) }] });
+}
+
 function draws() {
   df.random.setSeed(5);
   const draw = taking([], () => [df.random.uniform([3]), df.random.normal([2])]);
@@ -224,6 +247,7 @@ export const MODELS = {
   functions,
   controlFlow,
   tables,
+  oddities,
   draws,
   training,
   randomPrograms,

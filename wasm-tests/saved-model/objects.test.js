@@ -167,6 +167,15 @@ describe("a loaded model", () => {
     assertRefused(() => model.find(["x"]), /disposed/, "FailedPrecondition");
   });
 
+  it("leaves nothing behind when memory runs out", async (t) => {
+    const files = await toFiles({ small: df.variable(1), big: df.variable(df.zeros([2 ** 20])) });
+    const before = await collect();
+    df.configure({ memoryLimit: before.liveBytes + 2 ** 20 });
+    t.after(() => df.configure({ memoryLimit: Infinity }));
+    await assertRejected(load(files), /memory/, "ResourceExhausted");
+    assert.deepEqual(held(), before);
+  });
+
   it("is collected when it is dropped", () =>
     assertCollected(async () => {
       (await cycle(await load(fixture("control_flow")))).collatz(3);

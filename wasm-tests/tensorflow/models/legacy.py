@@ -1,7 +1,7 @@
 """What older models hold: TensorFlow 1 graphs, and ops that defun rewrites onto others."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +47,29 @@ def version_1(folder: Path) -> Iterator[Call]:
             result = session.run(outputs, {inputs[key]: feeds[key] for key in inputs})
             args = [{key: feeds[key] for key in inputs}]
             yield {"path": f"signatures.{name}", "args": args, "result": result}
+
+
+def served(folder: Path, body: Callable[[tf.Tensor], tf.Tensor]) -> Iterator[Call]:
+    with tf.Graph().as_default(), v1.Session() as session:
+        x = v1.placeholder(tf.float32, [None, 3])
+        y = body(x)
+        session.run(v1.global_variables_initializer())
+        v1.saved_model.simple_save(session, str(folder), {"x": x}, {"y": y})
+        batch = floats(2, 3)
+        result = session.run({"y": y}, {x: batch})
+    yield {"path": "signatures.serving_default", "args": [batch], "result": result}
+
+
+def version_1_partitioned(folder: Path) -> Iterator[Call]:
+    def body(x: tf.Tensor) -> tf.Tensor:
+        parts = v1.fixed_size_partitioner(2, axis=1)
+        return x @ v1.get_variable("kernel", [3, 5], partitioner=parts, use_resource=False)
+
+    return served(folder, body)
+
+
+def version_1_frozen(folder: Path) -> Iterator[Call]:
+    return served(folder, lambda x: x @ floats(3, 2))
 
 
 def rewritten_ops(folder: Path) -> Iterator[Call]:
@@ -95,7 +118,10 @@ def rewritten_ops(folder: Path) -> Iterator[Call]:
         "ResizeBicubic": (bicubic, image),
         "ReverseSequence": (lambda x: tf.reverse_sequence(x, [2, 0, 1], 0, 1), a),
         "Roll": (lambda x: tf.roll(x, [1, -4], [0, -1]), a),
-        "Segments": (lambda x: [tf.math.segment_mean(x, [1, 1]), tf.math.segment_sum(x, [0, 2])], a),
+        "Segments": (
+            lambda x: [tf.math.segment_mean(x, [1, 1]), tf.math.segment_sum(x, [0, 2])],
+            a,
+        ),
         "SparseSegmentMean": (lambda x: tf.sparse.segment_mean(x, [1, 0, 1], [0, 0, 1]), a),
         "TensorScatterSub": (lambda x: tf.tensor_scatter_nd_sub(x, [[1]], x[:1]), a),
         "UniqueWithCounts": (lambda x: list(tf.unique_with_counts(x)), whole),
@@ -141,7 +167,11 @@ def rewritten_ops(folder: Path) -> Iterator[Call]:
         "Select": (lambda x, y: raw.Select(condition=x > y, x=x, y=y), a, b),
         "SelectRows": (lambda c, x: raw.Select(condition=c, x=x, y=-x), np.array([1, 0], bool), a),
         "Snapshot": (lambda x: raw.PreventGradient(input=raw.Snapshot(input=x)), a),
-        "Softsign": (lambda x, y: [tf.nn.softsign(x), raw.SoftsignGrad(gradients=y, features=x)], a, b),
+        "Softsign": (
+            lambda x, y: [tf.nn.softsign(x), raw.SoftsignGrad(gradients=y, features=x)],
+            a,
+            b,
+        ),
         "SpaceToBatchND": (lambda x: tf.space_to_batch(x, [2, 3], [[1, 1], [0, 3]]), image),
         "SpaceToDepth": (lambda x: tf.nn.space_to_depth(x, 2), image),
         "TruncateDiv": (tf.truncatediv, whole, divisors),
@@ -160,4 +190,4 @@ def rewritten_ops(folder: Path) -> Iterator[Call]:
     tf.saved_model.save(root, folder)
 
 
-SMALL = [version_1, rewritten_ops]
+SMALL = [version_1, version_1_partitioned, version_1_frozen, rewritten_ops]

@@ -108,7 +108,7 @@ def control_flow(folder: Path) -> Iterator[Call]:
     def grow(n: tf.Tensor) -> tf.Tensor:
         x = tf.ones([1])
         for _ in tf.range(n):
-            tf.autograph.experimental.set_loop_options(shape_invariants=[(x, tf.TensorShape([None]))])
+            tf.autograph.experimental.set_loop_options(shape_invariants=[(x, VECTOR.shape)])
             x = tf.concat([x, x * 2], 0)
         return x
 

@@ -43,7 +43,8 @@ function unsupported(name: string, lacks: Iterable<string>): DefunError {
   return new DefunError(
     "Unimplemented",
     `${name} needs what defun does not have: ${[...new Set(lacks)].join(", ")}. ` +
-      "Export the model without that, or run it in TensorFlow; to save the rest, delete this function.",
+      "Export the model without that, or run it in TensorFlow; " +
+      "to save the rest, delete this function.",
   );
 }
 

@@ -1,4 +1,4 @@
-// Pairing the user's objects with saved ones by their paths. Nothing changes until all have matched.
+// Pairing the user's objects with saved ones by their paths. Nothing changes until all match.
 import {
   DefunError,
   describe,

@@ -116,7 +116,7 @@ export class FunctionLibrary {
     return name;
   }
 
-  /** Undefined for a value that is better left to TensorFlow's default, which older versions lack. */
+  /** Undefined for a default, which is left out: an older TensorFlow may lack the attribute. */
   #attr({ kind, fallback }: AttrInfo, value: AttrValue, owner: string): Attr | undefined {
     switch (kind) {
       case "int":
@@ -191,8 +191,11 @@ export class FunctionLibrary {
     const nodes = body.map((source): NodeDraft => {
       const { op, inputs, controlInputs } = source;
       if (LOCAL_OPS.test(op)) {
-        const message = `save: ${owner} uses ${op} (${source.source}), and datasets and workers cannot be saved; pass it tensors`;
-        throw new DefunError("Unimplemented", message);
+        throw new DefunError(
+          "Unimplemented",
+          `save: ${owner} uses ${op} (${source.source}), and datasets and workers cannot be ` +
+            "saved; pass it tensors",
+        );
       }
       const waits = controlInputs.filter((node) => !given.has(node));
       const edges = [...inputs.map(edgeTo), ...new Set(waits.map((node) => `^${names.get(node)}`))];

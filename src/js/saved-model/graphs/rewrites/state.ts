@@ -1,4 +1,5 @@
-// Ops on variables, tables and random state. A variable of TensorFlow 1 arrives as the `Variable` itself.
+// Ops on variables, tables and random state. A variable of TensorFlow 1 arrives as the
+// `Variable` itself.
 import {
   apply,
   type DType,
