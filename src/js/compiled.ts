@@ -22,7 +22,7 @@ export interface CompiledBuffer {
 }
 
 export interface CompiledStep {
-  /** TensorFlow's name for an op, or "Fused", "FusedAssign", "FusedReduce" or "FusedLoop". */
+  /** TensorFlow's name for an op, or "Fused", "FusedAssign", "FusedProduct", "FusedReduce" or "FusedLoop". */
   readonly op: string;
   /** The traced nodes that it stands for, those of inlined functions too. */
   readonly nodes: readonly Node[];

@@ -140,6 +140,35 @@ describe("reductions", () => {
   });
 });
 
+describe("products and convolutions", () => {
+  const PRODUCTS = {
+    "a product": [(a, b) => a.matmul(b), [301, 23], [23, 67]],
+    "one of several blocks": [(a, b) => a.matmul(b), [33, 600], [600, 403]],
+    "a transposed one": [(a, b) => a.matmul(b, { transposeA: true }), [9, 301], [9, 67]],
+    "a batch": [(a, b) => a.matmul(b), [5, 61, 7], [5, 7, 35]],
+    "a row": [(a, b) => a.matmul(b), [1, 5], [5, 9001]],
+    "a convolution": [(x, w) => x.conv2d(w), [2, 19, 21, 60], [3, 3, 60, 19]],
+    "a grouped one": [(x, w) => x.conv2d(w), [2, 19, 21, 6], [3, 3, 3, 18]],
+  };
+  for (const [name, [multiply, left, right]] of Object.entries(PRODUCTS)) {
+    it(`take in what follows ${name}`, () => {
+      const operands = [sample(left), sample(right, 1)];
+      const flat = (a, b) => multiply(a, b).mul(3).add(1);
+      const biased = (a, b, bias) => {
+        const y = bias.add(multiply(a, b));
+        return [y.relu(), y.greater(0)];
+      };
+      assert.deepEqual(assertSameAsEager(flat, ...operands).ops, ["FusedProduct"]);
+      assertSameAsEager(biased, ...operands, sample(right.slice(-1), 2));
+    });
+  }
+
+  it("are kept apart if their own result is needed too", () => {
+    const both = (a, b) => [a.matmul(b).neg(), a.matmul(b)];
+    assertSameAsEager(both, sample([301, 23]), sample([23, 67]));
+  });
+});
+
 describe("rows that are gathered and summed by segment", () => {
   const [senders, receivers] = [int32([4, 0, 4, 2, 1, 1]), df.tensor([0n, 2n, 2n, -1n, 0n, 3n])];
   const FUSED = ["CheckedRows", "GatheredSum"];

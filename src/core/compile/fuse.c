@@ -3,6 +3,8 @@
 // merged, and closing one cannot make a cycle.
 #include "compile/fuse.h"
 
+#include <string.h>
+
 #include "compile/routines.h"
 #include "graph/order.h"
 #include "passes/lanewise.h"
@@ -10,6 +12,7 @@
 typedef struct state {
   int uses;
   bool scheduled;
+  bool absorbed;  // a fused node has taken its place since it was scheduled
   df_node *leader;  // the first node of its open group
   df_node *next;    // in that group
   df_node *last;    // for a leader
@@ -102,6 +105,47 @@ static bool is_assignment(const df_node *node) {
   return df_spec_equal(&content, df_spec_of(df_input(node, 1)));
 }
 
+static int uses_by(const df_nodes *members, df_value value) {
+  int uses = 0;
+  for (int i = 0; i < members->count; i++) {
+    const df_values *inputs = &members->items[i]->inputs;
+    for (int j = 0; j < inputs->count; j++) uses += df_same_value(inputs->items[j], value);
+  }
+  return uses;
+}
+
+// Finds an input that is a large product or convolution which only the members need, and can be made
+// in the first output. Moves it to the front, and gives its node; or NULL.
+static df_node *find_product(const fuser *f, const df_nodes *members, df_value *values, int inputs) {
+  enum { LARGE = 8192 };
+  const df_spec *spec = df_spec_of(values[inputs]);
+  for (int i = 0; i < inputs && spec->dtype == DF_FLOAT32 && df_spec_size(spec) >= LARGE; i++) {
+    df_value value = values[i];
+    df_node *node = value.node;
+    bool multiplies =
+        df_node_is(node, "MatMul") || df_node_is(node, "BatchMatMulV2") || df_node_is(node, "Conv2D");
+    if (multiplies && node->settled && df_spec_equal(df_spec_of(value), spec) &&
+        uses_by(members, value) == state_of(f, node)->uses) {
+      values[i] = values[0];
+      values[0] = value;
+      return node;
+    }
+  }
+  return NULL;
+}
+
+// Makes `product` the first member, and puts its two inputs in the place of the first value.
+static df_status absorb(const fuser *f, df_node *product, df_nodes *members, df_values *values) {
+  DF_TRY(df_vec_reserve(members, 1));
+  DF_TRY(df_vec_reserve(values, 1));
+  memmove(members->items + 1, members->items, sizeof *members->items * (size_t)members->count++);
+  memmove(values->items + 1, values->items, sizeof *values->items * (size_t)values->count++);
+  members->items[0] = product;
+  for (int i = 0; i < 2; i++) values->items[i] = df_input(product, i);
+  state_of(f, product)->absorbed = true;
+  return DF_OK;
+}
+
 static df_status fuse_group(fuser *f, df_node *leader, df_node *sink, df_fusion *fusion,
                             df_values *values) {
   df_nodes *members = &fusion->members;
@@ -115,20 +159,26 @@ static df_status fuse_group(fuser *f, df_node *leader, df_node *sink, df_fusion 
       DF_TRY(add_once(values, df_result(members->items[i], 0)));
     }
   }
+  df_node *product = assigns ? NULL : find_product(f, members, values->items, inputs);
   df_emit_map(fusion, values, inputs);
 
   bool is_private = sink && !assigns && state_of(f, df_input(sink, 0).node)->uses == 1;
   int32_t scratch = is_private ? df_fusion_reduce(fusion, sink) : 0;
   if (scratch) values->items[inputs] = df_result(sink, 0);
   const df_op *op = assigns ? &df_fused_assign : scratch ? &df_fused_reduce : &df_fused;
-  df_node *node = add_fused(f, op, fusion, leader, values, inputs);
+  if (product && !scratch) {
+    DF_TRY(absorb(f, product, members, values));
+    inputs++;
+    op = &df_fused_product;
+  }
+  df_node *node = add_fused(f, op, fusion, members->items[0], values, inputs);
   if (!node) return df_error_code();
   for (int i = inputs; i < values->count; i++) {
     state *s = state_of(f, values->items[i].node);
     s->fused = node;
     s->output = i - inputs;
   }
-  if (op == &df_fused) return DF_OK;
+  if (!assigns && !scratch) return DF_OK;
   state_of(f, sink)->scheduled = true;
   DF_TRY(df_vec_push(members, sink));
   if (assigns) return DF_OK;
@@ -227,9 +277,13 @@ static df_status fuse_all(fuser *f, df_nodes *order) {
   for (int i = 0; i < results->count; i++) state_of(f, results->items[i].node)->uses++;
   for (int i = 0; i < order->count; i++) DF_TRY(visit(f, order->items[i]));
   for (int i = 0; i < results->count; i++) DF_TRY(materialise(f, &results->items[i]));
-  df_nodes replaced = f->graph->targets;
-  f->graph->targets = f->schedule;
-  f->schedule = replaced;
+  f->graph->targets.count = 0;
+  for (int i = 0; i < f->schedule.count; i++) {
+    df_node *node = f->schedule.items[i];
+    if (node->id >= f->count || !state_of(f, node)->absorbed) {
+      DF_TRY(df_vec_push(&f->graph->targets, node));
+    }
+  }
   return DF_OK;
 }
 

@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "graph/kernel.h"
 #include "graph/variable.h"
+#include "kernels/epilogue.h"
 #include "kernels/loops.h"
 #include "ops/reduce.h"
 
@@ -44,29 +45,83 @@ static int count_parts(const df_fusion *fusion) {
   return df_parallel_parts((int64_t)fusion->size * (2 + fusion->members.count) / 12);
 }
 
-static void run_part(void *context, int part, int parts) {
-  const df_kernel *k = context;
-  const df_fusion *fusion = k->attrs[0].object;
+// One run of a routine over its elements.
+typedef struct sweep {
+  df_epilogue epilogue;
+  const df_fusion *fusion;
+  int32_t done;
   void *pointers[DF_MOST_POINTERS];
-  point_at(pointers, k->in, k->input_count);
-  point_at(pointers + k->input_count, k->out, k->output_count);
-  int32_t begin = 0, end = fusion->size, step = end;
-  if (parts > 1) {
-    begin = df_part_start(fusion->size, fusion->grain, part, parts);
-    end = df_part_start(fusion->size, fusion->grain, part + 1, parts);
+} sweep;
+
+static void run_range(sweep *s, int32_t begin, int32_t end) {
+  int32_t step = end - begin, grain = s->fusion->grain;
+  if (step > ELEMENTS_AT_ONCE) step = df_most(1, ELEMENTS_AT_ONCE / grain) * grain;
+  for (; begin < end; begin += step) {
+    routine_of(s->fusion)(s->pointers, begin, df_least(begin + step, end));
   }
-  if (step > ELEMENTS_AT_ONCE) step = df_most(1, ELEMENTS_AT_ONCE / fusion->grain) * fusion->grain;
-  for (; begin < end; begin += step)
-    routine_of(fusion)(pointers, begin, df_least(begin + step, end));
+}
+
+static void run_part(void *context, int part, int parts) {
+  sweep *s = context;
+  int32_t size = s->fusion->size, grain = s->fusion->grain;
+  run_range(s, df_part_start(size, grain, part, parts), df_part_start(size, grain, part + 1, parts));
+}
+
+// The routine is given the inputs from `first` on.
+static void begin_sweep(sweep *s, const df_kernel *k, int first) {
+  s->fusion = k->attrs[0].object;
+  s->done = 0;
+  point_at(s->pointers, k->in + first, k->input_count - first);
+  point_at(s->pointers + k->input_count - first, k->out, k->output_count);
+}
+
+static df_status end_sweep(sweep *s) {
+  int parts = count_parts(s->fusion);
+  if (parts > 1) {
+    df_parallel_for(parts, run_part, s);
+  } else {
+    run_range(s, s->done, s->fusion->size);
+  }
+  return DF_OK;
 }
 
 static df_status fused_kernel(df_kernel *k) {
-  df_parallel_for(count_parts(k->attrs[0].object), run_part, k);
-  return DF_OK;
+  sweep s;
+  begin_sweep(&s, k, 0);
+  return end_sweep(&s);
 }
 
 const df_op df_fused = {
     .name = "Fused", .attrs = attrs, .storage = DF_OUTPUTS_IN_PLACE, .kernel = fused_kernel};
+
+static void follow_product(df_epilogue *epilogue, const float *end) {
+  enum { LEAST_ELEMENTS = 1024 };
+  sweep *s = (sweep *)epilogue;
+  int32_t ready = (int32_t)(end - (const float *)s->pointers[0]);
+  if (ready - s->done < LEAST_ELEMENTS) return;
+  ready -= ready % s->fusion->grain;
+  run_range(s, s->done, ready);
+  s->done = ready;
+}
+
+// With workers the product is made in no order, so the routine waits for all of it.
+static df_status product_kernel(df_kernel *k) {
+  sweep s;
+  begin_sweep(&s, k, 1);
+  s.pointers[0] = k->out[0]->data;
+  s.epilogue.advance = follow_product;
+  const df_node *product = s.fusion->members.items[0];
+  DF_TRY(product->op->kernel(&(df_kernel){.op = product->op,
+                                          .attrs = product->attrs,
+                                          .in = k->in,
+                                          .input_count = 2,
+                                          .out = k->out,
+                                          .output_count = 1,
+                                          .epilogue = df_threaded ? NULL : &s.epilogue}));
+  return end_sweep(&s);
+}
+
+const df_op df_fused_product = {.name = "FusedProduct", .attrs = attrs, .kernel = product_kernel};
 
 // The variable's tensor is overwritten if nothing shares it but this node's own inputs.
 static df_status assign_kernel(df_kernel *k) {

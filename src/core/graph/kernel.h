@@ -19,6 +19,8 @@ struct df_kernel {
   int output_count;
   const df_spec *specs;  // of the outputs; not for DF_OUTPUTS_AWAITED
 
+  struct df_epilogue *epilogue;  // or NULL; a kernel may ignore it
+
   // The rest is for DF_OUTPUTS_AWAITED. Such a kernel puts arguments in `transfer` and returns
   // df_kernel_call or df_kernel_ask_host. It is then entered again, with the results in `transfer`.
   // If the request fails, so does the kernel, without being entered. It may also wait for tasks;

@@ -158,6 +158,10 @@ static void find_output(const job *j) {
         df_multiply_strip(b.data + i * b.pitch, df_least(DF_TILE_ROWS, b.pixels - i), &filter,
                           &(df_target){j->output + (pixel + i) * pitch, pitch, column > 0});
       }
+      df_epilogue *epilogue = j->conv->epilogue;
+      if (epilogue && j->outputs == pitch && column + b.columns == patch_size(j->conv)) {
+        epilogue->advance(epilogue, j->output + (pixel + b.pixels) * pitch);
+      }
     }
   }
 }

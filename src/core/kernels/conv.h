@@ -10,6 +10,7 @@
 #include <stddef.h>
 
 #include "base/status.h"
+#include "kernels/epilogue.h"
 #include "kernels/sliding.h"
 
 typedef enum df_conv_role { DF_CONV_INPUT, DF_CONV_FILTER, DF_CONV_OUTPUT } df_conv_role;
@@ -22,6 +23,7 @@ typedef struct df_conv {
   int output_channels;
   int groups;
   df_conv_role wanted;
+  df_epilogue *epilogue;  // for the output of df_conv_f32; may be NULL
 } df_conv;
 
 // The bytes of scratch memory that df_conv_f32 needs: under a megabyte for any sizes.

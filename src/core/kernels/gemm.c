@@ -116,9 +116,9 @@ enum { BAND_ROWS = 8 * DF_TILE_ROWS };
 // Each part copies all of the operand that is not divided, so that is the smaller one.
 static bool divides_rows(const df_gemm *g) { return g->m > g->n; }
 
-// Multiplies the columns of A from `start` on by a block of B.
+// Multiplies the columns of A from `start` on by a block of B, which may be the `last`.
 static void multiply_block(const df_gemm *g, const float *a, int start, const df_panels *b,
-                           df_target c, float *copy) {
+                           df_target c, float *copy, bool last) {
   int step = g->transpose_a ? BAND_ROWS : DF_TILE_ROWS;
   float *first = c.data;
   range share = share_of(g, divides_rows(g), g->m, DF_TILE_ROWS);
@@ -134,6 +134,7 @@ static void multiply_block(const df_gemm *g, const float *a, int start, const df
       df_copy_block(copy, BAND_ROWS, a + start * g->m + i, g->m, b->depth, rows);
       df_multiply_transposed(copy, BAND_ROWS, rows, b, &c);
     }
+    if (last && g->epilogue) g->epilogue->advance(g->epilogue, c.data + (rows - 1) * c.pitch + b->columns);
   }
 }
 
@@ -169,7 +170,7 @@ static void multiply_tiled(const df_gemm *g, const float *a, const float *b, flo
       df_panels panels = j < in_place ? (df_panels){block, depth, columns, g->n, DF_TILE_COLUMNS}
                                       : df_pack_panels(packed, block, g->transpose_b ? g->k : g->n,
                                                        g->transpose_b, depth, columns);
-      multiply_block(g, a, p, &panels, (df_target){c + j, g->n, p > 0}, scratch);
+      multiply_block(g, a, p, &panels, (df_target){c + j, g->n, p > 0}, scratch, j + columns == g->n && p + depth == g->k);
     }
   }
 }

@@ -6,12 +6,15 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "kernels/epilogue.h"
+
 // A is m by k and B is k by n, each stored as its transpose if the flag says so. Any size may be 0.
 typedef struct df_gemm {
   int m, k, n;
   bool transpose_a, transpose_b;
   // If `parts` is above 1, df_gemm_f32 computes only this part of C, exactly as it would the whole.
   int part, parts;
+  df_epilogue *epilogue;  // for df_gemm_f32; may be NULL
 } df_gemm;
 
 // The bytes of scratch memory that df_gemm_f32 needs: under a megabyte for any sizes.

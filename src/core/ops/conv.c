@@ -95,6 +95,7 @@ static df_status conv_kernel(df_kernel *k) {
   df_conv conv;
   df_spec specs[3];
   DF_TRY(plan(&inputs, &conv, specs));
+  conv.epilogue = k->epilogue;
   void *data[3];
   for (int i = 0; i < 3; i++) data[i] = (i == (int)conv.wanted ? k->out[0] : k->in[i])->data;
   if (k->out[0]->spec.dtype != DF_FLOAT32) {
