@@ -281,6 +281,27 @@ describe("loops on tiny values", () => {
     assert.deepEqual([result.map((t) => t.toArray()), ops], [[10000, a, b], ["FusedLoop"]]);
   });
 
+  it("take their state apart and put it together again", () => {
+    const turn = (state) =>
+      df.whileLoop(
+        (i) => i.less(5),
+        (i, s) => {
+          const [a, b] = s.slice([0, 0], [1, 2]).reshape([2]).unstack();
+          const row = df.concat([df.stack([b, a.add(b)]), s.gather(1).reverse(0).gather([2])], 0);
+          const kept = s.greater(0).transpose().reshape([3, 3]).slice([1, 1]);
+          const rest = df.where(kept, s.slice([0, 1], [2, 2]), a).pad([
+            [0, 0],
+            [1, 0],
+          ]);
+          return [i.add(1), df.concat([row.expandDims(0), rest], 0)];
+        },
+        [int32(0), state],
+      );
+    for (const dtype of ["float32", "float64", "int64"]) {
+      assert.deepEqual(assertSameAsEager(turn, sample([3, 3], 4, dtype)).ops, ["FusedLoop"]);
+    }
+  });
+
   it("can be cancelled", async () => {
     const forever = df.fn((x) =>
       df.whileLoop(

@@ -12,7 +12,7 @@
 typedef struct state {
   int uses;
   bool scheduled;
-  bool absorbed;  // a fused node has taken its place since it was scheduled
+  bool absorbed;    // a fused node has taken its place since it was scheduled
   df_node *leader;  // the first node of its open group
   df_node *next;    // in that group
   df_node *last;    // for a leader
@@ -114,16 +114,17 @@ static int uses_by(const df_nodes *members, df_value value) {
   return uses;
 }
 
-// Finds an input that is a large product or convolution which only the members need, and can be made
-// in the first output. Moves it to the front, and gives its node; or NULL.
-static df_node *find_product(const fuser *f, const df_nodes *members, df_value *values, int inputs) {
+// Finds an input that is a large product or convolution which only the members need, and can be
+// made in the first output. Moves it to the front, and gives its node; or NULL.
+static df_node *find_product(const fuser *f, const df_nodes *members, df_value *values,
+                             int inputs) {
   enum { LARGE = 8192 };
   const df_spec *spec = df_spec_of(values[inputs]);
   for (int i = 0; i < inputs && spec->dtype == DF_FLOAT32 && df_spec_size(spec) >= LARGE; i++) {
     df_value value = values[i];
     df_node *node = value.node;
-    bool multiplies =
-        df_node_is(node, "MatMul") || df_node_is(node, "BatchMatMulV2") || df_node_is(node, "Conv2D");
+    bool multiplies = df_node_is(node, "MatMul") || df_node_is(node, "BatchMatMulV2") ||
+                      df_node_is(node, "Conv2D");
     if (multiplies && node->settled && df_spec_equal(df_spec_of(value), spec) &&
         uses_by(members, value) == state_of(f, node)->uses) {
       values[i] = values[0];

@@ -64,7 +64,8 @@ static void run_range(sweep *s, int32_t begin, int32_t end) {
 static void run_part(void *context, int part, int parts) {
   sweep *s = context;
   int32_t size = s->fusion->size, grain = s->fusion->grain;
-  run_range(s, df_part_start(size, grain, part, parts), df_part_start(size, grain, part + 1, parts));
+  run_range(s, df_part_start(size, grain, part, parts),
+            df_part_start(size, grain, part + 1, parts));
 }
 
 // The routine is given the inputs from `first` on.
@@ -234,7 +235,7 @@ static df_status loop_kernel(df_kernel *k) {
   void *pointers[DF_MOST_POINTERS];
   point_at(pointers, k->out, k->output_count);
   for (int i = 0; i < k->input_count && k->phase == 0; i++) {
-    memcpy(pointers[i], k->in[i]->data, df_tensor_bytes(k->in[i]));
+    memcpy(k->out[i]->data, k->in[i]->data, df_tensor_bytes(k->in[i]));
   }
   k->phase = 1;
   return routine_of(k->attrs[0].object)(pointers, STEPS_AT_ONCE, 0) ? DF_SUSPENDED : DF_OK;

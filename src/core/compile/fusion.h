@@ -37,8 +37,8 @@ extern const df_op df_fused;
 extern const df_op df_fused_assign;
 // The same as df_fused, but output 0 is reduced. The last output is scratch memory.
 extern const df_op df_fused_reduce;
-// The same as df_fused, as the epilogue of the first member: a product or a convolution of the first two
-// inputs, which is made in output 0.
+// The same as df_fused, as the epilogue of the first member: a product or a convolution of the
+// first two inputs, which is made in output 0.
 extern const df_op df_fused_product;
 // A While whose state stays in registers. Its routine changes the outputs, for at most a number of
 // steps, and gives whether there are more.

@@ -14,7 +14,9 @@ static int size_of(df_value value) { return (int)df_spec_size(df_spec_of(value))
 // Constants of several elements are read from their tensors, which the function keeps.
 static void load_constant(df_emitter *e, df_value value) {
   const df_tensor *known = df_constant_of(value);
-  if (!known || known->size == 1) return;
+  if (!known || known->size <= 1 || known->size > DF_TINY) return;
+  // One that only gives axes or sizes may be too wide for the lanes.
+  if (df_dtype_size(known->spec.dtype) * (size_t)e->lanes > 16) return;
   int pointer = df_code_local(&e->code, WASM_I32);
   df_emit_int(&e->code, (int32_t)(intptr_t)known->data);
   df_emit_set(&e->code, pointer);
@@ -22,11 +24,43 @@ static void load_constant(df_emitter *e, df_value value) {
   df_emit_load(e, value, pointer, known->size);
 }
 
+// Makes the vector on the stack take one element of a value: into one lane, or into all if that is
+// -1.
+static void emit_move(df_emitter *e, df_value from, int element, int lane) {
+  int width = df_dtype_size(df_spec_of(from)->dtype) == 8 ? 8 : 4;
+  df_emit_get(&e->code, df_emitter_local(e, from, element / e->lanes));
+  df_emit_simd(&e->code, SIMD_SHUFFLE);
+  for (int i = 0; i < 16; i++) {
+    bool taken = lane < 0 || i / width == lane;
+    df_emit(&e->code, (uint8_t)(taken ? 16 + element % e->lanes * width + i % width : i));
+  }
+}
+
+static void emit_moves(df_emitter *e, const df_node *node, int output, const df_tensor *labels) {
+  int size = labels->size, vectors = df_vectors_for(e, size);
+  int first = df_emitter_declare(e, df_result(node, output), vectors, size == 1);
+  for (int i = 0; i < size; i++) {
+    int label = (int)df_tensor_int(labels, i) - 1, lane = i % e->lanes;
+    df_emit_get(&e->code, lane == 0 ? df_code_zero(&e->code) : first + i / e->lanes);
+    if (label >= 0)
+      emit_move(e, df_input(node, label / DF_TINY), label % DF_TINY, size == 1 ? -1 : lane);
+    df_emit_set(&e->code, first + i / e->lanes);
+  }
+}
+
 static void emit_nodes(df_emitter *e, const df_nodes *nodes, int from, int to) {
   for (int i = from; i < to; i++) {
     const df_node *node = nodes->items[i];
-    for (int j = df_lanewise_operands(node); j-- > 0;) load_constant(e, df_input(node, j));
-    df_emit_node(e, node, size_of(df_result(node, 0)));
+    df_tensors labels = {0};
+    for (int j = 0; j < node->inputs.count; j++) load_constant(e, df_input(node, j));
+    if (df_find_moves(node, &labels)) {
+      for (int j = 0; j < labels.count; j++) emit_moves(e, node, j, labels.items[j]);
+    } else if (node->op->elementwise) {
+      df_emit_node(e, node, size_of(df_result(node, 0)));
+    } else {
+      e->code.body.failed = true;  // for want of memory
+    }
+    df_tensors_free(&labels);
   }
 }
 

@@ -139,7 +139,7 @@ static df_status list_parcels(const placement *p, const indices *list, df_values
                               df_place *places) {
   for (int i = 0; i < list->count; i++) {
     const parcel *item = &p->parcels.items[list->items[i]];
-    places[i] = (df_place){item->slot, true};
+    places[i] = (df_place){.slot = item->slot, .last = true};
     DF_TRY(df_vec_push(values, item->value));
   }
   return DF_OK;

@@ -64,11 +64,19 @@ static void place_write(planner *p, df_value value, bool wanted) {
   *p->next_place++ = place;
 }
 
+static bool is_built_in(const planner *p, const df_node *node) {
+  return p->graph->specialised && df_node_is(node, "Const");
+}
+
 static void place_read(planner *p, df_value value) {
+  if (is_built_in(p, value.node)) {
+    *p->next_place++ = (df_place){.constant = df_constant_of(value)};
+    return;
+  }
   usage *use = usage_of(p, value);
   bool last = --use->reads_left == 0;
   if (last) p->free_slots.items[p->free_slots.count++] = use->slot;
-  *p->next_place++ = (df_place){use->slot, last};
+  *p->next_place++ = (df_place){.slot = use->slot, .last = last};
 }
 
 static void place_step(planner *p, const df_node *node, bool trusted) {
@@ -134,6 +142,7 @@ static df_status fill_plan(planner *p, df_demand demand, int feed_count, const d
     DF_TRY(df_vec_push(&plan->fetches, demand.values[i]));
   bool scheduled = p->graph->specialised;
   for (int i = 0; i < demand.node_count; i++) {
+    if (is_built_in(p, demand.nodes[i])) continue;
     DF_TRY(df_vec_push(scheduled ? &p->order : &plan->targets, demand.nodes[i]));
   }
   demand.given = &p->fed;

@@ -11,6 +11,8 @@ enum { DF_NO_SLOT = -1 };
 typedef struct df_place {
   int slot;
   bool last;  // a read that takes the tensor out of the slot
+  // A compiled function has no steps for its constants: a read of one gets this, and has no slot.
+  const df_tensor *constant;
 } df_place;
 
 typedef struct df_step {

@@ -73,6 +73,7 @@ static void store(df_frame *frame, df_place place, df_tensor *t) {
 }
 
 static df_tensor *load(df_frame *frame, df_place place) {
+  if (place.constant) return df_retain(place.constant);
   df_tensor *t = frame->slots[place.slot];
   if (!place.last) return df_retain(t);
   frame->slots[place.slot] = NULL;

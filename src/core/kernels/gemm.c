@@ -134,7 +134,8 @@ static void multiply_block(const df_gemm *g, const float *a, int start, const df
       df_copy_block(copy, BAND_ROWS, a + start * g->m + i, g->m, b->depth, rows);
       df_multiply_transposed(copy, BAND_ROWS, rows, b, &c);
     }
-    if (last && g->epilogue) g->epilogue->advance(g->epilogue, c.data + (rows - 1) * c.pitch + b->columns);
+    if (last && g->epilogue)
+      g->epilogue->advance(g->epilogue, c.data + (rows - 1) * c.pitch + b->columns);
   }
 }
 
@@ -170,7 +171,8 @@ static void multiply_tiled(const df_gemm *g, const float *a, const float *b, flo
       df_panels panels = j < in_place ? (df_panels){block, depth, columns, g->n, DF_TILE_COLUMNS}
                                       : df_pack_panels(packed, block, g->transpose_b ? g->k : g->n,
                                                        g->transpose_b, depth, columns);
-      multiply_block(g, a, p, &panels, (df_target){c + j, g->n, p > 0}, scratch, j + columns == g->n && p + depth == g->k);
+      multiply_block(g, a, p, &panels, (df_target){c + j, g->n, p > 0}, scratch,
+                     j + columns == g->n && p + depth == g->k);
     }
   }
 }

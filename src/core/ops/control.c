@@ -3,7 +3,7 @@
 #include "graph/kernel.h"
 
 static const df_spec *param_spec(const df_graph *function, int index) {
-  return df_spec_of(df_result(df_graph_param(function, index), 0));
+  return &df_graph_param(function, index)->outputs.items[0].spec;
 }
 
 static const df_spec *result_spec(const df_graph *function, int index) {
@@ -39,7 +39,8 @@ static df_status check_callable(const df_infer *c, const df_graph *function, int
 
 // Calls `function` on the tensors in `transfer`, of which the rule may have known too little.
 static df_status call_checked(df_kernel *k, df_graph *function) {
-  for (int i = 0; i < k->transfer.count; i++) {
+  // The compiler has made it for just these inputs.
+  for (int i = 0; i < k->transfer.count && !function->specialised; i++) {
     const df_spec *given = &k->transfer.items[i]->spec;
     if (!df_spec_fits(given, param_spec(function, i))) return refuse_argument(function, i, given);
   }

@@ -115,7 +115,7 @@ static df_status matmul_kernel(df_kernel *k) {
                .n = df_spec_dim(&c->spec, -1),
                .transpose_a = k->attrs[TRANSPOSE_A].i,
                .transpose_b = k->attrs[TRANSPOSE_B].i,
- .epilogue = k->epilogue};
+               .epilogue = k->epilogue};
   // Matrices that all meet the same B are one tall matrix.
   if (!g.transpose_a && b->size == g.k * g.n) g.m = c->size / g.n;
 

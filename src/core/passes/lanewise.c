@@ -36,7 +36,35 @@ static bool is_tiny(df_value value) {
   return plain_size(value) > 0 && plain_size(value) <= DF_TINY;
 }
 
+// What stands for an input: its labels if it is moved, or else its elements, if those are known.
+static df_tensor *label(const df_node *node, int input) {
+  df_value value = df_input(node, input);
+  const df_arg *arg = df_arg_at(node->op->inputs, node->inputs.count, input);
+  if (!(node->op->moves >> (arg - node->op->inputs) & 1)) return df_retain(df_constant_of(value));
+  df_spec spec = df_spec_as(df_spec_of(value), DF_INT32);
+  df_tensor *t = is_tiny(value) ? df_tensor_new(&spec) : NULL;
+  for (int i = 0; t && i < t->size; i++) df_tensor_set_int(t, i, 1 + DF_TINY * input + i);
+  return t;
+}
+
+bool df_find_moves(const df_node *node, df_tensors *labels) {
+  bool found = node->op->moves && !node->op->elementwise;
+  for (int i = 0; i < node->outputs.count; i++) found &= is_tiny(df_result(node, i));
+  df_tensors inputs = {0};
+  for (int i = 0; i < node->inputs.count && found; i++) {
+    df_tensor *input = label(node, i);
+    found = input && df_tensors_take(&inputs, input) == DF_OK;
+  }
+  found = found && df_evaluate(node->op, node->attrs, inputs.count, inputs.items, labels) == DF_OK;
+  df_tensors_free(&inputs);
+  return found;
+}
+
 static bool is_tiny_node(const df_node *node) {
+  df_tensors labels = {0};
+  bool moves = df_find_moves(node, &labels);
+  df_tensors_free(&labels);
+  if (moves) return true;
   int count = df_lanewise_operands(node);
   for (int i = 0; i < count; i++) {
     int64_t size = plain_size(df_input(node, i));

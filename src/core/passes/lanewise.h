@@ -14,8 +14,13 @@ int df_lanewise_operands(const df_node *node);
 // The element of a constant that has only one, or NULL.
 const df_tensor *df_single_constant(df_value value);
 
+// Whether a node only rearranges tiny values, in a way that is known. If so, it appends an int32
+// tensor for each output, in which element j of input i is 1 + DF_TINY * i + j, and 0 is padding.
+bool df_find_moves(const df_node *node, df_tensors *labels);
+
 // Appends the nodes that `function` runs, but for parameters and constants, and gives true if there
-// are at most `most`, all lanewise and tiny, and broadcast nothing but single elements.
+// are at most `most`, all tiny. Each either rearranges, or is lanewise and broadcasts nothing but
+// single elements.
 bool df_is_tiny_function(const df_graph *function, int most, df_nodes *nodes);
 
 #endif

@@ -14,20 +14,19 @@ static df_value known_capture(df_rewriter *r, const df_graph *function, int inde
   return df_rewriter_constant(r, df_builder_keep(&r->b, df_variable_read(df_variable_of(t))));
 }
 
-// With no `feeds`, it freezes.
-static df_graph *rewrite(const df_graph *function, df_tensor *const *feeds) {
-  df_rewriting job = {.freezing = !feeds,
+static df_graph *rewrite(const df_graph *function, df_tensor *const *feeds, bool freezing) {
+  df_rewriting job = {.freezing = freezing,
                       .nodes_left = (int64_t)function->nodes.count + MOST_INLINED_NODES,
                       .folded_bytes_left = MOST_FOLDED_BYTES};
-  if (job.freezing) job.nodes_left = INT32_MAX;
+  if (freezing) job.nodes_left = INT32_MAX;
   df_rewriter r = df_rewriter_open(&job, function);
   df_values args = {0}, results = {0};
   int declared = function->params.count;
   for (int i = 0; i < df_graph_arity(function); i++) {
     const df_node *param = df_graph_param(function, i);
-    df_spec spec = feeds ? feeds[i]->spec : param->outputs.items[0].spec;
+    df_spec spec = freezing ? param->outputs.items[0].spec : feeds[i]->spec;
     df_value arg =
-        feeds || i < declared ? df_parameter(&r.b, &spec, param->name->bytes) : DF_NO_VALUE;
+        !freezing || i < declared ? df_parameter(&r.b, &spec, param->name->bytes) : DF_NO_VALUE;
     df_value known = i < declared ? DF_NO_VALUE : known_capture(&r, function, i - declared);
     df_rewriter_push(&r, &args, known.node ? known : arg);
   }
@@ -37,14 +36,13 @@ static df_graph *rewrite(const df_graph *function, df_tensor *const *feeds) {
 }
 
 df_graph *df_specialise(const df_graph *function, df_tensor *const *feeds) {
-  // A function of no arguments has feeds all the same.
-  return rewrite(function, feeds ? feeds : (df_tensor *[]){NULL});
+  return rewrite(function, feeds, false);
 }
 
 df_graph *df_freeze(const df_graph *function) {
-  df_graph *inlined = rewrite(function, NULL);
+  df_graph *inlined = rewrite(function, NULL, true);
   // The second copy leaves out the nodes that folding has left unused.
-  df_graph *frozen = inlined ? rewrite(inlined, NULL) : NULL;
+  df_graph *frozen = inlined ? rewrite(inlined, NULL, true) : NULL;
   df_release(inlined);
   return frozen;
 }

@@ -131,7 +131,11 @@ void df_rewriter_copy(df_rewriter *r, const df_graph *function, const df_value *
   df_demand demand = df_function_demand(function);
   df_nodes order = {0};
   copies c = {.first = df_new(int, function->nodes.count)};
-  df_builder_ok(&r->b, c.first ? df_graph_order(function, &demand, &order) : df_error_code());
+  if (!c.first) {
+    r->b.status = df_error_code();
+    return;
+  }
+  df_builder_ok(&r->b, df_graph_order(function, &demand, &order));
   for (int i = 0; i < df_graph_arity(function) && r->b.status == DF_OK; i++) {
     c.first[df_graph_param(function, i)->id] = i;
     df_rewriter_push(r, &c.values, args[i]);

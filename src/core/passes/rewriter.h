@@ -42,8 +42,8 @@ bool df_rewriter_may_copy(const df_rewriter *r, const df_graph *function, const 
 // Adds a node, unless it can be folded or exists already, and appends its outputs.
 void df_rewriter_add(df_rewriter *r, const df_op *op, const df_attr *attrs, int count,
                      const df_value *inputs, const char *name, df_values *outputs);
-// The same for an op of one output. `attrs` may be NULL for the defaults.
-df_value df_rewriter_value(df_rewriter *r, const char *op, const df_attr *attrs, int count,
+// The same for the op called `name`, which has one output. `attrs` may be NULL for the defaults.
+df_value df_rewriter_value(df_rewriter *r, const char *name, const df_attr *attrs, int count,
                            const df_value *inputs);
 #define df_rewriter_apply(r, op, ...) df_rewriter_value(r, op, NULL, DF_VALUES(__VA_ARGS__))
 df_value df_rewriter_constant(df_rewriter *r, const df_tensor *tensor);

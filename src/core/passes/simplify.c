@@ -112,7 +112,7 @@ static df_value product(df_rewriter *r, const df_node *node, const df_value *in)
 // Whether a node takes rows of a float32 table, for a list of indices.
 static bool gathers_rows(const df_node *node) {
   bool plain = df_node_is(node, "GatherV2");
-  if ((!plain && !df_node_is(node, "GatherNd")) || !node->settled) return false;
+  if (!node || !node->settled || (!plain && !df_node_is(node, "GatherNd"))) return false;
   const df_spec *indices = df_spec_of(df_input(node, 1));
   if (df_spec_of(df_input(node, 0))->dtype != DF_FLOAT32) return false;
   return plain ? indices->rank == 1 && node->attrs[0].i == 0 && is_number(df_input(node, 2), 0)
