@@ -85,6 +85,15 @@ export class Variable extends Tensor {
     return this.#standsFor ? this.pin().resource : this.resource;
   }
 
+  /** @internal The parameters of the open traces that were passed it. */
+  get parameters(): Tensor[] {
+    const found = [];
+    for (let v = (this.resource.owner as Variable).#standIn; v; v = v.#standIn) {
+      if (v.#parameter && isVisible(v.#parameter.node.graph)) found.push(v.#parameter);
+    }
+    return found;
+  }
+
   /** @internal */
   concrete(use: string): EagerTensor {
     if (!scope) return this.read().concrete(use);

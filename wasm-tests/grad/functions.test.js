@@ -205,6 +205,20 @@ describe("grad", () => {
     assertClose(df.grad(f)(4), 4 * 4 ** 3);
   });
 
+  it("counts, inside a branch, a variable that is both an argument and closed over", () => {
+    const v = df.variable(3);
+    const slopes = (p) => [p, v].map((by) => df.grad(() => p.mul(v))(by));
+    const f = df.fn((p) =>
+      df.cond(
+        p.greater(0),
+        () => slopes(p),
+        () => [0, 0],
+      ),
+    );
+    assert.deepEqual(f(v).map(Number), [6, 6]);
+    assert.deepEqual(f(df.variable(5)).map(Number), [3, 5]);
+  });
+
   it("works in graph mode", () => {
     const graph = new df.Graph();
     const [x, g] = graph.build(() => {

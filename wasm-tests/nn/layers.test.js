@@ -92,6 +92,15 @@ describe("layers", () => {
     assertClose(new nn.Dense(2, { initializer: df.ones }).call([1, 2]), [3, 3]);
   });
 
+  it("take any rank in a Dense that is built", () => {
+    const dense = new nn.Dense(1, { initializer: df.ones });
+    dense.call([0, 0]);
+    const f = df.fn((x) => dense.call(x), { inputSignature: [df.spec(null)] });
+    assertClose(f([1, 2]), [3]);
+    assertClose(f([[[1, 2]], [[3, 4]]]), [[[3]], [[7]]]);
+    assertRefused(() => f([1, 2, 3, 4]), /float32\[1,4\]/);
+  });
+
   it("refuse bad settings and inputs, and work afterwards", () => {
     assertRefused(() => new nn.Dense(0), /units must be a whole number/);
     assertRefused(() => new nn.Dense(2, { activation: "toString" }), /one of linear, relu/);

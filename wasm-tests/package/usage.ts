@@ -56,6 +56,7 @@ exactly<[df.Tensor, { total: df.Tensor }]>()(
 );
 exactly<[df.Tensor, df.Tensor]>()(df.scan((sum, row) => [sum.add(row), sum], 0, x));
 exactly<{ w: df.Tensor }>()(df.grad((p: { w: df.Tensor }) => p.w.sum())({ w: x }));
+exactly<df.Tensor>()(df.fn(df.grad(df.grad((y) => y.square())))(x));
 
 class Pair {
   constructor(

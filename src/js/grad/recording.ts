@@ -4,6 +4,7 @@ import { isHandle } from "../dtype.js";
 import { isPlainArray } from "../elements.js";
 import { describe, ignore, invalid, isPromise } from "../errors.js";
 import { flatten, leafPaths, type Structure, unflatten } from "../nest.js";
+import { addN } from "../ops/joining.js";
 import { zerosLike } from "../ops/like.js";
 import { scope } from "../scope.js";
 import { flattenResult, type Signature, toValue } from "../signature.js";
@@ -41,6 +42,18 @@ function compositeLeaves(part: Structure, isInside = false): number[] {
 
 const sourceOf = (x: Tensor) => (x instanceof Variable ? x.handle : x);
 
+/**
+ * The values that stand for `x` in the open graph. A branch or a loop body may have captured a variable
+ * twice: as itself, and as an argument of the function around.
+ */
+function valuesFor(x: Tensor): Tensor[] {
+  const { kind, graph } = scope!;
+  const others = x instanceof Variable && kind === "body" ? x.parameters : [];
+  const { resource } = x as Variable;
+  if (others.length > 0 && graph.capturedTensors.includes(resource)) others.push(resource);
+  return [...new Set(ownValues([sourceOf(x), ...others]))];
+}
+
 function variablesOf(model: Trainable, label: string): readonly Variable[] {
   const variables = model.trainableVariables;
   if (Array.isArray(variables) && variables.every((v) => v instanceof Variable)) return variables;
@@ -57,7 +70,8 @@ export class Recording {
   readonly #leaves: (Tensor | Trainable)[];
   /** For each leaf, the tensor or variables that it stands for. */
   #groups: (readonly Tensor[])[] = [];
-  #sources: Tensor[] = [];
+  /** For each float among those, the values whose gradients add up to its own. */
+  #sources: Tensor[][] = [];
   #record: Tape | Omit<Span, "sources"> | undefined;
 
   constructor(
@@ -121,17 +135,22 @@ export class Recording {
     this.#groups = this.#leaves.map((leaf) =>
       isTrainable(leaf) ? variablesOf(leaf, this.label) : [leaf],
     );
-    this.#sources = this.#groups.flat().filter(isFloat).map(sourceOf);
-    if (!graph) return;
-    this.#sources = ownValues(this.#sources);
-    this.#record = { graph, first, end: nodeCount(graph) };
+    this.#sources = this.#groups
+      .flat()
+      .filter(isFloat)
+      .map((x) => (graph ? valuesFor(x) : [sourceOf(x)]));
+    if (graph) this.#record = { graph, first, end: nodeCount(graph) };
   }
 
   #gradients(seeds: readonly Seed[]): Gradients {
-    const [record, sources] = [this.#record!, this.#sources];
+    const [record, sources] = [this.#record!, this.#sources.flat()];
     if (record instanceof Tape) return pullBack(record, sources, seeds);
     if (!scope) sources[0]?.concrete(this.label);
-    return sweep({ ...record, sources }, seeds, markLine());
+    const terms = sweep({ ...record, sources }, seeds, markLine());
+    return this.#sources.map(({ length }) => {
+      const own = terms.splice(0, length).filter((term) => term !== undefined);
+      return own.length > 1 ? addN(own) : own[0];
+    });
   }
 
   #refuseUnconnected(leaf: number, x: Tensor): never {

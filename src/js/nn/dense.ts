@@ -59,7 +59,11 @@ export class Dense extends KernelLayer {
   }
 
   protected override forward(x: TensorLike): Tensor {
-    return this.finish(project("Dense", floatInput("Dense", x), this.kernel));
+    const input = df.toTensor(x, "Dense");
+    if (input.dims) return this.finish(project("Dense", floatInput("Dense", input), this.kernel));
+    const shape = df.concat([df.stridedSlice(df.shape(input), [0], [-1]), [this.units]]);
+    const rows = input.reshape([-1, input.dim(-1)]);
+    return this.finish(project("Dense", rows, this.kernel).reshape(shape));
   }
 }
 
