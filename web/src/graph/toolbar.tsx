@@ -54,7 +54,7 @@ export function obstacleTo(trace: TraceView | undefined): string | undefined {
   if (!isAlive.value) return "The code was stopped. Run it again first";
   if (isBusy.value) return "The code is still running";
   if (events.count("trace", trace.id, "hit", "miss") > 0) return undefined;
-  return "This trace was never called by itself. Choose a function that calls it";
+  return "No call of this trace has returned. If it is nested, choose its caller";
 }
 
 export function Inspect({ trace }: { trace: TraceView | undefined }) {

@@ -97,7 +97,10 @@ function enclose(open: string, items: string[], total: number, close: string): s
 export function describe(value: unknown, parents: unknown[] = []): string {
   if (typeof value === "string") return JSON.stringify(value);
   if (typeof value === "bigint") return `${value}n`;
-  if (typeof value === "function") return `[Function ${value.name || "(anonymous)"}]`;
+  if (typeof value === "function") {
+    // A concrete function's own text is its signature.
+    return `[Function ${Object.hasOwn(value, "toString") ? value : value.name || "(anonymous)"}]`;
+  }
   if (typeof value !== "object" || value === null) {
     return Object.is(value, -0) ? "-0" : String(value);
   }
