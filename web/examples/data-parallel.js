@@ -53,7 +53,8 @@ function fit(name, wrap) {
 }
 
 const single = fit("one thread", df.fn);
-const pool = await startWorkers({ count: 1 });
+// The workers stay, for Step and Profile. Idle, they do not keep Node alive.
+await startWorkers({ count: 1 });
 const double = fit("two replicas", (step) => replicate(step, DEVICES));
 console.log(`speed-up: ${(single.median / double.median).toFixed(2)}`);
 
@@ -76,5 +77,3 @@ const evaluate = df.fn(function evaluate(images, labels) {
 });
 const right = evaluate(test.images, test.labels).item();
 console.log(`${((100 * right) / test.count).toFixed(1)}% right`);
-
-await pool.stop();
