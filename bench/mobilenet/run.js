@@ -46,6 +46,7 @@ console.log(`Node ${process.version}, ${os.cpus()[0]?.model}, ${cpu ? "CPU" : "e
 row(["Engine", ...Object.values(COLUMNS)]);
 row(["---", ...Object.keys(COLUMNS).map(() => "--:")]);
 for (const [engine, each] of Object.entries(results)) {
-  const medianOf = (key) => median(each.map((figures) => figures[key])).toPrecision(3);
+  const medianOf = (key) =>
+    median(each.map((figures) => figures[key])).toFixed(key === "image" ? 1 : 0);
   row([engine, ...Object.keys(COLUMNS).map(medianOf)]);
 }

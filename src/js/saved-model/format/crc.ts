@@ -16,13 +16,12 @@ function tablesFor(polynomial: number): Int32Array {
   return tables;
 }
 
-function update(t: Int32Array, bytes: Uint8Array, previous: number): number {
-  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  let crc = ~previous;
-  let i = 0;
-  for (; i + 8 <= bytes.length; i += 8) {
-    const low = view.getInt32(i, true) ^ crc;
-    const high = view.getInt32(i + 4, true);
+/** Eight bytes at a time. It is a function of its own so that the engine compiles it just once. */
+function updateByWords(t: Int32Array, words: Int32Array, start: number): number {
+  let crc = start | 0;
+  for (let i = 0; i < words.length; i += 2) {
+    const low = words[i] ^ crc;
+    const high = words[i + 1];
     crc =
       t[1792 + (low & 255)] ^
       t[1536 + ((low >>> 8) & 255)] ^
@@ -33,8 +32,22 @@ function update(t: Int32Array, bytes: Uint8Array, previous: number): number {
       t[256 + ((high >>> 16) & 255)] ^
       t[high >>> 24];
   }
-  for (; i < bytes.length; i++) crc = (crc >>> 8) ^ t[(crc ^ bytes[i]) & 255];
-  return ~crc >>> 0;
+  return crc;
+}
+
+function updateByBytes(t: Int32Array, bytes: Uint8Array, start: number): number {
+  let crc = start;
+  for (let i = 0; i < bytes.length; i++) crc = (crc >>> 8) ^ t[(crc ^ bytes[i]) & 255];
+  return crc;
+}
+
+function update(t: Int32Array, bytes: Uint8Array, previous: number): number {
+  const head = -bytes.byteOffset & 3;
+  const count = Math.floor((bytes.length - head) / 8) * 2;
+  if (count <= 0) return ~updateByBytes(t, bytes, ~previous) >>> 0;
+  const words = new Int32Array(bytes.buffer, bytes.byteOffset + head, count);
+  const crc = updateByWords(t, words, updateByBytes(t, bytes.subarray(0, head), ~previous));
+  return ~updateByBytes(t, bytes.subarray(head + 4 * count), crc) >>> 0;
 }
 
 function crcOf(polynomial: number): Crc {
