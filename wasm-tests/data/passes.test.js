@@ -207,7 +207,10 @@ for (const tier of ["never", "always"]) {
         );
       const [a, b] = [df.variable(0), df.variable(0)];
       const epoch = df.fn(() =>
-        batches.reduce(int(0), (steps, batch) => (train(a, batch), steps.add(1))),
+        batches.reduce(int(0), (steps, batch) => {
+          train(a, batch);
+          return steps.add(1);
+        }),
       );
       for (let i = 0; i < 2; i++) {
         assert.equal(epoch().item(), 7);

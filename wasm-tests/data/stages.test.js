@@ -69,7 +69,10 @@ it("an array element is spread for a callback with several parameters", () => {
 it("a stage is traced once, and reads its variables for each element", () => {
   const scale = df.variable(int(1));
   let traces = 0;
-  const scaled = range(1, 4).map((x) => (traces++, x.mul(scale)));
+  const scaled = range(1, 4).map((x) => {
+    traces++;
+    return x.mul(scale);
+  });
   const iterator = scaled.iterator();
   assert.equal(iterator.next().item(), 1);
   scale.assign(10);
@@ -112,7 +115,10 @@ describe("shuffle", () => {
   it("has a new order for each pass, and the same orders under a seed", () => {
     const passes = (dataset) => [all(dataset), all(dataset)];
     const seeded = () => passes(range(30).shuffle(30, { seed: 7 }));
-    const global = () => (df.random.setSeed(7), passes(range(30).shuffle(Infinity)));
+    const global = () => {
+      df.random.setSeed(7);
+      return passes(range(30).shuffle(Infinity));
+    };
     for (const make of [seeded, global]) {
       assert.deepEqual(make(), make());
       assert.notDeepEqual(...make());
@@ -125,7 +131,10 @@ it("random ops draw anew for each element and each pass, and repeat under a seed
   const noise = range(5)
     .map(() => df.random.uniform([]), { parallel: 3 })
     .repeat(2);
-  const draw = () => (df.random.setSeed(3), [...all(noise), ...all(noise)]);
+  const draw = () => {
+    df.random.setSeed(3);
+    return [...all(noise), ...all(noise)];
+  };
   assert.equal(new Set(draw()).size, 20);
   assert.deepEqual(draw(), draw());
 });

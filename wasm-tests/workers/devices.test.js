@@ -228,7 +228,7 @@ describe("with three workers", () => {
 
   it("a parallel map may update a variable", () => {
     const total = df.variable(int(0));
-    all(Dataset.range(2000).map((x) => void total.assignAdd(x), { parallel: 16 }));
+    all(Dataset.range(2000).map((x) => total.assignAdd(x), { parallel: 16 }));
     assert.equal(total.item(), 1999 * 1000);
   });
 

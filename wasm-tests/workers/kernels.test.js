@@ -158,6 +158,15 @@ const CASES = {
       [3, 3, 8, 16],
     ],
   ],
+  "a dense layer": [(x, w, b) => x.matmul(w).add(b).relu(), [[67, 131], [131, 453], [453]]],
+  "a dense layer on one row": [
+    (x, w, b) => x.matmul(w).add(b).relu(),
+    [[1, 900], [900, 1301], [1301]],
+  ],
+  "a convolutional layer": [
+    (x, w, b) => same(x, w).add(b).relu(),
+    [[1, 37, 41, 9], [3, 3, 9, 21], [21]],
+  ],
   "a depthwise convolution": [
     depthwise,
     [

@@ -77,7 +77,10 @@ it("a variable that the replicas assign differently ends as their mean", () => {
 
 it("replicas draw different random numbers, which repeat under a seed", () => {
   const step = replicate(() => df.random.uniform([]), TWO);
-  const draw = () => (df.random.setSeed(9), plain([...step(), ...step()]));
+  const draw = () => {
+    df.random.setSeed(9);
+    return plain([...step(), ...step()]);
+  };
   assert.equal(new Set(draw()).size, 4);
   assert.deepEqual(draw(), draw());
 });

@@ -60,7 +60,7 @@ static inline int64_t df_dataset_int(const df_iterator *it, int index) {
 // `arguments`, also on failure.
 df_task *df_dataset_call(const df_iterator *it, int index, df_tensors *arguments, int device);
 
-df_iterator *df_iterator_new(const df_tensor *dataset);
+df_iterator *df_iterator_new(const df_tensor *handle);
 df_status df_iterator_next(df_iterator *it, df_tensors *element);
 // The next element of input `index`.
 df_status df_iterator_pull(df_iterator *it, int index, df_tensors *element);

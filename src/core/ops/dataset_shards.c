@@ -50,13 +50,13 @@ const df_op df_op_multi_device_iterator = {
 
 enum { DATASET, DEALER, SHARDS, INDEX };
 
-static df_status deal_anew(dealer *from, const df_tensor *dataset, int count) {
+static deal *deal_anew(dealer *from, const df_tensor *dataset, int count) {
   size_t bytes = sizeof(deal) + (size_t)count * sizeof(hand);
   deal *d = df_object_alloc(&deal_class, bytes, bytes);
   if (d) d->pipeline = df_pipeline_new(dataset, false);
   if (!d || !d->pipeline) {
     df_release(d);
-    return df_error_code();
+    return NULL;
   }
   d->count = count;
   deal *old = from->newest;
@@ -65,8 +65,7 @@ static df_status deal_anew(dealer *from, const df_tensor *dataset, int count) {
   }
   if (old) old->pipeline->closes_itself = true;
   df_release(old);
-  from->newest = d;
-  return DF_OK;
+  return from->newest = d;
 }
 
 static df_status join(df_iterator *it) {
@@ -75,15 +74,13 @@ static df_status join(df_iterator *it) {
   dealer *from = df_tensor_object(it->dataset->in[DEALER], &dealer_class);
   if (!from) return df_error_code();
   df_lock(&from->lock);
-  const deal *d = from->newest;
+  deal *d = from->newest;
   bool is_open = d && d->count == count && !d->hands[index].joined;
-  df_status status = is_open ? DF_OK : deal_anew(from, it->dataset->in[DATASET], (int)count);
-  if (status == DF_OK) {
-    from->newest->hands[index].joined = true;
-    it->state = df_retain(from->newest);
-  }
+  if (!is_open) d = deal_anew(from, it->dataset->in[DATASET], (int)count);
+  if (d) d->hands[index].joined = true;
+  it->state = df_retain(d);
   df_unlock(&from->lock);
-  return status;
+  return d ? DF_OK : df_error_code();
 }
 
 static df_status deal_one(deal *d) {
@@ -103,11 +100,11 @@ static df_status deal_one(deal *d) {
 }
 
 static df_status shard_next(df_iterator *it, df_tensors *element) {
-  if (!it->state) DF_TRY(join(it));
+  df_status status = it->state ? DF_OK : join(it);
   deal *d = it->state;
+  if (!d) return status;
   df_queue *own = &d->hands[df_dataset_int(it, INDEX)].elements;
   DF_TRY(df_pipeline_enter(d->pipeline));
-  df_status status = DF_OK;
   while (own->count == 0 && status == DF_OK) status = deal_one(d);
   if (status == DF_OK) status = df_element_take(df_queue_pop(own), element);
   df_unlock(&d->pipeline->lock);

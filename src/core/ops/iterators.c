@@ -74,7 +74,8 @@ const df_op df_op_make_iterator = {
 // Leaves the next element of the iterator that is input 0 in `element`.
 static df_status get_next(df_kernel *k, df_tensors *element) {
   df_pipeline *pipeline = df_tensor_object(k->in[0], &pipeline_class);
-  DF_TRY(pipeline ? df_pipeline_enter(pipeline) : df_error_code());
+  if (!pipeline) return df_error_code();
+  DF_TRY(df_pipeline_enter(pipeline));
   df_iterator *it = pipeline->iterator;
   df_status status = it ? df_iterator_next(it, element) : df_end_of_data();
   if (status == DF_OUT_OF_RANGE) {

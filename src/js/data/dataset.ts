@@ -3,14 +3,10 @@ import {
   apply,
   type Attrs,
   fixedInteger,
-  isPlainObject,
   toDims,
   checkOptions,
   checkType,
   DESCRIBE,
-  describe,
-  existingDevices,
-  flatten,
   Identified,
   INSPECT,
   invalid,
@@ -38,15 +34,9 @@ import {
   generatorRecipe,
   type SourceFunctions,
 } from "./generators.js";
-import {
-  addClose,
-  addIterator,
-  addNext,
-  asyncElementsOf,
-  DatasetIterator,
-  elementsOf,
-} from "./iterator.js";
+import { asyncElementsOf, DatasetIterator, elementsOf } from "./iterator.js";
 import { reduce, reduceAsync } from "./reduce.js";
+import { shardRecipes } from "./shards.js";
 import { rangeRecipe, slicesRecipe, tensorsRecipe } from "./sources.js";
 import {
   addStage,
@@ -54,11 +44,11 @@ import {
   callOn,
   checkCount,
   checkDense,
-  type Layout,
   type Recipe,
   toCount,
   traceStage,
 } from "./stages.js";
+import { zipRecipe } from "./zip.js";
 
 export interface MapOptions {
   /** How many elements may be in the works at once: on the workers, or waiting for callbacks. */
@@ -140,30 +130,9 @@ export class Dataset<T = Tensor> extends Identified {
 
   /** An element of each of an array or object of datasets, in that form, until one ends. */
   static zip<const D extends object>(datasets: D): Dataset<Zipped<D>> {
-    const recipes: Recipe[] = [];
-    const specsOf = (part: unknown): unknown => {
-      if (part instanceof Dataset) {
-        recipes.push(part.#recipe);
-        return part.elementSpec;
-      }
-      if (Array.isArray(part)) return part.map(specsOf);
-      if (!isPlainObject(part)) throw invalid(`zip: expected datasets, got ${describe(part)}`);
-      // In the order that an object's leaves have.
-      const specs = new Map(
-        Object.keys(part)
-          .sort()
-          .map((key) => [key, specsOf(part[key])]),
-      );
-      return Object.fromEntries(Object.keys(part).map((key) => [key, specs.get(key)]));
-    };
-    const layout = flatten(specsOf(datasets), "leaves", "zip", "the datasets") as Layout;
-    if (recipes.length === 0) throw invalid("zip: there must be at least one dataset");
-    const emit = () =>
-      addStage(
-        ops._ZipDataset,
-        recipes.map(({ emit }) => emit()),
-      )[0];
-    return new Dataset({ layout, emit });
+    return new Dataset(
+      zipRecipe(datasets, (part) => (part instanceof Dataset ? part.#recipe : undefined)),
+    );
   }
 
   /** An element, with a spec for each tensor. */
@@ -298,23 +267,7 @@ export class Dataset<T = Tensor> extends Identified {
    * the stages that are added to each run on its device.
    */
   distribute(devices: readonly string[]): Dataset<T>[] {
-    const names = existingDevices("distribute", devices);
-    const { layout } = this.#recipe;
-    const dealer = apply(ops._MultiDeviceIterator, []);
-    return names.map((device, index) => {
-      const place = [names.length, index].map((n) => tensor(BigInt(n)));
-      const shard = this.#then(ops._ShardDataset, [dealer, ...place]).#recipe;
-      const recipe = functionsRecipe<Tensor>({
-        init: () => addIterator(shard.emit(), false),
-        next: (iterator) =>
-          unflatten(
-            layout.structure,
-            onDevice(device, () => addNext(iterator, layout)),
-          ),
-        finalize: addClose,
-      });
-      return new Dataset({ ...recipe, device });
-    });
+    return shardRecipes(this.#recipe, devices).map((recipe) => new Dataset(recipe));
   }
 
   /** The last of the states that `f` makes, each from the one before and an element. */

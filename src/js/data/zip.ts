@@ -1,0 +1,28 @@
+// Several datasets in step.
+import { describe, flatten, invalid, isPlainObject, ops, unflatten } from "../core.js";
+import { addStage, type Layout, type Recipe } from "./stages.js";
+
+/** `recipeOf` gives undefined for what is no dataset. */
+export function zipRecipe(
+  datasets: unknown,
+  recipeOf: (part: unknown) => Recipe | undefined,
+): Recipe {
+  const recipes: Recipe[] = [];
+  const specsOf = (part: unknown): unknown => {
+    const recipe = recipeOf(part);
+    if (recipe) {
+      recipes.push(recipe);
+      return unflatten(recipe.layout.structure, recipe.layout.leaves);
+    }
+    if (Array.isArray(part)) return part.map(specsOf);
+    if (!isPlainObject(part)) throw invalid(`zip: expected datasets, got ${describe(part)}`);
+    // The datasets must come in the order of an object's leaves.
+    const keys = Object.keys(part);
+    const specs = new Map([...keys].sort().map((key) => [key, specsOf(part[key])]));
+    return Object.fromEntries(keys.map((key) => [key, specs.get(key)]));
+  };
+  const layout = flatten(specsOf(datasets), "leaves", "zip", "the datasets") as Layout;
+  if (recipes.length === 0) throw invalid("zip: there must be at least one dataset");
+  const handles = () => recipes.map(({ emit }) => emit());
+  return { layout, emit: () => addStage(ops._ZipDataset, handles())[0] };
+}
