@@ -10,7 +10,13 @@ const PAGE_BYTES = 65536;
 export const MEMORY_PAGES = { initial: 64, maximum: 65536 };
 
 const ALLOWED_IMPORTS = ["env.memory", "env.renewViews", "env.emscripten_notify_memory_growth"];
-const HOT_SOURCES = new RegExp(`^${CORE}/(kernels/|exec/|ops/elementwise)`);
+
+// For speed where elements are worked on, and for size where only graphs are. The rest is between.
+const HOT_SOURCES = /\/(kernels\/|exec\/strand|ops\/elementwise_)/;
+const COLD_SOURCES =
+  /\/(grad\/|passes\/|compile\/(?!fusion)|exec\/pla|trace\/(?!cache|key)|abi\/(?!running|staging)|graph\/(?!tensor|spec|kernel|infer|list|table|op|variable))/;
+/** @param {string} source */
+const levelFor = (source) => (HOT_SOURCES.test(source) ? "-O3" : COLD_SOURCES.test(source) ? "-Oz" : "-Os");
 
 const FEATURE_FLAGS = ["-msimd128", "-mbulk-memory", "-mnontrapping-fptoint", "-matomics"];
 
@@ -40,7 +46,7 @@ const LINK_FLAGS = [
 ];
 
 const WASM_OPT_FLAGS = [
-  "-O3",
+  "-Os",
   "--strip-debug",
   "--strip-producers",
   "--strip-target-features",
@@ -113,7 +119,7 @@ export async function buildWasm(emscripten, optimize) {
     coreSources().map((source) =>
       compile(
         clang,
-        [...flags, ...FEATURE_FLAGS, TLS_FLAG, HOT_SOURCES.test(source) ? "-O3" : "-Os"],
+        [...flags, ...FEATURE_FLAGS, TLS_FLAG, levelFor(source)],
         source,
       ),
     ),
