@@ -11,12 +11,21 @@ export const MEMORY_PAGES = { initial: 64, maximum: 65536 };
 
 const ALLOWED_IMPORTS = ["env.memory", "env.renewViews", "env.emscripten_notify_memory_growth"];
 
-// For speed where elements are worked on, and for size where only graphs are. The rest is between.
-const HOT_SOURCES = /\/(kernels\/|exec\/strand|ops\/elementwise_)/;
-const COLD_SOURCES =
-  /\/(grad\/|passes\/|compile\/(?!fusion)|exec\/pla|trace\/(?!cache|key)|abi\/(?!running|staging)|graph\/(?!tensor|spec|kernel|infer|list|table|op|variable))/;
+// Loops over elements are compiled for speed, the path of every call for a balance, and the rest,
+// which works on graphs and shapes, for size.
+const LEVELS = {
+  "-O3": `kernels/(arg_extreme|broadcast|conv|copy|depthwise|gemm|pool|random|reducers|scatter|softmax|tile) exec/strand`,
+  "-Os": `kernels/.* base/.* abi/(running|staging) compile/fusion exec/tiering trace/(cache|key)
+    graph/(infer|kernel|list|op|spec|table|tensor|variable)
+    ops/(array|control|elementwise.*|gather|indices|matmul|scatter|search|segment|slice|sparse)`,
+};
+
 /** @param {string} source */
-const levelFor = (source) => (HOT_SOURCES.test(source) ? "-O3" : COLD_SOURCES.test(source) ? "-Oz" : "-Os");
+function levelFor(source) {
+  const has = (/** @type {string} */ names) =>
+    new RegExp(`^${CORE}/(${names.split(/\s+/).join("|")})\\.c$`).test(source);
+  return Object.entries(LEVELS).find(([, names]) => has(names))?.[0] ?? "-Oz";
+}
 
 const FEATURE_FLAGS = ["-msimd128", "-mbulk-memory", "-mnontrapping-fptoint", "-matomics"];
 
@@ -47,6 +56,7 @@ const LINK_FLAGS = [
 
 const WASM_OPT_FLAGS = [
   "-Os",
+  "--converge",
   "--strip-debug",
   "--strip-producers",
   "--strip-target-features",
@@ -117,11 +127,7 @@ export async function buildWasm(emscripten, optimize) {
   const { clang, flags, emcc } = await openEmscripten(emscripten);
   const objects = await all(
     coreSources().map((source) =>
-      compile(
-        clang,
-        [...flags, ...FEATURE_FLAGS, TLS_FLAG, levelFor(source)],
-        source,
-      ),
+      compile(clang, [...flags, ...FEATURE_FLAGS, TLS_FLAG, levelFor(source)], source),
     ),
   );
 

@@ -3,8 +3,9 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "base/parse_float.h"
 
 // Room for `length` more bytes, which are counted as written and followed by a NUL.
 static char *extend(df_text *text, size_t length) {
@@ -57,7 +58,7 @@ void df_text_number(df_text *text, double value, bool single) {
   char digits[32];
   for (int precision = single ? 6 : 15; precision <= 17; precision++) {
     (void)snprintf(digits, sizeof digits, "%.*g", precision, value);
-    double read = strtod(digits, NULL);
+    double read = df_parse_float(&(const char *){digits}, single);
     if (single ? (float)read == (float)value : read == value) break;
   }
   df_text_print(text, "%s", digits);

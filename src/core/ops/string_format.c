@@ -1,9 +1,9 @@
 // The op that writes tensors into a template, in the very layout of TensorFlow's print.
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/parse_float.h"
 #include "ops/strings.h"
 
 enum { TEMPLATE, PLACEHOLDER, SUMMARIZE };
@@ -52,7 +52,7 @@ static void write_escaped(df_text *text, df_span s) {
 static void write_float(df_text *text, double value, bool single) {
   char digits[32];
   (void)snprintf(digits, sizeof digits, "%.*g", single ? 6 : 15, value);
-  double read = strtod(digits, NULL);
+  double read = df_parse_float(&(const char *){digits}, single);
   if (isnan(value)) {
     df_text_print(text, "nan");
   } else if (single ? (float)read == (float)value : read == value) {
