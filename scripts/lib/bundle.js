@@ -12,7 +12,8 @@ const SOURCE = "src/js";
 // A bundle of its own, so that its one long string is not broken into lines.
 const BINARY = "generated/wasm.js";
 
-// Names stay, for stack traces. Lines are short, since Node prints the one that throws.
+// Names stay, for stack traces. Lines are short, since Node prints the one that throws. It is for
+// the main entry only: the others have comments that tell bundlers to leave an import alone.
 const COMPACT = { minifyWhitespace: true, minifySyntax: true, lineLimit: 160 };
 
 /** The bundles, as paths below both src/js and dist. */
@@ -81,7 +82,9 @@ async function bundle(name, names, release) {
       target: "es2022",
       packages: "external",
       plugins: [linkBundles(name, names)],
-      ...(name === BINARY ? {} : { ...markers(name), ...(release ? COMPACT : {}) }),
+      ...(name === BINARY
+        ? {}
+        : { ...markers(name), ...(release && !name.includes("/") ? COMPACT : {}) }),
       metafile: true,
       write: false,
     })
