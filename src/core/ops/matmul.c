@@ -92,14 +92,13 @@ static void multiply_part(void *context, int part, int parts) {
     row = df_part_start(g.m, 1, part, parts);
     g.m = df_part_start(g.m, 1, part + 1, parts) - row;
   }
+  float *scratch = p->scratch ? (float *)(p->scratch + part * p->scratch_bytes) : NULL;
   for (int i = first; i < end; i++) {
     const void *x = (const char *)matrix_at(p->a, &p->c->spec, i) + row * g.k * width;
     const void *y = matrix_at(p->b, &p->c->spec, i);
     void *product = (char *)p->c->data + (i * p->g.m + row) * g.n * width;
     switch (dtype) {
-      case DF_FLOAT32:
-        df_gemm_f32(&g, x, y, product, (float *)(p->scratch + part * p->scratch_bytes));
-        break;
+      case DF_FLOAT32: df_gemm_f32(&g, x, y, product, scratch); break;
       case DF_FLOAT64: df_gemm_f64(&g, x, y, product); break;
       case DF_INT32: df_gemm_i32(&g, x, y, product); break;
       default: df_gemm_i64(&g, x, y, product);

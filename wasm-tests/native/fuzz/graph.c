@@ -1,6 +1,10 @@
 // Fuzzes the builder, gradients, passes and the executor: a few functions of arbitrary ops,
 // attributes and shapes, each of which may call those before it. A node that the builder refuses is
 // left out.
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/jobs.h"
 #include "compile/compile.h"
 #include "exec/strand.h"
 #include "grad/sweep.h"
@@ -180,9 +184,12 @@ static bool run(fuzzer *f, df_graph *function) {
   for (int i = 0; strand && status == DF_SUSPENDED && i < MOST_RESUMES; i++)
     status = df_strand_resume(strand, 64);
   for (int i = 0; status == DF_OK && i < strand->results.count; i++) {
-    const df_spec *inferred = df_spec_of(function->results.items[i]);
-    if (!df_spec_compatible(&strand->results.items[i]->spec, inferred))
-      fuzz_fail("A shape was inferred wrongly");
+    const df_spec *inferred = df_spec_of(ready->results.items[i]);
+    const df_spec *actual = &strand->results.items[i]->spec;
+    if (df_spec_compatible(actual, inferred)) continue;
+    df_error_set(DF_INVALID_ARGUMENT, "result %d is %s, not %s", i, df_spec_text(actual),
+                 df_spec_text(inferred));
+    fuzz_fail("A shape was inferred wrongly");
   }
   df_release(strand);
   df_release(ready);
@@ -195,6 +202,13 @@ bool fuzz_graph(fuzz_input *in) {
   bool built = true;
   for (int i = fuzz_below(in, 2 * MOST_FUNCTIONS) / 2; i >= 0 && built; i--)
     built = add_function(&f);
+  if (getenv("FUZZ_SHOW")) {
+    for (int i = 0; i < f.function_count; i++) {
+      df_string *text = df_graph_text(f.functions[i]);
+      (void)fprintf(stderr, "%s\n", df_string_bytes(text));
+      df_release(text);
+    }
+  }
   df_graph *last = built ? f.functions[f.function_count - 1] : NULL;
   if (last && fuzz_below(in, 8) == 7) {
     df_release(df_graph_text(last));
@@ -202,5 +216,7 @@ bool fuzz_graph(fuzz_input *in) {
   }
   bool ran = last && run(&f, last);
   for (int i = 0; i < f.function_count; i++) df_release(f.functions[i]);
+  // An iterator that was dropped winds itself up.
+  for (int i = 0; i < MOST_RESUMES; i++) (void)df_jobs_work();
   return ran;
 }
