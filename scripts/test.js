@@ -1,5 +1,6 @@
 // Runs the node:test suites against dist/. Arguments select the files whose path contains one of
 // them; those that start with "--" go to Node.
+import os from "node:os";
 import { listFiles } from "./lib/files.js";
 import { Failure, main, runVisibly } from "./lib/run.js";
 
@@ -13,6 +14,10 @@ await main(() => {
   if (files.length === 0) throw new Failure(`No test file matches ${filters.join(" or ")}.`);
   if (!options.some((option) => option.startsWith("--test-reporter"))) {
     options.push("--test-reporter=spec");
+  }
+  // Node's default leaves a core idle, which on two cores is half.
+  if (!options.some((option) => option.startsWith("--test-concurrency"))) {
+    options.push(`--test-concurrency=${os.availableParallelism()}`);
   }
   runVisibly(process.execPath, ["--expose-gc", "--test", ...options, ...files]);
 });
