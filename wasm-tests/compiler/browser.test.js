@@ -1,0 +1,48 @@
+// Emitted code in an engine that has relaxed SIMD, which Node 20 lacks.
+import assert from "node:assert/strict";
+import { it } from "node:test";
+import { fileURLToPath } from "node:url";
+import { launchChromium, needsBrowser } from "../support/browser.js";
+
+/** Runs in the page. Gives how many modules were made, and the products that were wrong. */
+async function multiplyInPage() {
+  let modules = 0;
+  WebAssembly.Module = new Proxy(WebAssembly.Module, {
+    construct: (Module, args) => ++modules && new Module(...args),
+  });
+  const df = await import("/index.js");
+  df.configure({ compile: "always" });
+  const atStart = modules;
+  const f = df.fn((a, b, transposeA) => a.matmul(b, { transposeA }).sub(1).relu());
+  const matrix = (rows, columns, seed) =>
+    Array.from({ length: rows }, (_, i) =>
+      Array.from({ length: columns }, (_, j) => ((i * 31 + j * 17 + seed) % 9) - 3),
+    );
+  const wrong = [];
+  for (const m of [2, 3, 4, 5, 130]) {
+    const [a, b] = [matrix(m, 530, 0), matrix(530, 67, 1)];
+    const dot = (row, j) => row.reduce((sum, x, p) => sum + x * b[p][j], 0);
+    const expected = a.map((row) => b[0].map((_, j) => Math.max(0, dot(row, j) - 1)));
+    for (const transposed of [false, true]) {
+      const actual = f(transposed ? df.transpose(a) : df.tensor(a), df.tensor(b), transposed);
+      if (String(actual.toArray()) !== String(expected)) wrong.push([m, transposed]);
+    }
+  }
+  return { atStart, compiled: modules - atStart, wrong };
+}
+
+it("products are right with multiply-add, and functions are compiled", needsBrowser, async (t) => {
+  const browser = await launchChromium();
+  t.after(() => browser.close());
+  const page = await browser.newPage();
+  await page.route("**/*", (route) => {
+    const { pathname } = new URL(route.request().url());
+    if (pathname === "/") return route.fulfill({ contentType: "text/html", body: "" });
+    return route.fulfill({
+      path: fileURLToPath(new URL(`../../dist${pathname}`, import.meta.url)),
+    });
+  });
+  await page.goto("http://localhost/");
+  // At the start there are the core and the microkernels.
+  assert.deepEqual(await page.evaluate(multiplyInPage), { atStart: 2, compiled: 10, wrong: [] });
+});
