@@ -1,4 +1,4 @@
-// Where a measurement runs. A host has a `name`, gives its `limit()` in GFLOP/s, and runs
+// Where a measurement runs. A host has a `name`, measures its `limit()`, and runs
 // `measure(job)` in a process or a page of its own, which rejects if the engine fails.
 import { fork } from "node:child_process";
 import { once } from "node:events";

@@ -29,7 +29,7 @@ function loopModule(update) {
   ]);
 }
 
-/** In GFLOP/s, with relaxed multiply-add if the engine has it. */
+/** Gives the `gigaflops`, and whether the engine has `relaxed` multiply-add, which it then uses. */
 export function measureLimit() {
   const relaxed = loopModule((sum) => [GET, sum, GET, FACTOR, GET, FACTOR, ...MULTIPLY_ADD]);
   const plain = loopModule((sum) => [GET, sum, GET, FACTOR, ...MULTIPLY, GET, FACTOR, ...ADD]);
@@ -41,5 +41,5 @@ export function measureLimit() {
     f(steps);
     return (steps * CHAINS * 8) / (performance.now() - start) / 1e6;
   });
-  return Math.max(...rates);
+  return { gigaflops: Math.max(...rates), relaxed: binary === relaxed };
 }

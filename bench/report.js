@@ -21,17 +21,18 @@ export function table(title, lines) {
 }
 
 /** How many times as fast as the fastest library defun is, and whether that meets the target. */
-function verdict({ workload, size, results }) {
+function verdict({ workload, size, results }, relaxed) {
   const times = Object.entries(results).flatMap(([name, { time }]) =>
     engines[name].library ? [time] : [],
   );
   if (!results.defun || times.length === 0) return ["", ""];
   const ratio = Math.min(...times) / results.defun.time;
-  const target = workloads[workload].target * (size === "odd" ? ODD_SHARE : 1);
+  const { target: plain, relaxedTarget = plain } = workloads[workload];
+  const target = (relaxed ? relaxedTarget : plain) * (size === "odd" ? ODD_SHARE : 1);
   return [`${figure(ratio)}x`, `${figure(target)}x ${ratio >= target ? "met" : "missed"}`];
 }
 
-/** `limit` is the most GFLOP/s that the host can do. */
+/** `limit` is what `measureLimit` gave on the host. */
 export function report(rows, names, limit) {
   const lines = (shown, value) => [
     ["Workload", ...names],
@@ -43,20 +44,22 @@ export function report(rows, names, limit) {
   const beside = (cells, more) => cells.map((line, i) => line.concat(more[i]));
   const times = beside(
     lines(rows, ({ time }) => time * 1000),
-    [["Ratio", "Target"], ...rows.map(verdict)],
+    [["Ratio", "Target"], ...rows.map((row) => verdict(row, limit.relaxed))],
   );
   const counted = rows.filter(({ workload }) => workloads[workload].flops);
   const gigaflops = ({ time }, { workload, size }) =>
     workloads[workload].flops(workloads[workload].sizes[size]) / time / 1e6;
   const share = (row) =>
-    row.results.defun ? `${Math.round((100 * gigaflops(row.results.defun, row)) / limit)}%` : "";
+    row.results.defun
+      ? `${Math.round((100 * gigaflops(row.results.defun, row)) / limit.gigaflops)}%`
+      : "";
   const rates = beside(lines(counted, gigaflops), ["defun over the limit", ...counted.map(share)]);
   const once = rows.filter(({ size }) => size === rows[0].size);
   const weighed = once.filter(({ results }) => Object.values(results)[0]?.peakBytes);
 
   return [
     ["Microseconds for a call, and defun's speed over the fastest library's:", times],
-    [`GFLOP/s, where a loop on registers alone reaches ${figure(limit)}:`, rates],
+    [`GFLOP/s, where a loop on registers alone reaches ${figure(limit.gigaflops)}:`, rates],
     ["Milliseconds to load the engine:", lines(rows.slice(0, 1), ({ startup }) => startup)],
     ["Milliseconds from there to the first result:", lines(once, ({ first }) => first)],
     ["Peak memory of the process, in MB:", lines(weighed, ({ peakBytes }) => peakBytes / 1e6)],

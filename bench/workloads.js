@@ -1,6 +1,7 @@
 // What is measured, apart from any engine. A workload has a `listed` size and an `odd` one that no
 // tile divides. `data(size)` gives the `inputs` that every call passes anew, and the `weights` that
-// stay resident, each as `{shape, values}`. `target` is defun's goal over the fastest library.
+// stay resident, each as `{shape, values}`. `target` is defun's goal over the fastest library,
+// and `relaxedTarget` takes its place where the engine has relaxed SIMD.
 
 /** Constants of the formulas, so that all engines use the same. */
 export const PENDULUM = { dt: 0.001, gravity: 9.81 };
@@ -90,6 +91,7 @@ export const workloads = {
   /** Both operands are inputs, so neither can be packed ahead. */
   matmul: {
     target: 1.1,
+    relaxedTarget: 1.4,
     sizes: {
       listed: { m: 512, k: 512, n: 512 },
       odd: { m: 389, k: 611, n: 453 },
@@ -112,6 +114,7 @@ export const workloads = {
 
   mlp64: {
     target: 1.1,
+    relaxedTarget: 1.4,
     sizes: { listed: { batch: 64, ...LAYERS }, odd: { batch: 50, ...ODD_LAYERS } },
     flops: perceptronFlops,
     data: perceptron,
@@ -120,6 +123,7 @@ export const workloads = {
   /** relu(conv2d(x, filter, "same")), with NHWC images and a 3x3 HWIO filter */
   conv: {
     target: 1.1,
+    relaxedTarget: 1.4,
     sizes: {
       listed: { height: 56, width: 56, from: 32, to: 64 },
       odd: { height: 53, width: 59, from: 29, to: 61 },

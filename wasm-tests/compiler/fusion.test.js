@@ -302,6 +302,18 @@ describe("loops on tiny values", () => {
     }
   });
 
+  it("reduce their state to decide whether to go on", () => {
+    const settle = (x) =>
+      df.whileLoop(
+        (y) => y.abs().max().less(500),
+        (y) => [y.mul(2).sub(y.min()).add(y.sum())],
+        [x],
+      );
+    for (const dtype of ["float32", "float64", "int32"]) {
+      assert.deepEqual(assertSameAsEager(settle, sample([2, 5], 1, dtype)).ops, ["FusedLoop"]);
+    }
+  });
+
   it("can be cancelled", async () => {
     const forever = df.fn((x) =>
       df.whileLoop(

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
 import * as df from "defun";
+import { load, toFiles } from "defun/saved-model";
 import { assertRefused } from "../support/assertions.js";
 
 const opsOf = ({ graph }) => [graph, ...graph.functions].flatMap((g) => g.nodes.map((n) => n.op));
@@ -16,6 +17,19 @@ it("a frozen function has no variable, call or library, and misses later assignm
   assert.equal(f(df.tensor(1)).item(), 200);
   assert.deepEqual(opsOf(frozen).sort(), ["Const", "Mul", "Placeholder"]);
   assert.deepEqual([frozen.captures, frozen.graph.functions], [[], []]);
+});
+
+it("a loaded function freezes too, and a frozen one can be saved", async () => {
+  const [v1, v2] = [df.variable(3), df.variable(2)];
+  const squash = df.customGradient((x) => [x.mul(v2), (upstream) => upstream]);
+  const f = df.fn((x) => squash(v1.mul(x)), { inputSignature: [df.spec([])] });
+  const loaded = await load(await toFiles({ v1, v2, f }));
+  const frozen = df.freeze(loaded.f.traces[0]);
+  loaded.v1.assign(100);
+  assert.equal(frozen(1).item(), 6);
+  assert.deepEqual([frozen.captures, frozen.graph.functions], [[], []]);
+  const again = await load(await toFiles({ frozen }));
+  assert.equal(again.frozen(df.tensor(2)).item(), 12);
 });
 
 it("it keeps the signature and the structure of the result, and outlives its source", () => {

@@ -1,6 +1,8 @@
 // A While on tiny values, as a loop whose state stays in locals.
 #include "compile/emitter.h"
 #include "compile/routines.h"
+#include "compile/transplant.h"
+#include "ops/elementwise.h"
 #include "passes/lanewise.h"
 
 enum { STEPS_LEFT = 1 };  // a parameter
@@ -48,6 +50,22 @@ static void emit_moves(df_emitter *e, const df_node *node, int output, const df_
   }
 }
 
+static void emit_reduction(df_emitter *e, const df_node *node, const df_op *combine) {
+  df_value from = df_input(node, 0);
+  df_dtype dtype = df_spec_of(from)->dtype;
+  df_formula *formula = df_variant_for(combine->elementwise, dtype, dtype)->formula;
+  int total = df_emitter_declare(e, df_result(node, 0), 1, true);
+  int next = df_code_local(&e->code, WASM_V128);
+  for (int i = 0; i < size_of(from); i++) {
+    df_emit_get(&e->code, total);
+    emit_move(e, from, i, -1);
+    df_emit_set(&e->code, i == 0 ? total : next);
+    if (i == 0) continue;
+    df_transplant_formula(&e->code, (df_function)formula, (int[]){total, next, next});
+    df_emit_set(&e->code, total);
+  }
+}
+
 static void emit_nodes(df_emitter *e, const df_nodes *nodes, int from, int to) {
   for (int i = from; i < to; i++) {
     const df_node *node = nodes->items[i];
@@ -55,6 +73,8 @@ static void emit_nodes(df_emitter *e, const df_nodes *nodes, int from, int to) {
     for (int j = 0; j < node->inputs.count; j++) load_constant(e, df_input(node, j));
     if (df_find_moves(node, &labels)) {
       for (int j = 0; j < labels.count; j++) emit_moves(e, node, j, labels.items[j]);
+    } else if (df_tiny_reduction(node)) {
+      emit_reduction(e, node, df_tiny_reduction(node));
     } else if (node->op->elementwise) {
       df_emit_node(e, node, size_of(df_result(node, 0)));
     } else {

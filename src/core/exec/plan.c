@@ -37,14 +37,14 @@ static usage *usage_of(const planner *p, df_value value) {
 static df_status count_reads(planner *p) {
   const df_nodes *nodes = &p->graph->nodes;
   p->first_output = df_new(int, nodes->count);
-  if (!p->first_output) return df_error_code();
+  if (!p->first_output) return DF_RESOURCE_EXHAUSTED;
   int values = 0;
   for (int i = 0; i < nodes->count; i++) {
     p->first_output[i] = values;
     values += nodes->items[i]->outputs.count;
   }
   p->usages = df_new(usage, values);
-  if (!p->usages) return df_error_code();
+  if (!p->usages) return DF_RESOURCE_EXHAUSTED;
   for (int i = 0; i < p->order.count; i++) {
     const df_node *node = p->order.items[i];
     for (int j = 0; j < node->inputs.count; j++) usage_of(p, df_input(node, j))->reads_left++;

@@ -60,11 +60,21 @@ bool df_find_moves(const df_node *node, df_tensors *labels) {
   return found;
 }
 
+const df_op *df_tiny_reduction(const df_node *node) {
+  const char *op = df_node_is(node, "Sum")   ? "AddV2"
+                   : df_node_is(node, "Max") ? "Maximum"
+                   : df_node_is(node, "Min") ? "Minimum"
+                                             : NULL;
+  bool whole =
+      op && node->settled && is_tiny(df_input(node, 0)) && plain_size(df_result(node, 0)) == 1;
+  return whole ? df_op_find(op) : NULL;
+}
+
 static bool is_tiny_node(const df_node *node) {
   df_tensors labels = {0};
   bool moves = df_find_moves(node, &labels);
   df_tensors_free(&labels);
-  if (moves) return true;
+  if (moves || df_tiny_reduction(node)) return true;
   int count = df_lanewise_operands(node);
   for (int i = 0; i < count; i++) {
     int64_t size = plain_size(df_input(node, i));

@@ -18,8 +18,12 @@ const df_tensor *df_single_constant(df_value value);
 // tensor for each output, in which element j of input i is 1 + DF_TINY * i + j, and 0 is padding.
 bool df_find_moves(const df_node *node, df_tensors *labels);
 
+// For a sum, max or min of all of a tiny value: the op that combines two of its elements. Else
+// NULL.
+const df_op *df_tiny_reduction(const df_node *node);
+
 // Appends the nodes that `function` runs, but for parameters and constants, and gives true if there
-// are at most `most`, all tiny. Each either rearranges, or is lanewise and broadcasts nothing but
+// are at most `most`, all tiny. Each rearranges, reduces, or is lanewise and broadcasts nothing but
 // single elements.
 bool df_is_tiny_function(const df_graph *function, int most, df_nodes *nodes);
 

@@ -44,7 +44,7 @@ static void set_origins(df_rewriter *r, int first, const df_node *origin) {
 
 // What a node of the source does with a frozen variable, its first input.
 static df_value use_frozen(df_rewriter *r, const df_node *node, const df_value *inputs) {
-  if (df_node_is(node, "ReadVariableOp") || df_node_is(node, "Identity")) return inputs[0];
+  if (df_node_is(node, "ReadVariableOp")) return inputs[0];
   if (df_node_is(node, "ResourceGather")) {
     const df_attr *batch_dims = &node->attrs[df_attrs_find(node->op->attrs, "batch_dims")];
     return df_rewriter_value(r, "GatherV2", batch_dims,
@@ -61,6 +61,12 @@ static df_value use_frozen(df_rewriter *r, const df_node *node, const df_value *
 
 static void copy_node(df_rewriter *r, const df_node *node, const df_value *inputs,
                       df_values *outputs) {
+  // A frozen function keeps no other function, so it loses the custom gradient of an IdentityN.
+  if (df_node_is(node, "Identity") || df_node_is(node, "IdentityN") ||
+      (df_node_is(node, "StopGradient") && !r->job->freezing)) {
+    for (int i = 0; i < node->inputs.count; i++) df_rewriter_push(r, outputs, inputs[i]);
+    return;
+  }
   if (df_node_function(node, 0) && df_rewrite_control(r, node, inputs, outputs)) return;
   for (int i = 0; i < node->inputs.count; i++) {
     if (!df_is_frozen(df_input(node, i), inputs[i])) continue;

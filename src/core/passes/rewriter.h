@@ -10,7 +10,7 @@
 
 // What holds for a function and all its bodies. The limits keep time and memory linear.
 typedef struct df_rewriting {
-  // The copy is for users: it keeps its ops and its gradients, and does not point at its source.
+  // The copy is for users: its ops are not simplified, and it does not point at its source.
   bool freezing;
   int depth;
   int64_t nodes_left;  // once these are used up, functions are called and not copied

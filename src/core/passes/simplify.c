@@ -184,11 +184,6 @@ static bool update(df_rewriter *r, const df_value *in, const char *op) {
 }
 
 bool df_simplify(df_rewriter *r, const df_node *node, const df_value *inputs, df_values *outputs) {
-  if (df_node_is(node, "Identity") || df_node_is(node, "IdentityN") ||
-      df_node_is(node, "StopGradient")) {
-    for (int i = 0; i < node->inputs.count; i++) df_rewriter_push(r, outputs, inputs[i]);
-    return true;
-  }
   if (df_node_is(node, "AssignAddVariableOp")) return update(r, inputs, "AddV2");
   if (df_node_is(node, "AssignSubVariableOp")) return update(r, inputs, "Sub");
   for (size_t i = 0; i < sizeof rules / sizeof *rules; i++) {

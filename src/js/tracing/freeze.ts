@@ -8,7 +8,8 @@ import { Trace } from "./trace.js";
 
 /**
  * A copy of `concrete` in which calls are inlined, and the variables that it closes over are
- * constants of their present values. A function that assigns to one is refused.
+ * constants of their present values. A function that assigns to one is refused. Custom gradients
+ * are not kept.
  */
 export function freeze<Args extends unknown[], Result>(
   concrete: ConcreteFunction<Args, Result>,
