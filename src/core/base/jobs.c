@@ -120,6 +120,8 @@ void df_worker_serve(void) {
     df_parallel_help();
     if (df_jobs_work()) continue;
     df_store(&s->idle_at, seen);
+    // With a core to itself, it stays awake through the small ops between two large kernels.
+    if (df_worker_count < df_parallel_width) df_linger(seen);
     df_await(seen, -1);
   }
   for (df_job *job; (job = pop(s)); df_release(job)) df_job_post(job, 0);

@@ -72,9 +72,15 @@ void df_announce(void) {
   if (df_threaded) wake_all(&df_epoch);
 }
 
-void df_await(int32_t seen, int32_t microseconds) {
-  for (int i = 0; i < SPINS; i++) {
-    if (df_load(&df_epoch) != seen) return;
+static bool changes_within(int spins, int32_t seen) {
+  for (int i = 0; i < spins; i++) {
+    if (df_load(&df_epoch) != seen) return true;
   }
-  sleep_on(&df_epoch, seen, microseconds);
+  return false;
 }
+
+void df_await(int32_t seen, int32_t microseconds) {
+  if (!changes_within(SPINS, seen)) sleep_on(&df_epoch, seen, microseconds);
+}
+
+void df_linger(int32_t seen) { changes_within(8 * SPINS, seen); }

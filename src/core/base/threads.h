@@ -57,6 +57,8 @@ void df_announce(void);
 // Returns when the epoch is no longer `seen`, after `microseconds` unless that is negative, or
 // sooner on a thread that may not sleep.
 void df_await(int32_t seen, int32_t microseconds);
+// Watches the epoch for some hundreds of microseconds, without sleeping.
+void df_linger(int32_t seen);
 // One turn of a loop that waits for `*word` to change from `value`. `turns` starts at zero.
 void df_back_off(int32_t *word, int32_t value, int *turns);
 
