@@ -101,6 +101,21 @@ it("a rejection reaches the caller as it is, and later elements follow", async (
   assert.equal((await iterator.nextAsync()).item(), 2);
 });
 
+it("a stage goes on wherever in a loop its turn has ended", async () => {
+  const settings = df.configure({ compile: "never" });
+  const count = (n) =>
+    df.whileLoop(
+      (i) => i.less(n),
+      (i) => [i.add(1)],
+      [int(0)],
+    )[0];
+  try {
+    assert.deepEqual(await all(Dataset.range(20_000, 20_002).map(count)), [20_000, 20_001]);
+  } finally {
+    df.configure(settings);
+  }
+});
+
 it("an abort ends a pass that would never give an element, and finalizes it", async () => {
   const { dataset, log } = source();
   for (const endless of [Dataset.range(2).repeat(), dataset]) {

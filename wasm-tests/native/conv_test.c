@@ -60,7 +60,7 @@ static void check_role(const df_conv *conv) {
 
 static void check_conv(int batch, df_span y, df_span x, int channels, int outputs, int groups) {
   for (int wanted = 0; wanted < 3; wanted++) {
-    check_role(&(df_conv){{batch, channels, y, x}, outputs, groups, (df_conv_role)wanted});
+    check_role(&(df_conv){{batch, channels, y, x}, outputs, groups, (df_conv_role)wanted, NULL});
   }
 }
 

@@ -25,7 +25,7 @@ static void check_product(int m, int k, int n) {
   float *a = small_integers(m * k, 1), *b = small_integers(k * n, 2);
   double *wide_a = as_doubles(a, m * k), *wide_b = as_doubles(b, k * n);
   for (int flags = 0; flags < 4; flags++) {
-    df_gemm g = {m, k, n, flags & 1, flags & 2};
+    df_gemm g = {.m = m, .k = k, .n = n, .transpose_a = flags & 1, .transpose_b = flags & 2};
     float *c = product(&g, a, b);
     double *wide_c = as_doubles(c, m * n);
     for (int i = 0; i < m * n; i++) wide_c[i] = NAN;

@@ -20,6 +20,14 @@ function generator(seed) {
   return { below, pick: (items) => items[below(items.length)] };
 }
 
+/** `x + steps`, by a loop that takes several turns of a thread. */
+const countUp = (x, steps) =>
+  df.whileLoop(
+    (_, i) => i.less(steps),
+    (x, i) => [x.add(1), i.add(1)],
+    [x, 0],
+  )[0];
+
 // Each gives a stage for a dataset of int32 scalars, and what it does to an array.
 const STAGES = [
   (n) => [
@@ -31,6 +39,10 @@ const STAGES = [
     (a) => a.map((x) => x + 1),
   ],
   (n) => [(d) => d.filter((x) => x.mod(n + 1).greater(0)), (a) => a.filter((x) => x % (n + 1) > 0)],
+  (n) => [
+    (d) => d.take(5).map((x) => countUp(x, 700 * n), { parallel: n }),
+    (a) => a.slice(0, 5).map((x) => x + 700 * n),
+  ],
   (n) => [(d) => d.prefetch(n), (a) => a],
   (n) => [(d) => d.skip(n).take(9 * n), (a) => a.slice(n, 10 * n)],
   () => [(d) => d.repeat(2), (a) => [...a, ...a]],
@@ -148,7 +160,7 @@ const WAYS = [async (f, ...args) => f(...args), (f, ...args) => f.runAsync(args)
 export async function stress(seed, rounds) {
   const random = generator(seed);
   const pool = await startWorkers({ count: 1 + random.below(3) });
-  const settings = df.configure({ compile: random.pick(["auto", "always"]) });
+  const settings = df.configure({ compile: random.pick(["never", "auto", "always"]) });
   async function trial() {
     const name = random.pick(Object.keys(TRIALS));
     const chance = generator(1 + random.below(1e6));

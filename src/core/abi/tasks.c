@@ -5,7 +5,7 @@
 int32_t *DF_EXPORT(epoch)(void) { return &df_epoch; }
 void DF_EXPORT(sleep)(int32_t seen, int32_t microseconds) { df_await(seen, microseconds); }
 bool DF_EXPORT(workersAreIdle)(int32_t seen) { return df_workers_are_idle(seen); }
-bool DF_EXPORT(isBlocked)(const df_strand *strand) { return df_strand_is_blocked(strand); }
+bool DF_EXPORT(isBlocked)(const df_strand *strand) { return strand->blocked; }
 
 bool DF_EXPORT(work)(void) {
   df_release_homebound();

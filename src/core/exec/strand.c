@@ -289,16 +289,25 @@ void df_strand_locate_error(const df_strand *strand) {
   }
 }
 
+// For a frame whose step has just suspended. Other kernels do so only to give way.
+static bool waits_for_tasks(const df_frame *frame) {
+  if (!frame->waiting || frame->kernel.host) return false;
+  return frame->placement || frame->kernel.op->storage == DF_OUTPUTS_AWAITED;
+}
+
 df_status df_strand_resume(df_strand *strand, int32_t budget) {
   int64_t left = budget > 0 ? budget : INT64_MAX;
   if (strand->resumed) df_compilations_clear(&strand->compilations);
   strand->resumed = true;
+  strand->blocked = false;
   for (df_frame *frame; (frame = strand->top); left--) {
     if (left <= 0) return DF_SUSPENDED;
     bool ended = has_ended(frame);
     df_status status = ended ? return_from_frame(strand) : advance(strand, frame, &left);
     if (status == DF_OK) continue;
-    if (status != DF_SUSPENDED) {
+    if (status == DF_SUSPENDED) {
+      strand->blocked = waits_for_tasks(frame);
+    } else {
       if (!ended && !frame->placement)
         df_error_prepend("%s: ", df_op_label(as_traced(frame->step->node)->op));
       df_strand_locate_error(strand);

@@ -46,6 +46,7 @@ struct df_strand {
   df_spec_vec specs;
   df_compilations compilations;  // since it was last resumed
   bool resumed;
+  bool blocked;  // it has suspended to wait for tasks, so resuming it is of no use until they go on
 };
 
 extern const df_class df_strand_class;
@@ -63,13 +64,6 @@ df_status df_strand_resume(df_strand *strand, int32_t budget);
 static inline df_kernel *df_strand_request(const df_strand *strand) {
   df_frame *top = strand->top;
   return top && top->waiting && top->kernel.host ? &top->kernel : NULL;
-}
-
-// Whether a suspended strand waits for tasks, so that resuming it is of no use until they go on.
-static inline bool df_strand_is_blocked(const df_strand *strand) {
-  const df_frame *top = strand->top;
-  if (!top || !top->waiting || top->kernel.host) return false;
-  return top->placement || top->kernel.op->storage == DF_OUTPUTS_AWAITED;
 }
 
 // Adds the chain of calls that the strand is in to the recorded error.

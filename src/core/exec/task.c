@@ -47,7 +47,7 @@ static df_status advance(df_task *task) {
   df_status status = df_strand_resume(strand, BUDGET);
   DF_TRY(df_parallel_check());
   if (status == DF_OK) return df_tensors_move(&task->outcome.tensors, &strand->results);
-  if (status != DF_SUSPENDED || df_strand_is_blocked(strand)) return status;
+  if (status != DF_SUSPENDED || strand->blocked) return status;
   df_kernel *request = df_strand_request(strand);
   return request ? send_request(task, request) : df_yield();
 }

@@ -53,6 +53,7 @@ function serve({ module, memory, thread, locals, stackTop, gate, reason }) {
 }
 port.onmessage = ({ data }) => {
   if (!data.lock) return serve(data);
-  navigator.locks.request(data.lock, () => serve(data)).catch(reportError);
+  // Being terminated rejects it too, with null.
+  navigator.locks.request(data.lock, () => serve(data)).catch((error) => error && reportError(error));
 };
 `;
