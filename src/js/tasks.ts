@@ -1,6 +1,6 @@
 // This thread's share of the work that goes on beside runs: the jobs of cpu:0, and the callbacks
 // that tasks on any thread ask for. See src/core/graph/task.h.
-import { DefunError, isPromise } from "./errors.js";
+import { DefunError, isPromise, precondition } from "./errors.js";
 import { statusNames } from "./generated/schema.js";
 import type { Graph } from "./graph.js";
 import type { Host } from "./host.js";
@@ -56,7 +56,8 @@ function answer(task: Pointer, host: Host, returned: unknown, start: number): vo
   if (observed && start) emit({ type: "host", name: host.title, ...since(start) });
 }
 
-let lastToPromise = "host";
+// The label of the callback of each task that waits for a promise.
+const promised = new Map<Pointer, string>();
 
 function serve(task: Pointer, host: Host, graph: Graph): void {
   const start = observed ? performance.now() : 0;
@@ -75,8 +76,9 @@ function serve(task: Pointer, host: Host, graph: Graph): void {
     answer(task, host, returned, start);
     return;
   }
-  lastToPromise = host.label;
+  promised.set(task, host.label);
   Promise.resolve(returned)
+    .finally(() => promised.delete(task))
     .then(
       (value) => answer(task, host, value, start),
       (error) => passOn(task, error),
@@ -137,6 +139,17 @@ function change(seen: number): Promise<void> {
 /** A synchronous run has met work that only a promise can finish. */
 export class NeedsAsync extends DefunError {}
 
+/** For a synchronous run that waits while no thread has anything to do. */
+function stuckError(): DefunError {
+  const label = [...promised.values()].at(-1);
+  if (!label) return precondition("a callback of a pipeline cannot wait for that pipeline");
+  return new NeedsAsync(
+    "FailedPrecondition",
+    `${label}: the callback returned a promise, which only runAsync, nextAsync, reduceAsync ` +
+      "and for await can wait for",
+  );
+}
+
 /** Helps a run that is blocked by tasks. After each wait, the run is tried again. */
 export class Waiter {
   #seen: number | undefined;
@@ -153,13 +166,7 @@ export class Waiter {
   wait(): void {
     const seen = this.quietEpoch();
     if (seen === undefined) return;
-    if (core.workersAreIdle(seen)) {
-      throw new NeedsAsync(
-        "FailedPrecondition",
-        `${lastToPromise}: the callback returned a promise, which only runAsync, nextAsync, ` +
-          "reduceAsync and for await can wait for",
-      );
-    }
+    if (core.workersAreIdle(seen)) throw stuckError();
     core.sleep(seen, PATIENCE_MS * 1000);
   }
 

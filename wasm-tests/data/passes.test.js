@@ -222,6 +222,14 @@ for (const tier of ["never", "always"]) {
   });
 }
 
+it("a callback that asks its own iterator for an element gets an error, not a hang", () => {
+  const iterator = range(3)
+    .map(() => df.host(() => iterator.next(), [], INT))
+    .iterator();
+  assertRefused(() => iterator.next(), /cannot wait for that pipeline/, "FailedPrecondition");
+  iterator.dispose();
+});
+
 it("reduce widens a state that grows, and keeps its structure", () => {
   const { seen } = range(3).reduce({ seen: int([]) }, ({ seen }, x) => ({
     seen: df.concat([seen, x.reshape([1])]),
