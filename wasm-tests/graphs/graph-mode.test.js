@@ -101,6 +101,21 @@ describe("subscribe", () => {
     assert.deepEqual([graph.run(d).item(), seen.sort()], [43, [1, 2]]);
   });
 
+  it("fires when the tensor itself is fetched, once in a run", () => {
+    const graph = new df.Graph();
+    const c = graph.build(() => df.add(1, 1));
+    const seen = [];
+    const subscribed = df.subscribe(c, recorder(seen));
+    assert.deepEqual([graph.run(c).item(), seen], [2, [2]]);
+    assert.deepEqual(
+      [plain(graph.run([c, subscribed])), seen],
+      [
+        [2, 2],
+        [2, 2],
+      ],
+    );
+  });
+
   it("adds effects to a tensor that has some", () => {
     const graph = new df.Graph();
     const c = graph.build(() => df.tensor(5));

@@ -16,6 +16,7 @@ import { Tensor } from "../tensor.js";
 import type { Traced } from "../tracing/types.js";
 import { check, checked, core } from "../wasm/runtime.js";
 import { staged, stageTensor } from "../wasm/staging.js";
+import { relayOf } from "./subscribe.js";
 
 /** A Map or pairs, from tensors of the graph to their values. */
 export type Feeds = Iterable<readonly [Tensor, TensorLike]>;
@@ -77,9 +78,8 @@ function start(
       if (leaf instanceof Node) {
         check(core.stageNode(ownNode(graph, leaf, "a fetched node").pointer));
       } else if (leaf instanceof SymbolicTensor) {
-        check(
-          core.stageValue(ownNode(graph, leaf.node, "a fetched tensor").pointer, leaf.outputIndex),
-        );
+        const { node, outputIndex } = relayOf(leaf);
+        check(core.stageValue(ownNode(graph, node, "a fetched tensor").pointer, outputIndex));
       } else if (!(leaf instanceof Tensor)) {
         throw invalid(`graph.run: a fetch must be a tensor or a node, got ${describe(leaf)}`);
       }

@@ -19,6 +19,9 @@ const isRelay = ({ node }: SymbolicTensor) => u8[(node.pointer + layout.node_rel
 // A tensor that is subscribed to again keeps its one identity, which then waits for more.
 const relays = new WeakMap<SymbolicTensor, SymbolicTensor>();
 
+/** What to fetch for `tensor`, so that its effects run. */
+export const relayOf = (tensor: SymbolicTensor): SymbolicTensor => relays.get(tensor) ?? tensor;
+
 function subscribeOne(given: SymbolicTensor, effects: readonly Effect[]): SymbolicTensor {
   const tensor = isRelay(given) ? given.node.inputs[0] : given;
   const { graph, device } = tensor.node;
