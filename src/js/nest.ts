@@ -158,7 +158,10 @@ class Flattener {
         items: keys.map((key) => this.#child(key, value.get(key), mode)),
       };
     }
-    if (value instanceof Identified) return { kind: "constant", value };
+    if (value instanceof Identified) {
+      const isPicked = mode === "children" && this.isLeaf?.(value);
+      return isPicked ? this.#leaf(value, mode) : { kind: "constant", value };
+    }
     if (isPromise(value)) {
       ignore(value);
       this.#refuse("is a promise; await it outside, or in a host callback under runAsync");
@@ -173,7 +176,7 @@ class Flattener {
 
 /**
  * `label` and `root` make the start of an error: "f: x.weights[0] is ...". Where primitives are
- * constants, `isLeaf` may pick out further leaves.
+ * constants, `isLeaf` may pick out further leaves; among a composite's children, only defun's objects.
  */
 export function flatten(
   value: unknown,
@@ -228,6 +231,9 @@ export const entriesOf = (
   structure: Extract<Structure, { items: unknown }>,
 ): [unknown, Structure][] =>
   structure.items.map((item, i) => [structure.kind === "array" ? i : structure.keys[i], item]);
+
+export const hasTensors = (part: Structure): boolean =>
+  "items" in part ? part.items.some(hasTensors) : part.kind !== "constant";
 
 /** The path of each leaf, such as "x.weights[0]". */
 export function leafPaths(structure: Structure, root: Root): string[] {

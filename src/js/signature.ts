@@ -8,6 +8,7 @@ import {
   entriesOf,
   type Flat,
   flatten,
+  hasTensors,
   isPlainObject,
   leafPaths,
   pathText,
@@ -146,6 +147,7 @@ class Conformer {
     } else if (part.kind === "composite") {
       this.#composite(part, value, path);
     } else {
+      if (value === undefined && this.rules.fillsConstants && !hasTensors(part)) return;
       const given = entriesIn(part.kind, value) ?? this.#refuse(part, describe(value), path);
       const entries = entriesOf(part);
       const known = new Set(entries.map(([key]) => key));

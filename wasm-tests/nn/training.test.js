@@ -127,6 +127,39 @@ describe("a step of training", () => {
     assert.equal(step.traceCount, 2);
   });
 
+  it("reaches a module inside a composite", () => {
+    class Scaled {
+      constructor(parts) {
+        this.parts = parts;
+      }
+    }
+    df.registerComposite(Scaled, {
+      flatten: ({ parts }) => ({ children: parts }),
+      unflatten: (parts) => new Scaled(parts),
+    });
+    const optimizer = new nn.SGD({ learningRate: 0.25 });
+    const lossOf = ({ parts: [layer, scale] }) =>
+      layer
+        .call([[3]])
+        .mul(scale)
+        .sum();
+    const step = (model) => optimizer.apply(df.grad(lossOf)(model), model);
+    for (const run of [step, df.fn(step)]) {
+      const [layer, scale] = [new nn.Dense(1, { initializer: df.ones }), df.variable(2)];
+      run(new Scaled([layer, scale]));
+      assert.deepEqual([layer.kernel.item(), layer.bias.item(), scale.item()], [-0.5, -0.5, 1.25]);
+    }
+  });
+
+  it("keeps the moving averages through an empty batch", () => {
+    const norm = new nn.BatchNorm({ momentum: 0.5 });
+    const step = (x) => norm.call(x, { training: true });
+    const traced = df.fn(step, { inputSignature: [df.spec([null, 1])] });
+    traced([[2], [6]]);
+    for (const run of [step, traced]) run(df.zeros([0, 1]));
+    assert.deepEqual([norm.movingMean.item(), norm.movingVariance.item()], [2, 2.5]);
+  });
+
   it("leaves memory where it was after the first ten of 10,000", () => {
     const [step, model, optimizer] = [df.fn(trainStep), mlp(), new nn.Adam()];
     for (let i = 0; i < 10; i++) step(model, optimizer, ...XOR);

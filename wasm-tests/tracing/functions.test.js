@@ -118,6 +118,12 @@ describe("a concrete function", () => {
     );
   });
 
+  it("lets an object of constants be left out, but none that holds a tensor", () => {
+    const scale = df.fn((x, { by }) => x.mul(by));
+    assert.equal(scale.concrete(df.spec([]), { by: 3 })(2).item(), 6);
+    assertRefused(() => scale.concrete(df.spec([]), { by: df.spec([]) })(2), /got undefined/);
+  });
+
   it("refuses what it was not traced for", () => {
     assertRefused(() => concrete([1], 4), /scale: n must be 3, got 4/);
     assertRefused(() => concrete(df.tensor(1), 3), /x must be float32\[null\], got float32\[\]/);

@@ -1,16 +1,13 @@
 // Reading the gradients that a user gives for a structure of tensors.
 import { isPlainArray } from "../elements.js";
 import { describe, invalid } from "../errors.js";
-import { entriesOf, pathText, type Structure } from "../nest.js";
+import { entriesOf, hasTensors, pathText, type Structure } from "../nest.js";
 import { zerosLike } from "../ops/like.js";
 import { conform, type Signature } from "../signature.js";
 import { specOf } from "../spec.js";
 import type { Tensor } from "../tensor.js";
 import type { Gradients } from "./sweep.js";
 import { isFloat } from "./tape.js";
-
-const hasTensors = (part: Structure): boolean =>
-  "items" in part ? part.items.some(hasTensors) : part.kind !== "constant";
 
 /** A gradient for each float of `primals`. Null stands for zeros, which come back as undefined. */
 export function readGradients(

@@ -88,21 +88,19 @@ export class BatchNorm extends Normalization {
     this.movingVariance = weight("movingVariance", dims!.slice(-1), dtype, df.ones, false);
   }
 
-  #follow(average: Variable, value: Tensor): void {
-    average.assignAdd(
-      value
-        .sub(average)
-        .mul(1 - this.momentum)
-        .stopGradient(),
-    );
+  /** An empty batch has NaN for its moments, which would stay in the average for ever. */
+  #follow(average: Variable, value: Tensor, hasRows: Tensor): void {
+    const change = value.sub(average).mul(1 - this.momentum);
+    average.assignAdd(df.where(hasRows, change, 0).stopGradient());
   }
 
   /** @internal */
   protected moments(x: Tensor, training: boolean) {
     if (!training) return { mean: this.movingMean, variance: this.movingVariance };
     const batch = df.moments(x, [...x.dims!.keys()].slice(0, -1));
-    this.#follow(this.movingMean, batch.mean);
-    this.#follow(this.movingVariance, batch.variance);
+    const hasRows = df.size(x).greater(0);
+    this.#follow(this.movingMean, batch.mean, hasRows);
+    this.#follow(this.movingVariance, batch.variance, hasRows);
     return batch;
   }
 }
