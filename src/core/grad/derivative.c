@@ -229,8 +229,7 @@ const df_derivative *df_derive(df_builder *b, df_graph *function, const df_marks
   if (b->status != DF_OK) return NULL;
   if (df_memo_is_pending(function, make_derivative)) {
     b->status = df_fail(DF_UNIMPLEMENTED,
-                        "%s calls itself, and so has no gradient inside a trace; write it as a "
-                        "loop, or call grad outside fn",
+                        "%s calls itself on tensors, and so has no gradient; write it as a loop",
                         df_string_bytes(function->name));
     return NULL;
   }
