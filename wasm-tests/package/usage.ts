@@ -56,6 +56,10 @@ exactly<[df.Tensor, { total: df.Tensor }]>()(
 );
 exactly<[df.Tensor, df.Tensor]>()(df.scan((sum, row) => [sum.add(row), sum], 0, x));
 exactly<{ w: df.Tensor }>()(df.grad((p: { w: df.Tensor }) => p.w.sum())({ w: x }));
+const weight = df.variable(1);
+exactly<df.Tensor>()(df.grad(() => weight.square())(weight));
+exactly<[df.Tensor, df.Tensor[]]>()(df.valueAndGrad(() => weight.square())([weight]));
+exactly<df.Tensor>()(df.mapFn((item) => item.square(), [1, 2]));
 exactly<df.Tensor>()(df.fn(df.grad(df.grad((y) => y.square())))(x));
 
 class Pair {

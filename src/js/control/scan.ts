@@ -14,7 +14,7 @@ import { equal, less } from "../ops/logic.js";
 import { scope } from "../scope.js";
 import { conform, flattenResult, type Signature } from "../signature.js";
 import { Spec, specOf } from "../spec.js";
-import type { Tensor } from "../tensor.js";
+import type { Scalar, Tensor } from "../tensor.js";
 import { fn } from "../tracing/function.js";
 import type { Traced } from "../tracing/types.js";
 import { addLoop, flattenState, traceBody } from "./loop.js";
@@ -22,6 +22,9 @@ import { elementShape, slicesOf } from "./tensor-array.js";
 
 /** A step on leaves: it gives the next carry, and its output. */
 type Step = (carry: readonly Tensor[], x: Tensor[]) => [readonly Tensor[], Signature<Tensor>];
+
+/** What a callback gets of `X`. An array of plain values is one tensor, and no structure. */
+type Slice<X> = X extends readonly (Scalar | readonly Scalar[])[] ? Tensor : Traced<X>;
 
 type Scanned = [carry: readonly Tensor[], ys: Signature<Tensor>];
 
@@ -145,7 +148,7 @@ function loopOver(
  * Gives the last carry, and the `y`s stacked. Each of these may be a structure.
  */
 export function scan<Carry, X, Y>(
-  step: (carry: Traced<Carry>, x: Traced<X>) => readonly [unknown, Y],
+  step: (carry: Traced<Carry>, x: Slice<X>) => readonly [unknown, Y],
   carry: Carry,
   xs: X,
 ): [Traced<Carry>, Traced<Y>] {
@@ -154,7 +157,7 @@ export function scan<Carry, X, Y>(
 }
 
 /** Calls `f` on each slice of `xs` along the first axis, and stacks the results. */
-export function mapFn<X, Y>(f: (x: Traced<X>) => Y, xs: X): Traced<Y> {
+export function mapFn<X, Y>(f: (x: Slice<X>) => Y, xs: X): Traced<Y> {
   checkFunction("mapFn", "the callback", f);
-  return loopOver("mapFn", (_, x) => [null, f(x as Traced<X>)], null, xs)[1] as Traced<Y>;
+  return loopOver("mapFn", (_, x) => [null, f(x as Slice<X>)], null, xs)[1] as Traced<Y>;
 }

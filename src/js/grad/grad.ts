@@ -52,6 +52,15 @@ type Given<Args extends unknown[], N> = {
     : Args[K];
 };
 
+/** A function of no parameters reads its variables through a closure, and any may be given for it. */
+type Derivative<Args extends unknown[], N> = Args extends []
+  ? <P>(variables: P) => Gradient<P>
+  : (...args: Given<Args, N>) => Chosen<Args, N>;
+
+type ValueAndDerivative<Args extends unknown[], N, Value> = Args extends []
+  ? <P>(variables: P) => [Value, Gradient<P>]
+  : (...args: Given<Args, N>) => [Value, Chosen<Args, N>];
+
 type Callback = (...args: never[]) => unknown;
 
 function readArgnums(label: string, argnums: Argnums): readonly number[] {
@@ -118,9 +127,9 @@ function differentiate(
 export function grad<Args extends unknown[] = Tensor[], const N extends Argnums = 0>(
   f: (...args: Args) => TensorLike,
   options: GradOptions<N> = {},
-): (...args: Given<Args, N>) => Chosen<Args, N> {
+): Derivative<Args, N> {
   checkOptions("grad", options, ["argnums", "unconnected"]);
-  return differentiate("grad", f, options, (_, gradients) => gradients) as () => Chosen<Args, N>;
+  return differentiate("grad", f, options, (_, gradients) => gradients) as Derivative<Args, N>;
 }
 
 /**
@@ -134,11 +143,11 @@ export function valueAndGrad<
 >(
   f: (...args: Args) => readonly [TensorLike, Aux],
   options: GradOptions<N> & { hasAux: true },
-): (...args: Given<Args, N>) => [[Tensor, Aux], Chosen<Args, N>];
+): ValueAndDerivative<Args, N, [Tensor, Aux]>;
 export function valueAndGrad<Args extends unknown[] = Tensor[], const N extends Argnums = 0>(
   f: (...args: Args) => TensorLike,
   options?: GradOptions<N> & { hasAux?: false },
-): (...args: Given<Args, N>) => [Tensor, Chosen<Args, N>];
+): ValueAndDerivative<Args, N, Tensor>;
 export function valueAndGrad(
   f: Callback,
   options: GradOptions<Argnums> & { hasAux?: boolean } = {},
