@@ -61,6 +61,7 @@ it("elementSpec knows the size of a batch only without the remainder", () => {
 it("an array element is spread for a callback with several parameters", () => {
   const pairs = range(3).zip(range(10, 13));
   assert.deepEqual(all(pairs.map((a, b) => a.add(b))), [10, 12, 14]);
+  assert.deepEqual(all(Dataset.zip(range(3), range(10, 13))), all(pairs));
   assert.deepEqual(all(pairs.map(([a, b]) => a.add(b))), [10, 12, 14]);
   assert.deepEqual(all(pairs.map(df.fn((a, b) => b.sub(a)))), [10, 10, 10]);
   assert.equal(pairs.reduce(int(0), (sum, a, b) => sum.add(a.mul(b))).item(), 35);

@@ -128,8 +128,13 @@ export class Dataset<T = Tensor> extends Identified {
     return new Dataset(functionsRecipe(functions));
   }
 
-  /** An element of each of an array or object of datasets, in that form, until one ends. */
-  static zip<const D extends object>(datasets: D): Dataset<Zipped<D>> {
+  /** An element of each of several datasets, or of an array or object of them in that form, until one ends. */
+  static zip<const D extends [Dataset<unknown>, Dataset<unknown>, ...Dataset<unknown>[]]>(
+    ...datasets: D
+  ): Dataset<Zipped<D>>;
+  static zip<const D extends object>(datasets: D): Dataset<Zipped<D>>;
+  static zip(...given: object[]): Dataset<unknown> {
+    const datasets = given.length === 1 ? given[0] : given;
     return new Dataset(
       zipRecipe(datasets, (part) => (part instanceof Dataset ? part.#recipe : undefined)),
     );
