@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
 type Call = dict[str, Any]
 type Model = Callable[[Path], Iterator[Call]]
@@ -45,3 +46,16 @@ def call(root: object, path: str, *args: object, **keywords: object) -> Call:
     """JavaScript passes the keywords as a last object."""
     result = as_javascript(find(root, path)(*args, **keywords))
     return {"path": path, "args": [*args, keywords] if keywords else args, "result": result}
+
+
+def each_op(cases: dict[str, tuple], folder: Path) -> Iterator[Call]:
+    """Saves each body twice: with the shapes of its arguments known, and with only their ranks."""
+    root = tf.Module()
+    root.known, root.ranked = {}, {}
+    for name, (body, *args) in cases.items():
+        specs = [tf.TensorSpec.from_tensor(tf.constant(arg)) for arg in args]
+        ranks = [tf.TensorSpec([None] * spec.shape.rank, spec.dtype) for spec in specs]
+        for group, signature in [("known", specs), ("ranked", ranks)]:
+            getattr(root, group)[name] = tf.function(body, signature, autograph=False)
+            yield call(root, f"{group}.{name}", *args)
+    tf.saved_model.save(root, folder)

@@ -39,6 +39,13 @@ def keras_dense(folder: Path) -> Iterator[Call]:
     yield call(tf.saved_model.load(folder), "signatures.serving_default", x=floats(2, 4))
 
 
+def keras_text(folder: Path) -> Iterator[Call]:
+    words = layers.TextVectorization(vocabulary=["good", "film", "not"], output_sequence_length=4)
+    model = stack((), words, layers.Embedding(5, 2), dtype="string")
+    lines = tf.constant(["Not a GOOD film, really!", "", "good..."])
+    yield from export(model, folder, lines, lines[1:2])
+
+
 def keras_convolutions(folder: Path) -> Iterator[Call]:
     model = stack(
         (7, 10, 2),
@@ -121,5 +128,5 @@ def resnet50(folder: Path) -> Iterator[Call]:
     return application(keras.applications.ResNet50, folder)
 
 
-SMALL = [keras_dense, keras_convolutions, keras_sequences, keras_recurrent, keras_attention]
+SMALL = [keras_dense, keras_text, keras_convolutions, keras_sequences, keras_recurrent, keras_attention]
 LARGE = [mobilenet_v2, resnet50]

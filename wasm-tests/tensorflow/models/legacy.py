@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from models import Call, call, floats
+from models import Call, call, each_op, floats
 
 v1 = tf.compat.v1
 raw = tf.raw_ops
@@ -73,7 +73,6 @@ def version_1_frozen(folder: Path) -> Iterator[Call]:
 
 
 def rewritten_ops(folder: Path) -> Iterator[Call]:
-    """Each op is saved twice: with its shapes known, and with only their ranks."""
     image, channels = floats(2, 4, 6, 4), floats(4)
     a, b, zeros = floats(2, 3), floats(2, 3), np.float32([[0, 1, 0], [2, 0, 3]])
     whole, divisors = np.int32([7, -7, 7, -7, 0]), np.int32([2, 2, -2, -2, 5])
@@ -179,15 +178,7 @@ def rewritten_ops(folder: Path) -> Iterator[Call]:
         "Xdivy": (lambda x: tf.math.xdivy(x, x * x), zeros),
         "Xlogy": (lambda x: [tf.math.xlogy(x, x), tf.math.xlog1py(x, x - 1)], zeros),
     }
-    root = tf.Module()
-    root.known, root.ranked = {}, {}
-    for name, (body, *args) in cases.items():
-        specs = [tf.TensorSpec.from_tensor(tf.constant(arg)) for arg in args]
-        ranks = [tf.TensorSpec([None] * spec.shape.rank, spec.dtype) for spec in specs]
-        for group, signature in [("known", specs), ("ranked", ranks)]:
-            getattr(root, group)[name] = tf.function(body, signature, autograph=False)
-            yield call(root, f"{group}.{name}", *args)
-    tf.saved_model.save(root, folder)
+    return each_op(cases, folder)
 
 
 SMALL = [version_1, version_1_partitioned, version_1_frozen, rewritten_ops]

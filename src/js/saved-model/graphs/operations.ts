@@ -2,17 +2,23 @@
 import { type Op, ops, type Tensor } from "../../core.js";
 import { canHold, isOurs, typeName } from "../format/dtypes.js";
 import type { NodeDef } from "./definition.js";
+import { boxes } from "./rewrites/boxes.js";
 import { control } from "./rewrites/control.js";
 import { images } from "./rewrites/images.js";
 import { indexed } from "./rewrites/indexed.js";
 import { layout } from "./rewrites/layout.js";
 import { math } from "./rewrites/math.js";
 import { nn } from "./rewrites/nn.js";
+import { sparse } from "./rewrites/sparse.js";
 import { state } from "./rewrites/state.js";
+import { replacerOf, text } from "./rewrites/text.js";
+import { windows } from "./rewrites/windows.js";
 import type { Outputs, Rewrite, Step } from "./step.js";
 
 const rewrites = new Map<string, Rewrite>(
-  [control, images, indexed, layout, math, nn, state].flatMap((family) => Object.entries(family)),
+  [boxes, control, images, indexed, layout, math, nn, sparse, state, text, windows].flatMap(
+    (family) => Object.entries(family),
+  ),
 );
 
 const coreOp = (name: string) => (ops as Record<string, Op | undefined>)[name];
@@ -22,9 +28,12 @@ const CARRIERS =
   /^(Const|Identity|IdentityN|ReadVariableOp|ResourceGather|GatherV2|Reshape|Transpose|Shape|(Stateful)?PartitionedCall)$/;
 
 /** What defun lacks to run a node of an op, if anything: "Cholesky", or "Mul on float16". */
-export function lackOf({ op, attrs, host }: NodeDef): string | undefined {
+export function lackOf(def: NodeDef): string | undefined {
+  const { op, attrs, host } = def;
   if (op.startsWith("PyFunc") && !host) return `${op} (a Python callback)`;
   if (!rewrites.has(op) && !coreOp(op)) return op;
+  if (op === "StaticRegexReplace" && !replacerOf(def))
+    return `${op} of more than a literal or a class`;
   for (const [name, { type, list }] of attrs) {
     const allowed = name === "SrcT" || CARRIERS.test(op) ? canHold : isOurs;
     const odd = (type === undefined ? list?.type : [type])?.find((type) => !allowed(type));

@@ -13,7 +13,7 @@ import {
   toInt32,
   where,
 } from "../../../core.js";
-import type { Rewrite, Rewrites } from "../step.js";
+import type { Rewrite, Rewrites, Step } from "../step.js";
 
 /** Stops the run unless all of `condition` is true. */
 export function insist(condition: Tensor, message: string): void {
@@ -29,19 +29,38 @@ const bound =
       step.dtype("out_type", "int32"),
     );
 
-/** One row of counts for each row of `values`, or for a vector, just one. */
-const denseBincount: Rewrite = (step, values, size, weights) => {
+/** A matrix of counts: in each of `count` rows, of the `values` that `rows` assigns to it. */
+export function binned(
+  step: Step,
+  rows: Tensor,
+  count: Tensor,
+  values: Tensor,
+  size: Tensor,
+  weights: Tensor,
+): Tensor {
   insist(values.greaterEqual(0), "bincount: a value is negative");
-  const bins = toInt32(size);
-  const leading = shape(values).slice(0, [rank(values).sub(1).maximum(0)]);
-  const rows = leading.prod();
-  const ids = toInt32(values).reshape([rows, -1]);
-  const places = where(ids.less(bins), ids.add(range(rows).mul(bins).expandDims(1)), -1);
+  const [ids, bins] = [toInt32(values), toInt32(size)];
+  const places = where(ids.less(bins), ids.add(rows.mul(bins)), -1);
   // No weights means that each is 1.
   const padded = weights.reshape([-1]).pad([[0, sizeOf(ids).sub(sizeOf(weights))]], 1);
-  const counts = padded.segmentSum(places.reshape([-1]), rows.mul(bins));
+  const counts = padded.segmentSum(places.reshape([-1]), count.mul(bins));
   const result = step.attr("binary_output").b ? counts.notEqual(0).cast(counts.dtype) : counts;
-  return result.reshape(concat([leading, [bins]], 0));
+  return result.reshape([count, bins]);
+}
+
+/** One row of counts for each row of `values`, or for a vector, just one. */
+const denseBincount: Rewrite = (step, values, size, weights) => {
+  const leading = shape(values).slice(0, [rank(values).sub(1).maximum(0)]);
+  const count = leading.prod();
+  const counts = binned(
+    step,
+    range(count).expandDims(1),
+    count,
+    values.reshape([count, -1]),
+    size,
+    weights,
+  );
+  return counts.reshape(concat([leading, [toInt32(size)]], 0));
 };
 
 /** Rolls along each axis in turn. */

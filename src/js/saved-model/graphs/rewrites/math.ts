@@ -58,6 +58,19 @@ const dynamicStitch: Rewrite = (_, ...inputs) => {
 
 const segmentCount = (ids: Tensor) => ids.max().maximum(-1).add(1);
 
+/** For integers, -1 - x also swaps the two values that an empty segment can get. */
+const flip = (x: Tensor) => (isFloat(x) ? x.neg() : x.neg().sub(1));
+const segmentMin = (x: Tensor, ids: Tensor, count: Tensor) => flip(flip(x).segmentMax(ids, count));
+
+/** A reduction by sorted ids, which gives 0 for an empty segment. */
+const sortedSegments =
+  (reduce: typeof segmentMin): Rewrite =>
+  (_, x, ids) => {
+    const count = segmentCount(ids);
+    const isUsed = ids.onesLike().segmentSum(ids, count).greater(0);
+    return where(alignedWith(isUsed, x), reduce(x, ids, count), 0);
+  };
+
 const add: Rewrite = (step, x, y) => {
   if (x.dtype !== "string") return step.as(ops.AddV2, [x, y]);
   const both = apply(ops.BroadcastArgs, [shape(x), shape(y)]);
@@ -83,6 +96,7 @@ export const math: Rewrites = {
   TruncateMod: truncatedRemainder,
   Inv: (_, x) => x.reciprocal(),
   Rint: (_, x) => x.round(),
+  EuclideanNorm: (step, x, axes) => step.as(ops.Sum, [x.square(), axes])[0].sqrt(),
   L2Loss: (_, x) => x.square().sum().div(2),
   MulNoNan: (_, x, y) => unlessZero(y, x, (y, x) => x.mul(y)),
   Xdivy: (_, x, y) => unlessZero(x, y, (x, y) => x.div(y)),
@@ -100,11 +114,9 @@ export const math: Rewrites = {
     Array.from({ length: step.count("num_partitions") }, (_, i) =>
       x.gatherNd(argWhere(parts.equal(i))),
     ),
-  UnsortedSegmentMin: (_, x, ids, count) => {
-    // For integers, -1 - x also swaps the two values that an empty segment can get.
-    const flip = (y: Tensor) => (isFloat(y) ? y.neg() : y.neg().sub(1));
-    return flip(flip(x).segmentMax(ids, count));
-  },
+  UnsortedSegmentMin: (_, x, ids, count) => segmentMin(x, ids, count),
+  SegmentMax: sortedSegments((x, ids, count) => x.segmentMax(ids, count)),
+  SegmentMin: sortedSegments(segmentMin),
   SegmentSum: (_, x, ids) => x.segmentSum(ids, segmentCount(ids)),
   SegmentMean: (_, x, ids) => x.segmentMean(ids, segmentCount(ids)),
   SparseSegmentSum: (_, x, rows, ids) => x.gather(rows).segmentSum(ids, segmentCount(ids)),

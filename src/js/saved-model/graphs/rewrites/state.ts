@@ -2,6 +2,7 @@
 // `Variable` itself.
 import {
   apply,
+  applyAll,
   type DType,
   dtypeOf,
   DefunError,
@@ -13,13 +14,18 @@ import {
   scope,
   WHOLE_LINE,
   ops,
+  random,
+  range,
+  scatterAdd,
+  scatterUpdate,
   shape,
+  size,
   type Tensor,
   tensor,
   toIndices,
   type Variable,
 } from "../../../core.js";
-import type { Rewrite, Rewrites } from "../step.js";
+import type { Rewrite, Rewrites, Step } from "../step.js";
 
 const PHILOX = 1;
 
@@ -41,6 +47,21 @@ const scatter =
   (op: Op): Rewrite =>
   (step, handle, indices, updates) =>
     step.as(op, [handle, indices, rowsFor(handle, indices, updates)]);
+
+/** Assigns to a variable what `change` makes of its value and the op's other inputs. */
+const changing =
+  (change: (step: Step, x: Tensor, ...inputs: Tensor[]) => Tensor): Rewrite =>
+  (step, handle, ...inputs) => {
+    const value = change(step, read(handle, step.dtype("T")), ...inputs);
+    return applyAll(ops.AssignVariableOp, [handle, value]);
+  };
+
+const withSlice = changing((step, x, begin, end, strides, value) => {
+  const offsets = range(size(x)).reshape(shape(x));
+  const [places] = step.as(ops.StridedSlice, [offsets, begin, end, strides]);
+  const values = value.broadcastTo(shape(places)).reshape([-1]);
+  return scatterUpdate(x.reshape([-1]), places.reshape([-1, 1]), values).reshape(shape(x));
+});
 
 /** An op of TensorFlow 1 that takes a reference to a table, where its successor takes a handle. */
 const successor =
@@ -91,6 +112,10 @@ export const state: Rewrites = {
   ResourceScatterAdd: scatter(ops.ResourceScatterAdd),
   ResourceScatterSub: (step, handle, indices, updates) =>
     scatter(ops.ResourceScatterAdd)(step, handle, indices, updates.neg()),
+  ResourceScatterNdUpdate: changing((_, x, at, updates) => scatterUpdate(x, at, updates)),
+  ResourceScatterNdAdd: changing((_, x, at, updates) => scatterAdd(x, at, updates)),
+  ResourceScatterNdSub: changing((_, x, at, updates) => scatterAdd(x, at, updates.neg())),
+  ResourceStridedSliceAssign: withSlice,
 
   InitializeTable: successor(ops.LookupTableImportV2),
   InitializeTableV2: successor(ops.LookupTableImportV2),
@@ -103,6 +128,8 @@ export const state: Rewrites = {
   RandomUniformInt: drawn(ops.StatelessRandomUniformInt),
   RandomStandardNormal: drawn(ops.StatelessRandomNormal),
   TruncatedNormal: drawn(ops.StatelessTruncatedNormal),
+  RandomShuffle: (_, x) =>
+    x.gather(random.uniform([x.dim(0)], { dtype: "float64" }).topK(x.dim(0)).indices),
   Multinomial: (step, logits, count) =>
     step.as(ops.StatelessMultinomial, [logits, count, nextSeed()]),
   StatelessRandomGetKeyCounter: (_, seed) => ({ key: seed, counter: seed }),
