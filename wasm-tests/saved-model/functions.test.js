@@ -198,6 +198,8 @@ describe("a loaded function", () => {
     loaded.v1.assign(100);
     assert.equal(frozen(1).item(), 6);
     assert.equal(served({ x: 1 }).output_0.item(), 6);
+    assert.equal(served(1).output_0.item(), 6);
+    assert.deepEqual(Object.keys(served.inputs), ["x"]);
     assert.deepEqual([frozen.captures, frozen.graph.functions], [[], []]);
     assert.ok(!opsOf(frozen.graph).some((op) => /Variable|Call/.test(op)));
     assert.throws(() => df.freeze(loaded.set.concrete()), { name: "DefunError" });

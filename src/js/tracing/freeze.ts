@@ -4,7 +4,6 @@ import { Graph } from "../graph.js";
 import { Variable } from "../variable.js";
 import { core, coreError } from "../wasm/runtime.js";
 import { type ConcreteFunction, traceOf } from "./concrete.js";
-import { Trace } from "./trace.js";
 
 /**
  * A copy of `concrete` in which calls are inlined, and the variables that it closes over are
@@ -32,7 +31,7 @@ export function freeze<Args extends unknown[], Result>(
       if (!(object instanceof Variable)) graph.captured.set(tensor, object);
     }
   });
-  const frozen = new Trace(graph, source.inputs, source.nameOf);
+  const frozen = source.alike(graph);
   const { outputs, parameters } = source;
   Object.assign(frozen, { outputs, parameters, reason: "frozen" });
   for (const [index, serial] of source.pinned) frozen.pinned.set(index, serial);

@@ -75,6 +75,11 @@ export class Trace {
     this.#graph = graph;
   }
 
+  /** A new trace of `graph` that takes the same arguments. */
+  alike(graph: Graph): Trace {
+    return new Trace(graph, this.inputs, this.nameOf);
+  }
+
   /** What users hold it by. */
   get concrete(): ConcreteFunction {
     return (this.#concrete ??= makeConcrete(this));

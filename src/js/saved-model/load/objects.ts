@@ -8,7 +8,7 @@ import { Dispatcher, makeLoaded } from "./function.js";
 import { childOf, descendants, propertiesOf } from "./object-graph.js";
 import type { Resources } from "./resources.js";
 import { StructureReader } from "./structure.js";
-import { LoadedTrace, namedInputs, type Saved, SignatureTrace } from "./trace.js";
+import { asSignature, LoadedTrace, namedInputs, type Saved } from "./trace.js";
 
 type SavedObject = Message<"SavedObject">;
 
@@ -155,7 +155,7 @@ export class Objects {
     if (!concrete) return this.#at(id, name);
     const [saved] = this.#read(concrete.trace, new Convention(undefined), name);
     const keywords = namedInputs(saved.leaves.map((spec, i) => concrete.keywords[i] ?? spec.name));
-    const trace = new SignatureTrace({ ...saved, positional: [], keywords });
+    const trace = asSignature(new LoadedTrace({ ...saved, positional: [], keywords }));
     return this.#resources.model.own(trace).concrete;
   }
 }

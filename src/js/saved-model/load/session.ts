@@ -11,7 +11,7 @@ import { canRead, extentOf, readConstant } from "../format/values.js";
 import { type Definition, type NodeDef, neededNodes, parseEdge } from "../graphs/definition.js";
 import { Convention } from "./convention.js";
 import type { Model } from "./model.js";
-import { namedInputs, SignatureTrace } from "./trace.js";
+import { asSignature, LoadedTrace, namedInputs } from "./trace.js";
 
 type Info = Message<"TensorInfo">;
 
@@ -133,7 +133,7 @@ export class Session {
     this.#lacks = model.initialize(definition, [...this.#bound.values()]);
   }
 
-  #signature(name: string, { inputs, outputs }: Message<"SignatureDef">): SignatureTrace {
+  #signature(name: string, { inputs, outputs }: Message<"SignatureDef">): LoadedTrace {
     const lacks = [...this.#lacks];
     const usable = (infos: Map<string, Info>) => {
       const entries = [...infos].sort(([a], [b]) => (a < b ? -1 : 1));
@@ -149,18 +149,20 @@ export class Session {
       };
     };
     const [fed, fetched] = [usable(inputs), usable(outputs)];
-    return new SignatureTrace({
-      name,
-      library: this.#model.library,
-      definition: this.#definition(name, fed.edges, fetched.edges),
-      captures: [...this.#bound.values()],
-      lacks,
-      positional: [],
-      keywords: fed.structure,
-      leaves: fed.leaves,
-      outputs: fetched,
-      convention: new Convention(undefined),
-    });
+    return asSignature(
+      new LoadedTrace({
+        name,
+        library: this.#model.library,
+        definition: this.#definition(name, fed.edges, fetched.edges),
+        captures: [...this.#bound.values()],
+        lacks,
+        positional: [],
+        keywords: fed.structure,
+        leaves: fed.leaves,
+        outputs: fetched,
+        convention: new Convention(undefined),
+      }),
+    );
   }
 
   signatures(): [string, unknown][] {

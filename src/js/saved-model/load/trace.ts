@@ -122,21 +122,18 @@ export class LoadedTrace extends Trace {
   }
 }
 
-/** A signature: it takes an object of tensors, or a sole tensor without its name. */
-export class SignatureTrace extends LoadedTrace {
-  constructor(saved: Saved) {
-    super(saved);
-    const [inputs = {}] = this.concrete.inputs as unknown[];
-    Object.defineProperty(this.concrete, "inputs", { value: inputs });
-  }
-
-  override leavesOf(args: readonly unknown[]): readonly Tensor[] {
-    const { keywords } = this.saved;
-    const names = keywords?.kind === "object" ? keywords.keys : [];
+/** Makes `trace` a signature: it takes an object of tensors, or a sole tensor without its name. */
+export function asSignature<T extends Trace>(trace: T): T {
+  const [inputs = {}] = trace.concrete.inputs as object[];
+  Object.defineProperty(trace.concrete, "inputs", { value: inputs });
+  const names = Object.keys(inputs);
+  trace.leavesOf = (args) => {
     const isBare = names.length === 1 && args.length === 1 && !isPlainObject(args[0]);
     const given = isBare ? [{ [names[0]]: args[0] }] : args.length > 0 ? args : [{}];
-    return this.conform(given, { shapes: "check" });
-  }
+    return trace.conform(given, { shapes: "check" });
+  };
+  trace.alike = (graph) => asSignature(Trace.prototype.alike.call(trace, graph));
+  return trace;
 }
 
 /** What a signature's trace has in the place of parameters: its inputs, in the function's order. */
