@@ -51,7 +51,7 @@ static df_status count_reads(planner *p) {
   }
   const df_values *fetches = &p->plan->fetches;
   for (int i = 0; i < fetches->count; i++) usage_of(p, fetches->items[i])->reads_left++;
-  return df_vec_reserve(&p->free_slots, values);
+  return df_vec_reserve(&p->free_slots, values + 1);
 }
 
 static void place_write(planner *p, df_value value, bool wanted) {
