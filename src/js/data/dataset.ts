@@ -128,7 +128,7 @@ export class Dataset<T = Tensor> extends Identified {
     return new Dataset(functionsRecipe(functions));
   }
 
-  /** An element of each of several datasets, or of an array or object of them in that form, until one ends. */
+  /** An element of each dataset, until one ends. An array or object of datasets keeps its form. */
   static zip<const D extends [Dataset<unknown>, Dataset<unknown>, ...Dataset<unknown>[]]>(
     ...datasets: D
   ): Dataset<Zipped<D>>;
