@@ -14,7 +14,8 @@ that make them are in [the API reference](api.md). \`npm run docs\` writes this 
 descriptors.
 
 The dtypes are those of the op's main argument: f32 and f64 are floats, i32 and i64 integers, and u8
-bytes. An input with \`…\` is a list.
+bytes. An input with \`…\` is a list. An op whose name starts with \`_\` is defun's own, for datasets and
+replicas, and cannot be saved.
 
 | Op | Called in errors | Inputs | Attributes | Dtypes | State | Gradient |
 |---|---|---|---|---|---|---|
@@ -34,7 +35,10 @@ export async function opsPage() {
 
   const rows = Object.values(ops).map(({ name, info }) => {
     const { label, inputs, outputs, attrs, effects, differentiable } = info;
-    const choices = [...inputs, ...outputs].map(dtypesOf);
+    // Axes and sizes are not what an op is for.
+    const all = [...inputs, ...outputs].map(dtypesOf);
+    const data = all.filter((list) => !/^(i32|i64|i32,i64)$/.test(String(list)));
+    const choices = data.length > 0 ? data : all;
     const cells = [
       `\`${name}\``,
       label === name ? "" : label,
