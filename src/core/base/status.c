@@ -40,7 +40,7 @@ void df_error_append(const char *format, ...) {
   va_end(args);
 }
 
-df_status df_error_code(void) { return last_code; }
+df_status(df_error_code)(void) { return last_code; }
 
 const char *df_error_message(void) { return message; }
 

@@ -39,6 +39,14 @@ void df_error_append(const char *format, ...) DF_PRINTF(1, 2);
 
 // The last error recorded on this thread: what to return after a function gave NULL.
 df_status df_error_code(void);
+#ifdef __clang_analyzer__
+// The analyser cannot see that this is never DF_OK.
+static inline df_status df_analysed_error_code(void) {
+  df_status code = df_error_code();
+  return code == DF_OK ? DF_RESOURCE_EXHAUSTED : code;
+}
+#define df_error_code() df_analysed_error_code()
+#endif
 const char *df_error_message(void);
 
 // If a callback threw that error, JavaScript's number for what it threw. A new error zeroes it.
