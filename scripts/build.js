@@ -11,7 +11,7 @@ await main(async () => {
     options: { emscripten: { type: "string" }, dev: { type: "boolean" } },
   }).values;
   const wasm = await buildWasm(emscripten, !dev);
-  generateSources(wasm);
+  await generateSources(wasm);
   await buildDist(!dev);
   await pruneCache();
 });

@@ -5,6 +5,9 @@
 // same spelling: one character for the commonest, and a prefix and a character for the others. And
 // the operands of the commonest instructions go to lanes of their own, which leaves longer repeats
 // among the rest.
+import fs from "node:fs";
+import { cached } from "./cache.js";
+import { bin, run } from "./run.js";
 
 const PREFIXES = ["", " ", "!"];
 const FIRST_DIGIT = 0x23;
@@ -15,7 +18,7 @@ const DIGITS = Array.from({ length: 0x7f - FIRST_DIGIT }, (_, i) =>
 ).filter((digit) => !"\\<".includes(digit));
 
 // After one of these bytes in lane 0, a LEB128 number is in this lane. No instruction is parsed: a
-// byte that only looks like an opcode does no harm, since the decoder follows the same rule.
+// byte that only looks like an opcode does no harm, since unpack.wat follows the same rule.
 const OPCODES = [[], [0x20, 0x21, 0x22], [0x41], [0x10], [0x0c, 0x0d]];
 
 // At 256 times a lane plus a byte of it, the lane of the next byte.
@@ -68,11 +71,19 @@ function spell(bytes) {
   return { text: bytes.map((byte) => spelling.get(byte)).join(""), table };
 }
 
+async function unpacker() {
+  const source = "scripts/lib/unpack.wat";
+  const file = await cached("unpack.wasm", { settings: [], files: [source] }, (output) =>
+    run(bin("wasm-as"), [source, "-o", output]),
+  );
+  return [...fs.readFileSync(file)];
+}
+
 /**
  * The source of `wasmBytes`, a function that returns `bytes`.
  * @param {Uint8Array} bytes
  */
-export function embed(bytes) {
+export async function embed(bytes) {
   const end = endOfCode(bytes);
   /** @type {number[][]} */
   const lanes = OPCODES.map(() => []);
@@ -82,24 +93,26 @@ export function embed(bytes) {
     lane = NEXT_LANE[(lane << 8) + byte];
   }
   const parts = [...lanes, [...bytes.subarray(end)]].map(spell);
-  const starts = parts.map((_, i) =>
-    parts.slice(0, i).reduce((sum, { text }) => sum + text.length, 0),
-  );
+  const tables = parts.flatMap(({ table }) => table);
+
+  // The unpacker's memory: the cursors, the two tables, the text, and the bytes.
+  const tablesAt = 4 * parts.length;
+  const nextLaneAt = tablesAt + tables.length;
+  const textAt = nextLaneAt + NEXT_LANE.length;
+  let bytesAt = textAt;
+  const cursors = parts.map(({ text }) => (bytesAt += text.length) - text.length);
+  const bytesEnd = bytesAt + bytes.length;
 
   return `export function wasmBytes(): Uint8Array<ArrayBuffer> {
-  const text = new TextEncoder().encode("${parts.map(({ text }) => text).join("")}");
-  const tables = new Uint8Array([${parts.flatMap(({ table }) => table)}]);
-  const nextLane = new Uint8Array([${NEXT_LANE}]);
-  const cursors = new Int32Array([${starts}]);
-  const bytes = new Uint8Array(${bytes.length});
-  for (let lane = 0, to = 0; to < ${bytes.length}; to++) {
-    if (to >= ${end}) lane = ${lanes.length};
-    let code = text[cursors[lane]++];
-    if (code < ${FIRST_DIGIT}) code = ((code - 31) << 7) + text[cursors[lane]++];
-    bytes[to] = tables[lane * ${PREFIXES.length << 7} + code];
-    if (to < ${end}) lane = nextLane[(lane << 8) + bytes[to]];
-  }
-  return bytes;
+  const memory = new WebAssembly.Memory({ initial: ${Math.ceil(bytesEnd / 65536)} });
+  const heap = new Uint8Array(memory.buffer);
+  new Int32Array(memory.buffer).set([${cursors}]);
+  heap.set([${[...tables, ...NEXT_LANE]}], ${tablesAt});
+  new TextEncoder().encodeInto("${parts.map(({ text }) => text).join("")}", heap.subarray(${textAt}));
+  const module = new WebAssembly.Module(new Uint8Array([${await unpacker()}]));
+  const unpack = new WebAssembly.Instance(module, { js: { memory } }).exports.unpack as CallableFunction;
+  unpack(${[tablesAt, nextLaneAt, bytesAt, bytesAt + end, bytesEnd, lanes.length]});
+  return heap.slice(${bytesAt}, ${bytesEnd});
 }
 `;
 }

@@ -28,7 +28,7 @@ function describe(bytes) {
 }
 
 /** @param {string} wasmFile */
-export function generateSources(wasmFile) {
+export async function generateSources(wasmFile) {
   const bytes = fs.readFileSync(wasmFile);
   // For disassemblers and profilers.
   fs.writeFileSync("build/core.wasm", bytes);
@@ -36,7 +36,7 @@ export function generateSources(wasmFile) {
   const facts =
     `export const memoryPages = ${JSON.stringify(MEMORY_PAGES)};\n` +
     `export const memoryFlagsAt = ${bytes.indexOf(MEMORY_IMPORT) + MEMORY_IMPORT.length};\n`;
-  writeIfChanged("src/js/generated/wasm.ts", BANNER + facts + embed(bytes));
+  writeIfChanged("src/js/generated/wasm.ts", BANNER + facts + (await embed(bytes)));
 
   const constants = Object.entries(describe(bytes)).map(
     ([key, value]) => `export const ${key} = ${JSON.stringify(value)} as const;\n`,

@@ -153,7 +153,7 @@ describe("the playground", needsBrowser, () => {
       "})(df.zeros([100, 100]));",
     );
     await visit.button("Compiled").click();
-    await visit.node("Exp Neg").click();
+    await visit.node("MatMul Exp Neg").click();
     await visit.sees(visit.pane("Node"), "40 kB at offset");
     await visit.sees(visit.pane("Planned memory"), /in an arena of 80(\.\d)? kB/);
     assert.equal(await visit.page.locator(".chosen-line").count(), 2);

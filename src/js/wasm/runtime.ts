@@ -43,9 +43,7 @@ export function askForSharing(): void {
 const UNSHARED_FLAGS = 1;
 
 function start(): Core {
-  const bytes = wasmBytes();
-  if (!wantsSharing) bytes[memoryFlagsAt] = UNSHARED_FLAGS;
-  const module = compile(bytes);
+  const { bytes, module } = compile();
   const memory = new WebAssembly.Memory({ ...memoryPages, shared: wantsSharing });
   if (wantsSharing) shared = { module, memory };
   const renewViews = () => {
@@ -83,9 +81,11 @@ function start(): Core {
   return core;
 }
 
-function compile(bytes: Uint8Array<ArrayBuffer>): WebAssembly.Module {
+function compile(): { bytes: Uint8Array; module: WebAssembly.Module } {
   try {
-    return new WebAssembly.Module(bytes);
+    const bytes = wasmBytes();
+    if (!wantsSharing) bytes[memoryFlagsAt] = UNSHARED_FLAGS;
+    return { bytes, module: new WebAssembly.Module(bytes) };
   } catch (cause) {
     const message =
       "defun needs WebAssembly with SIMD, and under a Content-Security-Policy, " +
