@@ -1,5 +1,5 @@
 // Where a measurement runs. A host has a `name`, measures its `limit()`, and runs
-// `measure(job)` in a process or a page of its own, which rejects if the engine fails.
+// `measure(job, pass)` in a process or a page of its own, which rejects if the engine fails.
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
@@ -12,14 +12,22 @@ import { measureLimit } from "./limit.js";
 
 const HERE = fileURLToPath(new URL(".", import.meta.url));
 
-function measureInProcess(job) {
+function measureInProcess(job, pass) {
   return new Promise((resolve, reject) => {
     const child = fork(path.join(HERE, "process.js"), {
       serialization: "advanced",
       stdio: ["ignore", 2, 2, "ipc"],
     });
-    child.on("message", ({ result }) => resolve(result));
-    child.on("close", () => reject(new Error("its process ended")));
+    let last;
+    child.on("message", async (message) => {
+      last = message;
+      if (!message.passes) return;
+      await pass?.();
+      child.send("go");
+    });
+    child.on("close", () =>
+      last && !last.passes ? resolve(last.result) : reject(new Error("its process ended")),
+    );
     child.send(job);
   });
 }
@@ -66,9 +74,10 @@ async function serve() {
 async function chromium() {
   const browser = await launchChromium();
   const server = await serve();
-  const inPage = async (callback, argument) => {
+  const inPage = async (callback, argument, pass) => {
     const page = await browser.newPage();
     try {
+      if (pass) await page.exposeFunction("pass", pass);
       await page.goto(
         `http://127.0.0.1:${server.address().port}/${argument?.threads > 1 ? "isolated" : ""}`,
       );
@@ -80,11 +89,15 @@ async function chromium() {
   return {
     name: `Chromium ${browser.version()}`,
     limit: () => inPage(async () => (await import("/limit.js")).measureLimit()),
-    measure: (job) =>
-      inPage(async ({ engine, workload, size, budget, threads }) => {
-        const { measure } = await import("/measure.js");
-        return measure(engine, workload, size, { budget, threads });
-      }, job),
+    measure: (job, pass) =>
+      inPage(
+        async ({ engine, workload, size, budget, threads }) => {
+          const { measure } = await import("/measure.js");
+          return measure(engine, workload, size, { budget, threads, pass: globalThis.pass });
+        },
+        job,
+        pass,
+      ),
     async close() {
       await browser.close();
       server.close();

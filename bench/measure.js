@@ -14,7 +14,7 @@ export const engines = {
   js: { library: false, load: () => import("./engines/plain.js") },
 };
 
-const SAMPLES = 15;
+const SAMPLES = 21;
 const LEAST_SAMPLES = 3;
 const COMPARED = 4096;
 
@@ -46,10 +46,11 @@ function repeater(run, isAsync) {
  * Gives null if the engine cannot run the workload. Otherwise, in milliseconds of `clock`: `startup`
  * to load the engine, `first` from there to the first result, and the median `time` of a warm call.
  * `answers` has a result from before the warm-up and one from after, which other code may compute.
- * The warm-up takes about `budget` milliseconds, and the samples half as long.
+ * The warm-up takes about `budget` milliseconds, and the samples as long. Before each
+ * sample it awaits `pass`, to let other engines take theirs.
  */
 export async function measure(engine, workload, sizeName, options = {}) {
-  const { clock = () => performance.now(), budget = 400, threads = 1 } = options;
+  const { clock = () => performance.now(), budget = 400, threads = 1, pass } = options;
   const timed = async (action) => {
     const begin = clock();
     const result = await action();
@@ -84,6 +85,9 @@ export async function measure(engine, workload, sizeName, options = {}) {
   }
   const times = [];
   for (let spent = 0; times.length < (spent < budget ? SAMPLES : LEAST_SAMPLES); ) {
+    await pass?.();
+    // Another engine has had the caches.
+    if (count > 1) await repeat(count >> 1);
     const { elapsed } = await timed(() => repeat(count));
     times.push(elapsed / count);
     spent += elapsed;

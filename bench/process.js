@@ -11,6 +11,7 @@ process.once("message", async ({ engine, workload, size, cpu, budget, threads })
     clock: cpu ? cpuTime : undefined,
     budget,
     threads,
+    pass: () => new Promise((resolve) => process.once("message", resolve).send({ passes: true })),
   });
   const peakBytes = process.resourceUsage().maxRSS * 1024;
   process.send({ result: result && { ...result, peakBytes } }, () => process.exit());

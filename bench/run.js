@@ -6,6 +6,7 @@ import { hosts } from "./hosts.js";
 import { disagreement, engines, median } from "./measure.js";
 import { report, reportScaling, rowName } from "./report.js";
 import { measureScaling } from "./scaling.js";
+import { inTurns } from "./turns.js";
 import { workloads } from "./workloads.js";
 
 const SIZES = ["listed", "odd"];
@@ -18,7 +19,7 @@ const USAGE = `usage: npm run bench -- [options] [workload...]
   --host A       ${Object.keys(hosts).join(" ")}
   --size A       ${SIZES.join(" ")}
   --runs N       take the median of N processes (1)
-  --budget MS    how long to warm up; sampling takes half as long (400)
+  --budget MS    how long to warm up; sampling takes as long (400)
   --cpu          in Node, count the process's CPU time, for a machine that is busy
   --write        put the tables in docs/performance.md`;
 
@@ -69,17 +70,18 @@ function fail(message) {
   process.exitCode = 1;
 }
 
-/** Engines take turns, so that a slow spell of the machine falls on all of them. */
 async function measureRow(host, workload, size, { engines: names, runs, cpu, budget }) {
   const all = new Map();
   for (let run = 0; run < runs; run++) {
-    for (const engine of names) {
-      const job = { engine, workload, size, cpu, budget };
-      const result = await host
-        .measure(job)
-        .catch((error) => fail(`${rowName(job)}: ${engine} failed: ${error.message}`));
-      if (result) all.set(engine, [...(all.get(engine) ?? []), result]);
-    }
+    await inTurns(
+      names.map((engine) => async (pass) => {
+        const job = { engine, workload, size, cpu, budget };
+        const result = await host
+          .measure(job, pass)
+          .catch((error) => fail(`${rowName(job)}: ${engine} failed: ${error.message}`));
+        if (result) all.set(engine, [...(all.get(engine) ?? []), result]);
+      }),
+    );
   }
   const results = {};
   for (const [engine, each] of all) {
