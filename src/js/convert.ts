@@ -97,8 +97,20 @@ export function toIndices(value: unknown, label: string): Tensor {
   );
 }
 
+/** The usual case, quickly: whole sizes above zero that multiply to `count`. */
+function isShapeOf(shape: Shape, count: number): boolean {
+  if (!Array.isArray(shape) || shape.length > maxRank) return false;
+  let size = 1;
+  for (let i = 0; i < shape.length; i++) {
+    if (!Number.isInteger(shape[i]) || shape[i] < 1) return false;
+    size *= shape[i];
+  }
+  return size === count;
+}
+
 /** The sizes that `shape` gives to `count` elements. */
 function resolveShape(shape: Shape, count: number): readonly number[] {
+  if (isShapeOf(shape, count)) return shape.slice();
   const open = Array.isArray(shape) ? shape.indexOf(-1) : -1;
   const dims = toDims("tensor", open < 0 ? shape : shape.map((n, i) => (i === open ? 1 : n)));
   if (!dims || dims.includes(-1)) throw invalid("tensor: every size of the shape must be known");
@@ -132,10 +144,9 @@ export function tensor(values: TensorLike, options: TensorOptions = {}): Tensor 
   else if (values instanceof Tensor || firstTensor(values)) {
     return fromTensor(convert(values, dtype, "tensor"), options);
   } else result = fromNested(values, dtype, "tensor");
-  if (shape !== undefined) {
-    const { code, storage } = result;
-    result = new EagerTensor(code, resolveShape(shape, storage.length), storage);
-  }
+  // Nobody has seen the tensor yet.
+  if (shape !== undefined)
+    (result as { dims: Shape }).dims = resolveShape(shape, result.storage.length);
   if (!scope) return result;
   // Where a constant can be fetched or must wait, it is a node at once.
   const isNode = scope.kind === "graph" || scope.control.length > 0;

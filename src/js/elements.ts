@@ -80,12 +80,12 @@ export function fromScalar(value: unknown, given: DType | undefined, label: stri
 
 export function fromTypedArray(
   array: AnyTypedArray,
-  dtype: DType = dtypeOfArray(array),
+  given: DType | undefined,
   copy: boolean,
   label: string,
 ): EagerTensor {
-  const name = array[Symbol.toStringTag];
-  if (OWN_DTYPES[name] !== dtype) return fromNested(array, dtype, label);
+  const dtype = array instanceof Float32Array ? "float32" : OWN_DTYPES[array[Symbol.toStringTag]];
+  if (!dtype || (given && given !== dtype)) return fromNested(array, given, label);
   const { length } = array;
   checkSize(length, label);
   let storage = array as TypedArray;

@@ -58,6 +58,12 @@ export function describe(value: unknown): string {
   return name === "Object" ? "an object" : `an instance of ${name}`;
 }
 
+/** Unlike `includes`, this is inlined, and compares the keys by address. */
+function isAmong(key: string, names: readonly string[]): boolean {
+  for (let i = 0; i < names.length; i++) if (names[i] === key) return true;
+  return false;
+}
+
 /** Refuses options that are no object, or that have a key outside `names`. */
 export function checkOptions(label: string, options: unknown, names: readonly string[]): void {
   if (options === undefined) return;
@@ -65,7 +71,7 @@ export function checkOptions(label: string, options: unknown, names: readonly st
     throw invalid(`${label}: the options must be an object, got ${describe(options)}`);
   }
   for (const key in options) {
-    if (names.includes(key) || !Object.hasOwn(options, key)) continue;
+    if (isAmong(key, names) || !Object.hasOwn(options, key)) continue;
     const known = names.length > 0 ? `the options are ${names.join(", ")}` : "it takes none";
     throw invalid(`${label}: unknown option ${describe(key)}; ${known}`);
   }
