@@ -43,6 +43,6 @@ it("products are right with multiply-add, and functions are compiled", needsBrow
     });
   });
   await page.goto("http://localhost/");
-  // At the start there are the core and the microkernels.
-  assert.deepEqual(await page.evaluate(multiplyInPage), { atStart: 2, compiled: 10, wrong: [] });
+  // At the start there are the unpacker, the core and the microkernels.
+  assert.deepEqual(await page.evaluate(multiplyInPage), { atStart: 3, compiled: 10, wrong: [] });
 });
