@@ -13,7 +13,7 @@ import { checkOptions, checkType, describe, invalid } from "./errors.js";
 import { maxRank } from "./generated/schema.js";
 import { scope } from "./scope.js";
 import { type Shape, sizeOf, toDims } from "./spec.js";
-import { EagerTensor, type Scalar, Tensor } from "./tensor.js";
+import { type EagerTensor, type Scalar, Tensor } from "./tensor.js";
 import { Variable } from "./variable.js";
 
 /** Whatever an op takes in the place of a tensor. */
