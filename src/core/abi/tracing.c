@@ -1,7 +1,6 @@
 // Exports for building graphs.
 #include "abi/abi.h"
 #include "graph/print.h"
-#include "graph/verify.h"
 #include "trace/lift.h"
 #include "trace/stack.h"
 
@@ -67,7 +66,6 @@ df_status DF_EXPORT(finishTrace)(df_builder *b) {
 
 df_graph *DF_EXPORT(lift)(df_node *node, int index) { return df_lift(df_result(node, index)); }
 
-df_status DF_EXPORT(verify)(const df_graph *graph) { return df_graph_verify(graph); }
 df_string *DF_EXPORT(graphText)(const df_graph *graph) {
   return df_stage_object(df_graph_text(graph));
 }

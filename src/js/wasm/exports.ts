@@ -61,7 +61,6 @@ export interface Core {
   addCall(builder: Pointer, graph: Pointer): Pointer;
   finishTrace(builder: Pointer): Status;
   lift(node: Pointer, index: number): Pointer;
-  verify(graph: Pointer): Status;
   graphText(graph: Pointer): Pointer;
   graphDot(graph: Pointer): Pointer;
   graphFunctions(graph: Pointer): Pointer;
