@@ -14,8 +14,8 @@ const ALLOWED_IMPORTS = ["env.memory", "env.renewViews", "env.emscripten_notify_
 // Loops over elements are compiled for speed, the path of every call for a balance, and the rest,
 // which works on graphs and shapes, for size.
 const LEVELS = {
-  "-O3": `kernels/(arg_extreme|broadcast|conv|copy|depthwise|gemm|pool|random|reducers|scatter|softmax|tile) exec/strand`,
-  "-Os": `kernels/.* base/.* abi/(running|staging) compile/fusion exec/tiering trace/(cache|key)
+  "-O3": `kernels/(arg_extreme|broadcast|conv|copy|depthwise|gemm|pool|random|reducers|scatter|softmax|tile) exec/run`,
+  "-Os": `kernels/.* base/.* abi/(running|marshal) compile/fusion exec/tiering trace/(cache|key)
     graph/(infer|kernel|list|op|spec|table|tensor|variable)
     ops/(array|control|elementwise.*|gather|indices|matmul|scatter|search|segment|slice|sparse)`,
 };

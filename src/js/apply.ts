@@ -9,9 +9,9 @@ import { runGraph } from "./run.js";
 import { scope } from "./scope.js";
 import type { Tensor } from "./tensor.js";
 import type { Trace } from "./tracing/trace.js";
-import { type Attrs, stageAttrs } from "./wasm/attrs.js";
+import { type Attrs, marshalAttrs } from "./wasm/attrs.js";
 import { check, core } from "./wasm/runtime.js";
-import { readStaged, stageTensor } from "./wasm/staging.js";
+import { unmarshalTensors, marshalTensor } from "./wasm/marshal.js";
 
 export { type Op, ops } from "./op.js";
 
@@ -21,10 +21,10 @@ function evaluate(op: Op, inputs: readonly Tensor[], attrs?: Attrs): Tensor[] {
     return runNodes(inputs, (parameters) => addNode(op, parameters, attrs, { source: "" }).outputs);
   }
   try {
-    for (let i = 0; i < inputs.length; i++) stageTensor(inputs[i]);
-    stageAttrs(op, attrs);
+    for (let i = 0; i < inputs.length; i++) marshalTensor(inputs[i]);
+    marshalAttrs(op, attrs);
     check(core.evaluate(op.id));
-    return readStaged();
+    return unmarshalTensors();
   } finally {
     core.clear();
   }

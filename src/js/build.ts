@@ -9,10 +9,10 @@ import { userLine } from "./source.js";
 import type { Shaped } from "./spec.js";
 import { EagerTensor, type Tensor } from "./tensor.js";
 import { Variable } from "./variable.js";
-import { type Attrs, stageAttrs } from "./wasm/attrs.js";
+import { type Attrs, marshalAttrs } from "./wasm/attrs.js";
 import type { Pointer } from "./wasm/exports.js";
 import { check, checked, core, coreError } from "./wasm/runtime.js";
-import { stageAside, stageResident, stageSpec, stageString } from "./wasm/staging.js";
+import { marshalAside, marshalResident, marshalSpec, marshalString } from "./wasm/marshal.js";
 
 /** Passes on the pointer to a new node. NULL raises the builder's error, with the user's lines. */
 function built(node: Pointer): Pointer {
@@ -21,10 +21,10 @@ function built(node: Pointer): Pointer {
   throw coreError();
 }
 
-/** Calls `callback` with the core's builder, and then clears the staging area. */
+/** Calls `callback` with the core's builder, and then clears the marshal area. */
 export function withBuilder<T>(callback: (builder: Pointer) => T, source = ""): T {
   try {
-    return callback(checked(core.builder(stageString(source))));
+    return callback(checked(core.builder(marshalString(source))));
   } finally {
     core.clear();
   }
@@ -33,27 +33,27 @@ export function withBuilder<T>(callback: (builder: Pointer) => T, source = ""): 
 /** The node that stands for an eager tensor: a constant if the trace wrote it out, else a capture. */
 function bringIn(builder: Pointer, tensor: Tensor): Pointer {
   if (tensor instanceof EagerTensor && tensor.literal) {
-    const pointer = tensor.storage.length > 1 ? stageResident(tensor) : stageAside(tensor);
+    const pointer = tensor.storage.length > 1 ? marshalResident(tensor) : marshalAside(tensor);
     return built(core.addConstant(builder, pointer));
   }
   const isHandle = tensor instanceof Handle;
-  const pointer = stageResident(tensor);
-  const name = stageString(isHandle ? tensor.name : "capture");
+  const pointer = marshalResident(tensor);
+  const name = marshalString(isHandle ? tensor.name : "capture");
   const node = built(core.addCapture(builder, pointer, name));
   scope!.graph.captured.set(pointer, isHandle ? tensor.owner : tensor);
   return node;
 }
 
-function stageValue(builder: Pointer, tensor: Tensor): void {
+function marshalValue(builder: Pointer, tensor: Tensor): void {
   if (tensor instanceof SymbolicTensor) {
     if (!isVisible(tensor.node.graph)) throw tensor.outOfScope();
-    check(core.stageValue(tensor.node.pointer, tensor.outputIndex));
+    check(core.marshalValue(tensor.node.pointer, tensor.outputIndex));
   } else {
-    check(core.stageValue(bringIn(builder, tensor), 0));
+    check(core.marshalValue(bringIn(builder, tensor), 0));
   }
 }
 
-/** Stages `inputs`, reading those that are variables, and calls `callback` with the builder. */
+/** Marshals `inputs`, reading those that are variables, and calls `callback` with the builder. */
 export function withValues<T>(
   inputs: readonly Tensor[],
   source: string,
@@ -65,12 +65,12 @@ export function withValues<T>(
       : x,
   );
   return withBuilder((builder) => {
-    for (const value of values) stageValue(builder, value);
+    for (const value of values) marshalValue(builder, value);
     return callback(builder);
   }, source);
 }
 
-/** Stages `inputs` as values, and gives the node that `add` makes of them through the core. */
+/** Marshals `inputs` as values, and gives the node that `add` makes of them through the core. */
 export function build(
   inputs: readonly Tensor[],
   add: (builder: Pointer) => Pointer,
@@ -96,10 +96,10 @@ export function addNode(
 ): Node {
   const add = (builder: Pointer) => {
     for (const value of passesCaptures && attrs ? Object.values(attrs) : []) {
-      if (value instanceof Graph && core.stageCaptures(builder, value.pointer) !== 0) return 0;
+      if (value instanceof Graph && core.marshalCaptures(builder, value.pointer) !== 0) return 0;
     }
-    stageAttrs(op, attrs);
-    return core.addNode(builder, op.id, stageString(name));
+    marshalAttrs(op, attrs);
+    return core.addNode(builder, op.id, marshalString(name));
   };
   const node = build(inputs, add, source);
   if (attrs && op.info.awaited) {
@@ -121,8 +121,8 @@ export function addCall(callee: Graph, inputs: readonly Tensor[], source = userL
 /** The next parameter of the function that is being built. */
 export function addParameter(spec: Shaped, name = "", source = ""): SymbolicTensor {
   const add = (builder: Pointer) => {
-    stageSpec(spec);
-    return core.addParameter(builder, stageString(name));
+    marshalSpec(spec);
+    return core.addParameter(builder, marshalString(name));
   };
   return build([], add, source).output(0);
 }

@@ -8,7 +8,7 @@ import type { Spec } from "./spec.js";
 import type { ConcreteFunction } from "./tracing/concrete.js";
 import type { Pointer } from "./wasm/exports.js";
 import { core, f64, itemAddresses, readChars, readInt, readPointers } from "./wasm/runtime.js";
-import { readSpec } from "./wasm/staging.js";
+import { readSpec } from "./wasm/marshal.js";
 
 /** An output of a step. */
 export interface CompiledBuffer {
@@ -104,8 +104,8 @@ function readPlan(root: Graph, traced: Pointer, compiled: Pointer): CompiledPlan
 }
 
 /** An event for each function that a run of `concrete` compiled when it was last resumed. */
-export function compileEvents(strand: Pointer, of: { concrete: ConcreteFunction }): CompileEvent[] {
-  return itemAddresses(strand, layout.strand_compilations, layout.compilation_bytes).map((at) => {
+export function compileEvents(run: Pointer, of: { concrete: ConcreteFunction }): CompileEvent[] {
+  return itemAddresses(run, layout.run_compilations, layout.compilation_bytes).map((at) => {
     const { concrete } = of;
     const start = f64[(at + layout.compilation_start) >>> 3];
     const duration = f64[(at + layout.compilation_end) >>> 3] - start;

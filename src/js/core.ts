@@ -65,6 +65,6 @@ export * from "./text/vocabulary.js";
 export * from "./wasm/attrs.js";
 export * from "./wasm/owned.js";
 export * from "./wasm/runtime.js";
-export * from "./wasm/staging.js";
+export * from "./wasm/marshal.js";
 export * from "./generated/schema.js";
 import "./ops/methods.js";

@@ -14,7 +14,7 @@ import { readFunctions } from "./wasm/attrs.js";
 import type { Pointer } from "./wasm/exports.js";
 import { DISPOSE, Owned } from "./wasm/owned.js";
 import { checked, core, itemAddresses, readInt, readPointers, readString } from "./wasm/runtime.js";
-import { readTensor, staged, stageString } from "./wasm/staging.js";
+import { readTensor, marshalling, marshalString } from "./wasm/marshal.js";
 
 // Hands a pointer to the constructor, whose public form takes none.
 let wrapping: { pointer: Pointer; owned: boolean } | undefined;
@@ -167,7 +167,7 @@ export class Graph {
 
   /** Each function that it reaches through any number of calls, branches and loops, once. */
   get functions(): Graph[] {
-    const pointers = staged(() => readFunctions(checked(core.graphFunctions(this.pointer))));
+    const pointers = marshalling(() => readFunctions(checked(core.graphFunctions(this.pointer))));
     return pointers.map((pointer) => this.viewOf(pointer));
   }
 
@@ -223,12 +223,12 @@ export class Graph {
 
   /** The graph and its functions in Graphviz's language. */
   toDot(): string {
-    return staged(() => readString(checked(core.graphDot(this.pointer))));
+    return marshalling(() => readString(checked(core.graphDot(this.pointer))));
   }
 
   /** The graph and its functions as text, a node on each line. */
   toString(): string {
-    return staged(() => readString(checked(core.graphText(this.pointer))));
+    return marshalling(() => readString(checked(core.graphText(this.pointer))));
   }
 
   /** @internal Gives up its reference. It stays valid for as long as the core has another. */
@@ -253,4 +253,5 @@ export class Graph {
   }
 }
 
-const create = (name: string): Pointer => staged(() => checked(core.newGraph(stageString(name))));
+const create = (name: string): Pointer =>
+  marshalling(() => checked(core.newGraph(marshalString(name))));

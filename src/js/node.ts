@@ -16,7 +16,7 @@ import {
   readPointers,
   readString,
 } from "./wasm/runtime.js";
-import { readSpec } from "./wasm/staging.js";
+import { readSpec } from "./wasm/marshal.js";
 
 /** One op in a graph. */
 export class Node {

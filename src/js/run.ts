@@ -1,4 +1,4 @@
-// Driving the executor: resuming a strand, and answering when it asks for a host callback.
+// Driving the executor: resuming a run, and answering when it asks for a host callback.
 import { compileEvents } from "./compiled.js";
 import {
   checkOptions,
@@ -18,7 +18,7 @@ import type { Tensor } from "./tensor.js";
 import type { Trace } from "./tracing/trace.js";
 import type { Pointer } from "./wasm/exports.js";
 import { check, checked, core, readChars, SUSPENDED } from "./wasm/runtime.js";
-import { readStaged, staged, stageTensor } from "./wasm/staging.js";
+import { unmarshalTensors, marshalling, marshalTensor } from "./wasm/marshal.js";
 
 export interface RunOptions {
   /** Aborting it ends the run with a `Cancelled` error. */
@@ -60,7 +60,7 @@ export class Run {
 
   constructor(
     readonly graph: Graph,
-    readonly strand: Pointer,
+    readonly pointer: Pointer,
     /** What was called, if listeners are to hear of what gets compiled. */
     readonly trace?: Trace,
   ) {}
@@ -68,7 +68,7 @@ export class Run {
   /** A call of a function. One that will be `watched` node by node is not compiled. */
   static of(graph: Graph, inputs: readonly Tensor[], trace?: Trace, watched = isProfiling()): Run {
     try {
-      for (let i = 0; i < inputs.length; i++) stageTensor(inputs[i]);
+      for (let i = 0; i < inputs.length; i++) marshalTensor(inputs[i]);
       return new Run(graph, checked(core.startCall(graph.pointer, watched)), trace);
     } catch (error) {
       core.clear();
@@ -79,22 +79,22 @@ export class Run {
   /** Runs on, and gives true if that has ended the run. A `budget` of 0 is no limit. */
   resume(budget: number): boolean {
     try {
-      const status = core.resume(this.strand, budget);
+      const status = core.resume(this.pointer, budget);
       if (status !== 0 && status !== SUSPENDED) throw runError();
-      this.tensors = readStaged();
-      const id = status === 0 ? 0 : core.awaitedHost(this.strand);
+      this.tensors = unmarshalTensors();
+      const id = status === 0 ? 0 : core.awaitedHost(this.pointer);
       this.host = id ? this.graph.hostOf(id) : undefined;
       return status === 0;
     } finally {
       core.clear();
-      if (observed && this.trace) compileEvents(this.strand, this.trace).forEach(emit);
+      if (observed && this.trace) compileEvents(this.pointer, this.trace).forEach(emit);
     }
   }
 
   /** Adds the user's lines to an error of defun's about the callback. */
   #located(error: unknown): unknown {
     if (!(error instanceof DefunError)) return error;
-    return new DefunError(error.code, error.message + readChars(core.locateStrand(this.strand)));
+    return new DefunError(error.code, error.message + readChars(core.locateRun(this.pointer)));
   }
 
   /** Gives what the callback returns. */
@@ -106,9 +106,9 @@ export class Run {
   reply(host: Host, returned: unknown): void {
     try {
       const results = host.results(returned);
-      staged(() => {
-        for (const result of results) stageTensor(result);
-        check(core.reply(this.strand));
+      marshalling(() => {
+        for (const result of results) marshalTensor(result);
+        check(core.reply(this.pointer));
       });
     } catch (error) {
       throw this.#located(error);
@@ -130,12 +130,12 @@ export class Run {
 
   /** If it has paused because it waits for tasks, what waits for them. */
   get waiter(): Waiter | undefined {
-    return core.isBlocked(this.strand) ? (this.#waiter ??= new Waiter(this.graph)) : undefined;
+    return core.isBlocked(this.pointer) ? (this.#waiter ??= new Waiter(this.graph)) : undefined;
   }
 
   /** Gives true if it may have left work behind. */
   end(): boolean {
-    core.release(this.strand);
+    core.release(this.pointer);
     return tidyUp(this.graph);
   }
 }

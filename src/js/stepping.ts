@@ -25,21 +25,21 @@ const nodeOf = (run: Run, pointer: Pointer): Node =>
 
 /** Makes a run pause after each node. */
 export function stepThrough(run: Run, withValues: boolean): void {
-  check(core.stepThrough(run.strand, withValues));
+  check(core.stepThrough(run.pointer, withValues));
 }
 
 /** The node that such a run has paused after; undefined if it paused for another reason. */
 export function takeStep(run: Run): Node | undefined {
-  const pointer = core.takeStep(run.strand);
+  const pointer = core.takeStep(run.pointer);
   return pointer ? nodeOf(run, pointer) : undefined;
 }
 
 /** How many calls, branches and loops that node is in. */
-export const depthOf = (run: Run): number => readInt(run.strand, layout.strand_depth) - 1;
+export const depthOf = (run: Run): number => readInt(run.pointer, layout.run_depth) - 1;
 
 function stackOf(run: Run): Node[] {
   const stack = [];
-  let frame = readInt(run.strand, layout.strand_top);
+  let frame = readInt(run.pointer, layout.run_top);
   while ((frame = readInt(frame, layout.frame_caller))) {
     stack.push(nodeOf(run, readInt(readInt(frame, layout.frame_step), layout.step_node)));
   }

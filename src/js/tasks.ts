@@ -8,7 +8,7 @@ import { emit, observed, since } from "./observe.js";
 import { breather, callHost } from "./run.js";
 import type { Pointer } from "./wasm/exports.js";
 import { check, core, coreError, epochAt, i32 } from "./wasm/runtime.js";
-import { readStaged, staged, stageString, stageTensor } from "./wasm/staging.js";
+import { unmarshalTensors, marshalling, marshalString, marshalTensor } from "./wasm/marshal.js";
 
 // What callbacks threw, until a run raises it. An element that fails may never be asked for, so the
 // oldest are forgotten, and only their messages are left.
@@ -29,7 +29,7 @@ function refuse(task: Pointer, error: unknown, cause = 0): void {
   const code = Math.max(1, statusNames.indexOf(isOurs ? error.code : "InvalidArgument"));
   let message = 0;
   try {
-    message = stageString(error instanceof Error ? String(error.message) : "a callback threw");
+    message = marshalString(error instanceof Error ? String(error.message) : "a callback threw");
   } catch {
     // With no memory for the message, the task must still be answered.
   }
@@ -46,8 +46,8 @@ function passOn(task: Pointer, error: unknown): void {
 function answer(task: Pointer, host: Host, returned: unknown, start: number): void {
   try {
     const results = host.results(returned);
-    staged(() => {
-      for (const result of results) stageTensor(result);
+    marshalling(() => {
+      for (const result of results) marshalTensor(result);
       core.answer(task);
     });
   } catch (error) {
@@ -63,9 +63,9 @@ function serve(task: Pointer, host: Host, graph: Graph): void {
   const start = observed ? performance.now() : 0;
   let returned: unknown;
   try {
-    const inputs = staged(() => {
-      check(core.stageRequest(task));
-      return readStaged();
+    const inputs = marshalling(() => {
+      check(core.marshalRequest(task));
+      return unmarshalTensors();
     });
     returned = callHost(host, inputs);
   } catch (error) {

@@ -14,7 +14,7 @@ import { Spec, specText } from "./spec.js";
 import { type EagerTensor, Tensor } from "./tensor.js";
 import { DISPOSE } from "./wasm/owned.js";
 import { checked, core, u8 } from "./wasm/runtime.js";
-import { stageAside, staged } from "./wasm/staging.js";
+import { marshalAside, marshalling } from "./wasm/marshal.js";
 
 export interface VariableOptions {
   name?: string;
@@ -172,7 +172,7 @@ export function variable(
   }
 
   const source = value instanceof Variable ? eagerValue(() => value.read()) : value;
-  const pointer = staged(() => checked(core.newVariable(stageAside(source))));
+  const pointer = marshalling(() => checked(core.newVariable(marshalAside(source))));
   const handle = new Handle(pointer, new Spec(CODES.resource, value.dims, value.code));
   const made = new Variable(handle, name, options.trainable ?? value.dtype.startsWith("float"));
   handle.owner = made;

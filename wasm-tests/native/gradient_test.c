@@ -1,7 +1,7 @@
 // Differentiating calls, branches and loops while each allocation fails in turn.
 #include "base/alloc.h"
 #include "check.h"
-#include "exec/strand.h"
+#include "exec/run.h"
 #include "grad/copy.h"
 #include "grad/sweep.h"
 #include "graph/control.h"
@@ -69,10 +69,10 @@ static df_graph *derivative_of_power(int order) {
 static double value_at(df_graph *function, double x) {
   df_tensors feeds = {0};
   CHECK_OK(df_tensors_take(&feeds, df_tensor_scalar(DF_FLOAT64, x)));
-  df_strand *strand = df_strand_new(function, df_plan_of_function(function), &feeds);
-  CHECK_OK(df_strand_resume(strand, 0));
-  double value = df_tensor_number(strand->results.items[0], 0);
-  df_release(strand);
+  df_run *run = df_run_new(function, df_plan_of_function(function), &feeds);
+  CHECK_OK(df_run_resume(run, 0));
+  double value = df_tensor_number(run->results.items[0], 0);
+  df_release(run);
   df_tensors_free(&feeds);
   return value;
 }

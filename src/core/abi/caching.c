@@ -12,7 +12,7 @@ uint32_t DF_EXPORT(cacheFind)(df_cache *cache, df_token *begin, const df_token *
 
 df_tensor *DF_EXPORT(cacheChanges)(const df_cache *cache, df_token *begin, const df_token *end,
                                    const df_tensor *names) {
-  return df_stage_object(df_cache_changes(cache, (df_key){begin, end}, names));
+  return df_marshal_object(df_cache_changes(cache, (df_key){begin, end}, names));
 }
 
 df_entry *DF_EXPORT(cacheAdd)(df_cache *cache, df_token *begin, const df_token *end, bool relax) {
@@ -22,11 +22,11 @@ df_entry *DF_EXPORT(cacheAdd)(df_cache *cache, df_token *begin, const df_token *
 uint32_t DF_EXPORT(cacheEvict)(df_cache *cache) { return df_cache_evict(cache); }
 
 df_specs *DF_EXPORT(entrySpecs)(const df_entry *entry) {
-  return df_stage_object(df_entry_specs(entry));
+  return df_marshal_object(df_entry_specs(entry));
 }
 
 df_tensor *DF_EXPORT(entryTexts)(const df_entry *entry) {
-  return df_stage_object(df_key_texts(entry->key));
+  return df_marshal_object(df_key_texts(entry->key));
 }
 
 df_status DF_EXPORT(entryCommit)(df_entry *entry, const df_graph *function) {

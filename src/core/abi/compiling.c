@@ -2,7 +2,7 @@
 #include "abi/abi.h"
 #include "compile/fusion.h"
 #include "compile/relaxed.h"
-#include "exec/strand.h"
+#include "exec/run.h"
 #include "passes/passes.h"
 
 void DF_EXPORT(setCompileMode)(df_compile_mode mode) { df_compiling = mode; }

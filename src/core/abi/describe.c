@@ -4,7 +4,7 @@
 
 #include "abi/abi.h"
 #include "base/text.h"
-#include "exec/strand.h"
+#include "exec/run.h"
 #include "graph/host.h"
 #include "graph/list.h"
 #include "trace/cache.h"
@@ -79,10 +79,10 @@ static const struct {
   const char *name;
   size_t bytes;
 } layout[] = {
-    FIELD(staging, spec),
-    FIELD(staging, attrs),
-    FIELD(staging, tensors),
-    FIELD(staging, values),
+    FIELD(marshal_area, spec),
+    FIELD(marshal_area, attrs),
+    FIELD(marshal_area, tensors),
+    FIELD(marshal_area, values),
     SIZE(spec),
     FIELD(specs, count),
     FIELD(specs, items),
@@ -120,15 +120,15 @@ static const struct {
     FIELD(node, relays),
     FIELD(list, items),
     FIELD(list, limit),
-    FIELD(strand, top),
-    FIELD(strand, depth),
+    FIELD(run, top),
+    FIELD(run, depth),
     FIELD(frame, caller),
     FIELD(frame, step),
     FIELD(step, node),
     FIELD(node, origin),
     FIELD(output, place),
     FIELD(graph, arena_bytes),
-    FIELD(strand, compilations),
+    FIELD(run, compilations),
     SIZE(compilation),
     FIELD(compilation, start),
     FIELD(compilation, end),
@@ -146,11 +146,11 @@ const char *DF_EXPORT(describe)(void) {
     df_text_print(&text, "\"%s\":%zu,", layout[i].name, layout[i].bytes);
   }
   end_list(&text, "}}");
-  return df_string_bytes(df_stage_object(df_text_finish(&text)));
+  return df_string_bytes(df_marshal_object(df_text_finish(&text)));
 }
 
 // This is asked for at the first use of an op, so that the package does not hold it twice. The
-// caller releases it: the staging area may be in use.
+// caller releases it: the marshal area may be in use.
 df_string *DF_EXPORT(describeOp)(int id) {
   df_text text = {0};
   write_op(&text, id);

@@ -32,20 +32,20 @@ static void append_gradient(df_sweep *s, df_value source, df_values *results) {
   df_append(b, results, own_value(b, rows.value));
 }
 
-// Builds gradients through the nodes of `graph` from `first` up to `end`. The staged values are the
-// sources, and then each output with its gradient. They are replaced by three for each source, any
-// of which may be none: its gradient, and if that is only rows, their indices and the rows.
+// Builds gradients through the nodes of `graph` from `first` up to `end`. The marshalled values are
+// the sources, and then each output with its gradient. They are replaced by three for each source,
+// any of which may be none: its gradient, and if that is only rows, their indices and the rows.
 //
-// For a tape, the staged nodes are its calls, and `calls` has what tapeCall gave for each.
+// For a tape, the marshalled nodes are its calls, and `calls` has what tapeCall gave for each.
 df_status DF_EXPORT(gradients)(df_builder *b, df_graph *graph, int first, int end, int source_count,
                                df_taped_call *const *calls) {
-  df_values given = df_staged.values;
+  df_values given = df_marshalled.values;
   df_values results = {0};
   df_nodes order = {0};
   df_sweep s = {.b = b};
   df_builder_ok(b, order_range(graph, first, end, &order));
-  for (int i = 0; i < df_staged.nodes.count; i++) {
-    df_builder_ok(b, df_map_put(&s.taped, df_pointer_key(df_staged.nodes.items[i]), calls[i]));
+  for (int i = 0; i < df_marshalled.nodes.count; i++) {
+    df_builder_ok(b, df_map_put(&s.taped, df_pointer_key(df_marshalled.nodes.items[i]), calls[i]));
   }
   for (int i = 0; i < source_count; i++) df_sweep_add_source(&s, given.items[i]);
   df_sweep_follow(&s, &order);
@@ -54,25 +54,25 @@ df_status DF_EXPORT(gradients)(df_builder *b, df_graph *graph, int first, int en
   }
   df_sweep_run(&s, &order);
   for (int i = 0; i < source_count; i++) append_gradient(&s, given.items[i], &results);
-  df_staged.values.count = 0;
-  for (int i = 0; i < results.count; i++) df_append(b, &df_staged.values, results.items[i]);
+  df_marshalled.values.count = 0;
+  for (int i = 0; i < results.count; i++) df_append(b, &df_marshalled.values, results.items[i]);
   df_sweep_free(&s);
   df_vec_free(&order);
   df_vec_free(&results);
   return b->status;
 }
 
-// Replaces each staged value by what stands for it in the builder's graph.
+// Replaces each marshalled value by what stands for it in the builder's graph.
 df_status DF_EXPORT(captureValues)(df_builder *b) {
-  df_values *values = &df_staged.values;
+  df_values *values = &df_marshalled.values;
   for (int i = 0; i < values->count; i++) values->items[i] = df_capture_value(b, values->items[i]);
   return b->status;
 }
 
-// Turns what `function` has captured, all from another graph, into parameters, and stages it.
+// Turns what `function` has captured, all from another graph, into parameters, and marshals it.
 df_status DF_EXPORT(declareCaptures)(df_graph *function) {
   for (int i = 0; i < function->captures.count; i++) {
-    DF_TRY(df_vec_push(&df_staged.values, function->captures.items[i].outer));
+    DF_TRY(df_vec_push(&df_marshalled.values, function->captures.items[i].outer));
     DF_TRY(df_vec_push(&function->params, function->captures.items[i].param));
   }
   function->captures.count = 0;
@@ -90,9 +90,9 @@ df_graph *DF_EXPORT(tapedForward)(const df_taped_call *call) {
   return call->d ? call->d->forward : NULL;
 }
 
-// An IdentityN of the staged values, and of what `gradient` captures.
+// An IdentityN of the marshalled values, and of what `gradient` captures.
 df_node *DF_EXPORT(addCustomGradient)(df_builder *b, df_graph *gradient) {
-  df_values *inputs = &df_staged.values;
+  df_values *inputs = &df_marshalled.values;
   for (int i = 0; i < gradient->captures.count; i++) {
     df_append(b, inputs, df_capture_from(b, gradient, i));
   }
@@ -100,15 +100,15 @@ df_node *DF_EXPORT(addCustomGradient)(df_builder *b, df_graph *gradient) {
                      inputs->items, NULL);
 }
 
-// Replaces the three newest staged tensors, which are rows, their indices and a count, by a tensor
-// of that many rows.
-df_tensor *DF_EXPORT(stageRows)(void) {
-  df_tensors *staged = &df_staged.tensors;
+// Replaces the three newest marshalled tensors, which are rows, their indices and a count, by a
+// tensor of that many rows.
+df_tensor *DF_EXPORT(marshalRows)(void) {
+  df_tensors *marshalled = &df_marshalled.tensors;
   df_tensors outputs = {0};
   df_status status = df_evaluate(df_op_find("UnsortedSegmentSum"), NULL, 3,
-                                 staged->items + staged->count - 3, &outputs);
-  for (int i = 0; i < 3; i++) df_release(staged->items[--staged->count]);
-  df_tensor *whole = status == DF_OK ? df_stage_tensor(df_retain(outputs.items[0])) : NULL;
+                                 marshalled->items + marshalled->count - 3, &outputs);
+  for (int i = 0; i < 3; i++) df_release(marshalled->items[--marshalled->count]);
+  df_tensor *whole = status == DF_OK ? df_marshal_tensor(df_retain(outputs.items[0])) : NULL;
   df_tensors_free(&outputs);
   return whole;
 }

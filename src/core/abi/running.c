@@ -1,25 +1,25 @@
-// Exports for running ops and graphs. Arguments and results are the staged tensors.
+// Exports for running ops and graphs. Arguments and results are the marshalled tensors.
 #include "abi/abi.h"
 #include "base/parallel.h"
-#include "exec/strand.h"
+#include "exec/run.h"
 
-void DF_EXPORT(defaultAttrs)(int op) { df_attrs_default(df_ops[op]->attrs, df_staged.attrs); }
+void DF_EXPORT(defaultAttrs)(int op) { df_attrs_default(df_ops[op]->attrs, df_marshalled.attrs); }
 
-// Runs an op that does not suspend, with the staged attributes.
+// Runs an op that does not suspend, with the marshalled attributes.
 df_status DF_EXPORT(evaluate)(int op) {
-  df_tensors *staged = &df_staged.tensors;
+  df_tensors *marshalled = &df_marshalled.tensors;
   df_tensors outputs = {0};
   df_status status =
-      df_evaluate(df_ops[op], df_staged.attrs, staged->count, staged->items, &outputs);
-  df_tensors_clear(staged);
+      df_evaluate(df_ops[op], df_marshalled.attrs, marshalled->count, marshalled->items, &outputs);
+  df_tensors_clear(marshalled);
   if (df_threaded && df_parallel_check() != DF_OK) status = df_error_code();
-  if (status == DF_OK) status = df_stage_all(&outputs);
+  if (status == DF_OK) status = df_marshal_all(&outputs);
   df_tensors_free(&outputs);
   if (status != DF_OK) df_error_prepend("%s: ", df_op_label(df_ops[op]));
   return status;
 }
 
-static df_strand *start(df_graph *graph, df_plan *plan) {
+static df_run *start(df_graph *graph, df_plan *plan) {
   if (!plan) return NULL;
   for (int i = 0; i < graph->captures.count; i++) {
     const df_capture *capture = &graph->captures.items[i];
@@ -30,24 +30,24 @@ static df_strand *start(df_graph *graph, df_plan *plan) {
                    df_string_bytes(graph->name), capture->param->name->bytes);
       return NULL;
     }
-    if (!df_stage_tensor(df_retain(capture->tensor))) return NULL;
+    if (!df_marshal_tensor(df_retain(capture->tensor))) return NULL;
   }
-  return df_strand_new(graph, plan, &df_staged.tensors);
+  return df_run_new(graph, plan, &df_marshalled.tensors);
 }
 
 // A call that will be watched node by node is interpreted.
-df_strand *DF_EXPORT(startCall)(df_graph *function, bool watched) {
+df_run *DF_EXPORT(startCall)(df_graph *function, bool watched) {
   df_compile_mode mode = df_compiling;
   if (watched) df_compiling = DF_COMPILE_NEVER;
-  df_strand *strand = start(function, df_plan_of_function(function));
+  df_run *run = start(function, df_plan_of_function(function));
   df_compiling = mode;
-  return strand;
+  return run;
 }
 
-// The staged values are those that the staged tensors are fed to, and then the fetches. The staged
-// nodes are run too.
-df_strand *DF_EXPORT(startFetch)(df_graph *graph) {
-  const df_staging *s = &df_staged;
+// The marshalled values are those that the marshalled tensors are fed to, and then the fetches. The
+// marshalled nodes are run too.
+df_run *DF_EXPORT(startFetch)(df_graph *graph) {
+  const df_marshal_area *s = &df_marshalled;
   int fed = s->tensors.count;
   df_demand demand = {.values = s->values.items + fed,
                       .value_count = s->values.count - fed,
@@ -56,30 +56,30 @@ df_strand *DF_EXPORT(startFetch)(df_graph *graph) {
   return start(graph, df_plan_of_demand(graph, &demand, fed, s->values.items));
 }
 
-// Stages the results of a strand that has ended, or the arguments for the host that it waits for.
-df_status DF_EXPORT(resume)(df_strand *strand, int32_t budget) {
-  df_status status = df_strand_resume(strand, budget);
+// Marshals the results of a run that has ended, or the arguments for the host that it waits for.
+df_status DF_EXPORT(resume)(df_run *run, int32_t budget) {
+  df_status status = df_run_resume(run, budget);
   if (df_threaded) DF_TRY(df_parallel_check());
-  if (status == DF_OK) return df_stage_all(&strand->results);
-  df_kernel *request = df_strand_request(strand);
-  if (request) DF_TRY(df_stage_all(&request->transfer));
+  if (status == DF_OK) return df_marshal_all(&run->results);
+  df_kernel *request = df_run_request(run);
+  if (request) DF_TRY(df_marshal_all(&request->transfer));
   return status;
 }
 
-// The id of the host that a suspended strand waits for, or zero if it has only paused.
-uint32_t DF_EXPORT(awaitedHost)(const df_strand *strand) {
-  const df_kernel *request = df_strand_request(strand);
+// The id of the host that a suspended run waits for, or zero if it has only paused.
+uint32_t DF_EXPORT(awaitedHost)(const df_run *run) {
+  const df_kernel *request = df_run_request(run);
   return request ? request->host->id : 0;
 }
 
-df_status DF_EXPORT(reply)(df_strand *strand) {
-  df_tensors *staged = &df_staged.tensors;
-  return df_kernel_send(df_strand_request(strand), staged->items, staged->count);
+df_status DF_EXPORT(reply)(df_run *run) {
+  df_tensors *marshalled = &df_marshalled.tensors;
+  return df_kernel_send(df_run_request(run), marshalled->items, marshalled->count);
 }
 
-// The chain of calls that a strand is in, as it would end an error message.
-const char *DF_EXPORT(locateStrand)(const df_strand *strand) {
+// The chain of calls that a run is in, as it would end an error message.
+const char *DF_EXPORT(locateRun)(const df_run *run) {
   df_error_set(DF_OK, "%s", "");
-  df_strand_locate_error(strand);
+  df_run_locate_error(run);
   return df_error_message();
 }

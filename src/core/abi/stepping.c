@@ -1,11 +1,11 @@
-// Exports for running a strand one node at a time, which the debugger and the profiler do.
+// Exports for running a run one node at a time, which the debugger and the profiler do.
 #include "abi/abi.h"
-#include "exec/strand.h"
+#include "exec/run.h"
 
 typedef struct stepper {
   df_watcher watcher;
   const df_node *last;
-  bool stages_values;
+  bool marshals_values;
   df_tensors inputs;  // of each node that has begun and not ended, the innermost last
 } stepper;
 
@@ -16,7 +16,7 @@ static const df_class stepper_class = {.name = "stepper", .clear = clear_stepper
 // Holding them also keeps the kernel from writing over them.
 static df_status hold_inputs(df_watcher *watcher, const df_kernel *k) {
   stepper *self = (stepper *)watcher;
-  for (int i = 0; self->stages_values && i < k->input_count; i++) {
+  for (int i = 0; self->marshals_values && i < k->input_count; i++) {
     DF_TRY(df_tensors_take(&self->inputs, df_retain(k->in[i])));
   }
   return DF_OK;
@@ -25,30 +25,30 @@ static df_status hold_inputs(df_watcher *watcher, const df_kernel *k) {
 static df_status pause_after(df_watcher *watcher, const df_node *node, const df_kernel *k) {
   stepper *self = (stepper *)watcher;
   self->last = node;
-  if (!self->stages_values) return DF_SUSPENDED;
+  if (!self->marshals_values) return DF_SUSPENDED;
   int first = self->inputs.count - k->input_count;
   for (int i = 0; i < k->input_count + k->output_count; i++) {
     df_tensor *t = i < k->input_count ? self->inputs.items[first + i] : k->out[i - k->input_count];
-    if (!df_stage_tensor(df_retain(t))) return df_error_code();
+    if (!df_marshal_tensor(df_retain(t))) return df_error_code();
   }
   while (self->inputs.count > first) df_release(self->inputs.items[--self->inputs.count]);
   return DF_SUSPENDED;
 }
 
-// Makes a strand pause after each node, with its inputs and outputs staged if `stages_values`.
-df_status DF_EXPORT(stepThrough)(df_strand *strand, bool stages_values) {
+// Makes a run pause after each node, with its inputs and outputs marshalled if `marshals_values`.
+df_status DF_EXPORT(stepThrough)(df_run *run, bool marshals_values) {
   stepper *self = df_object_new(stepper, &stepper_class);
   if (!self) return df_error_code();
   self->watcher.before = hold_inputs;
   self->watcher.after = pause_after;
-  self->stages_values = stages_values;
-  strand->watcher = &self->watcher;
+  self->marshals_values = marshals_values;
+  run->watcher = &self->watcher;
   return DF_OK;
 }
 
-// The node that such a strand has run since this was last asked, or NULL.
-const df_node *DF_EXPORT(takeStep)(df_strand *strand) {
-  stepper *self = (stepper *)strand->watcher;
+// The node that such a run has run since this was last asked, or NULL.
+const df_node *DF_EXPORT(takeStep)(df_run *run) {
+  stepper *self = (stepper *)run->watcher;
   const df_node *node = self->last;
   self->last = NULL;
   return node;

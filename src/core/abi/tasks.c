@@ -5,7 +5,7 @@
 int32_t *DF_EXPORT(epoch)(void) { return &df_epoch; }
 void DF_EXPORT(sleep)(int32_t seen, int32_t microseconds) { df_await(seen, microseconds); }
 bool DF_EXPORT(workersAreIdle)(int32_t seen) { return df_workers_are_idle(seen); }
-bool DF_EXPORT(isBlocked)(const df_strand *strand) { return strand->blocked; }
+bool DF_EXPORT(isBlocked)(const df_run *run) { return run->blocked; }
 
 bool DF_EXPORT(work)(void) {
   df_release_homebound();
@@ -15,12 +15,14 @@ bool DF_EXPORT(work)(void) {
 int DF_EXPORT(requestCount)(void) { return df_request_count(); }
 uint32_t DF_EXPORT(requestHost)(int index) { return df_request_host(index); }
 df_task *DF_EXPORT(takeRequest)(int index) { return df_request_take(index); }
-df_status DF_EXPORT(stageRequest)(df_task *task) { return df_stage_all(&task->outcome.tensors); }
+df_status DF_EXPORT(marshalRequest)(df_task *task) {
+  return df_marshal_all(&task->outcome.tensors);
+}
 
-// Answers with the staged tensors.
+// Answers with the marshalled tensors.
 void DF_EXPORT(answer)(df_task *task) {
   df_outcome *outcome = &task->outcome;
-  df_outcome_note(outcome, df_tensors_move(&outcome->tensors, &df_staged.tensors));
+  df_outcome_note(outcome, df_tensors_move(&outcome->tensors, &df_marshalled.tensors));
   df_request_answer(task);
 }
 

@@ -25,7 +25,7 @@ df_builder *DF_EXPORT(builder)(df_string *source) {
 }
 
 df_node *DF_EXPORT(addParameter)(df_builder *b, const df_string *name) {
-  return df_parameter(b, &df_staged.spec, df_string_bytes(name)).node;
+  return df_parameter(b, &df_marshalled.spec, df_string_bytes(name)).node;
 }
 
 df_status DF_EXPORT(aliasParameter)(df_builder *b, df_node *param, df_tensor *handle) {
@@ -39,38 +39,38 @@ df_node *DF_EXPORT(addCapture)(df_builder *b, df_tensor *t, const df_string *nam
   return df_capture_tensor(b, t, df_string_bytes(name)).node;
 }
 
-// A node of the staged attributes and values.
+// A node of the marshalled attributes and values.
 df_node *DF_EXPORT(addNode)(df_builder *b, int op, const df_string *name) {
-  const df_values *inputs = &df_staged.values;
-  return df_add_node(b, df_ops[op], df_staged.attrs, inputs->count, inputs->items,
+  const df_values *inputs = &df_marshalled.values;
+  return df_add_node(b, df_ops[op], df_marshalled.attrs, inputs->count, inputs->items,
                      df_string_bytes(name));
 }
 
-// Adds to the staged values those for what `function` has captured.
-df_status DF_EXPORT(stageCaptures)(df_builder *b, const df_graph *function) {
+// Adds to the marshalled values those for what `function` has captured.
+df_status DF_EXPORT(marshalCaptures)(df_builder *b, const df_graph *function) {
   for (int i = 0; i < function->captures.count; i++) {
     df_value capture = df_capture_from(b, function, i);
-    df_builder_ok(b, df_vec_push(&df_staged.values, capture));
+    df_builder_ok(b, df_vec_push(&df_marshalled.values, capture));
   }
   return b->status;
 }
 
 df_node *DF_EXPORT(addCall)(df_builder *b, df_graph *function) {
-  return df_call(b, function, df_staged.values.count, df_staged.values.items);
+  return df_call(b, function, df_marshalled.values.count, df_marshalled.values.items);
 }
 
-// The staged values are the results.
+// The marshalled values are the results.
 df_status DF_EXPORT(finishTrace)(df_builder *b) {
-  return df_builder_finish(b, df_staged.values.count, df_staged.values.items);
+  return df_builder_finish(b, df_marshalled.values.count, df_marshalled.values.items);
 }
 
 df_graph *DF_EXPORT(lift)(df_node *node, int index) { return df_lift(df_result(node, index)); }
 
 df_string *DF_EXPORT(graphText)(const df_graph *graph) {
-  return df_stage_object(df_graph_text(graph));
+  return df_marshal_object(df_graph_text(graph));
 }
 df_string *DF_EXPORT(graphDot)(const df_graph *graph) {
-  return df_stage_object(df_graph_dot(graph));
+  return df_marshal_object(df_graph_dot(graph));
 }
 
 df_functions *DF_EXPORT(graphFunctions)(const df_graph *graph) {
@@ -78,7 +78,7 @@ df_functions *DF_EXPORT(graphFunctions)(const df_graph *graph) {
   bool found = df_graph_reach(graph, &reached) == DF_OK;
   df_functions *functions = found ? df_functions_new(reached.count, reached.items) : NULL;
   df_vec_free(&reached);
-  return df_stage_object(functions);
+  return df_marshal_object(functions);
 }
 
 const char *DF_EXPORT(opName)(const df_node *node) { return node->op->name; }

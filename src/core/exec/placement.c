@@ -159,7 +159,7 @@ static df_status start(const placement *p, stretch *s, const df_frame *frame) {
   for (int i = 0; i < s->feeds.count && status == DF_OK; i++) {
     status = df_tensors_share(&feeds, &p->parcels.items[s->feeds.items[i]].tensor, 1);
   }
-  if (status == DF_OK) s->task = df_task_of(df_strand_new(frame->graph, plan, &feeds), s->device);
+  if (status == DF_OK) s->task = df_task_of(df_run_new(frame->graph, plan, &feeds), s->device);
   df_tensors_free(&feeds);
   df_release(plan);
   return s->task ? DF_OK : df_error_code();

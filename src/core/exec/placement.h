@@ -4,7 +4,7 @@
 #ifndef DF_EXEC_PLACEMENT_H
 #define DF_EXEC_PLACEMENT_H
 
-#include "exec/strand.h"
+#include "exec/run.h"
 
 // Takes a frame from its start to its end, or to where it must wait. It keeps its state in the
 // frame's `placement`.

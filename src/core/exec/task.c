@@ -13,7 +13,7 @@ static df_queue requests;
 
 static void clear_task(void *object) {
   df_task *task = object;
-  df_release(task->strand);
+  df_release(task->run);
   df_release(task->replica);
   df_outcome_free(&task->outcome);
 }
@@ -36,19 +36,19 @@ static df_status receive_answer(df_task *task) {
   if (!df_load(&task->answered)) return DF_SUSPENDED;
   df_catch_up();
   task->host = 0;
-  df_status status = df_outcome_take(&task->outcome, &df_strand_request(task->strand)->transfer);
-  if (status != DF_OK) df_strand_locate_error(task->strand);
+  df_status status = df_outcome_take(&task->outcome, &df_run_request(task->run)->transfer);
+  if (status != DF_OK) df_run_locate_error(task->run);
   return status;
 }
 
 static df_status advance(df_task *task) {
-  df_strand *strand = task->strand;
+  df_run *run = task->run;
   if (task->host) DF_TRY(receive_answer(task));
-  df_status status = df_strand_resume(strand, BUDGET);
+  df_status status = df_run_resume(run, BUDGET);
   DF_TRY(df_parallel_check());
-  if (status == DF_OK) return df_tensors_move(&task->outcome.tensors, &strand->results);
-  if (status != DF_SUSPENDED || strand->blocked) return status;
-  df_kernel *request = df_strand_request(strand);
+  if (status == DF_OK) return df_tensors_move(&task->outcome.tensors, &run->results);
+  if (status != DF_SUSPENDED || run->blocked) return status;
+  df_kernel *request = df_run_request(run);
   return request ? send_request(task, request) : df_yield();
 }
 
@@ -60,20 +60,20 @@ static bool step(df_job *job) {
   df_replica = outer;
   if (status == DF_SUSPENDED) return false;
   df_outcome_note(&task->outcome, status);
-  df_release(task->strand);
-  task->strand = NULL;
+  df_release(task->run);
+  task->run = NULL;
   return true;
 }
 
-df_task *df_task_of(df_strand *strand, int device) {
+df_task *df_task_of(df_run *run, int device) {
   static _Thread_local int nested;
-  df_task *task = strand ? df_object_new(df_task, &task_class) : NULL;
+  df_task *task = run ? df_object_new(df_task, &task_class) : NULL;
   if (!task) {
-    df_release(strand);
+    df_release(run);
     return NULL;
   }
   task->job.step = step;
-  task->strand = strand;
+  task->run = run;
   task->replica = df_retain(df_replica);
   if (device == DF_HERE && nested < MOST_NESTED) {
     nested++;
@@ -85,7 +85,7 @@ df_task *df_task_of(df_strand *strand, int device) {
 }
 
 df_task *df_task_start(df_graph *function, df_tensors *arguments, int device) {
-  return df_task_of(df_strand_new(function, df_plan_of_function(function), arguments), device);
+  return df_task_of(df_run_new(function, df_plan_of_function(function), arguments), device);
 }
 
 df_status df_task_finish(df_task **task, df_tensors *results) {

@@ -3,11 +3,11 @@
 #ifndef DF_EXEC_TASK_H
 #define DF_EXEC_TASK_H
 
-#include "exec/strand.h"
+#include "exec/run.h"
 #include "graph/task.h"
 
-// A task that runs `strand`, which it takes. NULL passes on its maker's error.
-df_task *df_task_of(df_strand *strand, int device);
+// A task that runs `run`, which it takes. NULL passes on its maker's error.
+df_task *df_task_of(df_run *run, int device);
 
 int df_request_count(void);
 // The host of the waiting request that has `index` older ones; zero if there are not so many.

@@ -21,7 +21,7 @@ typedef struct df_version {
   bool ordered;        // a worker has asked the owner thread to compile it
   bool refused;        // it could not be compiled
   int64_t calls;
-  int64_t work;  // of interpreting it, in a strand's units
+  int64_t work;  // of interpreting it, in a run's units
   df_spec specs[];
 } df_version;
 

@@ -1,4 +1,4 @@
-// Tasks: calls that go on beside the strand that starts them, on any device. The executor
+// Tasks: calls that go on beside the run that starts them, on any device. The executor
 // implements them. A kernel that waits for one returns DF_SUSPENDED with neither a callee nor a
 // host, and is entered again whenever something may have changed.
 #ifndef DF_GRAPH_TASK_H
@@ -10,7 +10,7 @@
 
 typedef struct df_task {
   df_job job;
-  struct df_strand *strand;
+  struct df_run *run;
   // Its results; and before that, the arguments for a host callback and then the answer.
   df_outcome outcome;
   uint32_t host;  // the id of the callback that it waits for, or zero

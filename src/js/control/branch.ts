@@ -11,7 +11,7 @@ import { flattenResult, type Signature } from "../signature.js";
 import { Spec, specText } from "../spec.js";
 import type { Tensor } from "../tensor.js";
 import type { Traced } from "../tracing/types.js";
-import { stageFunctions } from "../wasm/attrs.js";
+import { marshalFunctions } from "../wasm/attrs.js";
 import type { Pointer } from "../wasm/exports.js";
 import { core } from "../wasm/runtime.js";
 
@@ -117,6 +117,6 @@ export function switchCase<T>(index: TensorLike, branches: readonly (() => T)[])
     selector.dtype === "int32" ? selector : apply(ops.Cast, [selector], { DstT: "int32" });
   const named = branches.map((branch, i) => [`case_${i}`, branch] as const);
   return traceBranches(label, narrow, named, (builder, graphs) =>
-    core.addCase(builder, stageFunctions(graphs)),
+    core.addCase(builder, marshalFunctions(graphs)),
   ) as Traced<T>;
 }

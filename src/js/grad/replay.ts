@@ -11,10 +11,10 @@ import { specOf } from "../spec.js";
 import { EagerTensor, type Tensor } from "../tensor.js";
 import type { Pointer } from "../wasm/exports.js";
 import { check, core } from "../wasm/runtime.js";
-import { staged } from "../wasm/staging.js";
+import { marshalling } from "../wasm/marshal.js";
 import { addCustomGradient } from "./custom.js";
 import { RowsTensor, rowsOf } from "./rows.js";
-import { type Gradients, nodeCount, readStagedValues, type Seed, sweep } from "./sweep.js";
+import { type Gradients, nodeCount, unmarshalValues, type Seed, sweep } from "./sweep.js";
 import {
   type Entry,
   holdsFloats,
@@ -115,9 +115,9 @@ class Replay {
     );
     this.backward = backward;
     backward.related.add(graph);
-    this.saved = staged(() => {
+    this.saved = marshalling(() => {
       check(core.declareCaptures(backward.pointer));
-      return readStagedValues(graph).map((symbol) => this.#recorded.get(symbol!)!);
+      return unmarshalValues(graph).map((symbol) => this.#recorded.get(symbol!)!);
     });
   }
 }

@@ -5,9 +5,9 @@ import type { Graph } from "../graph.js";
 import type { Node, SymbolicTensor } from "../node.js";
 import { scope } from "../scope.js";
 import type { Tensor } from "../tensor.js";
-import { stagePointers } from "../wasm/attrs.js";
+import { marshalPointers } from "../wasm/attrs.js";
 import type { Pointer } from "../wasm/exports.js";
-import { check, core, itemAddresses, readInt, stagingArea } from "../wasm/runtime.js";
+import { check, core, itemAddresses, readInt, marshalArea } from "../wasm/runtime.js";
 import { withRows } from "./rows.js";
 
 /** A gradient for each source; undefined for one that the outputs do not depend on. */
@@ -28,9 +28,9 @@ export interface Span {
 
 export const nodeCount = (graph: Graph): number => readInt(graph.pointer, layout.graph_nodes + 4);
 
-/** The staged values, which are of `graph`. */
-export function readStagedValues(graph: Graph): (SymbolicTensor | undefined)[] {
-  return itemAddresses(stagingArea(), layout.staging_values, layout.value_bytes).map((at) =>
+/** The marshalled values, which are of `graph`. */
+export function unmarshalValues(graph: Graph): (SymbolicTensor | undefined)[] {
+  return itemAddresses(marshalArea(), layout.marshal_area_values, layout.value_bytes).map((at) =>
     readInt(at, 0) ? graph.nodeAt(readInt(at, 0)).output(readInt(at, 4)) : undefined,
   );
 }
@@ -39,17 +39,17 @@ export function readStagedValues(graph: Graph): (SymbolicTensor | undefined)[] {
 export const ownValues = (tensors: readonly Tensor[]): Tensor[] =>
   withValues(tensors, "", (builder) => {
     check(core.captureValues(builder));
-    return readStagedValues(scope!.graph) as Tensor[];
+    return unmarshalValues(scope!.graph) as Tensor[];
   });
 
 /** Adds the gradients to the graph that is being built, which is that of `span` or one inside it. */
 export function sweep(span: Span, seeds: readonly Seed[], source = ""): Gradients {
   const { graph, first, end, sources, calls = new Map<Node, Pointer>() } = span;
   const values = withValues([...sources, ...seeds.flat()], source, (builder) => {
-    for (const node of calls.keys()) check(core.stageNode(node.pointer));
-    const taped = stagePointers([...calls.values()]);
+    for (const node of calls.keys()) check(core.marshalNode(node.pointer));
+    const taped = marshalPointers([...calls.values()]);
     check(core.gradients(builder, graph.pointer, first, end, sources.length, taped));
-    return readStagedValues(scope!.graph);
+    return unmarshalValues(scope!.graph);
   });
   return sources.map((_, i) => {
     const [whole, indices, rows] = values.slice(3 * i, 3 * i + 3);

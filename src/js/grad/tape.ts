@@ -14,7 +14,7 @@ import { Variable } from "../variable.js";
 import type { Attrs } from "../wasm/attrs.js";
 import type { Pointer } from "../wasm/exports.js";
 import { checked, core } from "../wasm/runtime.js";
-import { staged, stageString } from "../wasm/staging.js";
+import { marshalling, marshalString } from "../wasm/marshal.js";
 
 /** From a gradient for each result of a function, gives one for each of its arguments. */
 export type Rule = (upstream: Tensor[]) => Tensor[];
@@ -55,7 +55,7 @@ export const holdsFloats = (x: Shaped): boolean =>
 
 /** What the core knows of a call on a tape; see `df_taped_call`. */
 export const tapedCall = (callee: Graph, wants: Uint8Array): Pointer =>
-  staged(() => checked(core.tapeCall(callee.pointer, stageString(wants))));
+  marshalling(() => checked(core.tapeCall(callee.pointer, marshalString(wants))));
 
 export class Tape {
   readonly entries: Entry[] = [];

@@ -15,7 +15,7 @@ import { Spec } from "../spec.js";
 import { Tensor } from "../tensor.js";
 import type { Traced } from "../tracing/types.js";
 import { check, checked, core } from "../wasm/runtime.js";
-import { staged, stageTensor } from "../wasm/staging.js";
+import { marshalling, marshalTensor } from "../wasm/marshal.js";
 import { relayOf } from "./subscribe.js";
 
 /** A Map or pairs, from tensors of the graph to their values. */
@@ -69,17 +69,17 @@ function start(
 ): [Run, (results: Tensor[]) => unknown] {
   const fed = readFeeds(graph, feeds);
   const { structure, leaves } = flatten(fetches, "leaves", "graph.run", "fetches");
-  const run = staged(() => {
+  const run = marshalling(() => {
     for (const [target, value] of fed) {
-      stageTensor(value);
-      check(core.stageValue(target.node.pointer, target.outputIndex));
+      marshalTensor(value);
+      check(core.marshalValue(target.node.pointer, target.outputIndex));
     }
     for (const leaf of leaves) {
       if (leaf instanceof Node) {
-        check(core.stageNode(ownNode(graph, leaf, "a fetched node").pointer));
+        check(core.marshalNode(ownNode(graph, leaf, "a fetched node").pointer));
       } else if (leaf instanceof SymbolicTensor) {
         const { node, outputIndex } = relayOf(leaf);
-        check(core.stageValue(ownNode(graph, node, "a fetched tensor").pointer, outputIndex));
+        check(core.marshalValue(ownNode(graph, node, "a fetched tensor").pointer, outputIndex));
       } else if (!(leaf instanceof Tensor)) {
         throw invalid(`graph.run: a fetch must be a tensor or a node, got ${describe(leaf)}`);
       }

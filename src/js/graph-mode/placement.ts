@@ -7,7 +7,7 @@ import { runGraph } from "../run.js";
 import { type Scope, scope } from "../scope.js";
 import { Tensor } from "../tensor.js";
 import { check, core, coreError } from "../wasm/runtime.js";
-import { stageString } from "../wasm/staging.js";
+import { marshalString } from "../wasm/marshal.js";
 
 /** The nodes in a structure of tensors and nodes. An eager tensor has none: it exists already. */
 export function nodesIn(value: unknown, label: string): Node[] {
@@ -20,7 +20,7 @@ export function nodesIn(value: unknown, label: string): Node[] {
 
 function setControl(open: Scope, nodes: readonly Node[]): void {
   withBuilder((builder) => {
-    for (const node of nodes) check(core.stageNode(node.pointer));
+    for (const node of nodes) check(core.marshalNode(node.pointer));
     check(core.setControl(builder));
   });
   open.control = nodes;
@@ -59,7 +59,7 @@ export function controlDependencies<T>(dependencies: unknown, callback: () => T)
 }
 
 function setDevice(open: Scope, name: string): void {
-  withBuilder((builder) => core.setDevice(builder, stageString(name)));
+  withBuilder((builder) => core.setDevice(builder, marshalString(name)));
   open.device = name;
 }
 

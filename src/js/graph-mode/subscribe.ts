@@ -9,7 +9,7 @@ import { ops } from "../op.js";
 import { Tensor } from "../tensor.js";
 import { Variable } from "../variable.js";
 import { check, core, readInt, u8 } from "../wasm/runtime.js";
-import { staged } from "../wasm/staging.js";
+import { marshalling } from "../wasm/marshal.js";
 import { nodesIn, onDevice, withControl } from "./placement.js";
 
 type Effect = (tensor: Tensor) => unknown;
@@ -39,8 +39,8 @@ function subscribeOne(given: SymbolicTensor, effects: readonly Effect[]): Symbol
     }
     const name = `${tensor.node.name}/subscription`;
     const relay = known ?? addNode(ops.Identity, [tensor], undefined, { name }).output(0);
-    staged(() => {
-      for (const node of nodes) check(core.stageNode(node.pointer));
+    marshalling(() => {
+      for (const node of nodes) check(core.marshalNode(node.pointer));
       check(core.subscribe(relay.node.pointer, older));
     });
     relays.set(tensor, relay);

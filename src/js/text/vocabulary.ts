@@ -2,7 +2,7 @@
 import { DefunError, precondition } from "../errors.js";
 import type { Handle } from "../handles.js";
 import { check, core } from "../wasm/runtime.js";
-import { staged, stageString } from "../wasm/staging.js";
+import { marshalling, marshalString } from "../wasm/marshal.js";
 
 /** In the place of a column. The numbers are TensorFlow's. */
 export const WHOLE_LINE = -2;
@@ -30,12 +30,12 @@ export function readVocabulary(
   const { keyColumn, valueColumn, delimiter, skipLines = 0, size = -1, offset = 0 } = format;
   const { raw = false, tensorflow = false } = format;
   try {
-    staged(() =>
+    marshalling(() =>
       check(
         core.readVocabulary(
           table.pointer,
-          stageString(text),
-          stageString(delimiter),
+          marshalString(text),
+          marshalString(delimiter),
           keyColumn,
           valueColumn,
           skipLines,

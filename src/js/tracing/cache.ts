@@ -7,7 +7,7 @@ import { EagerTensor } from "../tensor.js";
 import type { Pointer } from "../wasm/exports.js";
 import { Owned } from "../wasm/owned.js";
 import { checked, core, readInt } from "../wasm/runtime.js";
-import { readSpecs, readTensor, stageAside, staged } from "../wasm/staging.js";
+import { readSpecs, readTensor, marshalAside, marshalling } from "../wasm/marshal.js";
 import { keyBegin, keyEnd } from "./key.js";
 import type { Change, Trace } from "./trace.js";
 
@@ -39,12 +39,12 @@ export class Entry extends Owned {
 
   /** Of the tensors and variables of the key, perhaps relaxed. */
   get specs(): Spec[] {
-    return staged(() => readSpecs(checked(core.entrySpecs(this.pointer))));
+    return marshalling(() => readSpecs(checked(core.entrySpecs(this.pointer))));
   }
 
   /** Of each top-level value of the key. */
   get texts(): string[] {
-    return staged(() => readTexts(core.entryTexts(this.pointer)));
+    return marshalling(() => readTexts(core.entryTexts(this.pointer)));
   }
 }
 
@@ -65,8 +65,8 @@ export class TraceCache {
 
   /** How the key differs from the nearest one here. `names` are of its top-level values. */
   changes(names: readonly string[]): Change[] {
-    const cells = staged(() => {
-      const list = stageAside(
+    const cells = marshalling(() => {
+      const list = marshalAside(
         new EagerTensor(CODES.string, [names.length], PackedStrings.of(names)),
       );
       return readTexts(core.cacheChanges(this.#cache.pointer, keyBegin(), keyEnd(), list));

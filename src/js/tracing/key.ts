@@ -8,7 +8,7 @@ import type { Shaped } from "../spec.js";
 import { Variable } from "../variable.js";
 import type { Pointer } from "../wasm/exports.js";
 import { checked, core, i32 } from "../wasm/runtime.js";
-import { writeSpec } from "../wasm/staging.js";
+import { writeSpec } from "../wasm/marshal.js";
 import { training } from "./ambient.js";
 
 const {

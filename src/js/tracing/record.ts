@@ -10,7 +10,7 @@ import { type Shaped, type Spec, specOf } from "../spec.js";
 import type { Tensor } from "../tensor.js";
 import { Variable } from "../variable.js";
 import { check, core, u8 } from "../wasm/runtime.js";
-import { staged, stageSpecs } from "../wasm/staging.js";
+import { marshalling, marshalSpecs } from "../wasm/marshal.js";
 import type { Trace } from "./trace.js";
 
 /** What is traced. */
@@ -69,7 +69,7 @@ function run(subject: Subject, trace: Trace, leaves: readonly Shaped[], source: 
     trace.waitsFor = scope;
     trace.outputs = outputSignature;
     if (outputSignature) {
-      staged(() => core.declareResults(graph.pointer, stageSpecs(outputSignature.leaves)));
+      marshalling(() => core.declareResults(graph.pointer, marshalSpecs(outputSignature.leaves)));
     }
     const args = unflatten(trace.inputs.structure, given) as unknown[];
     const results = resultsOf(subject, Reflect.apply(subject.callback, trace.receiver, args));

@@ -8,15 +8,15 @@ import type { AttrInfo, Op } from "../op.js";
 import { Shaped, type Spec } from "../spec.js";
 import { EagerTensor, type Tensor } from "../tensor.js";
 import type { Pointer } from "./exports.js";
-import { checked, core, f64, i32, i64, readInt, readString, stagingArea } from "./runtime.js";
+import { checked, core, f64, i32, i64, readInt, readString, marshalArea } from "./runtime.js";
 import {
   readSpecs,
   readTensor,
-  stageAside,
-  stageResident,
-  stageSpecs,
-  stageString,
-} from "./staging.js";
+  marshalAside,
+  marshalResident,
+  marshalSpecs,
+  marshalString,
+} from "./marshal.js";
 
 /** The value of an attribute. That of a host callback is its name. */
 export type AttrValue =
@@ -41,14 +41,14 @@ const isInt64 = (value: unknown): value is number | bigint =>
   BigInt.asIntN(64, BigInt(value as number)) === BigInt(value as number);
 
 /** The address of an array of `pointers`. */
-export function stagePointers(pointers: readonly Pointer[]): Pointer {
+export function marshalPointers(pointers: readonly Pointer[]): Pointer {
   const items = new EagerTensor(CODES.int32, [pointers.length], Int32Array.from(pointers));
-  return readInt(stageAside(items), layout.tensor_data);
+  return readInt(marshalAside(items), layout.tensor_data);
 }
 
-export function stageFunctions(graphs: readonly Graph[]): Pointer {
-  const items = stagePointers(graphs.map((graph) => graph.pointer));
-  return checked(core.stageFunctions(graphs.length, items));
+export function marshalFunctions(graphs: readonly Graph[]): Pointer {
+  const items = marshalPointers(graphs.map((graph) => graph.pointer));
+  return checked(core.marshalFunctions(graphs.length, items));
 }
 
 /** The pointers in a `df_functions`. */
@@ -76,29 +76,29 @@ function encode(op: Op, { kind, choices }: AttrInfo, value: unknown): number | b
     }
     case "string":
       if (typeof value !== "string" && !(value instanceof Uint8Array)) return undefined;
-      return stageString(value);
+      return marshalString(value);
     case "ints":
       if (!items?.every(isInt64)) return undefined;
-      return stageAside(
+      return marshalAside(
         new EagerTensor(CODES.int64, [items.length], BigInt64Array.from(items, BigInt)),
       );
     case "tensor":
-      return value instanceof EagerTensor ? stageResident(value) : undefined;
+      return value instanceof EagerTensor ? marshalResident(value) : undefined;
     case "shape":
-      return value instanceof Shaped ? stageSpecs([value]) : undefined;
+      return value instanceof Shaped ? marshalSpecs([value]) : undefined;
     case "specs":
-      return items?.every((item) => item instanceof Shaped) ? stageSpecs(items) : undefined;
+      return items?.every((item) => item instanceof Shaped) ? marshalSpecs(items) : undefined;
     case "function":
       return value instanceof Graph ? value.pointer : undefined;
     case "functions":
-      return items?.every((item) => item instanceof Graph) ? stageFunctions(items) : undefined;
+      return items?.every((item) => item instanceof Graph) ? marshalFunctions(items) : undefined;
     case "host":
       if (!(value instanceof Host)) return undefined;
-      return checked(core.stageHost(value.id, stageString(value.name ?? ""), value.orders));
+      return checked(core.marshalHost(value.id, marshalString(value.name ?? ""), value.orders));
   }
 }
 
-export function stageAttrs(op: Op, attrs: Attrs | undefined): void {
+export function marshalAttrs(op: Op, attrs: Attrs | undefined): void {
   const defs = op.info.attrs;
   if (defs.length > 0) core.defaultAttrs(op.id);
   for (const name in attrs) {
@@ -112,7 +112,7 @@ export function stageAttrs(op: Op, attrs: Attrs | undefined): void {
       const wanted = def.choices ? `one of ${def.choices}` : `of the kind ${def.kind}`;
       throw invalid(`${op.label}: ${name} must be ${wanted}, got ${describe(value)}`);
     }
-    const at = stagingArea() + layout.staging_attrs + index * ATTR_BYTES;
+    const at = marshalArea() + layout.marshal_area_attrs + index * ATTR_BYTES;
     if (def.kind === "float") f64[at >>> 3] = encoded as number;
     else if (def.kind === "int") i64[at >>> 3] = BigInt(encoded);
     else i32.set([encoded as number, 0], at >>> 2);

@@ -10,31 +10,31 @@ export interface Core {
   _initialize(): void;
   describeOp(op: number): Pointer;
 
-  // staging.c
-  staging(): Pointer;
+  // marshal.c
+  marshalArea(): Pointer;
   clear(): void;
   words(count: number): Pointer;
   retain(object: Pointer): Pointer;
   release(object: Pointer): void;
   errorCode(): Status;
   errorMessage(): Pointer;
-  stageTensor(): Pointer;
-  stageExisting(tensor: Pointer): Pointer;
+  marshalTensor(): Pointer;
+  marshalExisting(tensor: Pointer): Pointer;
   tagged(tag: number): Pointer;
   tag(tensor: Pointer, tag: number): Status;
   setAside(): Pointer;
-  stageList(count: number, limit: number): Pointer;
+  marshalList(count: number, limit: number): Pointer;
   setItem(list: Pointer, index: number): Status;
   listOf(handle: Pointer): Pointer;
-  stageString(length: number): Pointer;
+  marshalString(length: number): Pointer;
   newElement(tensor: Pointer, index: number, length: number): Pointer;
-  stageSpecs(count: number): Pointer;
-  stageHost(id: number, name: Pointer, orders: number): Pointer;
-  stageFunctions(count: number, items: Pointer): Pointer;
-  stageValue(node: Pointer, index: number): Status;
-  stageNode(node: Pointer): Status;
+  marshalSpecs(count: number): Pointer;
+  marshalHost(id: number, name: Pointer, orders: number): Pointer;
+  marshalFunctions(count: number, items: Pointer): Pointer;
+  marshalValue(node: Pointer, index: number): Status;
+  marshalNode(node: Pointer): Status;
   newVariable(initial: Pointer): Pointer;
-  stageVariable(handle: Pointer): Pointer;
+  marshalVariable(handle: Pointer): Pointer;
   markRandom(handle: Pointer): void;
   variableSerial(handle: Pointer): number;
   liveBytes(): number;
@@ -57,7 +57,7 @@ export interface Core {
   addConstant(builder: Pointer, tensor: Pointer): Pointer;
   addCapture(builder: Pointer, tensor: Pointer, name: Pointer): Pointer;
   addNode(builder: Pointer, op: number, name: Pointer): Pointer;
-  stageCaptures(builder: Pointer, graph: Pointer): Status;
+  marshalCaptures(builder: Pointer, graph: Pointer): Status;
   addCall(builder: Pointer, graph: Pointer): Pointer;
   finishTrace(builder: Pointer): Status;
   lift(node: Pointer, index: number): Pointer;
@@ -91,7 +91,7 @@ export interface Core {
   tapeCall(graph: Pointer, wants: Pointer): Pointer;
   tapedForward(call: Pointer): Pointer;
   addCustomGradient(builder: Pointer, gradient: Pointer): Pointer;
-  stageRows(): Pointer;
+  marshalRows(): Pointer;
 
   // caching.c
   newCache(bound: number): Pointer;
@@ -108,10 +108,10 @@ export interface Core {
   evaluate(op: number): Status;
   startCall(graph: Pointer, watched: boolean): Pointer;
   startFetch(graph: Pointer): Pointer;
-  resume(strand: Pointer, budget: number): Status;
-  awaitedHost(strand: Pointer): number;
-  reply(strand: Pointer): Status;
-  locateStrand(strand: Pointer): Pointer;
+  resume(run: Pointer, budget: number): Status;
+  awaitedHost(run: Pointer): number;
+  reply(run: Pointer): Status;
+  locateRun(run: Pointer): Pointer;
 
   // tables.c
   readVocabulary(
@@ -139,12 +139,12 @@ export interface Core {
   epoch(): Pointer;
   sleep(seen: number, microseconds: number): void;
   workersAreIdle(seen: number): number;
-  isBlocked(strand: Pointer): number;
+  isBlocked(run: Pointer): number;
   work(): number;
   requestCount(): number;
   requestHost(index: number): number;
   takeRequest(index: number): Pointer;
-  stageRequest(task: Pointer): Status;
+  marshalRequest(task: Pointer): Status;
   answer(task: Pointer): void;
   refuse(task: Pointer, code: Status, cause: number, message: Pointer): void;
   errorCause(): number;
@@ -161,6 +161,6 @@ export interface Core {
   bury(thread: number, reason: Pointer): void;
 
   // stepping.c
-  stepThrough(strand: Pointer, stagesValues: boolean): Status;
-  takeStep(strand: Pointer): Pointer;
+  stepThrough(run: Pointer, marshalsValues: boolean): Status;
+  takeStep(run: Pointer): Pointer;
 }

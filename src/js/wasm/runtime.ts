@@ -13,7 +13,7 @@ export let f32: Float32Array;
 export let f64: Float64Array;
 export let i64: BigInt64Array;
 
-let staging = 0;
+let area = 0;
 /** The index in `i32` of the core's count of events. */
 export let epochAt = 0;
 
@@ -77,7 +77,7 @@ function start(): Core {
   if (shared) core.shareMemory();
   epochAt = core.epoch() >>> 2;
   if (hasRelaxedSimd()) core.useMultiplyAdd();
-  staging = core.staging();
+  area = core.marshalArea();
   return core;
 }
 
@@ -94,10 +94,10 @@ function compile(): { bytes: Uint8Array; module: WebAssembly.Module } {
   }
 }
 
-/** The address of the staging area. The views above are valid after this. */
-export function stagingArea(): Pointer {
-  if (staging === 0) start();
-  return staging;
+/** The address of the marshal area. The views above are valid after this. */
+export function marshalArea(): Pointer {
+  if (area === 0) start();
+  return area;
 }
 
 export const SUSPENDED: Status = statusNames.indexOf("Suspended");

@@ -8,7 +8,7 @@ import {
   maxThreads,
   precondition,
   shared,
-  stagingArea,
+  marshalArea,
   wakeSleepers,
 } from "../core.js";
 import { Member } from "./member.js";
@@ -57,7 +57,7 @@ function stop(members: readonly Member[]): Promise<void> {
 /** Adds the threads to `members`, and gives their number, or that of the devices which stand for them. */
 async function start(members: Member[], wanted: number | undefined): Promise<number> {
   await stopping;
-  stagingArea();
+  marshalArea();
   if (!shared) {
     warnOfOneThread();
     core.setDevices(1 + (wanted ?? 1), 0, 1);

@@ -6,7 +6,7 @@
 
 #include "base/jobs.h"
 #include "compile/compile.h"
-#include "exec/strand.h"
+#include "exec/run.h"
 #include "grad/sweep.h"
 #include "graph/print.h"
 #include "graph/verify.h"
@@ -178,20 +178,20 @@ static bool run(fuzzer *f, df_graph *function) {
     status = t ? df_tensors_take(&feeds, t) : DF_RESOURCE_EXHAUSTED;
   }
   df_graph *ready = status == DF_OK ? optimised(f, function, &feeds) : NULL;
-  df_strand *strand = ready ? df_strand_new(ready, df_plan_of_function(ready), &feeds) : NULL;
+  df_run *run = ready ? df_run_new(ready, df_plan_of_function(ready), &feeds) : NULL;
   // A host callback answers with its arguments, and an endless loop is cancelled.
   status = DF_SUSPENDED;
-  for (int i = 0; strand && status == DF_SUSPENDED && i < MOST_RESUMES; i++)
-    status = df_strand_resume(strand, 64);
-  for (int i = 0; status == DF_OK && i < strand->results.count; i++) {
+  for (int i = 0; run && status == DF_SUSPENDED && i < MOST_RESUMES; i++)
+    status = df_run_resume(run, 64);
+  for (int i = 0; status == DF_OK && i < run->results.count; i++) {
     const df_spec *inferred = df_spec_of(ready->results.items[i]);
-    const df_spec *actual = &strand->results.items[i]->spec;
+    const df_spec *actual = &run->results.items[i]->spec;
     if (df_spec_compatible(actual, inferred)) continue;
     df_error_set(DF_INVALID_ARGUMENT, "result %d is %s, not %s", i, df_spec_text(actual),
                  df_spec_text(inferred));
     fuzz_fail("A shape was inferred wrongly");
   }
-  df_release(strand);
+  df_release(run);
   df_release(ready);
   df_tensors_free(&feeds);
   return status == DF_OK;

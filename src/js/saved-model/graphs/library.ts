@@ -16,8 +16,8 @@ import {
   type Spec,
   specOf,
   specText,
-  staged,
-  stageSpecs,
+  marshalling,
+  marshalSpecs,
   Tensor,
 } from "../../core.js";
 import { typeNumber } from "../format/dtypes.js";
@@ -184,7 +184,7 @@ export class Library {
     if (known && known.level < 0) return known;
     if (known && results) {
       this.#recurses = true;
-      staged(() => core.declareResults(known.pointer, stageSpecs(results())));
+      marshalling(() => core.declareResults(known.pointer, marshalSpecs(results())));
       return known;
     }
     const definition = this.definition(name);

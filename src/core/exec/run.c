@@ -1,4 +1,4 @@
-#include "exec/strand.h"
+#include "exec/run.h"
 
 #include "base/jobs.h"
 #include "exec/placement.h"
@@ -10,14 +10,14 @@ enum { ELEMENTS_PER_UNIT = 256 };
 // A compiled function keeps an arena of up to this size for its next call.
 enum { MOST_SPARE_BYTES = 4 << 20 };
 
-static void pop_frame(df_strand *strand) {
-  df_frame *frame = strand->top;
+static void pop_frame(df_run *run) {
+  df_frame *frame = run->top;
   int count = frame->plan->slot_count + frame->plan->widest;
   for (int i = 0; i < count; i++) df_release(frame->slots[i]);
   df_tensors_free(&frame->kernel.transfer);
   df_release(frame->placement);
-  strand->top = frame->caller;
-  strand->depth--;
+  run->top = frame->caller;
+  run->depth--;
   if (frame->caller) frame->caller->work += frame->work;
   df_graph *graph = frame->graph, *traced = frame->traced;
   df_plan *plan = frame->plan;
@@ -32,20 +32,20 @@ static void pop_frame(df_strand *strand) {
   df_release(traced);
 }
 
-static void unwind(df_strand *strand) {
-  while (strand->top) pop_frame(strand);
+static void unwind(df_run *run) {
+  while (run->top) pop_frame(run);
 }
 
-static void clear_strand(void *object) {
-  df_strand *strand = object;
-  unwind(strand);
-  df_tensors_free(&strand->results);
-  df_release(strand->watcher);
-  df_vec_free(&strand->specs);
-  df_compilations_clear(&strand->compilations);
+static void clear_run(void *object) {
+  df_run *run = object;
+  unwind(run);
+  df_tensors_free(&run->results);
+  df_release(run->watcher);
+  df_vec_free(&run->specs);
+  df_compilations_clear(&run->compilations);
 }
 
-const df_class df_strand_class = {.name = "run", .clear = clear_strand};
+const df_class df_run_class = {.name = "run", .clear = clear_run};
 
 // Later steps rely on what was inferred of a tensor.
 static df_status check_feeds(const df_graph *graph, const df_plan *plan, const df_tensors *feeds) {
@@ -98,8 +98,8 @@ static df_frame *new_frame(const df_graph *graph, df_plan *plan) {
 }
 
 // A call from another frame gives DF_SUSPENDED, and must be made again, while it is being compiled.
-static df_status add_frame(df_strand *strand, df_graph *graph, df_plan *plan, df_tensors *feeds) {
-  if (strand->depth == DF_MAX_CALL_DEPTH) {
+static df_status add_frame(df_run *run, df_graph *graph, df_plan *plan, df_tensors *feeds) {
+  if (run->depth == DF_MAX_CALL_DEPTH) {
     return df_fail(DF_RESOURCE_EXHAUSTED, "calls are nested more than %d deep: does %s ever stop?",
                    DF_MAX_CALL_DEPTH, df_string_bytes(graph->name));
   }
@@ -108,11 +108,11 @@ static df_status add_frame(df_strand *strand, df_graph *graph, df_plan *plan, df
   // The node that calls a specialised body has checked its arguments.
   if (!graph->specialised) {
     DF_TRY(check_feeds(graph, plan, feeds));
-    if (df_compiling != DF_COMPILE_NEVER && !strand->watcher) {
-      version = df_version_for(graph, plan, feeds->items, &strand->compilations);
+    if (df_compiling != DF_COMPILE_NEVER && !run->watcher) {
+      version = df_version_for(graph, plan, feeds->items, &run->compilations);
     }
   }
-  if (version && version->ordered && strand->top) return DF_SUSPENDED;
+  if (version && version->ordered && run->top) return DF_SUSPENDED;
   if (version && version->compiled) {
     traced = graph;
     graph = version->compiled;
@@ -123,49 +123,49 @@ static df_status add_frame(df_strand *strand, df_graph *graph, df_plan *plan, df
   if (!frame) return df_error_code();
   frame->traced = df_retain(traced);
   frame->version = version;
-  frame->caller = strand->top;
+  frame->caller = run->top;
   frame->graph = df_retain(graph);
   frame->plan = df_retain(plan);
   frame->step = plan->steps;
   frame->kernel.in = frame->slots + plan->slot_count;
   for (int i = 0; i < feeds->count; i++) store(frame, plan->feed_places[i], feeds->items[i]);
   feeds->count = 0;
-  strand->top = frame;
-  strand->depth++;
+  run->top = frame;
+  run->depth++;
   return DF_OK;
 }
 
-static df_status push_frame(df_strand *strand, df_graph *graph, df_plan *plan, df_tensors *feeds) {
+static df_status push_frame(df_run *run, df_graph *graph, df_plan *plan, df_tensors *feeds) {
   if (!plan) return df_error_code();
   df_lock(&df_tiers_lock);
-  df_status status = add_frame(strand, graph, plan, feeds);
+  df_status status = add_frame(run, graph, plan, feeds);
   df_unlock(&df_tiers_lock);
   return status;
 }
 
-static df_status return_from_frame(df_strand *strand) {
-  df_frame *frame = strand->top;
+static df_status return_from_frame(df_run *run) {
+  df_frame *frame = run->top;
   const df_plan *plan = frame->plan;
-  df_tensors *to = frame->caller ? &frame->caller->kernel.transfer : &strand->results;
+  df_tensors *to = frame->caller ? &frame->caller->kernel.transfer : &run->results;
   DF_TRY(df_vec_reserve(to, plan->fetches.count));
   for (int i = 0; i < plan->fetches.count; i++) {
     to->items[to->count++] = load(frame, plan->fetch_places[i]);
   }
-  pop_frame(strand);
+  pop_frame(run);
   return DF_OK;
 }
 
-df_strand *df_strand_new(df_graph *graph, df_plan *plan, df_tensors *feeds) {
-  df_strand *strand = plan ? df_object_new(df_strand, &df_strand_class) : NULL;
-  if (strand && push_frame(strand, graph, plan, feeds) == DF_OK) return strand;
-  df_release(strand);
+df_run *df_run_new(df_graph *graph, df_plan *plan, df_tensors *feeds) {
+  df_run *run = plan ? df_object_new(df_run, &df_run_class) : NULL;
+  if (run && push_frame(run, graph, plan, feeds) == DF_OK) return run;
+  df_release(run);
   return NULL;
 }
 
 // The specs of the outputs of a step whose inputs are in place; NULL on failure.
-static const df_spec *output_specs(df_strand *strand, const df_step *step, const df_kernel *k) {
+static const df_spec *output_specs(df_run *run, const df_step *step, const df_kernel *k) {
   const df_node *node = step->node;
-  df_spec_vec *specs = &strand->specs;
+  df_spec_vec *specs = &run->specs;
   if (step->settled && k->output_count == 1) return &node->outputs.items[0].spec;
   specs->count = 0;
   if (df_vec_reserve(specs, k->output_count + 1) != DF_OK) return NULL;
@@ -181,7 +181,7 @@ static const df_spec *output_specs(df_strand *strand, const df_step *step, const
   return NULL;
 }
 
-static df_status begin_step(df_strand *strand, df_frame *frame) {
+static df_status begin_step(df_run *run, df_frame *frame) {
   const df_step *step = frame->step;
   const df_node *node = step->node;
   df_kernel *k = &frame->kernel;
@@ -192,13 +192,13 @@ static df_status begin_step(df_strand *strand, df_frame *frame) {
   k->output_count = node->outputs.count;
   k->phase = 0;
   for (int i = 0; i < k->input_count; i++) k->in[i] = load(frame, step->places[i]);
-  if (strand->watcher) DF_TRY(strand->watcher->before(strand->watcher, k));
+  if (run->watcher) DF_TRY(run->watcher->before(run->watcher, k));
   if (k->op->storage == DF_OUTPUTS_AWAITED) return k->op->kernel(k);
   for (int i = 0; frame->arena && i < k->output_count; i++) {
     const df_output *output = &node->outputs.items[i];
     if (output->place) k->out[i] = df_tensor_at(frame->arena + output->place, &output->spec);
   }
-  const df_spec *specs = output_specs(strand, step, k);
+  const df_spec *specs = output_specs(run, step, k);
   return specs ? df_kernel_launch(k, specs) : df_error_code();
 }
 
@@ -214,11 +214,11 @@ static df_status check_outputs(const df_node *node, const df_kernel *k) {
 }
 
 // Gives DF_SUSPENDED if the watcher wants a pause.
-static df_status end_step(df_strand *strand, df_frame *frame, int64_t *budget) {
+static df_status end_step(df_run *run, df_frame *frame, int64_t *budget) {
   const df_step *step = frame->step;
   df_kernel *k = &frame->kernel;
   if (!step->settled || k->op->storage >= DF_OUTPUTS_OWN) DF_TRY(check_outputs(step->node, k));
-  df_watcher *watcher = strand->watcher;
+  df_watcher *watcher = run->watcher;
   df_status status = watcher ? watcher->after(watcher, step->node, k) : DF_OK;
   if (status != DF_OK && status != DF_SUSPENDED) return status;
   int32_t work = 0;
@@ -238,23 +238,23 @@ static df_status end_step(df_strand *strand, df_frame *frame, int64_t *budget) {
 }
 
 // Devices count for nothing before any has been started, and while a run is watched.
-static bool runs_placed(const df_strand *strand, const df_frame *frame) {
+static bool runs_placed(const df_run *run, const df_frame *frame) {
   if (!frame->plan->is_placed || frame->placement) return frame->placement;
-  return df_device_count > 1 && !strand->watcher && frame->step == frame->plan->steps &&
+  return df_device_count > 1 && !run->watcher && frame->step == frame->plan->steps &&
          !frame->waiting;
 }
 
-// Takes the top frame one step on. Gives DF_SUSPENDED if the strand must return to its owner.
-static df_status advance(df_strand *strand, df_frame *frame, int64_t *budget) {
+// Takes the top frame one step on. Gives DF_SUSPENDED if the run must return to its owner.
+static df_status advance(df_run *run, df_frame *frame, int64_t *budget) {
   df_kernel *k = &frame->kernel;
   df_status status;
-  if (runs_placed(strand, frame)) {
+  if (runs_placed(run, frame)) {
     status = df_run_placed(frame);
     frame->waiting = status == DF_SUSPENDED;
     return status;
   }
   if (!frame->waiting) {
-    status = begin_step(strand, frame);
+    status = begin_step(run, frame);
   } else if (k->callee) {
     status = DF_SUSPENDED;
   } else {
@@ -262,9 +262,9 @@ static df_status advance(df_strand *strand, df_frame *frame, int64_t *budget) {
     status = k->op->kernel(k);
   }
   frame->waiting = status == DF_SUSPENDED;
-  if (status == DF_OK) return end_step(strand, frame, budget);
+  if (status == DF_OK) return end_step(run, frame, budget);
   if (!frame->waiting || !k->callee) return status;
-  DF_TRY(push_frame(strand, k->callee, df_plan_of_function(k->callee), &k->transfer));
+  DF_TRY(push_frame(run, k->callee, df_plan_of_function(k->callee), &k->transfer));
   k->callee = NULL;
   return DF_OK;
 }
@@ -275,9 +275,9 @@ static bool has_ended(const df_frame *frame) {
 
 static const df_node *as_traced(const df_node *node) { return node->origin ? node->origin : node; }
 
-void df_strand_locate_error(const df_strand *strand) {
+void df_run_locate_error(const df_run *run) {
   int level = 0;
-  for (const df_frame *frame = strand->top; frame; frame = frame->caller) {
+  for (const df_frame *frame = run->top; frame; frame = frame->caller) {
     // The task that failed has told of this frame.
     if (frame->placement) continue;
     if (has_ended(frame) && !df_error_append_call(&level, frame->graph->name, NULL)) return;
@@ -295,23 +295,23 @@ static bool waits_for_tasks(const df_frame *frame) {
   return frame->placement || frame->kernel.op->storage == DF_OUTPUTS_AWAITED;
 }
 
-df_status df_strand_resume(df_strand *strand, int32_t budget) {
+df_status df_run_resume(df_run *run, int32_t budget) {
   int64_t left = budget > 0 ? budget : INT64_MAX;
-  if (strand->resumed) df_compilations_clear(&strand->compilations);
-  strand->resumed = true;
-  strand->blocked = false;
-  for (df_frame *frame; (frame = strand->top); left--) {
+  if (run->resumed) df_compilations_clear(&run->compilations);
+  run->resumed = true;
+  run->blocked = false;
+  for (df_frame *frame; (frame = run->top); left--) {
     if (left <= 0) return DF_SUSPENDED;
     bool ended = has_ended(frame);
-    df_status status = ended ? return_from_frame(strand) : advance(strand, frame, &left);
+    df_status status = ended ? return_from_frame(run) : advance(run, frame, &left);
     if (status == DF_OK) continue;
     if (status == DF_SUSPENDED) {
-      strand->blocked = waits_for_tasks(frame);
+      run->blocked = waits_for_tasks(frame);
     } else {
       if (!ended && !frame->placement)
         df_error_prepend("%s: ", df_op_label(as_traced(frame->step->node)->op));
-      df_strand_locate_error(strand);
-      unwind(strand);
+      df_run_locate_error(run);
+      unwind(run);
     }
     return status;
   }

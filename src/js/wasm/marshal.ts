@@ -1,4 +1,4 @@
-// Copying values into the core's staging area, and out of it. Whoever stages something runs no user
+// Copying values into the core's marshal area, and out of it. Whoever marshals something runs no user
 // code until it has called `core.clear()`, which it does on failure too.
 import { allocate, CODES, dtypeOf, isHandle, type TypedArray } from "../dtype.js";
 import { describe, precondition } from "../errors.js";
@@ -20,7 +20,7 @@ import {
   i64,
   readInt,
   readPointers,
-  stagingArea,
+  marshalArea,
   u8,
 } from "./runtime.js";
 
@@ -29,9 +29,9 @@ const { float32: FLOAT32, float64: FLOAT64, int32: INT32, int64: INT64, string: 
 // Up to this many elements, a loop is faster than a call of `set` or `slice`.
 const FEW = 16;
 
-/** Runs `callback`, and then clears the staging area. */
-export function staged<T>(callback: () => T): T {
-  stagingArea();
+/** Runs `callback`, and then clears the marshal area. */
+export function marshalling<T>(callback: () => T): T {
+  marshalArea();
   try {
     return callback();
   } finally {
@@ -61,15 +61,15 @@ function readDims(pointer: Pointer): Dims {
 export const readSpec = (pointer: Pointer): Spec =>
   new Spec(readInt(pointer, 0), readDims(pointer), readInt(pointer, 4));
 
-export function stageSpec(spec: Shaped): void {
-  writeSpec((stagingArea() + layout.staging_spec) >>> 2, spec);
+export function marshalSpec(spec: Shaped): void {
+  writeSpec((marshalArea() + layout.marshal_area_spec) >>> 2, spec);
 }
 
 const specAddress = (specs: Pointer, i: number) =>
   specs + layout.specs_items + i * layout.spec_bytes;
 
-export function stageSpecs(specs: readonly Shaped[]): Pointer {
-  const pointer = checked(core.stageSpecs(specs.length));
+export function marshalSpecs(specs: readonly Shaped[]): Pointer {
+  const pointer = checked(core.marshalSpecs(specs.length));
   for (const [i, spec] of specs.entries()) writeSpec(specAddress(pointer, i) >>> 2, spec);
   return pointer;
 }
@@ -79,10 +79,10 @@ export function readSpecs(pointer: Pointer): Spec[] {
   return Array.from({ length }, (_, i) => readSpec(specAddress(pointer, i)));
 }
 
-export function stageString(text: string | Uint8Array): Pointer {
+export function marshalString(text: string | Uint8Array): Pointer {
   if (text.length === 0) return 0;
   const bytes = typeof text === "string" ? encodeText(text) : text;
-  const pointer = checked(core.stageString(bytes.length));
+  const pointer = checked(core.marshalString(bytes.length));
   u8.set(bytes, (pointer + layout.string_bytes) >>> 0);
   return pointer;
 }
@@ -163,10 +163,10 @@ function copyStringsOut(data: Pointer, count: number): PackedStrings {
   return new PackedStrings(bytes, offsets);
 }
 
-function stageElements(tensor: EagerTensor): Pointer {
+function marshalElements(tensor: EagerTensor): Pointer {
   const { code, storage } = tensor;
-  stageSpec(tensor);
-  const pointer = checked(core.stageTensor());
+  marshalSpec(tensor);
+  const pointer = checked(core.marshalTensor());
   if (readInt(pointer, layout.tensor_size) !== storage.length) {
     throw precondition(`the buffer that ${describe(tensor)} adopted was detached or resized`);
   }
@@ -175,36 +175,36 @@ function stageElements(tensor: EagerTensor): Pointer {
   return pointer;
 }
 
-function stageList(list: List): Pointer {
+function marshalList(list: List): Pointer {
   const { items, limit } = list;
-  stageSpec(list);
-  const pointer = checked(core.stageList(items.length, limit));
+  marshalSpec(list);
+  const pointer = checked(core.marshalList(items.length, limit));
   items.forEach((item, i) => {
     if (!item) return;
-    stageTensor(item);
+    marshalTensor(item);
     check(core.setItem(pointer, i));
   });
   return pointer;
 }
 
-/** Adds a tensor to the staged ones. A variable gives its value, with no copy. */
-export function stageTensor(tensor: Tensor): Pointer {
-  if (tensor instanceof EagerTensor) return stageElements(tensor);
-  if (tensor instanceof Handle) return checked(core.stageExisting(tensor.pointer));
-  if (tensor instanceof List) return stageList(tensor);
+/** Adds a tensor to the marshalled ones. A variable gives its value, with no copy. */
+export function marshalTensor(tensor: Tensor): Pointer {
+  if (tensor instanceof EagerTensor) return marshalElements(tensor);
+  if (tensor instanceof Handle) return checked(core.marshalExisting(tensor.pointer));
+  if (tensor instanceof List) return marshalList(tensor);
   if (tensor instanceof RowsTensor) {
-    for (const part of tensor.parts) stageTensor(part);
-    return checked(core.stageRows());
+    for (const part of tensor.parts) marshalTensor(part);
+    return checked(core.marshalRows());
   }
   if (tensor instanceof Variable) {
-    return checked(core.stageVariable((tensor.handle as Handle).pointer));
+    return checked(core.marshalVariable((tensor.handle as Handle).pointer));
   }
-  return stageElements(tensor.concrete("an eager op"));
+  return marshalElements(tensor.concrete("an eager op"));
 }
 
 /** The same, for a tensor that is not an argument: it is only kept until the area is cleared. */
-export function stageAside(tensor: Tensor): Pointer {
-  stageTensor(tensor);
+export function marshalAside(tensor: Tensor): Pointer {
+  marshalTensor(tensor);
   return checked(core.setAside());
 }
 
@@ -212,12 +212,12 @@ const tags = new WeakMap<Tensor, number>();
 let lastTag = 0;
 
 /** The same, for a tensor that a graph will keep. While one does, it is not copied again. */
-export function stageResident(tensor: Tensor): Pointer {
+export function marshalResident(tensor: Tensor): Pointer {
   if (tensor instanceof Handle) return tensor.pointer;
   const tag = tags.get(tensor);
   const resident = tag && core.tagged(tag);
   if (resident) return resident;
-  const pointer = stageAside(tensor);
+  const pointer = marshalAside(tensor);
   check(core.tag(pointer, ++lastTag));
   tags.set(tensor, lastTag);
   return pointer;
@@ -243,9 +243,9 @@ export function readTensor(pointer: Pointer): Tensor {
   return new EagerTensor(code, readDims(pointer + layout.tensor_spec)!, storage);
 }
 
-/** Copies of the staged tensors. */
-export function readStaged(): Tensor[] {
-  const vector = stagingArea() + layout.staging_tensors;
+/** Copies of the marshalled tensors. */
+export function unmarshalTensors(): Tensor[] {
+  const vector = marshalArea() + layout.marshal_area_tensors;
   const items = readInt(vector, 0);
   const count = readInt(vector, 4);
   const tensors = new Array<Tensor>(count);

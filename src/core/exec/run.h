@@ -1,9 +1,9 @@
-// Strands: the executor as a coroutine. A strand keeps its own stack of frames on the heap, so
+// Runs: the executor as a coroutine. A run keeps its own stack of frames on the heap, so
 // calls, branches and loops never recurse in C. It runs until it has its results, needs a host
-// callback, or has used up its budget, and then returns to whoever resumed it. Releasing a strand
+// callback, or has used up its budget, and then returns to whoever resumed it. Releasing a run
 // at any point cancels it and frees all that it holds.
-#ifndef DF_EXEC_STRAND_H
-#define DF_EXEC_STRAND_H
+#ifndef DF_EXEC_RUN_H
+#define DF_EXEC_RUN_H
 
 #include "exec/tiering.h"
 #include "graph/kernel.h"
@@ -26,10 +26,10 @@ typedef struct df_frame {
   df_tensor *slots[];  // then the kernel's inputs and outputs
 } df_frame;
 
-typedef struct df_strand df_strand;
+typedef struct df_run df_run;
 
-// Sees each node that a strand runs, in the functions that it calls too: `before` with the inputs
-// in `k`, and `after` with the outputs. That one may return DF_SUSPENDED to pause the strand. A
+// Sees each node that a run runs, in the functions that it calls too: `before` with the inputs
+// in `k`, and `after` with the outputs. That one may return DF_SUSPENDED to pause the run. A
 // watcher is an object that starts with this.
 typedef struct df_watcher {
   df_object object;
@@ -37,7 +37,7 @@ typedef struct df_watcher {
   df_status (*after)(struct df_watcher *self, const df_node *node, const df_kernel *k);
 } df_watcher;
 
-struct df_strand {
+struct df_run {
   df_object object;
   df_frame *top;  // NULL once it has ended
   int depth;
@@ -49,24 +49,24 @@ struct df_strand {
   bool blocked;  // it has suspended to wait for tasks, so resuming it is of no use until they go on
 };
 
-extern const df_class df_strand_class;
+extern const df_class df_run_class;
 
-// A strand that will run `plan` of `graph`. On success it has emptied `feeds`.
-df_strand *df_strand_new(df_graph *graph, df_plan *plan, df_tensors *feeds);
+// A run that will run `plan` of `graph`. On success it has emptied `feeds`.
+df_run *df_run_new(df_graph *graph, df_plan *plan, df_tensors *feeds);
 
 // Gives DF_OK when `results` are ready, and DF_SUSPENDED when it waits for a host or has only
-// paused. An error ends the strand, with the chain of calls in its message. `budget` is in units of
+// paused. An error ends the run, with the chain of calls in its message. `budget` is in units of
 // about one small op; zero is no limit.
-df_status df_strand_resume(df_strand *strand, int32_t budget);
+df_status df_run_resume(df_run *run, int32_t budget);
 
 // The kernel that waits for its `host`, or NULL. Replace the arguments in its `transfer` with the
 // callback's results before resuming.
-static inline df_kernel *df_strand_request(const df_strand *strand) {
-  df_frame *top = strand->top;
+static inline df_kernel *df_run_request(const df_run *run) {
+  df_frame *top = run->top;
   return top && top->waiting && top->kernel.host ? &top->kernel : NULL;
 }
 
-// Adds the chain of calls that the strand is in to the recorded error.
-void df_strand_locate_error(const df_strand *strand);
+// Adds the chain of calls that the run is in to the recorded error.
+void df_run_locate_error(const df_run *run);
 
 #endif

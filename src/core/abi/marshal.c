@@ -1,31 +1,31 @@
-// Exports for filling the staging area, and for objects in general.
+// Exports for filling the marshal area, and for objects in general.
 #include "abi/abi.h"
 #include "graph/host.h"
 #include "graph/list.h"
 #include "graph/variable.h"
 
-_Thread_local df_staging df_staged;
+_Thread_local df_marshal_area df_marshalled;
 
 // Storage beyond this is given back after use.
 enum { KEPT_CAPACITY = 64 };
 
 static _Thread_local int32_t *words;
 
-void *df_stage_object(void *object) {
-  if (!object || df_vec_push(&df_staged.objects, object) == DF_OK) return object;
+void *df_marshal_object(void *object) {
+  if (!object || df_vec_push(&df_marshalled.objects, object) == DF_OK) return object;
   df_release(object);
   return NULL;
 }
 
-df_tensor *df_stage_tensor(df_tensor *t) {
-  return df_tensors_take(&df_staged.tensors, t) == DF_OK ? t : NULL;
+df_tensor *df_marshal_tensor(df_tensor *t) {
+  return df_tensors_take(&df_marshalled.tensors, t) == DF_OK ? t : NULL;
 }
 
-df_status df_stage_all(df_tensors *from) { return df_tensors_move(&df_staged.tensors, from); }
+df_status df_marshal_all(df_tensors *from) { return df_tensors_move(&df_marshalled.tensors, from); }
 
 // Reserving up front keeps liveBytes the same before and after a first call.
-static bool reserve_staging(void) {
-  df_staging *s = &df_staged;
+static bool reserve_area(void) {
+  df_marshal_area *s = &df_marshalled;
   if (s->tensors.capacity > KEPT_CAPACITY) df_vec_free(&s->tensors);
   if (s->values.capacity > KEPT_CAPACITY) df_vec_free(&s->values);
   if (s->nodes.capacity > KEPT_CAPACITY) df_vec_free(&s->nodes);
@@ -36,18 +36,18 @@ static bool reserve_staging(void) {
          df_vec_reserve(&s->objects, KEPT_CAPACITY) == DF_OK;
 }
 
-void df_stage_clear(void) {
-  df_staging *s = &df_staged;
+void df_marshal_clear(void) {
+  df_marshal_area *s = &df_marshalled;
   df_tensors_clear(&s->tensors);
   while (s->objects.count > 0) df_release(s->objects.items[--s->objects.count]);
   s->values.count = s->nodes.count = 0;
   int capacities =
       s->tensors.capacity | s->values.capacity | s->nodes.capacity | s->objects.capacity;
-  if (capacities != KEPT_CAPACITY) (void)reserve_staging();
+  if (capacities != KEPT_CAPACITY) (void)reserve_area();
 }
 
-df_staging *DF_EXPORT(staging)(void) { return &df_staged; }
-void DF_EXPORT(clear)(void) { df_stage_clear(); }
+df_marshal_area *DF_EXPORT(marshalArea)(void) { return &df_marshalled; }
+void DF_EXPORT(clear)(void) { df_marshal_clear(); }
 
 // Room for `count` words, for a key. What was written before is kept, as far as it fits.
 int32_t *DF_EXPORT(words)(int count) {
@@ -62,63 +62,67 @@ void DF_EXPORT(release)(void *object) { df_release(object); }
 df_status DF_EXPORT(errorCode)(void) { return df_error_code(); }
 const char *DF_EXPORT(errorMessage)(void) { return df_error_message(); }
 
-// A tensor of the staged spec, for JavaScript to fill in.
-df_tensor *DF_EXPORT(stageTensor)(void) { return df_stage_tensor(df_tensor_new(&df_staged.spec)); }
-df_tensor *DF_EXPORT(stageExisting)(df_tensor *t) { return df_stage_tensor(df_retain(t)); }
+// A tensor of the marshalled spec, for JavaScript to fill in.
+df_tensor *DF_EXPORT(marshalTensor)(void) {
+  return df_marshal_tensor(df_tensor_new(&df_marshalled.spec));
+}
+df_tensor *DF_EXPORT(marshalExisting)(df_tensor *t) { return df_marshal_tensor(df_retain(t)); }
 df_tensor *DF_EXPORT(tagged)(uint32_t tag) { return df_tensor_tagged(tag); }
 df_status DF_EXPORT(tag)(df_tensor *t, uint32_t tag) { return df_tensor_tag(t, tag); }
 
 // Moves the newest tensor to the objects.
 df_tensor *DF_EXPORT(setAside)(void) {
-  return df_stage_object(df_staged.tensors.items[--df_staged.tensors.count]);
+  return df_marshal_object(df_marshalled.tensors.items[--df_marshalled.tensors.count]);
 }
 
-// A list of the staged spec, with no element set.
-df_tensor *DF_EXPORT(stageList)(int32_t count, int32_t limit) {
-  df_tensor *handle = df_stage_tensor(df_list_new(&df_staged.spec, count));
+// A list of the marshalled spec, with no element set.
+df_tensor *DF_EXPORT(marshalList)(int32_t count, int32_t limit) {
+  df_tensor *handle = df_marshal_tensor(df_list_new(&df_marshalled.spec, count));
   if (handle) df_list_of(handle)->limit = limit;
   return handle;
 }
 
 // Moves the newest tensor into a list.
 df_status DF_EXPORT(setItem)(df_tensor *list, int32_t index) {
-  return df_list_set(list, index, df_staged.tensors.items[--df_staged.tensors.count]);
+  return df_list_set(list, index, df_marshalled.tensors.items[--df_marshalled.tensors.count]);
 }
 
 // NULL if the handle is of something else.
 df_list *DF_EXPORT(listOf)(const df_tensor *handle) { return df_list_of(handle); }
 
 // Strings of `length` bytes, for JavaScript to fill in.
-df_string *DF_EXPORT(stageString)(uint32_t length) {
-  return df_stage_object(df_string_alloc(length));
+df_string *DF_EXPORT(marshalString)(uint32_t length) {
+  return df_marshal_object(df_string_alloc(length));
 }
 
 df_string *DF_EXPORT(newElement)(df_tensor *t, int index, uint32_t length) {
   return ((df_string **)t->data)[index] = df_string_alloc(length);
 }
 
-df_specs *DF_EXPORT(stageSpecs)(int count) { return df_stage_object(df_specs_new(count, NULL)); }
+df_specs *DF_EXPORT(marshalSpecs)(int count) {
+  return df_marshal_object(df_specs_new(count, NULL));
+}
 
-df_host *DF_EXPORT(stageHost)(uint32_t id, df_string *name, int orders) {
-  return df_stage_object(df_host_new(id, name, orders));
+df_host *DF_EXPORT(marshalHost)(uint32_t id, df_string *name, int orders) {
+  return df_marshal_object(df_host_new(id, name, orders));
 }
 
 // A list of the functions whose pointers are at `items`.
-df_functions *DF_EXPORT(stageFunctions)(int count, df_graph *const *items) {
-  return df_stage_object(df_functions_new(count, items));
+df_functions *DF_EXPORT(marshalFunctions)(int count, df_graph *const *items) {
+  return df_marshal_object(df_functions_new(count, items));
 }
 
-df_status DF_EXPORT(stageValue)(df_node *node, int index) {
-  return df_vec_push(&df_staged.values, df_result(node, index));
+df_status DF_EXPORT(marshalValue)(df_node *node, int index) {
+  return df_vec_push(&df_marshalled.values, df_result(node, index));
 }
 
-df_status DF_EXPORT(stageNode)(df_node *node) { return df_vec_push(&df_staged.nodes, node); }
+df_status DF_EXPORT(marshalNode)(df_node *node) { return df_vec_push(&df_marshalled.nodes, node); }
 
 // The handle to a new variable.
 df_tensor *DF_EXPORT(newVariable)(df_tensor *initial) { return df_variable_new(initial); }
-df_tensor *DF_EXPORT(stageVariable)(const df_tensor *handle) {
+df_tensor *DF_EXPORT(marshalVariable)(const df_tensor *handle) {
   df_variable *variable = df_tensor_object(handle, &df_variable_class);
-  return variable ? df_stage_tensor(df_variable_read(variable)) : NULL;
+  return variable ? df_marshal_tensor(df_variable_read(variable)) : NULL;
 }
 void DF_EXPORT(markRandom)(const df_tensor *handle) { df_variable_of(handle)->is_random = true; }
 uint32_t DF_EXPORT(variableSerial)(const df_tensor *handle) { return df_variable_serial(handle); }
