@@ -1,17 +1,17 @@
 // Branches: eagerly one callback is called, and in a trace each becomes a function of one node.
-import { apply, ops } from "../apply.js";
-import { build, markLine, traceGraph } from "../build.js";
-import { type TensorLike, toIndices, toTensor } from "../convert.js";
-import { checkFunction, describe, invalid } from "../errors.js";
-import type { Graph } from "../graph.js";
-import { leafPaths, structureDifference, unflatten } from "../nest.js";
-import type { Node } from "../node.js";
-import { scope } from "../scope.js";
-import { flattenResult, type Signature } from "../signature.js";
-import { Spec, specText } from "../spec.js";
-import type { Tensor } from "../tensor.js";
+import { apply, ops } from "../dispatch/apply.js";
+import { build, markLine, traceGraph } from "../graph/build.js";
+import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
+import { checkFunction, describe, invalid } from "../base/errors.js";
+import type { Graph } from "../graph/graph.js";
+import { leafPaths, structureDifference, unflatten } from "../values/nest.js";
+import type { Node } from "../graph/node.js";
+import { scope } from "../graph/scope.js";
+import { flattenResult, type Signature } from "../dispatch/signature.js";
+import { Spec, specText } from "../base/spec.js";
+import type { Tensor } from "../values/tensor.js";
 import type { Traced } from "../tracing/types.js";
-import { marshalFunctions } from "../wasm/attrs.js";
+import { marshalFunctions } from "../graph/attrs.js";
 import type { Pointer } from "../wasm/exports.js";
 import { core } from "../wasm/runtime.js";
 

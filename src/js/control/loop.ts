@@ -1,14 +1,14 @@
 // Loops: eagerly a JavaScript loop, and in a trace one node whose condition and body are functions.
-import { build, markLine, traceGraph } from "../build.js";
-import { type TensorLike, toIndices } from "../convert.js";
-import { checkFunction, checkOptions, describe, invalid } from "../errors.js";
-import type { Graph } from "../graph.js";
-import { flatten, leafPaths, type Root, type Structure, unflatten } from "../nest.js";
+import { build, markLine, traceGraph } from "../graph/build.js";
+import { type TensorLike, toIndices } from "../dispatch/convert.js";
+import { checkFunction, checkOptions, describe, invalid } from "../base/errors.js";
+import type { Graph } from "../graph/graph.js";
+import { flatten, leafPaths, type Root, type Structure, unflatten } from "../values/nest.js";
 import { add } from "../ops/arithmetic.js";
 import { constantOf } from "../ops/constants.js";
 import { less, logicalAnd } from "../ops/logic.js";
-import { scope } from "../scope.js";
-import { conform, type Signature, toValue } from "../signature.js";
+import { scope } from "../graph/scope.js";
+import { conform, type Signature, toValue } from "../dispatch/signature.js";
 import {
   fits,
   join,
@@ -19,8 +19,8 @@ import {
   specOf,
   specText,
   toDims,
-} from "../spec.js";
-import type { Tensor } from "../tensor.js";
+} from "../base/spec.js";
+import type { Tensor } from "../values/tensor.js";
 import type { Traced } from "../tracing/types.js";
 import { core } from "../wasm/runtime.js";
 import { adopting, toPredicate } from "./branch.js";

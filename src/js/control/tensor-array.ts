@@ -1,18 +1,18 @@
 // Tensor arrays: lists of tensors that a loop can fill.
-import { apply, applyAll, ops } from "../apply.js";
-import { defineComposite } from "../composite.js";
-import { type TensorLike, toDType, toIndices } from "../convert.js";
-import { type DType, dtypeOf } from "../dtype.js";
-import { checkOptions, checkType, describe, INSPECT, invalid } from "../errors.js";
-import { List } from "../handles.js";
+import { apply, applyAll, ops } from "../dispatch/apply.js";
+import { defineComposite } from "../base/composite.js";
+import { type TensorLike, toDType, toIndices } from "../dispatch/convert.js";
+import { type DType, dtypeOf } from "../base/dtype.js";
+import { checkOptions, checkType, describe, INSPECT, invalid } from "../base/errors.js";
+import { List } from "../values/handles.js";
 import { type Index, toInt32 } from "../ops/arguments.js";
 import { zeros } from "../ops/creation.js";
 import { concat, stack } from "../ops/joining.js";
 import { slice, unstack } from "../ops/slicing.js";
-import { scope } from "../scope.js";
-import { toValue } from "../signature.js";
-import { fits, type Shaped, Spec, shapesAgree } from "../spec.js";
-import type { Tensor } from "../tensor.js";
+import { scope } from "../graph/scope.js";
+import { toValue } from "../dispatch/signature.js";
+import { fits, type Shaped, Spec, shapesAgree } from "../base/spec.js";
+import type { Tensor } from "../values/tensor.js";
 
 /** A shape as the list ops take it, where -1 is any size, or alone, any rank. */
 export const elementShape = (x: Shaped): Tensor => toIndices(x.dims ?? -1, "tensorArray");

@@ -1,21 +1,21 @@
 // Running part of a graph: placeholders, feeds and fetches.
-import { addNode } from "../build.js";
-import { toDType } from "../convert.js";
-import type { TensorLike } from "../convert.js";
-import { isHandle } from "../dtype.js";
-import { checkOptions, checkType, describe, invalid, precondition } from "../errors.js";
-import type { Graph } from "../graph.js";
-import { flatten, unflatten } from "../nest.js";
-import { Node, SymbolicTensor } from "../node.js";
-import { ops } from "../op.js";
-import { complete, completeAsync, Run, type RunOptions, signalOf } from "../run.js";
-import { initScope, scope } from "../scope.js";
-import { toValue } from "../signature.js";
-import { Spec } from "../spec.js";
-import { Tensor } from "../tensor.js";
+import { addNode } from "../graph/build.js";
+import { toDType } from "../dispatch/convert.js";
+import type { TensorLike } from "../dispatch/convert.js";
+import { isHandle } from "../base/dtype.js";
+import { checkOptions, checkType, describe, invalid, precondition } from "../base/errors.js";
+import type { Graph } from "../graph/graph.js";
+import { flatten, unflatten } from "../values/nest.js";
+import { Node, SymbolicTensor } from "../graph/node.js";
+import { ops } from "../wasm/op.js";
+import { complete, completeAsync, Run, type RunOptions, signalOf } from "../run/run.js";
+import { initScope, scope } from "../graph/scope.js";
+import { toValue } from "../dispatch/signature.js";
+import { Spec } from "../base/spec.js";
+import { Tensor } from "../values/tensor.js";
 import type { Traced } from "../tracing/types.js";
 import { check, checked, core } from "../wasm/runtime.js";
-import { marshalling, marshalTensor } from "../wasm/marshal.js";
+import { marshalling, marshalTensor } from "../values/marshal.js";
 import { relayOf } from "./subscribe.js";
 
 /** A Map or pairs, from tensors of the graph to their values. */

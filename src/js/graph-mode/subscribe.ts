@@ -1,16 +1,16 @@
 // Attaching side effects to tensors of a graph that is already built.
-import { addNode } from "../build.js";
-import { isHandle } from "../dtype.js";
-import { checkFunction, describe, invalid } from "../errors.js";
+import { addNode } from "../graph/build.js";
+import { isHandle } from "../base/dtype.js";
+import { checkFunction, describe, invalid } from "../base/errors.js";
 import { layout } from "../generated/schema.js";
-import { flatten, unflatten } from "../nest.js";
-import { SymbolicTensor } from "../node.js";
-import { ops } from "../op.js";
-import { Tensor } from "../tensor.js";
-import { Variable } from "../variable.js";
+import { flatten, unflatten } from "../values/nest.js";
+import { SymbolicTensor } from "../graph/node.js";
+import { ops } from "../wasm/op.js";
+import { Tensor } from "../values/tensor.js";
+import { Variable } from "../dispatch/variable.js";
 import { check, core, readInt, u8 } from "../wasm/runtime.js";
-import { marshalling } from "../wasm/marshal.js";
-import { nodesIn, onDevice, withControl } from "./placement.js";
+import { marshalling } from "../values/marshal.js";
+import { nodesIn, onDevice, withControl } from "../dispatch/placement.js";
 
 type Effect = (tensor: Tensor) => unknown;
 

@@ -1,7 +1,7 @@
 // The nonlinear functions of neural networks.
-import { apply, ops } from "../apply.js";
-import { type TensorLike, toTensor } from "../convert.js";
-import type { Tensor } from "../tensor.js";
+import { apply, ops } from "../dispatch/apply.js";
+import { type TensorLike, toTensor } from "../dispatch/convert.js";
+import type { Tensor } from "../values/tensor.js";
 import { alongLastAxis } from "./along.js";
 import {
   type AxisOptions,

@@ -1,6 +1,6 @@
 // Lets an op that works on the last axis work on any.
-import { type TensorLike, toIndices, toTensor } from "../convert.js";
-import type { Tensor } from "../tensor.js";
+import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
+import type { Tensor } from "../values/tensor.js";
 import {
   type Index,
   type Indices,

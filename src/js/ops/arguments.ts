@@ -1,9 +1,9 @@
 // Reading the arguments of the public ops: settings, axes and sizes, and the rules on dtypes that
 // are stricter than those of the graph ops.
-import { type Op, apply, ops } from "../apply.js";
-import { type TensorLike, alike, toIndices, toTensor } from "../convert.js";
-import { checkOptions, describe, invalid } from "../errors.js";
-import { EagerTensor, Tensor } from "../tensor.js";
+import { type Op, apply, ops } from "../dispatch/apply.js";
+import { type TensorLike, alike, toIndices, toTensor } from "../dispatch/convert.js";
+import { checkOptions, describe, invalid } from "../base/errors.js";
+import { EagerTensor, Tensor } from "../values/tensor.js";
 
 /** A size, an axis or a position: a whole number, or an integer scalar such as `x.dim(0)`. */
 export type Index = number | bigint | Tensor;

@@ -1,9 +1,9 @@
 // Arithmetic on pairs of elements. The operands broadcast, and have one dtype: a JS number takes
 // that of the tensor beside it.
-import { apply, ops } from "../apply.js";
-import { type TensorLike, alike } from "../convert.js";
-import { invalid } from "../errors.js";
-import type { Tensor } from "../tensor.js";
+import { apply, ops } from "../dispatch/apply.js";
+import { type TensorLike, alike } from "../dispatch/convert.js";
+import { invalid } from "../base/errors.js";
+import type { Tensor } from "../values/tensor.js";
 import { floats, numbers } from "./arguments.js";
 import { identity } from "./values.js";
 

@@ -1,8 +1,8 @@
 // Ops that make a tensor from sizes and numbers.
-import { apply, ops } from "../apply.js";
-import { type TensorLike, alike, toIndices, toTensor } from "../convert.js";
-import type { DType } from "../dtype.js";
-import { Tensor } from "../tensor.js";
+import { apply, ops } from "../dispatch/apply.js";
+import { type TensorLike, alike, toIndices, toTensor } from "../dispatch/convert.js";
+import type { DType } from "../base/dtype.js";
+import { Tensor } from "../values/tensor.js";
 import { type Index, type Indices, type Settings, settings } from "./arguments.js";
 import { constantOf, converted, type DTypeOptions, filled } from "./constants.js";
 

@@ -1,8 +1,8 @@
 // Ops on batches of images, whose axes are [batch, height, width, channels].
-import { type Op, apply, ops } from "../apply.js";
-import { type TensorLike, alike, toTensor } from "../convert.js";
-import { invalid } from "../errors.js";
-import type { Tensor } from "../tensor.js";
+import { type Op, apply, ops } from "../dispatch/apply.js";
+import { type TensorLike, alike, toTensor } from "../dispatch/convert.js";
+import { invalid } from "../base/errors.js";
+import type { Tensor } from "../values/tensor.js";
 import {
   type Indices,
   type Settings,

@@ -1,8 +1,8 @@
 // Ops that read and write elements by their indices. An index out of range is an error.
-import { apply, ops } from "../apply.js";
-import { type TensorLike, alike, toIndices, toTensor } from "../convert.js";
-import type { Tensor } from "../tensor.js";
-import { Variable } from "../variable.js";
+import { apply, ops } from "../dispatch/apply.js";
+import { type TensorLike, alike, toIndices, toTensor } from "../dispatch/convert.js";
+import type { Tensor } from "../values/tensor.js";
+import { Variable } from "../dispatch/variable.js";
 import {
   type AxisOptions,
   type Index,

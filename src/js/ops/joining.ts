@@ -1,8 +1,8 @@
 // Ops that make one tensor from a list of them.
-import { apply, ops } from "../apply.js";
-import { type TensorLike, alike, toIndices } from "../convert.js";
-import { describe, invalid } from "../errors.js";
-import type { Tensor } from "../tensor.js";
+import { apply, ops } from "../dispatch/apply.js";
+import { type TensorLike, alike, toIndices } from "../dispatch/convert.js";
+import { describe, invalid } from "../base/errors.js";
+import type { Tensor } from "../values/tensor.js";
 import {
   type AxisOptions,
   type Index,

@@ -1,8 +1,8 @@
 // Ops that arrange the elements of one tensor in another way.
-import { apply, ops } from "../apply.js";
-import { type TensorLike, toDType, toIndices, toTensor } from "../convert.js";
-import { invalid } from "../errors.js";
-import type { Tensor } from "../tensor.js";
+import { apply, ops } from "../dispatch/apply.js";
+import { type TensorLike, toDType, toIndices, toTensor } from "../dispatch/convert.js";
+import { invalid } from "../base/errors.js";
+import type { Tensor } from "../values/tensor.js";
 import {
   type AxisOptions,
   type Index,

@@ -1,8 +1,8 @@
 // Comparisons, which give bool tensors, and the ops that take those. Operands broadcast.
-import { apply, ops } from "../apply.js";
-import { type TensorLike, alike, toTensor } from "../convert.js";
-import { describe, invalid } from "../errors.js";
-import type { Tensor } from "../tensor.js";
+import { apply, ops } from "../dispatch/apply.js";
+import { type TensorLike, alike, toTensor } from "../dispatch/convert.js";
+import { describe, invalid } from "../base/errors.js";
+import type { Tensor } from "../values/tensor.js";
 import { unary } from "./arguments.js";
 
 /** x == y, for every dtype. NaN equals nothing. */

@@ -1,7 +1,7 @@
 // Functions of one number, applied to each element.
-import { apply, ops } from "../apply.js";
-import type { TensorLike } from "../convert.js";
-import type { Tensor } from "../tensor.js";
+import { apply, ops } from "../dispatch/apply.js";
+import type { TensorLike } from "../dispatch/convert.js";
+import type { Tensor } from "../values/tensor.js";
 import { floats, numbers, unary } from "./arguments.js";
 
 /** -x. */

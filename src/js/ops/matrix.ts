@@ -1,7 +1,7 @@
 // Ops on the matrices that the last two axes of a tensor hold.
-import { apply, ops } from "../apply.js";
-import { type TensorLike, alike, toIndices, toTensor } from "../convert.js";
-import type { Tensor } from "../tensor.js";
+import { apply, ops } from "../dispatch/apply.js";
+import { type TensorLike, alike, toIndices, toTensor } from "../dispatch/convert.js";
+import type { Tensor } from "../values/tensor.js";
 import { type Index, flag, settings, widened } from "./arguments.js";
 
 interface MatmulOptions {

@@ -1,5 +1,5 @@
 // Makes each op a method of its first tensor.
-import { Tensor } from "../tensor.js";
+import { Tensor } from "../values/tensor.js";
 import * as functions from "./with-methods.js";
 
 type Functions = typeof functions;

@@ -1,7 +1,7 @@
 // Ops that combine the elements along some axes.
-import { type Op, apply, ops } from "../apply.js";
-import { type TensorLike, toIndices, toTensor } from "../convert.js";
-import type { Tensor } from "../tensor.js";
+import { type Op, apply, ops } from "../dispatch/apply.js";
+import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
+import type { Tensor } from "../values/tensor.js";
 import {
   type AxisOptions,
   type Index,

@@ -1,8 +1,8 @@
 // A tensor's measures at run time. Only `dim` is a method: the properties of the other names tell what is
 // known while tracing.
-import { apply, ops } from "../apply.js";
-import { type TensorLike, tensor, toIndices, toTensor } from "../convert.js";
-import type { Tensor } from "../tensor.js";
+import { apply, ops } from "../dispatch/apply.js";
+import { type TensorLike, tensor, toIndices, toTensor } from "../dispatch/convert.js";
+import type { Tensor } from "../values/tensor.js";
 import { fixedInteger, normalAxis } from "./arguments.js";
 
 /** The sizes of `x` at run time, as an int32 vector. */

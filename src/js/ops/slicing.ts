@@ -1,8 +1,8 @@
 // Ops that cut parts out of a tensor.
-import { apply, applyAll, ops } from "../apply.js";
-import { type TensorLike, toIndices, toTensor } from "../convert.js";
-import { describe, invalid } from "../errors.js";
-import { Tensor } from "../tensor.js";
+import { apply, applyAll, ops } from "../dispatch/apply.js";
+import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
+import { describe, invalid } from "../base/errors.js";
+import { Tensor } from "../values/tensor.js";
 import {
   type AxisOptions,
   type Index,

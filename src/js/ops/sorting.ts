@@ -1,8 +1,8 @@
 // Ops that order elements, or find the distinct ones. NaN counts as larger than any number.
-import { applyAll, ops } from "../apply.js";
-import { type TensorLike, toIndices, toTensor } from "../convert.js";
-import { invalid } from "../errors.js";
-import type { Tensor } from "../tensor.js";
+import { applyAll, ops } from "../dispatch/apply.js";
+import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
+import { invalid } from "../base/errors.js";
+import type { Tensor } from "../values/tensor.js";
 import { alongLastAxis } from "./along.js";
 import {
   type AxisOptions,

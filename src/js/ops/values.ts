@@ -1,10 +1,10 @@
 // Ops that pass a tensor's elements on: as they are, or in another dtype.
-import { apply, ops } from "../apply.js";
-import { type TensorLike, toTensor } from "../convert.js";
-import { checkDType, type DType } from "../dtype.js";
-import { type Shape, spec } from "../spec.js";
-import type { Tensor } from "../tensor.js";
-import { Variable } from "../variable.js";
+import { apply, ops } from "../dispatch/apply.js";
+import { type TensorLike, toTensor } from "../dispatch/convert.js";
+import { checkDType, type DType } from "../base/dtype.js";
+import { type Shape, spec } from "../base/spec.js";
+import type { Tensor } from "../values/tensor.js";
+import { Variable } from "../dispatch/variable.js";
 
 /**
  * Converts to another dtype. Casts to integers round towards zero and saturate, and NaN gives 0.

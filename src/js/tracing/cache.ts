@@ -1,13 +1,13 @@
 // The traces of one function. The core decides which serves a key, and knows each by a number.
-import { CODES } from "../dtype.js";
+import { CODES } from "../base/dtype.js";
 import { layout } from "../generated/schema.js";
-import { PackedStrings } from "../packed-strings.js";
-import type { Spec } from "../spec.js";
-import { EagerTensor } from "../tensor.js";
+import { PackedStrings } from "../base/packed-strings.js";
+import type { Spec } from "../base/spec.js";
+import { EagerTensor } from "../values/tensor.js";
 import type { Pointer } from "../wasm/exports.js";
 import { Owned } from "../wasm/owned.js";
 import { checked, core, readInt } from "../wasm/runtime.js";
-import { readSpecs, readTensor, marshalAside, marshalling } from "../wasm/marshal.js";
+import { readSpecs, readTensor, marshalAside, marshalling } from "../values/marshal.js";
 import { keyBegin, keyEnd } from "./key.js";
 import type { Change, Trace } from "./trace.js";
 

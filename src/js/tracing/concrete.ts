@@ -1,12 +1,12 @@
 // Concrete functions: what users hold a trace by.
-import { describe, INSPECT, invalid, precondition } from "../errors.js";
-import type { Graph } from "../graph.js";
-import { unflatten } from "../nest.js";
-import { emit, observed, since } from "../observe.js";
-import { Run, type RunOptions, signalOf } from "../run.js";
-import { scope } from "../scope.js";
-import { signatureText } from "../signature.js";
-import { type Steps, stepsOf } from "../stepping.js";
+import { describe, INSPECT, invalid, precondition } from "../base/errors.js";
+import type { Graph } from "../graph/graph.js";
+import { unflatten } from "../values/nest.js";
+import { emit, observed, since } from "../run/observe.js";
+import { Run, type RunOptions, signalOf } from "../run/run.js";
+import { scope } from "../graph/scope.js";
+import { signatureText } from "../dispatch/signature.js";
+import { type Steps, stepsOf } from "../run/stepping.js";
 import { DISPOSE } from "../wasm/owned.js";
 import type { Change, Parameter, Trace } from "./trace.js";
 import type { Convertible } from "./types.js";

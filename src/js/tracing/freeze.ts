@@ -1,7 +1,7 @@
 // Freezing: a function that needs no variable and calls no other.
-import { DefunError, describe, invalid } from "../errors.js";
-import { Graph } from "../graph.js";
-import { Variable } from "../variable.js";
+import { DefunError, describe, invalid } from "../base/errors.js";
+import { Graph } from "../graph/graph.js";
+import { Variable } from "../dispatch/variable.js";
 import { core, coreError } from "../wasm/runtime.js";
 import { type ConcreteFunction, traceOf } from "./concrete.js";
 

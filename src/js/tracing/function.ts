@@ -7,15 +7,15 @@ import {
   INSPECT,
   invalid,
   precondition,
-} from "../errors.js";
-import { isPlainObject } from "../nest.js";
-import { type RunOptions, signalOf } from "../run.js";
-import { type Specs, type Tensors, toSignature } from "../signature.js";
-import { MAX_SIZE } from "../spec.js";
-import type { Tensor } from "../tensor.js";
+} from "../base/errors.js";
+import { isPlainObject } from "../values/nest.js";
+import { type RunOptions, signalOf } from "../run/run.js";
+import { type Specs, type Tensors, toSignature } from "../dispatch/signature.js";
+import { MAX_SIZE } from "../base/spec.js";
+import type { Tensor } from "../values/tensor.js";
 import { DISPOSE } from "../wasm/owned.js";
 import { addMembers, type ConcreteFunction, checkAsyncCall } from "./concrete.js";
-import { declareParameters, parametersOf } from "./parameters.js";
+import { declareParameters, parametersOf } from "../base/parameters.js";
 import { Tracer, type TracerOptions } from "./tracer.js";
 import type { Convertible, Described, Given, Traced } from "./types.js";
 

@@ -1,14 +1,14 @@
 // Writing the key of a call into the core's memory, in the format of trace/key.h. It holds `this`, the
 // ambient state, and then each argument. No user code runs here, and a key lasts until the next.
-import { className, describe } from "../errors.js";
+import { className, describe } from "../base/errors.js";
 import { tokenKinds } from "../generated/schema.js";
-import { numberOf } from "../identity.js";
-import type { Structure } from "../nest.js";
-import type { Shaped } from "../spec.js";
-import { Variable } from "../variable.js";
+import { numberOf } from "../base/identity.js";
+import type { Structure } from "../values/nest.js";
+import type { Shaped } from "../base/spec.js";
+import { Variable } from "../dispatch/variable.js";
 import type { Pointer } from "../wasm/exports.js";
 import { checked, core, i32 } from "../wasm/runtime.js";
-import { writeSpec } from "../wasm/marshal.js";
+import { writeSpec } from "../values/marshal.js";
 import { training } from "./ambient.js";
 
 const {

@@ -1,16 +1,16 @@
 // Running a callback on symbolic tensors, to fill in a trace.
-import { addParameter, finish, withBuilder } from "../build.js";
-import { ignore, invalid, isPromise, precondition } from "../errors.js";
+import { addParameter, finish, withBuilder } from "../graph/build.js";
+import { ignore, invalid, isPromise, precondition } from "../base/errors.js";
 import { layout } from "../generated/schema.js";
-import { Graph } from "../graph.js";
-import { leafPaths, unflatten } from "../nest.js";
-import { inScope, type Scope, scopeAt } from "../scope.js";
-import { conform, flattenResult, type Signature } from "../signature.js";
-import { type Shaped, type Spec, specOf } from "../spec.js";
-import type { Tensor } from "../tensor.js";
-import { Variable } from "../variable.js";
+import { Graph } from "../graph/graph.js";
+import { leafPaths, unflatten } from "../values/nest.js";
+import { inScope, type Scope, scopeAt } from "../graph/scope.js";
+import { conform, flattenResult, type Signature } from "../dispatch/signature.js";
+import { type Shaped, type Spec, specOf } from "../base/spec.js";
+import type { Tensor } from "../values/tensor.js";
+import { Variable } from "../dispatch/variable.js";
 import { check, core, u8 } from "../wasm/runtime.js";
-import { marshalling, marshalSpecs } from "../wasm/marshal.js";
+import { marshalling, marshalSpecs } from "../values/marshal.js";
 import type { Trace } from "./trace.js";
 
 /** What is traced. */

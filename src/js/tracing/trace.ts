@@ -1,14 +1,14 @@
 // One trace: a graph, the structures around its tensors, and the ways to call it.
-import { applyGraph } from "../apply.js";
-import { invalid, precondition } from "../errors.js";
-import type { Graph } from "../graph.js";
-import { leafPaths, unflatten } from "../nest.js";
-import { completeAsync, Run } from "../run.js";
-import { type Scope, scope } from "../scope.js";
-import { type Conformity, conform, type Signature } from "../signature.js";
-import { fits, type Spec } from "../spec.js";
-import { EagerTensor, type Tensor } from "../tensor.js";
-import { Variable } from "../variable.js";
+import { applyGraph } from "../dispatch/apply.js";
+import { invalid, precondition } from "../base/errors.js";
+import type { Graph } from "../graph/graph.js";
+import { leafPaths, unflatten } from "../values/nest.js";
+import { completeAsync, Run } from "../run/run.js";
+import { type Scope, scope } from "../graph/scope.js";
+import { type Conformity, conform, type Signature } from "../dispatch/signature.js";
+import { fits, type Spec } from "../base/spec.js";
+import { EagerTensor, type Tensor } from "../values/tensor.js";
+import { Variable } from "../dispatch/variable.js";
 import { type ConcreteFunction, makeConcrete } from "./concrete.js";
 
 /** One difference between the arguments of a call and those of the nearest earlier trace. */

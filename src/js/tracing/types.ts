@@ -1,10 +1,10 @@
 // How the types of a callback's parameters and result carry over to its traced function.
-import type { TensorLike } from "../convert.js";
-import type { AnyTypedArray } from "../elements.js";
-import type { Node } from "../node.js";
-import type { Spec } from "../spec.js";
-import type { Scalar, Tensor } from "../tensor.js";
-import type { Variable } from "../variable.js";
+import type { TensorLike } from "../dispatch/convert.js";
+import type { AnyTypedArray } from "../values/elements.js";
+import type { Node } from "../graph/node.js";
+import type { Spec } from "../base/spec.js";
+import type { Scalar, Tensor } from "../values/tensor.js";
+import type { Variable } from "../dispatch/variable.js";
 
 type Callable = (...args: never[]) => unknown;
 

@@ -1,8 +1,8 @@
 // The instance of the core, views of its memory, and its errors. It starts at its first use.
-import { DefunError, type ErrorCode } from "../errors.js";
+import { DefunError, type ErrorCode } from "../base/errors.js";
 import { layout, statusNames } from "../generated/schema.js";
 import { memoryFlagsAt, memoryPages, wasmBytes } from "../generated/wasm.js";
-import { decodeText } from "../packed-strings.js";
+import { decodeText } from "../base/packed-strings.js";
 import { engineFor, hasRelaxedSimd } from "./engine.js";
 import type { Core, Pointer, Status } from "./exports.js";
 

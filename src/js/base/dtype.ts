@@ -1,0 +1,44 @@
+// Element types, and the typed arrays that hold them.
+import { DefunError, describe, invalid } from "./errors.js";
+import { dtypeNames } from "../generated/schema.js";
+
+/** The type of a tensor's elements. */
+export type DType = "float32" | "float64" | "int32" | "int64" | "uint8" | "bool" | "string";
+
+/** The storage of every dtype but string. A bool is a byte, 0 or 1. */
+export type TypedArray = Float32Array | Float64Array | Int32Array | BigInt64Array | Uint8Array;
+
+/** The core's number for each dtype, and for the two kinds of handle. */
+export const CODES = Object.fromEntries(dtypeNames.map((name, code) => [name, code])) as Record<
+  (typeof dtypeNames)[number],
+  number
+>;
+
+/** A handle's dtype is "resource" or "variant", which no public signature takes. */
+export const dtypeOf = (code: number): DType => dtypeNames[code] as DType;
+
+export const isHandle = (code: number): boolean => code > CODES.string;
+
+const STORAGE = {
+  float32: Float32Array,
+  float64: Float64Array,
+  int32: Int32Array,
+  int64: BigInt64Array,
+  uint8: Uint8Array,
+  bool: Uint8Array,
+};
+
+export function checkDType(label: string, dtype: unknown): asserts dtype is DType {
+  if (dtype === "string" || (typeof dtype === "string" && Object.hasOwn(STORAGE, dtype))) return;
+  const names = [...Object.keys(STORAGE), "string"].join(", ");
+  throw invalid(`${label}: the dtype must be one of ${names}, got ${describe(dtype)}`);
+}
+
+export function allocate(dtype: DType, size: number): TypedArray {
+  try {
+    return new STORAGE[dtype as keyof typeof STORAGE](size);
+  } catch (cause) {
+    const message = `JavaScript has no memory for ${size} elements of ${dtype}`;
+    throw new DefunError("ResourceExhausted", message, { cause });
+  }
+}

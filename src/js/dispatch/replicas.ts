@@ -1,0 +1,35 @@
+// What code inside a replicated step knows of the other replicas.
+import { applyAll, ops } from "./apply.js";
+import type { Tensor } from "../values/tensor.js";
+
+/** Whether a step is being traced for `replicate`. */
+export let isReplicating = false;
+
+export function asReplica<T>(callback: () => T): T {
+  const before = isReplicating;
+  isReplicating = true;
+  try {
+    return callback();
+  } finally {
+    isReplicating = before;
+  }
+}
+
+const agreed = new WeakSet<Tensor>();
+
+/** Each tensor combined with its fellows in the other replicas. */
+export function acrossReplicas(tensors: readonly Tensor[], reduction: string): Tensor[] {
+  const results = applyAll(ops._AllReduce, tensors, { reduction });
+  for (const result of results) agreed.add(result);
+  return results;
+}
+
+/** Inside a replicated step, replaces each gradient by its mean, unless it is combined already. */
+export function meanOverReplicas<T extends Tensor | undefined>(
+  gradients: readonly T[],
+): readonly T[] {
+  const own = gradients.filter((gradient) => isReplicating && gradient && !agreed.has(gradient));
+  if (own.length === 0) return gradients;
+  const means = acrossReplicas(own as Tensor[], "mean");
+  return gradients.map((gradient) => (means[own.indexOf(gradient)] as T) ?? gradient);
+}

@@ -1,0 +1,183 @@
+// Variables: state that lives in the core, and that a traced function reads and assigns at each run.
+import { apply, applyAll, type Op, ops } from "./apply.js";
+import { addNode, markLine } from "../graph/build.js";
+import { type TensorLike, toDType, toTensor } from "./convert.js";
+import { CODES, type DType } from "../base/dtype.js";
+import { checkOptions, checkType, describe, invalid, precondition } from "../base/errors.js";
+import { layout } from "../generated/schema.js";
+import { waitingFor } from "./placement.js";
+import { Handle } from "../values/handles.js";
+import { eagerValue } from "./lift.js";
+import type { SymbolicTensor } from "../graph/node.js";
+import { enclosingScope, isVisible, scope } from "../graph/scope.js";
+import { Spec, specText } from "../base/spec.js";
+import { type EagerTensor, Tensor } from "../values/tensor.js";
+import { DISPOSE } from "../wasm/owned.js";
+import { checked, core, u8 } from "../wasm/runtime.js";
+import { marshalAside, marshalling } from "../values/marshal.js";
+
+export interface VariableOptions {
+  name?: string;
+  /** Whether gradients and optimizers take it in. By default, floats are trainable. */
+  trainable?: boolean;
+  /** The dtype for an initial value that is not a tensor. */
+  dtype?: DType;
+}
+
+/** A tensor that can be assigned. Wherever a tensor is expected, its present value is read. */
+export class Variable extends Tensor {
+  readonly name: string;
+  readonly trainable: boolean;
+  /** @internal */
+  declare readonly dims: readonly number[];
+  /** @internal The handle to the real variable, even for a stand-in. */
+  readonly resource: Handle;
+  /** @internal The core's number for it. */
+  readonly serial: number;
+
+  // A trace gets a stand-in for a variable that is its argument, so that it can tell that from one
+  // that it closes over. While the trace is open, the stand-in reads the trace's parameter.
+  #standIn: Variable | undefined;
+  #standsFor: Variable | undefined;
+  #parameter: SymbolicTensor | undefined;
+
+  /** @internal */
+  constructor(resource: Handle, name: string, trainable: boolean) {
+    super(resource.held, resource.dims);
+    this.name = name;
+    this.trainable = trainable;
+    this.resource = resource;
+    this.serial = core.variableSerial(resource.pointer);
+  }
+
+  /** The first of a chain that no open trace is using, so that a callback sees the same one again. */
+  #freeStandIn(): Variable {
+    const next = (this.#standIn ??= new Variable(this.resource, this.name, this.trainable));
+    return next.#parameter ? next.#freeStandIn() : next;
+  }
+
+  /** @internal The stand-in that reads `parameter`, which is of the innermost trace. */
+  standIn(parameter: SymbolicTensor): Variable {
+    const standIn = this.#freeStandIn();
+    standIn.#standsFor = this;
+    standIn.#parameter = parameter;
+    scope!.onEnd.push(() => {
+      standIn.#parameter = undefined;
+    });
+    return standIn;
+  }
+
+  /**
+   * @internal The real variable. A trace that asks this of its argument is then only for that
+   * variable, so ask it before keeping state for a variable.
+   */
+  pin(): Variable {
+    for (let v: Variable | undefined = this; v; v = v.#standsFor) {
+      if (v.#parameter) u8[(v.#parameter.node.pointer + layout.node_captured) >>> 0] = 1;
+    }
+    return this.resource.owner as Variable;
+  }
+
+  /** @internal What ops on the variable take. */
+  get handle(): Tensor {
+    const parameter = this.#parameter;
+    if (parameter && isVisible(parameter.node.graph)) return parameter;
+    return this.#standsFor ? this.pin().resource : this.resource;
+  }
+
+  /** @internal The parameters of the open traces that were passed it. */
+  get parameters(): Tensor[] {
+    const found = [];
+    for (let v = (this.resource.owner as Variable).#standIn; v; v = v.#standIn) {
+      if (v.#parameter && isVisible(v.#parameter.node.graph)) found.push(v.#parameter);
+    }
+    return found;
+  }
+
+  /** @internal */
+  concrete(use: string): EagerTensor {
+    if (!scope) return this.read().concrete(use);
+    throw precondition(
+      `${use} needs a value, and the variable ${this.name} has none while ${scope.graph.name} is ` +
+        "traced: it is read at each run; use ops on it, or initScope for its present value",
+    );
+  }
+
+  /** The present value. */
+  read(): Tensor {
+    return apply(ops.ReadVariableOp, [this.handle], { dtype: this.dtype });
+  }
+
+  /**
+   * @internal Applies an op that writes the variable. Graph mode keeps no order by itself, so there
+   * it gives a read that waits for the write.
+   */
+  write(op: Op, inputs: readonly Tensor[]): Tensor {
+    if (scope?.kind !== "graph") {
+      applyAll(op, [this.handle, ...inputs]);
+      return this;
+    }
+    return waitingFor([addNode(op, [this.handle, ...inputs])], () => this.read());
+  }
+
+  /** Replaces the value by one of the same dtype and shape. Gives the variable. */
+  assign(value: TensorLike): Tensor {
+    return this.write(ops.AssignVariableOp, [toDType(value, this.dtype, "assign")]);
+  }
+
+  /** Adds a value of the same dtype and shape. Gives the variable. */
+  assignAdd(value: TensorLike): Tensor {
+    return this.write(ops.AssignAddVariableOp, [toDType(value, this.dtype, "assignAdd")]);
+  }
+
+  /** Subtracts a value of the same dtype and shape. Gives the variable. */
+  assignSub(value: TensorLike): Tensor {
+    return this.write(ops.AssignSubVariableOp, [toDType(value, this.dtype, "assignSub")]);
+  }
+
+  /** Frees it now, without waiting for the garbage collector, unless a function has captured it. */
+  dispose(): void {
+    this.resource.dispose();
+  }
+
+  [DISPOSE](): void {
+    this.dispose();
+  }
+
+  override toString(): string {
+    const hidden = scope || this.resource.isDisposed;
+    return `Variable ${this.name} ${hidden ? specText(this) : this.read()}`;
+  }
+}
+
+/**
+ * A new variable. Its dtype and shape are those of its initial value, for good. Inside a trace, a
+ * function that gives the value is run eagerly.
+ */
+export function variable(
+  initial: TensorLike | (() => TensorLike),
+  options: VariableOptions = {},
+): Variable {
+  checkOptions("variable", options, ["name", "trainable", "dtype"]);
+  checkType("variable", "name", options.name, "string");
+  checkType("variable", "trainable", options.trainable, "boolean");
+  const { name = "variable", dtype } = options;
+  const line = scope ? markLine() : "";
+  const value = eagerValue(() => {
+    const given = typeof initial === "function" ? initial() : initial;
+    return dtype ? toDType(given, dtype, "variable") : toTensor(given, "variable");
+  });
+  if (dtype && dtype !== value.dtype) {
+    throw invalid(`variable: expected ${dtype}, got ${describe(value)}; cast it`);
+  }
+
+  const source = value instanceof Variable ? eagerValue(() => value.read()) : value;
+  const pointer = marshalling(() => checked(core.newVariable(marshalAside(source))));
+  const handle = new Handle(pointer, new Spec(CODES.resource, value.dims, value.code));
+  const made = new Variable(handle, name, options.trainable ?? value.dtype.startsWith("float"));
+  handle.owner = made;
+  handle.name = name;
+  const maker = enclosingScope();
+  if (maker) maker.madeVariableAt ??= line;
+  return made;
+}

@@ -1,0 +1,167 @@
+// The attributes of nodes, between JavaScript and the core.
+import { CODES, checkDType, dtypeOf } from "../base/dtype.js";
+import { describe, invalid } from "../base/errors.js";
+import { layout } from "../generated/schema.js";
+import { Graph } from "./graph.js";
+import { Host } from "../dispatch/host.js";
+import type { AttrInfo, Op } from "../wasm/op.js";
+import { Shaped, type Spec } from "../base/spec.js";
+import { EagerTensor, type Tensor } from "../values/tensor.js";
+import type { Pointer } from "../wasm/exports.js";
+import { checked, core, f64, i32, i64, readInt, readString, marshalArea } from "../wasm/runtime.js";
+import {
+  readSpecs,
+  readTensor,
+  marshalAside,
+  marshalResident,
+  marshalSpecs,
+  marshalString,
+} from "../values/marshal.js";
+
+/** The value of an attribute. That of a host callback is its name. */
+export type AttrValue =
+  | number
+  | bigint
+  | boolean
+  | string
+  | readonly number[]
+  | Tensor
+  | Spec
+  | readonly Spec[]
+  | Graph
+  | readonly Graph[];
+
+/** Attributes by TensorFlow's names. Those that are left out keep their defaults. */
+export type Attrs = Readonly<Record<string, AttrValue | Host | Uint8Array | undefined>>;
+
+const ATTR_BYTES = 8;
+
+const isInt64 = (value: unknown): value is number | bigint =>
+  (typeof value === "bigint" || Number.isInteger(value)) &&
+  BigInt.asIntN(64, BigInt(value as number)) === BigInt(value as number);
+
+/** The address of an array of `pointers`. */
+export function marshalPointers(pointers: readonly Pointer[]): Pointer {
+  const items = new EagerTensor(CODES.int32, [pointers.length], Int32Array.from(pointers));
+  return readInt(marshalAside(items), layout.tensor_data);
+}
+
+export function marshalFunctions(graphs: readonly Graph[]): Pointer {
+  const items = marshalPointers(graphs.map((graph) => graph.pointer));
+  return checked(core.marshalFunctions(graphs.length, items));
+}
+
+/** The pointers in a `df_functions`. */
+export function readFunctions(pointer: Pointer): Pointer[] {
+  const length = pointer ? readInt(pointer, layout.functions_count) : 0;
+  return Array.from({ length }, (_, i) => readInt(pointer, layout.functions_items + 4 * i));
+}
+
+/** The number or pointer that the core keeps for a value; undefined if it is of the wrong kind. */
+function encode(op: Op, { kind, choices }: AttrInfo, value: unknown): number | bigint | undefined {
+  const items = Array.isArray(value) ? value : undefined;
+  switch (kind) {
+    case "int":
+      return isInt64(value) ? value : undefined;
+    case "bool":
+      return typeof value === "boolean" ? Number(value) : undefined;
+    case "float":
+      return typeof value === "number" ? value : undefined;
+    case "dtype":
+      if (value !== "resource" && value !== "variant") checkDType(op.label, value);
+      return CODES[value as keyof typeof CODES];
+    case "choice": {
+      const index = choices!.split("|").indexOf(value as string);
+      return index < 0 ? undefined : index;
+    }
+    case "string":
+      if (typeof value !== "string" && !(value instanceof Uint8Array)) return undefined;
+      return marshalString(value);
+    case "ints":
+      if (!items?.every(isInt64)) return undefined;
+      return marshalAside(
+        new EagerTensor(CODES.int64, [items.length], BigInt64Array.from(items, BigInt)),
+      );
+    case "tensor":
+      return value instanceof EagerTensor ? marshalResident(value) : undefined;
+    case "shape":
+      return value instanceof Shaped ? marshalSpecs([value]) : undefined;
+    case "specs":
+      return items?.every((item) => item instanceof Shaped) ? marshalSpecs(items) : undefined;
+    case "function":
+      return value instanceof Graph ? value.pointer : undefined;
+    case "functions":
+      return items?.every((item) => item instanceof Graph) ? marshalFunctions(items) : undefined;
+    case "host":
+      if (!(value instanceof Host)) return undefined;
+      return checked(core.marshalHost(value.id, marshalString(value.name ?? ""), value.orders));
+  }
+}
+
+export function marshalAttrs(op: Op, attrs: Attrs | undefined): void {
+  const defs = op.info.attrs;
+  if (defs.length > 0) core.defaultAttrs(op.id);
+  for (const name in attrs) {
+    const value = attrs[name];
+    if (value === undefined) continue;
+    const index = defs.findIndex((def) => def.name === name);
+    if (index < 0) throw invalid(`${op.name} has no attribute ${describe(name)}`);
+    const def = defs[index];
+    const encoded = encode(op, def, value);
+    if (encoded === undefined) {
+      const wanted = def.choices ? `one of ${def.choices}` : `of the kind ${def.kind}`;
+      throw invalid(`${op.label}: ${name} must be ${wanted}, got ${describe(value)}`);
+    }
+    const at = marshalArea() + layout.marshal_area_attrs + index * ATTR_BYTES;
+    if (def.kind === "float") f64[at >>> 3] = encoded as number;
+    else if (def.kind === "int") i64[at >>> 3] = BigInt(encoded);
+    else i32.set([encoded as number, 0], at >>> 2);
+  }
+}
+
+function decode({ kind, choices }: AttrInfo, at: Pointer, graph: Graph): AttrValue {
+  const word = readInt(at, 0);
+  switch (kind) {
+    case "int": {
+      const value = i64[at >>> 3];
+      return Number.isSafeInteger(Number(value)) ? Number(value) : value;
+    }
+    case "bool":
+      return word !== 0;
+    case "float":
+      return f64[at >>> 3];
+    case "dtype":
+      return dtypeOf(word);
+    case "choice":
+      return choices!.split("|")[word];
+    case "string":
+      return readString(word);
+    case "ints":
+      return word
+        ? Array.from<number | bigint, number>(readTensor(word).view<Int32Array>(), Number)
+        : [];
+    case "tensor":
+      return readTensor(word);
+    case "shape":
+      return readSpecs(word)[0];
+    case "specs":
+      return readSpecs(word);
+    case "function":
+      return graph.viewOf(word);
+    case "functions":
+      return readFunctions(word).map((pointer) => graph.viewOf(pointer));
+    case "host":
+      return readString(readInt(word, layout.host_name));
+  }
+}
+
+/** The attributes of the node at `node`, which is one of `graph`. */
+export function readAttrs(op: Op, node: Pointer, graph: Graph): Record<string, AttrValue> {
+  const first = node + layout.node_attrs;
+  const entries = op.info.attrs.flatMap((def, i) => {
+    const at = first + i * ATTR_BYTES;
+    const isAbsent = def.kind === "function" && !readInt(at, 0);
+    return isAbsent ? [] : [[def.name, decode(def, at, graph)]];
+  });
+  return Object.fromEntries(entries);
+}

@@ -1,0 +1,153 @@
+// Views of the core's nodes, and the symbolic tensors that are their outputs.
+import { INSPECT, DESCRIBE, type DefunError, precondition } from "../base/errors.js";
+import { layout } from "../generated/schema.js";
+import type { Graph } from "./graph.js";
+import type { Host } from "../dispatch/host.js";
+import { type OpName, ops } from "../wasm/op.js";
+import { type Shaped, specText } from "../base/spec.js";
+import { Tensor } from "../values/tensor.js";
+import { type AttrValue, readAttrs } from "./attrs.js";
+import type { Pointer } from "../wasm/exports.js";
+import {
+  core,
+  itemAddresses,
+  readChars,
+  readInt,
+  readPointers,
+  readString,
+} from "../wasm/runtime.js";
+import { readSpec } from "../values/marshal.js";
+
+/** One op in a graph. */
+export class Node {
+  /** The graph that it is in. */
+  readonly graph: Graph;
+  /** The user's line that made it, such as "model.js:12:15". */
+  readonly source: string;
+  readonly #pointer: Pointer;
+  readonly #outputs: SymbolicTensor[] = [];
+
+  /** @internal */
+  constructor(graph: Graph, pointer: Pointer, source?: string) {
+    this.graph = graph;
+    this.#pointer = pointer;
+    // An error may need this when the graph has gone.
+    this.source = source ?? readString(readInt(pointer, layout.node_source));
+  }
+
+  /** @internal */
+  get pointer(): Pointer {
+    this.graph.checkAlive();
+    return this.#pointer;
+  }
+
+  /** Unique in its graph. */
+  get name(): string {
+    return readString(readInt(this.pointer, layout.node_name));
+  }
+
+  /** TensorFlow's name for the op, such as "AddV2". */
+  get op(): string {
+    return readChars(core.opName(this.pointer));
+  }
+
+  /** The device of the scope that it was made in, or "". */
+  get device(): string {
+    return readString(readInt(this.pointer, layout.node_device));
+  }
+
+  get inputs(): SymbolicTensor[] {
+    return this.graph.valuesAt(this.pointer, layout.node_inputs);
+  }
+
+  /** The nodes that must have run first, though it takes nothing from them. */
+  get controlInputs(): Node[] {
+    return readPointers(this.pointer, layout.node_control).map((at) => this.graph.nodeAt(at));
+  }
+
+  get outputs(): SymbolicTensor[] {
+    const outputs = this.#outputs;
+    const specs = itemAddresses(this.pointer, layout.node_outputs, layout.output_bytes);
+    for (let i = outputs.length; i < specs.length; i++) {
+      outputs.push(new SymbolicTensor(this, i, readSpec(specs[i])));
+    }
+    return outputs.slice();
+  }
+
+  /** @internal */
+  output(index: number): SymbolicTensor {
+    return this.#outputs[index] ?? this.outputs[index];
+  }
+
+  /** By TensorFlow's names. A function is a `Graph`, and a host callback is its name. */
+  get attrs(): Record<string, AttrValue> {
+    return readAttrs(ops[this.op as OpName], this.pointer, this.graph);
+  }
+
+  /** @internal The callback of a host op. */
+  get host(): Host | undefined {
+    if (ops[this.op as OpName].info.attrs[0]?.kind !== "host") return undefined;
+    return this.graph.hostOf(readInt(readInt(this.pointer, layout.node_attrs), layout.host_id));
+  }
+
+  toString(): string {
+    return this.graph.isAlive ? `Node ${this.name} (${this.op})` : "Node (disposed)";
+  }
+
+  /** @internal */
+  [DESCRIBE](): string {
+    return "a node";
+  }
+
+  /** @internal */
+  [INSPECT](): string {
+    return this.toString();
+  }
+}
+
+/** An output of a node: a tensor whose elements exist only while its graph runs. */
+export class SymbolicTensor extends Tensor {
+  /** Which output of its node it is. */
+  readonly outputIndex: number;
+  readonly #node: Node;
+
+  /** @internal */
+  constructor(node: Node, outputIndex: number, spec: Shaped) {
+    super(spec.code, spec.dims, spec.held);
+    this.#node = node;
+    this.outputIndex = outputIndex;
+  }
+
+  override get node(): Node {
+    return this.#node;
+  }
+
+  #origin(): string {
+    const { graph, source } = this.#node;
+    return `a symbolic ${specText(this)} that was made in ${graph.name}${source && ` (${source})`}`;
+  }
+
+  /** @internal The error for a use where its graph is not being built. */
+  outOfScope(): DefunError {
+    const { graph } = this.#node;
+    const cure = graph.isFunction
+      ? "was used outside that trace; return it from the callback, or keep it in a variable"
+      : "was used outside that graph; use it inside graph.build, or get its value with graph.run";
+    return precondition(`${this.#origin()} ${cure}`);
+  }
+
+  /** @internal */
+  concrete(use: string): never {
+    if (this.#node.graph.level < 0) throw this.outOfScope();
+    throw precondition(
+      `${use} needs a value, and ${this.#origin()} has none while tracing; use ops such as add ` +
+        "and greater, cond or whileLoop to decide on it, and host or print to see it at run time",
+    );
+  }
+
+  override toString(): string {
+    const index = this.outputIndex > 0 ? `:${this.outputIndex}` : "";
+    const name = this.#node.graph.isAlive ? ` ${this.#node.name}${index}` : "";
+    return `${specText(this)} (symbolic${name})`;
+  }
+}

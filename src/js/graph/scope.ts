@@ -1,0 +1,89 @@
+// JavaScript's side of the trace stack: which graph the ops go to, if any.
+import { checkFunction } from "../base/errors.js";
+import type { Graph } from "./graph.js";
+import type { Node } from "./node.js";
+import { check, core } from "../wasm/runtime.js";
+
+/** A graph that is being built: that of a traced function, a branch or loop body, or graph mode. */
+export interface Scope {
+  readonly graph: Graph;
+  readonly kind: "function" | "body" | "graph";
+  /** The scope that it is in, unless that is hidden. */
+  readonly outer: Scope | undefined;
+  /** What each new node waits for, and where it is placed. */
+  control: readonly Node[];
+  device: string;
+  /** The line that first made a variable in a function. */
+  madeVariableAt?: string;
+  /** The outermost function that it calls before that is finished. */
+  waitsFor?: Scope;
+  /** Called when the scope ends, whether or not it has failed. */
+  readonly onEnd: (() => void)[];
+}
+
+/** The innermost scope; undefined while ops run eagerly. */
+export let scope: Scope | undefined;
+
+// In step with the core's stack, where undefined is a barrier.
+const stack: (Scope | undefined)[] = [];
+// The level above the innermost barrier.
+let floor = 0;
+
+export const scopeAt = (level: number): Scope => stack[level]!;
+
+/** Whether the tensors of `graph` can be used here. */
+export const isVisible = (graph: Graph): boolean => graph.level >= floor;
+
+function push(entry: Scope | undefined): void {
+  check(core.pushTrace(entry?.graph.pointer ?? 0, entry?.kind !== "graph"));
+  stack.push((scope = entry));
+}
+
+function pop(): void {
+  core.popTrace();
+  stack.pop();
+  scope = stack.at(-1);
+}
+
+/** Calls `callback` with `graph` open. */
+export function inScope<T>(graph: Graph, kind: Scope["kind"], callback: (scope: Scope) => T): T {
+  const entry: Scope = { graph, kind, outer: scope, control: [], device: "", onEnd: [] };
+  const { level } = graph;
+  push(entry);
+  graph.level = stack.length - 1;
+  try {
+    return callback(entry);
+  } finally {
+    graph.level = level;
+    pop();
+    for (const action of entry.onEnd) action();
+  }
+}
+
+/** Calls `callback` eagerly, even inside a trace: its ops run now, once, and are not recorded. */
+export function initScope<T>(callback: () => T): T {
+  checkFunction("initScope", "the callback", callback);
+  if (!scope) return callback();
+  const below = floor;
+  push(undefined);
+  floor = stack.length;
+  try {
+    return callback();
+  } finally {
+    floor = below;
+    pop();
+  }
+}
+
+/** False while a function is being traced or a graph built. */
+export const executingEagerly = (): boolean => scope === undefined;
+
+/** The innermost scope that is not a branch or a loop body. */
+export function enclosingScope(): Scope | undefined {
+  let found = scope;
+  while (found?.kind === "body") found = found.outer;
+  return found;
+}
+
+/** Every graph that is being built, hidden or not. */
+export const openGraphs = (): Graph[] => stack.flatMap((entry) => entry?.graph ?? []);

@@ -1,0 +1,36 @@
+// The state that random ops draw from: one variable that holds a key and a counter.
+import { addCall, traceGraph } from "../../graph/build.js";
+import { tensor } from "../../dispatch/convert.js";
+import type { Graph } from "../../graph/graph.js";
+import { runGraph } from "../../run/run.js";
+import { initScope, scope } from "../../graph/scope.js";
+import type { Tensor } from "../../values/tensor.js";
+import { type Variable, variable } from "../../dispatch/variable.js";
+import { core } from "../../wasm/runtime.js";
+
+let state: Variable | undefined;
+let advance: Graph | undefined;
+
+export function randomState(): Variable {
+  state ??= initScope(() => {
+    const key = BigInt(Math.floor(Math.random() * Number.MAX_SAFE_INTEGER));
+    const made = variable([key, 0n], { name: "random_state" });
+    core.markRandom(made.resource.pointer);
+    return made;
+  });
+  return state;
+}
+
+/**
+ * A pair that no other draw gets. Reading and advancing are one node, a call, so that whatever needs
+ * the pair also advances the counter: in graph mode, and in the initial value of a variable.
+ */
+export function nextSeed(): Tensor {
+  const body = () => {
+    const seed = randomState().read();
+    randomState().assignAdd(tensor([0n, 1n]));
+    return [seed];
+  };
+  advance ??= initScope(() => traceGraph("next_seed", [], body, ""));
+  return scope ? addCall(advance, []).output(0) : runGraph(advance, [])[0];
+}

@@ -1,0 +1,208 @@
+// This thread's share of the work that goes on beside runs: the jobs of cpu:0, and the callbacks
+// that tasks on any thread ask for. See src/core/graph/task.h.
+import { DefunError, isPromise, precondition } from "../base/errors.js";
+import { statusNames } from "../generated/schema.js";
+import type { Graph } from "../graph/graph.js";
+import type { Host } from "../dispatch/host.js";
+import { emit, observed, since } from "./observe.js";
+import { breather, callHost } from "./run.js";
+import type { Pointer } from "../wasm/exports.js";
+import { check, core, coreError, epochAt, i32 } from "../wasm/runtime.js";
+import { unmarshalTensors, marshalling, marshalString, marshalTensor } from "../values/marshal.js";
+
+// What callbacks threw, until a run raises it. An element that fails may never be asked for, so the
+// oldest are forgotten, and only their messages are left.
+const thrown = new Map<number, unknown>();
+const MOST_THROWN = 256;
+let lastThrown = 0;
+
+/** The error that has ended a run: the very one, if a task's callback threw it. */
+export function runError(): unknown {
+  const cause = core.errorCause();
+  const error = thrown.has(cause) ? thrown.get(cause) : coreError();
+  thrown.delete(cause);
+  return error;
+}
+
+function refuse(task: Pointer, error: unknown, cause = 0): void {
+  const isOurs = error instanceof DefunError;
+  const code = Math.max(1, statusNames.indexOf(isOurs ? error.code : "InvalidArgument"));
+  let message = 0;
+  try {
+    message = marshalString(error instanceof Error ? String(error.message) : "a callback threw");
+  } catch {
+    // With no memory for the message, the task must still be answered.
+  }
+  core.refuse(task, code, cause, message);
+  core.clear();
+}
+
+function passOn(task: Pointer, error: unknown): void {
+  thrown.set(++lastThrown, error);
+  thrown.delete(lastThrown - MOST_THROWN);
+  refuse(task, error, lastThrown);
+}
+
+function answer(task: Pointer, host: Host, returned: unknown, start: number): void {
+  try {
+    const results = host.results(returned);
+    marshalling(() => {
+      for (const result of results) marshalTensor(result);
+      core.answer(task);
+    });
+  } catch (error) {
+    (error instanceof DefunError ? refuse : passOn)(task, error);
+  }
+  if (observed && start) emit({ type: "host", name: host.title, ...since(start) });
+}
+
+// The label of the callback of each task that waits for a promise.
+const promised = new Map<Pointer, string>();
+
+function serve(task: Pointer, host: Host, graph: Graph): void {
+  const start = observed ? performance.now() : 0;
+  let returned: unknown;
+  try {
+    const inputs = marshalling(() => {
+      check(core.marshalRequest(task));
+      return unmarshalTensors();
+    });
+    returned = callHost(host, inputs);
+  } catch (error) {
+    passOn(task, error);
+    return;
+  }
+  if (!isPromise(returned)) {
+    answer(task, host, returned, start);
+    return;
+  }
+  promised.set(task, host.label);
+  Promise.resolve(returned)
+    .finally(() => promised.delete(task))
+    .then(
+      (value) => answer(task, host, value, start),
+      (error) => passOn(task, error),
+    )
+    .then(() => carryOn(graph));
+}
+
+/** A count of the events that someone may be waiting for. */
+const epoch = (): number => Atomics.load(i32, epochAt);
+
+// The async waits, each with the epoch that it wants to see the end of.
+const sleepers = new Map<() => void, number>();
+
+/** Call after anything on this thread that may have changed the epoch. */
+export function wakeSleepers(): void {
+  for (const [wake, seen] of sleepers) if (epoch() !== seen) wake();
+}
+
+/** Does a round of jobs, and of the callbacks that `graph` reaches. True if there is more to do. */
+function work(graph: Graph): boolean {
+  const isBusy = core.work() !== 0;
+  // New requests wait for the next round, so that this one ends.
+  for (let index = 0, left = core.requestCount(); left > 0; left--) {
+    const id = core.requestHost(index);
+    if (!id) break;
+    const host = graph.findHost(id);
+    if (host) serve(core.takeRequest(index), host, graph);
+    else index++;
+  }
+  wakeSleepers();
+  return isBusy;
+}
+
+interface AsyncAtomics {
+  waitAsync?(array: Int32Array, index: number, value: number): { value: unknown };
+}
+
+// How long a wait lasts before the workers are looked at again.
+const PATIENCE_MS = 20;
+
+/** Resolves when the epoch may no longer be `seen`. It keeps Node alive only while workers work. */
+function change(seen: number): Promise<void> {
+  return new Promise((resolve) => {
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const wake = () => {
+      sleepers.delete(wake);
+      clearTimeout(timer);
+      resolve();
+    };
+    sleepers.set(wake, seen);
+    if (core.workersAreIdle(seen)) return;
+    const waiting = (Atomics as AsyncAtomics).waitAsync?.(i32, epochAt, seen);
+    if (waiting) Promise.resolve(waiting.value).then(wake);
+    timer = setTimeout(wake, waiting ? PATIENCE_MS : 0);
+  });
+}
+
+/** A synchronous run has met work that only a promise can finish. */
+export class NeedsAsync extends DefunError {}
+
+/** For a synchronous run that waits while no thread has anything to do. */
+function stuckError(): DefunError {
+  const label = [...promised.values()].at(-1);
+  if (!label) return precondition("a callback of a pipeline cannot wait for that pipeline");
+  return new NeedsAsync(
+    "FailedPrecondition",
+    `${label}: the callback returned a promise, which only runAsync, nextAsync, reduceAsync ` +
+      "and for await can wait for",
+  );
+}
+
+/** Helps a run that is blocked by tasks. After each wait, the run is tried again. */
+export class Waiter {
+  #seen: number | undefined;
+
+  constructor(readonly graph: Graph) {}
+
+  /** Does a round of work. Gives the epoch if nothing has happened since the last round began. */
+  quietEpoch(): number | undefined {
+    const seen = this.#seen;
+    this.#seen = epoch();
+    return work(this.graph) || epoch() !== seen ? undefined : seen;
+  }
+
+  wait(): void {
+    const seen = this.quietEpoch();
+    if (seen === undefined) return;
+    if (core.workersAreIdle(seen)) throw stuckError();
+    core.sleep(seen, PATIENCE_MS * 1000);
+  }
+
+  waitAsync(): Promise<void> | undefined {
+    const seen = this.quietEpoch();
+    return seen === undefined ? undefined : change(seen);
+  }
+}
+
+const carried = new WeakSet<Graph>();
+
+/** Works from the event loop, with no run waiting, until there is nothing more to do. */
+export async function carryOn(graph: Graph): Promise<void> {
+  wakeSleepers();
+  if (carried.has(graph)) return;
+  carried.add(graph);
+  const waiter = new Waiter(graph);
+  const breathe = breather();
+  for (;;) {
+    const seen = waiter.quietEpoch();
+    if (seen !== undefined && core.workersAreIdle(seen)) break;
+    if (seen !== undefined) await change(seen);
+    await breathe();
+  }
+  carried.delete(graph);
+}
+
+// Enough for the sources of a run that has failed to be finalized.
+const MOST_ROUNDS = 64;
+let tidiedAt = 0;
+
+/** Does what a run has left behind, as far as that needs no waiting. True if there was anything. */
+export function tidyUp(graph: Graph): boolean {
+  if (i32[epochAt] === tidiedAt) return false;
+  let rounds = 0;
+  do tidiedAt = epoch();
+  while ((work(graph) || epoch() !== tidiedAt) && ++rounds < MOST_ROUNDS);
+  return true;
+}

@@ -1,0 +1,72 @@
+// The callback behind the host op that is the gradient of another; see `df_host_rule`.
+import { ignore, invalid, isPromise } from "../base/errors.js";
+import { Host } from "../dispatch/host.js";
+import { flatten, unflatten } from "../values/nest.js";
+import { Tensor } from "../values/tensor.js";
+import { argumentGradients, replaceFloats } from "./cotangents.js";
+import { Recording } from "./recording.js";
+import { isFloat, tape } from "./tape.js";
+
+const arrayOf = (leaves: readonly unknown[]) => flatten(leaves, "leaves", "host", "").structure;
+
+/** What is computed in plain JavaScript would seem not to depend on the inputs. */
+const refusePlain = (host: Host) =>
+  invalid(
+    `${host.label}: to be differentiated, the callback must compute its results with ops, and ` +
+      "return them as tensors at once; otherwise give a function as its gradient",
+  );
+
+const isPlain = (value: unknown) =>
+  flatten(value, "leaves", "host", "the gradients").leaves.some((x) => !(x instanceof Tensor));
+
+function automatic(host: Host, inputs: Tensor[], upstream: Tensor[]): Tensor[] {
+  const run = (floats: Tensor[]) => {
+    const returned = host.call(replaceFloats(inputs, floats, (x) => x));
+    if (isPromise(returned)) {
+      ignore(returned);
+      throw refusePlain(host);
+    }
+    const given = new Set(flatten(returned, "leaves", host.label, "the result").leaves);
+    const results = host.results(returned).filter(isFloat);
+    if (results.some((y) => !given.has(y))) throw refusePlain(host);
+    return results;
+  };
+  const recording = new Recording(host.label, run, [inputs.filter(isFloat)], [0]);
+  return recording.once(() => {
+    recording.run(undefined);
+    return recording.pullBack(upstream, "zeros")[0] as Tensor[];
+  });
+}
+
+export function gradientHost(host: Host): Host {
+  const { rule, inputs: specs } = host.gradient!;
+  const { structure, leaves } = host.outputs;
+  const callback = (...tensors: Tensor[]) => {
+    const [inputs, upstream] = [tensors.slice(0, specs.length), tensors.slice(specs.length)];
+    if (rule === "auto") return automatic(host, inputs, upstream);
+    const args = [
+      unflatten(
+        structure,
+        replaceFloats(leaves, upstream, () => null),
+      ),
+      ...(unflatten(host.inputs, inputs) as unknown[]),
+    ];
+    const read = (given: unknown) =>
+      argumentGradients(given, { structure: host.inputs, leaves: inputs }, host.label);
+    const returned: unknown = Reflect.apply(rule, undefined, args);
+    if (isPromise(returned)) return returned.then(read);
+    if (tape && isPlain(returned)) throw refusePlain(host);
+    return read(returned);
+  };
+  const inputs = [...specs, ...leaves.filter(isFloat)];
+  const outputs = specs.filter(isFloat);
+  const derived = new Host(
+    callback,
+    host.name && `${host.name}_gradient`,
+    arrayOf(inputs),
+    { structure: arrayOf(outputs), leaves: outputs },
+    { rule: "auto", inputs },
+    host.id + 1,
+  );
+  return Object.assign(derived, { origin: host.origin });
+}

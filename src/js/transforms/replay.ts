@@ -1,0 +1,146 @@
+// Eager gradients. The tape is rebuilt as a graph, which is never run; the core differentiates it
+// into a function of the values that the rules need, and that is called on the recorded ones.
+import { applyGraph, ops } from "../dispatch/apply.js";
+import { addNode, addParameter, traceGraph } from "../graph/build.js";
+import { CODES } from "../base/dtype.js";
+import type { Graph } from "../graph/graph.js";
+import { host } from "../dispatch/host.js";
+import type { Node } from "../graph/node.js";
+import { initScope, scope } from "../graph/scope.js";
+import { specOf } from "../base/spec.js";
+import { EagerTensor, type Tensor } from "../values/tensor.js";
+import type { Pointer } from "../wasm/exports.js";
+import { check, core } from "../wasm/runtime.js";
+import { marshalling } from "../values/marshal.js";
+import { addCustomGradient } from "./custom-gradient.js";
+import { RowsTensor, rowsOf } from "./indexed-slices.js";
+import { type Gradients, nodeCount, unmarshalValues, type Seed, sweep } from "./backprop.js";
+import {
+  type Entry,
+  holdsFloats,
+  type Rule,
+  type Tape,
+  tape,
+  tapedCall,
+  withTape,
+} from "./tape.js";
+
+// Enough for any shape, list of axes or table of paddings, which rules do better for knowing.
+const MOST_KNOWN = 48;
+
+const isKnown = (x: Tensor) =>
+  x instanceof EagerTensor &&
+  (x.code === CODES.int32 || x.code === CODES.int64) &&
+  x.size <= MOST_KNOWN;
+
+class Replay {
+  readonly #symbols = new Map<Tensor, Tensor>();
+  readonly #recorded = new Map<Tensor, Tensor>();
+  readonly #calls = new Map<Node, Pointer>();
+  /** Whether nothing will differentiate or trace the gradients, so that they may be made freely. */
+  readonly isFinal = !scope && !tape;
+
+  /** The function that gives the gradients. The caller releases it. */
+  backward: Graph | undefined;
+  /** What it takes after the upstream gradients. */
+  saved: Tensor[] = [];
+  /** How many results it gives for each source: none, the whole, or indices and rows. */
+  counts: number[] = [];
+
+  #symbol(x: Tensor): Tensor {
+    let symbol = this.#symbols.get(x);
+    if (!symbol) {
+      const constant = isKnown(x) && addNode(ops.Const, [], { value: x }, { source: "" });
+      symbol = constant ? constant.output(0) : addParameter(x);
+      this.#symbols.set(x, symbol);
+      this.#recorded.set(symbol, x);
+    }
+    return symbol;
+  }
+
+  #addNode(entry: Entry): Node {
+    const inputs = entry.inputs.map((x) => this.#symbol(x));
+    const { source = "" } = entry;
+    if ("op" in entry) return addNode(entry.op, inputs, entry.attrs, { source });
+    if ("rule" in entry) {
+      const count = entry.outputs.length;
+      const specs = inputs.slice(count).map(specOf);
+      // In a host op, the user's callback sees real values.
+      const hosted: Rule = (upstream) =>
+        host((...values) => entry.rule(values), upstream, specs, { name: "customGradient" });
+      return addCustomGradient(inputs, count, this.isFinal ? hosted : entry.rule, source);
+    }
+    const node = addNode(ops.StatefulPartitionedCall, inputs, { f: entry.forward }, { source });
+    this.#calls.set(node, tapedCall(entry.callee, entry.wants));
+    return node;
+  }
+
+  #results(gradients: Gradients): Tensor[] {
+    const results = gradients.map((whole) => {
+      const rows = whole && this.isFinal && rowsOf(whole);
+      return rows ? [rows.indices, rows.values] : whole ? [whole] : [];
+    });
+    this.counts = results.map(({ length }) => length);
+    return results.flat();
+  }
+
+  /** Builds the graph of the tape, which is open, and `backward` from it. */
+  build(entries: readonly Entry[], watched: readonly Tensor[], seeds: readonly Seed[]): void {
+    const { graph } = scope!;
+    for (const entry of entries) {
+      const { outputs } = this.#addNode(entry);
+      entry.outputs.forEach((y, i) => {
+        this.#recorded.set(outputs[i], y);
+        if (holdsFloats(y)) this.#symbols.set(y, outputs[i]);
+      });
+    }
+    const { captures } = graph;
+    for (const [i, x] of graph.capturedTensors.entries()) this.#recorded.set(captures[i], x);
+    const sources = watched.map((x) => this.#symbol(x));
+    const outputs = seeds.map(([y]) => this.#symbol(y));
+    const span = { graph, first: 0, end: nodeCount(graph), sources, calls: this.#calls };
+    const body = (upstream: Tensor[]) =>
+      this.#results(
+        sweep(
+          span,
+          outputs.map((y, i) => [y, upstream[i]]),
+        ),
+      );
+    // A function of no name is known to run once, and so is not compiled.
+    const backward = traceGraph(
+      this.isFinal ? "" : "gradient",
+      seeds.map(([y]) => y),
+      body,
+      "",
+    );
+    this.backward = backward;
+    backward.related.add(graph);
+    this.saved = marshalling(() => {
+      check(core.declareCaptures(backward.pointer));
+      return unmarshalValues(graph).map((symbol) => this.#recorded.get(symbol!)!);
+    });
+  }
+}
+
+/** The gradients of `sources`, which `recording` has followed. */
+export function pullBack(
+  recording: Tape,
+  sources: readonly Tensor[],
+  seeds: readonly Seed[],
+): Gradients {
+  const replay = new Replay();
+  const body = () => {
+    replay.build(recording.entries, sources, seeds);
+    return [];
+  };
+  try {
+    withTape(undefined, () => initScope(() => traceGraph("", [], body, "").release()));
+    const results = applyGraph(replay.backward!, [...seeds.map(([, g]) => g), ...replay.saved]);
+    return replay.counts.map((count, i) => {
+      const [first, values] = results.splice(0, count);
+      return values ? new RowsTensor(sources[i], { indices: first, values }) : first;
+    });
+  } finally {
+    replay.backward?.release();
+  }
+}

@@ -1,0 +1,177 @@
+// The tape: a record of the eager ops and calls that depend on what is being differentiated. It is
+// all in JavaScript, but for references to the functions that were called.
+import { applyAll, applyGraph, type Op, ops } from "../dispatch/apply.js";
+import { elementShape } from "../control/tensor-array.js";
+import { toIndices } from "../dispatch/convert.js";
+import { CODES } from "../base/dtype.js";
+import { Graph } from "../graph/graph.js";
+import { Handle, List } from "../values/handles.js";
+import { scope } from "../graph/scope.js";
+import { userLine } from "../base/source.js";
+import type { Shaped } from "../base/spec.js";
+import { EagerTensor, type Tensor } from "../values/tensor.js";
+import { Variable } from "../dispatch/variable.js";
+import type { Attrs } from "../graph/attrs.js";
+import type { Pointer } from "../wasm/exports.js";
+import { checked, core } from "../wasm/runtime.js";
+import { marshalling, marshalString } from "../values/marshal.js";
+
+/** From a gradient for each result of a function, gives one for each of its arguments. */
+export type Rule = (upstream: Tensor[]) => Tensor[];
+
+/** A call that ran as `forward`, which gives more results. `wants` marks the tracked inputs. */
+export interface Call {
+  readonly callee: Graph;
+  readonly forward: Graph;
+  readonly wants: Uint8Array;
+}
+
+export type Entry = {
+  readonly inputs: readonly Tensor[];
+  readonly outputs: readonly Tensor[];
+  readonly source?: string;
+} & ({ readonly op: Op; readonly attrs?: Attrs } | Call | { readonly rule: Rule });
+
+/** The innermost tape that is recording. */
+export let tape: Tape | undefined;
+
+export function withTape<T>(recording: Tape | undefined, callback: () => T): T {
+  const before = tape;
+  tape = recording;
+  try {
+    return callback();
+  } finally {
+    tape = before;
+  }
+}
+
+const isFloatCode = (code: number) => code === CODES.float32 || code === CODES.float64;
+
+export const isFloat = (x: Shaped): boolean => isFloatCode(x.code);
+
+/** Whether it can have a gradient: floats, or a handle to floats or to lists. */
+export const holdsFloats = (x: Shaped): boolean =>
+  isFloatCode(x.held || x.code) || x.held === CODES.variant;
+
+/** What the core knows of a call on a tape; see `df_taped_call`. */
+export const tapedCall = (callee: Graph, wants: Uint8Array): Pointer =>
+  marshalling(() => checked(core.tapeCall(callee.pointer, marshalString(wants))));
+
+export class Tape {
+  readonly entries: Entry[] = [];
+  readonly outer = tape;
+  readonly #tracked: Set<Tensor>;
+  readonly #held: Graph[] = [];
+
+  /** With `everyVariable`, it also follows whichever variables are read. */
+  constructor(
+    sources: readonly Tensor[],
+    readonly everyVariable: boolean,
+  ) {
+    this.#tracked = new Set(sources);
+  }
+
+  #tracks(x: Tensor): boolean {
+    if (this.#tracked.has(x)) return true;
+    if (x instanceof List) return this.#trackList(x);
+    return this.everyVariable && x instanceof Handle && holdsFloats(x);
+  }
+
+  /** An eager list is filled without ops, so those are noted when it first meets one. */
+  #trackList(list: List): boolean {
+    const items = [...list.items];
+    const tracked = [...items.keys()].filter((i) => this.#tracked.has(items[i]!));
+    let before = new List(list, items.slice(), list.limit);
+    for (const i of tracked) {
+      const after = i === tracked.at(-1) ? list : before.with(i, items[i]!);
+      const inputs = [before, toIndices(i, "grad"), items[i]!];
+      this.#add({ op: ops.TensorListSetItem, inputs, outputs: [after] });
+      before = after;
+    }
+    return tracked.length > 0;
+  }
+
+  /** It is read without ops too, so the reads are noted at once. */
+  #trackItems(outputs: readonly Tensor[]): void {
+    for (const list of outputs) {
+      if (!(list instanceof List && isFloatCode(list.held))) continue;
+      list.items.forEach((item, i) => {
+        if (!item) return;
+        const inputs = [list, toIndices(i, "grad"), elementShape(item)];
+        const attrs = { element_dtype: item.dtype };
+        this.#add({ op: ops.TensorListGetItem, attrs, inputs, outputs: [item] });
+      });
+    }
+  }
+
+  #add(entry: Entry): void {
+    this.entries.push(entry);
+    // A variable may now hold a value that is tracked, which makes a later read of it an error.
+    for (const x of entry.inputs) if (x instanceof Handle) this.#tracked.add(x);
+    for (const y of entry.outputs) if (holdsFloats(y)) this.#tracked.add(y);
+  }
+
+  #tracksAny(inputs: readonly Tensor[]): boolean {
+    return inputs.filter((x) => this.#tracks(x)).length > 0;
+  }
+
+  /** Notes on this tape and on those around it what was done without the dispatch. */
+  note(entry: Entry): void {
+    if (this.#tracksAny(entry.inputs)) this.#add(entry);
+    this.outer?.note(entry);
+  }
+
+  apply(op: Op, given: readonly Tensor[], attrs?: Attrs): Tensor[] {
+    const inputs = given.map((x) => (x instanceof Variable ? x.read() : x));
+    const outputs = withTape(this.outer, () => applyAll(op, inputs, attrs));
+    const { differentiable, effects } = op.info;
+    const matters = op !== ops.StopGradient && (effects > 0 || outputs.some(holdsFloats));
+    if (matters && this.#tracksAny(inputs)) {
+      // Finding the line is slow, so it is done only where an error may need it.
+      const source = differentiable && effects === 0 ? "" : userLine();
+      this.#add({ op, attrs, inputs, outputs, source });
+      this.#trackItems(outputs);
+    }
+    return outputs;
+  }
+
+  /** A reference of the tape's own, since the function may be disposed before the tape is used. */
+  #hold(pointer: Pointer, relative: Graph): Graph {
+    const graph = Graph.adopt(core.retain(pointer));
+    graph.related.add(relative);
+    this.#held.push(graph);
+    return graph;
+  }
+
+  call(graph: Graph, feeds: readonly Tensor[]): Tensor[] {
+    const inputs = [...feeds, ...graph.capturedTensors];
+    const wants = Uint8Array.from(inputs, (x) => Number(this.#tracks(x)));
+    if (!wants.includes(1)) return withTape(this.outer, () => applyGraph(graph, feeds));
+    const callee = this.#hold(graph.pointer, graph);
+    const pointer = core.tapedForward(tapedCall(callee, wants));
+    const forward = pointer ? this.#hold(pointer, graph) : callee;
+    const outputs = withTape(this.outer, () => applyGraph(forward, pointer ? inputs : feeds));
+    const results = outputs.slice(0, graph.results.length);
+    this.#add({ callee, forward, wants, inputs, outputs });
+    this.#trackItems(results);
+    return results;
+  }
+
+  release(): void {
+    for (const graph of this.#held) graph.release();
+  }
+}
+
+/** Another tensor on the storage of an eager one. */
+export function aliasOf(x: Tensor): Tensor {
+  const { code, dims, storage } = x.concrete("grad");
+  return new EagerTensor(code, dims, storage);
+}
+
+/** A copy of `x`, so that its uses can be told from other uses of `x`. */
+export function fresh(x: Tensor): Tensor {
+  if (scope) return applyAll(ops.Identity, [x])[0];
+  const outputs = [aliasOf(x)];
+  tape?.note({ op: ops.Identity, inputs: [x], outputs });
+  return outputs[0];
+}

@@ -1,0 +1,304 @@
+// Structures: arrays, plain objects, Maps and composites, taken apart into their leaves and put
+// together again. The leaves of an object go in the order of its sorted keys, as in TensorFlow.
+import { type CompositeType, compositeTypeOf } from "../base/composite.js";
+import { isTypedArray } from "./elements.js";
+import { className, DefunError, describe, ignore, invalid, isPromise } from "../base/errors.js";
+import { ByIdentity, Identified } from "../base/identity.js";
+import { Node } from "../graph/node.js";
+import { refuseUnknown, Shaped, unknown } from "../base/spec.js";
+
+export type Structure =
+  | { readonly kind: "leaf"; readonly index: number }
+  /** A primitive, or an object that goes by identity. */
+  | { readonly kind: "constant"; readonly value: unknown }
+  | { readonly kind: "array"; readonly items: readonly Structure[] }
+  /** `keys` are sorted, and go with `items`; `order` has them as they were. */
+  | {
+      readonly kind: "object";
+      readonly keys: readonly string[];
+      readonly items: readonly Structure[];
+      readonly order: readonly string[];
+    }
+  | {
+      readonly kind: "map";
+      readonly keys: readonly unknown[];
+      readonly items: readonly Structure[];
+    }
+  | {
+      readonly kind: "composite";
+      readonly type: CompositeType;
+      readonly children: Structure;
+      readonly meta: Structure;
+      readonly hint: unknown;
+    };
+
+export interface Flat {
+  /** Tensors, specs, typed arrays and nodes, and the primitives if those were asked for. */
+  readonly leaves: unknown[];
+  readonly structure: Structure;
+}
+
+/** What a number, bigint, boolean or string is taken for. */
+export type Primitives = "leaves" | "constants";
+
+/** Names the whole, or each item of a list of arguments. */
+export type Root = string | ((index: number) => string);
+
+const MAX_DEPTH = 200;
+const MAX_VALUES = 5_000_000;
+
+export function pathStep(key: unknown): string {
+  if (typeof key === "string" && /^[A-Za-z_$][\w$]*$/.test(key)) return `.${key}`;
+  return `[${describe(key)}]`;
+}
+
+export function pathText(root: Root, keys: readonly unknown[]): string {
+  if (typeof root === "string") return root + keys.map(pathStep).join("");
+  return keys.length > 0 ? pathText(root(keys[0] as number), keys.slice(1)) : "the arguments";
+}
+
+export function isPlainObject(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== "object" || value === null) return false;
+  const prototype = Object.getPrototypeOf(value);
+  // The test is of shape, so that objects from another realm count.
+  return !prototype || (Object.getPrototypeOf(prototype) === null && "isPrototypeOf" in prototype);
+}
+
+type Mode = Primitives | "children" | "meta";
+
+class Flattener {
+  readonly leaves: unknown[] = [];
+  readonly #parents: object[] = [];
+  readonly #path: unknown[] = [];
+  #count = 0;
+
+  constructor(
+    readonly label: string,
+    readonly root: Root,
+    readonly isLeaf?: (value: unknown) => boolean,
+  ) {}
+
+  #refuse(reason: string, path = this.#path): never {
+    throw invalid(`${this.label}: ${pathText(this.root, path)} ${reason}`);
+  }
+
+  #leaf(value: unknown, mode: Mode): Structure {
+    if (mode === "meta") this.#refuse(`has ${describe(value)} in its meta; make that a child`);
+    return { kind: "leaf", index: this.leaves.push(value) - 1 };
+  }
+
+  walk(value: unknown, mode: Mode): Structure {
+    if (++this.#count > MAX_VALUES) {
+      const message = `${this.label}: a structure has more than ${MAX_VALUES} values; use a tensor`;
+      throw new DefunError("ResourceExhausted", message);
+    }
+    if (value instanceof Shaped) return this.#leaf(value, mode);
+    if (mode === "constants" && this.isLeaf?.(value)) return this.#leaf(value, mode);
+    if (value === null || value === undefined) return { kind: "constant", value };
+    if (typeof value === "symbol") this.#refuse("is a symbol, which a trace cannot be keyed by");
+    if (typeof value === "function") return { kind: "constant", value };
+    if (typeof value !== "object") {
+      if (mode === "children") {
+        this.#refuse(`is ${describe(value)}, and a child must be a tensor; put it in the meta`);
+      }
+      return mode === "leaves" ? this.#leaf(value, mode) : { kind: "constant", value };
+    }
+    if (isTypedArray(value) || value instanceof Node) return this.#leaf(value, mode);
+    if (value instanceof ByIdentity) return { kind: "constant", value: value.object };
+    if (value === unknown) refuseUnknown();
+
+    if (this.#parents.push(value) > MAX_DEPTH) this.#refuseDepth();
+    const structure = this.#container(value, mode);
+    this.#parents.pop();
+    return structure;
+  }
+
+  #refuseDepth(): never {
+    const again = this.#parents.findIndex((parent, i) => this.#parents.indexOf(parent) < i);
+    if (again >= 0) this.#refuse("is cyclic: it contains itself", this.#path.slice(0, again));
+    this.#refuse(`is nested more than ${MAX_DEPTH} deep`, this.#path.slice(0, 1));
+  }
+
+  #child(key: unknown, value: unknown, mode: Mode): Structure {
+    this.#path.push(key);
+    const structure = this.walk(value, mode);
+    this.#path.pop();
+    return structure;
+  }
+
+  #container(value: object, mode: Mode): Structure {
+    const type = compositeTypeOf(Object.getPrototypeOf(value));
+    if (type) {
+      const { children, meta, hint } = type.flatten(value);
+      return {
+        kind: "composite",
+        type,
+        meta: this.walk(meta, "meta"),
+        children: this.walk(children, mode === "meta" ? mode : "children"),
+        hint,
+      };
+    }
+    if (Array.isArray(value)) {
+      const items = [];
+      for (let i = 0; i < value.length; i++) items.push(this.#child(i, value[i], mode));
+      return { kind: "array", items };
+    }
+    if (isPlainObject(value)) {
+      const order = Object.keys(value);
+      const keys = order.slice().sort();
+      const items = keys.map((key) => this.#child(key, value[key], mode));
+      return { kind: "object", keys, items, order };
+    }
+    if (value instanceof Map) {
+      const keys = [...value.keys()];
+      if (keys.some((key) => typeof key === "symbol")) this.#refuse("has a symbol as a key");
+      return {
+        kind: "map",
+        keys,
+        items: keys.map((key) => this.#child(key, value.get(key), mode)),
+      };
+    }
+    if (value instanceof Identified) {
+      const isPicked = mode === "children" && this.isLeaf?.(value);
+      return isPicked ? this.#leaf(value, mode) : { kind: "constant", value };
+    }
+    if (isPromise(value)) {
+      ignore(value);
+      this.#refuse("is a promise; await it outside, or in a host callback under runAsync");
+    }
+    const name = className(value);
+    this.#refuse(
+      `is an instance of ${name}, and a change to it would go unseen; describe the class with ` +
+        `registerComposite(${name}, ...), or pass byIdentity(object) to trace once for each object`,
+    );
+  }
+}
+
+/**
+ * `label` and `root` make the start of an error: "f: x.weights[0] is ...". Where primitives are
+ * constants, `isLeaf` may pick out further leaves; among a composite's children, only defun's objects.
+ */
+export function flatten(
+  value: unknown,
+  primitives: Primitives,
+  label: string,
+  root: Root,
+  isLeaf?: (value: unknown) => boolean,
+): Flat {
+  const flattener = new Flattener(label, root, isLeaf);
+  return { structure: flattener.walk(value, primitives), leaves: flattener.leaves };
+}
+
+/** Sets an own property, even one called `__proto__`. */
+export function setOwn(object: object, key: string, value: unknown): void {
+  if (key !== "__proto__") (object as Record<string, unknown>)[key] = value;
+  else
+    Object.defineProperty(object, key, {
+      value,
+      writable: true,
+      enumerable: true,
+      configurable: true,
+    });
+}
+
+/** New containers around `leaves`. */
+export function unflatten(structure: Structure, leaves: readonly unknown[]): unknown {
+  switch (structure.kind) {
+    case "leaf":
+      return leaves[structure.index];
+    case "constant":
+      return structure.value;
+    case "array":
+      return structure.items.map((item) => unflatten(item, leaves));
+    case "object": {
+      const { keys, items, order } = structure;
+      const object = {};
+      for (const key of order) setOwn(object, key, undefined);
+      for (let i = 0; i < keys.length; i++) setOwn(object, keys[i], unflatten(items[i], leaves));
+      return object;
+    }
+    case "map":
+      return new Map(structure.keys.map((key, i) => [key, unflatten(structure.items[i], leaves)]));
+    case "composite": {
+      const { type, children, meta, hint } = structure;
+      return type.unflatten(unflatten(children, leaves), unflatten(meta, leaves), hint);
+    }
+  }
+}
+
+/** The items of a container, each with its key. */
+export const entriesOf = (
+  structure: Extract<Structure, { items: unknown }>,
+): [unknown, Structure][] =>
+  structure.items.map((item, i) => [structure.kind === "array" ? i : structure.keys[i], item]);
+
+export const hasTensors = (part: Structure): boolean =>
+  "items" in part ? part.items.some(hasTensors) : part.kind !== "constant";
+
+/** The path of each leaf, such as "x.weights[0]". */
+export function leafPaths(structure: Structure, root: Root): string[] {
+  const paths: string[] = [];
+  const visit = (part: Structure, path: unknown[]): void => {
+    if (part.kind === "leaf") paths[part.index] = pathText(root, path);
+    else if (part.kind === "composite") visit(part.children, path);
+    else if (part.kind !== "constant") {
+      for (const [key, item] of entriesOf(part)) visit(item, [...path, key]);
+    }
+  };
+  visit(structure, []);
+  return paths;
+}
+
+/** A structure as text, with `leaf` for each leaf. */
+export function structureText(structure: Structure, leaf: (index: number) => string): string {
+  const text = (part: Structure): string => {
+    if (part.kind === "leaf") return leaf(part.index);
+    if (part.kind === "constant") return describe(part.value);
+    if (part.kind === "composite") return `${part.type.name}(${text(part.children)})`;
+    if (part.kind === "array") return `[${part.items.map(text).join(", ")}]`;
+    const items = new Map(entriesOf(part));
+    const keys = part.kind === "map" ? part.keys : part.order;
+    const fields = keys.map(
+      (key) => `${pathStep(key).replace(/^\./, "")}: ${text(items.get(key)!)}`,
+    );
+    return `${part.kind === "map" ? "Map " : ""}{${fields.join(", ")}}`;
+  };
+  return text(structure);
+}
+
+const sameKeys = (a: readonly unknown[], b: readonly unknown[]) =>
+  a.length === b.length && a.every((key, i) => Object.is(key, b[i]));
+
+/** The first place where two structures differ, and what each has there. */
+export function structureDifference(
+  a: Structure,
+  b: Structure,
+  path: string,
+): [path: string, a: string, b: string] | undefined {
+  if (a.kind === "leaf" && b.kind === "leaf") return undefined;
+  if (a.kind === "constant" && b.kind === "constant" && Object.is(a.value, b.value))
+    return undefined;
+  if (a.kind === "composite" && b.kind === "composite" && a.type === b.type) {
+    return (
+      structureDifference(a.meta, b.meta, `${path}.meta`) ??
+      structureDifference(a.children, b.children, path)
+    );
+  }
+  if (a.kind === b.kind && "items" in a && "items" in b) {
+    const [first, second] = [entriesOf(a), entriesOf(b)];
+    if (
+      sameKeys(
+        first.map(([key]) => key),
+        second.map(([key]) => key),
+      )
+    ) {
+      for (const [i, [key, item]] of first.entries()) {
+        const difference = structureDifference(item, second[i][1], path + pathStep(key));
+        if (difference) return difference;
+      }
+      return undefined;
+    }
+  }
+  const [first, second] = [a, b].map((part) => structureText(part, () => "tensor"));
+  return [path, first, second];
+}

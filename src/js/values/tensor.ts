@@ -1,0 +1,122 @@
+// Tensors, and the kind that holds its elements in JavaScript, where the garbage collector frees them.
+import { CODES, type TypedArray } from "../base/dtype.js";
+import { describe, invalid } from "../base/errors.js";
+import type { Node } from "../graph/node.js";
+import type { TensorMethods } from "../ops/methods.js";
+import { PackedStrings } from "../base/packed-strings.js";
+import { Shaped, specText } from "../base/spec.js";
+import { summarize } from "./summary.js";
+
+/** One element, as JavaScript has it. An int64 is a bigint. */
+export type Scalar = number | bigint | boolean | string;
+
+/** Elements in nested arrays, or a bare one. */
+export type Nested<T = Scalar> = T | Nested<T>[];
+
+export interface Tensor extends TensorMethods {}
+
+/**
+ * An array of any rank that never changes. While tracing it is symbolic: it has a dtype and a shape,
+ * and no elements yet.
+ */
+// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: ops/methods.ts installs the methods
+export abstract class Tensor extends Shaped {
+  /** @internal The tensor with the present elements. Throws if there are none. */
+  abstract concrete(use: string): EagerTensor;
+
+  /** The node that made a symbolic tensor. */
+  get node(): Node | undefined {
+    return undefined;
+  }
+
+  /** The device of that node, or "" if it has none. Other tensors are on "cpu:0". */
+  get device(): string {
+    return this.node?.device ?? "cpu:0";
+  }
+
+  /** The elements in nested arrays; at rank 0, the bare element. */
+  toArray(): Nested {
+    const source = this.concrete("toArray()");
+    const { dims } = source;
+    let next = 0;
+    const build = (axis: number): Nested => {
+      if (axis === dims.length) return source.element(next++);
+      const items = [];
+      for (let i = 0; i < dims[axis]; i++) items.push(build(axis + 1));
+      return items;
+    };
+    return build(0);
+  }
+
+  /** The only element. Name its type if it is not a number: `item<string>()`. */
+  item<T extends Scalar = number>(): T {
+    const source = this.concrete("item()");
+    if (source.storage.length === 1) return source.element(0) as T;
+    throw invalid(`item: needs a tensor of one element, got ${describe(source)}; use toArray()`);
+  }
+
+  /** A flat copy of the elements. Bools are bytes. */
+  data<T extends TypedArray | string[] = TypedArray>(): T {
+    const view = this.concrete("data()").view();
+    return (Array.isArray(view) ? view : view.slice()) as T;
+  }
+
+  /** The flat storage, which is not copied and must not be written. Strings are decoded. */
+  view<T extends TypedArray | string[] = TypedArray>(): T {
+    const { storage } = this.concrete("view()");
+    if (!(storage instanceof PackedStrings)) return storage as T;
+    return Array.from({ length: storage.length }, (_, i) => storage.textAt(i)) as T;
+  }
+
+  /** The raw bytes of each element of a string tensor, in a flat array. */
+  bytes(): Uint8Array[] {
+    const { storage } = this.concrete("bytes()");
+    if (!(storage instanceof PackedStrings)) {
+      throw invalid(`bytes: needs a string tensor, got ${describe(this)}; use data()`);
+    }
+    return Array.from({ length: storage.length }, (_, i) => storage.bytesAt(i));
+  }
+
+  /** The dtype, the shape, and the elements if there are any, with a long axis cut short. */
+  override toString(): string {
+    return specText(this);
+  }
+
+  /** @internal A tensor of one element can be compared and added as that element. */
+  [Symbol.toPrimitive](hint: string): Scalar {
+    if (hint === "string") return this.toString();
+    const source = this.concrete("a JavaScript operator");
+    if (source.storage.length === 1) return source.element(0);
+    throw invalid(
+      `a JavaScript operator cannot take ${describe(source)}; ` +
+        "use an op such as add or greater, or String(x) for text",
+    );
+  }
+}
+
+export class EagerTensor extends Tensor {
+  declare readonly dims: readonly number[];
+  declare readonly storage: TypedArray | PackedStrings;
+  /** Whether it was written out in a trace, where it is a constant and not a capture. */
+  declare literal: boolean;
+
+  constructor(code: number, dims: readonly number[], storage: TypedArray | PackedStrings) {
+    super(code, dims);
+    this.storage = storage;
+    this.literal = false;
+  }
+
+  concrete(): EagerTensor {
+    return this;
+  }
+
+  element(i: number): Scalar {
+    const { storage } = this;
+    if (storage instanceof PackedStrings) return storage.textAt(i);
+    return this.code === CODES.bool ? storage[i] !== 0 : storage[i];
+  }
+
+  override toString(): string {
+    return `${specText(this)} ${summarize(this)}`;
+  }
+}
