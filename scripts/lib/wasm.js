@@ -11,21 +11,13 @@ export const MEMORY_PAGES = { initial: 64, maximum: 65536 };
 
 const ALLOWED_IMPORTS = ["env.memory", "env.renewViews", "env.emscripten_notify_memory_growth"];
 
-// Loops over elements are compiled for speed, the path of every call for a balance, and the rest,
-// which works on graphs and shapes, for size.
-const LEVELS = {
-  "-O3": `kernels/(arg_extreme|broadcast|conv|copy|depthwise|gemm|pool|random|reducers|scatter|softmax|tile) exec/run`,
-  "-Os": `kernels/.* base/.* abi/(running|marshal) compile/fusion exec/tiering trace/(cache|key)
-    graph/(infer|kernel|list|op|spec|table|tensor|variable)
-    ops/(array|control|elementwise.*|gather|indices|matmul|scatter|search|segment|slice|sparse)`,
-};
+// By folder: the loops over elements and over a graph's nodes are compiled for speed. The rest
+// works on graphs and shapes, and is compiled for a balance of speed and size.
+const HOT_LAYERS = ["kernels", "exec"];
 
 /** @param {string} source */
-function levelFor(source) {
-  const has = (/** @type {string} */ names) =>
-    new RegExp(`^${CORE}/(${names.split(/\s+/).join("|")})\\.c$`).test(source);
-  return Object.entries(LEVELS).find(([, names]) => has(names))?.[0] ?? "-Oz";
-}
+const levelFor = (source) =>
+  HOT_LAYERS.some((layer) => source.startsWith(`${CORE}/${layer}/`)) ? "-O3" : "-Os";
 
 const FEATURE_FLAGS = ["-msimd128", "-mbulk-memory", "-mnontrapping-fptoint", "-matomics"];
 

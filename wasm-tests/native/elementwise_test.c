@@ -1,5 +1,5 @@
 // What holds of every elementwise op in the table. TensorFlow's cases check the values themselves.
-#include "ops/elementwise.h"
+#include "ops/elementwise/formula.h"
 
 #include "check.h"
 

@@ -1,6 +1,6 @@
 // The vocabulary reader on damaged files and without memory. What it reads is tested from
 // JavaScript.
-#include "ops/vocabulary.h"
+#include "ops/text/vocabulary.h"
 
 #include <stdlib.h>
 #include <string.h>

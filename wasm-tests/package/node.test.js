@@ -39,7 +39,7 @@ it("is required", {
   );
 });
 
-it("has a main entry of at most 250 KB gzipped, which imports nothing else", () => {
+it("has a main entry of at most 400 KB gzipped, which imports nothing else", () => {
   const texts = ["index.js", "core.js", "generated/wasm.js"].map((file) =>
     fs.readFileSync(path.join(project, "node_modules/defun/dist", file), "utf8"),
   );
@@ -48,7 +48,7 @@ it("has a main entry of at most 250 KB gzipped, which imports nothing else", () 
   );
   assert.deepEqual([...new Set(imported)], ["./core.js", "./generated/wasm.js"]);
   const length = texts.reduce((sum, text) => sum + gzipSync(text).length, 0);
-  assert.ok(length <= 250_000, `it is ${length} bytes`);
+  assert.ok(length <= 400_000, `it is ${length} bytes`);
 });
 
 it("passes publint and arethetypeswrong", () => {

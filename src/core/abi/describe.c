@@ -5,9 +5,9 @@
 #include "abi/abi.h"
 #include "base/text.h"
 #include "exec/run.h"
-#include "graph/host.h"
-#include "graph/list.h"
 #include "trace/cache.h"
+#include "value/host.h"
+#include "value/list.h"
 
 // Leaves out the comma that the last item of a list was given.
 static void end_list(df_text *text, const char *closer) {

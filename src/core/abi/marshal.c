@@ -1,8 +1,8 @@
 // Exports for filling the marshal area, and for objects in general.
 #include "abi/abi.h"
-#include "graph/host.h"
-#include "graph/list.h"
-#include "graph/variable.h"
+#include "value/host.h"
+#include "value/list.h"
+#include "value/variable.h"
 
 _Thread_local df_marshal_area df_marshalled;
 

@@ -1,7 +1,7 @@
 // The export that fills a lookup table from the bytes of a file.
 #include "abi/abi.h"
-#include "ops/strings.h"
-#include "ops/vocabulary.h"
+#include "ops/text/common.h"
+#include "ops/text/vocabulary.h"
 
 // The numbers are those of df_vocabulary_format.
 df_status DF_EXPORT(readVocabulary)(const df_tensor *handle, const df_string *text,

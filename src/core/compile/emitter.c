@@ -4,7 +4,7 @@
 
 #include "compile/transplant.h"
 #include "kernels/loops.h"
-#include "ops/elementwise.h"
+#include "ops/elementwise/formula.h"
 #include "passes/lanewise.h"
 
 // In a module beyond this size, the engine would spend more on compiling than inlining saves.

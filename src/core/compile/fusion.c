@@ -4,10 +4,10 @@
 
 #include "base/parallel.h"
 #include "graph/kernel.h"
-#include "graph/variable.h"
 #include "kernels/epilogue.h"
 #include "kernels/loops.h"
-#include "ops/reduce.h"
+#include "ops/math/reduce.h"
+#include "value/variable.h"
 
 // An engine swaps in its optimised code only between calls, so no call does more than this.
 enum { ELEMENTS_AT_ONCE = 16384, STEPS_AT_ONCE = 4096 };

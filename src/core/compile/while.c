@@ -2,7 +2,7 @@
 #include "compile/emitter.h"
 #include "compile/routines.h"
 #include "compile/transplant.h"
-#include "ops/elementwise.h"
+#include "ops/elementwise/formula.h"
 #include "passes/lanewise.h"
 
 enum { STEPS_LEFT = 1 };  // a parameter

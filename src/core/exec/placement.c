@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "exec/task.h"
-#include "graph/summary.h"
+#include "value/summary.h"
 
 enum { NOBODY = -1 };
 

@@ -2,7 +2,7 @@
 
 #include "base/jobs.h"
 #include "exec/placement.h"
-#include "graph/summary.h"
+#include "value/summary.h"
 
 // How many elements of output count as one more unit of budget.
 enum { ELEMENTS_PER_UNIT = 256 };

@@ -3,7 +3,7 @@
 #include "grad/copy.h"
 #include "grad/derivative.h"
 #include "graph/control.h"
-#include "ops/list_grads.h"
+#include "ops/list/grads.h"
 
 typedef struct branch {
   df_graph *function;

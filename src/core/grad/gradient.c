@@ -1,8 +1,8 @@
 #include "grad/gradient.h"
 
-#include "ops/array.h"
-#include "ops/indices.h"
-#include "ops/list_grads.h"
+#include "ops/array/common.h"
+#include "ops/array/indices.h"
+#include "ops/list/grads.h"
 
 static bool is_list(df_value value) { return df_spec_of(value)->dtype == DF_VARIANT; }
 

@@ -8,7 +8,7 @@
 #include "grad/copy.h"
 #include "grad/derivative.h"
 #include "graph/control.h"
-#include "ops/list_grads.h"
+#include "ops/list/grads.h"
 
 typedef struct loop {
   df_builder *b;

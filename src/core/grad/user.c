@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "grad/copy.h"
 #include "grad/sweep.h"
-#include "graph/host.h"
+#include "value/host.h"
 
 static bool is_float(df_value value) { return df_dtype_in(df_spec_of(value)->dtype, DF_FLOATS); }
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "graph/graph.h"
-#include "graph/host.h"
+#include "value/host.h"
 
 static const struct {
   const char *name;

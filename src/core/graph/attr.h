@@ -3,7 +3,7 @@
 #ifndef DF_GRAPH_ATTR_H
 #define DF_GRAPH_ATTR_H
 
-#include "graph/tensor.h"
+#include "value/tensor.h"
 
 enum { DF_MAX_ATTRS = 12 };
 

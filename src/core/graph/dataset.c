@@ -1,6 +1,6 @@
 #include "graph/dataset.h"
 
-#include "graph/random_state.h"
+#include "value/random_state.h"
 
 // Iterators call those of their inputs on the C stack. After so many elements, they give way.
 enum { MOST_STAGES = 256, ELEMENTS_PER_TURN = 128 };

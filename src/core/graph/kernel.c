@@ -1,7 +1,7 @@
 #include "graph/kernel.h"
 
 #include "graph/slices.h"
-#include "graph/variable.h"
+#include "value/variable.h"
 
 df_status df_kernel_send(df_kernel *k, df_tensor **tensors, int count) {
   DF_TRY(df_vec_reserve(&k->transfer, count));

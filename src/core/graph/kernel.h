@@ -7,8 +7,8 @@
 #ifndef DF_GRAPH_KERNEL_H
 #define DF_GRAPH_KERNEL_H
 
-#include "graph/host.h"
 #include "graph/infer.h"
+#include "value/host.h"
 
 struct df_kernel {
   const df_op *op;

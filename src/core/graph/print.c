@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "graph/host.h"
-#include "graph/summary.h"
+#include "value/host.h"
+#include "value/summary.h"
 
 enum { ELEMENTS_SHOWN = 8 };
 

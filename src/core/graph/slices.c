@@ -1,7 +1,7 @@
 #include "graph/slices.h"
 
 #include "base/parallel.h"
-#include "graph/outcome.h"
+#include "value/outcome.h"
 
 enum { MOST_INPUTS = 3 };
 

@@ -6,7 +6,7 @@
 
 #include "base/jobs.h"
 #include "graph/graph.h"
-#include "graph/outcome.h"
+#include "value/outcome.h"
 
 typedef struct df_task {
   df_job job;

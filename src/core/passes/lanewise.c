@@ -1,7 +1,7 @@
 #include "passes/lanewise.h"
 
 #include "graph/order.h"
-#include "ops/elementwise.h"
+#include "ops/elementwise/formula.h"
 
 // 0 if the value is not of a plain dtype and a known shape.
 static int64_t plain_size(df_value value) {

@@ -1,7 +1,7 @@
 #include "passes/passes.h"
 
-#include "graph/variable.h"
 #include "passes/rewriter.h"
+#include "value/variable.h"
 
 enum { MOST_INLINED_NODES = 250000, MOST_FOLDED_BYTES = 32 << 20 };
 

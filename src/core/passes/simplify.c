@@ -3,8 +3,8 @@
 // where it does not apply.
 #include <math.h>
 
-#include "ops/indices.h"
-#include "ops/segment.h"
+#include "ops/array/indices.h"
+#include "ops/math/segment.h"
 #include "passes/rewriter.h"
 
 typedef df_value rule(df_rewriter *r, const df_node *node, const df_value *in);

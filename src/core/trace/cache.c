@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <string.h>
 
-#include "graph/variable.h"
 #include "trace/explain.h"
+#include "value/variable.h"
 
 struct df_cache {
   df_object object;

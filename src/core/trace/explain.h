@@ -3,8 +3,8 @@
 #ifndef DF_TRACE_EXPLAIN_H
 #define DF_TRACE_EXPLAIN_H
 
-#include "graph/tensor.h"
 #include "trace/key.h"
+#include "value/tensor.h"
 
 // A string vector with the text of each top-level value.
 df_tensor *df_key_texts(df_key key);

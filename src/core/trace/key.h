@@ -4,7 +4,7 @@
 #ifndef DF_TRACE_KEY_H
 #define DF_TRACE_KEY_H
 
-#include "graph/spec.h"
+#include "value/spec.h"
 
 // With the payload of each. Text is one UTF-16 unit to a word.
 #define DF_TOKEN_KINDS(X)                                                                     \

@@ -1,6 +1,6 @@
 #include "trace/stack.h"
 
-#include "graph/summary.h"
+#include "value/summary.h"
 
 // A barrier is a builder with no graph.
 static _Thread_local DF_VEC(df_builder) stack;

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "graph/list.h"
-#include "graph/variable.h"
 #include "targets.h"
+#include "value/list.h"
+#include "value/variable.h"
 
 #define ONE_OF(in, items) ((items)[fuzz_below(in, (int)(sizeof(items) / sizeof *(items)))])
 

@@ -1,5 +1,5 @@
 // Fuzzes the vocabulary reader: a format, and then the rest of the bytes as the file.
-#include "ops/vocabulary.h"
+#include "ops/text/vocabulary.h"
 
 #include "targets.h"
 

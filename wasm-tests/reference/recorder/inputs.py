@@ -14,7 +14,7 @@ import numpy.typing as npt
 
 type Array = npt.NDArray[Any]
 
-# The sets of src/core/graph/dtype.h.
+# The sets of src/core/value/dtype.h.
 FLOATS = ("float32", "float64")
 INDICES = ("int32", "int64")
 SIGNED = (*FLOATS, *INDICES)

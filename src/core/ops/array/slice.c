@@ -1,0 +1,274 @@
+// Ops that cut a box out of a tensor, or put one back.
+#include <string.h>
+
+#include "ops/array/common.h"
+
+// The size of the slice from `begin` of `size` items, or of the rest for -1, along `axis` of `x`.
+static df_status slice_size(const df_spec *x, int axis, int64_t begin, int64_t size,
+                            int32_t *result) {
+  int64_t limit = x->dims[axis] == DF_UNKNOWN ? INT32_MAX : x->dims[axis];
+  int64_t least_begin = begin == DF_UNKNOWN_INT ? 0 : begin;
+  if (least_begin < 0 || least_begin > limit) {
+    return df_invalid("begin %lld is out of range for axis %d of %s", (long long)begin, axis,
+                      df_spec_text(x));
+  }
+  if (size != DF_UNKNOWN_INT && (size < -1 || size > limit - least_begin)) {
+    return df_invalid("size %lld from %lld on is out of range for axis %d of %s", (long long)size,
+                      (long long)least_begin, axis, df_spec_text(x));
+  }
+  bool rest_known = size == -1 && begin != DF_UNKNOWN_INT && x->dims[axis] != DF_UNKNOWN;
+  *result = (int32_t)(rest_known ? limit - begin : df_size_of_int(size));
+  return DF_OK;
+}
+
+static df_status slice_infer(df_infer *c) {
+  df_spec x = *df_in(c, 0);
+  df_ints begin;
+  df_ints size;
+  for (int i = 1; i <= 2; i++) DF_TRY(df_require_rank(c, i, 1, 1));
+  DF_TRY(df_in_per_axis(c, 1, 1, &x, &begin));
+  DF_TRY(df_in_per_axis(c, 2, 1, &x, &size));
+  df_spec out = x;
+  for (int i = 0; i < x.rank; i++) {
+    int64_t first = begin.count == DF_UNKNOWN ? DF_UNKNOWN_INT : begin.items[i];
+    DF_TRY(slice_size(&x, i, first, size.items[i], &out.dims[i]));
+  }
+  return df_out(c, &out);
+}
+
+static df_status slice_kernel(df_kernel *k) {
+  df_window x = df_window_of(k->in[0]);
+  for (int i = 0; i < x.rank; i++) {
+    df_window_narrow(&x, i, (int32_t)df_tensor_int(k->in[1], i), k->out[0]->spec.dims[i], 1);
+  }
+  return df_take_window(k->out[0], &x);
+}
+
+static df_value slice_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
+  df_value begin = df_cast(b, df_input(node, 1), DF_INT32);
+  df_value end = df_add(b, begin, df_shape(b, upstream));
+  df_value shape = df_shape(b, df_input(node, input));
+  return df_apply(b, "StridedSliceGrad", shape, begin, end, df_apply(b, "OnesLike", begin),
+                  upstream);
+}
+
+const df_op df_op_slice = {
+    .name = "Slice",
+    .label = "slice",
+    .inputs = DF_ARGS(DF_ARG("input", "T", DF_TENSORS), DF_ARG("begin", "Index", DF_INDICES),
+                      DF_ARG("size", "Index", DF_INDICES)),
+    .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
+    .moves = 1,
+    .infer = slice_infer,
+    .kernel = slice_kernel,
+    .grad = slice_grad,
+};
+
+// A strided slice is a list of entries, as between Python's brackets. Bit i of a mask bears on
+// entry i. An entry is an ellipsis, a new axis, one index or a range: the first that its bits say.
+enum { BEGIN_MASK, END_MASK, ELLIPSIS_MASK, NEW_AXIS_MASK, SHRINK_AXIS_MASK };
+static const df_attr_def masks[] = {
+    DF_ATTR("begin_mask", DF_ATTR_INT, 0),       DF_ATTR("end_mask", DF_ATTR_INT, 0),
+    DF_ATTR("ellipsis_mask", DF_ATTR_INT, 0),    DF_ATTR("new_axis_mask", DF_ATTR_INT, 0),
+    DF_ATTR("shrink_axis_mask", DF_ATTR_INT, 0), {0},
+};
+
+// The positions taken along one axis. `count` may be DF_UNKNOWN.
+typedef struct span {
+  int32_t start;
+  int32_t count;
+  int32_t step;
+} span;
+
+typedef struct entry {
+  int64_t begin;
+  int64_t end;
+  int64_t step;
+} entry;
+
+static bool has_bit(const df_infer *c, int mask, int index) {
+  return (uint64_t)c->attrs[mask].i >> index & 1;
+}
+
+// Where a bound falls on an axis of `size`, held between `least` and `size + least`.
+static int64_t place_bound(int64_t bound, int32_t size, int least) {
+  if (bound < 0) bound += size;
+  return bound < least ? least : bound > size + least ? size + least : bound;
+}
+
+static span range_span(int32_t size, entry e, bool from_edge, bool to_edge) {
+  if (size == 0) return (span){0};
+  if (size == DF_UNKNOWN || e.step == DF_UNKNOWN_INT || (!from_edge && e.begin == DF_UNKNOWN_INT) ||
+      (!to_edge && e.end == DF_UNKNOWN_INT)) {
+    return (span){.count = DF_UNKNOWN};
+  }
+  bool forwards = e.step > 0;
+  int least = forwards ? 0 : -1;
+  int64_t begin = from_edge ? (forwards ? 0 : size - 1) : place_bound(e.begin, size, least);
+  int64_t end = to_edge ? (forwards ? size : -1) : place_bound(e.end, size, least);
+  int64_t distance = forwards ? end - begin : begin - end;
+  int64_t count = distance > 0 ? (distance - 1) / (forwards ? e.step : -e.step) + 1 : 0;
+  return (span){(int32_t)begin, (int32_t)count, count > 1 ? (int32_t)e.step : 1};
+}
+
+static df_status index_span(const df_spec *x, int axis, entry e, span *result) {
+  int32_t size = x->dims[axis];
+  *result = (span){.count = 1, .step = 1};
+  if (e.step != DF_UNKNOWN_INT && e.step < 0) {
+    return df_invalid("a single index cannot have a negative stride");
+  }
+  if (size == DF_UNKNOWN || e.begin == DF_UNKNOWN_INT) return DF_OK;
+  if (e.begin < -size || e.begin >= size) {
+    return df_invalid("index %lld is out of range for axis %d of %s", (long long)e.begin, axis,
+                      df_spec_text(x));
+  }
+  result->start = (int32_t)(e.begin < 0 ? e.begin + size : e.begin);
+  return DF_OK;
+}
+
+// Reads inputs 1 to 3. `count` is DF_UNKNOWN if none of them tells it.
+static df_status read_entries(df_infer *c, entry *entries, int32_t *count) {
+  df_ints parts[3];
+  *count = DF_UNKNOWN;
+  for (int i = 0; i < 3; i++) {
+    DF_TRY(df_require_rank(c, 1 + i, 1, 1));
+    DF_TRY(df_in_ints(c, 1 + i, &parts[i]));
+    if (!df_dim_refine(count, parts[i].count)) {
+      return df_invalid("begin, end and strides differ in length, %d and %d", *count,
+                        parts[i].count);
+    }
+  }
+  for (int at = 0; at < *count; at++) {
+    for (int i = 0; i < 3; i++) {
+      if (parts[i].count == DF_UNKNOWN) parts[i].items[at] = DF_UNKNOWN_INT;
+    }
+    entries[at] = (entry){parts[0].items[at], parts[1].items[at], parts[2].items[at]};
+  }
+  return DF_OK;
+}
+
+// Works out the span along each axis of `x`, and the spec of the slice.
+static df_status plan_strided(df_infer *c, const df_spec *x, span *spans, df_spec *out) {
+  entry entries[2 * DF_MAX_RANK];
+  int32_t count;
+  DF_TRY(read_entries(c, entries, &count));
+  uint64_t ellipses = (uint64_t)c->attrs[ELLIPSIS_MASK].i;
+  if (ellipses & (ellipses - 1)) return df_invalid("only one ellipsis is allowed");
+  bool known = x->rank != DF_UNKNOWN && count != DF_UNKNOWN;
+  *out = df_spec_of_rank(x->dtype, known ? 0 : DF_UNKNOWN);
+  if (!known) return DF_OK;
+
+  int named = 0;
+  for (int i = 0; i < count; i++) {
+    named += !has_bit(c, ELLIPSIS_MASK, i) && !has_bit(c, NEW_AXIS_MASK, i);
+  }
+  if (named > x->rank) return df_invalid("%s does not have %d axes", df_spec_text(x), named);
+  for (int i = 0; i < x->rank; i++) spans[i] = (span){0, x->dims[i], 1};
+
+  int axis = 0;
+  for (int i = 0; i <= count; i++) {
+    if (i == count || has_bit(c, ELLIPSIS_MASK, i)) {
+      int end = i == count ? x->rank : axis + x->rank - named;
+      while (axis < end) DF_TRY(df_spec_append(out, x->dims[axis++]));
+    } else if (has_bit(c, NEW_AXIS_MASK, i)) {
+      DF_TRY(df_spec_append(out, 1));
+    } else if (entries[i].step == 0) {
+      return df_invalid("a stride cannot be 0");
+    } else if (has_bit(c, SHRINK_AXIS_MASK, i)) {
+      DF_TRY(index_span(x, axis, entries[i], &spans[axis]));
+      axis++;
+    } else {
+      spans[axis] =
+          range_span(x->dims[axis], entries[i], has_bit(c, BEGIN_MASK, i), has_bit(c, END_MASK, i));
+      DF_TRY(df_spec_append(out, spans[axis++].count));
+    }
+  }
+  return DF_OK;
+}
+
+// The window that the activation selects from `whole`.
+static df_status strided_window(const df_kernel *k, const df_tensor *whole, df_window *window) {
+  df_infer c = df_kernel_inputs(k);
+  span spans[DF_MAX_RANK] = {0};
+  df_spec slice;
+  DF_TRY(plan_strided(&c, &whole->spec, spans, &slice));
+  *window = df_window_of(whole);
+  for (int i = 0; i < window->rank; i++) {
+    df_window_narrow(window, i, spans[i].start, spans[i].count, spans[i].step);
+  }
+  return DF_OK;
+}
+
+static df_status strided_slice_infer(df_infer *c) {
+  span spans[DF_MAX_RANK];
+  df_spec out;
+  DF_TRY(plan_strided(c, df_in(c, 0), spans, &out));
+  return df_out(c, &out);
+}
+
+static df_status strided_slice_kernel(df_kernel *k) {
+  df_window slice;
+  DF_TRY(strided_window(k, k->in[0], &slice));
+  return df_take_window(k->out[0], &slice);
+}
+
+static df_value strided_slice_grad(df_builder *b, const df_node *node, df_value upstream,
+                                   int input) {
+  df_value begin = df_input(node, 1);
+  df_value shape = df_cast(b, df_shape(b, df_input(node, input)), df_spec_of(begin)->dtype);
+  return df_apply_like(b, "StridedSliceGrad", node, shape, begin, df_input(node, 2),
+                       df_input(node, 3), upstream);
+}
+
+#define BOUNDS                                                              \
+  DF_ARG("begin", "Index", DF_INDICES), DF_ARG("end", "Index", DF_INDICES), \
+      DF_ARG("strides", "Index", DF_INDICES)
+
+const df_op df_op_strided_slice = {
+    .name = "StridedSlice",
+    .label = "stridedSlice",
+    .inputs = DF_ARGS(DF_ARG("input", "T", DF_TENSORS), BOUNDS),
+    .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
+    .attrs = masks,
+    .moves = 1,
+    .infer = strided_slice_infer,
+    .kernel = strided_slice_kernel,
+    .grad = strided_slice_grad,
+};
+
+static df_status unslice_infer(df_infer *c) {
+  const df_spec *dy = df_in(c, 4);
+  span spans[DF_MAX_RANK];
+  df_spec whole;
+  df_spec slice;
+  DF_TRY(df_in_shape(c, 0, dy->dtype, &whole));
+  DF_TRY(plan_strided(c, &whole, spans, &slice));
+  if (df_spec_refine(&slice, dy)) return df_out(c, &whole);
+  return df_invalid("dy must be %s, like the slice, got %s", df_spec_text(&slice),
+                    df_spec_text(dy));
+}
+
+static df_status unslice_kernel(df_kernel *k) {
+  df_window slice;
+  DF_TRY(strided_window(k, k->out[0], &slice));
+  memset(k->out[0]->data, 0, df_tensor_bytes(k->out[0]));
+  df_window_write(&slice, k->in[4]->data);
+  df_tensor_retain_elements(k->out[0]);
+  return DF_OK;
+}
+
+static df_value unslice_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
+  (void)input;
+  return df_apply_like(b, "StridedSlice", node, upstream, df_input(node, 1), df_input(node, 2),
+                       df_input(node, 3));
+}
+
+const df_op df_op_strided_slice_grad = {
+    .name = "StridedSliceGrad",
+    .inputs = DF_ARGS(DF_ARG("shape", "Index", DF_INDICES), BOUNDS, DF_ARG("dy", "T", DF_TENSORS)),
+    .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
+    .attrs = masks,
+    .infer = unslice_infer,
+    .kernel = unslice_kernel,
+    .grad = unslice_grad,
+};

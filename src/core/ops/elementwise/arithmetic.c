@@ -1,0 +1,198 @@
+// Arithmetic on two or more tensors.
+#include "ops/elementwise/define.h"
+#include "ops/list/sum.h"
+
+DF_FORMULA(add, DF_BINARY, DF_EACH_NUMBER, lanes_wrapping(x) + lanes_wrapping(y));
+DF_BINARY_GRAD(add, upstream, upstream)
+const df_op df_op_add_v2 = {
+    .name = "AddV2",
+    .label = "add",
+    DF_BINARY_OP(add, DF_NUMBERS),
+    .grad = add_grad,
+};
+
+static df_status bias_add_infer(df_infer *c) {
+  DF_TRY(df_require_rank(c, 0, 2, DF_MAX_RANK));
+  DF_TRY(df_require_rank(c, 1, 1, 1));
+  df_spec spec = *df_in(c, 0);
+  if (spec.rank != DF_UNKNOWN &&
+      !df_dim_refine(&spec.dims[spec.rank - 1], df_spec_dim(df_in(c, 1), 0))) {
+    return df_invalid("the bias %s does not match the last axis of %s", df_spec_text(df_in(c, 1)),
+                      df_spec_text(&spec));
+  }
+  return df_out(c, &spec);
+}
+
+const df_op df_op_bias_add = {
+    .name = "BiasAdd",
+    .label = "biasAdd",
+    .inputs = DF_TWO_ARGS("value", "bias", DF_NUMBERS),
+    .outputs = DF_ONE_ARG("output", DF_NUMBERS),
+    .attrs = DF_ATTRS(DF_ATTR_ONE_OF("data_format", "NHWC")),
+    .infer = bias_add_infer,
+    DF_RUNS_FORMULA(add),
+    .grad = add_grad,
+};
+
+static df_status add_n_kernel(df_kernel *k) {
+  df_tensor *sum = k->out[0];
+  if (sum->spec.dtype == DF_VARIANT) {
+    df_status status = df_kernel_give(k, 0, df_list_sum(&sum->spec, k->input_count, k->in));
+    df_release(sum);
+    return status;
+  }
+  const df_variant *add = df_variant_for(&add_formula, sum->spec.dtype, sum->spec.dtype);
+  if (k->input_count == 1) memcpy(sum->data, k->in[0]->data, df_tensor_bytes(sum));
+  for (int i = 1; i < k->input_count; i++) {
+    df_variant_run(add, 2, (df_tensor *[]){i == 1 ? k->in[0] : sum, k->in[i]}, sum);
+  }
+  return DF_OK;
+}
+
+static df_value add_n_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
+  (void)b, (void)node, (void)input;
+  return upstream;
+}
+
+const df_op df_op_add_n = {
+    .name = "AddN",
+    .label = "addN",
+    .inputs = DF_ARGS(DF_ARG_LIST("inputs", "T", DF_NUMBERS | DF_ONLY(DF_VARIANT), "N")),
+    .outputs = DF_ONE_ARG("sum", DF_NUMBERS | DF_ONLY(DF_VARIANT)),
+    .infer = df_infer_alike,
+    .kernel = add_n_kernel,
+    .grad = add_n_grad,
+};
+
+DF_FORMULA(sub, DF_BINARY, DF_EACH_NUMBER, lanes_wrapping(x) - lanes_wrapping(y));
+DF_BINARY_GRAD(sub, upstream, df_neg(b, upstream))
+const df_op df_op_sub = {
+    .name = "Sub",
+    .label = "sub",
+    DF_BINARY_OP(sub, DF_NUMBERS),
+    .grad = sub_grad,
+};
+
+DF_FORMULA(mul, DF_BINARY, DF_EACH_NUMBER, lanes_wrapping(x) * lanes_wrapping(y));
+DF_BINARY_GRAD(mul, df_mul(b, upstream, y), df_mul(b, upstream, x))
+const df_op df_op_mul = {
+    .name = "Mul",
+    .label = "mul",
+    DF_BINARY_OP(mul, DF_NUMBERS),
+    .grad = mul_grad,
+};
+
+DF_FORMULA(real_div, DF_BINARY, DF_EACH_FLOAT, x / y);
+DF_BINARY_GRAD(real_div, df_div(b, upstream, y), df_mul(b, upstream, df_neg(b, df_div(b, z, y))))
+const df_op df_op_real_div = {
+    .name = "RealDiv",
+    .label = "div",
+    DF_BINARY_OP(real_div, DF_FLOATS),
+    .grad = real_div_grad,
+};
+
+DF_FORMULA(div_no_nan, DF_BINARY, DF_EACH_FLOAT, lanes_keep(y != 0, x / y));
+DF_BINARY_GRAD(div_no_nan, df_apply(b, "DivNoNan", upstream, y),
+               df_mul(b, upstream, df_neg(b, df_apply(b, "DivNoNan", z, y))))
+const df_op df_op_div_no_nan = {
+    .name = "DivNoNan",
+    .label = "divNoNan",
+    DF_BINARY_OP(div_no_nan, DF_FLOATS),
+    .grad = div_no_nan_grad,
+};
+
+DF_FORMULA(floor_div, DF_BINARY, DF_EACH_NUMBER, lanes_floor_div(x, y), .rule = DF_NONZERO_DIVISOR);
+const df_op df_op_floor_div = {
+    .name = "FloorDiv",
+    .label = "floorDiv",
+    DF_BINARY_OP(floor_div, DF_NUMBERS),
+    .grad = df_zero_grad,
+};
+
+DF_FORMULA(floor_mod, DF_BINARY, DF_EACH_NUMBER, lanes_floor_mod(x, y), .rule = DF_NONZERO_DIVISOR);
+DF_BINARY_GRAD(floor_mod, upstream, df_mul(b, upstream, df_neg(b, df_apply(b, "FloorDiv", x, y))))
+const df_op df_op_floor_mod = {
+    .name = "FloorMod",
+    .label = "mod",
+    DF_BINARY_OP(floor_mod, DF_NUMBERS),
+    .grad = floor_mod_grad,
+};
+
+// y x^(y - 1). Where y is 0 that is 0, even if x is too; x is replaced there, and not the
+// exponent, so that second derivatives stay right for every other x.
+static df_value pow_slope_in_base(df_builder *b, df_value x, df_value y) {
+  const df_tensor *known = df_constant_of(y);
+  if (!known || known->size != 1 || df_tensor_number(known, 0) == 0) {
+    df_value zero = df_scalar_like(b, x, 0);
+    df_value both_zero =
+        df_apply(b, "LogicalAnd", df_apply(b, "Equal", x, zero), df_apply(b, "Equal", y, zero));
+    x = df_where(b, both_zero, df_scalar_like(b, x, 1), x);
+  }
+  return df_mul(b, y, df_apply(b, "Pow", x, df_plus(b, y, -1)));
+}
+
+// z log x, with the logarithm taken as 0 where x is not positive.
+static df_value pow_slope_in_exponent(df_builder *b, df_value x, df_value z) {
+  df_value positive = df_apply(b, "Greater", x, df_scalar_like(b, x, 0));
+  return df_mul(b, z, df_apply(b, "Log", df_where(b, positive, x, df_scalar_like(b, x, 1))));
+}
+
+DF_FORMULA(pow, DF_BINARY, DF_EACH_SIGNED, lanes_pow(x, y), .rule = DF_NATURAL_EXPONENT);
+DF_BINARY_GRAD(pow, df_mul(b, upstream, pow_slope_in_base(b, x, y)),
+               df_mul(b, upstream, pow_slope_in_exponent(b, x, z)))
+const df_op df_op_pow = {
+    .name = "Pow",
+    .label = "pow",
+    DF_BINARY_OP(pow, DF_SIGNED),
+    .grad = pow_grad,
+};
+
+// A tie sends the gradient to x.
+DF_FORMULA(maximum, DF_BINARY, DF_EACH_NUMBER, lanes_max(x, y));
+DF_BINARY_GRAD(maximum, df_only_where(b, df_apply(b, "GreaterEqual", x, y), upstream),
+               df_only_where_not(b, df_apply(b, "GreaterEqual", x, y), upstream))
+const df_op df_op_maximum = {
+    .name = "Maximum",
+    .label = "maximum",
+    DF_BINARY_OP(maximum, DF_NUMBERS),
+    .grad = maximum_grad,
+};
+
+DF_FORMULA(minimum, DF_BINARY, DF_EACH_NUMBER, lanes_min(x, y));
+DF_BINARY_GRAD(minimum, df_only_where(b, df_apply(b, "LessEqual", x, y), upstream),
+               df_only_where_not(b, df_apply(b, "LessEqual", x, y), upstream))
+const df_op df_op_minimum = {
+    .name = "Minimum",
+    .label = "minimum",
+    DF_BINARY_OP(minimum, DF_NUMBERS),
+    .grad = minimum_grad,
+};
+
+DF_FORMULA(squared_difference, DF_BINARY, DF_EACH_SIGNED,
+           (lanes_wrapping(x) - lanes_wrapping(y)) * (lanes_wrapping(x) - lanes_wrapping(y)));
+DF_BINARY_GRAD(squared_difference, df_mul(b, upstream, df_times(b, 2, df_sub(b, x, y))),
+               df_mul(b, upstream, df_times(b, 2, df_sub(b, y, x))))
+const df_op df_op_squared_difference = {
+    .name = "SquaredDifference",
+    .label = "squaredDifference",
+    DF_BINARY_OP(squared_difference, DF_SIGNED),
+    .grad = squared_difference_grad,
+};
+
+static df_value over_squared_radius(df_builder *b, df_value value, df_value x, df_value y) {
+  return df_div(b, value, df_add(b, df_square(b, x), df_square(b, y)));
+}
+
+// Here x is the first operand, which TensorFlow calls y.
+DF_FORMULA(atan2, DF_BINARY, DF_EACH_FLOAT, lanes_math(atan2, x, y));
+DF_BINARY_GRAD(atan2, df_mul(b, upstream, over_squared_radius(b, y, x, y)),
+               df_mul(b, upstream, over_squared_radius(b, df_neg(b, x), x, y)))
+const df_op df_op_atan2 = {
+    .name = "Atan2",
+    .label = "atan2",
+    .inputs = DF_TWO_ARGS("y", "x", DF_FLOATS),
+    .outputs = DF_ONE_ARG("z", DF_FLOATS),
+    .infer = df_infer_broadcast,
+    DF_RUNS_FORMULA(atan2),
+    .grad = atan2_grad,
+};

@@ -1,0 +1,98 @@
+// Conversion between dtypes. Casts to integers round towards zero and saturate, and NaN gives 0.
+#include "ops/elementwise/define.h"
+
+// Conversions that have two elements, in lanes 0 and 1.
+
+DF_INLINE f64x2 double_of_int32(i32x4 x) { return (f64x2){x[0], x[1]}; }
+DF_INLINE i64x2 int64_of_int32(i32x4 x) { return (i64x2){x[0], x[1]}; }
+
+DF_INLINE i32x4 int32_of_int64(i64x2 x, int64_t low, int64_t high) {
+  i32x4 halves = (i32x4)i64x2_minimum(i64x2_maximum(x, i64x2_splat(low)), i64x2_splat(high));
+  return DF_SHUFFLE(halves, halves, 0, 2, 0, 2);
+}
+
+DF_INLINE i32x4 int32_of_double(f64x2 x, double low, double high) {
+  x = lanes_keep(x == x, f64x2_pmin(f64x2_pmax(x, f64x2_splat(low)), f64x2_splat(high)));
+  return (i32x4){(int32_t)x[0], (int32_t)x[1]};
+}
+
+DF_INLINE i64x2 int64_of_double(f64x2 x) {
+  i64x2 too_high = (i64x2)(x >= 0x1p63);
+  x = lanes_keep(x < 0x1p63, f64x2_pmax(x, f64x2_splat(-0x1p63)));
+  return (i64x2){(int64_t)x[0], (int64_t)x[1]} | (too_high & INT64_MAX);
+}
+
+// X(from, its vector, to, the formula), the commonest first.
+#define EACH_CAST(X)                                                                      \
+  X(DF_INT32, i32x4, DF_FLOAT32, f32x4_from_i32x4(x))                                     \
+  X(DF_UINT8, i32x4, DF_FLOAT32, f32x4_from_i32x4(x))                                     \
+  X(DF_BOOL, i32x4, DF_FLOAT32, lanes_keep(x, f32x4_splat(1)))                            \
+  X(DF_FLOAT64, f64x2, DF_FLOAT32, f32x4_from_f64x2(x, x))                                \
+  X(DF_INT64, i64x2, DF_FLOAT32, ((f32x4){(float)x[0], (float)x[1]}))                     \
+  X(DF_FLOAT32, f32x4, DF_INT32, i32x4_from_f32x4(x))                                     \
+  X(DF_INT64, i64x2, DF_INT32, int32_of_int64(x, INT32_MIN, INT32_MAX))                   \
+  X(DF_BOOL, i32x4, DF_INT32, x & 1)                                                      \
+  X(DF_UINT8, i32x4, DF_INT32, x)                                                         \
+  X(DF_FLOAT64, f64x2, DF_INT32, int32_of_double(x, INT32_MIN, INT32_MAX))                \
+  X(DF_INT32, i32x4, DF_INT64, int64_of_int32(x))                                         \
+  X(DF_UINT8, i32x4, DF_INT64, int64_of_int32(x))                                         \
+  X(DF_BOOL, i64x2, DF_INT64, x & 1)                                                      \
+  X(DF_FLOAT32, f32x4, DF_INT64, int64_of_double(f64x2_from_low(x)))                      \
+  X(DF_FLOAT64, f64x2, DF_INT64, int64_of_double(x))                                      \
+  X(DF_FLOAT32, f32x4, DF_FLOAT64, f64x2_from_low(x))                                     \
+  X(DF_INT32, i32x4, DF_FLOAT64, double_of_int32(x))                                      \
+  X(DF_UINT8, i32x4, DF_FLOAT64, double_of_int32(x))                                      \
+  X(DF_INT64, i64x2, DF_FLOAT64, ((f64x2){(double)x[0], (double)x[1]}))                   \
+  X(DF_BOOL, i64x2, DF_FLOAT64, lanes_keep(x, f64x2_splat(1)))                            \
+  X(DF_FLOAT32, f32x4, DF_UINT8, i32x4_from_f32x4(f32x4_clamp(x, 0, 255)))                \
+  X(DF_INT32, i32x4, DF_UINT8, i32x4_min(i32x4_max(x, i32x4_splat(0)), i32x4_splat(255))) \
+  X(DF_INT64, i64x2, DF_UINT8, int32_of_int64(x, 0, 255))                                 \
+  X(DF_FLOAT64, f64x2, DF_UINT8, int32_of_double(x, 0, 255))                              \
+  X(DF_BOOL, i32x4, DF_UINT8, x & 1)                                                      \
+  X(DF_FLOAT32, f32x4, DF_BOOL, x != 0)                                                   \
+  X(DF_FLOAT64, f64x2, DF_BOOL, x != 0)                                                   \
+  X(DF_INT32, i32x4, DF_BOOL, x != 0)                                                     \
+  X(DF_INT64, i64x2, DF_BOOL, x != 0)                                                     \
+  X(DF_UINT8, i32x4, DF_BOOL, x != 0)
+
+#define DEFINE_CAST(From, V, To, expression) \
+  DF_DEFINE_VARIANT(cast_##From##_##To, V, expression, From, DF_NO_DTYPE, DF_NO_DTYPE, To)
+#define CAST_VARIANT(From, V, To, expression) \
+  DF_VARIANT(cast_##From##_##To, From, DF_NO_DTYPE, DF_NO_DTYPE, To),
+
+EACH_CAST(DEFINE_CAST)
+DF_EACH_PLAIN(DF_DEFINE_FOR_DTYPE, unchanged, DF_UNARY, x)
+
+static const df_elementwise cast_formula = {
+    .variants = (const df_variant[]){EACH_CAST(CAST_VARIANT) DF_EACH_PLAIN(
+        DF_VARIANT_FOR_DTYPE, unchanged, DF_UNARY){.loop = NULL}},
+};
+
+static df_status cast_infer(df_infer *c) {
+  df_dtype from = df_in(c, 0)->dtype;
+  df_dtype to = (df_dtype)c->attrs[0].i;
+  if (!df_dtype_in(to, DF_PLAIN)) {
+    return df_invalid("cannot cast %s to %s", df_spec_text(df_in(c, 0)), df_dtype_name(to));
+  }
+  if (c->attrs[1].i && from == DF_FLOAT64 && to == DF_FLOAT32) {
+    return df_fail(DF_UNIMPLEMENTED, "float64 is rounded to float32; Truncate is not supported");
+  }
+  df_spec spec = df_spec_as(df_in(c, 0), to);
+  return df_out(c, &spec);
+}
+
+DF_UNARY_GRAD(cast, df_dtype_in(df_spec_of(y)->dtype, DF_FLOATS)
+                        ? df_cast(b, upstream, df_spec_of(x)->dtype)
+                        : DF_NO_VALUE)
+const df_op df_op_cast = {
+    .name = "Cast",
+    .label = "cast",
+    .inputs = DF_ARGS(DF_ARG("x", "SrcT", DF_PLAIN)),
+    .outputs = DF_ARGS(DF_ARG("y", "DstT", DF_PLAIN)),
+    .attrs =
+        DF_ATTRS(DF_ATTR_REQUIRED("DstT", DF_ATTR_DTYPE), DF_ATTR("Truncate", DF_ATTR_BOOL, false)),
+    .moves = 1,
+    .infer = cast_infer,
+    DF_RUNS_FORMULA(cast),
+    .grad = cast_grad,
+};

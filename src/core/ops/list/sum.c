@@ -1,0 +1,53 @@
+#include "ops/list/sum.h"
+
+#include "graph/kernel.h"
+#include "value/list.h"
+
+static df_status add_element(df_tensor *sum, int index, const df_tensor *term) {
+  df_tensor **slot = &df_list_of(sum)->items.items[index];
+  if (!*slot) return df_list_set(sum, index, df_retain(term));
+  df_tensor *terms[] = {*slot, df_retain(term)};
+  *slot = NULL;
+  df_tensors outputs = {0};
+  df_status status = df_evaluate(df_op_find("AddN"), NULL, 2, terms, &outputs);
+  if (status == DF_OK) status = df_list_set(sum, index, df_retain(outputs.items[0]));
+  df_tensors_free(&outputs);
+  df_release(terms[0]);
+  df_release(terms[1]);
+  return status;
+}
+
+static bool was_never_set(const df_tensor *handle, const df_list *list) {
+  return !handle->spec.held && list->items.count == 0;
+}
+
+static df_status add_list(df_tensor **sum, const df_spec *spec, df_tensor **term) {
+  const df_list *list = df_list_of(*term);
+  if (!list) return df_error_code();
+  if (was_never_set(*term, list)) return DF_OK;
+  if (!*sum && df_spec_equal(&(*term)->spec, spec)) {
+    *sum = *term;
+    *term = NULL;
+    return df_list_edit(sum) ? DF_OK : df_error_code();
+  }
+  if (!*sum) *sum = df_list_blank_like(spec, list);
+  if (!*sum) return df_error_code();
+  int count = df_list_of(*sum)->items.count;
+  if (list->items.count != count) {
+    return df_invalid("lists differ in length, %d and %d", count, list->items.count);
+  }
+  for (int i = 0; i < count; i++) {
+    if (list->items.items[i]) DF_TRY(add_element(*sum, i, list->items.items[i]));
+  }
+  return DF_OK;
+}
+
+df_tensor *df_list_sum(const df_spec *spec, int count, df_tensor **handles) {
+  df_tensor *sum = NULL;
+  for (int i = 0; i < count; i++) {
+    if (add_list(&sum, spec, &handles[i]) == DF_OK) continue;
+    df_release(sum);
+    return NULL;
+  }
+  return sum ? sum : df_list_new(spec, 0);
+}

@@ -1,0 +1,87 @@
+// Running sums and products along an axis.
+#include "kernels/cumulative.h"
+
+#include "ops/array/common.h"
+
+enum { EXCLUSIVE, REVERSE };
+
+static df_status cumulative_infer(df_infer *c) {
+  int axis;
+  DF_TRY(df_require_rank(c, 0, 1, DF_MAX_RANK));
+  DF_TRY(df_in_axis(c, 1, df_in(c, 0)->rank, &axis));
+  return df_out(c, df_in(c, 0));
+}
+
+static df_status accumulate(df_kernel *k, bool product) {
+  static df_accumulate *const loops[] = {
+      [DF_FLOAT32] = df_accumulate_f32, [DF_FLOAT64] = df_accumulate_f64,
+      [DF_INT32] = df_accumulate_i32,   [DF_INT64] = df_accumulate_i64,
+      [DF_UINT8] = df_accumulate_u8,
+  };
+  const df_spec *spec = &k->in[0]->spec;
+  int axis;
+  DF_TRY(df_normalize_axis(df_tensor_int(k->in[1], 0), spec->rank, &axis));
+  df_accumulation how = {.axis = df_axis_of(spec->dims, spec->rank, axis),
+                         .product = product,
+                         .exclusive = k->attrs[EXCLUSIVE].i,
+                         .reverse = k->attrs[REVERSE].i};
+  loops[spec->dtype](k->out[0]->data, k->in[0]->data, &how);
+  return DF_OK;
+}
+
+// For each element, the sum of `x` over the results of `node` that it went into.
+static df_value sum_onwards(df_builder *b, const df_node *node, df_value x) {
+  return df_apply_with(b, "Cumsum",
+                       DF_SET(DF_INT("exclusive", node->attrs[EXCLUSIVE].i),
+                              DF_INT("reverse", !node->attrs[REVERSE].i)),
+                       x, df_input(node, 1));
+}
+
+#define CUMULATIVE_OP                                                                  \
+  .inputs = DF_ARGS(DF_ARG("x", "T", DF_NUMBERS), DF_ARG("axis", "Tidx", DF_INDICES)), \
+  .outputs = DF_ARGS(DF_ARG("out", "T", DF_NUMBERS)),                                  \
+  .attrs = DF_ATTRS(DF_ATTR("exclusive", DF_ATTR_BOOL, false),                         \
+                    DF_ATTR("reverse", DF_ATTR_BOOL, false)),                          \
+  .infer = cumulative_infer
+
+static df_status cumsum_kernel(df_kernel *k) { return accumulate(k, false); }
+
+static df_value cumsum_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
+  (void)input;
+  return sum_onwards(b, node, upstream);
+}
+
+const df_op df_op_cumsum = {
+    .name = "Cumsum",
+    .label = "cumsum",
+    CUMULATIVE_OP,
+    .kernel = cumsum_kernel,
+    .grad = cumsum_grad,
+};
+
+static df_status cumprod_kernel(df_kernel *k) { return accumulate(k, true); }
+
+// A product's derivative is the product without that factor. Where the factor is zero, dividing
+// cannot remove it, so the products are taken again with the first zero left out. A later zero has
+// that one among its other factors.
+static df_value cumprod_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
+  df_value x = df_input(node, input), axis = df_input(node, 1), one = df_scalar_like(b, x, 1);
+  df_value is_zero = df_apply(b, "Equal", x, df_scalar_like(b, x, 0));
+  df_value zeros_so_far =
+      df_apply_with(b, "Cumsum", DF_SET(DF_INT("reverse", node->attrs[REVERSE].i)),
+                    df_cast(b, is_zero, DF_INT32), axis);
+  df_value is_first =
+      df_apply(b, "LogicalAnd", is_zero, df_apply(b, "Equal", zeros_so_far, df_int(b, 1)));
+  df_value without_first = df_apply_like(b, "Cumprod", node, df_where(b, is_first, one, x), axis);
+  df_value with_all = sum_onwards(b, node, df_mul(b, upstream, df_result(node, 0)));
+  return df_where(b, is_first, sum_onwards(b, node, df_mul(b, upstream, without_first)),
+                  df_div(b, with_all, df_where(b, is_zero, one, x)));
+}
+
+const df_op df_op_cumprod = {
+    .name = "Cumprod",
+    .label = "cumprod",
+    CUMULATIVE_OP,
+    .kernel = cumprod_kernel,
+    .grad = cumprod_grad,
+};

@@ -1,0 +1,172 @@
+// Reductions over the rows that share an id. Ids come in any order, and a negative one drops its
+// row.
+#include "ops/math/segment.h"
+
+#include <float.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "ops/array/indices.h"
+
+enum { DATA, IDS, COUNT, ROWS, SCALES };
+
+static df_status segment_infer(df_infer *c) {
+  const df_spec *data = df_in(c, DATA), *ids = df_in(c, IDS);
+  int64_t count;
+  DF_TRY(df_in_int(c, COUNT, &count));
+  DF_TRY(df_require_count("the number of segments", count));
+  df_spec result = df_spec_of_rank(data->dtype, DF_UNKNOWN);
+  if (data->rank == DF_UNKNOWN || ids->rank == DF_UNKNOWN) return df_out(c, &result);
+
+  df_spec leading = *data;
+  leading.rank = ids->rank;
+  if (data->rank < ids->rank || !df_spec_refine(&leading, ids)) {
+    return df_invalid("each row needs one id, but the shape of %s does not start with that of %s",
+                      df_spec_text(data), df_spec_text(ids));
+  }
+  result.rank = 0;
+  DF_TRY(df_spec_append(&result, df_size_of_int(count)));
+  for (int i = ids->rank; i < data->rank; i++) DF_TRY(df_spec_append(&result, data->dims[i]));
+  return df_out(c, &result);
+}
+
+// The segment of each row, in an array for the caller to free.
+static int32_t *read_ids(const df_tensor *ids, int32_t count) {
+  int32_t *rows = df_alloc((uint64_t)ids->size * sizeof *rows);
+  for (int32_t i = 0; rows && i < ids->size; i++) {
+    int64_t id = df_index_at(ids, i);
+    if (id >= count) {
+      df_error_set(DF_INVALID_ARGUMENT, "id %lld, at position %d, is not in [0, %d)", (long long)id,
+                   i, count);
+      df_free(rows);
+      return NULL;
+    }
+    rows[i] = id < 0 ? -1 : (int32_t)id;
+  }
+  return rows;
+}
+
+static df_status add_in_double(df_tensor *out, const df_tensor *data, df_scatter scatter) {
+  double *sums = df_new(double, out->size);
+  if (!sums) return df_error_code();
+  df_scatter_add_wide(sums, data->data, scatter);
+  for (int32_t i = 0; i < out->size; i++) ((float *)out->data)[i] = (float)sums[i];
+  df_free(sums);
+  return DF_OK;
+}
+
+// Folds the rows into the output, which holds the result for an empty segment.
+static df_status fold_segments(df_kernel *k, const df_reducer *reducer) {
+  df_tensor *out = k->out[0];
+  int32_t *rows = read_ids(k->in[IDS], out->spec.dims[0]);
+  if (!rows) return df_error_code();
+  df_scatter scatter = {
+      .to = rows, .count = k->in[IDS]->size, .width = df_size_between(out, 1, out->spec.rank)};
+  if (k->input_count > ROWS) scatter.from = k->in[ROWS]->data;
+  if (k->input_count > SCALES) scatter.scales = k->in[SCALES]->data;
+  df_status status = DF_OK;
+  if (reducer == &df_sum_f32 && scatter.count / DF_LONG_SEGMENT > out->spec.dims[0]) {
+    status = add_in_double(out, k->in[DATA], scatter);
+  } else {
+    df_scatter_fold(reducer, out->data, k->in[DATA]->data, scatter);
+  }
+  df_free(rows);
+  return status;
+}
+
+static df_status segment_sum_kernel(df_kernel *k) {
+  memset(k->out[0]->data, 0, df_tensor_bytes(k->out[0]));
+  return fold_segments(k, df_adder(k->out[0]->spec.dtype));
+}
+
+static df_value segment_sum_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
+  (void)input;
+  return df_rows_or_zeros(b, upstream, df_input(node, IDS));
+}
+
+#define SEGMENT_INPUTS                                                                    \
+  DF_ARGS(DF_ARG("data", "T", DF_NUMBERS), DF_ARG("segment_ids", "Tindices", DF_INDICES), \
+          DF_ARG("num_segments", "Tnumsegments", DF_INDICES))
+
+const df_op df_op_unsorted_segment_sum = {
+    .name = "UnsortedSegmentSum",
+    .label = "segmentSum",
+    .inputs = SEGMENT_INPUTS,
+    .outputs = DF_ARGS(DF_ARG("output", "T", DF_NUMBERS)),
+    .infer = segment_infer,
+    .kernel = segment_sum_kernel,
+    .grad = segment_sum_grad,
+};
+
+static df_status checked_rows_infer(df_infer *c) {
+  df_spec rows = df_spec_vector(DF_INT32, df_in(c, 1)->dims[0]);
+  return df_out(c, &rows);
+}
+
+static df_status checked_rows_kernel(df_kernel *k) {
+  int32_t *rows = df_locate(k->in[1], k->out[0]->size, &k->in[0]->spec, 0, 1, k->attrs[0].i);
+  if (!rows) return df_error_code();
+  memcpy(k->out[0]->data, rows, df_tensor_bytes(k->out[0]));
+  df_free(rows);
+  return DF_OK;
+}
+
+static df_status gathered_sum_infer(df_infer *c) {
+  df_spec result = *df_in(c, DATA);
+  result.dims[0] = (int32_t)df_tensor_int(df_in_tensor(c, COUNT), 0);
+  return df_out(c, &result);
+}
+
+static const df_arg any_args[] = {DF_ARG_MIXED("args", "T", DF_NUMBERS), {0}};
+
+const df_op df_checked_rows = {.name = "CheckedRows",
+                               .inputs = any_args,
+                               .outputs = any_args,
+                               .attrs = DF_ATTRS(DF_ATTR("ignore_bad", DF_ATTR_BOOL, false)),
+                               .infer = checked_rows_infer,
+                               .kernel = checked_rows_kernel};
+
+const df_op df_gathered_sum = {.name = "GatheredSum",
+                               .inputs = any_args,
+                               .outputs = any_args,
+                               .infer = gathered_sum_infer,
+                               .kernel = segment_sum_kernel};
+
+// An empty segment gives the lowest finite value, as in TensorFlow, where Max gives -infinity.
+static df_status segment_max_kernel(df_kernel *k) {
+  static const df_reducer *const reducers[] = {
+      [DF_FLOAT32] = &df_max_f32, [DF_FLOAT64] = &df_max_f64, [DF_INT32] = &df_max_i32,
+      [DF_INT64] = &df_max_i64,   [DF_UINT8] = &df_max_u8,
+  };
+  df_tensor *out = k->out[0];
+  df_dtype dtype = out->spec.dtype;
+  if (dtype == DF_FLOAT32) {
+    for (int32_t i = 0; i < out->size; i++) ((float *)out->data)[i] = -FLT_MAX;
+  } else if (dtype == DF_FLOAT64) {
+    for (int32_t i = 0; i < out->size; i++) ((double *)out->data)[i] = -DBL_MAX;
+  } else {
+    reducers[dtype]->fold_columns(out->data, k->in[DATA]->data, 0, out->size, 0, false);
+  }
+  return fold_segments(k, reducers[dtype]);
+}
+
+// Rows that tie for the maximum share its gradient.
+static df_value segment_max_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
+  (void)input;
+  df_value data = df_input(node, DATA), ids = df_input(node, IDS);
+  df_value is_max = df_apply(b, "Equal", data, df_rows_or_zeros(b, df_result(node, 0), ids));
+  df_value ties = df_apply(b, "UnsortedSegmentSum", df_cast(b, is_max, df_spec_of(data)->dtype),
+                           ids, df_input(node, COUNT));
+  df_value share = df_div(b, upstream, df_apply(b, "Maximum", ties, df_scalar_like(b, data, 1)));
+  return df_where(b, is_max, df_rows_or_zeros(b, share, ids), df_scalar_like(b, data, 0));
+}
+
+const df_op df_op_unsorted_segment_max = {
+    .name = "UnsortedSegmentMax",
+    .label = "segmentMax",
+    .inputs = SEGMENT_INPUTS,
+    .outputs = DF_ARGS(DF_ARG("output", "T", DF_NUMBERS)),
+    .infer = segment_infer,
+    .kernel = segment_max_kernel,
+    .grad = segment_max_grad,
+};

@@ -1,0 +1,36 @@
+// The attributes that place a sliding window, as convolution and pooling ops share them. Nothing
+// here owns a pointer.
+#ifndef DF_OPS_NN_SLIDING_H
+#define DF_OPS_NN_SLIDING_H
+
+#include "graph/infer.h"
+#include "kernels/sliding.h"
+
+typedef enum df_padding { DF_PAD_VALID, DF_PAD_SAME, DF_PAD_EXPLICIT } df_padding;
+
+// The first attributes of such an op. Only with the second set can the padding be explicit.
+enum { DF_SLIDING_STRIDES, DF_SLIDING_FORMAT, DF_SLIDING_PADDING, DF_SLIDING_EXPLICIT_PADDINGS };
+#define DF_SLIDING_ATTRS_WITH(paddings)                                                    \
+  DF_ATTR_REQUIRED("strides", DF_ATTR_INTS), DF_ATTR_ONE_OF("data_format", "NHWC|NCHW"), { \
+    .name = "padding", .kind = DF_ATTR_CHOICE, .required = true, .choices = (paddings)     \
+  }
+#define DF_SLIDING_ATTRS DF_SLIDING_ATTRS_WITH("VALID|SAME")
+#define DF_PADDED_SLIDING_ATTRS \
+  DF_SLIDING_ATTRS_WITH("VALID|SAME|EXPLICIT"), DF_ATTR("explicit_paddings", DF_ATTR_INTS, 0)
+
+// `spec` as four sizes, known or not. Fails if it has another rank; `what` is for that message.
+df_status df_four_sizes(const df_spec *spec, const char *what, const char *layout, df_spec *result);
+#define DF_IMAGE_LAYOUT "[batch, height, width, channels]"
+
+// Reads the attribute `name`, [1, down, across, 1], into `pair`. Without it, both are 1.
+df_status df_sliding_pair(const df_infer *c, const char *name, int pair[2]);
+
+// Places a window of `taps` over `images`, which have rank 4, and gives the spec of the result with
+// as many channels. `window` is of use only if every size is known.
+df_status df_sliding_place(const df_infer *c, const df_spec *images, const int taps[2],
+                           df_sliding *window, df_spec *result);
+
+// Fails unless input `input` can have the shape of `expected`, which gains what it knows.
+df_status df_require_shape(const df_infer *c, int input, df_spec *expected);
+
+#endif

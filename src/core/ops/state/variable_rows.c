@@ -1,0 +1,115 @@
+// Reading and writing a few rows of a variable, at a cost that does not grow with its size.
+#include "ops/array/common.h"
+#include "value/variable.h"
+
+#define HANDLE_AND_INDICES \
+  DF_ARG_FIXED("resource", DF_RESOURCE), DF_ARG("indices", "Tindices", DF_INDICES)
+
+extern const df_op df_op_gather, df_op_tensor_scatter_add, df_op_tensor_scatter_update;
+
+// What the rows at the indices are like, after `batch_rank` axes that the two share.
+static df_status in_rows(df_infer *c, df_dtype dtype, int64_t batch_rank, df_spec *rows) {
+  df_spec content = df_spec_content(df_in(c, 0));
+  if (!content.dtype) content = df_spec_of_rank(dtype, DF_UNKNOWN);
+  if (content.dtype != dtype) {
+    return df_invalid("the variable is %s, not %s", df_spec_text(&content), df_dtype_name(dtype));
+  }
+  if (batch_rank < 0 || batch_rank >= (content.rank == DF_UNKNOWN ? DF_MAX_RANK : content.rank)) {
+    return df_invalid("%s has no axis %lld", df_spec_text(&content), (long long)batch_rank);
+  }
+  *rows = df_spec_as(df_in(c, 1), dtype);
+  if (content.rank == DF_UNKNOWN) *rows = content;
+  for (int i = (int)batch_rank + 1; i < content.rank && rows->rank != DF_UNKNOWN; i++) {
+    DF_TRY(df_spec_append(rows, content.dims[i]));
+  }
+  return DF_OK;
+}
+
+enum { BATCH_DIMS, DTYPE };
+
+static df_status gather_infer(df_infer *c) {
+  df_spec rows;
+  DF_TRY(in_rows(c, (df_dtype)c->attrs[DTYPE].i, c->attrs[BATCH_DIMS].i, &rows));
+  return df_out(c, &rows);
+}
+
+// Applies `op` to the variable's own tensor and two more, of which it takes `made`. Gives NULL on
+// failure.
+static df_tensor *apply_to_content(const df_op *op, const df_attr *attrs, df_tensor *inputs[3],
+                                   df_tensor *made) {
+  df_tensors outputs = {0};
+  bool done = made && df_evaluate(op, attrs, 3, inputs, &outputs) == DF_OK;
+  df_tensor *result = done ? df_retain(outputs.items[0]) : NULL;
+  df_tensors_free(&outputs);
+  df_release(made);
+  return result;
+}
+
+static df_status gather_kernel(df_kernel *k) {
+  const df_variable *variable = df_tensor_object(k->in[0], &df_variable_class);
+  if (!variable) return df_error_code();
+  df_tensor *axis = df_tensor_scalar(DF_INT32, (double)k->attrs[BATCH_DIMS].i);
+  df_tensor *inputs[] = {variable->value, k->in[1], axis};
+  return df_kernel_give(k, 0, apply_to_content(&df_op_gather, k->attrs, inputs, axis));
+}
+
+const df_op df_op_resource_gather = {
+    .name = "ResourceGather",
+    .label = "gather",
+    .inputs = DF_ARGS(HANDLE_AND_INDICES),
+    .outputs = DF_ARGS(DF_ARG("output", "dtype", DF_TENSORS)),
+    .attrs =
+        DF_ATTRS(DF_ATTR("batch_dims", DF_ATTR_INT, 0), DF_ATTR_REQUIRED("dtype", DF_ATTR_DTYPE)),
+    .effects = DF_READS,
+    .storage = DF_OUTPUTS_OWN,
+    .infer = gather_infer,
+    .kernel = gather_kernel,
+};
+
+static df_status scatter_infer(df_infer *c) {
+  df_spec rows;
+  DF_TRY(in_rows(c, df_in(c, 2)->dtype, 0, &rows));
+  if (df_spec_compatible(&rows, df_in(c, 2))) return DF_OK;
+  return df_invalid("needs rows of %s, got %s", df_spec_text(&rows), df_spec_text(df_in(c, 2)));
+}
+
+// The variable lends its own reference, so the op works in place unless a reader shares the tensor.
+static df_status scatter_with(df_kernel *k, const df_op *op) {
+  df_variable *variable = df_tensor_object(k->in[0], &df_variable_class);
+  if (!variable) return df_error_code();
+  df_spec spec = k->in[1]->spec;
+  DF_TRY(df_spec_append(&spec, 1));
+  df_tensor *coordinates = df_tensor_view(k->in[1], &spec, 0);
+  df_tensor *inputs[] = {variable->value, coordinates, k->in[2]};
+  df_tensor *updated = apply_to_content(op, NULL, inputs, coordinates);
+  if (!updated) return df_error_code();
+  df_release(variable->value);
+  variable->value = updated;
+  return DF_OK;
+}
+
+static df_status scatter_add_kernel(df_kernel *k) {
+  return scatter_with(k, &df_op_tensor_scatter_add);
+}
+
+const df_op df_op_resource_scatter_add = {
+    .name = "ResourceScatterAdd",
+    .label = "scatterAdd",
+    .inputs = DF_ARGS(HANDLE_AND_INDICES, DF_ARG("updates", "dtype", DF_NUMBERS)),
+    .effects = DF_WRITES,
+    .infer = scatter_infer,
+    .kernel = scatter_add_kernel,
+};
+
+static df_status scatter_update_kernel(df_kernel *k) {
+  return scatter_with(k, &df_op_tensor_scatter_update);
+}
+
+const df_op df_op_resource_scatter_update = {
+    .name = "ResourceScatterUpdate",
+    .label = "scatterUpdate",
+    .inputs = DF_ARGS(HANDLE_AND_INDICES, DF_ARG("updates", "dtype", DF_TENSORS)),
+    .effects = DF_WRITES,
+    .infer = scatter_infer,
+    .kernel = scatter_update_kernel,
+};

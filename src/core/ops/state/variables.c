@@ -1,0 +1,113 @@
+// Reading and assigning variables.
+#include "graph/kernel.h"
+#include "value/variable.h"
+
+#define HANDLE DF_ARG_FIXED("resource", DF_RESOURCE)
+
+static df_status read_infer(df_infer *c) {
+  df_spec content = df_spec_content(df_in(c, 0));
+  df_dtype dtype = (df_dtype)c->attrs[0].i;
+  if (content.dtype == DF_NO_DTYPE) content = df_spec_of_rank(dtype, DF_UNKNOWN);
+  if (content.dtype != dtype) {
+    return df_invalid("the variable is %s, not %s", df_spec_text(&content), df_dtype_name(dtype));
+  }
+  return df_out(c, &content);
+}
+
+static df_status read_kernel(df_kernel *k) {
+  const df_variable *variable = df_tensor_object(k->in[0], &df_variable_class);
+  return df_kernel_give(k, 0, variable ? df_retain(variable->value) : NULL);
+}
+
+static df_value read_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
+  (void)b, (void)node, (void)input;
+  return upstream;
+}
+
+const df_op df_op_read_variable = {
+    .name = "ReadVariableOp",
+    .label = "read",
+    .inputs = DF_ARGS(HANDLE),
+    .outputs = DF_ARGS(DF_ARG("value", "dtype", DF_TENSORS)),
+    .attrs = DF_ATTRS(DF_ATTR_REQUIRED("dtype", DF_ATTR_DTYPE)),
+    .effects = DF_READS,
+    .storage = DF_OUTPUTS_OWN,
+    .infer = read_infer,
+    .kernel = read_kernel,
+    .grad = read_grad,
+};
+
+static df_status check_assignable(const df_spec *content, const df_spec *value) {
+  if (content->dtype == DF_NO_DTYPE || df_spec_compatible(content, value)) return DF_OK;
+  return df_invalid("the variable is %s and the value is %s%s", df_spec_text(content),
+                    df_spec_text(value), content->dtype == value->dtype ? "" : "; cast it");
+}
+
+static df_status assign_infer(df_infer *c) {
+  df_spec content = df_spec_content(df_in(c, 0));
+  return check_assignable(&content, df_in(c, 1));
+}
+
+// The variable that input 0 names, if input 1 is of its spec.
+static df_variable *target_of(const df_kernel *k) {
+  df_variable *variable = df_tensor_object(k->in[0], &df_variable_class);
+  bool fits = variable && check_assignable(&variable->value->spec, &k->in[1]->spec) == DF_OK;
+  return fits ? variable : NULL;
+}
+
+static df_status assign_kernel(df_kernel *k) {
+  df_variable *variable = target_of(k);
+  if (!variable) return df_error_code();
+  df_release(variable->value);
+  variable->value = df_retain(k->in[1]);
+  return DF_OK;
+}
+
+const df_op df_op_assign_variable = {
+    .name = "AssignVariableOp",
+    .label = "assign",
+    .inputs = DF_ARGS(HANDLE, DF_ARG("value", "dtype", DF_TENSORS)),
+    .effects = DF_WRITES,
+    .infer = assign_infer,
+    .kernel = assign_kernel,
+};
+
+// The variable lends its own reference, so the op works in place unless a reader shares the tensor.
+static df_status update_with(df_kernel *k, const df_op *op) {
+  df_variable *variable = target_of(k);
+  if (!variable) return df_error_code();
+  df_tensor *updated = NULL;
+  df_kernel update = {.op = op,
+                      .in = (df_tensor *[]){variable->value, k->in[1]},
+                      .input_count = 2,
+                      .out = &updated,
+                      .output_count = 1};
+  df_status status = df_kernel_launch(&update, &variable->value->spec);
+  df_release(status == DF_OK ? variable->value : updated);
+  if (status == DF_OK) variable->value = updated;
+  return status;
+}
+
+extern const df_op df_op_add_v2, df_op_sub;
+
+static df_status assign_add_kernel(df_kernel *k) { return update_with(k, &df_op_add_v2); }
+
+const df_op df_op_assign_add_variable = {
+    .name = "AssignAddVariableOp",
+    .label = "assignAdd",
+    .inputs = DF_ARGS(HANDLE, DF_ARG("value", "dtype", DF_NUMBERS)),
+    .effects = DF_WRITES,
+    .infer = assign_infer,
+    .kernel = assign_add_kernel,
+};
+
+static df_status assign_sub_kernel(df_kernel *k) { return update_with(k, &df_op_sub); }
+
+const df_op df_op_assign_sub_variable = {
+    .name = "AssignSubVariableOp",
+    .label = "assignSub",
+    .inputs = DF_ARGS(HANDLE, DF_ARG("value", "dtype", DF_NUMBERS)),
+    .effects = DF_WRITES,
+    .infer = assign_infer,
+    .kernel = assign_sub_kernel,
+};

@@ -1,0 +1,148 @@
+// The op that writes tensors into a template, in the very layout of TensorFlow's print.
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/parse_float.h"
+#include "ops/text/common.h"
+
+enum { TEMPLATE, PLACEHOLDER, SUMMARIZE };
+
+// Both default to "%s".
+static df_span pattern_of(const df_attr *attr) {
+  static const char fallback[] = "%s";
+  return attr->string ? df_span_of(attr->string) : (df_span){fallback, fallback + 2};
+}
+
+// Moves `rest` past its next placeholder, and gives the text before that. False at the last piece.
+static bool next_piece(df_span *rest, df_span placeholder, df_span *piece) {
+  *piece = (df_span){rest->start, df_span_find(*rest, placeholder)};
+  if (piece->end == rest->end) return false;
+  rest->start = piece->end + df_span_length(placeholder);
+  return true;
+}
+
+static df_status format_infer(df_infer *c) {
+  df_span rest = pattern_of(&c->attrs[TEMPLATE]), placeholder = pattern_of(&c->attrs[PLACEHOLDER]);
+  if (df_span_length(placeholder) == 0) return df_invalid("the placeholder is empty");
+  int count = 0;
+  for (df_span piece; next_piece(&rest, placeholder, &piece);) count++;
+  if (count != c->input_count) {
+    return df_invalid("the template has %d placeholders for %d tensors", count, c->input_count);
+  }
+  return df_out(c, &(df_spec){.dtype = DF_STRING});
+}
+
+static void write_escaped(df_text *text, df_span s) {
+  static const char special[] = "\n\r\t\"'\\", letters[] = "nrt\"'\\";
+  df_text_write(text, "\"", 1);
+  for (; s.start < s.end; s.start++) {
+    uint8_t byte = (uint8_t)*s.start;
+    const char *found = memchr(special, byte, sizeof special - 1);
+    if (found) {
+      df_text_print(text, "\\%c", letters[found - special]);
+    } else {
+      df_text_print(text, byte < ' ' || byte == 0x7f ? "\\%03o" : "%c", byte);
+    }
+  }
+  df_text_write(text, "\"", 1);
+}
+
+// The digits that the type always keeps, or else all that it can need.
+static void write_float(df_text *text, double value, bool single) {
+  char digits[32];
+  (void)snprintf(digits, sizeof digits, "%.*g", single ? 6 : 15, value);
+  double read = df_parse_float(&(const char *){digits}, single);
+  if (isnan(value)) {
+    df_text_print(text, "nan");
+  } else if (single ? (float)read == (float)value : read == value) {
+    df_text_print(text, "%s", digits);
+  } else {
+    df_text_print(text, "%.*g", single ? 9 : 17, value);
+  }
+}
+
+static void write_element(df_text *text, const df_tensor *t, int32_t i) {
+  if (t->spec.dtype == DF_STRING) {
+    write_escaped(text, df_span_of(df_strings(t)[i]));
+  } else if (df_dtype_in(t->spec.dtype, DF_FLOATS)) {
+    write_float(text, df_tensor_number(t, i), t->spec.dtype == DF_FLOAT32);
+  } else {
+    df_text_print(text, "%lld", (long long)df_tensor_int(t, i));
+  }
+}
+
+// A line break for each axis after this one, then an indent to below the opening bracket.
+static void write_gap(df_text *text, int axis, int rank) {
+  for (int i = axis + 1; i < rank; i++) df_text_write(text, "\n", 1);
+  df_text_print(text, "%*s", axis + 1 < rank ? axis + 1 : 1, "");
+}
+
+// Writes slice `slice` of those along `axis`, with at most `edge` items at each end of an axis.
+static void write_slice(df_text *text, const df_tensor *t, int axis, int32_t slice, int32_t edge) {
+  if (axis == t->spec.rank) {
+    write_element(text, t, slice);
+    return;
+  }
+  int32_t size = t->spec.dims[axis];
+  df_text_write(text, "[", 1);
+  for (int32_t i = 0; i < size; i++) {
+    bool elided = i >= edge && i < size - edge;
+    if (i > 0 || elided) write_gap(text, axis, t->spec.rank);
+    if (elided) {
+      df_text_print(text, "...");
+      i = size - edge - 1;
+    } else {
+      write_slice(text, t, axis + 1, slice * size + i, edge);
+    }
+  }
+  df_text_write(text, "]", 1);
+}
+
+static df_status format_kernel(df_kernel *k) {
+  df_span rest = pattern_of(&k->attrs[TEMPLATE]), placeholder = pattern_of(&k->attrs[PLACEHOLDER]);
+  int64_t edge = k->attrs[SUMMARIZE].i;
+  df_text text = {0};
+  df_span piece;
+  for (int i = 0; next_piece(&rest, placeholder, &piece); i++) {
+    const df_tensor *t = k->in[i];
+    df_text_write(&text, piece.start, df_span_length(piece));
+    write_slice(&text, t, 0, 0, edge < 0 || edge > t->size ? t->size : (int32_t)edge);
+  }
+  df_text_write(&text, piece.start, df_span_length(piece));
+  return df_store_string(k->out[0], 0, df_text_finish(&text));
+}
+
+const df_op df_op_string_format = {
+    .name = "StringFormat",
+    .label = "print",
+    .inputs = DF_ARGS(DF_ARG_MIXED("inputs", "T", DF_TENSORS)),
+    .outputs = DF_ARGS(DF_ARG_FIXED("output", DF_STRING)),
+    .attrs =
+        DF_ATTRS(DF_ATTR("template", DF_ATTR_STRING, 0), DF_ATTR("placeholder", DF_ATTR_STRING, 0),
+                 DF_ATTR("summarize", DF_ATTR_INT, 3)),
+    .infer = format_infer,
+    .kernel = format_kernel,
+};
+
+static df_status print_infer(df_infer *c) { return df_require_rank(c, 0, 0, 0); }
+
+static df_status print_kernel(df_kernel *k) {
+  static df_host printer = {.id = DF_PRINTER_ID};
+  if (k->phase++ > 0) return df_kernel_receive(k);
+  DF_TRY(df_kernel_send(k, k->in, 1));
+  return df_kernel_ask_host(k, &printer);
+}
+
+// The text always goes to the console, as a line of its own.
+const df_op df_op_print_v2 = {
+    .name = "PrintV2",
+    .label = "print",
+    .inputs = DF_ARGS(DF_ARG_FIXED("input", DF_STRING)),
+    .attrs =
+        DF_ATTRS(DF_ATTR("output_stream", DF_ATTR_STRING, 0), DF_ATTR("end", DF_ATTR_STRING, 0)),
+    .effects = DF_WRITES,
+    .storage = DF_OUTPUTS_AWAITED,
+    .infer = print_infer,
+    .kernel = print_kernel,
+};

@@ -1,0 +1,16 @@
+#include "value/host.h"
+
+static size_t live_hosts;
+
+static void clear_host(void *object) { df_release(((df_host *)object)->name); }
+
+const df_class df_host_class = {.name = "host callback", .clear = clear_host, .live = &live_hosts};
+
+df_host *df_host_new(uint32_t id, df_string *name, int orders) {
+  df_host *host = df_object_new(df_host, &df_host_class);
+  if (!host) return NULL;
+  host->id = id;
+  host->orders = orders;
+  host->name = df_retain(name);
+  return host;
+}

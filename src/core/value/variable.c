@@ -1,0 +1,49 @@
+#include "value/variable.h"
+
+static size_t live_variables;
+static _Thread_local uint32_t last_serial;
+
+static void clear_variable(void *object) { df_release(((df_variable *)object)->value); }
+
+const df_class df_variable_class = {
+    .name = "variable", .clear = clear_variable, .live = &live_variables};
+
+df_tensor *df_variable_new(df_tensor *initial) {
+  if (!df_dtype_in(initial->spec.dtype, DF_TENSORS)) {
+    df_error_set(DF_INVALID_ARGUMENT, "a variable cannot hold %s", df_spec_text(&initial->spec));
+    return NULL;
+  }
+  df_variable *variable = df_object_new(df_variable, &df_variable_class);
+  if (!variable) return NULL;
+  variable->serial = ++last_serial;
+  variable->value = df_retain(initial);
+  df_spec spec = df_spec_handle(DF_RESOURCE, &initial->spec);
+  df_tensor *handle = df_tensor_handle(&spec, variable);
+  df_release(variable);
+  return handle;
+}
+
+df_variable *df_variable_of(const df_tensor *t) {
+  df_variable *variable = t->spec.dtype == DF_RESOURCE ? *(df_variable **)t->data : NULL;
+  return df_is(variable, &df_variable_class) ? variable : NULL;
+}
+
+df_tensor *df_variable_read(df_variable *variable) {
+  df_lock(&variable->lock);
+  df_tensor *value = df_retain(variable->value);
+  df_unlock(&variable->lock);
+  return value;
+}
+
+void df_variable_write(df_variable *variable, df_tensor *value) {
+  df_lock(&variable->lock);
+  df_tensor *old = variable->value;
+  variable->value = df_retain(value);
+  df_unlock(&variable->lock);
+  df_release(old);
+}
+
+uint32_t df_variable_serial(const df_tensor *t) {
+  const df_variable *variable = df_variable_of(t);
+  return variable ? variable->serial : 0;
+}

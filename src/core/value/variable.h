@@ -1,0 +1,32 @@
+// Variables: the object behind a variable's handle. It holds one tensor, which an assignment
+// replaces. A read shares that tensor, so an update is in place only while no reader still has it.
+#ifndef DF_VALUE_VARIABLE_H
+#define DF_VALUE_VARIABLE_H
+
+#include "value/tensor.h"
+
+typedef struct df_variable {
+  df_object object;
+  uint32_t serial;   // never zero, never reused
+  df_tensor *value;  // always of the spec that it was made with
+  // Guards `value`. It is held for a kernel that has the variable's handle among its inputs.
+  df_mutex lock;
+  bool is_random;  // see random_state.h
+} df_variable;
+
+extern const df_class df_variable_class;
+
+// The handle to a new variable that holds `initial`.
+df_tensor *df_variable_new(df_tensor *initial);
+
+// The variable behind `t`, borrowed, or NULL.
+df_variable *df_variable_of(const df_tensor *t);
+
+// These two take the lock. `value` is of the variable's spec.
+df_tensor *df_variable_read(df_variable *variable);
+void df_variable_write(df_variable *variable, df_tensor *value);
+
+// The serial of the variable behind `t`, or zero if it is no variable's handle.
+uint32_t df_variable_serial(const df_tensor *t);
+
+#endif
