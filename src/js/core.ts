@@ -2,6 +2,7 @@
 //
 // Modules import each other in cycles, so the base classes come first.
 export * from "./base/errors.js";
+export * from "./base/realms.js";
 export * from "./base/dtype.js";
 export * from "./base/spec.js";
 export * from "./values/tensor.js";

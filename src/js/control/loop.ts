@@ -1,4 +1,5 @@
 // Loops: eagerly a JavaScript loop, and in a trace one node whose condition and body are functions.
+import { isMap } from "../base/realms.js";
 import { build, markLine, traceGraph } from "../graph/build.js";
 import { type TensorLike, toIndices } from "../dispatch/convert.js";
 import { checkFunction, checkOptions, describe, invalid } from "../base/errors.js";
@@ -99,7 +100,7 @@ function readInvariants(given: unknown, { structure, leaves }: Signature): (Spec
     } else {
       part.items.forEach((item, i) => {
         const key = part.kind === "array" ? i : part.keys[i];
-        visit(item, value instanceof Map ? value.get(key) : Reflect.get(value, key as string));
+        visit(item, isMap(value) ? value.get(key) : Reflect.get(value, key as string));
       });
     }
   };

@@ -12,6 +12,7 @@ import {
   toIndices,
   toValue,
   widened,
+  isMap,
 } from "../core.js";
 import { addStage, checkDense, type Recipe } from "./stages.js";
 
@@ -36,7 +37,7 @@ function tensorsIn(value: unknown, label: string): Signature<Tensor> {
   const convert = (part: unknown): unknown => {
     if (Array.isArray(part) && isPlain(part)) return toValue(part, label);
     if (Array.isArray(part)) return part.map(convert);
-    if (part instanceof Map) return new Map([...part].map(([key, x]) => [key, convert(x)]));
+    if (isMap(part)) return new Map([...part].map(([key, x]) => [key, convert(x)]));
     if (!isPlainObject(part)) return part;
     return Object.fromEntries(Object.entries(part).map(([key, x]) => [key, convert(x)]));
   };

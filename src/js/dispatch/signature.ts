@@ -1,4 +1,5 @@
 // Signatures: structures of specs, and the conversion of values to fit them.
+import { isMap } from "../base/realms.js";
 import { apply, ops } from "./apply.js";
 import { compositeTypeOf } from "../base/composite.js";
 import { toDType, toTensor } from "./convert.js";
@@ -164,7 +165,7 @@ class Conformer {
 }
 
 function entriesIn(kind: string, value: unknown): ReadonlyMap<unknown, unknown> | undefined {
-  if (kind === "map") return value instanceof Map ? value : undefined;
+  if (kind === "map") return isMap(value) ? value : undefined;
   if (kind === "array") return Array.isArray(value) ? new Map(value.entries()) : undefined;
   return isPlainObject(value) ? new Map(Object.entries(value)) : undefined;
 }

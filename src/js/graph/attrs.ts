@@ -1,4 +1,5 @@
 // The attributes of nodes, between JavaScript and the core.
+import { isUint8Array } from "../base/realms.js";
 import { CODES, checkDType, dtypeOf } from "../base/dtype.js";
 import { describe, invalid } from "../base/errors.js";
 import { layout } from "../generated/schema.js";
@@ -75,7 +76,7 @@ function encode(op: Op, { kind, choices }: AttrInfo, value: unknown): number | b
       return index < 0 ? undefined : index;
     }
     case "string":
-      if (typeof value !== "string" && !(value instanceof Uint8Array)) return undefined;
+      if (typeof value !== "string" && !isUint8Array(value)) return undefined;
       return marshalString(value);
     case "ints":
       if (!items?.every(isInt64)) return undefined;

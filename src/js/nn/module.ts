@@ -15,6 +15,8 @@ import {
   training as inherited,
   Variable,
   withTraining,
+  isMap,
+  isSet,
 } from "../core.js";
 import { fix } from "./settings.js";
 
@@ -28,8 +30,8 @@ export type Settled<Options> = Options & { training: boolean };
 
 /** The values in `object` that may hold variables, each with its key. */
 function partsOf(object: object): Iterable<readonly [unknown, unknown]> {
-  if (Array.isArray(object) || object instanceof Map) return object.entries();
-  if (object instanceof Set) return [...object].entries();
+  if (Array.isArray(object) || isMap(object)) return object.entries();
+  if (isSet(object)) return [...object].entries();
   if (!(object instanceof Identified) && isTrainable(object)) {
     return [...Object.entries(object), ["trainableVariables", object.trainableVariables]];
   }

@@ -1,5 +1,6 @@
 // This thread's share of the work that goes on beside runs: the jobs of cpu:0, and the callbacks
 // that tasks on any thread ask for. See src/core/graph/task.h.
+import { isError } from "../base/realms.js";
 import { DefunError, isPromise, precondition } from "../base/errors.js";
 import { statusNames } from "../generated/schema.js";
 import type { Graph } from "../graph/graph.js";
@@ -29,7 +30,7 @@ function refuse(task: Pointer, error: unknown, cause = 0): void {
   const code = Math.max(1, statusNames.indexOf(isOurs ? error.code : "InvalidArgument"));
   let message = 0;
   try {
-    message = marshalString(error instanceof Error ? String(error.message) : "a callback threw");
+    message = marshalString(isError(error) ? String(error.message) : "a callback threw");
   } catch {
     // With no memory for the message, the task must still be answered.
   }

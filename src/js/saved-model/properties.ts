@@ -1,5 +1,5 @@
 // What `save` and `restore` see of the user's objects.
-import { LookupTable, pathStep, Shaped, tracerOf } from "../core.js";
+import { LookupTable, pathStep, Shaped, tracerOf, isMap, isSet } from "../core.js";
 
 export type Property = readonly [name: string, value: object];
 
@@ -12,8 +12,8 @@ export const isContainer = (value: object): boolean =>
 /** Those that are objects. Getters are left alone: they are the user's code. */
 export function ownProperties(object: object): Property[] {
   const entries: [unknown, unknown][] =
-    object instanceof Map || object instanceof Set
-      ? [...(object instanceof Map ? object : [...object]).entries()]
+    isMap(object) || isSet(object)
+      ? [...(isMap(object) ? object : [...object]).entries()]
       : Object.keys(object).map((key) => [
           key,
           Object.getOwnPropertyDescriptor(object, key)!.value,

@@ -1,4 +1,5 @@
 // Reading the gradients that a user gives for a structure of tensors.
+import { isMap } from "../base/realms.js";
 import { isPlainArray } from "../values/elements.js";
 import { describe, invalid } from "../base/errors.js";
 import { entriesOf, hasTensors, pathText, type Structure } from "../values/nest.js";
@@ -38,7 +39,7 @@ export function readGradients(
       }
       if (typeof value !== "object") throw refuse("an object");
       for (const [key, item] of entriesOf(part)) {
-        const child = value instanceof Map ? value.get(key) : Reflect.get(value, key as string);
+        const child = isMap(value) ? value.get(key) : Reflect.get(value, key as string);
         visit(item, child, [...path, key]);
       }
     }

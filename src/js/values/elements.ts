@@ -1,4 +1,5 @@
 // Reading elements out of JavaScript's values, with a check that each fits its dtype.
+import { isUint8Array } from "../base/realms.js";
 import { allocate, CODES, type DType, type TypedArray } from "../base/dtype.js";
 import { DefunError, describe, invalid } from "../base/errors.js";
 import { maxRank } from "../generated/schema.js";
@@ -52,7 +53,7 @@ function refuse(value: unknown, dtype: DType | undefined, label: string): never 
 /** What the storage of `dtype` is given for `value`. */
 function fit(value: unknown, dtype: DType, label: string): unknown {
   if (dtype === "string") {
-    if (typeof value === "string" || value instanceof Uint8Array) return value;
+    if (typeof value === "string" || isUint8Array(value)) return value;
   } else if (typeof value === "boolean") {
     if (dtype === "bool") return Number(value);
   } else if (typeof value === "number" || typeof value === "bigint") {
@@ -123,8 +124,7 @@ export const firstTensor = (value: unknown): Tensor | undefined =>
 /** A tensor of nested arrays, of which the innermost may be typed. */
 export function fromNested(value: unknown, given: DType | undefined, label: string): EagerTensor {
   const isRow = (item: unknown): item is ArrayLike<unknown> =>
-    Array.isArray(item) ||
-    (isTypedArray(item) && !(given === "string" && item instanceof Uint8Array));
+    Array.isArray(item) || (isTypedArray(item) && !(given === "string" && isUint8Array(item)));
 
   const dims: number[] = [];
   let found = given;

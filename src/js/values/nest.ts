@@ -1,5 +1,6 @@
 // Structures: arrays, plain objects, Maps and composites, taken apart into their leaves and put
 // together again. The leaves of an object go in the order of its sorted keys, as in TensorFlow.
+import { isMap } from "../base/realms.js";
 import { type CompositeType, compositeTypeOf } from "../base/composite.js";
 import { isTypedArray } from "./elements.js";
 import { className, DefunError, describe, ignore, invalid, isPromise } from "../base/errors.js";
@@ -149,7 +150,7 @@ class Flattener {
       const items = keys.map((key) => this.#child(key, value[key], mode));
       return { kind: "object", keys, items, order };
     }
-    if (value instanceof Map) {
+    if (isMap(value)) {
       const keys = [...value.keys()];
       if (keys.some((key) => typeof key === "symbol")) this.#refuse("has a symbol as a key");
       return {

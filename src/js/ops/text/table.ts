@@ -1,4 +1,5 @@
 // Lookup tables: maps from strings or integers that are filled once, and that traces capture.
+import { isArrayBuffer, isUint8Array, isUrl } from "../../base/realms.js";
 import { apply, applyAll, ops } from "../../dispatch/apply.js";
 import { type TensorLike, toDType, toTensor } from "../../dispatch/convert.js";
 import { checkDType, type DType } from "../../base/dtype.js";
@@ -178,8 +179,8 @@ const columnOf = (name: string, column: Column) =>
       : wholeNumber(name, column, ', "line" or "lineNumber"');
 
 function fromText(text: unknown, options: TableOptions, label: string): LookupTable {
-  const content = text instanceof ArrayBuffer ? new Uint8Array(text) : text;
-  if (typeof content !== "string" && !(content instanceof Uint8Array)) {
+  const content = isArrayBuffer(text) ? new Uint8Array(text) : text;
+  if (typeof content !== "string" && !isUint8Array(content)) {
     throw invalid(`${label}: text must be a string or bytes, got ${describe(text)}`);
   }
   const { delimiter = "\t", raw } = options;
@@ -219,7 +220,7 @@ export function lookupTable(source: TableSource, options: TableOptions = {}): Lo
   if (kind === "keys, values") return fromEntries(given, options);
   if (kind === "text") return fromText(given.text, options, LABEL);
   const { file } = given;
-  if (kind === "file" && (typeof file === "string" || file instanceof URL)) {
+  if (kind === "file" && (typeof file === "string" || isUrl(file))) {
     return fromText(readFile(file, LABEL), options, `${LABEL}: ${file}`);
   }
   throw invalid(

@@ -1,5 +1,5 @@
 // Models whose files the caller has in hand: in a Map, or from a drop or a file picker.
-import { describe as describeValue, invalid } from "../../core.js";
+import { describe as describeValue, invalid, isArrayBuffer, isBlob } from "../../core.js";
 import { checkLimit, LIMITS } from "../format/limits.js";
 import { baseName, MODEL_FILE } from "../format/paths.js";
 import { isZip } from "./diagnose.js";
@@ -15,14 +15,14 @@ export type Dropped = File | FileSystemEntry | FileSystemHandle | DataTransferIt
 type Found = [path: string, content: unknown][];
 
 export const isBytes = (value: unknown): value is Bytes =>
-  ArrayBuffer.isView(value) || value instanceof ArrayBuffer || value instanceof Blob;
+  ArrayBuffer.isView(value) || isArrayBuffer(value) || isBlob(value);
 
 function fileOf(name: string, content: unknown): ModelFile {
   if (ArrayBuffer.isView(content)) {
     return inMemory(new Uint8Array(content.buffer, content.byteOffset, content.byteLength));
   }
-  if (content instanceof ArrayBuffer) return inMemory(new Uint8Array(content));
-  if (!(content instanceof Blob)) {
+  if (isArrayBuffer(content)) return inMemory(new Uint8Array(content));
+  if (!isBlob(content)) {
     const got = describeValue(content);
     throw invalid(`${name} must be a Uint8Array, an ArrayBuffer or a Blob, got ${got}`);
   }
@@ -72,7 +72,7 @@ async function collect(item: unknown, folder: string, found: Found): Promise<voi
     FileSystemDirectoryEntry &
     Omit<FileSystemFileHandle, "kind"> & { values?(): AsyncIterable<unknown> };
   const path = folder + either.name;
-  if (item instanceof Blob) {
+  if (isBlob(item)) {
     found.push([either.webkitRelativePath || path, item]);
   } else if (typeof either.getFile === "function" && !either.isDirectory) {
     found.push([path, await (either as unknown as FileSystemFileHandle).getFile()]);

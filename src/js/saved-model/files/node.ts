@@ -45,7 +45,7 @@ export async function nodeSystem(): Promise<System> {
     ),
   );
   const pathOf = (place: string | URL) =>
-    typeof place === "string" ? place : url.fileURLToPath(place);
+    typeof place === "string" ? place : url.fileURLToPath(place.href);
   return { fs, path, pathOf, process: process()! };
 }
 

@@ -1,5 +1,5 @@
 // Opens whatever `load` and `restore` are given.
-import { describe, invalid } from "../../core.js";
+import { describe, invalid, isMap, isUrl } from "../../core.js";
 import { ModelFiles, type ReadOptions, type Store, stopIfAborted } from "./files.js";
 import { folderStore } from "./folder.js";
 import { type Bytes, bytesStore, type Dropped, droppedStore, isBytes, mapStore } from "./given.js";
@@ -27,12 +27,12 @@ function storeOf(label: string, source: unknown, signal: AbortSignal | undefined
     const isPath = hasFileSystem() && !/^(https?|file|blob|data):/i.test(source);
     return isPath ? folderStore(source) : storeOf(label, toUrl(label, source), signal);
   }
-  if (source instanceof URL) {
+  if (isUrl(source)) {
     const isPath = source.protocol === "file:" && hasFileSystem();
     return isPath ? folderStore(source) : urlStore(source, signal);
   }
   if (isBytes(source)) return bytesStore(source);
-  if (source instanceof Map) return mapStore(source);
+  if (isMap(source)) return mapStore(source);
   if (typeof source === "object" && source !== null) {
     if ("length" in source) return droppedStore(Array.from(source as ArrayLike<unknown>));
     if ("items" in source) return storeOf(label, source.items, signal);
@@ -52,7 +52,7 @@ export async function reading<T>(
   read: (files: ModelFiles) => Promise<T>,
 ): Promise<T> {
   const { signal, onProgress } = options;
-  if (signal !== undefined && !(signal instanceof AbortSignal)) {
+  if (signal !== undefined && typeof signal?.addEventListener !== "function") {
     throw invalid(`${label}: signal must be an AbortSignal, got ${describe(signal)}`);
   }
   if (onProgress !== undefined && typeof onProgress !== "function") {

@@ -1,5 +1,5 @@
 // The objects of a TensorFlow 2 model, made into JavaScript's.
-import { Identified, isFloat, type Structure, Variable } from "../../core.js";
+import { Identified, isFloat, type Structure, Variable, isMap } from "../../core.js";
 import { damaged } from "../format/limits.js";
 import { CALL, IDENTIFIERS } from "../format/names.js";
 import type { Message } from "../format/protobuf.js";
@@ -24,7 +24,7 @@ const CLASSES = new Map<string, string>([
 
 /** An own property, whatever its name and whatever the object has under that name already. */
 export function define(object: object, name: string, value: unknown): void {
-  if (object instanceof Map) {
+  if (isMap(object)) {
     object.set(name, value);
     return;
   }

@@ -10,6 +10,7 @@ import {
   precondition,
   randomState,
   Variable,
+  isMap,
 } from "../../core.js";
 import { Module, Optimizer } from "../../nn/index.js";
 import { SLOT_OWNER, SLOTS } from "../format/names.js";
@@ -43,7 +44,7 @@ const slotsIn = (optimizer: Saved): SavedSlots =>
 
 /** A tensor cannot be assigned, so where it is plain data, it is replaced. */
 function replace(object: object, name: string, value: EagerTensor): void {
-  if (object instanceof Map)
+  if (isMap(object))
     object.set(
       [...object.keys()].find((key) => String(key) === name),
       value,

@@ -7,6 +7,7 @@ import {
   isPromise,
   precondition,
   type Trace,
+  isUrl,
 } from "../../core.js";
 import { hasFileSystem } from "../files/node.js";
 import { replaceFolder } from "../files/replace.js";
@@ -75,10 +76,9 @@ export async function save(
   if (!hasFileSystem()) {
     throw precondition("save writes to a folder, which only Node has; use toZip or toFiles");
   }
-  const isPlace =
-    directory instanceof URL
-      ? directory.protocol === "file:"
-      : typeof directory === "string" && directory !== "";
+  const isPlace = isUrl(directory)
+    ? directory.protocol === "file:"
+    : typeof directory === "string" && directory !== "";
   if (!isPlace) throw invalid(`save: the directory must be a path, got ${describe(directory)}`);
   await replaceFolder(
     directory,

@@ -9,6 +9,8 @@ import {
   type Trace,
   traceOf,
   Variable,
+  isMap,
+  isSet,
 } from "../../core.js";
 import { OBJECTS_KEY, VARIABLE_VALUE, writeCheckpoint } from "../format/checkpoint.js";
 import { shapeOf, typeNumber } from "../format/dtypes.js";
@@ -42,14 +44,14 @@ const keyOf = (path: readonly string[]) =>
   ].join("/");
 
 function userObject({ value, path, children }: Entry): SavedObject {
-  const isList = Array.isArray(value) || value instanceof Set;
+  const isList = Array.isArray(value) || isSet(value);
   const plain = isPlainObject(value) ? "Object" : undefined;
-  const className = isList ? "Array" : value instanceof Map ? "Map" : plain;
+  const className = isList ? "Array" : isMap(value) ? "Map" : plain;
   const isNumbered = [...children.keys()].every((name) => /^\d+$/.test(name));
   let identifier: string = names.IDENTIFIERS.object;
   // Python cannot put signatures on a root that is a list or a dict.
   if (path.length > 0 && isList && isNumbered) identifier = names.IDENTIFIERS.list;
-  if (path.length > 0 && value instanceof Map) identifier = names.IDENTIFIERS.dict;
+  if (path.length > 0 && isMap(value)) identifier = names.IDENTIFIERS.dict;
   if (path.length === 1 && path[0] === names.SIGNATURES) identifier = names.IDENTIFIERS.signatures;
   return { object: { identifier, version: { producer: 1, minConsumer: 1 } }, className };
 }
