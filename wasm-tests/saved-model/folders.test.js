@@ -2,23 +2,10 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { describe, it } from "node:test";
-import * as df from "defun";
-import { load, save } from "defun/saved-model";
+import { save } from "defun/saved-model";
 import { scratch, writeFiles } from "../support/scratch.js";
 import { assertRejected, scaler } from "./support.js";
-
-/** Each of its files tells which version it is. */
-const version = (n) => ({
-  ...scaler(n),
-  fixed: df.tensor(n),
-  words: df.lookupTable({ text: `${Array.from({ length: n }, (_, i) => i).join("\n")}` }),
-});
-
-async function versionIn(folder) {
-  const { factor, fixed, words } = await load(folder);
-  assert.deepEqual([fixed.item(), Number(words.size().item())], [factor.item(), factor.item()]);
-  return factor.item();
-}
+import { version, versionIn } from "./versions.js";
 
 describe("saving over a model", () => {
   it("leaves the old one or the new one, whole, wherever the process dies", async (t) => {
@@ -45,6 +32,8 @@ describe("saving over a model", () => {
     const found = [];
     for (const left of remains) {
       found.push(await versionIn(left));
+      // The lock of a dead process expires.
+      for (const name of fs.readdirSync(left)) fs.utimesSync(path.join(left, name), 0, 0);
       await save(version(3), left);
       assert.equal(await versionIn(left), 3);
     }
@@ -69,6 +58,25 @@ describe("saving over a model", () => {
     const folder = scratch();
     await Promise.all([1, 2, 3].map((n) => save(version(n), folder)));
     assert.equal(await versionIn(folder), 3);
+  });
+
+  it("clears the draft of a killed process that had this one's pid, as in a container", async () => {
+    const folder = scratch({ [`.defun-draft-${process.pid}-1000-AbCdEf/saved_model.pb`]: "" });
+    await save(scaler(1), folder);
+    assert.deepEqual(fs.readdirSync(folder), ["saved_model.pb", "variables"]);
+  });
+
+  it("writes its draft again if a save in another container clears it", async (t) => {
+    const folder = scratch();
+    const open = t.mock.method(fs.promises, "open");
+    open.mock.mockImplementationOnce((file, flags) => {
+      fs.rmSync(path.join(folder, fs.readdirSync(folder)[0]), { recursive: true });
+      fs.mkdirSync(path.dirname(file), { recursive: true });
+      t.mock.restoreAll();
+      return fs.promises.open(file, flags);
+    }, 1);
+    await save(version(2), folder);
+    assert.equal(await versionIn(folder), 2);
   });
 
   it("keeps the old one if the new one cannot be saved", async () => {

@@ -17,8 +17,26 @@ export interface Store {
   describe(path: string): string;
   /** Undefined if there is no such file. `count` is told of each part of a download. */
   open(path: string, count: (bytes: number) => void): Promise<ModelFile | undefined>;
-  close?(): Promise<void>;
+  /**
+   * Called after the reading, also one that `failed`. Throws `Replaced` if the files that were
+   * opened may belong to different models.
+   */
+  verify?(failed: boolean): Promise<void>;
+  close?(): void;
 }
+
+/** Another model has taken the place of the one being read, so the reading must start again. */
+export class Replaced extends DefunError {
+  constructor(name: string) {
+    super(
+      "FailedPrecondition",
+      `${name} was replaced each time that it was read. Try again when it is not being written, ` +
+        "or give each version a folder of its own.",
+    );
+  }
+}
+
+export const sleep = (ms: number): Promise<void> => new Promise((done) => setTimeout(done, ms));
 
 /** How much of a model has been read, in bytes. */
 export interface Progress {

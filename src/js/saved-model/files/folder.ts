@@ -1,92 +1,131 @@
 // Models in a folder, in Node. Weights are read one at a time, so a shard is never in memory whole.
+//
+// A save replaces files and never writes into them, so one that is open keeps its content. A reader
+// therefore opens the model's files at once, and checks after each that no save has been committed
+// since it opened saved_model.pb. From then on it is safe, however long it takes.
 import { DefunError } from "../../core.js";
 import { damaged, LIMITS } from "../format/limits.js";
 import { baseName, MODEL_FILE } from "../format/paths.js";
-import type { ModelFile, Store } from "./files.js";
+import { type ModelFile, Replaced, type Store } from "./files.js";
 import { loneFileStore } from "./given.js";
-import { isClutter, locate } from "./locate.js";
-import { type FileHandle, nodeSystem, type System, systemError } from "./node.js";
-import { PENDING } from "./replace.js";
+import { isClutter, modelFolder } from "./locate.js";
+import { codeOf, namesIn, nodeSystem, type System, statsOf, systemError } from "./node.js";
+import { PENDING, SUBFOLDERS } from "./replace.js";
 
 /** How far below the given folder a model is looked for: an enclosing folder, then a version. */
 const SEARCH_DEPTH = 2;
+/** Descriptors are scarce, so any files beyond these are opened only if the model asks for them. */
+const MOST_OPENED_AHEAD = 64;
 
-async function openFile(system: System, path: string, handles: FileHandle[]): Promise<ModelFile> {
-  const failed = (error: unknown) =>
-    Promise.reject(systemError(`${path} could not be read`, error));
-  const handle = await system.fs.promises.open(path, "r").catch(failed);
-  handles.push(handle);
+interface OpenFile extends ModelFile {
+  close(): void;
+}
+
+/** Undefined if there is no such file. */
+function openFile(system: System, path: string): OpenFile | undefined {
+  if (!statsOf(system, path)?.isFile()) return undefined;
+  const { fs } = system;
+  const failure = (error: unknown) => systemError(`${path} could not be read`, error);
+  let descriptor: number;
+  try {
+    descriptor = fs.openSync(path, "r");
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw failure(error);
+  }
   async function read(offset: number, length: number) {
     const bytes = new Uint8Array(length);
     for (let done = 0; done < length; ) {
-      const { bytesRead } = await handle
-        .read(bytes, done, length - done, offset + done)
-        .catch(failed);
+      const bytesRead = await new Promise<number>((resolve, reject) =>
+        fs.read(descriptor, bytes, done, length - done, offset + done, (error, count) =>
+          error ? reject(failure(error)) : resolve(count),
+        ),
+      );
       if (bytesRead === 0) throw damaged(path, "it was truncated while it was being read");
       done += bytesRead;
     }
     return bytes;
   }
-  return { size: (await handle.stat()).size, read };
+  return { size: fs.fstatSync(descriptor).size, read, close: () => fs.closeSync(descriptor) };
 }
 
-function kindOf({ fs }: System, path: string): "file" | "folder" | undefined {
-  if (!fs.existsSync(path)) return undefined;
-  const stats = fs.statSync(path);
-  return stats.isFile() ? "file" : stats.isDirectory() ? "folder" : undefined;
-}
-
-/** Where a file is. One from a save that was cut short after its commit may not have moved yet. */
-function placeOf(system: System, folder: string, path: string): string | undefined {
-  const parts = path.split("/");
-  // The model's own folder is above variables/ or assets/, and the search may have gone below.
-  const places = parts
-    .slice(0, SEARCH_DEPTH + 1)
-    .map((_, i) => [...parts.slice(0, i), PENDING, ...parts.slice(i)]);
-  return [...places, parts]
-    .map((place) => system.path.join(folder, ...place))
-    .find((place) => kindOf(system, place) === "file");
+/** Tells apart the models that have been committed to `folder`. Undefined if it holds none. */
+function versionIn(system: System, folder: string): string | undefined {
+  // A save that commits between the first two looks hides the file from both.
+  for (const place of [PENDING, "", PENDING, ""]) {
+    const stats = statsOf(system, system.path.join(folder, place, MODEL_FILE));
+    if (stats?.isFile()) return [stats.ino, stats.size, stats.mtimeNs].join();
+  }
+  return undefined;
 }
 
 /** The files from `folder` down, not looking into a model or beside one. */
 function list(system: System, root: string, folder: string, depth: number, paths: string[]): void {
-  if (placeOf(system, root, folder + MODEL_FILE)) {
+  if (versionIn(system, system.path.join(root, folder))) {
     paths.push(folder + MODEL_FILE);
     return;
   }
-  for (const name of system.fs.readdirSync(system.path.join(root, folder))) {
+  for (const name of namesIn(system, root, folder)) {
     if (isClutter(name) || paths.length > LIMITS.files) continue;
-    const isFolder = kindOf(system, system.path.join(root, folder, name)) === "folder";
+    const isFolder = statsOf(system, system.path.join(root, folder, name))?.isDirectory();
     if (isFolder && depth < SEARCH_DEPTH) list(system, root, `${folder + name}/`, depth + 1, paths);
     else paths.push(folder + name);
   }
 }
 
+/** The model that is in `folder` now. */
+function snapshotOf(system: System, folder: string): Store {
+  const describe = (path: string) => system.path.join(folder, path);
+  const version = versionIn(system, folder);
+  const files = new Map<string, OpenFile>();
+
+  function open(path: string): OpenFile | undefined {
+    if (files.has(path)) return files.get(path);
+    // Files move from PENDING into place, so looking in that order misses none.
+    const file =
+      openFile(system, describe(`${PENDING}/${path}`)) ?? openFile(system, describe(path));
+    if (file) files.set(path, file);
+    if (versionIn(system, folder) !== version) throw new Replaced(folder);
+    return file;
+  }
+  const close = () => files.forEach((file) => void file.close());
+
+  try {
+    open(MODEL_FILE);
+    const ahead = SUBFOLDERS.flatMap((part) =>
+      [PENDING, ""].flatMap((at) => namesIn(system, folder, at, part).map((n) => `${part}/${n}`)),
+    );
+    ahead.slice(0, MOST_OPENED_AHEAD).forEach(open);
+  } catch (error) {
+    // A file that cannot be opened matters only if the model asks for it.
+    if (error instanceof Replaced) {
+      close();
+      throw error;
+    }
+  }
+  return { describe, open: async (path) => open(path), close };
+}
+
 /** `place` is a model's folder, a folder that holds one, its saved_model.pb, or a zip. */
 export async function folderStore(place: string | URL): Promise<Store> {
   const system = await nodeSystem();
+  const { path } = system;
   const given = system.pathOf(place);
-  const handles: FileHandle[] = [];
-  const close = async () => void (await Promise.all(handles.map((handle) => handle.close())));
-  const kind = kindOf(system, given);
-  if (!kind) {
+  if (baseName(given) === MODEL_FILE && versionIn(system, path.dirname(given))) {
+    return snapshotOf(system, path.dirname(given));
+  }
+  const file = openFile(system, given);
+  if (file) return loneFileStore(given, file).finally(file.close);
+  if (!statsOf(system, given)?.isDirectory()) {
     throw new DefunError("NotFound", `${given} does not exist. Give a model's folder, or a zip.`);
   }
-  if (kind === "file" && baseName(given) !== MODEL_FILE) {
-    return loneFileStore(given, await openFile(system, given, handles)).finally(close);
-  }
 
-  const folder = kind === "file" ? system.path.dirname(given) : given;
   const paths: string[] = [];
   try {
-    list(system, folder, "", 0, paths);
+    list(system, given, "", 0, paths);
   } catch (error) {
-    throw systemError(`${folder} could not be read`, error);
+    throw systemError(`${given} could not be read`, error);
   }
-  const describe = (path: string) => system.path.join(folder, path);
-  async function open(path: string) {
-    const file = placeOf(system, folder, path);
-    return file === undefined ? undefined : openFile(system, file, handles);
-  }
-  return locate({ describe, open, close }, paths);
+  const folder = modelFolder(paths, (name) => path.join(given, name));
+  return snapshotOf(system, path.join(given, folder));
 }

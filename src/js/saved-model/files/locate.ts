@@ -17,8 +17,8 @@ function newestVersion(folders: readonly string[]): string | undefined {
   return versions.reduce((a, b) => (BigInt(a![2]) > BigInt(b![2]) ? a : b))![0];
 }
 
-/** The part of `store` that holds the model. `paths` are those of its files. */
-export function locate(store: Store, paths: readonly string[]): Store {
+/** The folder that holds the model, such as "" or "export/3/", given the paths of all files. */
+export function modelFolder(paths: readonly string[], describe: Store["describe"]): string {
   const visible = paths.filter((path) => !isClutter(path)).sort();
   const folders = visible
     .filter((path) => baseName(path) === MODEL_FILE)
@@ -27,20 +27,23 @@ export function locate(store: Store, paths: readonly string[]): Store {
   if (outermost.length === 0) {
     const contents = visible.length ? `it holds ${listed(visible)}` : "it is empty";
     throw (
-      diagnoseNames(visible, store.describe) ??
+      diagnoseNames(visible, describe) ??
       new DefunError(
         "NotFound",
-        `There is no ${MODEL_FILE} in ${store.describe("")}: ${contents}. Give the folder that ` +
+        `There is no ${MODEL_FILE} in ${describe("")}: ${contents}. Give the folder that ` +
           "save, tf.saved_model.save or Keras's model.export wrote.",
       )
     );
   }
   const folder = outermost.length === 1 ? outermost[0] : newestVersion(outermost);
-  if (folder === undefined) {
-    throw invalid(`${store.describe("")} holds several models: ${listed(outermost)}. Choose one.`);
-  }
+  if (folder !== undefined) return folder;
+  throw invalid(`${describe("")} holds several models: ${listed(outermost)}. Choose one.`);
+}
+
+/** The part of `store` that holds the model. `paths` are those of its files. */
+export function locate(store: Store, paths: readonly string[]): Store {
+  const folder = modelFolder(paths, store.describe);
   return {
-    ...store,
     describe: (path) => store.describe(folder + path),
     open: (path, count) => store.open(folder + path, count),
   };

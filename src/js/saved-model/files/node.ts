@@ -1,16 +1,16 @@
 // Node's file system, reached so that a bundler for the browser sees no import of it.
 import { DefunError } from "../../core.js";
 
-interface Stats {
-  size: number;
+export interface Stats {
+  ino: bigint;
+  size: bigint;
+  mtimeNs: bigint;
   isFile(): boolean;
   isDirectory(): boolean;
 }
 
-export interface FileHandle {
-  read(into: Uint8Array, at: number, length: number, from: number): Promise<{ bytesRead: number }>;
+interface FileHandle {
   writeFile(bytes: Uint8Array): Promise<void>;
-  stat(): Promise<Stats>;
   sync(): Promise<void>;
   close(): Promise<void>;
 }
@@ -19,7 +19,18 @@ export interface FileHandle {
 export interface System {
   fs: {
     existsSync(path: string): boolean;
-    statSync(path: string): Stats;
+    statSync(path: string, options: { bigint: true }): Stats;
+    fstatSync(descriptor: number): { size: number };
+    openSync(path: string, flags: string): number;
+    closeSync(descriptor: number): void;
+    read(
+      descriptor: number,
+      into: Uint8Array,
+      offset: number,
+      length: number,
+      position: number,
+      done: (error: unknown, bytesRead: number) => void,
+    ): void;
     readdirSync(path: string): string[];
     readFileSync(path: string): Uint8Array;
     mkdirSync(path: string, options: { recursive: true }): string | undefined;
@@ -50,6 +61,25 @@ export async function nodeSystem(): Promise<System> {
 }
 
 export const codeOf = (error: unknown): unknown => (error as { code?: unknown })?.code;
+
+/** Undefined if there is nothing at `path` that this process can reach. */
+export function statsOf({ fs }: System, path: string): Stats | undefined {
+  try {
+    return fs.statSync(path, { bigint: true });
+  } catch {
+    return undefined;
+  }
+}
+
+/** The names in a folder, and none if there is no such folder. */
+export function namesIn({ fs, path }: System, ...parts: string[]): string[] {
+  try {
+    return fs.readdirSync(path.join(...parts));
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return [];
+    throw error;
+  }
+}
 
 /** An error of the file system as one of ours. */
 export function systemError(failed: string, error: unknown): Error {

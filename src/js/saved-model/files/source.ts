@@ -1,10 +1,17 @@
 // Opens whatever `load` and `restore` are given.
-import { describe, invalid, isMap, isUrl } from "../../core.js";
-import { ModelFiles, type ReadOptions, type Store, stopIfAborted } from "./files.js";
+import { DefunError, describe, invalid, isMap, isUrl } from "../../core.js";
+import {
+  ModelFiles,
+  type ReadOptions,
+  Replaced,
+  type Store,
+  sleep,
+  stopIfAborted,
+} from "./files.js";
 import { folderStore } from "./folder.js";
 import { type Bytes, bytesStore, type Dropped, droppedStore, isBytes, mapStore } from "./given.js";
 import { hasFileSystem } from "./node.js";
-import { urlStore } from "./url.js";
+import { type RequestOptions, urlStore } from "./url.js";
 
 /**
  * Where a model is: the path (in a browser, the address) or URL of its folder or of a zip; the
@@ -12,6 +19,9 @@ import { urlStore } from "./url.js";
  */
 export type Source =
   string | URL | Bytes | ReadonlyMap<string, Bytes> | DataTransfer | Dropped | ArrayLike<Dropped>;
+
+/** The waits before each new start, when a model is replaced while it is read. */
+const RETRY_DELAYS_MS = [0, 0, 10, 30, 100, 300, 1000];
 
 function toUrl(label: string, address: string): URL {
   const base = globalThis.document?.baseURI ?? globalThis.location?.href;
@@ -22,20 +32,20 @@ function toUrl(label: string, address: string): URL {
   }
 }
 
-function storeOf(label: string, source: unknown, signal: AbortSignal | undefined): Promise<Store> {
+function storeOf(label: string, source: unknown, request: RequestOptions): Promise<Store> {
   if (typeof source === "string" && source !== "") {
     const isPath = hasFileSystem() && !/^(https?|file|blob|data):/i.test(source);
-    return isPath ? folderStore(source) : storeOf(label, toUrl(label, source), signal);
+    return isPath ? folderStore(source) : storeOf(label, toUrl(label, source), request);
   }
   if (isUrl(source)) {
     const isPath = source.protocol === "file:" && hasFileSystem();
-    return isPath ? folderStore(source) : urlStore(source, signal);
+    return isPath ? folderStore(source) : urlStore(source, request);
   }
   if (isBytes(source)) return bytesStore(source);
   if (isMap(source)) return mapStore(source);
   if (typeof source === "object" && source !== null) {
     if ("length" in source) return droppedStore(Array.from(source as ArrayLike<unknown>));
-    if ("items" in source) return storeOf(label, source.items, signal);
+    if ("items" in source) return storeOf(label, source.items, request);
     if ("kind" in source || "isDirectory" in source) return droppedStore([source]);
   }
   throw invalid(
@@ -44,7 +54,30 @@ function storeOf(label: string, source: unknown, signal: AbortSignal | undefined
   );
 }
 
-/** Calls `read` with the model's files, and closes them after it. */
+async function readOnce<T>(
+  store: Store,
+  options: ReadOptions,
+  read: (files: ModelFiles) => Promise<T>,
+): Promise<T> {
+  try {
+    const files = new ModelFiles(store, options);
+    const result = await read(files).catch(async (error) => {
+      // A mixture of two models looks like a damaged one.
+      if (error instanceof DefunError && error.code !== "Cancelled") await store.verify?.(true);
+      throw error;
+    });
+    await store.verify?.(false);
+    files.finish();
+    return result;
+  } finally {
+    store.close?.();
+  }
+}
+
+/**
+ * Calls `read` with the model's files, and closes them after it. If the model is replaced
+ * meanwhile, what `read` gave is dropped and it is called again.
+ */
 export async function reading<T>(
   label: string,
   source: Source,
@@ -58,14 +91,14 @@ export async function reading<T>(
   if (onProgress !== undefined && typeof onProgress !== "function") {
     throw invalid(`${label}: onProgress must be a function, got ${describe(onProgress)}`);
   }
-  stopIfAborted(signal);
-  const store = await storeOf(label, source, signal);
-  try {
-    const files = new ModelFiles(store, options);
-    const result = await read(files);
-    files.finish();
-    return result;
-  } finally {
-    await store.close?.();
+  for (let retries = 0; ; retries++) {
+    stopIfAborted(signal);
+    try {
+      const store = await storeOf(label, source, { signal, revalidate: retries > 0 });
+      return await readOnce(store, options, read);
+    } catch (error) {
+      if (!(error instanceof Replaced) || retries === RETRY_DELAYS_MS.length) throw error;
+    }
+    await sleep(RETRY_DELAYS_MS[retries]);
   }
 }

@@ -1,12 +1,31 @@
 // Models on a server.
+//
+// A folder's files come in separate requests, between which the model may be replaced, and a cache
+// may hold some files of an older one. So when all have been read, the server is asked for them
+// again. Shards need no second request, since the index has their checksums.
 import { DefunError } from "../../core.js";
+import { crc32 } from "../format/crc.js";
 import { checkLimit, LIMITS } from "../format/limits.js";
-import { MODEL_FILE } from "../format/paths.js";
+import { isShard, MODEL_FILE } from "../format/paths.js";
 import { diagnose, diagnoseNames, isWebPage, isZip } from "./diagnose.js";
-import { inMemory, type Store, stopIfAborted } from "./files.js";
+import { inMemory, Replaced, type Store, sleep, stopIfAborted } from "./files.js";
 import { fileStore } from "./zip.js";
 
 const SINGLE_FILE = /\.(zip|keras|h5|hdf5|json|tflite|onnx|gz|tgz)$/i;
+
+/** `save` takes saved_model.pb away while it moves the other files, for about this long at most. */
+const MOVE_MS = 100;
+
+export interface RequestOptions {
+  signal: AbortSignal | undefined;
+  /** Whether a cache must check its copy with the server. */
+  revalidate: boolean;
+}
+
+interface Download {
+  bytes: Uint8Array;
+  etag: string | null;
+}
 
 /** An address without its query or credentials, which may be secret. */
 const nameOf = (url: URL) =>
@@ -29,15 +48,23 @@ async function readBody(response: Response, name: string, count: (bytes: number)
   return bytes;
 }
 
-/** Undefined if the server has no such file. */
-async function download(url: URL, signal: AbortSignal | undefined, count: (bytes: number) => void) {
+/** Undefined if the server has no such file, and `known` itself if the file still has its ETag. */
+async function download(
+  url: URL,
+  { signal, revalidate }: RequestOptions,
+  count: (bytes: number) => void = () => {},
+  known?: Download,
+): Promise<Download | undefined> {
   const name = nameOf(url);
   const request = new AbortController();
   const abort = () => request.abort();
   signal?.addEventListener("abort", abort);
   let callerFailed = false;
   try {
-    const response = await fetch(url, { signal: request.signal });
+    const response = await fetch(url, {
+      signal: request.signal,
+      ...(revalidate && { cache: "no-cache" }),
+    });
     if (response.status === 404) return undefined;
     if (!response.ok) {
       throw new DefunError(
@@ -46,11 +73,14 @@ async function download(url: URL, signal: AbortSignal | undefined, count: (bytes
           `${response.statusText}. Check the address, and who may read it.`,
       );
     }
-    return await readBody(response, name, (bytes) => {
+    const etag = response.headers.get("etag");
+    if (etag && etag === known?.etag) return known;
+    const bytes = await readBody(response, name, (bytes) => {
       callerFailed = true;
       count(bytes);
       callerFailed = false;
     });
+    return { bytes, etag };
   } catch (error) {
     stopIfAborted(signal);
     if (callerFailed || error instanceof DefunError) throw error;
@@ -66,13 +96,24 @@ async function download(url: URL, signal: AbortSignal | undefined, count: (bytes
   }
 }
 
+/** Whether the server now has something other than `known`. If it cannot be reached, no. */
+async function hasChanged(url: URL, known: Download | undefined, signal: AbortSignal | undefined) {
+  const now = await download(url, { signal, revalidate: true }, undefined, known).catch(
+    () => known,
+  );
+  stopIfAborted(signal);
+  if (!now || !known || now === known) return now !== known;
+  // A page that a server sends for any missing file may differ each time.
+  if (isWebPage(now.bytes) && isWebPage(known.bytes)) return false;
+  return crc32(now.bytes) !== crc32(known.bytes);
+}
+
 /** `url` is that of a model's folder, of its saved_model.pb, or of a zip. */
-export async function urlStore(url: URL, signal: AbortSignal | undefined): Promise<Store> {
+export async function urlStore(url: URL, request: RequestOptions): Promise<Store> {
   const name = nameOf(url);
-  const get = (from: URL) => download(from, signal, () => {});
   if (!url.host || SINGLE_FILE.test(url.pathname)) {
-    const bytes = await get(url);
-    if (bytes) return fileStore(name, bytes);
+    const file = await download(url, request);
+    if (file) return fileStore(name, file.bytes);
     throw (
       diagnoseNames([name], () => name) ?? new DefunError("NotFound", `${name} was not found (404)`)
     );
@@ -85,15 +126,18 @@ export async function urlStore(url: URL, signal: AbortSignal | undefined): Promi
     return file;
   };
   const describe = (path: string) => nameOf(urlOf(path));
-  const fetchModel = get(urlOf(MODEL_FILE));
+  const fetchModel = download(urlOf(MODEL_FILE), request);
   const model = await fetchModel.catch(() => undefined);
-  if (!model || isWebPage(model) || isZip(model)) {
+  if (!model || isWebPage(model.bytes) || isZip(model.bytes)) {
     // The address may be that of a zip that has no extension.
-    const itself = folder === url.pathname ? await get(url).catch(() => undefined) : undefined;
-    if (itself && isZip(itself)) return fileStore(name, itself);
-    await fetchModel;
+    const itself = folder === url.pathname && (await download(url, request).catch(() => undefined));
+    if (itself && isZip(itself.bytes)) return fileStore(name, itself.bytes);
+    if (!(await fetchModel)) {
+      await sleep(MOVE_MS);
+      if (await hasChanged(urlOf(MODEL_FILE), undefined, request.signal)) throw new Replaced(name);
+    }
     throw (
-      (model && diagnose(describe(MODEL_FILE), model)) ??
+      (model && diagnose(describe(MODEL_FILE), model.bytes)) ??
       new DefunError(
         "NotFound",
         `${describe(MODEL_FILE)} was not found (404). Give the address of the folder that holds ` +
@@ -101,12 +145,22 @@ export async function urlStore(url: URL, signal: AbortSignal | undefined): Promi
       )
     );
   }
+
+  const downloads = new Map<string, Download | undefined>([[MODEL_FILE, model]]);
   return {
     describe,
     async open(path, count) {
-      if (path === MODEL_FILE) return inMemory(model);
-      const bytes = await download(urlOf(path), signal, count);
-      return bytes && { ...inMemory(bytes), counted: true };
+      if (path === MODEL_FILE) return inMemory(model.bytes);
+      const file = await download(urlOf(path), request, count);
+      downloads.set(path, file);
+      return file && { ...inMemory(file.bytes), counted: true };
     },
+    async verify(failed) {
+      const changes = Array.from(downloads, ([path, known]) =>
+        failed || !isShard(path) ? hasChanged(urlOf(path), known, request.signal) : false,
+      );
+      if ((await Promise.all(changes)).includes(true)) throw new Replaced(name);
+    },
+    close: () => downloads.clear(),
   };
 }

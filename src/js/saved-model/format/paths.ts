@@ -6,6 +6,8 @@ export const INDEX_FILE = "variables/variables.index";
 const padded = (number: number) => String(number).padStart(5, "0");
 export const shardFile = (shard: number, count: number): string =>
   `variables/variables.data-${padded(shard)}-of-${padded(count)}`;
+export const isShard = (path: string): boolean =>
+  /^variables\/variables\.data-\d+-of-\d+$/.test(path);
 export const assetFile = (name: string): string => `assets/${name}`;
 
 export const baseName = (path: string): string => path.split(/[/\\]/).at(-1)!;

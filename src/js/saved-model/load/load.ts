@@ -100,6 +100,8 @@ function complete(model: Model, { root, variables }: Contents): object {
 }
 
 async function read(files: ModelFiles, hosts: Hosts, made: Model[]): Promise<object> {
+  // That of an earlier try, during which the files were replaced.
+  made.pop()?.dispose();
   const meta = await readMetaGraph(files);
   const model = new Model(files, meta, hosts);
   made.push(model);
