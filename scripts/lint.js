@@ -6,7 +6,7 @@ import { all, bin, Failure, main, run } from "./lib/run.js";
 import { selectSources } from "./lib/sources.js";
 
 // A folder of the core may include itself and those before it.
-const LAYERS = "base kernels value graph ops grad passes compile exec trace abi".split(" ");
+const LAYERS = "base kernels value graph grad ops passes compile exec trace abi".split(" ");
 
 /** @param {string} file a path below the core */
 const layerOf = (file) => LAYERS.findIndex((layer) => file.startsWith(`${CORE}/${layer}/`));

@@ -8,7 +8,7 @@
 
 #include "base/alloc.h"
 #include "check.h"
-#include "graph/formula.h"
+#include "graph/expr.h"
 #include "graph/kernel.h"
 #include "samples.h"
 

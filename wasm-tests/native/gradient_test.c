@@ -2,9 +2,9 @@
 #include "base/alloc.h"
 #include "check.h"
 #include "exec/run.h"
-#include "grad/copy.h"
-#include "grad/sweep.h"
+#include "grad/backprop.h"
 #include "graph/control.h"
+#include "graph/function.h"
 
 static const df_spec FLOAT = {.dtype = DF_FLOAT64};
 static const df_spec COUNT = {.dtype = DF_INT32};
@@ -44,13 +44,13 @@ static df_value derivative(df_builder *b, df_value y, df_value x) {
   for (int i = 0; b->status == DF_OK && i < b->graph->nodes.count; i++) {
     df_builder_ok(b, df_vec_push(&order, b->graph->nodes.items[i]));
   }
-  df_sweep s = {.b = b};
-  df_sweep_add_source(&s, x);
-  df_sweep_follow(&s, &order);
-  df_sweep_add(&s, y, df_scalar(b, DF_FLOAT64, 1));
-  df_sweep_run(&s, &order);
-  df_value slope = df_gradient_total(b, df_sweep_gradient(&s, x), x);
-  df_sweep_free(&s);
+  df_backprop bp = {.b = b};
+  df_backprop_add_source(&bp, x);
+  df_backprop_analyse(&bp, &order);
+  df_backprop_add(&bp, y, df_scalar(b, DF_FLOAT64, 1));
+  df_backprop_run(&bp, &order);
+  df_value slope = df_gradient_to_dense(b, df_backprop_gradient(&bp, x), x);
+  df_backprop_free(&bp);
   df_vec_free(&order);
   return slope;
 }

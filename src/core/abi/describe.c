@@ -40,11 +40,12 @@ static void write_attrs(df_text *text, const df_attr_def *defs) {
 
 static void write_op(df_text *text, int id) {
   const df_op *op = df_ops[id];
-  df_text_print(text, "{\"label\":\"%s\",", df_op_label(op));
+  df_text_print(text, "{\"label\":\"%s\",\"kind\":\"%s\",", df_op_label(op),
+                df_op_kind_name(op->kind));
   write_args(text, "inputs", op->inputs);
   write_args(text, "outputs", op->outputs);
   write_attrs(text, op->attrs);
-  bool differentiable = (op->grad && op->grad != df_zero_grad) || op->joint_grad;
+  bool differentiable = (op->grad && !df_stops_gradient(op)) || op->joint_grad;
   df_text_print(text, "\"effects\":%d,\"awaited\":%s,\"differentiable\":%s}", op->effects,
                 op->storage == DF_OUTPUTS_AWAITED ? "true" : "false",
                 differentiable ? "true" : "false");
@@ -53,6 +54,10 @@ static void write_op(df_text *text, int id) {
 static void write_names(df_text *text) {
   df_text_print(text, "\"opNames\":[");
   for (int i = 0; i < df_op_count; i++) df_text_print(text, "\"%s\",", df_ops[i]->name);
+  end_list(text, "],\"opKinds\":[");
+  for (df_op_kind k = DF_OP_OTHER; k < DF_OP_KIND_COUNT; k++) {
+    df_text_print(text, "\"%s\",", df_op_kind_name(k));
+  }
   end_list(text, "],\"dtypeNames\":[");
   for (df_dtype d = DF_NO_DTYPE; d < DF_DTYPE_COUNT; d++) {
     df_text_print(text, "\"%s\",", df_dtype_name(d));

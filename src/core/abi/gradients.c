@@ -1,9 +1,9 @@
 // Exports for differentiation.
 #include "abi/abi.h"
-#include "grad/call.h"
-#include "grad/copy.h"
 #include "graph/kernel.h"
 #include "graph/order.h"
+#include "ops/control/call_grad.h"
+#include "ops/named.h"
 
 // The nodes from `first` up to `end`, in an order of execution.
 static df_status order_range(const df_graph *graph, int first, int end, df_nodes *order) {
@@ -21,15 +21,16 @@ static df_value own_value(df_builder *b, df_value value) {
   return value.node ? df_capture_value(b, value) : value;
 }
 
-static void append_gradient(df_sweep *s, df_value source, df_values *results) {
-  df_builder *b = s->b;
-  df_gradient *g = df_sweep_gradient(s, source);
-  df_gradient_join_rows(b, g, source);
-  df_part rows = !g->whole.node && g->parts.count == 1 ? g->parts.items[0] : (df_part){0};
-  df_value total = df_gradient_is_zero(g) ? DF_NO_VALUE : df_gradient_total(b, g, source);
+static void append_gradient(df_backprop *bp, df_value source, df_values *results) {
+  df_builder *b = bp->b;
+  df_gradient *g = df_backprop_gradient(bp, source);
+  df_gradient_concat_slices(b, g, source);
+  df_indexed_slices rows =
+      !g->dense.node && g->slices.count == 1 ? g->slices.items[0] : (df_indexed_slices){0};
+  df_value total = df_gradient_is_zero(g) ? DF_NO_VALUE : df_gradient_to_dense(b, g, source);
   df_append(b, results, own_value(b, total));
-  df_append(b, results, own_value(b, rows.index));
-  df_append(b, results, own_value(b, rows.value));
+  df_append(b, results, own_value(b, rows.indices));
+  df_append(b, results, own_value(b, rows.values));
 }
 
 // Builds gradients through the nodes of `graph` from `first` up to `end`. The marshalled values are
@@ -42,21 +43,21 @@ df_status DF_EXPORT(gradients)(df_builder *b, df_graph *graph, int first, int en
   df_values given = df_marshalled.values;
   df_values results = {0};
   df_nodes order = {0};
-  df_sweep s = {.b = b};
+  df_backprop bp = {.b = b};
   df_builder_ok(b, order_range(graph, first, end, &order));
   for (int i = 0; i < df_marshalled.nodes.count; i++) {
-    df_builder_ok(b, df_map_put(&s.taped, df_pointer_key(df_marshalled.nodes.items[i]), calls[i]));
+    df_builder_ok(b, df_map_put(&bp.taped, df_pointer_key(df_marshalled.nodes.items[i]), calls[i]));
   }
-  for (int i = 0; i < source_count; i++) df_sweep_add_source(&s, given.items[i]);
-  df_sweep_follow(&s, &order);
+  for (int i = 0; i < source_count; i++) df_backprop_add_source(&bp, given.items[i]);
+  df_backprop_analyse(&bp, &order);
   for (int i = source_count; i < given.count; i += 2) {
-    df_sweep_add(&s, given.items[i], given.items[i + 1]);
+    df_backprop_add(&bp, given.items[i], given.items[i + 1]);
   }
-  df_sweep_run(&s, &order);
-  for (int i = 0; i < source_count; i++) append_gradient(&s, given.items[i], &results);
+  df_backprop_run(&bp, &order);
+  for (int i = 0; i < source_count; i++) append_gradient(&bp, given.items[i], &results);
   df_marshalled.values.count = 0;
   for (int i = 0; i < results.count; i++) df_append(b, &df_marshalled.values, results.items[i]);
-  df_sweep_free(&s);
+  df_backprop_free(&bp);
   df_vec_free(&order);
   df_vec_free(&results);
   return b->status;
@@ -96,7 +97,7 @@ df_node *DF_EXPORT(addCustomGradient)(df_builder *b, df_graph *gradient) {
   for (int i = 0; i < gradient->captures.count; i++) {
     df_append(b, inputs, df_capture_from(b, gradient, i));
   }
-  return df_add_node(b, df_op_find("IdentityN"), &(df_attr){.function = gradient}, inputs->count,
+  return df_add_node(b, &df_op_identity_n, &(df_attr){.function = gradient}, inputs->count,
                      inputs->items, NULL);
 }
 
@@ -105,10 +106,10 @@ df_node *DF_EXPORT(addCustomGradient)(df_builder *b, df_graph *gradient) {
 df_tensor *DF_EXPORT(marshalRows)(void) {
   df_tensors *marshalled = &df_marshalled.tensors;
   df_tensors outputs = {0};
-  df_status status = df_evaluate(df_op_find("UnsortedSegmentSum"), NULL, 3,
+  df_status status = df_evaluate(&df_op_unsorted_segment_sum, NULL, 3,
                                  marshalled->items + marshalled->count - 3, &outputs);
   for (int i = 0; i < 3; i++) df_release(marshalled->items[--marshalled->count]);
-  df_tensor *whole = status == DF_OK ? df_marshal_tensor(df_retain(outputs.items[0])) : NULL;
+  df_tensor *dense = status == DF_OK ? df_marshal_tensor(df_retain(outputs.items[0])) : NULL;
   df_tensors_free(&outputs);
-  return whole;
+  return dense;
 }

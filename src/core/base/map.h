@@ -19,6 +19,13 @@ static inline uint64_t df_pointer_key(const void *pointer) { return (uintptr_t)p
 void *df_map_get(const df_map *map, uint64_t key);
 // `value` is not NULL. Replacing the value of a key never fails.
 df_status df_map_put(df_map *map, uint64_t key, void *value);
+// For a map whose values are numbers other than zero. An absent key gives zero.
+static inline uintptr_t df_map_get_number(const df_map *map, uint64_t key) {
+  return (uintptr_t)df_map_get(map, key);
+}
+static inline df_status df_map_put_number(df_map *map, uint64_t key, uintptr_t number) {
+  return df_map_put(map, key, (void *)number);  // NOLINT(performance-no-int-to-ptr)
+}
 void df_map_remove(df_map *map, uint64_t key);
 // Gives back the room that removed entries took.
 void df_map_trim(df_map *map);

@@ -10,7 +10,7 @@ int df_parallel_width = 1;
 static struct {
   int32_t unclaimed;
   int parts;
-  df_part *body;
+  df_indexed_slices *body;
   void *context;
 } offer;
 
@@ -48,7 +48,7 @@ static void wait_for_helper(int thread) {
   }
 }
 
-void df_offer_parts(int parts, df_part *body, void *context) {
+void df_offer_parts(int parts, df_indexed_slices *body, void *context) {
   offer.parts = parts;
   offer.body = body;
   offer.context = context;

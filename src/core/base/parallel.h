@@ -18,12 +18,12 @@ static inline int df_parallel_parts(int64_t nanoseconds) {
 }
 
 // Does one part. It runs on any thread, and writes nothing that another part touches.
-typedef void df_part(void *context, int part, int parts);
+typedef void df_indexed_slices(void *context, int part, int parts);
 
-void df_offer_parts(int parts, df_part *body, void *context);
+void df_offer_parts(int parts, df_indexed_slices *body, void *context);
 
 // Returns when every part is done. `parts` is at most what df_parallel_parts gave.
-static inline void df_parallel_for(int parts, df_part *body, void *context) {
+static inline void df_parallel_for(int parts, df_indexed_slices *body, void *context) {
   if (parts > 1) {
     df_offer_parts(parts, body, context);
   } else {

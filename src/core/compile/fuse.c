@@ -100,7 +100,7 @@ static df_status gather(fuser *f, df_node *leader, df_nodes *members, df_values 
 }
 
 static bool is_assignment(const df_node *node) {
-  if (!df_node_is(node, "AssignVariableOp")) return false;
+  if (df_node_kind(node) != DF_OP_ASSIGN) return false;
   df_spec content = df_spec_content(df_spec_of(df_input(node, 0)));
   return df_spec_equal(&content, df_spec_of(df_input(node, 1)));
 }
@@ -123,9 +123,7 @@ static df_node *find_product(const fuser *f, const df_nodes *members, df_value *
   for (int i = 0; i < inputs && spec->dtype == DF_FLOAT32 && df_spec_size(spec) >= LARGE; i++) {
     df_value value = values[i];
     df_node *node = value.node;
-    bool multiplies = df_node_is(node, "MatMul") || df_node_is(node, "BatchMatMulV2") ||
-                      df_node_is(node, "Conv2D");
-    if (multiplies && node->settled && df_spec_equal(df_spec_of(value), spec) &&
+    if (node->op->takes_epilogue && node->settled && df_spec_equal(df_spec_of(value), spec) &&
         uses_by(members, value) == state_of(f, node)->uses) {
       values[i] = values[0];
       values[0] = value;
@@ -257,8 +255,8 @@ static df_status visit(fuser *f, df_node *node) {
   int operands = df_lanewise_operands(node);
   if (operands > 0) return join(f, node, operands);
   // A constant is scheduled when a node needs it as a tensor.
-  if (df_is_placeholder(node) || df_node_is(node, "Const")) return DF_OK;
-  if (df_node_is(node, "While")) {
+  if (df_is_placeholder(node) || df_node_kind(node) == DF_OP_CONSTANT) return DF_OK;
+  if (df_node_kind(node) == DF_OP_LOOP) {
     DF_TRY(fuse_loop(f, node));
   } else if (node->inputs.count == 2) {
     df_node *leader = leader_of(f, df_input(node, is_assignment(node)));

@@ -215,10 +215,7 @@ static bool find_axis(const df_node *node, df_axis *axis) {
 
 int32_t df_fusion_reduce(df_fusion *fusion, const df_node *node) {
   enum { BLOCK = 4096, LARGEST_BLOCK = 8 * BLOCK, LEAST_ROWS = 8 };
-  const df_reducer *const *reducers = df_node_is(node, "Sum")   ? df_sum_reducers
-                                      : df_node_is(node, "Max") ? df_max_reducers
-                                      : df_node_is(node, "Min") ? df_min_reducers
-                                                                : NULL;
+  const df_reducer *const *reducers = node->op->reduction ? node->op->reduction->reducers : NULL;
   df_axis axis;
   if (!reducers || !find_axis(node, &axis)) return 0;
   int64_t unit = (int64_t)axis.inner * (axis.outer > 1 ? axis.length : LEAST_ROWS), block = unit;

@@ -65,7 +65,7 @@ static void place_write(planner *p, df_value value, bool wanted) {
 }
 
 static bool is_built_in(const planner *p, const df_node *node) {
-  return p->graph->specialised && df_node_is(node, "Const");
+  return p->graph->specialised && df_node_kind(node) == DF_OP_CONSTANT;
 }
 
 static void place_read(planner *p, df_value value) {

@@ -88,7 +88,7 @@ static df_version *find(versions *all, df_tensor *const *feeds, int count) {
 
 static bool has_loop(const df_plan *plan) {
   for (int i = 0; i < plan->step_count; i++) {
-    if (df_node_is(plan->steps[i].node, "While")) return true;
+    if (df_node_kind(plan->steps[i].node) == DF_OP_LOOP) return true;
   }
   return false;
 }

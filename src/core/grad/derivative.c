@@ -2,7 +2,9 @@
 // which settles what has to be saved, and drops whatever the rules built in vain.
 #include "grad/derivative.h"
 
-#include "grad/copy.h"
+#include "graph/control.h"
+#include "graph/copy.h"
+#include "graph/function.h"
 #include "graph/order.h"
 
 // A known value up to this size is stated again, not saved.
@@ -15,7 +17,7 @@ typedef struct joint {
   df_values upstream;
   df_values gradients;
   int first_backward;  // the id of the first node that is no copy
-  df_map places;       // df_value_key -> one more than its place among `params` and `results`
+  df_map slots;        // df_value_key -> one more than its slot among `params` and `results`
   df_derivative *d;
 } joint;
 
@@ -29,23 +31,23 @@ static void clear_derivative(void *object) {
 
 static const df_class derivative_class = {.name = "derivative", .clear = clear_derivative};
 
-static void add_term(joint *j, int input, df_part part) {
-  if (part.index.node) df_append(&j->b, &j->gradients, part.index);
-  df_append(&j->b, &j->gradients, part.value);
-  df_builder_ok(&j->b, df_vec_push(&j->d->terms, (df_term){input, part.index.node != NULL}));
+static void add_term(joint *j, int input, df_indexed_slices slices) {
+  if (slices.indices.node) df_append(&j->b, &j->gradients, slices.indices);
+  df_append(&j->b, &j->gradients, slices.values);
+  df_builder_ok(&j->b, df_vec_push(&j->d->terms, (df_term){input, slices.indices.node != NULL}));
 }
 
 static void add_terms(joint *j, df_gradient *g, int input, df_want want) {
   df_builder *b = &j->b;
   df_value param = j->params.items[input];
-  if (want == DF_WANT_WHOLE) {
-    add_term(j, input, (df_part){.value = df_gradient_total(b, g, param)});
+  if (want == DF_WANT_DENSE) {
+    add_term(j, input, (df_indexed_slices){.values = df_gradient_to_dense(b, g, param)});
     return;
   }
-  df_gradient_join_rows(b, g, param);
-  if (g->whole.node) add_term(j, input, (df_part){.value = g->whole});
-  for (int i = 0; i < g->parts.count; i++) add_term(j, input, g->parts.items[i]);
-  if (want == DF_WANT_ROWS && g->parts.count == 0) add_term(j, input, df_empty_part(b, param));
+  df_gradient_concat_slices(b, g, param);
+  if (g->dense.node) add_term(j, input, (df_indexed_slices){.values = g->dense});
+  for (int i = 0; i < g->slices.count; i++) add_term(j, input, g->slices.items[i]);
+  if (want == DF_WANT_SLICES && g->slices.count == 0) add_term(j, input, df_empty_slices(b, param));
 }
 
 static void differentiate(joint *j, const df_marks *key) {
@@ -54,24 +56,24 @@ static void differentiate(joint *j, const df_marks *key) {
   for (int i = 0; i < j->first_backward; i++) {
     df_builder_ok(b, df_vec_push(&order, b->graph->nodes.items[i]));
   }
-  df_sweep s = {.b = b};
+  df_backprop bp = {.b = b};
   for (int i = 0; i < j->params.count; i++) {
-    if (key->items[i] != DF_WANT_NOTHING) df_sweep_add_source(&s, j->params.items[i]);
+    if (key->items[i] != DF_WANT_NOTHING) df_backprop_add_source(&bp, j->params.items[i]);
   }
-  df_sweep_follow(&s, &order);
+  df_backprop_analyse(&bp, &order);
   b->ordered = true;
   for (int i = 0; i < j->results.count; i++) {
     if (!key->items[j->params.count + i]) continue;
     df_spec spec = df_gradient_spec(df_spec_of(j->results.items[i]));
     df_value upstream = df_placeholder(b, &spec, "upstream");
     df_append(b, &j->upstream, upstream);
-    df_sweep_add(&s, j->results.items[i], upstream);
+    df_backprop_add(&bp, j->results.items[i], upstream);
   }
-  df_sweep_run(&s, &order);
+  df_backprop_run(&bp, &order);
   for (int i = 0; i < j->params.count && b->status == DF_OK; i++) {
-    add_terms(j, df_sweep_gradient(&s, j->params.items[i]), i, key->items[i]);
+    add_terms(j, df_backprop_gradient(&bp, j->params.items[i]), i, key->items[i]);
   }
-  df_sweep_free(&s);
+  df_backprop_free(&bp);
   df_vec_free(&order);
 }
 
@@ -84,23 +86,22 @@ static bool is_restated(df_value value) {
 // Whether a value is computed on the way forward. So is a measure of such a value, so that a tensor
 // is not saved for its shape alone.
 static bool is_forward(const joint *j, df_value value) {
-  static const char *const measures[] = {"Shape", "ShapeN", "Size", "Rank", "TensorListLength"};
   const df_node *node = value.node;
   if (node->id < j->first_backward) return true;
   for (int i = 0; i < node->inputs.count; i++) {
     if (df_input(node, i).node->id >= j->first_backward) return false;
   }
-  for (size_t i = 0; i < sizeof measures / sizeof *measures; i++) {
-    if (df_node_is(node, measures[i])) return true;
-  }
-  return false;
+  return df_node_kind(node) == DF_OP_SHAPE;
 }
 
-static void note_place(joint *j, df_value value, uintptr_t place) {
-  uint64_t key = df_value_key(df_origin(value));
-  if (df_map_get(&j->places, key)) return;
-  void *next = (void *)(place + 1);  // NOLINT(performance-no-int-to-ptr)
-  df_builder_ok(&j->b, df_map_put(&j->places, key, next));
+static void note_slot(joint *j, df_value value, uintptr_t slot) {
+  uint64_t key = df_value_key(df_skip_identities(value));
+  if (df_map_get(&j->slots, key)) return;
+  df_builder_ok(&j->b, df_map_put_number(&j->slots, key, slot + 1));
+}
+
+static bool is_list_length(const df_node *node) {
+  return df_node_kind(node) == DF_OP_SHAPE && df_spec_of(df_input(node, 0))->dtype == DF_VARIANT;
 }
 
 // Makes the uses of a list wait for its length to be taken, so that they can change it in place.
@@ -117,14 +118,14 @@ static void measure_first(joint *j, df_node *length) {
 
 // A new parameter of the backward function, for a value of the forward one.
 static df_value save(joint *j, df_builder *backward, df_value value) {
-  if (!df_map_get(&j->places, df_value_key(value))) {
-    note_place(j, value, j->params.count + j->results.count);
+  if (!df_map_get(&j->slots, df_value_key(value))) {
+    note_slot(j, value, j->params.count + j->results.count);
     df_append(&j->b, &j->results, value);
     bool is_new = value.node->id >= j->first_backward;
-    if (is_new && df_node_is(value.node, "TensorListLength")) measure_first(j, value.node);
+    if (is_new && is_list_length(value.node)) measure_first(j, value.node);
   }
-  int place = (int)(uintptr_t)df_map_get(&j->places, df_value_key(value)) - 1;
-  df_builder_ok(&j->b, df_vec_push(&j->d->saved, place));
+  int slot = (int)df_map_get_number(&j->slots, df_value_key(value)) - 1;
+  df_builder_ok(&j->b, df_vec_push(&j->d->saved, slot));
   df_builder_ok(backward, j->b.status);
   return df_parameter_like(backward, value);
 }
@@ -133,11 +134,11 @@ static df_value save(joint *j, df_builder *backward, df_value value) {
 static void provide(joint *j, df_copier *c, bool *needed, df_value value) {
   if (df_copier_find(c, value).node) return;
   if (is_restated(value)) {
-    df_copier_replace(c, value, df_constant(c->b, df_constant_of(value)));
+    df_copier_bind(c, value, df_constant(c->b, df_constant_of(value)));
   } else if (is_forward(j, value)) {
-    df_value origin = df_origin(value);
-    if (!df_copier_find(c, origin).node) df_copier_replace(c, origin, save(j, c->b, origin));
-    df_copier_replace(c, value, df_copier_find(c, origin));
+    df_value origin = df_skip_identities(value);
+    if (!df_copier_find(c, origin).node) df_copier_bind(c, origin, save(j, c->b, origin));
+    df_copier_bind(c, value, df_copier_find(c, origin));
   } else {
     needed[value.node->id] = true;
   }
@@ -154,7 +155,7 @@ static void copy_backward(joint *j, df_copier *c, bool *needed, df_values *resul
     }
   }
   for (int i = 0; i < j->upstream.count; i++) {
-    df_copier_replace(c, j->upstream.items[i], df_parameter_like(c->b, j->upstream.items[i]));
+    df_copier_bind(c, j->upstream.items[i], df_parameter_like(c->b, j->upstream.items[i]));
   }
   for (int id = j->first_backward; id < nodes->count; id++) {
     if (needed[id] && !df_is_placeholder(nodes->items[id])) df_copier_add(c, nodes->items[id]);
@@ -166,11 +167,10 @@ static void copy_backward(joint *j, df_copier *c, bool *needed, df_values *resul
 }
 
 static df_graph *cut_backward(joint *j, const df_graph *function) {
-  for (int i = 0; i < j->params.count; i++) note_place(j, j->params.items[i], i);
-  for (int i = 0; i < j->results.count; i++)
-    note_place(j, j->results.items[i], j->params.count + i);
+  for (int i = 0; i < j->params.count; i++) note_slot(j, j->params.items[i], i);
+  for (int i = 0; i < j->results.count; i++) note_slot(j, j->results.items[i], j->params.count + i);
   df_builder b = df_begin_function(function->name, "_backward");
-  df_copier c = {.b = &b};
+  df_copier c = {.b = &b, .rule = df_copy_verbatim};
   df_values results = {0};
   bool *needed = df_new(bool, j->b.graph->nodes.count);
   if (df_builder_ok(&b, needed ? j->b.status : df_error_code())) {
@@ -219,7 +219,7 @@ static void *make_derivative(df_graph *function, const df_marks *key) {
   df_vec_free(&j.results);
   df_vec_free(&j.upstream);
   df_vec_free(&j.gradients);
-  df_map_free(&j.places);
+  df_map_free(&j.slots);
   if (status == DF_OK) return j.d;
   df_release(j.d);
   return NULL;
@@ -236,24 +236,25 @@ const df_derivative *df_derive(df_builder *b, df_graph *function, const df_marks
   return df_builder_keep(b, df_retain(df_memoize(function, make_derivative, key)));
 }
 
-void df_derivative_key(df_sweep *s, const df_node *node, int first, const df_value *upstream,
+void df_derivative_key(df_backprop *bp, const df_node *node, int first, const df_value *upstream,
                        df_marks *key) {
-  if (!df_builder_ok(s->b, df_vec_reserve(key, node->inputs.count + node->outputs.count))) return;
+  if (!df_builder_ok(bp->b, df_vec_reserve(key, node->inputs.count + node->outputs.count))) return;
   for (int i = first; i < node->inputs.count; i++) {
-    key->items[key->count++] = df_sweep_wants(s, df_input(node, i)) ? DF_WANT_ANY : DF_WANT_NOTHING;
+    key->items[key->count++] =
+        df_backprop_wants(bp, df_input(node, i)) ? DF_WANT_ANY : DF_WANT_NOTHING;
   }
   for (int i = 0; i < node->outputs.count; i++) key->items[key->count++] = upstream[i].node != NULL;
 }
 
-void df_add_terms(df_sweep *s, const df_node *node, int first, int count, const df_term *terms,
+void df_add_terms(df_backprop *bp, const df_node *node, int first, int count, const df_term *terms,
                   const df_node *backward) {
   for (int i = 0, output = 0; i < count && backward; i++) {
     df_value input = df_input(node, first + terms[i].input);
     df_value value = df_result(backward, output++);
-    if (terms[i].is_part) {
-      df_sweep_add_part(s, input, (df_part){value, df_result(backward, output++)});
+    if (terms[i].is_indexed) {
+      df_backprop_add_slices(bp, input, (df_indexed_slices){value, df_result(backward, output++)});
     } else {
-      df_sweep_add(s, input, value);
+      df_backprop_add(bp, input, value);
     }
   }
 }

@@ -3,21 +3,21 @@
 #ifndef DF_GRAD_DERIVATIVE_H
 #define DF_GRAD_DERIVATIVE_H
 
+#include "grad/backprop.h"
 #include "grad/memo.h"
-#include "grad/sweep.h"
 
 // What is wanted for an input of the function.
 typedef enum df_want {
   DF_WANT_NOTHING,  // it does not vary
   DF_WANT_ANY,      // whatever gradient it has, which may be none
-  DF_WANT_WHOLE,    // one value, even if it is zero
-  DF_WANT_ROWS,     // one part, even if it is empty; it has no other gradient
+  DF_WANT_DENSE,    // one value, even if it is zero
+  DF_WANT_SLICES,   // one slices, even if it is empty; it has no other gradient
 } df_want;
 
 // What the backward function gives for an input: a whole, or the index and the value of a part.
 typedef struct df_term {
   int input;
-  bool is_part;
+  bool is_indexed;
 } df_term;
 
 typedef struct df_derivative {
@@ -34,7 +34,7 @@ typedef struct df_derivative {
 
 // The key for a derivative: a df_want for each input of `node` from `first` on, then for each
 // output whether it has an upstream gradient.
-void df_derivative_key(df_sweep *s, const df_node *node, int first, const df_value *upstream,
+void df_derivative_key(df_backprop *bp, const df_node *node, int first, const df_value *upstream,
                        df_marks *key);
 
 // The builder keeps the derivative, or else the error.
@@ -46,7 +46,7 @@ static inline df_graph *df_forward_of(const df_derivative *d, df_graph *function
 }
 
 // Adds the terms that are the outputs of `backward` to the inputs of `node` from `first` on.
-void df_add_terms(df_sweep *s, const df_node *node, int first, int count, const df_term *terms,
+void df_add_terms(df_backprop *bp, const df_node *node, int first, int count, const df_term *terms,
                   const df_node *backward);
 
 #endif

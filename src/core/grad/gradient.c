@@ -1,9 +1,5 @@
 #include "grad/gradient.h"
 
-#include "ops/array/common.h"
-#include "ops/array/indices.h"
-#include "ops/list/grads.h"
-
 static bool is_list(df_value value) { return df_spec_of(value)->dtype == DF_VARIANT; }
 
 bool df_is_differentiable(const df_spec *spec) {
@@ -20,10 +16,21 @@ df_spec df_gradient_spec(const df_spec *primal) {
   return list;
 }
 
-df_value df_conform(df_builder *b, df_value value, const df_spec *spec) {
-  if (df_dtype_in(spec->dtype, DF_HANDLES) || df_spec_fits(df_spec_of(value), spec)) return value;
-  df_specs *shape = df_builder_keep(b, df_specs_new(1, spec));
-  return df_apply_with(b, "EnsureShape", DF_SET(DF_OBJECT("shape", shape)), value);
+df_value df_zero_list(df_builder *b, df_value list) {
+  df_dtype held = df_spec_of(list)->held;
+  if (!df_dtype_in(held, DF_FLOATS)) return df_zeros_like(b, list);
+  return df_apply_with(b, "TensorListReserve", DF_SET(DF_INT("element_dtype", held)), df_int(b, -1),
+                       df_apply(b, "TensorListLength", list));
+}
+
+df_value df_item_shape(df_builder *b, df_value item) {
+  return is_list(item) ? df_int(b, -1) : df_shape(b, item);
+}
+
+df_value df_list_item(df_builder *b, df_value list, df_value index, df_value like) {
+  return df_apply_with(b, "TensorListGetItem",
+                       DF_SET(DF_INT("element_dtype", df_spec_of(like)->dtype)), list, index,
+                       df_item_shape(b, like));
 }
 
 // The shape of a tensor, or of the content of a variable.
@@ -40,18 +47,18 @@ static df_value zeros_for(df_builder *b, df_value primal) {
   df_spec spec = df_gradient_spec(df_spec_of(primal));
   df_value zero = df_scalar(b, spec.dtype, 0);
   if (spec.rank == 0) return zero;
-  return df_conform(b, df_apply(b, "Fill", shape_of(b, primal), zero), &spec);
+  return df_ensure_shape(b, df_apply(b, "Fill", shape_of(b, primal), zero), &spec);
 }
 
 static df_value plus(df_builder *b, df_value x, df_value y) {
   return is_list(x) ? df_apply(b, "AddN", x, y) : df_add(b, x, y);
 }
 
-void df_gradient_add(df_builder *b, df_gradient *g, df_value primal, df_value whole) {
-  if (!whole.node) return;
+void df_gradient_add(df_builder *b, df_gradient *g, df_value primal, df_value dense) {
+  if (!dense.node) return;
   df_spec spec = df_gradient_spec(df_spec_of(primal));
-  whole = df_conform(b, whole, &spec);
-  g->whole = g->whole.node ? plus(b, g->whole, whole) : whole;
+  dense = df_ensure_shape(b, dense, &spec);
+  g->dense = g->dense.node ? plus(b, g->dense, dense) : dense;
 }
 
 // `shape`, with `count` in place of its first `dropped` sizes.
@@ -60,26 +67,26 @@ static df_value with_first_size(df_builder *b, df_value shape, df_value dropped,
   return df_apply(b, "ConcatV2", df_flatten(b, count), rest, df_int(b, 0));
 }
 
-df_part df_gathered_part(df_builder *b, df_value indices, df_value rows) {
+df_indexed_slices df_gathered_slices(df_builder *b, df_value indices, df_value rows) {
   if (df_spec_of(indices)->rank != 1) {
     df_value shape =
         with_first_size(b, df_shape(b, rows), df_rank(b, indices), df_size(b, indices));
     rows = df_apply(b, "Reshape", rows, shape);
   }
-  return (df_part){df_cast(b, df_flatten(b, indices), DF_INT32), rows};
+  return (df_indexed_slices){df_cast(b, df_flatten(b, indices), DF_INT32), rows};
 }
 
-df_part df_empty_part(df_builder *b, df_value primal) {
+df_indexed_slices df_empty_slices(df_builder *b, df_value primal) {
   df_value shape = with_first_size(b, shape_of(b, primal), df_int(b, 1), df_int(b, 0));
   df_value zero = df_scalar(b, df_gradient_spec(df_spec_of(primal)).dtype, 0);
-  return (df_part){df_int_array(b, 0, NULL), df_apply(b, "Fill", shape, zero)};
+  return (df_indexed_slices){df_int_array(b, 0, NULL), df_apply(b, "Fill", shape, zero)};
 }
 
-static df_value concat_parts(df_builder *b, const df_gradient *g, bool indices) {
+static df_value concat_slices(df_builder *b, const df_gradient *g, bool indices) {
   df_values inputs = {0};
-  for (int i = 0; i < g->parts.count; i++) {
-    df_part part = g->parts.items[i];
-    df_builder_ok(b, df_vec_push(&inputs, indices ? part.index : part.value));
+  for (int i = 0; i < g->slices.count; i++) {
+    df_indexed_slices slices = g->slices.items[i];
+    df_builder_ok(b, df_vec_push(&inputs, indices ? slices.indices : slices.values));
   }
   df_builder_ok(b, df_vec_push(&inputs, df_int(b, 0)));
   df_node *joined = df_build(b, "ConcatV2", NULL, NULL, inputs.count, inputs.items);
@@ -87,35 +94,36 @@ static df_value concat_parts(df_builder *b, const df_gradient *g, bool indices) 
   return df_result(joined, 0);
 }
 
-void df_gradient_join_rows(df_builder *b, df_gradient *g, df_value primal) {
-  if (g->parts.count < 2 || is_list(primal)) return;
-  df_part joined = {concat_parts(b, g, true), concat_parts(b, g, false)};
-  g->parts.items[0] = joined;
-  g->parts.count = 1;
+void df_gradient_concat_slices(df_builder *b, df_gradient *g, df_value primal) {
+  if (g->slices.count < 2 || is_list(primal)) return;
+  df_indexed_slices joined = {concat_slices(b, g, true), concat_slices(b, g, false)};
+  g->slices.items[0] = joined;
+  g->slices.count = 1;
 }
 
-static df_value add_item(df_builder *b, df_value list, df_part part) {
-  df_value before = df_list_item(b, list, part.index, part.value);
-  return df_apply(b, "TensorListSetItem", list, part.index, plus(b, before, part.value));
+static df_value add_item(df_builder *b, df_value list, df_indexed_slices slices) {
+  df_value before = df_list_item(b, list, slices.indices, slices.values);
+  return df_apply(b, "TensorListSetItem", list, slices.indices, plus(b, before, slices.values));
 }
 
-static df_value add_rows(df_builder *b, df_value whole, df_part part, df_value primal) {
-  if (whole.node) {
-    df_value coordinates = df_apply(b, "ExpandDims", part.index, df_int(b, -1));
-    return df_apply(b, "TensorScatterAdd", whole, coordinates, part.value);
+static df_value add_rows(df_builder *b, df_value dense, df_indexed_slices slices, df_value primal) {
+  if (dense.node) {
+    df_value coordinates = df_apply(b, "ExpandDims", slices.indices, df_int(b, -1));
+    return df_apply(b, "TensorScatterAdd", dense, coordinates, slices.values);
   }
   df_value zero = df_int(b, 0);
   df_value count = df_apply(b, "GatherV2", shape_of(b, primal), zero, zero);
   df_spec spec = df_gradient_spec(df_spec_of(primal));
-  return df_conform(b, df_apply(b, "UnsortedSegmentSum", part.value, part.index, count), &spec);
+  return df_ensure_shape(b, df_apply(b, "UnsortedSegmentSum", slices.values, slices.indices, count),
+                         &spec);
 }
 
-df_value df_gradient_total(df_builder *b, df_gradient *g, df_value primal) {
-  df_value total = g->whole;
-  if (!total.node && (is_list(primal) || g->parts.count == 0)) total = zeros_for(b, primal);
-  for (int i = 0; i < g->parts.count; i++) {
-    df_part part = g->parts.items[i];
-    total = is_list(primal) ? add_item(b, total, part) : add_rows(b, total, part, primal);
+df_value df_gradient_to_dense(df_builder *b, df_gradient *g, df_value primal) {
+  df_value total = g->dense;
+  if (!total.node && (is_list(primal) || g->slices.count == 0)) total = zeros_for(b, primal);
+  for (int i = 0; i < g->slices.count; i++) {
+    df_indexed_slices slices = g->slices.items[i];
+    total = is_list(primal) ? add_item(b, total, slices) : add_rows(b, total, slices, primal);
   }
   return total;
 }

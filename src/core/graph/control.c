@@ -1,7 +1,5 @@
 #include "graph/control.h"
 
-#include <string.h>
-
 // Makes `to` capture all that `from` does.
 static df_status capture_all(df_graph *to, const df_graph *from) {
   df_builder b = df_builder_open(to);
@@ -129,17 +127,16 @@ static df_status extend_control_node(df_builder *b, df_node *node, int count,
 }
 
 static df_status extend(df_builder *b, df_node *node) {
-  const char *op = node->op->name;
+  df_op_kind kind = df_node_kind(node);
   const df_attr *attrs = node->attrs;
-  if (strcmp(op, "StatefulPartitionedCall") == 0) return extend_call(b, node, attrs[0].function);
-  if (strcmp(op, "Case") == 0) {
+  if (!df_runs_functions(node)) return DF_OK;
+  if (kind == DF_OP_CALL) return extend_call(b, node, attrs[0].function);
+  if (node->op->attrs[0].kind == DF_ATTR_FUNCTIONS) {
     return extend_control_node(b, node, attrs[0].functions->count, attrs[0].functions->items,
                                false);
   }
-  bool loop = strcmp(op, "While") == 0;
-  if (!loop && strcmp(op, "If") != 0) return DF_OK;
   return extend_control_node(b, node, 2, (df_graph *[]){attrs[0].function, attrs[1].function},
-                             loop);
+                             kind == DF_OP_LOOP);
 }
 
 df_status df_pass_captures(df_builder *b, df_node *node) {
@@ -147,4 +144,17 @@ df_status df_pass_captures(df_builder *b, df_node *node) {
   if (b->status == DF_OK) df_builder_ok(b, extend(b, node));
   if (node->inputs.count > before) df_graph_edited(node->graph);
   return b->status;
+}
+
+static bool is_plain_identity(const df_node *node) {
+  return df_node_kind(node) == DF_OP_IDENTITY && node->op->grad == df_identity_grad;
+}
+
+df_value df_skip_identities(df_value value) {
+  while (is_plain_identity(value.node)) value = df_input(value.node, 0);
+  return value;
+}
+
+bool df_is_loop_invariant(const df_graph *body, int index) {
+  return df_skip_identities(body->results.items[index]).node == df_graph_param(body, index);
 }

@@ -27,9 +27,21 @@ df_node *df_while(df_builder *b, df_graph *cond, df_graph *body, int count, cons
 // only to a recursive function, which is called before it is finished. `b` builds the node's graph.
 df_status df_pass_captures(df_builder *b, df_node *node);
 
-// Whether the body of a loop returns variable `index` unchanged.
-static inline bool df_body_keeps(const df_graph *body, int index) {
-  return body->results.items[index].node == df_graph_param(body, index);
+// Whether `node` is a call, a branch or a loop.
+static inline bool df_runs_functions(const df_node *node) {
+  df_op_kind kind = df_node_kind(node);
+  return kind == DF_OP_CALL || kind == DF_OP_BRANCH || kind == DF_OP_LOOP;
 }
+
+// The index of the first input that such a node passes to its functions.
+static inline int df_first_argument(const df_node *node) {
+  return df_node_kind(node) == DF_OP_BRANCH;
+}
+
+// The value that `value` is a copy of through any number of Identity nodes; or itself.
+df_value df_skip_identities(df_value value);
+
+// Whether the body of a loop returns variable `index` unchanged.
+bool df_is_loop_invariant(const df_graph *body, int index);
 
 #endif

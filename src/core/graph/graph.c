@@ -105,10 +105,6 @@ void df_graph_edited(df_graph *graph) {
   graph->plan = graph->derived = NULL;
 }
 
-bool df_node_is(const df_node *node, const char *op) {
-  return node && node->op->name[0] == op[0] && strcmp(node->op->name, op) == 0;
-}
-
 const df_output *df_output_of(df_value value) {
   static const df_output nothing = {.spec = {.dtype = DF_FLOAT32, .rank = DF_UNKNOWN}};
   return value.node ? &value.node->outputs.items[value.index] : &nothing;
@@ -123,9 +119,8 @@ const df_tensor *df_constant_of(df_value value) {
 // make a name look taken.
 static df_status claim_name(df_graph *graph, const char *name, uintptr_t *earlier) {
   uint64_t key = df_hash(name, strlen(name));
-  *earlier = (uintptr_t)df_map_get(&graph->names, key);
-  return df_map_put(&graph->names, key,
-                    (void *)(*earlier + 1));  // NOLINT(performance-no-int-to-ptr)
+  *earlier = df_map_get_number(&graph->names, key);
+  return df_map_put_number(&graph->names, key, *earlier + 1);
 }
 
 static df_string *unique_name(df_graph *graph, const char *wanted) {

@@ -108,10 +108,15 @@ static inline df_node *df_graph_param(const df_graph *graph, int index) {
                           : graph->captures.items[index - declared].param;
 }
 
-// Whether `node` is of the op called `op`.
-bool df_node_is(const df_node *node, const char *op);
+// These accept NULL, which is of no op.
+static inline bool df_node_is(const df_node *node, const df_op *op) {
+  return node && node->op == op;
+}
+static inline df_op_kind df_node_kind(const df_node *node) {
+  return node ? node->op->kind : DF_OP_OTHER;
+}
 static inline bool df_is_placeholder(const df_node *node) {
-  return df_node_is(node, "Placeholder");
+  return df_node_kind(node) == DF_OP_PLACEHOLDER;
 }
 
 static inline df_value df_input(const df_node *node, int index) {

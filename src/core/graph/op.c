@@ -9,6 +9,11 @@ df_value df_zero_grad(df_builder *b, const df_node *node, df_value upstream, int
   return DF_NO_VALUE;
 }
 
+df_value df_identity_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
+  (void)b, (void)node, (void)input;
+  return upstream;
+}
+
 const df_op *df_op_find(const char *name) {
   // Remembers the last op found for each hash, so that the table is seldom searched.
   enum { BUCKETS = 512 };

@@ -5,11 +5,13 @@
 #define DF_GRAPH_OP_H
 
 #include "graph/attr.h"
+#include "graph/kind.h"
 
 typedef struct df_node df_node;
 typedef struct df_infer df_infer;
 typedef struct df_kernel df_kernel;
 typedef struct df_builder df_builder;
+typedef struct df_backprop df_backprop;
 
 // One output of a node. A zeroed value is none: a failed step of a builder, or a zero gradient.
 typedef struct df_value {
@@ -59,9 +61,17 @@ typedef enum df_outputs {
   DF_OUTPUTS_AWAITED,
 } df_outputs;
 
+// The gradient for input `input` of an op with one differentiable output, the first. It is asked
+// only for the float inputs that need one, and has the input's shape; DF_NO_VALUE means zero.
+typedef df_value df_grad(df_builder *b, const df_node *node, df_value upstream, int input);
+// The gradients for all inputs at once, which it adds to `bp`; see grad/backprop.h. `upstream` has
+// an entry for each output, DF_NO_VALUE for zero.
+typedef void df_joint_grad(df_backprop *bp, df_node *node, const df_value *upstream);
+
 typedef struct df_op {
   const char *name;
   const char *label;  // what errors call the op: the public function that makes it; default `name`
+  df_op_kind kind;
   const df_arg *inputs;
   const df_arg *outputs;
   const df_attr_def *attrs;
@@ -81,20 +91,23 @@ typedef struct df_op {
   df_status (*infer)(df_infer *c);
   // Computes the outputs; see kernel.h.
   df_status (*kernel)(df_kernel *k);
-  const struct df_elementwise *elementwise;
 
-  // The gradient for input `input` of an op with one differentiable output, the first. It is asked
-  // only for the float inputs that need one; DF_NO_VALUE means zero. It has the input's shape.
-  df_value (*grad)(df_builder *b, const df_node *node, df_value upstream, int input);
-  // Or all of them at once. `upstream` has an entry for each output, DF_NO_VALUE for zero; the rule
-  // fills `result[i]`, which starts as DF_NO_VALUE, where `wanted[i]`. With neither rule, asking
-  // for a gradient is an error.
-  void (*joint_grad)(df_builder *b, df_node *node, const df_value *upstream, const bool *wanted,
-                     df_value *result);
+  // What the compiler needs to fuse the op; NULL or false if it cannot.
+  const struct df_elementwise *elementwise;  // see ops/elementwise/formula.h
+  const struct df_reduction *reduction;      // see ops/math/reduce.h
+  bool takes_epilogue;                       // see kernels/epilogue.h
+
+  // At most one of these. With neither, asking for a gradient is an error.
+  df_grad *grad;
+  df_joint_grad *joint_grad;
 } df_op;
 
-// The `grad` of an op whose outputs do not vary smoothly with its inputs.
-df_value df_zero_grad(df_builder *b, const df_node *node, df_value upstream, int input);
+// The gradient of an op whose outputs do not vary smoothly with its inputs.
+df_grad df_zero_grad;
+// The gradient of an op whose output is its one input, or the content of that.
+df_grad df_identity_grad;
+
+static inline bool df_stops_gradient(const df_op *op) { return op->grad == df_zero_grad; }
 
 // Every op. JavaScript knows an op by its index.
 extern const df_op *const df_ops[];

@@ -1,6 +1,7 @@
 // Calls, branches and loops. Their functions are copied for what is known of the inputs: an input
 // that is a constant is built into the copies, and no longer passed.
-#include "grad/flow.h"
+#include "graph/control.h"
+#include "ops/named.h"
 #include "passes/lanewise.h"
 #include "passes/rewriter.h"
 
@@ -28,9 +29,9 @@ static df_graph *copy_function(const control *c, const df_graph *function, bool 
   for (int i = 0; i < c->count; i++) {
     const argument *arg = &c->args[i];
     const char *name = df_graph_param(function, i)->name->bytes;
-    df_rewriter_push(&r, &args,
-                     arg->built_in ? df_rewriter_constant(&r, df_constant_of(arg->value))
-                                   : df_parameter(&r.b, &arg->spec, name));
+    df_append(&r.b, &args,
+              arg->built_in ? df_rewriter_constant(&r, df_constant_of(arg->value))
+                            : df_parameter(&r.b, &arg->spec, name));
   }
   df_rewriter_copy(&r, function, args.items, &results);
   df_vec_free(&args);
@@ -46,9 +47,9 @@ static df_graph *copy_function(const control *c, const df_graph *function, bool 
 static void add_control(const control *c, const df_attr *attrs, const df_value *selector,
                         df_values *outputs) {
   df_values inputs = {0};
-  if (selector) df_rewriter_push(c->r, &inputs, *selector);
+  if (selector) df_append(&c->r->b, &inputs, *selector);
   for (int i = 0; i < c->count; i++) {
-    if (!c->args[i].built_in) df_rewriter_push(c->r, &inputs, c->args[i].value);
+    if (!c->args[i].built_in) df_append(&c->r->b, &inputs, c->args[i].value);
   }
   df_rewriter_add(c->r, c->node->op, attrs, inputs.count, inputs.items, c->node->name->bytes,
                   outputs);
@@ -74,9 +75,8 @@ static void select_results(const control *c, const df_value *inputs, df_values *
     df_rewriter_inline(c->r, c->node, df_node_function(c->node, i), inputs + 1, &both);
   }
   for (int i = 0, count = both.count / 2; i < count; i++) {
-    df_rewriter_push(
-        c->r, outputs,
-        df_rewriter_apply(c->r, "SelectV2", inputs[0], both.items[i], both.items[count + i]));
+    df_append(&c->r->b, outputs,
+              df_rewriter_apply(c->r, "SelectV2", inputs[0], both.items[i], both.items[count + i]));
   }
   df_vec_free(&both);
 }
@@ -84,7 +84,7 @@ static void select_results(const control *c, const df_value *inputs, df_values *
 static void rewrite_branch(const control *c, const df_value *inputs, int count,
                            df_values *outputs) {
   df_rewriter *r = c->r;
-  bool is_if = df_node_is(c->node, "If");
+  bool is_if = df_node_is(c->node, &df_op_if);
   const df_tensor *known = df_single_constant(inputs[0]);
   if (known && known->spec.rank == 0) {
     double number = df_tensor_number(known, 0);
@@ -131,7 +131,7 @@ static bool widen(const control *c, const df_graph *copy) {
 
 static void rewrite_loop(const control *c, df_values *outputs) {
   const df_graph *body = df_node_function(c->node, 1);
-  for (int i = 0; i < c->count; i++) c->args[i].built_in &= df_is_invariant(body, i);
+  for (int i = 0; i < c->count; i++) c->args[i].built_in &= df_is_loop_invariant(body, i);
   df_attr attrs[2];
   do {
     attrs[1].function = copy_function(c, body, true);
@@ -140,32 +140,31 @@ static void rewrite_loop(const control *c, df_values *outputs) {
   df_values state = {0};
   add_control(c, attrs, NULL, &state);
   for (int i = 0, next = 0; i < c->count && c->r->b.status == DF_OK; i++) {
-    df_rewriter_push(c->r, outputs, c->args[i].built_in ? c->args[i].value : state.items[next++]);
+    df_append(&c->r->b, outputs, c->args[i].built_in ? c->args[i].value : state.items[next++]);
   }
   df_vec_free(&state);
 }
 
 bool df_rewrite_control(df_rewriter *r, const df_node *node, const df_value *inputs,
                         df_values *outputs) {
-  bool is_call = df_node_is(node, "StatefulPartitionedCall");
-  bool is_branch = df_node_is(node, "If") || df_node_is(node, "Case");
-  if (!is_call && !is_branch && !df_node_is(node, "While")) return false;
-  const df_value *passed = inputs + is_branch;
+  if (!df_runs_functions(node)) return false;
+  int first = df_first_argument(node);
+  const df_value *passed = inputs + first;
   int functions = 0;
   for (const df_graph *function; (function = df_node_function(node, functions)); functions++) {
     if (!df_rewriter_may_copy(r, function, passed)) return false;
   }
-  if (is_call) {
+  if (df_node_kind(node) == DF_OP_CALL) {
     df_rewriter_inline(r, node, df_node_function(node, 0), inputs, outputs);
     return true;
   }
-  control c = {r, node, .count = node->inputs.count - is_branch};
+  control c = {r, node, .count = node->inputs.count - first};
   c.args = df_new(argument, c.count);
   if (!c.args) return !df_builder_ok(&r->b, df_error_code());
   for (int i = 0; i < c.count; i++) {
     c.args[i] = (argument){passed[i], *df_spec_of(passed[i]), df_constant_of(passed[i]) != NULL};
   }
-  if (is_branch) {
+  if (df_node_kind(node) == DF_OP_BRANCH) {
     rewrite_branch(&c, inputs, functions, outputs);
   } else {
     rewrite_loop(&c, outputs);

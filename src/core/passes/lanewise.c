@@ -2,6 +2,8 @@
 
 #include "graph/order.h"
 #include "ops/elementwise/formula.h"
+#include "ops/math/reduce.h"
+#include "ops/named.h"
 
 // 0 if the value is not of a plain dtype and a known shape.
 static int64_t plain_size(df_value value) {
@@ -16,7 +18,7 @@ const df_tensor *df_single_constant(df_value value) {
 
 int df_lanewise_operands(const df_node *node) {
   const df_elementwise *op = node->op->elementwise;
-  int count = op ? node->inputs.count : df_node_is(node, "BroadcastTo");
+  int count = op ? node->inputs.count : df_node_is(node, &df_op_broadcast_to);
   if (count == 0 || !node->settled || !plain_size(df_result(node, 0))) return 0;
   for (int i = 0; i < count; i++) {
     // Equal can be told to take operands that do not broadcast.
@@ -61,13 +63,10 @@ bool df_find_moves(const df_node *node, df_tensors *labels) {
 }
 
 const df_op *df_tiny_reduction(const df_node *node) {
-  const char *op = df_node_is(node, "Sum")   ? "AddV2"
-                   : df_node_is(node, "Max") ? "Maximum"
-                   : df_node_is(node, "Min") ? "Minimum"
-                                             : NULL;
-  bool whole =
-      op && node->settled && is_tiny(df_input(node, 0)) && plain_size(df_result(node, 0)) == 1;
-  return whole ? df_op_find(op) : NULL;
+  const df_reduction *reduction = node->op->reduction;
+  bool whole = reduction && node->settled && is_tiny(df_input(node, 0)) &&
+               plain_size(df_result(node, 0)) == 1;
+  return whole ? reduction->combine : NULL;
 }
 
 static bool is_tiny_node(const df_node *node) {
@@ -90,7 +89,7 @@ bool df_is_tiny_function(const df_graph *function, int most, df_nodes *nodes) {
   for (int i = 0; i < function->results.count; i++) tiny &= is_tiny(function->results.items[i]);
   for (int i = 0; i < order.count && tiny; i++) {
     df_node *node = order.items[i];
-    if (df_is_placeholder(node) || df_node_is(node, "Const")) continue;
+    if (df_is_placeholder(node) || df_node_kind(node) == DF_OP_CONSTANT) continue;
     tiny = most-- > 0 && is_tiny_node(node) && df_vec_push(nodes, node) == DF_OK;
   }
   df_vec_free(&order);

@@ -112,7 +112,7 @@ void df_rewriter_add(df_rewriter *r, const df_op *op, const df_attr *attrs, int 
   }
   for (int i = 0; i < node->outputs.count; i++) {
     const df_tensor *known = count > 0 ? df_constant_of(df_result(node, i)) : NULL;
-    df_rewriter_push(r, outputs, known ? df_rewriter_constant(r, known) : df_result(node, i));
+    df_append(&r->b, outputs, known ? df_rewriter_constant(r, known) : df_result(node, i));
   }
 }
 

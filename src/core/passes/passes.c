@@ -28,7 +28,7 @@ static df_graph *rewrite(const df_graph *function, df_tensor *const *feeds, bool
     df_value arg =
         !freezing || i < declared ? df_parameter(&r.b, &spec, param->name->bytes) : DF_NO_VALUE;
     df_value known = i < declared ? DF_NO_VALUE : known_capture(&r, function, i - declared);
-    df_rewriter_push(&r, &args, known.node ? known : arg);
+    df_append(&r.b, &args, known.node ? known : arg);
   }
   df_rewriter_copy(&r, function, args.items, &results);
   df_vec_free(&args);

@@ -6,7 +6,7 @@
 #ifndef DF_PASSES_REWRITER_H
 #define DF_PASSES_REWRITER_H
 
-#include "graph/formula.h"
+#include "graph/expr.h"
 
 // What holds for a function and all its bodies. The limits keep time and memory linear.
 typedef struct df_rewriting {
@@ -55,10 +55,6 @@ bool df_simplify(df_rewriter *r, const df_node *node, const df_value *inputs, df
 // Inlines a call, or gives a branch or a loop bodies that are made for these inputs.
 bool df_rewrite_control(df_rewriter *r, const df_node *node, const df_value *inputs,
                         df_values *outputs);
-
-static inline void df_rewriter_push(df_rewriter *r, df_values *values, df_value value) {
-  df_builder_ok(&r->b, df_vec_push(values, value));
-}
 
 // A variable that is being frozen is passed around as a constant in the place of its handle.
 static inline bool df_is_frozen(df_value source, df_value copy) {

@@ -5,6 +5,7 @@
 
 #include "ops/array/indices.h"
 #include "ops/math/segment.h"
+#include "ops/named.h"
 #include "passes/rewriter.h"
 
 typedef df_value rule(df_rewriter *r, const df_node *node, const df_value *in);
@@ -25,7 +26,7 @@ static bool is_fixed(df_value value) {
 static df_value unless_one(df_rewriter *r, const df_node *node, const df_value *in) {
   (void)r;
   if (is_number(in[1], 1)) return in[0];
-  return df_node_is(node, "Mul") && is_number(in[0], 1) ? in[1] : DF_NO_VALUE;
+  return df_node_is(node, &df_op_mul) && is_number(in[0], 1) ? in[1] : DF_NO_VALUE;
 }
 
 static df_value unless_zero(df_rewriter *r, const df_node *node, const df_value *in) {
@@ -64,7 +65,7 @@ static df_value fill(df_rewriter *r, const df_node *node, const df_value *in) {
 
 static df_value fill_like(df_rewriter *r, const df_node *node, const df_value *in) {
   if (!is_fixed(in[0])) return DF_NO_VALUE;
-  df_value element = df_scalar_like(&r->b, in[0], df_node_is(node, "OnesLike"));
+  df_value element = df_scalar_like(&r->b, in[0], df_node_is(node, &df_op_ones_like));
   return df_rewriter_apply(r, "BroadcastTo", element, df_shape(&r->b, in[0]));
 }
 
@@ -89,7 +90,7 @@ static df_value mean(df_rewriter *r, const df_node *node, const df_value *in) {
 // Whether `value` is made by swapping the last two axes of another.
 static bool is_transposed(df_value value) {
   const df_tensor *order =
-      df_node_is(value.node, "Transpose") ? df_constant_of(df_input(value.node, 1)) : NULL;
+      df_node_is(value.node, &df_op_transpose) ? df_constant_of(df_input(value.node, 1)) : NULL;
   if (!order || order->size < 2) return false;
   for (int i = 0, last = order->size - 1; i <= last; i++) {
     if (df_tensor_int(order, i) != (i < last - 1 ? i : 2 * last - 1 - i)) return false;
@@ -111,8 +112,8 @@ static df_value product(df_rewriter *r, const df_node *node, const df_value *in)
 
 // Whether a node takes rows of a float32 table, for a list of indices.
 static bool gathers_rows(const df_node *node) {
-  bool plain = df_node_is(node, "GatherV2");
-  if (!node || !node->settled || (!plain && !df_node_is(node, "GatherNd"))) return false;
+  bool plain = df_node_is(node, &df_op_gather);
+  if (!node || !node->settled || (!plain && !df_node_is(node, &df_op_gather_nd))) return false;
   const df_spec *indices = df_spec_of(df_input(node, 1));
   if (df_spec_of(df_input(node, 0))->dtype != DF_FLOAT32) return false;
   return plain ? indices->rank == 1 && node->attrs[0].i == 0 && is_number(df_input(node, 2), 0)
@@ -122,7 +123,7 @@ static bool gathers_rows(const df_node *node) {
 // Rows that are gathered, perhaps scaled, and summed by segment: the messages of a graph network.
 static df_value segment_sum(df_rewriter *r, const df_node *node, const df_value *in) {
   (void)node;
-  const df_node *scaling = df_node_is(in[0].node, "Mul") ? in[0].node : NULL;
+  const df_node *scaling = df_node_is(in[0].node, &df_op_mul) ? in[0].node : NULL;
   int side = scaling && !gathers_rows(df_input(scaling, 0).node);
   const df_node *gather = scaling ? df_input(scaling, side).node : in[0].node;
   const df_tensor *count = df_constant_of(in[2]);
@@ -130,7 +131,7 @@ static df_value segment_sum(df_rewriter *r, const df_node *node, const df_value 
   const df_spec *rows = df_spec_of(df_result(gather, 0));
   df_spec ids = df_spec_vector(df_spec_of(in[1])->dtype, rows->dims[0]), scales = *rows;
   for (int i = 1; i < scales.rank; i++) scales.dims[i] = 1;
-  df_attr lenient = {.i = df_node_is(gather, "GatherNd") &&
+  df_attr lenient = {.i = df_node_is(gather, &df_op_gather_nd) &&
                           gather->attrs[0].i == DF_IGNORE_BAD_INDICES};
   df_value scale = scaling ? df_input(scaling, !side) : DF_NO_VALUE;
   int64_t segments = df_tensor_int(count, 0);
@@ -151,27 +152,27 @@ static df_value segment_sum(df_rewriter *r, const df_node *node, const df_value 
 }
 
 static const struct {
-  const char *op;
+  const df_op *op;
   rule *apply;
 } rules[] = {
-    {"Mul", unless_one},
-    {"RealDiv", unless_one},
-    {"Sub", unless_zero},
-    {"Neg", negation},
-    {"LogicalNot", negation},
-    {"Pow", power},
-    {"Cast", unless_alike},
-    {"Reshape", unless_alike},
-    {"EnsureShape", unless_alike},
-    {"BroadcastTo", unless_alike},
-    {"Fill", fill},
-    {"ZerosLike", fill_like},
-    {"OnesLike", fill_like},
-    {"AddN", sum_of_many},
-    {"Mean", mean},
-    {"MatMul", product},
-    {"BatchMatMulV2", product},
-    {"UnsortedSegmentSum", segment_sum},
+    {&df_op_mul, unless_one},
+    {&df_op_real_div, unless_one},
+    {&df_op_sub, unless_zero},
+    {&df_op_neg, negation},
+    {&df_op_logical_not, negation},
+    {&df_op_pow, power},
+    {&df_op_cast, unless_alike},
+    {&df_op_reshape, unless_alike},
+    {&df_op_ensure_shape, unless_alike},
+    {&df_op_broadcast_to, unless_alike},
+    {&df_op_fill, fill},
+    {&df_op_zeros_like, fill_like},
+    {&df_op_ones_like, fill_like},
+    {&df_op_add_n, sum_of_many},
+    {&df_op_mean, mean},
+    {&df_op_matmul, product},
+    {&df_op_batch_matmul, product},
+    {&df_op_unsorted_segment_sum, segment_sum},
 };
 
 // Spelled out, the update of a variable fuses with what it adds.
@@ -184,12 +185,12 @@ static bool update(df_rewriter *r, const df_value *in, const char *op) {
 }
 
 bool df_simplify(df_rewriter *r, const df_node *node, const df_value *inputs, df_values *outputs) {
-  if (df_node_is(node, "AssignAddVariableOp")) return update(r, inputs, "AddV2");
-  if (df_node_is(node, "AssignSubVariableOp")) return update(r, inputs, "Sub");
+  if (df_node_is(node, &df_op_assign_add_variable)) return update(r, inputs, "AddV2");
+  if (df_node_is(node, &df_op_assign_sub_variable)) return update(r, inputs, "Sub");
   for (size_t i = 0; i < sizeof rules / sizeof *rules; i++) {
     if (!df_node_is(node, rules[i].op)) continue;
     df_value simpler = rules[i].apply(r, node, inputs);
-    if (simpler.node) df_rewriter_push(r, outputs, simpler);
+    if (simpler.node) df_append(&r->b, outputs, simpler);
     return simpler.node != NULL;
   }
   return false;

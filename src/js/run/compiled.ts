@@ -7,6 +7,7 @@ import type { CompileEvent } from "./observe.js";
 import type { Spec } from "../base/spec.js";
 import type { ConcreteFunction } from "../tracing/concrete.js";
 import type { Pointer } from "../wasm/exports.js";
+import { type OpName, ops } from "../wasm/op.js";
 import { core, f64, itemAddresses, readChars, readInt, readPointers } from "../wasm/runtime.js";
 import { readSpec } from "../values/marshal.js";
 
@@ -42,8 +43,6 @@ export interface CompiledPlan {
   readonly arenaBytes: number;
 }
 
-const VIEWS = ["Reshape", "ExpandDims", "Squeeze", "EnsureShape"];
-
 function elementBytes({ code, size }: Spec): number {
   const isWide = code === CODES.float64 || code === CODES.int64;
   return (size as number) * (isWide ? 8 : code >= CODES.uint8 ? 1 : 4);
@@ -68,6 +67,8 @@ function readPlan(root: Graph, traced: Pointer, compiled: Pointer): CompiledPlan
 
   const steps = order.map((node, i): CompiledStep => {
     const op = readChars(core.opName(node));
+    // The compiler's own ops are not among `ops`.
+    const isView = ops[op as OpName]?.info.kind === "view";
     const fused = core.fusedNodes(node);
     const members = fused ? readPointers(fused, 0) : [node];
     const origins = [...new Set(members.map((member) => readInt(member, layout.node_origin)))];
@@ -79,7 +80,7 @@ function readPlan(root: Graph, traced: Pointer, compiled: Pointer): CompiledPlan
     const outputs = outputsOf(node).map((at, index) => {
       const spec = readSpec(at);
       const offset = readInt(at, layout.output_place) || undefined;
-      const bytes = offset && !VIEWS.includes(op) ? elementBytes(spec) : 0;
+      const bytes = offset && !isView ? elementBytes(spec) : 0;
       return { spec, bytes, offset, lastStep: lastSteps.get(String([node, index])) ?? i };
     });
     return {

@@ -124,11 +124,11 @@ export class Tape {
   apply(op: Op, given: readonly Tensor[], attrs?: Attrs): Tensor[] {
     const inputs = given.map((x) => (x instanceof Variable ? x.read() : x));
     const outputs = withTape(this.outer, () => applyAll(op, inputs, attrs));
-    const { differentiable, effects } = op.info;
+    const { differentiable, effects, awaited } = op.info;
     const matters = op !== ops.StopGradient && (effects > 0 || outputs.some(holdsFloats));
     if (matters && this.#tracksAny(inputs)) {
       // Finding the line is slow, so it is done only where an error may need it.
-      const source = differentiable && effects === 0 ? "" : userLine();
+      const source = differentiable && effects === 0 && !awaited ? "" : userLine();
       this.#add({ op, attrs, inputs, outputs, source });
       this.#trackItems(outputs);
     }

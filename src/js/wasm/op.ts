@@ -1,5 +1,5 @@
 // The core's ops, by TensorFlow's names.
-import { opNames } from "../generated/schema.js";
+import { type opKinds, opNames } from "../generated/schema.js";
 import { checked, core, readString } from "./runtime.js";
 
 /** An input or output; see `df_arg`. `dtypes` has a bit for each dtype's code. */
@@ -35,6 +35,8 @@ export interface AttrInfo {
 
 export interface OpInfo {
   readonly label: string;
+  /** See `df_op_kind`. */
+  readonly kind: (typeof opKinds)[number];
   readonly inputs: readonly ArgInfo[];
   readonly outputs: readonly ArgInfo[];
   readonly attrs: readonly AttrInfo[];

@@ -7,7 +7,7 @@
 #include "base/jobs.h"
 #include "compile/compile.h"
 #include "exec/run.h"
-#include "grad/sweep.h"
+#include "grad/backprop.h"
 #include "graph/print.h"
 #include "graph/verify.h"
 #include "passes/passes.h"
@@ -124,22 +124,23 @@ static void add_gradients(fuzzer *f) {
   df_value y = f->values[f->value_count - 1];
   if (!df_dtype_in(df_spec_of(y)->dtype, DF_FLOATS)) return;
   const df_nodes *params = &f->b.graph->params;
-  df_sweep s = {.b = &f->b};
+  df_backprop bp = {.b = &f->b};
   df_nodes order = {0};
   df_builder_ok(&f->b,
                 df_graph_order(f->b.graph, &(df_demand){.values = &y, .value_count = 1}, &order));
   for (int i = 0; i < params->count; i++) {
     df_value x = df_result(params->items[i], 0);
-    if (df_is_differentiable(df_spec_of(x))) df_sweep_add_source(&s, x);
+    if (df_is_differentiable(df_spec_of(x))) df_backprop_add_source(&bp, x);
   }
-  df_sweep_follow(&s, &order);
-  df_sweep_add(&s, y, y);
-  df_sweep_run(&s, &order);
+  df_backprop_analyse(&bp, &order);
+  df_backprop_add(&bp, y, y);
+  df_backprop_run(&bp, &order);
   for (int i = 0; i < params->count; i++) {
     df_value x = df_result(params->items[i], 0);
-    if (df_sweep_wants(&s, x)) note(f, df_gradient_total(&f->b, df_sweep_gradient(&s, x), x));
+    if (df_backprop_wants(&bp, x))
+      note(f, df_gradient_to_dense(&f->b, df_backprop_gradient(&bp, x), x));
   }
-  df_sweep_free(&s);
+  df_backprop_free(&bp);
   df_vec_free(&order);
 }
 

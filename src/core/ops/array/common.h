@@ -2,7 +2,7 @@
 #ifndef DF_OPS_ARRAY_COMMON_H
 #define DF_OPS_ARRAY_COMMON_H
 
-#include "graph/formula.h"
+#include "graph/expr.h"
 #include "graph/kernel.h"
 #include "kernels/window.h"
 

@@ -28,6 +28,7 @@ static df_value fill_grad(df_builder *b, const df_node *node, df_value upstream,
 const df_op df_op_fill = {
     .name = "Fill",
     .label = "fill",
+    .kind = DF_OP_MOVEMENT,
     .inputs = DF_ARGS(DF_ARG("dims", "index_type", DF_INDICES), DF_ARG("value", "T", DF_TENSORS)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
     .moves = 1 << 1,
@@ -48,6 +49,7 @@ static df_status zeros_like_kernel(df_kernel *k) {
 const df_op df_op_zeros_like = {
     .name = "ZerosLike",
     .label = "zerosLike",
+    .kind = DF_OP_ELEMENTWISE,
     .inputs = DF_ARGS(DF_ARG("x", "T", DF_TENSORS | DF_ONLY(DF_VARIANT))),
     .outputs = DF_ARGS(DF_ARG("y", "T", DF_TENSORS | DF_ONLY(DF_VARIANT))),
     .storage = DF_OUTPUTS_IN_PLACE,
@@ -66,6 +68,7 @@ static df_status ones_like_kernel(df_kernel *k) {
 const df_op df_op_ones_like = {
     .name = "OnesLike",
     .label = "onesLike",
+    .kind = DF_OP_ELEMENTWISE,
     .inputs = DF_ARGS(DF_ARG("x", "T", DF_PLAIN)),
     .outputs = DF_ARGS(DF_ARG("y", "T", DF_PLAIN)),
     .storage = DF_OUTPUTS_IN_PLACE,

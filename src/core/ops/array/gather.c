@@ -1,5 +1,6 @@
 // Ops that pick parts of a tensor by index.
 #include "base/alloc.h"
+#include "grad/backprop.h"
 #include "kernels/copy.h"
 #include "ops/array/indices.h"
 
@@ -101,19 +102,15 @@ static df_status gather_kernel(df_kernel *k) {
   return gather(k, batch_rank, axis, 1, k->in[1]->size, false);
 }
 
-static df_value gather_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
-  df_value params = df_input(node, input);
+static df_value dense_gather_grad(df_builder *b, const df_node *node, df_value upstream) {
+  df_value params = df_input(node, 0);
   df_value indices = df_input(node, 1);
   df_value axis = df_cast(b, df_input(node, 2), DF_INT32);
   const df_tensor *known = df_constant_of(axis);
   int rank = df_spec_of(params)->rank;
   int64_t along = known ? df_tensor_int(known, 0) : DF_UNKNOWN;
   if (known && along < 0 && rank != DF_UNKNOWN) along += rank;
-  // The gradient engine knows this node, with nothing after it, as an update of a few rows.
-  if (along == 0) {
-    return df_apply(b, "UnsortedSegmentSum", upstream, indices, df_size_along(b, params, axis));
-  }
-  // Otherwise the axes up to `axis` number the rows, and gathering those numbers tells which row
+  // The axes up to `axis` number the rows, and gathering those numbers tells which row
   // each part of `upstream` belongs to.
   df_value last = along > 0 ? df_int(b, along) : df_apply(b, "FloorMod", axis, df_rank(b, params));
   df_value shape = df_shape(b, params);
@@ -125,9 +122,22 @@ static df_value gather_grad(df_builder *b, const df_node *node, df_value upstrea
   return df_apply(b, "Reshape", df_apply(b, "UnsortedSegmentSum", upstream, rows, count), shape);
 }
 
+// Rows that were gathered along the first axis stay apart, as IndexedSlices.
+static void gather_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
+  df_value params = df_input(node, 0);
+  const df_tensor *axis = df_constant_of(df_input(node, 2));
+  int rank = df_spec_of(params)->rank;
+  if (axis && (df_tensor_int(axis, 0) == 0 || (rank > 0 && df_tensor_int(axis, 0) == -rank))) {
+    df_backprop_add_slices(bp, params, df_gathered_slices(bp->b, df_input(node, 1), upstream[0]));
+  } else {
+    df_backprop_add(bp, params, dense_gather_grad(bp->b, node, upstream[0]));
+  }
+}
+
 const df_op df_op_gather = {
     .name = "GatherV2",
     .label = "gather",
+    .kind = DF_OP_GATHER,
     .inputs =
         DF_ARGS(DF_ARG("params", "Tparams", DF_TENSORS), DF_ARG("indices", "Tindices", DF_INDICES),
                 DF_ARG("axis", "Taxis", DF_INDICES)),
@@ -136,7 +146,7 @@ const df_op df_op_gather = {
     .moves = 1,
     .infer = gather_infer,
     .kernel = gather_kernel,
-    .grad = gather_grad,
+    .joint_grad = gather_grad,
 };
 
 static df_status gather_nd_infer(df_infer *c) {
@@ -173,6 +183,7 @@ static df_value gather_nd_grad(df_builder *b, const df_node *node, df_value upst
 const df_op df_op_gather_nd = {
     .name = "GatherNd",
     .label = "gatherNd",
+    .kind = DF_OP_GATHER,
     .inputs =
         DF_ARGS(DF_ARG("params", "Tparams", DF_TENSORS), DF_ARG("indices", "Tindices", DF_INDICES)),
     .outputs = DF_ARGS(DF_ARG("output", "Tparams", DF_TENSORS)),

@@ -38,8 +38,6 @@ const df_reducer *df_adder(df_dtype dtype);
 
 // The rows of `table` at `ids`, and rows of zeros where an id is out of range.
 df_value df_rows_or_zeros(df_builder *b, df_value table, df_value ids);
-// The elements of `x` as a vector.
-df_value df_flatten(df_builder *b, df_value x);
 // The int32 vector 0, 1, ... with as many elements as `x`.
 df_value df_count_off(df_builder *b, df_value x);
 

@@ -1,4 +1,5 @@
 // Ops that join tensors along an axis, and those that take them apart again.
+#include "grad/backprop.h"
 #include "kernels/copy.h"
 #include "ops/array/common.h"
 
@@ -41,13 +42,6 @@ static df_value join_upstream(df_builder *b, const char *op, const df_node *node
   df_node *joined = df_build(b, op, node, NULL, inputs.count, inputs.items);
   df_vec_free(&inputs);
   return df_result(joined, 0);
-}
-
-// Hands out the outputs of `parts` as the gradients of the first `count` inputs.
-static void hand_out(const df_node *parts, int count, const bool *wanted, df_value *result) {
-  for (int i = 0; i < count; i++) {
-    if (wanted[i]) result[i] = df_result(parts, i);
-  }
 }
 
 static df_status refuse_shapes(const df_spec *a, const df_spec *b) {
@@ -117,19 +111,20 @@ static df_value sizes_along(df_builder *b, const df_node *node, int count, df_va
   return df_result(packed, 0);
 }
 
-static void concat_grad(df_builder *b, df_node *node, const df_value *upstream, const bool *wanted,
-                        df_value *result) {
+static void concat_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
+  df_builder *b = bp->b;
   int count = node->inputs.count - 1;
   df_value axis = df_cast(b, df_input(node, count), DF_INT32);
   df_value sizes = sizes_along(b, node, count, axis);
   df_node *parts = df_build(b, "SplitV", NULL, DF_SET(DF_INT("num_split", count)),
                             DF_VALUES(upstream[0], sizes, axis));
-  hand_out(parts, count, wanted, result);
+  df_backprop_add_each(bp, node, count, parts);
 }
 
 const df_op df_op_concat = {
     .name = "ConcatV2",
     .label = "concat",
+    .kind = DF_OP_MOVEMENT,
     .inputs =
         DF_ARGS(DF_ARG_LIST("values", "T", DF_TENSORS, "N"), DF_ARG("axis", "Tidx", DF_INDICES)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
@@ -225,14 +220,14 @@ static df_status split_kernel(df_kernel *k) {
   return exchange(SPLIT, k->in[1], df_tensor_int(k->in[0], 0), k->output_count, k->out);
 }
 
-static void split_grad(df_builder *b, df_node *node, const df_value *upstream, const bool *wanted,
-                       df_value *result) {
-  if (wanted[1]) result[1] = unsplit(b, node, upstream, df_input(node, 0));
+static void split_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
+  df_backprop_add(bp, df_input(node, 1), unsplit(bp->b, node, upstream, df_input(node, 0)));
 }
 
 const df_op df_op_split = {
     .name = "Split",
     .label = "split",
+    .kind = DF_OP_MOVEMENT,
     .inputs = DF_ARGS(DF_ARG_FIXED("split_dim", DF_INT32), DF_ARG("value", "T", DF_TENSORS)),
     .outputs = DF_ARGS(DF_ARG_LIST("output", "T", DF_TENSORS, "num_split")),
     .attrs = DF_ATTRS(DF_ATTR_REQUIRED("num_split", DF_ATTR_INT)),
@@ -296,14 +291,14 @@ static df_status split_v_kernel(df_kernel *k) {
   return exchange(SPLIT, k->in[0], df_tensor_int(k->in[2], 0), k->output_count, k->out);
 }
 
-static void split_v_grad(df_builder *b, df_node *node, const df_value *upstream, const bool *wanted,
-                         df_value *result) {
-  if (wanted[0]) result[0] = unsplit(b, node, upstream, df_input(node, 2));
+static void split_v_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
+  df_backprop_add(bp, df_input(node, 0), unsplit(bp->b, node, upstream, df_input(node, 2)));
 }
 
 const df_op df_op_split_v = {
     .name = "SplitV",
     .label = "split",
+    .kind = DF_OP_MOVEMENT,
     .inputs = DF_ARGS(DF_ARG("value", "T", DF_TENSORS), DF_ARG("size_splits", "Tlen", DF_INDICES),
                       DF_ARG_FIXED("split_dim", DF_INT32)),
     .outputs = DF_ARGS(DF_ARG_LIST("output", "T", DF_TENSORS, "num_split")),
@@ -334,16 +329,17 @@ static df_status pack_kernel(df_kernel *k) {
   return exchange(JOIN, k->out[0], k->attrs[AXIS].i, k->input_count, k->in);
 }
 
-static void pack_grad(df_builder *b, df_node *node, const df_value *upstream, const bool *wanted,
-                      df_value *result) {
+static void pack_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
+  df_builder *b = bp->b;
   int count = node->inputs.count;
   df_node *parts = df_build(b, "Unpack", node, DF_SET(DF_INT("num", count)), 1, upstream);
-  hand_out(parts, count, wanted, result);
+  df_backprop_add_each(bp, node, count, parts);
 }
 
 const df_op df_op_pack = {
     .name = "Pack",
     .label = "stack",
+    .kind = DF_OP_MOVEMENT,
     .inputs = DF_ARGS(DF_ARG_LIST("values", "T", DF_TENSORS, "N")),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
     .attrs = DF_ATTRS(DF_ATTR("axis", DF_ATTR_INT, 0)),
@@ -373,14 +369,14 @@ static df_status unpack_kernel(df_kernel *k) {
   return exchange(SPLIT, k->in[0], k->attrs[AXIS].i, k->output_count, k->out);
 }
 
-static void unpack_grad(df_builder *b, df_node *node, const df_value *upstream, const bool *wanted,
-                        df_value *result) {
-  if (wanted[0]) result[0] = join_upstream(b, "Pack", node, upstream, DF_NO_VALUE);
+static void unpack_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
+  df_backprop_add(bp, df_input(node, 0), join_upstream(bp->b, "Pack", node, upstream, DF_NO_VALUE));
 }
 
 const df_op df_op_unpack = {
     .name = "Unpack",
     .label = "unstack",
+    .kind = DF_OP_MOVEMENT,
     .inputs = DF_ARGS(DF_ARG("value", "T", DF_TENSORS)),
     .outputs = DF_ARGS(DF_ARG_LIST("output", "T", DF_TENSORS, "num")),
     .attrs = DF_ATTRS(DF_ATTR("axis", DF_ATTR_INT, 0), DF_ATTR_REQUIRED("num", DF_ATTR_INT)),

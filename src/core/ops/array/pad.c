@@ -97,6 +97,7 @@ static df_value pad_grad(df_builder *b, const df_node *node, df_value upstream, 
 const df_op df_op_pad = {
     .name = "Pad",
     .label = "pad",
+    .kind = DF_OP_MOVEMENT,
     .inputs = DF_ARGS(PADDED),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
     .moves = 1,
@@ -108,6 +109,7 @@ const df_op df_op_pad = {
 const df_op df_op_pad_v2 = {
     .name = "PadV2",
     .label = "pad",
+    .kind = DF_OP_MOVEMENT,
     .inputs = DF_ARGS(PADDED, DF_ARG("constant_values", "T", DF_TENSORS)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
     .moves = 1 | 1 << 2,
@@ -128,6 +130,7 @@ static df_value mirror_pad_grad(df_builder *b, const df_node *node, df_value ups
 const df_op df_op_mirror_pad = {
     .name = "MirrorPad",
     .label = "pad",
+    .kind = DF_OP_MOVEMENT,
     .inputs = DF_ARGS(PADDED),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
     .attrs = DF_ATTRS(DF_ATTR_ONE_OF("mode", "REFLECT|SYMMETRIC")),

@@ -48,6 +48,7 @@ static df_value transpose_grad(df_builder *b, const df_node *node, df_value upst
 const df_op df_op_transpose = {
     .name = "Transpose",
     .label = "transpose",
+    .kind = DF_OP_MOVEMENT,
     .inputs = DF_ARGS(DF_ARG("x", "T", DF_TENSORS), DF_ARG("perm", "Tperm", DF_INDICES)),
     .outputs = DF_ARGS(DF_ARG("y", "T", DF_TENSORS)),
     .moves = 1,
@@ -118,6 +119,7 @@ static df_value reverse_grad(df_builder *b, const df_node *node, df_value upstre
 const df_op df_op_reverse = {
     .name = "ReverseV2",
     .label = "reverse",
+    .kind = DF_OP_MOVEMENT,
     .inputs = DF_ARGS(DF_ARG("tensor", "T", DF_TENSORS), DF_ARG("axis", "Tidx", DF_INDICES)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
     .moves = 1,

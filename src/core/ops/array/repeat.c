@@ -34,6 +34,7 @@ static df_value broadcast_to_grad(df_builder *b, const df_node *node, df_value u
 const df_op df_op_broadcast_to = {
     .name = "BroadcastTo",
     .label = "broadcastTo",
+    .kind = DF_OP_MOVEMENT,
     .inputs = DF_ARGS(DF_ARG("input", "T", DF_TENSORS), DF_ARG("shape", "Tidx", DF_INDICES)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
     .moves = 1,
@@ -88,6 +89,7 @@ static df_value tile_grad(df_builder *b, const df_node *node, df_value upstream,
 const df_op df_op_tile = {
     .name = "Tile",
     .label = "tile",
+    .kind = DF_OP_MOVEMENT,
     .inputs =
         DF_ARGS(DF_ARG("input", "T", DF_TENSORS), DF_ARG("multiples", "Tmultiples", DF_INDICES)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),

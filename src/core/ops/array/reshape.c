@@ -1,21 +1,23 @@
 // Ops that give the same elements another shape.
 #include "ops/array/common.h"
+#include "ops/named.h"
 
 static df_value reshape_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
   return df_reshape_like(b, upstream, df_input(node, input));
 }
 
-static bool made_by(df_value value, const char *op) { return df_node_is(value.node, op); }
+static bool made_by(df_value value, const df_op *op) { return df_node_is(value.node, op); }
 
 // If item `index` of the vector `sizes` was read from the shape of `x`, the axis that it is the
 // size of; else DF_UNKNOWN. It knows the usual spelling: Pack(..., Shape(x)[axis], ...).
 static int axis_measured(df_value sizes, int index, df_value x) {
-  if (!made_by(sizes, "Pack")) return DF_UNKNOWN;
+  if (!made_by(sizes, &df_op_pack)) return DF_UNKNOWN;
   df_value item = df_input(sizes.node, index);
-  if (!made_by(item, "StridedSlice")) return DF_UNKNOWN;
+  if (!made_by(item, &df_op_strided_slice)) return DF_UNKNOWN;
   df_value shape = df_input(item.node, 0);
   const df_tensor *begin = df_constant_of(df_input(item.node, 1));
-  if (!made_by(shape, "Shape") || !df_same_value(df_input(shape.node, 0), x)) return DF_UNKNOWN;
+  if (!made_by(shape, &df_op_shape) || !df_same_value(df_input(shape.node, 0), x))
+    return DF_UNKNOWN;
   if (!begin || begin->size != 1) return DF_UNKNOWN;
   int rank = df_spec_of(x)->rank;
   int64_t axis = df_tensor_int(begin, 0);
@@ -106,6 +108,7 @@ static df_status reshape_infer(df_infer *c) {
 const df_op df_op_reshape = {
     .name = "Reshape",
     .label = "reshape",
+    .kind = DF_OP_VIEW,
     .inputs = DF_ARGS(DF_ARG("tensor", "T", DF_TENSORS), DF_ARG("shape", "Tshape", DF_INDICES)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
     .storage = DF_OUTPUTS_VIEW,
@@ -132,6 +135,7 @@ static df_status expand_dims_infer(df_infer *c) {
 const df_op df_op_expand_dims = {
     .name = "ExpandDims",
     .label = "expandDims",
+    .kind = DF_OP_VIEW,
     .inputs = DF_ARGS(DF_ARG("input", "T", DF_TENSORS), DF_ARG("dim", "Tdim", DF_INDICES)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
     .storage = DF_OUTPUTS_VIEW,
@@ -167,6 +171,7 @@ static df_status squeeze_infer(df_infer *c) {
 const df_op df_op_squeeze = {
     .name = "Squeeze",
     .label = "squeeze",
+    .kind = DF_OP_VIEW,
     .inputs = DF_ARGS(DF_ARG("input", "T", DF_TENSORS)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
     .attrs = DF_ATTRS(DF_ATTR("squeeze_dims", DF_ATTR_INTS, 0)),

@@ -82,6 +82,7 @@ static df_value scatter_nd_grad(df_builder *b, const df_node *node, df_value ups
 const df_op df_op_scatter_nd = {
     .name = "ScatterNd",
     .label = "scatterNd",
+    .kind = DF_OP_SCATTER,
     .inputs = DF_ARGS(DF_ARG("indices", "Tindices", DF_INDICES), DF_ARG("updates", "T", DF_PLAIN),
                       DF_ARG("shape", "Tindices", DF_INDICES)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_PLAIN)),
@@ -114,6 +115,7 @@ static df_value scatter_add_grad(df_builder *b, const df_node *node, df_value up
 const df_op df_op_tensor_scatter_add = {
     .name = "TensorScatterAdd",
     .label = "scatterAdd",
+    .kind = DF_OP_SCATTER,
     .inputs = TENSOR_SCATTER_INPUTS(DF_NUMBERS),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_NUMBERS)),
     .attrs = DF_ATTRS(DF_BAD_INDICES_ATTR),
@@ -154,6 +156,7 @@ static df_value scatter_update_grad(df_builder *b, const df_node *node, df_value
 const df_op df_op_tensor_scatter_update = {
     .name = "TensorScatterUpdate",
     .label = "scatterUpdate",
+    .kind = DF_OP_SCATTER,
     .inputs = TENSOR_SCATTER_INPUTS(DF_TENSORS),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
     .attrs = DF_ATTRS(DF_BAD_INDICES_ATTR),
@@ -234,6 +237,7 @@ static df_value to_dense_grad(df_builder *b, const df_node *node, df_value upstr
 const df_op df_op_sparse_to_dense = {
     .name = "SparseToDense",
     .label = "sparse.toDense",
+    .kind = DF_OP_SCATTER,
     .inputs =
         DF_ARGS(DF_ARG("sparse_indices", "Tindices", DF_INDICES),
                 DF_ARG("output_shape", "Tindices", DF_INDICES),

@@ -70,6 +70,7 @@ static df_value top_k_grad(df_builder *b, const df_node *node, df_value upstream
 const df_op df_op_top_k = {
     .name = "TopKV2",
     .label = "topK",
+    .kind = DF_OP_ROWWISE,
     .inputs = DF_ARGS(DF_ARG("input", "T", DF_NUMBERS), DF_ARG("k", "Tk", DF_INDICES)),
     .outputs =
         DF_ARGS(DF_ARG("values", "T", DF_NUMBERS), DF_ARG("indices", "index_type", DF_INDICES)),

@@ -39,6 +39,7 @@ static df_status shape_kernel(df_kernel *k) {
 const df_op df_op_shape = {
     .name = "Shape",
     .label = "shape",
+    .kind = DF_OP_SHAPE,
     .inputs = DF_ARGS(DF_ARG("input", "T", DF_TENSORS)),
     .outputs = DF_ARGS(DF_ARG("output", "out_type", DF_INDICES)),
     .attrs = OUT_TYPE,
@@ -49,6 +50,7 @@ const df_op df_op_shape = {
 
 const df_op df_op_shape_n = {
     .name = "ShapeN",
+    .kind = DF_OP_SHAPE,
     .inputs = DF_ARGS(DF_ARG_LIST("input", "T", DF_TENSORS, "N")),
     .outputs = DF_ARGS(DF_ARG_LIST("output", "out_type", DF_INDICES, "N")),
     .attrs = OUT_TYPE,
@@ -66,6 +68,7 @@ static df_status rank_kernel(df_kernel *k) {
 
 const df_op df_op_rank = {
     .name = "Rank",
+    .kind = DF_OP_SHAPE,
     .inputs = DF_ARGS(DF_ARG("input", "T", DF_TENSORS)),
     .outputs = DF_ARGS(DF_ARG_FIXED("output", DF_INT32)),
     .infer = rank_infer,
@@ -89,6 +92,7 @@ static df_status size_kernel(df_kernel *k) {
 
 const df_op df_op_size = {
     .name = "Size",
+    .kind = DF_OP_SHAPE,
     .inputs = DF_ARGS(DF_ARG("input", "T", DF_TENSORS)),
     .outputs = DF_ARGS(DF_ARG("output", "out_type", DF_INDICES)),
     .attrs = OUT_TYPE,
@@ -113,6 +117,7 @@ static df_value ensure_shape_grad(df_builder *b, const df_node *node, df_value u
 const df_op df_op_ensure_shape = {
     .name = "EnsureShape",
     .label = "ensureShape",
+    .kind = DF_OP_VIEW,
     .inputs = DF_ARGS(DF_ARG("input", "T", DF_TENSORS)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
     .attrs = DF_ATTRS(DF_ATTR_REQUIRED("shape", DF_ATTR_SHAPE)),

@@ -55,6 +55,7 @@ static df_value slice_grad(df_builder *b, const df_node *node, df_value upstream
 const df_op df_op_slice = {
     .name = "Slice",
     .label = "slice",
+    .kind = DF_OP_MOVEMENT,
     .inputs = DF_ARGS(DF_ARG("input", "T", DF_TENSORS), DF_ARG("begin", "Index", DF_INDICES),
                       DF_ARG("size", "Index", DF_INDICES)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
@@ -227,6 +228,7 @@ static df_value strided_slice_grad(df_builder *b, const df_node *node, df_value 
 const df_op df_op_strided_slice = {
     .name = "StridedSlice",
     .label = "stridedSlice",
+    .kind = DF_OP_MOVEMENT,
     .inputs = DF_ARGS(DF_ARG("input", "T", DF_TENSORS), BOUNDS),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
     .attrs = masks,

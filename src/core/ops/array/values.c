@@ -1,6 +1,6 @@
 // Ops that bring values into a graph or pass them on unchanged.
-#include "graph/formula.h"
 #include "graph/kernel.h"
+#include "ops/control/grads.h"
 
 static df_status const_infer(df_infer *c) {
   if (!c->tensors) c->constant = df_retain(c->attrs[0].tensor);
@@ -14,6 +14,7 @@ static df_status const_kernel(df_kernel *k) {
 const df_op df_op_const = {
     .name = "Const",
     .label = "tensor",
+    .kind = DF_OP_CONSTANT,
     .outputs = DF_ARGS(DF_ARG("output", "dtype", DF_TENSORS)),
     .attrs = DF_ATTRS(DF_ATTR_REQUIRED("value", DF_ATTR_TENSOR)),
     .storage = DF_OUTPUTS_OWN,
@@ -31,6 +32,7 @@ static df_status placeholder_kernel(df_kernel *k) {
 const df_op df_op_placeholder = {
     .name = "Placeholder",
     .label = "placeholder",
+    .kind = DF_OP_PLACEHOLDER,
     .outputs = DF_ARGS(DF_ARG("output", "dtype", DF_ANY)),
     .attrs = DF_ATTRS(DF_ATTR_REQUIRED("shape", DF_ATTR_SHAPE)),
     .storage = DF_OUTPUTS_OWN,
@@ -48,21 +50,17 @@ static df_status forward_kernel(df_kernel *k) {
   return DF_OK;
 }
 
-static df_value identity_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
-  (void)b, (void)node, (void)input;
-  return upstream;
-}
-
 const df_op df_op_identity = {
     .name = "Identity",
     .label = "identity",
+    .kind = DF_OP_IDENTITY,
     .inputs = DF_ARGS(DF_ARG("input", "T", DF_ANY)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_ANY)),
     .storage = DF_OUTPUTS_OWN,
     .moves = 1,
     .infer = forward_infer,
     .kernel = forward_kernel,
-    .grad = identity_grad,
+    .grad = df_identity_grad,
 };
 
 // With a `_gradient`, which is no attribute of TensorFlow's, this marks a custom gradient. The
@@ -71,17 +69,20 @@ const df_op df_op_identity = {
 const df_op df_op_identity_n = {
     .name = "IdentityN",
     .label = "customGradient",
+    .kind = DF_OP_IDENTITY,
     .inputs = DF_ARGS(DF_ARG_MIXED("input", "T", DF_ANY)),
     .outputs = DF_ARGS(DF_ARG_MIXED("output", "T", DF_ANY)),
     .attrs = DF_ATTRS(DF_ATTR("_gradient", DF_ATTR_FUNCTION, 0)),
     .storage = DF_OUTPUTS_OWN,
     .infer = forward_infer,
     .kernel = forward_kernel,
+    .joint_grad = df_custom_grad,
 };
 
 const df_op df_op_stop_gradient = {
     .name = "StopGradient",
     .label = "stopGradient",
+    .kind = DF_OP_IDENTITY,
     .inputs = DF_ARGS(DF_ARG("input", "T", DF_ANY)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_ANY)),
     .storage = DF_OUTPUTS_OWN,

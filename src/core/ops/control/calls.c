@@ -1,5 +1,6 @@
 // Ops that hand their inputs to a function or to a host callback, and give what comes back.
 #include "graph/kernel.h"
+#include "ops/control/grads.h"
 
 static df_status call_infer(df_infer *c) {
   const df_graph *function = c->attrs[0].function;
@@ -36,12 +37,14 @@ static df_status call_kernel(df_kernel *k) {
 const df_op df_op_stateful_partitioned_call = {
     .name = "StatefulPartitionedCall",
     .label = "call",
+    .kind = DF_OP_CALL,
     .inputs = DF_ARGS(DF_ARG_MIXED("args", "Tin", DF_ANY)),
     .outputs = DF_ARGS(DF_ARG_MIXED("output", "Tout", DF_ANY)),
     .attrs = DF_ATTRS(DF_ATTR_REQUIRED("f", DF_ATTR_FUNCTION)),
     .storage = DF_OUTPUTS_AWAITED,
     .infer = call_infer,
     .kernel = call_kernel,
+    .joint_grad = df_call_grad,
 };
 
 enum { TOKEN, OUTPUT_SPECS };
@@ -59,10 +62,12 @@ static df_status host_kernel(df_kernel *k) {
 }
 
 #define HOST_OP                                                                                  \
-  .label = "host", .inputs = DF_ARGS(DF_ARG_MIXED("input", "Tin", DF_TENSORS)),                  \
+  .label = "host", .kind = DF_OP_HOST,                                                           \
+  .inputs = DF_ARGS(DF_ARG_MIXED("input", "Tin", DF_TENSORS)),                                   \
   .outputs = DF_ARGS(DF_ARG_MIXED("output", "Tout", DF_TENSORS)),                                \
   .attrs = DF_ATTRS(DF_ATTR_REQUIRED("token", DF_ATTR_HOST), DF_ATTR("Tout", DF_ATTR_SPECS, 0)), \
-  .storage = DF_OUTPUTS_AWAITED, .infer = host_infer, .kernel = host_kernel
+  .storage = DF_OUTPUTS_AWAITED, .infer = host_infer, .kernel = host_kernel,                     \
+  .joint_grad = df_host_grad
 
 const df_op df_op_py_func = {.name = "PyFunc", .effects = DF_WRITES, HOST_OP};
 

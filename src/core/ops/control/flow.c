@@ -1,6 +1,7 @@
 // Branches and loops. Their kernels only choose what to call next: the executor makes the calls.
 #include "graph/control.h"
 #include "graph/kernel.h"
+#include "ops/control/grads.h"
 
 static const df_spec *param_spec(const df_graph *function, int index) {
   return &df_graph_param(function, index)->outputs.items[0].spec;
@@ -99,6 +100,7 @@ static df_status if_kernel(df_kernel *k) {
 const df_op df_op_if = {
     .name = "If",
     .label = "cond",
+    .kind = DF_OP_BRANCH,
     .inputs = DF_ARGS(DF_ARG("cond", "Tcond", DF_TENSORS), DF_ARG_MIXED("input", "Tin", DF_ANY)),
     .outputs = DF_ARGS(DF_ARG_MIXED("output", "Tout", DF_ANY)),
     .attrs = DF_ATTRS(DF_ATTR_REQUIRED("then_branch", DF_ATTR_FUNCTION),
@@ -106,6 +108,7 @@ const df_op df_op_if = {
     .storage = DF_OUTPUTS_AWAITED,
     .infer = if_infer,
     .kernel = if_kernel,
+    .joint_grad = df_branch_grad,
 };
 
 static df_status case_infer(df_infer *c) {
@@ -126,12 +129,14 @@ static df_status case_kernel(df_kernel *k) {
 const df_op df_op_case = {
     .name = "Case",
     .label = "switchCase",
+    .kind = DF_OP_BRANCH,
     .inputs = DF_ARGS(DF_ARG_FIXED("branch_index", DF_INT32), DF_ARG_MIXED("input", "Tin", DF_ANY)),
     .outputs = DF_ARGS(DF_ARG_MIXED("output", "Tout", DF_ANY)),
     .attrs = DF_ATTRS(DF_ATTR_REQUIRED("branches", DF_ATTR_FUNCTIONS)),
     .storage = DF_OUTPUTS_AWAITED,
     .infer = case_infer,
     .kernel = case_kernel,
+    .joint_grad = df_branch_grad,
 };
 
 static df_status while_infer(df_infer *c) {
@@ -186,6 +191,7 @@ static df_status while_kernel(df_kernel *k) {
 const df_op df_op_while = {
     .name = "While",
     .label = "whileLoop",
+    .kind = DF_OP_LOOP,
     .inputs = DF_ARGS(DF_ARG_MIXED("input", "T", DF_ANY)),
     .outputs = DF_ARGS(DF_ARG_MIXED("output", "T", DF_ANY)),
     .attrs = DF_ATTRS(DF_ATTR_REQUIRED("cond", DF_ATTR_FUNCTION),
@@ -193,4 +199,5 @@ const df_op df_op_while = {
     .storage = DF_OUTPUTS_AWAITED,
     .infer = while_infer,
     .kernel = while_kernel,
+    .joint_grad = df_loop_grad,
 };

@@ -20,9 +20,9 @@
 // The fields of a dataset op but for its name, label, inputs and attributes. It has an effect: it
 // may draw from the random state. It never suspends, but the functions that it names may.
 extern const df_arg df_dataset_outputs[];
-#define DF_DATASET_OP(name)                                                           \
-  .outputs = df_dataset_outputs, .effects = DF_WRITES, .storage = DF_OUTPUTS_AWAITED, \
-  .infer = df_dataset_infer, .kernel = name##_kernel
+#define DF_DATASET_OP(name)                                                   \
+  .kind = DF_OP_DATASET, .outputs = df_dataset_outputs, .effects = DF_WRITES, \
+  .storage = DF_OUTPUTS_AWAITED, .infer = df_dataset_infer, .kernel = name##_kernel
 
 // The task in the `job` of an iterator.
 static inline df_status df_finish_job(df_iterator *it, df_tensors *results) {

@@ -62,6 +62,7 @@ static df_status iterator_kernel(df_kernel *k) {
 const df_op df_op_make_iterator = {
     .name = "_MakeIterator",
     .label = "iterator",
+    .kind = DF_OP_DATASET,
     .inputs = DF_ARGS(DF_INPUT_DATASET),
     .outputs = DF_ARGS(DF_ARG_FIXED("iterator", DF_RESOURCE)),
     .attrs = DF_ATTRS(DF_ATTR("closes_itself", DF_ATTR_BOOL, true)),
@@ -100,6 +101,7 @@ static df_status next_kernel(df_kernel *k) {
 const df_op df_op_iterator_get_next = {
     .name = "_IteratorGetNext",
     .label = "next",
+    .kind = DF_OP_DATASET,
     .inputs = DF_ARGS(DF_ARG_FIXED("iterator", DF_RESOURCE)),
     .outputs = DF_ARGS(DF_ARG_MIXED("components", "output_types", DF_TENSORS)),
     .attrs = DF_ATTRS(DF_ATTR("output_shapes", DF_ATTR_SPECS, 0)),
@@ -121,6 +123,7 @@ static df_status delete_kernel(df_kernel *k) {
 const df_op df_op_delete_iterator = {
     .name = "_DeleteIterator",
     .label = "dispose",
+    .kind = DF_OP_DATASET,
     .inputs = DF_ARGS(DF_ARG_FIXED("handle", DF_RESOURCE)),
     .effects = DF_WRITES,
     .storage = DF_OUTPUTS_AWAITED,
@@ -162,6 +165,7 @@ static df_status reduce_kernel(df_kernel *k) {
 const df_op df_op_reduce_dataset = {
     .name = "_ReduceDataset",
     .label = "reduce",
+    .kind = DF_OP_DATASET,
     .inputs = DF_ARGS(DF_ARG_FIXED("iterator", DF_RESOURCE), DF_CAPTURES),
     .outputs = DF_ARGS(DF_ARG_MIXED("components", "Tstate", DF_ANY)),
     .attrs = DF_ATTRS(DF_ATTR_REQUIRED("f", DF_ATTR_FUNCTION)),

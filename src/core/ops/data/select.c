@@ -159,6 +159,7 @@ static df_status seed_generator_kernel(df_kernel *k) {
 const df_op df_op_seed_generator = {
     .name = "_SeedGenerator",
     .label = "shuffle",
+    .kind = DF_OP_DATASET,
     .inputs = DF_ARGS(DF_ARG_FIXED("seed", DF_INT64)),
     .outputs = DF_ARGS(DF_ARG_FIXED("handle", DF_RESOURCE)),
     .effects = DF_WRITES,

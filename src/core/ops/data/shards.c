@@ -41,6 +41,7 @@ static df_status dealer_kernel(df_kernel *k) {
 const df_op df_op_multi_device_iterator = {
     .name = "_MultiDeviceIterator",
     .label = "distribute",
+    .kind = DF_OP_DATASET,
     .outputs = DF_ARGS(DF_ARG_FIXED("handle", DF_RESOURCE)),
     .effects = DF_WRITES,
     .storage = DF_OUTPUTS_OWN,

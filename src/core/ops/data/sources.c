@@ -73,6 +73,7 @@ DF_STAGE(slices, .next = slices_next)
 const df_op df_op_tensor_slice_dataset = {
     .name = "_TensorSliceDataset",
     .label = "Dataset.fromTensorSlices",
+    .kind = DF_OP_DATASET,
     .inputs = DF_ARGS(DF_ARG_MIXED("components", "Toutput_types", DF_TENSORS)),
     .outputs = df_dataset_outputs,
     .storage = DF_OUTPUTS_OWN,

@@ -1,7 +1,6 @@
 // Combining the tensors of replicas. Each waits for all, and then works out the result for itself.
 #include "ops/distribute/replicas.h"
-
-extern const df_op df_op_add_v2, df_op_mul, df_op_minimum, df_op_maximum, df_op_real_div;
+#include "ops/named.h"
 
 // Replaces `*result` by `op` of it and `other`.
 static df_status apply_to(const df_op *op, df_tensor **result, df_tensor *other) {
@@ -82,6 +81,7 @@ static df_status all_reduce_kernel(df_kernel *k) {
 const df_op df_op_all_reduce = {
     .name = "_AllReduce",
     .label = "allReduce",
+    .kind = DF_OP_DISTRIBUTE,
     .inputs = DF_ARGS(DF_ARG_MIXED("input", "T", DF_SIGNED)),
     .outputs = DF_ARGS(DF_ARG_MIXED("data", "T", DF_SIGNED)),
     .attrs = DF_ATTRS(DF_ATTR_ONE_OF("reduction", "sum|mean|min|max|prod")),

@@ -163,6 +163,7 @@ static df_status replicate_infer(df_infer *c) {
 const df_op df_op_replicate = {
     .name = "_Replicate",
     .label = "replicate",
+    .kind = DF_OP_DISTRIBUTE,
     .inputs = DF_ARGS(DF_ARG_MIXED("inputs", "Tin", DF_ANY)),
     .outputs = DF_ARGS(DF_ARG_MIXED("outputs", "Tout", DF_ANY)),
     .attrs = DF_ATTRS(DF_ATTR_REQUIRED("computation", DF_ATTR_FUNCTION),

@@ -11,6 +11,7 @@ static df_status worker_id_kernel(df_kernel *k) {
 const df_op df_op_worker_id = {
     .name = "_WorkerId",
     .label = "workerId",
+    .kind = DF_OP_DISTRIBUTE,
     .outputs = DF_ARGS(DF_ARG_FIXED("id", DF_INT32)),
     .effects = DF_READS,
     .infer = worker_id_infer,

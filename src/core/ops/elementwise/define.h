@@ -8,7 +8,7 @@
 #ifndef DF_OPS_ELEMENTWISE_DEFINE_H
 #define DF_OPS_ELEMENTWISE_DEFINE_H
 
-#include "graph/formula.h"
+#include "graph/expr.h"
 #include "kernels/lanes.h"
 #include "ops/elementwise/formula.h"
 
@@ -127,9 +127,9 @@ static inline df_value df_only_where_not(df_builder *b, df_value condition, df_v
 }
 
 // Fields of a descriptor.
-#define DF_RUNS_FORMULA(name)                                                         \
-  .storage = DF_OUTPUTS_IN_PLACE, .slicing = {1, 0}, .kernel = df_elementwise_kernel, \
-  .elementwise = &name##_formula
+#define DF_RUNS_FORMULA(name)                                                   \
+  .kind = DF_OP_ELEMENTWISE, .storage = DF_OUTPUTS_IN_PLACE, .slicing = {1, 0}, \
+  .kernel = df_elementwise_kernel, .elementwise = &name##_formula
 #define DF_ONE_ARG(name, dtypes) DF_ARGS(DF_ARG(name, "T", dtypes))
 #define DF_TWO_ARGS(first, second, dtypes) \
   DF_ARGS(DF_ARG(first, "T", dtypes), DF_ARG(second, "T", dtypes))

@@ -1,6 +1,6 @@
 #include "ops/elementwise/formula.h"
 
-#include "graph/formula.h"
+#include "graph/expr.h"
 
 _Static_assert((int)DF_MAX_RANK <= (int)DF_BROADCAST_MAX_RANK, "any tensor can be an operand");
 

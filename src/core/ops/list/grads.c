@@ -12,10 +12,6 @@ static df_value length_of(df_builder *b, df_value list) {
   return df_apply(b, "TensorListLength", list);
 }
 
-static df_value item_shape(df_builder *b, df_value item) {
-  return dtype_of(item) == DF_VARIANT ? any_shape(b) : df_shape(b, item);
-}
-
 static df_value row_shape(df_builder *b, df_value rows) {
   return df_apply(b, "Slice", df_shape(b, rows), df_int_vector(b, 1), df_int_vector(b, -1));
 }
@@ -25,19 +21,8 @@ df_value df_empty_list(df_builder *b, const df_spec *item) {
                        df_int(b, -1));
 }
 
-df_value df_zero_list(df_builder *b, df_value list) {
-  df_dtype held = df_spec_of(list)->held;
-  if (!df_dtype_in(held, DF_FLOATS)) return df_zeros_like(b, list);
-  return df_apply_with(b, "TensorListReserve", HOLDING(held), any_shape(b), length_of(b, list));
-}
-
 static df_value zero_item(df_builder *b, df_value item) {
   return dtype_of(item) == DF_VARIANT ? df_zero_list(b, item) : df_zeros_like(b, item);
-}
-
-df_value df_list_item(df_builder *b, df_value list, df_value index, df_value like) {
-  return df_apply_with(b, "TensorListGetItem", HOLDING(dtype_of(like)), list, index,
-                       item_shape(b, like));
 }
 
 df_node *df_pop_item(df_builder *b, df_value list, df_dtype dtype, df_value shape) {
@@ -62,20 +47,22 @@ df_value df_list_set_item_grad(df_builder *b, const df_node *node, df_value upst
   return grows ? df_list_resize_grad(b, node, cleared, 0) : cleared;
 }
 
-void df_list_push_back_grad(df_builder *b, df_node *node, const df_value *upstream,
-                            const bool *wanted, df_value *result) {
-  (void)wanted;
-  df_value item = df_input(node, 1);
-  df_node *pop = df_pop_item(b, upstream[0], dtype_of(item), item_shape(b, item));
-  for (int i = 0; i < 2; i++) result[i] = df_result(pop, i);
+void df_list_get_item_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
+  df_backprop_add_slices(bp, df_input(node, 0),
+                         (df_indexed_slices){df_input(node, 1), upstream[0]});
 }
 
-void df_list_pop_back_grad(df_builder *b, df_node *node, const df_value *upstream,
-                           const bool *wanted, df_value *result) {
-  (void)wanted;
+void df_list_push_back_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
+  df_value item = df_input(node, 1);
+  df_node *pop = df_pop_item(bp->b, upstream[0], dtype_of(item), df_item_shape(bp->b, item));
+  df_backprop_add_each(bp, node, 2, pop);
+}
+
+void df_list_pop_back_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
+  df_builder *b = bp->b;
   df_value rest = upstream[0].node ? upstream[0] : df_zero_list(b, df_result(node, 0));
   df_value item = upstream[1].node ? upstream[1] : zero_item(b, df_result(node, 1));
-  result[0] = df_apply(b, "TensorListPushBack", rest, item);
+  df_backprop_add(bp, df_input(node, 0), df_apply(b, "TensorListPushBack", rest, item));
 }
 
 df_value df_list_stack_grad(df_builder *b, const df_node *node, df_value upstream, int input) {

@@ -99,6 +99,7 @@ static df_status empty_kernel(df_kernel *k) {
 const df_op df_op_empty_tensor_list = {
     .name = "EmptyTensorList",
     .label = "tensorArray",
+    .kind = DF_OP_LIST,
     .inputs = DF_ARGS(DF_ARG("element_shape", "shape_type", DF_INDICES),
                       DF_ARG_FIXED("max_num_elements", DF_INT32)),
     .outputs = DF_ARGS(DF_LIST_ARG("handle")),
@@ -121,6 +122,7 @@ static df_status reserve_kernel(df_kernel *k) {
 const df_op df_op_tensor_list_reserve = {
     .name = "TensorListReserve",
     .label = "tensorArray",
+    .kind = DF_OP_LIST,
     .inputs = DF_ARGS(DF_ARG("element_shape", "shape_type", DF_INDICES),
                       DF_ARG_FIXED("num_elements", DF_INT32)),
     .outputs = DF_ARGS(DF_LIST_ARG("handle")),
@@ -142,6 +144,7 @@ static df_status length_kernel(df_kernel *k) {
 const df_op df_op_tensor_list_length = {
     .name = "TensorListLength",
     .label = "tensorArray.size",
+    .kind = DF_OP_SHAPE,
     .inputs = DF_ARGS(DF_LIST_ARG("input_handle")),
     .outputs = DF_ARGS(DF_ARG_FIXED("length", DF_INT32)),
     .infer = length_infer,
@@ -171,6 +174,7 @@ static df_status element_shape_kernel(df_kernel *k) {
 
 const df_op df_op_tensor_list_element_shape = {
     .name = "TensorListElementShape",
+    .kind = DF_OP_LIST,
     .inputs = DF_ARGS(DF_LIST_ARG("input_handle")),
     .outputs = DF_ARGS(DF_ARG("element_shape", "shape_type", DF_INDICES)),
     .attrs = DF_ATTRS(DF_ATTR_REQUIRED("shape_type", DF_ATTR_DTYPE)),
@@ -191,6 +195,7 @@ static df_status resize_kernel(df_kernel *k) {
 
 const df_op df_op_tensor_list_resize = {
     .name = "TensorListResize",
+    .kind = DF_OP_LIST,
     .inputs = DF_ARGS(DF_LIST_ARG("input_handle"), DF_ARG_FIXED("size", DF_INT32)),
     .outputs = DF_ARGS(DF_LIST_ARG("output_handle")),
     .storage = DF_OUTPUTS_OWN,
@@ -233,6 +238,7 @@ static df_status get_item_kernel(df_kernel *k) {
 const df_op df_op_tensor_list_get_item = {
     .name = "TensorListGetItem",
     .label = "tensorArray.read",
+    .kind = DF_OP_LIST,
     .inputs = DF_ARGS(DF_LIST_ARG("input_handle"), DF_ARG_FIXED("index", DF_INT32),
                       DF_ARG_FIXED("element_shape", DF_INT32)),
     .outputs = DF_ARGS(ELEMENT_ARG("item")),
@@ -240,6 +246,7 @@ const df_op df_op_tensor_list_get_item = {
     .storage = DF_OUTPUTS_OWN,
     .infer = get_item_infer,
     .kernel = get_item_kernel,
+    .joint_grad = df_list_get_item_grad,
 };
 
 static df_status pop_back_infer(df_infer *c) {
@@ -261,6 +268,7 @@ static df_status pop_back_kernel(df_kernel *k) {
 
 const df_op df_op_tensor_list_pop_back = {
     .name = "TensorListPopBack",
+    .kind = DF_OP_LIST,
     .inputs = DF_ARGS(DF_LIST_ARG("input_handle"), DF_ARG_FIXED("element_shape", DF_INT32)),
     .outputs = DF_ARGS(DF_LIST_ARG("output_handle"), ELEMENT_ARG("tensor")),
     .attrs = DF_ATTRS(DF_ELEMENT_DTYPE_ATTR),
@@ -295,6 +303,7 @@ static df_status set_item_kernel(df_kernel *k) {
 const df_op df_op_tensor_list_set_item = {
     .name = "TensorListSetItem",
     .label = "tensorArray.write",
+    .kind = DF_OP_LIST,
     .inputs =
         DF_ARGS(DF_LIST_ARG("input_handle"), DF_ARG_FIXED("index", DF_INT32), ELEMENT_ARG("item")),
     .outputs = DF_ARGS(DF_LIST_ARG("output_handle")),
@@ -319,6 +328,7 @@ static df_status push_back_kernel(df_kernel *k) {
 const df_op df_op_tensor_list_push_back = {
     .name = "TensorListPushBack",
     .label = "tensorArray.push",
+    .kind = DF_OP_LIST,
     .inputs = DF_ARGS(DF_LIST_ARG("input_handle"), ELEMENT_ARG("tensor")),
     .outputs = DF_ARGS(DF_LIST_ARG("output_handle")),
     .storage = DF_OUTPUTS_OWN,

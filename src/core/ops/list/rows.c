@@ -77,6 +77,7 @@ static df_status stack_kernel(df_kernel *k) {
 const df_op df_op_tensor_list_stack = {
     .name = "TensorListStack",
     .label = "tensorArray.stack",
+    .kind = DF_OP_LIST,
     .inputs = DF_ARGS(DF_LIST_ARG("input_handle"), DF_ARG_FIXED("element_shape", DF_INT32)),
     .outputs = DF_ARGS(ROWS_ARG("tensor")),
     .attrs = DF_ATTRS(DF_ELEMENT_DTYPE_ATTR, DF_ATTR("num_elements", DF_ATTR_INT, -1)),
@@ -99,6 +100,7 @@ static df_status gather_kernel(df_kernel *k) {
 const df_op df_op_tensor_list_gather = {
     .name = "TensorListGather",
     .label = "tensorArray.gather",
+    .kind = DF_OP_LIST,
     .inputs = DF_ARGS(DF_LIST_ARG("input_handle"), DF_ARG_FIXED("indices", DF_INT32),
                       DF_ARG_FIXED("element_shape", DF_INT32)),
     .outputs = DF_ARGS(ROWS_ARG("values")),
@@ -165,6 +167,7 @@ static df_status from_tensor_kernel(df_kernel *k) {
 const df_op df_op_tensor_list_from_tensor = {
     .name = "TensorListFromTensor",
     .label = "tensorArray.unstack",
+    .kind = DF_OP_LIST,
     .inputs = DF_ARGS(ROWS_ARG("tensor"), SHAPE_ARG),
     .outputs = DF_ARGS(DF_LIST_ARG("output_handle")),
     .storage = DF_OUTPUTS_OWN,
@@ -202,6 +205,7 @@ static df_status scatter_kernel(df_kernel *k) {
 
 const df_op df_op_tensor_list_scatter_v2 = {
     .name = "TensorListScatterV2",
+    .kind = DF_OP_LIST,
     .inputs = DF_ARGS(ROWS_ARG("tensor"), DF_ARG_FIXED("indices", DF_INT32), SHAPE_ARG,
                       DF_ARG_FIXED("num_elements", DF_INT32)),
     .outputs = DF_ARGS(DF_LIST_ARG("output_handle")),
@@ -226,6 +230,7 @@ static df_status scatter_into_kernel(df_kernel *k) {
 const df_op df_op_tensor_list_scatter_into_existing_list = {
     .name = "TensorListScatterIntoExistingList",
     .label = "tensorArray.scatter",
+    .kind = DF_OP_LIST,
     .inputs =
         DF_ARGS(DF_LIST_ARG("input_handle"), ROWS_ARG("tensor"), DF_ARG_FIXED("indices", DF_INT32)),
     .outputs = DF_ARGS(DF_LIST_ARG("output_handle")),
@@ -305,6 +310,7 @@ static df_status concat_kernel(df_kernel *k) {
 const df_op df_op_tensor_list_concat_v2 = {
     .name = "TensorListConcatV2",
     .label = "tensorArray.concat",
+    .kind = DF_OP_LIST,
     .inputs =
         DF_ARGS(DF_LIST_ARG("input_handle"), SHAPE_ARG, DF_ARG_FIXED("leading_dims", DF_INT64)),
     .outputs = DF_ARGS(ROWS_ARG("tensor"), DF_ARG_FIXED("lengths", DF_INT64)),
@@ -355,6 +361,7 @@ static df_status split_kernel(df_kernel *k) {
 
 const df_op df_op_tensor_list_split = {
     .name = "TensorListSplit",
+    .kind = DF_OP_LIST,
     .inputs = DF_ARGS(ROWS_ARG("tensor"), SHAPE_ARG, DF_ARG_FIXED("lengths", DF_INT64)),
     .outputs = DF_ARGS(DF_LIST_ARG("output_handle")),
     .storage = DF_OUTPUTS_OWN,

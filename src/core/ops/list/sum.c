@@ -1,6 +1,7 @@
 #include "ops/list/sum.h"
 
 #include "graph/kernel.h"
+#include "ops/named.h"
 #include "value/list.h"
 
 static df_status add_element(df_tensor *sum, int index, const df_tensor *term) {
@@ -9,7 +10,7 @@ static df_status add_element(df_tensor *sum, int index, const df_tensor *term) {
   df_tensor *terms[] = {*slot, df_retain(term)};
   *slot = NULL;
   df_tensors outputs = {0};
-  df_status status = df_evaluate(df_op_find("AddN"), NULL, 2, terms, &outputs);
+  df_status status = df_evaluate(&df_op_add_n, NULL, 2, terms, &outputs);
   if (status == DF_OK) status = df_list_set(sum, index, df_retain(outputs.items[0]));
   df_tensors_free(&outputs);
   df_release(terms[0]);

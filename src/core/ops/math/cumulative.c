@@ -54,6 +54,7 @@ static df_value cumsum_grad(df_builder *b, const df_node *node, df_value upstrea
 const df_op df_op_cumsum = {
     .name = "Cumsum",
     .label = "cumsum",
+    .kind = DF_OP_SCAN,
     CUMULATIVE_OP,
     .kernel = cumsum_kernel,
     .grad = cumsum_grad,
@@ -81,6 +82,7 @@ static df_value cumprod_grad(df_builder *b, const df_node *node, df_value upstre
 const df_op df_op_cumprod = {
     .name = "Cumprod",
     .label = "cumprod",
+    .kind = DF_OP_SCAN,
     CUMULATIVE_OP,
     .kernel = cumprod_kernel,
     .grad = cumprod_grad,

@@ -5,6 +5,7 @@
 
 #include "ops/array/indices.h"
 #include "ops/math/equation.h"
+#include "ops/named.h"
 
 static df_status einsum_infer(df_infer *c) {
   df_equation e;
@@ -114,7 +115,7 @@ static df_tensor *evaluate(const df_op *op, const df_attr *attrs, df_tensor *a, 
 
 static df_tensor *dot_products(df_tensor *rows, const df_tensor *columns) {
   df_tensor *turned = df_tensor_view(columns, &rows->spec, 0);
-  df_tensor *terms = turned ? evaluate(df_op_find("Mul"), NULL, rows, turned) : NULL;
+  df_tensor *terms = turned ? evaluate(&df_op_mul, NULL, rows, turned) : NULL;
   df_tensor *sums = terms ? sum_last_axis(terms) : NULL;
   df_release(turned);
   df_release(terms);
@@ -124,9 +125,9 @@ static df_tensor *dot_products(df_tensor *rows, const df_tensor *columns) {
 // May overwrite either operand.
 static df_tensor *multiply(const layout *l, df_tensor *a, df_tensor *b, const bool *transposed) {
   // Outer products and dot products are far too small, one by one, for a matrix kernel.
-  if (l->sizes[INNER] == 1) return evaluate(df_op_find("Mul"), NULL, a, b);
+  if (l->sizes[INNER] == 1) return evaluate(&df_op_mul, NULL, a, b);
   if (l->sizes[ROWS] == 1 && l->sizes[COLUMNS] == 1) return dot_products(a, b);
-  const df_op *matmul = df_op_find("BatchMatMulV2");
+  const df_op *matmul = &df_op_batch_matmul;
   df_attr attrs[DF_MAX_ATTRS];
   df_attrs_default(matmul->attrs, attrs);
   attrs[df_attrs_find(matmul->attrs, "adj_x")].i = transposed[0];
@@ -236,6 +237,7 @@ static df_value einsum_grad(df_builder *b, const df_node *node, df_value upstrea
 const df_op df_op_einsum = {
     .name = "Einsum",
     .label = "einsum",
+    .kind = DF_OP_PRODUCT,
     .inputs = DF_ARGS(DF_ARG_LIST("inputs", "T", DF_SIGNED, "N")),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_SIGNED)),
     .attrs = DF_ATTRS(DF_ATTR_REQUIRED("equation", DF_ATTR_STRING)),

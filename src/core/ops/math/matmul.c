@@ -1,7 +1,7 @@
 // Matrix products. MatMul is BatchMatMulV2 without batch dimensions, and they share every rule.
 #include "base/alloc.h"
 #include "base/parallel.h"
-#include "graph/formula.h"
+#include "graph/expr.h"
 #include "graph/kernel.h"
 #include "kernels/gemm.h"
 
@@ -178,6 +178,7 @@ static df_value matmul_grad(df_builder *b, const df_node *node, df_value upstrea
 const df_op df_op_matmul = {
     .name = "MatMul",
     .label = "matmul",
+    .kind = DF_OP_PRODUCT,
     .inputs = DF_ARGS(DF_ARG("a", "T", DF_SIGNED), DF_ARG("b", "T", DF_SIGNED)),
     .outputs = DF_ARGS(DF_ARG("product", "T", DF_SIGNED)),
     .attrs = DF_ATTRS(
@@ -185,12 +186,14 @@ const df_op df_op_matmul = {
         DF_ATTR("grad_a", DF_ATTR_BOOL, false), DF_ATTR("grad_b", DF_ATTR_BOOL, false)),
     .infer = matmul_infer,
     .kernel = matmul_kernel,
+    .takes_epilogue = true,
     .grad = matmul_grad,
 };
 
 const df_op df_op_batch_matmul = {
     .name = "BatchMatMulV2",
     .label = "matmul",
+    .kind = DF_OP_PRODUCT,
     .inputs = DF_ARGS(DF_ARG("x", "T", DF_SIGNED), DF_ARG("y", "T", DF_SIGNED)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_SIGNED)),
     .attrs =
@@ -198,5 +201,6 @@ const df_op df_op_batch_matmul = {
                  DF_ATTR("grad_x", DF_ATTR_BOOL, false), DF_ATTR("grad_y", DF_ATTR_BOOL, false)),
     .infer = batch_matmul_infer,
     .kernel = matmul_kernel,
+    .takes_epilogue = true,
     .grad = matmul_grad,
 };

@@ -45,7 +45,8 @@ static df_status truncated_kernel(df_kernel *k) { return fill_floats(k, DF_TRUNC
 
 #define RANDOM_FLOATS(name_, label_, kernel_)                                              \
   {                                                                                        \
-    .name = (name_), .label = (label_), .inputs = DF_ARGS(SHAPE_ARG, SEED_ARG),            \
+    .name = (name_), .label = (label_), .kind = DF_OP_RANDOM,                              \
+    .inputs = DF_ARGS(SHAPE_ARG, SEED_ARG),                                                \
     .outputs = DF_ARGS(DF_ARG("output", "dtype", DF_FLOATS)),                              \
     .attrs = DF_ATTRS(DF_ATTR("dtype", DF_ATTR_DTYPE, DF_FLOAT32)), .infer = floats_infer, \
     .kernel = (kernel_),                                                                   \
@@ -87,6 +88,7 @@ static df_status integers_kernel(df_kernel *k) {
 const df_op df_op_stateless_random_uniform_int = {
     .name = "StatelessRandomUniformInt",
     .label = "random.uniform",
+    .kind = DF_OP_RANDOM,
     .inputs = DF_ARGS(SHAPE_ARG, SEED_ARG, DF_ARG("minval", "dtype", DF_INDICES),
                       DF_ARG("maxval", "dtype", DF_INDICES)),
     .outputs = DF_ARGS(DF_ARG("output", "dtype", DF_INDICES)),
@@ -152,6 +154,7 @@ static df_status multinomial_kernel(df_kernel *k) {
 const df_op df_op_stateless_multinomial = {
     .name = "StatelessMultinomial",
     .label = "random.categorical",
+    .kind = DF_OP_RANDOM,
     .inputs =
         DF_ARGS(DF_ARG("logits", "T", DF_FLOATS), DF_ARG_FIXED("num_samples", DF_INT32), SEED_ARG),
     .outputs = DF_ARGS(DF_ARG("output", "output_dtype", DF_INDICES)),

@@ -2,9 +2,10 @@
 #include "ops/math/reduce.h"
 
 #include "base/alloc.h"
-#include "graph/formula.h"
+#include "graph/expr.h"
 #include "graph/kernel.h"
 #include "kernels/loops.h"
+#include "ops/named.h"
 
 enum { KEEP_DIMS };
 
@@ -227,16 +228,23 @@ static const df_arg truth_inputs[] = {
 static const df_arg truth_outputs[] = {DF_ARG_FIXED("output", DF_BOOL), {0}};
 static const df_attr_def attrs[] = {DF_ATTR("keep_dims", DF_ATTR_BOOL, false), {0}};
 
-#define REDUCTION(name_, label_, elements, grad_)                                                  \
-  {                                                                                                \
-    .name = (name_), .label = #label_, .inputs = elements##_inputs, .outputs = elements##_outputs, \
-    .attrs = attrs, .infer = reduce_infer, .kernel = label_##_kernel, .grad = (grad_)              \
+static const df_reduction adding = {&df_op_add_v2, df_sum_reducers};
+static const df_reduction maximising = {&df_op_maximum, df_max_reducers};
+static const df_reduction minimising = {&df_op_minimum, df_min_reducers};
+
+#define REDUCTION(name_, label_, elements, ...)                                              \
+  {                                                                                          \
+    .name = (name_), .label = #label_, .kind = DF_OP_REDUCTION, .inputs = elements##_inputs, \
+    .outputs = elements##_outputs, .attrs = attrs, .infer = reduce_infer,                    \
+    .kernel = label_##_kernel, __VA_ARGS__                                                   \
   }
 
-const df_op df_op_sum = REDUCTION("Sum", sum, number, sum_grad);
-const df_op df_op_prod = REDUCTION("Prod", prod, number, prod_grad);
-const df_op df_op_mean = REDUCTION("Mean", mean, number, mean_grad);
-const df_op df_op_max = REDUCTION("Max", max, number, extreme_grad);
-const df_op df_op_min = REDUCTION("Min", min, number, extreme_grad);
-const df_op df_op_all = REDUCTION("All", all, truth, NULL);
-const df_op df_op_any = REDUCTION("Any", any, truth, NULL);
+const df_op df_op_sum = REDUCTION("Sum", sum, number, .grad = sum_grad, .reduction = &adding);
+const df_op df_op_prod = REDUCTION("Prod", prod, number, .grad = prod_grad);
+const df_op df_op_mean = REDUCTION("Mean", mean, number, .grad = mean_grad);
+const df_op df_op_max =
+    REDUCTION("Max", max, number, .grad = extreme_grad, .reduction = &maximising);
+const df_op df_op_min =
+    REDUCTION("Min", min, number, .grad = extreme_grad, .reduction = &minimising);
+const df_op df_op_all = REDUCTION("All", all, truth, .grad = NULL);
+const df_op df_op_any = REDUCTION("Any", any, truth, .grad = NULL);

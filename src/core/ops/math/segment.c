@@ -91,6 +91,7 @@ static df_value segment_sum_grad(df_builder *b, const df_node *node, df_value up
 const df_op df_op_unsorted_segment_sum = {
     .name = "UnsortedSegmentSum",
     .label = "segmentSum",
+    .kind = DF_OP_SCATTER,
     .inputs = SEGMENT_INPUTS,
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_NUMBERS)),
     .infer = segment_infer,
@@ -164,6 +165,7 @@ static df_value segment_max_grad(df_builder *b, const df_node *node, df_value up
 const df_op df_op_unsorted_segment_max = {
     .name = "UnsortedSegmentMax",
     .label = "segmentMax",
+    .kind = DF_OP_SCATTER,
     .inputs = SEGMENT_INPUTS,
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_NUMBERS)),
     .infer = segment_infer,

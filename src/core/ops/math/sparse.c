@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "grad/backprop.h"
 #include "kernels/sort.h"
 #include "ops/array/indices.h"
 
@@ -158,14 +159,14 @@ static df_status add_kernel(df_kernel *k) {
   return status;
 }
 
-static void add_grad(df_builder *b, df_node *node, const df_value *upstream, const bool *wanted,
-                     df_value *result) {
+static void add_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
+  df_builder *b = bp->b;
   if (!upstream[VALUES].node) return;
   df_node *both = df_build(b, "SparseAddGrad", NULL, NULL,
                            DF_VALUES(upstream[VALUES], df_input(node, LEFT), df_input(node, RIGHT),
                                      df_result(node, INDICES)));
-  if (wanted[LEFT + VALUES]) result[LEFT + VALUES] = df_result(both, 0);
-  if (wanted[RIGHT + VALUES]) result[RIGHT + VALUES] = df_result(both, 1);
+  df_backprop_add(bp, df_input(node, LEFT + VALUES), df_result(both, 0));
+  df_backprop_add(bp, df_input(node, RIGHT + VALUES), df_result(both, 1));
 }
 
 const df_op df_op_sparse_add = {
@@ -235,9 +236,8 @@ static df_status add_grad_kernel(df_kernel *k) {
 }
 
 // Applied to the numbers 1, 2, ..., the op tells where it took each of its results from.
-static void add_grad_grad(df_builder *b, df_node *node, const df_value *upstream,
-                          const bool *wanted, df_value *result) {
-  (void)wanted;
+static void add_grad_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
+  df_builder *b = bp->b;
   df_value values = df_input(node, SUM_VALUES), one = df_int(b, 1);
   df_node *sources =
       df_build(b, "SparseAddGrad", NULL, NULL,
@@ -247,7 +247,7 @@ static void add_grad_grad(df_builder *b, df_node *node, const df_value *upstream
     if (!upstream[i].node) continue;
     df_value part = df_apply(b, "UnsortedSegmentSum", upstream[i],
                              df_sub(b, df_result(sources, i), one), df_size(b, values));
-    result[SUM_VALUES] = result[SUM_VALUES].node ? df_add(b, result[SUM_VALUES], part) : part;
+    df_backprop_add(bp, values, part);
   }
 }
 
@@ -369,6 +369,7 @@ static df_value matmul_grad(df_builder *b, const df_node *node, df_value upstrea
 const df_op df_op_sparse_dense_matmul = {
     .name = "SparseTensorDenseMatMul",
     .label = "sparse.matmul",
+    .kind = DF_OP_PRODUCT,
     .inputs =
         DF_ARGS(DF_ARG("a_indices", "Tindices", DF_INDICES), DF_ARG("a_values", "T", DF_SIGNED),
                 DF_ARG_FIXED("a_shape", DF_INT64), DF_ARG("b", "T", DF_SIGNED)),

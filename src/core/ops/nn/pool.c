@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "graph/formula.h"
+#include "graph/expr.h"
 #include "graph/kernel.h"
 #include "ops/math/reduce.h"
 #include "ops/nn/sliding.h"
@@ -78,6 +78,7 @@ static const df_attr_def padded_attrs[] = {
 const df_op df_op_max_pool = {
     .name = "MaxPool",
     .label = "maxPool",
+    .kind = DF_OP_IMAGE,
     .inputs = DF_ARGS(DF_ARG("input", "T", DF_NUMBERS)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_NUMBERS)),
     .attrs = padded_attrs,
@@ -136,6 +137,7 @@ static const df_arg float_outputs[] = {DF_ARG("output", "T", DF_FLOATS), {0}};
 
 const df_op df_op_max_pool_grad = {
     .name = "MaxPoolGrad",
+    .kind = DF_OP_IMAGE,
     .inputs = route_inputs,
     .outputs = float_outputs,
     .attrs = padded_attrs,
@@ -156,6 +158,7 @@ static df_value route_on_grad(df_builder *b, const df_node *node, df_value upstr
 
 const df_op df_op_max_pool_grad_grad = {
     .name = "MaxPoolGradGrad",
+    .kind = DF_OP_IMAGE,
     .inputs = route_inputs,
     .outputs = float_outputs,
     .attrs = attrs,
@@ -179,6 +182,7 @@ static df_value avg_pool_grad(df_builder *b, const df_node *node, df_value upstr
 const df_op df_op_avg_pool = {
     .name = "AvgPool",
     .label = "avgPool",
+    .kind = DF_OP_IMAGE,
     .inputs = DF_ARGS(DF_ARG("value", "T", DF_FLOATS)),
     .outputs = float_outputs,
     .attrs = attrs,
@@ -211,6 +215,7 @@ static df_value spread_grad(df_builder *b, const df_node *node, df_value upstrea
 
 const df_op df_op_avg_pool_grad = {
     .name = "AvgPoolGrad",
+    .kind = DF_OP_IMAGE,
     .inputs = DF_ARGS(DF_ARG_FIXED("orig_input_shape", DF_INT32), DF_ARG("grad", "T", DF_FLOATS)),
     .outputs = float_outputs,
     .attrs = attrs,

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "graph/formula.h"
+#include "graph/expr.h"
 #include "graph/kernel.h"
 #include "ops/math/reduce.h"
 #include "ops/nn/sliding.h"
@@ -86,6 +86,7 @@ static const df_attr_def attrs[] = {DF_ATTR("align_corners", DF_ATTR_BOOL, false
 const df_op df_op_resize_bilinear = {
     .name = "ResizeBilinear",
     .label = "resize",
+    .kind = DF_OP_IMAGE,
     .inputs = resize_inputs,
     .outputs = DF_ARGS(DF_ARG_FIXED("resized_images", DF_FLOAT32)),
     .attrs = attrs,
@@ -127,6 +128,7 @@ static df_value bilinear_back_grad(df_builder *b, const df_node *node, df_value 
 
 const df_op df_op_resize_bilinear_grad = {
     .name = "ResizeBilinearGrad",
+    .kind = DF_OP_IMAGE,
     .inputs = DF_ARGS(DF_ARG_FIXED("grads", DF_FLOAT32), DF_ARG("original_image", "T", DF_FLOATS)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_FLOATS)),
     .attrs = attrs,
@@ -150,6 +152,7 @@ static df_value nearest_grad(df_builder *b, const df_node *node, df_value upstre
 const df_op df_op_resize_nearest = {
     .name = "ResizeNearestNeighbor",
     .label = "resize",
+    .kind = DF_OP_IMAGE,
     .inputs = resize_inputs,
     .outputs = DF_ARGS(DF_ARG("resized_images", "T", DF_NUMBERS)),
     .attrs = attrs,
@@ -177,6 +180,7 @@ enum { NOT_INT64 = DF_NUMBERS & ~DF_ONLY(DF_INT64) };
 
 const df_op df_op_resize_nearest_grad = {
     .name = "ResizeNearestNeighborGrad",
+    .kind = DF_OP_IMAGE,
     .inputs = DF_ARGS(DF_ARG("grads", "T", NOT_INT64), DF_ARG_FIXED("size", DF_INT32)),
     .outputs = DF_ARGS(DF_ARG("output", "T", NOT_INT64)),
     .attrs = attrs,

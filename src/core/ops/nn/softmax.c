@@ -1,7 +1,7 @@
 // Softmax and its logarithm, along the last axis.
 #include "kernels/softmax.h"
 
-#include "graph/formula.h"
+#include "graph/expr.h"
 #include "graph/kernel.h"
 
 static df_status softmax_infer(df_infer *c) {
@@ -34,6 +34,7 @@ static df_value softmax_grad(df_builder *b, const df_node *node, df_value upstre
 const df_op df_op_softmax = {
     .name = "Softmax",
     .label = "softmax",
+    .kind = DF_OP_ROWWISE,
     .inputs = DF_ARGS(DF_ARG("logits", "T", DF_FLOATS)),
     .outputs = DF_ARGS(DF_ARG("softmax", "T", DF_FLOATS)),
     .storage = DF_OUTPUTS_IN_PLACE,
@@ -54,6 +55,7 @@ static df_value log_softmax_grad(df_builder *b, const df_node *node, df_value up
 const df_op df_op_log_softmax = {
     .name = "LogSoftmax",
     .label = "logSoftmax",
+    .kind = DF_OP_ROWWISE,
     .inputs = DF_ARGS(DF_ARG("logits", "T", DF_FLOATS)),
     .outputs = DF_ARGS(DF_ARG("logsoftmax", "T", DF_FLOATS)),
     .storage = DF_OUTPUTS_IN_PLACE,

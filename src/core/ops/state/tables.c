@@ -38,6 +38,7 @@ static df_status hash_table_kernel(df_kernel *k) {
 const df_op df_op_hash_table_v2 = {
     .name = "HashTableV2",
     .label = "lookupTable",
+    .kind = DF_OP_TABLE,
     .outputs = DF_ARGS(TABLE_ARG),
     .attrs =
         DF_ATTRS(DF_ATTR("container", DF_ATTR_STRING, 0), DF_ATTR("shared_name", DF_ATTR_STRING, 0),
@@ -107,6 +108,7 @@ static df_status import_kernel(df_kernel *k) {
 const df_op df_op_lookup_table_import_v2 = {
     .name = "LookupTableImportV2",
     .label = "lookupTable",
+    .kind = DF_OP_TABLE,
     .inputs = DF_ARGS(TABLE_ARG, KEYS_ARG, DF_ARG("values", "Tout", DF_TENSORS)),
     .effects = DF_WRITES,
     .infer = import_infer,
@@ -135,6 +137,7 @@ static df_status find_kernel(df_kernel *k) {
 const df_op df_op_lookup_table_find_v2 = {
     .name = "LookupTableFindV2",
     .label = "lookup",
+    .kind = DF_OP_TABLE,
     .inputs = DF_ARGS(TABLE_ARG, KEYS_ARG, DF_ARG("default_value", "Tout", DF_TENSORS)),
     .outputs = DF_ARGS(DF_ARG("values", "Tout", DF_TENSORS)),
     .effects = DF_READS,
@@ -155,6 +158,7 @@ static df_status size_kernel(df_kernel *k) {
 const df_op df_op_lookup_table_size_v2 = {
     .name = "LookupTableSizeV2",
     .label = "lookupTable.size",
+    .kind = DF_OP_TABLE,
     .inputs = DF_ARGS(TABLE_ARG),
     .outputs = DF_ARGS(DF_ARG_FIXED("size", DF_INT64)),
     .effects = DF_READS,
@@ -198,6 +202,7 @@ static df_status export_kernel(df_kernel *k) {
 const df_op df_op_lookup_table_export_v2 = {
     .name = "LookupTableExportV2",
     .label = "lookupTable.export",
+    .kind = DF_OP_TABLE,
     .inputs = DF_ARGS(TABLE_ARG),
     .outputs =
         DF_ARGS(DF_ARG("keys", "Tkeys", DF_TABLE_KEYS), DF_ARG("values", "Tvalues", DF_TENSORS)),

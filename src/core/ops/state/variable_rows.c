@@ -1,11 +1,11 @@
 // Reading and writing a few rows of a variable, at a cost that does not grow with its size.
+#include "grad/backprop.h"
 #include "ops/array/common.h"
+#include "ops/named.h"
 #include "value/variable.h"
 
 #define HANDLE_AND_INDICES \
   DF_ARG_FIXED("resource", DF_RESOURCE), DF_ARG("indices", "Tindices", DF_INDICES)
-
-extern const df_op df_op_gather, df_op_tensor_scatter_add, df_op_tensor_scatter_update;
 
 // What the rows at the indices are like, after `batch_rank` axes that the two share.
 static df_status in_rows(df_infer *c, df_dtype dtype, int64_t batch_rank, df_spec *rows) {
@@ -53,9 +53,19 @@ static df_status gather_kernel(df_kernel *k) {
   return df_kernel_give(k, 0, apply_to_content(&df_op_gather, k->attrs, inputs, axis));
 }
 
+static void gather_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
+  if (node->attrs[BATCH_DIMS].i != 0) {
+    df_backprop_refuse(bp, node);
+    return;
+  }
+  df_backprop_add_slices(bp, df_input(node, 0),
+                         df_gathered_slices(bp->b, df_input(node, 1), upstream[0]));
+}
+
 const df_op df_op_resource_gather = {
     .name = "ResourceGather",
     .label = "gather",
+    .kind = DF_OP_READ,
     .inputs = DF_ARGS(HANDLE_AND_INDICES),
     .outputs = DF_ARGS(DF_ARG("output", "dtype", DF_TENSORS)),
     .attrs =
@@ -64,6 +74,7 @@ const df_op df_op_resource_gather = {
     .storage = DF_OUTPUTS_OWN,
     .infer = gather_infer,
     .kernel = gather_kernel,
+    .joint_grad = gather_grad,
 };
 
 static df_status scatter_infer(df_infer *c) {
@@ -95,6 +106,7 @@ static df_status scatter_add_kernel(df_kernel *k) {
 const df_op df_op_resource_scatter_add = {
     .name = "ResourceScatterAdd",
     .label = "scatterAdd",
+    .kind = DF_OP_UPDATE,
     .inputs = DF_ARGS(HANDLE_AND_INDICES, DF_ARG("updates", "dtype", DF_NUMBERS)),
     .effects = DF_WRITES,
     .infer = scatter_infer,
@@ -108,6 +120,7 @@ static df_status scatter_update_kernel(df_kernel *k) {
 const df_op df_op_resource_scatter_update = {
     .name = "ResourceScatterUpdate",
     .label = "scatterUpdate",
+    .kind = DF_OP_UPDATE,
     .inputs = DF_ARGS(HANDLE_AND_INDICES, DF_ARG("updates", "dtype", DF_TENSORS)),
     .effects = DF_WRITES,
     .infer = scatter_infer,

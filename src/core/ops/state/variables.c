@@ -1,5 +1,6 @@
 // Reading and assigning variables.
 #include "graph/kernel.h"
+#include "ops/named.h"
 #include "value/variable.h"
 
 #define HANDLE DF_ARG_FIXED("resource", DF_RESOURCE)
@@ -19,14 +20,10 @@ static df_status read_kernel(df_kernel *k) {
   return df_kernel_give(k, 0, variable ? df_retain(variable->value) : NULL);
 }
 
-static df_value read_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
-  (void)b, (void)node, (void)input;
-  return upstream;
-}
-
 const df_op df_op_read_variable = {
     .name = "ReadVariableOp",
     .label = "read",
+    .kind = DF_OP_READ,
     .inputs = DF_ARGS(HANDLE),
     .outputs = DF_ARGS(DF_ARG("value", "dtype", DF_TENSORS)),
     .attrs = DF_ATTRS(DF_ATTR_REQUIRED("dtype", DF_ATTR_DTYPE)),
@@ -34,7 +31,7 @@ const df_op df_op_read_variable = {
     .storage = DF_OUTPUTS_OWN,
     .infer = read_infer,
     .kernel = read_kernel,
-    .grad = read_grad,
+    .grad = df_identity_grad,
 };
 
 static df_status check_assignable(const df_spec *content, const df_spec *value) {
@@ -66,6 +63,7 @@ static df_status assign_kernel(df_kernel *k) {
 const df_op df_op_assign_variable = {
     .name = "AssignVariableOp",
     .label = "assign",
+    .kind = DF_OP_ASSIGN,
     .inputs = DF_ARGS(HANDLE, DF_ARG("value", "dtype", DF_TENSORS)),
     .effects = DF_WRITES,
     .infer = assign_infer,
@@ -88,13 +86,12 @@ static df_status update_with(df_kernel *k, const df_op *op) {
   return status;
 }
 
-extern const df_op df_op_add_v2, df_op_sub;
-
 static df_status assign_add_kernel(df_kernel *k) { return update_with(k, &df_op_add_v2); }
 
 const df_op df_op_assign_add_variable = {
     .name = "AssignAddVariableOp",
     .label = "assignAdd",
+    .kind = DF_OP_UPDATE,
     .inputs = DF_ARGS(HANDLE, DF_ARG("value", "dtype", DF_NUMBERS)),
     .effects = DF_WRITES,
     .infer = assign_infer,
@@ -106,6 +103,7 @@ static df_status assign_sub_kernel(df_kernel *k) { return update_with(k, &df_op_
 const df_op df_op_assign_sub_variable = {
     .name = "AssignSubVariableOp",
     .label = "assignSub",
+    .kind = DF_OP_UPDATE,
     .inputs = DF_ARGS(HANDLE, DF_ARG("value", "dtype", DF_NUMBERS)),
     .effects = DF_WRITES,
     .infer = assign_infer,

@@ -37,6 +37,7 @@ static df_status join_kernel(df_kernel *k) {
 const df_op df_op_string_join = {
     .name = "StringJoin",
     .label = "strings.join",
+    .kind = DF_OP_ELEMENTWISE,
     .inputs = DF_ARGS(DF_ARG_LIST("inputs", NULL, DF_ONLY(DF_STRING), "N")),
     .outputs = DF_ARGS(DF_ARG_FIXED("output", DF_STRING)),
     .attrs = DF_ATTRS(DF_ATTR("separator", DF_ATTR_STRING, 0)),
@@ -131,6 +132,7 @@ static df_status reduce_join_kernel(df_kernel *k) {
 const df_op df_op_reduce_join = {
     .name = "ReduceJoin",
     .label = "strings.reduceJoin",
+    .kind = DF_OP_REDUCTION,
     .inputs =
         DF_ARGS(DF_ARG_FIXED("inputs", DF_STRING), DF_ARG_FIXED("reduction_indices", DF_INT32)),
     .outputs = DF_ARGS(DF_ARG_FIXED("output", DF_STRING)),

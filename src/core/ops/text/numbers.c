@@ -61,6 +61,7 @@ static df_status to_number_kernel(df_kernel *k) {
 const df_op df_op_string_to_number = {
     .name = "StringToNumber",
     .label = "strings.toNumber",
+    .kind = DF_OP_ELEMENTWISE,
     .inputs = DF_ARGS(DF_ARG_FIXED("string_tensor", DF_STRING)),
     .outputs = DF_ARGS(DF_ARG("output", "out_type", DF_SIGNED)),
     .attrs = DF_ATTRS(DF_ATTR("out_type", DF_ATTR_DTYPE, DF_FLOAT32)),
@@ -133,6 +134,7 @@ static df_status as_string_kernel(df_kernel *k) {
 const df_op df_op_as_string = {
     .name = "AsString",
     .label = "strings.fromNumber",
+    .kind = DF_OP_ELEMENTWISE,
     .inputs = DF_ARGS(DF_ARG("input", "T", DF_TENSORS)),
     .outputs = DF_ARGS(DF_ARG_FIXED("output", DF_STRING)),
     .attrs =

@@ -41,6 +41,7 @@ static df_status length_kernel(df_kernel *k) {
 const df_op df_op_string_length = {
     .name = "StringLength",
     .label = "strings.length",
+    .kind = DF_OP_ELEMENTWISE,
     .inputs = DF_ARGS(STRING_INPUT),
     .outputs = DF_ARGS(DF_ARG_FIXED("output", DF_INT32)),
     .attrs = UNIT_ATTR,
@@ -67,6 +68,7 @@ static df_status hash_bucket_kernel(df_kernel *k) {
 const df_op df_op_string_to_hash_bucket_fast = {
     .name = "StringToHashBucketFast",
     .label = "strings.toHashBucket",
+    .kind = DF_OP_ELEMENTWISE,
     .inputs = DF_ARGS(STRING_INPUT),
     .outputs = DF_ARGS(DF_ARG_FIXED("output", DF_INT64)),
     .attrs = DF_ATTRS(DF_ATTR("num_buckets", DF_ATTR_INT, 0)),
@@ -94,11 +96,12 @@ static df_status change_case(df_kernel *k, char a) {
 static df_status lower_kernel(df_kernel *k) { return change_case(k, 'A'); }
 static df_status upper_kernel(df_kernel *k) { return change_case(k, 'a'); }
 
-#define CASE_OP(name_, label_, kernel_)                                                            \
-  {                                                                                                \
-    .name = (name_), .label = (label_), .inputs = DF_ARGS(STRING_INPUT), .outputs = STRING_OUTPUT, \
-    .attrs = DF_ATTRS(DF_ATTR("encoding", DF_ATTR_STRING, 0)), .infer = df_infer_same_as_input,    \
-    .kernel = (kernel_),                                                                           \
+#define CASE_OP(name_, label_, kernel_)                                                         \
+  {                                                                                             \
+    .name = (name_), .label = (label_), .kind = DF_OP_ELEMENTWISE,                              \
+    .inputs = DF_ARGS(STRING_INPUT), .outputs = STRING_OUTPUT,                                  \
+    .attrs = DF_ATTRS(DF_ATTR("encoding", DF_ATTR_STRING, 0)), .infer = df_infer_same_as_input, \
+    .kernel = (kernel_),                                                                        \
   }
 
 const df_op df_op_string_lower = CASE_OP("StringLower", "strings.lower", lower_kernel);
@@ -115,6 +118,7 @@ static df_status strip_kernel(df_kernel *k) {
 const df_op df_op_string_strip = {
     .name = "StringStrip",
     .label = "strings.strip",
+    .kind = DF_OP_ELEMENTWISE,
     .inputs = DF_ARGS(STRING_INPUT),
     .outputs = STRING_OUTPUT,
     .infer = df_infer_same_as_input,

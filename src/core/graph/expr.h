@@ -1,7 +1,7 @@
 // Shorthand over the builder, so that gradient rules read as mathematics. Whatever is known while
 // building is built as a constant, and a step that would change nothing is left out.
-#ifndef DF_GRAPH_FORMULA_H
-#define DF_GRAPH_FORMULA_H
+#ifndef DF_GRAPH_EXPR_H
+#define DF_GRAPH_EXPR_H
 
 #include "graph/builder.h"
 
@@ -32,7 +32,12 @@ df_value df_shape(df_builder *b, df_value x);
 df_value df_rank(df_builder *b, df_value x);
 df_value df_size(df_builder *b, df_value x);
 
+// `value`, with a check at run time if it is a tensor that is not known to fit `spec`.
+df_value df_ensure_shape(df_builder *b, df_value value, const df_spec *spec);
+
 df_value df_zeros_like(df_builder *b, df_value x);
+// The elements of `x` as a vector.
+df_value df_flatten(df_builder *b, df_value x);
 df_value df_reshape_like(df_builder *b, df_value x, df_value like);
 df_value df_broadcast_like(df_builder *b, df_value x, df_value like);
 // Sums `gradient` over the axes along which `input` was broadcast, giving the shape of `input`.

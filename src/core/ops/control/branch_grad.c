@@ -1,9 +1,12 @@
 // The gradient of If and Case is another such node, on the same predicate. Each branch gives its
 // own intermediate values as further outputs, and blanks in the place of those of the others.
-#include "grad/copy.h"
 #include "grad/derivative.h"
 #include "graph/control.h"
+#include "graph/copy.h"
+#include "graph/function.h"
+#include "ops/control/grads.h"
 #include "ops/list/grads.h"
+#include "ops/named.h"
 
 typedef struct branch {
   df_graph *function;
@@ -43,7 +46,7 @@ static void agree_on_terms(const choice *f, df_marks *key) {
       df_term term = d->terms.items[t];
       uint8_t *want = &key->items[term.input];
       bool list = df_spec_of(df_input(f->node, term.input + 1))->dtype == DF_VARIANT;
-      *want = term.is_part && !list && *want != DF_WANT_WHOLE ? DF_WANT_ROWS : DF_WANT_WHOLE;
+      *want = term.is_indexed && !list && *want != DF_WANT_DENSE ? DF_WANT_SLICES : DF_WANT_DENSE;
     }
   }
 }
@@ -90,9 +93,9 @@ static df_graph *forward_branch(const choice *f, const branch *taken) {
   return function;
 }
 
-static df_value saved_value(const choice *f, const branch *taken, int place) {
-  if (place < f->input_count) return df_input(f->node, place + 1);
-  int result = place - f->input_count;
+static df_value saved_value(const choice *f, const branch *taken, int slot) {
+  if (slot < f->input_count) return df_input(f->node, slot + 1);
+  int result = slot - f->input_count;
   int extra = result - f->output_count;
   return df_result(f->node, extra < 0 ? result : taken->first_extra + extra);
 }
@@ -128,7 +131,7 @@ static void expose_intermediates(choice *f) {
   }
   if (f->b->status != DF_OK) return;
   df_attr attrs[2] = {0};
-  if (df_node_is(f->node, "If")) {
+  if (df_node_is(f->node, &df_op_if)) {
     for (int i = 0; i < 2; i++) attrs[i].function = f->made.items[i];
   } else {
     attrs[0].functions = df_builder_keep(f->b, df_functions_new(f->made.count, f->made.items));
@@ -143,13 +146,13 @@ static df_node *add_backward(choice *f, const df_value *upstream) {
   }
   if (f->b->status != DF_OK || f->made.count == 0) return NULL;
   df_value selector = df_input(f->node, 0);
-  return df_node_is(f->node, "If")
+  return df_node_is(f->node, &df_op_if)
              ? df_if(f->b, selector, f->made.items[0], f->made.items[1], 0, NULL)
              : df_case(f->b, selector, f->made.count, f->made.items, 0, NULL);
 }
 
-void df_branch_rule(df_sweep *s, df_node *node, const df_value *upstream) {
-  df_builder *b = s->b;
+void df_branch_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
+  df_builder *b = bp->b;
   choice f = {.b = b,
               .node = node,
               .input_count = node->inputs.count - 1,
@@ -160,7 +163,7 @@ void df_branch_rule(df_sweep *s, df_node *node, const df_value *upstream) {
     df_builder_ok(b, df_vec_push(&f.branches, (branch){.function = function}));
   }
   df_marks key = {0};
-  df_derivative_key(s, node, 1, upstream, &key);
+  df_derivative_key(bp, node, 1, upstream, &key);
   derive_all(&f, &key);
   if (b->status == DF_OK) agree_on_terms(&f, &key);
   derive_all(&f, &key);
@@ -168,7 +171,7 @@ void df_branch_rule(df_sweep *s, df_node *node, const df_value *upstream) {
   df_node *backward = add_backward(&f, upstream);
   if (backward && f.branches.count > 0) {
     const df_derivative *d = f.branches.items[0].d;
-    df_add_terms(s, node, 1, d->terms.count, d->terms.items, backward);
+    df_add_terms(bp, node, 1, d->terms.count, d->terms.items, backward);
   }
   df_vec_free(&key);
   df_vec_free(&f.branches);

@@ -1,13 +1,13 @@
 // The gradients that users supply: for host callbacks, and through customGradient.
 #include "base/text.h"
-#include "grad/copy.h"
-#include "grad/sweep.h"
+#include "ops/control/grads.h"
+#include "ops/named.h"
 #include "value/host.h"
 
 static bool is_float(df_value value) { return df_dtype_in(df_spec_of(value)->dtype, DF_FLOATS); }
 
 static void append_upstream(df_builder *b, df_values *args, df_value upstream, df_value output) {
-  df_append(b, args, df_gradient_total(b, &(df_gradient){.whole = upstream}, output));
+  df_append(b, args, df_gradient_to_dense(b, &(df_gradient){.dense = upstream}, output));
 }
 
 static df_host *gradient_host(const df_host *host) {
@@ -21,8 +21,8 @@ static df_host *gradient_host(const df_host *host) {
 
 // Another host op. It takes the inputs and then a gradient for each float output, and gives one for
 // each float input.
-void df_host_rule(df_sweep *s, df_node *node, const df_value *upstream) {
-  df_builder *b = s->b;
+void df_host_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
+  df_builder *b = bp->b;
   const df_host *host = node->attrs[0].host;
   if (host->orders == 0) {
     b->status = df_fail(DF_UNIMPLEMENTED,
@@ -46,33 +46,34 @@ void df_host_rule(df_sweep *s, df_node *node, const df_value *upstream) {
   df_node *backward = df_add_node(b, node->op, attrs, args.count, args.items, NULL);
   for (int i = 0, next = 0; i < node->inputs.count; i++) {
     if (is_float(df_input(node, i)))
-      df_sweep_add(s, df_input(node, i), df_result(backward, next++));
+      df_backprop_add(bp, df_input(node, i), df_result(backward, next++));
   }
   df_vec_free(&args);
   df_vec_free(&specs);
 }
 
 // Notes that `value` has been met, and gives whether it varies and is new.
-static bool meet(df_sweep *s, df_map *met, df_value value) {
-  if (!df_sweep_wants(s, value) || df_map_get(met, df_value_key(value))) return false;
-  return df_builder_ok(s->b, df_map_put(met, df_value_key(value), value.node));
+static bool meet(df_backprop *bp, df_map *met, df_value value) {
+  if (!df_backprop_wants(bp, value) || df_map_get(met, df_value_key(value))) return false;
+  return df_builder_ok(bp->b, df_map_put(met, df_value_key(value), value.node));
 }
 
 // Refuses results that vary with something beside the arguments, whose gradient would be lost.
-static void check_closure(df_sweep *s, const df_node *node, int result_count, int argument_count) {
-  df_builder *b = s->b;
+static void check_closure(df_backprop *bp, const df_node *node, int result_count,
+                          int argument_count) {
+  df_builder *b = bp->b;
   df_map met = {0};
   df_values pending = {0};
-  for (int i = 0; i < argument_count; i++) meet(s, &met, df_input(node, result_count + i));
+  for (int i = 0; i < argument_count; i++) meet(bp, &met, df_input(node, result_count + i));
   for (int i = 0; i < result_count; i++) {
-    if (meet(s, &met, df_input(node, i))) df_append(b, &pending, df_input(node, i));
+    if (meet(bp, &met, df_input(node, i))) df_append(b, &pending, df_input(node, i));
   }
   while (pending.count > 0 && b->status == DF_OK) {
     const df_node *maker = pending.items[--pending.count].node;
     bool is_source = true;
     for (int i = 0; i < maker->inputs.count; i++) {
-      is_source = is_source && !df_sweep_wants(s, df_input(maker, i));
-      if (meet(s, &met, df_input(maker, i))) df_append(b, &pending, df_input(maker, i));
+      is_source = is_source && !df_backprop_wants(bp, df_input(maker, i));
+      if (meet(bp, &met, df_input(maker, i))) df_append(b, &pending, df_input(maker, i));
     }
     if (!is_source) continue;
     b->status = df_invalid(
@@ -83,12 +84,12 @@ static void check_closure(df_sweep *s, const df_node *node, int result_count, in
   df_vec_free(&pending);
 }
 
-void df_custom_rule(df_sweep *s, df_node *node, const df_value *upstream) {
-  df_builder *b = s->b;
+void df_custom_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
+  df_builder *b = bp->b;
   df_graph *gradient = node->attrs[0].function;
   int result_count = gradient ? gradient->params.count : 0;
   for (int i = result_count; i < node->inputs.count; i++) {
-    df_sweep_add(s, df_input(node, i), upstream[i]);
+    df_backprop_add(bp, df_input(node, i), upstream[i]);
   }
   if (!gradient) return;
   int argument_count = gradient->results.count;
@@ -96,16 +97,16 @@ void df_custom_rule(df_sweep *s, df_node *node, const df_value *upstream) {
     b->status = df_invalid("customGradient: the gradient does not fit the node");
     return;
   }
-  check_closure(s, node, result_count, argument_count);
+  check_closure(bp, node, result_count, argument_count);
   df_values args = {0};
   for (int i = 0; i < result_count; i++) append_upstream(b, &args, upstream[i], df_result(node, i));
   for (int i = result_count + argument_count; i < node->inputs.count; i++) {
     df_append(b, &args, df_input(node, i));
   }
-  df_node *backward = df_add_node(b, df_op_find("StatefulPartitionedCall"), node->attrs, args.count,
+  df_node *backward = df_add_node(b, &df_op_stateful_partitioned_call, node->attrs, args.count,
                                   args.items, df_string_bytes(gradient->name));
   for (int i = 0; i < argument_count; i++) {
-    df_sweep_add(s, df_input(node, result_count + i), df_result(backward, i));
+    df_backprop_add(bp, df_input(node, result_count + i), df_result(backward, i));
   }
   df_vec_free(&args);
 }

@@ -1,7 +1,7 @@
 // Calls on an eager tape. Such a call runs before it is known which of its results will have a
 // gradient, and must not run again. So it runs as the forward function for all of them.
-#ifndef DF_GRAD_CALL_H
-#define DF_GRAD_CALL_H
+#ifndef DF_OPS_CONTROL_CALL_GRAD_H
+#define DF_OPS_CONTROL_CALL_GRAD_H
 
 #include "grad/derivative.h"
 

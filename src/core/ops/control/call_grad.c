@@ -1,7 +1,8 @@
 // The gradient of a call is a call of the backward function.
-#include "grad/call.h"
+#include "ops/control/call_grad.h"
 
-#include "grad/copy.h"
+#include "graph/function.h"
+#include "ops/control/grads.h"
 
 static void clear_taped_call(void *object) {
   df_taped_call *call = object;
@@ -88,22 +89,22 @@ static const df_derivative *derive_taped(df_builder *b, const df_node *node,
   return call->d;
 }
 
-static const df_derivative *derive_call(df_sweep *s, df_node *node, df_marks *key) {
-  df_builder *b = s->b;
-  const df_taped_call *taped = df_map_get(&s->taped, df_pointer_key(node));
+static const df_derivative *derive_call(df_backprop *bp, df_node *node, df_marks *key) {
+  df_builder *b = bp->b;
+  const df_taped_call *taped = df_map_get(&bp->taped, df_pointer_key(node));
   if (taped) return b->status == DF_OK ? derive_taped(b, node, taped, key) : NULL;
   const df_derivative *d = df_derive(b, df_node_function(node, 0), key);
   if (d && d->forward) b->status = df_extend_node(node, &(df_attr){.function = d->forward}, NULL);
   return b->status == DF_OK ? d : NULL;
 }
 
-void df_call_rule(df_sweep *s, df_node *node, const df_value *upstream) {
-  df_builder *b = s->b;
+void df_call_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
+  df_builder *b = bp->b;
   int input_count = node->inputs.count;
   df_marks key = {0};
   df_values args = {0};
-  df_derivative_key(s, node, 0, upstream, &key);
-  const df_derivative *d = derive_call(s, node, &key);
+  df_derivative_key(bp, node, 0, upstream, &key);
+  const df_derivative *d = derive_call(bp, node, &key);
   if (d) {
     for (int i = 0; i < d->saved.count; i++) {
       int at = d->saved.items[i];
@@ -112,11 +113,11 @@ void df_call_rule(df_sweep *s, df_node *node, const df_value *upstream) {
     }
     for (int i = 0; i < key.count - input_count; i++) {
       if (!key.items[input_count + i]) continue;
-      df_gradient given = {.whole = upstream[i]};
-      df_append(b, &args, df_gradient_total(b, &given, df_result(node, i)));
+      df_gradient given = {.dense = upstream[i]};
+      df_append(b, &args, df_gradient_to_dense(b, &given, df_result(node, i)));
     }
     df_node *backward = df_call(b, d->backward, args.count, args.items);
-    df_add_terms(s, node, 0, d->terms.count, d->terms.items, backward);
+    df_add_terms(bp, node, 0, d->terms.count, d->terms.items, backward);
   }
   df_vec_free(&key);
   df_vec_free(&args);

@@ -5,9 +5,11 @@
 // variable that has one. For a variable that the body changes, it is carried from step to step; for
 // an invariant, it is the sum over the steps so far. Last come two lists for each variable's handle
 // of which steps read only rows: the indices, and the rows of the gradient.
-#include "grad/copy.h"
 #include "grad/derivative.h"
 #include "graph/control.h"
+#include "graph/copy.h"
+#include "graph/function.h"
+#include "ops/control/grads.h"
 #include "ops/list/grads.h"
 
 typedef struct loop {
@@ -17,7 +19,7 @@ typedef struct loop {
   int count;  // of the loop variables
   df_marks key;
   const df_derivative *d;
-  DF_VEC(int) pushed;    // places of saved values, as the derivative has them
+  DF_VEC(int) pushed;    // slots of saved values, as the derivative has them
   DF_VEC(int) summed;    // the loop variables that have a gradient, in order
   DF_VEC(int) gathered;  // the same, for those whose gradient is only rows
 } loop;
@@ -25,7 +27,7 @@ typedef struct loop {
 static bool is_carried(const loop *l, int variable) { return l->key.items[l->count + variable]; }
 
 static void carry(loop *l, int variable) {
-  l->key.items[variable] = DF_WANT_WHOLE;
+  l->key.items[variable] = DF_WANT_DENSE;
   l->key.items[l->count + variable] = true;
 }
 
@@ -37,15 +39,15 @@ static void derive_step(loop *l) {
     l->d = df_derive(l->b, l->body, &l->key);
     for (int i = 0; l->d && i < l->d->terms.count; i++) {
       int variable = l->d->terms.items[i].input;
-      if (is_carried(l, variable) || df_is_invariant(l->body, variable)) continue;
+      if (is_carried(l, variable) || df_is_loop_invariant(l->body, variable)) continue;
       carry(l, variable);
       grown = true;
     }
   }
 }
 
-static bool is_pushed(const loop *l, int place) {
-  return place >= l->count || !df_is_invariant(l->body, place);
+static bool is_pushed(const loop *l, int slot) {
+  return slot >= l->count || !df_is_loop_invariant(l->body, slot);
 }
 
 // Whether term `index` is rows of a variable that has no other gradient.
@@ -53,7 +55,7 @@ static bool is_gathered(const loop *l, int index) {
   const df_term *term = &l->d->terms.items[index];
   const df_spec *spec = df_spec_of(df_input(l->node, term->input));
   df_spec content = df_spec_content(spec);
-  return term->is_part && (index == 0 || term[-1].input != term->input) &&
+  return term->is_indexed && (index == 0 || term[-1].input != term->input) &&
          spec->dtype == DF_RESOURCE && df_spec_is_defined(&content);
 }
 
@@ -67,8 +69,8 @@ static df_spec gathered_spec(const loop *l, int index) {
 
 static void lay_out(loop *l) {
   for (int i = 0; i < l->d->saved.count; i++) {
-    int place = l->d->saved.items[i];
-    if (is_pushed(l, place)) df_builder_ok(l->b, df_vec_push(&l->pushed, place));
+    int slot = l->d->saved.items[i];
+    if (is_pushed(l, slot)) df_builder_ok(l->b, df_vec_push(&l->pushed, slot));
   }
   for (int i = 0; i < l->d->terms.count; i++) {
     int variable = l->d->terms.items[i].input;
@@ -78,10 +80,10 @@ static void lay_out(loop *l) {
   }
 }
 
-static df_spec saved_spec(const loop *l, int place) {
+static df_spec saved_spec(const loop *l, int slot) {
   const df_graph *forward = df_forward_of(l->d, l->body);
-  df_spec spec = *df_spec_of(place < l->count ? df_result(df_graph_param(forward, place), 0)
-                                              : forward->results.items[place - l->count]);
+  df_spec spec = *df_spec_of(slot < l->count ? df_result(df_graph_param(forward, slot), 0)
+                                             : forward->results.items[slot - l->count]);
   return spec.dtype == DF_VARIANT ? df_spec_of_rank(DF_VARIANT, DF_UNKNOWN) : spec;
 }
 
@@ -99,12 +101,12 @@ static void add_history(df_builder *b, const loop *l, df_values *params) {
 static void record_step(df_builder *b, const loop *l, const df_value *params,
                         const df_value *computed, df_values *results) {
   for (int i = 0; i < l->count; i++) {
-    df_append(b, results, df_is_invariant(l->body, i) ? params[i] : computed[i]);
+    df_append(b, results, df_is_loop_invariant(l->body, i) ? params[i] : computed[i]);
   }
   df_append(b, results, df_add(b, params[l->count], df_int(b, 1)));
   for (int i = 0; i < l->pushed.count; i++) {
-    int place = l->pushed.items[i];
-    df_value value = place < l->count ? params[place] : computed[place - l->count];
+    int slot = l->pushed.items[i];
+    df_value value = slot < l->count ? params[slot] : computed[slot - l->count];
     df_append(b, results, df_apply(b, "TensorListPushBack", params[l->count + 1 + i], value));
   }
 }
@@ -171,12 +173,12 @@ static df_graph *backward_cond(const loop *l) {
 static void recall_step(df_builder *b, const loop *l, const df_value *lists, df_values *args,
                         df_values *results) {
   for (int i = 0; i < l->d->saved.count; i++) {
-    int place = l->d->saved.items[i];
-    if (!is_pushed(l, place)) {
-      df_append(b, args, df_capture_value(b, df_input(l->node, place)));
+    int slot = l->d->saved.items[i];
+    if (!is_pushed(l, slot)) {
+      df_append(b, args, df_capture_value(b, df_input(l->node, slot)));
       continue;
     }
-    df_spec item = saved_spec(l, place);
+    df_spec item = saved_spec(l, slot);
     df_node *pop = df_pop_item(b, *lists++, item.dtype, df_static_shape(b, &item));
     df_append(b, results, df_result(pop, 0));
     df_append(b, args, df_result(pop, 1));
@@ -186,17 +188,17 @@ static void recall_step(df_builder *b, const loop *l, const df_value *lists, df_
 // Appends the parts among `terms` that are for `variable` to `g`, and gives its whole, if any.
 static df_value terms_for(df_builder *b, const loop *l, int variable, const df_value *terms,
                           df_gradient *g) {
-  df_value whole = DF_NO_VALUE;
+  df_value dense = DF_NO_VALUE;
   for (int t = 0; t < l->d->terms.count; t++) {
     df_term term = l->d->terms.items[t];
-    if (term.input == variable && term.is_part) {
-      df_builder_ok(b, df_vec_push(&g->parts, (df_part){terms[0], terms[1]}));
+    if (term.input == variable && term.is_indexed) {
+      df_builder_ok(b, df_vec_push(&g->slices, (df_indexed_slices){terms[0], terms[1]}));
     } else if (term.input == variable) {
-      whole = terms[0];
+      dense = terms[0];
     }
-    terms += 1 + term.is_part;
+    terms += 1 + term.is_indexed;
   }
-  return whole;
+  return dense;
 }
 
 // Appends the gradients after a step, from those before it and the `terms` that it gave.
@@ -205,19 +207,19 @@ static void sum_step(df_builder *b, const loop *l, const df_value *before, const
   df_gradient g = {0};
   for (int i = 0; i < l->summed.count; i++, before++) {
     int variable = l->summed.items[i];
-    g.whole = is_carried(l, variable) ? DF_NO_VALUE : *before;
+    g.dense = is_carried(l, variable) ? DF_NO_VALUE : *before;
     df_gradient_add(b, &g, *before, terms_for(b, l, variable, terms, &g));
-    df_append(b, results, df_gradient_total(b, &g, *before));
-    g.parts.count = 0;
+    df_append(b, results, df_gradient_to_dense(b, &g, *before));
+    g.slices.count = 0;
   }
   for (int i = 0; i < l->gathered.count; i++, before += 2) {
     terms_for(b, l, l->gathered.items[i], terms, &g);
-    if (g.parts.count == 0) break;
-    df_append(b, results, df_apply(b, "TensorListPushBack", before[0], g.parts.items[0].index));
-    df_append(b, results, df_apply(b, "TensorListPushBack", before[1], g.parts.items[0].value));
-    g.parts.count = 0;
+    if (g.slices.count == 0) break;
+    df_append(b, results, df_apply(b, "TensorListPushBack", before[0], g.slices.items[0].indices));
+    df_append(b, results, df_apply(b, "TensorListPushBack", before[1], g.slices.items[0].values));
+    g.slices.count = 0;
   }
-  df_vec_free(&g.parts);
+  df_vec_free(&g.slices);
 }
 
 static df_graph *backward_body(const loop *l) {
@@ -254,7 +256,7 @@ static df_value joined_list(const loop *l, const df_node *backward, int index) {
   return df_concat_items(b, list, item.dtype, df_static_shape(b, &item), no_lengths);
 }
 
-static void run_backward(df_sweep *s, loop *l, const df_value *upstream) {
+static void run_backward(df_backprop *bp, loop *l, const df_value *upstream) {
   df_builder *b = l->b;
   df_graph *cond = b->status == DF_OK ? df_builder_keep(b, backward_cond(l)) : NULL;
   df_graph *body = cond ? df_builder_keep(b, backward_body(l)) : NULL;
@@ -264,9 +266,9 @@ static void run_backward(df_sweep *s, loop *l, const df_value *upstream) {
   for (int i = 0; i < l->summed.count; i++) {
     int variable = l->summed.items[i];
     bool carried = is_carried(l, variable);
-    df_gradient last = {.whole = carried ? upstream[variable] : DF_NO_VALUE};
+    df_gradient last = {.dense = carried ? upstream[variable] : DF_NO_VALUE};
     df_value primal = carried ? df_result(l->node, variable) : df_input(l->node, variable);
-    df_append(b, &state, df_gradient_total(b, &last, primal));
+    df_append(b, &state, df_gradient_to_dense(b, &last, primal));
   }
   for (int i = 0; i < 2 * l->gathered.count; i++) {
     df_spec item = gathered_spec(l, i);
@@ -274,30 +276,31 @@ static void run_backward(df_sweep *s, loop *l, const df_value *upstream) {
   }
   df_node *backward = df_while(b, cond, body, state.count, state.items);
   for (int i = 0; i < l->summed.count; i++) {
-    df_sweep_add(s, df_input(l->node, l->summed.items[i]),
-                 df_result(backward, 1 + l->pushed.count + i));
+    df_backprop_add(bp, df_input(l->node, l->summed.items[i]),
+                    df_result(backward, 1 + l->pushed.count + i));
   }
   for (int i = 0; i < l->gathered.count; i++) {
-    df_part part = {joined_list(l, backward, 2 * i), joined_list(l, backward, 2 * i + 1)};
-    df_sweep_add_part(s, df_input(l->node, l->gathered.items[i]), part);
+    df_indexed_slices slices = {joined_list(l, backward, 2 * i),
+                                joined_list(l, backward, 2 * i + 1)};
+    df_backprop_add_slices(bp, df_input(l->node, l->gathered.items[i]), slices);
   }
   df_vec_free(&state);
 }
 
-void df_loop_rule(df_sweep *s, df_node *node, const df_value *upstream) {
-  df_builder *b = s->b;
+void df_loop_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
+  df_builder *b = bp->b;
   loop l = {.b = b,
             .node = node,
             .cond = df_builder_keep(b, df_retain(df_node_function(node, 0))),
             .body = df_builder_keep(b, df_retain(df_node_function(node, 1))),
             .count = node->inputs.count};
-  df_derivative_key(s, node, 0, upstream, &l.key);
+  df_derivative_key(bp, node, 0, upstream, &l.key);
   for (int i = 0; i < l.count && b->status == DF_OK; i++) {
     // A variable may come to vary only after some steps.
-    l.key.items[i] = df_sweep_wants(s, df_result(node, i)) ? DF_WANT_ANY : DF_WANT_NOTHING;
-    if (df_is_invariant(l.body, i)) {
+    l.key.items[i] = df_backprop_wants(bp, df_result(node, i)) ? DF_WANT_ANY : DF_WANT_NOTHING;
+    if (df_is_loop_invariant(l.body, i)) {
       l.key.items[l.count + i] = false;
-      df_sweep_add(s, df_input(node, i), upstream[i]);
+      df_backprop_add(bp, df_input(node, i), upstream[i]);
     } else if (upstream[i].node) {
       carry(&l, i);
     }
@@ -306,7 +309,7 @@ void df_loop_rule(df_sweep *s, df_node *node, const df_value *upstream) {
   if (l.d && l.d->terms.count > 0) {
     lay_out(&l);
     record_history(&l);
-    run_backward(s, &l, upstream);
+    run_backward(bp, &l, upstream);
   }
   df_vec_free(&l.key);
   df_vec_free(&l.pushed);

@@ -3,26 +3,21 @@
 //
 // A gradient cannot pass through an assignment. So this also follows which variables hold a value
 // that varies, and refuses a read of one, whose gradient would silently be wrong.
-#ifndef DF_GRAD_FLOW_H
-#define DF_GRAD_FLOW_H
+#ifndef DF_GRAD_ACTIVITY_H
+#define DF_GRAD_ACTIVITY_H
 
 #include "graph/graph.h"
 
 // A zeroed flow has no sources. It borrows the nodes.
-typedef struct df_flow {
+typedef struct df_activity {
   df_map marks;  // by df_value_key
-} df_flow;
+} df_activity;
 
-df_status df_flow_add_source(df_flow *flow, df_value source);
+df_status df_activity_add_source(df_activity *activity, df_value source);
 // Follows the sources through nodes that are in the order of execution.
-df_status df_flow_follow(df_flow *flow, const df_nodes *order);
-bool df_flow_varies(const df_flow *flow, df_value value);
-void df_flow_free(df_flow *flow);
-
-// The value that `value` is a plain copy of, or itself.
-df_value df_origin(df_value value);
-// Whether the body of a loop returns variable `index` unchanged.
-bool df_is_invariant(const df_graph *body, int index);
+df_status df_activity_propagate(df_activity *activity, const df_nodes *order);
+bool df_activity_varies(const df_activity *activity, df_value value);
+void df_activity_free(df_activity *activity);
 
 // Adds to the recorded error that it concerns `node`.
 void df_error_locate(const df_node *node);

@@ -1,4 +1,4 @@
-#include "graph/formula.h"
+#include "graph/expr.h"
 
 // Takes a new tensor.
 static df_value constant_from(df_builder *b, df_tensor *tensor) {
@@ -65,6 +65,12 @@ df_value df_size(df_builder *b, df_value x) {
   return size == DF_UNKNOWN ? df_apply(b, "Size", x) : df_int(b, size);
 }
 
+df_value df_ensure_shape(df_builder *b, df_value value, const df_spec *spec) {
+  if (df_dtype_in(spec->dtype, DF_HANDLES) || df_spec_fits(df_spec_of(value), spec)) return value;
+  df_specs *shape = df_builder_keep(b, df_specs_new(1, spec));
+  return df_apply_with(b, "EnsureShape", DF_SET(DF_OBJECT("shape", shape)), value);
+}
+
 static bool has_shape_of(df_value x, df_value like) {
   df_spec shape = df_spec_as(df_spec_of(like), df_spec_of(x)->dtype);
   return df_spec_is_defined(&shape) && df_spec_fits(df_spec_of(x), &shape);
@@ -76,6 +82,10 @@ df_value df_zeros_like(df_builder *b, df_value x) {
   if (!known) return df_apply(b, "ZerosLike", x);
   df_value zero = df_scalar_like(b, x, 0);
   return spec->rank == 0 ? zero : df_apply(b, "Fill", df_shape(b, x), zero);
+}
+
+df_value df_flatten(df_builder *b, df_value x) {
+  return df_spec_of(x)->rank == 1 ? x : df_apply(b, "Reshape", x, df_int_vector(b, -1));
 }
 
 df_value df_reshape_like(df_builder *b, df_value x, df_value like) {

@@ -1,0 +1,22 @@
+// Helpers for transformations that derive new functions from old ones. Every argument is borrowed.
+#ifndef DF_GRAPH_FUNCTION_H
+#define DF_GRAPH_FUNCTION_H
+
+#include "graph/builder.h"
+
+// A builder for a new function, whose name is `name` followed by `suffix`. It is not `ordered`:
+// copied control edges state the order of effects.
+df_builder df_begin_function(const df_string *name, const char *suffix);
+// Finishes the function and closes the builder. Gives a new reference, or NULL on failure.
+df_graph *df_end_function(df_builder *b, const df_values *results);
+
+// A new parameter with the name, spec and known elements of `model`.
+df_value df_parameter_like(df_builder *b, df_value model);
+// Appends such a parameter for each parameter and capture of `function`.
+void df_parameters_like(df_builder *b, const df_graph *function, df_values *params);
+
+// Edits a call, branch or loop in place: it gets the functions in `attrs`, and `added` (which may
+// be NULL) as further inputs. The functions must keep its outputs as they were, and may add more.
+df_status df_extend_node(df_node *node, const df_attr *attrs, const df_values *added);
+
+#endif
