@@ -32,6 +32,7 @@ export * from "./run/profile.js";
 export * from "./tracing/settings.js";
 export * from "./base/packed-strings.js";
 export * from "./tracing/ambient.js";
+export type { CallSnapshot } from "./tracing/calls.js";
 export * from "./tracing/concrete.js";
 export * from "./tracing/freeze.js";
 export * from "./tracing/function.js";

@@ -69,7 +69,10 @@ export type { AttrValue, Feeds } from "./core.js";
 // Looking inside, and settings.
 export { configure, memory, observe, profile } from "./core.js";
 export type {
+  CallErrorEvent,
   CallEvent,
+  CallSnapshot,
+  CallStartEvent,
   ChromeTrace,
   CompiledBuffer,
   CompiledPlan,
@@ -79,11 +82,14 @@ export type {
   HostEvent,
   Memory,
   NodeProfile,
+  ObserveOptions,
   Profile,
   Settings,
   Step,
   Steps,
+  TraceErrorEvent,
   TraceEvent,
+  TraceStartEvent,
 } from "./core.js";
 
 // Strings, tables, sparse tensors and random numbers.

@@ -97,6 +97,57 @@ describe("observe", () => {
     assert.equal(f(df.tensor(1)).item(), -1);
     assertRefused(() => df.observe(1), /listener must be a function/);
   });
+
+  test("reports starts and errors only to a listener that asks for them", async (t) => {
+    const usual = listen(t);
+    const asked = [];
+    const types = ["traceStart", "traceError", "callStart", "callError"];
+    t.after(df.observe((event) => asked.push(event), { types }));
+    const heard = () =>
+      asked.splice(0).map(({ type, concrete, started }) => [type, concrete?.name, started].join());
+    const pick = df.fn((i) => df.ones([2]).gather(i), { name: "pick" });
+
+    pick(int(1));
+    assert.deepEqual(heard(), ["traceStart,,", "callStart,pick,"]);
+    assert.throws(
+      () => pick(int(2)),
+      (error) => error === asked.at(-1).error,
+    );
+    assert.deepEqual(heard(), ["callStart,pick,", "callError,pick,true"]);
+    await assert.rejects(pick.traces[0].runAsync([2]));
+    assert.deepEqual(heard(), ["callStart,pick,", "callError,pick,true"]);
+    assert.throws(() => pick("text"));
+    assert.deepEqual(heard(), ["traceStart,,", "traceError,,", "callError,,false"]);
+    assert.throws(() => pick.traces[0]([1, 1]));
+    assert.deepEqual(heard(), ["callError,pick,false"]);
+    assert.deepEqual(
+      usual.map(({ type }) => type),
+      ["trace", "call"],
+    );
+    assertRefused(() => df.observe(heard, { types: ["calls"] }), /unknown type "calls".*callStart/);
+    assertRefused(() => df.observe(heard, { types: "call" }), /types must be an array/);
+  });
+
+  test("a snapshot runs a call again on the arguments as they were", async (t) => {
+    const snapshots = [];
+    const keep = (event) => {
+      if (event.traced) assertRefused(event.snapshot, /is traced/, "FailedPrecondition");
+      else snapshots.push(event.snapshot());
+    };
+    t.after(df.observe(keep, { types: ["callStart"] }));
+    const total = df.variable([0, 0]);
+    const f = df.fn((x, { adopted, sum }) => sum.assignAdd(double(x).add(adopted)).read());
+    const [borrowed, adopted] = [Float32Array.of(1, 2), Float32Array.of(10, 20)];
+    f(borrowed, { adopted: df.tensor(adopted, { copy: false }), sum: total });
+    borrowed.fill(100);
+    adopted.fill(100);
+
+    const [snapshot] = snapshots;
+    assert.equal(snapshot.tensors[2], total);
+    assert.deepEqual(plain(await snapshot.runAsync()), [24, 48]);
+    assert.deepEqual(plain([...snapshot.debug()].at(-1).outputs), [[36, 72]]);
+    assert.equal(snapshots.length, 1);
+  });
 });
 
 describe("profile", () => {
@@ -233,6 +284,27 @@ describe("concrete.debug", () => {
         ["If > Neg", [16], [-16]],
       ],
     );
+  });
+
+  test("a loop's state has the names of its body's parameters", () => {
+    const f = df.fn((xs) => {
+      const body = (i, { sum }, pair) => [i.add(1), { sum }, pair];
+      df.whileLoop((n) => n.less(2), body, [0, { sum: xs }, [xs, xs]], { maxIterations: 9 });
+      return df.scan((total, x) => [total.add(x), null], 0, xs)[0];
+    });
+    const names = f
+      .concrete(df.spec([3]))
+      .graph.functions.map(({ name, parameters }) => [
+        name,
+        parameters.map(({ node }) => node.name).join(),
+      ]);
+    const state = "i,args_1.sum,pair[0],pair[1],iteration";
+    assert.deepEqual(Object.fromEntries(names), {
+      while_body: state,
+      while_cond: state,
+      scan_body: "index,total,xs",
+      scan_cond: "index,total,xs",
+    });
   });
 
   test("steps through lists", () => {

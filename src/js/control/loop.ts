@@ -4,6 +4,7 @@ import { build, markLine, traceGraph } from "../graph/build.js";
 import { type TensorLike, toIndices } from "../dispatch/convert.js";
 import { checkFunction, checkOptions, describe, invalid } from "../base/errors.js";
 import type { Graph } from "../graph/graph.js";
+import { parameterName, parametersOf } from "../base/parameters.js";
 import { flatten, leafPaths, type Root, type Structure, unflatten } from "../values/nest.js";
 import { add } from "../ops/arithmetic.js";
 import { constantOf } from "../ops/constants.js";
@@ -31,6 +32,10 @@ export function flattenState(state: unknown, label: string, root: Root): Signatu
   return { structure, leaves: leaves.map((leaf) => toValue(leaf, label)) };
 }
 
+/** Names the leaves of a state that `callback` takes first: by its parameter, or else as `usual`. */
+export const stateNames = (callback: object, { structure }: Signature, usual: string): string[] =>
+  leafPaths(structure, parametersOf(callback).names[0] ?? usual);
+
 /**
  * Traces a loop's body until the specs of its parameters take in those of its first results: where
  * one does not, it is widened, unless it is `fixed`. Gives the graph, and leaves the specs in `specs`.
@@ -40,10 +45,11 @@ export function traceBody(
   specs: Shaped[],
   body: (state: Tensor[]) => readonly Tensor[],
   source: string,
+  names: readonly string[],
   fixed: readonly unknown[] = [],
 ): Graph {
   for (;;) {
-    const graph = traceGraph(name, specs, body, source);
+    const graph = traceGraph(name, specs, body, source, names);
     const { results } = graph;
     const narrow = [...specs.keys()].filter((i) => !fixed[i] && !fits(results[i], specs[i]));
     if (narrow.length === 0) return graph;
@@ -63,7 +69,8 @@ export function addLoop(
   const { parameters } = body;
   const node = adopting(graphs, () => {
     const name = body.name.replace(/body$/, "cond");
-    const cond = traceGraph(name, parameters, (state) => [test(state)], source);
+    const names = parameters.map(({ node }) => node.name);
+    const cond = traceGraph(name, parameters, (state) => [test(state)], source, names);
     graphs.push(cond);
     return build(
       initial(),
@@ -182,6 +189,8 @@ export function whileLoop<State extends unknown[]>(
     limit ? logicalAnd(test(all), less(all[count], limit)) : test(all);
   const source = markLine();
   const specs = start.map((leaf, i) => invariants[i] ?? specOf(leaf));
-  const graph = traceBody("while_body", specs, counted, source, invariants);
+  const parameters = parametersOf(body);
+  const names = [...leafPaths(initial.structure, (i) => parameterName(parameters, i)), "iteration"];
+  const graph = traceBody("while_body", specs, counted, source, names, invariants);
   return spread(addLoop(graph, bounded, () => start, source));
 }

@@ -17,7 +17,7 @@ import { Spec, specOf } from "../base/spec.js";
 import type { Scalar, Tensor } from "../values/tensor.js";
 import { fn } from "../tracing/function.js";
 import type { Traced } from "../tracing/types.js";
-import { addLoop, flattenState, traceBody } from "./loop.js";
+import { addLoop, flattenState, stateNames, traceBody } from "./loop.js";
 import { elementShape, slicesOf } from "./tensor-array.js";
 
 /** A step on leaves: it gives the next carry, and its output. */
@@ -75,6 +75,7 @@ function scanInGraph(
   initial: readonly Tensor[],
   xs: readonly Tensor[],
   length: number | Tensor,
+  carryNames: readonly string[],
 ): Scanned {
   const source = markLine();
   const start = [toIndices(0, label), ...initial];
@@ -91,7 +92,8 @@ function scanInGraph(
     });
     return [add(i, 1), ...next, ...lists];
   };
-  const graph = traceBody(`${label}_body`, start.map(specOf), body, source);
+  const names = ["index", ...carryNames];
+  const graph = traceBody(`${label}_body`, start.map(specOf), body, source, names);
 
   const attrs = (leaf: Tensor) => ({ element_dtype: leaf.dtype });
   const reserve = (leaf: Tensor) =>
@@ -138,7 +140,14 @@ function loopOver(
     return [next, flattenResult(result[1], label)];
   };
   const [last, ys] = scope
-    ? scanInGraph(label, step, initial.leaves, inputs.leaves, length)
+    ? scanInGraph(
+        label,
+        step,
+        initial.leaves,
+        inputs.leaves,
+        length,
+        stateNames(callback, initial, "carry"),
+      )
     : scanEagerly(label, step, initial.leaves, inputs.leaves);
   return [unflatten(initial.structure, last), unflatten(ys.structure, ys.leaves)];
 }

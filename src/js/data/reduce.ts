@@ -5,6 +5,7 @@ import {
   completeAsync,
   conform,
   flattenState,
+  stateNames,
   markLine,
   ops,
   precondition,
@@ -34,7 +35,8 @@ function prepare({ layout, emit }: Recipe, initial: unknown, f: Callback) {
     // As in a loop, a shape of the state that changes is widened.
     const specs: Shaped[] = [...state.leaves.map(specOf), ...layout.leaves];
     const fixed = specs.map((_, i) => i >= count);
-    const graph = traceBody(f.name || "reduce", specs, step, markLine(), fixed);
+    const names = stateNames(f, state, "state");
+    const graph = traceBody(f.name || "reduce", specs, step, markLine(), names, fixed);
     try {
       return addStage(ops._ReduceDataset, [addIterator(emit()), ...state.leaves], { f: graph });
     } finally {

@@ -148,11 +148,12 @@ export function traceGraph(
   specs: readonly Shaped[],
   body: (parameters: SymbolicTensor[], scope: Scope) => readonly Tensor[],
   source = markLine(),
+  names: readonly string[] = [],
 ): Graph {
   const graph = Graph.newFunction(name);
   try {
     inScope(graph, "body", (scope) => {
-      const parameters = specs.map((spec) => addParameter(spec, "arg", source));
+      const parameters = specs.map((spec, i) => addParameter(spec, names[i] ?? "arg", source));
       finish(body(parameters, scope), source);
     });
     return graph;

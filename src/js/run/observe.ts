@@ -1,7 +1,8 @@
 // Telling listeners what functions do.
 import type { CompiledPlan } from "./compiled.js";
-import { checkFunction } from "../base/errors.js";
+import { checkFunction, checkOptions, describe, invalid } from "../base/errors.js";
 import { initScope } from "../graph/scope.js";
+import type { CallSnapshot } from "../tracing/calls.js";
 import type { ConcreteFunction } from "../tracing/concrete.js";
 import type { TracedFunction } from "../tracing/function.js";
 
@@ -49,19 +50,72 @@ export interface CompileEvent extends Timed {
   readonly codeBytes: number;
 }
 
+/** A callback is about to be traced. A "trace" or a "traceError" follows. */
+export interface TraceStartEvent extends Pick<TraceEvent, "fn" | "start"> {
+  readonly type: "traceStart";
+}
+
+/** Tracing a callback has thrown. */
+export interface TraceErrorEvent extends Pick<TraceEvent, "fn">, Timed {
+  readonly type: "traceError";
+  readonly error: unknown;
+}
+
+/** A call has its trace, and is about to run it. A "call" or a "callError" follows. */
+export interface CallStartEvent extends Omit<CallEvent, "type" | "duration"> {
+  readonly type: "callStart";
+  /** Copies the arguments as they are now, to run the call again later. Not if it is `traced`. */
+  snapshot(): CallSnapshot;
+}
+
+/** A call has thrown. */
+export interface CallErrorEvent extends Pick<CallEvent, "fn" | "args" | "traced">, Timed {
+  readonly type: "callError";
+  /** Undefined if `fn` came to no trace for the arguments. */
+  readonly concrete: ConcreteFunction | undefined;
+  /** Whether it had a "callStart". False if its arguments were refused, or tracing threw. */
+  readonly started: boolean;
+  readonly error: unknown;
+}
+
+/** What a listener gets unless it asks for other types. */
 export type DefunEvent = TraceEvent | CallEvent | HostEvent | CompileEvent;
 
-const listeners = new Set<{ listener: (event: DefunEvent) => void }>();
+type AnyEvent = DefunEvent | TraceStartEvent | TraceErrorEvent | CallStartEvent | CallErrorEvent;
+
+export interface ObserveOptions<Type extends AnyEvent["type"] = AnyEvent["type"]> {
+  /** The types of event to hear of. By default, "trace", "call", "host" and "compile". */
+  types?: readonly Type[];
+}
+
+const DEFAULT_TYPES = ["trace", "call", "host", "compile"];
+const TYPES = [...DEFAULT_TYPES, "traceStart", "traceError", "callStart", "callError"];
+
+const listeners = new Set<{ listener: (event: never) => void; types: readonly string[] }>();
 
 /** Whether anybody listens. An event is not worth making otherwise. */
 export let observed = false;
 
 let emitting = false;
 
-/** Calls `listener` after each trace, call, host callback and compile. Gives a function that stops it. */
-export function observe(listener: (event: DefunEvent) => void): () => void {
+/**
+ * Calls `listener` after each trace, call, host callback and compile, or at the events of `types`.
+ * Gives a function that stops it.
+ */
+export function observe<Type extends AnyEvent["type"] = DefunEvent["type"]>(
+  listener: (event: Extract<AnyEvent, { type: Type }>) => void,
+  options?: ObserveOptions<Type>,
+): () => void {
   checkFunction("observe", "the listener", listener);
-  const entry = { listener };
+  checkOptions("observe", options, ["types"]);
+  const types: readonly string[] = options?.types ?? DEFAULT_TYPES;
+  if (!Array.isArray(types))
+    throw invalid(`observe: types must be an array, got ${describe(types)}`);
+  for (const type of types) {
+    if (TYPES.includes(type)) continue;
+    throw invalid(`observe: unknown type ${describe(type)}; the types are ${TYPES.join(", ")}`);
+  }
+  const entry = { listener, types: [...types] };
   listeners.add(entry);
   observed = true;
   return () => {
@@ -74,12 +128,14 @@ export function observe(listener: (event: DefunEvent) => void): () => void {
 export const since = (start: number): Timed => ({ start, duration: performance.now() - start });
 
 /** What a listener does itself is not reported, or one that calls a function would never end. */
-export function emit(event: DefunEvent): void {
-  if (emitting) return;
+export function emit(event: AnyEvent): void {
+  if (emitting || !observed) return;
   emitting = true;
   try {
     initScope(() => {
-      for (const { listener } of [...listeners]) listener(event);
+      for (const { listener, types } of [...listeners]) {
+        if (types.includes(event.type)) listener(event as never);
+      }
     });
   } finally {
     emitting = false;

@@ -2,12 +2,13 @@
 import { describe, INSPECT, invalid, precondition } from "../base/errors.js";
 import type { Graph } from "../graph/graph.js";
 import { unflatten } from "../values/nest.js";
-import { emit, observed, since } from "../run/observe.js";
-import { Run, type RunOptions, signalOf } from "../run/run.js";
+import { observed } from "../run/observe.js";
+import { type RunOptions, signalOf } from "../run/run.js";
 import { scope } from "../graph/scope.js";
 import { signatureText } from "../dispatch/signature.js";
-import { type Steps, stepsOf } from "../run/stepping.js";
+import type { Steps } from "../run/stepping.js";
 import { DISPOSE } from "../wasm/owned.js";
+import { ObservedCall } from "./calls.js";
 import type { Change, Parameter, Trace } from "./trace.js";
 import type { Convertible } from "./types.js";
 
@@ -57,15 +58,6 @@ function signatureOf({ parameters, outputs }: Trace): string {
   return `(${inputs}) -> ${outputs ? signatureText(outputs) : "?"}`;
 }
 
-function debug(trace: Trace, args: readonly unknown[]): Steps<unknown> {
-  if (scope) throw precondition(`${trace.graph.name}.debug cannot be traced`);
-  const feeds = trace.feeds(trace.leavesOf(args));
-  return stepsOf(
-    () => Run.of(trace.graph, feeds, trace, true),
-    (tensors) => trace.resultOf(tensors),
-  );
-}
-
 /** Gives `target` properties that do not show among its own, where users keep theirs. */
 export function addMembers<T extends object>(target: T, members: object): T {
   for (const key of Reflect.ownKeys(members)) {
@@ -76,14 +68,15 @@ export function addMembers<T extends object>(target: T, members: object): T {
 }
 
 export function makeConcrete(trace: Trace): ConcreteFunction {
-  const report = (args: readonly unknown[], start: number, traced: boolean) =>
-    emit({ type: "call", fn: undefined, concrete, args, cached: true, traced, ...since(start) });
+  const resolve = (args: readonly unknown[]) => ({
+    trace,
+    leaves: trace.leavesOf(args),
+    cached: true,
+  });
 
-  const call = (...args: unknown[]) => {
-    const start = observed ? performance.now() : 0;
-    const result = trace.invoke(trace.leavesOf(args));
-    if (start && observed) report(args, start, scope !== undefined);
-    return result;
+  const call = (...args: unknown[]): unknown => {
+    if (!observed) return trace.invoke(trace.leavesOf(args));
+    return new ObservedCall(args, undefined, concrete).run(() => resolve(args));
   };
 
   const { name } = trace;
@@ -116,12 +109,9 @@ export function makeConcrete(trace: Trace): ConcreteFunction {
     async runAsync(args: unknown[] = [], options?: RunOptions) {
       checkAsyncCall(name, args);
       const signal = signalOf(options);
-      const start = performance.now();
-      const result = await trace.invokeAsync(trace.leavesOf(args), signal);
-      if (observed) report(args, start, false);
-      return result;
+      return new ObservedCall(args, undefined, concrete).runAsync(() => resolve(args), signal);
     },
-    debug: (...args: unknown[]) => debug(trace, args),
+    debug: (...args: unknown[]) => trace.debug(trace.leavesOf(args)),
     dispose: () => trace.dispose(),
     [DISPOSE]: () => trace.dispose(),
     toString: () => name + signatureOf(trace),

@@ -4,6 +4,7 @@ import { invalid, precondition } from "../base/errors.js";
 import type { Graph } from "../graph/graph.js";
 import { leafPaths, unflatten } from "../values/nest.js";
 import { completeAsync, Run } from "../run/run.js";
+import { type Steps, stepsOf } from "../run/stepping.js";
 import { type Scope, scope } from "../graph/scope.js";
 import { type Conformity, conform, type Signature } from "../dispatch/signature.js";
 import { fits, type Spec } from "../base/spec.js";
@@ -159,6 +160,15 @@ export class Trace {
 
   async invokeAsync(leaves: readonly Tensor[], signal?: AbortSignal): Promise<unknown> {
     return this.resultOf(await completeAsync(Run.of(this.graph, this.feeds(leaves), this), signal));
+  }
+
+  debug(leaves: readonly Tensor[]): Steps<unknown> {
+    if (scope) throw precondition(`${this.name}.debug cannot be traced`);
+    const feeds = this.feeds(leaves);
+    return stepsOf(
+      () => Run.of(this.graph, feeds, this, true),
+      (tensors) => this.resultOf(tensors),
+    );
   }
 
   /** Takes it out of its cache, and frees it unless a user may be holding it. */

@@ -14,6 +14,7 @@ import type { Tensor } from "../values/tensor.js";
 import { check, core } from "../wasm/runtime.js";
 import { training } from "./ambient.js";
 import { type Entry, TraceCache } from "./cache.js";
+import { ObservedCall, type Resolved } from "./calls.js";
 import type { TracedFunction } from "./function.js";
 import { AMBIENT_NAMES, writeKey } from "./key.js";
 import { type Parameters, parameterName, parametersOf } from "../base/parameters.js";
@@ -27,13 +28,6 @@ export interface TracerOptions {
   readonly outputSignature: Signature<Spec> | undefined;
   readonly reduceRetracing: boolean;
   readonly maxTraces: number;
-}
-
-/** The trace for a call, and the leaves to call it with. */
-export interface Resolved {
-  readonly trace: Trace;
-  readonly leaves: readonly Tensor[];
-  readonly cached: boolean;
 }
 
 export class Tracer implements Subject {
@@ -146,6 +140,7 @@ export class Tracer implements Subject {
       trace = new Trace(Graph.newFunction(this.name), inputs, nameOf);
       Object.assign(trace, { receiver, training, reason, changes });
       cache.add(entry, trace, objects);
+      emit({ type: "traceStart", fn: this.owner, start });
       record(this, trace, call.leaves, markLine());
       check(core.entryCommit(entry.pointer, trace.graph.pointer));
       trace.parameters = entry.texts
@@ -154,6 +149,7 @@ export class Tracer implements Subject {
     } catch (error) {
       trace?.dispose();
       entry.release();
+      emit({ type: "traceError", fn: this.owner, error, ...since(start) });
       throw error;
     } finally {
       this.#open--;
@@ -179,11 +175,6 @@ export class Tracer implements Subject {
     return unflatten(results.structure, results.leaves);
   }
 
-  #report({ trace, cached }: Resolved, args: readonly unknown[], start: number, traced: boolean) {
-    const { owner: fn } = this;
-    emit({ type: "call", fn, concrete: trace.concrete, args, cached, traced, ...since(start) });
-  }
-
   call(target: unknown, args: readonly unknown[]): unknown {
     if (settings.runEagerly && !scope) return this.#runEagerly(target, args);
     this.#watch.calls++;
@@ -192,20 +183,14 @@ export class Tracer implements Subject {
       const trace = this.#cache.find(writeKey(receiver, args));
       if (trace) return trace.invoke(args);
     }
-    const start = observed ? performance.now() : 0;
-    const resolved = this.resolve(target, args);
-    const result = resolved.trace.invoke(resolved.leaves);
-    if (start && observed) this.#report(resolved, args, start, scope !== undefined);
-    return result;
+    if (observed) return new ObservedCall(args, this.owner).run(() => this.resolve(target, args));
+    const { trace, leaves } = this.resolve(target, args);
+    return trace.invoke(leaves);
   }
 
-  async callAsync(target: unknown, args: readonly unknown[], signal?: AbortSignal) {
+  callAsync(target: unknown, args: readonly unknown[], signal?: AbortSignal): Promise<unknown> {
     this.#watch.calls++;
-    const start = performance.now();
-    const resolved = this.resolve(target, args);
-    const result = await resolved.trace.invokeAsync(resolved.leaves, signal);
-    if (observed) this.#report(resolved, args, start, false);
-    return result;
+    return new ObservedCall(args, this.owner).runAsync(() => this.resolve(target, args), signal);
   }
 
   /** Those that are finished, the oldest first. */

@@ -1,0 +1,111 @@
+// Calls that listeners hear of, and snapshots of them that can be run again.
+import { precondition } from "../base/errors.js";
+import { PackedStrings } from "../base/packed-strings.js";
+import { scope } from "../graph/scope.js";
+import { emit, observed, since } from "../run/observe.js";
+import { type RunOptions, signalOf } from "../run/run.js";
+import type { Steps } from "../run/stepping.js";
+import { EagerTensor, type Tensor } from "../values/tensor.js";
+import type { ConcreteFunction } from "./concrete.js";
+import type { TracedFunction } from "./function.js";
+import type { Trace } from "./trace.js";
+
+/** A call with copies of its arguments. Variables are not copied: each run reads and assigns them. */
+export interface CallSnapshot {
+  /** The tensors and variables in the arguments, in the order of the graph's `parameters`. */
+  readonly tensors: readonly Tensor[];
+  /** Runs it again, as the concrete function's `runAsync` does, but with no event for the call. */
+  runAsync(options?: RunOptions): Promise<unknown>;
+  /** Runs it again one node at a time, as the concrete function's `debug` does. */
+  debug(): Steps<unknown>;
+}
+
+/** The trace for a call, and the leaves to call it with. */
+export interface Resolved {
+  readonly trace: Trace;
+  readonly leaves: readonly Tensor[];
+  readonly cached: boolean;
+}
+
+/** A tensor may have borrowed or adopted a typed array, which its owner can write after the call. */
+function copyOf(leaf: Tensor): Tensor {
+  if (!(leaf instanceof EagerTensor) || leaf.storage instanceof PackedStrings) return leaf;
+  return new EagerTensor(leaf.code, leaf.dims, leaf.storage.slice());
+}
+
+function snapshotOf({ trace, leaves }: Resolved, traced: boolean): CallSnapshot {
+  if (traced)
+    throw precondition(`snapshot: this call of ${trace.name} is traced, and does not run`);
+  const tensors = Object.freeze(leaves.map(copyOf));
+  return {
+    tensors,
+    async runAsync(options) {
+      if (scope) throw precondition(`${trace.name}.runAsync cannot be traced`);
+      return trace.invokeAsync(tensors, signalOf(options));
+    },
+    debug: () => trace.debug(tensors),
+  };
+}
+
+/** One call of `fn`, or else of `concrete`, which tells listeners how it goes. */
+export class ObservedCall {
+  readonly #start = performance.now();
+  readonly #traced = scope !== undefined;
+  #resolved: Resolved | undefined;
+
+  constructor(
+    readonly args: readonly unknown[],
+    readonly fn: TracedFunction | undefined,
+    readonly concrete?: ConcreteFunction,
+  ) {}
+
+  #facts({ trace: { concrete }, cached }: Resolved) {
+    return { fn: this.fn, concrete, args: this.args, cached, traced: this.#traced };
+  }
+
+  #started(resolved: Resolved): Resolved {
+    this.#resolved = resolved;
+    const snapshot = () => snapshotOf(resolved, this.#traced);
+    if (observed)
+      emit({ type: "callStart", ...this.#facts(resolved), start: this.#start, snapshot });
+    return resolved;
+  }
+
+  #returned(): void {
+    if (observed) emit({ type: "call", ...this.#facts(this.#resolved!), ...since(this.#start) });
+  }
+
+  #threw(error: unknown): void {
+    if (!observed) return;
+    const { fn, args } = this;
+    const concrete = this.#resolved?.trace.concrete ?? this.concrete;
+    const facts = { fn, concrete, args, traced: this.#traced, started: !!this.#resolved };
+    emit({ type: "callError", ...facts, error, ...since(this.#start) });
+  }
+
+  run(resolve: () => Resolved): unknown {
+    let result: unknown;
+    try {
+      const { trace, leaves } = this.#started(resolve());
+      result = trace.invoke(leaves);
+    } catch (error) {
+      this.#threw(error);
+      throw error;
+    }
+    this.#returned();
+    return result;
+  }
+
+  async runAsync(resolve: () => Resolved, signal?: AbortSignal): Promise<unknown> {
+    let result: unknown;
+    try {
+      const { trace, leaves } = this.#started(resolve());
+      result = await trace.invokeAsync(leaves, signal);
+    } catch (error) {
+      this.#threw(error);
+      throw error;
+    }
+    this.#returned();
+    return result;
+  }
+}
