@@ -1,6 +1,7 @@
 // Runs the node:test suites against dist/. Arguments select the files whose path contains one of
 // them; those that start with "--" go to Node.
 import os from "node:os";
+import { pathToFileURL } from "node:url";
 import { listFiles } from "./lib/files.js";
 import { Failure, main, runVisibly } from "./lib/run.js";
 
@@ -19,5 +20,8 @@ await main(() => {
   if (!options.some((option) => option.startsWith("--test-concurrency"))) {
     options.push(`--test-concurrency=${os.availableParallelism()}`);
   }
-  runVisibly(process.execPath, ["--expose-gc", "--test", ...options, ...files]);
+  // Through the environment it also reaches the processes that tests start.
+  const preload = `--import=${pathToFileURL("wasm-tests/support/verifier.js")}`;
+  const env = { ...process.env, NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ""} ${preload}` };
+  runVisibly(process.execPath, ["--expose-gc", "--test", ...options, ...files], { env });
 });

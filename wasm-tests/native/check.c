@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "graph/verify.h"
 
 static check_test *tests, **tests_end = &tests;
 static jmp_buf end_of_test;
@@ -69,7 +70,10 @@ static bool passes(const check_test *test) {
   // The test before may have ended with a failure still to come.
   df_fail_allocation(0);
   if (setjmp(end_of_test)) return false;
+  (void)df_take_verifier_fault();
   test->body();
+  const char *fault = df_take_verifier_fault();
+  if (fault) check_fail(test->file, 0, "%s", fault);
   if (df_live_bytes() == live) return true;
   printf("%s: live bytes went from %zu to %zu\n", test->file, live, df_live_bytes());
   return false;
@@ -78,6 +82,7 @@ static bool passes(const check_test *test) {
 int main(int argc, char **argv) {
   // A sanitizer ends the process without flushing.
   if (setvbuf(stdout, NULL, _IOLBF, BUFSIZ) != 0) return EXIT_FAILURE;
+  df_verifying = true;
   int passed = 0, failed = 0;
   for (const check_test *test = tests; test; test = test->next) {
     if (!is_selected(test, argc - 1, argv + 1)) continue;

@@ -1,5 +1,7 @@
 #include "grad/backprop.h"
 
+#include "graph/verify.h"
+
 void df_backprop_add_source(df_backprop *bp, df_value source) {
   if (bp->b->status == DF_OK) bp->b->status = df_activity_add_source(&bp->activity, source);
 }
@@ -125,4 +127,5 @@ void df_backprop_run(df_backprop *bp, const df_nodes *order) {
   }
   b->source = source;
   df_vec_free(&upstream);
+  if (b->status == DF_OK) b->status = df_verify_after("backpropagation", b->graph);
 }

@@ -1,6 +1,7 @@
 #include "graph/builder.h"
 
 #include "graph/propagate.h"
+#include "graph/verify.h"
 
 df_builder df_builder_open(df_graph *graph) {
   return (df_builder){.graph = df_retain(graph), .ordered = true};
@@ -37,6 +38,9 @@ df_status df_builder_finish(df_builder *b, int count, const df_value *results) {
   }
   // The last write follows every other effect that matters.
   if (b->last_write) df_builder_ok(b, df_vec_push(&graph->targets, b->last_write));
+  if (b->status == DF_OK) {
+    b->status = df_verify_after(graph->specialised ? "specialising" : "building", graph);
+  }
   graph->finished = b->status == DF_OK;
   return b->status;
 }

@@ -1,6 +1,7 @@
 #include "graph/recursion.h"
 
 #include "graph/control.h"
+#include "graph/verify.h"
 
 // A list of branches is a member too, since a copy of its node shares it.
 typedef struct df_group {
@@ -199,6 +200,9 @@ df_status df_close_recursion(df_graph *function, bool *closed) {
     status = form_group(function, &reached);
     if (status == DF_OK) status = pass_all_captures(function, &reached);
     if (status == DF_OK && function->group) settle_effects(&function->group->functions);
+    for (int i = 0; i < reached.count && status == DF_OK; i++) {
+      status = df_verify_after("closing a recursion", reached.items[i]);
+    }
   }
   df_vec_free(&reached);
   *closed = ready && status == DF_OK;

@@ -1,6 +1,7 @@
 #include "graph/subscribe.h"
 
 #include "graph/order.h"
+#include "graph/verify.h"
 
 static bool reads(const df_node *node, df_value value) {
   for (int i = 0; i < node->inputs.count; i++) {
@@ -63,5 +64,5 @@ df_status df_subscribe(df_node *relay, int older, int effect_count, df_node *con
   for (int i = 0; i < older; i++) reroute(graph->nodes.items[i], relay);
   relay->relays = true;
   df_graph_edited(graph);
-  return DF_OK;
+  return df_verify_after("subscribing", graph);
 }

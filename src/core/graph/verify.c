@@ -1,5 +1,7 @@
 #include "graph/verify.h"
 
+#include <stdio.h>
+
 #include "graph/infer.h"
 #include "graph/order.h"
 
@@ -16,14 +18,14 @@ static df_status check_value(const df_graph *graph, df_value value, const char *
                     value.node->name->bytes, value.node->outputs.count);
 }
 
-static df_status check_node(const df_graph *graph, const df_node *node, df_spec_vec *specs) {
-  DF_TRY(check_member(graph, node, "it"));
-  for (int i = 0; i < node->inputs.count; i++) {
-    DF_TRY(check_value(graph, df_input(node, i), "an input"));
-  }
-  for (int i = 0; i < node->control.count; i++) {
-    DF_TRY(check_member(graph, node->control.items[i], "a control input"));
-  }
+// The compiler's fused ops have no rule, and a recursive call lacks its captures until its group is
+// closed.
+static bool can_infer(const df_node *node) {
+  const df_graph *callee = df_node_kind(node) == DF_OP_CALL ? df_node_function(node, 0) : NULL;
+  return node->op->infer && !(callee && callee->declared_results && !callee->group);
+}
+
+static df_status check_inference(const df_node *node, df_spec_vec *specs) {
   df_infer c = df_node_inputs(node, specs);
   df_status status = df_infer_run(&c);
   df_release(c.constant);
@@ -32,13 +34,32 @@ static df_status check_node(const df_graph *graph, const df_node *node, df_spec_
     return df_invalid("it has %d outputs, not %d", node->outputs.count, specs->count);
   }
   for (int i = 0; i < specs->count; i++) {
-    const df_spec *held = &node->outputs.items[i].spec;
-    if (!df_spec_compatible(held, &specs->items[i])) {
-      return df_invalid("output %d is %s, not %s", i, df_spec_text(held),
+    const df_spec *claimed = &node->outputs.items[i].spec;
+    if (!df_spec_fits(&specs->items[i], claimed)) {
+      return df_invalid("output %d is %s, not %s", i, df_spec_text(claimed),
                         df_spec_text(&specs->items[i]));
     }
   }
   return DF_OK;
+}
+
+static df_status check_node(const df_graph *graph, const df_node *node, df_spec_vec *specs) {
+  DF_TRY(check_member(graph, node, "it"));
+  for (int i = 0; i < node->inputs.count; i++) {
+    DF_TRY(check_value(graph, df_input(node, i), "an input"));
+  }
+  for (int i = 0; i < node->control.count; i++) {
+    DF_TRY(check_member(graph, node->control.items[i], "a control input"));
+  }
+  for (int i = 0; i < node->outputs.count; i++) {
+    const df_output *output = &node->outputs.items[i];
+    if (output->constant && !df_spec_fits(&output->constant->spec, &output->spec)) {
+      return df_invalid("output %d is %s, but its constant is %s", i, df_spec_text(&output->spec),
+                        df_spec_text(&output->constant->spec));
+    }
+  }
+  if (node->effects > graph->effects) return df_invalid("its function does not have its effects");
+  return can_infer(node) ? check_inference(node, specs) : DF_OK;
 }
 
 static df_status check_nodes(const df_graph *graph) {
@@ -78,4 +99,32 @@ df_status df_graph_verify(const df_graph *graph) {
   df_vec_free(&order);
   if (status != DF_OK) df_error_prepend("%s: ", df_string_bytes(graph->name));
   return status;
+}
+
+bool df_verifying;
+
+// Only the owner thread builds graphs.
+static char fault[512];
+static bool has_fault;
+
+static df_status report(const char *pass, df_status status) {
+  if (status == DF_OK || status == DF_RESOURCE_EXHAUSTED) return status;
+  df_error_prepend("malformed graph after %s: ", pass);
+  if (!has_fault) (void)snprintf(fault, sizeof fault, "%s", df_error_message());
+  has_fault = true;
+  return status;
+}
+
+df_status df_verify_after(const char *pass, const df_graph *graph) {
+  return df_verifying ? report(pass, df_graph_verify(graph)) : DF_OK;
+}
+
+df_status df_verify_schedule_after(const char *pass, const df_graph *function) {
+  return df_verifying ? report(pass, df_schedule_verify(function)) : DF_OK;
+}
+
+const char *df_take_verifier_fault(void) {
+  const char *taken = has_fault ? fault : NULL;
+  has_fault = false;
+  return taken;
 }

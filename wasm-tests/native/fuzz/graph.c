@@ -165,9 +165,6 @@ static bool add_function(fuzzer *f) {
   bool finished = df_builder_finish(&f->b, count, f->values + f->value_count - count) == DF_OK;
   df_builder_close(&f->b);
   f->functions[f->function_count++] = function;
-  df_status verdict = finished ? df_graph_verify(function) : DF_OK;
-  if (verdict != DF_OK && verdict != DF_RESOURCE_EXHAUSTED)
-    fuzz_fail("The builder made a bad graph");
   return finished;
 }
 
@@ -199,6 +196,7 @@ static bool run(fuzzer *f, df_graph *function) {
 }
 
 bool fuzz_graph(fuzz_input *in) {
+  df_verifying = true;
   fuzzer f = {.in = in};
   bool built = true;
   for (int i = fuzz_below(in, 2 * MOST_FUNCTIONS) / 2; i >= 0 && built; i--)
@@ -219,5 +217,10 @@ bool fuzz_graph(fuzz_input *in) {
   for (int i = 0; i < f.function_count; i++) df_release(f.functions[i]);
   // An iterator that was dropped winds itself up.
   for (int i = 0; i < MOST_RESUMES; i++) (void)df_jobs_work();
+  const char *fault = df_take_verifier_fault();
+  if (fault) {
+    df_error_set(DF_INVALID_ARGUMENT, "%s", fault);
+    fuzz_fail("A pass made a bad graph");
+  }
   return ran;
 }
