@@ -18,7 +18,7 @@ function describe(bytes) {
   const memory = new WebAssembly.Memory({ ...MEMORY_PAGES, shared: true });
   const env = { memory, emscripten_notify_memory_growth() {}, renewViews() {} };
   const engine = new Proxy({}, { get: () => () => 0 });
-  const imports = { env, engine, Math: engine };
+  const imports = { env, engine };
   const { exports } = new WebAssembly.Instance(new WebAssembly.Module(bytes), imports);
   const core = /** @type {{_initialize(): void, describe(): number}} */ (exports);
   core._initialize();

@@ -99,7 +99,7 @@ async function openEmscripten(directory) {
 /** @param {string} file */
 function checkImports(file) {
   const unwanted = WebAssembly.Module.imports(new WebAssembly.Module(fs.readFileSync(file)))
-    .filter(({ module }) => module !== "engine" && module !== "Math")
+    .filter(({ module }) => module !== "engine")
     .map(({ module, name }) => `${module}.${name}`)
     .filter((name) => !ALLOWED_IMPORTS.includes(name));
   if (unwanted.length > 0) {

@@ -3,9 +3,8 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-
-#include "base/parse_float.h"
 
 // Room for `length` more bytes, which are counted as written and followed by a NUL.
 static char *extend(df_text *text, size_t length) {
@@ -49,6 +48,10 @@ void df_text_quote(df_text *text, const void *bytes, size_t length) {
   df_text_write(text, "\"", 1);
 }
 
+bool df_reads_back(const char *digits, double value, bool single) {
+  return single ? strtof(digits, NULL) == (float)value : strtod(digits, NULL) == value;
+}
+
 void df_text_number(df_text *text, double value, bool single) {
   if (!isfinite(value)) {
     df_text_print(text, "%s", isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity");
@@ -58,8 +61,7 @@ void df_text_number(df_text *text, double value, bool single) {
   char digits[32];
   for (int precision = single ? 6 : 15; precision <= 17; precision++) {
     (void)snprintf(digits, sizeof digits, "%.*g", precision, value);
-    double read = df_parse_float(&(const char *){digits}, single);
-    if (single ? (float)read == (float)value : read == value) break;
+    if (df_reads_back(digits, value, single)) break;
   }
   df_text_print(text, "%s", digits);
 }

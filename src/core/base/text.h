@@ -18,6 +18,9 @@ void df_text_quote(df_text *text, const void *bytes, size_t length);
 // Writes the fewest digits that read back as `value`, at float32 precision if `single`.
 void df_text_number(df_text *text, double value, bool single);
 
+// Whether `digits` are read as `value`, at float32 precision if `single`.
+bool df_reads_back(const char *digits, double value, bool single);
+
 // What has been written so far, valid until the next write.
 const char *df_text_chars(const df_text *text);
 // Empties the buffer into a string; NULL if any write failed.

@@ -65,7 +65,7 @@ function start(): Core {
   };
   const env = { memory, emscripten_notify_memory_growth: growAhead, renewViews };
   const engine = engineFor(bytes, memory, () => core.__indirect_function_table);
-  const imports = { env, engine, Math: Math as unknown as WebAssembly.ModuleImports };
+  const imports = { env, engine };
   // An engine finds the members of a plain object faster than those of the exports.
   core = Object.fromEntries(
     Object.entries(new WebAssembly.Instance(module, imports).exports),

@@ -36,7 +36,7 @@ function serve({ module, memory, thread, locals, stackTop, gate, reason }) {
   const unused = () => 0;
   const engine = new Proxy({}, { get: (_, name) => (name === "adopt" ? adopt : unused) });
   const env = { memory, emscripten_notify_memory_growth: unused, renewViews: unused };
-  const core = new WebAssembly.Instance(module, { env, engine, Math }).exports;
+  const core = new WebAssembly.Instance(module, { env, engine }).exports;
   core._emscripten_stack_restore(stackTop);
   core.__wasm_init_tls(locals);
   port.postMessage("ready");

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/parse_float.h"
 #include "ops/text/common.h"
 
 enum { TEMPLATE, PLACEHOLDER, SUMMARIZE };
@@ -52,10 +51,9 @@ static void write_escaped(df_text *text, df_span s) {
 static void write_float(df_text *text, double value, bool single) {
   char digits[32];
   (void)snprintf(digits, sizeof digits, "%.*g", single ? 6 : 15, value);
-  double read = df_parse_float(&(const char *){digits}, single);
   if (isnan(value)) {
     df_text_print(text, "nan");
-  } else if (single ? (float)read == (float)value : read == value) {
+  } else if (df_reads_back(digits, value, single)) {
     df_text_print(text, "%s", digits);
   } else {
     df_text_print(text, "%.*g", single ? 9 : 17, value);

@@ -1,8 +1,8 @@
 // Ops between numbers and their text.
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "base/parse_float.h"
 #include "ops/text/common.h"
 
 // Decimal digits after an optional sign, from -greatest - 1 to greatest.
@@ -22,18 +22,19 @@ static bool parse_integer(df_span s, uint64_t greatest, int64_t *value) {
 
 // `s` is not empty, and white space or a NUL follows it.
 static bool parse_number(df_span s, df_tensor *t, int32_t i) {
-  const char *end = s.start;
+  char *end;
   if (t->spec.dtype == DF_FLOAT32) {
-    ((float *)t->data)[i] = (float)df_parse_float(&end, true);
+    ((float *)t->data)[i] = strtof(s.start, &end);
   } else if (t->spec.dtype == DF_FLOAT64) {
-    ((double *)t->data)[i] = df_parse_float(&end, false);
+    ((double *)t->data)[i] = strtod(s.start, &end);
   } else {
     int64_t value;
     if (!parse_integer(s, t->spec.dtype == DF_INT32 ? INT32_MAX : INT64_MAX, &value)) return false;
     df_tensor_set_int(t, i, value);
     return true;
   }
-  return end == s.end;
+  // The C library also takes "nan(payload)".
+  return end == s.end && end[-1] != ')';
 }
 
 df_status df_parse_number(const df_string *s, df_tensor *t, int32_t i) {
