@@ -2,6 +2,7 @@
 import fs from "node:fs";
 import { C_FLAGS, CORE, includesOf, withHeaders } from "./lib/c.js";
 import { cached } from "./lib/cache.js";
+import { checkImports } from "./lib/layers.js";
 import { all, bin, Failure, main, run } from "./lib/run.js";
 import { selectSources } from "./lib/sources.js";
 
@@ -52,6 +53,7 @@ await main(async () => {
       run(bin("biome"), ["check", "--error-on-warnings", "--no-errors-on-unmatched", ...web]),
     );
   }
+  if (web.some((file) => file.startsWith("src/js/"))) jobs.push(checkImports());
   if (shell.length > 0) jobs.push(run("shellcheck", shell));
   await all(jobs);
   console.log(`Lint found nothing in ${c.length + web.length + shell.length} files.`);

@@ -12,6 +12,8 @@ const SOURCE = "src/js";
 // A bundle of its own, so that its one long string is not broken into lines.
 const BINARY = "generated/wasm.js";
 
+const CORE = "core.js";
+
 // Names stay, for stack traces. Lines are short, since Node prints the one that throws. It is for
 // the main entry only: the others have comments that tell bundlers to leave an import alone.
 const COMPACT = { minifyWhitespace: true, minifySyntax: true, lineLimit: 160 };
@@ -21,7 +23,7 @@ function bundleNames() {
   const entries = Object.values(readJson("package.json").exports)
     .flatMap((target) => (target.default ? [path.posix.relative("dist", target.default)] : []))
     .filter((name) => fs.existsSync(sourceOf(name)));
-  return [BINARY, "core.js", ...entries];
+  return [BINARY, CORE, ...entries];
 }
 
 /** @param {string} name */
@@ -41,8 +43,7 @@ function specifier(from, to) {
  * @param {string} name
  */
 function markers(name) {
-  const link =
-    name === "core.js" ? "" : `import { ownLines } from "${specifier(name, "core.js")}";`;
+  const link = name === CORE ? "" : `import { ownLines } from "${specifier(name, CORE)}";`;
   return {
     banner: { js: "const firstLine = new Error();" },
     footer: { js: `${link}ownLines(firstLine, new Error());` },
@@ -52,26 +53,27 @@ function markers(name) {
 /**
  * Leaves each import of another bundle as an import, so that there is one copy of its state.
  * @param {string} name the bundle being made
- * @param {string[]} names
+ * @param {Map<string, string>} homes the bundle of each module that others import
  * @returns {esbuild.Plugin}
  */
-const linkBundles = (name, names) => ({
+const linkBundles = (name, homes) => ({
   name: "link-bundles",
   setup(build) {
     build.onResolve({ filter: /^\..*\.js$/ }, (request) => {
       const target = path.relative(SOURCE, path.join(request.resolveDir, request.path));
-      if (target === name || !names.includes(target)) return undefined;
-      return { path: specifier(name, target), external: true };
+      const home = homes.get(target);
+      if (!home || home === name) return undefined;
+      return { path: specifier(name, home), external: true };
     });
   },
 });
 
 /**
  * @param {string} name
- * @param {string[]} names
+ * @param {Map<string, string>} homes
  * @param {boolean} release
  */
-async function bundle(name, names, release) {
+async function bundle(name, homes, release) {
   const result = await esbuild
     .build({
       absWorkingDir: process.cwd(),
@@ -81,7 +83,7 @@ async function bundle(name, names, release) {
       platform: "neutral",
       target: "es2022",
       packages: "external",
-      plugins: [linkBundles(name, names)],
+      plugins: [linkBundles(name, homes)],
       ...(name === BINARY
         ? {}
         : { ...markers(name), ...(release && !name.includes("/") ? COMPACT : {}) }),
@@ -92,8 +94,26 @@ async function bundle(name, names, release) {
       // esbuild has printed the errors.
       throw new Failure(`Could not bundle ${sourceOf(name)}.`);
     });
-  return { name, text: result.outputFiles[0].text, inputs: Object.keys(result.metafile.inputs) };
+  const { inputs, outputs } = result.metafile;
+  const { exports } = Object.values(outputs)[0];
+  return { name, text: result.outputFiles[0].text, inputs: Object.keys(inputs), exports };
 }
+
+/** The modules that core.ts exports whole: the public interface, and the internal one. */
+const interfacesOfCore = () =>
+  [...readText(sourceOf(CORE)).matchAll(/^export \* from "\.\/((?:index|internal)\.js)"/gm)].map(
+    ([, name]) => name,
+  );
+
+/**
+ * An entry that is part of core.js only names its exports from there.
+ * @param {Awaited<ReturnType<typeof bundle>>} entry
+ */
+const forwarding = ({ name, exports }) => ({
+  name,
+  text: `export {\n${exports.map((key) => `  ${key},\n`).join("")}} from "${specifier(name, CORE)}";\n`,
+  inputs: [],
+});
 
 /** @param {{name: string, inputs: string[]}[]} bundles */
 function checkNothingIsBundledTwice(bundles) {
@@ -134,7 +154,13 @@ async function declarations() {
 /** @param {boolean} release whether to write declarations, and compact code */
 export async function buildDist(release) {
   const names = bundleNames();
-  const bundles = await all(names.map((name) => bundle(name, names, release)));
+  const inCore = interfacesOfCore();
+  const homes = new Map(
+    [...names, ...inCore].map((name) => [name, inCore.includes(name) ? CORE : name]),
+  );
+  const bundles = (await all(names.map((name) => bundle(name, homes, release)))).map((made) =>
+    inCore.includes(made.name) ? forwarding(made) : made,
+  );
   checkNothingIsBundledTwice(bundles);
 
   const files = release ? await declarations() : {};

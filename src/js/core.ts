@@ -1,72 +1,9 @@
-// All that the package's entries share, bundled once. Only what index.ts names is public.
-//
-// Modules import each other in cycles, so the base classes come first.
-export * from "./base/errors.js";
-export * from "./base/realms.js";
-export * from "./base/dtype.js";
-export * from "./base/spec.js";
-export * from "./values/tensor.js";
-export * from "./values/handles.js";
-export * from "./graph/node.js";
-export * from "./dispatch/variable.js";
-export * from "./values/elements.js";
-export * from "./dispatch/convert.js";
-export * from "./wasm/op.js";
-export * from "./dispatch/apply.js";
-export * from "./graph/build.js";
-export * from "./graph/graph.js";
-export * from "./graph/scope.js";
-export * from "./base/source.js";
-export * from "./base/identity.js";
-export * from "./base/composite.js";
-export * from "./values/nest.js";
-export * from "./dispatch/signature.js";
-export * from "./dispatch/host.js";
-export * from "./run/run.js";
-export { NeedsAsync, wakeSleepers } from "./run/tasks.js";
-export * from "./dispatch/replicas.js";
-export * from "./run/stepping.js";
-export * from "./run/compiled.js";
-export * from "./run/observe.js";
-export * from "./run/profile.js";
-export * from "./tracing/settings.js";
-export * from "./base/packed-strings.js";
-export * from "./tracing/ambient.js";
-export type { CallSnapshot } from "./tracing/calls.js";
-export * from "./tracing/concrete.js";
-export * from "./tracing/freeze.js";
-export * from "./tracing/function.js";
-export { parametersOf, declareParameters } from "./base/parameters.js";
-export { resultsOf } from "./tracing/record.js";
-export * from "./tracing/partial.js";
-export * from "./tracing/trace.js";
-export * from "./tracing/types.js";
-export * from "./control/branch.js";
-export * from "./control/loop.js";
-export * from "./control/scan.js";
-export * from "./control/tensor-array.js";
-export * from "./transforms/custom-gradient.js";
-export * from "./transforms/cotangents.js";
-export * from "./transforms/grad.js";
-export * from "./transforms/host-gradient.js";
-export * from "./transforms/indexed-slices.js";
-export * from "./transforms/tape.js";
-export * from "./graph-mode/fetch.js";
-export * from "./dispatch/placement.js";
-export * from "./graph-mode/subscribe.js";
-export * from "./ops/index.js";
-export { choice, fixedInteger, flag, sizeAlong, toInt32, widened } from "./ops/arguments.js";
-export * as random from "./ops/random/random.js";
-export * from "./ops/random/state.js";
-export * as sparse from "./ops/sparse/sparse.js";
-export * from "./ops/sparse/sparse-tensor.js";
-export * from "./ops/text/print.js";
-export * as strings from "./ops/text/strings.js";
-export * from "./ops/text/table.js";
-export * from "./ops/text/vocabulary.js";
-export * from "./graph/attrs.js";
-export * from "./wasm/owned.js";
-export * from "./wasm/runtime.js";
-export * from "./values/marshal.js";
-export * from "./generated/schema.js";
-import "./ops/methods.js";
+// The one bundle that holds shared state. The build links each entry's imports of the two interfaces
+// below to it.
+export * from "./index.js";
+export * from "./internal.js";
+
+// For the build's markers, and for tests that look inside the core.
+export { ownLines } from "./base/source.js";
+export { dtypeNames } from "./generated/schema.js";
+export { core, epochAt, i32 } from "./wasm/runtime.js";

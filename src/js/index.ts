@@ -1,109 +1,92 @@
-// The `defun` entry: the part of core.ts that users may rely on.
+// The `defun` entry: all that users may rely on.
 /// <reference lib="esnext.disposable" preserve="true" />
 
+// These add members to `Tensor` and `Graph`.
+import "./graph-mode/methods.js";
+import "./ops/methods.js";
+
 // Tensors and variables.
-export {
-  DefunError,
-  Spec,
-  SymbolicTensor,
-  Tensor,
-  Variable,
-  spec,
-  tensor,
-  unknown,
-  variable,
-} from "./core.js";
-export type {
-  DType,
-  ErrorCode,
-  Index,
-  Indices,
-  Nested,
-  PartialShape,
-  Scalar,
-  Shape,
-  Specs,
-  TensorLike,
-  TensorOptions,
-  Tensors,
-  TypedArray,
-  Unknown,
-  VariableOptions,
-} from "./core.js";
+export type { DType, TypedArray } from "./base/dtype.js";
+export { DefunError, type ErrorCode } from "./base/errors.js";
+export { Spec, spec, unknown, type PartialShape, type Shape, type Unknown } from "./base/spec.js";
+export { tensor, type TensorLike, type TensorOptions } from "./dispatch/convert.js";
+export type { Specs, Tensors } from "./dispatch/signature.js";
+export { Variable, variable, type VariableOptions } from "./dispatch/variable.js";
+export { SymbolicTensor } from "./graph/node.js";
+export type { Index, Indices } from "./ops/arguments.js";
+export { Tensor, type Nested, type Scalar } from "./values/tensor.js";
 
 // Tracing.
-export {
-  byIdentity,
-  executingEagerly,
-  fn,
-  freeze,
-  host,
-  initScope,
-  partial,
-  registerComposite,
-} from "./core.js";
+export { registerComposite, type CompositeRules } from "./base/composite.js";
+export { byIdentity } from "./base/identity.js";
+export { initScope } from "./dispatch/graph-builder.js";
+export { executingEagerly } from "./graph/scope.js";
+export { host, type HostOptions } from "./host/host.js";
+export type { RunOptions } from "./run/abort.js";
+export { freeze } from "./tracing/freeze.js";
+export { fn, type FnOptions } from "./tracing/function.js";
+export { partial } from "./tracing/partial.js";
 export type {
+  CallSnapshot,
   Change,
-  CompositeRules,
   ConcreteFunction,
-  FnOptions,
-  HostOptions,
   Parameter,
-  RunOptions,
   Traced,
   TracedFunction,
-} from "./core.js";
+} from "./tracing/types.js";
 
 // Control flow.
-export { TensorArray, cond, mapFn, scan, switchCase, tensorArray, whileLoop } from "./core.js";
-export type { TensorArrayOptions, WhileOptions } from "./core.js";
+export { cond, switchCase } from "./control/branch.js";
+export { whileLoop, type WhileOptions } from "./control/loop.js";
+export { mapFn, scan } from "./control/scan.js";
+export { TensorArray, tensorArray, type TensorArrayOptions } from "./control/tensor-array.js";
 
 // Gradients.
-export { customGradient, grad, valueAndGrad, vjp } from "./core.js";
-export type { GradOptions, Gradient, Trainable } from "./core.js";
+export { customGradient } from "./transforms/custom-gradient.js";
+export { grad, valueAndGrad, vjp, type GradOptions, type Gradient } from "./transforms/grad.js";
+export type { Trainable } from "./transforms/recording.js";
 
 // Graphs.
-export { Graph, Node, controlDependencies, device, placeholder, subscribe } from "./core.js";
-export type { AttrValue, Feeds } from "./core.js";
+export { device } from "./dispatch/devices.js";
+export { controlDependencies } from "./graph-mode/control-dependencies.js";
+export { placeholder, type Feeds } from "./graph-mode/fetch.js";
+export { subscribe } from "./graph-mode/subscribe.js";
+export type { AttrValue } from "./graph/attrs.js";
+export { Graph } from "./graph/graph.js";
+export { Node } from "./graph/node.js";
 
 // Looking inside, and settings.
-export { configure, memory, observe, profile } from "./core.js";
-export type {
-  CallErrorEvent,
-  CallEvent,
-  CallSnapshot,
-  CallStartEvent,
-  ChromeTrace,
-  CompiledBuffer,
-  CompiledPlan,
-  CompiledStep,
-  CompileEvent,
-  DefunEvent,
-  HostEvent,
-  Memory,
-  NodeProfile,
-  ObserveOptions,
-  Profile,
-  Settings,
-  Step,
-  Steps,
-  TraceErrorEvent,
-  TraceEvent,
-  TraceStartEvent,
-} from "./core.js";
+export type { CompiledBuffer, CompiledPlan, CompiledStep } from "./run/compiled.js";
+export type { HostEvent } from "./run/events.js";
+export { profile, type ChromeTrace, type NodeProfile, type Profile } from "./run/profile.js";
+export type { Step, Steps } from "./run/stepping.js";
+export {
+  observe,
+  type CallErrorEvent,
+  type CallEvent,
+  type CallStartEvent,
+  type CompileEvent,
+  type DefunEvent,
+  type ObserveOptions,
+  type TraceErrorEvent,
+  type TraceEvent,
+  type TraceStartEvent,
+} from "./tracing/observe.js";
+export { configure, memory, type Memory, type Settings } from "./tracing/settings.js";
 
 // Strings, tables, sparse tensors and random numbers.
+export { SparseTensor } from "./ops/sparse/sparse-tensor.js";
+export { assert, print } from "./ops/text/print.js";
 export {
-  assert,
   LookupTable,
   lookupTable,
-  print,
-  random,
-  SparseTensor,
-  sparse,
-  strings,
-} from "./core.js";
-export type { Column, TableOptions, TableSource } from "./core.js";
+  type Column,
+  type TableOptions,
+  type TableSource,
+} from "./ops/text/table.js";
+export * as random from "./ops/random/random.js";
+export * as sparse from "./ops/sparse/sparse.js";
+export * as strings from "./ops/text/strings.js";
 
 // Ops.
 export {
@@ -243,4 +226,4 @@ export {
   where,
   zeros,
   zerosLike,
-} from "./core.js";
+} from "./ops/index.js";

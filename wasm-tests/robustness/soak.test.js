@@ -69,7 +69,7 @@ it("a heap past 2 GiB works", () => {
     import { core } from "./dist/core.js";
     df.memory();
     // Blocks that are never written take address space and no memory. They fill every gap below 2 GiB.
-    const take = (bytes) => [core.retain(core.stageString(bytes)), core.clear()][0];
+    const take = (bytes) => [core.retain(core.marshalString(bytes)), core.clear()][0];
     take(2 ** 30);
     take(2 ** 30);
     while (take(1) > 0);

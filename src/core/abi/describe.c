@@ -71,6 +71,7 @@ static void write_names(df_text *text) {
   DF_TOKEN_KINDS(TOKEN)
   end_list(text, "},");
   df_text_print(text, "\"maxRank\":%d,", DF_MAX_RANK);
+  df_text_print(text, "\"maxHostOrder\":%d,", DF_MAX_HOST_ORDER);
   df_text_print(text, "\"maxThreads\":%d,", DF_MAX_THREADS);
 }
 
@@ -99,7 +100,9 @@ static const struct {
     FIELD(functions, count),
     FIELD(functions, items),
     FIELD(host, name),
-    FIELD(host, id),
+    FIELD(host, key),
+    FIELD(host_key, id),
+    FIELD(host_key, order),
     FIELD(entry, id),
     SIZE(value),
     SIZE(output),

@@ -103,8 +103,8 @@ df_specs *DF_EXPORT(marshalSpecs)(int count) {
   return df_marshal_object(df_specs_new(count, NULL));
 }
 
-df_host *DF_EXPORT(marshalHost)(uint32_t id, df_string *name, int orders) {
-  return df_marshal_object(df_host_new(id, name, orders));
+df_host *DF_EXPORT(marshalHost)(uint32_t id, int order, df_string *name, bool differentiable) {
+  return df_marshal_object(df_host_new((df_host_key){id, order}, name, differentiable));
 }
 
 // A list of the functions whose pointers are at `items`.

@@ -66,10 +66,10 @@ df_status DF_EXPORT(resume)(df_run *run, int32_t budget) {
   return status;
 }
 
-// The id of the host that a suspended run waits for, or zero if it has only paused.
-uint32_t DF_EXPORT(awaitedHost)(const df_run *run) {
+// The host that a suspended run waits for, or NULL if it has only paused.
+const df_host_key *DF_EXPORT(awaitedHost)(const df_run *run) {
   const df_kernel *request = df_run_request(run);
-  return request ? request->host->id : 0;
+  return request ? &request->host->key : NULL;
 }
 
 df_status DF_EXPORT(reply)(df_run *run) {

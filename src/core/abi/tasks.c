@@ -13,7 +13,7 @@ bool DF_EXPORT(work)(void) {
 }
 
 int DF_EXPORT(requestCount)(void) { return df_request_count(); }
-uint32_t DF_EXPORT(requestHost)(int index) { return df_request_host(index); }
+const df_host_key *DF_EXPORT(requestHost)(int index) { return df_request_host(index); }
 df_task *DF_EXPORT(takeRequest)(int index) { return df_request_take(index); }
 df_status DF_EXPORT(marshalRequest)(df_task *task) {
   return df_marshal_all(&task->outcome.tensors);

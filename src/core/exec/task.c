@@ -22,7 +22,7 @@ static const df_class task_class = {.name = "task", .clear = clear_task};
 
 static df_status send_request(df_task *task, df_kernel *k) {
   DF_TRY(df_tensors_move(&task->outcome.tensors, &k->transfer));
-  task->host = k->host->id;
+  task->host = k->host->key;
   task->answered = false;
   df_lock(&requests_lock);
   df_status status = df_queue_reserve(&requests);
@@ -35,7 +35,7 @@ static df_status send_request(df_task *task, df_kernel *k) {
 static df_status receive_answer(df_task *task) {
   if (!df_load(&task->answered)) return DF_SUSPENDED;
   df_catch_up();
-  task->host = 0;
+  task->host.id = 0;
   df_status status = df_outcome_take(&task->outcome, &df_run_request(task->run)->transfer);
   if (status != DF_OK) df_run_locate_error(task->run);
   return status;
@@ -43,7 +43,7 @@ static df_status receive_answer(df_task *task) {
 
 static df_status advance(df_task *task) {
   df_run *run = task->run;
-  if (task->host) DF_TRY(receive_answer(task));
+  if (task->host.id) DF_TRY(receive_answer(task));
   df_status status = df_run_resume(run, BUDGET);
   DF_TRY(df_parallel_check());
   if (status == DF_OK) return df_tensors_move(&task->outcome.tensors, &run->results);
@@ -109,13 +109,13 @@ df_task *df_request_take(int index) {
   return task;
 }
 
-uint32_t df_request_host(int index) {
+const df_host_key *df_request_host(int index) {
   for (;;) {
     df_lock(&requests_lock);
     const df_task *task = index < requests.count ? *df_queue_at(&requests, index) : NULL;
     df_unlock(&requests_lock);
-    if (!task) return 0;
-    if (!df_load(&task->job.cancelled) && !df_load(&task->job.done)) return task->host;
+    if (!task) return NULL;
+    if (!df_load(&task->job.cancelled) && !df_load(&task->job.done)) return &task->host;
     df_release(df_request_take(index));
   }
 }

@@ -10,8 +10,8 @@
 df_task *df_task_of(df_run *run, int device);
 
 int df_request_count(void);
-// The host of the waiting request that has `index` older ones; zero if there are not so many.
-uint32_t df_request_host(int index);
+// The host of the waiting request that has `index` older ones; NULL if there are not so many.
+const df_host_key *df_request_host(int index);
 // Gives the task of that request, with the arguments in its outcome. Leave the callback's results
 // or error there, and call df_request_answer, which takes the reference back.
 df_task *df_request_take(int index);

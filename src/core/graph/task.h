@@ -6,6 +6,7 @@
 
 #include "base/jobs.h"
 #include "graph/graph.h"
+#include "value/host.h"
 #include "value/outcome.h"
 
 typedef struct df_task {
@@ -13,7 +14,7 @@ typedef struct df_task {
   struct df_run *run;
   // Its results; and before that, the arguments for a host callback and then the answer.
   df_outcome outcome;
-  uint32_t host;  // the id of the callback that it waits for, or zero
+  df_host_key host;  // of the callback that it waits for; otherwise its id is zero
   bool answered;
   void *replica;  // owned
 } df_task;

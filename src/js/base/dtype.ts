@@ -1,6 +1,6 @@
 // Element types, and the typed arrays that hold them.
-import { DefunError, describe, invalid } from "./errors.js";
 import { dtypeNames } from "../generated/schema.js";
+import { DefunError, describe, invalid } from "./errors.js";
 
 /** The type of a tensor's elements. */
 export type DType = "float32" | "float64" | "int32" | "int64" | "uint8" | "bool" | "string";
@@ -16,6 +16,9 @@ export const CODES = Object.fromEntries(dtypeNames.map((name, code) => [name, co
 
 /** A handle's dtype is "resource" or "variant", which no public signature takes. */
 export const dtypeOf = (code: number): DType => dtypeNames[code] as DType;
+
+export const isFloatCode = (code: number): boolean =>
+  code === CODES.float32 || code === CODES.float64;
 
 export const isHandle = (code: number): boolean => code > CODES.string;
 

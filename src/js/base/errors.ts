@@ -1,4 +1,5 @@
 // The error class, and words for what a user passed.
+import { DESCRIBE } from "./symbols.js";
 
 /** What kind of thing went wrong. The names are TensorFlow's. */
 export type ErrorCode =
@@ -27,12 +28,6 @@ export const invalid = (message: string): DefunError => new DefunError("InvalidA
 
 export const precondition = (message: string): DefunError =>
   new DefunError("FailedPrecondition", message);
-
-/** The key of a method by which one of defun's objects names itself in a message. */
-export const DESCRIBE = Symbol("describe");
-
-/** The key of the method that Node's `console.log` calls. */
-export const INSPECT = Symbol.for("nodejs.util.inspect.custom");
 
 const LONGEST_QUOTE = 60;
 

@@ -1,7 +1,8 @@
 // Specs: a dtype and a shape of which parts may be unknown.
-import { CODES, checkDType, type DType, dtypeOf, isHandle } from "./dtype.js";
-import { checkOptions, checkType, DESCRIBE, describe, INSPECT, invalid } from "./errors.js";
 import { maxRank } from "../generated/schema.js";
+import { checkDType, CODES, type DType, dtypeOf, isFloatCode, isHandle } from "./dtype.js";
+import { checkOptions, checkType, describe, invalid } from "./errors.js";
+import { DESCRIBE, INSPECT } from "./symbols.js";
 
 declare const brand: unique symbol;
 
@@ -184,3 +185,5 @@ export function join(a: Shaped, b: Shaped): Spec {
   const same = a.dims && a.dims.length === b.dims?.length;
   return new Spec(a.code, same ? a.dims!.map((n, i) => (n === b.dims![i] ? n : -1)) : null, a.held);
 }
+
+export const isFloat = (x: Shaped): boolean => isFloatCode(x.code);

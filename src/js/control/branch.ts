@@ -1,18 +1,20 @@
 // Branches: eagerly one callback is called, and in a trace each becomes a function of one node.
-import { apply, ops } from "../dispatch/apply.js";
-import { build, markLine, traceGraph } from "../graph/build.js";
-import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import { checkFunction, describe, invalid } from "../base/errors.js";
-import type { Graph } from "../graph/graph.js";
-import { leafPaths, structureDifference, unflatten } from "../values/nest.js";
-import type { Node } from "../graph/node.js";
-import { scope } from "../graph/scope.js";
-import { flattenResult, type Signature } from "../dispatch/signature.js";
 import { Spec, specText } from "../base/spec.js";
-import type { Tensor } from "../values/tensor.js";
-import type { Traced } from "../tracing/types.js";
+import { apply } from "../dispatch/apply.js";
+import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
+import { traceGraph } from "../dispatch/graph-builder.js";
+import { flattenResult, type Signature } from "../dispatch/signature.js";
 import { marshalFunctions } from "../graph/attrs.js";
+import { adopting, build, markLine } from "../graph/build.js";
+import type { Graph } from "../graph/graph.js";
+import { scope } from "../graph/scope.js";
+import type { Traced } from "../tracing/types.js";
+import { unflatten } from "../values/nest.js";
+import { leafPaths, structureDifference } from "../values/structure.js";
+import type { Tensor } from "../values/tensor.js";
 import type { Pointer } from "../wasm/exports.js";
+import { ops } from "../wasm/op.js";
 import { core } from "../wasm/runtime.js";
 
 /** Checks that `x` is a scalar; at run time, if its rank is not known. */
@@ -26,18 +28,6 @@ export function toPredicate(value: unknown, label: string, name: string): Tensor
   const predicate = toTensor(value, `${label}: ${name}`);
   if (predicate.dtype === "bool") return scalar(predicate, label, name, "; use all, any or where");
   throw invalid(`${label}: ${name} must be a bool, got ${describe(predicate)}; compare or cast it`);
-}
-
-/** Lets `graphs` live as long as the node that `add` makes of them, and frees them if it fails. */
-export function adopting(graphs: Graph[], add: () => Node): Node {
-  let node: Node | undefined;
-  try {
-    node = add();
-    for (const graph of graphs) node.graph.related.add(graph);
-    return node;
-  } finally {
-    for (const graph of graphs) graph.release(node?.graph);
-  }
 }
 
 function take(label: string, branch: () => unknown): unknown {

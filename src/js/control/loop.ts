@@ -1,31 +1,32 @@
 // Loops: eagerly a JavaScript loop, and in a trace one node whose condition and body are functions.
-import { isMap } from "../base/realms.js";
-import { build, markLine, traceGraph } from "../graph/build.js";
-import { type TensorLike, toIndices } from "../dispatch/convert.js";
 import { checkFunction, checkOptions, describe, invalid } from "../base/errors.js";
-import type { Graph } from "../graph/graph.js";
 import { parameterName, parametersOf } from "../base/parameters.js";
-import { flatten, leafPaths, type Root, type Structure, unflatten } from "../values/nest.js";
-import { add } from "../ops/arithmetic.js";
-import { constantOf } from "../ops/constants.js";
-import { less, logicalAnd } from "../ops/logic.js";
-import { scope } from "../graph/scope.js";
-import { conform, type Signature, toValue } from "../dispatch/signature.js";
 import {
   fits,
   join,
   type PartialShape,
   type Shaped,
-  Spec,
   shapesAgree,
+  Spec,
   specOf,
   specText,
   toDims,
 } from "../base/spec.js";
-import type { Tensor } from "../values/tensor.js";
+import { type TensorLike, toIndices } from "../dispatch/convert.js";
+import { traceGraph } from "../dispatch/graph-builder.js";
+import { conform, type Signature, toValue } from "../dispatch/signature.js";
+import { adopting, build, markLine } from "../graph/build.js";
+import type { Graph } from "../graph/graph.js";
+import { scope } from "../graph/scope.js";
+import { add } from "../ops/arithmetic.js";
+import { constantOf } from "../ops/constants.js";
+import { less, logicalAnd } from "../ops/logic.js";
 import type { Traced } from "../tracing/types.js";
+import { flatten, unflatten } from "../values/nest.js";
+import { leafPaths, type Root, walkAlong } from "../values/structure.js";
+import type { Tensor } from "../values/tensor.js";
 import { core } from "../wasm/runtime.js";
-import { adopting, toPredicate } from "./branch.js";
+import { toPredicate } from "./branch.js";
 
 export function flattenState(state: unknown, label: string, root: Root): Signature<Tensor> {
   const { structure, leaves } = flatten(state, "leaves", label, root);
@@ -85,8 +86,9 @@ export function addLoop(
 function readInvariants(given: unknown, { structure, leaves }: Signature): (Spec | undefined)[] {
   const invariants: (Spec | undefined)[] = leaves.map(() => undefined);
   const label = "whileLoop: shapeInvariants";
-  const visit = (part: Structure, value: unknown): void => {
-    if (value === undefined || part.kind === "constant") return;
+  walkAlong(structure, given, (part, value) => {
+    if (value === undefined || part.kind === "constant") return false;
+    if (part.kind === "composite") return true;
     if (part.kind === "leaf") {
       const { code, held } = leaves[part.index];
       if (value instanceof Spec && value.code !== (held || code)) {
@@ -94,9 +96,6 @@ function readInvariants(given: unknown, { structure, leaves }: Signature): (Spec
       }
       const dims = value instanceof Spec ? value.dims : toDims(label, value as PartialShape);
       invariants[part.index] = new Spec(code, dims, held);
-    } else if (part.kind === "composite") {
-      const isInstance = Object.getPrototypeOf(value ?? 0) === part.type.prototype;
-      visit(part.children, isInstance ? part.type.flatten(value as object).children : value);
     } else if (
       typeof value !== "object" ||
       value === null ||
@@ -104,14 +103,9 @@ function readInvariants(given: unknown, { structure, leaves }: Signature): (Spec
       (Array.isArray(value) && value.length !== part.items.length)
     ) {
       throw invalid(`${label} must have the structure of the state, got ${describe(value)}`);
-    } else {
-      part.items.forEach((item, i) => {
-        const key = part.kind === "array" ? i : part.keys[i];
-        visit(item, isMap(value) ? value.get(key) : Reflect.get(value, key as string));
-      });
     }
-  };
-  visit(structure, given);
+    return true;
+  });
   return invariants;
 }
 

@@ -1,22 +1,23 @@
 // Loops over the first axis of tensors.
-import { apply, applyAll, ops } from "../dispatch/apply.js";
-import { addParameter, markLine } from "../graph/build.js";
-import { toIndices, toTensor } from "../dispatch/convert.js";
 import { CODES, isHandle } from "../base/dtype.js";
-import { isPlainArray } from "../values/elements.js";
 import { checkFunction, describe, invalid } from "../base/errors.js";
-import { unflatten } from "../values/nest.js";
+import { Spec, specOf } from "../base/spec.js";
+import { apply, applyAll } from "../dispatch/apply.js";
+import { toIndices, toTensor } from "../dispatch/convert.js";
+import { conform, flattenResult, type Signature } from "../dispatch/signature.js";
+import { addParameter, markLine } from "../graph/build.js";
+import { scope } from "../graph/scope.js";
 import { sizeAlong } from "../ops/arguments.js";
 import { add } from "../ops/arithmetic.js";
 import { gather } from "../ops/indexing.js";
 import { stack } from "../ops/joining.js";
 import { equal, less } from "../ops/logic.js";
-import { scope } from "../graph/scope.js";
-import { conform, flattenResult, type Signature } from "../dispatch/signature.js";
-import { Spec, specOf } from "../base/spec.js";
-import type { Scalar, Tensor } from "../values/tensor.js";
 import { fn } from "../tracing/function.js";
 import type { Traced } from "../tracing/types.js";
+import { isPlainArray } from "../values/elements.js";
+import { unflatten } from "../values/nest.js";
+import type { Scalar, Tensor } from "../values/tensor.js";
+import { ops } from "../wasm/op.js";
 import { addLoop, flattenState, stateNames, traceBody } from "./loop.js";
 import { elementShape, slicesOf } from "./tensor-array.js";
 

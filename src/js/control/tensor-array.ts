@@ -1,18 +1,20 @@
 // Tensor arrays: lists of tensors that a loop can fill.
-import { apply, applyAll, ops } from "../dispatch/apply.js";
 import { defineComposite } from "../base/composite.js";
-import { type TensorLike, toDType, toIndices } from "../dispatch/convert.js";
 import { type DType, dtypeOf } from "../base/dtype.js";
-import { checkOptions, checkType, describe, INSPECT, invalid } from "../base/errors.js";
-import { List } from "../values/handles.js";
+import { checkOptions, checkType, describe, invalid } from "../base/errors.js";
+import { fits, type Shaped, shapesAgree, Spec } from "../base/spec.js";
+import { INSPECT } from "../base/symbols.js";
+import { apply, applyAll } from "../dispatch/apply.js";
+import { type TensorLike, toDType, toIndices } from "../dispatch/convert.js";
+import { toValue } from "../dispatch/signature.js";
+import { scope } from "../graph/scope.js";
 import { type Index, toInt32 } from "../ops/arguments.js";
 import { zeros } from "../ops/creation.js";
 import { concat, stack } from "../ops/joining.js";
 import { slice, unstack } from "../ops/slicing.js";
-import { scope } from "../graph/scope.js";
-import { toValue } from "../dispatch/signature.js";
-import { fits, type Shaped, Spec, shapesAgree } from "../base/spec.js";
+import { List } from "../values/handles.js";
 import type { Tensor } from "../values/tensor.js";
+import { ops } from "../wasm/op.js";
 
 /** A shape as the list ops take it, where -1 is any size, or alone, any rank. */
 export const elementShape = (x: Shaped): Tensor => toIndices(x.dims ?? -1, "tensorArray");

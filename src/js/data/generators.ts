@@ -1,19 +1,14 @@
 // Sources that make their elements one at a time: by three functions, or by a JavaScript generator.
+import { DefunError, host, spec, type Specs, type Tensor, type Traced } from "../index.js";
 import {
   checkFunction,
   checkOptions,
-  DefunError,
   describe,
-  host,
   invalid,
   isPromise,
   ops,
-  type Specs,
-  spec,
-  type Tensor,
-  type Traced,
   toSignature,
-} from "../core.js";
+} from "../internal.js";
 import { addStage, type Layout, type Recipe, traceStage } from "./stages.js";
 
 export interface SourceFunctions<State, Element> {

@@ -1,27 +1,23 @@
 // One pass over a dataset.
+import { DefunError, type Graph, initScope, type RunOptions, type Tensor } from "../index.js";
 import {
   addNode,
-  breather,
   complete,
   completeAsync,
-  DefunError,
   DISPOSE,
-  type Graph,
   type Handle,
   Identified,
-  initScope,
   NeedsAsync,
   ops,
+  periodicYield,
   precondition,
   Run,
-  type RunOptions,
   runGraph,
   scope,
   signalOf,
-  type Tensor,
   traceGraph,
   unflatten,
-} from "../core.js";
+} from "../internal.js";
 import { type Layout, type Recipe, toCount } from "./stages.js";
 
 /** Calls `use` with a function of no parameters and no name, which is then freed. */
@@ -78,7 +74,7 @@ export class DatasetIterator<T> extends Identified {
 
   /** The handle, for a node of the graph that is being built. */
   #use(): Tensor {
-    if (this.#opener) scope!.graph.related.add(this.#opener);
+    if (this.#opener) scope!.graph.dependOn(this.#opener);
     return this.#handle ?? addEmptyIterator();
   }
 
@@ -177,11 +173,11 @@ export function* elementsOf<T>(iterator: DatasetIterator<T>): Generator<T, void,
 export async function* asyncElementsOf<T>(
   iterator: DatasetIterator<T>,
 ): AsyncGenerator<T, void, undefined> {
-  const breathe = breather();
+  const yieldIfDue = periodicYield();
   try {
     for (;;) {
       yield await iterator.nextAsync();
-      await breathe();
+      await yieldIfDue();
     }
   } catch (error) {
     await iterator.disposeAsync().catch(() => {});

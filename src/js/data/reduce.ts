@@ -1,24 +1,23 @@
 // A whole pass as one node.
+import type { RunOptions, Tensor } from "../index.js";
 import {
   applyGraph,
   checkFunction,
   completeAsync,
   conform,
   flattenState,
-  stateNames,
   markLine,
   ops,
   precondition,
   Run,
-  type RunOptions,
-  type Shaped,
   scope,
+  type Shaped,
   signalOf,
   specOf,
-  type Tensor,
+  stateNames,
   traceBody,
   unflatten,
-} from "../core.js";
+} from "../internal.js";
 import { addIterator, withGraph } from "./iterator.js";
 import { addStage, type Callback, callOn, type Recipe } from "./stages.js";
 

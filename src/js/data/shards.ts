@@ -1,5 +1,6 @@
 // A dataset for each device: a generator that fetches the device's share of a pass, on that device.
-import { apply, existingDevices, onDevice, ops, type Tensor, tensor, unflatten } from "../core.js";
+import { type Tensor, tensor } from "../index.js";
+import { apply, existingDevices, onDevice, ops, unflatten } from "../internal.js";
 import { functionsRecipe } from "./generators.js";
 import { addClose, addIterator, addNext } from "./iterator.js";
 import { addStage, type Recipe } from "./stages.js";

@@ -1,19 +1,18 @@
 // Sources of elements that exist already.
+import { Spec, type Tensor } from "../index.js";
 import {
   describe,
   flatten,
   invalid,
+  isMap,
   isPlainObject,
   ops,
   type Signature,
-  Spec,
   specOf,
-  type Tensor,
   toIndices,
   toValue,
   widened,
-  isMap,
-} from "../core.js";
+} from "../internal.js";
 import { addStage, checkDense, type Recipe } from "./stages.js";
 
 const toIndex = (value: unknown, label: string) =>

@@ -1,24 +1,21 @@
 // What a dataset is made of: a recipe for its nodes, and the traced functions that they name.
+import { type Graph, type Spec, Tensor, tensor } from "../index.js";
 import {
   addNode,
+  type Attrs,
   checkFunction,
   describe,
-  type Graph,
   invalid,
   type Op,
   parametersOf,
   resultsOf,
   type Signature,
-  type Spec,
-  type Structure,
   specOf,
-  Tensor,
-  tensor,
+  type Structure,
   toIndices,
   traceGraph,
   unflatten,
-  type Attrs,
-} from "../core.js";
+} from "../internal.js";
 
 /** The structure and specs of an element. */
 export type Layout = Signature<Spec>;

@@ -1,5 +1,5 @@
 // Several datasets in step.
-import { describe, flatten, invalid, isPlainObject, ops, unflatten } from "../core.js";
+import { describe, flatten, invalid, isPlainObject, ops, unflatten } from "../internal.js";
 import { addStage, type Layout, type Recipe } from "./stages.js";
 
 /** `recipeOf` gives undefined for what is no dataset. */

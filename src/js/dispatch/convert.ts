@@ -1,20 +1,20 @@
 // Making tensors of JavaScript's values.
-import { apply, ops } from "./apply.js";
-import { CODES, checkDType, type DType } from "../base/dtype.js";
+import { checkDType, CODES, type DType } from "../base/dtype.js";
+import { checkOptions, checkType, describe, invalid } from "../base/errors.js";
+import { type Shape, sizeOf, toDims } from "../base/spec.js";
+import { maxRank } from "../generated/schema.js";
+import { scope } from "../graph/scope.js";
 import {
   type AnyTypedArray,
+  firstTensor,
   fromNested,
   fromScalar,
   fromTypedArray,
-  firstTensor,
   isTypedArray,
 } from "../values/elements.js";
-import { checkOptions, checkType, describe, invalid } from "../base/errors.js";
-import { maxRank } from "../generated/schema.js";
-import { scope } from "../graph/scope.js";
-import { type Shape, sizeOf, toDims } from "../base/spec.js";
 import { type EagerTensor, type Scalar, Tensor } from "../values/tensor.js";
-import { Variable } from "./variable.js";
+import { ops } from "../wasm/op.js";
+import { apply } from "./apply.js";
 
 /** Whatever an op takes in the place of a tensor. */
 export type TensorLike = Tensor | Scalar | AnyTypedArray | readonly TensorLike[];
@@ -125,7 +125,7 @@ function fromTensor(value: Tensor, { dtype, shape }: TensorOptions): Tensor {
     throw invalid(`tensor: expected ${dtype}, got ${describe(value)}; cast it`);
   }
   if (shape) return apply(ops.Reshape, [value, toIndices(shape, "tensor")]);
-  return value instanceof Variable ? value.read() : value;
+  return value.operand();
 }
 
 const OPTIONS = ["dtype", "shape", "copy"];

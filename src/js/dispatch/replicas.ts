@@ -1,6 +1,7 @@
 // What code inside a replicated step knows of the other replicas.
-import { applyAll, ops } from "./apply.js";
 import type { Tensor } from "../values/tensor.js";
+import { ops } from "../wasm/op.js";
+import { applyAll } from "./apply.js";
 
 /** Whether a step is being traced for `replicate`. */
 export let isReplicating = false;

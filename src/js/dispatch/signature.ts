@@ -1,14 +1,14 @@
 // Signatures: structures of specs, and the conversion of values to fit them.
-import { isMap } from "../base/realms.js";
-import { apply, ops } from "./apply.js";
-import { compositeTypeOf } from "../base/composite.js";
-import { toDType, toTensor } from "./convert.js";
 import { isHandle } from "../base/dtype.js";
 import { describe, invalid } from "../base/errors.js";
+import { ByIdentity } from "../base/identity.js";
+import { isMap } from "../base/realms.js";
+import { fits, type Shaped, shapesAgree, Spec, specText } from "../base/spec.js";
+import { Node } from "../graph/node.js";
+import { type Flat, flatten, unflatten } from "../values/nest.js";
 import {
+  type Container,
   entriesOf,
-  type Flat,
-  flatten,
   hasTensors,
   isPlainObject,
   leafPaths,
@@ -17,12 +17,13 @@ import {
   type Structure,
   structureDifference,
   structureText,
-  unflatten,
-} from "../values/nest.js";
-import { ByIdentity } from "../base/identity.js";
-import { Node } from "../graph/node.js";
-import { fits, type Shaped, Spec, shapesAgree, specText } from "../base/spec.js";
+  type Visitor,
+  walkAlong,
+} from "../values/structure.js";
 import type { Tensor } from "../values/tensor.js";
+import { ops } from "../wasm/op.js";
+import { apply } from "./apply.js";
+import { toDType, toTensor } from "./convert.js";
 import { Variable } from "./variable.js";
 
 /** A spec, or arrays, objects, Maps and composites of specs. */
@@ -57,7 +58,7 @@ export const signatureText = ({ structure, leaves }: Signature): string =>
 /** The value that a leaf has now, as a tensor. */
 export function toValue(leaf: unknown, label: string): Tensor {
   if (leaf instanceof Spec) throw invalid(`${label}: expected a tensor, got ${describe(leaf)}`);
-  return leaf instanceof Variable ? leaf.read() : toTensor(leaf, label);
+  return toTensor(leaf, label).operand();
 }
 
 /** What a callback returned, with each leaf as a tensor. A node, which has no value, is dropped. */
@@ -124,21 +125,31 @@ class Conformer {
     return apply(ops.EnsureShape, [leaf as Tensor], { shape: wanted as Spec });
   }
 
-  #composite(part: Structure & { kind: "composite" }, value: unknown, path: unknown[]): void {
-    const { type, hint } = part;
-    if (Object(value) !== value || compositeTypeOf(Object.getPrototypeOf(value)) !== type) {
-      this.#refuse(part, describe(value), path);
-    }
-    const { children, meta } = type.flatten(value as object);
+  #composite(
+    part: Structure & { kind: "composite" },
+    value: object,
+    meta: unknown,
+    path: readonly unknown[],
+  ): void {
     const given = flatten(meta, "constants", this.rules.label, "meta").structure;
     const difference = structureDifference(part.meta, given, `${this.#at(path)}.meta`);
     if (difference)
       throw invalid(`${difference[0]} must be ${difference[1]}, got ${difference[2]}`);
-    if (hint !== undefined) type.check?.(value as object, hint, this.#at(path));
-    this.visit(part.children, children, path);
+    if (part.hint !== undefined) part.type.check?.(value, part.hint, this.#at(path));
   }
 
-  visit(part: Structure, value: unknown, path: unknown[]): void {
+  #container(part: Container, value: unknown, path: readonly unknown[]): void {
+    const given = keysIn(part.kind, value) ?? this.#refuse(part, describe(value), path);
+    const known = new Set(entriesOf(part).map(([key]) => key));
+    const isShort =
+      given.length < known.size && part.kind === "array" && !this.rules.fillsConstants;
+    const extra = given.filter((key) => !known.has(key));
+    if (!isShort && extra.length === 0) return;
+    const got = part.kind === "array" ? describe(value) : `one with ${describe(extra[0])}`;
+    this.#refuse(part, got, path);
+  }
+
+  readonly visit: Visitor = (part, value, path, instance) => {
     if (part.kind === "leaf") {
       this.leaves[part.index] = this.#leaf(part, value, path);
     } else if (part.kind === "constant") {
@@ -146,33 +157,25 @@ class Conformer {
       const leftOut = given === undefined && (this.rules.fillsConstants || part.value === null);
       if (!leftOut && !Object.is(given, part.value)) this.#refuse(part, describe(value), path);
     } else if (part.kind === "composite") {
-      this.#composite(part, value, path);
+      if (!instance) this.#refuse(part, describe(value), path);
+      this.#composite(part, value as object, instance.meta, path);
     } else {
-      if (value === undefined && this.rules.fillsConstants && !hasTensors(part)) return;
-      const given = entriesIn(part.kind, value) ?? this.#refuse(part, describe(value), path);
-      const entries = entriesOf(part);
-      const known = new Set(entries.map(([key]) => key));
-      const isShort =
-        given.size < known.size && part.kind === "array" && !this.rules.fillsConstants;
-      const extra = [...given.keys()].filter((key) => !known.has(key));
-      if (isShort || extra.length > 0) {
-        const got = part.kind === "array" ? describe(value) : `one with ${describe(extra[0])}`;
-        this.#refuse(part, got, path);
-      }
-      for (const [key, item] of entries) this.visit(item, given.get(key), [...path, key]);
+      if (value === undefined && this.rules.fillsConstants && !hasTensors(part)) return false;
+      this.#container(part, value, path);
     }
-  }
+    return true;
+  };
 }
 
-function entriesIn(kind: string, value: unknown): ReadonlyMap<unknown, unknown> | undefined {
-  if (kind === "map") return isMap(value) ? value : undefined;
-  if (kind === "array") return Array.isArray(value) ? new Map(value.entries()) : undefined;
-  return isPlainObject(value) ? new Map(Object.entries(value)) : undefined;
+function keysIn(kind: Container["kind"], value: unknown): unknown[] | undefined {
+  if (kind === "map") return isMap(value) ? [...value.keys()] : undefined;
+  if (kind === "array") return Array.isArray(value) ? [...value.keys()] : undefined;
+  return isPlainObject(value) ? Object.keys(value) : undefined;
 }
 
 /** The leaves of `value`, converted to fit `signature`. An error names the first that cannot. */
 export function conform(value: unknown, signature: Signature, rules: Conformity): Tensor[] {
   const conformer = new Conformer(signature, rules);
-  conformer.visit(signature.structure, value, []);
+  walkAlong(signature.structure, value, conformer.visit);
   return conformer.leaves as Tensor[];
 }

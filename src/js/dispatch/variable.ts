@@ -1,20 +1,24 @@
 // Variables: state that lives in the core, and that a traced function reads and assigns at each run.
-import { apply, applyAll, type Op, ops } from "./apply.js";
-import { addNode, markLine } from "../graph/build.js";
-import { type TensorLike, toDType, toTensor } from "./convert.js";
 import { CODES, type DType } from "../base/dtype.js";
 import { checkOptions, checkType, describe, invalid, precondition } from "../base/errors.js";
-import { layout } from "../generated/schema.js";
-import { waitingFor } from "./placement.js";
-import { Handle } from "../values/handles.js";
-import { eagerValue } from "./lift.js";
-import type { SymbolicTensor } from "../graph/node.js";
-import { enclosingScope, isVisible, scope } from "../graph/scope.js";
 import { Spec, specText } from "../base/spec.js";
+import { DISPOSE } from "../base/symbols.js";
+import { addNode, markLine } from "../graph/build.js";
+import type { SymbolicTensor } from "../graph/node.js";
+import { waitingFor } from "../graph/placement.js";
+import { enclosingScope, isVisible, scope } from "../graph/scope.js";
+import { Handle } from "../values/handles.js";
+import { marshalAside } from "../values/marshal.js";
 import { type EagerTensor, Tensor } from "../values/tensor.js";
-import { DISPOSE } from "../wasm/owned.js";
-import { checked, core, u8 } from "../wasm/runtime.js";
-import { marshalAside, marshalling } from "../values/marshal.js";
+import type { Pointer } from "../wasm/exports.js";
+import { marshalling } from "../wasm/marshal.js";
+import { type Op, ops } from "../wasm/op.js";
+import { checked, core } from "../wasm/runtime.js";
+import { nodeStruct } from "../wasm/structs.js";
+import { apply, applyAll } from "./apply.js";
+import { type TensorLike, toDType, toTensor } from "./convert.js";
+import { initScope } from "./graph-builder.js";
+import { eagerValue } from "./lift.js";
 
 export interface VariableOptions {
   name?: string;
@@ -73,7 +77,7 @@ export class Variable extends Tensor {
    */
   pin(): Variable {
     for (let v: Variable | undefined = this; v; v = v.#standsFor) {
-      if (v.#parameter) u8[(v.#parameter.node.pointer + layout.node_captured) >>> 0] = 1;
+      if (v.#parameter) nodeStruct.pin(v.#parameter.node.pointer);
     }
     return this.resource.owner as Variable;
   }
@@ -101,6 +105,17 @@ export class Variable extends Tensor {
       `${use} needs a value, and the variable ${this.name} has none while ${scope.graph.name} is ` +
         "traced: it is read at each run; use ops on it, or initScope for its present value",
     );
+  }
+
+  /** @internal The core reads it, with no copy. */
+  override marshal(): Pointer {
+    return checked(core.marshalVariable((this.handle as Handle).pointer));
+  }
+
+  /** @internal */
+  override operand(source?: string): Tensor {
+    if (source === undefined) return this.read();
+    return addNode(ops.ReadVariableOp, [this.handle], { dtype: this.dtype }, { source }).output(0);
   }
 
   /** The present value. */
@@ -171,7 +186,7 @@ export function variable(
     throw invalid(`variable: expected ${dtype}, got ${describe(value)}; cast it`);
   }
 
-  const source = value instanceof Variable ? eagerValue(() => value.read()) : value;
+  const source = initScope(() => value.operand());
   const pointer = marshalling(() => checked(core.newVariable(marshalAside(source))));
   const handle = new Handle(pointer, new Spec(CODES.resource, value.dims, value.code));
   const made = new Variable(handle, name, options.trainable ?? value.dtype.startsWith("float"));

@@ -1,21 +1,23 @@
 // Running part of a graph: placeholders, feeds and fetches.
-import { addNode } from "../graph/build.js";
-import { toDType } from "../dispatch/convert.js";
-import type { TensorLike } from "../dispatch/convert.js";
 import { isHandle } from "../base/dtype.js";
 import { checkOptions, checkType, describe, invalid, precondition } from "../base/errors.js";
-import type { Graph } from "../graph/graph.js";
-import { flatten, unflatten } from "../values/nest.js";
-import { Node, SymbolicTensor } from "../graph/node.js";
-import { ops } from "../wasm/op.js";
-import { complete, completeAsync, Run, type RunOptions, signalOf } from "../run/run.js";
-import { initScope, scope } from "../graph/scope.js";
-import { toValue } from "../dispatch/signature.js";
 import { Spec } from "../base/spec.js";
-import { Tensor } from "../values/tensor.js";
+import { type TensorLike, toDType } from "../dispatch/convert.js";
+import { initScope } from "../dispatch/graph-builder.js";
+import { toValue } from "../dispatch/signature.js";
+import { addNode } from "../graph/build.js";
+import type { Graph } from "../graph/graph.js";
+import { Node, SymbolicTensor } from "../graph/node.js";
+import { scope } from "../graph/scope.js";
+import { type RunOptions, signalOf } from "../run/abort.js";
+import { complete, completeAsync } from "../run/complete.js";
+import { Run } from "../run/run.js";
 import type { Traced } from "../tracing/types.js";
+import { flatten, unflatten } from "../values/nest.js";
+import { Tensor } from "../values/tensor.js";
+import { marshalling } from "../wasm/marshal.js";
+import { ops } from "../wasm/op.js";
 import { check, checked, core } from "../wasm/runtime.js";
-import { marshalling, marshalTensor } from "../values/marshal.js";
 import { relayOf } from "./subscribe.js";
 
 /** A Map or pairs, from tensors of the graph to their values. */
@@ -71,7 +73,7 @@ function start(
   const { structure, leaves } = flatten(fetches, "leaves", "graph.run", "fetches");
   const run = marshalling(() => {
     for (const [target, value] of fed) {
-      marshalTensor(value);
+      value.marshal();
       check(core.marshalValue(target.node.pointer, target.outputIndex));
     }
     for (const leaf of leaves) {
@@ -97,14 +99,14 @@ function start(
   return [run, arrange];
 }
 
-export function fetch(graph: Graph, fetches: unknown, feeds?: Feeds): unknown {
+export function fetchValues(graph: Graph, fetches: unknown, feeds?: Feeds): unknown {
   return initScope(() => {
     const [run, arrange] = start(graph, fetches, feeds);
     return arrange(complete(run));
   });
 }
 
-export async function fetchAsync(
+export async function fetchValuesAsync(
   graph: Graph,
   fetches: unknown,
   feeds?: Feeds,

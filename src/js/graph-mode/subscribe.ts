@@ -1,20 +1,21 @@
 // Attaching side effects to tensors of a graph that is already built.
-import { addNode } from "../graph/build.js";
 import { isHandle } from "../base/dtype.js";
 import { checkFunction, describe, invalid } from "../base/errors.js";
-import { layout } from "../generated/schema.js";
-import { flatten, unflatten } from "../values/nest.js";
-import { SymbolicTensor } from "../graph/node.js";
-import { ops } from "../wasm/op.js";
-import { Tensor } from "../values/tensor.js";
 import { Variable } from "../dispatch/variable.js";
-import { check, core, readInt, u8 } from "../wasm/runtime.js";
-import { marshalling } from "../values/marshal.js";
-import { nodesIn, onDevice, withControl } from "../dispatch/placement.js";
+import { addNode } from "../graph/build.js";
+import { SymbolicTensor } from "../graph/node.js";
+import { onDevice, withControl } from "../graph/placement.js";
+import { flatten, unflatten } from "../values/nest.js";
+import { Tensor } from "../values/tensor.js";
+import { marshalling } from "../wasm/marshal.js";
+import { ops } from "../wasm/op.js";
+import { check, core } from "../wasm/runtime.js";
+import { nodeStruct } from "../wasm/structs.js";
+import { nodesIn } from "./control-dependencies.js";
 
 type Effect = (tensor: Tensor) => unknown;
 
-const isRelay = ({ node }: SymbolicTensor) => u8[(node.pointer + layout.node_relays) >>> 0] !== 0;
+const isRelay = ({ node }: SymbolicTensor) => nodeStruct.isRelay(node.pointer);
 
 // A tensor that is subscribed to again keeps its one identity, which then waits for more.
 const relays = new WeakMap<SymbolicTensor, SymbolicTensor>();
@@ -26,7 +27,7 @@ function subscribeOne(given: SymbolicTensor, effects: readonly Effect[]): Symbol
   const tensor = isRelay(given) ? given.node.inputs[0] : given;
   const { graph, device } = tensor.node;
   const known = relays.get(tensor);
-  const older = known ? 0 : readInt(graph.pointer, layout.graph_nodes + 4);
+  const older = known ? 0 : graph.nodeCount;
   const reroute = () => {
     const nodes = nodesIn(
       effects.map((effect) => effect(tensor)),

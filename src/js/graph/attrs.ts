@@ -1,23 +1,25 @@
 // The attributes of nodes, between JavaScript and the core.
-import { isUint8Array } from "../base/realms.js";
-import { CODES, checkDType, dtypeOf } from "../base/dtype.js";
+import { checkDType, CODES, dtypeOf } from "../base/dtype.js";
 import { describe, invalid } from "../base/errors.js";
-import { layout } from "../generated/schema.js";
-import { Graph } from "./graph.js";
-import { Host } from "../dispatch/host.js";
-import type { AttrInfo, Op } from "../wasm/op.js";
+import { isUint8Array } from "../base/realms.js";
 import { Shaped, type Spec } from "../base/spec.js";
+import { marshalAside, marshalResident, readTensor } from "../values/marshal.js";
 import { EagerTensor, type Tensor } from "../values/tensor.js";
 import type { Pointer } from "../wasm/exports.js";
-import { checked, core, f64, i32, i64, readInt, readString, marshalArea } from "../wasm/runtime.js";
 import {
-  readSpecs,
-  readTensor,
-  marshalAside,
-  marshalResident,
+  type AttrStorage,
+  marshalAttr,
   marshalSpecs,
   marshalString,
-} from "../values/marshal.js";
+  readAttr,
+  readSpecs,
+} from "../wasm/marshal.js";
+import type { AttrInfo, Op } from "../wasm/op.js";
+import { checked, core, readString } from "../wasm/runtime.js";
+import { hostStruct, readFunctions } from "../wasm/structs.js";
+import { marshalPointers } from "../wasm/transfer.js";
+import { Graph } from "./graph.js";
+import { Host } from "./host.js";
 
 /** The value of an attribute. That of a host callback is its name. */
 export type AttrValue =
@@ -35,27 +37,16 @@ export type AttrValue =
 /** Attributes by TensorFlow's names. Those that are left out keep their defaults. */
 export type Attrs = Readonly<Record<string, AttrValue | Host | Uint8Array | undefined>>;
 
-const ATTR_BYTES = 8;
+const storageOf = ({ kind }: AttrInfo): AttrStorage =>
+  kind === "float" ? "float64" : kind === "int" ? "int64" : "word";
 
 const isInt64 = (value: unknown): value is number | bigint =>
   (typeof value === "bigint" || Number.isInteger(value)) &&
   BigInt.asIntN(64, BigInt(value as number)) === BigInt(value as number);
 
-/** The address of an array of `pointers`. */
-export function marshalPointers(pointers: readonly Pointer[]): Pointer {
-  const items = new EagerTensor(CODES.int32, [pointers.length], Int32Array.from(pointers));
-  return readInt(marshalAside(items), layout.tensor_data);
-}
-
 export function marshalFunctions(graphs: readonly Graph[]): Pointer {
   const items = marshalPointers(graphs.map((graph) => graph.pointer));
   return checked(core.marshalFunctions(graphs.length, items));
-}
-
-/** The pointers in a `df_functions`. */
-export function readFunctions(pointer: Pointer): Pointer[] {
-  const length = pointer ? readInt(pointer, layout.functions_count) : 0;
-  return Array.from({ length }, (_, i) => readInt(pointer, layout.functions_items + 4 * i));
 }
 
 /** The number or pointer that the core keeps for a value; undefined if it is of the wrong kind. */
@@ -95,7 +86,7 @@ function encode(op: Op, { kind, choices }: AttrInfo, value: unknown): number | b
       return items?.every((item) => item instanceof Graph) ? marshalFunctions(items) : undefined;
     case "host":
       if (!(value instanceof Host)) return undefined;
-      return checked(core.marshalHost(value.id, marshalString(value.name ?? ""), value.orders));
+      return value.marshal();
   }
 }
 
@@ -113,24 +104,19 @@ export function marshalAttrs(op: Op, attrs: Attrs | undefined): void {
       const wanted = def.choices ? `one of ${def.choices}` : `of the kind ${def.kind}`;
       throw invalid(`${op.label}: ${name} must be ${wanted}, got ${describe(value)}`);
     }
-    const at = marshalArea() + layout.marshal_area_attrs + index * ATTR_BYTES;
-    if (def.kind === "float") f64[at >>> 3] = encoded as number;
-    else if (def.kind === "int") i64[at >>> 3] = BigInt(encoded);
-    else i32.set([encoded as number, 0], at >>> 2);
+    marshalAttr(index, storageOf(def), encoded);
   }
 }
 
-function decode({ kind, choices }: AttrInfo, at: Pointer, graph: Graph): AttrValue {
-  const word = readInt(at, 0);
+function decode({ kind, choices }: AttrInfo, stored: number | bigint, graph: Graph): AttrValue {
+  const word = Number(stored);
   switch (kind) {
-    case "int": {
-      const value = i64[at >>> 3];
-      return Number.isSafeInteger(Number(value)) ? Number(value) : value;
-    }
+    case "int":
+      return Number.isSafeInteger(word) ? word : stored;
     case "bool":
       return word !== 0;
     case "float":
-      return f64[at >>> 3];
+      return word;
     case "dtype":
       return dtypeOf(word);
     case "choice":
@@ -152,17 +138,15 @@ function decode({ kind, choices }: AttrInfo, at: Pointer, graph: Graph): AttrVal
     case "functions":
       return readFunctions(word).map((pointer) => graph.viewOf(pointer));
     case "host":
-      return readString(readInt(word, layout.host_name));
+      return hostStruct.name(word);
   }
 }
 
 /** The attributes of the node at `node`, which is one of `graph`. */
 export function readAttrs(op: Op, node: Pointer, graph: Graph): Record<string, AttrValue> {
-  const first = node + layout.node_attrs;
   const entries = op.info.attrs.flatMap((def, i) => {
-    const at = first + i * ATTR_BYTES;
-    const isAbsent = def.kind === "function" && !readInt(at, 0);
-    return isAbsent ? [] : [[def.name, decode(def, at, graph)]];
+    const stored = readAttr(node, i, storageOf(def));
+    return def.kind === "function" && !stored ? [] : [[def.name, decode(def, stored, graph)]];
   });
   return Object.fromEntries(entries);
 }

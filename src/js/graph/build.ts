@@ -1,18 +1,18 @@
 // Adding nodes to the graph that is being built.
-import { Graph } from "./graph.js";
-import { Handle } from "../values/handles.js";
-import { Host } from "../dispatch/host.js";
-import { type Node, SymbolicTensor } from "./node.js";
-import { type Op, ops } from "../wasm/op.js";
-import { inScope, isVisible, type Scope, scope } from "./scope.js";
 import { userLine } from "../base/source.js";
 import type { Shaped } from "../base/spec.js";
+import { Handle } from "../values/handles.js";
+import { marshalAside, marshalResident } from "../values/marshal.js";
 import { EagerTensor, type Tensor } from "../values/tensor.js";
-import { Variable } from "../dispatch/variable.js";
-import { type Attrs, marshalAttrs } from "./attrs.js";
 import type { Pointer } from "../wasm/exports.js";
+import { marshalSpec, marshalString } from "../wasm/marshal.js";
+import type { Op } from "../wasm/op.js";
 import { check, checked, core, coreError } from "../wasm/runtime.js";
-import { marshalAside, marshalResident, marshalSpec, marshalString } from "../values/marshal.js";
+import { type Attrs, marshalAttrs } from "./attrs.js";
+import { Graph } from "./graph.js";
+import { Host } from "./host.js";
+import { type Node, SymbolicTensor } from "./node.js";
+import { isVisible, scope } from "./scope.js";
 
 /** Passes on the pointer to a new node. NULL raises the builder's error, with the user's lines. */
 function built(node: Pointer): Pointer {
@@ -31,7 +31,7 @@ export function withBuilder<T>(callback: (builder: Pointer) => T, source = ""): 
 }
 
 /** The node that stands for an eager tensor: a constant if the trace wrote it out, else a capture. */
-function bringIn(builder: Pointer, tensor: Tensor): Pointer {
+function importTensor(builder: Pointer, tensor: Tensor): Pointer {
   if (tensor instanceof EagerTensor && tensor.literal) {
     const pointer = tensor.storage.length > 1 ? marshalResident(tensor) : marshalAside(tensor);
     return built(core.addConstant(builder, pointer));
@@ -40,7 +40,7 @@ function bringIn(builder: Pointer, tensor: Tensor): Pointer {
   const pointer = marshalResident(tensor);
   const name = marshalString(isHandle ? tensor.name : "capture");
   const node = built(core.addCapture(builder, pointer, name));
-  scope!.graph.captured.set(pointer, isHandle ? tensor.owner : tensor);
+  scope!.graph.dependencies.addCapture(pointer, tensor);
   return node;
 }
 
@@ -49,7 +49,7 @@ function marshalValue(builder: Pointer, tensor: Tensor): void {
     if (!isVisible(tensor.node.graph)) throw tensor.outOfScope();
     check(core.marshalValue(tensor.node.pointer, tensor.outputIndex));
   } else {
-    check(core.marshalValue(bringIn(builder, tensor), 0));
+    check(core.marshalValue(importTensor(builder, tensor), 0));
   }
 }
 
@@ -59,11 +59,7 @@ export function withValues<T>(
   source: string,
   callback: (b: Pointer) => T,
 ): T {
-  const values = inputs.map((x) =>
-    x instanceof Variable
-      ? addNode(ops.ReadVariableOp, [x.handle], { dtype: x.dtype }, { source }).output(0)
-      : x,
-  );
+  const values = inputs.map((x) => x.operand(source));
   return withBuilder((builder) => {
     for (const value of values) marshalValue(builder, value);
     return callback(builder);
@@ -104,8 +100,8 @@ export function addNode(
   const node = build(inputs, add, source);
   if (attrs && op.info.awaited) {
     for (const value of Object.values(attrs).flat()) {
-      if (value instanceof Host) node.graph.hosts.set(value.id, value);
-      if (value instanceof Graph) node.graph.related.add(value);
+      if (value instanceof Host) node.graph.dependencies.addHost(value);
+      if (value instanceof Graph) node.graph.dependOn(value);
     }
   }
   return node;
@@ -114,7 +110,7 @@ export function addNode(
 /** A call of a function on its declared parameters. Its captures are passed too. */
 export function addCall(callee: Graph, inputs: readonly Tensor[], source = userLine()): Node {
   const node = build(inputs, (builder) => core.addCall(builder, callee.pointer), source);
-  node.graph.related.add(callee);
+  node.graph.dependOn(callee);
   return node;
 }
 
@@ -139,26 +135,14 @@ export function markLine(): string {
   return source;
 }
 
-/**
- * A function with a parameter for each of `specs`, whose results are what `body` returns. It may
- * capture from the scopes around it. The caller releases it.
- */
-export function traceGraph(
-  name: string,
-  specs: readonly Shaped[],
-  body: (parameters: SymbolicTensor[], scope: Scope) => readonly Tensor[],
-  source = markLine(),
-  names: readonly string[] = [],
-): Graph {
-  const graph = Graph.newFunction(name);
+/** Lets `graphs` live as long as the node that `add` makes of them, and frees them if it fails. */
+export function adopting(graphs: Graph[], add: () => Node): Node {
+  let node: Node | undefined;
   try {
-    inScope(graph, "body", (scope) => {
-      const parameters = specs.map((spec, i) => addParameter(spec, names[i] ?? "arg", source));
-      finish(body(parameters, scope), source);
-    });
-    return graph;
-  } catch (error) {
-    graph.release();
-    throw error;
+    node = add();
+    for (const graph of graphs) node.graph.dependOn(graph);
+    return node;
+  } finally {
+    for (const graph of graphs) graph.release(node?.graph);
   }
 }

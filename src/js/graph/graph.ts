@@ -1,27 +1,25 @@
 // Graphs. One is a view of the core's graph, and keeps alive the JavaScript that the graph needs: its
 // host callbacks and the objects that it captures.
-import { checkFunction, checkOptions, checkType, INSPECT, precondition } from "../base/errors.js";
-import { layout } from "../generated/schema.js";
-import { gradientHost } from "../transforms/host-gradient.js";
-import { type Feeds, type Fetched, fetch, fetchAsync } from "../graph-mode/fetch.js";
-import { type Host, printer, orderOf } from "../dispatch/host.js";
-import { Node, type SymbolicTensor } from "./node.js";
-import type { RunOptions } from "../run/run.js";
-import { inScope, initScope, scope } from "./scope.js";
-import { Tensor } from "../values/tensor.js";
-import { Variable } from "../dispatch/variable.js";
-import { readFunctions } from "./attrs.js";
+import { checkOptions, checkType, precondition } from "../base/errors.js";
+import { DISPOSE, INSPECT } from "../base/symbols.js";
+import { Handle } from "../values/handles.js";
+import { readTensor } from "../values/marshal.js";
+import type { Tensor } from "../values/tensor.js";
 import type { Pointer } from "../wasm/exports.js";
-import { DISPOSE, Owned } from "../wasm/owned.js";
+import { marshalling, marshalString } from "../wasm/marshal.js";
+import { Owned } from "../wasm/owned.js";
+import { checked, core, readString } from "../wasm/runtime.js";
 import {
-  checked,
-  core,
-  itemAddresses,
-  readInt,
-  readPointers,
-  readString,
-} from "../wasm/runtime.js";
-import { readTensor, marshalling, marshalString } from "../values/marshal.js";
+  captureStruct,
+  graphStruct,
+  hostKeyStruct,
+  nodeStruct,
+  readFunctions,
+  type ValueRef,
+} from "../wasm/structs.js";
+import { Dependencies } from "./dependencies.js";
+import { type Host, printer } from "./host.js";
+import { Node, type SymbolicTensor } from "./node.js";
 
 // Hands a pointer to the constructor, whose public form takes none.
 let wrapping: { pointer: Pointer; owned: boolean } | undefined;
@@ -33,17 +31,14 @@ export class Graph {
   readonly isFunction: boolean;
   /** @internal Its place in the trace stack while it is being built; else -1. */
   level = -1;
-  /** @internal */
-  readonly hosts = new Map<number, Host>();
-  /** @internal What users know its captures as, by the pointers of their tensors. */
-  readonly captured = new Map<Pointer, object>();
-  /** @internal Graphs that may hold more of its hosts and captures: its callees, above all. */
-  readonly related = new Set<Graph>();
+  /** @internal The JavaScript objects that it needs, and the graphs that hold more of them. */
+  readonly dependencies = new Dependencies<Graph>(this);
 
   readonly #pointer: Pointer;
   readonly #serial: number;
   readonly #nodes = new Map<Pointer, Node>();
-  readonly #views = new Map<Pointer, Graph>();
+  // For a view: the graph that it was reached from.
+  #parent: Graph | undefined;
   // A graph with no reference of its own lasts as long as one that calls it.
   #keeper: Owned | Graph | undefined;
 
@@ -58,9 +53,9 @@ export class Graph {
     };
     wrapping = undefined;
     this.#pointer = pointer;
-    this.#serial = readInt(pointer, layout.graph_serial);
+    this.#serial = graphStruct.serial(pointer);
     this.#keeper = owned ? new Owned(pointer) : undefined;
-    this.name = readString(readInt(pointer, layout.graph_name));
+    this.name = graphStruct.name(pointer);
   }
 
   /** @internal Takes the caller's reference to a function. NULL raises its maker's error. */
@@ -98,78 +93,71 @@ export class Graph {
     return node;
   }
 
-  /** @internal The values in the vector at `offset`. */
-  valuesAt(pointer: Pointer, offset: number): SymbolicTensor[] {
-    return itemAddresses(pointer, offset, layout.value_bytes).map((at) =>
-      this.nodeAt(readInt(at, 0)).output(readInt(at, 4)),
-    );
+  /** @internal */
+  valueAt([node, index]: ValueRef): SymbolicTensor {
+    return this.nodeAt(node).output(index);
   }
 
-  /** @internal The first thing that `look` finds in this graph or a related one. */
-  search<T>(look: (graph: Graph) => T | undefined): T | undefined {
-    const graphs = new Set<Graph>([this]);
-    for (const graph of graphs) {
-      const found = look(graph);
-      if (found !== undefined) return found;
-      for (const other of graph.related) graphs.add(other);
-    }
-    return undefined;
+  /** @internal */
+  get nodeCount(): number {
+    return graphStruct.nodeCount(this.pointer);
+  }
+
+  /** @internal Keeps `other` alive, and looks there too for its hosts and captures. */
+  dependOn(other: Graph): void {
+    this.dependencies.addGraph(other.dependencies);
   }
 
   /** @internal The view of a function that this graph reaches; the same one each time. */
   viewOf(pointer: Pointer): Graph {
-    const views = this.#views;
-    if (!views.get(pointer)?.isAlive) {
-      this.search((graph) => void (graph.isAlive && views.set(graph.#pointer, graph)));
-    }
-    let view = views.get(pointer);
-    if (!view?.isAlive) {
+    if (this.#parent?.isAlive) return this.#parent.viewOf(pointer);
+    let view = this.dependencies.findGraph(pointer);
+    if (!view) {
       wrapping = { pointer, owned: false };
-      views.set(pointer, (view = new Graph()));
-      view.related.add(this);
-      this.related.add(view);
+      view = new Graph();
+      view.#parent = this;
+      this.dependencies.addView(view.dependencies);
     }
     view.#keeper ??= this;
     return view;
   }
 
-  /** @internal The callback with this id, if it or a function that it reaches has it. */
-  findHost(id: number): Host | undefined {
-    if (id === printer.id) return printer;
-    let host = this.hosts.get(id) ?? this.search((graph) => graph.hosts.get(id));
-    const forward = !host && orderOf(id) > 0 && this.findHost(id - 1);
-    if (forward) host = gradientHost(forward);
-    if (host) this.hosts.set(id, host);
+  /** @internal A node of this graph, or of a function that it reaches. */
+  reachNode(node: Pointer): Node {
+    return this.viewOf(nodeStruct.graph(node)).nodeAt(node);
+  }
+
+  /** @internal The callback with this key, if it or a function that it reaches has it. */
+  findHost(key: Pointer): Host | undefined {
+    const id = hostKeyStruct.id(key);
+    let host = id === printer.id ? printer : this.dependencies.findHost(id);
+    while (host && host.order < hostKeyStruct.order(key)) host = host.gradient;
     return host;
-  }
-
-  /** @internal The same for an id that one of its host ops names. */
-  hostOf(id: number): Host {
-    return this.findHost(id)!;
-  }
-
-  /** @internal What users know each capture as. */
-  get capturedObjects(): object[] {
-    return itemAddresses(this.pointer, layout.graph_captures, layout.capture_bytes).map((at) => {
-      const tensor = readInt(at, layout.capture_tensor);
-      if (!tensor) return this.nodeAt(readInt(at, layout.capture_param)).output(0);
-      return this.search((graph) => graph.captured.get(tensor)) ?? readTensor(tensor);
-    });
   }
 
   /** @internal The tensor or handle that a call passes for each capture. */
   get capturedTensors(): Tensor[] {
-    const captures = itemAddresses(this.pointer, layout.graph_captures, layout.capture_bytes);
-    return this.capturedObjects.map((object, i) => {
-      if (object instanceof Variable && !object.resource.isDisposed) return object.resource;
-      if (object instanceof Tensor && !(object instanceof Variable)) return object;
-      return readTensor(readInt(captures[i], layout.capture_tensor));
+    return this.#captured().map(([pointer, known]) =>
+      known instanceof Handle && known.isDisposed ? readTensor(pointer) : known,
+    );
+  }
+
+  /** @internal What users know each capture as. */
+  get capturedObjects(): object[] {
+    return this.#captured().map(([, known]) => (known instanceof Handle ? known.owner : known));
+  }
+
+  #captured(): [Pointer, Tensor][] {
+    return graphStruct.captures(this.pointer).map((capture) => {
+      const tensor = captureStruct.tensor(capture);
+      if (!tensor) return [tensor, this.nodeAt(captureStruct.parameter(capture)).output(0)];
+      return [tensor, this.dependencies.findCapture(tensor) ?? readTensor(tensor)];
     });
   }
 
   /** In the order of their creation. */
   get nodes(): Node[] {
-    return readPointers(this.pointer, layout.graph_nodes).map((at) => this.nodeAt(at));
+    return graphStruct.nodes(this.pointer).map((at) => this.nodeAt(at));
   }
 
   /** Each function that it reaches through any number of calls, branches and loops, once. */
@@ -180,52 +168,30 @@ export class Graph {
 
   /** The placeholders for a function's arguments. */
   get parameters(): SymbolicTensor[] {
-    return readPointers(this.pointer, layout.graph_params).map((at) => this.nodeAt(at).output(0));
+    return graphStruct.parameters(this.pointer).map((at) => this.nodeAt(at).output(0));
   }
 
   /** The placeholders for what it closes over. */
   get captures(): SymbolicTensor[] {
-    return itemAddresses(this.pointer, layout.graph_captures, layout.capture_bytes).map((at) =>
-      this.nodeAt(readInt(at, layout.capture_param)).output(0),
-    );
+    return graphStruct
+      .captures(this.pointer)
+      .map((capture) => this.nodeAt(captureStruct.parameter(capture)).output(0));
   }
 
   /** What a function returns, flattened. */
   get results(): SymbolicTensor[] {
-    return this.valuesAt(this.pointer, layout.graph_results);
+    return graphStruct.results(this.pointer).map((value) => this.valueAt(value));
   }
 
   /** @internal The nodes that a call runs for their effects. */
   get targets(): Node[] {
-    return readPointers(this.pointer, layout.graph_targets).map((at) => this.nodeAt(at));
+    return graphStruct.targets(this.pointer).map((at) => this.nodeAt(at));
   }
 
-  #checkGraphMode(label: string): void {
+  /** @internal */
+  checkGraphMode(label: string): void {
     if (!this.isFunction) return;
     throw precondition(`${label}: ${this.name} is the graph of a function; call the function`);
-  }
-
-  /** Calls `callback`, whose ops become nodes of this graph, and gives what it returns. */
-  build<T>(callback: () => T): T {
-    checkFunction("graph.build", "the callback", callback);
-    this.#checkGraphMode("graph.build");
-    if (scope?.graph === this) return callback();
-    return initScope(() => inScope(this, "graph", () => callback()));
-  }
-
-  /**
-   * Runs what `fetches` need and nothing else, and gives their values in the same structure. A node
-   * is run for its effect. `feeds` gives values to placeholders, or to any other tensors.
-   */
-  run<T>(fetches: T, feeds?: Feeds): Fetched<T> {
-    this.#checkGraphMode("graph.run");
-    return fetch(this, fetches, feeds) as Fetched<T>;
-  }
-
-  /** The same, where host callbacks may be async. */
-  async runAsync<T>(fetches: T, feeds?: Feeds, options?: RunOptions): Promise<Fetched<T>> {
-    this.#checkGraphMode("graph.runAsync");
-    return (await fetchAsync(this, fetches, feeds, options)) as Fetched<T>;
   }
 
   /** The graph and its functions in Graphviz's language. */
@@ -246,7 +212,7 @@ export class Graph {
 
   /** Frees a graph of graph mode now, without waiting for the garbage collector. */
   dispose(): void {
-    this.#checkGraphMode("graph.dispose");
+    this.checkGraphMode("graph.dispose");
     this.release();
   }
 

@@ -1,22 +1,24 @@
 // Views of the core's nodes, and the symbolic tensors that are their outputs.
-import { INSPECT, DESCRIBE, type DefunError, precondition } from "../base/errors.js";
-import { layout } from "../generated/schema.js";
-import type { Graph } from "./graph.js";
-import type { Host } from "../dispatch/host.js";
-import { type OpName, ops } from "../wasm/op.js";
+import { type DefunError, precondition } from "../base/errors.js";
 import { type Shaped, specText } from "../base/spec.js";
+import { DESCRIBE, INSPECT } from "../base/symbols.js";
+import { LEAF } from "../values/nest.js";
 import { Tensor } from "../values/tensor.js";
-import { type AttrValue, readAttrs } from "./attrs.js";
 import type { Pointer } from "../wasm/exports.js";
-import {
-  core,
-  itemAddresses,
-  readChars,
-  readInt,
-  readPointers,
-  readString,
-} from "../wasm/runtime.js";
-import { readSpec } from "../values/marshal.js";
+import { readAttr, readSpec } from "../wasm/marshal.js";
+import { type OpName, ops } from "../wasm/op.js";
+import { core, readChars } from "../wasm/runtime.js";
+import { hostStruct, nodeStruct } from "../wasm/structs.js";
+import { type AttrValue, readAttrs } from "./attrs.js";
+import type { Graph } from "./graph.js";
+import type { Host } from "./host.js";
+
+declare module "../values/tensor.js" {
+  interface Tensor {
+    /** The node that made a symbolic tensor. */
+    get node(): Node | undefined;
+  }
+}
 
 /** One op in a graph. */
 export class Node {
@@ -32,7 +34,7 @@ export class Node {
     this.graph = graph;
     this.#pointer = pointer;
     // An error may need this when the graph has gone.
-    this.source = source ?? readString(readInt(pointer, layout.node_source));
+    this.source = source ?? nodeStruct.source(pointer);
   }
 
   /** @internal */
@@ -43,7 +45,7 @@ export class Node {
 
   /** Unique in its graph. */
   get name(): string {
-    return readString(readInt(this.pointer, layout.node_name));
+    return nodeStruct.name(this.pointer);
   }
 
   /** TensorFlow's name for the op, such as "AddV2". */
@@ -53,21 +55,21 @@ export class Node {
 
   /** The device of the scope that it was made in, or "". */
   get device(): string {
-    return readString(readInt(this.pointer, layout.node_device));
+    return nodeStruct.device(this.pointer);
   }
 
   get inputs(): SymbolicTensor[] {
-    return this.graph.valuesAt(this.pointer, layout.node_inputs);
+    return nodeStruct.inputs(this.pointer).map((value) => this.graph.valueAt(value));
   }
 
   /** The nodes that must have run first, though it takes nothing from them. */
   get controlInputs(): Node[] {
-    return readPointers(this.pointer, layout.node_control).map((at) => this.graph.nodeAt(at));
+    return nodeStruct.control(this.pointer).map((at) => this.graph.nodeAt(at));
   }
 
   get outputs(): SymbolicTensor[] {
     const outputs = this.#outputs;
-    const specs = itemAddresses(this.pointer, layout.node_outputs, layout.output_bytes);
+    const specs = nodeStruct.outputs(this.pointer);
     for (let i = outputs.length; i < specs.length; i++) {
       outputs.push(new SymbolicTensor(this, i, readSpec(specs[i])));
     }
@@ -87,7 +89,12 @@ export class Node {
   /** @internal The callback of a host op. */
   get host(): Host | undefined {
     if (ops[this.op as OpName].info.attrs[0]?.kind !== "host") return undefined;
-    return this.graph.hostOf(readInt(readInt(this.pointer, layout.node_attrs), layout.host_id));
+    return this.graph.findHost(hostStruct.key(readAttr(this.pointer, 0, "word") as Pointer));
+  }
+
+  /** @internal */
+  get [LEAF](): true {
+    return true;
   }
 
   toString(): string {
@@ -120,6 +127,10 @@ export class SymbolicTensor extends Tensor {
 
   override get node(): Node {
     return this.#node;
+  }
+
+  override get device(): string {
+    return this.#node.device;
   }
 
   #origin(): string {

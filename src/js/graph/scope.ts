@@ -1,8 +1,7 @@
 // JavaScript's side of the trace stack: which graph the ops go to, if any.
-import { checkFunction } from "../base/errors.js";
+import { check, core } from "../wasm/runtime.js";
 import type { Graph } from "./graph.js";
 import type { Node } from "./node.js";
-import { check, core } from "../wasm/runtime.js";
 
 /** A graph that is being built: that of a traced function, a branch or loop body, or graph mode. */
 export interface Scope {
@@ -45,8 +44,12 @@ function pop(): void {
   scope = stack.at(-1);
 }
 
-/** Calls `callback` with `graph` open. */
-export function inScope<T>(graph: Graph, kind: Scope["kind"], callback: (scope: Scope) => T): T {
+/** Calls `callback` with `graph` open. Ops go there only through `inScope`, which calls this. */
+export function withOpenGraph<T>(
+  graph: Graph,
+  kind: Scope["kind"],
+  callback: (scope: Scope) => T,
+): T {
   const entry: Scope = { graph, kind, outer: scope, control: [], device: "", onEnd: [] };
   const { level } = graph;
   push(entry);
@@ -60,10 +63,8 @@ export function inScope<T>(graph: Graph, kind: Scope["kind"], callback: (scope: 
   }
 }
 
-/** Calls `callback` eagerly, even inside a trace: its ops run now, once, and are not recorded. */
-export function initScope<T>(callback: () => T): T {
-  checkFunction("initScope", "the callback", callback);
-  if (!scope) return callback();
+/** Calls `callback` behind a barrier, which hides the open graphs. */
+export function withGraphsHidden<T>(callback: () => T): T {
   const below = floor;
   push(undefined);
   floor = stack.length;

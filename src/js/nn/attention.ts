@@ -1,6 +1,7 @@
 // Attention between sequences of [batch, time, features].
-import * as df from "../core.js";
-import type { Tensor, TensorLike } from "../core.js";
+import * as df from "../index.js";
+import type { Tensor, TensorLike } from "../index.js";
+import { checkOptions, describe, flag, invalid, toTensor } from "../internal.js";
 import { Dense, Dropout } from "./dense.js";
 import { type CallOptions, Layer } from "./module.js";
 import { count, fix, fraction } from "./settings.js";
@@ -47,9 +48,9 @@ export class MultiHeadAttention extends Layer<TensorLike, Tensor, AttentionCallO
 
   constructor(heads: number, keySize: number, options: AttentionOptions = {}) {
     super();
-    df.checkOptions(LABEL, options, ["valueSize", "outputSize", "useBias", "dropout"]);
+    checkOptions(LABEL, options, ["valueSize", "outputSize", "useBias", "dropout"]);
     const { valueSize = keySize, outputSize, dropout = 0 } = options;
-    const useBias = df.flag(LABEL, "useBias", options.useBias ?? true);
+    const useBias = flag(LABEL, "useBias", options.useBias ?? true);
     fix<MultiHeadAttention>(this, {
       heads: count(LABEL, "heads", heads),
       keySize: count(LABEL, "keySize", keySize),
@@ -85,15 +86,15 @@ export class MultiHeadAttention extends Layer<TensorLike, Tensor, AttentionCallO
     const queries = this.#split(this.query, x).mul(this.keySize ** -0.5);
     const keys = this.#split(this.key, key);
     let scores = df.matmul(queries, keys, { transposeB: true });
-    if (df.flag(LABEL, "causal", options.causal)) {
+    if (flag(LABEL, "causal", options.causal)) {
       const isEarlier = df.range(keys.dim(2)).lessEqual(df.range(queries.dim(2)).expandDims(1));
       scores = df.where(isEarlier, scores, HIDDEN);
     }
     if (mask !== undefined) {
-      const given = df.toTensor(mask, LABEL);
+      const given = toTensor(mask, LABEL);
       if (given.dtype !== "bool" || !given.dims || given.dims.length > 3) {
-        throw df.invalid(
-          `${LABEL}: mask must be bools for [batch, queries, keys], got ${df.describe(given)}`,
+        throw invalid(
+          `${LABEL}: mask must be bools for [batch, queries, keys], got ${describe(given)}`,
         );
       }
       scores = df.where(given.rank === 3 ? given.expandDims(1) : given, scores, HIDDEN);

@@ -1,6 +1,16 @@
 // The layers for vectors of features.
-import * as df from "../core.js";
-import type { Tensor, TensorLike, Variable } from "../core.js";
+import * as df from "../index.js";
+import type { Tensor, TensorLike, Variable } from "../index.js";
+import {
+  checkFunction,
+  checkOptions,
+  describe,
+  invalid,
+  sizeOf,
+  toIndices,
+  toTensor,
+  toValue,
+} from "../internal.js";
 import { type CallOptions, Layer, type Settled } from "./module.js";
 import { count, fix, fraction } from "./settings.js";
 import {
@@ -59,7 +69,7 @@ export class Dense extends KernelLayer {
   }
 
   protected override forward(x: TensorLike): Tensor {
-    const input = df.toTensor(x, "Dense");
+    const input = toTensor(x, "Dense");
     if (input.dims) return this.finish(project("Dense", floatInput("Dense", input), this.kernel));
     const shape = df.concat([df.stridedSlice(df.shape(input), [0], [-1]), [this.units]]);
     const rows = input.reshape([-1, input.dim(-1)]);
@@ -84,9 +94,9 @@ export class Embedding extends Layer {
   constructor(rows: number, size: number, options: EmbeddingOptions = {}) {
     super();
     const label = "Embedding";
-    df.checkOptions(label, options, ["initializer"]);
+    checkOptions(label, options, ["initializer"]);
     const { initializer = smallUniform } = options;
-    df.checkFunction(label, "initializer", initializer);
+    checkFunction(label, "initializer", initializer);
     fix<Embedding>(this, {
       count: count(label, "count", rows),
       size: count(label, "size", size),
@@ -99,18 +109,17 @@ export class Embedding extends Layer {
   }
 
   protected override forward(ids: TensorLike): Tensor {
-    return df.gather(this.embeddings, df.toIndices(ids, "Embedding"));
+    return df.gather(this.embeddings, toIndices(ids, "Embedding"));
   }
 }
 
 /** Joins all axes but the first. */
 export class Flatten extends Layer {
   protected override forward(x: TensorLike): Tensor {
-    const input = df.toTensor(x, "Flatten");
-    if (input.dims?.length === 0)
-      throw df.invalid(`Flatten: ${df.describe(input)} has no batch axis`);
+    const input = toTensor(x, "Flatten");
+    if (input.dims?.length === 0) throw invalid(`Flatten: ${describe(input)} has no batch axis`);
     const rest = input.dims?.slice(1) ?? [-1];
-    const features = rest.includes(-1) ? df.shape(input).slice(1).prod() : df.sizeOf(rest);
+    const features = rest.includes(-1) ? df.shape(input).slice(1).prod() : sizeOf(rest);
     return input.reshape([input.dim(0), features]);
   }
 }
@@ -125,7 +134,7 @@ export class Dropout extends Layer {
   }
 
   protected override forward(x: TensorLike, { training }: Settled<CallOptions>): Tensor {
-    const input = df.toValue(x, "Dropout");
+    const input = toValue(x, "Dropout");
     if (!training || this.rate === 0) return input;
     const isKept = df.random.uniform(df.shape(input)).greaterEqual(this.rate);
     return df.where(isKept, input.mul(1 / (1 - this.rate)), 0);

@@ -1,6 +1,7 @@
 // Layers for graphs of nodes and edges. A batch of graphs is one graph that is not connected.
-import * as df from "../core.js";
-import type { Index, Tensor, TensorLike } from "../core.js";
+import * as df from "../index.js";
+import type { Index, Tensor, TensorLike } from "../index.js";
+import { describe, invalid, toIndices } from "../internal.js";
 import { KernelLayer } from "./dense.js";
 import { Layer } from "./module.js";
 import { count, fix } from "./settings.js";
@@ -17,7 +18,7 @@ export interface GraphInput {
 
 function checkFields(label: string, graph: object, names: readonly string[]): void {
   if (names.every((name) => Reflect.get(Object(graph), name) !== undefined)) return;
-  throw df.invalid(`${label}: expected {${names.join(", ")}}, got ${df.describe(graph)}`);
+  throw invalid(`${label}: expected {${names.join(", ")}}, got ${describe(graph)}`);
 }
 
 function nodesOf(graph: GraphInput): Tensor {
@@ -41,7 +42,7 @@ export class GraphConv extends KernelLayer<GraphInput> {
   protected override forward(graph: GraphInput): Tensor {
     const nodes = nodesOf(graph);
     const [senders, receivers] = [graph.senders, graph.receivers].map((ends) =>
-      df.toIndices(ends, "GraphConv"),
+      toIndices(ends, "GraphConv"),
     );
     const total = nodes.dim(0);
     const degrees = df.segmentSum(df.onesLike(receivers, nodes.dtype), receivers, total).add(1);

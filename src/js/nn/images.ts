@@ -1,6 +1,7 @@
 // The layers for batches of images, whose axes are [batch, height, width, channels].
-import * as df from "../core.js";
-import type { Tensor, TensorLike } from "../core.js";
+import * as df from "../index.js";
+import type { Tensor, TensorLike } from "../index.js";
+import { checkOptions, choice } from "../internal.js";
 import { KernelLayer } from "./dense.js";
 import { Layer } from "./module.js";
 import { count, type Extent, extent, fix } from "./settings.js";
@@ -24,7 +25,7 @@ export interface Conv2DOptions extends KernelOptions, PoolOptions {
 const windowSettings = (label: string, size: Extent, strides: Extent, padding?: Padding) => ({
   size: extent(label, "size", size),
   strides: extent(label, "strides", strides),
-  padding: df.choice(label, "padding", padding, ["valid", "same"]),
+  padding: choice(label, "padding", padding, ["valid", "same"]),
 });
 
 /** A convolution with `filters` channels of output. */
@@ -64,7 +65,7 @@ export abstract class Pool2D extends Layer {
   constructor(size: Extent = 2, options: PoolOptions = {}) {
     super();
     const label = new.target.name;
-    df.checkOptions(label, options, ["strides", "padding"]);
+    checkOptions(label, options, ["strides", "padding"]);
     fix<Pool2D>(this, windowSettings(label, size, options.strides ?? size, options.padding));
   }
 }

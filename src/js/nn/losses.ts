@@ -1,7 +1,20 @@
 // Losses. Each takes the labels first, and gives the mean. None broadcasts, since labels of [n] beside
 // outputs of [n, 1] would silently compare every pair.
-import * as df from "../core.js";
-import { describe, invalid, type Tensor, type TensorLike } from "../core.js";
+import * as df from "../index.js";
+import type { Tensor, TensorLike } from "../index.js";
+import {
+  applyAll,
+  checkOptions,
+  choice,
+  describe,
+  invalid,
+  isFloat,
+  ops,
+  shapesAgree,
+  toDType,
+  toIndices,
+  toTensor,
+} from "../internal.js";
 
 export interface LossOptions {
   /** "none" gives the loss of each example, to be weighted or masked. The default is "mean". */
@@ -9,8 +22,8 @@ export interface LossOptions {
 }
 
 function reduce(label: string, each: Tensor, options: LossOptions | undefined): Tensor {
-  df.checkOptions(label, options, ["reduction"]);
-  const reduction = df.choice(label, "reduction", options?.reduction, ["mean", "sum", "none"]);
+  checkOptions(label, options, ["reduction"]);
+  const reduction = choice(label, "reduction", options?.reduction, ["mean", "sum", "none"]);
   return reduction === "none" ? each : each[reduction]();
 }
 
@@ -18,7 +31,7 @@ function reduce(label: string, each: Tensor, options: LossOptions | undefined): 
 export function checkLabels(label: string, labels: Tensor, outputs: Tensor, perRow = false): void {
   const wanted = perRow ? (outputs.dims?.slice(0, -1) ?? null) : outputs.dims;
   const rule = `${label}: the labels must have the shape of the outputs${perRow ? " without the last axis" : ""}, got`;
-  if (!df.shapesAgree(labels.dims, wanted) || (perRow && outputs.dims?.length === 0)) {
+  if (!shapesAgree(labels.dims, wanted) || (perRow && outputs.dims?.length === 0)) {
     throw invalid(`${rule} ${describe(labels)} and ${describe(outputs)}`);
   }
   if ([labels.dims, wanted].every((dims) => dims && !dims.includes(-1))) return;
@@ -28,12 +41,12 @@ export function checkLabels(label: string, labels: Tensor, outputs: Tensor, perR
   const isSame = df
     .concat([[df.size(given)], given, needed])
     .equal(df.concat([[df.size(needed)], needed, given]));
-  df.applyAll(df.ops.Assert, [isSame.all(), df.tensor(rule), given, whole]);
+  applyAll(ops.Assert, [isSame.all(), df.tensor(rule), given, whole]);
 }
 
 function floatOutputs(label: string, value: TensorLike): Tensor {
-  const outputs = df.toTensor(value, label);
-  if (df.isFloat(outputs)) return outputs;
+  const outputs = toTensor(value, label);
+  if (isFloat(outputs)) return outputs;
   throw invalid(
     `${label}: the outputs, which come after the labels, must be floats, got ${describe(outputs)}`,
   );
@@ -42,7 +55,7 @@ function floatOutputs(label: string, value: TensorLike): Tensor {
 /** The labels, in the dtype of the outputs and checked to have their shape, and the outputs. */
 function alike(label: string, labels: TensorLike, value: TensorLike): [Tensor, Tensor] {
   const outputs = floatOutputs(label, value);
-  const targets = df.toDType(labels, outputs.dtype, label);
+  const targets = toDType(labels, outputs.dtype, label);
   checkLabels(label, targets, outputs);
   return [targets.cast(outputs.dtype), outputs];
 }
@@ -55,7 +68,7 @@ export function sparseSoftmaxCrossEntropy(
 ): Tensor {
   const label = "sparseSoftmaxCrossEntropy";
   const scores = floatOutputs(label, logits);
-  const classes = df.toIndices(labels, label);
+  const classes = toIndices(labels, label);
   checkLabels(label, classes, scores, true);
   const rows = df.logSoftmax(scores).reshape([-1, scores.dim(-1)]);
   const picked = df.gather(rows, classes.reshape([-1]), { axis: 1, batchDims: 1 });

@@ -1,13 +1,14 @@
 // Metrics: running means that are kept in variables, so that a traced step can update them.
-import * as df from "../core.js";
-import type { Tensor, TensorLike, Variable } from "../core.js";
+import * as df from "../index.js";
+import type { Tensor, TensorLike, Variable } from "../index.js";
+import { Identified, isFloat, toDType, toTensor } from "../internal.js";
 import { checkLabels } from "./losses.js";
 import { fix } from "./settings.js";
 
 // In float32, a count would stop growing at 2^24.
 const accumulator = (name: string) => df.variable(0, { name, dtype: "float64", trainable: false });
 
-export abstract class Metric extends df.Identified {
+export abstract class Metric extends Identified {
   declare readonly total: Variable;
   declare readonly count: Variable;
 
@@ -20,7 +21,7 @@ export abstract class Metric extends df.Identified {
   protected add(values: TensorLike, weights: TensorLike = 1): void {
     const label = `${this.constructor.name}.update`;
     const [terms, given] = [values, weights].map((x) =>
-      df.toDType(x, "float64", label).stopGradient().cast("float64"),
+      toDType(x, "float64", label).stopGradient().cast("float64"),
     );
     const shares = given.broadcastTo(df.shape(terms));
     this.total.assignAdd(terms.mul(shares).sum());
@@ -54,8 +55,8 @@ export class Accuracy extends Metric {
    */
   update(labels: TensorLike, logits: TensorLike, weights?: TensorLike): void {
     const label = "Accuracy.update";
-    const [wanted, outputs] = [labels, logits].map((x) => df.toTensor(x, label));
-    const isScored = df.isFloat(outputs);
+    const [wanted, outputs] = [labels, logits].map((x) => toTensor(x, label));
+    const isScored = isFloat(outputs);
     const perRow = isScored && !(wanted.dims && wanted.dims.length === outputs.dims?.length);
     checkLabels(label, wanted, outputs, perRow);
     const isOneHot = isScored && !perRow && wanted.rank > 1 && outputs.shape.at(-1) !== 1;

@@ -1,23 +1,20 @@
 // Modules: objects that hold variables, and compute with them.
+import { DefunError, type Tensor, type TensorLike, Variable } from "../index.js";
 import {
   checkOptions,
   checkType,
-  DefunError,
   describe,
   Identified,
   invalid,
+  isMap,
   isPlainObject,
+  isSet,
   isTrainable,
   pathText,
   precondition,
-  type Tensor,
-  type TensorLike,
   training as inherited,
-  Variable,
   withTraining,
-  isMap,
-  isSet,
-} from "../core.js";
+} from "../internal.js";
 import { fix } from "./settings.js";
 
 export interface CallOptions {

@@ -1,6 +1,7 @@
 // Layers that bring features to a mean of 0 and a variance of 1, and then scale and shift them.
-import * as df from "../core.js";
-import type { Tensor, TensorLike, Variable } from "../core.js";
+import * as df from "../index.js";
+import type { Tensor, TensorLike, Variable } from "../index.js";
+import { checkOptions, flag, toTensor } from "../internal.js";
 import { type CallOptions, Layer, type Settled } from "./module.js";
 import { fix, fraction, positive } from "./settings.js";
 import { featureCount, floatInput, plusBias, weight, withFeatures } from "./weights.js";
@@ -27,11 +28,11 @@ export abstract class Normalization extends Layer {
   constructor(label: string, options: NormOptions, others: readonly string[]) {
     super();
     this.#label = label;
-    df.checkOptions(label, options, [...others, "epsilon", "scale", "center"]);
+    checkOptions(label, options, [...others, "epsilon", "scale", "center"]);
     fix<Normalization>(this, {
       epsilon: positive(label, "epsilon", options.epsilon ?? 1e-3),
-      scale: df.flag(label, "scale", options.scale ?? true),
-      center: df.flag(label, "center", options.center ?? true),
+      scale: flag(label, "scale", options.scale ?? true),
+      center: flag(label, "center", options.center ?? true),
     });
   }
 
@@ -83,7 +84,7 @@ export class BatchNorm extends Normalization {
 
   protected override build(x: TensorLike): void {
     super.build(x);
-    const { dims, dtype } = df.toTensor(x, "BatchNorm");
+    const { dims, dtype } = toTensor(x, "BatchNorm");
     this.movingMean = weight("movingMean", dims!.slice(-1), dtype, df.zeros, false);
     this.movingVariance = weight("movingVariance", dims!.slice(-1), dtype, df.ones, false);
   }

@@ -1,6 +1,23 @@
 // What optimizers share: pairing gradients with variables, clipping, decay, slots and the rate.
-import * as df from "../core.js";
-import { describe, invalid, type Tensor, type TensorLike, Variable } from "../core.js";
+import * as df from "../index.js";
+import { type Tensor, type TensorLike, Variable } from "../index.js";
+import {
+  checkOptions,
+  describe,
+  flatten,
+  Identified,
+  invalid,
+  isFloat,
+  isTrainable,
+  meanOverReplicas,
+  ops,
+  readGradients,
+  rowsOf,
+  scope,
+  shapesAgree,
+  toTensor,
+  unflatten,
+} from "../internal.js";
 import { fix, nonNegative, positive } from "./settings.js";
 
 /** The rate for a step. It gets the number of earlier steps as a float32 scalar, and is traced. */
@@ -36,19 +53,19 @@ interface Update {
 }
 
 function toUpdate(variable: Variable, gradient: Tensor): Update {
-  const rows = df.rowsOf(gradient);
+  const rows = rowsOf(gradient);
   if (!rows) return { variable, gradient };
   const { values: indices, indices: places } = df.unique(rows.indices);
   return { variable, indices, gradient: df.segmentSum(rows.values, places, indices.dim(0)) };
 }
 
 function pair(label: string, gradients: unknown, target: unknown): Update[] {
-  const outline = df.flatten(target, "constants", label, "variables", df.isTrainable);
+  const outline = flatten(target, "constants", label, "variables", isTrainable);
   const expanded = outline.leaves.map((leaf) =>
-    df.isTrainable(leaf) ? leaf.trainableVariables : leaf,
+    isTrainable(leaf) ? leaf.trainableVariables : leaf,
   );
-  const { structure, leaves } = df.flatten(
-    df.unflatten(outline.structure, expanded),
+  const { structure, leaves } = flatten(
+    unflatten(outline.structure, expanded),
     "constants",
     label,
     "variables",
@@ -60,8 +77,8 @@ function pair(label: string, gradients: unknown, target: unknown): Update[] {
     );
   }
   const variables = leaves as Variable[];
-  const given = df.meanOverReplicas(
-    df.readGradients(gradients, { structure, leaves: variables }, label, "gradients"),
+  const given = meanOverReplicas(
+    readGradients(gradients, { structure, leaves: variables }, label, "gradients"),
   );
   // A variable that is listed twice has its whole gradient in both places.
   const seen = new Set<number>();
@@ -87,7 +104,7 @@ function rateVariable(
   rate: NonNullable<OptimizerOptions["learningRate"]>,
 ): Variable {
   if (rate instanceof Variable) {
-    if (df.isFloat(rate) && rate.rank === 0) return rate.pin();
+    if (isFloat(rate) && rate.rank === 0) return rate.pin();
     throw invalid(`${label}: learningRate must be a float scalar, got ${describe(rate)}`);
   }
   const first = () =>
@@ -98,13 +115,13 @@ function rateVariable(
 }
 
 function scheduled(label: string, schedule: Schedule, step: Tensor): Tensor {
-  const rate = df.toTensor(schedule(step), `${label}: learningRate`);
-  if (df.shapesAgree(rate.dims, [])) return rate.cast("float32");
+  const rate = toTensor(schedule(step), `${label}: learningRate`);
+  if (shapesAgree(rate.dims, [])) return rate.cast("float32");
   throw invalid(`${label}: the schedule must give a scalar, got ${describe(rate)}`);
 }
 
 /** The base of the optimizers. Its state for a variable is made at the first step for that one. */
-export abstract class Optimizer extends df.Identified {
+export abstract class Optimizer extends Identified {
   /** Assign it to change the rate without a new trace. With a schedule, it is that of the last step. */
   declare readonly learningRate: Variable;
   /** How many steps it has taken, as an int32. */
@@ -126,7 +143,7 @@ export abstract class Optimizer extends df.Identified {
     usualRate: number,
   ) {
     super();
-    df.checkOptions(label, options, ["learningRate", ...others, "weightDecay", ...CLIPS]);
+    checkOptions(label, options, ["learningRate", ...others, "weightDecay", ...CLIPS]);
     const { learningRate = usualRate, weightDecay = 0 } = options;
     const clips = CLIPS.filter((name) => options[name] !== undefined);
     if (clips.length > 1) throw invalid(`${label}: give only one of ${clips.join(" and ")}`);
@@ -182,12 +199,12 @@ export abstract class Optimizer extends df.Identified {
     let change = rule(gradient, (name, next) => {
       const slot = this.#slot(variable, name);
       const value = next(read(slot));
-      if (indices) slot.write(df.ops.ResourceScatterUpdate, [indices, value]);
+      if (indices) slot.write(ops.ResourceScatterUpdate, [indices, value]);
       else slot.assign(value);
       return value;
     });
     if (this.weightDecay > 0) change = change.add(read(variable).mul(rate.mul(this.weightDecay)));
-    if (indices) variable.write(df.ops.ResourceScatterAdd, [indices, change.neg()]);
+    if (indices) variable.write(ops.ResourceScatterAdd, [indices, change.neg()]);
     else variable.assignSub(change);
   }
 
@@ -215,7 +232,7 @@ export abstract class Optimizer extends df.Identified {
   apply(gradients: unknown, variables: object): Tensor {
     const updates = pair(this.#label, gradients, variables);
     // Graph mode keeps no order among effects, but a function does.
-    return df.scope?.kind === "graph"
+    return scope?.kind === "graph"
       ? df.fn(() => this.#step(updates), { name: "apply" })()
       : this.#step(updates);
   }

@@ -1,6 +1,7 @@
 // The optimizers. Their formulas and defaults are those of Keras.
-import * as df from "../core.js";
-import type { Tensor } from "../core.js";
+import * as df from "../index.js";
+import type { Tensor } from "../index.js";
+import { flag, isPlainObject } from "../internal.js";
 import { Optimizer, type OptimizerOptions, type Rule } from "./optimizer.js";
 import { fix, fraction, positive } from "./settings.js";
 
@@ -24,7 +25,7 @@ export class SGD extends Optimizer {
     super("SGD", options, ["momentum", "nesterov"], 0.01);
     fix<SGD>(this, {
       momentum: fraction("SGD", "momentum", options.momentum ?? 0),
-      nesterov: df.flag("SGD", "nesterov", options.nesterov),
+      nesterov: flag("SGD", "nesterov", options.nesterov),
     });
   }
 
@@ -65,7 +66,7 @@ export class RMSProp extends Optimizer {
       rho: fraction(label, "rho", options.rho ?? 0.9),
       momentum: fraction(label, "momentum", options.momentum ?? 0),
       epsilon: positive(label, "epsilon", options.epsilon ?? 1e-7),
-      centered: df.flag(label, "centered", options.centered),
+      centered: flag(label, "centered", options.centered),
     });
   }
 
@@ -127,7 +128,7 @@ export class Adam extends Optimizer {
 export class AdamW extends Adam {
   constructor(options: AdamOptions = {}) {
     super(
-      df.isPlainObject(options)
+      isPlainObject(options)
         ? { ...options, weightDecay: (options as AdamOptions).weightDecay ?? 0.004 }
         : options,
     );

@@ -1,6 +1,7 @@
 // Layers that step through sequences of [batch, time, features]. Their weights are laid out as in Keras.
-import * as df from "../core.js";
-import type { DType, Tensor, TensorLike, Variable } from "../core.js";
+import * as df from "../index.js";
+import type { DType, Tensor, TensorLike, Variable } from "../index.js";
+import { checkFunction, checkOptions, conform, flag, toSignature } from "../internal.js";
 import { type CallOptions, Layer } from "./module.js";
 import { count, fix } from "./settings.js";
 import {
@@ -46,13 +47,13 @@ export abstract class Recurrent<WithState extends boolean> extends Layer<
     super();
     const label = new.target.name;
     this.#label = label;
-    df.checkOptions(label, options, ["returnSequences", "returnState", "initializer"]);
+    checkOptions(label, options, ["returnSequences", "returnState", "initializer"]);
     const { initializer = glorotUniform } = options;
-    df.checkFunction(label, "initializer", initializer);
+    checkFunction(label, "initializer", initializer);
     fix<Recurrent<WithState>>(this, {
       units: count(label, "units", units),
-      returnSequences: df.flag(label, "returnSequences", options.returnSequences),
-      returnState: df.flag(label, "returnState", options.returnState),
+      returnSequences: flag(label, "returnSequences", options.returnSequences),
+      returnState: flag(label, "returnState", options.returnState),
       initializer,
     });
   }
@@ -85,9 +86,9 @@ export abstract class Recurrent<WithState extends boolean> extends Layer<
     if (given === undefined)
       return Array(stateCount).fill(df.zeros([input.dim(0), units], input.dtype));
     const leaves = Array(stateCount).fill(df.spec([input.shape[0], units], input.dtype));
-    const signature = df.toSignature(leaves, this.#label, "initialState");
+    const signature = toSignature(leaves, this.#label, "initialState");
     const rules = { label: this.#label, root: "initialState", shapes: "check" } as const;
-    return df.conform([given].flat(), signature, rules);
+    return conform([given].flat(), signature, rules);
   }
 
   protected override forward(x: TensorLike, { initialState, mask }: RecurrentCallOptions) {
@@ -111,8 +112,8 @@ export abstract class Recurrent<WithState extends boolean> extends Layer<
 
 /** As [time, batch, 1]. */
 function maskOf(label: string, mask: TensorLike, input: Tensor): Tensor {
-  const signature = df.toSignature(df.spec(input.shape.slice(0, 2), "bool"), label, "mask");
-  const [checked] = df.conform(mask, signature, { label, root: "mask", shapes: "check" });
+  const signature = toSignature(df.spec(input.shape.slice(0, 2), "bool"), label, "mask");
+  const [checked] = conform(mask, signature, { label, root: "mask", shapes: "check" });
   return checked.transpose([1, 0]).expandDims(-1);
 }
 

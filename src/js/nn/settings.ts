@@ -1,5 +1,5 @@
 // Checking the settings of layers and optimizers, and fixing them: a trace would not see a change.
-import { describe, invalid } from "../core.js";
+import { describe, invalid } from "../internal.js";
 
 /** Gives `target` a read-only property for each of `settings`. */
 export function fix<T extends object>(target: T, settings: Partial<T>): void {

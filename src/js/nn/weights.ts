@@ -1,13 +1,18 @@
 // What layers with weights share: their options, their inputs, and making and applying a kernel.
-import * as df from "../core.js";
+import * as df from "../index.js";
+import type { DType, Tensor, TensorLike, Variable } from "../index.js";
 import {
-  type DType,
+  checkFunction,
+  checkOptions,
+  checkType,
   describe,
+  fits,
   invalid,
-  type Tensor,
-  type TensorLike,
-  type Variable,
-} from "../core.js";
+  isFloat,
+  sizeOf,
+  toDType,
+  toValue,
+} from "../internal.js";
 
 const ACTIVATIONS = {
   linear: (x: Tensor) => x,
@@ -45,7 +50,7 @@ export interface KernelSettings {
 }
 
 export const glorotUniform: Initializer = (shape, { dtype }) => {
-  const window = df.sizeOf(shape.slice(0, -2));
+  const window = sizeOf(shape.slice(0, -2));
   const limit = Math.sqrt(6 / (window * (shape.at(-2)! + shape.at(-1)!)));
   return df.random.uniform(shape, { min: -limit, max: limit, dtype });
 };
@@ -56,10 +61,10 @@ export function kernelSettings(
   options: KernelOptions,
   others: readonly string[] = [],
 ): KernelSettings {
-  df.checkOptions(label, options, [...others, "activation", "useBias", "initializer"]);
+  checkOptions(label, options, [...others, "activation", "useBias", "initializer"]);
   const { activation = "linear", useBias = true, initializer = glorotUniform } = options;
-  df.checkType(label, "useBias", useBias, "boolean");
-  df.checkFunction(label, "initializer", initializer);
+  checkType(label, "useBias", useBias, "boolean");
+  checkFunction(label, "initializer", initializer);
   if (typeof activation === "function") return { activation, useBias, initializer };
   if (Object.hasOwn(ACTIVATIONS, activation)) {
     return { activation: ACTIVATIONS[activation], useBias, initializer };
@@ -78,8 +83,8 @@ export function weight(
   trainable = true,
 ): Variable {
   const initial = () => {
-    const value = df.toDType(initializer([...shape], { dtype }), dtype, name);
-    if (df.fits(value, df.spec(shape, dtype))) return value;
+    const value = toDType(initializer([...shape], { dtype }), dtype, name);
+    if (fits(value, df.spec(shape, dtype))) return value;
     throw invalid(
       `the initializer of ${name} must give ${df.spec(shape, dtype)}, got ${describe(value)}`,
     );
@@ -89,8 +94,8 @@ export function weight(
 
 /** A float tensor of `rank` axes, or if that is not given, of any known rank but 0. */
 export function floatInput(label: string, x: TensorLike, rank?: number): Tensor {
-  const input = df.toValue(x, label);
-  if (!df.isFloat(input))
+  const input = toValue(x, label);
+  if (!isFloat(input))
     throw invalid(`${label}: the input must be floats, got ${describe(input)}; cast it`);
   if (!input.dims && rank) return df.ensureShape(input, Array(rank).fill(null));
   if (input.dims && (rank ? input.dims.length === rank : input.dims.length > 0)) return input;

@@ -1,14 +1,15 @@
 // The nonlinear functions of neural networks.
-import { apply, ops } from "../dispatch/apply.js";
+import { apply } from "../dispatch/apply.js";
 import { type TensorLike, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
+import { ops } from "../wasm/op.js";
 import { alongLastAxis } from "./along.js";
 import {
   type AxisOptions,
-  type Index,
-  type Settings,
   flag,
   floats,
+  type Index,
+  type Settings,
   settings,
   unary,
 } from "./arguments.js";

@@ -2,10 +2,10 @@
 import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
 import {
-  type Index,
-  type Indices,
   everyAxis,
   fixedInteger,
+  type Index,
+  type Indices,
   normalAxis,
   toInt32,
 } from "./arguments.js";

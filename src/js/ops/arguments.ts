@@ -1,9 +1,10 @@
 // Reading the arguments of the public ops: settings, axes and sizes, and the rules on dtypes that
 // are stricter than those of the graph ops.
-import { type Op, apply, ops } from "../dispatch/apply.js";
-import { type TensorLike, alike, toIndices, toTensor } from "../dispatch/convert.js";
 import { checkOptions, describe, invalid } from "../base/errors.js";
+import { apply } from "../dispatch/apply.js";
+import { alike, type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import { EagerTensor, Tensor } from "../values/tensor.js";
+import { type Op, ops } from "../wasm/op.js";
 
 /** A size, an axis or a position: a whole number, or an integer scalar such as `x.dim(0)`. */
 export type Index = number | bigint | Tensor;

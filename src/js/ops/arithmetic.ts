@@ -1,9 +1,10 @@
 // Arithmetic on pairs of elements. The operands broadcast, and have one dtype: a JS number takes
 // that of the tensor beside it.
-import { apply, ops } from "../dispatch/apply.js";
-import { type TensorLike, alike } from "../dispatch/convert.js";
 import { invalid } from "../base/errors.js";
+import { apply } from "../dispatch/apply.js";
+import { alike, type TensorLike } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
+import { ops } from "../wasm/op.js";
 import { floats, numbers } from "./arguments.js";
 import { identity } from "./values.js";
 

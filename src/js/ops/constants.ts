@@ -1,9 +1,10 @@
 // The scalars and constant tensors that several ops are made from.
-import { apply, ops } from "../dispatch/apply.js";
-import { type TensorLike, toDType } from "../dispatch/convert.js";
 import type { DType } from "../base/dtype.js";
 import { invalid } from "../base/errors.js";
+import { apply } from "../dispatch/apply.js";
+import { type TensorLike, toDType } from "../dispatch/convert.js";
 import { EagerTensor, type Tensor } from "../values/tensor.js";
+import { ops } from "../wasm/op.js";
 import { type Indices, toVector } from "./arguments.js";
 import { cast } from "./values.js";
 

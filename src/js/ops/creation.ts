@@ -1,8 +1,9 @@
 // Ops that make a tensor from sizes and numbers.
-import { apply, ops } from "../dispatch/apply.js";
-import { type TensorLike, alike, toIndices, toTensor } from "../dispatch/convert.js";
 import type { DType } from "../base/dtype.js";
+import { apply } from "../dispatch/apply.js";
+import { alike, type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import { Tensor } from "../values/tensor.js";
+import { ops } from "../wasm/op.js";
 import { type Index, type Indices, type Settings, settings } from "./arguments.js";
 import { constantOf, converted, type DTypeOptions, filled } from "./constants.js";
 

@@ -1,9 +1,10 @@
 // Einsum. The graph op takes one or two operands and an explicit result, so other equations are
 // rewritten as steps of that form.
-import { apply, ops } from "../dispatch/apply.js";
-import { type TensorLike, alike } from "../dispatch/convert.js";
 import { describe, invalid } from "../base/errors.js";
+import { apply } from "../dispatch/apply.js";
+import { alike, type TensorLike } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
+import { ops } from "../wasm/op.js";
 
 /** The labels of some terms, with repeats. An ellipsis is one label. */
 const labelsOf = (...terms: string[]): string[] => terms.join(",").match(/\.\.\.|[^,]/g) ?? [];

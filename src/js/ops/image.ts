@@ -1,13 +1,14 @@
 // Ops on batches of images, whose axes are [batch, height, width, channels].
-import { type Op, apply, ops } from "../dispatch/apply.js";
-import { type TensorLike, alike, toTensor } from "../dispatch/convert.js";
 import { invalid } from "../base/errors.js";
+import { apply } from "../dispatch/apply.js";
+import { alike, type TensorLike, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
+import { type Op, ops } from "../wasm/op.js";
 import {
-  type Indices,
-  type Settings,
   choice,
   fixedIntegers,
+  type Indices,
+  type Settings,
   settings,
   sizeAlong,
   toInt32,

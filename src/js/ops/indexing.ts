@@ -1,15 +1,16 @@
 // Ops that read and write elements by their indices. An index out of range is an error.
-import { apply, ops } from "../dispatch/apply.js";
-import { type TensorLike, alike, toIndices, toTensor } from "../dispatch/convert.js";
-import type { Tensor } from "../values/tensor.js";
+import { apply } from "../dispatch/apply.js";
+import { alike, type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import { Variable } from "../dispatch/variable.js";
+import type { Tensor } from "../values/tensor.js";
+import { ops } from "../wasm/op.js";
 import {
   type AxisOptions,
+  fixedInteger,
   type Index,
   type Indices,
-  type Settings,
-  fixedInteger,
   numbers,
+  type Settings,
   settings,
   toInt32,
   toVector,

@@ -1,15 +1,16 @@
 // Ops that make one tensor from a list of them.
-import { apply, ops } from "../dispatch/apply.js";
-import { type TensorLike, alike, toIndices } from "../dispatch/convert.js";
 import { describe, invalid } from "../base/errors.js";
+import { apply } from "../dispatch/apply.js";
+import { alike, type TensorLike, toIndices } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
+import { ops } from "../wasm/op.js";
 import {
   type AxisOptions,
-  type Index,
-  type Settings,
   fixedInteger,
+  type Index,
   normalAxis,
   numbers,
+  type Settings,
   settings,
 } from "./arguments.js";
 import { identity } from "./values.js";

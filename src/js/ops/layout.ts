@@ -1,17 +1,18 @@
 // Ops that arrange the elements of one tensor in another way.
-import { apply, ops } from "../dispatch/apply.js";
-import { type TensorLike, toDType, toIndices, toTensor } from "../dispatch/convert.js";
 import { invalid } from "../base/errors.js";
+import { apply } from "../dispatch/apply.js";
+import { type TensorLike, toDType, toIndices, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
+import { ops } from "../wasm/op.js";
 import {
   type AxisOptions,
-  type Index,
-  type Indices,
-  type Settings,
   choice,
   everyAxis,
   fixedIntegers,
+  type Index,
+  type Indices,
   normalAxis,
+  type Settings,
   settings,
   toVector,
 } from "./arguments.js";

@@ -1,13 +1,14 @@
 // Ops that make a tensor after the shape of another.
-import { apply, ops } from "../dispatch/apply.js";
-import { type TensorLike, alike, toIndices, toTensor } from "../dispatch/convert.js";
 import type { DType } from "../base/dtype.js";
+import { apply } from "../dispatch/apply.js";
+import { alike, type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
+import { ops } from "../wasm/op.js";
 import {
-  type Index,
-  type Settings,
   fixedInteger,
+  type Index,
   knownShape,
+  type Settings,
   settings,
   toInt32,
 } from "./arguments.js";

@@ -1,8 +1,9 @@
 // Comparisons, which give bool tensors, and the ops that take those. Operands broadcast.
-import { apply, ops } from "../dispatch/apply.js";
-import { type TensorLike, alike, toTensor } from "../dispatch/convert.js";
 import { describe, invalid } from "../base/errors.js";
+import { apply } from "../dispatch/apply.js";
+import { alike, type TensorLike, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
+import { ops } from "../wasm/op.js";
 import { unary } from "./arguments.js";
 
 /** x == y, for every dtype. NaN equals nothing. */

@@ -1,7 +1,8 @@
 // Functions of one number, applied to each element.
-import { apply, ops } from "../dispatch/apply.js";
+import { apply } from "../dispatch/apply.js";
 import type { TensorLike } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
+import { ops } from "../wasm/op.js";
 import { floats, numbers, unary } from "./arguments.js";
 
 /** -x. */

@@ -1,8 +1,9 @@
 // Ops on the matrices that the last two axes of a tensor hold.
-import { apply, ops } from "../dispatch/apply.js";
-import { type TensorLike, alike, toIndices, toTensor } from "../dispatch/convert.js";
+import { apply } from "../dispatch/apply.js";
+import { alike, type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
-import { type Index, flag, settings, widened } from "./arguments.js";
+import { ops } from "../wasm/op.js";
+import { flag, type Index, settings, widened } from "./arguments.js";
 
 interface MatmulOptions {
   /** Transposes the matrices of `a` first. */

@@ -13,6 +13,10 @@ export type TensorMethods = {
     : never;
 };
 
+declare module "../values/tensor.js" {
+  interface Tensor extends TensorMethods {}
+}
+
 for (const [name, op] of Object.entries(functions) as [string, (...args: unknown[]) => unknown][]) {
   const value = function (this: Tensor, ...rest: unknown[]) {
     return op(this, ...rest);

@@ -1,16 +1,17 @@
 // Ops that combine the elements along some axes.
-import { type Op, apply, ops } from "../dispatch/apply.js";
+import { apply } from "../dispatch/apply.js";
 import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
+import { type Op, ops } from "../wasm/op.js";
 import {
   type AxisOptions,
-  type Index,
-  type Indices,
-  type Settings,
   everyAxis,
   flag,
   floats,
+  type Index,
+  type Indices,
   numbers,
+  type Settings,
   settings,
 } from "./arguments.js";
 import { add, squaredDifference, sub } from "./arithmetic.js";

@@ -1,9 +1,10 @@
 // Reductions over the rows that share an id. Ids come in any order and are below `count`. As in
 // TensorFlow, a negative id drops its row.
-import { type Op, apply, ops } from "../dispatch/apply.js";
+import { apply } from "../dispatch/apply.js";
 import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
-import { type Index, floats, numbers } from "./arguments.js";
+import { type Op, ops } from "../wasm/op.js";
+import { floats, type Index, numbers } from "./arguments.js";
 import { div, maximum } from "./arithmetic.js";
 import { reshape } from "./layout.js";
 import { onesLike } from "./like.js";

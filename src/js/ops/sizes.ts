@@ -1,8 +1,9 @@
 // A tensor's measures at run time. Only `dim` is a method: the properties of the other names tell what is
 // known while tracing.
-import { apply, ops } from "../dispatch/apply.js";
-import { type TensorLike, tensor, toIndices, toTensor } from "../dispatch/convert.js";
+import { apply } from "../dispatch/apply.js";
+import { tensor, type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
+import { ops } from "../wasm/op.js";
 import { fixedInteger, normalAxis } from "./arguments.js";
 
 /** The sizes of `x` at run time, as an int32 vector. */

@@ -1,15 +1,16 @@
 // Ops that cut parts out of a tensor.
-import { apply, applyAll, ops } from "../dispatch/apply.js";
-import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import { describe, invalid } from "../base/errors.js";
+import { apply, applyAll } from "../dispatch/apply.js";
+import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import { Tensor } from "../values/tensor.js";
+import { ops } from "../wasm/op.js";
 import {
   type AxisOptions,
+  fixedInteger,
   type Index,
   type Indices,
-  type Settings,
-  fixedInteger,
   normalAxis,
+  type Settings,
   settings,
   sizeAlong,
   toInt32,

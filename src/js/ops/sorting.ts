@@ -1,14 +1,15 @@
 // Ops that order elements, or find the distinct ones. NaN counts as larger than any number.
-import { applyAll, ops } from "../dispatch/apply.js";
-import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import { invalid } from "../base/errors.js";
+import { applyAll } from "../dispatch/apply.js";
+import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
+import { ops } from "../wasm/op.js";
 import { alongLastAxis } from "./along.js";
 import {
   type AxisOptions,
+  choice,
   type Index,
   type Settings,
-  choice,
   settings,
   sizeAlong,
 } from "./arguments.js";

@@ -1,10 +1,10 @@
 // Ops that pass a tensor's elements on: as they are, or in another dtype.
-import { apply, ops } from "../dispatch/apply.js";
-import { type TensorLike, toTensor } from "../dispatch/convert.js";
 import { checkDType, type DType } from "../base/dtype.js";
 import { type Shape, spec } from "../base/spec.js";
+import { apply } from "../dispatch/apply.js";
+import { type TensorLike, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
-import { Variable } from "../dispatch/variable.js";
+import { ops } from "../wasm/op.js";
 
 /**
  * Converts to another dtype. Casts to integers round towards zero and saturate, and NaN gives 0.
@@ -13,7 +13,7 @@ export function cast(x: TensorLike, dtype: DType): Tensor {
   checkDType("cast", dtype);
   const input = toTensor(x, "cast");
   if (input.dtype !== dtype) return apply(ops.Cast, [input], { DstT: dtype });
-  return input instanceof Variable ? input.read() : input;
+  return input.operand();
 }
 
 /** The same elements, through a node of their own. Of a variable, its present value. */

@@ -1,15 +1,21 @@
 // What the compiler made of a function, as plain data for the `compile` event.
 import { CODES } from "../base/dtype.js";
-import { layout } from "../generated/schema.js";
+import type { Spec } from "../base/spec.js";
 import type { Graph } from "../graph/graph.js";
 import type { Node } from "../graph/node.js";
-import type { CompileEvent } from "./observe.js";
-import type { Spec } from "../base/spec.js";
-import type { ConcreteFunction } from "../tracing/concrete.js";
 import type { Pointer } from "../wasm/exports.js";
+import { readSpec } from "../wasm/marshal.js";
 import { type OpName, ops } from "../wasm/op.js";
-import { core, f64, itemAddresses, readChars, readInt, readPointers } from "../wasm/runtime.js";
-import { readSpec } from "../values/marshal.js";
+import { core, readChars } from "../wasm/runtime.js";
+import {
+  compilationStruct,
+  graphStruct,
+  nodeStruct,
+  nodeVector,
+  outputStruct,
+  runStruct,
+} from "../wasm/structs.js";
+import type { Timed } from "./events.js";
 
 /** An output of a step. */
 export interface CompiledBuffer {
@@ -48,20 +54,14 @@ function elementBytes({ code, size }: Spec): number {
   return (size as number) * (isWide ? 8 : code >= CODES.uint8 ? 1 : 4);
 }
 
-const outputsOf = (node: Pointer) => itemAddresses(node, layout.node_outputs, layout.output_bytes);
-
-/** Each as its node and its index. */
-const valuesAt = (pointer: Pointer, offset: number) =>
-  itemAddresses(pointer, offset, layout.value_bytes).map((at) => [readInt(at, 0), readInt(at, 4)]);
-
 /** `root` is the graph that is running, which reaches `traced`. */
 function readPlan(root: Graph, traced: Pointer, compiled: Pointer): CompiledPlan {
-  const order = readPointers(compiled, layout.graph_targets);
-  const params = readPointers(compiled, layout.graph_params);
+  const order = graphStruct.targets(compiled);
+  const params = graphStruct.parameters(compiled);
   const indices = new Map(order.map((node, i) => [node, i]));
-  const inputs = order.map((node) => valuesAt(node, layout.node_inputs));
+  const inputs = order.map(nodeStruct.inputs);
   const lastSteps = new Map<string, number>();
-  for (const [i, values] of [...inputs, valuesAt(compiled, layout.graph_results)].entries()) {
+  for (const [i, values] of [...inputs, graphStruct.results(compiled)].entries()) {
     for (const value of values) lastSteps.set(String(value), i);
   }
 
@@ -70,24 +70,22 @@ function readPlan(root: Graph, traced: Pointer, compiled: Pointer): CompiledPlan
     // The compiler's own ops are not among `ops`.
     const isView = ops[op as OpName]?.info.kind === "view";
     const fused = core.fusedNodes(node);
-    const members = fused ? readPointers(fused, 0) : [node];
-    const origins = [...new Set(members.map((member) => readInt(member, layout.node_origin)))];
+    const members = fused ? nodeVector(fused) : [node];
+    const origins = [...new Set(members.map(nodeStruct.origin))];
     const bodies = [];
     for (let at = 0, body: Pointer; (body = core.nodeFunction(node, at)); at++) {
       if (!core.isSpecialised(body)) break;
       bodies.push(readPlan(root, core.nodeFunction(origins[0], at), body));
     }
-    const outputs = outputsOf(node).map((at, index) => {
+    const outputs = nodeStruct.outputs(node).map((at, index) => {
       const spec = readSpec(at);
-      const offset = readInt(at, layout.output_place) || undefined;
+      const offset = outputStruct.arenaOffset(at) || undefined;
       const bytes = offset && !isView ? elementBytes(spec) : 0;
       return { spec, bytes, offset, lastStep: lastSteps.get(String([node, index])) ?? i };
     });
     return {
       op,
-      nodes: origins
-        .filter((origin) => origin !== 0)
-        .map((origin) => root.viewOf(readInt(origin, layout.node_graph)).nodeAt(origin)),
+      nodes: origins.filter((origin) => origin !== 0).map((origin) => root.reachNode(origin)),
       inputs: inputs[i].map(([producer, index]) => {
         const step = indices.get(producer);
         return { step, index: step === undefined ? params.indexOf(producer) : index };
@@ -98,21 +96,24 @@ function readPlan(root: Graph, traced: Pointer, compiled: Pointer): CompiledPlan
   });
   return {
     graph: root.viewOf(traced),
-    inputs: params.map((at) => readSpec(outputsOf(at)[0])),
+    inputs: params.map((at) => readSpec(nodeStruct.outputs(at)[0])),
     steps,
-    arenaBytes: readInt(compiled, layout.graph_arena_bytes),
+    arenaBytes: graphStruct.arenaBytes(compiled),
   };
 }
 
-/** An event for each function that a run of `concrete` compiled when it was last resumed. */
-export function compileEvents(run: Pointer, of: { concrete: ConcreteFunction }): CompileEvent[] {
-  return itemAddresses(run, layout.run_compilations, layout.compilation_bytes).map((at) => {
-    const { concrete } = of;
-    const start = f64[(at + layout.compilation_start) >>> 3];
-    const duration = f64[(at + layout.compilation_end) >>> 3] - start;
-    const traced = readInt(at, layout.compilation_function);
-    const plan = readPlan(concrete.graph, traced, readInt(at, layout.compilation_compiled));
-    const codeBytes = readInt(at, layout.compilation_code_bytes);
-    return { type: "compile", concrete, plan, codeBytes, start, duration };
-  });
+export interface Compilation extends Timed {
+  readonly plan: CompiledPlan;
+  readonly codeBytes: number;
 }
+
+export type CompileListener = (compilation: Compilation) => void;
+
+/** What a run of `graph` compiled when it was last resumed. */
+export const compilationsOf = (graph: Graph, run: Pointer): Compilation[] =>
+  runStruct.compilations(run).map((at) => ({
+    plan: readPlan(graph, compilationStruct.traced(at), compilationStruct.compiled(at)),
+    codeBytes: compilationStruct.codeBytes(at),
+    start: compilationStruct.start(at),
+    duration: compilationStruct.end(at) - compilationStruct.start(at),
+  }));

@@ -1,53 +1,17 @@
 // Driving the executor: resuming a run, and answering when it asks for a host callback.
-import { compileEvents } from "./compiled.js";
-import {
-  checkOptions,
-  DefunError,
-  describe,
-  ignore,
-  invalid,
-  isPromise,
-  precondition,
-} from "../base/errors.js";
+import { DefunError, ignore, isPromise, precondition } from "../base/errors.js";
 import type { Graph } from "../graph/graph.js";
-import type { Host } from "../dispatch/host.js";
-import { emit, observed, since } from "./observe.js";
-import { isProfiling, stopwatchFor } from "./profile.js";
-import { carryOn, runError, tidyUp, Waiter } from "./tasks.js";
+import type { Host } from "../graph/host.js";
+import { unmarshalTensors } from "../values/marshal.js";
 import type { Tensor } from "../values/tensor.js";
-import type { Trace } from "../tracing/trace.js";
 import type { Pointer } from "../wasm/exports.js";
+import { marshalling } from "../wasm/marshal.js";
 import { check, checked, core, readChars, SUSPENDED } from "../wasm/runtime.js";
-import { unmarshalTensors, marshalling, marshalTensor } from "../values/marshal.js";
-
-export interface RunOptions {
-  /** Aborting it ends the run with a `Cancelled` error. */
-  signal?: AbortSignal;
-}
-
-// Each callback that calls a function takes room on JavaScript's stack, which must not overflow
-// inside the core.
-const MAX_NESTED_CALLBACKS = 250;
-let nestedCallbacks = 0;
-
-/** Gives what a callback returns. `locate` may add to an error of defun's own. */
-export function callHost(
-  host: Host,
-  inputs: Tensor[],
-  locate?: (error: DefunError) => unknown,
-): unknown {
-  if (nestedCallbacks === MAX_NESTED_CALLBACKS) {
-    const message = `${host.label}: callbacks are nested more than ${MAX_NESTED_CALLBACKS} deep`;
-    const error = new DefunError("ResourceExhausted", message);
-    throw locate?.(error) ?? error;
-  }
-  nestedCallbacks++;
-  try {
-    return host.call(inputs);
-  } finally {
-    nestedCallbacks--;
-  }
-}
+import { callHost } from "./callbacks.js";
+import { compilationsOf, type CompileListener } from "./compiled.js";
+import { emit, type HostEvent, observed, since } from "./events.js";
+import { isProfiling } from "./profile.js";
+import { cleanUp, runError, Waiter } from "./tasks.js";
 
 /** One run of a graph. Whoever starts it must `end` it. */
 export class Run {
@@ -61,15 +25,19 @@ export class Run {
   constructor(
     readonly graph: Graph,
     readonly pointer: Pointer,
-    /** What was called, if listeners are to hear of what gets compiled. */
-    readonly trace?: Trace,
+    readonly onCompile?: CompileListener,
   ) {}
 
   /** A call of a function. One that will be `watched` node by node is not compiled. */
-  static of(graph: Graph, inputs: readonly Tensor[], trace?: Trace, watched = isProfiling()): Run {
+  static of(
+    graph: Graph,
+    inputs: readonly Tensor[],
+    onCompile?: CompileListener,
+    watched = isProfiling(),
+  ): Run {
     try {
-      for (let i = 0; i < inputs.length; i++) marshalTensor(inputs[i]);
-      return new Run(graph, checked(core.startCall(graph.pointer, watched)), trace);
+      for (let i = 0; i < inputs.length; i++) inputs[i].marshal();
+      return new Run(graph, checked(core.startCall(graph.pointer, watched)), onCompile);
     } catch (error) {
       core.clear();
       throw error;
@@ -82,12 +50,13 @@ export class Run {
       const status = core.resume(this.pointer, budget);
       if (status !== 0 && status !== SUSPENDED) throw runError();
       this.tensors = unmarshalTensors();
-      const id = status === 0 ? 0 : core.awaitedHost(this.pointer);
-      this.host = id ? this.graph.hostOf(id) : undefined;
+      const key = status === 0 ? 0 : core.awaitedHost(this.pointer);
+      this.host = key ? this.graph.findHost(key) : undefined;
       return status === 0;
     } finally {
       core.clear();
-      if (observed && this.trace) compileEvents(this.pointer, this.trace).forEach(emit);
+      if (observed && this.onCompile)
+        compilationsOf(this.graph, this.pointer).forEach(this.onCompile);
     }
   }
 
@@ -107,14 +76,14 @@ export class Run {
     try {
       const results = host.results(returned);
       marshalling(() => {
-        for (const result of results) marshalTensor(result);
+        for (const result of results) result.marshal();
         check(core.reply(this.pointer));
       });
     } catch (error) {
       throw this.#located(error);
     }
     if (observed && this.#hostStart)
-      emit({ type: "host", name: host.title, ...since(this.#hostStart) });
+      emit<HostEvent>({ type: "host", name: host.title, ...since(this.#hostStart) });
   }
 
   /** Calls the callback and replies, where there is no waiting for a promise. */
@@ -136,107 +105,6 @@ export class Run {
   /** Gives true if it may have left work behind. */
   end(): boolean {
     core.release(this.pointer);
-    return tidyUp(this.graph);
-  }
-}
-
-/** Takes a run to its end, and gives its results. */
-export function complete(run: Run): Tensor[] {
-  try {
-    const stopwatch = stopwatchFor(run);
-    while (!run.resume(0)) {
-      if (run.host) run.serve(run.host);
-      else if (run.waiter) run.waiter.wait();
-      else stopwatch?.lap();
-    }
-    return run.tensors;
-  } finally {
-    run.end();
-  }
-}
-
-export const runGraph = (graph: Graph, inputs: readonly Tensor[], trace?: Trace): Tensor[] =>
-  complete(Run.of(graph, inputs, trace));
-
-// In the core's units, of about one small op.
-const BUDGET = 4096;
-const BREATH_EVERY_MS = 8;
-
-/** Lets timers and input be handled. A browser delays a timer by 4 ms, and a message not at all. */
-function breathe(): Promise<unknown> {
-  const { setImmediate } = globalThis as { setImmediate?: (callback: unknown) => void };
-  return new Promise((resolve) => {
-    if (setImmediate) return setImmediate(resolve);
-    const { port1, port2 } = new MessageChannel();
-    port1.onmessage = () => resolve(port1.close());
-    port2.postMessage(0);
-  });
-}
-
-/** A function to call often in a long loop. Now and then it gives a pause, of which it tells the length. */
-export function breather(): () => Promise<number> | undefined {
-  let breathed = performance.now();
-  return () => {
-    const paused = performance.now();
-    if (paused - breathed <= BREATH_EVERY_MS) return undefined;
-    return breathe().then(() => (breathed = performance.now()) - paused);
-  };
-}
-
-function throwIfAborted(signal: AbortSignal | undefined): void {
-  if (!signal?.aborted) return;
-  throw new DefunError("Cancelled", "the run was aborted", { cause: signal.reason });
-}
-
-/** Reads the options of `runAsync`, and refuses a run that is aborted already. */
-export function signalOf(options: RunOptions | undefined): AbortSignal | undefined {
-  checkOptions("runAsync", options, ["signal"]);
-  const signal = options?.signal;
-  if (signal !== undefined && typeof signal?.addEventListener !== "function") {
-    throw invalid(`runAsync: signal must be an AbortSignal, got ${describe(signal)}`);
-  }
-  throwIfAborted(signal);
-  return signal;
-}
-
-/** Waits for `promise`, or until `signal` is aborted. */
-function unlessAborted(promise: PromiseLike<unknown>, signal?: AbortSignal): PromiseLike<unknown> {
-  if (!signal) return promise;
-  return new Promise((resolve, reject) => {
-    signal.addEventListener("abort", resolve);
-    const forget = () => signal.removeEventListener("abort", resolve);
-    promise.then(resolve, reject).then(forget);
-    if (signal.aborted) resolve(undefined);
-  });
-}
-
-/** The same as `complete`, waiting for callbacks and giving the event loop its turns. */
-export async function completeAsync(run: Run, signal?: AbortSignal): Promise<Tensor[]> {
-  try {
-    const stopwatch = stopwatchFor(run);
-    const breathIfDue = breather();
-    while (!run.resume(BUDGET)) {
-      const { host } = run;
-      if (host) {
-        let returned = run.ask(host);
-        if (isPromise(returned)) returned = await unlessAborted(returned, signal);
-        throwIfAborted(signal);
-        run.reply(host, returned);
-      } else if (run.waiter) {
-        const change = run.waiter.waitAsync();
-        if (change) await unlessAborted(change, signal);
-      } else {
-        stopwatch?.lap();
-      }
-      const breath = breathIfDue();
-      if (breath) {
-        const pause = await breath;
-        stopwatch?.skip(pause);
-      }
-      throwIfAborted(signal);
-    }
-    return run.tensors;
-  } finally {
-    if (run.end()) carryOn(run.graph);
+    return cleanUp(this.graph);
   }
 }

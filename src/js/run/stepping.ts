@@ -1,10 +1,9 @@
 // Running a graph one node at a time.
-import { layout } from "../generated/schema.js";
 import type { Node } from "../graph/node.js";
-import type { Run } from "./run.js";
 import type { Tensor } from "../values/tensor.js";
-import type { Pointer } from "../wasm/exports.js";
-import { check, core, readInt } from "../wasm/runtime.js";
+import { check, core } from "../wasm/runtime.js";
+import { frameStruct, runStruct, stepStruct } from "../wasm/structs.js";
+import type { Run } from "./run.js";
 
 /** A node that has just run. */
 export interface Step {
@@ -20,9 +19,6 @@ export interface Steps<Result> extends Generator<Step, Result, undefined> {
   [Symbol.asyncIterator](): AsyncGenerator<Step, Result, undefined>;
 }
 
-const nodeOf = (run: Run, pointer: Pointer): Node =>
-  run.graph.viewOf(readInt(pointer, layout.node_graph)).nodeAt(pointer);
-
 /** Makes a run pause after each node. */
 export function stepThrough(run: Run, withValues: boolean): void {
   check(core.stepThrough(run.pointer, withValues));
@@ -31,17 +27,17 @@ export function stepThrough(run: Run, withValues: boolean): void {
 /** The node that such a run has paused after; undefined if it paused for another reason. */
 export function takeStep(run: Run): Node | undefined {
   const pointer = core.takeStep(run.pointer);
-  return pointer ? nodeOf(run, pointer) : undefined;
+  return pointer ? run.graph.reachNode(pointer) : undefined;
 }
 
 /** How many calls, branches and loops that node is in. */
-export const depthOf = (run: Run): number => readInt(run.pointer, layout.run_depth) - 1;
+export const depthOf = (run: Run): number => runStruct.depth(run.pointer) - 1;
 
 function stackOf(run: Run): Node[] {
   const stack = [];
-  let frame = readInt(run.pointer, layout.run_top);
-  while ((frame = readInt(frame, layout.frame_caller))) {
-    stack.push(nodeOf(run, readInt(readInt(frame, layout.frame_step), layout.step_node)));
+  let frame = runStruct.top(run.pointer);
+  while ((frame = frameStruct.caller(frame))) {
+    stack.push(run.graph.reachNode(stepStruct.node(frameStruct.step(frame))));
   }
   return stack.reverse();
 }

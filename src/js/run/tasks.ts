@@ -1,15 +1,18 @@
 // This thread's share of the work that goes on beside runs: the jobs of cpu:0, and the callbacks
 // that tasks on any thread ask for. See src/core/graph/task.h.
-import { isError } from "../base/realms.js";
 import { DefunError, isPromise, precondition } from "../base/errors.js";
+import { isError } from "../base/realms.js";
 import { statusNames } from "../generated/schema.js";
 import type { Graph } from "../graph/graph.js";
-import type { Host } from "../dispatch/host.js";
-import { emit, observed, since } from "./observe.js";
-import { breather, callHost } from "./run.js";
+import type { Host } from "../graph/host.js";
+import { unmarshalTensors } from "../values/marshal.js";
+import { epoch, peekEpoch, waitForEpoch } from "../wasm/epoch.js";
 import type { Pointer } from "../wasm/exports.js";
-import { check, core, coreError, epochAt, i32 } from "../wasm/runtime.js";
-import { unmarshalTensors, marshalling, marshalString, marshalTensor } from "../values/marshal.js";
+import { marshalling, marshalString } from "../wasm/marshal.js";
+import { check, core, coreError } from "../wasm/runtime.js";
+import { callHost } from "./callbacks.js";
+import { periodicYield } from "./event-loop.js";
+import { emit, type HostEvent, observed, since } from "./events.js";
 
 // What callbacks threw, until a run raises it. An element that fails may never be asked for, so the
 // oldest are forgotten, and only their messages are left.
@@ -38,7 +41,7 @@ function refuse(task: Pointer, error: unknown, cause = 0): void {
   core.clear();
 }
 
-function passOn(task: Pointer, error: unknown): void {
+function forwardError(task: Pointer, error: unknown): void {
   thrown.set(++lastThrown, error);
   thrown.delete(lastThrown - MOST_THROWN);
   refuse(task, error, lastThrown);
@@ -48,13 +51,13 @@ function answer(task: Pointer, host: Host, returned: unknown, start: number): vo
   try {
     const results = host.results(returned);
     marshalling(() => {
-      for (const result of results) marshalTensor(result);
+      for (const result of results) result.marshal();
       core.answer(task);
     });
   } catch (error) {
-    (error instanceof DefunError ? refuse : passOn)(task, error);
+    (error instanceof DefunError ? refuse : forwardError)(task, error);
   }
-  if (observed && start) emit({ type: "host", name: host.title, ...since(start) });
+  if (observed && start) emit<HostEvent>({ type: "host", name: host.title, ...since(start) });
 }
 
 // The label of the callback of each task that waits for a promise.
@@ -70,7 +73,7 @@ function serve(task: Pointer, host: Host, graph: Graph): void {
     });
     returned = callHost(host, inputs);
   } catch (error) {
-    passOn(task, error);
+    forwardError(task, error);
     return;
   }
   if (!isPromise(returned)) {
@@ -82,13 +85,10 @@ function serve(task: Pointer, host: Host, graph: Graph): void {
     .finally(() => promised.delete(task))
     .then(
       (value) => answer(task, host, value, start),
-      (error) => passOn(task, error),
+      (error) => forwardError(task, error),
     )
-    .then(() => carryOn(graph));
+    .then(() => drain(graph));
 }
-
-/** A count of the events that someone may be waiting for. */
-const epoch = (): number => Atomics.load(i32, epochAt);
 
 // The async waits, each with the epoch that it wants to see the end of.
 const sleepers = new Map<() => void, number>();
@@ -103,9 +103,9 @@ function work(graph: Graph): boolean {
   const isBusy = core.work() !== 0;
   // New requests wait for the next round, so that this one ends.
   for (let index = 0, left = core.requestCount(); left > 0; left--) {
-    const id = core.requestHost(index);
-    if (!id) break;
-    const host = graph.findHost(id);
+    const key = core.requestHost(index);
+    if (!key) break;
+    const host = graph.findHost(key);
     if (host) serve(core.takeRequest(index), host, graph);
     else index++;
   }
@@ -113,12 +113,8 @@ function work(graph: Graph): boolean {
   return isBusy;
 }
 
-interface AsyncAtomics {
-  waitAsync?(array: Int32Array, index: number, value: number): { value: unknown };
-}
-
 // How long a wait lasts before the workers are looked at again.
-const PATIENCE_MS = 20;
+const POLL_MS = 20;
 
 /** Resolves when the epoch may no longer be `seen`. It keeps Node alive only while workers work. */
 function change(seen: number): Promise<void> {
@@ -131,9 +127,9 @@ function change(seen: number): Promise<void> {
     };
     sleepers.set(wake, seen);
     if (core.workersAreIdle(seen)) return;
-    const waiting = (Atomics as AsyncAtomics).waitAsync?.(i32, epochAt, seen);
-    if (waiting) Promise.resolve(waiting.value).then(wake);
-    timer = setTimeout(wake, waiting ? PATIENCE_MS : 0);
+    const waiting = waitForEpoch(seen);
+    if (waiting) waiting.then(wake);
+    timer = setTimeout(wake, waiting ? POLL_MS : 0);
   });
 }
 
@@ -168,7 +164,7 @@ export class Waiter {
     const seen = this.quietEpoch();
     if (seen === undefined) return;
     if (core.workersAreIdle(seen)) throw stuckError();
-    core.sleep(seen, PATIENCE_MS * 1000);
+    core.sleep(seen, POLL_MS * 1000);
   }
 
   waitAsync(): Promise<void> | undefined {
@@ -177,33 +173,33 @@ export class Waiter {
   }
 }
 
-const carried = new WeakSet<Graph>();
+const draining = new WeakSet<Graph>();
 
 /** Works from the event loop, with no run waiting, until there is nothing more to do. */
-export async function carryOn(graph: Graph): Promise<void> {
+export async function drain(graph: Graph): Promise<void> {
   wakeSleepers();
-  if (carried.has(graph)) return;
-  carried.add(graph);
+  if (draining.has(graph)) return;
+  draining.add(graph);
   const waiter = new Waiter(graph);
-  const breathe = breather();
+  const yieldIfDue = periodicYield();
   for (;;) {
     const seen = waiter.quietEpoch();
     if (seen !== undefined && core.workersAreIdle(seen)) break;
     if (seen !== undefined) await change(seen);
-    await breathe();
+    await yieldIfDue();
   }
-  carried.delete(graph);
+  draining.delete(graph);
 }
 
 // Enough for the sources of a run that has failed to be finalized.
 const MOST_ROUNDS = 64;
-let tidiedAt = 0;
+let cleanedAt = 0;
 
 /** Does what a run has left behind, as far as that needs no waiting. True if there was anything. */
-export function tidyUp(graph: Graph): boolean {
-  if (i32[epochAt] === tidiedAt) return false;
+export function cleanUp(graph: Graph): boolean {
+  if (peekEpoch() === cleanedAt) return false;
   let rounds = 0;
-  do tidiedAt = epoch();
-  while ((work(graph) || epoch() !== tidiedAt) && ++rounds < MOST_ROUNDS);
+  do cleanedAt = epoch();
+  while ((work(graph) || epoch() !== cleanedAt) && ++rounds < MOST_ROUNDS);
   return true;
 }

@@ -1,5 +1,6 @@
 // What `save` and `restore` see of the user's objects.
-import { LookupTable, pathStep, Shaped, tracerOf, isMap, isSet } from "../core.js";
+import { LookupTable } from "../index.js";
+import { isMap, isSet, pathStep, Shaped, tracerOf } from "../internal.js";
 
 export type Property = readonly [name: string, value: object];
 

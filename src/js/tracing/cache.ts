@@ -1,33 +1,35 @@
 // The traces of one function. The core decides which serves a key, and knows each by a number.
 import { CODES } from "../base/dtype.js";
-import { layout } from "../generated/schema.js";
 import { PackedStrings } from "../base/packed-strings.js";
 import type { Spec } from "../base/spec.js";
+import { marshalAside, readTensor } from "../values/marshal.js";
 import { EagerTensor } from "../values/tensor.js";
 import type { Pointer } from "../wasm/exports.js";
+import { keyBegin, keyEnd } from "../wasm/key-buffer.js";
+import { marshalling, readSpecs } from "../wasm/marshal.js";
 import { Owned } from "../wasm/owned.js";
-import { checked, core, readInt } from "../wasm/runtime.js";
-import { readSpecs, readTensor, marshalAside, marshalling } from "../values/marshal.js";
-import { keyBegin, keyEnd } from "./key.js";
-import type { Change, Trace } from "./trace.js";
+import { checked, core } from "../wasm/runtime.js";
+import { entryStruct } from "../wasm/structs.js";
+import type { Trace } from "./trace.js";
+import type { Change } from "./types.js";
 
 /**
- * Holds the traces whose keys name one sequence of objects. The shelf for a longer sequence hangs
+ * Holds the traces whose keys name one sequence of objects. The table for a longer sequence hangs
  * weakly from its next object, so a trace goes when any of its objects does, though it refers to them.
  */
-class Shelf {
+class TraceTable {
   readonly traces = new Map<number, Trace>();
-  #next: WeakMap<object, Shelf> | undefined;
+  #next: WeakMap<object, TraceTable> | undefined;
 
-  at(objects: readonly object[] | undefined): Shelf {
-    let shelf: Shelf = this;
+  at(objects: readonly object[] | undefined): TraceTable {
+    let table: TraceTable = this;
     for (const object of objects ?? []) {
-      shelf.#next ??= new WeakMap();
-      let next = shelf.#next.get(object);
-      if (!next) shelf.#next.set(object, (next = new Shelf()));
-      shelf = next;
+      table.#next ??= new WeakMap();
+      let next = table.#next.get(object);
+      if (!next) table.#next.set(object, (next = new TraceTable()));
+      table = next;
     }
-    return shelf;
+    return table;
   }
 }
 
@@ -35,7 +37,7 @@ const readTexts = (tensor: Pointer) => readTensor(checked(tensor)).view<string[]
 
 /** The core's entry for a key. */
 export class Entry extends Owned {
-  readonly id = readInt(this.pointer, layout.entry_id);
+  readonly id = entryStruct.id(this.pointer);
 
   /** Of the tensors and variables of the key, perhaps relaxed. */
   get specs(): Spec[] {
@@ -51,7 +53,7 @@ export class Entry extends Owned {
 /** Its methods are about the key that was last written, and take the objects that it names. */
 export class TraceCache {
   readonly #cache: Owned;
-  readonly #shelf = new Shelf();
+  readonly #table = new TraceTable();
   readonly #listed = new Map<number, { deref(): Trace | undefined }>();
 
   constructor(bound: number) {
@@ -60,7 +62,7 @@ export class TraceCache {
 
   find(objects: readonly object[] | undefined): Trace | undefined {
     const id = core.cacheFind(this.#cache.pointer, keyBegin(), keyEnd());
-    return id ? (objects ? this.#shelf.at(objects) : this.#shelf).traces.get(id) : undefined;
+    return id ? (objects ? this.#table.at(objects) : this.#table).traces.get(id) : undefined;
   }
 
   /** How the key differs from the nearest one here. `names` are of its top-level values. */
@@ -84,7 +86,7 @@ export class TraceCache {
 
   /** The trace takes the entry. */
   add(entry: Entry, trace: Trace, objects: readonly object[] | undefined): void {
-    const { traces } = this.#shelf.at(objects);
+    const { traces } = this.#table.at(objects);
     traces.set(entry.id, trace);
     this.#listed.set(entry.id, objects ? new WeakRef(trace) : holding(trace));
     trace.unlist = () => {

@@ -2,23 +2,12 @@
 import { precondition } from "../base/errors.js";
 import { PackedStrings } from "../base/packed-strings.js";
 import { scope } from "../graph/scope.js";
-import { emit, observed, since } from "../run/observe.js";
-import { type RunOptions, signalOf } from "../run/run.js";
-import type { Steps } from "../run/stepping.js";
+import { signalOf } from "../run/abort.js";
+import { observed, since } from "../run/events.js";
 import { EagerTensor, type Tensor } from "../values/tensor.js";
-import type { ConcreteFunction } from "./concrete.js";
-import type { TracedFunction } from "./function.js";
+import { notify } from "./observe.js";
 import type { Trace } from "./trace.js";
-
-/** A call with copies of its arguments. Variables are not copied: each run reads and assigns them. */
-export interface CallSnapshot {
-  /** The tensors and variables in the arguments, in the order of the graph's `parameters`. */
-  readonly tensors: readonly Tensor[];
-  /** Runs it again, as the concrete function's `runAsync` does, but with no event for the call. */
-  runAsync(options?: RunOptions): Promise<unknown>;
-  /** Runs it again one node at a time, as the concrete function's `debug` does. */
-  debug(): Steps<unknown>;
-}
+import type { CallSnapshot, ConcreteFunction, TracedFunction } from "./types.js";
 
 /** The trace for a call, and the leaves to call it with. */
 export interface Resolved {
@@ -67,12 +56,12 @@ export class ObservedCall {
     this.#resolved = resolved;
     const snapshot = () => snapshotOf(resolved, this.#traced);
     if (observed)
-      emit({ type: "callStart", ...this.#facts(resolved), start: this.#start, snapshot });
+      notify({ type: "callStart", ...this.#facts(resolved), start: this.#start, snapshot });
     return resolved;
   }
 
   #returned(): void {
-    if (observed) emit({ type: "call", ...this.#facts(this.#resolved!), ...since(this.#start) });
+    if (observed) notify({ type: "call", ...this.#facts(this.#resolved!), ...since(this.#start) });
   }
 
   #threw(error: unknown): void {
@@ -80,7 +69,7 @@ export class ObservedCall {
     const { fn, args } = this;
     const concrete = this.#resolved?.trace.concrete ?? this.concrete;
     const facts = { fn, concrete, args, traced: this.#traced, started: !!this.#resolved };
-    emit({ type: "callError", ...facts, error, ...since(this.#start) });
+    notify({ type: "callError", ...facts, error, ...since(this.#start) });
   }
 
   run(resolve: () => Resolved): unknown {

@@ -1,45 +1,15 @@
 // Concrete functions: what users hold a trace by.
-import { describe, INSPECT, invalid, precondition } from "../base/errors.js";
-import type { Graph } from "../graph/graph.js";
-import { unflatten } from "../values/nest.js";
-import { observed } from "../run/observe.js";
-import { type RunOptions, signalOf } from "../run/run.js";
-import { scope } from "../graph/scope.js";
+import { describe, invalid, precondition } from "../base/errors.js";
+import { addMembers } from "../base/members.js";
+import { DISPOSE, INSPECT } from "../base/symbols.js";
 import { signatureText } from "../dispatch/signature.js";
-import type { Steps } from "../run/stepping.js";
-import { DISPOSE } from "../wasm/owned.js";
+import { scope } from "../graph/scope.js";
+import { type RunOptions, signalOf } from "../run/abort.js";
+import { observed } from "../run/events.js";
+import { unflatten } from "../values/nest.js";
 import { ObservedCall } from "./calls.js";
-import type { Change, Parameter, Trace } from "./trace.js";
-import type { Convertible } from "./types.js";
-
-/** A function for one input signature, with one graph. */
-export interface ConcreteFunction<Args extends unknown[] = never[], Result = unknown> {
-  /** Plain values convert to the signature's tensors. Arguments that are no tensors may be left out. */
-  (...args: Convertible<Args>): Result;
-  readonly name: string;
-  /** Such as "(x: float32[null], n: 2) -> float32[null]". */
-  readonly signature: string;
-  /** The parts of the signature before the arrow. */
-  readonly parameters: readonly Parameter[];
-  /** The arguments, with a spec for each tensor. */
-  readonly inputs: unknown;
-  /** The result, with a spec for each tensor. */
-  readonly outputs: unknown;
-  readonly graph: Graph;
-  /** The tensors, variables and tables that it closes over. */
-  readonly captures: readonly object[];
-  /** Why it was traced, such as "x: float32[2] -> float32[3]". */
-  readonly reason: string;
-  /** The same as data. It is empty for a function's first trace. */
-  readonly changes: readonly Change[];
-  /** Runs it so that host callbacks may be async, and the event loop gets its turns. */
-  runAsync(args?: Convertible<Args>, options?: RunOptions): Promise<Result>;
-  /** Runs it one node at a time, into the functions that it calls, and returns its result. */
-  debug(...args: Convertible<Args>): Steps<Result>;
-  /** Frees it now, without waiting for the garbage collector, and takes it out of its cache. */
-  dispose(): void;
-  [Symbol.dispose](): void;
-}
+import type { Trace } from "./trace.js";
+import type { ConcreteFunction } from "./types.js";
 
 const traces = new WeakMap<object, Trace>();
 
@@ -56,15 +26,6 @@ export function checkAsyncCall(name: string, args: unknown): void {
 function signatureOf({ parameters, outputs }: Trace): string {
   const inputs = parameters.map(({ name, text }) => `${name}: ${text}`).join(", ");
   return `(${inputs}) -> ${outputs ? signatureText(outputs) : "?"}`;
-}
-
-/** Gives `target` properties that do not show among its own, where users keep theirs. */
-export function addMembers<T extends object>(target: T, members: object): T {
-  for (const key of Reflect.ownKeys(members)) {
-    const descriptor = Object.getOwnPropertyDescriptor(members, key);
-    Object.defineProperty(target, key, { ...descriptor, enumerable: false });
-  }
-  return target;
 }
 
 export function makeConcrete(trace: Trace): ConcreteFunction {

@@ -1,9 +1,12 @@
 // Freezing: a function that needs no variable and calls no other.
 import { DefunError, describe, invalid } from "../base/errors.js";
-import { Graph } from "../graph/graph.js";
 import { Variable } from "../dispatch/variable.js";
+import { Graph } from "../graph/graph.js";
+import { Handle } from "../values/handles.js";
+import type { Tensor } from "../values/tensor.js";
 import { core, coreError } from "../wasm/runtime.js";
-import { type ConcreteFunction, traceOf } from "./concrete.js";
+import { traceOf } from "./concrete.js";
+import type { ConcreteFunction } from "./types.js";
 
 /**
  * A copy of `concrete` in which calls are inlined, and the variables that it closes over are
@@ -25,12 +28,9 @@ export function freeze<Args extends unknown[], Result>(
     throw new DefunError(code, `freeze: ${message}`);
   }
   const graph = Graph.adopt(pointer);
-  source.graph.search(({ hosts, captured }) => {
-    for (const [id, host] of hosts) graph.hosts.set(id, host);
-    for (const [tensor, object] of captured) {
-      if (!(object instanceof Variable)) graph.captured.set(tensor, object);
-    }
-  });
+  const isVariable = (capture: Tensor) =>
+    capture instanceof Handle && capture.owner instanceof Variable;
+  graph.dependencies.copyFrom(source.graph.dependencies, (capture) => !isVariable(capture));
   const frozen = source.alike(graph);
   const { outputs, parameters } = source;
   Object.assign(frozen, { outputs, parameters, reason: "frozen" });

@@ -4,20 +4,20 @@ import {
   checkOptions,
   checkType,
   describe,
-  INSPECT,
   invalid,
   precondition,
 } from "../base/errors.js";
-import { isPlainObject } from "../values/nest.js";
-import { type RunOptions, signalOf } from "../run/run.js";
-import { type Specs, type Tensors, toSignature } from "../dispatch/signature.js";
-import { MAX_SIZE } from "../base/spec.js";
-import type { Tensor } from "../values/tensor.js";
-import { DISPOSE } from "../wasm/owned.js";
-import { addMembers, type ConcreteFunction, checkAsyncCall } from "./concrete.js";
+import { addMembers } from "../base/members.js";
 import { declareParameters, parametersOf } from "../base/parameters.js";
+import { MAX_SIZE } from "../base/spec.js";
+import { DISPOSE, INSPECT } from "../base/symbols.js";
+import { type Specs, type Tensors, toSignature } from "../dispatch/signature.js";
+import { type RunOptions, signalOf } from "../run/abort.js";
+import { isPlainObject } from "../values/structure.js";
+import type { Tensor } from "../values/tensor.js";
+import { checkAsyncCall } from "./concrete.js";
 import { Tracer, type TracerOptions } from "./tracer.js";
-import type { Convertible, Described, Given, Traced } from "./types.js";
+import type { Convertible, Traced, TracedFunction } from "./types.js";
 
 export interface FnOptions {
   /** For messages and graphs. By default, the callback's. */
@@ -30,34 +30,6 @@ export interface FnOptions {
   reduceRetracing?: boolean;
   /** How many traces are cached, 128 by default. The least recently used goes first. */
   maxTraces?: number;
-}
-
-/** A callback that runs as a graph. `Call` is what it may be called with. */
-export interface TracedFunction<
-  Args extends unknown[] = never[],
-  Result = unknown,
-  Call extends unknown[] = Given<Args>,
-> {
-  (...args: Call): Result;
-  readonly name: string;
-  /** The cached concrete functions, the oldest first. */
-  readonly traces: ConcreteFunction<Args, Result>[];
-  /** How many were ever made. */
-  readonly traceCount: number;
-  /**
-   * The concrete function for some arguments, in which specs may stand for tensors. For a method,
-   * write `object.f.concrete.call(object, ...)`.
-   */
-  concrete(...args: Described<Args> | []): ConcreteFunction<Args, Result>;
-  /** Runs it so that host callbacks may be async, and the event loop gets its turns. */
-  runAsync(args?: Call, options?: RunOptions): Promise<Result>;
-  /** Forgets its traces. A concrete function that someone holds stays valid. */
-  clearCache(): void;
-  /** Replaces the callback by `wrap(callback)`, which is possible until the first trace. */
-  decorate(wrap: (callback: (...args: Args) => Result) => (...args: Args) => unknown): this;
-  /** Frees its traces now, without waiting for the garbage collector. */
-  dispose(): void;
-  [Symbol.dispose](): void;
 }
 
 type Callback = (...args: unknown[]) => unknown;

@@ -1,7 +1,7 @@
 // Binding some of a callback's arguments before it is traced.
 import { checkFunction, describe, invalid } from "../base/errors.js";
-import { isPlainObject } from "../values/nest.js";
 import { declareParameters, parametersOf } from "../base/parameters.js";
+import { isPlainObject } from "../values/structure.js";
 
 /** `Args` without as many leading items as `Bound` has. */
 type After<Args extends unknown[], Bound> = Bound extends [unknown, ...infer Others]

@@ -1,16 +1,18 @@
 // Running a callback on symbolic tensors, to fill in a trace.
-import { addParameter, finish, withBuilder } from "../graph/build.js";
 import { ignore, invalid, isPromise, precondition } from "../base/errors.js";
-import { layout } from "../generated/schema.js";
-import { Graph } from "../graph/graph.js";
-import { leafPaths, unflatten } from "../values/nest.js";
-import { inScope, type Scope, scopeAt } from "../graph/scope.js";
-import { conform, flattenResult, type Signature } from "../dispatch/signature.js";
 import { type Shaped, type Spec, specOf } from "../base/spec.js";
-import type { Tensor } from "../values/tensor.js";
+import { inScope } from "../dispatch/graph-builder.js";
+import { conform, flattenResult, type Signature } from "../dispatch/signature.js";
 import { Variable } from "../dispatch/variable.js";
-import { check, core, u8 } from "../wasm/runtime.js";
-import { marshalling, marshalSpecs } from "../values/marshal.js";
+import { addParameter, finish, withBuilder } from "../graph/build.js";
+import { Graph } from "../graph/graph.js";
+import { closeRecursion, declareResults, groupRecursion } from "../graph/recursion.js";
+import { type Scope, scopeAt } from "../graph/scope.js";
+import { unflatten } from "../values/nest.js";
+import { leafPaths } from "../values/structure.js";
+import type { Tensor } from "../values/tensor.js";
+import { check, core } from "../wasm/runtime.js";
+import { nodeStruct } from "../wasm/structs.js";
 import type { Trace } from "./trace.js";
 
 /** What is traced. */
@@ -69,7 +71,7 @@ function run(subject: Subject, trace: Trace, leaves: readonly Shaped[], source: 
     trace.waitsFor = scope;
     trace.outputs = outputSignature;
     if (outputSignature) {
-      marshalling(() => core.declareResults(graph.pointer, marshalSpecs(outputSignature.leaves)));
+      declareResults(graph, outputSignature.leaves);
     }
     const args = unflatten(trace.inputs.structure, given) as unknown[];
     const results = resultsOf(subject, Reflect.apply(subject.callback, trace.receiver, args));
@@ -86,8 +88,7 @@ const dependants = new WeakMap<Scope, Trace[]>();
 /** Gives up the graph of a trace, and the traces that called it early. */
 function discard(trace: Trace): void {
   if (trace.waitsFor) for (const other of dependants.get(trace.waitsFor) ?? []) other.dispose();
-  // If this finds no memory, nothing more can be done.
-  if (trace.outputs && trace.graph.isAlive) core.groupRecursion(trace.graph.pointer);
+  if (trace.outputs && trace.graph.isAlive) groupRecursion(trace.graph);
   trace.graph.release();
 }
 
@@ -98,7 +99,7 @@ function close(subject: Subject, trace: Trace, scope: Scope): void {
   if (waitsFor) {
     dependants.set(waitsFor, [...(dependants.get(waitsFor) ?? []), ...members]);
   } else if (subject.outputSignature) {
-    for (const { graph } of members) if (graph.isAlive) check(core.closeRecursion(graph.pointer));
+    for (const { graph } of members) if (graph.isAlive) closeRecursion(graph);
   }
   for (const member of members) member.waitsFor = waitsFor;
 }
@@ -109,7 +110,7 @@ function noteVariables(trace: Trace, leaves: readonly Shaped[]): void {
   trace.graph.parameters.forEach(({ node }, i) => {
     const leaf = leaves[i];
     if (!(leaf instanceof Variable)) return;
-    if (u8[(node.pointer + layout.node_captured) >>> 0]) serials.add(leaf.serial);
+    if (nodeStruct.isPinned(node.pointer)) serials.add(leaf.serial);
     if (serials.has(leaf.serial)) trace.pinned.set(i, leaf.serial);
     if (firsts.has(leaf.serial)) trace.aliases.set(i, firsts.get(leaf.serial)!);
     else firsts.set(leaf.serial, i);

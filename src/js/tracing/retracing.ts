@@ -1,5 +1,5 @@
 // Noticing that a function is traced again and again, and saying what to do about it.
-import type { Change } from "./trace.js";
+import type { Change } from "./types.js";
 
 // TensorFlow's threshold.
 const TRACES = 5;

@@ -1,7 +1,7 @@
 // Settings for the whole library, and how much memory it uses.
 import { checkOptions, checkType, describe, invalid } from "../base/errors.js";
-import { resetKey } from "./key.js";
-import { COMPILE_MODES, core, u8 } from "../wasm/runtime.js";
+import { resetKey } from "../wasm/key-buffer.js";
+import { COMPILE_MODES, core, heapBytes } from "../wasm/runtime.js";
 
 export interface Settings {
   /** Makes traced functions call their callbacks each time, for debugging. */
@@ -56,7 +56,7 @@ export function memory(): Memory {
   resetKey();
   const liveBytes = core.liveBytes() >>> 0;
   return {
-    heapBytes: u8.length,
+    heapBytes: heapBytes(),
     liveBytes,
     functions: core.liveFunctions(),
     variables: core.liveVariables(),

@@ -1,30 +1,21 @@
 // One trace: a graph, the structures around its tensors, and the ways to call it.
-import { applyGraph } from "../dispatch/apply.js";
 import { invalid, precondition } from "../base/errors.js";
-import type { Graph } from "../graph/graph.js";
-import { leafPaths, unflatten } from "../values/nest.js";
-import { completeAsync, Run } from "../run/run.js";
-import { type Steps, stepsOf } from "../run/stepping.js";
-import { type Scope, scope } from "../graph/scope.js";
-import { type Conformity, conform, type Signature } from "../dispatch/signature.js";
 import { fits, type Spec } from "../base/spec.js";
-import { EagerTensor, type Tensor } from "../values/tensor.js";
+import { applyGraph } from "../dispatch/apply.js";
+import { conform, type Conformity, type Signature } from "../dispatch/signature.js";
 import { Variable } from "../dispatch/variable.js";
-import { type ConcreteFunction, makeConcrete } from "./concrete.js";
-
-/** One difference between the arguments of a call and those of the nearest earlier trace. */
-export interface Change {
-  /** Such as "x" or "options.weights[0]". */
-  readonly path: string;
-  readonly from: string;
-  readonly to: string;
-}
-
-/** One part of a signature: its name, and a text such as "float32[2,null]". */
-export interface Parameter {
-  readonly name: string;
-  readonly text: string;
-}
+import type { Graph } from "../graph/graph.js";
+import { type Scope, scope } from "../graph/scope.js";
+import type { CompileListener } from "../run/compiled.js";
+import { completeAsync } from "../run/complete.js";
+import { Run } from "../run/run.js";
+import { type Steps, stepsOf } from "../run/stepping.js";
+import { unflatten } from "../values/nest.js";
+import { leafPaths } from "../values/structure.js";
+import { EagerTensor, type Tensor } from "../values/tensor.js";
+import { makeConcrete } from "./concrete.js";
+import { notify } from "./observe.js";
+import type { Change, ConcreteFunction, Parameter } from "./types.js";
 
 export const areEager = (args: readonly unknown[]): args is EagerTensor[] => {
   for (let i = 0; i < args.length; i++) if (!(args[i] instanceof EagerTensor)) return false;
@@ -86,6 +77,9 @@ export class Trace {
     return (this.#concrete ??= makeConcrete(this));
   }
 
+  readonly onCompile: CompileListener = (compilation) =>
+    notify({ type: "compile", concrete: this.concrete, ...compilation });
+
   /** Whether a user may be holding it. */
   get isExposed(): boolean {
     return this.#concrete !== undefined;
@@ -142,7 +136,7 @@ export class Trace {
   invoke(leaves: readonly Tensor[]): unknown {
     const feeds = this.feeds(leaves);
     if (scope && this.waitsFor) this.#callEarly(this.waitsFor);
-    return this.resultOf(applyGraph(this.graph, feeds, this));
+    return this.resultOf(applyGraph(this.graph, feeds, this.onCompile));
   }
 
   #callEarly(unfinished: Scope): void {
@@ -159,14 +153,16 @@ export class Trace {
   }
 
   async invokeAsync(leaves: readonly Tensor[], signal?: AbortSignal): Promise<unknown> {
-    return this.resultOf(await completeAsync(Run.of(this.graph, this.feeds(leaves), this), signal));
+    return this.resultOf(
+      await completeAsync(Run.of(this.graph, this.feeds(leaves), this.onCompile), signal),
+    );
   }
 
   debug(leaves: readonly Tensor[]): Steps<unknown> {
     if (scope) throw precondition(`${this.name}.debug cannot be traced`);
     const feeds = this.feeds(leaves);
     return stepsOf(
-      () => Run.of(this.graph, feeds, this, true),
+      () => Run.of(this.graph, feeds, this.onCompile, true),
       (tensors) => this.resultOf(tensors),
     );
   }

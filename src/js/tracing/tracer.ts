@@ -1,26 +1,28 @@
 // What a traced function does when it is called: find the trace for the arguments, or make one.
-import { markLine } from "../graph/build.js";
-import { toTensor } from "../dispatch/convert.js";
-import { fromTypedArray, isTypedArray } from "../values/elements.js";
 import { describe, invalid, precondition } from "../base/errors.js";
-import { Graph } from "../graph/graph.js";
-import { flatten, leafPaths, type Structure, unflatten } from "../values/nest.js";
-import { emit, observed, since } from "../run/observe.js";
-import { scope } from "../graph/scope.js";
-import { settings } from "./settings.js";
-import { conform, type Signature } from "../dispatch/signature.js";
+import { parameterName, type Parameters, parametersOf } from "../base/parameters.js";
 import { type Shaped, Spec } from "../base/spec.js";
+import { toTensor } from "../dispatch/convert.js";
+import { conform, type Signature } from "../dispatch/signature.js";
+import { markLine } from "../graph/build.js";
+import { Graph } from "../graph/graph.js";
+import { scope } from "../graph/scope.js";
+import { observed, since } from "../run/events.js";
+import { fromTypedArray, isTypedArray } from "../values/elements.js";
+import { flatten, unflatten } from "../values/nest.js";
+import { leafPaths, type Structure } from "../values/structure.js";
 import type { Tensor } from "../values/tensor.js";
 import { check, core } from "../wasm/runtime.js";
 import { training } from "./ambient.js";
 import { type Entry, TraceCache } from "./cache.js";
 import { ObservedCall, type Resolved } from "./calls.js";
-import type { TracedFunction } from "./function.js";
 import { AMBIENT_NAMES, writeKey } from "./key.js";
-import { type Parameters, parameterName, parametersOf } from "../base/parameters.js";
+import { notify } from "./observe.js";
 import { record, resultsOf, type Subject } from "./record.js";
 import { RetraceWatch } from "./retracing.js";
-import { areEager, type Change, Trace } from "./trace.js";
+import { settings } from "./settings.js";
+import { areEager, Trace } from "./trace.js";
+import type { Change, TracedFunction } from "./types.js";
 
 export interface TracerOptions {
   readonly name: string;
@@ -140,7 +142,7 @@ export class Tracer implements Subject {
       trace = new Trace(Graph.newFunction(this.name), inputs, nameOf);
       Object.assign(trace, { receiver, training, reason, changes });
       cache.add(entry, trace, objects);
-      emit({ type: "traceStart", fn: this.owner, start });
+      notify({ type: "traceStart", fn: this.owner, start });
       record(this, trace, call.leaves, markLine());
       check(core.entryCommit(entry.pointer, trace.graph.pointer));
       trace.parameters = entry.texts
@@ -149,7 +151,7 @@ export class Tracer implements Subject {
     } catch (error) {
       trace?.dispose();
       entry.release();
-      emit({ type: "traceError", fn: this.owner, error, ...since(start) });
+      notify({ type: "traceError", fn: this.owner, error, ...since(start) });
       throw error;
     } finally {
       this.#open--;
@@ -159,7 +161,13 @@ export class Tracer implements Subject {
     cache.trim();
     if (!wasAskedFor && this.#open === 0) this.#watch.traced(this.name, changes, reason);
     if (observed) {
-      emit({ type: "trace", fn: this.owner, concrete: trace.concrete, reason, ...since(start) });
+      notify({
+        type: "trace",
+        fn: this.owner,
+        concrete: trace.concrete,
+        reason,
+        ...since(start),
+      });
     }
     return trace;
   }

@@ -1,10 +1,13 @@
-// How the types of a callback's parameters and result carry over to its traced function.
-import type { TensorLike } from "../dispatch/convert.js";
-import type { AnyTypedArray } from "../values/elements.js";
-import type { Node } from "../graph/node.js";
+// The public types of traced functions, and how a callback's parameters and result carry over to them.
 import type { Spec } from "../base/spec.js";
-import type { Scalar, Tensor } from "../values/tensor.js";
+import type { TensorLike } from "../dispatch/convert.js";
 import type { Variable } from "../dispatch/variable.js";
+import type { Graph } from "../graph/graph.js";
+import type { Node } from "../graph/node.js";
+import type { RunOptions } from "../run/abort.js";
+import type { Steps } from "../run/stepping.js";
+import type { AnyTypedArray } from "../values/elements.js";
+import type { Scalar, Tensor } from "../values/tensor.js";
 
 type Callable = (...args: never[]) => unknown;
 
@@ -46,3 +49,84 @@ export type Convertible<Args extends unknown[]> = Partial<Or<Args, TensorLike>>;
 
 /** The arguments that a trace is asked for with. */
 export type Described<Args extends unknown[]> = Or<Args, AnyTypedArray | Spec>;
+
+/** One difference between the arguments of a call and those of the nearest earlier trace. */
+export interface Change {
+  /** Such as "x" or "options.weights[0]". */
+  readonly path: string;
+  readonly from: string;
+  readonly to: string;
+}
+
+/** One part of a signature: its name, and a text such as "float32[2,null]". */
+export interface Parameter {
+  readonly name: string;
+  readonly text: string;
+}
+
+/** A function for one input signature, with one graph. */
+export interface ConcreteFunction<Args extends unknown[] = never[], Result = unknown> {
+  /** Plain values convert to the signature's tensors. Arguments that are no tensors may be left out. */
+  (...args: Convertible<Args>): Result;
+  readonly name: string;
+  /** Such as "(x: float32[null], n: 2) -> float32[null]". */
+  readonly signature: string;
+  /** The parts of the signature before the arrow. */
+  readonly parameters: readonly Parameter[];
+  /** The arguments, with a spec for each tensor. */
+  readonly inputs: unknown;
+  /** The result, with a spec for each tensor. */
+  readonly outputs: unknown;
+  readonly graph: Graph;
+  /** The tensors, variables and tables that it closes over. */
+  readonly captures: readonly object[];
+  /** Why it was traced, such as "x: float32[2] -> float32[3]". */
+  readonly reason: string;
+  /** The same as data. It is empty for a function's first trace. */
+  readonly changes: readonly Change[];
+  /** Runs it so that host callbacks may be async, and the event loop gets its turns. */
+  runAsync(args?: Convertible<Args>, options?: RunOptions): Promise<Result>;
+  /** Runs it one node at a time, into the functions that it calls, and returns its result. */
+  debug(...args: Convertible<Args>): Steps<Result>;
+  /** Frees it now, without waiting for the garbage collector, and takes it out of its cache. */
+  dispose(): void;
+  [Symbol.dispose](): void;
+}
+
+/** A callback that runs as a graph. `Call` is what it may be called with. */
+export interface TracedFunction<
+  Args extends unknown[] = never[],
+  Result = unknown,
+  Call extends unknown[] = Given<Args>,
+> {
+  (...args: Call): Result;
+  readonly name: string;
+  /** The cached concrete functions, the oldest first. */
+  readonly traces: ConcreteFunction<Args, Result>[];
+  /** How many were ever made. */
+  readonly traceCount: number;
+  /**
+   * The concrete function for some arguments, in which specs may stand for tensors. For a method,
+   * write `object.f.concrete.call(object, ...)`.
+   */
+  concrete(...args: Described<Args> | []): ConcreteFunction<Args, Result>;
+  /** Runs it so that host callbacks may be async, and the event loop gets its turns. */
+  runAsync(args?: Call, options?: RunOptions): Promise<Result>;
+  /** Forgets its traces. A concrete function that someone holds stays valid. */
+  clearCache(): void;
+  /** Replaces the callback by `wrap(callback)`, which is possible until the first trace. */
+  decorate(wrap: (callback: (...args: Args) => Result) => (...args: Args) => unknown): this;
+  /** Frees its traces now, without waiting for the garbage collector. */
+  dispose(): void;
+  [Symbol.dispose](): void;
+}
+
+/** A call with copies of its arguments. Variables are not copied: each run reads and assigns them. */
+export interface CallSnapshot {
+  /** The tensors and variables in the arguments, in the order of the graph's `parameters`. */
+  readonly tensors: readonly Tensor[];
+  /** Runs it again, as the concrete function's `runAsync` does, but with no event for the call. */
+  runAsync(options?: RunOptions): Promise<unknown>;
+  /** Runs it again one node at a time, as the concrete function's `debug` does. */
+  debug(): Steps<unknown>;
+}

@@ -1,14 +1,14 @@
 // Asking the core for the gradients through a run of nodes.
 import { withValues } from "../graph/build.js";
-import { layout } from "../generated/schema.js";
 import type { Graph } from "../graph/graph.js";
 import type { Node, SymbolicTensor } from "../graph/node.js";
 import { scope } from "../graph/scope.js";
 import type { Tensor } from "../values/tensor.js";
-import { marshalPointers } from "../graph/attrs.js";
 import type { Pointer } from "../wasm/exports.js";
-import { check, core, itemAddresses, readInt, marshalArea } from "../wasm/runtime.js";
-import { withRows } from "./indexed-slices.js";
+import { check, core, marshalArea } from "../wasm/runtime.js";
+import { marshalAreaStruct } from "../wasm/structs.js";
+import { marshalPointers } from "../wasm/transfer.js";
+import { withIndexedSlices } from "./indexed-slices.js";
 
 /** A gradient for each source; undefined for one that the outputs do not depend on. */
 export type Gradients = (Tensor | undefined)[];
@@ -26,13 +26,11 @@ export interface Span {
   readonly calls?: ReadonlyMap<Node, Pointer>;
 }
 
-export const nodeCount = (graph: Graph): number => readInt(graph.pointer, layout.graph_nodes + 4);
-
 /** The marshalled values, which are of `graph`. */
 export function unmarshalValues(graph: Graph): (SymbolicTensor | undefined)[] {
-  return itemAddresses(marshalArea(), layout.marshal_area_values, layout.value_bytes).map((at) =>
-    readInt(at, 0) ? graph.nodeAt(readInt(at, 0)).output(readInt(at, 4)) : undefined,
-  );
+  return marshalAreaStruct
+    .values(marshalArea())
+    .map((value) => (value[0] ? graph.valueAt(value) : undefined));
 }
 
 /** What stands for each of `tensors` in the graph that is being built. */
@@ -43,7 +41,7 @@ export const ownValues = (tensors: readonly Tensor[]): Tensor[] =>
   });
 
 /** Adds the gradients to the graph that is being built, which is that of `span` or one inside it. */
-export function sweep(span: Span, seeds: readonly Seed[], source = ""): Gradients {
+export function backprop(span: Span, seeds: readonly Seed[], source = ""): Gradients {
   const { graph, first, end, sources, calls = new Map<Node, Pointer>() } = span;
   const values = withValues([...sources, ...seeds.flat()], source, (builder) => {
     for (const node of calls.keys()) check(core.marshalNode(node.pointer));
@@ -52,7 +50,9 @@ export function sweep(span: Span, seeds: readonly Seed[], source = ""): Gradient
     return unmarshalValues(scope!.graph);
   });
   return sources.map((_, i) => {
-    const [whole, indices, rows] = values.slice(3 * i, 3 * i + 3);
-    return indices && sources[i].held ? withRows(whole!, { indices, values: rows! }) : whole;
+    const [dense, indices, rows] = values.slice(3 * i, 3 * i + 3);
+    return indices && sources[i].held
+      ? withIndexedSlices(dense!, { indices, values: rows! })
+      : dense;
   });
 }

@@ -1,14 +1,12 @@
 // Reading the gradients that a user gives for a structure of tensors.
-import { isMap } from "../base/realms.js";
-import { isPlainArray } from "../values/elements.js";
 import { describe, invalid } from "../base/errors.js";
-import { entriesOf, hasTensors, pathText, type Structure } from "../values/nest.js";
-import { zerosLike } from "../ops/like.js";
+import { isFloat, specOf } from "../base/spec.js";
 import { conform, type Signature } from "../dispatch/signature.js";
-import { specOf } from "../base/spec.js";
+import { zerosLike } from "../ops/like.js";
+import { isPlainArray } from "../values/elements.js";
+import { hasTensors, pathText, walkAlong } from "../values/structure.js";
 import type { Tensor } from "../values/tensor.js";
 import type { Gradients } from "./backprop.js";
-import { isFloat } from "./tape.js";
 
 /** A gradient for each float of `primals`. Null stands for zeros, which come back as undefined. */
 export function readGradients(
@@ -18,33 +16,27 @@ export function readGradients(
   root: string,
 ): Gradients {
   const gradients: Gradients = primals.leaves.map(() => undefined);
-  const visit = (part: Structure, value: unknown, path: unknown[]): void => {
-    if (value === null || part.kind === "constant" || !hasTensors(part)) return;
+  walkAlong(primals.structure, given, (part, value, path, instance) => {
+    if (value === null || part.kind === "constant" || !hasTensors(part)) return false;
     const name = pathText(root, path);
     const refuse = (wanted: string) =>
       invalid(`${label}: ${name} must be ${wanted}, or null for zeros; got ${describe(value)}`);
     if (part.kind === "leaf") {
       const primal = primals.leaves[part.index];
-      if (!isFloat(primal)) return;
+      if (!isFloat(primal)) return false;
       if (value === undefined) throw refuse(describe(primal));
       const leaf = { structure: { ...part, index: 0 }, leaves: [specOf(primal)] };
       [gradients[part.index]] = conform(value, leaf, { label, root: name, shapes: "check" });
     } else if (part.kind === "composite") {
-      if (Object.getPrototypeOf(value ?? 0) !== part.type.prototype)
-        throw refuse(`a ${part.type.name}`);
-      visit(part.children, part.type.flatten(value as object).children, path);
-    } else {
-      if (part.kind === "array" && !(Array.isArray(value) && value.length <= part.items.length)) {
-        throw refuse(`an array of ${part.items.length}`);
-      }
-      if (typeof value !== "object") throw refuse("an object");
-      for (const [key, item] of entriesOf(part)) {
-        const child = isMap(value) ? value.get(key) : Reflect.get(value, key as string);
-        visit(item, child, [...path, key]);
-      }
+      if (!instance) throw refuse(`a ${part.type.name}`);
+    } else if (part.kind === "array") {
+      const isArray = Array.isArray(value) && value.length <= part.items.length;
+      if (!isArray) throw refuse(`an array of ${part.items.length}`);
+    } else if (typeof value !== "object") {
+      throw refuse("an object");
     }
-  };
-  visit(primals.structure, given, []);
+    return true;
+  });
   return gradients;
 }
 

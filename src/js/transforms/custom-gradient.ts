@@ -1,17 +1,18 @@
 // Functions whose gradient the user supplies.
-import { adopting } from "../control/branch.js";
-import { build, markLine, traceGraph } from "../graph/build.js";
 import { checkFunction, describe, invalid } from "../base/errors.js";
-import { flatten, unflatten } from "../values/nest.js";
+import { declareParameters, parametersOf } from "../base/parameters.js";
+import { isFloat } from "../base/spec.js";
+import { traceGraph } from "../dispatch/graph-builder.js";
+import { flattenResult, toValue } from "../dispatch/signature.js";
+import { adopting, build, markLine } from "../graph/build.js";
 import type { Node } from "../graph/node.js";
 import { scope } from "../graph/scope.js";
-import { flattenResult, toValue } from "../dispatch/signature.js";
-import type { Tensor } from "../values/tensor.js";
-import { declareParameters, parametersOf } from "../base/parameters.js";
 import type { Traced } from "../tracing/types.js";
+import { flatten, unflatten } from "../values/nest.js";
+import type { Tensor } from "../values/tensor.js";
 import { core } from "../wasm/runtime.js";
 import { argumentGradients, replaceFloats } from "./cotangents.js";
-import { aliasOf, fresh, isFloat, type Rule, tape } from "./tape.js";
+import { activeTape, aliasOf, fresh, type Rule } from "./tape.js";
 
 const LABEL = "customGradient";
 
@@ -37,6 +38,7 @@ export function addCustomGradient(
 }
 
 function attach(results: Tensor[], args: readonly Tensor[], rule: Rule): Tensor[] {
+  const tape = activeTape();
   if (!(scope || tape) || results.length === 0 || depth === MAX_DEPTH) return results;
   const inputs = [...results, ...args];
   if (scope) return addCustomGradient(inputs, results.length, rule, markLine()).outputs;

@@ -1,19 +1,22 @@
 // One run of a function that is being differentiated: on a tape, or as nodes of the open graph.
-import { markLine } from "../graph/build.js";
 import { isHandle } from "../base/dtype.js";
-import { isPlainArray } from "../values/elements.js";
 import { describe, ignore, invalid, isPromise } from "../base/errors.js";
-import { flatten, leafPaths, type Structure, unflatten } from "../values/nest.js";
+import { parameterName, parametersOf } from "../base/parameters.js";
+import { isFloat } from "../base/spec.js";
+import { withInterceptor } from "../dispatch/interceptors.js";
+import { flattenResult, type Signature, toValue } from "../dispatch/signature.js";
+import { Variable } from "../dispatch/variable.js";
+import { markLine } from "../graph/build.js";
+import { scope } from "../graph/scope.js";
 import { addN } from "../ops/joining.js";
 import { zerosLike } from "../ops/like.js";
-import { scope } from "../graph/scope.js";
-import { flattenResult, type Signature, toValue } from "../dispatch/signature.js";
+import { isPlainArray } from "../values/elements.js";
+import { flatten, unflatten } from "../values/nest.js";
+import { leafPaths, type Structure } from "../values/structure.js";
 import type { Tensor } from "../values/tensor.js";
-import { parameterName, parametersOf } from "../base/parameters.js";
-import { Variable } from "../dispatch/variable.js";
+import { backprop, type Gradients, ownValues, type Seed, type Span } from "./backprop.js";
 import { pullBack } from "./replay.js";
-import { type Gradients, nodeCount, ownValues, type Seed, type Span, sweep } from "./backprop.js";
-import { fresh, isFloat, Tape, withTape } from "./tape.js";
+import { fresh, Tape } from "./tape.js";
 
 /** A model. Its gradient is an array with an item for each of its `trainableVariables`. */
 export interface Trainable {
@@ -122,7 +125,7 @@ export class Recording {
   /** Runs the function. A model's variables are collected after that, since it may make them. */
   run(receiver: unknown, hasAux = false): void {
     const graph = scope?.graph;
-    const first = graph ? nodeCount(graph) : 0;
+    const first = graph?.nodeCount ?? 0;
     if (graph) {
       this.#call(receiver, hasAux);
     } else {
@@ -130,7 +133,7 @@ export class Recording {
         isTrainable(leaf) || !isFloat(leaf) ? [] : sourceOf(leaf),
       );
       this.#record = new Tape(tensors, this.#leaves.some(isTrainable));
-      withTape(this.#record, () => this.#call(receiver, hasAux));
+      withInterceptor(this.#record, () => this.#call(receiver, hasAux));
     }
     this.#groups = this.#leaves.map((leaf) =>
       isTrainable(leaf) ? variablesOf(leaf, this.label) : [leaf],
@@ -139,14 +142,14 @@ export class Recording {
       .flat()
       .filter(isFloat)
       .map((x) => (graph ? valuesFor(x) : [sourceOf(x)]));
-    if (graph) this.#record = { graph, first, end: nodeCount(graph) };
+    if (graph) this.#record = { graph, first, end: graph.nodeCount };
   }
 
   #gradients(seeds: readonly Seed[]): Gradients {
     const [record, sources] = [this.#record!, this.#sources.flat()];
     if (record instanceof Tape) return pullBack(record, sources, seeds);
     if (!scope) sources[0]?.concrete(this.label);
-    const terms = sweep({ ...record, sources }, seeds, markLine());
+    const terms = backprop({ ...record, sources }, seeds, markLine());
     return this.#sources.map(({ length }) => {
       const own = terms.splice(0, length).filter((term) => term !== undefined);
       return own.length > 1 ? addN(own) : own[0];

@@ -1,29 +1,24 @@
 // Eager gradients. The tape is rebuilt as a graph, which is never run; the core differentiates it
 // into a function of the values that the rules need, and that is called on the recorded ones.
-import { applyGraph, ops } from "../dispatch/apply.js";
-import { addNode, addParameter, traceGraph } from "../graph/build.js";
 import { CODES } from "../base/dtype.js";
-import type { Graph } from "../graph/graph.js";
-import { host } from "../dispatch/host.js";
-import type { Node } from "../graph/node.js";
-import { initScope, scope } from "../graph/scope.js";
 import { specOf } from "../base/spec.js";
+import { applyGraph } from "../dispatch/apply.js";
+import { initScope, traceGraph } from "../dispatch/graph-builder.js";
+import { applyHost } from "../dispatch/host.js";
+import { withInterceptor } from "../dispatch/interceptors.js";
+import { addNode, addParameter } from "../graph/build.js";
+import type { Graph } from "../graph/graph.js";
+import type { Node } from "../graph/node.js";
+import { scope } from "../graph/scope.js";
 import { EagerTensor, type Tensor } from "../values/tensor.js";
 import type { Pointer } from "../wasm/exports.js";
+import { marshalling } from "../wasm/marshal.js";
+import { ops } from "../wasm/op.js";
 import { check, core } from "../wasm/runtime.js";
-import { marshalling } from "../values/marshal.js";
+import { backprop, type Gradients, type Seed, unmarshalValues } from "./backprop.js";
 import { addCustomGradient } from "./custom-gradient.js";
-import { RowsTensor, rowsOf } from "./indexed-slices.js";
-import { type Gradients, nodeCount, unmarshalValues, type Seed, sweep } from "./backprop.js";
-import {
-  type Entry,
-  holdsFloats,
-  type Rule,
-  type Tape,
-  tape,
-  tapedCall,
-  withTape,
-} from "./tape.js";
+import { IndexedSlicesTensor, rowsOf } from "./indexed-slices.js";
+import { activeTape, type Entry, holdsFloats, type Rule, type Tape, tapedCall } from "./tape.js";
 
 // Enough for any shape, list of axes or table of paddings, which rules do better for knowing.
 const MOST_KNOWN = 48;
@@ -38,13 +33,13 @@ class Replay {
   readonly #recorded = new Map<Tensor, Tensor>();
   readonly #calls = new Map<Node, Pointer>();
   /** Whether nothing will differentiate or trace the gradients, so that they may be made freely. */
-  readonly isFinal = !scope && !tape;
+  readonly isFinal = !scope && !activeTape();
 
   /** The function that gives the gradients. The caller releases it. */
   backward: Graph | undefined;
   /** What it takes after the upstream gradients. */
   saved: Tensor[] = [];
-  /** How many results it gives for each source: none, the whole, or indices and rows. */
+  /** How many results it gives for each source: none, a dense gradient, or the two parts of IndexedSlices. */
   counts: number[] = [];
 
   #symbol(x: Tensor): Tensor {
@@ -67,7 +62,9 @@ class Replay {
       const specs = inputs.slice(count).map(specOf);
       // In a host op, the user's callback sees real values.
       const hosted: Rule = (upstream) =>
-        host((...values) => entry.rule(values), upstream, specs, { name: "customGradient" });
+        applyHost((...values) => entry.rule(values), upstream, specs, {
+          name: "customGradient",
+        }) as Tensor[];
       return addCustomGradient(inputs, count, this.isFinal ? hosted : entry.rule, source);
     }
     const node = addNode(ops.StatefulPartitionedCall, inputs, { f: entry.forward }, { source });
@@ -76,9 +73,9 @@ class Replay {
   }
 
   #results(gradients: Gradients): Tensor[] {
-    const results = gradients.map((whole) => {
-      const rows = whole && this.isFinal && rowsOf(whole);
-      return rows ? [rows.indices, rows.values] : whole ? [whole] : [];
+    const results = gradients.map((dense) => {
+      const slices = dense && this.isFinal && rowsOf(dense);
+      return slices ? [slices.indices, slices.values] : dense ? [dense] : [];
     });
     this.counts = results.map(({ length }) => length);
     return results.flat();
@@ -98,10 +95,10 @@ class Replay {
     for (const [i, x] of graph.capturedTensors.entries()) this.#recorded.set(captures[i], x);
     const sources = watched.map((x) => this.#symbol(x));
     const outputs = seeds.map(([y]) => this.#symbol(y));
-    const span = { graph, first: 0, end: nodeCount(graph), sources, calls: this.#calls };
+    const span = { graph, first: 0, end: graph.nodeCount, sources, calls: this.#calls };
     const body = (upstream: Tensor[]) =>
       this.#results(
-        sweep(
+        backprop(
           span,
           outputs.map((y, i) => [y, upstream[i]]),
         ),
@@ -114,7 +111,7 @@ class Replay {
       "",
     );
     this.backward = backward;
-    backward.related.add(graph);
+    backward.dependOn(graph);
     this.saved = marshalling(() => {
       check(core.declareCaptures(backward.pointer));
       return unmarshalValues(graph).map((symbol) => this.#recorded.get(symbol!)!);
@@ -134,11 +131,11 @@ export function pullBack(
     return [];
   };
   try {
-    withTape(undefined, () => initScope(() => traceGraph("", [], body, "").release()));
+    initScope(() => withInterceptor(undefined, () => traceGraph("", [], body, "").release()));
     const results = applyGraph(replay.backward!, [...seeds.map(([, g]) => g), ...replay.saved]);
     return replay.counts.map((count, i) => {
       const [first, values] = results.splice(0, count);
-      return values ? new RowsTensor(sources[i], { indices: first, values }) : first;
+      return values ? new IndexedSlicesTensor(sources[i], { indices: first, values }) : first;
     });
   } finally {
     replay.backward?.release();

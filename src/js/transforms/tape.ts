@@ -1,20 +1,26 @@
 // The tape: a record of the eager ops and calls that depend on what is being differentiated. It is
 // all in JavaScript, but for references to the functions that were called.
-import { applyAll, applyGraph, type Op, ops } from "../dispatch/apply.js";
-import { elementShape } from "../control/tensor-array.js";
-import { toIndices } from "../dispatch/convert.js";
-import { CODES } from "../base/dtype.js";
-import { Graph } from "../graph/graph.js";
-import { Handle, List } from "../values/handles.js";
-import { scope } from "../graph/scope.js";
+import { CODES, isFloatCode } from "../base/dtype.js";
 import { userLine } from "../base/source.js";
 import type { Shaped } from "../base/spec.js";
-import { EagerTensor, type Tensor } from "../values/tensor.js";
-import { Variable } from "../dispatch/variable.js";
+import { elementShape } from "../control/tensor-array.js";
+import { applyAll, applyGraph } from "../dispatch/apply.js";
+import { toIndices } from "../dispatch/convert.js";
+import {
+  findInterceptor,
+  type Interceptor,
+  interceptor,
+  withInterceptor,
+} from "../dispatch/interceptors.js";
 import type { Attrs } from "../graph/attrs.js";
+import { Graph } from "../graph/graph.js";
+import { scope } from "../graph/scope.js";
+import { Handle, List } from "../values/handles.js";
+import { EagerTensor, type Tensor } from "../values/tensor.js";
 import type { Pointer } from "../wasm/exports.js";
+import { marshalling, marshalString } from "../wasm/marshal.js";
+import { type Op, ops } from "../wasm/op.js";
 import { checked, core } from "../wasm/runtime.js";
-import { marshalling, marshalString } from "../values/marshal.js";
 
 /** From a gradient for each result of a function, gives one for each of its arguments. */
 export type Rule = (upstream: Tensor[]) => Tensor[];
@@ -33,21 +39,7 @@ export type Entry = {
 } & ({ readonly op: Op; readonly attrs?: Attrs } | Call | { readonly rule: Rule });
 
 /** The innermost tape that is recording. */
-export let tape: Tape | undefined;
-
-export function withTape<T>(recording: Tape | undefined, callback: () => T): T {
-  const before = tape;
-  tape = recording;
-  try {
-    return callback();
-  } finally {
-    tape = before;
-  }
-}
-
-const isFloatCode = (code: number) => code === CODES.float32 || code === CODES.float64;
-
-export const isFloat = (x: Shaped): boolean => isFloatCode(x.code);
+export const activeTape = (): Tape | undefined => findInterceptor(Tape, interceptor);
 
 /** Whether it can have a gradient: floats, or a handle to floats or to lists. */
 export const holdsFloats = (x: Shaped): boolean =>
@@ -57,9 +49,9 @@ export const holdsFloats = (x: Shaped): boolean =>
 export const tapedCall = (callee: Graph, wants: Uint8Array): Pointer =>
   marshalling(() => checked(core.tapeCall(callee.pointer, marshalString(wants))));
 
-export class Tape {
+export class Tape implements Interceptor {
   readonly entries: Entry[] = [];
-  readonly outer = tape;
+  readonly outer = interceptor;
   readonly #tracked: Set<Tensor>;
   readonly #held: Graph[] = [];
 
@@ -118,12 +110,12 @@ export class Tape {
   /** Notes on this tape and on those around it what was done without the dispatch. */
   note(entry: Entry): void {
     if (this.#tracksAny(entry.inputs)) this.#add(entry);
-    this.outer?.note(entry);
+    findInterceptor(Tape, this.outer)?.note(entry);
   }
 
   apply(op: Op, given: readonly Tensor[], attrs?: Attrs): Tensor[] {
-    const inputs = given.map((x) => (x instanceof Variable ? x.read() : x));
-    const outputs = withTape(this.outer, () => applyAll(op, inputs, attrs));
+    const inputs = given.map((x) => x.operand());
+    const outputs = withInterceptor(this.outer, () => applyAll(op, inputs, attrs));
     const { differentiable, effects, awaited } = op.info;
     const matters = op !== ops.StopGradient && (effects > 0 || outputs.some(holdsFloats));
     if (matters && this.#tracksAny(inputs)) {
@@ -138,7 +130,7 @@ export class Tape {
   /** A reference of the tape's own, since the function may be disposed before the tape is used. */
   #hold(pointer: Pointer, relative: Graph): Graph {
     const graph = Graph.adopt(core.retain(pointer));
-    graph.related.add(relative);
+    graph.dependOn(relative);
     this.#held.push(graph);
     return graph;
   }
@@ -146,11 +138,13 @@ export class Tape {
   call(graph: Graph, feeds: readonly Tensor[]): Tensor[] {
     const inputs = [...feeds, ...graph.capturedTensors];
     const wants = Uint8Array.from(inputs, (x) => Number(this.#tracks(x)));
-    if (!wants.includes(1)) return withTape(this.outer, () => applyGraph(graph, feeds));
+    if (!wants.includes(1)) return withInterceptor(this.outer, () => applyGraph(graph, feeds));
     const callee = this.#hold(graph.pointer, graph);
     const pointer = core.tapedForward(tapedCall(callee, wants));
     const forward = pointer ? this.#hold(pointer, graph) : callee;
-    const outputs = withTape(this.outer, () => applyGraph(forward, pointer ? inputs : feeds));
+    const outputs = withInterceptor(this.outer, () =>
+      applyGraph(forward, pointer ? inputs : feeds),
+    );
     const results = outputs.slice(0, graph.results.length);
     this.#add({ callee, forward, wants, inputs, outputs });
     this.#trackItems(results);
@@ -172,6 +166,6 @@ export function aliasOf(x: Tensor): Tensor {
 export function fresh(x: Tensor): Tensor {
   if (scope) return applyAll(ops.Identity, [x])[0];
   const outputs = [aliasOf(x)];
-  tape?.note({ op: ops.Identity, inputs: [x], outputs });
+  activeTape()?.note({ op: ops.Identity, inputs: [x], outputs });
   return outputs[0];
 }

@@ -1,10 +1,10 @@
 // Reading elements out of JavaScript's values, with a check that each fits its dtype.
-import { isUint8Array } from "../base/realms.js";
 import { allocate, CODES, type DType, type TypedArray } from "../base/dtype.js";
 import { DefunError, describe, invalid } from "../base/errors.js";
-import { maxRank } from "../generated/schema.js";
 import { PackedStrings } from "../base/packed-strings.js";
+import { isUint8Array } from "../base/realms.js";
 import { MAX_SIZE, refuseUnknown, sizeOf, unknown } from "../base/spec.js";
+import { maxRank } from "../generated/schema.js";
 import { EagerTensor, Tensor } from "./tensor.js";
 
 export type AnyTypedArray =

@@ -2,9 +2,11 @@
 import { CODES } from "../base/dtype.js";
 import { describe, invalid, precondition } from "../base/errors.js";
 import type { Shaped } from "../base/spec.js";
-import { Tensor } from "./tensor.js";
 import type { Pointer } from "../wasm/exports.js";
+import { marshalSpec } from "../wasm/marshal.js";
 import { Owned } from "../wasm/owned.js";
+import { check, checked, core } from "../wasm/runtime.js";
+import { Tensor } from "./tensor.js";
 
 abstract class Opaque extends Tensor {
   concrete(use: string): never {
@@ -33,6 +35,10 @@ export class Handle extends Opaque {
   get pointer(): Pointer {
     if (this.isDisposed) throw precondition(`${this.name} was used after it was disposed`);
     return this.#reference.pointer;
+  }
+
+  override marshal(): Pointer {
+    return checked(core.marshalExisting(this.pointer));
   }
 
   dispose(): void {
@@ -79,6 +85,18 @@ export class List extends Opaque {
       items.length = length;
     }
     return (this.#state = items);
+  }
+
+  override marshal(): Pointer {
+    const { items, limit } = this;
+    marshalSpec(this);
+    const list = checked(core.marshalList(items.length, limit));
+    items.forEach((item, i) => {
+      if (!item) return;
+      item.marshal();
+      check(core.setItem(list, i));
+    });
+    return list;
   }
 
   /** A list with `item` at `index`, which may be past the end. */

@@ -1,37 +1,12 @@
-// Structures: arrays, plain objects, Maps and composites, taken apart into their leaves and put
-// together again. The leaves of an object go in the order of its sorted keys, as in TensorFlow.
-import { isMap } from "../base/realms.js";
-import { type CompositeType, compositeTypeOf } from "../base/composite.js";
-import { isTypedArray } from "./elements.js";
+// Taking arrays, plain objects, Maps and composites apart into their leaves, and putting them together
+// again. The leaves of an object go in the order of its sorted keys, as in TensorFlow.
+import { compositeTypeOf } from "../base/composite.js";
 import { className, DefunError, describe, ignore, invalid, isPromise } from "../base/errors.js";
 import { ByIdentity, Identified } from "../base/identity.js";
-import { Node } from "../graph/node.js";
+import { isMap } from "../base/realms.js";
 import { refuseUnknown, Shaped, unknown } from "../base/spec.js";
-
-export type Structure =
-  | { readonly kind: "leaf"; readonly index: number }
-  /** A primitive, or an object that goes by identity. */
-  | { readonly kind: "constant"; readonly value: unknown }
-  | { readonly kind: "array"; readonly items: readonly Structure[] }
-  /** `keys` are sorted, and go with `items`; `order` has them as they were. */
-  | {
-      readonly kind: "object";
-      readonly keys: readonly string[];
-      readonly items: readonly Structure[];
-      readonly order: readonly string[];
-    }
-  | {
-      readonly kind: "map";
-      readonly keys: readonly unknown[];
-      readonly items: readonly Structure[];
-    }
-  | {
-      readonly kind: "composite";
-      readonly type: CompositeType;
-      readonly children: Structure;
-      readonly meta: Structure;
-      readonly hint: unknown;
-    };
+import { isTypedArray } from "./elements.js";
+import { isPlainObject, pathText, type Root, type Structure } from "./structure.js";
 
 export interface Flat {
   /** Tensors, specs, typed arrays and nodes, and the primitives if those were asked for. */
@@ -42,28 +17,11 @@ export interface Flat {
 /** What a number, bigint, boolean or string is taken for. */
 export type Primitives = "leaves" | "constants";
 
-/** Names the whole, or each item of a list of arguments. */
-export type Root = string | ((index: number) => string);
+/** Marks a class, other than those of tensors and specs, whose instances are leaves. */
+export const LEAF = Symbol("leaf");
 
 const MAX_DEPTH = 200;
 const MAX_VALUES = 5_000_000;
-
-export function pathStep(key: unknown): string {
-  if (typeof key === "string" && /^[A-Za-z_$][\w$]*$/.test(key)) return `.${key}`;
-  return `[${describe(key)}]`;
-}
-
-export function pathText(root: Root, keys: readonly unknown[]): string {
-  if (typeof root === "string") return root + keys.map(pathStep).join("");
-  return keys.length > 0 ? pathText(root(keys[0] as number), keys.slice(1)) : "the arguments";
-}
-
-export function isPlainObject(value: unknown): value is Record<string, unknown> {
-  if (typeof value !== "object" || value === null) return false;
-  const prototype = Object.getPrototypeOf(value);
-  // The test is of shape, so that objects from another realm count.
-  return !prototype || (Object.getPrototypeOf(prototype) === null && "isPrototypeOf" in prototype);
-}
 
 type Mode = Primitives | "children" | "meta";
 
@@ -104,7 +62,7 @@ class Flattener {
       }
       return mode === "leaves" ? this.#leaf(value, mode) : { kind: "constant", value };
     }
-    if (isTypedArray(value) || value instanceof Node) return this.#leaf(value, mode);
+    if (isTypedArray(value) || LEAF in value) return this.#leaf(value, mode);
     if (value instanceof ByIdentity) return { kind: "constant", value: value.object };
     if (value === unknown) refuseUnknown();
 
@@ -225,81 +183,4 @@ export function unflatten(structure: Structure, leaves: readonly unknown[]): unk
       return type.unflatten(unflatten(children, leaves), unflatten(meta, leaves), hint);
     }
   }
-}
-
-/** The items of a container, each with its key. */
-export const entriesOf = (
-  structure: Extract<Structure, { items: unknown }>,
-): [unknown, Structure][] =>
-  structure.items.map((item, i) => [structure.kind === "array" ? i : structure.keys[i], item]);
-
-export const hasTensors = (part: Structure): boolean =>
-  "items" in part ? part.items.some(hasTensors) : part.kind !== "constant";
-
-/** The path of each leaf, such as "x.weights[0]". */
-export function leafPaths(structure: Structure, root: Root): string[] {
-  const paths: string[] = [];
-  const visit = (part: Structure, path: unknown[]): void => {
-    if (part.kind === "leaf") paths[part.index] = pathText(root, path);
-    else if (part.kind === "composite") visit(part.children, path);
-    else if (part.kind !== "constant") {
-      for (const [key, item] of entriesOf(part)) visit(item, [...path, key]);
-    }
-  };
-  visit(structure, []);
-  return paths;
-}
-
-/** A structure as text, with `leaf` for each leaf. */
-export function structureText(structure: Structure, leaf: (index: number) => string): string {
-  const text = (part: Structure): string => {
-    if (part.kind === "leaf") return leaf(part.index);
-    if (part.kind === "constant") return describe(part.value);
-    if (part.kind === "composite") return `${part.type.name}(${text(part.children)})`;
-    if (part.kind === "array") return `[${part.items.map(text).join(", ")}]`;
-    const items = new Map(entriesOf(part));
-    const keys = part.kind === "map" ? part.keys : part.order;
-    const fields = keys.map(
-      (key) => `${pathStep(key).replace(/^\./, "")}: ${text(items.get(key)!)}`,
-    );
-    return `${part.kind === "map" ? "Map " : ""}{${fields.join(", ")}}`;
-  };
-  return text(structure);
-}
-
-const sameKeys = (a: readonly unknown[], b: readonly unknown[]) =>
-  a.length === b.length && a.every((key, i) => Object.is(key, b[i]));
-
-/** The first place where two structures differ, and what each has there. */
-export function structureDifference(
-  a: Structure,
-  b: Structure,
-  path: string,
-): [path: string, a: string, b: string] | undefined {
-  if (a.kind === "leaf" && b.kind === "leaf") return undefined;
-  if (a.kind === "constant" && b.kind === "constant" && Object.is(a.value, b.value))
-    return undefined;
-  if (a.kind === "composite" && b.kind === "composite" && a.type === b.type) {
-    return (
-      structureDifference(a.meta, b.meta, `${path}.meta`) ??
-      structureDifference(a.children, b.children, path)
-    );
-  }
-  if (a.kind === b.kind && "items" in a && "items" in b) {
-    const [first, second] = [entriesOf(a), entriesOf(b)];
-    if (
-      sameKeys(
-        first.map(([key]) => key),
-        second.map(([key]) => key),
-      )
-    ) {
-      for (const [i, [key, item]] of first.entries()) {
-        const difference = structureDifference(item, second[i][1], path + pathStep(key));
-        if (difference) return difference;
-      }
-      return undefined;
-    }
-  }
-  const [first, second] = [a, b].map((part) => structureText(part, () => "tensor"));
-  return [path, first, second];
 }

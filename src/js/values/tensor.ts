@@ -1,10 +1,11 @@
 // Tensors, and the kind that holds its elements in JavaScript, where the garbage collector frees them.
 import { CODES, type TypedArray } from "../base/dtype.js";
 import { describe, invalid } from "../base/errors.js";
-import type { Node } from "../graph/node.js";
-import type { TensorMethods } from "../ops/methods.js";
 import { PackedStrings } from "../base/packed-strings.js";
 import { Shaped, specText } from "../base/spec.js";
+import type { Storage } from "../base/storage.js";
+import type { Pointer } from "../wasm/exports.js";
+import { upload } from "../wasm/transfer.js";
 import { summarize } from "./summary.js";
 
 /** One element, as JavaScript has it. An int64 is a bigint. */
@@ -13,25 +14,27 @@ export type Scalar = number | bigint | boolean | string;
 /** Elements in nested arrays, or a bare one. */
 export type Nested<T = Scalar> = T | Nested<T>[];
 
-export interface Tensor extends TensorMethods {}
-
 /**
  * An array of any rank that never changes. While tracing it is symbolic: it has a dtype and a shape,
  * and no elements yet.
  */
-// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: ops/methods.ts installs the methods
 export abstract class Tensor extends Shaped {
   /** @internal The tensor with the present elements. Throws if there are none. */
   abstract concrete(use: string): EagerTensor;
 
-  /** The node that made a symbolic tensor. */
-  get node(): Node | undefined {
-    return undefined;
+  /** @internal Adds it to the marshalled tensors, as an argument of an eager op or call. */
+  marshal(): Pointer {
+    return this.concrete("an eager op").marshal();
   }
 
-  /** The device of that node, or "" if it has none. Other tensors are on "cpu:0". */
+  /** @internal What an op computes with: for a variable, a read of it, on the user's line `source`. */
+  operand(_source?: string): Tensor {
+    return this;
+  }
+
+  /** The device of the node that made a symbolic tensor, or "" if it has none. Others are on "cpu:0". */
   get device(): string {
-    return this.node?.device ?? "cpu:0";
+    return "cpu:0";
   }
 
   /** The elements in nested arrays; at rank 0, the bare element. */
@@ -96,11 +99,11 @@ export abstract class Tensor extends Shaped {
 
 export class EagerTensor extends Tensor {
   declare readonly dims: readonly number[];
-  declare readonly storage: TypedArray | PackedStrings;
+  declare readonly storage: Storage;
   /** Whether it was written out in a trace, where it is a constant and not a capture. */
   declare literal: boolean;
 
-  constructor(code: number, dims: readonly number[], storage: TypedArray | PackedStrings) {
+  constructor(code: number, dims: readonly number[], storage: Storage) {
     super(code, dims);
     this.storage = storage;
     this.literal = false;
@@ -108,6 +111,10 @@ export class EagerTensor extends Tensor {
 
   concrete(): EagerTensor {
     return this;
+  }
+
+  override marshal(): Pointer {
+    return upload(this, this.storage);
   }
 
   element(i: number): Scalar {

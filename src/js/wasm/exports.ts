@@ -29,7 +29,7 @@ export interface Core {
   marshalString(length: number): Pointer;
   newElement(tensor: Pointer, index: number, length: number): Pointer;
   marshalSpecs(count: number): Pointer;
-  marshalHost(id: number, name: Pointer, orders: number): Pointer;
+  marshalHost(id: number, order: number, name: Pointer, differentiable: boolean): Pointer;
   marshalFunctions(count: number, items: Pointer): Pointer;
   marshalValue(node: Pointer, index: number): Status;
   marshalNode(node: Pointer): Status;
@@ -109,7 +109,7 @@ export interface Core {
   startCall(graph: Pointer, watched: boolean): Pointer;
   startFetch(graph: Pointer): Pointer;
   resume(run: Pointer, budget: number): Status;
-  awaitedHost(run: Pointer): number;
+  awaitedHost(run: Pointer): Pointer;
   reply(run: Pointer): Status;
   locateRun(run: Pointer): Pointer;
 
@@ -142,7 +142,7 @@ export interface Core {
   isBlocked(run: Pointer): number;
   work(): number;
   requestCount(): number;
-  requestHost(index: number): number;
+  requestHost(index: number): Pointer;
   takeRequest(index: number): Pointer;
   marshalRequest(task: Pointer): Status;
   answer(task: Pointer): void;

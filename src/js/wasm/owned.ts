@@ -22,7 +22,3 @@ export class Owned {
     this.pointer = 0;
   }
 }
-
-/** `Symbol.dispose`, or where an engine lacks it, the symbol that compilers use in its place. */
-export const DISPOSE: typeof Symbol.dispose =
-  Symbol.dispose ?? (Symbol.for("Symbol.dispose") as typeof Symbol.dispose);

@@ -1,8 +1,8 @@
 // The instance of the core, views of its memory, and its errors. It starts at its first use.
 import { DefunError, type ErrorCode } from "../base/errors.js";
+import { decodeText } from "../base/packed-strings.js";
 import { layout, statusNames } from "../generated/schema.js";
 import { memoryFlagsAt, memoryPages, wasmBytes } from "../generated/wasm.js";
-import { decodeText } from "../base/packed-strings.js";
 import { engineFor, hasRelaxedSimd } from "./engine.js";
 import type { Core, Pointer, Status } from "./exports.js";
 
@@ -104,16 +104,6 @@ export const SUSPENDED: Status = statusNames.indexOf("Suspended");
 
 export const readInt = (pointer: Pointer, offset: number): number => i32[(pointer + offset) >>> 2];
 
-/** The items of the vector at `offset`, as addresses `stride` bytes apart. */
-export function itemAddresses(pointer: Pointer, offset: number, stride: number): Pointer[] {
-  const first = readInt(pointer, offset);
-  return Array.from({ length: readInt(pointer, offset + 4) }, (_, i) => first + i * stride);
-}
-
-/** The items of the vector of pointers at `offset`. */
-export const readPointers = (pointer: Pointer, offset: number): Pointer[] =>
-  itemAddresses(pointer, offset, 4).map((at) => readInt(at, 0));
-
 /** The text of a `char *`. */
 export const readChars = (pointer: Pointer): string =>
   decodeText(u8, pointer >>> 0, u8.indexOf(0, pointer >>> 0));
@@ -140,3 +130,6 @@ export function checked(pointer: Pointer): Pointer {
   if (pointer === 0) throw coreError();
   return pointer;
 }
+
+/** The size of the memory. */
+export const heapBytes = (): number => u8.length;

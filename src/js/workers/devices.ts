@@ -1,32 +1,34 @@
 // Running on a device, and combining what several have.
 import {
-  acrossReplicas,
   add,
+  device,
+  div,
+  maximum,
+  minimum,
+  mul,
+  SymbolicTensor,
+  type Tensor,
+  type Traced,
+} from "../index.js";
+import {
+  acrossReplicas,
   apply,
   applyAll,
   checkFunction,
   choice,
   describe,
-  device,
-  div,
   existingDevice,
   flatten,
   invalid,
   isFloat,
   isReplicating,
-  maximum,
-  minimum,
-  mul,
   onDevice,
   ops,
-  SymbolicTensor,
   scope,
   shapesAgree,
-  type Tensor,
-  type Traced,
   toValue,
   unflatten,
-} from "../core.js";
+} from "../internal.js";
 
 /** The number of the thread that runs this op, as an int32: 0 for the program's own, 1 for cpu:1. */
 export const workerId = (): Tensor => applyAll(ops._WorkerId, [])[0];

@@ -1,5 +1,5 @@
 // Threads: workers as devices, and kernels that are split across them.
-import { askForSharing } from "../core.js";
+import { askForSharing } from "../internal.js";
 
 export { allReduce, type Reduction, remoteCall, workerId } from "./devices.js";
 export { type Pool, type PoolOptions, startWorkers } from "./pool.js";

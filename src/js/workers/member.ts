@@ -1,5 +1,5 @@
 // One worker of a pool: its thread, and its part of the memory.
-import { checked, core, encodeText, i32, u8, wakeSleepers } from "../core.js";
+import { checked, core, encodeText, i32, u8, wakeSleepers } from "../internal.js";
 import type { Platform, Thread } from "./platform.js";
 import { type Briefing, REASON_BYTES } from "./script.js";
 

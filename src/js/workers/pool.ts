@@ -5,12 +5,12 @@ import {
   core,
   describe,
   invalid,
+  marshalArea,
   maxThreads,
   precondition,
   shared,
-  marshalArea,
   wakeSleepers,
-} from "../core.js";
+} from "../internal.js";
 import { Member } from "./member.js";
 import { findPlatform } from "./platform.js";
 

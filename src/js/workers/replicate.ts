@@ -1,5 +1,14 @@
 // Data parallelism: one step on several devices, each with its share of the batch.
 import {
+  fn,
+  registerComposite,
+  split,
+  type Tensor,
+  type Traced,
+  type TracedFunction,
+  Variable,
+} from "../index.js";
+import {
   addNode,
   asReplica,
   checkFunction,
@@ -9,26 +18,19 @@ import {
   existingDevices,
   type Flat,
   flatten,
-  fn,
   invalid,
   join,
   ops,
   parametersOf,
-  registerComposite,
   resultsOf,
+  scope,
   type Shaped,
   type Structure,
-  scope,
-  split,
   structureDifference,
-  type Tensor,
-  type Traced,
-  type TracedFunction,
   traceGraph,
   tracerOf,
   unflatten,
-  Variable,
-} from "../core.js";
+} from "../internal.js";
 
 /** An argument of a replicated step that has a value for each replica. */
 export class PerReplica<T> {

@@ -53,7 +53,7 @@ static df_graph *earlier_function(fuzzer *f) {
 static void *boxed_attr(fuzzer *f, df_attr_kind kind) {
   fuzz_input *in = f->in;
   if (kind == DF_ATTR_STRING) return fuzz_string(in);
-  if (kind == DF_ATTR_HOST) return df_host_new(2, NULL, 0);
+  if (kind == DF_ATTR_HOST) return df_host_new((df_host_key){.id = 2}, NULL, false);
   if (kind == DF_ATTR_FUNCTION) return df_retain(earlier_function(f));
   if (kind == DF_ATTR_FUNCTIONS)
     return df_functions_new(fuzz_below(in, f->function_count + 1), f->functions);

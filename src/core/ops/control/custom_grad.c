@@ -14,7 +14,8 @@ static df_host *gradient_host(const df_host *host) {
   df_text text = {0};
   if (df_string_length(host->name) > 0) df_text_print(&text, "%s_gradient", host->name->bytes);
   df_string *name = df_text_finish(&text);
-  df_host *next = name ? df_host_new(host->id + 1, name, host->orders - 1) : NULL;
+  df_host_key key = {host->key.id, host->key.order + 1};
+  df_host *next = name ? df_host_new(key, name, true) : NULL;
   df_release(name);
   return next;
 }
@@ -24,7 +25,14 @@ static df_host *gradient_host(const df_host *host) {
 void df_host_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
   df_builder *b = bp->b;
   const df_host *host = node->attrs[0].host;
-  if (host->orders == 0) {
+  if (host->key.order >= DF_MAX_HOST_ORDER) {
+    b->status = df_fail(DF_RESOURCE_EXHAUSTED,
+                        "a gradient through a host op can be of order %d at most; write the "
+                        "callback as ops of the graph",
+                        DF_MAX_HOST_ORDER);
+    return;
+  }
+  if (!host->differentiable) {
     b->status = df_fail(DF_UNIMPLEMENTED,
                         "host%s%s has no gradient; give it the option gradient, or pass its "
                         "result through stopGradient",

@@ -126,7 +126,7 @@ const df_op df_op_string_format = {
 static df_status print_infer(df_infer *c) { return df_require_rank(c, 0, 0, 0); }
 
 static df_status print_kernel(df_kernel *k) {
-  static df_host printer = {.id = DF_PRINTER_ID};
+  static df_host printer = {.key.id = DF_PRINTER_ID};
   if (k->phase++ > 0) return df_kernel_receive(k);
   DF_TRY(df_kernel_send(k, k->in, 1));
   return df_kernel_ask_host(k, &printer);

@@ -1,16 +1,16 @@
 // Random ops. They draw anew at each run, and repeat after `setSeed`.
-import { apply, ops } from "../../dispatch/apply.js";
-import { type TensorLike, toDType, toIndices, toTensor } from "../../dispatch/convert.js";
 import type { DType } from "../../base/dtype.js";
 import { describe, invalid } from "../../base/errors.js";
-import type { Op } from "../../wasm/op.js";
+import { apply } from "../../dispatch/apply.js";
+import { type TensorLike, toDType, toIndices, toTensor } from "../../dispatch/convert.js";
+import { Tensor } from "../../values/tensor.js";
+import { type Op, ops } from "../../wasm/op.js";
 import { type Index, type Indices, settings, sizeAlong, toInt32, toVector } from "../arguments.js";
 import { add, mul, sub } from "../arithmetic.js";
 import { gather } from "../indexing.js";
 import { stack } from "../joining.js";
 import { argSort } from "../sorting.js";
 import { cast } from "../values.js";
-import { Tensor } from "../../values/tensor.js";
 import { nextSeed, randomState } from "./state.js";
 
 /** An integer, or a pair of them. */

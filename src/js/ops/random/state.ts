@@ -1,11 +1,12 @@
 // The state that random ops draw from: one variable that holds a key and a counter.
-import { addCall, traceGraph } from "../../graph/build.js";
 import { tensor } from "../../dispatch/convert.js";
-import type { Graph } from "../../graph/graph.js";
-import { runGraph } from "../../run/run.js";
-import { initScope, scope } from "../../graph/scope.js";
-import type { Tensor } from "../../values/tensor.js";
+import { initScope, traceGraph } from "../../dispatch/graph-builder.js";
 import { type Variable, variable } from "../../dispatch/variable.js";
+import { addCall } from "../../graph/build.js";
+import type { Graph } from "../../graph/graph.js";
+import { scope } from "../../graph/scope.js";
+import { runGraph } from "../../run/complete.js";
+import type { Tensor } from "../../values/tensor.js";
 import { core } from "../../wasm/runtime.js";
 
 let state: Variable | undefined;

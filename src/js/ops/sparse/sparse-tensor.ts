@@ -1,13 +1,14 @@
 // Sparse tensors: composites of the coordinates of their entries, the values there, and the shape.
 import { defineComposite } from "../../base/composite.js";
-import { type TensorLike, toTensor } from "../../dispatch/convert.js";
 import type { DType } from "../../base/dtype.js";
-import { DESCRIBE, describe, INSPECT, invalid } from "../../base/errors.js";
+import { describe, invalid } from "../../base/errors.js";
+import { type Dims, type Shape, shapesAgree, Spec } from "../../base/spec.js";
+import { DESCRIBE, INSPECT } from "../../base/symbols.js";
+import { type TensorLike, toTensor } from "../../dispatch/convert.js";
+import { SymbolicTensor } from "../../graph/node.js";
+import { EagerTensor, type Tensor } from "../../values/tensor.js";
 import { gather } from "../indexing.js";
 import { stack } from "../joining.js";
-import { SymbolicTensor } from "../../graph/node.js";
-import { type Dims, type Shape, Spec, shapesAgree } from "../../base/spec.js";
-import { EagerTensor, type Tensor } from "../../values/tensor.js";
 
 /** A tensor that is zero but for some entries. Made by `sparse.tensor`. */
 export class SparseTensor {

@@ -1,16 +1,17 @@
 // Making sparse tensors, and the ops on them.
-import { apply, applyAll, ops } from "../../dispatch/apply.js";
-import { alike, type TensorLike, toDType, toIndices, toTensor } from "../../dispatch/convert.js";
-import { CODES, checkDType, type DType } from "../../base/dtype.js";
+import { checkDType, CODES, type DType } from "../../base/dtype.js";
 import { checkOptions, describe, invalid } from "../../base/errors.js";
+import { type PartialShape, shapesAgree, Spec, toDims } from "../../base/spec.js";
+import { apply, applyAll } from "../../dispatch/apply.js";
+import { alike, type TensorLike, toDType, toIndices, toTensor } from "../../dispatch/convert.js";
+import { EagerTensor, type Tensor } from "../../values/tensor.js";
+import { ops } from "../../wasm/op.js";
 import { flag, type Indices, settings, toVector } from "../arguments.js";
 import { constantOf } from "../constants.js";
 import { gatherNd, scatterAdd } from "../indexing.js";
 import { reshape } from "../layout.js";
 import { notEqual } from "../logic.js";
 import { cast } from "../values.js";
-import { type PartialShape, Spec, shapesAgree, toDims } from "../../base/spec.js";
-import { EagerTensor, type Tensor } from "../../values/tensor.js";
 import { SparseTensor } from "./sparse-tensor.js";
 
 interface Parts {

@@ -1,14 +1,16 @@
 // Ops for looking at values when a graph runs.
-import { apply, applyAll, type Op, ops } from "../../dispatch/apply.js";
-import { addNode } from "../../graph/build.js";
-import { type TensorLike, toTensor } from "../../dispatch/convert.js";
 import { describe, invalid } from "../../base/errors.js";
-import { flatten, structureText } from "../../values/nest.js";
-import type { Node } from "../../graph/node.js";
-import { all } from "../reduce.js";
-import { scope } from "../../graph/scope.js";
-import { Tensor } from "../../values/tensor.js";
+import { apply, applyAll } from "../../dispatch/apply.js";
+import { type TensorLike, toTensor } from "../../dispatch/convert.js";
 import type { Attrs } from "../../graph/attrs.js";
+import { addNode } from "../../graph/build.js";
+import type { Node } from "../../graph/node.js";
+import { scope } from "../../graph/scope.js";
+import { flatten } from "../../values/nest.js";
+import { structureText } from "../../values/structure.js";
+import { Tensor } from "../../values/tensor.js";
+import { type Op, ops } from "../../wasm/op.js";
+import { all } from "../reduce.js";
 
 /** Applies an op that has no outputs. Gives its node, for graph mode. */
 function perform(op: Op, inputs: readonly Tensor[], attrs?: Attrs): Node | undefined {

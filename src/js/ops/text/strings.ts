@@ -1,8 +1,10 @@
 // Ops on string tensors. A string is any bytes; JavaScript's strings go in and out as UTF-8.
-import { apply, applyAll, ops } from "../../dispatch/apply.js";
-import { type TensorLike, toDType, toIndices, toTensor } from "../../dispatch/convert.js";
 import type { DType } from "../../base/dtype.js";
 import { checkType, describe, invalid } from "../../base/errors.js";
+import { apply, applyAll } from "../../dispatch/apply.js";
+import { type TensorLike, toDType, toIndices, toTensor } from "../../dispatch/convert.js";
+import type { Tensor } from "../../values/tensor.js";
+import { ops } from "../../wasm/op.js";
 import {
   choice,
   everyAxis,
@@ -15,10 +17,9 @@ import {
   widened,
 } from "../arguments.js";
 import { broadcastTo, expandDims, reverse } from "../layout.js";
-import { slice } from "../slicing.js";
 import { shape } from "../sizes.js";
+import { slice } from "../slicing.js";
 import { SparseTensor } from "../sparse/sparse-tensor.js";
-import type { Tensor } from "../../values/tensor.js";
 
 export { equal } from "../logic.js";
 

@@ -1,20 +1,21 @@
 // Lookup tables: maps from strings or integers that are filled once, and that traces capture.
-import { isArrayBuffer, isUint8Array, isUrl } from "../../base/realms.js";
-import { apply, applyAll, ops } from "../../dispatch/apply.js";
-import { type TensorLike, toDType, toTensor } from "../../dispatch/convert.js";
 import { checkDType, type DType } from "../../base/dtype.js";
-import { checkOptions, checkType, describe, INSPECT, invalid } from "../../base/errors.js";
-import type { Handle } from "../../values/handles.js";
+import { checkOptions, checkType, describe, invalid } from "../../base/errors.js";
 import { Identified } from "../../base/identity.js";
-import { eagerValue } from "../../dispatch/lift.js";
-import { isPlainObject } from "../../values/nest.js";
-import { cast } from "../values.js";
-import { initScope } from "../../graph/scope.js";
-import { toValue } from "../../dispatch/signature.js";
-import { SparseTensor } from "../sparse/sparse-tensor.js";
+import { isArrayBuffer, isUint8Array, isUrl } from "../../base/realms.js";
 import { MAX_SIZE } from "../../base/spec.js";
+import { DISPOSE, INSPECT } from "../../base/symbols.js";
+import { apply, applyAll } from "../../dispatch/apply.js";
+import { type TensorLike, toDType, toTensor } from "../../dispatch/convert.js";
+import { initScope } from "../../dispatch/graph-builder.js";
+import { eagerValue } from "../../dispatch/lift.js";
+import { toValue } from "../../dispatch/signature.js";
+import type { Handle } from "../../values/handles.js";
+import { isPlainObject } from "../../values/structure.js";
 import { EagerTensor, type Tensor } from "../../values/tensor.js";
-import { DISPOSE } from "../../wasm/owned.js";
+import { ops } from "../../wasm/op.js";
+import { SparseTensor } from "../sparse/sparse-tensor.js";
+import { cast } from "../values.js";
 import { LINE_NUMBER, readFile, readVocabulary, WHOLE_LINE } from "./vocabulary.js";
 
 /** A map that never changes. Made by `lookupTable`. */

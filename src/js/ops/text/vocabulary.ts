@@ -1,8 +1,8 @@
 // Filling a lookup table from the bytes of a file.
 import { DefunError, precondition } from "../../base/errors.js";
 import type { Handle } from "../../values/handles.js";
+import { marshalling, marshalString } from "../../wasm/marshal.js";
 import { check, core } from "../../wasm/runtime.js";
-import { marshalling, marshalString } from "../../values/marshal.js";
 
 /** In the place of a column. The numbers are TensorFlow's. */
 export const WHOLE_LINE = -2;

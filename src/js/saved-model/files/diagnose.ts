@@ -1,5 +1,6 @@
 // Recognises what people give in place of a SavedModel, and says what to do about it.
-import { DefunError, invalid } from "../../core.js";
+import { DefunError } from "../../index.js";
+import { invalid } from "../../internal.js";
 import { baseName, MODEL_FILE } from "../format/paths.js";
 import { byteString } from "../format/table.js";
 

@@ -1,5 +1,5 @@
 // The files of one model, wherever they are, as the loader reads them.
-import { DefunError } from "../../core.js";
+import { DefunError } from "../../index.js";
 import { checkLimit, LIMITS } from "../format/limits.js";
 import { diagnose, diagnoseStandIn, HEAD_BYTES } from "./diagnose.js";
 

@@ -3,13 +3,13 @@
 // A save replaces files and never writes into them, so one that is open keeps its content. A reader
 // therefore opens the model's files at once, and checks after each that no save has been committed
 // since it opened saved_model.pb. From then on it is safe, however long it takes.
-import { DefunError } from "../../core.js";
+import { DefunError } from "../../index.js";
 import { damaged, LIMITS } from "../format/limits.js";
 import { baseName, MODEL_FILE } from "../format/paths.js";
 import { type ModelFile, Replaced, type Store } from "./files.js";
 import { loneFileStore } from "./given.js";
 import { isClutter, modelFolder } from "./locate.js";
-import { codeOf, namesIn, nodeSystem, type System, statsOf, systemError } from "./node.js";
+import { codeOf, namesIn, nodeSystem, statsOf, type System, systemError } from "./node.js";
 import { PENDING, SUBFOLDERS } from "./replace.js";
 
 /** How far below the given folder a model is looked for: an enclosing folder, then a version. */

@@ -1,5 +1,5 @@
 // Models whose files the caller has in hand: in a Map, or from a drop or a file picker.
-import { describe as describeValue, invalid, isArrayBuffer, isBlob } from "../../core.js";
+import { describe as describeValue, invalid, isArrayBuffer, isBlob } from "../../internal.js";
 import { checkLimit, LIMITS } from "../format/limits.js";
 import { baseName, MODEL_FILE } from "../format/paths.js";
 import { isZip } from "./diagnose.js";

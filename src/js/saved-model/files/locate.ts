@@ -1,5 +1,6 @@
 // Finds the model among files that can be listed.
-import { DefunError, invalid } from "../../core.js";
+import { DefunError } from "../../index.js";
+import { invalid } from "../../internal.js";
 import { baseName, MODEL_FILE } from "../format/paths.js";
 import { diagnoseNames } from "./diagnose.js";
 import type { Store } from "./files.js";

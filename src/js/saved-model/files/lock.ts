@@ -1,7 +1,7 @@
 // A lock on a folder, between processes and threads. Node has no flock, so each contender makes an
 // entry of its own in the folder, and goes on only if it then sees no other.
 import { sleep } from "./files.js";
-import { namesIn, type System, statsOf } from "./node.js";
+import { namesIn, statsOf, type System } from "./node.js";
 
 export const LOCK = ".defun-lock-";
 

@@ -1,5 +1,5 @@
 // Node's file system, reached so that a bundler for the browser sees no import of it.
-import { DefunError } from "../../core.js";
+import { DefunError } from "../../index.js";
 
 export interface Stats {
   ino: bigint;

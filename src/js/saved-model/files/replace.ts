@@ -6,7 +6,7 @@
 // `load` looks for each file in PENDING first, and the next save finishes the move. Other readers
 // can tell that a move is under way, since saved_model.pb is the first to go and the last to arrive.
 // Several processes may write their drafts at once; they commit and move under a lock.
-import { DefunError } from "../../core.js";
+import { DefunError } from "../../index.js";
 import { assetFile, INDEX_FILE, isShard, MODEL_FILE, staysInside } from "../format/paths.js";
 import { decode } from "../format/protobuf.js";
 import { LOCK, withLock } from "./lock.js";

@@ -1,12 +1,13 @@
 // Opens whatever `load` and `restore` are given.
-import { DefunError, describe, invalid, isMap, isUrl } from "../../core.js";
+import { DefunError } from "../../index.js";
+import { describe, invalid, isMap, isUrl } from "../../internal.js";
 import {
   ModelFiles,
   type ReadOptions,
   Replaced,
-  type Store,
   sleep,
   stopIfAborted,
+  type Store,
 } from "./files.js";
 import { folderStore } from "./folder.js";
 import { type Bytes, bytesStore, type Dropped, droppedStore, isBytes, mapStore } from "./given.js";

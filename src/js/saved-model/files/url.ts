@@ -3,12 +3,12 @@
 // A folder's files come in separate requests, between which the model may be replaced, and a cache
 // may hold some files of an older one. So when all have been read, the server is asked for them
 // again. Shards need no second request, since the index has their checksums.
-import { DefunError } from "../../core.js";
+import { DefunError } from "../../index.js";
 import { crc32 } from "../format/crc.js";
 import { checkLimit, LIMITS } from "../format/limits.js";
 import { isShard, MODEL_FILE } from "../format/paths.js";
 import { diagnose, diagnoseNames, isWebPage, isZip } from "./diagnose.js";
-import { inMemory, Replaced, type Store, sleep, stopIfAborted } from "./files.js";
+import { inMemory, Replaced, sleep, stopIfAborted, type Store } from "./files.js";
 import { fileStore } from "./zip.js";
 
 const SINGLE_FILE = /\.(zip|keras|h5|hdf5|json|tflite|onnx|gz|tgz)$/i;

@@ -1,6 +1,6 @@
 // Models in zip files.
 import { unzipSync, zipSync } from "fflate";
-import { invalid } from "../../core.js";
+import { invalid } from "../../internal.js";
 import { crc32 } from "../format/crc.js";
 import { checkLimit, damaged, LIMITS, parsing } from "../format/limits.js";
 import { staysInside } from "../format/paths.js";

@@ -1,6 +1,6 @@
 // Checkpoints: an index that gives the dtype, shape, place and checksum of each tensor, and shards
 // that hold the bytes.
-import type { DType } from "../../core.js";
+import type { DType } from "../../index.js";
 import type { ModelFile, ModelFiles } from "../files/files.js";
 import { crc32c, masked } from "./crc.js";
 import { dtypeOf, shapeOf, typeNumber } from "./dtypes.js";

@@ -1,5 +1,5 @@
 // TensorFlow's element types and shapes, as numbered in its files.
-import { DefunError, type DType } from "../../core.js";
+import { DefunError, type DType } from "../../index.js";
 import type { Draft, Message } from "./protobuf.js";
 
 /** What an edge of a graph can carry. */

@@ -1,5 +1,5 @@
 // What a model may ask for. A size that a file declares is checked before anything is allocated.
-import { DefunError } from "../../core.js";
+import { DefunError } from "../../index.js";
 
 const GIB = 2 ** 30;
 

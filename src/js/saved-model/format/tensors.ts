@@ -1,5 +1,6 @@
 // Tensors and specs, between the core and files.
-import { CODES, EagerTensor, PackedStrings, Spec, type Tensor, toDims } from "../../core.js";
+import { Spec, type Tensor } from "../../index.js";
+import { CODES, EagerTensor, PackedStrings, toDims } from "../../internal.js";
 import { type Dims, dimsOf, dtypeOf } from "./dtypes.js";
 import type { Message } from "./protobuf.js";
 import type { Stored } from "./values.js";

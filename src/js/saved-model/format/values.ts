@@ -1,6 +1,6 @@
 // The elements of tensors as bytes, for constants and for checkpoints.
 import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
-import { DefunError, type DType } from "../../core.js";
+import { DefunError, type DType } from "../../index.js";
 import { dimsOf, dtypeOf, shapeOf, typeName, typeNumber } from "./dtypes.js";
 import { checkLimit, LIMITS } from "./limits.js";
 import type { Draft, Message } from "./protobuf.js";

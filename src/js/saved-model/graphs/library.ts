@@ -1,25 +1,20 @@
 // The functions of a model. Each becomes a graph of the core when it is first needed, through the
 // same builder and checks as a traced one.
+import { DefunError, Graph, initScope, type Spec, Tensor } from "../../index.js";
 import {
   addParameter,
   type Attrs,
-  check,
-  core,
-  DefunError,
+  closeRecursion,
+  declareResults,
   finish,
-  Graph,
-  initScope,
+  groupRecursion,
   inScope,
   isHandle,
   precondition,
   type Shaped,
-  type Spec,
   specOf,
   specText,
-  marshalling,
-  marshalSpecs,
-  Tensor,
-} from "../../core.js";
+} from "../../internal.js";
 import { typeNumber } from "../format/dtypes.js";
 import { checkLimit, damaged, LIMITS, parsing } from "../format/limits.js";
 import type { Message } from "../format/protobuf.js";
@@ -29,8 +24,8 @@ import {
   type Definition,
   functionDefinition,
   isControl,
-  type NodeDef,
   neededNodes,
+  type NodeDef,
   parseEdge,
 } from "./definition.js";
 import { lackOf, perform } from "./operations.js";
@@ -184,7 +179,7 @@ export class Library {
     if (known && known.level < 0) return known;
     if (known && results) {
       this.#recurses = true;
-      marshalling(() => core.declareResults(known.pointer, marshalSpecs(results())));
+      declareResults(known, results());
       return known;
     }
     const definition = this.definition(name);
@@ -202,11 +197,10 @@ export class Library {
     this.#recurses = false;
     try {
       const result = callback();
-      if (this.#recurses)
-        for (const graph of this.#begun) check(core.closeRecursion(graph.pointer));
+      if (this.#recurses) for (const graph of this.#begun) closeRecursion(graph);
       return result;
     } catch (error) {
-      if (this.#recurses) for (const graph of this.#begun) core.groupRecursion(graph.pointer);
+      if (this.#recurses) for (const graph of this.#begun) groupRecursion(graph);
       for (const [key, graph] of this.#graphs)
         if (this.#begun.includes(graph)) this.#graphs.delete(key);
       for (const graph of this.#begun) graph.release();

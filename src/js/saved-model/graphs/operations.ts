@@ -1,5 +1,6 @@
 // Which of TensorFlow's ops defun can run, and how.
-import { type Op, ops, type Tensor } from "../../core.js";
+import type { Tensor } from "../../index.js";
+import { type Op, ops } from "../../internal.js";
 import { canHold, isOurs, typeName } from "../format/dtypes.js";
 import type { NodeDef } from "./definition.js";
 import { boxes } from "./rewrites/boxes.js";

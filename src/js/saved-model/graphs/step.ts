@@ -1,15 +1,6 @@
 // One node of a file, while it is being turned into ops of ours.
-import {
-  addNode,
-  type AttrInfo,
-  type Attrs,
-  applyAll,
-  type DType,
-  type Op,
-  type Spec,
-  scope,
-  type Tensor,
-} from "../../core.js";
+import type { DType, Spec, Tensor } from "../../index.js";
+import { addNode, applyAll, type AttrInfo, type Attrs, type Op, scope } from "../../internal.js";
 import { dtypeOf, typeNumber } from "../format/dtypes.js";
 import { checkLimit, LIMITS } from "../format/limits.js";
 import { blank, text } from "../format/protobuf.js";

@@ -1,6 +1,6 @@
 // Calling a Python function from JavaScript: defaults are filled in, and keyword arguments are
 // given as a last object.
-import { isPlainObject } from "../../core.js";
+import { isPlainObject } from "../../internal.js";
 import type { Message } from "../format/protobuf.js";
 import { plainValue } from "./structure.js";
 

@@ -1,18 +1,15 @@
 // A loaded function: it has no callback, so each call must fit one of the traces that were saved.
+import { type ConcreteFunction, DefunError, type RunOptions, type Tensor } from "../../index.js";
 import {
   addMembers,
-  type Conformity,
-  type ConcreteFunction,
   checkAsyncCall,
-  DefunError,
+  type Conformity,
   DISPOSE,
   INSPECT,
-  type RunOptions,
-  type Structure,
   signalOf,
-  type Tensor,
+  type Structure,
   training,
-} from "../../core.js";
+} from "../../internal.js";
 import type { Convention } from "./convention.js";
 import type { LoadedTrace } from "./trace.js";
 

@@ -1,13 +1,13 @@
 // Binding the host ops of a model to the callbacks that `load` was given.
+import { DefunError, type HostOptions } from "../../index.js";
 import {
+  CallbackHost,
   checkFunction,
   checkOptions,
-  DefunError,
   gradientHost,
-  Host,
-  type HostOptions,
   isPlainObject,
-} from "../../core.js";
+  maxHostOrder,
+} from "../../internal.js";
 import type { Message } from "../format/protobuf.js";
 import { StructureReader } from "./structure.js";
 
@@ -44,14 +44,15 @@ export function checkHosts(file: string, hostOps: readonly HostOp[], hosts: Host
   );
 }
 
-export function bindHost(op: HostOp, hosts: Hosts): Host {
+export function bindHost(op: HostOp, hosts: Hosts): CallbackHost {
   const { callback, gradient: rule } = bindingOf(op, hosts);
   const { structure, leaves: inputs } = new StructureReader().signature(op.inputs);
   const outputs = new StructureReader().signature(op.outputs);
-  let host = new Host(callback!, op.name, structure, outputs, rule && { rule, inputs });
+  const differentiation = rule && { rule, inputs, derive: gradientHost };
+  let host = new CallbackHost(callback!, op.name, structure, outputs, differentiation);
   for (let order = 0; order < op.order; order++) {
-    if (host.orders === 0) throw new Error("a host op is differentiated too many times");
-    host = gradientHost(host);
+    if (order === maxHostOrder) throw new Error("a host op is differentiated too many times");
+    host = host.gradient;
   }
   return host;
 }

@@ -1,15 +1,6 @@
 // `load`: from a model's files to its objects.
-import {
-  addMembers,
-  type ConcreteFunction,
-  checkOptions,
-  DISPOSE,
-  describe,
-  invalid,
-  type Spec,
-  type Tensor,
-  type Variable,
-} from "../../core.js";
+import type { ConcreteFunction, Spec, Tensor, Variable } from "../../index.js";
+import { addMembers, checkOptions, describe, DISPOSE, invalid } from "../../internal.js";
 import type { ModelFiles, ReadOptions } from "../files/files.js";
 import { reading, type Source } from "../files/source.js";
 import { Checkpoint } from "../format/checkpoint.js";

@@ -1,6 +1,5 @@
 // A model's files, opened: what both kinds of SavedModel start from, and all that a load has made.
 import {
-  type Attrs,
   DefunError,
   type DType,
   LookupTable,
@@ -8,8 +7,8 @@ import {
   tensor,
   type Variable,
   variable,
-  usualDefault,
-} from "../../core.js";
+} from "../../index.js";
+import { type Attrs, usualDefault } from "../../internal.js";
 import type { ModelFiles } from "../files/files.js";
 import { dtypeOf } from "../format/dtypes.js";
 import { damaged, parsing } from "../format/limits.js";

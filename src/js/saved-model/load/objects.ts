@@ -1,5 +1,6 @@
 // The objects of a TensorFlow 2 model, made into JavaScript's.
-import { Identified, isFloat, type Structure, Variable, isMap } from "../../core.js";
+import { Variable } from "../../index.js";
+import { Identified, isFloat, isMap, type Structure } from "../../internal.js";
 import { damaged } from "../format/limits.js";
 import { CALL, IDENTIFIERS } from "../format/names.js";
 import type { Message } from "../format/protobuf.js";

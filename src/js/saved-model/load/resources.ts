@@ -1,5 +1,6 @@
 // What the functions of a TensorFlow 2 model capture: variables, constants, assets and tables.
-import { describe, fits, LookupTable, randomState, Tensor, Variable } from "../../core.js";
+import { LookupTable, Tensor, Variable } from "../../index.js";
+import { describe, fits, randomState } from "../../internal.js";
 import type { Checkpoint } from "../format/checkpoint.js";
 import { typeName } from "../format/dtypes.js";
 import { damaged } from "../format/limits.js";

@@ -1,14 +1,14 @@
 // A TensorFlow 1 model: one graph, whose variables a saver restores, and signatures that name its
 // tensors.
-import { type Tensor, type Variable, zeros } from "../../core.js";
+import { type Tensor, type Variable, zeros } from "../../index.js";
 import type { Checkpoint } from "../format/checkpoint.js";
 import { canHold, typeName } from "../format/dtypes.js";
 import { checkLimit, LIMITS, parsing } from "../format/limits.js";
-import { blank, decode, type Message, text } from "../format/protobuf.js";
 import { INIT_SIGNATURE } from "../format/names.js";
+import { blank, decode, type Message, text } from "../format/protobuf.js";
 import { specIn, storedOf, tensorOf } from "../format/tensors.js";
 import { canRead, extentOf, readConstant } from "../format/values.js";
-import { type Definition, type NodeDef, neededNodes, parseEdge } from "../graphs/definition.js";
+import { type Definition, neededNodes, type NodeDef, parseEdge } from "../graphs/definition.js";
 import { Convention } from "./convention.js";
 import type { Model } from "./model.js";
 import { asSignature, LoadedTrace, namedInputs } from "./trace.js";

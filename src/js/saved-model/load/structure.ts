@@ -1,15 +1,13 @@
 // Reading the structure of a function's arguments or result.
+import { SparseTensor, Spec, Variable } from "../../index.js";
 import {
   CODES,
   compositeTypeNamed,
   compositeTypeOf,
   type Signature,
-  SparseTensor,
-  Spec,
   type Structure,
   unflatten,
-  Variable,
-} from "../../core.js";
+} from "../../internal.js";
 import { canHold, typeName } from "../format/dtypes.js";
 import { SPARSE_SPEC, VARIABLE_SPEC } from "../format/names.js";
 import { blank, type Message } from "../format/protobuf.js";

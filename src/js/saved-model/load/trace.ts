@@ -1,22 +1,19 @@
 // A trace that came from a file. Its graph is built when it is first needed, so that a function
 // which defun cannot run does not stop a load.
+import { DefunError, Graph, type Spec, type Tensor } from "../../index.js";
 import {
   apply,
-  DefunError,
   fits,
-  Graph,
   isHandle,
   isPlainObject,
   leafPaths,
   ops,
-  type Signature,
-  type Spec,
-  type Structure,
   shapesAgree,
+  type Signature,
   signatureText,
-  type Tensor,
+  type Structure,
   Trace,
-} from "../../core.js";
+} from "../../internal.js";
 import { damaged } from "../format/limits.js";
 import type { Definition } from "../graphs/definition.js";
 import type { Library } from "../graphs/library.js";

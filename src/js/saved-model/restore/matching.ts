@@ -1,17 +1,15 @@
 // Pairing the user's objects with saved ones by their paths. Nothing changes until all match.
+import { DefunError, initScope, Variable } from "../../index.js";
 import {
-  DefunError,
   describe,
   EagerTensor,
   fits,
-  initScope,
   invalid,
+  isMap,
   isPlainObject,
   precondition,
   randomState,
-  Variable,
-  isMap,
-} from "../../core.js";
+} from "../../internal.js";
 import { Module, Optimizer } from "../../nn/index.js";
 import { SLOT_OWNER, SLOTS } from "../format/names.js";
 import { isContainer, isObject, ownProperties, pathName } from "../properties.js";

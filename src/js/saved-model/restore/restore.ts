@@ -1,5 +1,5 @@
 // `restore`: from a model's files into the user's own objects.
-import { checkOptions, checkType, describe, invalid, randomState } from "../../core.js";
+import { checkOptions, checkType, describe, invalid, randomState } from "../../internal.js";
 import type { ReadOptions } from "../files/files.js";
 import { reading, type Source } from "../files/source.js";
 import { isContainer, isObject } from "../properties.js";

@@ -1,5 +1,6 @@
 // The values that a model holds, in the tree of their paths.
-import { DefunError, type EagerTensor } from "../../core.js";
+import { DefunError } from "../../index.js";
+import type { EagerTensor } from "../../internal.js";
 import type { ModelFiles } from "../files/files.js";
 import { Checkpoint } from "../format/checkpoint.js";
 import { parsing } from "../format/limits.js";

@@ -1,6 +1,7 @@
 // Restored values whose variables have not been made yet. A save holds them too, so that saving
 // straight after a restore loses nothing.
-import { setOwn, type Variable, variable } from "../../core.js";
+import { type Variable, variable } from "../../index.js";
+import { setOwn } from "../../internal.js";
 import type { Optimizer } from "../../nn/index.js";
 import type { Property } from "../properties.js";
 import type { Saved } from "./snapshot.js";

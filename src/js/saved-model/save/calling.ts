@@ -1,5 +1,5 @@
 // Writing how a function is called: the structures of each trace, and parameters for Python.
-import type { Structure, Trace } from "../../core.js";
+import type { Structure, Trace } from "../../internal.js";
 import type { Draft } from "../format/protobuf.js";
 import { LoadedTrace } from "../load/trace.js";
 import { Namer } from "./nodes.js";

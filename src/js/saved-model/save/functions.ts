@@ -1,19 +1,21 @@
 // Writing graphs as TensorFlow's functions. The ops are TensorFlow's, so this is a transcription.
 import {
-  type ArgInfo,
-  type AttrInfo,
   type AttrValue,
-  CODES,
   DefunError,
   type Graph,
   type Node,
-  type OpName,
-  ops,
-  type Shaped,
   type Spec,
   type SymbolicTensor,
   type Tensor,
-} from "../../core.js";
+} from "../../index.js";
+import {
+  type ArgInfo,
+  type AttrInfo,
+  CODES,
+  type OpName,
+  ops,
+  type Shaped,
+} from "../../internal.js";
 import { typeNumber } from "../format/dtypes.js";
 import { GRADIENT_OF } from "../format/names.js";
 import type { Draft } from "../format/protobuf.js";
@@ -23,8 +25,8 @@ import { describeHost } from "./hosts.js";
 import {
   type Attr,
   Namer,
-  type NodeDraft,
   node,
+  type NodeDraft,
   outerShape,
   shapesAttr,
   textAttr,

@@ -1,5 +1,6 @@
 // Writing host ops. A callback cannot be saved, only its name and how its tensors are arranged.
-import { invalid, type Node, specOf } from "../../core.js";
+import type { Node } from "../../index.js";
+import { CallbackHost, invalid, specOf } from "../../internal.js";
 import type { Draft } from "../format/protobuf.js";
 import { writeStructure } from "./structure.js";
 
@@ -7,7 +8,7 @@ const NO_OBJECTS = { objectId: () => undefined };
 
 /** Undefined for a node of any other op. */
 export function describeHost(node: Node, owner: string): Draft<"HostOp"> | undefined {
-  if (!node.host) return undefined;
+  if (!(node.host instanceof CallbackHost)) return undefined;
   const { origin: host, order } = node.host;
   if (!host.name) {
     throw invalid(
@@ -17,12 +18,12 @@ export function describeHost(node: Node, owner: string): Draft<"HostOp"> | undef
   }
   const inputs = {
     structure: host.inputs,
-    leaves: host.gradient?.inputs ?? node.inputs.map(specOf),
+    leaves: host.differentiation?.inputs ?? node.inputs.map(specOf),
   };
   return {
     name: host.name,
     order,
-    autoGradient: host.gradient?.rule === "auto",
+    autoGradient: host.differentiation?.rule === "auto",
     inputs: writeStructure(inputs, NO_OBJECTS),
     outputs: writeStructure(host.outputs, NO_OBJECTS),
   };

@@ -1,5 +1,5 @@
 // The pieces that TensorFlow's graphs are written from.
-import { isHandle, type Shaped } from "../../core.js";
+import { isHandle, type Shaped } from "../../internal.js";
 import { shapeOf, typeNumber } from "../format/dtypes.js";
 import { bytesOf, type Draft } from "../format/protobuf.js";
 import { type Stored, writeConstant } from "../format/values.js";

@@ -1,14 +1,14 @@
 // `save`, and its forms that give bytes.
+import { initScope } from "../../index.js";
 import {
   checkOptions,
   describe,
-  initScope,
   invalid,
   isPromise,
+  isUrl,
   precondition,
   type Trace,
-  isUrl,
-} from "../../core.js";
+} from "../../internal.js";
 import { hasFileSystem } from "../files/node.js";
 import { replaceFolder } from "../files/replace.js";
 import { zipFiles } from "../files/zip.js";

@@ -1,14 +1,15 @@
 // The top-level graph, which TensorFlow Serving runs in a session: a node for each variable, table,
 // asset and constant, a saver, an initializer, and a call for each signature.
-import type { Shaped, Spec, Trace, Variable } from "../../core.js";
+import type { Spec, Variable } from "../../index.js";
+import type { Shaped, Trace } from "../../internal.js";
 import { shapeOf, typeNumber } from "../format/dtypes.js";
 import { INIT_SIGNATURE } from "../format/names.js";
 import type { Draft } from "../format/protobuf.js";
 import {
   constantNode,
   Namer,
-  type NodeDraft,
   node,
+  type NodeDraft,
   shapesAttr,
   storedTexts,
   textAttr,

@@ -1,4 +1,5 @@
 // Signatures: the functions of named tensors that TensorFlow Serving calls.
+import { Spec } from "../../index.js";
 import {
   addCall,
   describe,
@@ -8,15 +9,14 @@ import {
   leafPaths,
   type Root,
   type Signature,
-  Spec,
   type Structure,
   Trace,
   traceGraph,
-} from "../../core.js";
+} from "../../internal.js";
 import { DEFAULT_SIGNATURE, INIT_SIGNATURE } from "../format/names.js";
 import { isLoadedModel } from "../load/load.js";
 import { namedInputs } from "../load/trace.js";
-import { isFunction, type Tree, tracesOf } from "./tree.js";
+import { isFunction, tracesOf, type Tree } from "./tree.js";
 
 /** A concrete function, or a traced one that has one trace or an `inputSignature`. */
 export type SignatureSource = (...args: never[]) => unknown;

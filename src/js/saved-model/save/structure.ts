@@ -1,4 +1,5 @@
 // Writing the structure of a function's arguments or result.
+import { SparseTensor, type Spec } from "../../index.js";
 import {
   CODES,
   type Dims,
@@ -6,11 +7,9 @@ import {
   isHandle,
   type Shaped,
   type Signature,
-  SparseTensor,
-  type Spec,
   type Structure,
   unflatten,
-} from "../../core.js";
+} from "../../internal.js";
 import { shapeOf, typeNumber } from "../format/dtypes.js";
 import { SPARSE_SPEC, VARIABLE_SPEC } from "../format/names.js";
 import type { Draft } from "../format/protobuf.js";

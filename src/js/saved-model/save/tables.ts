@@ -1,10 +1,11 @@
 // Writing lookup tables: a function that makes each, and one that fills it.
-import { CODES, LINE_NUMBER, type LookupTable, Spec, WHOLE_LINE } from "../../core.js";
+import { type LookupTable, Spec } from "../../index.js";
+import { CODES, LINE_NUMBER, WHOLE_LINE } from "../../internal.js";
 import { diagnoseStandIn } from "../files/diagnose.js";
 import { storedOf } from "../format/tensors.js";
 import type { Stored } from "../format/values.js";
 import type { FunctionParts } from "./functions.js";
-import { constantNode, type NodeDraft, node, textAttr, typeAttr } from "./nodes.js";
+import { constantNode, node, type NodeDraft, textAttr, typeAttr } from "./nodes.js";
 
 export const TABLE_SPEC = new Spec(CODES.resource, null);
 export const PATH_SPEC = new Spec(CODES.string, []);

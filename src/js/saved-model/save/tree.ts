@@ -1,15 +1,14 @@
 // The objects that a save holds, numbered from the root.
+import { LookupTable, Variable } from "../../index.js";
 import {
   EagerTensor,
   Identified,
   invalid,
   isPlainObject,
-  LookupTable,
   type Trace,
   traceOf,
   tracerOf,
-  Variable,
-} from "../../core.js";
+} from "../../internal.js";
 import { Optimizer } from "../../nn/index.js";
 import { CALL, SLOT_OWNER, SLOTS } from "../format/names.js";
 import { dispatcherOf } from "../load/function.js";

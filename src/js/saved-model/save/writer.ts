@@ -1,20 +1,18 @@
 // From a tree of objects to the files of a model.
+import { LookupTable, Variable } from "../../index.js";
 import {
   describe,
   EagerTensor,
   invalid,
+  isMap,
   isPlainObject,
-  LookupTable,
+  isSet,
   randomState,
   type Trace,
   traceOf,
-  Variable,
-  isMap,
-  isSet,
-} from "../../core.js";
+} from "../../internal.js";
 import { OBJECTS_KEY, VARIABLE_VALUE, writeCheckpoint } from "../format/checkpoint.js";
 import { shapeOf, typeNumber } from "../format/dtypes.js";
-import * as names from "../format/names.js";
 import { assetFile, baseName, MODEL_FILE } from "../format/paths.js";
 import { type Draft, encode } from "../format/protobuf.js";
 import { FORMAT_VERSION } from "../format/schema.js";
@@ -29,6 +27,7 @@ import { type Output, ServingGraph } from "./serving.js";
 import { writeStructure } from "./structure.js";
 import { PATH_SPEC, TABLE_SPEC, tableFiller, tableMaker, tableNode } from "./tables.js";
 import type { Entry, Tree } from "./tree.js";
+import * as names from "../format/names.js";
 
 type SavedObject = Draft<"SavedObject">;
 

@@ -8,7 +8,7 @@ import {
   where,
   whileLoop,
   zeros,
-} from "../../../core.js";
+} from "../../../index.js";
 import type { Rewrite, Rewrites } from "../step.js";
 
 const cornersOf = (boxes: Tensor) => unstack(boxes.ensureShape([null, 4]).transpose([1, 0]));

@@ -1,20 +1,16 @@
 // Calls, branches and loops, and the ops that only pass values on.
+import { type Graph, Spec, type Tensor, Variable, zeros } from "../../../index.js";
 import {
   addCustomGradient,
   apply,
   fits,
-  type Graph,
   isHandle,
   join,
   ops,
-  Spec,
   scope,
   shapesAgree,
-  type Tensor,
   toIndices,
-  Variable,
-  zeros,
-} from "../../../core.js";
+} from "../../../internal.js";
 import { dimsOf } from "../../format/dtypes.js";
 import { GRADIENT_OF } from "../../format/names.js";
 import type { Rewrite, Rewrites, Step } from "../step.js";

@@ -1,5 +1,6 @@
 // Resizing, as weighted sums along each axis in turn, and contrast.
-import { einsum, invalid, range, type Tensor, unstack, where } from "../../../core.js";
+import { einsum, range, type Tensor, unstack, where } from "../../../index.js";
+import { invalid } from "../../../internal.js";
 import type { Rewrite, Rewrites, Step } from "../step.js";
 
 /** TensorFlow reads its weights from a table with this many steps between two pixels. */

@@ -1,18 +1,15 @@
 // Searching, counting and diagonals, in terms of comparisons and gathers.
 import {
-  applyAll,
   concat,
-  ops,
   range,
   rank,
-  size as sizeOf,
-  invalid,
   shape,
+  size as sizeOf,
   type Tensor,
   tensor,
-  toInt32,
   where,
-} from "../../../core.js";
+} from "../../../index.js";
+import { applyAll, invalid, ops, toInt32 } from "../../../internal.js";
 import type { Rewrite, Rewrites, Step } from "../step.js";
 
 /** Stops the run unless all of `condition` is true. */

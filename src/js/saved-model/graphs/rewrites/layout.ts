@@ -1,16 +1,6 @@
 // Rearrangements that are reshapes and transposes.
-import {
-  concat,
-  type Index,
-  invalid,
-  ops,
-  scatterAdd,
-  sizeAlong,
-  type Tensor,
-  toIndices,
-  toInt32,
-  unstack,
-} from "../../../core.js";
+import { concat, type Index, scatterAdd, type Tensor, unstack } from "../../../index.js";
+import { invalid, ops, sizeAlong, toIndices, toInt32 } from "../../../internal.js";
 import type { Rewrites, Step } from "../step.js";
 
 const upTo = (count: number) => Array.from({ length: count }, (_, i) => i);

@@ -1,19 +1,18 @@
 // Arithmetic that is a formula over the core's ops.
 import {
   addN,
-  apply,
   argWhere,
   concat,
-  size,
-  ops,
   range,
   rank,
   scatterUpdate,
   shape,
+  size,
   type Tensor,
   where,
   zeros,
-} from "../../../core.js";
+} from "../../../index.js";
+import { apply, ops } from "../../../internal.js";
 import type { Rewrite, Rewrites } from "../step.js";
 import { insist } from "./indexed.js";
 

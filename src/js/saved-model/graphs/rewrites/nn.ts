@@ -1,16 +1,6 @@
 // The fused ops of neural networks, written out.
-import {
-  addN,
-  concat,
-  oneHot,
-  ops,
-  range,
-  rank,
-  size,
-  sizeAlong,
-  type Tensor,
-  toIndices,
-} from "../../../core.js";
+import { addN, concat, oneHot, range, rank, size, type Tensor } from "../../../index.js";
+import { ops, sizeAlong, toIndices } from "../../../internal.js";
 import type { Rewrite, Rewrites, Step } from "../step.js";
 import { alignedWith } from "./math.js";
 

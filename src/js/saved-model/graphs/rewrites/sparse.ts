@@ -2,7 +2,6 @@
 import {
   argWhere,
   concat,
-  ops,
   range,
   rank,
   scatterNd,
@@ -11,10 +10,10 @@ import {
   size,
   stack,
   type Tensor,
-  toInt32,
   topK,
   where,
-} from "../../../core.js";
+} from "../../../index.js";
+import { ops, toInt32 } from "../../../internal.js";
 import { text } from "../../format/protobuf.js";
 import type { Rewrite, Rewrites } from "../step.js";
 import { binned, insist } from "./indexed.js";

@@ -1,19 +1,8 @@
 // Ops on variables, tables and random state. A variable of TensorFlow 1 arrives as the
 // `Variable` itself.
 import {
-  apply,
-  applyAll,
-  type DType,
-  dtypeOf,
   DefunError,
-  type Handle,
-  LINE_NUMBER,
-  nextSeed,
-  type Op,
-  readVocabulary,
-  scope,
-  WHOLE_LINE,
-  ops,
+  type DType,
   random,
   range,
   scatterAdd,
@@ -22,9 +11,22 @@ import {
   size,
   type Tensor,
   tensor,
-  toIndices,
   type Variable,
-} from "../../../core.js";
+} from "../../../index.js";
+import {
+  apply,
+  applyAll,
+  dtypeOf,
+  type Handle,
+  LINE_NUMBER,
+  nextSeed,
+  type Op,
+  ops,
+  readVocabulary,
+  scope,
+  toIndices,
+  WHOLE_LINE,
+} from "../../../internal.js";
 import type { Rewrite, Rewrites, Step } from "../step.js";
 
 const PHILOX = 1;

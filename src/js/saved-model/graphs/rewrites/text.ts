@@ -1,9 +1,6 @@
 // The regular expressions that text is usually cleaned with: a literal, or one class of characters.
 import {
-  apply,
-  applyAll,
   fill,
-  ops,
   range,
   scatterUpdate,
   shape,
@@ -11,7 +8,8 @@ import {
   type Tensor,
   tensor,
   where,
-} from "../../../core.js";
+} from "../../../index.js";
+import { apply, applyAll, ops } from "../../../internal.js";
 import { text as decoded } from "../../format/protobuf.js";
 import type { NodeDef } from "../definition.js";
 import type { Rewrites } from "../step.js";

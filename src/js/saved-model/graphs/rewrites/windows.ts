@@ -1,15 +1,6 @@
 // Patches of images, and convolution and pooling of volumes by the ops for images.
-import {
-  concat,
-  invalid,
-  type Op,
-  ops,
-  range,
-  shape,
-  sizeAlong,
-  type Tensor,
-  toIndices,
-} from "../../../core.js";
+import { concat, range, shape, type Tensor } from "../../../index.js";
+import { invalid, type Op, ops, sizeAlong, toIndices } from "../../../internal.js";
 import type { Rewrite, Rewrites, Step } from "../step.js";
 
 /** An attribute that has a number for each axis. */

@@ -1,17 +1,9 @@
 // Telling listeners what functions do.
-import type { CompiledPlan } from "./compiled.js";
 import { checkFunction, checkOptions, describe, invalid } from "../base/errors.js";
-import { initScope } from "../graph/scope.js";
-import type { CallSnapshot } from "../tracing/calls.js";
-import type { ConcreteFunction } from "../tracing/concrete.js";
-import type { TracedFunction } from "../tracing/function.js";
-
-interface Timed {
-  /** By `performance.now()`. */
-  readonly start: number;
-  /** In milliseconds. */
-  readonly duration: number;
-}
+import { initScope } from "../dispatch/graph-builder.js";
+import type { CompiledPlan } from "../run/compiled.js";
+import { addListener, emit, type HostEvent, type Timed } from "../run/events.js";
+import type { CallSnapshot, ConcreteFunction, TracedFunction } from "./types.js";
 
 /** A function was traced. */
 export interface TraceEvent extends Timed {
@@ -32,12 +24,6 @@ export interface CallEvent extends Timed {
   readonly cached: boolean;
   /** True if the call was made inside a trace, and so became a node and did not run. */
   readonly traced: boolean;
-}
-
-/** A host callback has returned. */
-export interface HostEvent extends Timed {
-  readonly type: "host";
-  readonly name: string;
 }
 
 /** A concrete function, or a function that it reaches, was compiled for the shapes of a call. */
@@ -91,13 +77,6 @@ export interface ObserveOptions<Type extends AnyEvent["type"] = AnyEvent["type"]
 const DEFAULT_TYPES = ["trace", "call", "host", "compile"];
 const TYPES = [...DEFAULT_TYPES, "traceStart", "traceError", "callStart", "callError"];
 
-const listeners = new Set<{ listener: (event: never) => void; types: readonly string[] }>();
-
-/** Whether anybody listens. An event is not worth making otherwise. */
-export let observed = false;
-
-let emitting = false;
-
 /**
  * Calls `listener` after each trace, call, host callback and compile, or at the events of `types`.
  * Gives a function that stops it.
@@ -115,29 +94,10 @@ export function observe<Type extends AnyEvent["type"] = DefunEvent["type"]>(
     if (TYPES.includes(type)) continue;
     throw invalid(`observe: unknown type ${describe(type)}; the types are ${TYPES.join(", ")}`);
   }
-  const entry = { listener, types: [...types] };
-  listeners.add(entry);
-  observed = true;
-  return () => {
-    listeners.delete(entry);
-    observed = listeners.size > 0;
-  };
+  const wanted = new Set(types);
+  return addListener((event: AnyEvent) => {
+    if (wanted.has(event.type)) initScope(() => listener(event as never));
+  });
 }
 
-/** The start and duration of something that ends now. */
-export const since = (start: number): Timed => ({ start, duration: performance.now() - start });
-
-/** What a listener does itself is not reported, or one that calls a function would never end. */
-export function emit(event: AnyEvent): void {
-  if (emitting || !observed) return;
-  emitting = true;
-  try {
-    initScope(() => {
-      for (const { listener, types } of [...listeners]) {
-        if (types.includes(event.type)) listener(event as never);
-      }
-    });
-  } finally {
-    emitting = false;
-  }
-}
+export const notify: (event: AnyEvent) => void = emit;

@@ -1,16 +1,17 @@
 // The callback behind the host op that is the gradient of another; see `df_host_rule`.
 import { ignore, invalid, isPromise } from "../base/errors.js";
-import { Host } from "../dispatch/host.js";
+import { isFloat } from "../base/spec.js";
+import { CallbackHost } from "../dispatch/host.js";
+import { argumentGradients, replaceFloats } from "../transforms/cotangents.js";
+import { Recording } from "../transforms/recording.js";
+import { activeTape } from "../transforms/tape.js";
 import { flatten, unflatten } from "../values/nest.js";
 import { Tensor } from "../values/tensor.js";
-import { argumentGradients, replaceFloats } from "./cotangents.js";
-import { Recording } from "./recording.js";
-import { isFloat, tape } from "./tape.js";
 
 const arrayOf = (leaves: readonly unknown[]) => flatten(leaves, "leaves", "host", "").structure;
 
 /** What is computed in plain JavaScript would seem not to depend on the inputs. */
-const refusePlain = (host: Host) =>
+const refusePlain = (host: CallbackHost) =>
   invalid(
     `${host.label}: to be differentiated, the callback must compute its results with ops, and ` +
       "return them as tensors at once; otherwise give a function as its gradient",
@@ -19,7 +20,7 @@ const refusePlain = (host: Host) =>
 const isPlain = (value: unknown) =>
   flatten(value, "leaves", "host", "the gradients").leaves.some((x) => !(x instanceof Tensor));
 
-function automatic(host: Host, inputs: Tensor[], upstream: Tensor[]): Tensor[] {
+function automatic(host: CallbackHost, inputs: Tensor[], upstream: Tensor[]): Tensor[] {
   const run = (floats: Tensor[]) => {
     const returned = host.call(replaceFloats(inputs, floats, (x) => x));
     if (isPromise(returned)) {
@@ -38,8 +39,8 @@ function automatic(host: Host, inputs: Tensor[], upstream: Tensor[]): Tensor[] {
   });
 }
 
-export function gradientHost(host: Host): Host {
-  const { rule, inputs: specs } = host.gradient!;
+export function gradientHost(host: CallbackHost): CallbackHost {
+  const { rule, inputs: specs } = host.differentiation!;
   const { structure, leaves } = host.outputs;
   const callback = (...tensors: Tensor[]) => {
     const [inputs, upstream] = [tensors.slice(0, specs.length), tensors.slice(specs.length)];
@@ -55,18 +56,17 @@ export function gradientHost(host: Host): Host {
       argumentGradients(given, { structure: host.inputs, leaves: inputs }, host.label);
     const returned: unknown = Reflect.apply(rule, undefined, args);
     if (isPromise(returned)) return returned.then(read);
-    if (tape && isPlain(returned)) throw refusePlain(host);
+    if (activeTape() && isPlain(returned)) throw refusePlain(host);
     return read(returned);
   };
   const inputs = [...specs, ...leaves.filter(isFloat)];
   const outputs = specs.filter(isFloat);
-  const derived = new Host(
+  return new CallbackHost(
     callback,
     host.name && `${host.name}_gradient`,
     arrayOf(inputs),
     { structure: arrayOf(outputs), leaves: outputs },
-    { rule: "auto", inputs },
-    host.id + 1,
+    { rule: "auto", inputs, derive: gradientHost },
+    host,
   );
-  return Object.assign(derived, { origin: host.origin });
 }

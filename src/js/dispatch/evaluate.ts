@@ -1,0 +1,68 @@
+// The bottom of the dispatch: ops and calls run now, on this thread or on another device.
+import { marshalAttrs } from "../graph/attrs.js";
+import { addCall, addNode } from "../graph/build.js";
+import { onDevice } from "../graph/placement.js";
+import { runGraph } from "../run/complete.js";
+import { unmarshalTensors } from "../values/marshal.js";
+import type { Tensor } from "../values/tensor.js";
+import { check, core } from "../wasm/runtime.js";
+import { traceGraph } from "./graph-builder.js";
+import type { Dispatcher } from "./interceptors.js";
+
+/** Runs the nodes that `add` makes of `inputs` as a function that is made for the purpose. */
+function runNodes(
+  device: string,
+  inputs: readonly Tensor[],
+  add: (parameters: Tensor[]) => Tensor[],
+): Tensor[] {
+  // The ops of a host callback that it asks for are not on the device.
+  return onEagerDevice("", () => {
+    const body = (parameters: Tensor[]) => onDevice(device, () => add(parameters));
+    const graph = traceGraph("", inputs, body, "");
+    try {
+      return runGraph(graph, inputs);
+    } finally {
+      graph.release();
+    }
+  });
+}
+
+const throughExecutor = (device: string): Dispatcher => ({
+  apply: (op, inputs, attrs) =>
+    runNodes(
+      device,
+      inputs,
+      (parameters) => addNode(op, parameters, attrs, { source: "" }).outputs,
+    ),
+  call: (graph, inputs) =>
+    runNodes(device, inputs, (parameters) => addCall(graph, parameters, "").outputs),
+});
+
+const local: Dispatcher = {
+  apply(op, inputs, attrs) {
+    // Only the executor can suspend.
+    if (op.info.awaited) return throughExecutor("").apply(op, inputs, attrs);
+    try {
+      for (let i = 0; i < inputs.length; i++) inputs[i].marshal();
+      marshalAttrs(op, attrs);
+      check(core.evaluate(op.id));
+      return unmarshalTensors();
+    } finally {
+      core.clear();
+    }
+  },
+  call: runGraph,
+};
+
+export let evaluator = local;
+
+/** Calls `callback` so that what is evaluated runs on `device`, or on this thread if that is "". */
+export function onEagerDevice<T>(device: string, callback: () => T): T {
+  const before = evaluator;
+  evaluator = device ? throughExecutor(device) : local;
+  try {
+    return callback();
+  } finally {
+    evaluator = before;
+  }
+}

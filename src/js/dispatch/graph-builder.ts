@@ -1,0 +1,64 @@
+// The interceptor that makes nodes of ops, and the ways into and out of it.
+import { checkFunction } from "../base/errors.js";
+import type { Shaped } from "../base/spec.js";
+import type { Attrs } from "../graph/attrs.js";
+import { addCall, addNode, addParameter, finish, markLine } from "../graph/build.js";
+import { Graph } from "../graph/graph.js";
+import type { SymbolicTensor } from "../graph/node.js";
+import { type Scope, scope, withGraphsHidden, withOpenGraph } from "../graph/scope.js";
+import type { Tensor } from "../values/tensor.js";
+import type { Op } from "../wasm/op.js";
+import { type Interceptor, interceptor, withInterceptor } from "./interceptors.js";
+
+class GraphBuilder implements Interceptor {
+  /** What gets the ops of an `initScope` inside it. It passes on none itself. */
+  readonly outer: Interceptor | undefined = eagerInterceptor();
+
+  apply(op: Op, inputs: readonly Tensor[], attrs?: Attrs): Tensor[] {
+    return addNode(op, inputs, attrs).outputs;
+  }
+
+  call(graph: Graph, inputs: readonly Tensor[]): Tensor[] {
+    return addCall(graph, inputs).outputs;
+  }
+}
+
+const eagerInterceptor = () =>
+  interceptor instanceof GraphBuilder ? interceptor.outer : interceptor;
+
+/** Calls `callback` so that its ops become nodes of `graph`. */
+export const inScope = <T>(graph: Graph, kind: Scope["kind"], callback: (scope: Scope) => T): T =>
+  withOpenGraph(graph, kind, (opened) =>
+    withInterceptor(new GraphBuilder(), () => callback(opened)),
+  );
+
+/** Calls `callback` eagerly, even inside a trace: its ops run now, once, and are not recorded. */
+export function initScope<T>(callback: () => T): T {
+  checkFunction("initScope", "the callback", callback);
+  if (!scope) return callback();
+  return withGraphsHidden(() => withInterceptor(eagerInterceptor(), callback));
+}
+
+/**
+ * A function with a parameter for each of `specs`, whose results are what `body` returns. It may
+ * capture from the scopes around it. The caller releases it.
+ */
+export function traceGraph(
+  name: string,
+  specs: readonly Shaped[],
+  body: (parameters: SymbolicTensor[], scope: Scope) => readonly Tensor[],
+  source = markLine(),
+  names: readonly string[] = [],
+): Graph {
+  const graph = Graph.newFunction(name);
+  try {
+    inScope(graph, "body", (scope) => {
+      const parameters = specs.map((spec, i) => addParameter(spec, names[i] ?? "arg", source));
+      finish(body(parameters, scope), source);
+    });
+    return graph;
+  } catch (error) {
+    graph.release();
+    throw error;
+  }
+}

@@ -1,0 +1,117 @@
+// What the package's other entries may use beside the public API. Nothing here is promised to users.
+
+// Checking arguments, and naming values in errors.
+export {
+  checkFunction,
+  checkOptions,
+  checkType,
+  describe,
+  invalid,
+  precondition,
+  isPromise,
+} from "./base/errors.js";
+export { isArrayBuffer, isBlob, isMap, isSet, isUrl } from "./base/realms.js";
+export { choice, fixedInteger, flag } from "./ops/arguments.js";
+
+// Objects of defun's own.
+export { Identified } from "./base/identity.js";
+export { addMembers } from "./base/members.js";
+export { DESCRIBE, DISPOSE, INSPECT } from "./base/symbols.js";
+
+// Specs and tensors.
+export { CODES, dtypeOf, isHandle } from "./base/dtype.js";
+export { PackedStrings } from "./base/packed-strings.js";
+export {
+  type Dims,
+  Shaped,
+  fits,
+  isFloat,
+  join,
+  shapesAgree,
+  sizeOf,
+  specOf,
+  specText,
+  toDims,
+} from "./base/spec.js";
+export { toDType, toIndices, toTensor } from "./dispatch/convert.js";
+export { toValue } from "./dispatch/signature.js";
+export { toInt32, sizeAlong, widened } from "./ops/arguments.js";
+export { Handle } from "./values/handles.js";
+export { EagerTensor } from "./values/tensor.js";
+
+// Structures of them.
+export { compositeTypeNamed, compositeTypeOf } from "./base/composite.js";
+export {
+  type Conformity,
+  type Signature,
+  conform,
+  signatureText,
+  toSignature,
+} from "./dispatch/signature.js";
+export { type Flat, flatten, unflatten, setOwn } from "./values/nest.js";
+export {
+  type Root,
+  type Structure,
+  isPlainObject,
+  leafPaths,
+  pathStep,
+  pathText,
+  structureDifference,
+} from "./values/structure.js";
+
+// Applying ops, and building graphs of them.
+export { flattenState, stateNames, traceBody } from "./control/loop.js";
+export { apply, applyAll, applyGraph } from "./dispatch/apply.js";
+export { inScope, traceGraph } from "./dispatch/graph-builder.js";
+export type { Attrs } from "./graph/attrs.js";
+export { addCall, addNode, addParameter, finish, markLine } from "./graph/build.js";
+export { onDevice } from "./graph/placement.js";
+export { closeRecursion, declareResults, groupRecursion } from "./graph/recursion.js";
+export { scope } from "./graph/scope.js";
+export { type ArgInfo, type AttrInfo, Op, type OpName, ops } from "./wasm/op.js";
+
+// Running graphs.
+export { signalOf } from "./run/abort.js";
+export { complete, completeAsync, runGraph } from "./run/complete.js";
+export { periodicYield } from "./run/event-loop.js";
+export { Run } from "./run/run.js";
+export { NeedsAsync } from "./run/tasks.js";
+
+// Traced functions.
+export { declareParameters, parametersOf } from "./base/parameters.js";
+export { training, withTraining } from "./tracing/ambient.js";
+export { checkAsyncCall, traceOf } from "./tracing/concrete.js";
+export { tracerOf } from "./tracing/function.js";
+export { resultsOf } from "./tracing/record.js";
+export { Trace } from "./tracing/trace.js";
+
+// Gradients and host ops.
+export { CallbackHost } from "./dispatch/host.js";
+export { maxHostOrder } from "./generated/schema.js";
+export { gradientHost } from "./host/gradient.js";
+export { readGradients } from "./transforms/cotangents.js";
+export { addCustomGradient } from "./transforms/custom-gradient.js";
+export { rowsOf } from "./transforms/indexed-slices.js";
+export { isTrainable } from "./transforms/recording.js";
+
+// Random state and vocabularies.
+export { nextSeed, randomState } from "./ops/random/state.js";
+export { usualDefault } from "./ops/text/table.js";
+export { LINE_NUMBER, WHOLE_LINE, readVocabulary } from "./ops/text/vocabulary.js";
+
+// Devices, replicas and threads.
+export { encodeText } from "./base/packed-strings.js";
+export { deviceNumber, existingDevice, existingDevices } from "./dispatch/devices.js";
+export { acrossReplicas, asReplica, isReplicating, meanOverReplicas } from "./dispatch/replicas.js";
+export { maxThreads } from "./generated/schema.js";
+export { wakeSleepers } from "./run/tasks.js";
+export {
+  askForSharing,
+  canShare,
+  checked,
+  core,
+  i32,
+  u8,
+  marshalArea,
+  shared,
+} from "./wasm/runtime.js";

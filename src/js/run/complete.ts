@@ -1,0 +1,65 @@
+// Taking a run to its end, at once or from the event loop.
+import { isPromise } from "../base/errors.js";
+import type { Graph } from "../graph/graph.js";
+import type { Tensor } from "../values/tensor.js";
+import { throwIfAborted, unlessAborted } from "./abort.js";
+import type { CompileListener } from "./compiled.js";
+import { periodicYield } from "./event-loop.js";
+import { stopwatchFor } from "./profile.js";
+import { Run } from "./run.js";
+import { drain } from "./tasks.js";
+
+/** Takes a run to its end, and gives its results. */
+export function complete(run: Run): Tensor[] {
+  try {
+    const stopwatch = stopwatchFor(run);
+    while (!run.resume(0)) {
+      if (run.host) run.serve(run.host);
+      else if (run.waiter) run.waiter.wait();
+      else stopwatch?.lap();
+    }
+    return run.tensors;
+  } finally {
+    run.end();
+  }
+}
+
+export const runGraph = (
+  graph: Graph,
+  inputs: readonly Tensor[],
+  onCompile?: CompileListener,
+): Tensor[] => complete(Run.of(graph, inputs, onCompile));
+
+// In the core's units, of about one small op.
+const BUDGET = 4096;
+
+/** The same as `complete`, waiting for callbacks and giving the event loop its turns. */
+export async function completeAsync(run: Run, signal?: AbortSignal): Promise<Tensor[]> {
+  try {
+    const stopwatch = stopwatchFor(run);
+    const yieldIfDue = periodicYield();
+    while (!run.resume(BUDGET)) {
+      const { host } = run;
+      if (host) {
+        let returned = run.ask(host);
+        if (isPromise(returned)) returned = await unlessAborted(returned, signal);
+        throwIfAborted(signal);
+        run.reply(host, returned);
+      } else if (run.waiter) {
+        const change = run.waiter.waitAsync();
+        if (change) await unlessAborted(change, signal);
+      } else {
+        stopwatch?.lap();
+      }
+      const yielding = yieldIfDue();
+      if (yielding) {
+        const pause = await yielding;
+        stopwatch?.skip(pause);
+      }
+      throwIfAborted(signal);
+    }
+    return run.tensors;
+  } finally {
+    if (run.end()) drain(run.graph);
+  }
+}
