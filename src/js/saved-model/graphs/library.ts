@@ -3,7 +3,6 @@
 import { DefunError, Graph, initScope, type Spec, Tensor } from "../../index.js";
 import {
   addParameter,
-  type Attrs,
   closeRecursion,
   declareResults,
   finish,
@@ -30,17 +29,7 @@ import {
 } from "./definition.js";
 import { lackOf, perform } from "./operations.js";
 import { call } from "./rewrites/control.js";
-import { type Outputs, Step } from "./step.js";
-
-/** What nodes may need from the rest of a model. */
-export interface Surroundings {
-  /** What messages call the model's file. */
-  file: string;
-  /** The attributes of the op that a saved host op becomes. */
-  hostAttrs(node: NodeDef): Attrs;
-  /** The content of the asset that has this path, and what messages call it. */
-  asset(path: string): { bytes: Uint8Array; origin: string };
-}
+import { type Functions, type Outputs, Step, type Surroundings } from "./step.js";
 
 function outputAt(values: ReadonlyMap<string, Outputs>, edge: string): Tensor {
   const { node, output, index } = parseEdge(edge);
@@ -52,7 +41,7 @@ function outputAt(values: ReadonlyMap<string, Outputs>, edge: string): Tensor {
   return found;
 }
 
-export class Library {
+export class Library implements Functions {
   readonly #functions: Map<string, Message<"FunctionDef">>;
   /** By the function's name and the specs of its parameters. */
   readonly #graphs = new Map<string, Graph>();

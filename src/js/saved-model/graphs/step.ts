@@ -1,13 +1,20 @@
 // One node of a file, while it is being turned into ops of ours.
-import type { DType, Spec, Tensor } from "../../index.js";
-import { addNode, applyAll, type AttrInfo, type Attrs, type Op, scope } from "../../internal.js";
+import type { DType, Graph, Spec, Tensor } from "../../index.js";
+import {
+  addNode,
+  applyAll,
+  type AttrInfo,
+  type Attrs,
+  type Op,
+  scope,
+  type Shaped,
+} from "../../internal.js";
 import { dtypeOf, typeNumber } from "../format/dtypes.js";
 import { checkLimit, LIMITS } from "../format/limits.js";
-import { blank, text } from "../format/protobuf.js";
+import { blank, type Message, text } from "../format/protobuf.js";
 import { specIn, tensorOf } from "../format/tensors.js";
 import { readConstant } from "../format/values.js";
-import type { NodeDef } from "./definition.js";
-import type { Library } from "./library.js";
+import type { Definition, NodeDef } from "./definition.js";
 
 /** A node's outputs: one, a list, or several by TensorFlow's names and in its order. */
 export type Outputs = Tensor | readonly Tensor[] | Record<string, Tensor>;
@@ -16,12 +23,32 @@ export type Outputs = Tensor | readonly Tensor[] | Record<string, Tensor>;
 export type Rewrite = (step: Step, ...inputs: Tensor[]) => Outputs;
 export type Rewrites = Record<string, Rewrite>;
 
+/** What nodes may need from the rest of a model. */
+export interface Surroundings {
+  /** What messages call the model's file. */
+  file: string;
+  /** The attributes of the op that a saved host op becomes. */
+  hostAttrs(node: NodeDef): Attrs;
+  /** The content of the asset that has this path, and what messages call it. */
+  asset(path: string): { bytes: Uint8Array; origin: string };
+}
+
+/** The functions of a file, as the nodes that call them see them; `Library` describes each member. */
+export interface Functions {
+  readonly model: Surroundings;
+  definition(name: string): Definition;
+  declaredShapes(name: string): (Message<"Shape"> | undefined)[];
+  parameterSpecs(name: string, inputs: readonly Shaped[]): Spec[];
+  inline(definition: Definition, inputs: readonly Tensor[]): Tensor[];
+  graph(name: string, specs: readonly Spec[], results?: () => Spec[]): Graph;
+}
+
 const NO_ATTR = blank("Attr");
 
 export class Step {
   constructor(
     readonly def: NodeDef,
-    readonly library: Library,
+    readonly library: Functions,
   ) {}
 
   attr(name: string) {

@@ -18,7 +18,8 @@ import { FORMAT_VERSION } from "../format/schema.js";
 import { tensorOf } from "../format/tensors.js";
 import type { Stored } from "../format/values.js";
 import type { Definition, NodeDef } from "../graphs/definition.js";
-import { Library, type Surroundings } from "../graphs/library.js";
+import { Library } from "../graphs/library.js";
+import type { Surroundings } from "../graphs/step.js";
 import { bindHost, checkHosts, type Hosts } from "./hosts.js";
 
 /** A file that a model brings with it. */
