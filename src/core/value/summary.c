@@ -13,26 +13,61 @@ void df_text_element(df_text *text, const df_tensor *t, int32_t i) {
   }
 }
 
-// Writes the slice along `axis` that starts at element `*next`. False once the limit has cut it.
-static bool write_slice(df_text *text, const df_tensor *t, int axis, int32_t *next, int64_t limit) {
-  if (axis == t->spec.rank) {
-    df_text_element(text, t, (*next)++);
+typedef struct printer {
+  df_text *text;
+  const df_tensor *t;
+  const df_print_style *style;
+  int64_t shown;
+} printer;
+
+// TensorFlow's gap is a line break for each axis after this one, and an indent to below the
+// bracket.
+static void write_gap(const printer *p, int axis) {
+  int rank = p->t->spec.rank;
+  if (!p->style->aligned) {
+    df_text_write(p->text, ", ", 2);
+    return;
+  }
+  for (int i = axis + 1; i < rank; i++) df_text_write(p->text, "\n", 1);
+  df_text_print(p->text, "%*s", axis + 1 < rank ? axis + 1 : 1, "");
+}
+
+// Writes slice `index` of those that span the axes from `axis` on. False if the limit cut it short.
+static bool write_slice(printer *p, int axis, int32_t index) {
+  const df_print_style *style = p->style;
+  if (axis == p->t->spec.rank) {
+    style->element(p->text, p->t, index);
+    p->shown++;
     return true;
   }
-  bool whole = true;
-  df_text_print(text, "[");
-  for (int32_t i = 0; whole && t->size > 0 && i < t->spec.dims[axis]; i++) {
-    if (i > 0) df_text_print(text, ", ");
-    if (*next >= limit) df_text_print(text, "...");
-    whole = *next < limit && write_slice(text, t, axis + 1, next, limit);
+  int32_t count = p->t->size > 0 || style->aligned ? p->t->spec.dims[axis] : 0;
+  bool complete = true;
+  df_text_write(p->text, "[", 1);
+  for (int32_t i = 0; i < count && (complete || style->marks_outer_cuts); i++) {
+    bool elided = i >= style->edge && i < count - style->edge;
+    if (i > 0 || elided) write_gap(p, axis);
+    if (p->shown >= style->limit) {
+      df_text_write(p->text, "...", 3);
+      complete = false;
+      break;
+    }
+    if (elided) {
+      df_text_write(p->text, "...", 3);
+      i = count - style->edge - 1;
+    } else {
+      complete = write_slice(p, axis + 1, index * count + i);
+    }
   }
-  df_text_print(text, "]");
-  return whole;
+  df_text_write(p->text, "]", 1);
+  return complete;
+}
+
+void df_text_styled(df_text *text, const df_tensor *t, const df_print_style *style) {
+  write_slice(&(printer){.text = text, .t = t, .style = style}, 0, 0);
 }
 
 void df_text_tensor(df_text *text, const df_tensor *t, int64_t limit) {
-  int32_t next = 0;
-  write_slice(text, t, 0, &next, limit);
+  df_text_styled(text, t, &(df_print_style){df_text_element, .edge = INT32_MAX, .limit = limit});
 }
 
 void df_error_append_element(const df_tensor *t, int32_t i) {

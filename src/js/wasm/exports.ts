@@ -61,6 +61,7 @@ export interface Core {
   addCall(builder: Pointer, graph: Pointer): Pointer;
   finishTrace(builder: Pointer): Status;
   lift(node: Pointer, index: number): Pointer;
+  summaryTemplate(): Pointer;
   graphText(graph: Pointer): Pointer;
   graphDot(graph: Pointer): Pointer;
   graphFunctions(graph: Pointer): Pointer;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ops/text/common.h"
+#include "value/summary.h"
 
 enum { TEMPLATE, PLACEHOLDER, SUMMARIZE };
 
@@ -70,33 +71,6 @@ static void write_element(df_text *text, const df_tensor *t, int32_t i) {
   }
 }
 
-// A line break for each axis after this one, then an indent to below the opening bracket.
-static void write_gap(df_text *text, int axis, int rank) {
-  for (int i = axis + 1; i < rank; i++) df_text_write(text, "\n", 1);
-  df_text_print(text, "%*s", axis + 1 < rank ? axis + 1 : 1, "");
-}
-
-// Writes slice `slice` of those along `axis`, with at most `edge` items at each end of an axis.
-static void write_slice(df_text *text, const df_tensor *t, int axis, int32_t slice, int32_t edge) {
-  if (axis == t->spec.rank) {
-    write_element(text, t, slice);
-    return;
-  }
-  int32_t size = t->spec.dims[axis];
-  df_text_write(text, "[", 1);
-  for (int32_t i = 0; i < size; i++) {
-    bool elided = i >= edge && i < size - edge;
-    if (i > 0 || elided) write_gap(text, axis, t->spec.rank);
-    if (elided) {
-      df_text_print(text, "...");
-      i = size - edge - 1;
-    } else {
-      write_slice(text, t, axis + 1, slice * size + i, edge);
-    }
-  }
-  df_text_write(text, "]", 1);
-}
-
 static df_status format_kernel(df_kernel *k) {
   df_span rest = pattern_of(&k->attrs[TEMPLATE]), placeholder = pattern_of(&k->attrs[PLACEHOLDER]);
   int64_t edge = k->attrs[SUMMARIZE].i;
@@ -105,7 +79,10 @@ static df_status format_kernel(df_kernel *k) {
   for (int i = 0; next_piece(&rest, placeholder, &piece); i++) {
     const df_tensor *t = k->in[i];
     df_text_write(&text, piece.start, df_span_length(piece));
-    write_slice(&text, t, 0, 0, edge < 0 || edge > t->size ? t->size : (int32_t)edge);
+    df_print_style style = {write_element,
+                            .edge = edge < 0 || edge > t->size ? t->size : (int32_t)edge,
+                            .limit = INT64_MAX, .aligned = true};
+    df_text_styled(&text, t, &style);
   }
   df_text_write(&text, piece.start, df_span_length(piece));
   return df_store_string(k->out[0], 0, df_text_finish(&text));
