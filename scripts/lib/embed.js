@@ -3,8 +3,11 @@
 //
 // Base64 shifts bytes across characters, which hides repeats from gzip. Here a byte always has the
 // same spelling: one character for the commonest, and a prefix and a character for the others. And
-// the operands of the commonest instructions go to lanes of their own, which leaves longer repeats
+// the operands of the commonest instructions go to streams of their own, which leaves longer repeats
 // among the rest.
+//
+// Measured against the alternatives: base64 is 67 KB larger gzipped, and inflating it with a library
+// starts 20 ms later.
 import fs from "node:fs";
 import { cached } from "./cache.js";
 import { bin, run } from "./run.js";
@@ -17,14 +20,14 @@ const DIGITS = Array.from({ length: 0x7f - FIRST_DIGIT }, (_, i) =>
   String.fromCharCode(FIRST_DIGIT + i),
 ).filter((digit) => !"\\<".includes(digit));
 
-// After one of these bytes in lane 0, a LEB128 number is in this lane. No instruction is parsed: a
+// After one of these bytes in stream 0, a LEB128 number is in this stream. No instruction is parsed: a
 // byte that only looks like an opcode does no harm, since unpack.wat follows the same rule.
 const OPCODES = [[], [0x20, 0x21, 0x22], [0x41], [0x10], [0x0c, 0x0d]];
 
-// At 256 times a lane plus a byte of it, the lane of the next byte.
-const NEXT_LANE = OPCODES.flatMap((_, lane) =>
+// At 256 times a stream plus a byte of it, the stream of the next byte.
+const NEXT_STREAM = OPCODES.flatMap((_, stream) =>
   Array.from({ length: 256 }, (_, byte) => {
-    if (lane > 0) return byte < 0x80 ? 0 : lane;
+    if (stream > 0) return byte < 0x80 ? 0 : stream;
     return Math.max(
       0,
       OPCODES.findIndex((opcodes) => opcodes.includes(byte)),
@@ -51,7 +54,7 @@ function endOfCode(bytes) {
 }
 
 /**
- * The text of a lane, and its bytes from the commonest on.
+ * The text of a stream, and its bytes from the commonest on.
  * @param {number[]} bytes
  */
 function spell(bytes) {
@@ -86,19 +89,19 @@ async function unpacker() {
 export async function embed(bytes) {
   const end = endOfCode(bytes);
   /** @type {number[][]} */
-  const lanes = OPCODES.map(() => []);
-  let lane = 0;
+  const streams = OPCODES.map(() => []);
+  let stream = 0;
   for (const byte of bytes.subarray(0, end)) {
-    lanes[lane].push(byte);
-    lane = NEXT_LANE[(lane << 8) + byte];
+    streams[stream].push(byte);
+    stream = NEXT_STREAM[(stream << 8) + byte];
   }
-  const parts = [...lanes, [...bytes.subarray(end)]].map(spell);
+  const parts = [...streams, [...bytes.subarray(end)]].map(spell);
   const tables = parts.flatMap(({ table }) => table);
 
   // The unpacker's memory: the cursors, the two tables, the text, and the bytes.
   const tablesAt = 4 * parts.length;
-  const nextLaneAt = tablesAt + tables.length;
-  const textAt = nextLaneAt + NEXT_LANE.length;
+  const nextStreamAt = tablesAt + tables.length;
+  const textAt = nextStreamAt + NEXT_STREAM.length;
   let bytesAt = textAt;
   const cursors = parts.map(({ text }) => (bytesAt += text.length) - text.length);
   const bytesEnd = bytesAt + bytes.length;
@@ -107,11 +110,11 @@ export async function embed(bytes) {
   const memory = new WebAssembly.Memory({ initial: ${Math.ceil(bytesEnd / 65536)} });
   const heap = new Uint8Array(memory.buffer);
   new Int32Array(memory.buffer).set([${cursors}]);
-  heap.set([${[...tables, ...NEXT_LANE]}], ${tablesAt});
+  heap.set([${[...tables, ...NEXT_STREAM]}], ${tablesAt});
   new TextEncoder().encodeInto("${parts.map(({ text }) => text).join("")}", heap.subarray(${textAt}));
   const module = new WebAssembly.Module(new Uint8Array([${await unpacker()}]));
   const unpack = new WebAssembly.Instance(module, { js: { memory } }).exports.unpack as CallableFunction;
-  unpack(${[tablesAt, nextLaneAt, bytesAt, bytesAt + end, bytesEnd, lanes.length]});
+  unpack(${[tablesAt, nextStreamAt, bytesAt, bytesAt + end, bytesEnd, streams.length]});
   return heap.slice(${bytesAt}, ${bytesEnd});
 }
 `;

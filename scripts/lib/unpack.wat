@@ -2,16 +2,16 @@
 ;; its time waiting for the optimiser.
 (module
   (import "js" "memory" (memory 1))
-  ;; Each parameter is an address. From 0 on there is a cursor into the text for each lane, and
-  ;; `tables` has 384 entries for each. Lanes follow `nextLane` until `dataAt`; the rest is `dataLane`.
+  ;; Each parameter is an address. From 0 on there is a cursor into the text for each stream, and
+  ;; `tables` has 384 entries for each. Streams follow `nextStream` until `dataAt`; the rest is `dataStream`.
   (func (export "unpack")
-    (param $tables i32) (param $nextLane i32) (param $to i32) (param $dataAt i32) (param $end i32)
-    (param $dataLane i32)
-    (local $lane i32) (local $at i32) (local $code i32)
+    (param $tables i32) (param $nextStream i32) (param $to i32) (param $dataAt i32) (param $end i32)
+    (param $dataStream i32)
+    (local $stream i32) (local $at i32) (local $code i32)
     (loop $each
-      (local.set $lane
-        (select (local.get $lane) (local.get $dataLane) (i32.lt_u (local.get $to) (local.get $dataAt))))
-      (local.set $at (i32.load (i32.shl (local.get $lane) (i32.const 2))))
+      (local.set $stream
+        (select (local.get $stream) (local.get $dataStream) (i32.lt_u (local.get $to) (local.get $dataAt))))
+      (local.set $at (i32.load (i32.shl (local.get $stream) (i32.const 2))))
       (local.set $code (i32.load8_u (local.get $at)))
       ;; A space or "!" is a prefix.
       (if (i32.lt_u (local.get $code) (i32.const 0x23))
@@ -21,13 +21,13 @@
             (i32.add
               (i32.shl (i32.sub (local.get $code) (i32.const 31)) (i32.const 7))
               (i32.load8_u (local.get $at))))))
-      (i32.store (i32.shl (local.get $lane) (i32.const 2)) (i32.add (local.get $at) (i32.const 1)))
+      (i32.store (i32.shl (local.get $stream) (i32.const 2)) (i32.add (local.get $at) (i32.const 1)))
       (local.set $code
         (i32.load8_u
-          (i32.add (i32.add (local.get $tables) (local.get $code)) (i32.mul (local.get $lane) (i32.const 384)))))
+          (i32.add (i32.add (local.get $tables) (local.get $code)) (i32.mul (local.get $stream) (i32.const 384)))))
       (i32.store8 (local.get $to) (local.get $code))
-      (local.set $lane
+      (local.set $stream
         (i32.load8_u
-          (i32.add (i32.add (local.get $nextLane) (local.get $code)) (i32.shl (local.get $lane) (i32.const 8)))))
+          (i32.add (i32.add (local.get $nextStream) (local.get $code)) (i32.shl (local.get $stream) (i32.const 8)))))
       (br_if $each
         (i32.lt_u (local.tee $to (i32.add (local.get $to) (i32.const 1))) (local.get $end))))))

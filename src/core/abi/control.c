@@ -1,4 +1,4 @@
-// Exports for branches, loops, recursion, and the order and place of nodes.
+// Exports for branches, loops, recursion, and control edges and devices.
 #include "graph/control.h"
 
 #include "abi/abi.h"

@@ -35,7 +35,8 @@ static void append_gradient(df_backprop *bp, df_value source, df_values *results
 
 // Builds gradients through the nodes of `graph` from `first` up to `end`. The marshalled values are
 // the sources, and then each output with its gradient. They are replaced by three for each source,
-// any of which may be none: its gradient, and if that is only rows, their indices and the rows.
+// any of which may be none: its dense gradient, and if that is IndexedSlices, their indices and
+// values.
 //
 // For a tape, the marshalled nodes are its calls, and `calls` has what tapeCall gave for each.
 df_status DF_EXPORT(gradients)(df_builder *b, df_graph *graph, int first, int end, int source_count,
@@ -101,8 +102,8 @@ df_node *DF_EXPORT(addCustomGradient)(df_builder *b, df_graph *gradient) {
                      inputs->items, NULL);
 }
 
-// Replaces the three newest marshalled tensors, which are rows, their indices and a count, by a
-// tensor of that many rows.
+// Makes IndexedSlices dense. It replaces the three newest marshalled tensors: the values, the
+// indices, and the number of rows of the result.
 df_tensor *DF_EXPORT(marshalRows)(void) {
   df_tensors *marshalled = &df_marshalled.tensors;
   df_tensors outputs = {0};

@@ -1,4 +1,4 @@
-// Exports for running a run one node at a time, which the debugger and the profiler do.
+// Exports for single-stepping a run, as the debugger and the profiler do.
 #include "abi/abi.h"
 #include "exec/run.h"
 
@@ -46,7 +46,7 @@ df_status DF_EXPORT(stepThrough)(df_run *run, bool marshals_values) {
   return DF_OK;
 }
 
-// The node that such a run has run since this was last asked, or NULL.
+// The node that has run since the last call, or NULL.
 const df_node *DF_EXPORT(takeStep)(df_run *run) {
   stepper *self = (stepper *)run->watcher;
   const df_node *node = self->last;

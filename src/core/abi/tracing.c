@@ -10,7 +10,7 @@ df_status DF_EXPORT(pushTrace)(df_graph *graph, bool ordered) {
   return df_trace_push(graph, ordered);
 }
 void DF_EXPORT(popTrace)(void) { df_trace_pop(); }
-int DF_EXPORT(lender)(const df_graph *function) { return df_trace_lender(function); }
+int DF_EXPORT(lender)(const df_graph *function) { return df_trace_captured_level(function); }
 void DF_EXPORT(locateTraceError)(void) { df_trace_locate_error(); }
 
 // The builder that the exports below take, valid until the trace stack changes. It will give new

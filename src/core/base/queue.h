@@ -13,7 +13,7 @@ typedef struct df_queue {
 // Makes room, so that the next push cannot fail.
 df_status df_queue_reserve(df_queue *queue);
 
-// The place of the item that has `index` others before it.
+// The address of item `index`, counted from the oldest.
 static inline void **df_queue_at(const df_queue *queue, int index) {
   return &queue->ring[(queue->first + index) & (queue->capacity - 1)];
 }

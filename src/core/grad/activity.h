@@ -1,8 +1,8 @@
-// Which values vary smoothly with the sources of a gradient. Only those need one, so nothing is
-// built for the others, and an op that has no rule is harmless among them.
+// Activity analysis: which values vary smoothly with the sources of a gradient. Only those need a
+// gradient, so nothing is built for the others, and an op without a rule is harmless among them.
 //
-// A gradient cannot pass through an assignment. So this also follows which variables hold a value
-// that varies, and refuses a read of one, whose gradient would silently be wrong.
+// A gradient cannot pass through an assignment. So the analysis also tracks which variables hold a
+// value that varies, and refuses a read of one, whose gradient would silently be wrong.
 #ifndef DF_GRAD_ACTIVITY_H
 #define DF_GRAD_ACTIVITY_H
 
@@ -14,12 +14,12 @@ typedef struct df_activity {
 } df_activity;
 
 df_status df_activity_add_source(df_activity *activity, df_value source);
-// Follows the sources through nodes that are in the order of execution.
+// Marks what varies among `order`, the nodes in the order of execution.
 df_status df_activity_propagate(df_activity *activity, const df_nodes *order);
 bool df_activity_varies(const df_activity *activity, df_value value);
 void df_activity_free(df_activity *activity);
 
-// Adds to the recorded error that it concerns `node`.
+// Appends the function and the source line of `node` to the recorded error.
 void df_error_locate(const df_node *node);
 
 #endif

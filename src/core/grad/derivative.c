@@ -7,7 +7,7 @@
 #include "graph/function.h"
 #include "graph/order.h"
 
-// A known value up to this size is stated again, not saved.
+// A known value up to this size becomes a constant of the backward function, and is not saved.
 enum { SMALL_CONSTANT = 64 };
 
 typedef struct joint {
@@ -34,7 +34,8 @@ static const df_class derivative_class = {.name = "derivative", .clear = clear_d
 static void add_term(joint *j, int input, df_indexed_slices slices) {
   if (slices.indices.node) df_append(&j->b, &j->gradients, slices.indices);
   df_append(&j->b, &j->gradients, slices.values);
-  df_builder_ok(&j->b, df_vec_push(&j->d->terms, (df_term){input, slices.indices.node != NULL}));
+  df_builder_ok(&j->b,
+                df_vec_push(&j->d->terms, (df_gradient_term){input, slices.indices.node != NULL}));
 }
 
 static void add_terms(joint *j, df_gradient *g, int input, df_want want) {
@@ -77,14 +78,14 @@ static void differentiate(joint *j, const df_marks *key) {
   df_vec_free(&order);
 }
 
-static bool is_restated(df_value value) {
+static bool is_small_constant(df_value value) {
   const df_tensor *known = df_constant_of(value);
   bool given = df_is_placeholder(value.node) && df_is_differentiable(df_spec_of(value));
   return known && known->size <= SMALL_CONSTANT && !given;
 }
 
-// Whether a value is computed on the way forward. So is a measure of such a value, so that a tensor
-// is not saved for its shape alone.
+// Whether the forward function computes a value. It also computes the shapes of its values, so that
+// a tensor is not saved for its shape alone.
 static bool is_forward(const joint *j, df_value value) {
   const df_node *node = value.node;
   if (node->id < j->first_backward) return true;
@@ -130,10 +131,11 @@ static df_value save(joint *j, df_builder *backward, df_value value) {
   return df_parameter_like(backward, value);
 }
 
-// Sees to it that the backward function will have `value`.
+// Makes `value` available to the backward function: as a constant, as a saved value, or by marking
+// its node as `needed` there.
 static void provide(joint *j, df_copier *c, bool *needed, df_value value) {
   if (df_copier_find(c, value).node) return;
-  if (is_restated(value)) {
+  if (is_small_constant(value)) {
     df_copier_bind(c, value, df_constant(c->b, df_constant_of(value)));
   } else if (is_forward(j, value)) {
     df_value origin = df_skip_identities(value);
@@ -246,8 +248,8 @@ void df_derivative_key(df_backprop *bp, const df_node *node, int first, const df
   for (int i = 0; i < node->outputs.count; i++) key->items[key->count++] = upstream[i].node != NULL;
 }
 
-void df_add_terms(df_backprop *bp, const df_node *node, int first, int count, const df_term *terms,
-                  const df_node *backward) {
+void df_add_terms(df_backprop *bp, const df_node *node, int first, int count,
+                  const df_gradient_term *terms, const df_node *backward) {
   for (int i = 0, output = 0; i < count && backward; i++) {
     df_value input = df_input(node, first + terms[i].input);
     df_value value = df_result(backward, output++);

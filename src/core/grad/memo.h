@@ -1,5 +1,5 @@
-// What differentiation has worked out about a function. It hangs from the function, and goes when
-// that is edited or freed.
+// A cache of what differentiation has worked out about a function: its derivatives and its activity
+// summaries. The function owns the cache, and drops it when it is edited or freed.
 #ifndef DF_GRAD_MEMO_H
 #define DF_GRAD_MEMO_H
 
@@ -15,8 +15,8 @@ typedef void *df_memo_maker(df_graph *function, const df_marks *key);
 // this in turn, to a depth that the C stack can bear.
 void *df_memoize(df_graph *function, df_memo_maker *make, const df_marks *key);
 
-// Whether `function` is still being traced, or `make` is at work on it: either way, whoever asks
-// has met a recursive call.
+// Whether `function` is still being traced, or `make` is running on it. Either means that the
+// caller has reached a recursive call.
 bool df_memo_is_pending(const df_graph *function, df_memo_maker *make);
 
 #endif

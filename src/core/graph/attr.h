@@ -1,5 +1,6 @@
 // Attributes: the settings of a node that are fixed when it is built. A node's attributes are an
-// array in the order of its op's definitions, so an op reads them by index.
+// array in the order of its op's definitions, so an op reads them by index. A node owns a reference
+// to each boxed attribute; every function here borrows its arguments.
 #ifndef DF_GRAPH_ATTR_H
 #define DF_GRAPH_ATTR_H
 

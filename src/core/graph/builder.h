@@ -1,7 +1,7 @@
 // The builder: the one way that nodes get into a graph. It checks each node, works out what is
 // known of its outputs, captures inputs that belong to other graphs, and keeps effects in order.
 //
-// A builder keeps its first error and does nothing after it, so a formula needs one check, of
+// A builder keeps its first error and does nothing after it, so an expression needs one check, of
 // `status`, at its end. Until then, failed steps give DF_NO_VALUE or NULL, which are safe to pass
 // on. It borrows every argument.
 #ifndef DF_GRAPH_BUILDER_H

@@ -2,7 +2,7 @@
 
 #include "value/random_state.h"
 
-// Iterators call those of their inputs on the C stack. After so many elements, they give way.
+// Iterators call those of their inputs on the C stack. They yield after a number of elements.
 enum { MOST_STAGES = 256, ELEMENTS_PER_TURN = 128 };
 
 static void clear_dataset(void *object) {

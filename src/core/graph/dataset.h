@@ -4,6 +4,9 @@
 // An element is a list of tensors. Nothing here waits: a function that cannot go on gives
 // DF_SUSPENDED, keeping what it has, and is called again later. DF_OUT_OF_RANGE is the end. Any
 // other error takes the place of one element, and those after it can still be had.
+//
+// A dataset owns its attributes and inputs, and an iterator its dataset and the iterators of those
+// inputs. Arguments are borrowed unless a comment says that they are emptied.
 #ifndef DF_GRAPH_DATASET_H
 #define DF_GRAPH_DATASET_H
 
@@ -17,7 +20,7 @@ typedef struct df_iterator df_iterator;
 typedef struct df_stage {
   // Appends the next element to `element`, which is empty. Unless it succeeds, that is discarded.
   df_status (*next)(df_iterator *it, df_tensors *element);
-  // Winds up its own work, before the iterators of its inputs are closed. May be NULL.
+  // Ends its own work, before the iterators of its inputs are closed. May be NULL.
   df_status (*close)(df_iterator *it);
 } df_stage;
 

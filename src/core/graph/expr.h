@@ -1,5 +1,6 @@
-// Shorthand over the builder, so that gradient rules read as mathematics. Whatever is known while
-// building is built as a constant, and a step that would change nothing is left out.
+// Shorthand for building expressions, so that gradient rules read as mathematics. Whatever is known
+// while building becomes a constant, and a step that would change nothing is left out. Errors go to
+// the builder, and every argument is borrowed.
 #ifndef DF_GRAPH_EXPR_H
 #define DF_GRAPH_EXPR_H
 

@@ -1,5 +1,6 @@
 // Graphs and their nodes. A function is a graph with parameters and results. A graph owns its
-// nodes, and a node its attributes, so a graph keeps alive the functions that it calls.
+// nodes, and a node its attributes, so a graph keeps alive the functions that it calls. Every other
+// pointer to a node (in a df_value, an edge or a list of nodes) is borrowed from its graph.
 //
 // Graphs can be edited, so the order of `nodes` is that of creation, not of execution.
 #ifndef DF_GRAPH_GRAPH_H
@@ -38,13 +39,13 @@ struct df_node {
   df_nodes control;  // nodes that must have run first
   DF_VEC(df_output) outputs;
   df_effects effects;
-  bool relays;  // an Identity that waits for the effects subscribed to its input
-  // The shape rule knew all that it would know at run time, and need not be applied again.
+  bool relays;  // it is an Identity that subscribe.h has put after its input
+  // Its shapes are static: the shape rule had all that it needs, and is not applied at run time.
   bool settled;
-  // For a parameter: something that the function closes over was found to be this.
+  // For a parameter: the function also closes over the tensor or variable that is passed for it.
   bool captured;
-  // In a specialised function: the traced node that it stands for, and if that was inlined, a node
-  // that stands for the call.
+  // For error messages, in a specialised function: the traced node that this is a copy of, and if
+  // that was inlined, a marker node whose own `origin` is the call.
   const df_node *origin, *caller;
   df_attr attrs[];
 };
@@ -71,7 +72,8 @@ struct df_graph {
   // How the executor runs this function, made at the first call and dropped by an edit.
   df_object *plan;
   df_object *derived;  // see grad/memo.h; an edit drops this too
-  // It is the compiler's own copy of a function. Once compiled, it runs its targets in their order.
+  // It is the compiler's copy of a function for fixed shapes. Once compiled, `targets` is its
+  // schedule: every node that runs, in order.
   bool specialised;
   int32_t arena_bytes;
   // For recursion.h.
@@ -90,7 +92,7 @@ df_graph *df_graph_new(df_string *name);
 void df_graph_hide(df_graph *graph);
 // Whether the graph that had this serial still exists.
 bool df_graph_is_alive(uint32_t serial);
-// Shrinks the index behind that to the graphs that exist.
+// Gives back the memory that the index of serials held for freed graphs.
 void df_graph_trim_serials(void);
 // Call after changing nodes that may have run.
 void df_graph_edited(df_graph *graph);

@@ -3,7 +3,8 @@
 // those that need something unknown, and a kernel never meets inputs that its rule would refuse.
 //
 // The number and dtypes of the inputs have been checked against the descriptor before the rule
-// runs. Its message gets the op's label in front and the source line behind.
+// runs. Its message gets the op's label in front and the source line behind. A rule borrows all
+// that it sees, and the caller owns `outputs` and `constant`.
 #ifndef DF_GRAPH_INFER_H
 #define DF_GRAPH_INFER_H
 

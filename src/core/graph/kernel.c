@@ -1,6 +1,6 @@
 #include "graph/kernel.h"
 
-#include "graph/slices.h"
+#include "graph/parallel_kernel.h"
 #include "value/variable.h"
 
 df_status df_kernel_send(df_kernel *k, df_tensor **tensors, int count) {
@@ -56,7 +56,7 @@ df_status df_kernel_launch(df_kernel *k, const df_spec *specs) {
     DF_TRY(df_kernel_give(k, i, in_place ? reuse_or_allocate(k, specs) : df_tensor_new(&specs[i])));
   }
   if (df_threaded && k->op->effects != DF_PURE) return enter_locked(k);
-  if (df_threaded && k->op->slicing.nanoseconds_for_four) return df_kernel_in_slices(k);
+  if (df_threaded && k->op->parallel.nanoseconds_for_four) return df_kernel_in_parallel(k);
   return k->op->kernel(k);
 }
 

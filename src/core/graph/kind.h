@@ -2,6 +2,9 @@
 // that a pass or a transformation needs one rule for the kind, and not one for each op. An op has
 // the kind whose contract it keeps in full, or else DF_OP_OTHER, about which nothing may be
 // assumed.
+//
+// A rule must still read the attributes that bear on axes, such as `keep_dims`, `batch_dims` and
+// the `incompatible_shape_error` of Equal.
 #ifndef DF_GRAPH_KIND_H
 #define DF_GRAPH_KIND_H
 

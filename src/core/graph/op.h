@@ -1,6 +1,6 @@
 // The op descriptor. An op is one of TensorFlow's, with its name, arguments and attributes, and is
 // defined once, in ops/, on a line that starts `const df_op df_op_`: the build collects those into
-// the table below.
+// the table below. Descriptors are static, and nobody owns them.
 #ifndef DF_GRAPH_OP_H
 #define DF_GRAPH_OP_H
 
@@ -42,7 +42,7 @@ typedef struct df_arg {
 #define DF_ARG_MIXED(name_, type_, dtypes_) \
   { .name = (name_), .type = (type_), .dtypes = (dtypes_), .mixed = true }
 
-// How a node bears on state. A traced function keeps writes in program order, and each read between
+// What a node does to state. A traced function keeps writes in program order, and each read between
 // the writes around it.
 typedef enum df_effects { DF_PURE, DF_READS, DF_WRITES } df_effects;
 
@@ -81,11 +81,11 @@ typedef struct df_op {
   // that a partly known shape can pass through. The bit of a list covers all its items.
   uint32_t moves;
   // Set if the kernel gives a slice of its one output from the same slice of its inputs, along any
-  // axis but the last `whole_axes`. Threads can then share the work.
+  // axis but the last `inner_axes`. Threads can then share the work.
   struct {
-    uint8_t nanoseconds_for_four;  // elements, roughly
-    uint8_t whole_axes;
-  } slicing;
+    uint8_t nanoseconds_for_four;  // the rough cost of four elements
+    uint8_t inner_axes;
+  } parallel;
 
   // Checks the inputs and declares the outputs; see infer.h.
   df_status (*infer)(df_infer *c);

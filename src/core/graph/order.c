@@ -1,6 +1,6 @@
 #include "graph/order.h"
 
-enum { UNNEEDED, NEEDED, OPEN, PLACED };
+enum { UNNEEDED, NEEDED, OPEN, APPENDED };
 
 typedef struct visit {
   df_node *node;
@@ -74,14 +74,14 @@ static df_status enter(walk *w, df_node *node) {
   return df_vec_push(&w->path, (visit){.node = node});
 }
 
-static df_status place(walk *w, df_node *root, df_nodes *order) {
+static df_status append_postorder(walk *w, df_node *root, df_nodes *order) {
   DF_TRY(enter(w, root));
   while (w->path.count > 0) {
     visit *top = &w->path.items[w->path.count - 1];
     if (top->next_edge < edge_count(w, top->node)) {
       DF_TRY(enter(w, edge_source(w, top->node, top->next_edge++)));
     } else {
-      w->states[top->node->id] = PLACED;
+      w->states[top->node->id] = APPENDED;
       w->path.count--;
       DF_TRY(df_vec_push(order, top->node));
     }
@@ -94,7 +94,7 @@ df_status df_graph_order(const df_graph *graph, const df_demand *demand, df_node
   if (!w.states) return df_error_code();
   df_status status = mark_needed(&w);
   for (int i = 0; i < graph->nodes.count && status == DF_OK; i++) {
-    status = place(&w, graph->nodes.items[i], order);
+    status = append_postorder(&w, graph->nodes.items[i], order);
   }
   df_vec_free(&w.path);
   df_free(w.states);

@@ -1,4 +1,5 @@
-// The order that nodes can run in. Nothing here recurses, so a graph may be of any depth.
+// Topological order, of the nodes that some values need. Nothing here recurses, so a graph may be
+// of any depth. Every argument is borrowed, and so are the nodes in the order.
 #ifndef DF_GRAPH_ORDER_H
 #define DF_GRAPH_ORDER_H
 

@@ -22,10 +22,9 @@ static df_status number_graphs(printer *p, df_map *counts) {
       continue;
     }
     uint64_t name = df_hash(df_string_bytes(graph->name), (size_t)df_string_length(graph->name));
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    void *number = (void *)((uintptr_t)df_map_get(counts, name) + 1);
-    DF_TRY(df_map_put(counts, name, number));
-    DF_TRY(df_map_put(&p->numbers, df_pointer_key(graph), number));
+    uintptr_t number = df_map_get_number(counts, name) + 1;
+    DF_TRY(df_map_put_number(counts, name, number));
+    DF_TRY(df_map_put_number(&p->numbers, df_pointer_key(graph), number));
   }
   return DF_OK;
 }
@@ -60,7 +59,7 @@ static void write_name(df_text *text, const df_string *name) {
 
 static void write_function_name(const printer *p, df_text *text, const df_graph *graph) {
   write_name(text, graph->name);
-  size_t number = (size_t)(uintptr_t)df_map_get(&p->numbers, df_pointer_key(graph));
+  size_t number = (size_t)df_map_get_number(&p->numbers, df_pointer_key(graph));
   if (number > 1) df_text_print(text, "#%zu", number);
 }
 

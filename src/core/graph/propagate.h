@@ -1,5 +1,6 @@
-// Works out what is known of a new node's outputs: their specs, and the elements of small integer
-// tensors, even in part, so that a shape survives Shape -> StridedSlice -> Pack -> Reshape.
+// Shape inference and constant propagation for a new node: it finds the specs of the outputs, and
+// the elements of small integer tensors, even in part, so that a shape survives Shape ->
+// StridedSlice -> Pack -> Reshape. The node owns the constants that are found.
 #ifndef DF_GRAPH_PROPAGATE_H
 #define DF_GRAPH_PROPAGATE_H
 

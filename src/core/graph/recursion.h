@@ -1,5 +1,6 @@
-// Recursive functions. One is called while it is still being built, on the strength of its declared
-// results, and so before its captures and effects are known. Closing it makes up for that.
+// Recursive functions. One is called while it is still being built, using the specs that it
+// declares for its results, and so before its captures and effects are known. Closing it then
+// completes those calls.
 //
 // Functions that call each other form a group. The references within a group are not counted, and
 // its members are freed together when the last reference from outside goes. So the nodes of a

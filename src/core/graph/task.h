@@ -1,6 +1,7 @@
 // Tasks: calls that go on beside the run that starts them, on any device. The executor
 // implements them. A kernel that waits for one returns DF_SUSPENDED with neither a callee nor a
-// host, and is entered again whenever something may have changed.
+// host, and is entered again whenever something may have changed. A task is counted, and its
+// starter holds a reference until it finishes or drops it.
 #ifndef DF_GRAPH_TASK_H
 #define DF_GRAPH_TASK_H
 
@@ -19,7 +20,7 @@ typedef struct df_task {
   void *replica;  // owned
 } df_task;
 
-// In the place of a device: the thread that starts the task.
+// As a device: the thread that starts the task.
 enum { DF_HERE = -1 };
 
 // The replica of the running task, borrowed, or NULL. The tasks that it starts belong to it too.

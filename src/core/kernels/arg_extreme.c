@@ -15,7 +15,7 @@ static int32_t search_row(const float *row, int length, i32x4 flip) {
 DF_INLINE void search_columns(int vectors, int count, int32_t *out, const float *in, df_axis axis,
                               i32x4 flip) {
   f32x4 tops[4];
-  i32x4 places[4] = {0};
+  i32x4 positions[4] = {0};
   DF_EACH(v, vectors) tops[v] = f32x4_splat(-INFINITY);
   // Going backwards, an equal value takes over, so the first wins, even at -inf, and NaN never
   // does.
@@ -23,11 +23,11 @@ DF_INLINE void search_columns(int vectors, int count, int32_t *out, const float 
   for (int i = axis.length - 1; i >= 0; i--) {
     DF_EACH(v, vectors) {
       f32x4 x = df_flipped(df_load_some(in + i * axis.inner + 4 * v, count), flip);
-      places[v] = i32x4_select(x >= tops[v], i32x4_splat(i), places[v]);
+      positions[v] = i32x4_select(x >= tops[v], i32x4_splat(i), positions[v]);
       tops[v] = f32x4_pmax(tops[v], x);
     }
   }
-  DF_EACH(v, vectors) i32x4_store_partial(out + 4 * v, places[v], (size_t)count);
+  DF_EACH(v, vectors) i32x4_store_partial(out + 4 * v, positions[v], (size_t)count);
 }
 
 void df_arg_extreme_f32(int32_t *out, const void *in, df_axis axis, bool smallest) {
@@ -51,13 +51,13 @@ void df_arg_extreme_f32(int32_t *out, const void *in, df_axis axis, bool smalles
       for (int j = 0; j < axis.inner; j++) {                                \
         const T *column = (const T *)in + i * axis.length * axis.inner + j; \
         T best = smallest ? (highest) : (lowest);                           \
-        int32_t place = 0;                                                  \
+        int32_t position = 0;                                               \
         DF_AS_WRITTEN                                                       \
         for (int p = axis.length - 1; p >= 0; p--) {                        \
           T x = column[p * axis.inner];                                     \
-          if (smallest ? x <= best : x >= best) best = x, place = p;        \
+          if (smallest ? x <= best : x >= best) best = x, position = p;     \
         }                                                                   \
-        *out++ = place;                                                     \
+        *out++ = position;                                                  \
       }                                                                     \
     }                                                                       \
   }

@@ -25,16 +25,16 @@ void df_pool(const df_sliding *w, const df_reducer *reducer, void *output, const
 
 // One vector of channels of one output pixel: its first `count` lanes, if there are so few. `in`
 // and `out` are where it is in the input, at the first tap, and in the output.
-typedef struct place {
+typedef struct offsets {
   int in, out, count;
-} place;
+} offsets;
 
 typedef struct arrays {
   const void *input, *output;
   void *at_input, *at_output;
 } arrays;
 
-typedef void visitor(arrays a, df_patch p, place at);
+typedef void visitor(arrays a, df_patch p, offsets at);
 
 DF_INLINE void for_each_vector(const df_sliding *w, int lanes, arrays a, visitor *visit) {
   int channels = w->channels, pixels = df_output_pixels(w);
@@ -42,7 +42,7 @@ DF_INLINE void for_each_vector(const df_sliding *w, int lanes, arrays a, visitor
     df_patch p = df_patch_at(w, pixel, pixels);
     for (int n = 0; n < p.count; n++, pixel++) {
       for (int c = 0; c < channels; c += lanes) {
-        visit(a, p, (place){p.start + n * p.next + c, pixel * channels + c, channels - c});
+        visit(a, p, (offsets){p.start + n * p.next + c, pixel * channels + c, channels - c});
       }
     }
   }
@@ -51,11 +51,11 @@ DF_INLINE void for_each_vector(const df_sliding *w, int lanes, arrays a, visitor
 // V is a vector of T, Mask the type of its comparisons, and `load` and `store` take a count.
 // NOLINTBEGIN(bugprone-macro-parentheses, misc-redundant-expression): x != x finds NaN
 #define DEFINE_POOL_FLOATS(suffix, T, V, Mask, load, store)                                        \
-  DF_INLINE void average_vector_##suffix(arrays a, df_patch p, place at) {                         \
+  DF_INLINE void average_vector_##suffix(arrays a, df_patch p, offsets at) {                       \
     T *sum = (T *)a.at_output + at.out;                                                            \
     store(sum, load(sum, at.count) / (T)(p.rows * p.columns), at.count);                           \
   }                                                                                                \
-  DF_INLINE void spread_vector_##suffix(arrays a, df_patch p, place at) {                          \
+  DF_INLINE void spread_vector_##suffix(arrays a, df_patch p, offsets at) {                        \
     V share = load((const T *)a.output + at.out, at.count) / (T)(p.rows * p.columns);              \
     for (int y = 0; y < p.rows; y++) {                                                             \
       DF_AS_WRITTEN                                                                                \
@@ -65,7 +65,7 @@ DF_INLINE void for_each_vector(const df_sliding *w, int lanes, arrays a, visitor
       }                                                                                            \
     }                                                                                              \
   }                                                                                                \
-  DF_INLINE void route_vector_##suffix(arrays a, df_patch p, place at, bool backward) {            \
+  DF_INLINE void route_vector_##suffix(arrays a, df_patch p, offsets at, bool backward) {          \
     V top = load((const T *)a.output + at.out, at.count);                                          \
     Mask carried = backward ? (Mask)load((T *)a.at_output + at.out, at.count) : (Mask){0};         \
     Mask found = {0};                                                                              \
@@ -83,10 +83,10 @@ DF_INLINE void for_each_vector(const df_sliding *w, int lanes, arrays a, visitor
     }                                                                                              \
     if (!backward) store((T *)a.at_output + at.out, (V)carried, at.count);                         \
   }                                                                                                \
-  DF_INLINE void route_back_##suffix(arrays a, df_patch p, place at) {                             \
+  DF_INLINE void route_back_##suffix(arrays a, df_patch p, offsets at) {                           \
     route_vector_##suffix(a, p, at, true);                                                         \
   }                                                                                                \
-  DF_INLINE void route_on_##suffix(arrays a, df_patch p, place at) {                               \
+  DF_INLINE void route_on_##suffix(arrays a, df_patch p, offsets at) {                             \
     route_vector_##suffix(a, p, at, false);                                                        \
   }                                                                                                \
   static void average_##suffix(const df_sliding *w, void *output) {                                \

@@ -1,5 +1,5 @@
-// Loops that send rows of a dense array to places given by indices. The indices have been checked,
-// every pointer is borrowed, and no output overlaps an input.
+// Loops that send rows of a dense array to the rows that indices name. The indices have been
+// checked, every pointer is borrowed, and no output overlaps an input.
 #ifndef DF_KERNELS_SCATTER_H
 #define DF_KERNELS_SCATTER_H
 

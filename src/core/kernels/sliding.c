@@ -8,7 +8,7 @@ typedef struct reach {
   int position;  // of the first
 } reach;
 
-static reach reach_of(const df_span *s, int output) {
+static reach reach_of(const df_sliding_axis *s, int output) {
   int origin = output * s->stride - s->before;
   if (origin >= 0 && origin + (s->taps - 1) * s->dilation < s->input) {
     return (reach){0, s->taps, origin};

@@ -7,14 +7,14 @@
 
 // Along one axis, tap t of output o reads input o * stride - before + t * dilation, which fits an
 // int. What lies outside the input is padding.
-typedef struct df_span {
+typedef struct df_sliding_axis {
   int input, output;
   int taps, stride, dilation, before;
-} df_span;
+} df_sliding_axis;
 
 typedef struct df_sliding {
   int batch, channels;
-  df_span y, x;
+  df_sliding_axis y, x;
 } df_sliding;
 
 static inline int df_input_pixels(const df_sliding *w) {

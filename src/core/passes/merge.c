@@ -47,8 +47,8 @@ static bool is_same(const df_node *node, const df_op *op, const df_attr *attrs, 
   return true;
 }
 
-// Whether a node only works out tensors. Lists are left apart: a shared one could not be changed in
-// place.
+// Whether a node is a pure function that gives tensors. Lists are not merged: a shared one could
+// not be changed in place.
 static bool is_arithmetic(const df_node *node) {
   if (node->effects != DF_PURE || node->op->storage == DF_OUTPUTS_AWAITED) return false;
   for (int i = 0; i < node->outputs.count; i++) {

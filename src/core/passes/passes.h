@@ -1,5 +1,6 @@
-// Optimised copies of a finished function: calls are inlined, constants folded, equal nodes merged
-// and unused ones left out. Each gives a new function, or NULL.
+// Optimised copies of a finished function: calls are inlined, constants folded, common
+// subexpressions merged and dead nodes left out. Each function borrows its arguments, and gives a
+// new reference, or NULL.
 #ifndef DF_PASSES_PASSES_H
 #define DF_PASSES_PASSES_H
 

@@ -1,4 +1,3 @@
-// The walk over a function.
 #include "passes/rewriter.h"
 
 #include "graph/copy.h"
@@ -115,7 +114,7 @@ void df_rewriter_copy(df_rewriter *r, const df_graph *function, const df_value *
 void df_rewriter_inline(df_rewriter *r, const df_node *node, const df_graph *function,
                         const df_value *args, df_values *results) {
   const df_node *outer = r->caller;
-  // It never runs: it is a link in the chain of calls that an error gives.
+  // A marker that never runs. From it, an error finds the chain of calls.
   df_node *call = df_build(&r->b, "NoOp", NULL, NULL, 0, NULL);
   if (!call) return;
   set_origins(r, call->id, node);

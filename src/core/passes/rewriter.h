@@ -1,6 +1,6 @@
-// What the passes share. They are all one walk, which copies the nodes that a function needs into a
-// new graph, in an order that they can run in; so pruning is leaving out, and the source is never
-// changed. On its way each node is inlined, simplified, folded or merged with an equal one.
+// What the passes share. They are all one rule for the copier (graph/copy.h): as each node is
+// copied into a new graph it is inlined, simplified, folded or merged with an equal one. Nodes that
+// nothing needs are never visited, which removes dead code.
 //
 // Like its builder, a rewriter keeps its first error, in `b.status`. It borrows every argument.
 #ifndef DF_PASSES_REWRITER_H
@@ -8,7 +8,8 @@
 
 #include "graph/expr.h"
 
-// What holds for a function and all its bodies. The limits keep time and memory linear.
+// The settings and the budget for a function and all its bodies. The limits keep time and memory
+// linear.
 typedef struct df_rewriting {
   // The copy is for users: its ops are not simplified, and it does not point at its source.
   bool freezing;
@@ -21,7 +22,7 @@ typedef struct df_rewriter {
   df_builder b;
   df_rewriting *job;
   df_map merged;          // hash -> node
-  const df_node *caller;  // stands for the call that is being inlined
+  const df_node *caller;  // the marker of the call that is being inlined; see df_node
 } df_rewriter;
 
 // Starts an empty function with the name of `source`.

@@ -65,8 +65,8 @@ static void clear_entry(void *object) {
 
 static const df_class entry_class = {.name = "cache entry", .clear = clear_entry};
 
-// A trace that took a variable argument for something other than a variable that it captures does
-// not serve a call in which they are the same.
+// A trace that treats a variable argument and a captured variable as distinct cannot serve a call
+// in which they alias.
 static bool confuses_variables(const df_entry *entry, df_key key) {
   const df_token *own = entry->key.begin;
   for (const df_token *t = key.begin; t < key.end; t = df_token_next(t), own = df_token_next(own)) {

@@ -34,7 +34,7 @@ df_entry *df_cache_find(df_cache *cache, df_key key);
 df_tensor *df_cache_changes(const df_cache *cache, df_key key, const df_tensor *names);
 
 // Lists an entry for a trace that is about to be made. With `relax`, its tensors are widened to
-// take in those of earlier keys. Until it is committed, it is for these very variables.
+// take in those of earlier keys. Until it is committed, it matches only the same variables.
 df_entry *df_cache_add(df_cache *cache, df_key key, bool relax);
 
 // The specs of the tensors and variables of an entry's key, in order.

@@ -1,4 +1,5 @@
-// Lifting a value out of the traces that it was made in, to give a variable its initial value.
+// Lifting a value out of the traces that it was made in, to give a variable its initial value. The
+// value is borrowed, and the function is a new reference; NULL on failure.
 #ifndef DF_TRACE_LIFT_H
 #define DF_TRACE_LIFT_H
 

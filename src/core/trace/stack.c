@@ -34,7 +34,7 @@ df_builder *df_trace_builder(void) {
   return b;
 }
 
-int df_trace_lender(const df_graph *function) {
+int df_trace_captured_level(const df_graph *function) {
   for (int level = stack.count - 1; level >= 0; level--) {
     const df_graph *open = stack.items[level].graph;
     for (int i = 0; open && i < function->captures.count; i++) {

@@ -1,4 +1,5 @@
-// The core's side of a host callback: a key that JavaScript finds the callback by, and a name.
+// The core's side of a host callback: a key that JavaScript finds the callback by, and a name,
+// which the object owns.
 #ifndef DF_VALUE_HOST_H
 #define DF_VALUE_HOST_H
 

@@ -2,7 +2,8 @@
 // handle that made it. It is made in place when nobody else could see, so n changes take O(n).
 //
 // The spec of a handle is that of the elements, which all fit it. A list whose handle names no
-// dtype takes any element; it stands for a list that was never set, in a list of lists.
+// dtype takes any element; it stands for a list that was never set, in a list of lists. A list
+// owns a reference to each of its elements.
 #ifndef DF_VALUE_LIST_H
 #define DF_VALUE_LIST_H
 

@@ -1,4 +1,5 @@
 // Outcomes: tensors or an error, kept for later or for another thread. A zeroed one is empty.
+// It owns its tensors and its message.
 #ifndef DF_VALUE_OUTCOME_H
 #define DF_VALUE_OUTCOME_H
 

@@ -1,5 +1,6 @@
 // Random states: variables that hold a key and a counter, int64[2]. Work that goes on beside other
 // work gets a state of its own, so that what each draws does not depend on which is faster.
+// Arguments are borrowed, and each handle that is given is a new reference.
 #ifndef DF_VALUE_RANDOM_STATE_H
 #define DF_VALUE_RANDOM_STATE_H
 

@@ -1,4 +1,4 @@
-// Specs: a dtype and a partly known shape. They are plain values, and form a lattice from the most
+// Specs: a dtype and a partly known shape. They own nothing, and form a lattice from the most
 // specific (every size known) to the most general (any rank).
 #ifndef DF_VALUE_SPEC_H
 #define DF_VALUE_SPEC_H

@@ -1,5 +1,5 @@
 // Lookup tables: the object behind a table's handle. A table is filled once and never changes
-// after. It keeps the tensors that it was filled from, and an index of the keys.
+// after. It retains the tensors that it was filled from, and an index of the keys.
 #ifndef DF_VALUE_TABLE_H
 #define DF_VALUE_TABLE_H
 

@@ -31,8 +31,8 @@ df_tensor *df_tensor_scalar(df_dtype dtype, double value);
 df_tensor *df_tensor_ints(df_dtype dtype, int count, const int64_t *values);
 // Shares the elements of `of`, from element `offset` on, under another shape that they cover.
 df_tensor *df_tensor_view(const df_tensor *of, const df_spec *spec, int32_t offset);
-// Makes the memory before `data` the header of a tensor of a plain dtype. Nobody holds it alone,
-// and releasing it does nothing: it lasts as long as that memory is left to it.
+// Writes the header of a tensor of a plain dtype into the memory before `data`, as in an arena. It
+// is never exclusive and never freed: it is valid for as long as that memory is.
 static inline df_tensor *df_tensor_at(char *data, const df_spec *spec) {
   df_tensor *t = (df_tensor *)(data - DF_TENSOR_HEADER);
   *t = (df_tensor){{INT32_MAX, &df_tensor_class}, *spec, .size = 1, .data = data};
@@ -42,7 +42,8 @@ static inline df_tensor *df_tensor_at(char *data, const df_spec *spec) {
 // A handle of `spec` that retains `object`.
 df_tensor *df_tensor_handle(const df_spec *spec, void *object);
 
-// A handle that says nothing of what it holds. It takes `object`; NULL passes on its maker's error.
+// A handle whose spec does not say what it holds. It takes `object`; NULL passes on its maker's
+// error.
 df_tensor *df_handle_taking(df_dtype dtype, void *object);
 
 // The object behind a handle, borrowed. Fails if it is not of class `type`.

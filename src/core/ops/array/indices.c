@@ -34,6 +34,6 @@ df_value df_rows_or_zeros(df_builder *b, df_value table, df_value ids) {
                        table, df_apply(b, "ExpandDims", ids, df_int(b, -1)));
 }
 
-df_value df_count_off(df_builder *b, df_value x) {
+df_value df_iota_like(df_builder *b, df_value x) {
   return df_apply(b, "Range", df_int(b, 0), df_size(b, x), df_int(b, 1));
 }

@@ -39,6 +39,6 @@ const df_reducer *df_adder(df_dtype dtype);
 // The rows of `table` at `ids`, and rows of zeros where an id is out of range.
 df_value df_rows_or_zeros(df_builder *b, df_value table, df_value ids);
 // The int32 vector 0, 1, ... with as many elements as `x`.
-df_value df_count_off(df_builder *b, df_value x);
+df_value df_iota_like(df_builder *b, df_value x);
 
 #endif

@@ -138,7 +138,7 @@ static df_value overwritten_grad(df_builder *b, const df_node *node, df_value up
 // the numbers written and read back.
 static df_value updates_grad(df_builder *b, const df_node *node, df_value upstream,
                              df_value indices, df_value updates) {
-  df_value numbers = df_reshape_like(b, df_count_off(b, updates), updates);
+  df_value numbers = df_reshape_like(b, df_iota_like(b, updates), updates);
   df_value blank = df_broadcast_like(b, df_int(b, 0), upstream);
   df_value written = df_apply_like(b, "TensorScatterUpdate", node, blank, indices, numbers);
   df_value stayed =

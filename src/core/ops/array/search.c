@@ -60,7 +60,7 @@ static df_value top_k_grad(df_builder *b, const df_node *node, df_value upstream
   df_value x = df_input(node, 0);
   df_value columns = df_cast(b, df_flatten(b, df_result(node, 1)), DF_INT32);
   df_value k = df_apply(b, "Maximum", df_cast(b, df_input(node, 1), DF_INT32), df_int(b, 1));
-  df_value rows = df_apply(b, "FloorDiv", df_count_off(b, columns), k);
+  df_value rows = df_apply(b, "FloorDiv", df_iota_like(b, columns), k);
   df_value positions = df_add(b, df_mul(b, rows, df_size_along(b, x, df_int(b, -1))), columns);
   df_value flat =
       df_apply(b, "UnsortedSegmentSum", df_flatten(b, upstream), positions, df_size(b, x));
@@ -93,7 +93,7 @@ static const df_string *string_at(const df_tensor *x, int32_t i) {
   return ((df_string *const *)x->data)[i];
 }
 
-// A key that equal elements share, and that only strings share without being equal. No two NaNs are
+// A hash key. Equal elements share one, and only strings can collide. No two NaNs are
 // equal, so each gets a key from its position, among the bit patterns of NaN.
 static uint64_t identity_key(const df_tensor *x, int32_t i) {
   if (x->spec.dtype == DF_STRING) {

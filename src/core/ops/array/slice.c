@@ -92,7 +92,7 @@ static bool has_bit(const df_infer *c, int mask, int index) {
 }
 
 // Where a bound falls on an axis of `size`, held between `least` and `size + least`.
-static int64_t place_bound(int64_t bound, int32_t size, int least) {
+static int64_t clamp_bound(int64_t bound, int32_t size, int least) {
   if (bound < 0) bound += size;
   return bound < least ? least : bound > size + least ? size + least : bound;
 }
@@ -105,8 +105,8 @@ static span range_span(int32_t size, entry e, bool from_edge, bool to_edge) {
   }
   bool forwards = e.step > 0;
   int least = forwards ? 0 : -1;
-  int64_t begin = from_edge ? (forwards ? 0 : size - 1) : place_bound(e.begin, size, least);
-  int64_t end = to_edge ? (forwards ? size : -1) : place_bound(e.end, size, least);
+  int64_t begin = from_edge ? (forwards ? 0 : size - 1) : clamp_bound(e.begin, size, least);
+  int64_t end = to_edge ? (forwards ? size : -1) : clamp_bound(e.end, size, least);
   int64_t distance = forwards ? end - begin : begin - end;
   int64_t count = distance > 0 ? (distance - 1) / (forwards ? e.step : -e.step) + 1 : 0;
   return (span){(int32_t)begin, (int32_t)count, count > 1 ? (int32_t)e.step : 1};

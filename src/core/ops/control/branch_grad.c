@@ -1,5 +1,5 @@
 // The gradient of If and Case is another such node, on the same predicate. Each branch gives its
-// own intermediate values as further outputs, and blanks in the place of those of the others.
+// own intermediate values as further outputs, and dummies for those of the other branches.
 #include "grad/derivative.h"
 #include "graph/control.h"
 #include "graph/copy.h"
@@ -11,7 +11,7 @@
 typedef struct branch {
   df_graph *function;
   const df_derivative *d;
-  int first_extra;  // the output of the node that its first intermediate value is
+  int first_extra;  // the node's output for its first intermediate value
 } branch;
 
 typedef struct choice {
@@ -38,12 +38,13 @@ static void derive_all(choice *f, const df_marks *key) {
   }
 }
 
-// All branches must give the same terms: rows for an input that has only rows in each.
+// All branches must give the same terms: IndexedSlices for an input that has only those in each
+// branch, and otherwise a dense gradient.
 static void agree_on_terms(const choice *f, df_marks *key) {
   for (int i = 0; i < f->branches.count; i++) {
     const df_derivative *d = f->branches.items[i].d;
     for (int t = 0; t < d->terms.count; t++) {
-      df_term term = d->terms.items[t];
+      df_gradient_term term = d->terms.items[t];
       uint8_t *want = &key->items[term.input];
       bool list = df_spec_of(df_input(f->node, term.input + 1))->dtype == DF_VARIANT;
       *want = term.is_indexed && !list && *want != DF_WANT_DENSE ? DF_WANT_SLICES : DF_WANT_DENSE;
@@ -52,7 +53,7 @@ static void agree_on_terms(const choice *f, df_marks *key) {
 }
 
 // The smallest value that fits `spec`, so that the output keeps its static shape.
-static df_value blank(df_builder *b, const df_spec *spec) {
+static df_value dummy(df_builder *b, const df_spec *spec) {
   if (spec->dtype == DF_VARIANT) {
     df_spec item = df_spec_content(spec);
     if (!item.dtype) item.dtype = DF_FLOAT32;
@@ -83,7 +84,7 @@ static df_graph *forward_branch(const choice *f, const branch *taken) {
     const df_values *extras = results_of(each);
     for (int i = f->output_count; i < extras->count && b.status == DF_OK; i++) {
       df_append(&b, &results,
-                each == taken ? own.items[i] : blank(&b, df_spec_of(extras->items[i])));
+                each == taken ? own.items[i] : dummy(&b, df_spec_of(extras->items[i])));
     }
   }
   df_graph *function = df_end_function(&b, &results);

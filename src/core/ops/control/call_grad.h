@@ -1,5 +1,6 @@
 // Calls on an eager tape. Such a call runs before it is known which of its results will have a
-// gradient, and must not run again. So it runs as the forward function for all of them.
+// gradient, and must not run twice. So it runs as the forward function of the derivative for all of
+// them. A df_taped_call owns its key and a reference to that derivative.
 #ifndef DF_OPS_CONTROL_CALL_GRAD_H
 #define DF_OPS_CONTROL_CALL_GRAD_H
 

@@ -1,10 +1,10 @@
-// The gradient of While is another loop, which takes as many steps. The forward loop comes to count
-// its steps, and to push on a list each value that the gradient of a step needs.
+// The gradient of While is another loop, which takes as many steps. The forward loop is edited to
+// count its steps, and to push on a list each value that the gradient of a step needs.
 //
 // The state of the backward loop is the steps left, then those lists, then a gradient for each loop
 // variable that has one. For a variable that the body changes, it is carried from step to step; for
-// an invariant, it is the sum over the steps so far. Last come two lists for each variable's handle
-// of which steps read only rows: the indices, and the rows of the gradient.
+// an invariant, it is the sum over the steps so far. Last come two lists for each handle whose
+// gradient is IndexedSlices: the indices and the values of each step.
 #include "grad/derivative.h"
 #include "graph/control.h"
 #include "graph/copy.h"
@@ -19,9 +19,9 @@ typedef struct loop {
   int count;  // of the loop variables
   df_marks key;
   const df_derivative *d;
-  DF_VEC(int) pushed;    // slots of saved values, as the derivative has them
+  DF_VEC(int) pushed;    // the derivative's `saved` slots that change from step to step
   DF_VEC(int) summed;    // the loop variables that have a gradient, in order
-  DF_VEC(int) gathered;  // the same, for those whose gradient is only rows
+  DF_VEC(int) gathered;  // the same, for those whose gradient is IndexedSlices
 } loop;
 
 static bool is_carried(const loop *l, int variable) { return l->key.items[l->count + variable]; }
@@ -50,9 +50,9 @@ static bool is_pushed(const loop *l, int slot) {
   return slot >= l->count || !df_is_loop_invariant(l->body, slot);
 }
 
-// Whether term `index` is rows of a variable that has no other gradient.
+// Whether term `index` is the IndexedSlices of a variable that has no other gradient.
 static bool is_gathered(const loop *l, int index) {
-  const df_term *term = &l->d->terms.items[index];
+  const df_gradient_term *term = &l->d->terms.items[index];
   const df_spec *spec = df_spec_of(df_input(l->node, term->input));
   df_spec content = df_spec_content(spec);
   return term->is_indexed && (index == 0 || term[-1].input != term->input) &&
@@ -185,12 +185,13 @@ static void recall_step(df_builder *b, const loop *l, const df_value *lists, df_
   }
 }
 
-// Appends the parts among `terms` that are for `variable` to `g`, and gives its whole, if any.
+// Appends the IndexedSlices among `terms` that are for `variable` to `g`, and gives its dense term,
+// if any.
 static df_value terms_for(df_builder *b, const loop *l, int variable, const df_value *terms,
                           df_gradient *g) {
   df_value dense = DF_NO_VALUE;
   for (int t = 0; t < l->d->terms.count; t++) {
-    df_term term = l->d->terms.items[t];
+    df_gradient_term term = l->d->terms.items[t];
     if (term.input == variable && term.is_indexed) {
       df_builder_ok(b, df_vec_push(&g->slices, (df_indexed_slices){terms[0], terms[1]}));
     } else if (term.input == variable) {

@@ -18,7 +18,7 @@ df_status df_pipeline_close(df_pipeline *pipeline) {
   return status;
 }
 
-// Nobody is left to hear of an error.
+// Errors are dropped, since the iterator has no user left.
 static bool wind_up(df_job *job) {
   df_status status = df_pipeline_close((df_pipeline *)job);
   if (status != DF_OK && status != DF_SUSPENDED) df_yield();

@@ -54,7 +54,7 @@ const df_op df_op_map_dataset = {
     DF_DATASET_OP(map),
 };
 
-// The job that fills the buffer of a prefetch. Until it is done, the input is its alone.
+// The job that fills the buffer of a prefetch. Until it is done, only it uses the input.
 typedef struct fetcher {
   df_job job;
   df_iterator *input;

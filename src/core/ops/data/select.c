@@ -66,8 +66,8 @@ const df_op df_op_repeat_dataset = {
     DF_DATASET_OP(repeat),
 };
 
-// The element waits in `held` while it is judged.
-static df_status judge(df_iterator *it, df_tensors *verdict) {
+// The element waits in `held` while the predicate runs.
+static df_status apply_predicate(df_iterator *it, df_tensors *verdict) {
   df_tensors *candidate = &it->held.tensors;
   if (!it->job) {
     df_tensors_clear(candidate);
@@ -83,7 +83,7 @@ static df_status judge(df_iterator *it, df_tensors *verdict) {
 
 static df_status filter_next(df_iterator *it, df_tensors *element) {
   for (bool passes = false; !passes; df_tensors_clear(element)) {
-    DF_TRY(judge(it, element));
+    DF_TRY(apply_predicate(it, element));
     passes = df_tensor_int(element->items[0], 0);
   }
   return df_tensors_move(element, &it->held.tensors);
@@ -134,9 +134,9 @@ static df_status shuffle_next(df_iterator *it, df_tensors *element) {
   }
   if (buffer->count == 0) return df_end_of_data();
   uint64_t index = df_random_below(&((shuffler *)it->state)->random, (uint64_t)buffer->count);
-  void **place = df_queue_at(buffer, (int)index);
-  df_element *chosen = *place;
-  *place = df_queue_pop(buffer);
+  void **slot = df_queue_at(buffer, (int)index);
+  df_element *chosen = *slot;
+  *slot = df_queue_pop(buffer);
   return df_element_take(chosen, element);
 }
 
@@ -169,12 +169,12 @@ const df_op df_op_seed_generator = {
 };
 
 // The bytes of the elements that have been seen, by their hash. The queue owns them.
-typedef struct sightings {
+typedef struct seen_set {
   df_object object;
   df_map by_hash;
-} sightings;
+} seen_set;
 
-static void clear_sightings(void *object) { df_map_free(&((sightings *)object)->by_hash); }
+static void clear_sightings(void *object) { df_map_free(&((seen_set *)object)->by_hash); }
 
 static const df_class sightings_class = {.name = "set", .clear = clear_sightings};
 
@@ -197,7 +197,7 @@ static df_string *serialize(const df_tensors *element) {
 }
 
 static df_status sight(df_iterator *it, const df_tensors *element, bool *is_new) {
-  df_map *seen = &((sightings *)it->state)->by_hash;
+  df_map *seen = &((seen_set *)it->state)->by_hash;
   DF_TRY(df_queue_reserve(&it->queue));
   df_string *bytes = serialize(element);
   if (!bytes) return df_error_code();
@@ -212,7 +212,7 @@ static df_status sight(df_iterator *it, const df_tensors *element, bool *is_new)
 }
 
 static df_status unique_next(df_iterator *it, df_tensors *element) {
-  if (!it->state) it->state = df_object_new(sightings, &sightings_class);
+  if (!it->state) it->state = df_object_new(seen_set, &sightings_class);
   if (!it->state) return df_error_code();
   for (bool is_new = false; !is_new;) {
     df_tensors_clear(element);

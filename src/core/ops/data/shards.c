@@ -1,5 +1,5 @@
-// Dealing the elements of one pass round several shards, which may be on different threads. What
-// one shard reads past waits for the others.
+// Distributing the elements of one pass round-robin among shards, which may be on different
+// threads. The elements that one shard skips are buffered for the others.
 #include "ops/data/common.h"
 
 typedef struct hand {
@@ -23,7 +23,7 @@ static void clear_deal(void *object) {
 
 static const df_class deal_class = {.name = "deal", .clear = clear_deal};
 
-// What the shards share: the newest pass. One that comes to it a second time starts another.
+// What the shards share: the newest pass. A shard that restarts begins a new one.
 typedef struct dealer {
   df_object object;
   df_mutex lock;
@@ -112,7 +112,7 @@ static df_status shard_next(df_iterator *it, df_tensors *element) {
   return status;
 }
 
-// The last to leave closes the pass.
+// The last shard to close closes the pass.
 static df_status shard_close(df_iterator *it) {
   deal *d = it->state;
   if (!d) return DF_OK;

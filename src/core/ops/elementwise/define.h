@@ -127,8 +127,8 @@ static inline df_value df_only_where_not(df_builder *b, df_value condition, df_v
 }
 
 // Fields of a descriptor.
-#define DF_RUNS_FORMULA(name)                                                   \
-  .kind = DF_OP_ELEMENTWISE, .storage = DF_OUTPUTS_IN_PLACE, .slicing = {1, 0}, \
+#define DF_RUNS_FORMULA(name)                                                    \
+  .kind = DF_OP_ELEMENTWISE, .storage = DF_OUTPUTS_IN_PLACE, .parallel = {1, 0}, \
   .kernel = df_elementwise_kernel, .elementwise = &name##_formula
 #define DF_ONE_ARG(name, dtypes) DF_ARGS(DF_ARG(name, "T", dtypes))
 #define DF_TWO_ARGS(first, second, dtypes) \

@@ -1,6 +1,6 @@
 // What an elementwise op is to the rest of the core: for each dtype, a formula on vectors, and the
 // loop made from it. The executor runs the loop; a compiler can chain the formulas instead.
-// Everything here is static. To define such an op, see elementwise_define.h.
+// Everything here is static. To define such an op, see define.h.
 #ifndef DF_OPS_ELEMENTWISE_FORMULA_H
 #define DF_OPS_ELEMENTWISE_FORMULA_H
 

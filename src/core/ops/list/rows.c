@@ -17,7 +17,7 @@ static df_status out_rows(df_infer *c, int shape_input, int32_t count) {
 }
 
 // Copies `item`, or zeros if it is NULL, into the new tensor `to` from element `offset` on.
-static void place(df_tensor *to, int32_t offset, int32_t size, const df_tensor *item) {
+static void copy_item(df_tensor *to, int32_t offset, int32_t size, const df_tensor *item) {
   size_t width = df_dtype_size(to->spec.dtype);
   char *at = (char *)to->data + (size_t)offset * width;
   if (item) {
@@ -49,7 +49,7 @@ static df_status give_rows(df_kernel *k, const df_list *list, const df_tensor *i
   DF_TRY(df_kernel_give(k, 0, df_tensor_new(&rows)));
   int32_t size = df_size_between(k->out[0], 1, rows.rank);
   for (int32_t i = 0; i < count; i++) {
-    place(k->out[0], i * size, size, list->items.items[at ? at[i] : i]);
+    copy_item(k->out[0], i * size, size, list->items.items[at ? at[i] : i]);
   }
   df_tensor_retain_elements(k->out[0]);
   return DF_OK;
@@ -300,7 +300,7 @@ static df_status concat_kernel(df_kernel *k) {
   int32_t row_size = df_size_between(k->out[0], 1, joined.rank);
   for (int32_t i = 0, offset = 0; i < list->items.count; i++) {
     int32_t size = (int32_t)df_tensor_int(k->out[1], i) * row_size;
-    place(k->out[0], offset, size, list->items.items[i]);
+    copy_item(k->out[0], offset, size, list->items.items[i]);
     offset += size;
   }
   df_tensor_retain_elements(k->out[0]);

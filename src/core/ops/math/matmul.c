@@ -74,7 +74,7 @@ typedef struct products {
   size_t scratch_bytes;  // for each part
 } products;
 
-// A part has whole matrices if there are enough to go round, and else a piece of each.
+// A thread takes whole matrices if there are enough for all, and otherwise a piece of each.
 static void multiply_part(void *context, int part, int parts) {
   const products *p = context;
   df_gemm g = p->g;

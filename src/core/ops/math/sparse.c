@@ -71,9 +71,9 @@ static df_status add_infer(df_infer *c) {
 // The working memory of an addition. Entries are numbered through both operands, the left first.
 typedef struct addition {
   int32_t count;
-  df_keyed *entries;  // keyed by their place in the dense tensor; then room for sorting them
-  int32_t *place_of;  // for each entry, which of the distinct places it has
-  df_tensor *sums;    // for each distinct place
+  df_keyed *entries;     // keyed by their position in the dense tensor; then room for sorting them
+  int32_t *position_of;  // for each entry, which of the distinct positions it has
+  df_tensor *sums;       // for each distinct position
 } addition;
 
 static df_status key_entries(df_tensor *const *sparse, int32_t first, df_keyed *entries) {
@@ -92,43 +92,44 @@ static df_status key_entries(df_tensor *const *sparse, int32_t first, df_keyed *
   return DF_OK;
 }
 
-// Sorts the entries, and adds up those that have the same place.
-static df_status sum_places(df_kernel *k, addition *a) {
+// Sorts the entries, and adds up those that have the same position.
+static df_status sum_positions(df_kernel *k, addition *a) {
   const df_tensor *left = k->in[LEFT + VALUES], *right = k->in[RIGHT + VALUES];
   DF_TRY(key_entries(k->in + LEFT, 0, a->entries));
   DF_TRY(key_entries(k->in + RIGHT, left->size, a->entries));
   df_sort_keyed(a->entries, a->count, a->entries + a->count);
-  int32_t places = 0;
+  int32_t positions = 0;
   for (int32_t i = 0; i < a->count; i++) {
-    places += i == 0 || a->entries[i].key != a->entries[i - 1].key;
-    a->place_of[a->entries[i].index] = places - 1;
+    positions += i == 0 || a->entries[i].key != a->entries[i - 1].key;
+    a->position_of[a->entries[i].index] = positions - 1;
   }
-  df_spec spec = df_spec_vector(left->spec.dtype, places);
+  df_spec spec = df_spec_vector(left->spec.dtype, positions);
   a->sums = df_tensor_zeros(&spec);
   if (!a->sums) return df_error_code();
   const df_reducer *adder = df_adder(spec.dtype);
   df_scatter_fold(adder, a->sums->data, left->data,
-                  (df_scatter){.to = a->place_of, .count = left->size, .width = 1});
-  df_scatter_fold(adder, a->sums->data, right->data,
-                  (df_scatter){.to = a->place_of + left->size, .count = right->size, .width = 1});
+                  (df_scatter){.to = a->position_of, .count = left->size, .width = 1});
+  df_scatter_fold(
+      adder, a->sums->data, right->data,
+      (df_scatter){.to = a->position_of + left->size, .count = right->size, .width = 1});
   return DF_OK;
 }
 
-// Moves to the front one entry for each place that stays, and gives their number. As in TensorFlow,
-// the threshold applies only where entries met.
-static int32_t keep_places(addition *a, double threshold) {
+// Moves to the front one entry for each position that stays, and gives their number. As in
+// TensorFlow, the threshold applies only where entries were added together.
+static int32_t keep_positions(addition *a, double threshold) {
   int32_t kept = 0;
   for (int32_t start = 0, end = 0; start < a->count; start = end) {
     while (end < a->count && a->entries[end].key == a->entries[start].key) end++;
-    int32_t place = a->place_of[a->entries[start].index];
-    if (end - start > 1 && !(fabs(df_tensor_number(a->sums, place)) >= threshold)) continue;
+    int32_t position = a->position_of[a->entries[start].index];
+    if (end - start > 1 && !(fabs(df_tensor_number(a->sums, position)) >= threshold)) continue;
     a->entries[kept++] = a->entries[start];
   }
   return kept;
 }
 
 static df_status give_sum(df_kernel *k, addition *a) {
-  int32_t kept = keep_places(a, df_tensor_number(k->in[THRESHOLD], 0));
+  int32_t kept = keep_positions(a, df_tensor_number(k->in[THRESHOLD], 0));
   int32_t rank = k->in[SHAPE]->size, left_count = k->in[LEFT + VALUES]->size;
   df_spec indices = {.dtype = DF_INT64, .rank = 2, .dims = {kept, rank}};
   df_spec values = df_spec_vector(a->sums->spec.dtype, kept);
@@ -137,7 +138,7 @@ static df_status give_sum(df_kernel *k, addition *a) {
   int64_t *to = k->out[INDICES]->data;
   for (int32_t i = 0; i < kept; i++) {
     int32_t entry = a->entries[i].index;
-    df_move_element(k->out[VALUES], i, a->sums, a->place_of[entry]);
+    df_move_element(k->out[VALUES], i, a->sums, a->position_of[entry]);
     const int64_t *from = k->in[entry < left_count ? LEFT : RIGHT]->data;
     if (entry >= left_count) entry -= left_count;
     for (int axis = 0; axis < rank; axis++) *to++ = from[entry * rank + axis];
@@ -150,11 +151,11 @@ static df_status add_kernel(df_kernel *k) {
   if (count > INT32_MAX) return df_fail(DF_RESOURCE_EXHAUSTED, "there are too many entries");
   addition a = {.count = (int32_t)count,
                 .entries = df_alloc(count * 3 / 2 * sizeof *a.entries),
-                .place_of = df_alloc(count * sizeof *a.place_of)};
-  df_status status = a.entries && a.place_of ? sum_places(k, &a) : df_error_code();
+                .position_of = df_alloc(count * sizeof *a.position_of)};
+  df_status status = a.entries && a.position_of ? sum_positions(k, &a) : df_error_code();
   if (a.sums) status = give_sum(k, &a);
   df_free(a.entries);
-  df_free(a.place_of);
+  df_free(a.position_of);
   df_release(a.sums);
   return status;
 }
@@ -184,7 +185,7 @@ const df_op df_op_sparse_add = {
     .joint_grad = add_grad,
 };
 
-// SparseAddGrad gives each entry of two operands the value of their sum at its place, or zero.
+// SparseAddGrad gives each entry of two operands the value of their sum at its position, or zero.
 enum { SUM_VALUES, OPERAND_INDICES, SUM_INDICES = OPERAND_INDICES + 2 };
 
 static df_status add_grad_infer(df_infer *c) {
@@ -241,7 +242,7 @@ static void add_grad_grad(df_backprop *bp, df_node *node, const df_value *upstre
   df_value values = df_input(node, SUM_VALUES), one = df_int(b, 1);
   df_node *sources =
       df_build(b, "SparseAddGrad", NULL, NULL,
-               DF_VALUES(df_add(b, df_count_off(b, values), one), df_input(node, OPERAND_INDICES),
+               DF_VALUES(df_add(b, df_iota_like(b, values), one), df_input(node, OPERAND_INDICES),
                          df_input(node, OPERAND_INDICES + 1), df_input(node, SUM_INDICES)));
   for (int i = 0; i < 2; i++) {
     if (!upstream[i].node) continue;

@@ -75,8 +75,8 @@ static df_status plan(df_infer *c, df_conv *conv, df_spec specs[3]) {
   }
   conv->wanted = op.makes;
   DF_TRY(match_channels(op.depthwise, input, filter, conv));
-  DF_TRY(
-      df_sliding_place(c, input, (int[]){filter->dims[0], filter->dims[1]}, &conv->window, output));
+  DF_TRY(df_sliding_geometry(c, input, (int[]){filter->dims[0], filter->dims[1]}, &conv->window,
+                             output));
   output->dims[3] = conv->output_channels;
   if (op.makes != DF_CONV_OUTPUT) DF_TRY(df_require_shape(c, DF_CONV_OUTPUT, output));
   input->dims[0] = output->dims[0];

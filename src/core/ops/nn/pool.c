@@ -19,7 +19,7 @@ static df_status plan(const df_infer *c, const df_spec *images, pooling *p) {
   int taps[2];
   DF_TRY(df_four_sizes(images, "the input", DF_IMAGE_LAYOUT, &p->input));
   DF_TRY(df_sliding_pair(c, "ksize", taps));
-  DF_TRY(df_sliding_place(c, &p->input, taps, &p->window, &p->output));
+  DF_TRY(df_sliding_geometry(c, &p->input, taps, &p->window, &p->output));
   if (c->attrs[DF_SLIDING_PADDING].i != DF_PAD_EXPLICIT) return DF_OK;
   for (int i = 0; i < 4; i++) {
     int64_t pad = df_tensor_int(c->attrs[DF_SLIDING_EXPLICIT_PADDINGS].tensor, 2 + i);
@@ -82,7 +82,7 @@ const df_op df_op_max_pool = {
     .inputs = DF_ARGS(DF_ARG("input", "T", DF_NUMBERS)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_NUMBERS)),
     .attrs = padded_attrs,
-    .slicing = BY_IMAGE,
+    .parallel = BY_IMAGE,
     .infer = pool_infer,
     .kernel = max_pool_kernel,
     .grad = max_pool_grad,
@@ -141,7 +141,7 @@ const df_op df_op_max_pool_grad = {
     .inputs = route_inputs,
     .outputs = float_outputs,
     .attrs = padded_attrs,
-    .slicing = BY_IMAGE,
+    .parallel = BY_IMAGE,
     .infer = route_back_infer,
     .kernel = route_back_kernel,
     .grad = route_back_grad,
@@ -162,7 +162,7 @@ const df_op df_op_max_pool_grad_grad = {
     .inputs = route_inputs,
     .outputs = float_outputs,
     .attrs = attrs,
-    .slicing = BY_IMAGE,
+    .parallel = BY_IMAGE,
     .infer = route_on_infer,
     .kernel = route_on_kernel,
     .grad = route_on_grad,
@@ -186,7 +186,7 @@ const df_op df_op_avg_pool = {
     .inputs = DF_ARGS(DF_ARG("value", "T", DF_FLOATS)),
     .outputs = float_outputs,
     .attrs = attrs,
-    .slicing = BY_IMAGE,
+    .parallel = BY_IMAGE,
     .infer = pool_infer,
     .kernel = avg_pool_kernel,
     .grad = avg_pool_grad,
@@ -219,7 +219,7 @@ const df_op df_op_avg_pool_grad = {
     .inputs = DF_ARGS(DF_ARG_FIXED("orig_input_shape", DF_INT32), DF_ARG("grad", "T", DF_FLOATS)),
     .outputs = float_outputs,
     .attrs = attrs,
-    .slicing = BY_IMAGE,
+    .parallel = BY_IMAGE,
     .infer = spread_infer,
     .kernel = spread_kernel,
     .grad = spread_grad,

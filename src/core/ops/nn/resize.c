@@ -1,5 +1,5 @@
-// Resizing of images, bilinear and to the nearest pixel. Each is linear, and so has for its
-// gradient an op whose own gradient it is.
+// Resizing of images, bilinear and to the nearest pixel. Each is linear, so it and its gradient
+// op are each other's gradient.
 #include "kernels/resize.h"
 
 #include <string.h>

@@ -38,8 +38,8 @@ df_status df_sliding_pair(const df_infer *c, const char *name, int pair[2]) {
 }
 
 // Works out `output` and `before`. `pads` are the explicit ones, or zeros.
-static df_status place_span(df_span *s, bool same, const int pads[2], const char *side,
-                            const df_spec *images) {
+static df_status fit_axis(df_sliding_axis *s, bool same, const int pads[2], const char *side,
+                          const df_spec *images) {
   s->output = DF_UNKNOWN;
   if (s->input == DF_UNKNOWN) return DF_OK;
   if (same) s->output = s->input == 0 ? 0 : (s->input - 1) / s->stride + 1;
@@ -65,8 +65,8 @@ static df_status place_span(df_span *s, bool same, const int pads[2], const char
   return DF_OK;
 }
 
-df_status df_sliding_place(const df_infer *c, const df_spec *images, const int taps[2],
-                           df_sliding *window, df_spec *result) {
+df_status df_sliding_geometry(const df_infer *c, const df_spec *images, const int taps[2],
+                              df_sliding *window, df_spec *result) {
   if (c->attrs[DF_SLIDING_FORMAT].i != 0) {
     return df_fail(DF_UNIMPLEMENTED,
                    "data_format must be NHWC; transpose the images to " DF_IMAGE_LAYOUT);
@@ -82,13 +82,13 @@ df_status df_sliding_place(const df_infer *c, const df_spec *images, const int t
   *window = (df_sliding){.batch = images->dims[0], .channels = images->dims[3]};
   *result = *images;
   for (int i = 0; i < 2; i++) {
-    df_span *span = i == 0 ? &window->y : &window->x;
-    *span = (df_span){.input = images->dims[1 + i],
-                      .taps = taps[i],
-                      .stride = strides[i],
-                      .dilation = dilations[i]};
-    DF_TRY(place_span(span, padding == DF_PAD_SAME, pads + 2 * i, i == 0 ? "height" : "width",
-                      images));
+    df_sliding_axis *span = i == 0 ? &window->y : &window->x;
+    *span = (df_sliding_axis){.input = images->dims[1 + i],
+                              .taps = taps[i],
+                              .stride = strides[i],
+                              .dilation = dilations[i]};
+    DF_TRY(
+        fit_axis(span, padding == DF_PAD_SAME, pads + 2 * i, i == 0 ? "height" : "width", images));
     result->dims[1 + i] = span->output;
   }
   return DF_OK;

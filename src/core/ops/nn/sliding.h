@@ -1,4 +1,4 @@
-// The attributes that place a sliding window, as convolution and pooling ops share them. Nothing
+// The attributes that describe a sliding window, as convolution and pooling ops share them. Nothing
 // here owns a pointer.
 #ifndef DF_OPS_NN_SLIDING_H
 #define DF_OPS_NN_SLIDING_H
@@ -25,10 +25,10 @@ df_status df_four_sizes(const df_spec *spec, const char *what, const char *layou
 // Reads the attribute `name`, [1, down, across, 1], into `pair`. Without it, both are 1.
 df_status df_sliding_pair(const df_infer *c, const char *name, int pair[2]);
 
-// Places a window of `taps` over `images`, which have rank 4, and gives the spec of the result with
-// as many channels. `window` is of use only if every size is known.
-df_status df_sliding_place(const df_infer *c, const df_spec *images, const int taps[2],
-                           df_sliding *window, df_spec *result);
+// Works out the geometry of a window of `taps` over `images`, which have rank 4, and gives the spec
+// of the result with as many channels. `window` is of use only if every size is known.
+df_status df_sliding_geometry(const df_infer *c, const df_spec *images, const int taps[2],
+                              df_sliding *window, df_spec *result);
 
 // Fails unless input `input` can have the shape of `expected`, which gains what it knows.
 df_status df_require_shape(const df_infer *c, int input, df_spec *expected);

@@ -1,4 +1,4 @@
-#include "graph/slices.h"
+#include "graph/parallel_kernel.h"
 
 #include "base/parallel.h"
 #include "value/outcome.h"
@@ -39,11 +39,11 @@ static void run_slice(void *context, int part, int parts) {
   df_unlock(&j->lock);
 }
 
-df_status df_kernel_in_slices(df_kernel *k) {
+df_status df_kernel_in_parallel(df_kernel *k) {
   const df_tensor *out = k->out[0];
   int64_t size = k->in[0]->size > out->size ? k->in[0]->size : out->size;
-  int parts = df_parallel_parts(size * k->op->slicing.nanoseconds_for_four / 4);
-  int axis = 0, free_axes = out->spec.rank - k->op->slicing.whole_axes;
+  int parts = df_parallel_parts(size * k->op->parallel.nanoseconds_for_four / 4);
+  int axis = 0, free_axes = out->spec.rank - k->op->parallel.inner_axes;
   while (axis < free_axes && out->spec.dims[axis] == 1) axis++;
   if (parts == 1 || axis >= free_axes || out->size == 0 || k->input_count > MOST_INPUTS ||
       df_dtype_is_boxed(out->spec.dtype)) {
