@@ -26,7 +26,6 @@ export {
   Shaped,
   fits,
   isFloat,
-  join,
   shapesAgree,
   sizeOf,
   specOf,
@@ -60,7 +59,7 @@ export {
 } from "./values/structure.js";
 
 // Applying ops, and building graphs of them.
-export { flattenState, stateNames, traceBody } from "./control/loop.js";
+export { flattenState, stateNames, traceBody, widenState } from "./control/loop.js";
 export { apply, applyAll, applyGraph } from "./dispatch/apply.js";
 export { inScope, traceGraph } from "./dispatch/graph-builder.js";
 export type { Attrs } from "./graph/attrs.js";

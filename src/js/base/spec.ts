@@ -182,6 +182,7 @@ export function shapesAgree(a: Dims, b: Dims): boolean {
 
 /** The most specific spec that both fit. They have one dtype. */
 export function join(a: Shaped, b: Shaped): Spec {
+  if (a.held && a.held !== b.held) return new Spec(a.code, null);
   const same = a.dims && a.dims.length === b.dims?.length;
   return new Spec(a.code, same ? a.dims!.map((n, i) => (n === b.dims![i] ? n : -1)) : null, a.held);
 }

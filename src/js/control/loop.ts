@@ -38,9 +38,26 @@ export const stateNames = (callback: object, { structure }: Signature, usual: st
   leafPaths(structure, parametersOf(callback).names[0] ?? usual);
 
 /**
- * Traces a loop's body until the specs of its parameters take in those of its first results: where
- * one does not, it is widened, unless it is `fixed`. Gives the graph, and leaves the specs in `specs`.
+ * Widens each of `specs` that is not fixed, so that it takes in the result that a loop's body gives
+ * for it. If any has changed it gives true, and the body must be built again.
  */
+export function widenState(
+  specs: Shaped[],
+  results: readonly Shaped[],
+  isFixed: (index: number) => unknown,
+): boolean {
+  let widened = false;
+  for (const [i, spec] of specs.entries()) {
+    if (!results[i] || isFixed(i)) continue;
+    const wider = join(spec, results[i]);
+    if (fits(wider, spec)) continue;
+    specs[i] = wider;
+    widened = true;
+  }
+  return widened;
+}
+
+/** Traces a loop's body until its state needs no more widening, and leaves that state in `specs`. */
 export function traceBody(
   name: string,
   specs: Shaped[],
@@ -51,10 +68,7 @@ export function traceBody(
 ): Graph {
   for (;;) {
     const graph = traceGraph(name, specs, body, source, names);
-    const { results } = graph;
-    const narrow = [...specs.keys()].filter((i) => !fixed[i] && !fits(results[i], specs[i]));
-    if (narrow.length === 0) return graph;
-    for (const i of narrow) specs[i] = join(specs[i], results[i]);
+    if (!widenState(specs, graph.results, (i) => fixed[i])) return graph;
     graph.release();
   }
 }

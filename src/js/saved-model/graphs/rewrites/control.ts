@@ -3,13 +3,12 @@ import { type Graph, Spec, type Tensor, Variable, zeros } from "../../../index.j
 import {
   addCustomGradient,
   apply,
-  fits,
   isHandle,
-  join,
   ops,
   scope,
   shapesAgree,
   toIndices,
+  widenState,
 } from "../../../internal.js";
 import { dimsOf } from "../../format/dtypes.js";
 import { GRADIENT_OF } from "../../format/names.js";
@@ -48,20 +47,15 @@ const loop: Rewrite = (step, ...inputs) => {
   const { library } = step;
   const name = calleeOf(step, "body");
   const declared = library.declaredShapes(name);
-  for (let specs = library.parameterSpecs(name, inputs); ; ) {
+  const specs = library.parameterSpecs(name, inputs);
+  for (;;) {
     const body = library.graph(name, specs);
     const { results } = body;
-    const wider = specs.map((spec, i) => {
-      const result = results[i] ?? spec;
-      if (isHandle(spec.code) && spec.held !== result.held) return new Spec(spec.code, null);
-      const isPromised = !isHandle(spec.code) && declared[i] && shapesAgree(spec.dims, result.dims);
-      return isPromised ? spec : join(spec, result);
-    });
-    if (wider.every((spec, i) => fits(spec, specs[i]))) {
-      const test = library.graph(calleeOf(step, "cond"), specs);
-      return step.as(ops.While, inputs, { cond: test, body });
-    }
-    specs = wider;
+    const isPromised = (i: number) =>
+      !isHandle(specs[i].code) && declared[i] && shapesAgree(specs[i].dims, results[i].dims);
+    if (widenState(specs, results, isPromised)) continue;
+    const test = library.graph(calleeOf(step, "cond"), specs);
+    return step.as(ops.While, inputs, { cond: test, body });
   }
 };
 
