@@ -1,25 +1,65 @@
-// The table of ops, from their descriptors in the core.
+// The table of ops, from their descriptors in the core, and the list of those that the loader adds.
 import { pathToFileURL } from "node:url";
+import * as esbuild from "esbuild";
 
 /**
  * @typedef {{name: string, dtypes: number, count?: string, mixed?: true}} Arg
- * @typedef {{label: string, inputs: Arg[], outputs: Arg[], attrs: {name: string}[], effects: number,
- *   differentiable: boolean}} Info
+ * @typedef {{label: string, kind: string, inputs: Arg[], outputs: Arg[], attrs: {name: string}[],
+ *   effects: number, differentiable: boolean}} Info
  */
 
 const INTRODUCTION = `# Ops
 
 The nodes of a graph are these ops of TensorFlow, with its names, arguments and meaning. The functions
-that make them are in [the API reference](api.md). \`npm run docs\` writes this page from the ops'
-descriptors.
+that make them are in [the API reference](api.md). A SavedModel may use these, and
+[some more](#more-ops-that-a-savedmodel-may-use). \`npm run docs\` writes this page from the code.
 
-The dtypes are those of the op's main argument: f32 and f64 are floats, i32 and i64 integers, and u8
-bytes. An input with \`…\` is a list. An op whose name starts with \`_\` is defun's own, for datasets and
-replicas, and cannot be saved.
+The kind is the class that transformations treat an op as; \`src/core/graph/kind.h\` defines each. The
+dtypes are those of the op's main argument: f32 and f64 are floats, i32 and i64 integers, and u8 bytes.
+An input with \`…\` is a list. An op whose name starts with \`_\` is defun's own, for datasets and
+replicas, and cannot be saved. A host op has a gradient if it is [given one](host-ops.md).
 
-| Op | Called in errors | Inputs | Attributes | Dtypes | State | Gradient |
-|---|---|---|---|---|---|---|
+| Op | Kind | Called in errors | Inputs | Attributes | Dtypes | State | Gradient |
+|---|---|---|---|---|---|---|---|
 `;
+
+const LOADER_INTRODUCTION = `
+## More ops that a SavedModel may use
+
+[The loader](saving.md) rewrites each of these into the ops above, so a gradient passes through it if
+one passes through those.
+
+`;
+
+const REWRITES = "src/js/saved-model/graphs/operations.ts";
+
+/** The names of the ops that the loader rewrites. No entry exports them, so it bundles the source. */
+async function rewrittenOps() {
+  const outfile = "build/rewrites.js";
+  await esbuild.build({
+    entryPoints: [REWRITES],
+    outfile,
+    bundle: true,
+    format: "esm",
+    platform: "node",
+    packages: "external",
+  });
+  /** @type {{rewrites: Map<string, unknown>}} */
+  const { rewrites } = await import(pathToFileURL(outfile).href);
+  return [...rewrites.keys()].sort();
+}
+
+/**
+ * A list with an item for each initial letter.
+ * @param {string[]} names
+ */
+function byInitial(names) {
+  const initials = new Set(names.map((name) => name[0]));
+  return [...initials]
+    .map((initial) => names.filter((name) => name[0] === initial).map((name) => `\`${name}\``))
+    .map((group) => `- ${group.join(", ")}\n`)
+    .join("");
+}
 
 /** @param {Arg} arg */
 const argText = ({ name, count, mixed }) => (count || mixed ? `${name}…` : name);
@@ -34,13 +74,14 @@ export async function opsPage() {
       .map((name) => name.replace(/^(.)\D*(?=\d)/, "$1"));
 
   const rows = Object.values(ops).map(({ name, info }) => {
-    const { label, inputs, outputs, attrs, effects, differentiable } = info;
+    const { label, kind, inputs, outputs, attrs, effects, differentiable } = info;
     // Axes and sizes are not what an op is for.
     const all = [...inputs, ...outputs].map(dtypesOf);
     const data = all.filter((list) => !/^(i32|i64|i32,i64)$/.test(String(list)));
     const choices = data.length > 0 ? data : all;
     const cells = [
       `\`${name}\``,
+      kind === "other" ? "" : kind,
       label === name ? "" : label,
       inputs.map(argText).join(", "),
       attrs.map((attr) => attr.name).join(", "),
@@ -50,5 +91,6 @@ export async function opsPage() {
     ];
     return `| ${cells.join(" | ")} |\n`;
   });
-  return INTRODUCTION + rows.join("");
+  const added = (await rewrittenOps()).filter((name) => !(name in ops));
+  return INTRODUCTION + rows.join("") + LOADER_INTRODUCTION + byInitial(added);
 }

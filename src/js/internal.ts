@@ -26,6 +26,7 @@ export {
   Shaped,
   fits,
   isFloat,
+  join,
   shapesAgree,
   sizeOf,
   specOf,

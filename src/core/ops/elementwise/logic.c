@@ -93,11 +93,11 @@ static void not_equal_strings_loop(size_t count, char *out, const df_stream *in)
 #define STRING_VARIANT(name, X, Y, Z, Result) \
   { {X, Y, Z}, Result, NULL, name##_strings_loop }
 
-#define EQUALITY_OP(name)                                                               \
-  RELATION_ARGS(DF_TENSORS),                                                            \
-      .attrs = DF_ATTRS(DF_ATTR("incompatible_shape_error", DF_ATTR_BOOL, true)),       \
-      .storage = DF_OUTPUTS_IN_PLACE, .infer = equality_infer, .kernel = name##_kernel, \
-      .elementwise = &name##_formula
+#define EQUALITY_OP(name)                                                           \
+  .kind = DF_OP_ELEMENTWISE, RELATION_ARGS(DF_TENSORS),                             \
+  .attrs = DF_ATTRS(DF_ATTR("incompatible_shape_error", DF_ATTR_BOOL, true)),       \
+  .storage = DF_OUTPUTS_IN_PLACE, .infer = equality_infer, .kernel = name##_kernel, \
+  .elementwise = &name##_formula
 
 FORMULA_WITH_STRINGS(equal, DF_RELATION, x == y);
 const df_op df_op_equal = {

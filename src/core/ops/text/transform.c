@@ -180,6 +180,7 @@ static df_status substr_kernel(df_kernel *k) {
 const df_op df_op_substr = {
     .name = "Substr",
     .label = "strings.substr",
+    .kind = DF_OP_ELEMENTWISE,
     .inputs = DF_ARGS(STRING_INPUT, DF_ARG("pos", "T", DF_INDICES), DF_ARG("len", "T", DF_INDICES)),
     .outputs = STRING_OUTPUT,
     .attrs = UNIT_ATTR,

@@ -16,7 +16,8 @@ import { replacerOf, text } from "./rewrites/text.js";
 import { windows } from "./rewrites/windows.js";
 import type { Outputs, Rewrite, Step } from "./step.js";
 
-const rewrites = new Map<string, Rewrite>(
+/** The ops that the loader builds itself, by name. docs/ops.md lists them. */
+export const rewrites = new Map<string, Rewrite>(
   [boxes, control, images, indexed, layout, math, nn, sparse, state, text, windows].flatMap(
     (family) => Object.entries(family),
   ),

@@ -1,5 +1,5 @@
 // Calls, branches and loops, and the ops that only pass values on.
-import { type Graph, Spec, type Tensor, Variable, zeros } from "../../../index.js";
+import { type Graph, type Tensor, Variable, zeros } from "../../../index.js";
 import {
   addCustomGradient,
   apply,
