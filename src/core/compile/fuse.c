@@ -7,6 +7,7 @@
 
 #include "compile/routines.h"
 #include "graph/order.h"
+#include "ops/named.h"
 #include "passes/lanewise.h"
 
 typedef struct state {
@@ -28,6 +29,12 @@ typedef struct fuser {
   int count;
   df_nodes schedule;
 } fuser;
+
+// What a variable holds at the moment of an update. It never runs: the fused node that makes the
+// update reads the variable itself, under its lock.
+static const df_op current_value = {.name = "CurrentValue"};
+
+static bool is_current_value(df_value value) { return value.node->op == &current_value; }
 
 static state *state_of(const fuser *f, const df_node *node) { return &f->states[node->id]; }
 
@@ -90,7 +97,7 @@ static df_status gather(fuser *f, df_node *leader, df_nodes *members, df_values 
       df_value operand = df_input(node, i);
       if (leader_of(f, operand)) {
         state_of(f, operand.node)->uses--;
-      } else if (!df_single_constant(operand)) {
+      } else if (!df_single_constant(operand) && !is_current_value(operand)) {
         DF_TRY(add_once(inputs, operand));
       }
     }
@@ -99,10 +106,13 @@ static df_status gather(fuser *f, df_node *leader, df_nodes *members, df_values 
   return DF_OK;
 }
 
-static bool is_assignment(const df_node *node) {
-  if (df_node_kind(node) != DF_OP_ASSIGN) return false;
+static bool stores_whole_value(const df_node *node) {
   df_spec content = df_spec_content(df_spec_of(df_input(node, 0)));
   return df_spec_equal(&content, df_spec_of(df_input(node, 1)));
+}
+
+static bool is_assignment(const df_node *node) {
+  return df_node_kind(node) == DF_OP_ASSIGN && stores_whole_value(node);
 }
 
 static int uses_by(const df_nodes *members, df_value value) {
@@ -150,7 +160,11 @@ static df_status fuse_group(fuser *f, df_node *leader, df_node *sink, df_fusion 
   df_nodes *members = &fusion->members;
   DF_TRY(gather(f, leader, members, values));
   bool assigns = sink && is_assignment(sink);
-  if (assigns) DF_TRY(df_vec_push(values, df_input(sink, 0)));
+  if (assigns) {
+    df_value first = df_input(df_input(sink, 1).node, 0);
+    fusion->accumulates = is_current_value(first);
+    DF_TRY(df_vec_push(values, fusion->accumulates ? first : df_input(sink, 0)));
+  }
   int inputs = values->count;
   if (sink) DF_TRY(df_vec_push(values, df_input(sink, assigns)));
   for (int i = 0; i < members->count; i++) {
@@ -160,6 +174,7 @@ static df_status fuse_group(fuser *f, df_node *leader, df_node *sink, df_fusion 
   }
   df_node *product = assigns ? NULL : find_product(f, members, values->items, inputs);
   df_emit_map(fusion, values, inputs);
+  if (assigns) values->items[inputs - 1] = df_input(sink, 0);
 
   bool is_private = sink && !assigns && state_of(f, df_input(sink, 0).node)->uses == 1;
   int32_t scratch = is_private ? df_fusion_reduce(fusion, sink) : 0;
@@ -213,7 +228,8 @@ static df_status join(fuser *f, df_node *node, int operands) {
   for (int i = 0; i < operands; i++) {
     df_value *operand = &node->inputs.items[i];
     df_node *other = leader_of(f, *operand);
-    if (df_single_constant(*operand) || (other && other == leader)) continue;
+    if (df_single_constant(*operand) || is_current_value(*operand)) continue;
+    if (other && other == leader) continue;
     int members = leader ? state_of(f, leader)->members : 0;
     if (!other || df_spec_size(df_spec_of(*operand)) != size ||
         members + state_of(f, other)->members >= DF_MOST_FUSED) {
@@ -255,7 +271,7 @@ static df_status visit(fuser *f, df_node *node) {
   int operands = df_lanewise_operands(node);
   if (operands > 0) return join(f, node, operands);
   // A constant is scheduled when a node needs it as a tensor.
-  if (df_is_placeholder(node) || df_node_kind(node) == DF_OP_CONSTANT) return DF_OK;
+  if (df_is_placeholder(node) || df_node_kind(node) == DF_OP_CONSTANT || node->op == &current_value) return DF_OK;
   if (df_node_kind(node) == DF_OP_LOOP) {
     DF_TRY(fuse_loop(f, node));
   } else if (node->inputs.count == 2) {
@@ -286,7 +302,35 @@ static df_status fuse_all(fuser *f, df_nodes *order) {
   return DF_OK;
 }
 
+// A node that stands for a part of `update`, with one output like the tensor that is added.
+static df_node *add_part_of(df_node *update, const df_op *op) {
+  df_node *node = df_graph_add_node(update->graph, op, &(df_attr){0}, NULL);
+  if (!node) return NULL;
+  node->origin = update->origin;
+  node->caller = update->caller;
+  node->settled = true;
+  df_output output = {.spec = *df_spec_of(df_input(update, 1))};
+  return df_vec_push(&node->outputs, output) == DF_OK ? node : NULL;
+}
+
+// Turns `v += x` into `v = current + x`. The sum is lanewise and runs just before the assignment,
+// so the two always end up in one fused node, which keeps the update atomic.
+static df_status expand_update(df_node *node) {
+  bool adds = node->op == &df_op_assign_add_variable;
+  if (!adds && node->op != &df_op_assign_sub_variable) return DF_OK;
+  if (!stores_whole_value(node) || df_plain_size(df_input(node, 1)) == 0) return DF_OK;
+  df_node *current = add_part_of(node, &current_value);
+  df_node *sum = current ? add_part_of(node, adds ? &df_op_add_v2 : &df_op_sub) : NULL;
+  if (!sum) return df_error_code();
+  DF_TRY(df_vec_push(&sum->inputs, df_result(current, 0)));
+  DF_TRY(df_vec_push(&sum->inputs, df_input(node, 1)));
+  node->op = &df_op_assign_variable;
+  node->inputs.items[1] = df_result(sum, 0);
+  return DF_OK;
+}
+
 df_status df_fuse(df_graph *function, df_module *module) {
+  for (int i = function->nodes.count; i-- > 0;) DF_TRY(expand_update(function->nodes.items[i]));
   int count = function->nodes.count;
   fuser f = {.graph = function, .module = module, .states = df_new(state, count), .count = count};
   df_nodes order = {0};

@@ -124,21 +124,26 @@ static df_status product_kernel(df_kernel *k) {
 
 const df_op df_fused_product = {.name = "FusedProduct", .attrs = attrs, .kernel = product_kernel};
 
-// The variable's tensor is overwritten if nothing shares it but this node's own inputs.
+// The variable is locked throughout. Its tensor is overwritten if nothing shares it but this node's
+// own inputs.
 static df_status assign_kernel(df_kernel *k) {
   df_variable *variable = df_tensor_object(k->in[k->input_count - 1], &df_variable_class);
   if (!variable) return df_error_code();
   df_tensor *old = variable->value;
   uint32_t reads = 0;
   for (int i = 0; i < k->input_count; i++) reads += k->in[i] == old;
-  bool in_place = old->object.refs == 1 + reads && !old->tag && !old->base;
+  bool in_place = df_load(&old->object.refs) == 1 + reads && !old->tag && !old->base;
   for (int i = 0; i < k->output_count; i++) {
     if (k->out[i]) continue;
     DF_TRY(df_kernel_give(k, i, i == 0 && in_place ? df_retain(old) : df_tensor_new(&k->specs[i])));
   }
-  variable->value = df_retain(k->out[0]);
-  df_release(old);
-  return fused_kernel(k);
+  sweep s;
+  begin_sweep(&s, k, 0);
+  s.pointers[k->input_count - 1] = old->data;
+  DF_TRY(end_sweep(&s));
+  df_write write = s.fusion->accumulates ? DF_WRITE_ADDS : DF_WRITE_SETS_ALL;
+  df_variable_store(variable, df_retain(k->out[0]), write);
+  return DF_OK;
 }
 
 const df_op df_fused_assign = {.name = "FusedAssign",

@@ -21,6 +21,7 @@ typedef struct df_fusion {
   // The routine works out any range of `size` elements that starts at a multiple of `grain`, and
   // ends at one or with the last.
   int32_t size, grain;
+  bool accumulates;  // for an assignment: the members read the variable, as the last input
   // For a reduction: the elements are made and combined `block` at a time.
   const df_reducer *reducer;
   df_axis axis;

@@ -5,25 +5,24 @@
 #include "ops/math/reduce.h"
 #include "ops/named.h"
 
-// 0 if the value is not of a plain dtype and a known shape.
-static int64_t plain_size(df_value value) {
+int64_t df_plain_size(df_value value) {
   const df_spec *spec = df_spec_of(value);
   int64_t size = df_dtype_in(spec->dtype, DF_PLAIN) ? df_spec_size(spec) : 0;
   return size > 0 && size <= INT32_MAX / 8 ? size : 0;
 }
 
 const df_tensor *df_single_constant(df_value value) {
-  return plain_size(value) == 1 ? df_constant_of(value) : NULL;
+  return df_plain_size(value) == 1 ? df_constant_of(value) : NULL;
 }
 
 int df_lanewise_operands(const df_node *node) {
   const df_elementwise *op = node->op->elementwise;
   int count = op ? node->inputs.count : df_node_is(node, &df_op_broadcast_to);
-  if (count == 0 || !node->settled || !plain_size(df_result(node, 0))) return 0;
+  if (count == 0 || !node->settled || !df_plain_size(df_result(node, 0))) return 0;
   for (int i = 0; i < count; i++) {
     // Equal can be told to take operands that do not broadcast.
     df_value operand = df_input(node, i);
-    if (!plain_size(operand) || df_spec_of(operand)->rank > node->outputs.items[0].spec.rank)
+    if (!df_plain_size(operand) || df_spec_of(operand)->rank > node->outputs.items[0].spec.rank)
       return 0;
   }
   df_value last = df_input(node, count - 1);
@@ -35,7 +34,7 @@ int df_lanewise_operands(const df_node *node) {
 }
 
 static bool is_tiny(df_value value) {
-  return plain_size(value) > 0 && plain_size(value) <= DF_TINY;
+  return df_plain_size(value) > 0 && df_plain_size(value) <= DF_TINY;
 }
 
 // What stands for an input: its labels if it is moved, or else its elements, if those are known.
@@ -65,7 +64,7 @@ bool df_find_moves(const df_node *node, df_tensors *labels) {
 const df_op *df_tiny_reduction(const df_node *node) {
   const df_reduction *reduction = node->op->reduction;
   bool whole = reduction && node->settled && is_tiny(df_input(node, 0)) &&
-               plain_size(df_result(node, 0)) == 1;
+               df_plain_size(df_result(node, 0)) == 1;
   return whole ? reduction->combine : NULL;
 }
 
@@ -76,8 +75,8 @@ static bool is_tiny_node(const df_node *node) {
   if (moves || df_tiny_reduction(node)) return true;
   int count = df_lanewise_operands(node);
   for (int i = 0; i < count; i++) {
-    int64_t size = plain_size(df_input(node, i));
-    if (size != 1 && size != plain_size(df_result(node, 0))) return false;
+    int64_t size = df_plain_size(df_input(node, i));
+    if (size != 1 && size != df_plain_size(df_result(node, 0))) return false;
   }
   return count > 0 && is_tiny(df_result(node, 0));
 }

@@ -8,6 +8,9 @@
 // The most elements of a value that is kept in registers.
 enum { DF_TINY = 16 };
 
+// The number of elements of a value; 0 if it is not of a plain dtype and a known shape, or is huge.
+int64_t df_plain_size(df_value value);
+
 // How many inputs of `node` are operands of its formula; 0 if it is not lanewise.
 int df_lanewise_operands(const df_node *node);
 

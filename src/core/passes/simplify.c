@@ -175,18 +175,7 @@ static const struct {
     {&df_op_unsorted_segment_sum, segment_sum},
 };
 
-// Spelled out, the update of a variable fuses with what it adds.
-static bool update(df_rewriter *r, const df_value *in, const char *op) {
-  df_spec content = df_spec_content(df_spec_of(in[0]));
-  if (!is_fixed(in[1]) || !df_spec_equal(&content, df_spec_of(in[1]))) return false;
-  df_value old = df_rewriter_value(r, "ReadVariableOp", &(df_attr){.i = content.dtype}, 1, in);
-  df_rewriter_apply(r, "AssignVariableOp", in[0], df_rewriter_apply(r, op, old, in[1]));
-  return true;
-}
-
 bool df_simplify(df_rewriter *r, const df_node *node, const df_value *inputs, df_values *outputs) {
-  if (df_node_is(node, &df_op_assign_add_variable)) return update(r, inputs, "AddV2");
-  if (df_node_is(node, &df_op_assign_sub_variable)) return update(r, inputs, "Sub");
   for (size_t i = 0; i < sizeof rules / sizeof *rules; i++) {
     if (!df_node_is(node, rules[i].op)) continue;
     df_value simpler = rules[i].apply(r, node, inputs);

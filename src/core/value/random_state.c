@@ -21,10 +21,7 @@ df_status df_draw_seed(const df_tensor *source, int64_t seed[2]) {
   memcpy(seed, (state ? state->value : source)->data, 2 * sizeof *seed);
   if (!state) return DF_OK;
   df_tensor *next = df_tensor_ints(DF_INT64, 2, (int64_t[]){seed[0], (int64_t)(seed[1] + 1ULL)});
-  if (next) {
-    df_release(state->value);
-    state->value = next;
-  }
+  if (next) df_variable_store(state, next, DF_WRITE_ADDS);
   df_unlock(&state->lock);
   return next ? DF_OK : df_error_code();
 }

@@ -35,11 +35,10 @@ df_tensor *df_variable_read(df_variable *variable) {
   return value;
 }
 
-void df_variable_write(df_variable *variable, df_tensor *value) {
-  df_lock(&variable->lock);
+void df_variable_store(df_variable *variable, df_tensor *value, df_write write) {
   df_tensor *old = variable->value;
-  variable->value = df_retain(value);
-  df_unlock(&variable->lock);
+  variable->value = value;
+  if (write > variable->strongest_write) variable->strongest_write = write;
   df_release(old);
 }
 

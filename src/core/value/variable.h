@@ -5,13 +5,18 @@
 
 #include "value/tensor.h"
 
+// How a write treats what the variable held, from the one that keeps most to the one that keeps
+// least.
+typedef enum df_write { DF_WRITE_ADDS, DF_WRITE_SETS_ROWS, DF_WRITE_SETS_ALL } df_write;
+
 typedef struct df_variable {
   df_object object;
   uint32_t serial;   // never zero, never reused
   df_tensor *value;  // always of the spec that it was made with
   // Guards `value`. It is held for a kernel that has the variable's handle among its inputs.
   df_mutex lock;
-  bool is_random;  // see random_state.h
+  bool is_random;            // see random_state.h
+  df_write strongest_write;  // of all so far; it tells how to merge a replica's copy
 } df_variable;
 
 extern const df_class df_variable_class;
@@ -22,9 +27,11 @@ df_tensor *df_variable_new(df_tensor *initial);
 // The variable behind `t`, borrowed, or NULL.
 df_variable *df_variable_of(const df_tensor *t);
 
-// These two take the lock. `value` is of the variable's spec.
+// Takes the lock.
 df_tensor *df_variable_read(df_variable *variable);
-void df_variable_write(df_variable *variable, df_tensor *value);
+// Takes the caller's reference to `value`, which is of the variable's spec. The caller holds the
+// lock, and has done so since it read whatever `value` was computed from.
+void df_variable_store(df_variable *variable, df_tensor *value, df_write write);
 
 // The serial of the variable behind `t`, or zero if it is no variable's handle.
 uint32_t df_variable_serial(const df_tensor *t);

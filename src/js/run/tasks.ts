@@ -163,8 +163,9 @@ export class Waiter {
   wait(): void {
     const seen = this.quietEpoch();
     if (seen === undefined) return;
-    if (core.workersAreIdle(seen)) throw stuckError();
-    core.sleep(seen, POLL_MS * 1000);
+    if (!core.workersAreIdle(seen)) core.sleep(seen, POLL_MS * 1000);
+    // A replicated step may be queued behind an asynchronous one, which cannot end while this waits.
+    else if (!core.jumpQueue()) throw stuckError();
   }
 
   waitAsync(): Promise<void> | undefined {

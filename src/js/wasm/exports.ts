@@ -141,6 +141,7 @@ export interface Core {
   sleep(seen: number, microseconds: number): void;
   workersAreIdle(seen: number): number;
   isBlocked(run: Pointer): number;
+  jumpQueue(): number;
   work(): number;
   requestCount(): number;
   requestHost(index: number): Pointer;

@@ -106,12 +106,20 @@ function shareOut(args: readonly unknown[], count: number): Flat[] {
 const suit = (a: Tensor, b: Tensor): boolean =>
   a instanceof Variable || b instanceof Variable ? a === b : a.dtype === b.dtype;
 
+/** What all the traces of one replicated step share. Calls with the same `id` take turns. */
+interface Replication {
+  readonly name: string;
+  readonly id: number;
+  readonly devices: number[];
+}
+
+let lastId = 0;
+
 /** Adds the node, and gives each replica's result. Variables reach the step as its captures. */
 function addReplicas(
-  name: string,
+  { name, id, devices }: Replication,
   step: (args: unknown[]) => unknown,
   shares: Flat[],
-  devices: number[],
 ): unknown[] {
   const [{ structure, leaves }] = shares;
   const passed = [...leaves.keys()].filter((i) => !(leaves[i] instanceof Variable));
@@ -132,7 +140,7 @@ function addReplicas(
     const { outputs } = addNode(
       ops._Replicate,
       inputs,
-      { computation, devices },
+      { computation, devices, step: id },
       { passesCaptures: true },
     );
     const width = outputs.length / devices.length;
@@ -156,6 +164,7 @@ export function replicate<Args extends unknown[] = Tensor[], Result = unknown>(
   checkFunction("replicate", "the step", step);
   const numbers = existingDevices("replicate", devices).map(deviceNumber);
   const name = step.name || "step";
+  const replication = { name, id: ++lastId, devices: numbers };
   // A trace of its own that the step already has would not know of the replicas.
   const callback = tracerOf(step)?.callback ?? step;
 
@@ -163,7 +172,7 @@ export function replicate<Args extends unknown[] = Tensor[], Result = unknown>(
     // Even under `runEagerly`: replicas can only be graphs.
     if (!scope) return traced.concrete.call(this, ...args)(...args);
     const call = (share: unknown[]) => Reflect.apply(callback, this, share);
-    return addReplicas(name, call, shareOut(args, numbers.length), numbers);
+    return addReplicas(replication, call, shareOut(args, numbers.length));
   }
   declareParameters(replicas, parametersOf(step));
   const traced: TracedFunction<unknown[], unknown> = fn(replicas, { name: `replicated_${name}` });

@@ -1,12 +1,9 @@
-// One function on several devices at once. Each replica works on its own copies of the variables,
-// which share their tensors until they are assigned. So replicas never race, and a step that fails
-// changes nothing.
+// One function on several devices at once, each on its own copies of the variables; see mirror.h.
+// Calls of one step that share a variable take turns, so that each starts from what the last left.
 #include "ops/distribute/replicas.h"
 
-#include <string.h>
-
+#include "ops/distribute/mirror.h"
 #include "value/random_state.h"
-#include "value/variable.h"
 
 static void clear_team(void *object) {
   df_team *t = object;
@@ -19,28 +16,73 @@ static void clear_replica(void *object) { df_release(((df_member *)object)->team
 
 static const df_class replica_class = {.name = "replica", .clear = clear_replica};
 
-// A variable, what it held at the start, and the handle of each replica's copy.
-typedef struct mirror {
-  df_variable *variable;
-  df_tensor *before;
-  df_tensor *copies[DF_MAX_THREADS];
-} mirror;
-
 // One run of the replicas.
 typedef struct launch {
   df_object object;
+  int64_t step;  // the same for all the traces of one replicated function
   df_team *team;
-  DF_VEC(mirror) mirrors;
+  DF_VEC(df_mirror) mirrors;
   df_task *tasks[DF_MAX_THREADS];
+  struct launch *older;  // in the queue
+  bool is_queued;
 } launch;
+
+// The launches that have variables and have not ended, from the newest. It does not own them.
+static launch *queue;
+static df_mutex queue_lock;
+
+static df_mirror *mirror_of(const launch *l, const df_variable *variable) {
+  for (int i = 0; i < l->mirrors.count; i++) {
+    if (l->mirrors.items[i].variable == variable) return &l->mirrors.items[i];
+  }
+  return NULL;
+}
+
+static void join_queue(launch *l) {
+  df_lock(&queue_lock);
+  l->older = queue;
+  l->is_queued = true;
+  queue = l;
+  df_unlock(&queue_lock);
+}
+
+// Takes `l` out of the queue, or the newest if that is NULL. False if it was not there.
+static bool leave_queue(launch *l) {
+  df_lock(&queue_lock);
+  launch **link = &queue;
+  while (l && *link && *link != l) link = &(*link)->older;
+  l = *link;
+  if (l) {
+    *link = l->older;
+    l->is_queued = false;
+  }
+  df_unlock(&queue_lock);
+  if (l) df_announce();
+  return l != NULL;
+}
+
+bool df_replicas_jump_queue(void) { return leave_queue(NULL); }
+
+static bool conflict(const launch *a, const launch *b) {
+  for (int i = 0; a->step == b->step && i < a->mirrors.count; i++) {
+    if (mirror_of(b, a->mirrors.items[i].variable)) return true;
+  }
+  return false;
+}
+
+static bool must_wait(const launch *l) {
+  df_lock(&queue_lock);
+  const launch *other = l->is_queued ? l->older : NULL;
+  while (other && !conflict(l, other)) other = other->older;
+  df_unlock(&queue_lock);
+  return other != NULL;
+}
 
 static void clear_launch(void *object) {
   launch *l = object;
-  for (int r = 0; r < DF_MAX_THREADS; r++) df_job_drop((df_job *)l->tasks[r]);
-  for (int i = 0; i < l->mirrors.count; i++) {
-    df_release(l->mirrors.items[i].before);
-    for (int r = 0; r < l->team->count; r++) df_release(l->mirrors.items[i].copies[r]);
-  }
+  leave_queue(l);
+  for (int rank = 0; rank < DF_MAX_THREADS; rank++) df_job_drop((df_job *)l->tasks[rank]);
+  for (int i = 0; i < l->mirrors.count; i++) df_mirror_clear(&l->mirrors.items[i]);
   df_vec_free(&l->mirrors);
   df_release(l->team);
 }
@@ -48,21 +90,12 @@ static void clear_launch(void *object) {
 static const df_class launch_class = {.name = "launch", .clear = clear_launch};
 
 // What replica `rank` gets for `t`.
-static df_tensor *mirrored(launch *l, df_tensor *t, int rank) {
-  df_variable *variable = df_variable_of(t);
-  if (!variable || variable->is_random) return df_fork_if_random(t);
-  int at = 0;
-  while (at < l->mirrors.count && l->mirrors.items[at].variable != variable) at++;
-  if (at == l->mirrors.count && df_vec_push(&l->mirrors, (mirror){.variable = variable}) != DF_OK) {
-    return NULL;
-  }
-  mirror *m = &l->mirrors.items[at];
-  if (!m->before) m->before = df_variable_read(variable);
-  if (!m->copies[rank]) m->copies[rank] = df_variable_new(m->before);
-  return df_retain(m->copies[rank]);
+static df_tensor *mirrored(const launch *l, df_tensor *t, int rank) {
+  df_mirror *mirror = mirror_of(l, df_variable_of(t));
+  return mirror ? df_mirror_copy(mirror, rank) : df_fork_if_random(t);
 }
 
-enum { FUNCTION, DEVICES };
+enum { FUNCTION, DEVICES, STEP };
 
 static df_status start_replica(launch *l, const df_kernel *k, int rank) {
   df_graph *f = k->attrs[FUNCTION].function;
@@ -88,7 +121,7 @@ static df_status start_replica(launch *l, const df_kernel *k, int rank) {
 }
 
 // Leaves a handle to the launch in `transfer`, so that it goes when the run is cancelled.
-static df_status start_replicas(df_kernel *k) {
+static df_status prepare_launch(df_kernel *k) {
   int count = k->attrs[DEVICES].tensor->size;
   launch *l = df_object_new(launch, &launch_class);
   DF_TRY(df_tensors_take(&k->transfer, df_handle_taking(DF_RESOURCE, l)));
@@ -96,24 +129,14 @@ static df_status start_replicas(df_kernel *k) {
   l->team = df_object_alloc(&team_class, bytes, bytes);
   if (!l->team) return df_error_code();
   l->team->count = count;
-  for (int rank = 0; rank < count; rank++) DF_TRY(start_replica(l, k, rank));
-  return DF_OK;
-}
-
-// Floats that differ between the replicas are averaged. Otherwise the first replica's value stands.
-static df_status settle(const mirror *m, int count) {
-  df_tensor *values[DF_MAX_THREADS] = {m->before}, *settled = NULL;
-  bool differ = false;
-  for (int r = 0; r < count; r++) {
-    const df_tensor *t = values[r] = m->copies[r] ? df_variable_of(m->copies[r])->value : m->before;
-    differ = differ || (t != values[0] && df_dtype_in(t->spec.dtype, DF_FLOATS) &&
-                        memcmp(t->data, values[0]->data, df_tensor_bytes(t)) != 0);
+  l->step = k->attrs[STEP].i;
+  for (int i = 0; i < k->input_count; i++) {
+    df_variable *variable = df_variable_of(k->in[i]);
+    if (!variable || variable->is_random || mirror_of(l, variable)) continue;
+    DF_TRY(df_vec_push(&l->mirrors, (df_mirror){.variable = variable}));
   }
-  df_status status =
-      df_combine(differ ? DF_REPLICA_MEAN : DF_REPLICA_SUM, values, differ ? count : 1, &settled);
-  if (status == DF_OK && settled != m->before) df_variable_write(m->variable, settled);
-  df_release(settled);
-  return status;
+  if (l->mirrors.count > 0) join_queue(l);
+  return DF_OK;
 }
 
 static df_status collect(launch *l, df_kernel *k, int rank) {
@@ -131,9 +154,17 @@ static df_status collect(launch *l, df_kernel *k, int rank) {
 }
 
 static df_status replicate_kernel(df_kernel *k) {
-  if (!k->phase) DF_TRY(start_replicas(k));
-  k->phase = 1;
+  enum { NEW, QUEUED, STARTED };
+  if (k->phase == NEW) {
+    DF_TRY(prepare_launch(k));
+    k->phase = QUEUED;
+  }
   launch *l = df_tensor_object(k->transfer.items[0], &launch_class);
+  if (k->phase == QUEUED) {
+    if (must_wait(l)) return DF_SUSPENDED;
+    for (int rank = 0; rank < l->team->count; rank++) DF_TRY(start_replica(l, k, rank));
+    k->phase = STARTED;
+  }
   bool waits = false;
   for (int rank = 0; rank < l->team->count; rank++) {
     df_status status = l->tasks[rank] ? collect(l, k, rank) : DF_OK;
@@ -141,7 +172,9 @@ static df_status replicate_kernel(df_kernel *k) {
     waits = waits || status == DF_SUSPENDED;
   }
   if (waits) return DF_SUSPENDED;
-  for (int i = 0; i < l->mirrors.count; i++) DF_TRY(settle(&l->mirrors.items[i], l->team->count));
+  for (int i = 0; i < l->mirrors.count; i++) {
+    DF_TRY(df_mirror_commit(&l->mirrors.items[i], l->team->count));
+  }
   df_tensors_clear(&k->transfer);
   return DF_OK;
 }
@@ -167,7 +200,7 @@ const df_op df_op_replicate = {
     .inputs = DF_ARGS(DF_ARG_MIXED("inputs", "Tin", DF_ANY)),
     .outputs = DF_ARGS(DF_ARG_MIXED("outputs", "Tout", DF_ANY)),
     .attrs = DF_ATTRS(DF_ATTR_REQUIRED("computation", DF_ATTR_FUNCTION),
-                      DF_ATTR_REQUIRED("devices", DF_ATTR_INTS)),
+                      DF_ATTR_REQUIRED("devices", DF_ATTR_INTS), DF_ATTR("step", DF_ATTR_INT, 0)),
     .storage = DF_OUTPUTS_AWAITED,
     .infer = replicate_infer,
     .kernel = replicate_kernel,

@@ -85,7 +85,7 @@ static df_status scatter_infer(df_infer *c) {
 }
 
 // The variable lends its own reference, so the op works in place unless a reader shares the tensor.
-static df_status scatter_with(df_kernel *k, const df_op *op) {
+static df_status scatter_with(df_kernel *k, const df_op *op, df_write write) {
   df_variable *variable = df_tensor_object(k->in[0], &df_variable_class);
   if (!variable) return df_error_code();
   df_spec spec = k->in[1]->spec;
@@ -94,13 +94,12 @@ static df_status scatter_with(df_kernel *k, const df_op *op) {
   df_tensor *inputs[] = {variable->value, coordinates, k->in[2]};
   df_tensor *updated = apply_to_content(op, NULL, inputs, coordinates);
   if (!updated) return df_error_code();
-  df_release(variable->value);
-  variable->value = updated;
+  df_variable_store(variable, updated, write);
   return DF_OK;
 }
 
 static df_status scatter_add_kernel(df_kernel *k) {
-  return scatter_with(k, &df_op_tensor_scatter_add);
+  return scatter_with(k, &df_op_tensor_scatter_add, DF_WRITE_ADDS);
 }
 
 const df_op df_op_resource_scatter_add = {
@@ -114,7 +113,7 @@ const df_op df_op_resource_scatter_add = {
 };
 
 static df_status scatter_update_kernel(df_kernel *k) {
-  return scatter_with(k, &df_op_tensor_scatter_update);
+  return scatter_with(k, &df_op_tensor_scatter_update, DF_WRITE_SETS_ROWS);
 }
 
 const df_op df_op_resource_scatter_update = {

@@ -55,8 +55,7 @@ static df_variable *target_of(const df_kernel *k) {
 static df_status assign_kernel(df_kernel *k) {
   df_variable *variable = target_of(k);
   if (!variable) return df_error_code();
-  df_release(variable->value);
-  variable->value = df_retain(k->in[1]);
+  df_variable_store(variable, df_retain(k->in[1]), DF_WRITE_SETS_ALL);
   return DF_OK;
 }
 
@@ -81,8 +80,11 @@ static df_status update_with(df_kernel *k, const df_op *op) {
                       .out = &updated,
                       .output_count = 1};
   df_status status = df_kernel_launch(&update, &variable->value->spec);
-  df_release(status == DF_OK ? variable->value : updated);
-  if (status == DF_OK) variable->value = updated;
+  if (status == DF_OK) {
+    df_variable_store(variable, updated, DF_WRITE_ADDS);
+  } else {
+    df_release(updated);
+  }
   return status;
 }
 
