@@ -90,3 +90,30 @@ it("a heap past 2 GiB works", () => {
   const each = [-11, 4, [1, 2]];
   assert.deepEqual(results, [each, each, "x: float32[2] -> float32[1]", true, true]);
 });
+
+it("running out of memory names its cause", () => {
+  // Blocks that are never written take address space and no memory.
+  const failure = (steps, prelude = "") =>
+    inProcess(`
+      import { core } from "./dist/core.js";
+      ${prelude}
+      const take = (megabytes) => [core.retain(core.marshalString(megabytes * 2 ** 20)), core.clear()][0];
+      ${steps}
+      try {
+        df.zeros([200, 2 ** 20]);
+      } catch (error) {
+        console.log(JSON.stringify(error.message));
+      }`);
+  const fill = "const blocks = Array.from({ length: 7 }, () => take(500));";
+  const limit = (bytes) => `df.configure({ memoryLimit: ${bytes} });`;
+  assert.match(failure(limit(2 ** 29)), /memoryLimit is 536870912. Raise it/);
+  for (const settings of ["", limit(2 ** 29) + limit(Infinity), limit(4e9), limit(2 ** 40)]) {
+    assert.match(failure(settings + fill), /because WebAssembly's memory ends at 4 GiB\. Use/);
+  }
+  const scatter = "for (const i of [1, 3, 5]) core.release(blocks[i]);";
+  assert.match(failure(fill + scatter), /ends at 4 GiB and has no gap that large/);
+  const smallEngine = `WebAssembly.Memory = class extends WebAssembly.Memory {
+    constructor(limits) { super({ ...limits, maximum: 1024 }); }
+  };`;
+  assert.match(failure("", smallEngine), /engine refused to grow/);
+});

@@ -103,6 +103,44 @@ it("a fault in a worker reaches a synchronous caller", async (test) => {
   assert.match(await fault(), /cpu:1 has died: RuntimeError: sabotage/);
 });
 
+it("a worker drops the code of a function that is disposed of", async (test) => {
+  // The worker tells how many emitted functions its table holds whenever it stores one.
+  const channel = new BroadcastChannel("tables");
+  test.after(() => channel.close());
+  prepend(
+    test,
+    `const [held, { set }] = [new Set(), WebAssembly.Table.prototype];
+    const channel = new BroadcastChannel("tables").unref();
+    WebAssembly.Table.prototype.set = function (slot, routine) {
+      set.call(this, slot, routine);
+      if (routine) channel.postMessage(held.add(slot).size);
+      else held.delete(slot);
+    };`,
+  );
+  const pool = await startWorkers({ count: 1 });
+  const settings = df.configure({ compile: "always" });
+  test.after(() => df.configure(settings));
+  const x = df.tensor([0, 0], { dtype: "float64" });
+  const functions = Array.from({ length: 11 }, (_, i) => df.fn((y) => y.exp().add(i)));
+  const onWorker = (i) => {
+    const call = df.fn(() => remoteCall("cpu:1", functions[i], [x]));
+    assert.deepEqual(call().toArray(), [i + 1, i + 1]);
+    call.dispose();
+    const counts = [];
+    for (let got; (got = threads.receiveMessageOnPort(channel)); ) counts.push(got.message);
+    return counts.at(-1);
+  };
+  // The first has its slot before any is vacant, so it overwrites none of the others.
+  functions[0](x);
+  const first = onWorker(1);
+  for (let i = 2; i < 10; i++) onWorker(i);
+  assert.equal(onWorker(10), first + 9);
+  for (const f of functions.slice(1)) f.dispose();
+  await assertCollected(() => {});
+  assert.equal(onWorker(0), first);
+  await pool.stop();
+});
+
 it("a worker that cannot start is an error, and leaves no pool", async (test) => {
   prepend(test, 'throw new Error("no room");');
   await assert.rejects(startWorkers({ count: 2 }), /could not start: Error: no room/);

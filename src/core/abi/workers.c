@@ -3,6 +3,7 @@
 #include "base/jobs.h"
 #include "base/parallel.h"
 #include "compile/relaxed.h"
+#include "compile/wasm.h"
 
 // Memory for a worker's stack and thread-locals, which JavaScript lays out.
 void *DF_EXPORT(allocate)(uint32_t bytes) { return df_alloc_zeroed(bytes); }
@@ -15,7 +16,6 @@ void DF_EXPORT(allowSleep)(void) { df_may_sleep = true; }
 void DF_EXPORT(setThreaded)(bool threaded) {
   df_release_homebound();
   df_threaded = threaded;
-  df_pool_serial++;
   for (int thread = 0; thread < DF_MAX_THREADS; thread++) df_deaths[thread] = NULL;
 }
 
@@ -29,12 +29,21 @@ void DF_EXPORT(setDevices)(int devices, int workers, int cores) {
 
 df_status DF_EXPORT(checkDevice)(int device) { return df_check_device(device); }
 
+static void reset_table(void) {
+  df_table_reset();
+  df_adopt_multiply_add();
+}
+
+static void drop_freed_code(void) {
+  if (df_table_is_stale()) reset_table();
+}
+
 void DF_EXPORT(serve)(int thread) {
   df_thread = thread;
   df_may_sleep = true;
   df_catch_up();
-  df_adopt_multiply_add();
-  df_worker_serve();
+  reset_table();
+  df_worker_serve(drop_freed_code);
 }
 
 void DF_EXPORT(bury)(int thread, const char *reason) { df_worker_bury(thread, reason); }

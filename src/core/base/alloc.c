@@ -21,6 +21,7 @@ typedef struct header {
 
 // No block may reach 2 GiB, so any byte offset into one fits an int32_t.
 static const uint64_t largest_block = INT32_MAX - 4096;
+static const uint64_t address_space = (uint64_t)1 << 32;
 
 static df_mutex lock;
 static size_t live_bytes;
@@ -62,6 +63,8 @@ static void give_block(header *block) {
   bins[units].count++;
 }
 
+#define ADVICE "dispose() of functions and variables that are no longer needed"
+
 static bool may_allocate(uint64_t bytes) {
   if (failure_countdown > 0 && --failure_countdown == 0) {
     df_error_set(DF_RESOURCE_EXHAUSTED, "out of memory (a failure that a test asked for)");
@@ -72,25 +75,41 @@ static bool may_allocate(uint64_t bytes) {
                  (unsigned long long)bytes);
     return false;
   }
-  if (live_bytes + bytes > memory_limit) {
+  // Past the end of the address space, raising the limit would not help.
+  if (live_bytes + bytes > memory_limit && live_bytes + bytes < address_space) {
     df_error_set(DF_RESOURCE_EXHAUSTED,
-                 "cannot allocate %llu bytes: %zu are in use and memoryLimit is %zu. Raise it, or "
-                 "dispose() of functions and variables that are no longer needed",
+                 "cannot allocate %llu bytes: %zu are in use and memoryLimit is %zu. Raise it, "
+                 "or " ADVICE,
                  (unsigned long long)bytes, live_bytes, memory_limit);
     return false;
   }
   return true;
 }
 
+static uint64_t heap_bytes(void) {
+#ifdef __wasm__
+  return (uint64_t)__builtin_wasm_memory_size(0) << 16;
+#else
+  return live_bytes;
+#endif
+}
+
+static void explain_exhaustion(uint64_t bytes) {
+  const char *cause = live_bytes + bytes >= address_space ? "WebAssembly's memory ends at 4 GiB"
+                      : heap_bytes() + bytes >= address_space
+                          ? "WebAssembly's memory ends at 4 GiB and has no gap that large left"
+                          : "the JavaScript engine refused to grow WebAssembly's memory";
+  df_error_set(DF_RESOURCE_EXHAUSTED,
+               "out of memory: cannot allocate %llu bytes with %zu in use, because %s. Use smaller "
+               "tensors, or " ADVICE,
+               (unsigned long long)bytes, live_bytes, cause);
+}
+
 static void *allocate(uint64_t bytes) {
   if (!may_allocate(bytes)) return NULL;
   header *block = take_block(units_of((size_t)bytes));
   if (!block) {
-    df_error_set(
-        DF_RESOURCE_EXHAUSTED,
-        "out of memory: cannot allocate %llu bytes with %zu in use. Use smaller tensors, or "
-        "dispose() of functions and variables that are no longer needed",
-        (unsigned long long)bytes, live_bytes);
+    explain_exhaustion(bytes);
     return NULL;
   }
   block->bytes = (size_t)bytes;

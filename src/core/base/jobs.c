@@ -111,12 +111,13 @@ bool df_workers_are_idle(int32_t seen) {
   return df_load(&df_epoch) == seen;
 }
 
-void df_worker_serve(void) {
+void df_worker_serve(void (*between_jobs)(void)) {
   station *s = &stations[df_thread];
   df_store(&s->serving, true);
   for (;;) {
     int32_t seen = df_load(&df_epoch);
     if (df_thread > df_load(&df_worker_count)) break;
+    between_jobs();
     df_parallel_help();
     if (df_jobs_work()) continue;
     df_store(&s->idle_at, seen);

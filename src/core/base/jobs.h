@@ -43,8 +43,8 @@ bool df_jobs_work(void);
 bool df_workers_are_idle(int32_t seen);
 
 // The life of a worker. It returns once the worker is no longer counted, leaving its jobs to the
-// owner.
-void df_worker_serve(void);
+// owner. It calls `between_jobs` after each event, while no job is in the middle of a step.
+void df_worker_serve(void (*between_jobs)(void));
 // Records that a worker has died, and loses its jobs. `reason` lasts until the pool has stopped.
 void df_worker_bury(int thread, const char *reason);
 

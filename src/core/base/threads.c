@@ -6,7 +6,6 @@
 enum { SPINS = 100000, NAP_MICROSECONDS = 50 };
 
 bool df_threaded;
-uint32_t df_pool_serial;
 bool df_memory_is_shared;
 _Thread_local int df_thread;
 _Thread_local bool df_may_sleep;

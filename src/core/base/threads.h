@@ -12,8 +12,6 @@ enum { DF_MAX_THREADS = 65 };
 
 // Whether any worker may be running. Only the owner changes it, while it holds no lock.
 extern bool df_threaded;
-// Tells one set of workers from the next.
-extern uint32_t df_pool_serial;
 extern bool df_memory_is_shared;
 extern _Thread_local int df_thread;
 // False on a browser's main thread, which spins where others sleep.

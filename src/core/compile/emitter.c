@@ -12,8 +12,10 @@ enum { MOST_INLINED_BYTES = 512 * 1024 };
 
 static int width_of(df_value value) { return (int)df_dtype_size(df_spec_of(value)->dtype); }
 
-df_emitter df_emitter_open(const df_module *module) {
-  return (df_emitter){.code.compact = module->bodies.chars.count > MOST_INLINED_BYTES, .lanes = 4};
+df_emitter df_emitter_open(df_module *module) {
+  return (df_emitter){.code.module = module,
+                      .code.compact = module->bodies.chars.count > MOST_INLINED_BYTES,
+                      .lanes = 4};
 }
 
 void df_emitter_admit(df_emitter *e, df_value value) {

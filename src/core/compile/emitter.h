@@ -12,7 +12,7 @@ typedef struct df_emitter {
   df_map locals;  // value -> the first of its locals
 } df_emitter;
 
-df_emitter df_emitter_open(const df_module *module);
+df_emitter df_emitter_open(df_module *module);
 // Call for every value, before anything is emitted.
 void df_emitter_admit(df_emitter *e, df_value value);
 // The same for the operands and the outputs of lanewise nodes.

@@ -16,7 +16,7 @@ void df_use_multiply_add(void) {
   int routines[KERNELS];
   bool copied = module != NULL;
   for (int i = 0; i < KERNELS && copied; i++) {
-    df_code code = {0};
+    df_code code = {.module = module};
     copied = df_transplant_contracted(&code, (df_function)df_strip_kernels[i]);
     routines[i] = df_module_add(module, &code);
   }

@@ -192,8 +192,7 @@ void df_transplant_formula(df_code *code, df_function formula, const int *args) 
   if (transplant(&(graft){.code = code}, formula, WASM_V128, args)) return;
   code->body.chars.count = start;
   for (int i = 0; i < DF_WASM_PARAMS; i++) df_emit_get(code, args[i]);
-  df_emit_int(code, (int32_t)(intptr_t)formula);
-  df_emit(code, WASM_CALL_INDIRECT, DF_WASM_FORMULA, 0);
+  df_emit_with(code, WASM_CALL, df_module_import(code->module, formula));
 }
 
 bool df_transplant_contracted(df_code *code, df_function routine) {

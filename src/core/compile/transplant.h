@@ -6,7 +6,7 @@
 #include "compile/wasm.h"
 
 // Applies a formula to the vectors in three locals, and leaves its result on the stack. One that
-// calls others or needs the C stack is called through the table.
+// calls others or needs the C stack is imported and called.
 void df_transplant_formula(df_code *code, df_function formula, const int *args);
 
 // Makes `code`, which is empty, a copy of a routine in which each float32 product that goes

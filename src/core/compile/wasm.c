@@ -75,12 +75,27 @@ static void drop_sources(df_module *module) {
   df_text_free(&module->bodies);
   df_vec_free(&module->starts);
   df_map_free(&module->by_hash);
+  df_vec_free(&module->imports);
+}
+
+uint32_t df_table_serials[DF_MAX_THREADS];
+// Whether a worker's table holds functions of a module that has since been freed.
+static bool table_is_stale[DF_MAX_THREADS];
+
+static void tell_adopters(const df_module *module) {
+  for (int thread = 1; thread < DF_MAX_THREADS; thread++) {
+    uint32_t serial = module->adopted_in[thread];
+    if (serial == 0 || serial != df_load(&df_table_serials[thread])) continue;
+    df_store(&table_is_stale[thread], true);
+    df_announce();
+  }
 }
 
 static void clear_module(void *object) {
   df_module *module = object;
   drop_sources(module);
   if (module->functions) df_engine_remove(module->functions, module->count);
+  tell_adopters(module);
   df_free(module->functions);
   df_text_free(&module->binary);
 }
@@ -118,7 +133,16 @@ static void write_section(df_text *to, uint8_t id, int count, df_text *entries) 
   append(to, &section);
 }
 
-enum { FUNCTION_SECTION = 3, EXPORT_SECTION = 7, CODE_SECTION = 10 };
+int df_module_import(df_module *module, df_function formula) {
+  for (int i = 0; i < module->imports.count; i++) {
+    if (module->imports.items[i] == formula) return i;
+  }
+  module->bodies.failed |= df_vec_push(&module->imports, formula) != DF_OK;
+  return module->imports.count - 1;
+}
+
+enum { IMPORT_SECTION = 2, FUNCTION_SECTION, EXPORT_SECTION = 7, CODE_SECTION = 10 };
+enum { FUNCTION_KIND = 0 };
 
 static const char preamble[] =
     "\0asm\1\0\0\0"
@@ -127,22 +151,40 @@ static const char preamble[] =
     "\x60\3\x7f\x7f\x7f\1\x7f"
     "\x60\3\x7b\x7b\x7b\1\x7b";
 
-// The memory and the table, of any size. A shared memory must have a maximum.
-#define IMPORTS(bytes, limits) "\2" bytes "\2\4core\6memory\2" limits "\4core\5table\1\x70\0\0"
-static const char imports[] = IMPORTS("\x1f", "\0\0");
-static const char shared_imports[] = IMPORTS("\x22", "\3\0\x80\x80\4");
+// Of any size. A shared memory must have a maximum.
+static const char memory_import[] = "\4core\6memory\2\0\0";
+static const char shared_memory_import[] = "\4core\6memory\2\3\0\x80\x80\4";
+
+// An import or an export of a function, whose name is `number` in eight digits.
+static void write_function_entry(df_text *to, int number, int index) {
+  df_text_print(to, "\10%08d%c", number, FUNCTION_KIND);
+  write_leb(to, (uint32_t)index);
+}
+
+// Each formula is imported by its index in the core's table. The table itself is not imported,
+// since in V8 a table keeps alive every instance that has imported it.
+static void write_imports(df_text *to, const df_module *module) {
+  df_text entries = {0};
+  if (df_memory_is_shared) {
+    df_text_write(&entries, shared_memory_import, sizeof shared_memory_import - 1);
+  } else {
+    df_text_write(&entries, memory_import, sizeof memory_import - 1);
+  }
+  for (int i = 0; i < module->imports.count; i++) {
+    df_text_print(&entries, "\5table");
+    write_function_entry(&entries, (int)(intptr_t)module->imports.items[i], DF_WASM_FORMULA);
+  }
+  write_section(to, IMPORT_SECTION, 1 + module->imports.count, &entries);
+}
 
 df_status df_module_install(df_module *module) {
   if (module->count == 0) return DF_OK;
   df_text binary = {0}, types = {0}, exports = {0};
   df_text_write(&binary, preamble, sizeof preamble - 1);
-  df_text_write(&binary, df_memory_is_shared ? shared_imports : imports,
-                (df_memory_is_shared ? sizeof shared_imports : sizeof imports) - 1);
+  write_imports(&binary, module);
   for (int i = 0; i < module->count; i++) {
     write_leb(&types, DF_WASM_ROUTINE);
-    // Its name is its index in eight digits.
-    df_text_print(&exports, "\10%08d%c", i, 0);
-    write_leb(&exports, (uint32_t)i);
+    write_function_entry(&exports, i, module->imports.count + i);
   }
   write_section(&binary, FUNCTION_SECTION, module->count, &types);
   write_section(&binary, EXPORT_SECTION, module->count, &exports);
@@ -168,5 +210,13 @@ df_status df_module_install(df_module *module) {
 
 void df_module_adopt(df_module *module) {
   df_engine_adopt(module->binary.chars.items, module->bytes, module->functions);
-  module->adopted_in[df_thread] = df_pool_serial;
+  module->adopted_in[df_thread] = df_table_serials[df_thread];
+}
+
+bool df_table_is_stale(void) { return df_load(&table_is_stale[df_thread]); }
+
+void df_table_reset(void) {
+  df_store(&table_is_stale[df_thread], false);
+  df_increase(&df_table_serials[df_thread], 1);
+  df_engine_forget();
 }

@@ -1,4 +1,4 @@
-// Writes WebAssembly: functions, and modules of them over the core's memory and table. Like
+// Writes WebAssembly: functions, and modules of them over the core's memory. Like
 // df_text, a writer remembers a failed allocation, and is checked once, when its module is
 // installed.
 #ifndef DF_COMPILE_WASM_H
@@ -18,7 +18,6 @@ enum {
   WASM_BR_TABLE,
   WASM_RETURN,
   WASM_CALL,
-  WASM_CALL_INDIRECT,
   WASM_DROP = 0x1a,
   WASM_SELECT,
   WASM_GET = 0x20,
@@ -62,6 +61,10 @@ enum {
   SIMD_EXTEND_U16 = 169,
   SIMD_F32X4_ADD = 228,
   SIMD_F32X4_MUL = 230,
+  SIMD_F32X4_MIN = 232,
+  SIMD_F32X4_MAX,
+  SIMD_F64X2_MIN = 244,
+  SIMD_F64X2_MAX,
   SIMD_F32X4_RELAXED_MADD = 261,
 };
 
@@ -79,8 +82,9 @@ typedef struct df_wasm_constant {
   int local;
 } df_wasm_constant;
 
-// The routine that is being written. A zeroed one is empty.
+// The routine that is being written.
 typedef struct df_code {
+  struct df_module *module;  // borrowed; where it will go
   df_text body;
   df_text local_types;  // after the parameters
   DF_VEC(df_wasm_constant) constants;
@@ -115,24 +119,35 @@ typedef struct df_module {
   df_text bodies;
   DF_VEC(int) starts;  // of each in `bodies`
   df_map by_hash;
-  df_function *functions;  // once it is installed
+  DF_VEC(df_function) imports;  // formulas of the core that the routines call
+  df_function *functions;       // once it is installed
   int count;
   int bytes;
   // Each worker has a table of its own, and instantiates the module when it first needs it.
   df_text binary;
-  uint32_t adopted_in[DF_MAX_THREADS];  // the serial of the pool in which it did
+  uint32_t adopted_in[DF_MAX_THREADS];  // the serial that its table had then
 } df_module;
 
 df_module *df_module_new(void);
 // Ends `code`, empties it, and gives its index in `functions`.
 int df_module_add(df_module *module, df_code *code);
+// The index by which routines call a formula of the core.
+int df_module_import(df_module *module, df_function formula);
 df_status df_module_install(df_module *module);
 
 void df_module_adopt(df_module *module);
 
+// For each worker, how often its table has been reset.
+extern uint32_t df_table_serials[DF_MAX_THREADS];
+// For a worker: whether its table keeps alive the code of a module that has been freed.
+bool df_table_is_stale(void);
+// For a worker: drops all the modules that it has adopted. It adopts again those that it needs.
+void df_table_reset(void);
+
 // A function of an installed module, ready to be called on this thread.
 static inline df_function df_module_function(df_module *module, int index) {
-  if (df_thread && module->adopted_in[df_thread] != df_pool_serial) df_module_adopt(module);
+  if (df_thread && module->adopted_in[df_thread] != df_table_serials[df_thread])
+    df_module_adopt(module);
   return module->functions[index];
 }
 

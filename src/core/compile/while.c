@@ -5,6 +5,8 @@
 #include "ops/elementwise/formula.h"
 #include "passes/lanewise.h"
 
+extern const df_op df_op_add_v2, df_op_maximum;
+
 enum { STEPS_LEFT = 1 };  // a parameter
 
 static df_value param_of(const df_graph *function, int index) {
@@ -50,18 +52,36 @@ static void emit_moves(df_emitter *e, const df_node *node, int output, const df_
   }
 }
 
+// Combines the vectors in two locals as kernels/reducers.c does, and leaves the result on the
+// stack.
+static void emit_combination(df_code *code, const df_op *combine, df_dtype dtype, int x, int y) {
+  if (combine == &df_op_add_v2 || !df_dtype_in(dtype, DF_FLOATS)) {
+    df_formula *formula = df_variant_for(combine->elementwise, dtype, dtype)->formula;
+    df_transplant_formula(code, (df_function)formula, (int[]){x, y, y});
+    return;
+  }
+  // Unlike the elementwise ops, a reduction tells -0 from 0.
+  df_emit_get(code, x);
+  df_emit_get(code, y);
+  if (combine == &df_op_maximum) {
+    df_emit_simd(code, dtype == DF_FLOAT32 ? SIMD_F32X4_MAX : SIMD_F64X2_MAX);
+  } else {
+    df_emit_simd(code, dtype == DF_FLOAT32 ? SIMD_F32X4_MIN : SIMD_F64X2_MIN);
+  }
+}
+
 static void emit_reduction(df_emitter *e, const df_node *node, const df_op *combine) {
   df_value from = df_input(node, 0);
   df_dtype dtype = df_spec_of(from)->dtype;
-  df_formula *formula = df_variant_for(combine->elementwise, dtype, dtype)->formula;
   int total = df_emitter_declare(e, df_result(node, 0), 1, true);
   int next = df_code_local(&e->code, WASM_V128);
   for (int i = 0; i < size_of(from); i++) {
     df_emit_get(&e->code, total);
     emit_move(e, from, i, -1);
     df_emit_set(&e->code, i == 0 ? total : next);
-    if (i == 0) continue;
-    df_transplant_formula(&e->code, (df_function)formula, (int[]){total, next, next});
+    if (i == 0 && combine != &df_op_add_v2) continue;
+    // A sum starts from +0, which is also the sum of negative zeros.
+    emit_combination(&e->code, combine, dtype, total, i == 0 ? df_code_zero(&e->code) : next);
     df_emit_set(&e->code, total);
   }
 }

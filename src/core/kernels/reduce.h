@@ -1,7 +1,8 @@
 // Reductions of dense row-major arrays. Every pointer is borrowed, and no output overlaps an input.
 //
 // Values are combined in a tree, along any axis, so the rounding error of a sum grows with the
-// logarithm of its length. NaN passes through max and min, and integers wrap.
+// logarithm of its length. A sum starts from +0. NaN passes through max and min, which put -0 below
+// +0, and integers wrap.
 #ifndef DF_KERNELS_REDUCE_H
 #define DF_KERNELS_REDUCE_H
 

@@ -8,14 +8,16 @@ typedef f32x4 combiner(f32x4 total, f32x4 x);
 DF_INLINE f32x4 add(f32x4 total, f32x4 x) { return total + x; }
 DF_INLINE f32x4 multiply(f32x4 total, f32x4 x) { return total * x; }
 
-// pmax keeps a NaN in `total`, and the mask of one in `x`, all ones, is itself a NaN. On x86 that
-// is a third of the instructions of a true max.
+// A true max and min, which put -0 below 0, so that the order of the elements does not matter. On
+// x86 these take half the instructions of WebAssembly's own. pmax keeps a NaN in `total`, and the
+// mask of one in `x`, all ones, is itself a NaN. A max is negative only if `x` is.
 // NOLINTBEGIN(misc-redundant-expression): x != x finds NaN
 DF_INLINE f32x4 larger(f32x4 total, f32x4 x) {
-  return (f32x4)((i32x4)f32x4_pmax(total, x) | (x != x));
+  return (f32x4)(((i32x4)f32x4_pmax(total, x) | (x != x)) & ((i32x4)x | INT32_MAX));
 }
+// The two differ only for a NaN or for zeros, and then the union of their bits is the answer.
 DF_INLINE f32x4 smaller(f32x4 total, f32x4 x) {
-  return (f32x4)((i32x4)f32x4_pmin(total, x) | (x != x));
+  return (f32x4)((i32x4)f32x4_pmin(total, x) | (i32x4)f32x4_pmin(x, total));
 }
 // NOLINTEND(misc-redundant-expression)
 
@@ -112,8 +114,10 @@ DEFINE_F32_REDUCER(min_f32, smaller, INFINITY)
 
 DEFINE_REDUCER(sum_f64, double, (total + x), 0)
 DEFINE_REDUCER(prod_f64, double, (total * x), 1)
-DEFINE_REDUCER(max_f64, double, x > total || isnan(x) ? x : total, -INFINITY)
-DEFINE_REDUCER(min_f64, double, x < total || isnan(x) ? x : total, INFINITY)
+DEFINE_REDUCER(max_f64, double, x > total || isnan(x) || (x == total && !signbit(x)) ? x : total,
+               -INFINITY)
+DEFINE_REDUCER(min_f64, double, x < total || isnan(x) || (x == total && signbit(x)) ? x : total,
+               INFINITY)
 DEFINE_INTEGER_REDUCERS(i32, int32_t, uint32_t, INT32_MIN, INT32_MAX)
 DEFINE_INTEGER_REDUCERS(i64, int64_t, uint64_t, INT64_MIN, INT64_MAX)
 DEFINE_INTEGER_REDUCERS(u8, uint8_t, uint8_t, 0, UINT8_MAX)

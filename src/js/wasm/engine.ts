@@ -18,6 +18,9 @@ export function engineFor(
   let bodies: Uint8Array[] | undefined;
   const vacant: number[] = [];
   const slotsAt = (at: Pointer, count: number) => new Int32Array(memory.buffer, at >>> 0, count);
+  // An emitted module names each function that it calls by its slot in the core's table.
+  const bySlot = new Proxy({}, { get: (_, slot: string) => tableOf().get(Number(slot)) });
+  const imports = { core: { memory }, table: bySlot };
 
   return {
     now: () => performance.now(),
@@ -34,7 +37,7 @@ export function engineFor(
         const module = new WebAssembly.Module(
           new Uint8Array(memory.buffer, binary >>> 0, length).slice(),
         );
-        const { exports } = new WebAssembly.Instance(module, { core: { memory, table } });
+        const { exports } = new WebAssembly.Instance(module, imports);
         const routines = Object.values(exports);
         const lacking = routines.length - vacant.length;
         const first = lacking > 0 ? table.grow(lacking) : 0;
@@ -49,8 +52,9 @@ export function engineFor(
       }
     },
 
-    // Only a worker adopts.
+    // Only a worker does these; see workers/script.ts.
     adopt() {},
+    forget() {},
 
     remove(slots: Pointer, count: number): void {
       for (const slot of slotsAt(slots, count)) {

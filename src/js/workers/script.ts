@@ -23,20 +23,23 @@ export type Report = "ready" | "ended";
 /** The body of a script in which `port` leads to the owner. */
 export const SCRIPT = `
 function serve({ module, memory, thread, locals, stackTop, gate, reason }) {
+  const imports = { core: { memory }, table: new Proxy({}, { get: (_, slot) => table.get(Number(slot)) }) };
   function adopt(binary, length, slots) {
-    const table = core.__indirect_function_table;
     const emitted = new WebAssembly.Module(new Uint8Array(memory.buffer, binary >>> 0, length).slice());
-    const { exports } = new WebAssembly.Instance(emitted, { core: { memory, table } });
-    Object.values(exports).forEach((routine, i) => {
+    Object.values(new WebAssembly.Instance(emitted, imports).exports).forEach((routine, i) => {
       const slot = new Int32Array(memory.buffer, slots >>> 0)[i];
       if (slot >= table.length) table.grow(slot + 1 - table.length);
       table.set(slot, routine);
+      adopted.push(slot);
     });
   }
+  const adopted = [];
+  const forget = () => adopted.splice(0).forEach((slot) => table.set(slot, null));
   const unused = () => 0;
-  const engine = new Proxy({}, { get: (_, name) => (name === "adopt" ? adopt : unused) });
+  const engine = new Proxy({ adopt, forget }, { get: (own, name) => own[name] ?? unused });
   const env = { memory, emscripten_notify_memory_growth: unused, renewViews: unused };
   const core = new WebAssembly.Instance(module, { env, engine }).exports;
+  const table = core.__indirect_function_table;
   core._emscripten_stack_restore(stackTop);
   core.__wasm_init_tls(locals);
   port.postMessage("ready");
