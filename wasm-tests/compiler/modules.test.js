@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 import * as df from "defun";
-import { apply, ops } from "../../dist/core.js";
+import { apply, CODES, ops } from "../../dist/core.js";
 import { collect } from "../support/garbage.js";
 import { compiledCall, inTier } from "../support/tiers.js";
 
@@ -29,28 +29,41 @@ describe("a formula", () => {
   const DTYPES = ["float32", "float64", "int32", "int64", "uint8", "bool"];
 
   // On float64 these call libm, and a function that calls another cannot be inlined.
-  const USE_LIBM = `Acos Acosh Asin Asinh Atan Atan2 Atanh Cos Cosh Elu Erf Erfc Exp Expm1 FloorMod Log
-    Log1p Pow Selu Sigmoid Sin Sinh Softplus SoftplusGrad Tan Tanh`.split(/\s+/);
+  const USE_LIBM =
+    `Acos Acosh Asin Asinh Atan Atan2 Atanh Cos Cosh Elu Erf Erfc Exp Expm1 FloorMod Log
+    Log1p Pow Selu Sigmoid Sin Sinh Softplus Tan Tanh`.split(/\s+/);
+
+  // These have no formula of their own.
+  const REWRITTEN = ["AddN", "OnesLike", "ZerosLike"];
+
+  const takesText = ({ inputs, outputs }) =>
+    [...inputs, ...outputs].some(({ dtypes }) => dtypes === 1 << CODES.string);
+
+  function isAccepted(call) {
+    try {
+      return Boolean(call());
+    } catch (error) {
+      if (error.code === "InvalidArgument") return false;
+      throw error;
+    }
+  }
 
   /** Each way of applying an op to tensors of one dtype that the op accepts. */
   function* applications(op) {
     const { inputs, attrs } = op.info;
     const settings = attrs.some(({ name }) => name === "DstT") ? DTYPES : [undefined];
     for (const dtype of DTYPES) {
-      const x = df.ones([8], { dtype });
-      // An integer divisor or exponent is fused only if it is known to be valid.
-      const five = df.tensor(5).cast(dtype);
-      const operands = (y, last) =>
-        inputs.map(({ name }, i) => (name === "condition" ? y.cast("bool") : i > 0 ? last : y));
+      // Some ops want a matrix and a bias. An integer divisor or exponent is fused only if it is
+      // known to be valid.
+      const x = df.ones([2, 4], { dtype });
+      const others = [(y) => y, () => df.ones([4], { dtype }), () => df.tensor(5).cast(dtype)];
+      const operands = (y, other) =>
+        inputs.map(({ name }, i) => (name === "condition" ? y.cast("bool") : i > 0 ? other(y) : y));
       for (const DstT of settings.filter((to) => to !== dtype)) {
-        const calls = [(y) => operands(y, y), (y) => operands(y, five)].map(
-          (make) => (y) => apply(op, make(y), DstT && { DstT }),
-        );
-        try {
-          calls[0](x);
-        } catch {
-          continue;
-        }
+        const calls = others
+          .map((other) => (y) => apply(op, operands(y, other), DstT && { DstT }))
+          .filter((call) => isAccepted(() => call(x)));
+        if (calls.length === 0) continue;
         yield { dtype, x, calls, name: `${op.name} of ${dtype}${DstT ? ` to ${DstT}` : ""}` };
       }
     }
@@ -60,18 +73,22 @@ describe("a formula", () => {
   function countCalls(call, x) {
     let steps;
     const [emitted] = emittedBy(() => (steps = compiledCall(call, x).ops));
-    if (steps.join() !== "Fused") return undefined;
-    return WebAssembly.Module.imports(emitted.module).filter(({ kind }) => kind !== "memory").length;
+    if (!steps.every((step) => step === "Fused") || !emitted) return undefined;
+    return WebAssembly.Module.imports(emitted.module).filter(({ kind }) => kind !== "memory")
+      .length;
   }
 
   it("is inlined for every elementwise op and dtype, unless it needs libm", () => {
-    const elementwise = Object.values(ops).filter((op) => op.info.elementwise);
+    const elementwise = Object.values(ops).filter(
+      ({ name, info }) =>
+        info.kind === "elementwise" && !takesText(info) && !REWRITTEN.includes(name),
+    );
     const [called, expected, unfused] = [[], [], []];
     for (const op of elementwise) {
       const all = [...applications(op)];
       assert.ok(all.length > 0, `${op.name} is tried`);
       for (const { name, dtype, x, calls } of all) {
-        const count = countCalls(calls[0], x) ?? countCalls(calls[1], x);
+        const count = calls.reduce((found, call) => found ?? countCalls(call, x), undefined);
         if (count === undefined) unfused.push(name);
         if (count > 0) called.push(name);
         if (dtype === "float64" && USE_LIBM.includes(op.name)) expected.push(name);

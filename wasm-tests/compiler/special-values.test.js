@@ -42,9 +42,15 @@ describe("a reduction", () => {
       values[at % length] = odd;
       const x = df.tensor(values, { dtype }).neg();
       const reduce = (x) => x.neg()[name]();
-      const results = [reduce(x), ...[reduce, inLoop(reduce)].map((f) => compiledCall(f, x).result)];
+      const results = [
+        reduce(x),
+        ...[reduce, inLoop(reduce)].map((f) => compiledCall(f, x).result),
+      ];
       const columns = df.stack([x, x], 1).neg()[name](0);
-      assert.deepEqual([...results, columns].flatMap(elements), Array(5).fill(REDUCTIONS[name](values)));
+      assert.deepEqual(
+        [...results, columns].flatMap(elements),
+        Array(5).fill(REDUCTIONS[name](values)),
+      );
     };
     fc.assert(fc.property(cases, agrees), { seed: 1, numRuns: 300 });
   });
@@ -70,7 +76,11 @@ describe("the compiler keeps the special values of", () => {
       ),
     "a value with itself": (x) => [x.sub(x), x.div(x), x.neg().neg(), x.equal(x)],
     "constants that differ only in their sign": (x) =>
-      [0, -0].flatMap((c) => [x.mul(like(x, c)), df.fill([8], like(x, c)), like(x, 1).div(like(x, c))]),
+      [0, -0].flatMap((c) => [
+        x.mul(like(x, c)),
+        df.fill([8], like(x, c)),
+        like(x, 1).div(like(x, c)),
+      ]),
     "sums of gradients": (x) => [df.grad((y) => y.mul(x).add(y.mul(x)).add(y.mul(x)).sum())(x)],
     "reductions over no axis, or one of size 1": (x) =>
       ["sum", "mean", "max", "prod"].flatMap((op) => [x[op]([]), x.reshape([8, 1])[op](1)]),
@@ -104,7 +114,11 @@ describe("the compiler keeps the special values of", () => {
         const x = df.tensor(SPECIAL, { dtype });
         const expected = f(x).map(elements);
         assert.deepEqual(compiledCall(f, x).result.map(elements), expected, dtype);
-        assert.deepEqual(compiledCall(() => f(x)).result.map(elements), expected, `folded ${dtype}`);
+        assert.deepEqual(
+          compiledCall(() => f(x)).result.map(elements),
+          expected,
+          `folded ${dtype}`,
+        );
       }
     });
   }

@@ -1,5 +1,5 @@
 // Random programs must give the same results, and have the same effects in the same order, however
-// they are run. PROGRAM_SEED and PROGRAM_RUNS explore further.
+// they are run.
 import assert from "node:assert/strict";
 import { it } from "node:test";
 import * as df from "defun";
@@ -8,12 +8,7 @@ import { assertClose } from "../support/assertions.js";
 import { inTier } from "../support/tiers.js";
 import { programs } from "./arbitrary.js";
 import { instantiate } from "./interpreter.js";
-
-const TOLERANCE = { float32: 1e-4, float64: 1e-11 };
-const SETTINGS = {
-  seed: Number(process.env.PROGRAM_SEED ?? 1),
-  numRuns: Number(process.env.PROGRAM_RUNS ?? 150),
-};
+import { SETTINGS, TOLERANCE } from "./settings.js";
 
 const withSpecs = (shapeOf) => (callback, inputs) =>
   df.fn(callback, { inputSignature: inputs.map((x) => df.spec(shapeOf(x), x.dtype)) });

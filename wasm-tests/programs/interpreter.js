@@ -8,7 +8,8 @@ const THRESHOLD = 0.1371;
 const tame = (x) => x.clip(-3, 3);
 
 /**
- * Gives `{callback, inputs, variables, effects}`. `wrap` is applied to each nested function: `df.fn`
+ * Gives `{callback, runOn, inputs, variables, effects}`; `runOn` is the callback for other variables.
+ * `wrap` is applied to each nested function: `df.fn`
  * to trace it, or the identity. `effects` fills with what the host ops see, in order.
  * `assigned` is applied to each value that is written to a variable.
  */
@@ -111,8 +112,10 @@ export function instantiate({ rows, columns, dtype, seed, body }, wrap, assigned
     return values;
   }
 
+  const runOn = (state, inputs) => valuesOf(body, inputs, state).slice(-2);
   return {
-    callback: (...inputs) => valuesOf(body, inputs, variables).slice(-2),
+    callback: (...inputs) => runOn(variables, inputs),
+    runOn,
     inputs: () => [sample(), sample(columns), sample(rows, columns)],
     variables,
     effects,

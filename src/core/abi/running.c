@@ -19,7 +19,7 @@ df_status DF_EXPORT(evaluate)(int op) {
   return status;
 }
 
-static df_run *start(df_graph *graph, df_plan *plan) {
+static df_run *start(df_graph *graph, df_plan *plan, bool watched) {
   if (!plan) return NULL;
   for (int i = 0; i < graph->captures.count; i++) {
     const df_capture *capture = &graph->captures.items[i];
@@ -32,16 +32,12 @@ static df_run *start(df_graph *graph, df_plan *plan) {
     }
     if (!df_marshal_tensor(df_retain(capture->tensor))) return NULL;
   }
-  return df_run_new(graph, plan, &df_marshalled.tensors);
+  return (watched ? df_run_interpreted : df_run_new)(graph, plan, &df_marshalled.tensors);
 }
 
 // A call that will be watched node by node is interpreted.
 df_run *DF_EXPORT(startCall)(df_graph *function, bool watched) {
-  df_compile_mode mode = df_compiling;
-  if (watched) df_compiling = DF_COMPILE_NEVER;
-  df_run *run = start(function, df_plan_of_function(function));
-  df_compiling = mode;
-  return run;
+  return start(function, df_plan_of_function(function), watched);
 }
 
 // The marshalled values are those that the marshalled tensors are fed to, and then the fetches. The
@@ -53,7 +49,7 @@ df_run *DF_EXPORT(startFetch)(df_graph *graph) {
                       .value_count = s->values.count - fed,
                       .nodes = s->nodes.items,
                       .node_count = s->nodes.count};
-  return start(graph, df_plan_of_demand(graph, &demand, fed, s->values.items));
+  return start(graph, df_plan_of_demand(graph, &demand, fed, s->values.items), false);
 }
 
 // Marshals the results of a run that has ended, or the arguments for the host that it waits for.

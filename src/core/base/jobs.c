@@ -42,11 +42,23 @@ static df_job *pop(station *s) {
   return job;
 }
 
-static void finish(df_job *job, int lost_on) {
-  job->lost_on = lost_on;
+static void finish(df_job *job) {
   df_store(&job->done, true);
   df_release(job);
   df_announce();
+}
+
+static void lose(df_job *job, int thread) {
+  job->is_lost = true;
+  job->lost_on = thread;
+  finish(job);
+}
+
+// A job that was cut off in a step may be in any state, so it is never freed.
+static void lose_current(int thread) {
+  df_job *job = stations[thread].current;
+  stations[thread].current = NULL;
+  if (job) lose(df_retain(job), thread);
 }
 
 void df_job_post(df_job *job, int device) {
@@ -56,14 +68,15 @@ void df_job_post(df_job *job, int device) {
   bool dead = df_load(&df_deaths[thread]);
   if (!dead) push(&stations[thread], job);
   df_unlock(&lock);
-  if (dead) finish(job, thread);
+  if (dead) lose(job, thread);
   df_announce();
 }
 
 df_status df_job_status(const df_job *job) {
   if (!df_load(&job->done)) return DF_SUSPENDED;
   df_catch_up();
-  if (!job->lost_on) return DF_OK;
+  if (!job->is_lost) return DF_OK;
+  if (job->lost_on == 0) return df_fail_interrupted();
   const char *reason = df_deaths[job->lost_on];
   return df_fail(DF_DATA_LOSS, "the worker cpu:%d has died: %s", job->lost_on,
                  reason ? reason : "its pool has since stopped");
@@ -95,7 +108,7 @@ bool df_jobs_work(void) {
     s->current = NULL;
     if (!done) push(s, job);
     df_unlock(&lock);
-    if (done) finish(job, 0);
+    if (done) finish(job);
   }
   bool busy = yielded;
   yielded = false;
@@ -110,6 +123,8 @@ bool df_workers_are_idle(int32_t seen) {
   }
   return df_load(&df_epoch) == seen;
 }
+
+void df_jobs_recover(void) { lose_current(0); }
 
 void df_worker_serve(void (*between_jobs)(void)) {
   station *s = &stations[df_thread];
@@ -133,8 +148,7 @@ void df_worker_bury(int thread, const char *reason) {
   station *s = &stations[thread];
   df_store(&df_deaths[thread], reason);
   df_store(&s->serving, false);
-  // What it was in the middle of may be in any state, so that is never freed.
-  if (s->current) finish(df_retain(s->current), thread);
-  for (df_job *job; (job = pop(s));) finish(job, thread);
+  lose_current(thread);
+  for (df_job *job; (job = pop(s));) lose(job, thread);
   df_announce();
 }

@@ -15,7 +15,8 @@ typedef struct df_job {
   struct df_job *next;
   bool cancelled;  // it will be taken for done, without another step
   bool done;
-  int lost_on;  // the worker that died before it was done, or zero
+  bool is_lost;  // its thread died, or was interrupted, before it was done
+  int lost_on;   // that thread
 } df_job;
 
 // The devices are cpu:0 to cpu:(count - 1). Device n is thread n, unless there are no workers: then
@@ -41,6 +42,9 @@ df_status df_yield(void);
 bool df_jobs_work(void);
 // Whether every worker has nothing to do until the epoch is no longer `seen`.
 bool df_workers_are_idle(int32_t seen);
+
+// For the owner, after it was interrupted: loses the job that it was in the middle of.
+void df_jobs_recover(void);
 
 // The life of a worker. It returns once the worker is no longer counted, leaving its jobs to the
 // owner. It calls `between_jobs` after each event, while no job is in the middle of a step.

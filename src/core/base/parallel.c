@@ -10,7 +10,7 @@ int df_parallel_width = 1;
 static struct {
   int32_t unclaimed;
   int parts;
-  df_indexed_slices *body;
+  df_part *body;
   void *context;
 } offer;
 
@@ -48,14 +48,19 @@ static void wait_for_helper(int thread) {
   }
 }
 
-void df_offer_parts(int parts, df_indexed_slices *body, void *context) {
+void df_parallel_withdraw(void) {
+  df_store(&offer.unclaimed, 0);
+  for (int thread = 1; thread < DF_MAX_THREADS; thread++) wait_for_helper(thread);
+}
+
+void df_offer_parts(int parts, df_part *body, void *context) {
   offer.parts = parts;
   offer.body = body;
   offer.context = context;
   df_store(&offer.unclaimed, parts);
   df_announce();
   do_parts();
-  for (int thread = 1; thread < DF_MAX_THREADS; thread++) wait_for_helper(thread);
+  df_parallel_withdraw();
 }
 
 df_status df_parallel_check(void) {

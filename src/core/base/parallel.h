@@ -18,12 +18,12 @@ static inline int df_parallel_parts(int64_t nanoseconds) {
 }
 
 // Does one part. It runs on any thread, and writes nothing that another part touches.
-typedef void df_indexed_slices(void *context, int part, int parts);
+typedef void df_part(void *context, int part, int parts);
 
-void df_offer_parts(int parts, df_indexed_slices *body, void *context);
+void df_offer_parts(int parts, df_part *body, void *context);
 
 // Returns when every part is done. `parts` is at most what df_parallel_parts gave.
-static inline void df_parallel_for(int parts, df_indexed_slices *body, void *context) {
+static inline void df_parallel_for(int parts, df_part *body, void *context) {
   if (parts > 1) {
     df_offer_parts(parts, body, context);
   } else {
@@ -36,6 +36,9 @@ static inline int df_part_start(int total, int step, int part, int parts) {
   int64_t start = ((int64_t)total + step - 1) / step * part / parts * step;
   return start < total ? (int)start : total;
 }
+
+// For the owner: offers no more parts, and waits for those that workers have begun.
+void df_parallel_withdraw(void);
 
 // For a worker: does parts, if any are on offer.
 void df_parallel_help(void);

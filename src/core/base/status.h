@@ -33,6 +33,10 @@ typedef enum df_status {
 #define df_invalid(...) df_fail(DF_INVALID_ARGUMENT, __VA_ARGS__)
 void df_error_set(df_status code, const char *format, ...) DF_PRINTF(2, 3);
 
+// The error of work that an exception from the engine has left half done; see abi/recovery.c.
+#define df_fail_interrupted() \
+  df_fail(DF_DATA_LOSS, "a stack overflow in JavaScript has left this half done; start it again")
+
 // Add context around the recorded message.
 void df_error_prepend(const char *format, ...) DF_PRINTF(1, 2);
 void df_error_append(const char *format, ...) DF_PRINTF(1, 2);

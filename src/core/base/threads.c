@@ -51,10 +51,29 @@ void df_back_off(int32_t *word, int32_t value, int *turns) {
   }
 }
 
+// A worker holds a lock under its thread's number. The owner does so under a negative one, which
+// changes whenever it is interrupted.
+static int32_t owner_ticket = -1;
+
+static int32_t own_ticket(void) { return df_thread ? df_thread : owner_ticket; }
+
+static bool is_void(int32_t holder) {
+  return holder > 0 ? df_load(&df_deaths[holder]) != NULL : holder > df_load(&owner_ticket);
+}
+
+void df_void_owner_locks(void) { df_increase(&owner_ticket, -1); }
+
+bool df_was_interrupted(const df_mutex *mutex) {
+  int32_t holder = df_load(&mutex->holder);
+  return holder < 0 && is_void(holder);
+}
+
+bool df_holds(const df_mutex *mutex) { return df_load(&mutex->holder) == own_ticket(); }
+
 bool df_try_lock(df_mutex *mutex) {
   int32_t holder = df_load(&mutex->holder);
-  if (holder && !df_load(&df_deaths[holder - 1])) return false;
-  if (!df_replace(&mutex->holder, &holder, df_thread + 1)) return false;
+  if (holder && !is_void(holder)) return false;
+  if (!df_replace(&mutex->holder, &holder, own_ticket())) return false;
   df_catch_up();
   return true;
 }

@@ -27,10 +27,18 @@ extern const char *df_deaths[DF_MAX_THREADS];
 #define df_replace(place, expected, value) \
   __atomic_compare_exchange_n(place, expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
 
-// A lock for short stretches. A zeroed one is free, and so is one whose holder has died.
+// A lock for short stretches. A zeroed one is free, and so is one whose holder has died or was
+// interrupted.
 typedef struct df_mutex {
   int32_t holder;
 } df_mutex;
+
+// For the owner, after an exception has unwound it out of the core: gives up the locks it held.
+void df_void_owner_locks(void);
+// Whether `mutex` is one of those, so that what it guards may be half changed.
+bool df_was_interrupted(const df_mutex *mutex);
+// Whether this thread holds `mutex`.
+bool df_holds(const df_mutex *mutex);
 
 bool df_try_lock(df_mutex *mutex);
 void df_wait_for_lock(df_mutex *mutex);

@@ -271,7 +271,8 @@ static df_status visit(fuser *f, df_node *node) {
   int operands = df_lanewise_operands(node);
   if (operands > 0) return join(f, node, operands);
   // A constant is scheduled when a node needs it as a tensor.
-  if (df_is_placeholder(node) || df_node_kind(node) == DF_OP_CONSTANT || node->op == &current_value) return DF_OK;
+  if (df_is_placeholder(node) || df_node_kind(node) == DF_OP_CONSTANT || node->op == &current_value)
+    return DF_OK;
   if (df_node_kind(node) == DF_OP_LOOP) {
     DF_TRY(fuse_loop(f, node));
   } else if (node->inputs.count == 2) {

@@ -3,9 +3,8 @@
 #include "compile/routines.h"
 #include "compile/transplant.h"
 #include "ops/elementwise/formula.h"
+#include "ops/named.h"
 #include "passes/lanewise.h"
-
-extern const df_op df_op_add_v2, df_op_maximum;
 
 enum { STEPS_LEFT = 1 };  // a parameter
 

@@ -165,8 +165,9 @@ static df_plan *make_plan(df_graph *graph, bool is_call, df_demand demand, int f
     df_release(p.plan);
     return NULL;
   }
-  df_release(graph->plan);
+  df_object *old = graph->plan;
   graph->plan = &p.plan->object;
+  df_release(old);
   return p.plan;
 }
 

@@ -38,6 +38,8 @@ static void unwind(df_run *run) {
 
 static void clear_run(void *object) {
   df_run *run = object;
+  // Its frames may be in any state, so they are never freed.
+  if (run->is_running) return;
   unwind(run);
   df_tensors_free(&run->results);
   df_release(run->watcher);
@@ -108,7 +110,7 @@ static df_status add_frame(df_run *run, df_graph *graph, df_plan *plan, df_tenso
   // The node that calls a specialised body has checked its arguments.
   if (!graph->specialised) {
     DF_TRY(check_feeds(graph, plan, feeds));
-    if (df_compiling != DF_COMPILE_NEVER && !run->watcher) {
+    if (df_compiling != DF_COMPILE_NEVER && !run->interprets && !run->watcher) {
       version = df_version_for(graph, plan, feeds->items, &run->compilations);
     }
   }
@@ -155,11 +157,21 @@ static df_status return_from_frame(df_run *run) {
   return DF_OK;
 }
 
-df_run *df_run_new(df_graph *graph, df_plan *plan, df_tensors *feeds) {
+static df_run *new_run(df_graph *graph, df_plan *plan, df_tensors *feeds, bool interprets) {
   df_run *run = plan ? df_object_new(df_run, &df_run_class) : NULL;
-  if (run && push_frame(run, graph, plan, feeds) == DF_OK) return run;
+  if (!run) return NULL;
+  run->interprets = interprets;
+  if (push_frame(run, graph, plan, feeds) == DF_OK) return run;
   df_release(run);
   return NULL;
+}
+
+df_run *df_run_new(df_graph *graph, df_plan *plan, df_tensors *feeds) {
+  return new_run(graph, plan, feeds, false);
+}
+
+df_run *df_run_interpreted(df_graph *graph, df_plan *plan, df_tensors *feeds) {
+  return new_run(graph, plan, feeds, true);
 }
 
 // The specs of the outputs of a step whose inputs are in place; NULL on failure.
@@ -295,7 +307,7 @@ static bool waits_for_tasks(const df_frame *frame) {
   return frame->placement || frame->kernel.op->storage == DF_OUTPUTS_AWAITED;
 }
 
-df_status df_run_resume(df_run *run, int32_t budget) {
+static df_status run_steps(df_run *run, int32_t budget) {
   int64_t left = budget > 0 ? budget : INT64_MAX;
   if (run->resumed) df_compilations_clear(&run->compilations);
   run->resumed = true;
@@ -316,4 +328,12 @@ df_status df_run_resume(df_run *run, int32_t budget) {
     return status;
   }
   return DF_OK;
+}
+
+df_status df_run_resume(df_run *run, int32_t budget) {
+  if (run->is_running) return df_fail_interrupted();
+  run->is_running = true;
+  df_status status = run_steps(run, budget);
+  run->is_running = false;
+  return status;
 }

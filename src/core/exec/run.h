@@ -45,7 +45,9 @@ struct df_run {
   df_watcher *watcher;  // owned; may be set before the first resume, if that is interpreted
   df_spec_vec specs;
   df_compilations compilations;  // since it was last resumed
+  bool interprets;               // it uses no compiled code
   bool resumed;
+  bool is_running;  // still set if an exception has unwound df_run_resume
   bool blocked;  // it has suspended to wait for tasks, so resuming it is of no use until they go on
 };
 
@@ -53,6 +55,8 @@ extern const df_class df_run_class;
 
 // A run that will run `plan` of `graph`. On success it has emptied `feeds`.
 df_run *df_run_new(df_graph *graph, df_plan *plan, df_tensors *feeds);
+// The same, for a run that will get a watcher, and so uses no compiled code.
+df_run *df_run_interpreted(df_graph *graph, df_plan *plan, df_tensors *feeds);
 
 // Gives DF_OK when `results` are ready, and DF_SUSPENDED when it waits for a host or has only
 // paused. An error ends the run, with the chain of calls in its message. `budget` is in units of

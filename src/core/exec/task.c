@@ -8,6 +8,7 @@ enum { BUDGET = 4096, MOST_NESTED = 16 };
 
 _Thread_local void *df_replica;
 
+static _Thread_local int nested;
 static df_mutex requests_lock;
 static df_queue requests;
 
@@ -66,7 +67,6 @@ static bool step(df_job *job) {
 }
 
 df_task *df_task_of(df_run *run, int device) {
-  static _Thread_local int nested;
   df_task *task = run ? df_object_new(df_task, &task_class) : NULL;
   if (!task) {
     df_release(run);
@@ -95,6 +95,11 @@ df_status df_task_finish(df_task **task, df_tensors *results) {
   df_release(*task);
   *task = NULL;
   return status;
+}
+
+void df_tasks_recover(void) {
+  nested = 0;
+  df_replica = NULL;
 }
 
 int df_request_count(void) { return df_load(&requests.count); }

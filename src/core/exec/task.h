@@ -9,6 +9,9 @@
 // A task that runs `run`, which it takes. NULL passes on its maker's error.
 df_task *df_task_of(df_run *run, int device);
 
+// For the owner, after it was interrupted: forgets the tasks that it was inside.
+void df_tasks_recover(void);
+
 int df_request_count(void);
 // The host of the waiting request that has `index` older ones; NULL if there are not so many.
 const df_host_key *df_request_host(int index);

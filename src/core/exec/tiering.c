@@ -72,6 +72,7 @@ static df_version *find(versions *all, df_tensor *const *feeds, int count) {
   bool is_new = at == all->count;
   if (at == MOST_VERSIONS) {
     df_graph *dropped = all->items[--at]->compiled;
+    all->items[at]->compiled = NULL;
     all->doublings += dropped && all->doublings < MOST_DOUBLINGS;
     df_release(dropped);
   } else if (is_new) {

@@ -21,11 +21,14 @@ static void free_node(df_node *node) {
   df_free(node);
 }
 
+static _Thread_local bool draining;
+
+void df_graphs_recover(void) { draining = false; }
+
 // Frees the nodes of a graph. They may hold the last reference to a function, whose nodes may hold
 // the last to another, in a chain too long for the C stack; so those are queued, not recursed into.
 static void free_nodes(df_graph *graph) {
   static _Thread_local df_graph *queue;
-  static _Thread_local bool draining;
   for (int i = 0; i < graph->nodes.count; i++) {
     df_node *node = graph->nodes.items[i];
     df_graph *callee;

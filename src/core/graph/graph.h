@@ -98,6 +98,8 @@ void df_graph_trim_serials(void);
 void df_graph_edited(df_graph *graph);
 // Frees the nodes of a graph that will never be used again.
 void df_graph_empty(df_graph *graph);
+// Call after an interruption, which may have come while graphs were being freed.
+void df_graphs_recover(void);
 
 // The number of tensors that a call passes: the declared parameters, then the captures.
 static inline int df_graph_arity(const df_graph *graph) {

@@ -39,9 +39,9 @@ function push(entry: Scope | undefined): void {
 }
 
 function pop(): void {
-  core.popTrace();
   stack.pop();
   scope = stack.at(-1);
+  core.popTrace();
 }
 
 /** Calls `callback` with `graph` open. Ops go there only through `inScope`, which calls this. */

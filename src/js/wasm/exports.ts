@@ -8,6 +8,8 @@ export type Status = number;
 export interface Core {
   __indirect_function_table: WebAssembly.Table;
   _initialize(): void;
+  emscripten_stack_get_current(): Pointer;
+  _emscripten_stack_restore(top: Pointer): void;
   describeOp(op: number): Pointer;
 
   // marshal.c
@@ -150,6 +152,9 @@ export interface Core {
   answer(task: Pointer): void;
   refuse(task: Pointer, code: Status, cause: number, message: Pointer): void;
   errorCause(): number;
+
+  // recovery.c
+  recover(): void;
 
   // workers.c
   __tls_size: WebAssembly.Global;

@@ -16,9 +16,10 @@ export class Owned {
   }
 
   release(): void {
-    if (!this.pointer) return;
+    const { pointer } = this;
+    if (!pointer) return;
     finalizer.unregister(this);
-    core.release(this.pointer);
     this.pointer = 0;
+    core.release(pointer);
   }
 }

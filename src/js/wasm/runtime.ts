@@ -20,7 +20,11 @@ export let epochAt = 0;
 /** In the order of `df_compile_mode`. */
 export const COMPILE_MODES = ["never", "auto", "always"] as const;
 
-export let core: Core = new Proxy({} as Core, { get: (_, name: keyof Core) => start()[name] });
+/** What must happen before the core is next called: its start, or later a recovery. */
+let prepare: () => Core = start;
+const unprepared = new Proxy({} as Core, { get: (_, name: keyof Core) => prepare()[name] });
+
+export let core: Core = unprepared;
 
 const PAGE_BYTES = 65536;
 const MOST_PAGES_AHEAD = 512;
@@ -64,21 +68,51 @@ function start(): Core {
     renewViews();
   };
   const env = { memory, emscripten_notify_memory_growth: growAhead, renewViews };
-  const engine = engineFor(bytes, memory, () => core.__indirect_function_table);
+  const engine = engineFor(bytes, memory, (): WebAssembly.Table => raw.__indirect_function_table);
   const imports = { env, engine };
-  // An engine finds the members of a plain object faster than those of the exports.
-  core = Object.fromEntries(
-    Object.entries(new WebAssembly.Instance(module, imports).exports),
-  ) as unknown as Core;
+  const raw = new WebAssembly.Instance(module, imports).exports as unknown as Core;
   renewViews();
-  core._initialize();
-  core.clear();
-  core.setCompileMode(COMPILE_MODES.indexOf("auto"));
-  if (shared) core.shareMemory();
-  epochAt = core.epoch() >>> 2;
-  if (hasRelaxedSimd()) core.useMultiplyAdd();
-  area = core.marshalArea();
-  return core;
+  raw._initialize();
+  raw.clear();
+  raw.setCompileMode(COMPILE_MODES.indexOf("auto"));
+  if (shared) raw.shareMemory();
+  epochAt = raw.epoch() >>> 2;
+  if (hasRelaxedSimd()) raw.useMultiplyAdd();
+
+  const guarded = guard(raw);
+  const stackTop = raw.emscripten_stack_get_current();
+  const open = () => {
+    area = raw.marshalArea();
+    return (core = guarded);
+  };
+  prepare = () => {
+    raw.recover();
+    raw._emscripten_stack_restore(stackTop);
+    renewViews();
+    return open();
+  };
+  return open();
+}
+
+/**
+ * The exports, such that after one has thrown, the core recovers before it is next used; see
+ * src/core/abi/recovery.c. The stack has most likely overflowed, so the handler calls nothing.
+ */
+function guard(raw: Core): Core {
+  const guarded =
+    (call: (...args: unknown[]) => unknown) =>
+    (...args: unknown[]) => {
+      try {
+        return call(...args);
+      } catch (error) {
+        core = unprepared;
+        area = 0;
+        throw error;
+      }
+    };
+  return Object.fromEntries(
+    Object.entries(raw).map(([name, x]) => [name, typeof x === "function" ? guarded(x) : x]),
+  ) as unknown as Core;
 }
 
 function compile(): { bytes: Uint8Array; module: WebAssembly.Module } {
@@ -96,7 +130,7 @@ function compile(): { bytes: Uint8Array; module: WebAssembly.Module } {
 
 /** The address of the marshal area. The views above are valid after this. */
 export function marshalArea(): Pointer {
-  if (area === 0) start();
+  if (area === 0) prepare();
   return area;
 }
 

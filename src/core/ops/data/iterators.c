@@ -2,12 +2,14 @@
 #include "ops/data/common.h"
 
 df_status df_pipeline_enter(df_pipeline *pipeline) {
+  if (df_was_interrupted(&pipeline->lock)) return df_fail_interrupted();
   if (df_try_lock(&pipeline->lock)) return DF_OK;
-  if (df_load(&pipeline->lock.holder) != df_thread + 1) return df_yield();
+  if (!df_holds(&pipeline->lock)) return df_yield();
   return df_fail(DF_FAILED_PRECONDITION, "an iterator cannot be used by its own pipeline");
 }
 
 df_status df_pipeline_close(df_pipeline *pipeline) {
+  if (df_was_interrupted(&pipeline->lock)) return DF_OK;
   DF_TRY(df_pipeline_enter(pipeline));
   df_status status = pipeline->iterator ? df_iterator_close(pipeline->iterator) : DF_OK;
   if (status == DF_OK) {
@@ -33,7 +35,10 @@ static bool abandon_pipeline(void *object) {
   return true;
 }
 
-static void clear_pipeline(void *object) { df_release(((df_pipeline *)object)->iterator); }
+static void clear_pipeline(void *object) {
+  df_pipeline *pipeline = object;
+  if (!df_was_interrupted(&pipeline->lock)) df_release(pipeline->iterator);
+}
 
 static const df_class pipeline_class = {
     .name = "iterator", .clear = clear_pipeline, .abandon = abandon_pipeline};

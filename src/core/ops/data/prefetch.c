@@ -129,9 +129,10 @@ static df_status prefetch_next(df_iterator *it, df_tensors *element) {
     df_announce();
     return df_element_take(oldest, element);
   }
-  if (status == DF_SUSPENDED) return status;
+  // A fetcher that is lost keeps failing, so that its loss never passes for the end of the data.
+  DF_TRY(status);
   it->ended = true;
-  return status == DF_OK ? df_outcome_take(&f->last, element) : status;
+  return df_outcome_take(&f->last, element);
 }
 
 // Takes the input back, to be closed like any other.
