@@ -3,9 +3,9 @@
 #include "check.h"
 #include "samples.h"
 
-static df_span span(int input, int taps, int stride, int dilation, int before, int after) {
+static df_sliding_axis span(int input, int taps, int stride, int dilation, int before, int after) {
   int output = (input + before + after - (taps - 1) * dilation - 1) / stride + 1;
-  return (df_span){input, output, taps, stride, dilation, before};
+  return (df_sliding_axis){input, output, taps, stride, dilation, before};
 }
 
 // The definition: adds each term to the array that is wanted.
@@ -58,16 +58,18 @@ static void check_role(const df_conv *conv) {
   free(expected), free(scratch);
 }
 
-static void check_conv(int batch, df_span y, df_span x, int channels, int outputs, int groups) {
+static void check_conv(int batch, df_sliding_axis y, df_sliding_axis x, int channels, int outputs,
+                       int groups) {
   for (int wanted = 0; wanted < 3; wanted++) {
     check_role(&(df_conv){{batch, channels, y, x}, outputs, groups, (df_conv_role)wanted, NULL});
   }
 }
 
 TEST(convolution_is_right_for_any_stride_dilation_and_padding) {
-  const df_span spans[] = {span(5, 1, 1, 1, 0, 0), span(7, 3, 1, 1, 1, 1), span(8, 3, 2, 1, 0, 1),
-                           span(9, 2, 1, 3, 0, 0), span(6, 3, 2, 2, 2, 3), span(2, 5, 1, 1, 2, 2),
-                           span(3, 2, 1, 1, 4, 4), span(7, 2, 3, 1, 0, 0), span(2, 2, 1, 4, 2, 2)};
+  const df_sliding_axis spans[] = {
+      span(5, 1, 1, 1, 0, 0), span(7, 3, 1, 1, 1, 1), span(8, 3, 2, 1, 0, 1),
+      span(9, 2, 1, 3, 0, 0), span(6, 3, 2, 2, 2, 3), span(2, 5, 1, 1, 2, 2),
+      span(3, 2, 1, 1, 4, 4), span(7, 2, 3, 1, 0, 0), span(2, 2, 1, 4, 2, 2)};
   static const int channels[][3] = {{1, 3, 1}, {3, 9, 1}, {4, 6, 2}, {5, 5, 5}, {2, 4, 2}};
   for (int i = 0; i < COUNT_OF(spans) * COUNT_OF(spans); i++) {
     for (int c = 0; c < COUNT_OF(channels); c++) {
@@ -78,7 +80,7 @@ TEST(convolution_is_right_for_any_stride_dilation_and_padding) {
 }
 
 TEST(convolution_is_right_across_blocks) {
-  df_span small = span(3, 3, 1, 1, 1, 1), point = span(3, 1, 1, 1, 0, 0);
+  df_sliding_axis small = span(3, 3, 1, 1, 1, 1), point = span(3, 1, 1, 1, 0, 0);
   check_conv(2, small, small, 61, 9, 1);
   check_conv(1, point, point, 513, 201, 1);
   check_conv(1, point, point, 3, 1030, 1);
