@@ -10,7 +10,7 @@ export {
   precondition,
   isPromise,
 } from "./base/errors.js";
-export { isArrayBuffer, isBlob, isMap, isSet, isUrl } from "./base/realms.js";
+export { isArrayBuffer, isBlob, isMap, isSet, isUrl, isUint8Array } from "./base/realms.js";
 export { choice, fixedInteger, flag } from "./ops/arguments.js";
 
 // Objects of defun's own.

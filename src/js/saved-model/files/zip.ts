@@ -2,7 +2,7 @@
 import { unzipSync, zipSync } from "fflate";
 import { invalid } from "../../internal.js";
 import { crc32 } from "../format/crc.js";
-import { checkLimit, damaged, LIMITS, parsing } from "../format/limits.js";
+import { checkLimit, damaged, LIMITS, parsing, decoding } from "../format/limits.js";
 import { staysInside } from "../format/paths.js";
 import { diagnose, diagnoseNames, isZip } from "./diagnose.js";
 import { inMemory, type Store } from "./files.js";
@@ -35,7 +35,7 @@ export function zipStore(name: string, zip: Uint8Array): Store {
   const describe = (path: string) => (path ? `${path} in ${name}` : name);
   const entries = new Map<string, { name: string; index: number; size: number }>();
   let count = 0;
-  const checksums = parsing(name, () => {
+  const readDirectory = () => {
     unzipSync(zip, {
       filter(entry) {
         checkLimit(name, ++count, LIMITS.files, "files or more");
@@ -49,7 +49,8 @@ export function zipStore(name: string, zip: Uint8Array): Store {
       },
     });
     return checksumsIn(zip);
-  });
+  };
+  const checksums = parsing(name, () => decoding(readDirectory));
 
   let unpacked = 0;
   async function open(path: string) {
@@ -60,7 +61,7 @@ export function zipStore(name: string, zip: Uint8Array): Store {
     checkLimit(`${name}, unpacked,`, (unpacked += entry.size), LIMITS.bytes);
     let index = 0;
     const filter = () => index++ === entry.index;
-    const bytes = parsing(file, () => unzipSync(zip, { filter })[entry.name]);
+    const bytes = parsing(file, () => decoding(() => unzipSync(zip, { filter })[entry.name]));
     if (crc32(bytes) !== checksums[entry.index]) {
       throw damaged(file, "it has the wrong checksum, or needs a password");
     }

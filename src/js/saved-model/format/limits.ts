@@ -34,12 +34,27 @@ export const damaged = (file: string, cause: string): DefunError =>
     `${file} is damaged: ${cause}. Copy or download the model again, or save it anew.`,
   );
 
-/** Runs `parse`, and blames `file` for any error that is not yet one of ours. */
+/** What is wrong with some bytes, said by code that does not know which file they came from. */
+export class Malformed extends Error {}
+
+/** Runs `parse`, and blames `file` if that finds it malformed. Any other error is not the file's. */
 export function parsing<T>(file: string, parse: () => T): T {
   try {
     return parse();
   } catch (error) {
-    if (error instanceof DefunError) throw error;
-    throw damaged(file, `it is truncated or corrupt (${(error as Error).message})`);
+    if (!(error instanceof Malformed)) throw error;
+    throw damaged(file, `it is truncated or corrupt (${error.message})`);
+  }
+}
+
+/**
+ * Runs a decoder of the protobuf or zip library, which refuse bad bytes with errors of any class.
+ * `decode` must only read bytes: it must not call the core.
+ */
+export function decoding<T>(decode: () => T): T {
+  try {
+    return decode();
+  } catch (error) {
+    throw error instanceof DefunError ? error : new Malformed((error as Error).message);
   }
 }

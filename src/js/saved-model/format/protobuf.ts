@@ -1,7 +1,7 @@
 // Encodes and decodes the messages of schema.ts, and derives their types from it. Maps become Maps,
 // so that any key is safe, and bytes stay views of the input.
 import { BinaryReader, BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
-import { LIMITS } from "./limits.js";
+import { LIMITS, decoding, Malformed } from "./limits.js";
 import { schema } from "./schema.js";
 
 type Schema = typeof schema;
@@ -160,12 +160,12 @@ function store(message: Fields, { key, kind, type }: Field, value: unknown): voi
 /** Where the run of bytes that starts here ends. */
 function endOfRun(reader: BinaryReader, limit: number): number {
   const end = reader.uint32() + reader.pos;
-  if (end > limit) throw new RangeError("a field runs past the end");
+  if (end > limit) throw new Malformed("a field runs past the end");
   return end;
 }
 
 function read(reader: BinaryReader, name: string, end: number, depth: number): Fields {
-  if (depth > LIMITS.nesting) throw new RangeError(`it nests more than ${LIMITS.nesting} deep`);
+  if (depth > LIMITS.nesting) throw new Malformed(`it nests more than ${LIMITS.nesting} deep`);
   const { fields, defaults } = layoutOf(name);
   const message: Fields = Object.create(defaults);
   while (reader.pos < end) {
@@ -183,10 +183,10 @@ function read(reader: BinaryReader, name: string, end: number, depth: number): F
       const stop = endOfRun(reader, end);
       while (reader.pos < stop) store(message, field, field.scalar.read(reader));
     } else {
-      throw new RangeError(`field ${number} of a ${name} has the wrong type`);
+      throw new Malformed(`field ${number} of a ${name} has the wrong type`);
     }
   }
-  if (reader.pos > end) throw new RangeError("a field runs past the end");
+  if (reader.pos > end) throw new Malformed("a field runs past the end");
   return message;
 }
 
@@ -208,9 +208,9 @@ function write(writer: BinaryWriter, name: string, message: Fields): BinaryWrite
   return writer;
 }
 
-/** Throws a plain error that says what is wrong with the bytes, and so may reading a lazy field. */
+/** Throws `Malformed`, and so may reading a lazy field. */
 export function decode<N extends Name>(name: N, bytes: Uint8Array): Message<N> {
-  return read(new BinaryReader(bytes, text), name, bytes.length, 0) as Message<N>;
+  return decoding(() => read(new BinaryReader(bytes, text), name, bytes.length, 0)) as Message<N>;
 }
 
 export function encode<N extends Name>(name: N, message: Draft<N>): Uint8Array {

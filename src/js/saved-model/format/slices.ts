@@ -1,5 +1,6 @@
 // Variables that a checkpoint holds in pieces, as it does when they are partitioned, or larger than
 // a shard may be.
+import { Malformed } from "./limits.js";
 import type { Message } from "./protobuf.js";
 import type { Stored } from "./values.js";
 
@@ -21,7 +22,7 @@ export function sliceKey(key: string, { extents }: Message<"Slice">): string {
   return `\0${name}\0\x01${rank}${numbers.map(orderedNumber).join("")}`;
 }
 
-/** Throws a plain error if the slice does not lie within `whole`. */
+/** Throws `Malformed` if the slice does not lie within `whole`. */
 export function copySlice(whole: Stored, slice: Message<"Slice">, part: Stored["elements"]): void {
   const { shape, elements } = whole;
   const box = slice.extents.map(({ start, length }, axis) => ({
@@ -31,7 +32,7 @@ export function copySlice(whole: Stored, slice: Message<"Slice">, part: Stored["
   const inside = box.every(({ start, length }, i) => start >= 0 && start + length <= shape[i]);
   const count = box.reduce((product, { length }) => product * length, 1);
   if (box.length !== shape.length || !inside || count !== part.length) {
-    throw new Error("a slice does not fit its variable");
+    throw new Malformed("a slice does not fit its variable");
   }
   let next = 0;
   const copy = (axis: number, position: number): void => {

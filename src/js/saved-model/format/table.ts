@@ -3,7 +3,7 @@
 // stored as what it adds to the one before. Keys are byte strings here: one character for a byte.
 import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
 import { crc32c, masked } from "./crc.js";
-import { LIMITS } from "./limits.js";
+import { LIMITS, decoding, Malformed } from "./limits.js";
 
 export type Entry = readonly [key: string, value: Uint8Array];
 
@@ -25,31 +25,35 @@ const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.byteOffse
 
 /** The entries of the block that `handle` points at. It must not start before `from`. */
 function readBlock(file: Uint8Array, handle: BinaryReader, from: number) {
-  const start = Number(handle.uint64());
-  const end = start + Number(handle.uint64());
+  const [start, length] = decoding(() => [handle.uint64(), handle.uint64()].map(Number));
+  const end = start + length;
   if (start < from || end - start < 4 || end + TRAILER_BYTES > file.length) {
-    throw new Error("a block is out of place");
+    throw new Malformed("a block is out of place");
   }
   if (masked(crc32c(file.subarray(start, end + 1))) !== viewOf(file).getUint32(end + 1, true)) {
-    throw new Error("a block has the wrong checksum");
+    throw new Malformed("a block has the wrong checksum");
   }
-  if (file[end] !== 0) throw new Error("a block is compressed, which TensorFlow never does");
+  if (file[end] !== 0) throw new Malformed("a block is compressed, which TensorFlow never does");
   const stop = end - 4 * (viewOf(file).getUint32(end - 4, true) + 1);
-  if (stop < start) throw new Error("a block has more restarts than bytes");
+  if (stop < start) throw new Malformed("a block has more restarts than bytes");
 
   const reader = new BinaryReader(file.subarray(start, stop));
   const take = (length: number) => {
-    if (reader.pos + length > reader.len) throw new Error("an entry runs past its block");
+    if (reader.pos + length > reader.len) throw new Malformed("an entry runs past its block");
     reader.pos += length;
     return file.subarray(start + reader.pos - length, start + reader.pos);
   };
   const entries: Entry[] = [];
   let keyBytes = 0;
   for (let key = ""; reader.pos < reader.len; ) {
-    const [shared, added, size] = [reader.uint32(), reader.uint32(), reader.uint32()];
+    const [shared, added, size] = decoding(() => [
+      reader.uint32(),
+      reader.uint32(),
+      reader.uint32(),
+    ]);
     keyBytes += shared + added;
     if (shared > key.length || keyBytes > Math.min(LIMITS.bytes, RESTART_INTERVAL * reader.len)) {
-      throw new Error("a key is too long");
+      throw new Malformed("a key is too long");
     }
     key = key.slice(0, shared) + byteString(take(added));
     entries.push([key, take(size)]);
@@ -57,10 +61,10 @@ function readBlock(file: Uint8Array, handle: BinaryReader, from: number) {
   return { entries, end };
 }
 
-/** Throws a plain error that says what is wrong with the bytes. */
+/** Throws `Malformed`. */
 export function readTable(file: Uint8Array): Entry[] {
   if (file.length < FOOTER_BYTES || viewOf(file).getBigUint64(file.length - 8, true) !== MAGIC) {
-    throw new Error("it does not end as a checkpoint's index does");
+    throw new Malformed("it does not end as a checkpoint's index does");
   }
   const footer = new BinaryReader(file.subarray(-FOOTER_BYTES));
   readBlock(file, footer, 0);

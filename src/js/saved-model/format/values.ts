@@ -2,7 +2,7 @@
 import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
 import { DefunError, type DType } from "../../index.js";
 import { dimsOf, dtypeOf, shapeOf, typeName, typeNumber } from "./dtypes.js";
-import { checkLimit, LIMITS } from "./limits.js";
+import { checkLimit, LIMITS, decoding, Malformed } from "./limits.js";
 import type { Draft, Message } from "./protobuf.js";
 
 export type Numbers = Float32Array | Float64Array | Int32Array | BigInt64Array | Uint8Array;
@@ -75,7 +75,8 @@ export const widthOf = (type: number): number =>
 /** A shape that must be wholly known, and its number of elements. */
 export function extentOf(message: Message<"Shape"> | undefined) {
   const shape = dimsOf(message);
-  if (!shape || shape.some((size) => size < 0)) throw new Error("a tensor has no definite shape");
+  if (!shape || shape.some((size) => size < 0))
+    throw new Malformed("a tensor has no definite shape");
   return { shape, count: shape.reduce((a, b) => a * b, 1) };
 }
 
@@ -93,12 +94,12 @@ export const rawBytes = (elements: ArrayBufferView): Uint8Array =>
 
 /** Strings are stored as all their lengths, then `gap` bytes, then all their bytes. */
 export function stringsIn(bytes: Uint8Array, count: number, gap: number): Uint8Array[] {
-  if (count > bytes.length) throw new Error("a tensor has more strings than bytes");
+  if (count > bytes.length) throw new Malformed("a tensor has more strings than bytes");
   const reader = new BinaryReader(bytes);
-  const lengths = Array.from({ length: count }, () => Number(reader.uint64()));
+  const lengths = decoding(() => Array.from({ length: count }, () => Number(reader.uint64())));
   let end = reader.pos + gap;
   const strings = lengths.map((length) => bytes.subarray(end, (end += length)));
-  if (end !== bytes.length) throw new Error("the lengths of a tensor's strings do not add up");
+  if (end !== bytes.length) throw new Malformed("the lengths of a tensor's strings do not add up");
   return strings;
 }
 
@@ -108,7 +109,7 @@ export function lengthsOf(strings: readonly Uint8Array[]): BinaryWriter {
   return writer;
 }
 
-/** Throws a plain error if the message contradicts itself. */
+/** Throws `Malformed` if the message contradicts itself. */
 export function readConstant(message: Message<"Tensor">): Stored {
   const { content, dtype: type } = message;
   const { shape, count } = extentOf(message.shape);
@@ -116,14 +117,15 @@ export function readConstant(message: Message<"Tensor">): Stored {
   if (content.length > 0) {
     if (isString(type)) return { ...stored, elements: stringsIn(content, count, 0) };
     if (content.length !== count * widthOf(type)) {
-      throw new Error(`a constant of shape [${shape}] has ${content.length} bytes`);
+      throw new Malformed(`a constant of shape [${shape}] has ${content.length} bytes`);
     }
     return { ...stored, elements: numbersIn(type, content) };
   }
 
   // Otherwise the elements are listed, and the last one stands for all the rest.
   const listed = message[isString(type) ? "strings" : layoutOf(type).list];
-  if (listed.length > count) throw new Error(`a constant of shape [${shape}] has too many values`);
+  if (listed.length > count)
+    throw new Malformed(`a constant of shape [${shape}] has too many values`);
   const repeated = (count - listed.length) * (isString(type) ? 64 : widthOf(type));
   checkLimit(`a constant of shape [${shape}]`, repeated, LIMITS.repeatedBytes);
   if (isString(type)) {

@@ -1,4 +1,5 @@
 // Graphs as a file has them: nodes that name their inputs, in any order.
+import { Malformed } from "../format/limits.js";
 import type { Message } from "../format/protobuf.js";
 
 export type NodeDef = Message<"NodeDef">;
@@ -48,7 +49,7 @@ export function functionDefinition(def: Message<"FunctionDef">): Definition {
 
 /**
  * The nodes that a definition needs, each after its inputs, and otherwise in the order of the file.
- * Throws a plain error if there is no such order.
+ * Throws `Malformed` if there is no such order.
  */
 export function neededNodes({ nodes, parameters, results, targets }: Definition): NodeDef[] {
   const byName = new Map(nodes.map((node) => [node.name, node]));
@@ -63,7 +64,7 @@ export function neededNodes({ nodes, parameters, results, targets }: Definition)
       if (typeof top !== "string") order.push(top);
       else if (!seen.has(top)) {
         const node = byName.get(top);
-        if (!node) throw new Error(`it refers to a node ${JSON.stringify(top)} that it lacks`);
+        if (!node) throw new Malformed(`it refers to a node ${JSON.stringify(top)} that it lacks`);
         seen.add(top);
         stack.push(node);
         for (let i = node.inputs.length; i-- > 0; ) stack.push(nameOf(node.inputs[i]));

@@ -15,7 +15,7 @@ import {
   specText,
 } from "../../internal.js";
 import { typeNumber } from "../format/dtypes.js";
-import { checkLimit, damaged, LIMITS, parsing } from "../format/limits.js";
+import { checkLimit, damaged, LIMITS, parsing, Malformed } from "../format/limits.js";
 import type { Message } from "../format/protobuf.js";
 import { specIn } from "../format/tensors.js";
 import {
@@ -37,7 +37,7 @@ function outputAt(values: ReadonlyMap<string, Outputs>, edge: string): Tensor {
   const named = !(outputs instanceof Tensor || Array.isArray(outputs));
   const list = outputs instanceof Tensor ? [outputs] : Object.values(outputs);
   const found = list[named && output ? Object.keys(outputs).indexOf(output) : index];
-  if (!found) throw new Error(`nothing gives ${JSON.stringify(edge)} before it is used`);
+  if (!found) throw new Malformed(`nothing gives ${JSON.stringify(edge)} before it is used`);
   return found;
 }
 
@@ -141,9 +141,8 @@ export class Library implements Functions {
         return results.map((edge) => outputAt(values, edge));
       });
     } catch (error) {
-      const { code, message } = error as DefunError;
-      if (message.endsWith(` in ${file}`)) throw error;
-      throw new DefunError(code, `${message}\n  at ${place} in ${file}`);
+      if (!(error instanceof DefunError) || error.message.endsWith(` in ${file}`)) throw error;
+      throw new DefunError(error.code, `${error.message}\n  at ${place} in ${file}`);
     } finally {
       this.#depth--;
     }

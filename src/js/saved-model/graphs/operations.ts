@@ -1,7 +1,8 @@
 // Which of TensorFlow's ops defun can run, and how.
-import type { Tensor } from "../../index.js";
+import { DefunError, type Tensor } from "../../index.js";
 import { type Op, ops } from "../../internal.js";
 import { canHold, isOurs, typeName } from "../format/dtypes.js";
+import { Malformed } from "../format/limits.js";
 import type { NodeDef } from "./definition.js";
 import { boxes } from "./rewrites/boxes.js";
 import { control } from "./rewrites/control.js";
@@ -46,8 +47,14 @@ export function lackOf(def: NodeDef): string | undefined {
 
 export function perform(step: Step, inputs: Tensor[]): Outputs {
   const rewrite = rewrites.get(step.def.op);
-  if (rewrite) return rewrite(step, ...inputs);
-  const op = coreOp(step.def.op)!;
+  if (rewrite) {
+    // After the step, a rewrite names as parameters the inputs that it cannot do without.
+    const needed = rewrite.length - 1;
+    if (inputs.length < needed) throw new Malformed(`${step.def.op} has too few inputs`);
+    return rewrite(step, ...inputs);
+  }
+  const op = coreOp(step.def.op);
+  if (!op) throw new DefunError("Unimplemented", `defun has no op ${step.def.op}`);
   const results = step.as(op, inputs);
   const { outputs } = op.info;
   if (outputs.length < 2) return results;

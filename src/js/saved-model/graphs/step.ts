@@ -111,7 +111,7 @@ export class Step {
       case "tensor":
         return tensorOf(readConstant(attr.tensor ?? blank("Tensor")));
       case "shape":
-        return specIn(this.attr("dtype").type ?? typeNumber(inputs[0].dtype), attr.shape);
+        return specIn(this.attr("dtype").type ?? typeNumber(inputs[0]?.dtype), attr.shape);
       default:
         return undefined;
     }

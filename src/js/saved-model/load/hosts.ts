@@ -8,6 +8,7 @@ import {
   isPlainObject,
   maxHostOrder,
 } from "../../internal.js";
+import { Malformed } from "../format/limits.js";
 import type { Message } from "../format/protobuf.js";
 import { StructureReader } from "./structure.js";
 
@@ -51,7 +52,7 @@ export function bindHost(op: HostOp, hosts: Hosts): CallbackHost {
   const differentiation = rule && { rule, inputs, derive: gradientHost };
   let host = new CallbackHost(callback!, op.name, structure, outputs, differentiation);
   for (let order = 0; order < op.order; order++) {
-    if (order === maxHostOrder) throw new Error("a host op is differentiated too many times");
+    if (order === maxHostOrder) throw new Malformed("a host op is differentiated too many times");
     host = host.gradient;
   }
   return host;

@@ -1,9 +1,10 @@
 // A TensorFlow 1 model: one graph, whose variables a saver restores, and signatures that name its
 // tensors.
 import { type Tensor, type Variable, zeros } from "../../index.js";
+import { isUint8Array } from "../../internal.js";
 import type { Checkpoint } from "../format/checkpoint.js";
 import { canHold, typeName } from "../format/dtypes.js";
-import { checkLimit, LIMITS, parsing } from "../format/limits.js";
+import { checkLimit, LIMITS, Malformed, parsing } from "../format/limits.js";
 import { INIT_SIGNATURE } from "../format/names.js";
 import { blank, decode, type Message, text } from "../format/protobuf.js";
 import { specIn, storedOf, tensorOf } from "../format/tensors.js";
@@ -77,8 +78,9 @@ export class Session {
       const { node: source, index } = this.#origin(inputs[1]);
       if (!op.startsWith("Assign") || source?.op !== "RestoreV2") continue;
       if (!lists.has(source)) lists.set(source, source.inputs.slice(1, 3).map(strings) as []);
-      const place = lists.get(source)!.map((list) => text(list[index] as Uint8Array));
-      places.set(this.#origin(inputs[0]).node, place);
+      const place = lists.get(source)!.map((list) => list[index]);
+      if (!place.every(isUint8Array)) throw new Malformed(`${source.name} lacks a variable's name`);
+      places.set(this.#origin(inputs[0]).node, place.map(text));
     }
     return places;
   }

@@ -9,6 +9,7 @@ import {
   unflatten,
 } from "../../internal.js";
 import { canHold, typeName } from "../format/dtypes.js";
+import { Malformed } from "../format/limits.js";
 import { SPARSE_SPEC, VARIABLE_SPEC } from "../format/names.js";
 import { blank, type Message } from "../format/protobuf.js";
 import { specIn, tensorOf } from "../format/tensors.js";
@@ -23,7 +24,11 @@ function primitiveOf(value: Value): unknown {
   if (int !== undefined) {
     return className === "bigint" || !Number.isSafeInteger(Number(int)) ? int : Number(int);
   }
-  if (className === "bigint") return BigInt(value.string ?? 0);
+  if (className === "bigint") {
+    const { string: digits = "" } = value;
+    if (!/^-?\d+$/.test(digits)) throw new Malformed("a bigint has no digits");
+    return BigInt(digits);
+  }
   if (dtype !== undefined) return typeName(dtype);
   if (shape?.unknownRank || className === "undefined") return shape && null;
   return value.float ?? value.string ?? value.bool ?? null;
@@ -103,7 +108,8 @@ export class StructureReader {
     const items = values.map((item) => this.read(item));
     if (!meta) return { kind: "array", items };
     if (className === "Map") {
-      const keys = unflatten(this.read(meta), []) as unknown[];
+      const keys = unflatten(this.read(meta), []);
+      if (!Array.isArray(keys)) throw new Malformed("a Map has no list of keys");
       return { kind: "map", keys: items.map((_, i) => keys[i]), items };
     }
     const type = compositeTypeNamed(className);

@@ -45,7 +45,7 @@ function batchToSpace(x: Tensor, blockShape: Tensor, crops: Tensor): Tensor {
   const rest = sizes.slice(m);
   const whole = blocks.map((block, i) => times(sizes[i], block));
   const order = [m, ...upTo(m).flatMap((i) => [m + 1 + i, i])];
-  const amounts = pairsIn(crops);
+  const amounts = pairsIn(crops.ensureShape([m, 2]));
   return x
     .reshape([...blocks, batch, ...sizes])
     .transpose([...order, ...rest.map((_, i) => 2 * m + 1 + i)])

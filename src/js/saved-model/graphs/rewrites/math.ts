@@ -13,6 +13,7 @@ import {
   zeros,
 } from "../../../index.js";
 import { apply, ops } from "../../../internal.js";
+import { Malformed } from "../../format/limits.js";
 import type { Rewrite, Rewrites } from "../step.js";
 import { insist } from "./indexed.js";
 
@@ -42,6 +43,7 @@ export function alignedWith(x: Tensor, like: Tensor): Tensor {
 
 /** Later entries win. */
 const dynamicStitch: Rewrite = (_, ...inputs) => {
+  if (inputs.length === 0 || inputs.length % 2) throw new Malformed("its inputs are not in pairs");
   const indices = inputs.slice(0, inputs.length / 2);
   const data = inputs.slice(inputs.length / 2);
   const row = shape(data[0]).slice([rank(indices[0])]);

@@ -14,6 +14,7 @@ import {
   where,
 } from "../../../index.js";
 import { ops, toInt32 } from "../../../internal.js";
+import { Malformed } from "../../format/limits.js";
 import { text } from "../../format/protobuf.js";
 import type { Rewrite, Rewrites } from "../step.js";
 import { binned, insist } from "./indexed.js";
@@ -34,6 +35,9 @@ function rowsOf(splits: Tensor): Tensor {
 
 const raggedToDense: Rewrite = (step, wanted, values, fallback, ...tensors) => {
   const kinds = step.attr("row_partition_types").list?.s.map((kind) => text(kind)) ?? [];
+  if (kinds.length === 0 || kinds.length !== tensors.length) {
+    throw new Malformed("its row partitions do not match their types");
+  }
   const hasCount = kinds[0] === "FIRST_DIM_SIZE";
   const count = hasCount ? toInt32(tensors[0]) : tensors[0].dim(0).sub(1);
   const natural = [count];

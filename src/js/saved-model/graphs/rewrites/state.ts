@@ -11,7 +11,7 @@ import {
   size,
   type Tensor,
   tensor,
-  type Variable,
+  Variable,
 } from "../../../index.js";
 import {
   apply,
@@ -27,6 +27,7 @@ import {
   toIndices,
   WHOLE_LINE,
 } from "../../../internal.js";
+import { Malformed } from "../../format/limits.js";
 import type { Rewrite, Rewrites, Step } from "../step.js";
 
 const PHILOX = 1;
@@ -35,8 +36,10 @@ const read = (handle: Tensor, dtype: DType) => apply(ops.ReadVariableOp, [handle
 
 const assignWith =
   (op: Op): Rewrite =>
-  (_, variable, value) =>
-    (variable as Variable).write(op, [value]);
+  (_, variable, value) => {
+    if (!(variable instanceof Variable)) throw new Malformed("it assigns to what is no variable");
+    return variable.write(op, [value]);
+  };
 
 /** TensorFlow also takes one scalar for all the rows. */
 function rowsFor(handle: Tensor, indices: Tensor, updates: Tensor): Tensor {
@@ -54,6 +57,7 @@ const scatter =
 const changing =
   (change: (step: Step, x: Tensor, ...inputs: Tensor[]) => Tensor): Rewrite =>
   (step, handle, ...inputs) => {
+    if (inputs.length < change.length - 2) throw new Malformed(`${step.def.op} has too few inputs`);
     const value = change(step, read(handle, step.dtype("T")), ...inputs);
     return applyAll(ops.AssignVariableOp, [handle, value]);
   };

@@ -1,0 +1,87 @@
+// Ways to damage a model's files. Each takes the bytes and a list of changes, which are
+// `{place, step, other}`: any three natural numbers.
+import { BinaryReader, BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
+
+/** Adds `step` to some bytes. */
+export function changeBytes(bytes, changes) {
+  const copy = bytes.slice();
+  for (const { place, step } of changes) copy[place % copy.length] += step;
+  return copy;
+}
+
+function maskedCrc32c(bytes) {
+  let crc = ~0;
+  for (const byte of bytes) {
+    crc ^= byte;
+    for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? 0x82f63b78 : 0);
+  }
+  return (((~crc >>> 15) | (~crc << 17)) + 0xa282ead8) >>> 0;
+}
+
+/** The same in the entries of a checkpoint's index, with the checksum mended so that they are read. */
+export function changeEntries(index, changes) {
+  // The first block ends with its checksum, where the block that the footer names first begins.
+  const end = new BinaryReader(index.subarray(-48)).uint32() - 4;
+  const copy = index.slice();
+  copy.set(changeBytes(index.subarray(0, end), changes));
+  new DataView(copy.buffer).setUint32(end, maskedCrc32c(copy.subarray(0, end)), true);
+  return copy;
+}
+
+/** The fields of a message, with those of whatever also reads as one. `kind` is a field's path. */
+function parse(bytes, path = "") {
+  const reader = new BinaryReader(bytes);
+  const fields = [];
+  while (reader.pos < reader.len) {
+    const [number, wire] = reader.tag();
+    const field = { number, wire, kind: `${path}/${number}` };
+    if (wire === WireType.LengthDelimited) {
+      field.bytes = reader.bytes();
+      try {
+        const inner = parse(field.bytes, field.kind);
+        if (Buffer.compare(serialize(inner), field.bytes) === 0) field.fields = inner;
+      } catch {
+        // It is text, or other bytes.
+      }
+    } else field.bytes = reader.skip(wire, number);
+    fields.push(field);
+  }
+  return fields;
+}
+
+function serialize(fields) {
+  const writer = new BinaryWriter();
+  for (const { number, wire, bytes, fields: inner } of fields) {
+    writer.tag(number, wire);
+    if (wire === WireType.LengthDelimited) writer.bytes(inner ? serialize(inner) : bytes);
+    else writer.raw(bytes);
+  }
+  return writer.finish();
+}
+
+const everyField = (siblings) =>
+  siblings.flatMap((field) => [{ field, siblings }, ...everyField(field.fields ?? [])]);
+
+const NUMBERS = [0n, 1n, 2n, 7n, 9n, 20n, 21n, -1n, -2n, 1000n, 2n ** 31n, 2n ** 53n, -(2n ** 63n)];
+
+/**
+ * Drops, repeats or replaces fields of a protocol buffer, which stays well formed. So it reaches
+ * what changed bytes seldom do: a node with too few inputs, or with another node's op.
+ */
+export function changeFields(bytes, changes) {
+  const message = parse(bytes);
+  const all = everyField(message);
+  for (const { place, step, other } of changes) {
+    const { field, siblings } = all[place % all.length];
+    const at = siblings.indexOf(field);
+    if (step % 4 === 0) siblings.splice(at, 1);
+    else if (step % 4 === 1) siblings.splice(at, 0, field);
+    else if (field.wire === WireType.Varint) {
+      field.bytes = new BinaryWriter().int64(NUMBERS[other % NUMBERS.length]).finish();
+    } else {
+      const alike = all.filter((item) => item.field.kind === field.kind);
+      Object.assign(field, { fields: undefined }, alike[other % alike.length].field);
+    }
+  }
+  return serialize(message);
+}
