@@ -3,7 +3,13 @@
 import { defaultDevice, init, jit, lax, nn, numpy as np, valueAndGrad } from "@jax-js/jax";
 import { EPSILON, GELU, LEARNING_RATE, PENDULUM } from "../workloads.js";
 
-export async function start() {
+// Only `data()` gives work to its worker pool. On one thread, `dataSync()` spares it the promises.
+let read;
+
+export async function start(threads = 1) {
+  read = threads > 1 ? (array) => array.data() : (array) => array.dataSync();
+  // It starts a worker for each core that it is told of.
+  if (threads > 1) Object.defineProperty(navigator, "hardwareConcurrency", { value: threads });
   await init("wasm");
   defaultDevice("wasm");
 }
@@ -17,7 +23,7 @@ const jitted =
   ({ size, inputs, weights }) => {
     const f = jit(body(size));
     const resident = weights.map(upload);
-    return () => f(...inputs.map(upload), ...refs(resident)).dataSync();
+    return () => read(f(...inputs.map(upload), ...refs(resident)));
   };
 
 const logits = ([w1, b1, w2, b2], x) => np.matmul(nn.relu(np.matmul(x, w1).add(b1)), w2).add(b2);
@@ -41,7 +47,7 @@ const training =
     return () => {
       const [loss, next] = step(current, ...inputs.map(upload));
       current = next;
-      return loss.dataSync();
+      return read(loss);
     };
   };
 
@@ -65,7 +71,7 @@ export const programs = {
     return () => {
       let state = inputs.map(upload);
       for (let i = 0; i < size.steps; i++) state = step(...state);
-      return np.stack(state).dataSync();
+      return read(np.stack(state));
     };
   },
 
@@ -85,7 +91,7 @@ export const programs = {
     const f = jit((x, w) =>
       nn.relu(lax.conv(x.transpose([0, 3, 1, 2]), w, [1, 1], "SAME")).transpose([0, 2, 3, 1]),
     );
-    return () => f(upload(inputs[0]), filter.ref).dataSync();
+    return () => read(f(upload(inputs[0]), filter.ref));
   },
 
   train: training(logits),
@@ -93,7 +99,7 @@ export const programs = {
   eager:
     ({ inputs: [x] }) =>
     () =>
-      upload(x).mul(2).add(1).dataSync(),
+      read(upload(x).mul(2).add(1)),
 
   cnn: training(([first, second, dense], images) => {
     let x = images.transpose([0, 3, 1, 2]);
