@@ -1,4 +1,12 @@
 // The storage of a string tensor: all its bytes in one array, so that any bytes survive.
+import { precondition } from "./errors.js";
+
+if (typeof TextEncoder !== "function" || typeof TextDecoder !== "function") {
+  throw precondition(
+    "defun needs TextEncoder and TextDecoder, which an AudioWorklet and Jest's jsdom lack. " +
+      "Import a polyfill before defun, as docs/platforms.md in its manual shows",
+  );
+}
 
 const encoder = new TextEncoder();
 // A byte order mark is part of a string.

@@ -7,6 +7,8 @@ function yieldToEventLoop(): Promise<unknown> {
   const { setImmediate } = globalThis as { setImmediate?: (callback: unknown) => void };
   return new Promise((resolve) => {
     if (setImmediate) return setImmediate(resolve);
+    // Jest's jsdom has neither.
+    if (typeof MessageChannel !== "function") return setTimeout(resolve);
     const { port1, port2 } = new MessageChannel();
     port1.onmessage = () => resolve(port1.close());
     port2.postMessage(0);

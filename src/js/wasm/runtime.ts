@@ -122,8 +122,9 @@ function compile(): { bytes: Uint8Array; module: WebAssembly.Module } {
     return { bytes, module: new WebAssembly.Module(bytes) };
   } catch (cause) {
     const message =
-      "defun needs WebAssembly with SIMD, and under a Content-Security-Policy, " +
-      `'wasm-unsafe-eval' in script-src: ${cause}`;
+      "defun needs WebAssembly with SIMD; under a Content-Security-Policy, 'wasm-unsafe-eval' in " +
+      "script-src; and in Cloudflare Workers, a first op at the top level of the module. " +
+      `See docs/platforms.md in its manual. ${cause}`;
     throw new DefunError("FailedPrecondition", message, { cause });
   }
 }

@@ -1,14 +1,17 @@
 // One worker of a pool: its thread, and its part of the memory.
 import { checked, core, encodeText, i32, u8, wakeSleepers } from "../internal.js";
-import type { Platform, Thread } from "./platform.js";
+import { NoThreads, type Platform, type Thread } from "./platform.js";
 import { type Briefing, REASON_BYTES } from "./script.js";
 
 const STACK_BYTES = 1 << 20;
 const GATE_BYTES = 16;
 
+/** Why a worker has gone, or never started. */
+type Failure = string | NoThreads;
+
 export class Member {
   /** Resolves with nothing when it waits at its gate, or with the reason why it never will. */
-  readonly ready: Promise<string | undefined>;
+  readonly ready: Promise<Failure | undefined>;
   readonly #ended: Promise<void>;
   readonly #block: number;
   readonly #briefing: Briefing;
@@ -29,14 +32,14 @@ export class Member {
       locals: reason + REASON_BYTES,
     };
 
-    let setReady: (failure?: string) => void;
+    let setReady: (failure?: Failure) => void;
     let setEnded: () => void;
     this.ready = new Promise((resolve) => (setReady = resolve));
     this.#ended = new Promise((resolve) => (setEnded = resolve));
-    const end = (why?: string) => {
+    const end = (why?: Failure) => {
       if (this.#hasEnded) return;
       this.#hasEnded = true;
-      if (why) this.#bury(why);
+      if (why) this.#bury(String(why));
       this.#thread?.terminate();
       wakeSleepers();
       setReady(why);
@@ -48,7 +51,7 @@ export class Member {
         gone: end,
       });
     } catch (error) {
-      end(String(error));
+      end(error instanceof NoThreads ? error : String(error));
     }
   }
 

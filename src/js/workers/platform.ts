@@ -1,10 +1,13 @@
-// Threads as Node and browsers have them.
+// Threads as browsers, Node, Bun and Deno have them.
 import { type Briefing, type Report, SCRIPT } from "./script.js";
+
+/** This place allows no threads, so the program goes on without. The message completes "because". */
+export class NoThreads extends Error {}
 
 export interface Listener {
   report(report: Report): void;
   /** It has failed or gone. This may also follow an orderly end. */
-  gone(reason: string): void;
+  gone(reason: string | NoThreads): void;
 }
 
 export interface Thread {
@@ -20,6 +23,21 @@ export interface Platform {
   spawn(briefing: Briefing, listener: Listener): Thread;
 }
 
+/** Trusted Types and Node's permissions, for example, refuse a worker as it is made. */
+function create<T>(construct: () => T): T {
+  try {
+    return construct();
+  } catch (error) {
+    throw new NoThreads(`a worker cannot be made here (${error})`);
+  }
+}
+
+/** Why a browser would not run a worker's script, which it does not say. */
+const refusal = () =>
+  globalThis.origin === "null"
+    ? new NoThreads("a sandboxed iframe needs allow-same-origin to start workers")
+    : "its script was refused; a Content-Security-Policy needs worker-src blob:";
+
 function webPlatform(): Platform {
   return {
     cores: navigator.hardwareConcurrency || 2,
@@ -27,7 +45,8 @@ function webPlatform(): Platform {
     spawn(briefing, listener) {
       const blob = new Blob(["const port = self;", SCRIPT], { type: "text/javascript" });
       const url = URL.createObjectURL(blob);
-      const worker = new Worker(url, { type: "module", name: `defun cpu:${briefing.thread}` });
+      const name = `defun cpu:${briefing.thread}`;
+      const worker = create(() => new Worker(url, { type: "module", name }));
       // A browser does not tell of the end of a worker, but it does free the worker's locks.
       const lock = navigator.locks && `defun ${crypto.randomUUID()}`;
       worker.onmessage = ({ data }) => {
@@ -37,10 +56,7 @@ function webPlatform(): Platform {
       };
       worker.onerror = (event) => {
         event.preventDefault();
-        listener.gone(
-          event.message ??
-            "its script was refused; a Content-Security-Policy needs worker-src blob:",
-        );
+        listener.gone(event.message ?? refusal());
       };
       worker.postMessage({ ...briefing, lock });
       return {
@@ -75,7 +91,7 @@ async function nodePlatform(): Promise<Platform> {
     maySleep: true,
     spawn(briefing, listener) {
       // The program's own flags, such as its loaders, are of no use to it.
-      const worker: NodeWorker = new Worker(url, { execArgv: [] });
+      const worker: NodeWorker = create(() => new Worker(url, { execArgv: [] }));
       worker.on("message", listener.report);
       worker.on("error", (error) => listener.gone(String(error)));
       worker.on("exit", () => listener.gone("it was terminated"));
@@ -88,5 +104,12 @@ async function nodePlatform(): Promise<Platform> {
   };
 }
 
-export const findPlatform = async (): Promise<Platform> =>
-  typeof Worker === "function" ? webPlatform() : nodePlatform();
+/** Throws `NoThreads` where there are no workers of either kind. */
+export async function findPlatform(): Promise<Platform> {
+  // Bun and Deno have Web Workers too, but an idle one would keep the process alive.
+  const isServer = "Bun" in globalThis || "Deno" in globalThis;
+  if (typeof Worker === "function" && !isServer) return webPlatform();
+  return nodePlatform().catch(() => {
+    throw new NoThreads("workers cannot be started from here, as from a service worker");
+  });
+}

@@ -12,7 +12,7 @@ import {
   wakeSleepers,
 } from "../internal.js";
 import { Member } from "./member.js";
-import { findPlatform } from "./platform.js";
+import { findPlatform, NoThreads } from "./platform.js";
 
 export interface PoolOptions {
   /** How many workers to start. By default, one for each core but the program's own. */
@@ -32,52 +32,68 @@ let isTaken = false;
 let stopping: Promise<void> | undefined;
 let hasWarned = false;
 
-function warnOfOneThread(): void {
+function warnOfOneThread(cause: string): void {
   if (hasWarned) return;
   hasWarned = true;
-  const cause = canShare()
-    ? 'defun was used before "defun/workers" was imported, so its memory is not shared. Import that first'
-    : "there is no SharedArrayBuffer. Serve the page with the headers " +
-      "Cross-Origin-Opener-Policy: same-origin and Cross-Origin-Embedder-Policy: require-corp";
   console.warn(`startWorkers: every device will run on this one thread, because ${cause}.`);
 }
 
-function stop(members: readonly Member[]): Promise<void> {
+const whyUnshared = () =>
+  canShare()
+    ? 'defun was used before "defun/workers" was imported, so its memory is not shared. Import that first'
+    : "there is no SharedArrayBuffer. Serve the page with the headers " +
+      "Cross-Origin-Opener-Policy: same-origin and Cross-Origin-Embedder-Policy: require-corp";
+
+/** Ends the threads, and empties `members`. */
+async function dismiss(members: Member[]): Promise<void> {
+  await Promise.all(members.map((member) => member.join()));
+  core.setThreaded(false);
+  for (const member of members.splice(0)) member.free();
+  wakeSleepers();
+}
+
+function stop(members: Member[]): Promise<void> {
   core.setDevices(1, 0, 1);
   wakeSleepers();
   isTaken = false;
-  stopping = Promise.all(members.map((member) => member.join())).then(() => {
-    core.setThreaded(false);
-    for (const member of members) member.free();
-    wakeSleepers();
-  });
+  stopping = dismiss(members);
   return stopping;
 }
 
-/** Adds the threads to `members`, and gives their number, or that of the devices which stand for them. */
-async function start(members: Member[], wanted: number | undefined): Promise<number> {
-  await stopping;
-  marshalArea();
-  if (!shared) {
-    warnOfOneThread();
-    core.setDevices(1 + (wanted ?? 1), 0, 1);
-    return wanted ?? 1;
-  }
+/** Adds the threads to `members`, and gives their number. */
+async function startThreads(members: Member[], wanted: number | undefined): Promise<number> {
+  if (!shared) throw new NoThreads(whyUnshared());
   const platform = await findPlatform();
   const count = wanted ?? Math.min(Math.max(1, platform.cores - 1), maxThreads - 1);
   if (platform.maySleep) core.allowSleep();
   core.setThreaded(true);
   while (members.length < count) members.push(new Member(platform, shared, members.length + 1));
   const failure = (await Promise.all(members.map(({ ready }) => ready))).find(Boolean);
+  if (failure instanceof NoThreads) throw failure;
   if (failure) throw precondition(`startWorkers: a worker could not start: ${failure}`);
   core.setDevices(1 + count, count, platform.cores);
   for (const member of members) member.begin();
   return count;
 }
 
+/** Gives the number of devices added, which are threads where there can be any. */
+async function start(members: Member[], wanted: number | undefined): Promise<number> {
+  await stopping;
+  marshalArea();
+  try {
+    return await startThreads(members, wanted);
+  } catch (error) {
+    if (!(error instanceof NoThreads)) throw error;
+    await dismiss(members);
+    warnOfOneThread(error.message);
+    core.setDevices(1 + (wanted ?? 1), 0, 1);
+    return wanted ?? 1;
+  }
+}
+
 /**
  * Starts threads, which are the devices cpu:1 to cpu:count, and which share in large kernels. While
- * idle they use no processor time, and do not keep Node alive. There is one pool at a time.
+ * idle they use no processor time, and do not keep the process alive. There is one pool at a time.
  */
 export async function startWorkers(options: PoolOptions = {}): Promise<Pool> {
   checkOptions("startWorkers", options, ["count"]);
