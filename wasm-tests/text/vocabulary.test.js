@@ -85,7 +85,7 @@ describe("a vocabulary", () => {
   it("is refused with line numbers for a blank line, a repeat or a broken encoding", () => {
     assertRefused(() => keysOf("a\n\nb"), /line 2/);
     assertRefused(() => keysOf("a\nb\na"), /lines 1 and 3 have the same key, "a"/);
-    assertRefused(() => keysOf(Buffer.from("a\ncaf\xe9", "latin1")), /line 2.*UTF-8/);
+    assertRefused(() => keysOf(Buffer.from("a\ncaf\xe9", "latin1")), /line 2.*UTF-8.*raw: true/);
     assertRefused(() => keysOf(""), /no entries/);
   });
 
@@ -101,6 +101,53 @@ describe("a vocabulary", () => {
       { keyColumn: "lineNumber", valueColumn: "line", defaultValue: "?" },
     );
     assert.deepEqual(inverse.lookup([2, 3]).toArray(), ["gamma", "?"]);
+  });
+
+  describe("with decimal commas", () => {
+    const csv = { keyColumn: 0, valueColumn: 1, delimiter: ",", valueDType: "float32" };
+    const headed = { ...csv, skipLines: 1 };
+    function warningsOf(t, text, options) {
+      const warn = t.mock.method(console, "warn", () => {});
+      const { keys, values } = df.lookupTable({ text }, options).export();
+      warn.mock.restore();
+      return [
+        keys.toArray(),
+        values.toArray(),
+        ...warn.mock.calls.map((call) => call.arguments[0]),
+      ];
+    }
+
+    it("is refused as a comma file, if its header shows another delimiter", () => {
+      const semicolons = "word;weight\r\nthe;0,5\r\ncat;1,25\r\n";
+      for (const text of [semicolons, Buffer.from(`\ufeff${semicolons}`, "utf16le")]) {
+        assertRefused(() => keysOf(text, headed), /line 2 .* by ";" .* decimal commas/);
+      }
+      assertRefused(() => keysOf("weight\tword\n0,5\tthe", headed), /by "\\t"/);
+      assertRefused(
+        () => keysOf(semicolons, { ...headed, delimiter: ";" }),
+        /line 2: cannot read "0,5" as float32; write numbers with no comma/,
+      );
+    });
+
+    it("is read with a warning, if it may be a comma file after all", (t) => {
+      const [keys, values, ...warnings] = warningsOf(t, "the;0,5\ncat;1,25", csv);
+      assert.deepEqual([keys, values, warnings.length], [["the;0", "cat;1"], [5, 25], 1]);
+      assert.match(warnings[0], /line 1 .* by ";" .*vocabulary\.test\.js:\d+/);
+      const [, , warning] = warningsOf(t, "word,weight\nthe,0,5\ncat,1,25", headed);
+      assert.match(warning, /line 2 on, there are more columns than the header's 2/);
+    });
+
+    it("is not suspected in a healthy comma file", (t) => {
+      for (const [text, options, keys] of [
+        ['"a;1",5\n"b;2",6', csv, ["a;1", "b;2"]],
+        ["&amp;,5\n&lt;,6", csv, ["&amp;", "&lt;"]],
+        ["a;1,5\nb2,6", csv, ["a;1", "b2"]],
+        ["word,weight,count\na1,5,7\nb2,6,8", headed, ["a1", "b2"]],
+        ["My weights\na1,5,7\nb2,6,8", headed, ["a1", "b2"]],
+      ]) {
+        assert.deepEqual(warningsOf(t, text, options), [keys, [5, 6]]);
+      }
+    });
   });
 
   it("is read from a file, which an error names", () => {

@@ -6,7 +6,7 @@
 // The numbers are those of df_vocabulary_format.
 df_status DF_EXPORT(readVocabulary)(const df_tensor *handle, const df_string *text,
                                     const df_string *delimiter, int32_t key_column,
-                                    int32_t value_column, int32_t skip_lines, bool raw,
+                                    int32_t value_column, int32_t skip_lines, bool raw, bool wary,
                                     bool tensorflow, int32_t size, int64_t offset) {
   df_table *table = df_tensor_object(handle, &df_table_class);
   if (!table) return df_error_code();
@@ -15,6 +15,7 @@ df_status DF_EXPORT(readVocabulary)(const df_tensor *handle, const df_string *te
                                  .delimiter = df_span_of(delimiter),
                                  .skip_lines = skip_lines,
                                  .raw = raw,
+                                 .wary = wary,
                                  .tensorflow = tensorflow,
                                  .size = size,
                                  .offset = offset};

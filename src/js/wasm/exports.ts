@@ -125,6 +125,7 @@ export interface Core {
     valueColumn: number,
     skipLines: number,
     raw: boolean,
+    wary: boolean,
     tensorflow: boolean,
     size: number,
     offset: bigint,

@@ -11,6 +11,7 @@ bool fuzz_vocabulary(fuzz_input *in) {
   format.value_column = fuzz_below(in, 5) + DF_WHOLE_LINE;
   format.skip_lines = fuzz_below(in, 8) / 6;
   format.raw = fuzz_below(in, 2);
+  format.wary = !format.raw;
   format.tensorflow = fuzz_below(in, 4) == 3;
   format.size = fuzz_below(in, 8) / 6 * 4 - 1;
   format.offset = fuzz_integer(in);

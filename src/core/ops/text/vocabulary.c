@@ -57,9 +57,9 @@ static df_status decode(df_span *text, char **converted) {
   const char *bad = nul < text->end ? nul : df_utf8_find_error(*text);
   if (bad == text->end) return DF_OK;
   return df_invalid(
-      "line %d is not UTF-8 text (it has the byte 0x%02x). Save the file as UTF-8, or give its "
-      "encoding, such as \"%s\", or \"bytes\" to take it as it is",
-      line_at(*text, bad), (uint8_t)*bad, *bad ? "windows-1252" : "utf-16le");
+      "line %d is not UTF-8 text (it has the byte 0x%02x), and may be %s. Save the file as UTF-8, "
+      "or give raw: true to take its bytes as they are",
+      line_at(*text, bad), (uint8_t)*bad, *bad ? "Windows-1252" : "UTF-16");
 }
 
 static df_span take_line(reader *r) {
@@ -159,6 +159,67 @@ static df_status pick_columns(reader *r, df_span line, field *key, field *value)
   return df_error_code();
 }
 
+static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+static bool has_comma_between_digits(df_span text) {
+  for (size_t i = 2; i < df_span_length(text); i++) {
+    const char *c = text.start + i;
+    if (is_digit(c[-2]) && c[-1] == ',' && is_digit(c[0])) return true;
+  }
+  return false;
+}
+
+static int32_t count_columns(df_span line, char delimiter) {
+  df_vocabulary_format format = {.delimiter = {&delimiter, &delimiter + 1}};
+  int32_t count = 0;
+  do {
+    take_field(&line, &format);
+    count++;
+  } while (drop_prefix(&line, &delimiter, 1));
+  return count;
+}
+
+// The number of columns that `delimiter` makes of each of the next `count` lines, if that is the
+// same for all, and each has what may be a decimal comma. Otherwise 0.
+static int32_t columns_with_decimal_commas(reader r, int32_t count, char delimiter) {
+  int32_t columns = 0;
+  for (int32_t i = 0; i < count; i++) {
+    df_span line = take_line(&r);
+    if (!has_comma_between_digits(line)) return 0;
+    int32_t found = count_columns(line, delimiter);
+    if (i > 0 && found != columns) return 0;
+    columns = found;
+  }
+  return columns;
+}
+
+// Where one half is written 0,5, a spreadsheet's "CSV" has lines such as `the;0,5`, which also read
+// without a fault as the key "the;0" and the value 5. Only a header tells the two apart for
+// certain.
+static df_status check_decimal_commas(reader r, df_span header, int32_t count) {
+  const df_vocabulary_format *format = r.format;
+  bool splits_at_commas = df_span_length(format->delimiter) == 1 && *format->delimiter.start == ',';
+  if (!splits_at_commas || !has_columns(format) || format->tensorflow) return DF_OK;
+  int32_t titles = count_columns(header, ',');
+  for (const char *other = ";\t"; *other; other++) {
+    int32_t columns = columns_with_decimal_commas(r, count, *other);
+    bool is_certain = titles == 1 && count_columns(header, *other) == columns;
+    if (columns < 2 || !(is_certain || format->wary)) continue;
+    return df_fail(is_certain ? DF_INVALID_ARGUMENT : DF_DATA_LOSS,
+                   "from line %d on, the columns seem to be separated by \"%s\" and the commas to "
+                   "be decimal commas. If so, give that delimiter and write 0.5 for 0,5; if not, "
+                   "put the text in double quotes",
+                   r.line + 1, *other == ';' ? ";" : "\\t");
+  }
+  if (!format->wary || titles < 2 || columns_with_decimal_commas(r, count, ',') <= titles) {
+    return DF_OK;
+  }
+  return df_fail(DF_DATA_LOSS,
+                 "from line %d on, there are more columns than the header's %d, so commas may be "
+                 "splitting numbers. If so, write 1234.5 for 1,234.5 or 1234,5",
+                 r.line + 1, titles);
+}
+
 static df_string *string_of(field f) {
   if (!f.quoted) return df_string_new(f.text.start, df_span_length(f.text));
   df_text text = {0};
@@ -178,7 +239,10 @@ static df_status store(df_tensor *t, int32_t entry, int32_t column, field f, int
   if (t->spec.dtype == DF_STRING) return df_store_string(t, entry, s);
   df_status status = df_parse_number(s, t, entry);
   df_release(s);
-  if (status == DF_INVALID_ARGUMENT && entry == 0) {
+  if (status != DF_INVALID_ARGUMENT) return status;
+  if (has_comma_between_digits(f.text)) {
+    df_error_append("; write numbers with no comma, as 1234.5");
+  } else if (entry == 0) {
     df_error_append("; use skipLines if it is a header, or else choose another dtype");
   }
   return status;
@@ -207,9 +271,11 @@ static df_status refuse_repeat(const df_table *table, int32_t first, int32_t sec
 static df_status read_entries(df_table *table, df_span text, const df_vocabulary_format *format) {
   reader r = {
       .format = format, .rest = text, .newline = format->tensorflow ? '\n' : newline_of(text)};
-  while (r.line < format->skip_lines && r.rest.start < r.rest.end) take_line(&r);
+  df_span header = {text.start, text.start};
+  while (r.line < format->skip_lines && r.rest.start < r.rest.end) header = take_line(&r);
   int32_t count;
   DF_TRY(count_entries(r, &count));
+  DF_TRY(check_decimal_commas(r, header, count));
 
   df_spec key_spec = df_spec_vector(table->key_dtype, count);
   df_spec value_spec = df_spec_vector(table->value_dtype, count);

@@ -16,6 +16,8 @@ typedef struct df_vocabulary_format {
   df_span delimiter;
   int32_t skip_lines;  // a header; line numbers count from 0 after it
   bool raw;            // the text is any bytes, in no encoding
+  // Also refuse, with DF_DATA_LOSS, a file that can be read but probably not as its author meant.
+  bool wary;
   // Read it as TensorFlow's InitializeTableFromTextFileV2 does, for the assets of its models: any
   // bytes, no blank lines, no quotes, and a key may come again with the same value.
   bool tensorflow;

@@ -1,5 +1,6 @@
 // Filling a lookup table from the bytes of a file.
 import { DefunError, precondition } from "../../base/errors.js";
+import { userLine } from "../../base/source.js";
 import type { Handle } from "../../values/handles.js";
 import { marshalling, marshalString } from "../../wasm/marshal.js";
 import { check, core } from "../../wasm/runtime.js";
@@ -29,7 +30,7 @@ export function readVocabulary(
 ): void {
   const { keyColumn, valueColumn, delimiter, skipLines = 0, size = -1, offset = 0 } = format;
   const { raw = false, tensorflow = false } = format;
-  try {
+  const read = (wary: boolean) =>
     marshalling(() =>
       check(
         core.readVocabulary(
@@ -40,12 +41,21 @@ export function readVocabulary(
           valueColumn,
           skipLines,
           raw,
+          wary,
           tensorflow,
           size,
           BigInt(offset),
         ),
       ),
     );
+  try {
+    try {
+      read(true);
+    } catch (doubt) {
+      if (!(doubt instanceof DefunError && doubt.code === "DataLoss")) throw doubt;
+      read(false);
+      console.warn(`defun: ${label}: ${doubt.message} (at ${userLine()})`);
+    }
   } catch (error) {
     throw error instanceof DefunError
       ? new DefunError(error.code, `${label}: ${error.message}`)
