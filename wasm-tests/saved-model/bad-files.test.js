@@ -3,8 +3,10 @@ import path from "node:path";
 import { describe, it } from "node:test";
 import { load, toFiles } from "defun/saved-model";
 import { zipSync } from "fflate";
+import { core } from "../../dist/core.js";
 import { collect, held } from "../support/garbage.js";
 import { scratch } from "../support/scratch.js";
+import { modelOfOneNode } from "./damage.js";
 import { assertRejected, DATA, filesOf, INDEX, MODEL, scaler } from "./support.js";
 
 const bytes = (text) => Buffer.from(text, "latin1");
@@ -89,6 +91,35 @@ describe("a damaged model names the file, the cause and the cure", () => {
     await assert.rejects(load(changed("keras_dense", DATA, flipping(1400))));
     assert.deepEqual(held(), before);
   });
+});
+
+it("a node with too few inputs is damage", async () => {
+  const FLOAT = 1;
+  for (const [op, count] of [
+    ["Xdivy", 1],
+    ["DynamicStitch", 0],
+    ["ResourceScatterNdAdd", 2],
+    ["RaggedTensorToTensor", 3],
+    ["Assign", 2],
+  ]) {
+    const { signatures } = await load(modelOfOneNode(op, Array(count).fill([FLOAT])));
+    assert.throws(signatures.f, { code: "DataLoss", message: new RegExp(`node y \\(${op}\\)`) });
+  }
+});
+
+it("a fault of defun's own is not blamed on the file", async (t) => {
+  const { scale } = await load(await toFiles(scaler(2)));
+  for (const fault of [new WebAssembly.RuntimeError("unreachable"), new TypeError("a bug")]) {
+    t.mock.method(core, "addNode").mock.mockImplementation(() => {
+      throw fault;
+    });
+    assert.throws(
+      () => scale(1),
+      (error) => error === fault,
+    );
+    t.mock.restoreAll();
+  }
+  assert.equal(scale(1).item(), 2);
 });
 
 describe("something else in the place of a model is recognised", () => {

@@ -85,3 +85,29 @@ export function changeFields(bytes, changes) {
   }
   return serialize(message);
 }
+
+const message = (...fields) =>
+  fields
+    .reduce((writer, [number, value]) => {
+      if (typeof value === "number") return writer.tag(number, WireType.Varint).int32(value);
+      return writer.tag(number, WireType.LengthDelimited).bytes(Buffer.from(value));
+    }, new BinaryWriter())
+    .finish();
+
+/**
+ * A TensorFlow 1 model whose signature `f` gives the first output of one node, which has no
+ * attributes. Its inputs are constants of zeros, each given as `[number of its dtype, ...shape]`.
+ */
+export function modelOfOneNode(op, inputs) {
+  const entry = (key, value) => message([1, key], [2, value]);
+  const constants = inputs.map(([dtype, ...shape], i) => {
+    const tensor = message([1, dtype], [2, message(...shape.map((n) => [2, message([1, n])]))]);
+    const attrs = [entry("value", message([8, tensor])), entry("dtype", message([6, dtype]))];
+    return message([1, `x${i}`], [2, "Const"], ...attrs.map((attr) => [5, attr]));
+  });
+  const node = message([1, "y"], [2, op], ...inputs.map((_, i) => [3, `x${i}`]));
+  const graph = message(...[...constants, node].map((item) => [1, item]));
+  const signature = message([2, entry("y", message([1, "y:0"], [2, 1]))]);
+  const meta = message([2, graph], [5, entry("f", signature)]);
+  return new Map([["saved_model.pb", message([2, meta])]]);
+}

@@ -4,12 +4,13 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { it } from "node:test";
 import * as df from "defun";
-import { load, toFiles } from "defun/saved-model";
+import { load, restore, toFiles } from "defun/saved-model";
 import fc from "fast-check";
 import { collect } from "../support/garbage.js";
+import { changeBytes, changeEntries, changeFields } from "./damage.js";
 import { MODELS } from "./models.js";
 import { callsIn, FIXTURES, fixture } from "./recorded.js";
-import { filesOf, MODEL } from "./support.js";
+import { filesOf, INDEX, MODEL } from "./support.js";
 
 const SETTINGS = {
   seed: Number(process.env.FUZZ_SEED ?? 1),
@@ -24,15 +25,10 @@ const changes = fc.array(
     place: fc.noBias(fc.nat()),
     // Most bytes of a graph are names, lengths and small numbers, so small steps reach furthest.
     step: fc.oneof(fc.constantFrom(-1, 1, 2), fc.integer({ min: 1, max: 255 })),
+    other: fc.noBias(fc.nat()),
   }),
   { minLength: 1, maxLength: 3 },
 );
-
-function damaged(bytes, list) {
-  const copy = bytes.slice();
-  for (const { place, step } of list) copy[place % copy.length] += step;
-  return copy;
-}
 
 async function orRefusal(action) {
   try {
@@ -44,6 +40,7 @@ async function orRefusal(action) {
 }
 
 async function exercise(source, calls) {
+  await orRefusal(() => restore({}, source, { partial: true }));
   const model = await orRefusal(() => load(source));
   if (!model) return false;
   for (const { path, args } of calls) {
@@ -67,27 +64,29 @@ async function fuzz(sourceWith, calls) {
   assert.deepEqual(await collect(), before);
 }
 
-const inFile = (files, file) => (list) => new Map(files).set(file, damaged(files.get(file), list));
+const inFile = (files, file, damage) => (list) =>
+  new Map(files).set(file, damage(files.get(file), list));
+const eitherWay = (bytes, list) => (list[0]?.other % 2 ? changeBytes : changeFields)(bytes, list);
 const recorded = (name) => callsIn(new URL(`${name}.json`, FIXTURES));
 
 df.configure({ memoryLimit: 2 ** 28 });
 
 for (const name of ["functions", "control_flow", "tables", "version_1"]) {
   it(`survives damage to the graph of TensorFlow's ${name}`, () =>
-    fuzz(inFile(filesOf(name), MODEL), recorded(name)));
+    fuzz(inFile(filesOf(name), MODEL, eitherWay), recorded(name)));
 }
 
 for (const name of ["functions", "controlFlow", "tables"]) {
   it(`survives damage to the graph of defun's ${name}`, async () => {
     const { root, signatures, calls } = MODELS[name]();
-    await fuzz(inFile(await toFiles(root, { signatures }), MODEL), calls);
+    await fuzz(inFile(await toFiles(root, { signatures }), MODEL, eitherWay), calls);
   });
 }
 
 it("survives damage to a checkpoint's index", () =>
-  fuzz(inFile(filesOf("shards"), "variables/variables.index"), recorded("shards")));
+  fuzz(inFile(filesOf("shards"), INDEX, changeEntries), recorded("shards")));
 
 it("survives damage to a zip", () => {
   const zip = new Uint8Array(fs.readFileSync(fixture("version_1")));
-  return fuzz((list) => damaged(zip, list), recorded("version_1"));
+  return fuzz((list) => changeBytes(zip, list), recorded("version_1"));
 });
