@@ -1,4 +1,4 @@
-// The README and the manual: each snippet runs, and each link leads somewhere.
+// The README and the manual: each snippet prints what it says, and each link leads somewhere.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import fs from "node:fs";
@@ -6,30 +6,37 @@ import path from "node:path";
 import { describe, it } from "node:test";
 import { promisify } from "node:util";
 import { ROOT, scratch } from "../support/scratch.js";
+import { assertPrinted, blocksIn, readPage } from "./pages.js";
 
 const pages = [
   "README.md",
   ...fs.readdirSync(path.join(ROOT, "docs")).map((name) => `docs/${name}`),
 ].filter((name) => name.endsWith(".md"));
 
-/** Runs a snippet in a directory of its own. The text after each `// =>` must be in what it prints. */
+/** Runs a snippet in a directory of its own. Its warnings count as printed, where they come. */
 async function runSnippet(code) {
-  const cwd = scratch({ "snippet.mjs": code, "node_modules/.keep": "" });
+  const cwd = scratch({ "main.mjs": code, "node_modules/.keep": "" });
   fs.symlinkSync(ROOT, path.join(cwd, "node_modules/defun"));
-  const { stdout } = await promisify(execFile)(process.execPath, ["snippet.mjs"], { cwd });
-  let rest = stdout;
-  for (const [, claim] of code.matchAll(/\/\/ => (.*)/g)) {
-    assert.ok(rest.includes(claim), `expected "${claim}" in:\n${rest}`);
-    rest = rest.slice(rest.indexOf(claim) + claim.length);
-  }
+  const command = ["-c", 'NO_COLOR=1 exec "$0" main.mjs 2>&1', process.execPath];
+  const { stdout } = await promisify(execFile)("sh", command, { cwd }).catch((error) =>
+    assert.fail(`the snippet failed:\n${error.stdout}`),
+  );
+  assertPrinted(code, stdout);
 }
 
+it("a claim holds only for the whole of a line, and each line needs one", () => {
+  assertPrinted("f(); // => took <time> ms [1]\n// => 2", "took 0.25 ms [1]\n2\n");
+  for (const printed of ["10\n", " 1\n", "1\n1\n", "0\n1\n", ""]) {
+    assert.throws(() => assertPrinted("f(); // => 1", printed), printed);
+  }
+  assert.throws(() => assertPrinted("f(); // => <time> ms", "NaN ms\n"));
+});
+
 for (const page of pages) {
-  const text = fs.readFileSync(path.join(ROOT, page), "utf8");
+  const text = readPage(page);
   describe(page, () => {
-    for (const { 1: code, index } of text.matchAll(/^```js\n(.*?)^```/gms)) {
-      it(`runs the snippet at line ${text.slice(0, index).split("\n").length}`, () =>
-        runSnippet(code));
+    for (const { info, code, line } of blocksIn(text)) {
+      if (info === "js") it(`runs the snippet at line ${line}`, () => runSnippet(code));
     }
 
     it("links to files that exist", () => {
