@@ -68,6 +68,28 @@ TEST(the_verifier_lets_a_tensor_in_the_arena_overwrite_only_one_that_is_dead) {
   check_refused(f, "AddV2 overwrites Neg");
 }
 
+TEST(the_verifier_keeps_a_tensor_alive_for_its_views) {
+  enum { SLOT = DF_TENSOR_HEADER + 16 };
+  df_builder b = df_begin_function(NULL, "f");
+  df_value x = df_parameter(&b, &VECTOR, "x");
+  df_value base = df_neg(&b, x);
+  df_value view = df_apply(&b, "Squeeze", df_apply(&b, "Squeeze", base));
+  df_value other = df_square(&b, x);
+  df_value result = df_add(&b, view, other);
+  df_graph *f = df_end_function(&b, &(df_values){.items = &result, .count = 1});
+  CHECK(f);
+  f->arena_bytes = f->nodes.count * SLOT;
+  for (int id = 1; id < f->nodes.count; id++) {
+    CHECK_OK(df_vec_push(&f->targets, f->nodes.items[id]));
+    if (id != result.node->id) output(f, id)->place = id * SLOT + DF_TENSOR_HEADER;
+  }
+  // The header of the first view is dead once the second has been made.
+  output(f, other.node->id)->place = output(f, view.node->id - 1)->place;
+  CHECK_OK(df_schedule_verify(f));
+  output(f, other.node->id)->place = output(f, base.node->id)->place;
+  check_refused(f, "Square overwrites Neg");
+}
+
 TEST(a_pass_fails_on_a_malformed_result_and_leaves_word_of_it) {
   df_builder b = df_begin_function(NULL, "f");
   df_value y = df_neg(&b, df_parameter(&b, &VECTOR, "x"));

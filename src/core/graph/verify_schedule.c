@@ -28,13 +28,19 @@ static df_status note_use(checker *c, df_value value, int step, int until) {
   return df_map_put_number(&c->last_uses, df_value_key(value), until);
 }
 
+static bool is_view(df_value value) { return value.node->op->storage == DF_OUTPUTS_VIEW; }
+
+// The value whose elements a view shows, through any number of other views.
+static df_value base_of(df_value value) {
+  while (is_view(value)) value = df_input(value.node, 0);
+  return value;
+}
+
 static df_status check_step(checker *c, const df_node *node, int step) {
-  for (int i = 0; i < node->inputs.count; i++) {
-    // A tensor is needed for as long as a view of it is.
-    bool viewed = i == 0 && node->op->storage == DF_OUTPUTS_VIEW;
-    int until = viewed ? last_use(c, df_result(node, 0)) : 0;
-    DF_TRY(note_use(c, df_input(node, i), step, until > step ? until : step));
-  }
+  for (int i = 0; i < node->inputs.count; i++) DF_TRY(note_use(c, df_input(node, i), step, step));
+  df_value first = df_result(node, 0);
+  // A tensor is needed for as long as a view of it is.
+  if (is_view(first)) DF_TRY(note_use(c, base_of(first), step, last_use(c, first)));
   for (int i = 0; i < node->control.count; i++) {
     const df_node *before = node->control.items[i];
     if (c->steps[before->id] >= step) {
@@ -64,7 +70,7 @@ static df_status check_extent(checker *c, df_value value, int step) {
   const df_output *output = df_output_of(value);
   const char *name = value.node->name->bytes;
   extent own = {value, output->place - DF_TENSOR_HEADER, output->place};
-  if (value.node->op->storage != DF_OUTPUTS_VIEW) {
+  if (!is_view(value)) {
     own.end += df_spec_size(&output->spec) * (int64_t)df_dtype_size(output->spec.dtype);
   }
   if (own.begin < 0 || own.end > c->function->arena_bytes) {
