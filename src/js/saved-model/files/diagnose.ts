@@ -46,8 +46,8 @@ export const isZip = (bytes: Uint8Array): boolean =>
   ["PK\x03\x04", "PK\x05\x06"].includes(byteString(bytes.subarray(0, 4)));
 export const isWebPage = (bytes: Uint8Array): boolean => WEB_PAGE.test(headText(bytes));
 
-/** The error for a file that stands in for one that never arrived. */
-export function diagnoseStandIn(file: string, bytes: Uint8Array): DefunError | undefined {
+/** The error for a stub that came instead of the real file: a Git LFS pointer or an HTML page. */
+export function diagnoseStub(file: string, bytes: Uint8Array): DefunError | undefined {
   if (LFS_POINTER.test(headText(bytes))) {
     const cure = "Run `git lfs pull`, or download the raw file.";
     return new DefunError("DataLoss", `${file} is a Git LFS pointer, not the file itself. ${cure}`);
@@ -67,7 +67,7 @@ export function diagnose(file: string, bytes: Uint8Array): DefunError | undefine
     return invalid(`${file} is compressed with gzip. Unpack it, and load the folder.`);
   }
   const known = BY_CONTENT.find(([pattern]) => pattern.test(head));
-  return known ? invalid(`${file} ${known[1]}`) : diagnoseStandIn(file, bytes);
+  return known ? invalid(`${file} ${known[1]}`) : diagnoseStub(file, bytes);
 }
 
 /** The error for files among which there is no SavedModel, if their names tell what they are. */

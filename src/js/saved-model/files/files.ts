@@ -1,13 +1,13 @@
 // The files of one model, wherever they are, as the loader reads them.
 import { DefunError } from "../../index.js";
 import { checkLimit, LIMITS } from "../format/limits.js";
-import { diagnose, diagnoseStandIn, HEAD_BYTES } from "./diagnose.js";
+import { diagnose, diagnoseStub, HEAD_BYTES } from "./diagnose.js";
 
 export interface ModelFile {
   size: number;
   /** The bytes may be shared, and must not be written to. */
   read(offset: number, length: number): Promise<Uint8Array>;
-  /** It has been downloaded already, and counted as it came. */
+  /** Its bytes counted towards progress as they were downloaded, so reading them does not. */
   counted?: boolean;
 }
 
@@ -15,7 +15,7 @@ export interface ModelFile {
 export interface Store {
   /** What messages call a file; "" is the store itself. */
   describe(path: string): string;
-  /** Undefined if there is no such file. `count` is told of each part of a download. */
+  /** Undefined if there is no such file. `count` gets the size of each chunk of a download. */
   open(path: string, count: (bytes: number) => void): Promise<ModelFile | undefined>;
   /**
    * Called after the reading, also one that `failed`. Throws `Replaced` if the files that were
@@ -114,15 +114,15 @@ export class ModelFiles {
     }
   }
 
-  /** A whole file that may hold anything, and so cannot be checked, but for being a stand-in. */
+  /** Reads an asset. It may hold anything, so the only check is that it is not a stub. */
   async asset(path: string): Promise<Uint8Array> {
     const bytes = await this.parse(path, (bytes) => bytes.slice());
-    const error = diagnoseStandIn(this.describe(path), bytes);
+    const error = diagnoseStub(this.describe(path), bytes);
     if (error && !/\.(html?|xml|svg)$/i.test(path)) throw error;
     return bytes;
   }
 
-  /** A better error than `error`, if the file is a well-known mistake. */
+  /** A more helpful error than `error`, if the file is recognisably something else. */
   async blame(path: string, file: ModelFile, error: Error): Promise<Error> {
     return diagnose(this.describe(path), await headOf(file)) ?? error;
   }

@@ -7,7 +7,7 @@ import { DefunError } from "../../index.js";
 import { damaged, LIMITS } from "../format/limits.js";
 import { baseName, MODEL_FILE } from "../format/paths.js";
 import { type ModelFile, Replaced, type Store } from "./files.js";
-import { loneFileStore } from "./given.js";
+import { singleFileStore } from "./in-memory.js";
 import { isClutter, modelFolder } from "./locate.js";
 import { codeOf, namesIn, nodeSystem, statsOf, type System, systemError } from "./node.js";
 import { PENDING, SUBFOLDERS } from "./replace.js";
@@ -115,7 +115,7 @@ export async function folderStore(place: string | URL): Promise<Store> {
     return snapshotOf(system, path.dirname(given));
   }
   const file = openFile(system, given);
-  if (file) return loneFileStore(given, file).finally(file.close);
+  if (file) return singleFileStore(given, file).finally(file.close);
   if (!statsOf(system, given)?.isDirectory()) {
     throw new DefunError("NotFound", `${given} does not exist. Give a model's folder, or a zip.`);
   }

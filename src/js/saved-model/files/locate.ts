@@ -5,13 +5,16 @@ import { baseName, MODEL_FILE } from "../format/paths.js";
 import { diagnoseNames } from "./diagnose.js";
 import type { Store } from "./files.js";
 
-/** Left by tools: the resource forks of macOS, version control, and a save in progress. */
+/**
+ * Whether a path is hidden, or left by a tool: the resource forks of macOS, version control, and a
+ * save in progress.
+ */
 export const isClutter = (path: string): boolean => /(^|\/)(__MACOSX|\.[^/]*)(\/|$)/.test(path);
 
 const listed = (names: readonly string[]) =>
   names.slice(0, 8).join(", ") + (names.length > 8 ? ", ..." : "");
 
-/** Of folders named by number, as TensorFlow Serving keeps versions, the highest. */
+/** The highest of TensorFlow Serving's numbered version folders, if all of `folders` are those. */
 function newestVersion(folders: readonly string[]): string | undefined {
   const versions = folders.map((folder) => /^(.*\/)?(\d+)\/$/s.exec(folder));
   if (!versions.every((match) => match && match[1] === versions[0]?.[1])) return undefined;

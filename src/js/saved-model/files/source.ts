@@ -1,6 +1,7 @@
 // Opens whatever `load` and `restore` are given.
 import { DefunError } from "../../index.js";
 import { describe, invalid, isMap, isUrl } from "../../internal.js";
+import { type Dropped, droppedStore } from "./dropped-files.js";
 import {
   ModelFiles,
   type ReadOptions,
@@ -10,7 +11,7 @@ import {
   type Store,
 } from "./files.js";
 import { folderStore } from "./folder.js";
-import { type Bytes, bytesStore, type Dropped, droppedStore, isBytes, mapStore } from "./given.js";
+import { type Bytes, bytesStore, isBytes, mapStore } from "./in-memory.js";
 import { hasFileSystem } from "./node.js";
 import { type RequestOptions, urlStore } from "./url.js";
 

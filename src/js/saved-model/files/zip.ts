@@ -11,7 +11,7 @@ import { locate } from "./locate.js";
 const DIRECTORY_RECORD = 0x02014b50;
 const END_RECORD = 0x06054b50;
 
-export const tidyPath = (path: string): string =>
+export const normalizePath = (path: string): string =>
   path.replaceAll("\\", "/").replace(/^(\.\/)+/, "");
 
 /** The checksum of each entry, in order, which fflate neither checks nor tells. */
@@ -39,7 +39,7 @@ export function zipStore(name: string, zip: Uint8Array): Store {
     unzipSync(zip, {
       filter(entry) {
         checkLimit(name, ++count, LIMITS.files, "files or more");
-        const path = tidyPath(entry.name);
+        const path = normalizePath(entry.name);
         if (path === "" || path.endsWith("/")) return false;
         if (!staysInside(path)) {
           throw invalid(`${name} holds ${JSON.stringify(path)}, which leads outside its folder`);
@@ -70,7 +70,7 @@ export function zipStore(name: string, zip: Uint8Array): Store {
   return locate({ describe, open }, [...entries.keys()]);
 }
 
-/** The error for a lone file that is no zip, given how it starts. */
+/** The error for a single file that is no zip, given how it starts. */
 export function refuseFile(name: string, head: Uint8Array): Error {
   return (
     diagnose(name, head) ??
@@ -82,7 +82,7 @@ export function refuseFile(name: string, head: Uint8Array): Error {
   );
 }
 
-/** A lone file, which must be a zip. */
+/** A single file, which must be a zip. */
 export function fileStore(name: string, bytes: Uint8Array): Store {
   if (!isZip(bytes)) throw refuseFile(name, bytes);
   return zipStore(name, bytes);

@@ -1,4 +1,4 @@
-// Checkpoints: an index that gives the dtype, shape, place and checksum of each tensor, and shards
+// Checkpoints: an index that gives the dtype, shape, offset and checksum of each tensor, and shards
 // that hold the bytes.
 import type { DType } from "../../index.js";
 import type { ModelFile, ModelFiles } from "../files/files.js";
@@ -16,7 +16,7 @@ import {
   lengthsOf,
   numbersIn,
   rawBytes,
-  type Stored,
+  type RawTensor,
   stringsIn,
   widthOf,
 } from "./values.js";
@@ -70,13 +70,13 @@ export class Checkpoint {
   }
 
   /** The dtype and shape of an entry, without reading it. */
-  describe(key: string): Omit<Stored, "elements"> {
+  describe(key: string): Omit<RawTensor, "elements"> {
     const entry = this.#entry(tableKey(key), key);
     const { shape } = parsing(this.#index, () => extentOf(entry.shape));
     return { dtype: dtypeOf(entry.dtype) as DType, shape };
   }
 
-  async read(key: string): Promise<Stored> {
+  async read(key: string): Promise<RawTensor> {
     const entry = this.#entry(tableKey(key), key);
     const described = this.describe(key);
     const { count } = extentOf(entry.shape);
@@ -93,7 +93,7 @@ export class Checkpoint {
     if (parts.reduce((sum, part) => sum + part.elements.length, 0) !== count) {
       throw damaged(this.#index, `the slices of ${key} do not cover it`);
     }
-    const kind = parts[0].elements.constructor as new (length: number) => Stored["elements"];
+    const kind = parts[0].elements.constructor as new (length: number) => RawTensor["elements"];
     const whole = { ...described, elements: new kind(count) };
     for (const part of parts)
       parsing(this.#index, () => copySlice(whole, part.slice, part.elements));
@@ -101,7 +101,7 @@ export class Checkpoint {
   }
 
   /** The value of one of `objects`. `name` is for an error. */
-  variable(object: Message<"CheckpointObject"> | undefined, name: string): Promise<Stored> {
+  variable(object: Message<"CheckpointObject"> | undefined, name: string): Promise<RawTensor> {
     const key = object?.attributes.find(({ name }) => name === VARIABLE_VALUE)?.key;
     return this.read(key ?? `the variable ${name}`);
   }
@@ -127,7 +127,7 @@ export class Checkpoint {
     throw damaged(this.#index, `it has no value for ${what}, so it may be another model's`);
   }
 
-  async #read(entry: BundleEntry, key: string): Promise<Stored["elements"]> {
+  async #read(entry: BundleEntry, key: string): Promise<RawTensor["elements"]> {
     this.#seen.add(entry);
     const { shard, offset, size, dtype } = entry;
     const { count } = parsing(this.#index, () => extentOf(entry.shape));
@@ -154,7 +154,7 @@ export class Checkpoint {
   }
 }
 
-function entryBytes({ elements }: Stored): { bytes: Uint8Array; checksum: number } {
+function entryBytes({ elements }: RawTensor): { bytes: Uint8Array; checksum: number } {
   if (!Array.isArray(elements)) {
     return { bytes: rawBytes(elements), checksum: masked(crc32c(rawBytes(elements))) };
   }
@@ -165,16 +165,16 @@ function entryBytes({ elements }: Stored): { bytes: Uint8Array; checksum: number
 }
 
 /** The files of a checkpoint with one shard, by their paths. */
-export function writeCheckpoint(tensors: Map<string, Stored>): [string, Uint8Array][] {
+export function writeCheckpoint(tensors: Map<string, RawTensor>): [string, Uint8Array][] {
   const index: Entry[] = [["", encode("BundleHeader", { shards: 1, version: { producer: 1 } })]];
   let end = 0;
   const parts = Array.from(tensors, ([key, stored]) => {
     const { bytes, checksum } = entryBytes(stored);
     const type = { dtype: typeNumber(stored.dtype), shape: shapeOf(stored.shape) };
-    const place = { offset: end, size: bytes.length, checksum };
-    index.push([tableKey(key), encode("BundleEntry", { ...type, ...place })]);
+    const location = { offset: end, size: bytes.length, checksum };
+    index.push([tableKey(key), encode("BundleEntry", { ...type, ...location })]);
     end += bytes.length;
-    return { bytes, offset: place.offset };
+    return { bytes, offset: location.offset };
   });
   const shard = new Uint8Array(end);
   for (const { bytes, offset } of parts) shard.set(bytes, offset);

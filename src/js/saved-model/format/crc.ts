@@ -58,5 +58,5 @@ function crcOf(polynomial: number): Crc {
 export const crc32c = crcOf(0x82f63b78);
 export const crc32 = crcOf(0xedb88320);
 
-/** A checkpoint stores each checksum scrambled, since it also takes checksums of checksums. */
+/** A checkpoint stores each checksum masked, since it also takes checksums of checksums. */
 export const masked = (crc: number): number => (((crc >>> 15) | (crc << 17)) + 0xa282ead8) >>> 0;

@@ -1,6 +1,6 @@
 // TensorFlow's element types and shapes, as numbered in its files.
 import { DefunError, type DType } from "../../index.js";
-import type { Draft, Message } from "./protobuf.js";
+import type { MessageInit, Message } from "./protobuf.js";
 
 /** What an edge of a graph can carry. */
 export type AnyDType = DType | "resource" | "variant";
@@ -12,7 +12,7 @@ const NAMES = (
   "invalid float32 float64 int32 uint8 int16 int8 string complex64 int64 bool qint8 quint8 " +
   "qint32 bfloat16 qint16 quint16 uint16 complex128 float16 resource variant uint32 uint64"
 ).split(" ");
-const OURS = new Set("float32 float64 int32 int64 uint8 bool string resource variant".split(" "));
+const NATIVE = new Set("float32 float64 int32 int64 uint8 bool string resource variant".split(" "));
 /** TensorFlow 1 adds this to the number of a type for a reference to a variable. */
 const REFERENCE = 100;
 
@@ -28,8 +28,8 @@ export const WIDER: ReadonlyMap<string, DType> = new Map([
 
 export const typeName = (type: number): string => NAMES[type % REFERENCE] ?? `type ${type}`;
 export const typeNumber = (dtype: string): number => NAMES.indexOf(dtype);
-export const isOurs = (type: number): boolean => OURS.has(typeName(type));
-export const canHold = (type: number): boolean => isOurs(type) || WIDER.has(typeName(type));
+export const isNative = (type: number): boolean => NATIVE.has(typeName(type));
+export const canHold = (type: number): boolean => isNative(type) || WIDER.has(typeName(type));
 
 /** The dtype that holds values of `type`. */
 export function dtypeOf(type: number): AnyDType {
@@ -41,5 +41,5 @@ export function dtypeOf(type: number): AnyDType {
 export const dimsOf = (shape: Message<"Shape"> | undefined): Dims =>
   shape?.unknownRank ? null : (shape?.dims.map((dim) => dim.size) ?? []);
 
-export const shapeOf = (dims: Dims): Draft<"Shape"> =>
+export const shapeOf = (dims: Dims): MessageInit<"Shape"> =>
   dims ? { dims: dims.map((size) => ({ size })) } : { unknownRank: true };

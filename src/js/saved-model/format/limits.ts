@@ -12,9 +12,9 @@ export const LIMITS = {
   files: 10_000,
   /** Messages within messages, and functions that call functions. */
   nesting: 200,
-  /** Nodes that one function, with all that it reaches, comes to. */
+  /** Nodes in one function and all the functions that it calls. */
   nodes: 1_000_000,
-  /** Parts that one node is cut into. */
+  /** Outputs or nodes that one attribute, such as `num_partitions`, may ask for. */
   parts: 10_000,
 };
 

@@ -20,7 +20,10 @@ export const INITIALIZE = "_initialize";
 export const VOCABULARY = "_vocabulary";
 export const DEFAULT_VALUE = "_default_value";
 
-/** A child of an optimizer: a list of objects, each of a variable, as SLOT_OWNER, and its slots. */
+/**
+ * A child of an optimizer: a list of records, each with a variable (SLOT_OWNER) and its slots by
+ * name.
+ */
 export const SLOTS = "slots";
 export const SLOT_OWNER = "variable";
 
@@ -35,5 +38,8 @@ export const RANDOM_STATE = `${OWN_PREFIX}random_state`;
 export const SPARSE_SPEC = 1;
 export const VARIABLE_SPEC = 9;
 
-/** An attribute beside a custom gradient: how many of the node's inputs are results. */
+/**
+ * An attribute of the IdentityN that marks a custom gradient: how many of the node's inputs are
+ * results.
+ */
 export const GRADIENT_OF = "_gradient_of";

@@ -34,7 +34,7 @@ type ReadField<F> = F extends readonly [number, infer T, ...infer Kind]
 /** A decoded message. Only messages and optional fields can be absent. */
 export type Message<N extends Name> = { readonly [F in keyof Schema[N]]: ReadField<Schema[N][F]> };
 
-type Write<T> = T extends Name ? Draft<T> : Scalars[T & keyof Scalars];
+type Write<T> = T extends Name ? MessageInit<T> : Scalars[T & keyof Scalars];
 type WriteField<F> = F extends readonly [number, infer T, ...infer Kind]
   ? Kind extends ["repeated" | "lazy"]
     ? readonly Write<T>[]
@@ -43,7 +43,9 @@ type WriteField<F> = F extends readonly [number, infer T, ...infer Kind]
       : Write<T>
   : never;
 /** A message to encode. */
-export type Draft<N extends Name> = { -readonly [F in keyof Schema[N]]?: WriteField<Schema[N][F]> };
+export type MessageInit<N extends Name> = {
+  -readonly [F in keyof Schema[N]]?: WriteField<Schema[N][F]>;
+};
 
 interface Codec<T> {
   wire: WireType;
@@ -157,8 +159,8 @@ function store(message: Fields, { key, kind, type }: Field, value: unknown): voi
   }
 }
 
-/** Where the run of bytes that starts here ends. */
-function endOfRun(reader: BinaryReader, limit: number): number {
+/** Reads the length of a length-delimited field, and gives the offset of its end. */
+function endOfField(reader: BinaryReader, limit: number): number {
   const end = reader.uint32() + reader.pos;
   if (end > limit) throw new Malformed("a field runs past the end");
   return end;
@@ -178,9 +180,9 @@ function read(reader: BinaryReader, name: string, end: number, depth: number): F
     } else if (wire === LengthDelimited && field.kind === "lazy") {
       append(message, `${field.key}Bytes`, reader.bytes());
     } else if (wire === LengthDelimited && !field.scalar) {
-      store(message, field, read(reader, field.type, endOfRun(reader, end), depth + 1));
+      store(message, field, read(reader, field.type, endOfField(reader, end), depth + 1));
     } else if (wire === LengthDelimited && field.scalar && field.kind === "repeated") {
-      const stop = endOfRun(reader, end);
+      const stop = endOfField(reader, end);
       while (reader.pos < stop) store(message, field, field.scalar.read(reader));
     } else {
       throw new Malformed(`field ${number} of a ${name} has the wrong type`);
@@ -213,7 +215,7 @@ export function decode<N extends Name>(name: N, bytes: Uint8Array): Message<N> {
   return decoding(() => read(new BinaryReader(bytes, text), name, bytes.length, 0)) as Message<N>;
 }
 
-export function encode<N extends Name>(name: N, message: Draft<N>): Uint8Array {
+export function encode<N extends Name>(name: N, message: MessageInit<N>): Uint8Array {
   return write(new BinaryWriter(), name, message).finish();
 }
 

@@ -2,9 +2,12 @@
 // a shard may be.
 import { Malformed } from "./limits.js";
 import type { Message } from "./protobuf.js";
-import type { Stored } from "./values.js";
+import type { RawTensor } from "./values.js";
 
-/** A signed number in a code that sorts as numbers do: its length in unary, then its bits. */
+/**
+ * TensorFlow's OrderedCode for a signed number, which sorts as numbers do: a unary length, then
+ * bits.
+ */
 function orderedNumber(number: number): string {
   const value = BigInt(number);
   let length = 1;
@@ -23,7 +26,11 @@ export function sliceKey(key: string, { extents }: Message<"Slice">): string {
 }
 
 /** Throws `Malformed` if the slice does not lie within `whole`. */
-export function copySlice(whole: Stored, slice: Message<"Slice">, part: Stored["elements"]): void {
+export function copySlice(
+  whole: RawTensor,
+  slice: Message<"Slice">,
+  part: RawTensor["elements"],
+): void {
   const { shape, elements } = whole;
   const box = slice.extents.map(({ start, length }, axis) => ({
     start,

@@ -3,12 +3,12 @@ import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
 import { DefunError, type DType } from "../../index.js";
 import { dimsOf, dtypeOf, shapeOf, typeName, typeNumber } from "./dtypes.js";
 import { checkLimit, LIMITS, decoding, Malformed } from "./limits.js";
-import type { Draft, Message } from "./protobuf.js";
+import type { MessageInit, Message } from "./protobuf.js";
 
 export type Numbers = Float32Array | Float64Array | Int32Array | BigInt64Array | Uint8Array;
 
 /** A tensor outside the core. Strings are their bytes. */
-export interface Stored {
+export interface RawTensor {
   dtype: DType;
   shape: readonly number[];
   elements: Numbers | Uint8Array[];
@@ -110,7 +110,7 @@ export function lengthsOf(strings: readonly Uint8Array[]): BinaryWriter {
 }
 
 /** Throws `Malformed` if the message contradicts itself. */
-export function readConstant(message: Message<"Tensor">): Stored {
+export function readConstant(message: Message<"Tensor">): RawTensor {
   const { content, dtype: type } = message;
   const { shape, count } = extentOf(message.shape);
   const stored = { dtype: dtypeOf(type) as DType, shape };
@@ -141,7 +141,7 @@ export function readConstant(message: Message<"Tensor">): Stored {
   return { ...stored, elements: numbersIn(type, rawBytes(elements)) };
 }
 
-export function writeConstant({ dtype, shape, elements }: Stored): Draft<"Tensor"> {
+export function writeConstant({ dtype, shape, elements }: RawTensor): MessageInit<"Tensor"> {
   const data = Array.isArray(elements) ? { strings: elements } : { content: rawBytes(elements) };
   return { dtype: typeNumber(dtype), shape: shapeOf(shape), ...data };
 }

@@ -18,19 +18,19 @@ export function parseEdge(edge: string): Edge {
   return { node, output: rest.length > 1 ? rest[0] : undefined, index: Number(rest.at(-1) ?? 0) };
 }
 
-/** What to compute of some nodes. */
+/** A function body, or the part of a session's graph between some feeds and fetches. */
 export interface Definition {
   /** What graphs and messages call it. */
   name: string;
   nodes: readonly NodeDef[];
-  /** The edges that are given. */
+  /** The edges that are fed. */
   parameters: readonly string[];
   results: readonly string[];
   /** The nodes that run for their effects. */
   targets: readonly string[];
 }
 
-/** TensorFlow's name for a function, without what makes it unique. */
+/** TensorFlow's name for a function, without its `__inference_` prefix and its numeric suffix. */
 export const plainName = (name: string): string =>
   name.replace(/^__inference_|_\d+$/g, "") || "function";
 

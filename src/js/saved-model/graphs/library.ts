@@ -27,9 +27,9 @@ import {
   type NodeDef,
   parseEdge,
 } from "./definition.js";
-import { lackOf, perform } from "./operations.js";
+import { unsupportedIn, lower } from "./lowering.js";
 import { call } from "./rewrites/control.js";
-import { type Functions, type Outputs, Step, type Surroundings } from "./step.js";
+import { type Functions, type Outputs, ImportedNode, type ModelContext } from "./imported-node.js";
 
 function outputAt(values: ReadonlyMap<string, Outputs>, edge: string): Tensor {
   const { node, output, index } = parseEdge(edge);
@@ -45,16 +45,16 @@ export class Library implements Functions {
   readonly #functions: Map<string, Message<"FunctionDef">>;
   /** By the function's name and the specs of its parameters. */
   readonly #graphs = new Map<string, Graph>();
-  /** The graphs that the outermost open `build` has begun, and whether one has called itself. */
-  #begun: Graph[] = [];
+  /** The graphs started by the current `building`, and whether any of them is recursive. */
+  #started: Graph[] = [];
   #recurses = false;
   #depth = 0;
-  #steps = 0;
+  #nodeCount = 0;
   #disposed = false;
 
   constructor(
     functions: readonly Message<"FunctionDef">[],
-    readonly model: Surroundings,
+    readonly model: ModelContext,
   ) {
     this.#functions = new Map(functions.map((def) => [def.signature?.name ?? "", def]));
   }
@@ -90,28 +90,35 @@ export class Library implements Functions {
     );
   }
 
-  /** All that defun lacks to run a definition and the functions that it reaches. */
-  lacks(root: Definition): string[] {
-    const lacks = new Set<string>();
+  /** The unsupported ops and dtypes in a definition and in the functions that it calls. */
+  unsupported(root: Definition): string[] {
+    const unsupported = new Set<string>();
     const reached = new Set<Definition | string>([root]);
     for (const item of reached) {
       const definition = typeof item === "string" ? this.definition(item) : item;
       for (const node of parsing(this.model.file, () => neededNodes(definition))) {
-        const lack = this.#functions.has(node.op) ? void reached.add(node.op) : lackOf(node);
-        if (lack) lacks.add(lack);
+        const missing = this.#functions.has(node.op)
+          ? void reached.add(node.op)
+          : unsupportedIn(node);
+        if (missing) unsupported.add(missing);
         else for (const callee of calleesOf(node)) reached.add(callee);
       }
     }
-    return [...lacks].sort();
+    return [...unsupported].sort();
   }
 
-  #perform(def: NodeDef, values: ReadonlyMap<string, Outputs>): Outputs {
-    checkLimit(`a function in ${this.model.file}`, ++this.#steps, LIMITS.nodes, "nodes or more");
-    const step = new Step(def, this);
+  #lower(def: NodeDef, values: ReadonlyMap<string, Outputs>): Outputs {
+    checkLimit(
+      `a function in ${this.model.file}`,
+      ++this.#nodeCount,
+      LIMITS.nodes,
+      "nodes or more",
+    );
+    const node = new ImportedNode(def, this);
     const inputs = def.inputs.filter((edge) => !isControl(edge)).map((e) => outputAt(values, e));
-    if (!this.#functions.has(def.op)) return perform(step, inputs);
+    if (!this.#functions.has(def.op)) return lower(node, inputs);
     // TensorFlow 1 calls a function by using it as an op.
-    const results = call(step, def.op, inputs);
+    const results = call(node, def.op, inputs);
     const { outputs } = this.#function(def.op).signature!;
     return Object.fromEntries(outputs.map(({ name }, i) => [name, results[i]]));
   }
@@ -130,26 +137,26 @@ export class Library implements Functions {
       values.set(node, Object.assign(values.get(node) ?? [], { [index]: inputs[i] }));
     });
 
-    if (this.#depth++ === 0) this.#steps = 0;
-    let place = name;
+    if (this.#depth++ === 0) this.#nodeCount = 0;
+    let location = name;
     try {
       return parsing(file, () => {
         for (const def of neededNodes(definition)) {
-          place = `node ${def.name} (${def.op}) of ${name}`;
-          values.set(def.name, this.#perform(def, values));
+          location = `node ${def.name} (${def.op}) of ${name}`;
+          values.set(def.name, this.#lower(def, values));
         }
         return results.map((edge) => outputAt(values, edge));
       });
     } catch (error) {
       if (!(error instanceof DefunError) || error.message.endsWith(` in ${file}`)) throw error;
-      throw new DefunError(error.code, `${error.message}\n  at ${place} in ${file}`);
+      throw new DefunError(error.code, `${error.message}\n  at ${location} in ${file}`);
     } finally {
       this.#depth--;
     }
   }
 
   #fill(graph: Graph, specs: readonly Spec[], names: readonly string[], body: Body): void {
-    this.#begun.push(graph);
+    this.#started.push(graph);
     initScope(() =>
       inScope(graph, "function", () => {
         finish(body(specs.map((spec, i) => addParameter(spec, names[i]))));
@@ -172,7 +179,8 @@ export class Library implements Functions {
     }
     const definition = this.definition(name);
     const graph = Graph.newFunction(definition.name);
-    // A branch that is reached from within itself is built again, and that copy has a key too.
+    // A branch reached from within itself is built a second time. The copy is stored only to be
+    // freed.
     this.#graphs.set(known ? `copy ${this.#graphs.size}` : key, graph);
     this.#fill(graph, specs, definition.parameters, (inputs) => this.inline(definition, inputs));
     return graph;
@@ -181,17 +189,17 @@ export class Library implements Functions {
   /** Calls `callback`, which uses `inline` or `graph`. If it fails, what it has built is freed. */
   building<T>(callback: () => T): T {
     if (this.#disposed) throw precondition("the model was used after it was disposed");
-    this.#begun = [];
+    this.#started = [];
     this.#recurses = false;
     try {
       const result = callback();
-      if (this.#recurses) for (const graph of this.#begun) closeRecursion(graph);
+      if (this.#recurses) for (const graph of this.#started) closeRecursion(graph);
       return result;
     } catch (error) {
-      if (this.#recurses) for (const graph of this.#begun) groupRecursion(graph);
+      if (this.#recurses) for (const graph of this.#started) groupRecursion(graph);
       for (const [key, graph] of this.#graphs)
-        if (this.#begun.includes(graph)) this.#graphs.delete(key);
-      for (const graph of this.#begun) graph.release();
+        if (this.#started.includes(graph)) this.#graphs.delete(key);
+      for (const graph of this.#started) graph.release();
       throw error;
     }
   }

@@ -10,7 +10,7 @@ import {
   type Structure,
   training,
 } from "../../internal.js";
-import type { Convention } from "./convention.js";
+import type { CallingConvention } from "./calling-convention.js";
 import type { LoadedTrace } from "./trace.js";
 
 /** A function of a loaded model. */
@@ -29,24 +29,29 @@ export interface LoadedFunction<Args extends unknown[] = unknown[], Result = unk
   [Symbol.dispose](): void;
 }
 
-/** How much a trace asks of its arguments. One that is more specific than another asks more. */
-const demands = ({ inputs }: LoadedTrace) =>
+/** The number of ranks and sizes that a trace fixes, which is higher for a more specific trace. */
+const specificity = ({ inputs }: LoadedTrace) =>
   inputs.leaves.reduce(
     (sum, { dims }) => sum + (dims ? 1 + dims.filter((n) => n >= 0).length : 0),
     0,
   );
 
-/** A null also takes an argument that is left out. */
+/**
+ * The number of null constants. Each also matches an omitted argument, so fewer is a closer match.
+ */
 const nullsIn = (part: Structure): number =>
   "items" in part
     ? part.items.reduce((count, item) => count + nullsIn(item), 0)
     : Number(part.kind === "constant" && part.value === null);
 
-/** Those that take a plain value as it is come first, then the most specific. */
+/**
+ * Traces that take plain values as constants come before those that convert them; then the most
+ * specific.
+ */
 const byPrecedence = (a: LoadedTrace, b: LoadedTrace) =>
   a.inputs.leaves.length - b.inputs.leaves.length ||
   nullsIn(a.inputs.structure) - nullsIn(b.inputs.structure) ||
-  demands(b) - demands(a);
+  specificity(b) - specificity(a);
 
 export class Dispatcher {
   readonly traces: LoadedTrace[] = [];
@@ -54,7 +59,7 @@ export class Dispatcher {
 
   constructor(
     readonly name: string,
-    readonly convention: Convention,
+    readonly convention: CallingConvention,
   ) {}
 
   add(traces: readonly LoadedTrace[]): void {

@@ -1,4 +1,4 @@
-// Binding the host ops of a model to the callbacks that `load` was given.
+// HostBinding the host ops of a model to the callbacks that `load` was given.
 import { DefunError, type HostOptions } from "../../index.js";
 import {
   CallbackHost,
@@ -13,17 +13,17 @@ import type { Message } from "../format/protobuf.js";
 import { StructureReader } from "./structure.js";
 
 type Callback = (...inputs: never[]) => unknown;
-type Binding = { callback: Callback } & Pick<HostOptions, "gradient">;
+type HostBinding = { callback: Callback } & Pick<HostOptions, "gradient">;
 
 /** The callbacks of a model's host ops by their names, each with its gradient if that is needed. */
-export type Hosts = Readonly<Record<string, Callback | Binding>>;
+export type Hosts = Readonly<Record<string, Callback | HostBinding>>;
 
 type HostOp = Message<"HostOp">;
 
-function bindingOf({ name, autoGradient }: HostOp, hosts: Hosts): Partial<Binding> {
+function bindingOf({ name, autoGradient }: HostOp, hosts: Hosts): Partial<HostBinding> {
   const given = Object.hasOwn(hosts, name) ? hosts[name] : undefined;
   const binding = isPlainObject(given) ? given : { callback: given };
-  return { gradient: autoGradient ? "auto" : undefined, ...binding } as Partial<Binding>;
+  return { gradient: autoGradient ? "auto" : undefined, ...binding } as Partial<HostBinding>;
 }
 
 export function checkHosts(file: string, hostOps: readonly HostOp[], hosts: Hosts): void {

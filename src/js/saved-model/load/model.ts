@@ -16,10 +16,10 @@ import { assetFile, MODEL_FILE, staysInside } from "../format/paths.js";
 import { decode, type Message, text } from "../format/protobuf.js";
 import { FORMAT_VERSION } from "../format/schema.js";
 import { tensorOf } from "../format/tensors.js";
-import type { Stored } from "../format/values.js";
+import type { RawTensor } from "../format/values.js";
 import type { Definition, NodeDef } from "../graphs/definition.js";
 import { Library } from "../graphs/library.js";
-import type { Surroundings } from "../graphs/step.js";
+import type { ModelContext } from "../graphs/imported-node.js";
 import { bindHost, checkHosts, type Hosts } from "./hosts.js";
 
 /** A file that a model brings with it. */
@@ -49,7 +49,7 @@ export async function readMetaGraph(files: ModelFiles): Promise<Message<"MetaGra
   });
 }
 
-export class Model implements Surroundings {
+export class Model implements ModelContext {
   readonly file: string;
   readonly library: Library;
   /** By their indices in the file. */
@@ -105,13 +105,13 @@ export class Model implements Surroundings {
     );
   }
 
-  /** Has `thing` freed with the model. */
+  /** Takes ownership of `thing`, which is freed with the model. */
   own<T extends { dispose(): void }>(thing: T): T {
     this.#made.push(thing);
     return thing;
   }
 
-  variable(value: Stored, name: string, trainable: boolean): Variable {
+  variable(value: RawTensor, name: string, trainable: boolean): Variable {
     return this.own(variable(tensorOf(value), { name, trainable }));
   }
 
@@ -130,12 +130,12 @@ export class Model implements Surroundings {
     return table;
   }
 
-  /** Runs a definition once, eagerly. Gives what defun lacks for that, if it cannot. */
+  /** Runs a definition once, eagerly. If it has unsupported ops, gives those instead. */
   initialize(definition: Definition, inputs: readonly Tensor[]): string[] {
     const { library } = this;
-    const lacks = library.lacks(definition);
-    if (lacks.length === 0) library.building(() => library.inline(definition, inputs));
-    return lacks;
+    const unsupported = library.unsupported(definition);
+    if (unsupported.length === 0) library.building(() => library.inline(definition, inputs));
+    return unsupported;
   }
 
   dispose(): void {

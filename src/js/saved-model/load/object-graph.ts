@@ -13,7 +13,7 @@ export const childOf = (node: Parent, name: string): number | undefined =>
 /** Keras's export has a second copy of each weight here, which no function uses. */
 const KERAS_COPIES = "_all_variables";
 
-/** The children that users know of. */
+/** The children that become properties: not defun's own, nor Keras's copies. */
 export function propertiesOf(node: Parent): Child[] {
   const hasCopies = childOf(node, "variables") !== undefined;
   return node.children.filter(
@@ -34,7 +34,7 @@ export function descendants(nodes: readonly Parent[], first: number): Set<number
   return found;
 }
 
-/** Gives a way to the value of each object that is a constant. */
+/** Gives a function from an object to its value, if the object is a constant. */
 export function constantsIn(meta: Message<"MetaGraph">) {
   const hasAny = meta.objects?.nodes.some(({ constant }) => constant);
   const nodes = new Map(hasAny ? meta.graph!.nodes.map((node) => [node.name, node]) : []);

@@ -4,12 +4,12 @@ import { Identified, isFloat, isMap, type Structure } from "../../internal.js";
 import { damaged } from "../format/limits.js";
 import { CALL, IDENTIFIERS } from "../format/names.js";
 import type { Message } from "../format/protobuf.js";
-import { Convention } from "./convention.js";
+import { CallingConvention } from "./calling-convention.js";
 import { Dispatcher, makeLoaded } from "./function.js";
 import { childOf, descendants, propertiesOf } from "./object-graph.js";
 import type { Resources } from "./resources.js";
 import { StructureReader } from "./structure.js";
-import { asSignature, LoadedTrace, namedInputs, type Saved } from "./trace.js";
+import { asSignature, LoadedTrace, namedInputs, type TraceRecord } from "./trace.js";
 
 type SavedObject = Message<"SavedObject">;
 
@@ -23,7 +23,7 @@ const CLASSES = new Map<string, string>([
   [IDENTIFIERS.signatures, "Object"],
 ]);
 
-/** An own property, whatever its name and whatever the object has under that name already. */
+/** Sets an own property, bypassing setters and inherited names such as `__proto__`. */
 export function define(object: object, name: string, value: unknown): void {
   if (isMap(object)) {
     object.set(name, value);
@@ -80,7 +80,7 @@ export class Objects {
   #make(id: number, node: SavedObject, name: string): unknown {
     if (node.function) return this.#function(node.function, name);
     if (node.concrete) {
-      const convention = new Convention(node.concrete.spec);
+      const convention = new CallingConvention(node.concrete.spec);
       return this.#trace(node.concrete.trace, convention, name).concrete;
     }
     if (!node.object) return undefined;
@@ -110,24 +110,28 @@ export class Objects {
   }
 
   #function({ traces, spec }: Message<"SavedFunction">, name: string): object {
-    const dispatcher = new Dispatcher(name, new Convention(spec));
+    const dispatcher = new Dispatcher(name, new CallingConvention(spec));
     this.#unfinished.push(() =>
       dispatcher.add(traces.map((trace) => this.#trace(trace, dispatcher.convention, name))),
     );
     return makeLoaded(dispatcher);
   }
 
-  #read(name: string, convention: Convention, title: string): [Saved, StructureReader] {
+  #read(
+    name: string,
+    convention: CallingConvention,
+    title: string,
+  ): [TraceRecord, StructureReader] {
     const { library } = this.#resources.model;
     const saved = this.#resources.trace(name);
-    const { captures, lacks } = this.#resources.capturesOf(name);
-    // An argument that goes by identity is never a concrete function, so this does not recurse.
+    const { captures, unsupported } = this.#resources.capturesOf(name);
+    // An argument that is keyed by identity is never a concrete function, so this does not recurse.
     const objectAt = (id: number) =>
       this.#nodes[id]?.concrete ? null : this.#at(id, "an argument");
     const [inputs, outputs] = [new StructureReader(objectAt), new StructureReader(objectAt)];
     const [positional, keywords] = itemsOf(inputs.read(saved.inputs));
     const definition = library.definition(name);
-    const read: Saved = {
+    const read: TraceRecord = {
       name: title,
       library,
       definition,
@@ -136,13 +140,13 @@ export class Objects {
       keywords: itemsOf(keywords).length > 0 ? keywords : undefined,
       leaves: inputs.leaves,
       outputs: outputs.signature(saved.outputs),
-      lacks: [...lacks, ...inputs.lacks, ...outputs.lacks],
+      unsupported: [...unsupported, ...inputs.unsupported, ...outputs.unsupported],
       convention,
     };
     return [read, inputs];
   }
 
-  #trace(name: string, convention: Convention, title: string): LoadedTrace {
+  #trace(name: string, convention: CallingConvention, title: string): LoadedTrace {
     const [saved, { pinned, aliases }] = this.#read(name, convention, title);
     const trace = this.#resources.model.own(new LoadedTrace(saved));
     trace.training = this.#resources.trace(name).training;
@@ -154,7 +158,7 @@ export class Objects {
   #signature({ id, name }: Message<"Child">): unknown {
     const concrete = this.#nodes[id]?.concrete;
     if (!concrete) return this.#at(id, name);
-    const [saved] = this.#read(concrete.trace, new Convention(undefined), name);
+    const [saved] = this.#read(concrete.trace, new CallingConvention(undefined), name);
     const keywords = namedInputs(saved.leaves.map((spec, i) => concrete.keywords[i] ?? spec.name));
     const trace = asSignature(new LoadedTrace({ ...saved, positional: [], keywords }));
     return this.#resources.model.own(trace).concrete;

@@ -14,9 +14,9 @@ import { childOf, constantsIn, descendants } from "./object-graph.js";
 
 type SavedObject = Message<"SavedObject">;
 
-/** In the place of something that defun cannot have: what it lacks for that. */
-type Lacks = readonly string[];
-type Resource = Tensor | LookupTable | Asset | Lacks;
+/** Stands for a resource that cannot be made, and names the unsupported ops or dtypes. */
+type Unsupported = readonly string[];
+type Resource = Tensor | LookupTable | Asset | Unsupported;
 
 export class Resources {
   readonly #made = new Map<number, Resource>();
@@ -29,7 +29,7 @@ export class Resources {
     this.#nodes = graph.nodes;
   }
 
-  /** Undefined if the object is of another kind, or defun cannot have it. */
+  /** Undefined if the object is of another kind, or is unsupported. */
   at(id: number): object | undefined {
     const made = this.#made.get(id);
     return Array.isArray(made) ? undefined : made;
@@ -42,17 +42,17 @@ export class Resources {
   }
 
   /** The tensors that the function `name` takes after its arguments. */
-  capturesOf(name: string): { captures: Tensor[]; lacks: string[] } {
+  capturesOf(name: string): { captures: Tensor[]; unsupported: string[] } {
     const captures: Tensor[] = [];
-    const lacks: string[] = [];
+    const unsupported: string[] = [];
     for (const id of this.trace(name).captures) {
       const made = this.#made.get(id) ?? ["a captured object of an unknown kind"];
       if (made instanceof Variable || made instanceof LookupTable) captures.push(made.handle);
       else if (made instanceof Asset) captures.push(this.model.pathOf(made));
       else if (made instanceof Tensor) captures.push(made);
-      else lacks.push(...made);
+      else unsupported.push(...made);
     }
-    return { captures, lacks };
+    return { captures, unsupported };
   }
 
   /** The variables that properties lead to, and then those that are only captured. */
@@ -105,12 +105,13 @@ export class Resources {
     const name = this.#method(node, INITIALIZE);
     if (name === undefined || !this.at(id)) return;
     const { model } = this;
-    let { captures, lacks } = this.capturesOf(name);
-    if (lacks.length === 0) lacks = model.initialize(model.library.definition(name), captures);
-    if (lacks.length > 0) this.#made.set(id, lacks);
+    let { captures, unsupported } = this.capturesOf(name);
+    if (unsupported.length === 0)
+      unsupported = model.initialize(model.library.definition(name), captures);
+    if (unsupported.length > 0) this.#made.set(id, unsupported);
   }
 
-  /** Makes all but the variables. */
+  /** Makes the constants, assets and tables. */
   makeRest(): void {
     const { model } = this;
     const constantOf = constantsIn(model.meta);
@@ -122,8 +123,8 @@ export class Resources {
       const value = constantOf(node);
       if (!value) continue;
       const { dtype } = value;
-      const lacks = [`constants of ${typeName(dtype)}`];
-      this.#made.set(id, canRead(dtype) ? tensorOf(readConstant(value)) : lacks);
+      const unsupported = [`constants of ${typeName(dtype)}`];
+      this.#made.set(id, canRead(dtype) ? tensorOf(readConstant(value)) : unsupported);
     }
     const tables = [...this.#nodes.entries()].filter(([, node]) => node.resource);
     for (const [id, node] of tables) this.#made.set(id, this.#table(node));

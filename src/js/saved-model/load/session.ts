@@ -7,10 +7,10 @@ import { canHold, typeName } from "../format/dtypes.js";
 import { checkLimit, LIMITS, Malformed, parsing } from "../format/limits.js";
 import { INIT_SIGNATURE } from "../format/names.js";
 import { blank, decode, type Message, text } from "../format/protobuf.js";
-import { specIn, storedOf, tensorOf } from "../format/tensors.js";
+import { specIn, rawTensorOf, tensorOf } from "../format/tensors.js";
 import { canRead, extentOf, readConstant } from "../format/values.js";
 import { type Definition, neededNodes, type NodeDef, parseEdge } from "../graphs/definition.js";
-import { Convention } from "./convention.js";
+import { CallingConvention } from "./calling-convention.js";
 import type { Model } from "./model.js";
 import { asSignature, LoadedTrace, namedInputs } from "./trace.js";
 
@@ -26,8 +26,8 @@ export function assetsOf(meta: Message<"MetaGraph">): readonly Message<"AssetFil
   return meta.assets.length > 0 ? meta.assets : listed.map((any) => decode("AssetFile", any.value));
 }
 
-/** The part of a value that a text such as "10 3 0,5:-" names: the whole's shape, then each range. */
-function partOf(value: Tensor, slice: string): Tensor {
+/** Applies a saver's slice spec, such as "10 3 0,5:-": the full shape, then a range for each axis. */
+function sliceOf(value: Tensor, slice: string): Tensor {
   const ranges = slice.split(" ").at(-1)!.split(":");
   const bounds = ranges.map((range) => (range === "-" ? [0, -1] : range.split(",").map(Number)));
   return value.slice(
@@ -41,10 +41,10 @@ export class Session {
   readonly #model: Model;
   readonly #nodes: readonly NodeDef[];
   readonly #byName: Map<string, NodeDef>;
-  /** What stands for each node that is a variable, a table or the path of an asset. */
+  /** The tensor that is fed for each node that is a variable, a table or the path of an asset. */
   readonly #bound = new Map<string, Tensor>();
-  /** What defun lacks to fill the tables. */
-  #lacks: string[] = [];
+  /** What is unsupported in the initializer. */
+  #unsupported: string[] = [];
 
   constructor(model: Model) {
     this.#model = model;
@@ -66,23 +66,23 @@ export class Session {
     return { node: this.#byName.get(node), index };
   }
 
-  /** By a variable's node, the key and the slice that the saver assigns it. */
-  #savedPlaces(): Map<NodeDef | undefined, string[]> {
+  /** The checkpoint key and slice that the saver's restore op assigns to each variable's node. */
+  #checkpointKeys(): Map<NodeDef | undefined, string[]> {
     const restore = this.#model.meta.saver?.restore;
     const nodes = restore ? neededNodes(this.#definition("restore", [], [], [restore])) : [];
     const lists = new Map<NodeDef, unknown[][]>();
     const strings = (edge: string) =>
       readConstant(this.#origin(edge).node?.attrs.get("value")?.tensor ?? blank("Tensor")).elements;
-    const places = new Map<NodeDef | undefined, string[]>();
+    const keys = new Map<NodeDef | undefined, string[]>();
     for (const { op, inputs } of nodes) {
       const { node: source, index } = this.#origin(inputs[1]);
       if (!op.startsWith("Assign") || source?.op !== "RestoreV2") continue;
       if (!lists.has(source)) lists.set(source, source.inputs.slice(1, 3).map(strings) as []);
-      const place = lists.get(source)!.map((list) => list[index]);
-      if (!place.every(isUint8Array)) throw new Malformed(`${source.name} lacks a variable's name`);
-      places.set(this.#origin(inputs[0]).node, place.map(text));
+      const key = lists.get(source)!.map((list) => list[index]);
+      if (!key.every(isUint8Array)) throw new Malformed(`${source.name} lacks a variable's name`);
+      keys.set(this.#origin(inputs[0]).node, key.map(text));
     }
-    return places;
+    return keys;
   }
 
   /** A variable that the checkpoint does not hold is left to the model's initializer. */
@@ -95,15 +95,15 @@ export class Session {
 
   async readVariables(checkpoint: () => Promise<Checkpoint>): Promise<void> {
     const model = this.#model;
-    const places = parsing(model.file, () => this.#savedPlaces());
+    const keys = parsing(model.file, () => this.#checkpointKeys());
     const trainable = this.#trainableNames();
     for (const node of this.#nodes) {
       if (!VARIABLE_OPS.test(node.op) || !canRead(node.attrs.get("dtype")?.type ?? 0)) continue;
-      const [key, slice] = places.get(node) ?? [];
+      const [key, slice] = keys.get(node) ?? [];
       const whole = key === undefined ? undefined : await (await checkpoint()).read(key);
       const value = parsing(model.file, () => {
         if (whole && !slice) return whole;
-        return storedOf(whole ? partOf(tensorOf(whole), slice) : this.#blank(node));
+        return rawTensorOf(whole ? sliceOf(tensorOf(whole), slice) : this.#blank(node));
       });
       const variable = model.variable(value, node.name, trainable.has(node.name));
       this.variables.push(variable);
@@ -132,16 +132,16 @@ export class Session {
       INIT_COLLECTIONS.map((name) => meta.collections.get(name)?.nodes?.values[0]).find(Boolean);
     if (target === undefined) return;
     const definition = this.#definition("the initializer", [], [], [target]);
-    this.#lacks = model.initialize(definition, [...this.#bound.values()]);
+    this.#unsupported = model.initialize(definition, [...this.#bound.values()]);
   }
 
   #signature(name: string, { inputs, outputs }: Message<"SignatureDef">): LoadedTrace {
-    const lacks = [...this.#lacks];
+    const unsupported = [...this.#unsupported];
     const usable = (infos: Map<string, Info>) => {
       const entries = [...infos].sort(([a], [b]) => (a < b ? -1 : 1));
       for (const [, { name, dtype }] of entries) {
-        if (name === undefined) lacks.push("sparse or composite tensors in a signature");
-        else if (!canHold(dtype)) lacks.push(`tensors of ${typeName(dtype)}`);
+        if (name === undefined) unsupported.push("sparse or composite tensors in a signature");
+        else if (!canHold(dtype)) unsupported.push(`tensors of ${typeName(dtype)}`);
       }
       const kept = entries.filter(([, info]) => info.name !== undefined && canHold(info.dtype));
       return {
@@ -157,12 +157,12 @@ export class Session {
         library: this.#model.library,
         definition: this.#definition(name, fed.edges, fetched.edges),
         captures: [...this.#bound.values()],
-        lacks,
+        unsupported,
         positional: [],
         keywords: fed.structure,
         leaves: fed.leaves,
         outputs: fetched,
-        convention: new Convention(undefined),
+        convention: new CallingConvention(undefined),
       }),
     );
   }

@@ -40,8 +40,8 @@ export class StructureReader {
   /** As in a `Trace`. */
   readonly pinned = new Map<number, number>();
   readonly aliases = new Map<number, number>();
-  /** The kinds of value that it met and that defun has no form for. */
-  readonly lacks: string[] = [];
+  /** The unsupported kinds of value that it met. */
+  readonly unsupported: string[] = [];
 
   constructor(readonly objectAt: (id: number) => unknown = () => undefined) {}
 
@@ -53,8 +53,8 @@ export class StructureReader {
     return { kind: "leaf", index: this.leaves.push(spec) - 1 };
   }
 
-  #lacking(what: string): Structure {
-    this.lacks.push(what);
+  #unsupportedValue(what: string): Structure {
+    this.unsupported.push(what);
     return constant(null);
   }
 
@@ -68,7 +68,7 @@ export class StructureReader {
   }
 
   #tensor({ name, dtype, shape }: Message<"TensorSpec">, value: Value): Structure {
-    if (!canHold(dtype)) return this.#lacking(`tensors of ${typeName(dtype)}`);
+    if (!canHold(dtype)) return this.#unsupportedValue(`tensors of ${typeName(dtype)}`);
     const spec = specIn(dtype, shape, name || undefined);
     const { held } = value;
     return held ? this.#handle(spec.code, specIn(held.dtype, held.shape), value) : this.#leaf(spec);
@@ -77,7 +77,7 @@ export class StructureReader {
   #typeSpec({ kind, name, state }: Message<"TypeSpec">, value: Value): Structure {
     const [{ shape }, { dtype = 0 }] = [...(state?.tuple?.values ?? []), blank("Value"), value];
     const isKnown = (kind === SPARSE_SPEC || kind === VARIABLE_SPEC) && canHold(dtype);
-    if (!isKnown) return this.#lacking(name || "a composite tensor");
+    if (!isKnown) return this.#unsupportedValue(name || "a composite tensor");
     const dense = specIn(dtype, shape);
     if (kind === VARIABLE_SPEC) return this.#handle(CODES.resource, dense, value);
     const rank = dense.dims?.length ?? -1;

@@ -17,45 +17,47 @@ import {
 import { damaged } from "../format/limits.js";
 import type { Definition } from "../graphs/definition.js";
 import type { Library } from "../graphs/library.js";
-import type { Binding, Convention } from "./convention.js";
+import type { Binding, CallingConvention } from "./calling-convention.js";
 
-/** What a file says of a trace. */
-export interface Saved {
+/** A trace as a file records it. */
+export interface TraceRecord {
   name: string;
   library: Library;
   /** It takes the leaves of the arguments, and then the captures. */
   definition: Definition;
   captures: readonly Tensor[];
-  /** What defun lacks for its arguments, result and captures. */
-  lacks: readonly string[];
+  /** What is unsupported among its arguments, result and captures. */
+  unsupported: readonly string[];
   positional: readonly Structure[];
   /** An object, if it has any keyword arguments. */
   keywords: Structure | undefined;
   leaves: readonly Spec[];
   outputs: Signature<Spec>;
-  convention: Convention;
+  convention: CallingConvention;
 }
 
-function unsupported(name: string, lacks: Iterable<string>): DefunError {
+function unsupportedError(name: string, unsupported: Iterable<string>): DefunError {
   return new DefunError(
     "Unimplemented",
-    `${name} needs what defun does not have: ${[...new Set(lacks)].join(", ")}. ` +
+    `${name} needs what defun does not have: ${[...new Set(unsupported)].join(", ")}. ` +
       "Export the model without that, or run it in TensorFlow; " +
       "to save the rest, delete this function.",
   );
 }
 
-/** TensorFlow may have been told more of a shape than follows from the ops. */
-function withShape(result: Tensor, promised: Spec): Tensor {
-  const isNews = !isHandle(result.code) && !fits(result, promised);
-  if (!isNews || !shapesAgree(result.dims, promised.dims)) return result;
-  return apply(ops.EnsureShape, [result], { shape: promised });
+/**
+ * The declared shape may be more precise than the inferred one, as after TensorFlow's `set_shape`.
+ */
+function withShape(result: Tensor, declared: Spec): Tensor {
+  const isMorePrecise = !isHandle(result.code) && !fits(result, declared);
+  if (!isMorePrecise || !shapesAgree(result.dims, declared.dims)) return result;
+  return apply(ops.EnsureShape, [result], { shape: declared });
 }
 
 export class LoadedTrace extends Trace {
   #isBuilt = false;
 
-  constructor(readonly saved: Saved) {
+  constructor(readonly saved: TraceRecord) {
     const { name, positional, keywords, leaves, convention } = saved;
     const items = keywords ? [...positional, keywords] : positional;
     const nameOf = (i: number) => {
@@ -86,17 +88,17 @@ export class LoadedTrace extends Trace {
 
   #build(): Graph {
     const { library, definition, captures, leaves, outputs } = this.saved;
-    const lacks = [...this.saved.lacks, ...library.lacks(definition)];
-    if (lacks.length > 0) throw unsupported(this.name, lacks);
+    const unsupported = [...this.saved.unsupported, ...library.unsupported(definition)];
+    if (unsupported.length > 0) throw unsupportedError(this.name, unsupported);
     const paths = leafPaths(this.inputs.structure, this.nameOf);
     const names = leaves.map((spec, i) => spec.name ?? paths[i]);
     return library.build(this.name, leaves, names, (parameters) => {
       const results = library.inline(definition, [...parameters, ...captures]);
-      const promised = outputs.leaves;
-      if (promised.some((spec, i) => spec.code !== results[i]?.code)) {
+      const declared = outputs.leaves;
+      if (declared.some((spec, i) => spec.code !== results[i]?.code)) {
         throw damaged(library.model.file, `${this.name} does not give what it declares`);
       }
-      return promised.map((spec, i) => withShape(results[i], spec));
+      return declared.map((spec, i) => withShape(results[i], spec));
     });
   }
 
@@ -133,7 +135,10 @@ export function asSignature<T extends Trace>(trace: T): T {
   return trace;
 }
 
-/** What a signature's trace has in the place of parameters: its inputs, in the function's order. */
+/**
+ * The one argument of a signature: an object of its inputs, in the order of the function's
+ * parameters.
+ */
 export const namedInputs = (keys: readonly string[]): Structure => ({
   kind: "object",
   keys,

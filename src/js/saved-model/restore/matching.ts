@@ -13,13 +13,13 @@ import {
 import { Module, Optimizer } from "../../nn/index.js";
 import { SLOT_OWNER, SLOTS } from "../format/names.js";
 import { isContainer, isObject, ownProperties, pathName } from "../properties.js";
-import type { Saved } from "./snapshot.js";
-import { origins, type SavedSlots, waitingProperties, waitingSlots } from "./waiting.js";
+import type { SavedNode } from "./snapshot.js";
+import { origins, type SavedSlots, deferredProperties, deferredSlots } from "./deferred.js";
 
 type Path = readonly string[];
 
 const MOST_LISTED = 8;
-const NOTHING: Saved = { children: new Map(), hasState: false };
+const NOTHING: SavedNode = { children: new Map(), hasState: false };
 
 const listed = (paths: readonly string[]) =>
   paths.slice(0, MOST_LISTED).join(", ") +
@@ -29,10 +29,12 @@ const listed = (paths: readonly string[]) =>
 function isEmptyField(object: object, name: string): boolean {
   const field = Object.getOwnPropertyDescriptor(object, name);
   if (!field?.configurable) return false;
-  return "value" in field ? field.value == null : waitingProperties.get(object)?.has(name) === true;
+  return "value" in field
+    ? field.value == null
+    : deferredProperties.get(object)?.has(name) === true;
 }
 
-const slotsIn = (optimizer: Saved): SavedSlots =>
+const slotsIn = (optimizer: SavedNode): SavedSlots =>
   new Map(
     Array.from(optimizer.children.get(SLOTS)?.children.values() ?? [], ({ children }) => [
       children.get(SLOT_OWNER) ?? NOTHING,
@@ -60,7 +62,7 @@ function checkFits(variable: Variable, value: EagerTensor, path: Path): void {
 /** One of the user's objects, and what was saved at its path. */
 interface Pair {
   object: object;
-  saved: Saved;
+  saved: SavedNode;
   path: Path;
   /** Whether it belongs to a module that has not been built, and so may still be added to. */
   isUnbuilt?: boolean;
@@ -68,7 +70,7 @@ interface Pair {
 
 export class Matching {
   readonly #queue: Pair[] = [];
-  readonly #met = new Map<object, Set<Saved>>();
+  readonly #visited = new Map<object, Set<SavedNode>>();
   readonly #changes: (() => void)[] = [];
   readonly #variables: (Pair & { object: Variable })[] = [];
   readonly #optimizers: [Optimizer, SavedSlots][] = [];
@@ -78,12 +80,12 @@ export class Matching {
 
   constructor(
     readonly partial: boolean,
-    /** A module whose `build` has run, though it does not say so yet. */
+    /** A module whose `build` has run, though its `isBuilt` is still false. */
     readonly justBuilt?: Module,
   ) {}
 
   run(first: Pair): void {
-    this.#meet(first);
+    this.#enqueue(first);
     for (const pair of this.#queue) this.#match(pair);
     if (!this.partial) this.#checkComplete();
     for (const [optimizer, slots] of this.#optimizers) this.#matchSlots(optimizer, slots);
@@ -92,10 +94,10 @@ export class Matching {
     });
   }
 
-  #meet(pair: Pair): void {
-    const met = this.#met.get(pair.object) ?? new Set();
-    if (!met.has(pair.saved)) this.#queue.push(pair);
-    this.#met.set(pair.object, met.add(pair.saved));
+  #enqueue(pair: Pair): void {
+    const visited = this.#visited.get(pair.object) ?? new Set();
+    if (!visited.has(pair.saved)) this.#queue.push(pair);
+    this.#visited.set(pair.object, visited.add(pair.saved));
   }
 
   #checkComplete(): void {
@@ -116,7 +118,8 @@ export class Matching {
     if (object instanceof Variable && saved.value) {
       checkFits(object, saved.value, path);
       this.#variables.push({ ...pair, object });
-      // A module is matched again once it is built, and what it had before may have moved on.
+      // A module is matched again once it is built. A variable restored before may have been
+      // trained since.
       if (origins.get(object) === saved) return;
       this.#changes.push(() => origins.set(object.assign(saved.value!), saved));
     } else if (isContainer(object) && !saved.value) {
@@ -130,8 +133,8 @@ export class Matching {
   #matchProperties(pair: Pair): void {
     const { object, saved, path } = pair;
     const isModule = object instanceof Module;
-    const waits = isModule ? !object.isBuilt && object !== this.justBuilt : pair.isUnbuilt;
-    if (isModule && waits) {
+    const isDeferred = isModule ? !object.isBuilt && object !== this.justBuilt : pair.isUnbuilt;
+    if (isModule && isDeferred) {
       if (saved === NOTHING) this.#unsaved.push(pathName(path));
       this.#changes.push(() => this.#awaitBuild(object, pair));
     }
@@ -142,7 +145,7 @@ export class Matching {
       if (value instanceof EagerTensor && child.constant && fits(child.constant, value)) {
         this.#changes.push(() => replace(object, name, child.constant!));
       }
-      this.#meet({ object: value, saved: child, path: [...path, name], isUnbuilt: waits });
+      this.#enqueue({ object: value, saved: child, path: [...path, name], isUnbuilt: isDeferred });
       rest.delete(name);
     }
     if (object instanceof Optimizer) {
@@ -151,18 +154,18 @@ export class Matching {
       if (isNew) this.#optimizers.push([object, slotsIn(saved)]);
       rest.delete(SLOTS);
     }
-    for (const [name, child] of waits ? [] : rest) {
+    for (const [name, child] of isDeferred ? [] : rest) {
       const field = { object, saved: child, path: [...path, name] };
       if (isEmptyField(object, name)) this.#changes.push(() => this.#awaitField(name, field));
       else if (rest.delete(name)) this.#unclaimed.push(pathName(field.path));
     }
-    this.#changes.push(() => waitingProperties.set(object, rest));
+    this.#changes.push(() => deferredProperties.set(object, rest));
   }
 
   #awaitBuild(module: Module, pair: Pair): void {
     const { partial } = this;
     const restoring = (build: () => void) => {
-      // The first values are thrown away, and drawing them must not shift the draws that follow.
+      // The initial values are overwritten, so drawing them must not advance the random state.
       const state = initScope(() => randomState().read());
       build();
       initScope(() => randomState().assign(state));
@@ -177,7 +180,7 @@ export class Matching {
     const set = (value: unknown) => {
       if (!isObject(value)) return;
       new Matching(partial).run({ object: value, saved, path });
-      waitingProperties.get(object)?.delete(name);
+      deferredProperties.get(object)?.delete(name);
       Object.defineProperty(object, name, { value, writable: true });
     };
     Object.defineProperty(object, name, { get: () => empty, set });
@@ -192,7 +195,7 @@ export class Matching {
       slot.assign(value ?? slot.zerosLike());
     };
     this.#changes.push(() => {
-      waitingSlots.set(optimizer, slots);
+      deferredSlots.set(optimizer, slots);
       optimizer.onSlot((...made) => initScope(() => take(...made)));
       for (const { object } of this.#variables) {
         for (const [name, slot] of optimizer.slotsOf(object)) take(object, name, slot);

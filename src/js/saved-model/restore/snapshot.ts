@@ -11,23 +11,23 @@ import { canRead, readConstant } from "../format/values.js";
 import { readMetaGraph } from "../load/model.js";
 import { childOf, constantsIn, descendants, propertiesOf } from "../load/object-graph.js";
 
-export interface Saved {
+export interface SavedNode {
   /** The value of a variable. */
   value?: EagerTensor;
   /** A tensor that was a property. */
   constant?: EagerTensor;
-  readonly children: Map<string, Saved>;
+  readonly children: Map<string, SavedNode>;
   /** Whether it is a variable, or leads to one. */
   hasState: boolean;
 }
 
 export interface Snapshot {
-  root: Saved;
+  root: SavedNode;
   randomState: EagerTensor | undefined;
 }
 
-function markState(all: Iterable<Saved>): void {
-  const parents = new Map(Array.from(all, (saved) => [saved, [] as Saved[]]));
+function markState(all: Iterable<SavedNode>): void {
+  const parents = new Map(Array.from(all, (saved) => [saved, [] as SavedNode[]]));
   for (const saved of parents.keys()) {
     for (const child of saved.children.values()) parents.get(child)!.push(saved);
   }
@@ -54,7 +54,7 @@ export async function readSnapshot(files: ModelFiles): Promise<Snapshot> {
   };
 
   const constantOf = parsing(file, () => constantsIn(meta));
-  const all = new Map<number, Saved>();
+  const all = new Map<number, SavedNode>();
   for (const id of descendants(nodes, 0)) {
     const message = constantOf(nodes[id]);
     const read = () =>

@@ -18,15 +18,15 @@ import {
 } from "../../internal.js";
 import { typeNumber } from "../format/dtypes.js";
 import { GRADIENT_OF } from "../format/names.js";
-import type { Draft } from "../format/protobuf.js";
-import { storedOf } from "../format/tensors.js";
+import type { MessageInit } from "../format/protobuf.js";
+import { rawTensorOf } from "../format/tensors.js";
 import { writeConstant } from "../format/values.js";
 import { describeHost } from "./hosts.js";
 import {
   type Attr,
   Namer,
   node,
-  type NodeDraft,
+  type NodeInit,
   outerShape,
   shapesAttr,
   textAttr,
@@ -59,7 +59,7 @@ function impliedAttrs(args: readonly ArgInfo[], tensors: readonly Tensor[]): Rec
   return attrs;
 }
 
-function argDef(name: string, spec: Shaped): Draft<"ArgDef"> {
+function argDef(name: string, spec: Shaped): MessageInit<"ArgDef"> {
   const held = spec.code === CODES.resource && spec.held ? [heldBy(spec)] : [];
   return { name, dtype: typeNumber(spec.dtype), held };
 }
@@ -68,17 +68,17 @@ export interface FunctionParts {
   /** What defun calls it. */
   title: string;
   inputs: readonly (readonly [name: string, spec: Shaped])[];
-  nodes: readonly NodeDraft[];
+  nodes: readonly NodeInit[];
   /** Each with the edge that gives it. */
   outputs: readonly (readonly [name: string, spec: Shaped, edge: string])[];
   targets: readonly string[];
 }
 
 export class FunctionLibrary {
-  readonly functions: Draft<"FunctionDef">[] = [];
+  readonly functions: MessageInit<"FunctionDef">[] = [];
   readonly #names = new Map<number, string>();
   readonly #namer = new Namer();
-  readonly #waiting: [Graph, string, string][] = [];
+  readonly #worklist: [Graph, string, string][] = [];
 
   newName(title: string): string {
     return `__inference_${this.#namer.take(title)}_0`;
@@ -104,7 +104,7 @@ export class FunctionLibrary {
   /** Writes a graph and those that it reaches, each once. `owner` names it in an error. */
   write(graph: Graph, owner: string): string {
     const name = this.#nameOf(graph, owner);
-    for (let next = this.#waiting.pop(); next; next = this.#waiting.pop())
+    for (let next = this.#worklist.pop(); next; next = this.#worklist.pop())
       this.#transcribe(...next);
     return name;
   }
@@ -113,7 +113,7 @@ export class FunctionLibrary {
     let name = this.#names.get(graph.pointer);
     if (name === undefined) {
       this.#names.set(graph.pointer, (name = this.newName(graph.name)));
-      this.#waiting.push([graph, name, owner]);
+      this.#worklist.push([graph, name, owner]);
     }
     return name;
   }
@@ -136,7 +136,7 @@ export class FunctionLibrary {
       case "ints":
         return (value as number[]).length > 0 ? { list: { i: value as number[] } } : undefined;
       case "tensor":
-        return { tensor: writeConstant(storedOf(value as Tensor)) };
+        return { tensor: writeConstant(rawTensorOf(value as Tensor)) };
       case "shape":
         return { shape: outerShape(value as Shaped) };
       case "specs":
@@ -172,7 +172,7 @@ export class FunctionLibrary {
     const names = new Map<Node, string>();
     const parameters = [...graph.parameters, ...graph.captures];
     for (const { node } of parameters) names.set(node, namer.take(node.name.toLowerCase()));
-    const given = new Set(names.keys());
+    const parameterNodes = new Set(names.keys());
 
     const { results, targets } = graph;
     const needed = new Set([...results.map(({ node }) => node), ...targets]);
@@ -180,17 +180,17 @@ export class FunctionLibrary {
       for (const input of node.inputs) needed.add(input.node);
       for (const earlier of node.controlInputs) needed.add(earlier);
     }
-    const body = graph.nodes.filter((node) => needed.has(node) && !given.has(node));
+    const body = graph.nodes.filter((node) => needed.has(node) && !parameterNodes.has(node));
     for (const node of body) names.set(node, namer.take(node.name));
 
     const edgeTo = ({ node, outputIndex }: SymbolicTensor) => {
-      if (given.has(node)) return names.get(node)!;
+      if (parameterNodes.has(node)) return names.get(node)!;
       const { outputs } = ops[node.op as OpName].info;
       const [arg, index] =
         outputs.length > 1 ? [outputs[outputIndex], 0] : [outputs[0], outputIndex];
       return `${names.get(node)}:${arg.name}:${index}`;
     };
-    const nodes = body.map((source): NodeDraft => {
+    const nodes = body.map((source): NodeInit => {
       const { op, inputs, controlInputs } = source;
       if (LOCAL_OPS.test(op)) {
         throw new DefunError(
@@ -199,8 +199,11 @@ export class FunctionLibrary {
             "saved; pass it tensors",
         );
       }
-      const waits = controlInputs.filter((node) => !given.has(node));
-      const edges = [...inputs.map(edgeTo), ...new Set(waits.map((node) => `^${names.get(node)}`))];
+      const controls = controlInputs.filter((node) => !parameterNodes.has(node));
+      const edges = [
+        ...inputs.map(edgeTo),
+        ...new Set(controls.map((node) => `^${names.get(node)}`)),
+      ];
       const host = describeHost(source, owner);
       return { ...node(names.get(source)!, op, edges, this.#attrsOf(source, owner)), host };
     });

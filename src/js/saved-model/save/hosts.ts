@@ -1,13 +1,13 @@
 // Writing host ops. A callback cannot be saved, only its name and how its tensors are arranged.
 import type { Node } from "../../index.js";
 import { CallbackHost, invalid, specOf } from "../../internal.js";
-import type { Draft } from "../format/protobuf.js";
+import type { MessageInit } from "../format/protobuf.js";
 import { writeStructure } from "./structure.js";
 
 const NO_OBJECTS = { objectId: () => undefined };
 
 /** Undefined for a node of any other op. */
-export function describeHost(node: Node, owner: string): Draft<"HostOp"> | undefined {
+export function describeHost(node: Node, owner: string): MessageInit<"HostOp"> | undefined {
   if (!(node.host instanceof CallbackHost)) return undefined;
   const { origin: host, order } = node.host;
   if (!host.name) {

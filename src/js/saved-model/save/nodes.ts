@@ -1,14 +1,14 @@
 // The pieces that TensorFlow's graphs are written from.
 import { isHandle, type Shaped } from "../../internal.js";
 import { shapeOf, typeNumber } from "../format/dtypes.js";
-import { bytesOf, type Draft } from "../format/protobuf.js";
-import { type Stored, writeConstant } from "../format/values.js";
+import { bytesOf, type MessageInit } from "../format/protobuf.js";
+import { type RawTensor, writeConstant } from "../format/values.js";
 
-export type Attr = Draft<"Attr">;
-export type NodeDraft = Draft<"NodeDef"> & { name: string };
+export type Attr = MessageInit<"Attr">;
+export type NodeInit = MessageInit<"NodeDef"> & { name: string };
 
 /** To TensorFlow, a handle is a scalar. */
-export const outerShape = ({ code, dims }: Shaped): Draft<"Shape"> =>
+export const outerShape = ({ code, dims }: Shaped): MessageInit<"Shape"> =>
   shapeOf(isHandle(code) ? [] : dims);
 
 export const typeAttr = (dtype: string): Attr => ({ type: typeNumber(dtype) });
@@ -25,15 +25,15 @@ export const node = (
   op: string,
   inputs: readonly string[] = [],
   attrs: Record<string, Attr> = {},
-): NodeDraft => ({ name, op, inputs, attrs: Object.entries(attrs) });
+): NodeInit => ({ name, op, inputs, attrs: Object.entries(attrs) });
 
-export const constantNode = (name: string, value: Stored): NodeDraft =>
+export const constantNode = (name: string, value: RawTensor): NodeInit =>
   node(name, "Const", [], {
     dtype: typeAttr(value.dtype),
     value: { tensor: writeConstant(value) },
   });
 
-export const storedTexts = (texts: readonly string[], shape = [texts.length]): Stored => ({
+export const rawStrings = (texts: readonly string[], shape = [texts.length]): RawTensor => ({
   dtype: "string",
   shape,
   elements: texts.map(bytesOf),

@@ -4,14 +4,14 @@ import type { Spec, Variable } from "../../index.js";
 import type { Shaped, Trace } from "../../internal.js";
 import { shapeOf, typeNumber } from "../format/dtypes.js";
 import { INIT_SIGNATURE } from "../format/names.js";
-import type { Draft } from "../format/protobuf.js";
+import type { MessageInit } from "../format/protobuf.js";
 import {
   constantNode,
   Namer,
   node,
-  type NodeDraft,
+  type NodeInit,
   shapesAttr,
-  storedTexts,
+  rawStrings,
   textAttr,
   typeAttr,
   typesAttr,
@@ -22,21 +22,21 @@ const SAVER_VERSION = 2;
 /** A node's name, and the spec of its output. */
 export type Output = readonly [name: string, spec: Shaped];
 
-const infoOf = (name: string, { dtype, dims }: Shaped): Draft<"TensorInfo"> => ({
+const infoOf = (name: string, { dtype, dims }: Shaped): MessageInit<"TensorInfo"> => ({
   name,
   dtype: typeNumber(dtype),
   shape: shapeOf(dims),
 });
 
 export class ServingGraph {
-  readonly nodes: NodeDraft[] = [];
-  readonly signatures = new Map<string, Draft<"SignatureDef">>();
+  readonly nodes: NodeInit[] = [];
+  readonly signatures = new Map<string, MessageInit<"SignatureDef">>();
   readonly #namer = new Namer();
   readonly #variables: { name: string; key: string; dtype: string }[] = [];
   readonly #initializers: string[] = [];
 
-  /** Adds what `make` gives for a name like `wanted`, and gives that name. */
-  add(wanted: string, make: (name: string) => NodeDraft): string {
+  /** Adds the node that `make` builds under a unique name based on `wanted`, and gives that name. */
+  add(wanted: string, make: (name: string) => NodeInit): string {
     const name = this.#namer.take(wanted);
     this.nodes.push(make(name));
     return name;
@@ -85,7 +85,7 @@ export class ServingGraph {
   }
 
   /** Ends the graph with its initializer and its saver. There is at least one variable. */
-  finish(): Draft<"SaverDef"> {
+  finish(): MessageInit<"SaverDef"> {
     const add = (wanted: string, ...rest: [string, string[], Parameters<typeof node>[3]?]) =>
       this.add(wanted, (name) => node(name, ...rest));
     const initializer = { name: add("initialize", "NoOp", this.#initializers) };
@@ -93,9 +93,9 @@ export class ServingGraph {
 
     const variables = this.#variables;
     const [filename, ...lists] = [
-      storedTexts(["model"], []),
-      storedTexts(variables.map(({ key }) => key)),
-      storedTexts(variables.map(() => "")),
+      rawStrings(["model"], []),
+      rawStrings(variables.map(({ key }) => key)),
+      rawStrings(variables.map(() => "")),
     ].map((value) => this.add("saver", (name) => constantNode(name, value)));
     const dtypes = { dtypes: typesAttr(variables) };
     const saved = add("saved_values", "RestoreV2", [filename, ...lists], dtypes);

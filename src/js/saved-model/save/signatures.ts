@@ -49,7 +49,9 @@ function inputNames({ inputs, nameOf }: Trace): string[] {
 const outputNames = ({ structure, leaves }: Signature): string[] =>
   structure.kind === "object" ? leafNames(structure, "") : leaves.map((_, i) => `output_${i}`);
 
-/** Leaves under their names, in the order of those, which is TensorFlow's; and where each was. */
+/**
+ * Names the leaves and sorts them by name, as TensorFlow does. `from` has each one's former index.
+ */
 function byName(label: string, names: string[], leaves: readonly Spec[]) {
   const repeated = names.find((name, i) => names.indexOf(name) < i);
   if (repeated !== undefined) {

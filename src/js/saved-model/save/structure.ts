@@ -12,10 +12,10 @@ import {
 } from "../../internal.js";
 import { shapeOf, typeNumber } from "../format/dtypes.js";
 import { SPARSE_SPEC, VARIABLE_SPEC } from "../format/names.js";
-import type { Draft } from "../format/protobuf.js";
+import type { MessageInit } from "../format/protobuf.js";
 import { outerShape } from "./nodes.js";
 
-type Value = Draft<"Value">;
+type Value = MessageInit<"Value">;
 
 export const NONE: Value = { none: {} };
 export const tuple = (values: readonly Value[]): Value => ({ tuple: { values } });
@@ -26,11 +26,11 @@ export const heldBy = ({ held, dims }: Shaped) => ({
   shape: shapeOf(dims),
 });
 
-/** What only the trace, and the model that it is saved in, can say. */
+/** How a trace's arguments that are keyed by identity map to the numbers of the model's objects. */
 export interface Identities {
-  /** The number of an object that goes by identity, if it is saved. */
+  /** The number of an object that is keyed by identity, if it is saved. */
   objectId(object: unknown): number | undefined;
-  /** By leaf, the number of the variable that it must be, and the leaf that it must equal. */
+  /** For a leaf: the number of the variable that it must be, and any earlier leaf that it aliases. */
   pinnedId?(leaf: number): number | undefined;
   aliases?: ReadonlyMap<number, number>;
 }

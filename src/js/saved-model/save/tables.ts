@@ -1,25 +1,25 @@
 // Writing lookup tables: a function that makes each, and one that fills it.
 import { type LookupTable, Spec } from "../../index.js";
 import { CODES, LINE_NUMBER, WHOLE_LINE } from "../../internal.js";
-import { diagnoseStandIn } from "../files/diagnose.js";
-import { storedOf } from "../format/tensors.js";
-import type { Stored } from "../format/values.js";
+import { diagnoseStub } from "../files/diagnose.js";
+import { rawTensorOf } from "../format/tensors.js";
+import type { RawTensor } from "../format/values.js";
 import type { FunctionParts } from "./functions.js";
-import { constantNode, node, type NodeDraft, textAttr, typeAttr } from "./nodes.js";
+import { constantNode, node, type NodeInit, textAttr, typeAttr } from "./nodes.js";
 
 export const TABLE_SPEC = new Spec(CODES.resource, null);
 export const PATH_SPEC = new Spec(CODES.string, []);
 
 const [NUL, NEWLINE, RETURN] = [0, 10, 13];
 
-export const tableNode = (name: string, table: LookupTable): NodeDraft =>
+export const tableNode = (name: string, table: LookupTable): NodeInit =>
   node(name, "HashTableV2", [], {
     shared_name: textAttr(name),
     key_dtype: typeAttr(table.keyDType),
     value_dtype: typeAttr(table.valueDType),
   });
 
-export const tableMaker = (name: string, table: LookupTable): FunctionParts => ({
+export const tableCreator = (name: string, table: LookupTable): FunctionParts => ({
   title: "create_table",
   inputs: [],
   nodes: [tableNode(name, table)],
@@ -27,8 +27,8 @@ export const tableMaker = (name: string, table: LookupTable): FunctionParts => (
   targets: [name],
 });
 
-/** The text whose lines are `words` and whose line numbers `numbers`, if TensorFlow would read that. */
-function vocabularyOf(words: Stored, numbers: Stored): Uint8Array | undefined {
+/** A vocabulary file of `words`, if `numbers` are their line numbers and each word fits on a line. */
+function vocabularyOf(words: RawTensor, numbers: RawTensor): Uint8Array | undefined {
   const lines = words.elements;
   if (!Array.isArray(lines) || lines.length === 0 || numbers.dtype !== "int64") return undefined;
   const isLine = (line: Uint8Array) =>
@@ -40,16 +40,16 @@ function vocabularyOf(words: Stored, numbers: Stored): Uint8Array | undefined {
   );
   let end = 0;
   for (const line of lines) text.set(line, (end += line.length + 1) - line.length - 1);
-  // `load` would take such a file for one that never arrived.
-  return diagnoseStandIn("", text) ? undefined : text;
+  // `load` would mistake such a file for an HTML page or a Git LFS pointer.
+  return diagnoseStub("", text) ? undefined : text;
 }
 
 /**
  * The function that fills a table. A vocabulary becomes an asset, whose path it takes after the
  * table; other entries are constants.
  */
-export function tableFiller(table: LookupTable): { parts: FunctionParts; asset?: Uint8Array } {
-  const [keys, values] = Object.values(table.export()).map(storedOf);
+export function tableInitializer(table: LookupTable): { parts: FunctionParts; asset?: Uint8Array } {
+  const [keys, values] = Object.values(table.export()).map(rawTensorOf);
   const byWord = vocabularyOf(keys, values);
   const asset = byWord ?? vocabularyOf(values, keys);
   const common = { title: "fill_table", outputs: [], targets: ["fill"] };

@@ -1,4 +1,4 @@
-// The objects that a save holds, numbered from the root.
+// The object graph that a save writes: all that the root's properties lead to.
 import { LookupTable, Variable } from "../../index.js";
 import {
   EagerTensor,
@@ -14,14 +14,17 @@ import { CALL, SLOT_OWNER, SLOTS } from "../format/names.js";
 import { dispatcherOf } from "../load/function.js";
 import { Asset } from "../load/model.js";
 import { isContainer, ownProperties, pathName, tracedMethods } from "../properties.js";
-import { allSlots, waitingIn } from "../restore/waiting.js";
+import { allSlots, deferredIn } from "../restore/deferred.js";
 
 export interface Entry {
   readonly value: object;
   /** The first path that leads to it. */
   readonly path: readonly string[];
   readonly children: Map<string, Entry>;
-  /** Only a function has them. One with properties is an object, with the function as a child. */
+  /**
+   * Set for a function. A function with properties is an object, with the traces in its child
+   * `__call__`.
+   */
   readonly traces?: readonly Trace[];
 }
 
@@ -31,7 +34,10 @@ export const isFunction = (value: unknown): boolean =>
 const isLeaf = (value: object) =>
   [Variable, EagerTensor, LookupTable, Asset].some((kind) => value instanceof kind);
 
-/** The traces of `f` that serve it as a method of `owner`. A signature is enough to make one. */
+/**
+ * The traces of `f` as a method of `owner`. With none, it is traced now if it has an input
+ * signature.
+ */
 export function tracesOf(f: object, owner?: object): readonly Trace[] {
   const tracer = tracerOf(f);
   if (!tracer) return dispatcherOf(f)?.traces ?? [traceOf(f)!];
@@ -97,10 +103,10 @@ export class Tree {
       this.#link(entry, name, this.#entryFor(child, [...path, name], value));
     for (const [name, child] of [...ownProperties(value), ...tracedMethods(value)])
       add(name, child);
-    for (const [name, child] of waitingIn(value)) if (!entry.children.has(name)) add(name, child);
+    for (const [name, child] of deferredIn(value)) if (!entry.children.has(name)) add(name, child);
   }
 
-  /** Drops what leads to nothing of defun's. */
+  /** Drops the containers that lead to no tensor, variable, table, function or module. */
   #prune(): void {
     const kept = new Set([this.root]);
     for (const entry of this.#parents.keys()) {
@@ -141,7 +147,7 @@ export class Tree {
     }
   }
 
-  /** Adds a child that no property stands for. */
+  /** Adds a child that is not one of the user's properties. */
   attach(parent: Entry, name: string, value: object, traces?: readonly Trace[]): Entry {
     const entry = (!traces && this.find(value)) || this.#add(value, [...parent.path, name], traces);
     if (!traces) this.#entries.set(value, entry);

@@ -14,27 +14,27 @@ import {
 import { OBJECTS_KEY, VARIABLE_VALUE, writeCheckpoint } from "../format/checkpoint.js";
 import { shapeOf, typeNumber } from "../format/dtypes.js";
 import { assetFile, baseName, MODEL_FILE } from "../format/paths.js";
-import { type Draft, encode } from "../format/protobuf.js";
+import { type MessageInit, encode } from "../format/protobuf.js";
 import { FORMAT_VERSION } from "../format/schema.js";
-import { storedOf } from "../format/tensors.js";
-import type { Stored } from "../format/values.js";
+import { rawTensorOf } from "../format/tensors.js";
+import type { RawTensor } from "../format/values.js";
 import { Asset } from "../load/model.js";
 import { pathName } from "../properties.js";
-import { functionSpec, NOTHING, writeInputs } from "./calling.js";
+import { functionSpec, NOTHING, writeInputs } from "./function-spec.js";
 import { FunctionLibrary, type FunctionParts } from "./functions.js";
-import { constantNode, Namer, storedTexts } from "./nodes.js";
+import { constantNode, Namer, rawStrings } from "./nodes.js";
 import { type Output, ServingGraph } from "./serving.js";
 import { writeStructure } from "./structure.js";
-import { PATH_SPEC, TABLE_SPEC, tableFiller, tableMaker, tableNode } from "./tables.js";
+import { PATH_SPEC, TABLE_SPEC, tableInitializer, tableCreator, tableNode } from "./tables.js";
 import type { Entry, Tree } from "./tree.js";
 import * as names from "../format/names.js";
 
-type SavedObject = Draft<"SavedObject">;
+type SavedObject = MessageInit<"SavedObject">;
 
 /** The versions of TensorFlow's graphs: that of 2.19, and the oldest that it writes for. */
 const GRAPH_VERSIONS = { producer: 2129, minConsumer: 12 };
 
-/** TensorFlow's own way of making a key of a path. */
+/** The checkpoint key of a path, escaped as TensorFlow does. */
 const keyOf = (path: readonly string[]) =>
   [
     ...path.map((name) => name.replaceAll(".", "..").replaceAll("/", ".S")),
@@ -60,13 +60,13 @@ export class Writer {
   readonly #library = new FunctionLibrary();
   readonly #serving = new ServingGraph();
   readonly #ids = new Map<Entry, number>();
-  /** What each entry is written as, but for its children. */
+  /** Each entry's SavedObject, without its children. */
   readonly #objects = new Map<Entry, SavedObject>();
   /** The node of the serving graph for each thing that can be captured. */
   readonly #outputs = new Map<Entry, Output>();
-  readonly #traces = new Map<string, Draft<"SavedTrace">>();
-  readonly #values = new Map<string, Stored>();
-  readonly #assets: Draft<"AssetFile">[] = [];
+  readonly #traces = new Map<string, MessageInit<"SavedTrace">>();
+  readonly #values = new Map<string, RawTensor>();
+  readonly #assets: MessageInit<"AssetFile">[] = [];
   readonly #assetNames = new Namer();
   readonly #files = new Map<string, Uint8Array>();
 
@@ -121,7 +121,7 @@ export class Writer {
     if (value instanceof LookupTable) return this.#table(entry, value);
     if (value instanceof Asset) return this.#asset(entry, value);
     if (!(value instanceof EagerTensor)) return userObject(entry);
-    const node = this.#serving.add("constant", (name) => constantNode(name, storedOf(value)));
+    const node = this.#serving.add("constant", (name) => constantNode(name, rawTensorOf(value)));
     this.#outputs.set(entry, [node, value]);
     return { constant: { node } };
   }
@@ -129,7 +129,7 @@ export class Writer {
   #variable(entry: Entry, variable: Variable): SavedObject {
     const { dtype, dims, trainable } = variable;
     const key = keyOf(entry.path);
-    this.#values.set(key, storedOf(variable));
+    this.#values.set(key, rawTensorOf(variable));
     this.#outputs.set(entry, [this.#serving.addVariable(variable, key), variable.resource]);
     const name = variable.name.replace(/[^\w./-]/g, "_").replace(/^(?![a-z\d.])/i, "v");
     const fullName = name === variable.name ? undefined : variable.name;
@@ -142,7 +142,7 @@ export class Writer {
     const [, stem, extension = ""] = /^(.*?)(\.\w+)?$/s.exec(baseName(name))!;
     // Some file systems do not tell capitals apart.
     const filename = this.#assetNames.take(stem.toLowerCase()) + extension;
-    const make = (own: string) => constantNode(own, storedTexts([filename], []));
+    const make = (own: string) => constantNode(own, rawStrings([filename], []));
     const node = this.#serving.add("asset", make);
     this.#files.set(assetFile(filename), bytes);
     this.#outputs.set(entry, [node, PATH_SPEC]);
@@ -165,7 +165,7 @@ export class Writer {
     const node = this.#serving.add("table", (name) => tableNode(name, table));
     this.#outputs.set(entry, [node, TABLE_SPEC]);
     this.#write(tree.attach(entry, names.DEFAULT_VALUE, table.defaultValue));
-    const { parts, asset } = tableFiller(table);
+    const { parts, asset } = tableInitializer(table);
     const captures = [entry];
     if (asset) {
       const file = new Asset(
@@ -174,7 +174,7 @@ export class Writer {
       );
       captures.push(this.#write(tree.attach(entry, names.VOCABULARY, file)));
     }
-    this.#method(entry, names.CREATE, tableMaker(node, table), []);
+    this.#method(entry, names.CREATE, tableCreator(node, table), []);
     const fill = this.#method(entry, names.INITIALIZE, parts, captures);
     this.#serving.addInitializer(fill, this.#outputsOf(captures));
     return { resource: {} };
@@ -229,7 +229,7 @@ export class Writer {
     this.#objects.set(entry, { concrete: { trace: f, keywords, positional } });
   }
 
-  #childrenOf(entry: Entry): Draft<"Child">[] {
+  #childrenOf(entry: Entry): MessageInit<"Child">[] {
     return Array.from(entry.children, ([name, child]) => ({ name, id: this.#idOf(child) }));
   }
 
@@ -244,7 +244,7 @@ export class Writer {
     return writeCheckpoint(this.#values);
   }
 
-  /** By their paths. */
+  /** The model's files, by their paths. */
   finish(): Map<string, Uint8Array> {
     const entries = [...this.#ids.keys()];
     const nodes = entries.map((entry) => ({
@@ -253,7 +253,7 @@ export class Writer {
     }));
     const saver = this.#serving.finish();
     const { functions } = this.#library;
-    const meta: Draft<"MetaGraph"> = {
+    const meta: MessageInit<"MetaGraph"> = {
       info: { tags: ["serve"], strippedDefaults: true, formatVersion: FORMAT_VERSION },
       graph: { nodes: this.#serving.nodes, library: { functions }, versions: GRAPH_VERSIONS },
       saver,

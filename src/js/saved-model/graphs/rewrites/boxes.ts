@@ -9,7 +9,7 @@ import {
   whileLoop,
   zeros,
 } from "../../../index.js";
-import type { Rewrite, Rewrites } from "../step.js";
+import type { Rewrite, Rewrites } from "../imported-node.js";
 
 const cornersOf = (boxes: Tensor) => unstack(boxes.ensureShape([null, 4]).transpose([1, 0]));
 
@@ -21,8 +21,8 @@ function samplesOf(from: Tensor, to: Tensor, count: Tensor, length: Tensor, near
     .cast("float32")
     .mul(end.sub(start).mul(last).div(gaps.maximum(1)));
   const at = where(gaps.greater(0), start.mul(last).add(steps), start.add(end).mul(0.5).mul(last));
-  const tap = (place: Tensor, weight: Tensor) => ({
-    pixel: place.clip(0, last).cast("int32"),
+  const tap = (position: Tensor, weight: Tensor) => ({
+    pixel: position.clip(0, last).cast("int32"),
     weight,
   });
   const past = at.sub(at.floor());
@@ -34,10 +34,10 @@ function samplesOf(from: Tensor, to: Tensor, count: Tensor, length: Tensor, near
   };
 }
 
-const cropAndResize: Rewrite = (step, images, boxes, imageOfBox, size) => {
+const cropAndResize: Rewrite = (node, images, boxes, imageOfBox, size) => {
   const [top, left, bottom, right] = cornersOf(boxes);
   const [height, width] = [images.dim(1), images.dim(2)];
-  const nearest = step.text("method") === "nearest";
+  const nearest = node.text("method") === "nearest";
   const rows = samplesOf(top, bottom, size.gather(0), height, nearest);
   const columns = samplesOf(left, right, size.gather(1), width, nearest);
   const down = (x: Tensor) => x.expandDims(2);
@@ -53,7 +53,7 @@ const cropAndResize: Rewrite = (step, images, boxes, imageOfBox, size) => {
     ),
   );
   const inside = down(rows.inside).logicalAnd(across(columns.inside)).expandDims(3);
-  return where(inside, addN(terms), step.float("extrapolation_value", 0));
+  return where(inside, addN(terms), node.float("extrapolation_value", 0));
 };
 
 /** Takes the best box that is left, and drops those that overlap it too much, until done. */

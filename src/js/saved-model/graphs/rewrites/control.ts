@@ -12,40 +12,43 @@ import {
 } from "../../../internal.js";
 import { dimsOf } from "../../format/dtypes.js";
 import { GRADIENT_OF } from "../../format/names.js";
-import type { Rewrite, Rewrites, Step } from "../step.js";
+import type { Rewrite, Rewrites, ImportedNode } from "../imported-node.js";
 
-const calleeOf = (step: Step, attr: string) => step.attr(attr).func?.name ?? "";
+const calleeOf = (node: ImportedNode, attr: string) => node.attr(attr).func?.name ?? "";
 
-function branch({ library }: Step, name: string, inputs: readonly Tensor[]): Graph {
+function branch({ library }: ImportedNode, name: string, inputs: readonly Tensor[]): Graph {
   return library.graph(name, library.parameterSpecs(name, inputs));
 }
 
 /** A call of the function `name`. Eagerly its nodes run one by one. */
-export function call(step: Step, name: string, inputs: readonly Tensor[]): Tensor[] {
-  const { library } = step;
+export function call(node: ImportedNode, name: string, inputs: readonly Tensor[]): Tensor[] {
+  const { library } = node;
   if (!scope) return library.inline(library.definition(name), inputs);
   const specs = library.parameterSpecs(name, inputs);
-  const f = library.graph(name, specs, () => step.specs("Tout", "_output_shapes"));
-  return step.as(ops.StatefulPartitionedCall, inputs, { f });
+  const f = library.graph(name, specs, () => node.specs("Tout", "_output_shapes"));
+  return node.lowerTo(ops.StatefulPartitionedCall, inputs, { f });
 }
 
-const partitionedCall: Rewrite = (step, ...inputs) => call(step, calleeOf(step, "f"), inputs);
+const partitionedCall: Rewrite = (node, ...inputs) => call(node, calleeOf(node, "f"), inputs);
 
-const cond: Rewrite = (step, predicate, ...inputs) =>
-  step.as(ops.If, [predicate, ...inputs], {
-    then_branch: branch(step, calleeOf(step, "then_branch"), inputs),
-    else_branch: branch(step, calleeOf(step, "else_branch"), inputs),
+const cond: Rewrite = (node, predicate, ...inputs) =>
+  node.lowerTo(ops.If, [predicate, ...inputs], {
+    then_branch: branch(node, calleeOf(node, "then_branch"), inputs),
+    else_branch: branch(node, calleeOf(node, "else_branch"), inputs),
   });
 
-const switchCase: Rewrite = (step, index, ...inputs) =>
-  step.as(ops.Case, [index, ...inputs], {
-    branches: step.attr("branches").list?.func.map(({ name }) => branch(step, name, inputs)),
+const switchCase: Rewrite = (node, index, ...inputs) =>
+  node.lowerTo(ops.Case, [index, ...inputs], {
+    branches: node.attr("branches").list?.func.map(({ name }) => branch(node, name, inputs)),
   });
 
-/** What the file does not say of the state is widened until the body keeps it. */
-const loop: Rewrite = (step, ...inputs) => {
-  const { library } = step;
-  const name = calleeOf(step, "body");
+/**
+ * Loop variables with no declared shape are widened until their shapes are invariant under the
+ * body.
+ */
+const loop: Rewrite = (node, ...inputs) => {
+  const { library } = node;
+  const name = calleeOf(node, "body");
   const declared = library.declaredShapes(name);
   const specs = library.parameterSpecs(name, inputs);
   for (;;) {
@@ -54,24 +57,24 @@ const loop: Rewrite = (step, ...inputs) => {
     const isPromised = (i: number) =>
       !isHandle(specs[i].code) && declared[i] && shapesAgree(specs[i].dims, results[i].dims);
     if (widenState(specs, results, isPromised)) continue;
-    const test = library.graph(calleeOf(step, "cond"), specs);
-    return step.as(ops.While, inputs, { cond: test, body });
+    const test = library.graph(calleeOf(node, "cond"), specs);
+    return node.lowerTo(ops.While, inputs, { cond: test, body });
   }
 };
 
 /** The builder keeps effects in order by itself, so these need no node. */
 const pass: Rewrite = (_, ...inputs) => inputs.map((x) => (x instanceof Variable ? x.read() : x));
 
-/** defun marks a custom gradient so: see the op. */
-const identities: Rewrite = (step, ...inputs) => {
-  const name = step.attr("_gradient").func?.name;
-  if (name === undefined || !scope) return pass(step, ...inputs);
-  const definition = step.library.definition(name);
-  const count = step.int(GRADIENT_OF, 0);
+/** An IdentityN with a `_gradient` attribute is how defun saves a custom gradient. */
+const identities: Rewrite = (node, ...inputs) => {
+  const name = node.attr("_gradient").func?.name;
+  if (name === undefined || !scope) return pass(node, ...inputs);
+  const definition = node.library.definition(name);
+  const count = node.int(GRADIENT_OF, 0);
   const end = count + definition.results.length;
   const captures = inputs.slice(end);
   const rule = (upstream: readonly Tensor[]) =>
-    step.library.inline(definition, [...upstream, ...captures]);
+    node.library.inline(definition, [...upstream, ...captures]);
   const { outputs } = addCustomGradient(inputs.slice(0, end), count, rule, "");
   return [...outputs.slice(0, end), ...captures];
 };
@@ -91,9 +94,10 @@ export const control: Rewrites = {
   StatelessCase: switchCase,
   While: loop,
   StatelessWhile: loop,
-  PyFunc: (step, ...inputs) => step.as(ops.PyFunc, inputs, step.library.model.hostAttrs(step.def)),
-  PyFuncStateless: (step, ...inputs) =>
-    step.as(ops.PyFuncStateless, inputs, step.library.model.hostAttrs(step.def)),
+  PyFunc: (node, ...inputs) =>
+    node.lowerTo(ops.PyFunc, inputs, node.library.model.hostAttrs(node.def)),
+  PyFuncStateless: (node, ...inputs) =>
+    node.lowerTo(ops.PyFuncStateless, inputs, node.library.model.hostAttrs(node.def)),
 
   NoOp: () => [],
   Identity: pass,
@@ -106,14 +110,14 @@ export const control: Rewrites = {
 
   OptionalNone: () => emptyList("float32"),
   OptionalFromValue: (_, x) => apply(ops.TensorListPushBack, [emptyList(x.dtype), x]),
-  OptionalGetValue: (step, optional) =>
-    step.specs("output_types", "output_shapes").map(({ dtype, dims }, i) => {
+  OptionalGetValue: (node, optional) =>
+    node.specs("output_types", "output_shapes").map(({ dtype, dims }, i) => {
       const inputs = [optional, toIndices(i, "optional"), toIndices(dims ?? -1, "optional")];
       return apply(ops.TensorListGetItem, inputs, { element_dtype: dtype });
     }),
-  FakeParam(step) {
-    const dtype = step.dtype("dtype");
-    const dims = dimsOf(step.attr("shape").shape)?.map((size) => Math.max(size, 0));
+  FakeParam(node) {
+    const dtype = node.dtype("dtype");
+    const dims = dimsOf(node.attr("shape").shape)?.map((size) => Math.max(size, 0));
     return (dtype as string) === "variant" ? emptyList("float32") : zeros(dims ?? [], dtype);
   },
 };

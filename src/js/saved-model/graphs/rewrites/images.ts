@@ -1,7 +1,7 @@
 // Resizing, as weighted sums along each axis in turn, and contrast.
 import { einsum, range, type Tensor, unstack, where } from "../../../index.js";
 import { invalid } from "../../../internal.js";
-import type { Rewrite, Rewrites, Step } from "../step.js";
+import type { Rewrite, Rewrites, ImportedNode } from "../imported-node.js";
 
 /** TensorFlow reads its weights from a table with this many steps between two pixels. */
 const TABLE_STEPS = 1024;
@@ -18,25 +18,25 @@ function cubic(d: Tensor, a: number): Tensor {
 }
 
 /** How many pixels of the input one of the output stands for. */
-function scaleOf(step: Step, from: Tensor, to: Tensor): Tensor {
-  const aligned = to.greater(1).logicalAnd(step.attr("align_corners").b ?? false);
+function scaleOf(node: ImportedNode, from: Tensor, to: Tensor): Tensor {
+  const aligned = to.greater(1).logicalAnd(node.attr("align_corners").b ?? false);
   return where(aligned, from.sub(1).div(to.sub(1)), from.div(to));
 }
 
-function bicubicAlong(step: Step, images: Tensor, axis: 1 | 2, size: Tensor): Tensor {
-  const halfPixel = step.attr("half_pixel_centers").b;
+function bicubicAlong(node: ImportedNode, images: Tensor, axis: 1 | 2, size: Tensor): Tensor {
+  const halfPixel = node.attr("half_pixel_centers").b;
   const [from, to] = [images.dim(axis), size].map((n) => n.cast("float32"));
-  const scale = scaleOf(step, from, to);
+  const scale = scaleOf(node, from, to);
   const pixels = range(size).cast("float32").expandDims(1);
   const centres = halfPixel ? pixels.add(0.5).mul(scale).sub(0.5) : pixels.mul(scale);
   const offsets = centres.sub(centres.floor()).mul(TABLE_STEPS).round().div(TABLE_STEPS);
   const neighbours = [-1, 0, 1, 2];
-  const places = centres.floor().add(neighbours);
-  const inside = places.clip(0, from.sub(1));
+  const positions = centres.floor().add(neighbours);
+  const inside = positions.clip(0, from.sub(1));
 
   let weights = cubic(offsets.sub(neighbours).abs(), halfPixel ? -0.5 : -0.75);
   if (halfPixel) {
-    weights = where(places.equal(inside), weights, 0);
+    weights = where(positions.equal(inside), weights, 0);
     weights = weights.div(weights.sum(1, { keepDims: true }));
   }
   const spread = weights.reshape(axis === 1 ? [size, 4, 1, 1] : [size, 4, 1]);
@@ -82,9 +82,9 @@ function resampled(
   return einsum("xw,bywc->byxc", columns, einsum("yh,bhwc->bywc", rows, x.cast("float32")));
 }
 
-const resizeArea: Rewrite = (step, x, size) =>
+const resizeArea: Rewrite = (node, x, size) =>
   resampled(x, size, (from, to) => {
-    const scale = scaleOf(step, from, to);
+    const scale = scaleOf(node, from, to);
     const starts = range(to).expandDims(1).mul(scale);
     const pixels = range(from);
     // The last pixel also stands for all that lies beyond it.
@@ -92,14 +92,14 @@ const resizeArea: Rewrite = (step, x, size) =>
     return starts.add(scale).minimum(ends).sub(starts.maximum(pixels)).maximum(0).div(scale);
   });
 
-const scaleAndTranslate: Rewrite = (step, x, size, scales, shifts) => {
-  const name = step.text("kernel_type", "lanczos3");
+const scaleAndTranslate: Rewrite = (node, x, size, scales, shifts) => {
+  const name = node.text("kernel_type", "lanczos3");
   const kernel = KERNELS.get(name);
   if (!kernel) throw invalid(`defun has no ${name} kernel`);
   return resampled(x, size, (from, to, i) => {
     const scale = scales.gather(i).reciprocal();
     const centres = range(to).expandDims(1).add(0.5).sub(shifts.gather(i)).mul(scale);
-    const width = (step.attr("antialias").b ?? true) ? scale.maximum(1) : 1;
+    const width = (node.attr("antialias").b ?? true) ? scale.maximum(1) : 1;
     const weights = kernel(range(from).add(0.5).sub(centres).abs().div(width));
     const inside = centres.greaterEqual(0).logicalAnd(centres.lessEqual(from));
     return where(inside, weights.divNoNan(weights.sum(1, { keepDims: true })), 0);
@@ -113,8 +113,8 @@ export const images: Rewrites = {
   },
   ResizeArea: resizeArea,
   ScaleAndTranslate: scaleAndTranslate,
-  ResizeBicubic(step, x, size) {
+  ResizeBicubic(node, x, size) {
     const [height, width] = unstack(size.ensureShape([2]));
-    return bicubicAlong(step, bicubicAlong(step, x.cast("float32"), 1, height), 2, width);
+    return bicubicAlong(node, bicubicAlong(node, x.cast("float32"), 1, height), 2, width);
   },
 };

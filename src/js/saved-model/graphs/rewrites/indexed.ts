@@ -10,10 +10,10 @@ import {
   where,
 } from "../../../index.js";
 import { applyAll, invalid, ops, toInt32 } from "../../../internal.js";
-import type { Rewrite, Rewrites, Step } from "../step.js";
+import type { Rewrite, Rewrites, ImportedNode } from "../imported-node.js";
 
 /** Stops the run unless all of `condition` is true. */
-export function insist(condition: Tensor, message: string): void {
+export function addAssert(condition: Tensor, message: string): void {
   applyAll(ops.Assert, [condition.all(), tensor(message)]);
 }
 
@@ -21,36 +21,36 @@ const countOf = (marks: Tensor, axis: number) => marks.cast("int32").sum(axis);
 
 const bound =
   (isBefore: (sorted: Tensor, value: Tensor) => Tensor): Rewrite =>
-  (step, sorted, values) =>
+  (node, sorted, values) =>
     countOf(isBefore(sorted.expandDims(1), values.expandDims(2)), 2).cast(
-      step.dtype("out_type", "int32"),
+      node.dtype("out_type", "int32"),
     );
 
 /** A matrix of counts: in each of `count` rows, of the `values` that `rows` assigns to it. */
 export function binned(
-  step: Step,
+  node: ImportedNode,
   rows: Tensor,
   count: Tensor,
   values: Tensor,
   size: Tensor,
   weights: Tensor,
 ): Tensor {
-  insist(values.greaterEqual(0), "bincount: a value is negative");
+  addAssert(values.greaterEqual(0), "bincount: a value is negative");
   const [ids, bins] = [toInt32(values), toInt32(size)];
-  const places = where(ids.less(bins), ids.add(rows.mul(bins)), -1);
+  const positions = where(ids.less(bins), ids.add(rows.mul(bins)), -1);
   // No weights means that each is 1.
   const padded = weights.reshape([-1]).pad([[0, sizeOf(ids).sub(sizeOf(weights))]], 1);
-  const counts = padded.segmentSum(places.reshape([-1]), count.mul(bins));
-  const result = step.attr("binary_output").b ? counts.notEqual(0).cast(counts.dtype) : counts;
+  const counts = padded.segmentSum(positions.reshape([-1]), count.mul(bins));
+  const result = node.attr("binary_output").b ? counts.notEqual(0).cast(counts.dtype) : counts;
   return result.reshape([count, bins]);
 }
 
 /** One row of counts for each row of `values`, or for a vector, just one. */
-const denseBincount: Rewrite = (step, values, size, weights) => {
+const denseBincount: Rewrite = (node, values, size, weights) => {
   const leading = shape(values).slice(0, [rank(values).sub(1).maximum(0)]);
   const count = leading.prod();
   const counts = binned(
-    step,
+    node,
     range(count).expandDims(1),
     count,
     values.reshape([count, -1]),
@@ -69,8 +69,8 @@ const roll: Rewrite = (_, x, shifts, axes) => {
   }, x);
 };
 
-const reverseSequence: Rewrite = (step, x, lengths) => {
-  const [batch, axis] = [step.int("batch_dim", 0), step.int("seq_dim", 1)];
+const reverseSequence: Rewrite = (node, x, lengths) => {
+  const [batch, axis] = [node.int("batch_dim", 0), node.int("seq_dim", 1)];
   if (!x.dims) throw invalid("the rank of its input must be known");
   const order = [...new Set([batch, axis, ...x.dims.keys()])];
   const steps = range(x.dim(axis));
@@ -89,26 +89,26 @@ const diagonalOf = (rows: Tensor, columns: Tensor) =>
 const matrixDiag: Rewrite = (_, values, k, rows, columns, padding) => {
   const length = values.dim(-1);
   const isSquare = (size: Tensor) => size.equal(-1).logicalOr(size.equal(length));
-  insist(k.equal(0).logicalAnd(isSquare(rows)).logicalAnd(isSquare(columns)), MAIN_ONLY);
+  addAssert(k.equal(0).logicalAnd(isSquare(rows)).logicalAnd(isSquare(columns)), MAIN_ONLY);
   return where(diagonalOf(length, length), values.expandDims(-1), padding);
 };
 
 const matrixDiagPart: Rewrite = (_, x, k) => {
-  insist(k.equal(0), MAIN_ONLY);
+  addAssert(k.equal(0), MAIN_ONLY);
   const [rows, columns] = [x.dim(-2), x.dim(-1)];
   const flat = x.reshape(concat([shape(x).slice(0, [rank(x).sub(2)]), [rows.mul(columns)]], 0));
   return flat.gather(range(rows.minimum(columns)).mul(columns.add(1)), { axis: -1 });
 };
 
 const matrixSetDiag: Rewrite = (_, x, values, k) => {
-  insist(k.equal(0), MAIN_ONLY);
+  addAssert(k.equal(0), MAIN_ONLY);
   const forEachRow = values.gather(range(x.dim(-2)).minimum(values.dim(-1).sub(1)), { axis: -1 });
   return where(diagonalOf(x.dim(-2), x.dim(-1)), forEachRow.expandDims(-1), x);
 };
 
 export const indexed: Rewrites = {
-  Bucketize(step, x) {
-    const boundaries = tensor(Float32Array.from(step.attr("boundaries").list?.f ?? []));
+  Bucketize(node, x) {
+    const boundaries = tensor(Float32Array.from(node.attr("boundaries").list?.f ?? []));
     return countOf(
       x.cast("float64").expandDims(-1).less(boundaries.cast("float64")).logicalNot(),
       -1,
@@ -122,8 +122,8 @@ export const indexed: Rewrites = {
     const better = countOf(scores.greater(own.expandDims(1)), 1);
     return better.less(toInt32(k)).logicalAnd(scores.isFinite().all(1));
   },
-  UniqueWithCounts(step, x) {
-    const [y, idx] = step.as(ops.Unique, [x]);
+  UniqueWithCounts(node, x) {
+    const [y, idx] = node.lowerTo(ops.Unique, [x]);
     return { y, idx, count: idx.onesLike().segmentSum(idx, y.dim(0)) };
   },
   Roll: roll,

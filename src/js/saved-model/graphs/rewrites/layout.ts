@@ -1,7 +1,7 @@
 // Rearrangements that are reshapes and transposes.
 import { concat, type Index, scatterAdd, type Tensor, unstack } from "../../../index.js";
 import { invalid, ops, sizeAlong, toIndices, toInt32 } from "../../../internal.js";
-import type { Rewrites, Step } from "../step.js";
+import type { Rewrites, ImportedNode } from "../imported-node.js";
 
 const upTo = (count: number) => Array.from({ length: count }, (_, i) => i);
 
@@ -57,8 +57,8 @@ function batchToSpace(x: Tensor, blockShape: Tensor, crops: Tensor): Tensor {
 }
 
 /** Applies `f`, which takes images with their channels last, whatever the node's format. */
-function channelsLast(step: Step, images: Tensor, f: (images: Tensor) => Tensor): Tensor {
-  if (!step.channelsFirst) return f(images);
+function channelsLast(node: ImportedNode, images: Tensor, f: (images: Tensor) => Tensor): Tensor {
+  if (!node.channelsFirst) return f(images);
   return f(images.transpose([0, 2, 3, 1])).transpose([0, 3, 1, 2]);
 }
 
@@ -86,15 +86,15 @@ function depthToSpace(x: Tensor, block: number): Tensor {
 export const layout: Rewrites = {
   Concat: (_, axis, ...parts) => concat(parts, axis),
   Gather: (_, x, indices) => x.gather(indices),
-  TopK: (step, x) => {
-    const [values, indices] = step.as(ops.TopKV2, [x, scalar(step.int("k", 1))]);
+  TopK: (node, x) => {
+    const [values, indices] = node.lowerTo(ops.TopKV2, [x, scalar(node.int("k", 1))]);
     return { values, indices };
   },
   TensorScatterSub: (_, x, indices, updates) => scatterAdd(x, indices, updates.neg()),
   SpaceToBatchND: (_, x, blocks, paddings) => spaceToBatch(x, blocks, paddings),
   BatchToSpaceND: (_, x, blocks, crops) => batchToSpace(x, blocks, crops),
-  SpaceToDepth: (step, images) =>
-    channelsLast(step, images, (x) => spaceToDepth(x, step.int("block_size", 0))),
-  DepthToSpace: (step, images) =>
-    channelsLast(step, images, (x) => depthToSpace(x, step.int("block_size", 0))),
+  SpaceToDepth: (node, images) =>
+    channelsLast(node, images, (x) => spaceToDepth(x, node.int("block_size", 0))),
+  DepthToSpace: (node, images) =>
+    channelsLast(node, images, (x) => depthToSpace(x, node.int("block_size", 0))),
 };

@@ -14,8 +14,8 @@ import {
 } from "../../../index.js";
 import { apply, ops } from "../../../internal.js";
 import { Malformed } from "../../format/limits.js";
-import type { Rewrite, Rewrites } from "../step.js";
-import { insist } from "./indexed.js";
+import type { Rewrite, Rewrites } from "../imported-node.js";
+import { addAssert } from "./indexed.js";
 
 const isFloat = (x: Tensor) => x.dtype.startsWith("float");
 
@@ -72,22 +72,22 @@ const sortedSegments =
     return where(alignedWith(isUsed, x), reduce(x, ids, count), 0);
   };
 
-const add: Rewrite = (step, x, y) => {
-  if (x.dtype !== "string") return step.as(ops.AddV2, [x, y]);
+const add: Rewrite = (node, x, y) => {
+  if (x.dtype !== "string") return node.lowerTo(ops.AddV2, [x, y]);
   const both = apply(ops.BroadcastArgs, [shape(x), shape(y)]);
   return apply(ops.StringJoin, [x.broadcastTo(both), y.broadcastTo(both)]);
 };
 
-const batchMatMul: Rewrite = (step, x, y) => step.as(ops.BatchMatMulV2, [x, y]);
+const batchMatMul: Rewrite = (node, x, y) => node.lowerTo(ops.BatchMatMulV2, [x, y]);
 
 export const math: Rewrites = {
   Add: add,
   AccumulateNV2: (_, ...terms) => addN(terms),
   BatchMatMul: batchMatMul,
-  BatchMatMulV3: (step, x, y) =>
-    batchMatMul(step, x.cast(step.dtype("Tout")), y.cast(step.dtype("Tout"))),
-  CheckNumerics(step, x) {
-    insist(x.isFinite(), `${step.text("message")}: the tensor has NaN or infinite values`);
+  BatchMatMulV3: (node, x, y) =>
+    batchMatMul(node, x.cast(node.dtype("Tout")), y.cast(node.dtype("Tout"))),
+  CheckNumerics(node, x) {
+    addAssert(x.isFinite(), `${node.text("message")}: the tensor has NaN or infinite values`);
     return x;
   },
   ClipByValue: (_, x, low, high) => x.minimum(high).maximum(low),
@@ -97,7 +97,7 @@ export const math: Rewrites = {
   TruncateMod: truncatedRemainder,
   Inv: (_, x) => x.reciprocal(),
   Rint: (_, x) => x.round(),
-  EuclideanNorm: (step, x, axes) => step.as(ops.Sum, [x.square(), axes])[0].sqrt(),
+  EuclideanNorm: (node, x, axes) => node.lowerTo(ops.Sum, [x.square(), axes])[0].sqrt(),
   L2Loss: (_, x) => x.square().sum().div(2),
   MulNoNan: (_, x, y) => unlessZero(y, x, (y, x) => x.mul(y)),
   Xdivy: (_, x, y) => unlessZero(x, y, (x, y) => x.div(y)),
@@ -111,8 +111,8 @@ export const math: Rewrites = {
 
   DynamicStitch: dynamicStitch,
   ParallelDynamicStitch: dynamicStitch,
-  DynamicPartition: (step, x, parts) =>
-    Array.from({ length: step.count("num_partitions") }, (_, i) =>
+  DynamicPartition: (node, x, parts) =>
+    Array.from({ length: node.count("num_partitions") }, (_, i) =>
       x.gatherNd(argWhere(parts.equal(i))),
     ),
   UnsortedSegmentMin: (_, x, ids, count) => segmentMin(x, ids, count),

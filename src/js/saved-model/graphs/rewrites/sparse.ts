@@ -16,8 +16,8 @@ import {
 import { ops, toInt32 } from "../../../internal.js";
 import { Malformed } from "../../format/limits.js";
 import { text } from "../../format/protobuf.js";
-import type { Rewrite, Rewrites } from "../step.js";
-import { binned, insist } from "./indexed.js";
+import type { Rewrite, Rewrites } from "../imported-node.js";
+import { binned, addAssert } from "./indexed.js";
 
 const stridesOf = (sizes: Tensor) => sizes.cumprod(0, { exclusive: true, reverse: true });
 const offsetsOf = (indices: Tensor, sizes: Tensor) => indices.mul(stridesOf(sizes)).sum(1);
@@ -33,26 +33,30 @@ function rowsOf(splits: Tensor): Tensor {
   return countsOf(ends, count.add(1)).cumsum(0).slice([0], [count]);
 }
 
-const raggedToDense: Rewrite = (step, wanted, values, fallback, ...tensors) => {
-  const kinds = step.attr("row_partition_types").list?.s.map((kind) => text(kind)) ?? [];
+const raggedToDense: Rewrite = (node, wanted, values, fallback, ...tensors) => {
+  const kinds = node.attr("row_partition_types").list?.s.map((kind) => text(kind)) ?? [];
   if (kinds.length === 0 || kinds.length !== tensors.length) {
     throw new Malformed("its row partitions do not match their types");
   }
   const hasCount = kinds[0] === "FIRST_DIM_SIZE";
   const count = hasCount ? toInt32(tensors[0]) : tensors[0].dim(0).sub(1);
   const natural = [count];
-  let places = range(count).expandDims(1);
+  let positions = range(count).expandDims(1);
   for (let i = hasCount ? 1 : 0; i < kinds.length; i++) {
     const rows = kinds[i] === "ROW_SPLITS" ? rowsOf(tensors[i]) : toInt32(tensors[i]);
-    const lengths = countsOf(rows, places.dim(0));
+    const lengths = countsOf(rows, positions.dim(0));
     const columns = range(rows.dim(0)).sub(lengths.cumsum(0, { exclusive: true }).gather(rows));
-    places = concat([places.gather(rows), columns.expandDims(1)], 1);
+    positions = concat([positions.gather(rows), columns.expandDims(1)], 1);
     natural.push(lengths.max().maximum(0));
   }
   const whole = concat([stack(natural), shape(values).slice([1])], 0);
   const sizes = where(wanted.less(0), whole, toInt32(wanted));
-  const kept = argWhere(places.less(sizes.slice([0], [natural.length])).all(1));
-  return scatterUpdate(fallback.broadcastTo(sizes), places.gatherNd(kept), values.gatherNd(kept));
+  const kept = argWhere(positions.less(sizes.slice([0], [natural.length])).all(1));
+  return scatterUpdate(
+    fallback.broadcastTo(sizes),
+    positions.gatherNd(kept),
+    values.gatherNd(kept),
+  );
 };
 
 const fillEmptyRows: Rewrite = (_, indices, values, sizes, fallback) => {
@@ -79,7 +83,7 @@ const fillEmptyRows: Rewrite = (_, indices, values, sizes, fallback) => {
 const reshape: Rewrite = (_, indices, from, wanted) => {
   const rest = from.prod().floorDiv(wanted.prod().abs().maximum(1));
   const to = where(wanted.less(0), rest, wanted);
-  insist(to.prod().equal(from.prod()), "sparse reshape: the shapes differ in size");
+  addAssert(to.prod().equal(from.prod()), "sparse reshape: the shapes differ in size");
   const offsets = offsetsOf(indices, from).expandDims(1);
   return { output_indices: offsets.floorDiv(stridesOf(to)).mod(to), output_shape: to };
 };
@@ -91,20 +95,20 @@ const withDense =
     const own = shape(dense)
       .pad([[size(sizes).sub(rank(dense)), 0]], 1)
       .cast("int64");
-    insist(own.equal(1).logicalOr(own.equal(sizes)), "a dense tensor does not fit a sparse one");
+    addAssert(own.equal(1).logicalOr(own.equal(sizes)), "a dense tensor does not fit a sparse one");
     return f(values, dense.reshape([-1]).gather(offsetsOf(indices.mod(own), own)));
   };
 
 export const sparse: Rewrites = {
   RaggedTensorToTensor: raggedToDense,
-  RaggedBincount: (step, splits, values, bins, weights) =>
-    binned(step, rowsOf(splits), splits.dim(0).sub(1), values, bins, weights),
+  RaggedBincount: (node, splits, values, bins, weights) =>
+    binned(node, rowsOf(splits), splits.dim(0).sub(1), values, bins, weights),
   SparseDenseCwiseAdd: withDense((x, y) => x.add(y)),
   SparseDenseCwiseDiv: withDense((x, y) => x.div(y)),
   SparseDenseCwiseMul: withDense((x, y) => x.mul(y)),
   SparseFillEmptyRows: fillEmptyRows,
-  SparseReduceSum: (step, indices, values, sizes, axes) =>
-    step.as(ops.Sum, [scatterNd(indices, values, sizes), axes]),
+  SparseReduceSum: (node, indices, values, sizes, axes) =>
+    node.lowerTo(ops.Sum, [scatterNd(indices, values, sizes), axes]),
   SparseReorder(_, indices, values, sizes) {
     const order = orderOf(offsetsOf(indices, sizes));
     return { output_indices: indices.gather(order), output_values: values.gather(order) };

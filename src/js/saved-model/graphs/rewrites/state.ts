@@ -28,7 +28,7 @@ import {
   WHOLE_LINE,
 } from "../../../internal.js";
 import { Malformed } from "../../format/limits.js";
-import type { Rewrite, Rewrites, Step } from "../step.js";
+import type { Rewrite, Rewrites, ImportedNode } from "../imported-node.js";
 
 const PHILOX = 1;
 
@@ -50,43 +50,43 @@ function rowsFor(handle: Tensor, indices: Tensor, updates: Tensor): Tensor {
 
 const scatter =
   (op: Op): Rewrite =>
-  (step, handle, indices, updates) =>
-    step.as(op, [handle, indices, rowsFor(handle, indices, updates)]);
+  (node, handle, indices, updates) =>
+    node.lowerTo(op, [handle, indices, rowsFor(handle, indices, updates)]);
 
 /** Assigns to a variable what `change` makes of its value and the op's other inputs. */
-const changing =
-  (change: (step: Step, x: Tensor, ...inputs: Tensor[]) => Tensor): Rewrite =>
-  (step, handle, ...inputs) => {
-    if (inputs.length < change.length - 2) throw new Malformed(`${step.def.op} has too few inputs`);
-    const value = change(step, read(handle, step.dtype("T")), ...inputs);
+const readModifyWrite =
+  (change: (node: ImportedNode, x: Tensor, ...inputs: Tensor[]) => Tensor): Rewrite =>
+  (node, handle, ...inputs) => {
+    if (inputs.length < change.length - 2) throw new Malformed(`${node.def.op} has too few inputs`);
+    const value = change(node, read(handle, node.dtype("T")), ...inputs);
     return applyAll(ops.AssignVariableOp, [handle, value]);
   };
 
-const withSlice = changing((step, x, begin, end, strides, value) => {
+const withSlice = readModifyWrite((node, x, begin, end, strides, value) => {
   const offsets = range(size(x)).reshape(shape(x));
-  const [places] = step.as(ops.StridedSlice, [offsets, begin, end, strides]);
-  const values = value.broadcastTo(shape(places)).reshape([-1]);
-  return scatterUpdate(x.reshape([-1]), places.reshape([-1, 1]), values).reshape(shape(x));
+  const [positions] = node.lowerTo(ops.StridedSlice, [offsets, begin, end, strides]);
+  const values = value.broadcastTo(shape(positions)).reshape([-1]);
+  return scatterUpdate(x.reshape([-1]), positions.reshape([-1, 1]), values).reshape(shape(x));
 });
 
 /** An op of TensorFlow 1 that takes a reference to a table, where its successor takes a handle. */
 const successor =
   (op: Op): Rewrite =>
-  (step, ...inputs) =>
-    step.as(op, inputs);
+  (node, ...inputs) =>
+    node.lowerTo(op, inputs);
 
 /** Tables are filled eagerly, while the model loads. */
-const fillFromFile: Rewrite = (step, table, path) => {
+const fillFromFile: Rewrite = (node, table, path) => {
   if (scope) throw new DefunError("Unimplemented", "only a model's initializer can read an asset");
   // TensorFlow lets an initializer run twice.
   if (apply(ops.LookupTableSizeV2, [table]).item<bigint>() > 0n) return [];
-  const { bytes, origin } = step.library.model.asset(path.item<string>());
+  const { bytes, origin } = node.library.model.asset(path.item<string>());
   const format = {
-    keyColumn: step.int("key_index", WHOLE_LINE),
-    valueColumn: step.int("value_index", LINE_NUMBER),
-    delimiter: step.text("delimiter", "\t"),
-    size: step.int("vocab_size", -1),
-    offset: step.attr("offset").i,
+    keyColumn: node.int("key_index", WHOLE_LINE),
+    valueColumn: node.int("value_index", LINE_NUMBER),
+    delimiter: node.text("delimiter", "\t"),
+    size: node.int("vocab_size", -1),
+    offset: node.attr("offset").i,
     tensorflow: true,
   };
   readVocabulary(table as Handle, bytes, format, origin);
@@ -94,16 +94,19 @@ const fillFromFile: Rewrite = (step, table, path) => {
 };
 
 /** Random ops draw from defun's own state, which `random.setSeed` sets. */
-const drawn =
+const stateful =
   (op: Op): Rewrite =>
-  (step, shape, ...bounds) =>
-    step.as(op, [shape, nextSeed(), ...bounds]);
+  (node, shape, ...bounds) =>
+    node.lowerTo(op, [shape, nextSeed(), ...bounds]);
 
-/** Its key is the seed itself, as StatelessRandomGetKeyCounter is rewritten. */
+/**
+ * A V2 stateless op. Its key input is the seed, which StatelessRandomGetKeyCounter passes through
+ * here.
+ */
 const keyed =
   (op: Op): Rewrite =>
-  (step, shape, seed, _counter, _algorithm, ...bounds) =>
-    step.as(op, [shape, seed, ...bounds]);
+  (node, shape, seed, _counter, _algorithm, ...bounds) =>
+    node.lowerTo(op, [shape, seed, ...bounds]);
 
 export const state: Rewrites = {
   Assign: assignWith(ops.AssignVariableOp),
@@ -112,15 +115,15 @@ export const state: Rewrites = {
   VarIsInitializedOp: () => tensor(true),
   IsVariableInitialized: () => tensor(true),
   DisableCopyOnRead: () => [],
-  VariableShape: (step, handle) => step.as(ops.Shape, [read(handle, dtypeOf(handle.held))]),
-  ResourceGatherNd: (step, handle, indices) => read(handle, step.dtype("dtype")).gatherNd(indices),
+  VariableShape: (node, handle) => node.lowerTo(ops.Shape, [read(handle, dtypeOf(handle.held))]),
+  ResourceGatherNd: (node, handle, indices) => read(handle, node.dtype("dtype")).gatherNd(indices),
   ResourceScatterUpdate: scatter(ops.ResourceScatterUpdate),
   ResourceScatterAdd: scatter(ops.ResourceScatterAdd),
-  ResourceScatterSub: (step, handle, indices, updates) =>
-    scatter(ops.ResourceScatterAdd)(step, handle, indices, updates.neg()),
-  ResourceScatterNdUpdate: changing((_, x, at, updates) => scatterUpdate(x, at, updates)),
-  ResourceScatterNdAdd: changing((_, x, at, updates) => scatterAdd(x, at, updates)),
-  ResourceScatterNdSub: changing((_, x, at, updates) => scatterAdd(x, at, updates.neg())),
+  ResourceScatterSub: (node, handle, indices, updates) =>
+    scatter(ops.ResourceScatterAdd)(node, handle, indices, updates.neg()),
+  ResourceScatterNdUpdate: readModifyWrite((_, x, at, updates) => scatterUpdate(x, at, updates)),
+  ResourceScatterNdAdd: readModifyWrite((_, x, at, updates) => scatterAdd(x, at, updates)),
+  ResourceScatterNdSub: readModifyWrite((_, x, at, updates) => scatterAdd(x, at, updates.neg())),
   ResourceStridedSliceAssign: withSlice,
 
   InitializeTable: successor(ops.LookupTableImportV2),
@@ -130,14 +133,14 @@ export const state: Rewrites = {
   LookupTableFind: successor(ops.LookupTableFindV2),
   LookupTableSize: successor(ops.LookupTableSizeV2),
 
-  RandomUniform: drawn(ops.StatelessRandomUniform),
-  RandomUniformInt: drawn(ops.StatelessRandomUniformInt),
-  RandomStandardNormal: drawn(ops.StatelessRandomNormal),
-  TruncatedNormal: drawn(ops.StatelessTruncatedNormal),
+  RandomUniform: stateful(ops.StatelessRandomUniform),
+  RandomUniformInt: stateful(ops.StatelessRandomUniformInt),
+  RandomStandardNormal: stateful(ops.StatelessRandomNormal),
+  TruncatedNormal: stateful(ops.StatelessTruncatedNormal),
   RandomShuffle: (_, x) =>
     x.gather(random.uniform([x.dim(0)], { dtype: "float64" }).topK(x.dim(0)).indices),
-  Multinomial: (step, logits, count) =>
-    step.as(ops.StatelessMultinomial, [logits, count, nextSeed()]),
+  Multinomial: (node, logits, count) =>
+    node.lowerTo(ops.StatelessMultinomial, [logits, count, nextSeed()]),
   StatelessRandomGetKeyCounter: (_, seed) => ({ key: seed, counter: seed }),
   StatelessRandomGetAlg: () => toIndices(PHILOX, "random"),
   StatelessRandomUniformV2: keyed(ops.StatelessRandomUniform),

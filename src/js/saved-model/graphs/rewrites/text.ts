@@ -12,7 +12,7 @@ import {
 import { apply, applyAll, ops } from "../../../internal.js";
 import { text as decoded } from "../../format/protobuf.js";
 import type { NodeDef } from "../definition.js";
-import type { Rewrites } from "../step.js";
+import type { Rewrites } from "../imported-node.js";
 
 /** Maps a vector of strings to a row of pieces for each. */
 type Replacer = (lines: Tensor) => Tensor;
@@ -88,6 +88,6 @@ export function replacerOf({ attrs }: NodeDef): Replacer | undefined {
 }
 
 export const text: Rewrites = {
-  StaticRegexReplace: (step, x) =>
-    strings.reduceJoin(replacerOf(step.def)!(x.reshape([-1])), 1).reshape(shape(x)),
+  StaticRegexReplace: (node, x) =>
+    strings.reduceJoin(replacerOf(node.def)!(x.reshape([-1])), 1).reshape(shape(x)),
 };

@@ -12,7 +12,7 @@ export interface Binding {
 
 const listIn = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
-export class Convention {
+export class CallingConvention {
   /** Of the positional parameters. */
   readonly names: readonly string[];
   readonly #defaults: readonly unknown[];

@@ -1,4 +1,4 @@
-// One node of a file, while it is being turned into ops of ours.
+// A NodeDef from a file, with typed access to its attributes, as it is lowered to the core's ops.
 import type { DType, Graph, Spec, Tensor } from "../../index.js";
 import {
   addNode,
@@ -20,11 +20,11 @@ import type { Definition, NodeDef } from "./definition.js";
 export type Outputs = Tensor | readonly Tensor[] | Record<string, Tensor>;
 
 /** Builds an op of TensorFlow's that the core lacks, or has in another form. */
-export type Rewrite = (step: Step, ...inputs: Tensor[]) => Outputs;
+export type Rewrite = (node: ImportedNode, ...inputs: Tensor[]) => Outputs;
 export type Rewrites = Record<string, Rewrite>;
 
 /** What nodes may need from the rest of a model. */
-export interface Surroundings {
+export interface ModelContext {
   /** What messages call the model's file. */
   file: string;
   /** The attributes of the op that a saved host op becomes. */
@@ -33,9 +33,9 @@ export interface Surroundings {
   asset(path: string): { bytes: Uint8Array; origin: string };
 }
 
-/** The functions of a file, as the nodes that call them see them; `Library` describes each member. */
+/** The part of `Library` that nodes use to call functions. */
 export interface Functions {
-  readonly model: Surroundings;
+  readonly model: ModelContext;
   definition(name: string): Definition;
   declaredShapes(name: string): (Message<"Shape"> | undefined)[];
   parameterSpecs(name: string, inputs: readonly Shaped[]): Spec[];
@@ -45,7 +45,7 @@ export interface Functions {
 
 const NO_ATTR = blank("Attr");
 
-export class Step {
+export class ImportedNode {
   constructor(
     readonly def: NodeDef,
     readonly library: Functions,
@@ -118,7 +118,7 @@ export class Step {
   }
 
   /** Applies `op` under this node's name, with those of its attributes that `op` has too. */
-  as(op: Op, inputs: readonly Tensor[], overrides?: Attrs): Tensor[] {
+  lowerTo(op: Op, inputs: readonly Tensor[], overrides?: Attrs): Tensor[] {
     const own = op.info.attrs.map((info) => [info.name, this.#value(info, inputs)]);
     const attrs = { ...Object.fromEntries(own), ...overrides };
     if (!scope) return applyAll(op, inputs, attrs);

@@ -1,7 +1,8 @@
-// Which of TensorFlow's ops defun can run, and how.
+// Lowering a file's nodes to the core's ops, directly or by a rewrite, and finding those with
+// neither.
 import { DefunError, type Tensor } from "../../index.js";
 import { type Op, ops } from "../../internal.js";
-import { canHold, isOurs, typeName } from "../format/dtypes.js";
+import { canHold, isNative, typeName } from "../format/dtypes.js";
 import { Malformed } from "../format/limits.js";
 import type { NodeDef } from "./definition.js";
 import { boxes } from "./rewrites/boxes.js";
@@ -15,7 +16,7 @@ import { sparse } from "./rewrites/sparse.js";
 import { state } from "./rewrites/state.js";
 import { replacerOf, text } from "./rewrites/text.js";
 import { windows } from "./rewrites/windows.js";
-import type { Outputs, Rewrite, Step } from "./step.js";
+import type { Outputs, Rewrite, ImportedNode } from "./imported-node.js";
 
 /** The ops that the loader builds itself, by name. docs/ops.md lists them. */
 export const rewrites = new Map<string, Rewrite>(
@@ -26,36 +27,39 @@ export const rewrites = new Map<string, Rewrite>(
 
 const coreOp = (name: string) => (ops as Record<string, Op | undefined>)[name];
 
-/** Ops that compute nothing on their elements, and so can carry a narrow type in a wider one. */
-const CARRIERS =
+/**
+ * Ops that only move elements, and so give the same result when a narrow dtype is held in a wider
+ * one.
+ */
+const DATA_MOVEMENT =
   /^(Const|Identity|IdentityN|ReadVariableOp|ResourceGather|GatherV2|Reshape|Transpose|Shape|(Stateful)?PartitionedCall)$/;
 
-/** What defun lacks to run a node of an op, if anything: "Cholesky", or "Mul on float16". */
-export function lackOf(def: NodeDef): string | undefined {
+/** What is unsupported about a node, if anything: "Cholesky", or "Mul on float16". */
+export function unsupportedIn(def: NodeDef): string | undefined {
   const { op, attrs, host } = def;
   if (op.startsWith("PyFunc") && !host) return `${op} (a Python callback)`;
   if (!rewrites.has(op) && !coreOp(op)) return op;
   if (op === "StaticRegexReplace" && !replacerOf(def))
     return `${op} of more than a literal or a class`;
   for (const [name, { type, list }] of attrs) {
-    const allowed = name === "SrcT" || CARRIERS.test(op) ? canHold : isOurs;
+    const allowed = name === "SrcT" || DATA_MOVEMENT.test(op) ? canHold : isNative;
     const odd = (type === undefined ? list?.type : [type])?.find((type) => !allowed(type));
     if (odd !== undefined) return `${op} on ${typeName(odd)}`;
   }
   return undefined;
 }
 
-export function perform(step: Step, inputs: Tensor[]): Outputs {
-  const rewrite = rewrites.get(step.def.op);
+export function lower(node: ImportedNode, inputs: Tensor[]): Outputs {
+  const rewrite = rewrites.get(node.def.op);
   if (rewrite) {
-    // After the step, a rewrite names as parameters the inputs that it cannot do without.
+    // A rewrite's parameters after the first are its required inputs.
     const needed = rewrite.length - 1;
-    if (inputs.length < needed) throw new Malformed(`${step.def.op} has too few inputs`);
-    return rewrite(step, ...inputs);
+    if (inputs.length < needed) throw new Malformed(`${node.def.op} has too few inputs`);
+    return rewrite(node, ...inputs);
   }
-  const op = coreOp(step.def.op);
-  if (!op) throw new DefunError("Unimplemented", `defun has no op ${step.def.op}`);
-  const results = step.as(op, inputs);
+  const op = coreOp(node.def.op);
+  if (!op) throw new DefunError("Unimplemented", `defun has no op ${node.def.op}`);
+  const results = node.lowerTo(op, inputs);
   const { outputs } = op.info;
   if (outputs.length < 2) return results;
   return Object.fromEntries(outputs.map(({ name }, i) => [name, results[i]]));

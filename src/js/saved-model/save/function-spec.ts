@@ -1,11 +1,11 @@
 // Writing how a function is called: the structures of each trace, and parameters for Python.
 import type { Structure, Trace } from "../../internal.js";
-import type { Draft } from "../format/protobuf.js";
+import type { MessageInit } from "../format/protobuf.js";
 import { LoadedTrace } from "../load/trace.js";
 import { Namer } from "./nodes.js";
 import { type Identities, list, NONE, tuple, writeStructure } from "./structure.js";
 
-type Value = Draft<"Value">;
+type Value = MessageInit<"Value">;
 
 const NO_KEYWORDS: Value = { dict: {} };
 
@@ -23,11 +23,14 @@ export function writeInputs(trace: Trace, identities: Identities, isSignature: b
   return tuple([tuple(values), keywords]);
 }
 
-/** The inputs and the result of a function that has neither. */
+/** The structures of a function with no arguments and no result. */
 export const NOTHING = { inputs: tuple([tuple([]), NO_KEYWORDS]), outputs: NONE };
 
-/** The parameters that all the traces have get their names, and any others are `*varargs`. */
-export function functionSpec(traces: readonly Trace[]): Draft<"FunctionSpec"> {
+/**
+ * Python's argspec: the parameters common to all traces by name, and any further ones as
+ * `*varargs`.
+ */
+export function functionSpec(traces: readonly Trace[]): MessageInit<"FunctionSpec"> {
   const [first] = traces;
   if (first instanceof LoadedTrace && first.saved.convention.spec)
     return first.saved.convention.spec;
