@@ -1,4 +1,4 @@
-// Datasets: what users hold a recipe by.
+// The public `Dataset` class, which wraps a recipe.
 import {
   type RunOptions,
   Spec,
@@ -41,19 +41,19 @@ import { reduce, reduceAsync } from "./reduce.js";
 import { shardRecipes } from "./shards.js";
 import { rangeRecipe, slicesRecipe, tensorsRecipe } from "./sources.js";
 import {
-  addStage,
+  addDatasetOp,
   type Callback,
-  callOn,
+  callWithElement,
   checkCount,
   checkDense,
   type Recipe,
   toCount,
-  traceStage,
-} from "./stages.js";
+  traceCallback,
+} from "./recipe.js";
 import { zipRecipe } from "./zip.js";
 
 export interface MapOptions {
-  /** How many elements may be in the works at once: on the workers, or waiting for callbacks. */
+  /** How many elements may be in flight at once: on the workers, or waiting for callbacks. */
   parallel?: number;
   /** Uses only this many of the workers. */
   workers?: number;
@@ -73,7 +73,7 @@ export interface ShuffleOptions {
 
 type Count = number | bigint | Tensor;
 
-/** What a source makes of a value: an array of plain values is one tensor. */
+/** The element type that a source gives for a value. An array of plain values is one tensor. */
 type Element<T> = T extends Tensor
   ? Tensor
   : T extends readonly Tensor[]
@@ -86,7 +86,7 @@ type Element<T> = T extends Tensor
 
 type Zipped<D> = D extends Dataset<infer T> ? T : { -readonly [K in keyof D]: Zipped<D[K]> };
 
-/** The parameters of a callback that takes an array element spread. */
+/** The parameters of a callback that takes the items of an array element as separate arguments. */
 type Parts<T> = T extends unknown[] ? T : never;
 
 /**
@@ -125,7 +125,10 @@ export class Dataset<T = Tensor> extends Identified {
     return new Dataset(generatorRecipe(factory, spec));
   }
 
-  /** The results of a traced function, between two that set up and clean up. */
+  /**
+   * The results of calling `next` again and again, after `init` and before `finalize`. All are
+   * traced.
+   */
   static fromFunctions<State, U>(functions: SourceFunctions<State, U>): Dataset<Traced<U>> {
     return new Dataset(functionsRecipe(functions));
   }
@@ -148,14 +151,25 @@ export class Dataset<T = Tensor> extends Identified {
     return unflatten(structure, leaves);
   }
 
-  #then<U = T>(op: Op, inputs: Tensor[], attrs?: Attrs, layout = this.#recipe.layout): Dataset<U> {
+  #transform<U = T>(
+    op: Op,
+    inputs: Tensor[],
+    attrs?: Attrs,
+    layout = this.#recipe.layout,
+  ): Dataset<U> {
     const { emit, device } = this.#recipe;
-    return new Dataset({ layout, device, emit: () => addStage(op, [emit(), ...inputs], attrs)[0] });
+    return new Dataset({
+      layout,
+      device,
+      emit: () => addDatasetOp(op, [emit(), ...inputs], attrs)[0],
+    });
   }
 
   #trace(label: string, f: Callback) {
     const { layout, device = "" } = this.#recipe;
-    return traceStage(label, f, layout, (element) => onDevice(device, () => callOn(f, element)));
+    return traceCallback(label, f, layout, (element) =>
+      onDevice(device, () => callWithElement(f, element)),
+    );
   }
 
   /** What `f` gives for each element, in order. */
@@ -168,7 +182,7 @@ export class Dataset<T = Tensor> extends Identified {
     checkCount("map", "parallel", parallel, 1);
     const { graph, results } = this.#trace("map", f);
     const attrs = { f: graph, num_parallel_calls: parallel, num_threads: workers };
-    return this.#then(ops._MapDataset, [], attrs, results);
+    return this.#transform(ops._MapDataset, [], attrs, results);
   }
 
   /** The elements for which `predicate` gives true. */
@@ -176,12 +190,12 @@ export class Dataset<T = Tensor> extends Identified {
   filter(predicate: (...parts: Parts<T>) => TensorLike): Dataset<T>;
   filter(predicate: Callback): Dataset<T> {
     const { graph, results } = this.#trace("filter", predicate);
-    const [verdict] = results.leaves;
-    if (results.structure.kind !== "leaf" || verdict.dtype !== "bool" || verdict.dims?.length) {
+    const [result] = results.leaves;
+    if (results.structure.kind !== "leaf" || result.dtype !== "bool" || result.dims?.length) {
       graph.release();
       throw invalid(`filter: the predicate must give a bool scalar, got ${signatureText(results)}`);
     }
-    return this.#then(ops._FilterDataset, [], { predicate: graph });
+    return this.#transform(ops._FilterDataset, [], { predicate: graph });
   }
 
   /** Each `size` elements stacked along a new first axis. */
@@ -197,7 +211,7 @@ export class Dataset<T = Tensor> extends Identified {
       ({ code, dims }) =>
         new Spec(code, toDims("batch", dims && [first, ...dims].map((n) => (n < 0 ? null : n)))),
     );
-    return this.#then(ops._BatchDataset, inputs, {}, { structure, leaves: specs });
+    return this.#transform(ops._BatchDataset, inputs, {}, { structure, leaves: specs });
   }
 
   /** `map`, and then `batch`. */
@@ -224,13 +238,13 @@ export class Dataset<T = Tensor> extends Identified {
     const { seed, reshuffle = true } = options;
     const count = toCount("shuffle", "the size of the buffer", size, 1);
     if (seed === undefined) {
-      return this.#then(ops._ShuffleDataset, [
+      return this.#transform(ops._ShuffleDataset, [
         count,
         reshuffle ? randomState().handle : nextSeed(),
       ]);
     }
     const pair = tensor([BigInt(fixedInteger("shuffle", "seed", seed)), 0n]);
-    return this.#then(ops._ShuffleDataset, [
+    return this.#transform(ops._ShuffleDataset, [
       count,
       reshuffle ? apply(ops._SeedGenerator, [pair]) : pair,
     ]);
@@ -238,17 +252,17 @@ export class Dataset<T = Tensor> extends Identified {
 
   /** All the elements `count` times over; by default, without end. */
   repeat(count: Count = Infinity): Dataset<T> {
-    return this.#then(ops._RepeatDataset, [toCount("repeat", "the count", count, -1)]);
+    return this.#transform(ops._RepeatDataset, [toCount("repeat", "the count", count, -1)]);
   }
 
   /** The first `count` elements. */
   take(count: Count): Dataset<T> {
-    return this.#then(ops._TakeDataset, [toCount("take", "the count", count, -1)]);
+    return this.#transform(ops._TakeDataset, [toCount("take", "the count", count, -1)]);
   }
 
   /** All but the first `count` elements. */
   skip(count: Count): Dataset<T> {
-    return this.#then(ops._SkipDataset, [toCount("skip", "the count", count, -1)]);
+    return this.#transform(ops._SkipDataset, [toCount("skip", "the count", count, -1)]);
   }
 
   /** Arrays of an element of this and one of each of `others`. */
@@ -260,24 +274,24 @@ export class Dataset<T = Tensor> extends Identified {
 
   /** The elements that differ from all before them. */
   unique(): Dataset<T> {
-    return this.#then(ops._UniqueDataset, []);
+    return this.#transform(ops._UniqueDataset, []);
   }
 
   /** The same elements, of which up to `count` are made ahead of their use. */
   prefetch(count: Count = 2): Dataset<T> {
     if (count === Infinity) throw invalid("prefetch: the count must be finite");
-    return this.#then(ops._PrefetchDataset, [toCount("prefetch", "the count", count, 0)]);
+    return this.#transform(ops._PrefetchDataset, [toCount("prefetch", "the count", count, 0)]);
   }
 
   /**
-   * A dataset for each device. The elements of one pass are dealt round them, and the functions of
+   * A dataset for each device. The elements of one pass go to them round-robin, and the functions of
    * the stages that are added to each run on its device.
    */
   distribute(devices: readonly string[]): Dataset<T>[] {
     return shardRecipes(this.#recipe, devices).map((recipe) => new Dataset(recipe));
   }
 
-  /** The last of the states that `f` makes, each from the one before and an element. */
+  /** Folds the elements into a state: `f` gives the next state from the last one and an element. */
   reduce<State>(initial: State, f: (state: Traced<State>, element: T) => unknown): Traced<State>;
   reduce<State>(
     initial: State,

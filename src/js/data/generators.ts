@@ -9,7 +9,7 @@ import {
   ops,
   toSignature,
 } from "../internal.js";
-import { addStage, type Layout, type Recipe, traceStage } from "./stages.js";
+import { addDatasetOp, type ElementSpec, type Recipe, traceCallback } from "./recipe.js";
 
 export interface SourceFunctions<State, Element> {
   /** Runs when a pass first needs an element. The other two get what it returns. */
@@ -20,7 +20,7 @@ export interface SourceFunctions<State, Element> {
   finalize?: (state: Traced<State>) => unknown;
 }
 
-const NOTHING: Layout = { structure: { kind: "constant", value: undefined }, leaves: [] };
+const NOTHING: ElementSpec = { structure: { kind: "constant", value: undefined }, leaves: [] };
 
 export function functionsRecipe<State>(functions: SourceFunctions<State, unknown>): Recipe {
   const label = "Dataset.fromFunctions";
@@ -29,13 +29,13 @@ export function functionsRecipe<State>(functions: SourceFunctions<State, unknown
   const { init = () => {}, next, finalize = () => {} } = functions;
   checkFunction(label, "init", init);
   checkFunction(label, "finalize", finalize);
-  const first = traceStage(label, init, NOTHING, () => init());
-  const each = traceStage(label, next, first.results, (state) => next(state as Traced<State>));
-  const last = traceStage(label, finalize, first.results, (state) => {
+  const first = traceCallback(label, init, NOTHING, () => init());
+  const each = traceCallback(label, next, first.results, (state) => next(state as Traced<State>));
+  const last = traceCallback(label, finalize, first.results, (state) => {
     finalize(state as Traced<State>);
   });
   const attrs = { init_func: first.graph, next_func: each.graph, finalize_func: last.graph };
-  return { layout: each.results, emit: () => addStage(ops._GeneratorDataset, [], attrs)[0] };
+  return { layout: each.results, emit: () => addDatasetOp(ops._GeneratorDataset, [], attrs)[0] };
 }
 
 type AnyIterator = Iterator<unknown> | AsyncIterator<unknown>;
@@ -60,22 +60,22 @@ export function generatorRecipe(factory: Factory, specs: Specs): Recipe {
   if (toSignature(specs, label, "the spec").leaves.length === 0) {
     throw invalid(`${label}: the spec of an element must be given, such as spec([], "int32")`);
   }
-  // The passes that have not ended, by number.
+  // The JavaScript iterators that are still open, by the id that the graph holds as its state.
   const open = new Map<number, AnyIterator>();
-  let passes = 0;
+  let lastId = 0;
 
   function start(): number {
-    open.set(++passes, iteratorOf(factory()));
-    return passes;
+    open.set(++lastId, iteratorOf(factory()));
+    return lastId;
   }
   function generator(id: Tensor): unknown {
-    const pass = id.item<number>();
+    const key = id.item<number>();
     const unwrap = ({ done, value }: IteratorResult<unknown>) => {
       if (!done) return value;
-      open.delete(pass);
+      open.delete(key);
       throw END;
     };
-    const result = open.get(pass)!.next();
+    const result = open.get(key)!.next();
     return isPromise(result) ? result.then(unwrap) : unwrap(result as IteratorResult<unknown>);
   }
   function stop(id: Tensor): unknown {

@@ -1,4 +1,4 @@
-// One pass over a dataset.
+// Iterators: the nodes that make, advance and close one, and the class that users hold.
 import { DefunError, type Graph, initScope, type RunOptions, type Tensor } from "../index.js";
 import {
   addNode,
@@ -18,10 +18,10 @@ import {
   traceGraph,
   unflatten,
 } from "../internal.js";
-import { type Layout, type Recipe, toCount } from "./stages.js";
+import { type ElementSpec, type Recipe, toCount } from "./recipe.js";
 
-/** Calls `use` with a function of no parameters and no name, which is then freed. */
-export function withGraph<T>(body: () => readonly Tensor[], use: (graph: Graph) => T): T {
+/** Traces `body` into a graph with no parameters, calls `use` on it, and frees it. */
+export function withTemporaryGraph<T>(body: () => readonly Tensor[], use: (graph: Graph) => T): T {
   const graph = initScope(() => traceGraph("", [], body, ""));
   try {
     return use(graph);
@@ -33,7 +33,7 @@ export function withGraph<T>(body: () => readonly Tensor[], use: (graph: Graph) 
 export const addIterator = (dataset: Tensor, closesItself = true): Tensor =>
   addNode(ops._MakeIterator, [dataset], { closes_itself: closesItself }).output(0);
 
-export const addNext = (iterator: Tensor, { leaves }: Layout): Tensor[] =>
+export const addNext = (iterator: Tensor, { leaves }: ElementSpec): Tensor[] =>
   addNode(ops._IteratorGetNext, [iterator], { output_shapes: leaves }).outputs;
 
 export const addClose = (iterator: Tensor): Tensor[] =>
@@ -49,13 +49,13 @@ export const isEnd = (error: unknown): boolean =>
 
 /** One pass over a dataset. It can be closed over by a traced function, or passed to one. */
 export class DatasetIterator<T> extends Identified {
-  readonly #layout: Layout;
-  // Undefined once an eager pass is over.
+  readonly #layout: ElementSpec;
+  // Undefined once an eager iterator has ended or been disposed.
   #handle: Tensor | undefined;
-  // For an eager pass, the graph that opened it, which leads to its callbacks.
-  readonly #opener: Graph | undefined;
+  // For an eager iterator, the graph that made it, which keeps the dataset's host callbacks alive.
+  readonly #initGraph: Graph | undefined;
   #next: Graph | undefined;
-  #turn: Promise<unknown> | undefined;
+  #pending: Promise<unknown> | undefined;
 
   /** @internal */
   constructor({ layout, emit }: Recipe) {
@@ -66,21 +66,26 @@ export class DatasetIterator<T> extends Identified {
       return;
     }
     const open = (graph: Graph) => [graph, runGraph(graph, [])[0] as Handle] as const;
-    const [opener, handle] = withGraph(() => [addIterator(emit(), false)], open);
+    const [initGraph, handle] = withTemporaryGraph(() => [addIterator(emit(), false)], open);
     Object.assign(handle, { owner: this, name: "iterator" });
-    this.#opener = opener;
+    this.#initGraph = initGraph;
     this.#handle = handle;
   }
 
   /** The handle, for a node of the graph that is being built. */
-  #use(): Tensor {
-    if (this.#opener) scope!.graph.dependOn(this.#opener);
+  #handleInGraph(): Tensor {
+    if (this.#initGraph) scope!.graph.dependOn(this.#initGraph);
     return this.#handle ?? addEmptyIterator();
   }
 
   #nextGraph(): Graph {
     if (!this.#handle) throw new DefunError("OutOfRange", "next: there are no more elements");
-    return (this.#next ??= traceGraph("", [], () => addNext(this.#use(), this.#layout), ""));
+    return (this.#next ??= traceGraph(
+      "",
+      [],
+      () => addNext(this.#handleInGraph(), this.#layout),
+      "",
+    ));
   }
 
   #free(): void {
@@ -97,7 +102,7 @@ export class DatasetIterator<T> extends Identified {
   /** The next element. At the end it throws `OutOfRange`; in a trace, it does when the graph runs. */
   next(): T {
     const { structure } = this.#layout;
-    if (scope) return unflatten(structure, addNext(this.#use(), this.#layout)) as T;
+    if (scope) return unflatten(structure, addNext(this.#handleInGraph(), this.#layout)) as T;
     try {
       return unflatten(structure, runGraph(this.#nextGraph(), [])) as T;
     } catch (error) {
@@ -110,20 +115,20 @@ export class DatasetIterator<T> extends Identified {
     if (scope) throw precondition("nextAsync cannot be traced; inside a trace, call next");
     const signal = signalOf(options);
     const take = () => completeAsync(Run.of(this.#nextGraph(), []), signal);
-    const turn = (this.#turn = this.#turn?.then(take, take) ?? take());
+    const pending = (this.#pending = this.#pending?.then(take, take) ?? take());
     try {
-      return unflatten(this.#layout.structure, await turn) as T;
+      return unflatten(this.#layout.structure, await pending) as T;
     } catch (error) {
       this.#rethrow(error);
     } finally {
-      if (this.#turn === turn) this.#turn = undefined;
+      if (this.#pending === pending) this.#pending = undefined;
     }
   }
 
   #startClosing(): Run | undefined {
     if (!this.#handle) return undefined;
-    const run = withGraph(
-      () => addClose(this.#use()),
+    const run = withTemporaryGraph(
+      () => addClose(this.#handleInGraph()),
       (graph) => Run.of(graph, []),
     );
     this.#free();
@@ -133,7 +138,7 @@ export class DatasetIterator<T> extends Identified {
   /** Ends the pass and finalizes its sources. An async source finishes by itself, later. */
   dispose(): void {
     if (scope) {
-      addClose(this.#use());
+      addClose(this.#handleInGraph());
       return;
     }
     const run = this.#startClosing();
@@ -155,7 +160,7 @@ export class DatasetIterator<T> extends Identified {
   }
 }
 
-// In these two, an error from finalizing must not hide the one that ended the loop.
+// In both generators, an error from finalizing must not hide the one that ended the loop.
 
 export function* elementsOf<T>(iterator: DatasetIterator<T>): Generator<T, void, undefined> {
   try {

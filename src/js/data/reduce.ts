@@ -1,4 +1,4 @@
-// A whole pass as one node.
+// `reduce`: a fold over a whole dataset, as one node.
 import type { RunOptions, Tensor } from "../index.js";
 import {
   applyGraph,
@@ -18,8 +18,8 @@ import {
   traceBody,
   unflatten,
 } from "../internal.js";
-import { addIterator, withGraph } from "./iterator.js";
-import { addStage, type Callback, callOn, type Recipe } from "./stages.js";
+import { addIterator, withTemporaryGraph } from "./iterator.js";
+import { addDatasetOp, type Callback, callWithElement, type Recipe } from "./recipe.js";
 
 function prepare({ layout, emit }: Recipe, initial: unknown, f: Callback) {
   checkFunction("reduce", "the callback", f);
@@ -27,17 +27,17 @@ function prepare({ layout, emit }: Recipe, initial: unknown, f: Callback) {
   const count = state.leaves.length;
   const step = (leaves: Tensor[]) => {
     const before = unflatten(state.structure, leaves);
-    const after = callOn(f, unflatten(layout.structure, leaves.slice(count)), before);
+    const after = callWithElement(f, unflatten(layout.structure, leaves.slice(count)), before);
     return conform(after, state, { label: "reduce", root: "the next state", shapes: "any" });
   };
   const add = () => {
-    // As in a loop, a shape of the state that changes is widened.
+    // As in `whileLoop`, a shape that changes between steps is widened. The element's is fixed.
     const specs: Shaped[] = [...state.leaves.map(specOf), ...layout.leaves];
     const fixed = specs.map((_, i) => i >= count);
     const names = stateNames(f, state, "state");
     const graph = traceBody(f.name || "reduce", specs, step, markLine(), names, fixed);
     try {
-      return addStage(ops._ReduceDataset, [addIterator(emit()), ...state.leaves], { f: graph });
+      return addDatasetOp(ops._ReduceDataset, [addIterator(emit()), ...state.leaves], { f: graph });
     } finally {
       graph.release(scope!.graph);
     }
@@ -47,7 +47,7 @@ function prepare({ layout, emit }: Recipe, initial: unknown, f: Callback) {
 
 export function reduce(recipe: Recipe, initial: unknown, f: Callback): unknown {
   const { add, rebuild } = prepare(recipe, initial, f);
-  return rebuild(scope ? add() : withGraph(add, (graph) => applyGraph(graph, [])));
+  return rebuild(scope ? add() : withTemporaryGraph(add, (graph) => applyGraph(graph, [])));
 }
 
 export async function reduceAsync(
@@ -59,6 +59,6 @@ export async function reduceAsync(
   if (scope) throw precondition("reduceAsync cannot be traced; inside a trace, call reduce");
   const signal = signalOf(options);
   const { add, rebuild } = prepare(recipe, initial, f);
-  const run = withGraph(add, (graph) => Run.of(graph, []));
+  const run = withTemporaryGraph(add, (graph) => Run.of(graph, []));
   return rebuild(await completeAsync(run, signal));
 }

@@ -1,4 +1,4 @@
-// Sources of elements that exist already.
+// The sources that need no callback: `range`, `fromTensors` and `fromTensorSlices`.
 import { Spec, type Tensor } from "../index.js";
 import {
   describe,
@@ -13,7 +13,7 @@ import {
   toValue,
   widened,
 } from "../internal.js";
-import { addStage, checkDense, type Recipe } from "./stages.js";
+import { addDatasetOp, checkDense, type Recipe } from "./recipe.js";
 
 const toIndex = (value: unknown, label: string) =>
   typeof value === "bigint" ? toValue(value, label) : toIndices(value, label);
@@ -25,7 +25,7 @@ export function rangeRecipe(start: unknown, stop: unknown, step: unknown): Recip
   const odd = bounds.find((bound) => bound.dims?.length);
   if (odd) throw invalid(`${label}: expected scalars, got ${describe(odd)}`);
   const layout = flatten(new Spec(bounds[0].code, []), "leaves", label, "") as Recipe["layout"];
-  return { layout, emit: () => addStage(ops._RangeDataset, bounds)[0] };
+  return { layout, emit: () => addDatasetOp(ops._RangeDataset, bounds)[0] };
 }
 
 const isPlain = (value: unknown): boolean =>
@@ -48,7 +48,7 @@ export function tensorsRecipe(value: unknown): Recipe {
   const { structure, leaves } = tensorsIn(value, "Dataset.fromTensors");
   return {
     layout: { structure, leaves: leaves.map(specOf) },
-    emit: () => addStage(ops._TensorDataset, leaves)[0],
+    emit: () => addDatasetOp(ops._TensorDataset, leaves)[0],
   };
 }
 
@@ -66,6 +66,6 @@ export function slicesRecipe(value: unknown): Recipe {
       structure,
       leaves: leaves.map(({ code, dims }) => new Spec(code, dims?.slice(1) ?? null)),
     },
-    emit: () => addStage(ops._TensorSliceDataset, leaves)[0],
+    emit: () => addDatasetOp(ops._TensorSliceDataset, leaves)[0],
   };
 }

@@ -1,8 +1,8 @@
-// Several datasets in step.
+// `zip`: one element from each of several datasets at a time.
 import { describe, flatten, invalid, isPlainObject, ops, unflatten } from "../internal.js";
-import { addStage, type Layout, type Recipe } from "./stages.js";
+import { addDatasetOp, type ElementSpec, type Recipe } from "./recipe.js";
 
-/** `recipeOf` gives undefined for what is no dataset. */
+/** `recipeOf` gives undefined for anything but a dataset. */
 export function zipRecipe(
   datasets: unknown,
   recipeOf: (part: unknown) => Recipe | undefined,
@@ -16,13 +16,13 @@ export function zipRecipe(
     }
     if (Array.isArray(part)) return part.map(specsOf);
     if (!isPlainObject(part)) throw invalid(`zip: expected datasets, got ${describe(part)}`);
-    // The datasets must come in the order of an object's leaves.
+    // `recipes` must be in the order of the leaves, which for an object is that of its sorted keys.
     const keys = Object.keys(part);
     const specs = new Map([...keys].sort().map((key) => [key, specsOf(part[key])]));
     return Object.fromEntries(keys.map((key) => [key, specs.get(key)]));
   };
-  const layout = flatten(specsOf(datasets), "leaves", "zip", "the datasets") as Layout;
+  const layout = flatten(specsOf(datasets), "leaves", "zip", "the datasets") as ElementSpec;
   if (recipes.length === 0) throw invalid("zip: there must be at least one dataset");
   const handles = () => recipes.map(({ emit }) => emit());
-  return { layout, emit: () => addStage(ops._ZipDataset, handles())[0] };
+  return { layout, emit: () => addDatasetOp(ops._ZipDataset, handles())[0] };
 }

@@ -1,4 +1,4 @@
-// Running on a device, and combining what several have.
+// Running a function on a device, and all-reduce across devices.
 import {
   add,
   device,
@@ -44,12 +44,12 @@ export function remoteCall<Args extends unknown[], Result>(
   args: NoInfer<Args>,
 ): Result;
 export function remoteCall(name: string, f: (...args: unknown[]) => unknown, args: unknown[] = []) {
-  const place = existingDevice("remoteCall", name);
+  const existing = existingDevice("remoteCall", name);
   checkFunction("remoteCall", "f", f);
   if (!Array.isArray(args)) {
     throw invalid(`remoteCall: the arguments must be an array, got ${describe(args)}`);
   }
-  return device(place, () => f(...args));
+  return device(existing, () => f(...args));
 }
 
 const MERGES = { sum: add, mean: add, min: minimum, max: maximum, prod: mul };
@@ -68,18 +68,18 @@ function acrossDevices(tensors: readonly Tensor[], reduction: Reduction): Tensor
   const [first] = tensors;
   const odd = tensors.find((x) => x.dtype !== first.dtype || !shapesAgree(x.dims, first.dims));
   if (odd) throw invalid(`allReduce: the tensors differ, ${describe(first)} and ${describe(odd)}`);
-  const beside = (x: Tensor, make: () => Tensor) =>
+  const onDeviceOf = (x: Tensor, make: () => Tensor) =>
     scope && x instanceof SymbolicTensor && x.device ? onDevice(x.device, make) : make();
-  const result = beside(first, () => {
+  const result = onDeviceOf(first, () => {
     const merged = tensors.reduce((a, b) => MERGES[reduction](a, b));
     return reduction === "mean" ? div(merged, tensors.length) : merged;
   });
-  return tensors.map((x) => beside(x, () => apply(ops.Identity, [result])));
+  return tensors.map((x) => onDeviceOf(x, () => apply(ops.Identity, [result])));
 }
 
 /**
  * Given an array with a tensor from each device, gives each the combination of all. Inside
- * `replicate`, it combines each tensor of any structure with its fellows in the other replicas.
+ * `replicate`, it combines each tensor of any structure with the same tensor in the other replicas.
  */
 export function allReduce<T>(tensors: T, reduction: Reduction = "sum"): Traced<T> {
   const label = "allReduce";

@@ -66,20 +66,20 @@ function divide(argument: unknown, count: number): readonly unknown[] {
         "batch with dropRemainder, or pass perReplica values",
     );
   });
-  return Array.from({ length: count }, (_, rank) =>
+  return Array.from({ length: count }, (_, replica) =>
     unflatten(
       structure,
-      parts.map((part) => part[rank]),
+      parts.map((part) => part[replica]),
     ),
   );
 }
 
 /** The flattened arguments of each replica. */
-function shareOut(args: readonly unknown[], count: number): Flat[] {
+function argumentsByReplica(args: readonly unknown[], count: number): Flat[] {
   const divided = args.map((argument) => divide(argument, count));
-  const shares = Array.from({ length: count }, (_, rank) =>
+  const shares = Array.from({ length: count }, (_, replica) =>
     flatten(
-      divided.map((values) => values[rank]),
+      divided.map((values) => values[replica]),
       "constants",
       "replicate",
       "the arguments",
@@ -93,7 +93,7 @@ function shareOut(args: readonly unknown[], count: number): Flat[] {
         `replicate: ${difference[0]} is ${difference[1]} for one replica and ${difference[2]} for another`,
       );
     }
-    const odd = leaves.findIndex((x, i) => !suit(x as Tensor, first.leaves[i] as Tensor));
+    const odd = leaves.findIndex((x, i) => !areCompatible(x as Tensor, first.leaves[i] as Tensor));
     if (odd >= 0) {
       throw invalid(
         `replicate: the replicas' values differ in dtype, or are different variables: ${describe(first.leaves[odd])} and ${describe(leaves[odd])}`,
@@ -103,7 +103,7 @@ function shareOut(args: readonly unknown[], count: number): Flat[] {
   return shares;
 }
 
-const suit = (a: Tensor, b: Tensor): boolean =>
+const areCompatible = (a: Tensor, b: Tensor): boolean =>
   a instanceof Variable || b instanceof Variable ? a === b : a.dtype === b.dtype;
 
 /** What all the traces of one replicated step share. Calls with the same `id` take turns. */
@@ -144,7 +144,7 @@ function addReplicas(
       { passesCaptures: true },
     );
     const width = outputs.length / devices.length;
-    return devices.map((_, rank) => unflatten(results, outputs.slice(rank * width)));
+    return devices.map((_, replica) => unflatten(results, outputs.slice(replica * width)));
   } finally {
     computation.release(scope!.graph);
   }
@@ -165,14 +165,15 @@ export function replicate<Args extends unknown[] = Tensor[], Result = unknown>(
   const numbers = existingDevices("replicate", devices).map(deviceNumber);
   const name = step.name || "step";
   const replication = { name, id: ++lastId, devices: numbers };
-  // A trace of its own that the step already has would not know of the replicas.
+  // A traced step is unwrapped: its cached traces were made outside a replica, and would not all-
+  // reduce.
   const callback = tracerOf(step)?.callback ?? step;
 
   function replicas(this: unknown, ...args: unknown[]): unknown {
     // Even under `runEagerly`: replicas can only be graphs.
     if (!scope) return traced.concrete.call(this, ...args)(...args);
     const call = (share: unknown[]) => Reflect.apply(callback, this, share);
-    return addReplicas(replication, call, shareOut(args, numbers.length));
+    return addReplicas(replication, call, argumentsByReplica(args, numbers.length));
   }
   declareParameters(replicas, parametersOf(step));
   const traced: TracedFunction<unknown[], unknown> = fn(replicas, { name: `replicated_${name}` });

@@ -1,4 +1,4 @@
-// What a dataset is made of: a recipe for its nodes, and the traced functions that they name.
+// The recipe that adds a dataset's nodes to a graph, and helpers for writing one.
 import { type Graph, type Spec, Tensor, tensor } from "../index.js";
 import {
   addNode,
@@ -18,48 +18,48 @@ import {
 } from "../internal.js";
 
 /** The structure and specs of an element. */
-export type Layout = Signature<Spec>;
+export type ElementSpec = Signature<Spec>;
 
 /**
- * A dataset is a recipe, which is followed for each pass. So its data stays JavaScript's, for the
- * garbage collector to free, and one that was made eagerly serves in a trace as well.
+ * A dataset holds no state in the core: it adds its nodes anew for each iterator. So its data stays
+ * in JavaScript for the garbage collector to free, and one made eagerly also works in a trace.
  */
 export interface Recipe {
-  readonly layout: Layout;
+  readonly layout: ElementSpec;
   /** Adds the nodes to the graph that is being built, and gives the dataset's handle. */
   emit(): Tensor;
   /** Where its functions run, if it is a shard. */
   readonly device?: string;
 }
 
-/** The outputs of a node whose last inputs are the captures of the functions among `attrs`. */
-export const addStage = (op: Op, inputs: readonly Tensor[], attrs?: Attrs): Tensor[] =>
+/** Adds a dataset op, with the captures of the functions in `attrs` as its last inputs. */
+export const addDatasetOp = (op: Op, inputs: readonly Tensor[], attrs?: Attrs): Tensor[] =>
   addNode(op, inputs, attrs, { passesCaptures: true }).outputs;
 
 export type Callback = (...args: never[]) => unknown;
 
 /** Calls `f` on an element. One that is an array is spread, if `f` has several parameters for it. */
-export function callOn(f: Callback, element: unknown, ...before: unknown[]): unknown {
+export function callWithElement(f: Callback, element: unknown, ...before: unknown[]): unknown {
   const { names, rest } = parametersOf(f);
   const spreads = Array.isArray(element) && (names.length > before.length + 1 || rest);
   return Reflect.apply(f, undefined, [...before, ...(spreads ? element : [element])]);
 }
 
-export interface Stage {
+export interface TracedCallback {
   readonly graph: Graph;
-  readonly results: Layout;
+  readonly results: ElementSpec;
 }
 
 /** Traces `body` on a value of `layout`. `f` is the user's function that it calls. */
-export function traceStage(
+export function traceCallback(
   label: string,
   f: Callback,
-  layout: Layout,
+  layout: ElementSpec,
   body: (element: unknown) => unknown,
-): Stage {
+): TracedCallback {
   checkFunction(label, "the callback", f);
   const name = f.name || label;
-  let results!: Layout;
+  let results!: ElementSpec;
   const graph = traceGraph(name, layout.leaves, (parameters) => {
     const returned = body(unflatten(layout.structure, parameters));
     const { structure, leaves } = resultsOf({ name, outputSignature: undefined }, returned);
@@ -86,7 +86,7 @@ export function toCount(label: string, name: string, value: unknown, least: numb
   return tensor(BigInt(count as number));
 }
 
-/** Refuses a sparse tensor, whose parts do not run along the axes of the whole. */
+/** Refuses a sparse tensor, since slicing or stacking its components would not slice or stack it. */
 export function checkDense(label: string, part: Structure): void {
   if (part.kind === "composite") {
     if (part.type.ragged) throw invalid(`${label}: a ${part.type.name} must be made dense first`);
