@@ -7,7 +7,11 @@ import { all, bin, Failure, main, run } from "./lib/run.js";
 import { selectSources } from "./lib/sources.js";
 
 // A folder of the core may include itself and those before it.
-const LAYERS = "base kernels value graph grad ops passes compile exec trace abi".split(" ");
+// So the compiler's plan knows no target.
+const LAYERS =
+  "base kernels value graph grad ops passes compile/plan compile/wasm compile exec trace abi".split(
+    " ",
+  );
 
 /** @param {string} file a path below the core */
 const layerOf = (file) => LAYERS.findIndex((layer) => file.startsWith(`${CORE}/${layer}/`));

@@ -62,7 +62,7 @@ export {
 // Applying ops, and building graphs of them.
 export { flattenState, stateNames, traceBody, widenState } from "./control/loop.js";
 export { apply, applyAll, applyGraph } from "./dispatch/apply.js";
-export { inScope, traceGraph } from "./dispatch/graph-builder.js";
+export { inScope, traceEagerOp, traceGraph } from "./dispatch/graph-builder.js";
 export type { Attrs } from "./graph/attrs.js";
 export { addCall, addNode, addParameter, finish, markLine } from "./graph/build.js";
 export { onDevice } from "./graph/placement.js";

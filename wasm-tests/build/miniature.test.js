@@ -124,3 +124,16 @@ test("lint refuses an include of a later layer", () => {
     /base\/upward\.h must not include src\/core\/graph\/op\.h/,
   );
 });
+
+test("lint keeps the compiler's plan from knowing a target", () => {
+  const file = "src/core/compile/plan/upward.h";
+  const project = miniature({
+    [file]: '#include "compile/wasm/target.h"\n',
+    "src/core/compile/wasm/target.h": "",
+  });
+  run(project, ["git", "init"]);
+  assert.match(
+    failureOf(project, [process.execPath, "scripts/lint.js", file]),
+    /plan\/upward\.h must not include src\/core\/compile\/wasm\/target\.h/,
+  );
+});

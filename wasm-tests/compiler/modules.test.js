@@ -4,26 +4,7 @@ import { describe, it } from "node:test";
 import * as df from "defun";
 import { apply, CODES, ops } from "../../dist/core.js";
 import { collect } from "../support/garbage.js";
-import { compiledCall, inTier } from "../support/tiers.js";
-
-/** Gives the module and the instance of all the code that is installed while `callback` runs. */
-function emittedBy(callback) {
-  df.memory();
-  const { Instance } = WebAssembly;
-  const emitted = [];
-  WebAssembly.Instance = class extends Instance {
-    constructor(module, imports) {
-      super(module, imports);
-      emitted.push({ module, instance: this });
-    }
-  };
-  try {
-    callback();
-  } finally {
-    WebAssembly.Instance = Instance;
-  }
-  return emitted;
-}
+import { compiledCall, emittedBy, inTier } from "../support/tiers.js";
 
 describe("a formula", () => {
   const DTYPES = ["float32", "float64", "int32", "int64", "uint8", "bool"];

@@ -2,8 +2,9 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
 import * as df from "defun";
+import { Dataset } from "defun/data";
 import { core } from "../../dist/core.js";
-import { inTier } from "../support/tiers.js";
+import { emittedBy, inTier } from "../support/tiers.js";
 
 const int32 = (value) => df.tensor(value, { dtype: "int32" });
 const anyLength = (callback) => df.fn(callback, { inputSignature: [df.spec([null])] });
@@ -20,6 +21,20 @@ function errorIn(tier, callback) {
   }
   assert.fail("it did not throw");
 }
+
+it("the graph of an eager op is never compiled, though the functions that it calls are", () => {
+  const modulesOf = (callback) => emittedBy(() => inTier("always", callback)).length;
+  const square = df.fn((x) => x.mul(x));
+  const x = df.ones([3]);
+  assert.equal(
+    modulesOf(() => df.grad((y) => y.tanh().mul(y).sum())(x)),
+    0,
+  );
+  assert.equal(
+    modulesOf(() => Dataset.fromTensors(x).map(square).iterator().next()),
+    1,
+  );
+});
 
 it("a function is compiled once it is hot, and only once", () => {
   const f = anyLength((x) => x.mul(2).add(1));

@@ -69,7 +69,7 @@ static df_graph *derivative_of_power(int order) {
 static double value_at(df_graph *function, double x) {
   df_tensors feeds = {0};
   CHECK_OK(df_tensors_take(&feeds, df_tensor_scalar(DF_FLOAT64, x)));
-  df_run *run = df_run_new(function, df_plan_of_function(function), &feeds);
+  df_run *run = df_run_new(function, df_program_of_function(function), &feeds);
   CHECK_OK(df_run_resume(run, 0));
   double value = df_tensor_number(run->results.items[0], 0);
   df_release(run);

@@ -21,3 +21,22 @@ export function compiledCall(callback, ...args) {
   const { plan } = events[0];
   return { result, plan, ops: plan.steps.map(({ op }) => op).filter((op) => op !== "Const") };
 }
+
+/** Gives the module and the instance of all the code that is installed while `callback` runs. */
+export function emittedBy(callback) {
+  df.memory();
+  const { Instance } = WebAssembly;
+  const emitted = [];
+  WebAssembly.Instance = class extends Instance {
+    constructor(module, imports) {
+      super(module, imports);
+      emitted.push({ module, instance: this });
+    }
+  };
+  try {
+    callback();
+  } finally {
+    WebAssembly.Instance = Instance;
+  }
+  return emitted;
+}

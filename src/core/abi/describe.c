@@ -134,7 +134,7 @@ static const struct {
     FIELD(frame, step),
     FIELD(step, node),
     FIELD(node, origin),
-    FIELD(output, place),
+    FIELD(output, arena_offset),
     FIELD(graph, arena_bytes),
     FIELD(run, compilations),
     SIZE(compilation),

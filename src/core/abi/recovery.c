@@ -10,7 +10,7 @@
 // may be using what lies on the stack. It can be interrupted too, and called again.
 void DF_EXPORT(recover)(void) {
   df_void_owner_locks();
-  df_parallel_withdraw();
+  df_parallel_join();
   df_graphs_recover();
   df_tasks_recover();
   df_jobs_recover();

@@ -19,7 +19,7 @@ df_status DF_EXPORT(evaluate)(int op) {
   return status;
 }
 
-static df_run *start(df_graph *graph, df_plan *plan, bool watched) {
+static df_run *start(df_graph *graph, df_program *plan, bool watched) {
   if (!plan) return NULL;
   for (int i = 0; i < graph->captures.count; i++) {
     const df_capture *capture = &graph->captures.items[i];
@@ -37,7 +37,7 @@ static df_run *start(df_graph *graph, df_plan *plan, bool watched) {
 
 // A call that will be watched node by node is interpreted.
 df_run *DF_EXPORT(startCall)(df_graph *function, bool watched) {
-  return start(function, df_plan_of_function(function), watched);
+  return start(function, df_program_of_function(function), watched);
 }
 
 // The marshalled values are those that the marshalled tensors are fed to, and then the fetches. The
@@ -49,7 +49,7 @@ df_run *DF_EXPORT(startFetch)(df_graph *graph) {
                       .value_count = s->values.count - fed,
                       .nodes = s->nodes.items,
                       .node_count = s->nodes.count};
-  return start(graph, df_plan_of_demand(graph, &demand, fed, s->values.items), false);
+  return start(graph, df_program_of_demand(graph, &demand, fed, s->values.items), false);
 }
 
 // Marshals the results of a run that has ended, or the arguments for the host that it waits for.

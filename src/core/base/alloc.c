@@ -28,8 +28,8 @@ static size_t live_bytes;
 static size_t memory_limit = SIZE_MAX;
 static uint32_t failure_countdown;
 
-// A few freed blocks of each small size are kept at hand, since every call wants the same ones.
-// The sanitizer must see each one freed.
+// A few freed blocks of each small size are cached in bins, since every call allocates the same
+// sizes. Under the sanitizer none are, so that it sees each one freed.
 enum { BINS = 32 };
 #ifdef DF_SANITIZED
 enum { MOST_IN_BIN = 0 };
@@ -114,7 +114,7 @@ static void *allocate(uint64_t bytes) {
   }
   block->bytes = (size_t)bytes;
   live_bytes += block->bytes;
-  // Or a vector that overran the block would land, unseen, in its padding.
+  // Otherwise a SIMD access past the end would land in the padding, unseen.
   ASAN_POISON_MEMORY_REGION((char *)(block + 1) + bytes, units_of(bytes) * DF_ALIGNMENT - bytes);
   return block + 1;
 }

@@ -2,19 +2,19 @@
 
 #include "base/parallel.h"
 
-typedef struct station {
+typedef struct job_queue {
   df_job *first, *last;
   int count;
   df_job *current;
   bool serving;
   int32_t idle_at;  // the last epoch at which it found nothing to do
-} station;
+} job_queue;
 
 int df_device_count = 1;
 int df_worker_count;
 
 static df_mutex lock;
-static station stations[DF_MAX_THREADS];
+static job_queue queues[DF_MAX_THREADS];
 static _Thread_local bool yielded;
 
 df_status df_check_device(int device) {
@@ -25,27 +25,27 @@ df_status df_check_device(int device) {
   return DF_NOT_FOUND;
 }
 
-static void push(station *s, df_job *job) {
+static void push(job_queue *q, df_job *job) {
   job->next = NULL;
-  *(s->count++ ? &s->last->next : &s->first) = job;
-  s->last = job;
+  *(q->count++ ? &q->last->next : &q->first) = job;
+  q->last = job;
 }
 
-static df_job *pop(station *s) {
+static df_job *pop(job_queue *q) {
   df_lock(&lock);
-  df_job *job = s->current = s->first;
+  df_job *job = q->current = q->first;
   if (job) {
-    s->first = job->next;
-    s->count--;
+    q->first = job->next;
+    q->count--;
   }
   df_unlock(&lock);
   return job;
 }
 
 static void finish(df_job *job) {
-  df_store(&job->done, true);
+  df_atomic_store(&job->done, true);
   df_release(job);
-  df_announce();
+  df_notify_all();
 }
 
 static void lose(df_job *job, int thread) {
@@ -56,36 +56,36 @@ static void lose(df_job *job, int thread) {
 
 // A job that was cut off in a step may be in any state, so it is never freed.
 static void lose_current(int thread) {
-  df_job *job = stations[thread].current;
-  stations[thread].current = NULL;
+  df_job *job = queues[thread].current;
+  queues[thread].current = NULL;
   if (job) lose(df_retain(job), thread);
 }
 
 void df_job_post(df_job *job, int device) {
   df_retain(job);
   df_lock(&lock);
-  int thread = device <= df_load(&df_worker_count) ? device : 0;
-  bool dead = df_load(&df_deaths[thread]);
-  if (!dead) push(&stations[thread], job);
+  int thread = device <= df_atomic_load(&df_worker_count) ? device : 0;
+  bool dead = df_atomic_load(&df_death_reasons[thread]);
+  if (!dead) push(&queues[thread], job);
   df_unlock(&lock);
   if (dead) lose(job, thread);
-  df_announce();
+  df_notify_all();
 }
 
 df_status df_job_status(const df_job *job) {
-  if (!df_load(&job->done)) return DF_SUSPENDED;
-  df_catch_up();
+  if (!df_atomic_load(&job->done)) return DF_SUSPENDED;
+  df_observe_growth();
   if (!job->is_lost) return DF_OK;
   if (job->lost_on == 0) return df_fail_interrupted();
-  const char *reason = df_deaths[job->lost_on];
+  const char *reason = df_death_reasons[job->lost_on];
   return df_fail(DF_DATA_LOSS, "the worker cpu:%d has died: %s", job->lost_on,
                  reason ? reason : "its pool has since stopped");
 }
 
 void df_job_cancel(df_job *job) {
-  if (!job || df_load(&job->done) || df_load(&job->cancelled)) return;
-  df_store(&job->cancelled, true);
-  df_announce();
+  if (!job || df_atomic_load(&job->done) || df_atomic_load(&job->cancelled)) return;
+  df_atomic_store(&job->cancelled, true);
+  df_notify_all();
 }
 
 void df_job_drop(df_job *job) {
@@ -99,14 +99,14 @@ df_status df_yield(void) {
 }
 
 bool df_jobs_work(void) {
-  station *s = &stations[df_thread];
-  for (int left = df_load(&s->count); left > 0; left--) {
+  job_queue *q = &queues[df_thread];
+  for (int left = df_atomic_load(&q->count); left > 0; left--) {
     df_parallel_help();
-    df_job *job = pop(s);
-    bool done = df_load(&job->cancelled) || job->step(job);
+    df_job *job = pop(q);
+    bool done = df_atomic_load(&job->cancelled) || job->step(job);
     df_lock(&lock);
-    s->current = NULL;
-    if (!done) push(s, job);
+    q->current = NULL;
+    if (!done) push(q, job);
     df_unlock(&lock);
     if (done) finish(job);
   }
@@ -117,38 +117,41 @@ bool df_jobs_work(void) {
 
 bool df_workers_are_idle(int32_t seen) {
   for (int thread = 1; thread < DF_MAX_THREADS; thread++) {
-    const station *s = &stations[thread];
-    bool present = thread <= df_worker_count || df_load(&s->serving) || df_load(&s->count) > 0;
-    if (present && !df_load(&df_deaths[thread]) && df_load(&s->idle_at) != seen) return false;
+    const job_queue *q = &queues[thread];
+    bool present =
+        thread <= df_worker_count || df_atomic_load(&q->serving) || df_atomic_load(&q->count) > 0;
+    if (present && !df_atomic_load(&df_death_reasons[thread]) &&
+        df_atomic_load(&q->idle_at) != seen)
+      return false;
   }
-  return df_load(&df_epoch) == seen;
+  return df_atomic_load(&df_epoch) == seen;
 }
 
 void df_jobs_recover(void) { lose_current(0); }
 
 void df_worker_serve(void (*between_jobs)(void)) {
-  station *s = &stations[df_thread];
-  df_store(&s->serving, true);
+  job_queue *q = &queues[df_thread];
+  df_atomic_store(&q->serving, true);
   for (;;) {
-    int32_t seen = df_load(&df_epoch);
-    if (df_thread > df_load(&df_worker_count)) break;
+    int32_t seen = df_atomic_load(&df_epoch);
+    if (df_thread > df_atomic_load(&df_worker_count)) break;
     between_jobs();
     df_parallel_help();
     if (df_jobs_work()) continue;
-    df_store(&s->idle_at, seen);
-    // With a core to itself, it stays awake through the small ops between two large kernels.
-    if (df_worker_count < df_parallel_width) df_linger(seen);
-    df_await(seen, -1);
+    df_atomic_store(&q->idle_at, seen);
+    // If it has a core to itself, it spins through the small ops between two large kernels.
+    if (df_worker_count < df_parallel_width) df_spin_for_event(seen);
+    df_wait_for_event(seen, -1);
   }
-  for (df_job *job; (job = pop(s)); df_release(job)) df_job_post(job, 0);
-  df_store(&s->serving, false);
+  for (df_job *job; (job = pop(q)); df_release(job)) df_job_post(job, 0);
+  df_atomic_store(&q->serving, false);
 }
 
-void df_worker_bury(int thread, const char *reason) {
-  station *s = &stations[thread];
-  df_store(&df_deaths[thread], reason);
-  df_store(&s->serving, false);
+void df_worker_mark_dead(int thread, const char *reason) {
+  job_queue *q = &queues[thread];
+  df_atomic_store(&df_death_reasons[thread], reason);
+  df_atomic_store(&q->serving, false);
   lose_current(thread);
-  for (df_job *job; (job = pop(s));) lose(job, thread);
-  df_announce();
+  for (df_job *job; (job = pop(q));) lose(job, thread);
+  df_notify_all();
 }

@@ -1,6 +1,7 @@
 // Jobs: work that goes on beside a run, on one thread. A job never waits. It does what it can and
-// returns, and is tried again after the next df_announce, so any number of them share a thread
-// without deadlock. Workers do their jobs as they come; the owner does when JavaScript says.
+// returns, and is tried again after the next df_notify_all, so any number of them share a thread
+// without deadlock. Workers do their jobs as they come; the owner does when JavaScript calls
+// df_jobs_work.
 #ifndef DF_BASE_JOBS_H
 #define DF_BASE_JOBS_H
 
@@ -13,7 +14,7 @@ typedef struct df_job {
   // Gives true when there is nothing left to do.
   bool (*step)(struct df_job *job);
   struct df_job *next;
-  bool cancelled;  // it will be taken for done, without another step
+  bool cancelled;  // it will be marked done without another step
   bool done;
   bool is_lost;  // its thread died, or was interrupted, before it was done
   int lost_on;   // that thread
@@ -35,7 +36,8 @@ df_status df_job_status(const df_job *job);
 void df_job_cancel(df_job *job);
 void df_job_drop(df_job *job);
 
-// Says that the caller is giving way although it could go on. Returns DF_SUSPENDED.
+// Notes that the caller suspends although it could go on, so it needs no event to be tried again.
+// Returns DF_SUSPENDED.
 df_status df_yield(void);
 // Steps each of this thread's jobs once. True if anything on this thread has yielded since it was
 // last called.
@@ -46,10 +48,10 @@ bool df_workers_are_idle(int32_t seen);
 // For the owner, after it was interrupted: loses the job that it was in the middle of.
 void df_jobs_recover(void);
 
-// The life of a worker. It returns once the worker is no longer counted, leaving its jobs to the
-// owner. It calls `between_jobs` after each event, while no job is in the middle of a step.
+// A worker's main loop. It returns once df_worker_count is below its number, leaving its jobs to
+// the owner. It calls `between_jobs` after each event, while no job is in the middle of a step.
 void df_worker_serve(void (*between_jobs)(void));
 // Records that a worker has died, and loses its jobs. `reason` lasts until the pool has stopped.
-void df_worker_bury(int thread, const char *reason);
+void df_worker_mark_dead(int thread, const char *reason);
 
 #endif

@@ -16,10 +16,11 @@ typedef struct df_class {
   void (*clear)(void *object);
   // If set, counts the objects of this class that are alive.
   size_t *live;
-  // If set, is told first that the count has fallen to zero, and gives true if it sees to the rest.
+  // If set, is called first when the count falls to zero. True means that it has taken over the
+  // object, which is then not freed here.
   bool (*abandon)(void *object);
   // If set, tells whether only the owner thread may free the object.
-  bool (*is_homebound)(const void *object);
+  bool (*is_owner_only)(const void *object);
 } df_class;
 
 typedef struct df_object {
@@ -34,12 +35,12 @@ void *df_object_alloc(const df_class *type, uint64_t bytes, size_t zeroed);
 void df_object_destroy(df_object *object);
 void df_release_threaded(df_object *object);
 // For the owner thread: gives up the references that workers have left to it.
-void df_release_homebound(void);
+void df_release_deferred(void);
 
 // Both accept NULL.
 static inline void *df_retain(const void *object) {
   df_object *counted = (df_object *)object;
-  if (counted) (void)(df_threaded ? df_increase(&counted->refs, 1) : ++counted->refs);
+  if (counted) (void)(df_threaded ? df_atomic_add(&counted->refs, 1) : ++counted->refs);
   return (void *)object;
 }
 
@@ -59,7 +60,7 @@ static inline bool df_is(const void *object, const df_class *type) {
 
 // Whether the caller's reference is the only one, so that nobody would see a change.
 static inline bool df_is_unshared(const void *object) {
-  return df_load(&((const df_object *)object)->refs) == 1;
+  return df_atomic_load(&((const df_object *)object)->refs) == 1;
 }
 
 #endif

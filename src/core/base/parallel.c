@@ -6,16 +6,18 @@ enum { LEAST_NANOSECONDS = 25000, AMPLE_NANOSECONDS = 1000000, MOST_PARTS_EACH =
 
 int df_parallel_width = 1;
 
-// Only the owner makes offers. The rest is valid for whoever has claimed a part.
+// The parallel loop in progress, which only the owner starts. A thread claims a part by
+// decrementing `unclaimed`, and may read the other fields only then.
 static struct {
   int32_t unclaimed;
   int parts;
   df_part *body;
   void *context;
-} offer;
+} loop;
 
 static int32_t helping[DF_MAX_THREADS];
-static int casualty;
+// A worker that has died in the middle of a part, until that is reported; else zero.
+static int dead_helper;
 
 int df_count_parts(int64_t nanoseconds) {
   int width = df_parallel_width;
@@ -26,47 +28,47 @@ int df_count_parts(int64_t nanoseconds) {
 }
 
 static void do_parts(void) {
-  for (int32_t left; (left = df_load(&offer.unclaimed)) > 0;) {
-    if (!df_replace(&offer.unclaimed, &left, left - 1)) continue;
-    df_catch_up();
-    offer.body(offer.context, offer.parts - left, offer.parts);
+  for (int32_t left; (left = df_atomic_load(&loop.unclaimed)) > 0;) {
+    if (!df_compare_exchange(&loop.unclaimed, &left, left - 1)) continue;
+    df_observe_growth();
+    loop.body(loop.context, loop.parts - left, loop.parts);
   }
 }
 
 void df_parallel_help(void) {
-  if (df_load(&offer.unclaimed) == 0) return;
-  df_store(&helping[df_thread], 1);
+  if (df_atomic_load(&loop.unclaimed) == 0) return;
+  df_atomic_store(&helping[df_thread], 1);
   do_parts();
-  df_store(&helping[df_thread], 0);
+  df_atomic_store(&helping[df_thread], 0);
 }
 
 static void wait_for_helper(int thread) {
-  for (int turns = 0; df_load(&helping[thread]); df_back_off(&helping[thread], 1, &turns)) {
-    if (!df_load(&df_deaths[thread])) continue;
-    casualty = thread;
+  for (int turns = 0; df_atomic_load(&helping[thread]); df_back_off(&helping[thread], 1, &turns)) {
+    if (!df_atomic_load(&df_death_reasons[thread])) continue;
+    dead_helper = thread;
     helping[thread] = 0;
   }
 }
 
-void df_parallel_withdraw(void) {
-  df_store(&offer.unclaimed, 0);
+void df_parallel_join(void) {
+  df_atomic_store(&loop.unclaimed, 0);
   for (int thread = 1; thread < DF_MAX_THREADS; thread++) wait_for_helper(thread);
 }
 
-void df_offer_parts(int parts, df_part *body, void *context) {
-  offer.parts = parts;
-  offer.body = body;
-  offer.context = context;
-  df_store(&offer.unclaimed, parts);
-  df_announce();
+void df_parallel_share(int parts, df_part *body, void *context) {
+  loop.parts = parts;
+  loop.body = body;
+  loop.context = context;
+  df_atomic_store(&loop.unclaimed, parts);
+  df_notify_all();
   do_parts();
-  df_parallel_withdraw();
+  df_parallel_join();
 }
 
 df_status df_parallel_check(void) {
-  if (!casualty || df_thread != 0) return DF_OK;
-  int thread = casualty;
-  casualty = 0;
+  if (!dead_helper || df_thread != 0) return DF_OK;
+  int thread = dead_helper;
+  dead_helper = 0;
   return df_fail(DF_DATA_LOSS, "the worker cpu:%d died in the middle of a kernel: %s", thread,
-                 df_deaths[thread]);
+                 df_death_reasons[thread]);
 }

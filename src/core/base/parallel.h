@@ -9,6 +9,7 @@
 // How many threads can run at once, the owner included.
 extern int df_parallel_width;
 
+// The slow path of df_parallel_parts.
 int df_count_parts(int64_t nanoseconds);
 
 // How many parts to make of work that takes one core about this long. It is 1 for small work,
@@ -20,12 +21,13 @@ static inline int df_parallel_parts(int64_t nanoseconds) {
 // Does one part. It runs on any thread, and writes nothing that another part touches.
 typedef void df_part(void *context, int part, int parts);
 
-void df_offer_parts(int parts, df_part *body, void *context);
+// The slow path of df_parallel_for.
+void df_parallel_share(int parts, df_part *body, void *context);
 
 // Returns when every part is done. `parts` is at most what df_parallel_parts gave.
 static inline void df_parallel_for(int parts, df_part *body, void *context) {
   if (parts > 1) {
-    df_offer_parts(parts, body, context);
+    df_parallel_share(parts, body, context);
   } else {
     body(context, 0, 1);
   }
@@ -37,10 +39,10 @@ static inline int df_part_start(int total, int step, int part, int parts) {
   return start < total ? (int)start : total;
 }
 
-// For the owner: offers no more parts, and waits for those that workers have begun.
-void df_parallel_withdraw(void);
+// For the owner: lets no more parts be claimed, and waits for those that workers have begun.
+void df_parallel_join(void);
 
-// For a worker: does parts, if any are on offer.
+// For a worker: claims and does parts of the loop in progress, if there is one.
 void df_parallel_help(void);
 
 // Fails, once, if a worker has died in a part and so left the output of a kernel incomplete.

@@ -9,7 +9,7 @@ bool df_threaded;
 bool df_memory_is_shared;
 _Thread_local int df_thread;
 _Thread_local bool df_may_sleep;
-const char *df_deaths[DF_MAX_THREADS];
+const char *df_death_reasons[DF_MAX_THREADS];
 int32_t df_epoch;
 
 #ifdef __wasm__
@@ -20,13 +20,13 @@ static _Thread_local size_t pages_seen;
 
 void df_publish_growth(void) {
   size_t now = __builtin_wasm_memory_size(0);
-  if (now > pages) df_store(&pages, now);
+  if (now > pages) df_atomic_store(&pages, now);
 }
 
-void df_catch_up(void) {
-  if (df_load(&pages) <= pages_seen) return;
+void df_observe_growth(void) {
+  if (df_atomic_load(&pages) <= pages_seen) return;
   // An engine checks bulk copies and atomics against a size that it keeps for each thread, and
-  // brings up to date when it pleases. Growing by nothing makes it do so now.
+  // updates lazily. Growing the memory by zero pages forces the update.
   pages_seen = __builtin_wasm_memory_grow(0, 0);
   renew_views();
 }
@@ -38,7 +38,7 @@ static void sleep_on(int32_t *word, int32_t value, int32_t microseconds) {
 static void wake_all(int32_t *word) { __builtin_wasm_memory_atomic_notify(word, UINT32_MAX); }
 #else
 void df_publish_growth(void) {}
-void df_catch_up(void) {}
+void df_observe_growth(void) {}
 #define sleep_on(word, value, microseconds) ((void)(word), (void)(value), (void)(microseconds))
 #define wake_all(word) ((void)(word))
 #endif
@@ -58,47 +58,48 @@ static int32_t owner_ticket = -1;
 static int32_t own_ticket(void) { return df_thread ? df_thread : owner_ticket; }
 
 static bool is_void(int32_t holder) {
-  return holder > 0 ? df_load(&df_deaths[holder]) != NULL : holder > df_load(&owner_ticket);
+  return holder > 0 ? df_atomic_load(&df_death_reasons[holder]) != NULL
+                    : holder > df_atomic_load(&owner_ticket);
 }
 
-void df_void_owner_locks(void) { df_increase(&owner_ticket, -1); }
+void df_void_owner_locks(void) { df_atomic_add(&owner_ticket, -1); }
 
 bool df_was_interrupted(const df_mutex *mutex) {
-  int32_t holder = df_load(&mutex->holder);
+  int32_t holder = df_atomic_load(&mutex->holder);
   return holder < 0 && is_void(holder);
 }
 
-bool df_holds(const df_mutex *mutex) { return df_load(&mutex->holder) == own_ticket(); }
+bool df_holds(const df_mutex *mutex) { return df_atomic_load(&mutex->holder) == own_ticket(); }
 
 bool df_try_lock(df_mutex *mutex) {
-  int32_t holder = df_load(&mutex->holder);
+  int32_t holder = df_atomic_load(&mutex->holder);
   if (holder && !is_void(holder)) return false;
-  if (!df_replace(&mutex->holder, &holder, own_ticket())) return false;
-  df_catch_up();
+  if (!df_compare_exchange(&mutex->holder, &holder, own_ticket())) return false;
+  df_observe_growth();
   return true;
 }
 
 void df_wait_for_lock(df_mutex *mutex) {
   for (int turns = 0; !df_try_lock(mutex);) {
-    int32_t holder = df_load(&mutex->holder);
+    int32_t holder = df_atomic_load(&mutex->holder);
     if (holder) df_back_off(&mutex->holder, holder, &turns);
   }
 }
 
-void df_announce(void) {
-  df_increase(&df_epoch, 1);
+void df_notify_all(void) {
+  df_atomic_add(&df_epoch, 1);
   if (df_threaded) wake_all(&df_epoch);
 }
 
 static bool changes_within(int spins, int32_t seen) {
   for (int i = 0; i < spins; i++) {
-    if (df_load(&df_epoch) != seen) return true;
+    if (df_atomic_load(&df_epoch) != seen) return true;
   }
   return false;
 }
 
-void df_await(int32_t seen, int32_t microseconds) {
+void df_wait_for_event(int32_t seen, int32_t microseconds) {
   if (!changes_within(SPINS, seen)) sleep_on(&df_epoch, seen, microseconds);
 }
 
-void df_linger(int32_t seen) { changes_within(8 * SPINS, seen); }
+void df_spin_for_event(int32_t seen) { changes_within(8 * SPINS, seen); }

@@ -1,5 +1,6 @@
-// The second tier: specialise, fuse, plan memory, emit. What comes of it is a function that the
-// executor runs like any other, so whatever cannot be fused stays a node between those that are.
+// The second tier: specialise a function, plan it (plan/), and emit code for the plan (wasm/). The
+// result is a function that the executor runs like any other, so whatever cannot be fused stays an
+// ordinary node between the fused ones.
 #ifndef DF_COMPILE_COMPILE_H
 #define DF_COMPILE_COMPILE_H
 

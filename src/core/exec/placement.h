@@ -1,6 +1,6 @@
-// Running a plan whose nodes are on several devices. Each stretch of steps on one device is a task,
-// which starts when those that it needs have ended, so independent stretches run side by side.
-// Nodes with no device run where the call was made.
+// Running a program whose nodes are placed on several devices. Consecutive steps on one device form
+// a partition. Each partition is a task, which starts when those that it depends on have ended, so
+// independent ones run side by side. Nodes with no device run where the call was made.
 #ifndef DF_EXEC_PLACEMENT_H
 #define DF_EXEC_PLACEMENT_H
 

@@ -4,7 +4,7 @@
 #include "exec/placement.h"
 #include "value/summary.h"
 
-// How many elements of output count as one more unit of budget.
+// How many elements of input count as one more unit of budget.
 enum { ELEMENTS_PER_UNIT = 256 };
 
 // A compiled function keeps an arena of up to this size for its next call.
@@ -12,7 +12,7 @@ enum { MOST_SPARE_BYTES = 4 << 20 };
 
 static void pop_frame(df_run *run) {
   df_frame *frame = run->top;
-  int count = frame->plan->slot_count + frame->plan->widest;
+  int count = frame->program->slot_count + frame->program->widest;
   for (int i = 0; i < count; i++) df_release(frame->slots[i]);
   df_tensors_free(&frame->kernel.transfer);
   df_release(frame->placement);
@@ -20,14 +20,14 @@ static void pop_frame(df_run *run) {
   run->depth--;
   if (frame->caller) frame->caller->work += frame->work;
   df_graph *graph = frame->graph, *traced = frame->traced;
-  df_plan *plan = frame->plan;
+  df_program *program = frame->program;
   df_lock(&df_tiers_lock);
   if (frame->version) frame->version->work += frame->work;
-  bool is_spare = frame->arena && !plan->spare_frame && graph->arena_bytes <= MOST_SPARE_BYTES;
-  if (is_spare) plan->spare_frame = frame;
+  bool is_spare = frame->arena && !program->spare_frame && graph->arena_bytes <= MOST_SPARE_BYTES;
+  if (is_spare) program->spare_frame = frame;
   df_unlock(&df_tiers_lock);
   if (!is_spare) df_free(frame);
-  df_release(plan);
+  df_release(program);
   df_release(graph);
   df_release(traced);
 }
@@ -49,14 +49,15 @@ static void clear_run(void *object) {
 
 const df_class df_run_class = {.name = "run", .clear = clear_run};
 
-// Later steps rely on what was inferred of a tensor.
-static df_status check_feeds(const df_graph *graph, const df_plan *plan, const df_tensors *feeds) {
-  if (feeds->count != plan->feeds.count) {
+// Steps skip the checks that were made while tracing, so each feed must fit its traced spec.
+static df_status check_feeds(const df_graph *graph, const df_program *program,
+                             const df_tensors *feeds) {
+  if (feeds->count != program->feeds.count) {
     return df_invalid("%s takes %d tensors, got %d", df_string_bytes(graph->name),
-                      plan->feeds.count, feeds->count);
+                      program->feeds.count, feeds->count);
   }
   for (int i = 0; i < feeds->count; i++) {
-    df_value fed = plan->feeds.items[i];
+    df_value fed = program->feeds.items[i];
     if (!df_spec_conforms(&feeds->items[i]->spec, df_spec_of(fed))) {
       return df_invalid("%s expects %s to be %s, got %s", df_string_bytes(graph->name),
                         fed.node->name->bytes, df_spec_text(df_spec_of(fed)),
@@ -66,31 +67,31 @@ static df_status check_feeds(const df_graph *graph, const df_plan *plan, const d
   return DF_OK;
 }
 
-static void store(df_frame *frame, df_place place, df_tensor *t) {
-  if (place.slot == DF_NO_SLOT) {
+static void store(df_frame *frame, df_access access, df_tensor *t) {
+  if (access.slot == DF_NO_SLOT) {
     df_release(t);
   } else {
-    frame->slots[place.slot] = t;
+    frame->slots[access.slot] = t;
   }
 }
 
-static df_tensor *load(df_frame *frame, df_place place) {
-  if (place.constant) return df_retain(place.constant);
-  df_tensor *t = frame->slots[place.slot];
-  if (!place.last) return df_retain(t);
-  frame->slots[place.slot] = NULL;
+static df_tensor *load(df_frame *frame, df_access access) {
+  if (access.constant) return df_retain(access.constant);
+  df_tensor *t = frame->slots[access.slot];
+  if (!access.last) return df_retain(t);
+  frame->slots[access.slot] = NULL;
   return t;
 }
 
 // A compiled function that gets no arena takes its tensors from the heap.
-static df_frame *new_frame(const df_graph *graph, df_plan *plan) {
-  uint64_t tensors = (uint64_t)plan->slot_count + (uint64_t)plan->widest;
+static df_frame *new_frame(const df_graph *graph, df_program *program) {
+  uint64_t tensors = (uint64_t)program->slot_count + (uint64_t)program->widest;
   uint64_t bytes = sizeof(df_frame) + tensors * sizeof(df_tensor *);
   uint64_t arena_at = (bytes + DF_ALIGNMENT - 1) / DF_ALIGNMENT * DF_ALIGNMENT;
   df_frame *frame = NULL;
   if (graph->specialised) {
-    frame = plan->spare_frame;
-    plan->spare_frame = NULL;
+    frame = program->spare_frame;
+    program->spare_frame = NULL;
     if (!frame) frame = df_alloc(arena_at + (uint64_t)graph->arena_bytes);
   }
   if (!frame) return df_alloc_zeroed(bytes);
@@ -99,8 +100,9 @@ static df_frame *new_frame(const df_graph *graph, df_plan *plan) {
   return frame;
 }
 
-// A call from another frame gives DF_SUSPENDED, and must be made again, while it is being compiled.
-static df_status add_frame(df_run *run, df_graph *graph, df_plan *plan, df_tensors *feeds) {
+// On a worker, a call gives DF_SUSPENDED while the owner compiles the function, and must be
+// retried.
+static df_status add_frame(df_run *run, df_graph *graph, df_program *program, df_tensors *feeds) {
   if (run->depth == DF_MAX_CALL_DEPTH) {
     return df_fail(DF_RESOURCE_EXHAUSTED, "calls are nested more than %d deep: does %s ever stop?",
                    DF_MAX_CALL_DEPTH, df_string_bytes(graph->name));
@@ -109,72 +111,72 @@ static df_status add_frame(df_run *run, df_graph *graph, df_plan *plan, df_tenso
   df_graph *traced = NULL;
   // The node that calls a specialised body has checked its arguments.
   if (!graph->specialised) {
-    DF_TRY(check_feeds(graph, plan, feeds));
-    if (df_compiling != DF_COMPILE_NEVER && !run->interprets && !run->watcher) {
-      version = df_version_for(graph, plan, feeds->items, &run->compilations);
+    DF_TRY(check_feeds(graph, program, feeds));
+    if (df_current_compile_mode != DF_COMPILE_NEVER && !run->interprets && !run->watcher) {
+      version = df_version_for(graph, program, feeds->items, &run->compilations);
     }
   }
-  if (version && version->ordered && run->top) return DF_SUSPENDED;
+  if (version && version->is_requested && run->top) return DF_SUSPENDED;
   if (version && version->compiled) {
     traced = graph;
     graph = version->compiled;
     version = NULL;
-    if (!(plan = df_plan_of_function(graph))) return df_error_code();
+    if (!(program = df_program_of_function(graph))) return df_error_code();
   }
-  df_frame *frame = new_frame(graph, plan);
+  df_frame *frame = new_frame(graph, program);
   if (!frame) return df_error_code();
   frame->traced = df_retain(traced);
   frame->version = version;
   frame->caller = run->top;
   frame->graph = df_retain(graph);
-  frame->plan = df_retain(plan);
-  frame->step = plan->steps;
-  frame->kernel.in = frame->slots + plan->slot_count;
-  for (int i = 0; i < feeds->count; i++) store(frame, plan->feed_places[i], feeds->items[i]);
+  frame->program = df_retain(program);
+  frame->step = program->steps;
+  frame->kernel.in = frame->slots + program->slot_count;
+  for (int i = 0; i < feeds->count; i++) store(frame, program->feed_writes[i], feeds->items[i]);
   feeds->count = 0;
   run->top = frame;
   run->depth++;
   return DF_OK;
 }
 
-static df_status push_frame(df_run *run, df_graph *graph, df_plan *plan, df_tensors *feeds) {
-  if (!plan) return df_error_code();
+static df_status push_frame(df_run *run, df_graph *graph, df_program *program, df_tensors *feeds) {
+  if (!program) return df_error_code();
   df_lock(&df_tiers_lock);
-  df_status status = add_frame(run, graph, plan, feeds);
+  df_status status = add_frame(run, graph, program, feeds);
   df_unlock(&df_tiers_lock);
   return status;
 }
 
 static df_status return_from_frame(df_run *run) {
   df_frame *frame = run->top;
-  const df_plan *plan = frame->plan;
+  const df_program *program = frame->program;
   df_tensors *to = frame->caller ? &frame->caller->kernel.transfer : &run->results;
-  DF_TRY(df_vec_reserve(to, plan->fetches.count));
-  for (int i = 0; i < plan->fetches.count; i++) {
-    to->items[to->count++] = load(frame, plan->fetch_places[i]);
+  DF_TRY(df_vec_reserve(to, program->fetches.count));
+  for (int i = 0; i < program->fetches.count; i++) {
+    to->items[to->count++] = load(frame, program->fetch_reads[i]);
   }
   pop_frame(run);
   return DF_OK;
 }
 
-static df_run *new_run(df_graph *graph, df_plan *plan, df_tensors *feeds, bool interprets) {
-  df_run *run = plan ? df_object_new(df_run, &df_run_class) : NULL;
+static df_run *new_run(df_graph *graph, df_program *program, df_tensors *feeds, bool interprets) {
+  df_run *run = program ? df_object_new(df_run, &df_run_class) : NULL;
   if (!run) return NULL;
   run->interprets = interprets;
-  if (push_frame(run, graph, plan, feeds) == DF_OK) return run;
+  if (push_frame(run, graph, program, feeds) == DF_OK) return run;
   df_release(run);
   return NULL;
 }
 
-df_run *df_run_new(df_graph *graph, df_plan *plan, df_tensors *feeds) {
-  return new_run(graph, plan, feeds, false);
+df_run *df_run_new(df_graph *graph, df_program *program, df_tensors *feeds) {
+  return new_run(graph, program, feeds, false);
 }
 
-df_run *df_run_interpreted(df_graph *graph, df_plan *plan, df_tensors *feeds) {
-  return new_run(graph, plan, feeds, true);
+df_run *df_run_interpreted(df_graph *graph, df_program *program, df_tensors *feeds) {
+  return new_run(graph, program, feeds, true);
 }
 
-// The specs of the outputs of a step whose inputs are in place; NULL on failure.
+// The specs of the outputs of a step whose inputs are loaded; NULL on failure.
 static const df_spec *output_specs(df_run *run, const df_step *step, const df_kernel *k) {
   const df_node *node = step->node;
   df_spec_vec *specs = &run->specs;
@@ -203,12 +205,13 @@ static df_status begin_step(df_run *run, df_frame *frame) {
   k->out = k->in + k->input_count;
   k->output_count = node->outputs.count;
   k->phase = 0;
-  for (int i = 0; i < k->input_count; i++) k->in[i] = load(frame, step->places[i]);
+  for (int i = 0; i < k->input_count; i++) k->in[i] = load(frame, step->accesses[i]);
   if (run->watcher) DF_TRY(run->watcher->before(run->watcher, k));
   if (k->op->storage == DF_OUTPUTS_AWAITED) return k->op->kernel(k);
   for (int i = 0; frame->arena && i < k->output_count; i++) {
     const df_output *output = &node->outputs.items[i];
-    if (output->place) k->out[i] = df_tensor_at(frame->arena + output->place, &output->spec);
+    if (output->arena_offset)
+      k->out[i] = df_tensor_at(frame->arena + output->arena_offset, &output->spec);
   }
   const df_spec *specs = output_specs(run, step, k);
   return specs ? df_kernel_launch(k, specs) : df_error_code();
@@ -242,21 +245,21 @@ static df_status end_step(df_run *run, df_frame *frame, int64_t *budget) {
   *budget -= work;
   frame->work += work + 1;
   for (int i = 0; i < k->output_count; i++) {
-    store(frame, step->places[k->input_count + i], k->out[i]);
+    store(frame, step->accesses[k->input_count + i], k->out[i]);
     k->out[i] = NULL;
   }
   frame->step++;
   return status;
 }
 
-// Devices count for nothing before any has been started, and while a run is watched.
+// Placement is ignored while there is only cpu:0, and while a run is watched.
 static bool runs_placed(const df_run *run, const df_frame *frame) {
-  if (!frame->plan->is_placed || frame->placement) return frame->placement;
-  return df_device_count > 1 && !run->watcher && frame->step == frame->plan->steps &&
+  if (!frame->program->is_placed || frame->placement) return frame->placement;
+  return df_device_count > 1 && !run->watcher && frame->step == frame->program->steps &&
          !frame->waiting;
 }
 
-// Takes the top frame one step on. Gives DF_SUSPENDED if the run must return to its owner.
+// Advances the top frame by one step. Gives DF_SUSPENDED if the run must return to its caller.
 static df_status advance(df_run *run, df_frame *frame, int64_t *budget) {
   df_kernel *k = &frame->kernel;
   df_status status;
@@ -276,13 +279,13 @@ static df_status advance(df_run *run, df_frame *frame, int64_t *budget) {
   frame->waiting = status == DF_SUSPENDED;
   if (status == DF_OK) return end_step(run, frame, budget);
   if (!frame->waiting || !k->callee) return status;
-  DF_TRY(push_frame(run, k->callee, df_plan_of_function(k->callee), &k->transfer));
+  DF_TRY(push_frame(run, k->callee, df_program_of_function(k->callee), &k->transfer));
   k->callee = NULL;
   return DF_OK;
 }
 
 static bool has_ended(const df_frame *frame) {
-  return frame->step == frame->plan->steps + frame->plan->step_count;
+  return frame->step == frame->program->steps + frame->program->step_count;
 }
 
 static const df_node *as_traced(const df_node *node) { return node->origin ? node->origin : node; }
@@ -290,7 +293,7 @@ static const df_node *as_traced(const df_node *node) { return node->origin ? nod
 void df_run_locate_error(const df_run *run) {
   int level = 0;
   for (const df_frame *frame = run->top; frame; frame = frame->caller) {
-    // The task that failed has told of this frame.
+    // The task that failed has added this frame to the message already.
     if (frame->placement) continue;
     if (has_ended(frame) && !df_error_append_call(&level, frame->graph->name, NULL)) return;
     for (const df_node *node = has_ended(frame) ? NULL : frame->step->node; node;
@@ -301,7 +304,8 @@ void df_run_locate_error(const df_run *run) {
   }
 }
 
-// For a frame whose step has just suspended. Other kernels do so only to give way.
+// Whether a frame that has just suspended is blocked on tasks, as opposed to a host or a mere
+// yield.
 static bool waits_for_tasks(const df_frame *frame) {
   if (!frame->waiting || frame->kernel.host) return false;
   return frame->placement || frame->kernel.op->storage == DF_OUTPUTS_AWAITED;

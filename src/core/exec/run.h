@@ -10,26 +10,26 @@
 
 enum { DF_MAX_CALL_DEPTH = 100000 };
 
-// One activation of a plan.
+// One activation of a program.
 typedef struct df_frame {
   struct df_frame *caller;
   df_graph *graph;
   df_graph *traced;  // what `graph` was compiled from, or NULL
-  df_plan *plan;
+  df_program *program;
   char *arena;          // or NULL
-  df_version *version;  // if it is interpreted: what to credit with its work
+  df_version *version;  // if it is interpreted: the version that its work counts towards
   int64_t work;
   const df_step *step;  // the one that is running, or is next
   bool waiting;         // its kernel has suspended
   void *placement;      // owned; see placement.h
   df_kernel kernel;
-  df_tensor *slots[];  // then the kernel's inputs and outputs
+  df_tensor *slots[];  // the program's slots, then the kernel's inputs and outputs
 } df_frame;
 
 typedef struct df_run df_run;
 
-// Sees each node that a run runs, in the functions that it calls too: `before` with the inputs
-// in `k`, and `after` with the outputs. That one may return DF_SUSPENDED to pause the run. A
+// Sees each node of a run, in the functions that it calls too: `before` with the inputs
+// in `k`, and `after` with the outputs. The latter may return DF_SUSPENDED to pause the run. A
 // watcher is an object that starts with this.
 typedef struct df_watcher {
   df_object object;
@@ -42,7 +42,7 @@ struct df_run {
   df_frame *top;  // NULL once it has ended
   int depth;
   df_tensors results;
-  df_watcher *watcher;  // owned; may be set before the first resume, if that is interpreted
+  df_watcher *watcher;  // owned; may be set before the first resume of df_run_interpreted
   df_spec_vec specs;
   df_compilations compilations;  // since it was last resumed
   bool interprets;               // it uses no compiled code
@@ -53,10 +53,10 @@ struct df_run {
 
 extern const df_class df_run_class;
 
-// A run that will run `plan` of `graph`. On success it has emptied `feeds`.
-df_run *df_run_new(df_graph *graph, df_plan *plan, df_tensors *feeds);
+// A new run of `program` of `graph`. On success it has emptied `feeds`.
+df_run *df_run_new(df_graph *graph, df_program *program, df_tensors *feeds);
 // The same, for a run that will get a watcher, and so uses no compiled code.
-df_run *df_run_interpreted(df_graph *graph, df_plan *plan, df_tensors *feeds);
+df_run *df_run_interpreted(df_graph *graph, df_program *program, df_tensors *feeds);
 
 // Gives DF_OK when `results` are ready, and DF_SUSPENDED when it waits for a host or has only
 // paused. An error ends the run, with the chain of calls in its message. `budget` is in units of

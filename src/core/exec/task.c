@@ -29,13 +29,13 @@ static df_status send_request(df_task *task, df_kernel *k) {
   df_status status = df_queue_reserve(&requests);
   if (status == DF_OK) df_queue_push(&requests, df_retain(task));
   df_unlock(&requests_lock);
-  df_announce();
+  df_notify_all();
   return status == DF_OK ? DF_SUSPENDED : status;
 }
 
 static df_status receive_answer(df_task *task) {
-  if (!df_load(&task->answered)) return DF_SUSPENDED;
-  df_catch_up();
+  if (!df_atomic_load(&task->answered)) return DF_SUSPENDED;
+  df_observe_growth();
   task->host.id = 0;
   df_status status = df_outcome_take(&task->outcome, &df_run_request(task->run)->transfer);
   if (status != DF_OK) df_run_locate_error(task->run);
@@ -85,7 +85,7 @@ df_task *df_task_of(df_run *run, int device) {
 }
 
 df_task *df_task_start(df_graph *function, df_tensors *arguments, int device) {
-  return df_task_of(df_run_new(function, df_plan_of_function(function), arguments), device);
+  return df_task_of(df_run_new(function, df_program_of_function(function), arguments), device);
 }
 
 df_status df_task_finish(df_task **task, df_tensors *results) {
@@ -102,7 +102,7 @@ void df_tasks_recover(void) {
   df_replica = NULL;
 }
 
-int df_request_count(void) { return df_load(&requests.count); }
+int df_request_count(void) { return df_atomic_load(&requests.count); }
 
 df_task *df_request_take(int index) {
   df_lock(&requests_lock);
@@ -120,13 +120,14 @@ const df_host_key *df_request_host(int index) {
     const df_task *task = index < requests.count ? *df_queue_at(&requests, index) : NULL;
     df_unlock(&requests_lock);
     if (!task) return NULL;
-    if (!df_load(&task->job.cancelled) && !df_load(&task->job.done)) return &task->host;
+    if (!df_atomic_load(&task->job.cancelled) && !df_atomic_load(&task->job.done))
+      return &task->host;
     df_release(df_request_take(index));
   }
 }
 
 void df_request_answer(df_task *task) {
-  df_store(&task->answered, true);
+  df_atomic_store(&task->answered, true);
   df_release(task);
-  df_announce();
+  df_notify_all();
 }

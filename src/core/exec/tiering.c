@@ -2,7 +2,7 @@
 
 #include "base/jobs.h"
 #include "compile/compile.h"
-#include "compile/engine.h"
+#include "compile/wasm/engine.h"
 
 enum {
   MOST_VERSIONS = 8,
@@ -10,21 +10,22 @@ enum {
   // The work that makes a version hot.
   HOT_WORK = 200,
   HOT_WORK_PER_STEP = 40,
-  // A function that changes state is a step of some long run, whose memory should settle early.
+  // A function that writes state is most likely a training step, so it is hot after this many
+  // calls.
   HOT_UPDATES = 6,
   MOST_DOUBLINGS = 24,
 };
 
-df_compile_mode df_compiling;
+df_compile_mode df_current_compile_mode;
 df_mutex df_tiers_lock;
 
 typedef struct versions {
   df_object object;
   int count;
-  // The work that is needed doubles whenever code is dropped, so that shapes which come round too
-  // seldom to stay are not compiled over and over.
+  // The threshold doubles whenever compiled code is evicted, so that a function which cycles
+  // through too many shapes is not compiled over and over.
   int doublings;
-  df_version *items[MOST_VERSIONS];  // the last used first
+  df_version *items[MOST_VERSIONS];  // the most recently used first
 } versions;
 
 static void clear_versions(void *object) {
@@ -45,15 +46,15 @@ void df_compilations_clear(df_compilations *list) {
   df_vec_free(list);
 }
 
-// How many feeds a version is told by. The others are tensors that the function has captured, and
-// may be built into its code; -1 if this call passes something else for one.
-static int count_keyed(const df_graph *function, df_tensor *const *feeds) {
+// How many arguments' specs select a compiled version. The other arguments are tensors that the
+// function has captured, which may be embedded in its code; -1 if this call passes another for one.
+static int count_selecting_feeds(const df_graph *function, df_tensor *const *feeds) {
   int declared = function->params.count, count = declared;
   for (int i = 0; i < function->captures.count; i++) {
     const df_tensor *captured = function->captures.items[i].tensor;
     if (!captured) count = declared + i + 1;
-    bool is_built_in = captured && !df_dtype_in(captured->spec.dtype, DF_HANDLES);
-    if (is_built_in && captured != feeds[declared + i]) return -1;
+    bool is_embedded = captured && !df_dtype_in(captured->spec.dtype, DF_HANDLES);
+    if (is_embedded && captured != feeds[declared + i]) return -1;
   }
   return count;
 }
@@ -65,7 +66,7 @@ static bool matches(const df_version *version, df_tensor *const *feeds, int coun
   return true;
 }
 
-// Finds the version, or makes it in the place of the one that was used least lately.
+// Finds the version, or adds it. If the list is full, that evicts the least recently used.
 static df_version *find(versions *all, df_tensor *const *feeds, int count) {
   int at = 0;
   while (at < all->count && !matches(all->items[at], feeds, count)) at++;
@@ -87,77 +88,78 @@ static df_version *find(versions *all, df_tensor *const *feeds, int count) {
   return all->items[0] = version;
 }
 
-static bool has_loop(const df_plan *plan) {
-  for (int i = 0; i < plan->step_count; i++) {
-    if (df_node_kind(plan->steps[i].node) == DF_OP_LOOP) return true;
+static bool has_loop(const df_program *program) {
+  for (int i = 0; i < program->step_count; i++) {
+    if (df_node_kind(program->steps[i].node) == DF_OP_LOOP) return true;
   }
   return false;
 }
 
-static bool is_hot(const versions *all, const df_version *version, const df_plan *plan,
+static bool is_hot(const versions *all, const df_version *version, const df_program *program,
                    df_effects effects) {
-  if (df_compiling == DF_COMPILE_ALWAYS || version->ordered) return true;
-  // A loop may run for long in its first call, which could not change tiers half way.
-  if (version->calls == 0) return all->count == 1 && has_loop(plan);
+  if (df_current_compile_mode == DF_COMPILE_ALWAYS || version->is_requested) return true;
+  // A call cannot change tiers half way, and the first call of a loop may take long.
+  if (version->calls == 0) return all->count == 1 && has_loop(program);
   if (effects == DF_WRITES && version->calls >= (int64_t)HOT_UPDATES << all->doublings) return true;
-  int64_t needed = HOT_WORK + (int64_t)HOT_WORK_PER_STEP * plan->step_count;
+  int64_t needed = HOT_WORK + (int64_t)HOT_WORK_PER_STEP * program->step_count;
   return version->work >= needed << all->doublings;
 }
 
 // A call that a worker wants compiled.
-typedef struct order {
+typedef struct request {
   df_job job;
   df_graph *function;
-  df_plan *plan;
+  df_program *program;
   df_tensors feeds;
-} order;
+} request;
 
-static void clear_order(void *object) {
-  order *o = object;
-  df_tensors_free(&o->feeds);
-  df_release(o->plan);
-  df_release(o->function);
+static void clear_request(void *object) {
+  request *r = object;
+  df_tensors_free(&r->feeds);
+  df_release(r->program);
+  df_release(r->function);
 }
 
-static const df_class order_class = {.name = "order", .clear = clear_order};
+static const df_class request_class = {.name = "request", .clear = clear_request};
 
-static bool fill_order(df_job *job) {
-  const order *o = (order *)job;
+static bool serve_request(df_job *job) {
+  const request *r = (request *)job;
   df_compilations log = {0};
   df_lock(&df_tiers_lock);
-  df_version_for(o->function, o->plan, o->feeds.items, &log);
+  df_version_for(r->function, r->program, r->feeds.items, &log);
   df_unlock(&df_tiers_lock);
   df_compilations_clear(&log);
   return true;
 }
 
-static bool place_order(df_graph *function, df_plan *plan, df_tensor *const *feeds) {
-  order *o = df_object_new(order, &order_class);
-  if (!o) return false;
-  o->job.step = fill_order;
-  o->function = df_retain(function);
-  o->plan = df_retain(plan);
-  bool placed = df_tensors_share(&o->feeds, feeds, plan->feeds.count) == DF_OK;
-  if (placed) df_job_post(&o->job, 0);
-  df_release(o);
-  return placed;
+static bool request_compilation(df_graph *function, df_program *program, df_tensor *const *feeds) {
+  request *r = df_object_new(request, &request_class);
+  if (!r) return false;
+  r->job.step = serve_request;
+  r->function = df_retain(function);
+  r->program = df_retain(program);
+  bool posted = df_tensors_share(&r->feeds, feeds, program->feeds.count) == DF_OK;
+  if (posted) df_job_post(&r->job, 0);
+  df_release(r);
+  return posted;
 }
 
-df_version *df_version_for(df_graph *function, df_plan *plan, df_tensor *const *feeds,
+df_version *df_version_for(df_graph *function, df_program *program, df_tensor *const *feeds,
                            df_compilations *log) {
-  // A member of a recursive group may own nothing that calls it. A function of no name runs once.
-  if (!plan->is_call || function->group || df_string_length(function->name) == 0) return NULL;
-  if (!plan->versions)
-    plan->versions = df_object_alloc(&versions_class, sizeof(versions), sizeof(versions));
-  versions *all = (versions *)plan->versions;
-  int count = count_keyed(function, feeds);
+  if (!program->is_call || function->is_never_compiled) return NULL;
+  // The compiled copy of a recursive function would hold its own group, and so never be freed.
+  if (function->group) return NULL;
+  if (!program->versions)
+    program->versions = df_object_alloc(&versions_class, sizeof(versions), sizeof(versions));
+  versions *all = (versions *)program->versions;
+  int count = count_selecting_feeds(function, feeds);
   df_version *version = all && count >= 0 ? find(all, feeds, count) : NULL;
   if (!version || version->compiled || version->refused) return version;
-  bool hot = is_hot(all, version, plan, function->effects);
+  bool hot = is_hot(all, version, program, function->effects);
   if (hot && df_thread != 0) {
-    version->ordered = version->ordered || place_order(function, plan, feeds);
+    version->is_requested = version->is_requested || request_compilation(function, program, feeds);
   } else if (hot) {
-    version->ordered = false;
+    version->is_requested = false;
     df_compilation done = {.start = df_engine_now(), .function = function};
     version->compiled = done.compiled = df_compile(function, feeds, &done.code_bytes);
     version->refused = !done.compiled;

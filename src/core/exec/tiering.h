@@ -1,10 +1,10 @@
-// When a function is compiled. Its plan keeps a version for each of the last few sets of specs that
-// it was called with, and one is compiled when interpreting it has cost about as much as compiling
-// will. So a function whose shapes never repeat is never compiled.
+// Tiering: when a function is compiled. Its program keeps a version for each of the last few sets
+// of specs that it was called with, and one is compiled when interpreting it has cost about as much
+// as compiling will. So a function whose shapes never repeat is never compiled.
 #ifndef DF_EXEC_TIERING_H
 #define DF_EXEC_TIERING_H
 
-#include "exec/plan.h"
+#include "exec/program.h"
 
 typedef enum df_compile_mode {
   DF_COMPILE_NEVER,
@@ -12,20 +12,20 @@ typedef enum df_compile_mode {
   DF_COMPILE_ALWAYS
 } df_compile_mode;
 
-extern df_compile_mode df_compiling;
-// Guards the versions of all plans, and their spare frames.
+extern df_compile_mode df_current_compile_mode;
+// Guards the versions of all programs, and their spare frames.
 extern df_mutex df_tiers_lock;
 
 typedef struct df_version {
   df_graph *compiled;  // or NULL
-  bool ordered;        // a worker has asked the owner thread to compile it
+  bool is_requested;   // a worker has asked the owner thread to compile it
   bool refused;        // it could not be compiled
   int64_t calls;
-  int64_t work;  // of interpreting it, in a run's units
+  int64_t work;  // spent on interpreting it, in the units of a run's budget
   df_spec specs[];
 } df_version;
 
-// That a function has been compiled. It owns both.
+// A record of one compilation, for listeners. It owns both graphs.
 typedef struct df_compilation {
   double start, end;
   df_graph *function;
@@ -36,10 +36,10 @@ typedef DF_VEC(df_compilation) df_compilations;
 
 void df_compilations_clear(df_compilations *list);
 
-// The version for a call on `feeds`, which lasts as long as `plan`; or NULL. If this call makes it
-// hot, it is compiled and noted in `log`. Nothing that goes wrong here is an error. A worker cannot
-// compile, and orders that instead. The caller holds df_tiers_lock.
-df_version *df_version_for(df_graph *function, df_plan *plan, df_tensor *const *feeds,
+// The version for a call on `feeds`, which lasts as long as `program`; or NULL. If this call makes
+// it hot, it is compiled and noted in `log`. Nothing that goes wrong here is an error. A worker
+// cannot compile, and asks the owner thread to. The caller holds df_tiers_lock.
+df_version *df_version_for(df_graph *function, df_program *program, df_tensor *const *feeds,
                            df_compilations *log);
 
 #endif

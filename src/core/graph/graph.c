@@ -81,7 +81,7 @@ const df_class df_graph_class = {.name = "function",
                                  .clear = clear_graph,
                                  .live = &live_graphs,
                                  .abandon = abandon_graph,
-                                 .is_homebound = always};
+                                 .is_owner_only = always};
 
 df_graph *df_graph_new(df_string *name) {
   df_graph *graph = df_object_new(df_graph, &df_graph_class);
@@ -103,9 +103,9 @@ void df_graph_trim_serials(void) { df_map_trim(&graphs_by_serial); }
 bool df_graph_is_alive(uint32_t serial) { return df_map_get(&graphs_by_serial, serial) != NULL; }
 
 void df_graph_edited(df_graph *graph) {
-  df_release(graph->plan);
+  df_release(graph->program);
   df_release(graph->derived);
-  graph->plan = graph->derived = NULL;
+  graph->program = graph->derived = NULL;
 }
 
 const df_output *df_output_of(df_value value) {
@@ -176,7 +176,7 @@ static bool abandon_functions(void *object) {
 const df_class df_functions_class = {.name = "list of functions",
                                      .clear = clear_functions,
                                      .abandon = abandon_functions,
-                                     .is_homebound = always};
+                                     .is_owner_only = always};
 
 df_functions *df_functions_new(int count, df_graph *const *items) {
   uint64_t bytes = sizeof(df_functions) + (uint64_t)count * sizeof(df_graph *);

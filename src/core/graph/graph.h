@@ -25,7 +25,7 @@ typedef struct df_output {
   df_spec spec;
   df_tensor *constant;  // or NULL
   bool partial;
-  int32_t place;  // in a compiled function: where its elements are in the arena; 0 for the heap
+  int32_t arena_offset;  // of its elements, in a compiled function; 0 if it is on the heap
 } df_output;
 
 struct df_node {
@@ -70,11 +70,12 @@ struct df_graph {
   df_effects effects;
   bool finished;  // a function can be called only then, but can be named by a node before
   // How the executor runs this function, made at the first call and dropped by an edit.
-  df_object *plan;
+  df_object *program;
   df_object *derived;  // see grad/memo.h; an edit drops this too
   // It is the compiler's copy of a function for fixed shapes. Once compiled, `targets` is its
   // schedule: every node that runs, in order.
   bool specialised;
+  bool is_never_compiled;  // it stands for an eager op, so compiling it would not pay
   int32_t arena_bytes;
   // For recursion.h.
   df_specs *declared_results;

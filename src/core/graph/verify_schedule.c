@@ -69,7 +69,7 @@ static df_status check_order(checker *c) {
 static df_status check_extent(checker *c, df_value value, int step) {
   const df_output *output = df_output_of(value);
   const char *name = value.node->name->bytes;
-  extent own = {value, output->place - DF_TENSOR_HEADER, output->place};
+  extent own = {value, output->arena_offset - DF_TENSOR_HEADER, output->arena_offset};
   if (!is_view(value)) {
     own.end += df_spec_size(&output->spec) * (int64_t)df_dtype_size(output->spec.dtype);
   }
@@ -79,7 +79,7 @@ static df_status check_extent(checker *c, df_value value, int step) {
   if (last_use(c, value) > c->function->targets.count) {
     return df_invalid("%s outlives the arena that it lies in", name);
   }
-  int kept = 0;
+  int escapes = 0;
   for (int i = 0; i < c->live.count; i++) {
     extent other = c->live.items[i];
     int until = other.value.node == value.node ? step + 1 : last_use(c, other.value);
@@ -88,9 +88,9 @@ static df_status check_extent(checker *c, df_value value, int step) {
     if (own.begin < other.end && other.begin < own.end) {
       return df_invalid("%s overwrites %s in the arena", name, other.value.node->name->bytes);
     }
-    c->live.items[kept++] = other;
+    c->live.items[escapes++] = other;
   }
-  c->live.count = kept;
+  c->live.count = escapes;
   return df_vec_push(&c->live, own);
 }
 
@@ -101,7 +101,7 @@ static df_status check_arena(checker *c) {
   for (int i = 0; i < schedule->count; i++) {
     const df_node *node = schedule->items[i];
     for (int j = 0; j < node->outputs.count; j++) {
-      if (node->outputs.items[j].place) DF_TRY(check_extent(c, df_result(node, j), i + 1));
+      if (node->outputs.items[j].arena_offset) DF_TRY(check_extent(c, df_result(node, j), i + 1));
     }
   }
   return DF_OK;

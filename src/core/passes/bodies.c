@@ -2,7 +2,7 @@
 // that is a constant is built into the copies, and no longer passed.
 #include "graph/control.h"
 #include "ops/named.h"
-#include "passes/lanewise.h"
+#include "passes/fusible.h"
 #include "passes/rewriter.h"
 
 // Branches of so few tiny nodes are both run, and their results selected.

@@ -19,7 +19,7 @@ static void clear_tensor(void *object) {
 static bool is_tagged(const void *object) { return ((const df_tensor *)object)->tag; }
 
 const df_class df_tensor_class = {
-    .name = "tensor", .clear = clear_tensor, .is_homebound = is_tagged};
+    .name = "tensor", .clear = clear_tensor, .is_owner_only = is_tagged};
 
 static df_tensor *allocate(const df_spec *spec, bool with_elements) {
   bool handle = df_dtype_in(spec->dtype, DF_HANDLES);

@@ -15,14 +15,14 @@ import {
   runGraph,
   scope,
   signalOf,
-  traceGraph,
+  traceEagerOp,
   unflatten,
 } from "../internal.js";
 import { type ElementSpec, type Recipe, toCount } from "./recipe.js";
 
 /** Traces `body` into a graph with no parameters, calls `use` on it, and frees it. */
 export function withTemporaryGraph<T>(body: () => readonly Tensor[], use: (graph: Graph) => T): T {
-  const graph = initScope(() => traceGraph("", [], body, ""));
+  const graph = initScope(() => traceEagerOp([], body));
   try {
     return use(graph);
   } finally {
@@ -80,12 +80,7 @@ export class DatasetIterator<T> extends Identified {
 
   #nextGraph(): Graph {
     if (!this.#handle) throw new DefunError("OutOfRange", "next: there are no more elements");
-    return (this.#next ??= traceGraph(
-      "",
-      [],
-      () => addNext(this.#handleInGraph(), this.#layout),
-      "",
-    ));
+    return (this.#next ??= traceEagerOp([], () => addNext(this.#handleInGraph(), this.#layout)));
   }
 
   #free(): void {

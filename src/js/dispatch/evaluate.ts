@@ -6,7 +6,7 @@ import { runGraph } from "../run/complete.js";
 import { unmarshalTensors } from "../values/marshal.js";
 import type { Tensor } from "../values/tensor.js";
 import { check, core } from "../wasm/runtime.js";
-import { traceGraph } from "./graph-builder.js";
+import { traceEagerOp } from "./graph-builder.js";
 import type { Dispatcher } from "./interceptors.js";
 
 /** Runs the nodes that `add` makes of `inputs` as a function that is made for the purpose. */
@@ -18,7 +18,7 @@ function runNodes(
   // The ops of a host callback that it asks for are not on the device.
   return onEagerDevice("", () => {
     const body = (parameters: Tensor[]) => onDevice(device, () => add(parameters));
-    const graph = traceGraph("", inputs, body, "");
+    const graph = traceEagerOp(inputs, body);
     try {
       return runGraph(graph, inputs);
     } finally {

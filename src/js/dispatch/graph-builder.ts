@@ -62,3 +62,16 @@ export function traceGraph(
     throw error;
   }
 }
+
+/**
+ * The same, for the nodes of an eager op that needs the executor. It has no name or line for errors
+ * to show, and is neither compiled nor profiled.
+ */
+export function traceEagerOp(
+  specs: readonly Shaped[],
+  body: (parameters: SymbolicTensor[]) => readonly Tensor[],
+): Graph {
+  const graph = traceGraph("", specs, body, "");
+  graph.markEagerOp();
+  return graph;
+}

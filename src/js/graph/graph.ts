@@ -41,6 +41,7 @@ export class Graph {
   #parent: Graph | undefined;
   // A graph with no reference of its own lasts as long as one that calls it.
   #keeper: Owned | Graph | undefined;
+  #isEagerOp = false;
 
   /** An empty graph, for graph mode. */
   constructor(options?: { name?: string }) {
@@ -67,6 +68,17 @@ export class Graph {
   /** @internal A function with nothing in it yet. */
   static newFunction(name: string): Graph {
     return Graph.adopt(create(name));
+  }
+
+  /** @internal Whether it stands for an eager op, and so is neither compiled nor profiled. */
+  get isEagerOp(): boolean {
+    return this.#isEagerOp;
+  }
+
+  /** @internal */
+  markEagerOp(): void {
+    this.#isEagerOp = true;
+    core.neverCompile(this.pointer);
   }
 
   /** @internal */

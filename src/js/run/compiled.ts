@@ -11,7 +11,6 @@ import {
   compilationStruct,
   graphStruct,
   nodeStruct,
-  nodeVector,
   outputStruct,
   runStruct,
 } from "../wasm/structs.js";
@@ -69,8 +68,9 @@ function readPlan(root: Graph, traced: Pointer, compiled: Pointer): CompiledPlan
     const op = readChars(core.opName(node));
     // The compiler's own ops are not among `ops`.
     const isView = ops[op as OpName]?.info.kind === "view";
-    const fused = core.fusedNodes(node);
-    const members = fused ? nodeVector(fused) : [node];
+    const members = [];
+    for (let member: Pointer; (member = core.fusedNode(node, members.length)); )
+      members.push(member);
     const origins = [...new Set(members.map(nodeStruct.origin))];
     const bodies = [];
     for (let at = 0, body: Pointer; (body = core.nodeFunction(node, at)); at++) {

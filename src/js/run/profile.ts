@@ -124,9 +124,9 @@ class Stopwatch {
 
 export const isProfiling = (): boolean => recordings.size > 0;
 
-/** Undefined unless a profile is being taken. An eager op's graph has no name, and is not timed. */
+/** Undefined unless a profile is being taken. An eager op is not timed. */
 export const stopwatchFor = (run: Run): Stopwatch | undefined =>
-  isProfiling() && run.graph.name ? new Stopwatch(run) : undefined;
+  isProfiling() && !run.graph.isEagerOp ? new Stopwatch(run) : undefined;
 
 /** Calls `callback`, and times each node of the graphs that run until it has finished. */
 export function profile<T>(callback: () => PromiseLike<T>): Promise<Profile<T>>;

@@ -3,7 +3,7 @@
 import { CODES } from "../base/dtype.js";
 import { specOf } from "../base/spec.js";
 import { applyGraph } from "../dispatch/apply.js";
-import { initScope, traceGraph } from "../dispatch/graph-builder.js";
+import { initScope, traceEagerOp, traceGraph } from "../dispatch/graph-builder.js";
 import { applyHost } from "../dispatch/host.js";
 import { withInterceptor } from "../dispatch/interceptors.js";
 import { addNode, addParameter } from "../graph/build.js";
@@ -103,13 +103,11 @@ class Replay {
           outputs.map((y, i) => [y, upstream[i]]),
         ),
       );
-    // A function of no name is known to run once, and so is not compiled.
-    const backward = traceGraph(
-      this.isFinal ? "" : "gradient",
-      seeds.map(([y]) => y),
-      body,
-      "",
-    );
+    const specs = seeds.map(([y]) => y);
+    // The last gradient is used once, like an eager op, so it is not compiled.
+    const backward = this.isFinal
+      ? traceEagerOp(specs, body)
+      : traceGraph("gradient", specs, body, "");
     this.backward = backward;
     backward.dependOn(graph);
     this.saved = marshalling(() => {
@@ -131,7 +129,7 @@ export function pullBack(
     return [];
   };
   try {
-    initScope(() => withInterceptor(undefined, () => traceGraph("", [], body, "").release()));
+    initScope(() => withInterceptor(undefined, () => traceEagerOp([], body).release()));
     const results = applyGraph(replay.backward!, [...seeds.map(([, g]) => g), ...replay.saved]);
     return replay.counts.map((count, i) => {
       const [first, values] = results.splice(0, count);

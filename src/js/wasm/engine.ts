@@ -1,4 +1,4 @@
-// What the compiler asks of the WebAssembly engine; see src/core/compile/engine.h.
+// What the compiler asks of the WebAssembly engine; see src/core/compile/wasm/engine.h.
 import type { Pointer } from "./exports.js";
 import { tableBodies } from "./function-bodies.js";
 
@@ -53,7 +53,7 @@ export function engineFor(
     },
 
     // Only a worker does these; see workers/script.ts.
-    adopt() {},
+    instantiate() {},
     forget() {},
 
     remove(slots: Pointer, count: number): void {

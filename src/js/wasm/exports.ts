@@ -134,7 +134,8 @@ export interface Core {
   // compiling.c
   setCompileMode(mode: number): void;
   useMultiplyAdd(): void;
-  fusedNodes(node: Pointer): Pointer;
+  fusedNode(node: Pointer, index: number): Pointer;
+  neverCompile(graph: Pointer): void;
   isSpecialised(graph: Pointer): number;
   nodeFunction(node: Pointer, index: number): Pointer;
   freeze(graph: Pointer): Pointer;
@@ -166,7 +167,7 @@ export interface Core {
   setThreaded(threaded: boolean): void;
   setDevices(devices: number, workers: number, cores: number): void;
   checkDevice(device: number): Status;
-  bury(thread: number, reason: Pointer): void;
+  markDead(thread: number, reason: Pointer): void;
 
   // stepping.c
   stepThrough(run: Pointer, marshalsValues: boolean): Status;

@@ -42,9 +42,6 @@ const pointers = (offset: number) => vector(offset, 4, int(0));
 const values = (offset: number) =>
   vector(offset, layout.value_bytes, (at): ValueRef => [readInt(at, 0), readInt(at, 4)]);
 
-/** A `df_nodes`. */
-export const nodeVector = pointers(0);
-
 export const graphStruct = {
   serial: int(layout.graph_serial),
   name: string(layout.graph_name),
@@ -81,7 +78,7 @@ export const nodeStruct = {
   },
 };
 
-export const outputStruct = { arenaOffset: int(layout.output_place) };
+export const outputStruct = { arenaOffset: int(layout.output_arena_offset) };
 
 export const hostStruct = {
   key: (host: Pointer): Pointer => host + layout.host_key,

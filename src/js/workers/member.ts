@@ -39,7 +39,7 @@ export class Member {
     const end = (why?: Failure) => {
       if (this.#hasEnded) return;
       this.#hasEnded = true;
-      if (why) this.#bury(String(why));
+      if (why) this.#markDead(String(why));
       this.#thread?.terminate();
       wakeSleepers();
       setReady(why);
@@ -55,10 +55,10 @@ export class Member {
     }
   }
 
-  #bury(why: string): void {
+  #markDead(why: string): void {
     const { thread, reason } = this.#briefing;
     if (u8[reason] === 0) u8.set(encodeText(why).subarray(0, REASON_BYTES - 1), reason);
-    core.bury(thread, reason);
+    core.markDead(thread, reason);
   }
 
   /** Lets it serve for as long as the core counts it. */

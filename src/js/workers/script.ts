@@ -24,19 +24,19 @@ export type Report = "ready" | "ended";
 export const SCRIPT = `
 function serve({ module, memory, thread, locals, stackTop, gate, reason }) {
   const imports = { core: { memory }, table: new Proxy({}, { get: (_, slot) => table.get(Number(slot)) }) };
-  function adopt(binary, length, slots) {
+  function instantiate(binary, length, slots) {
     const emitted = new WebAssembly.Module(new Uint8Array(memory.buffer, binary >>> 0, length).slice());
     Object.values(new WebAssembly.Instance(emitted, imports).exports).forEach((routine, i) => {
       const slot = new Int32Array(memory.buffer, slots >>> 0)[i];
       if (slot >= table.length) table.grow(slot + 1 - table.length);
       table.set(slot, routine);
-      adopted.push(slot);
+      instantiated.push(slot);
     });
   }
-  const adopted = [];
-  const forget = () => adopted.splice(0).forEach((slot) => table.set(slot, null));
+  const instantiated = [];
+  const forget = () => instantiated.splice(0).forEach((slot) => table.set(slot, null));
   const unused = () => 0;
-  const engine = new Proxy({ adopt, forget }, { get: (own, name) => own[name] ?? unused });
+  const engine = new Proxy({ instantiate, forget }, { get: (own, name) => own[name] ?? unused });
   const env = { memory, emscripten_notify_memory_growth: unused, renewViews: unused };
   const core = new WebAssembly.Instance(module, { env, engine }).exports;
   const table = core.__indirect_function_table;
@@ -50,7 +50,7 @@ function serve({ module, memory, thread, locals, stackTop, gate, reason }) {
     const text = new TextEncoder().encode(String(fault)).subarray(0, ${REASON_BYTES - 1});
     new Uint8Array(memory.buffer).set(text, reason);
     core._emscripten_stack_restore(stackTop);
-    core.bury(thread, reason);
+    core.markDead(thread, reason);
   }
   port.postMessage("ended");
 }

@@ -176,7 +176,7 @@ static bool run(fuzzer *f, df_graph *function) {
     status = t ? df_tensors_take(&feeds, t) : DF_RESOURCE_EXHAUSTED;
   }
   df_graph *ready = status == DF_OK ? optimised(f, function, &feeds) : NULL;
-  df_run *run = ready ? df_run_new(ready, df_plan_of_function(ready), &feeds) : NULL;
+  df_run *run = ready ? df_run_new(ready, df_program_of_function(ready), &feeds) : NULL;
   // A host callback answers with its arguments, and an endless loop is cancelled.
   status = DF_SUSPENDED;
   for (int i = 0; run && status == DF_SUSPENDED && i < MOST_RESUMES; i++)

@@ -3,11 +3,11 @@
 
 // The next living worker in turn, among the first `limit`, or among all if that is zero.
 static int next_worker(int64_t *turn, int64_t limit) {
-  int count = df_load(&df_worker_count);
+  int count = df_atomic_load(&df_worker_count);
   if (limit > 0 && limit < count) count = (int)limit;
   for (int tries = 0; tries < count; tries++) {
     int worker = 1 + (int)((*turn)++ % count);
-    if (!df_load(&df_deaths[worker])) return worker;
+    if (!df_atomic_load(&df_death_reasons[worker])) return worker;
   }
   return DF_HERE;
 }
@@ -88,7 +88,7 @@ static df_status fetch_one(fetcher *f) {
   df_lock(&f->lock);
   df_queue_push(&f->buffer, next);
   df_unlock(&f->lock);
-  df_announce();
+  df_notify_all();
   return DF_OK;
 }
 
@@ -126,7 +126,7 @@ static df_status prefetch_next(df_iterator *it, df_tensors *element) {
   df_element *oldest = df_queue_pop(&f->buffer);
   df_unlock(&f->lock);
   if (oldest) {
-    df_announce();
+    df_notify_all();
     return df_element_take(oldest, element);
   }
   // A fetcher that is lost keeps failing, so that its loss never passes for the end of the data.

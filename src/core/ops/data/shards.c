@@ -62,7 +62,7 @@ static deal *deal_anew(dealer *from, const df_tensor *dataset, int count) {
   d->count = count;
   deal *old = from->newest;
   for (int i = 0; old && i < old->count; i++) {
-    if (!old->hands[i].joined) df_store(&old->hands[i].left, true);
+    if (!old->hands[i].joined) df_atomic_store(&old->hands[i].left, true);
   }
   if (old) old->pipeline->closes_itself = true;
   df_release(old);
@@ -91,10 +91,10 @@ static df_status deal_one(deal *d) {
   df_status status = df_iterator_next(d->pipeline->iterator, &next->outcome.tensors);
   if (status != DF_SUSPENDED && status != DF_OUT_OF_RANGE) {
     df_outcome_note(&next->outcome, status);
-    if (!df_load(&to->left)) df_queue_push(&to->elements, df_retain(next));
+    if (!df_atomic_load(&to->left)) df_queue_push(&to->elements, df_retain(next));
     d->turn = (d->turn + 1) % d->count;
     status = DF_OK;
-    df_announce();
+    df_notify_all();
   }
   df_release(next);
   return status;
@@ -121,7 +121,7 @@ static df_status shard_close(df_iterator *it) {
   own->left = true;
   df_queue_free(&own->elements);
   bool is_last = true;
-  for (int i = 0; i < d->count; i++) is_last = is_last && df_load(&d->hands[i].left);
+  for (int i = 0; i < d->count; i++) is_last = is_last && df_atomic_load(&d->hands[i].left);
   df_unlock(&d->pipeline->lock);
   return is_last ? df_pipeline_close(d->pipeline) : DF_OK;
 }

@@ -37,14 +37,14 @@ df_status df_combine(int64_t how, df_tensor *const *parts, int count, df_tensor 
 static df_status wait_for_round(const df_team *t, int32_t round, int count) {
   for (int i = 0; i < t->count; i++) {
     const df_seat *other = &t->seats[i];
-    bool has_ended = df_load(&other->has_ended);
-    bool has_come = df_load(&other->rounds) >= round;
+    bool has_ended = df_atomic_load(&other->has_ended);
+    bool has_come = df_atomic_load(&other->rounds) >= round;
     if (!has_come && !has_ended) return DF_SUSPENDED;
     if (!has_come || other->offers[round % 2].count != count) {
       return df_fail(DF_FAILED_PRECONDITION, "replica %d did not make this call; all must", i);
     }
   }
-  df_catch_up();
+  df_observe_growth();
   return DF_OK;
 }
 
@@ -66,8 +66,8 @@ static df_status all_reduce_kernel(df_kernel *k) {
     df_tensors *offer = &own->offers[(own->rounds + 1) % 2];
     df_tensors_clear(offer);
     DF_TRY(df_tensors_share(offer, k->in, k->input_count));
-    k->phase = df_increase(&own->rounds, 1);
-    df_announce();
+    k->phase = df_atomic_add(&own->rounds, 1);
+    df_notify_all();
   }
   DF_TRY(wait_for_round(t, k->phase, k->input_count));
   for (int i = 0; i < k->input_count; i++) {

@@ -57,7 +57,7 @@ static bool leave_queue(launch *l) {
     l->is_queued = false;
   }
   df_unlock(&queue_lock);
-  if (l) df_announce();
+  if (l) df_notify_all();
   return l != NULL;
 }
 
@@ -145,8 +145,8 @@ static df_status collect(launch *l, df_kernel *k, int rank) {
   for (int i = 0; i < results.count; i++) k->out[rank * results.count + i] = results.items[i];
   df_vec_free(&results);
   if (status == DF_OK) {
-    df_store(&l->team->seats[rank].has_ended, true);
-    df_announce();
+    df_atomic_store(&l->team->seats[rank].has_ended, true);
+    df_notify_all();
   } else if (status != DF_SUSPENDED) {
     df_error_prepend("on cpu:%d: ", (int)df_tensor_int(k->attrs[DEVICES].tensor, rank));
   }

@@ -1,30 +1,28 @@
-// Emits lanewise nodes. A value lives in vector locals, laid out as df_lanes says, except that a
-// bool is always a mask of 32 bits.
-#ifndef DF_COMPILE_EMITTER_H
-#define DF_COMPILE_EMITTER_H
+// Keeps the values of a routine in locals, and emits their loads, stores and formulas. A value is a
+// row of SIMD vectors, each laid out as df_lanes says, except that a bool is always a mask of 32
+// bits.
+#ifndef DF_COMPILE_WASM_EMITTER_H
+#define DF_COMPILE_WASM_EMITTER_H
 
-#include "compile/wasm.h"
+#include "compile/wasm/module.h"
 #include "graph/graph.h"
 
 typedef struct df_emitter {
   df_code code;
-  int lanes;      // the elements in a vector: two if any value has 64 bits, else four
-  df_map locals;  // value -> the first of its locals
+  int lane_count;  // the elements in a vector: two if any value has 64 bits, else four
+  df_map locals;   // value -> twice its first local, plus one if it is uniform
 } df_emitter;
 
-df_emitter df_emitter_open(df_module *module);
-// Call for every value, before anything is emitted.
-void df_emitter_admit(df_emitter *e, df_value value);
-// The same for the operands and the outputs of lanewise nodes.
-void df_emitter_admit_nodes(df_emitter *e, const df_nodes *nodes);
-// Adds the routine to `module`, and gives its index.
-int df_emitter_finish(df_emitter *e, df_module *module);
+df_emitter df_emitter_open(df_module *module, bool is_wide);
+// Adds the routine to the module, and gives its index.
+int df_emitter_finish(df_emitter *e);
 
 static inline int df_vectors_for(const df_emitter *e, int64_t elements) {
-  return (int)((elements + e->lanes - 1) / e->lanes);
+  return (int)((elements + e->lane_count - 1) / e->lane_count);
 }
 
-// Makes `value` the one in the locals from `first` on; or if `uniform`, in each lane of that one.
+// Says that `value` is in the locals from `first` on. A `uniform` value has one element, which
+// fills every lane of that one local.
 void df_emitter_bind(df_emitter *e, df_value value, int first, bool uniform);
 // Gives `value` new locals, and returns the first.
 int df_emitter_declare(df_emitter *e, df_value value, int vectors, bool uniform);
@@ -39,7 +37,7 @@ void df_emit_splat(df_emitter *e, df_value value, int pointer);
 // A new local that holds item `index` of the array that is the routine's first parameter.
 int df_emit_pointer(df_emitter *e, int index);
 
-// Works out `count` elements of a node, in new locals.
+// Computes `count` elements of a fusible node, into new locals.
 void df_emit_node(df_emitter *e, const df_node *node, int count);
 
 #endif

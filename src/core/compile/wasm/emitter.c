@@ -1,43 +1,30 @@
-#include "compile/emitter.h"
+#include "compile/wasm/emitter.h"
 
 #include <string.h>
 
-#include "compile/transplant.h"
+#include "compile/wasm/inline.h"
 #include "kernels/loops.h"
 #include "ops/elementwise/formula.h"
-#include "passes/lanewise.h"
+#include "passes/fusible.h"
 
 // In a module beyond this size, the engine would spend more on compiling than inlining saves.
 enum { MOST_INLINED_BYTES = 512 * 1024 };
 
 static int width_of(df_value value) { return (int)df_dtype_size(df_spec_of(value)->dtype); }
 
-df_emitter df_emitter_open(df_module *module) {
-  return (df_emitter){.code.module = module,
-                      .code.compact = module->bodies.chars.count > MOST_INLINED_BYTES,
-                      .lanes = 4};
+df_emitter df_emitter_open(df_module *module, bool is_wide) {
+  df_code code = {.module = module, .compact = module->bodies.chars.count > MOST_INLINED_BYTES};
+  return (df_emitter){.code = code, .lane_count = is_wide ? 2 : 4};
 }
 
-void df_emitter_admit(df_emitter *e, df_value value) {
-  if (width_of(value) == 8) e->lanes = 2;
-}
-
-void df_emitter_admit_nodes(df_emitter *e, const df_nodes *nodes) {
-  for (int i = 0; i < nodes->count; i++) {
-    const df_node *node = nodes->items[i];
-    df_emitter_admit(e, df_result(node, 0));
-    for (int j = df_lanewise_operands(node); j-- > 0;) df_emitter_admit(e, df_input(node, j));
-  }
-}
-
-int df_emitter_finish(df_emitter *e, df_module *module) {
+int df_emitter_finish(df_emitter *e) {
   df_map_free(&e->locals);
-  return df_module_add(module, &e->code);
+  return df_module_add(e->code.module, &e->code);
 }
 
 void df_emitter_bind(df_emitter *e, df_value value, int first, bool uniform) {
-  void *entry = (void *)(intptr_t)(2 * first + uniform);  // NOLINT(performance-no-int-to-ptr)
-  e->code.body.failed |= df_map_put(&e->locals, df_value_key(value), entry) != DF_OK;
+  e->code.body.failed |=
+      df_map_put_number(&e->locals, df_value_key(value), 2 * first + uniform) != DF_OK;
 }
 
 int df_emitter_declare(df_emitter *e, df_value value, int vectors, bool uniform) {
@@ -47,7 +34,8 @@ int df_emitter_declare(df_emitter *e, df_value value, int vectors, bool uniform)
   return first;
 }
 
-static int repeated(df_emitter *e, const void *element, size_t width) {
+// A local that has `element` in each lane.
+static int splat_constant(df_emitter *e, const void *element, size_t width) {
   char lanes[16];
   for (size_t at = 0; at < sizeof lanes; at += width) memcpy(lanes + at, element, width);
   return df_code_constant(&e->code, lanes);
@@ -56,22 +44,23 @@ static int repeated(df_emitter *e, const void *element, size_t width) {
 int df_emitter_local(df_emitter *e, df_value value, int vector) {
   const df_tensor *known = df_single_constant(value);
   if (!known) {
-    int entry = (int)(intptr_t)df_map_get(&e->locals, df_value_key(value));
+    int entry = (int)df_map_get_number(&e->locals, df_value_key(value));
     return entry / 2 + (entry % 2 ? 0 : vector);
   }
-  if (width_of(value) > 1) return repeated(e, known->data, df_tensor_bytes(known));
+  if (width_of(value) > 1) return splat_constant(e, known->data, df_tensor_bytes(known));
   int32_t widened = (int32_t)df_tensor_int(known, 0) * (known->spec.dtype == DF_BOOL ? -1 : 1);
-  return repeated(e, &widened, sizeof widened);
+  return splat_constant(e, &widened, sizeof widened);
 }
 
-// The vector on the stack becomes four of its parts of `width` bytes, repeated.
+// Shuffles the vector on the stack: `parts` picks four pieces of `width` bytes, repeated to fill
+// it.
 static void emit_shuffle(df_code *code, int width, const uint8_t parts[4]) {
   df_emit_get(code, df_code_zero(code));
   df_emit_simd(code, SIMD_SHUFFLE);
   for (int i = 0; i < 16; i++) df_emit(code, (uint8_t)(parts[i / width % 4] * width + i % width));
 }
 
-// From bytes to lanes, on the stack.
+// Widens the uint8 or bool elements of the vector on the stack to lanes of 32 bits.
 static void emit_widening(df_code *code, df_value value) {
   if (width_of(value) > 1) return;
   df_emit_simd(code, SIMD_EXTEND_U8);
@@ -97,10 +86,10 @@ static void emit_access(df_code *code, bool store, int local, int pointer, int o
 
 void df_emit_load(df_emitter *e, df_value value, int pointer, int count) {
   int width = width_of(value);
-  for (int at = 0; at < count; at += e->lanes) {
-    int local = df_emitter_local(e, value, at / e->lanes);
+  for (int at = 0; at < count; at += e->lane_count) {
+    int local = df_emitter_local(e, value, at / e->lane_count);
     emit_access(&e->code, false, local, pointer, at * width,
-                df_least(e->lanes, count - at) * width);
+                df_least(e->lane_count, count - at) * width);
     if (width > 1) continue;
     df_emit_get(&e->code, local);
     emit_widening(&e->code, value);
@@ -111,15 +100,16 @@ void df_emit_load(df_emitter *e, df_value value, int pointer, int count) {
 void df_emit_store(df_emitter *e, df_value value, int pointer, int count) {
   df_code *code = &e->code;
   int width = width_of(value);
-  for (int at = 0; at < count; at += e->lanes) {
-    int local = df_emitter_local(e, value, at / e->lanes);
+  for (int at = 0; at < count; at += e->lane_count) {
+    int local = df_emitter_local(e, value, at / e->lane_count);
     if (width == 1) {
       df_emit_get(code, local);
       if (df_spec_of(value)->dtype == DF_BOOL) df_emit_simd(code, SIMD_I32X4_NEG);
       emit_shuffle(code, 1, (uint8_t[]){0, 4, 8, 12});
       df_emit_set(code, local = df_code_local(code, WASM_V128));
     }
-    emit_access(code, true, local, pointer, at * width, df_least(e->lanes, count - at) * width);
+    emit_access(code, true, local, pointer, at * width,
+                df_least(e->lane_count, count - at) * width);
   }
 }
 
@@ -159,10 +149,10 @@ static void emit_formula(df_emitter *e, const df_node *node, int vector) {
   const df_elementwise *op = node->op->elementwise;
   if (op->attr_is_operand) {
     float narrow = (float)node->attrs[0].f;
-    args[count] = wide ? repeated(e, &(double){narrow}, 8) : repeated(e, &narrow, 4);
+    args[count] = wide ? splat_constant(e, &(double){narrow}, 8) : splat_constant(e, &narrow, 4);
   }
   const df_variant *variant = df_variant_for(op, df_spec_of(last)->dtype, result);
-  df_transplant_formula(code, (df_function)variant->formula, args);
+  df_inline_formula(code, (df_function)variant->formula, args);
   if (wide && result == DF_BOOL) emit_shuffle(code, 4, (uint8_t[]){0, 2, 0, 2});
 }
 

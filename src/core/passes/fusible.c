@@ -1,4 +1,4 @@
-#include "passes/lanewise.h"
+#include "passes/fusible.h"
 
 #include "graph/order.h"
 #include "ops/elementwise/formula.h"
@@ -15,7 +15,7 @@ const df_tensor *df_single_constant(df_value value) {
   return df_plain_size(value) == 1 ? df_constant_of(value) : NULL;
 }
 
-int df_lanewise_operands(const df_node *node) {
+int df_fusible_operands(const df_node *node) {
   const df_elementwise *op = node->op->elementwise;
   int count = op ? node->inputs.count : df_node_is(node, &df_op_broadcast_to);
   if (count == 0 || !node->settled || !df_plain_size(df_result(node, 0))) return 0;
@@ -73,7 +73,7 @@ static bool is_tiny_node(const df_node *node) {
   bool moves = df_find_moves(node, &labels);
   df_tensors_free(&labels);
   if (moves || df_tiny_reduction(node)) return true;
-  int count = df_lanewise_operands(node);
+  int count = df_fusible_operands(node);
   for (int i = 0; i < count; i++) {
     int64_t size = df_plain_size(df_input(node, i));
     if (size != 1 && size != df_plain_size(df_result(node, 0))) return false;

@@ -1,7 +1,7 @@
 // What the compiler asks of the WebAssembly engine, through JavaScript. None of these calls comes
 // back into the core. A native build has no engine, and refuses every module.
-#ifndef DF_COMPILE_ENGINE_H
-#define DF_COMPILE_ENGINE_H
+#ifndef DF_COMPILE_WASM_ENGINE_H
+#define DF_COMPILE_WASM_ENGINE_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -27,9 +27,10 @@ DF_ENGINE(install) bool df_engine_install(const char *module, int length, df_fun
 DF_ENGINE(remove) void df_engine_remove(const df_function *functions, int count);
 
 // For a worker: instantiates an installed module, so that `functions` are valid here too.
-DF_ENGINE(adopt) void df_engine_adopt(const char *module, int length, const df_function *functions);
+DF_ENGINE(instantiate)
+void df_engine_instantiate(const char *module, int length, const df_function *functions);
 
-// For a worker: gives up all that it has adopted.
+// For a worker: gives up all the modules that it has instantiated.
 DF_ENGINE(forget) void df_engine_forget(void);
 
 // Milliseconds, by the host's clock.

@@ -1,16 +1,12 @@
-// A While on tiny values, as a loop whose state stays in locals.
-#include "compile/emitter.h"
-#include "compile/routines.h"
-#include "compile/transplant.h"
+// The routine of a fused loop: a While on tiny values, whose state stays in locals.
+#include "compile/wasm/emitter.h"
+#include "compile/wasm/inline.h"
+#include "compile/wasm/routines.h"
 #include "ops/elementwise/formula.h"
 #include "ops/named.h"
-#include "passes/lanewise.h"
+#include "passes/fusible.h"
 
 enum { STEPS_LEFT = 1 };  // a parameter
-
-static df_value param_of(const df_graph *function, int index) {
-  return df_result(df_graph_param(function, index), 0);
-}
 
 static int size_of(df_value value) { return (int)df_spec_size(df_spec_of(value)); }
 
@@ -18,8 +14,8 @@ static int size_of(df_value value) { return (int)df_spec_size(df_spec_of(value))
 static void load_constant(df_emitter *e, df_value value) {
   const df_tensor *known = df_constant_of(value);
   if (!known || known->size <= 1 || known->size > DF_TINY) return;
-  // One that only gives axes or sizes may be too wide for the lanes.
-  if (df_dtype_size(known->spec.dtype) * (size_t)e->lanes > 16) return;
+  // An int64 constant in a fusion that is not wide holds only axes or sizes, which no code reads.
+  if (df_dtype_size(known->spec.dtype) * (size_t)e->lane_count > 16) return;
   int pointer = df_code_local(&e->code, WASM_I32);
   df_emit_int(&e->code, (int32_t)(intptr_t)known->data);
   df_emit_set(&e->code, pointer);
@@ -27,27 +23,27 @@ static void load_constant(df_emitter *e, df_value value) {
   df_emit_load(e, value, pointer, known->size);
 }
 
-// Makes the vector on the stack take one element of a value: into one lane, or into all if that is
-// -1.
+// Copies one element of `from` into a lane of the vector on the stack; into all if `lane` is -1.
 static void emit_move(df_emitter *e, df_value from, int element, int lane) {
   int width = df_dtype_size(df_spec_of(from)->dtype) == 8 ? 8 : 4;
-  df_emit_get(&e->code, df_emitter_local(e, from, element / e->lanes));
+  df_emit_get(&e->code, df_emitter_local(e, from, element / e->lane_count));
   df_emit_simd(&e->code, SIMD_SHUFFLE);
   for (int i = 0; i < 16; i++) {
     bool taken = lane < 0 || i / width == lane;
-    df_emit(&e->code, (uint8_t)(taken ? 16 + element % e->lanes * width + i % width : i));
+    df_emit(&e->code, (uint8_t)(taken ? 16 + element % e->lane_count * width + i % width : i));
   }
 }
 
+// `labels` says which element goes where; see df_find_moves.
 static void emit_moves(df_emitter *e, const df_node *node, int output, const df_tensor *labels) {
   int size = labels->size, vectors = df_vectors_for(e, size);
   int first = df_emitter_declare(e, df_result(node, output), vectors, size == 1);
   for (int i = 0; i < size; i++) {
-    int label = (int)df_tensor_int(labels, i) - 1, lane = i % e->lanes;
-    df_emit_get(&e->code, lane == 0 ? df_code_zero(&e->code) : first + i / e->lanes);
+    int label = (int)df_tensor_int(labels, i) - 1, lane = i % e->lane_count;
+    df_emit_get(&e->code, lane == 0 ? df_code_zero(&e->code) : first + i / e->lane_count);
     if (label >= 0)
       emit_move(e, df_input(node, label / DF_TINY), label % DF_TINY, size == 1 ? -1 : lane);
-    df_emit_set(&e->code, first + i / e->lanes);
+    df_emit_set(&e->code, first + i / e->lane_count);
   }
 }
 
@@ -56,7 +52,7 @@ static void emit_moves(df_emitter *e, const df_node *node, int output, const df_
 static void emit_combination(df_code *code, const df_op *combine, df_dtype dtype, int x, int y) {
   if (combine == &df_op_add_v2 || !df_dtype_in(dtype, DF_FLOATS)) {
     df_formula *formula = df_variant_for(combine->elementwise, dtype, dtype)->formula;
-    df_transplant_formula(code, (df_function)formula, (int[]){x, y, y});
+    df_inline_formula(code, (df_function)formula, (int[]){x, y, y});
     return;
   }
   // Unlike the elementwise ops, a reduction tells -0 from 0.
@@ -97,75 +93,62 @@ static void emit_nodes(df_emitter *e, const df_nodes *nodes, int from, int to) {
     } else if (node->op->elementwise) {
       df_emit_node(e, node, size_of(df_result(node, 0)));
     } else {
-      e->code.body.failed = true;  // for want of memory
+      e->code.body.failed = true;  // df_find_moves has run out of memory
     }
     df_tensors_free(&labels);
   }
 }
 
 // All the results are pushed before any is set, since one may be another's old value.
-static void emit_next_state(df_emitter *e, const df_graph *body) {
-  for (int i = 0; i < body->results.count; i++) {
-    df_value result = body->results.items[i];
-    load_constant(e, result);
-    for (int v = 0; v < df_vectors_for(e, size_of(result)); v++) {
-      df_emit_get(&e->code, df_emitter_local(e, result, v));
+static void emit_next_state(df_emitter *e, const df_fusion *fusion) {
+  for (int i = 0; i < fusion->outputs.count; i++) {
+    df_value next = fusion->outputs.items[i].value;
+    load_constant(e, next);
+    for (int v = 0; v < df_vectors_for(e, size_of(next)); v++) {
+      df_emit_get(&e->code, df_emitter_local(e, next, v));
     }
   }
-  for (int i = body->results.count; i-- > 0;) {
-    df_value param = param_of(body, i);
-    for (int v = df_vectors_for(e, size_of(param)); v-- > 0;) {
-      df_emit_set(&e->code, df_emitter_local(e, param, v));
+  for (int i = fusion->inputs.count; i-- > 0;) {
+    df_value state = fusion->inputs.items[i].value;
+    for (int v = df_vectors_for(e, size_of(state)); v-- > 0;) {
+      df_emit_set(&e->code, df_emitter_local(e, state, v));
     }
   }
 }
 
-static bool keeps_its_shapes(const df_node *node, const df_graph *body) {
-  for (int i = 0; i < node->inputs.count; i++) {
-    if (!df_spec_equal(df_spec_of(body->results.items[i]), df_spec_of(param_of(body, i)))) {
-      return false;
-    }
-  }
-  return node->inputs.count <= DF_MOST_FUSED;
-}
-
-bool df_emit_while(df_fusion *fusion, const df_node *node) {
-  const df_graph *cond = df_node_function(node, 0), *body = df_node_function(node, 1);
-  df_value going = cond->results.items[0];
-  df_nodes *nodes = &fusion->members;
-  if (!cond->specialised || !keeps_its_shapes(node, body)) return false;
-  if (!df_spec_equal(df_spec_of(going), &(df_spec){.dtype = DF_BOOL})) return false;
-  if (!df_is_tiny_function(cond, DF_MOST_FUSED, nodes)) return false;
-  int tests = nodes->count;
-  if (!df_is_tiny_function(body, DF_MOST_FUSED, nodes)) return false;
-
-  df_emitter e = df_emitter_open(fusion->module);
-  df_code *code = &e.code;
-  df_emitter_admit_nodes(&e, nodes);
-  for (int i = 0; i < node->inputs.count; i++) df_emitter_admit(&e, param_of(body, i));
-  for (int i = 0; i < node->inputs.count; i++) {
-    df_value param = param_of(body, i);
-    int size = size_of(param), pointer = df_emit_pointer(&e, i);
+// The parameters of the condition share their locals with those of the body.
+static void load_state(df_emitter *e, const df_fusion *fusion, const df_graph *cond) {
+  for (int i = 0; i < fusion->inputs.count; i++) {
+    df_value state = fusion->inputs.items[i].value;
+    int size = size_of(state), pointer = df_emit_pointer(e, i);
     if (size == 1) {
-      df_emit_splat(&e, param, pointer);
+      df_emit_splat(e, state, pointer);
     } else {
-      df_emitter_declare(&e, param, df_vectors_for(&e, size), false);
-      df_emit_load(&e, param, pointer, size);
+      df_emitter_declare(e, state, df_vectors_for(e, size), false);
+      df_emit_load(e, state, pointer, size);
     }
-    df_emitter_bind(&e, param_of(cond, i), df_emitter_local(&e, param, 0), size == 1);
+    df_value tested = df_result(df_graph_param(cond, i), 0);
+    df_emitter_bind(e, tested, df_emitter_local(e, state, 0), size == 1);
   }
+}
+
+int df_emit_loop(df_module *module, const df_fusion *fusion) {
+  const df_graph *cond = df_node_function(fusion->consumer, 0);
+  df_emitter e = df_emitter_open(module, fusion->is_wide);
+  df_code *code = &e.code;
+  load_state(&e, fusion, cond);
   df_emit(code, WASM_LOOP, WASM_VOID);
-  emit_nodes(&e, nodes, 0, tests);
-  df_emit_get(code, df_emitter_local(&e, going, 0));
+  emit_nodes(&e, &fusion->members, 0, fusion->condition_count);
+  df_emit_get(code, df_emitter_local(&e, cond->results.items[0], 0));
   df_emit(code, WASM_SIMD, SIMD_I32X4_EXTRACT, 0, WASM_IF, WASM_VOID);
-  emit_nodes(&e, nodes, tests, nodes->count);
-  emit_next_state(&e, body);
+  emit_nodes(&e, &fusion->members, fusion->condition_count, fusion->members.count);
+  emit_next_state(&e, fusion);
   df_emit(code, WASM_GET, STEPS_LEFT, WASM_I32_CONST, 1, WASM_I32_SUB, WASM_TEE, STEPS_LEFT);
   df_emit(code, WASM_BR_IF, 1, WASM_END, WASM_END);
-  for (int i = 0; i < node->inputs.count; i++) {
-    df_emit_store(&e, param_of(body, i), df_emit_pointer(&e, i), size_of(param_of(body, i)));
+  for (int i = 0; i < fusion->inputs.count; i++) {
+    df_value state = fusion->inputs.items[i].value;
+    df_emit_store(&e, state, df_emit_pointer(&e, i), size_of(state));
   }
   df_emit(code, WASM_GET, STEPS_LEFT, WASM_I32_EQZ);
-  fusion->routine = df_emitter_finish(&e, fusion->module);
-  return true;
+  return df_emitter_finish(&e);
 }

@@ -1,14 +1,14 @@
-#include "compile/relaxed.h"
+#include "compile/wasm/relaxed.h"
 
-#include "compile/transplant.h"
+#include "compile/wasm/inline.h"
 #include "kernels/tile.h"
 
 enum { KERNELS = sizeof df_strip_kernels / sizeof *df_strip_kernels };
 
 static df_module *installed;
 
-void df_adopt_multiply_add(void) {
-  if (installed) df_module_adopt(installed);
+void df_instantiate_multiply_add(void) {
+  if (installed) df_module_instantiate(installed);
 }
 
 void df_use_multiply_add(void) {
@@ -17,7 +17,7 @@ void df_use_multiply_add(void) {
   bool copied = module != NULL;
   for (int i = 0; i < KERNELS && copied; i++) {
     df_code code = {.module = module};
-    copied = df_transplant_contracted(&code, (df_function)df_strip_kernels[i]);
+    copied = df_inline_with_multiply_add(&code, (df_function)df_strip_kernels[i]);
     routines[i] = df_module_add(module, &code);
   }
   if (!copied || df_module_install(module) != DF_OK) {

@@ -1,75 +1,6 @@
-#include "compile/wasm.h"
+#include "compile/wasm/module.h"
 
 #include <string.h>
-
-static void write_leb(df_text *to, uint32_t value) {
-  uint8_t bytes[5];
-  size_t length = 0;
-  for (; value >= 0x80; value >>= 7) bytes[length++] = (uint8_t)(value | 0x80);
-  bytes[length++] = (uint8_t)value;
-  df_text_write(to, bytes, length);
-}
-
-// Moves `from` to the end of `to`.
-static void append(df_text *to, df_text *from) {
-  df_text_write(to, from->chars.items, (size_t)from->chars.count);
-  to->failed |= from->failed;
-  df_text_free(from);
-}
-
-void df_emit_with(df_code *code, uint8_t opcode, uint32_t index) {
-  df_emit(code, opcode);
-  write_leb(&code->body, index);
-}
-
-void df_emit_int(df_code *code, int32_t value) {
-  df_emit(code, WASM_I32_CONST);
-  for (; value < -64 || value >= 64; value >>= 7) df_emit(code, (uint8_t)(value | 0x80));
-  df_emit(code, value & 0x7f);
-}
-
-int df_code_local(df_code *code, uint8_t type) {
-  df_text_write(&code->local_types, &type, 1);
-  code->body.failed |= code->local_types.failed;
-  return DF_WASM_PARAMS + code->local_types.chars.count - 1;
-}
-
-int df_code_constant(df_code *code, const void *bytes) {
-  df_wasm_constant constant;
-  for (int i = 0; i < code->constants.count; i++) {
-    constant = code->constants.items[i];
-    if (memcmp(constant.bytes, bytes, sizeof constant.bytes) == 0) return constant.local;
-  }
-  memcpy(constant.bytes, bytes, sizeof constant.bytes);
-  constant.local = df_code_local(code, WASM_V128);
-  code->body.failed |= df_vec_push(&code->constants, constant) != DF_OK;
-  return constant.local;
-}
-
-// Empties `code` into the form that a code section holds.
-static df_text finish(df_code *code) {
-  df_code whole = {0};
-  write_leb(&whole.body, (uint32_t)code->local_types.chars.count);
-  for (int i = 0; i < code->local_types.chars.count; i++) {
-    df_emit(&whole, 1, code->local_types.chars.items[i]);
-  }
-  for (int i = 0; i < code->constants.count; i++) {
-    const df_wasm_constant *constant = &code->constants.items[i];
-    df_emit_simd(&whole, SIMD_CONST);
-    df_text_write(&whole.body, constant->bytes, sizeof constant->bytes);
-    df_emit_set(&whole, constant->local);
-  }
-  df_emit(code, WASM_END);
-  append(&whole.body, &code->body);
-  df_text_free(&code->local_types);
-  df_vec_free(&code->constants);
-  df_vec_free(&code->scratch);
-
-  df_text sized = {0};
-  write_leb(&sized, (uint32_t)whole.body.chars.count);
-  append(&sized, &whole.body);
-  return sized;
-}
 
 static void drop_sources(df_module *module) {
   df_text_free(&module->bodies);
@@ -82,12 +13,12 @@ uint32_t df_table_serials[DF_MAX_THREADS];
 // Whether a worker's table holds functions of a module that has since been freed.
 static bool table_is_stale[DF_MAX_THREADS];
 
-static void tell_adopters(const df_module *module) {
+static void mark_tables_stale(const df_module *module) {
   for (int thread = 1; thread < DF_MAX_THREADS; thread++) {
-    uint32_t serial = module->adopted_in[thread];
-    if (serial == 0 || serial != df_load(&df_table_serials[thread])) continue;
-    df_store(&table_is_stale[thread], true);
-    df_announce();
+    uint32_t serial = module->instantiated_in[thread];
+    if (serial == 0 || serial != df_atomic_load(&df_table_serials[thread])) continue;
+    df_atomic_store(&table_is_stale[thread], true);
+    df_notify_all();
   }
 }
 
@@ -95,7 +26,7 @@ static void clear_module(void *object) {
   df_module *module = object;
   drop_sources(module);
   if (module->functions) df_engine_remove(module->functions, module->count);
-  tell_adopters(module);
+  mark_tables_stale(module);
   df_free(module->functions);
   df_text_free(&module->binary);
 }
@@ -105,10 +36,10 @@ static const df_class module_class = {.name = "module", .clear = clear_module};
 df_module *df_module_new(void) { return df_object_new(df_module, &module_class); }
 
 int df_module_add(df_module *module, df_code *code) {
-  df_text body = finish(code);
+  df_text body = df_code_finish(code);
   df_text *bodies = &module->bodies;
   uint64_t hash = df_hash(df_text_chars(&body), (size_t)body.chars.count);
-  int known = (int)(intptr_t)df_map_get(&module->by_hash, hash) - 1;
+  int known = (int)df_map_get_number(&module->by_hash, hash) - 1;
   if (known >= 0 && !body.failed && !bodies->failed) {
     int start = module->starts.items[known];
     if (bodies->chars.count - start >= body.chars.count &&
@@ -117,20 +48,20 @@ int df_module_add(df_module *module, df_code *code) {
       return known;
     }
   }
-  void *number = (void *)(intptr_t)++module->count;  // NOLINT(performance-no-int-to-ptr)
+  module->count++;
   bodies->failed |= df_vec_push(&module->starts, bodies->chars.count) != DF_OK ||
-                    df_map_put(&module->by_hash, hash, number) != DF_OK;
-  append(bodies, &body);
+                    df_map_put_number(&module->by_hash, hash, module->count) != DF_OK;
+  df_write_moving(bodies, &body);
   return module->count - 1;
 }
 
 static void write_section(df_text *to, uint8_t id, int count, df_text *entries) {
   df_text section = {0};
-  write_leb(&section, (uint32_t)count);
-  append(&section, entries);
+  df_write_leb(&section, (uint32_t)count);
+  df_write_moving(&section, entries);
   df_text_write(to, &id, 1);
-  write_leb(to, (uint32_t)section.chars.count);
-  append(to, &section);
+  df_write_leb(to, (uint32_t)section.chars.count);
+  df_write_moving(to, &section);
 }
 
 int df_module_import(df_module *module, df_function formula) {
@@ -158,7 +89,7 @@ static const char shared_memory_import[] = "\4core\6memory\2\3\0\x80\x80\4";
 // An import or an export of a function, whose name is `number` in eight digits.
 static void write_function_entry(df_text *to, int number, int index) {
   df_text_print(to, "\10%08d%c", number, FUNCTION_KIND);
-  write_leb(to, (uint32_t)index);
+  df_write_leb(to, (uint32_t)index);
 }
 
 // Each formula is imported by its index in the core's table. The table itself is not imported,
@@ -183,7 +114,7 @@ df_status df_module_install(df_module *module) {
   df_text_write(&binary, preamble, sizeof preamble - 1);
   write_imports(&binary, module);
   for (int i = 0; i < module->count; i++) {
-    write_leb(&types, DF_WASM_ROUTINE);
+    df_write_leb(&types, DF_WASM_ROUTINE);
     write_function_entry(&exports, i, module->imports.count + i);
   }
   write_section(&binary, FUNCTION_SECTION, module->count, &types);
@@ -208,15 +139,15 @@ df_status df_module_install(df_module *module) {
   return status;
 }
 
-void df_module_adopt(df_module *module) {
-  df_engine_adopt(module->binary.chars.items, module->bytes, module->functions);
-  module->adopted_in[df_thread] = df_table_serials[df_thread];
+void df_module_instantiate(df_module *module) {
+  df_engine_instantiate(module->binary.chars.items, module->bytes, module->functions);
+  module->instantiated_in[df_thread] = df_table_serials[df_thread];
 }
 
-bool df_table_is_stale(void) { return df_load(&table_is_stale[df_thread]); }
+bool df_table_is_stale(void) { return df_atomic_load(&table_is_stale[df_thread]); }
 
 void df_table_reset(void) {
-  df_store(&table_is_stale[df_thread], false);
-  df_increase(&df_table_serials[df_thread], 1);
+  df_atomic_store(&table_is_stale[df_thread], false);
+  df_atomic_add(&df_table_serials[df_thread], 1);
   df_engine_forget();
 }

@@ -1,5 +1,5 @@
 // The engine of a native build, which can do nothing.
-#include "compile/engine.h"
+#include "compile/wasm/engine.h"
 
 #ifndef __wasm__
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -7,7 +7,7 @@
 int df_engine_read(df_function function, uint8_t *to, int room) { return 0; }
 bool df_engine_install(const char *module, int length, df_function *functions) { return false; }
 void df_engine_remove(const df_function *functions, int count) {}
-void df_engine_adopt(const char *module, int length, const df_function *functions) {}
+void df_engine_instantiate(const char *module, int length, const df_function *functions) {}
 void df_engine_forget(void) {}
 double df_engine_now(void) { return 0; }
 // NOLINTEND(misc-unused-parameters,readability-non-const-parameter)

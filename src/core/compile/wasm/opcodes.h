@@ -1,0 +1,67 @@
+// The parts of WebAssembly's binary format that the emitter writes or the inliner must know.
+#ifndef DF_COMPILE_WASM_OPCODES_H
+#define DF_COMPILE_WASM_OPCODES_H
+
+enum {
+  WASM_BLOCK = 0x02,
+  WASM_LOOP,
+  WASM_IF,
+  WASM_END = 0x0b,
+  WASM_BR,
+  WASM_BR_IF,
+  WASM_BR_TABLE,
+  WASM_RETURN,
+  WASM_CALL,
+  WASM_DROP = 0x1a,
+  WASM_SELECT,
+  WASM_GET = 0x20,
+  WASM_SET,
+  WASM_TEE,
+  WASM_I32_LOAD = 0x28,
+  WASM_LAST_STORE = 0x3e,
+  WASM_I32_CONST = 0x41,
+  WASM_I64_CONST,
+  WASM_F32_CONST,
+  WASM_F64_CONST,
+  WASM_I32_EQZ,
+  WASM_I32_LT_S = 0x48,
+  WASM_I32_GE_S = 0x4e,
+  WASM_I32_ADD = 0x6a,
+  WASM_I32_SUB,
+  WASM_I32_MUL,
+  WASM_I32_DIV_U = 0x6e,
+  WASM_I32_REM_U = 0x70,
+  WASM_LAST_NUMERIC = 0xc4,
+  WASM_MISC = 0xfc,
+  WASM_SIMD,
+};
+
+// After WASM_SIMD. Where there is one for each width, those of 2, 4 and 8 bytes follow.
+enum {
+  SIMD_LOAD = 0,
+  SIMD_LOAD8_SPLAT = 7,
+  SIMD_STORE = 11,
+  SIMD_CONST,
+  SIMD_SHUFFLE,
+  SIMD_FIRST_LANE_ACCESS = 21,
+  SIMD_I32X4_EXTRACT = 27,
+  SIMD_LAST_LANE_ACCESS = 34,
+  SIMD_LOAD8_LANE = 84,
+  SIMD_STORE8_LANE = 88,
+  SIMD_LOAD32_ZERO = 92,
+  SIMD_LOAD64_ZERO,
+  SIMD_EXTEND_U8 = 137,
+  SIMD_I32X4_NEG = 161,
+  SIMD_EXTEND_U16 = 169,
+  SIMD_F32X4_ADD = 228,
+  SIMD_F32X4_MUL = 230,
+  SIMD_F32X4_MIN = 232,
+  SIMD_F32X4_MAX,
+  SIMD_F64X2_MIN = 244,
+  SIMD_F64X2_MAX,
+  SIMD_F32X4_RELAXED_MADD = 261,
+};
+
+enum { WASM_VOID = 0x40, WASM_V128 = 0x7b, WASM_I32 = 0x7f };
+
+#endif
