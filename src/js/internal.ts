@@ -110,8 +110,6 @@ export {
   canShare,
   checked,
   core,
-  i32,
-  u8,
   marshalArea,
   shared,
 } from "./wasm/runtime.js";

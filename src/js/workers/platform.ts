@@ -1,18 +1,18 @@
 // Threads as browsers, Node, Bun and Deno have them.
-import { type Briefing, type Report, SCRIPT } from "./script.js";
+import { type WorkerData, type Status, SCRIPT } from "./script.js";
 
 /** This place allows no threads, so the program goes on without. The message completes "because". */
 export class NoThreads extends Error {}
 
 export interface Listener {
-  report(report: Report): void;
-  /** It has failed or gone. This may also follow an orderly end. */
-  gone(reason: string | NoThreads): void;
+  status(status: Status): void;
+  /** It has failed or exited. This may also follow an orderly end. */
+  exited(reason: string | NoThreads): void;
 }
 
 export interface Thread {
-  /** Says whether it keeps the process alive, as it does at first. */
-  hold(holds: boolean): void;
+  /** Sets whether it keeps the process alive, as it does at first. */
+  keepAlive(keeps: boolean): void;
   terminate(): void;
 }
 
@@ -20,7 +20,7 @@ export interface Platform {
   readonly cores: number;
   /** False for a browser's main thread. */
   readonly maySleep: boolean;
-  spawn(briefing: Briefing, listener: Listener): Thread;
+  spawn(data: WorkerData, listener: Listener): Thread;
 }
 
 /** Trusted Types and Node's permissions, for example, refuse a worker as it is made. */
@@ -42,25 +42,25 @@ function webPlatform(): Platform {
   return {
     cores: navigator.hardwareConcurrency || 2,
     maySleep: typeof document === "undefined",
-    spawn(briefing, listener) {
+    spawn(data, listener) {
       const blob = new Blob(["const port = self;", SCRIPT], { type: "text/javascript" });
       const url = URL.createObjectURL(blob);
-      const name = `defun cpu:${briefing.thread}`;
+      const name = `defun cpu:${data.thread}`;
       const worker = create(() => new Worker(url, { type: "module", name }));
       // A browser does not tell of the end of a worker, but it does free the worker's locks.
       const lock = navigator.locks && `defun ${crypto.randomUUID()}`;
-      worker.onmessage = ({ data }) => {
-        listener.report(data);
-        if (lock && data === "ready")
-          navigator.locks.request(lock, () => listener.gone("it was terminated"));
+      worker.onmessage = ({ data: status }) => {
+        listener.status(status);
+        if (lock && status === "ready")
+          navigator.locks.request(lock, () => listener.exited("it was terminated"));
       };
       worker.onerror = (event) => {
         event.preventDefault();
-        listener.gone(event.message ?? refusal());
+        listener.exited(event.message ?? refusal());
       };
-      worker.postMessage({ ...briefing, lock });
+      worker.postMessage({ ...data, lock });
       return {
-        hold() {},
+        keepAlive() {},
         terminate() {
           worker.terminate();
           URL.revokeObjectURL(url);
@@ -89,15 +89,15 @@ async function nodePlatform(): Promise<Platform> {
   return {
     cores: os.availableParallelism(),
     maySleep: true,
-    spawn(briefing, listener) {
+    spawn(data, listener) {
       // The program's own flags, such as its loaders, are of no use to it.
       const worker: NodeWorker = create(() => new Worker(url, { execArgv: [] }));
-      worker.on("message", listener.report);
-      worker.on("error", (error) => listener.gone(String(error)));
-      worker.on("exit", () => listener.gone("it was terminated"));
-      worker.postMessage(briefing);
+      worker.on("message", listener.status);
+      worker.on("error", (error) => listener.exited(String(error)));
+      worker.on("exit", () => listener.exited("it was terminated"));
+      worker.postMessage(data);
       return {
-        hold: (holds) => (holds ? worker.ref() : worker.unref()),
+        keepAlive: (keeps) => (keeps ? worker.ref() : worker.unref()),
         terminate: () => worker.terminate(),
       };
     },

@@ -11,7 +11,7 @@ import {
   shared,
   wakeSleepers,
 } from "../internal.js";
-import { Member } from "./member.js";
+import { PoolWorker } from "./pool-worker.js";
 import { findPlatform, NoThreads } from "./platform.js";
 
 export interface PoolOptions {
@@ -44,47 +44,47 @@ const whyUnshared = () =>
     : "there is no SharedArrayBuffer. Serve the page with the headers " +
       "Cross-Origin-Opener-Policy: same-origin and Cross-Origin-Embedder-Policy: require-corp";
 
-/** Ends the threads, and empties `members`. */
-async function dismiss(members: Member[]): Promise<void> {
-  await Promise.all(members.map((member) => member.join()));
+/** Ends the threads, and empties `workers`. */
+async function dismiss(workers: PoolWorker[]): Promise<void> {
+  await Promise.all(workers.map((worker) => worker.join()));
   core.setThreaded(false);
-  for (const member of members.splice(0)) member.free();
+  for (const worker of workers.splice(0)) worker.free();
   wakeSleepers();
 }
 
-function stop(members: Member[]): Promise<void> {
+function stop(workers: PoolWorker[]): Promise<void> {
   core.setDevices(1, 0, 1);
   wakeSleepers();
   isTaken = false;
-  stopping = dismiss(members);
+  stopping = dismiss(workers);
   return stopping;
 }
 
-/** Adds the threads to `members`, and gives their number. */
-async function startThreads(members: Member[], wanted: number | undefined): Promise<number> {
+/** Adds the threads to `workers`, and gives their number. */
+async function startThreads(workers: PoolWorker[], wanted: number | undefined): Promise<number> {
   if (!shared) throw new NoThreads(whyUnshared());
   const platform = await findPlatform();
   const count = wanted ?? Math.min(Math.max(1, platform.cores - 1), maxThreads - 1);
   if (platform.maySleep) core.allowSleep();
   core.setThreaded(true);
-  while (members.length < count) members.push(new Member(platform, shared, members.length + 1));
-  const failure = (await Promise.all(members.map(({ ready }) => ready))).find(Boolean);
+  while (workers.length < count) workers.push(new PoolWorker(platform, shared, workers.length + 1));
+  const failure = (await Promise.all(workers.map(({ ready }) => ready))).find(Boolean);
   if (failure instanceof NoThreads) throw failure;
   if (failure) throw precondition(`startWorkers: a worker could not start: ${failure}`);
   core.setDevices(1 + count, count, platform.cores);
-  for (const member of members) member.begin();
+  for (const worker of workers) worker.start();
   return count;
 }
 
 /** Gives the number of devices added, which are threads where there can be any. */
-async function start(members: Member[], wanted: number | undefined): Promise<number> {
+async function start(workers: PoolWorker[], wanted: number | undefined): Promise<number> {
   await stopping;
   marshalArea();
   try {
-    return await startThreads(members, wanted);
+    return await startThreads(workers, wanted);
   } catch (error) {
     if (!(error instanceof NoThreads)) throw error;
-    await dismiss(members);
+    await dismiss(workers);
     warnOfOneThread(error.message);
     core.setDevices(1 + (wanted ?? 1), 0, 1);
     return wanted ?? 1;
@@ -105,17 +105,17 @@ export async function startWorkers(options: PoolOptions = {}): Promise<Pool> {
   }
   if (isTaken) throw precondition("startWorkers: a pool is running already; stop it first");
   isTaken = true;
-  const members: Member[] = [];
+  const workers: PoolWorker[] = [];
   try {
-    const length = await start(members, wanted);
+    const length = await start(workers, wanted);
     let stopped: Promise<void> | undefined;
     return Object.freeze({
       devices: Object.freeze(Array.from({ length }, (_, i) => `cpu:${i + 1}`)),
-      threaded: members.length > 0,
-      stop: () => (stopped ??= stop(members)),
+      threaded: workers.length > 0,
+      stop: () => (stopped ??= stop(workers)),
     });
   } catch (error) {
-    await stop(members);
+    await stop(workers);
     throw error;
   }
 }

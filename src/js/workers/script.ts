@@ -1,15 +1,15 @@
 // What a worker runs. It is text, so that there is no file to serve and no bundler can change it.
 
 /** The one message that a worker gets. The addresses are in the core's memory. */
-export interface Briefing {
+export interface WorkerData {
   module: WebAssembly.Module;
   memory: WebAssembly.Memory;
   thread: number;
-  locals: number;
+  tls: number;
   stackTop: number;
-  /** A word that stays zero until the worker may begin. */
-  gate: number;
-  /** Room for the reason of its death, and a zero after it. */
+  /** A word that stays zero until the worker may start. */
+  startFlag: number;
+  /** A buffer for the reason why it died, as a C string. */
   reason: number;
   /** The name of a Web Lock to hold for as long as it lives. */
   lock?: string;
@@ -17,12 +17,12 @@ export interface Briefing {
 
 export const REASON_BYTES = 256;
 
-/** What a worker tells. */
-export type Report = "ready" | "ended";
+/** The messages that a worker sends. */
+export type Status = "ready" | "ended";
 
-/** The body of a script in which `port` leads to the owner. */
+/** The body of a script in which `port` is the channel to the thread that started it. */
 export const SCRIPT = `
-function serve({ module, memory, thread, locals, stackTop, gate, reason }) {
+function serve({ module, memory, thread, tls, stackTop, startFlag, reason }) {
   const imports = { core: { memory }, table: new Proxy({}, { get: (_, slot) => table.get(Number(slot)) }) };
   function instantiate(binary, length, slots) {
     const emitted = new WebAssembly.Module(new Uint8Array(memory.buffer, binary >>> 0, length).slice());
@@ -41,9 +41,9 @@ function serve({ module, memory, thread, locals, stackTop, gate, reason }) {
   const core = new WebAssembly.Instance(module, { env, engine }).exports;
   const table = core.__indirect_function_table;
   core._emscripten_stack_restore(stackTop);
-  core.__wasm_init_tls(locals);
+  core.__wasm_init_tls(tls);
   port.postMessage("ready");
-  Atomics.wait(new Int32Array(memory.buffer), gate >>> 2, 0);
+  Atomics.wait(new Int32Array(memory.buffer), startFlag >>> 2, 0);
   try {
     core.serve(thread);
   } catch (fault) {
