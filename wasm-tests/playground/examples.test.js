@@ -37,7 +37,12 @@ async function draw(visit, digit, points) {
 /** What else an example must do, beyond what it prints. */
 const FURTHER = {
   async "train-digits"(visit, output) {
-    await visit.sees(visit.page.locator(".u-legend"), /loss\s*\d\.\d/);
+    await visit.sees(visit.page.locator(".u-legend"), /CNN loss\s*\d\.\d/);
+    const log = await visit.page.getByRole("log").boundingBox();
+    for (const part of [visit.page.locator(".plot"), visit.button("Download digits.zip")]) {
+      const { y, height } = await part.boundingBox();
+      assert.ok(y >= log.y && y + height <= log.y + log.height, "it is in sight");
+    }
     const ring = Array.from({ length: 13 }, (_, i) => (i * Math.PI) / 6);
     await draw(
       visit,
@@ -54,6 +59,19 @@ const FURTHER = {
     const { images, labels } = (await loadMnist()).test;
     const right = model.classify(images).argMax(1).equal(labels).cast("float32").mean().item();
     assert.ok(output.includes(`CNN: ${(100 * right).toFixed(1)}% right`));
+
+    await visit.button("Stop").click();
+    await visit.sees(visit.page.getByRole("status"), "Run the code again to draw");
+    const pad = visit.page.getByLabel("Drawing pad");
+    const ink = () => pad.evaluate((canvas) => canvas.toDataURL());
+    const [before, { x, y }] = [await ink(), await pad.boundingBox()];
+    await visit.page.mouse.click(x + 150, y + 90);
+    assert.equal(await ink(), before);
+
+    const editorHeight = async () => (await visit.pane("Editor").boundingBox()).height;
+    const low = await editorHeight();
+    await visit.page.locator(".cm-line").first().click();
+    assert.ok((await editorHeight()) > 2 * low, "the editor gets its room back");
   },
 };
 
@@ -82,8 +100,41 @@ describe("in the page", needsBrowser, () => {
     assert.equal(await outline("WorkerId"), remote);
   });
 
-  test("each example is listed, runs, and shows a graph", async (t) => {
+  test("with shared memory, every call before a hang is counted", async (t) => {
     const visit = await open(t);
+    await visit.start(
+      "const small = df.fn((x) => x);",
+      "const spin = df.fn((x) => df.whileLoop((x) => x.equal(x), (x) => [x], [x]));",
+      "const x = df.tensor(1);",
+      "for (let i = 0; i < 150000; i++) small(x);",
+      "spin(x);",
+    );
+    await visit.sees(visit.pane("spin"), "1 call");
+    await visit.stop();
+    await visit.sees(visit.status(), "Stopped in spin");
+    await visit.sees(visit.pane("small"), "150,000 calls");
+  });
+
+  test("the resume example goes on after Stop and after NaN, and starts over", async (t) => {
+    const visit = await open(t);
+    const source = fs.readFileSync(`${DIRECTORY}/resume-training.js`, "utf8");
+    const variant = (from, to) => source.replace(/^import \* as df.*/m, "").replace(from, to);
+    const firstStep = async () => Number(/step (\d+):/.exec(await visit.run(variant("", "")))[1]);
+
+    await visit.start(variant("STEPS = 50", "STEPS = Infinity"));
+    await visit.sees(visit.page.getByRole("log"), /step \d+0:/);
+    await visit.stop();
+    const resumed = await firstStep();
+    assert.ok(resumed > 10);
+    assert.match(await visit.run(variant("x.sin()", "x.log()")), /diverged/);
+    assert.equal(await firstStep(), resumed + 50);
+    await visit.button("Start over").click();
+    await visit.sees(visit.page.getByRole("log"), "The checkpoint is gone");
+    assert.equal(await firstStep(), 10);
+  });
+
+  test("each example is listed, runs, and shows a graph", async (t) => {
+    const visit = await open(t, { viewport: { width: 1280, height: 800 } });
     const { page } = visit;
     assert.ok(await page.evaluate(() => crossOriginIsolated));
     for (const example of EXAMPLES) {

@@ -32,6 +32,6 @@ export const EXPECTED = {
   ],
   "graph-classifier": [/^[5-9]\d\.\d% right, 2 traces$/m],
   pipeline: [/made by workers [12 ]+$/m, /source closed/, /^256 digits in one call$/m],
-  "data-parallel": [/differ by 0\.00\d+ at most/, /^[5-9]\d\.\d% right$/m],
+  "data-parallel": [/rounding parted the weights by 0\.00\d+ at most/, /^[5-9]\d\.\d% right$/m],
   "counting-gru": [/^one two > three /m, /^traces: 1 and 1$/m],
 };

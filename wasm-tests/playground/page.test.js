@@ -1,21 +1,10 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import path from "node:path";
 import { describe, test } from "node:test";
-import { unzipSync } from "fflate";
-import { needsBrowser } from "../support/browser.js";
-import { scratch } from "../support/scratch.js";
+import { needsBrowser, needsGraphviz } from "../support/browser.js";
+import { FAULTS, NESTED } from "./programs.js";
 import { plainServer, useSite } from "./site.js";
-
-const NESTED = [
-  "const double = df.fn(function double(x) { return x.mul(2); });",
-  "const count = df.variable(0);",
-  "const outer = df.fn(function outer(x) {",
-  "  count.assignAdd(1);",
-  "  return double(x.neg()).add(count);",
-  "});",
-  "outer(df.tensor(5));",
-];
 
 describe("the playground", needsBrowser, () => {
   const open = useSite(plainServer);
@@ -106,26 +95,6 @@ describe("the playground", needsBrowser, () => {
     await visit.sees(visit.pane("Node"), "Open inner");
   });
 
-  test("steps into a call, shows each value, and puts variables back", async (t) => {
-    const visit = await open(t);
-    await visit.run(...NESTED);
-    const next = async (name, value) => {
-      await visit.button("Next").click();
-      await visit.sees(visit.pane("Node").getByRole("heading"), name);
-      await visit.sees(visit.pane("Node"), value);
-    };
-    for (let round = 0; round < 2; round++) {
-      await visit.button("Step").click();
-      await visit.sees(visit.pane("Node"), "AssignAddVariableOp");
-      await next("Neg", "float32[] -5");
-      await next("Mul", "float32[] -10");
-      await visit.sees(visit.page.locator("[aria-current]"), "double");
-      await visit.button("Finish").click();
-      await visit.sees(visit.page.getByRole("toolbar"), "Returned float32[] -8");
-      await visit.button("Leave the debugger").click();
-    }
-  });
-
   test("colours by time, and exports a profile, SVG and DOT", async (t) => {
     const visit = await open(t);
     await visit.run("df.fn(function f(x) { return x.matmul(x).sum(); })(df.ones([300, 300]));");
@@ -161,61 +130,50 @@ describe("the playground", needsBrowser, () => {
     await visit.node("Exp").waitFor();
   });
 
-  test("runs a dropped folder that TensorFlow saved, and explains a wrong file", async (t) => {
-    const visit = await open(t);
-    const { page } = visit;
-    const zip = fs.readFileSync(
-      new URL("../saved-model/fixtures/keras_dense.zip", import.meta.url),
-    );
-    const folder = scratch();
-    for (const [name, bytes] of Object.entries(unzipSync(zip))) {
-      fs.mkdirSync(path.dirname(path.join(folder, name)), { recursive: true });
-      if (!name.endsWith("/")) fs.writeFileSync(path.join(folder, name), bytes);
-    }
-    await visit.output();
-    await visit.drop(folder);
-    await visit.sees(page.getByRole("log"), "output_0 float32[1,3]");
-    await visit.sees(visit.pane("serving_default"), "x: float32[null,4]");
-    await visit.node("MatMul").first().waitFor();
-
-    const wrong = {
-      name: "notes.zip",
-      mimeType: "text/html",
-      buffer: Buffer.from("<!doctype html>"),
-    };
-    await page.locator("input[type=file]").setInputFiles(wrong);
-    await visit.sees(page.getByRole("alert"), /notes\.zip.*HTML/s);
-  });
-
-  test("stops endless loops, and keeps what they printed", async (t) => {
-    const visit = await open(t);
-    const loops = [
-      "for (;;);",
-      "for (let i = 0; ; i++) console.log(i);",
-      "df.fn((x) => df.whileLoop((x) => x.equal(x), (x) => [x], [x]))(df.tensor(1));",
-    ];
-    for (const loop of loops) {
-      await visit.start('console.log("began");', loop);
-      await visit.sees(visit.page.getByRole("log"), loop.includes("log") ? "left out" : "began");
-      await visit.button("Stop").click();
-      await visit.sees(visit.pane("Output").getByRole("status"), "Stopped");
-    }
-    assert.equal(await visit.run("console.log(df.tensor(2).add(3).item());"), "5");
-  });
-
   test("marks an error on its line", async (t) => {
     const visit = await open(t);
-    const faults = [
-      ["const = 1;", /SyntaxError/],
-      ['import "left-pad";', /Cannot import "left-pad"/],
-      ['import { nothing } from "defun";', /no export named nothing/],
-      ["null.field;", /TypeError/],
-      ["const f = df.fn((x) => x.gather(9));", /DefunError: gather/i],
-    ];
-    for (const [line, message] of faults) {
+    for (const [line, message] of FAULTS) {
       assert.match(await visit.run("", line, "f(df.ones([2]));"), message);
       assert.deepEqual(await visit.page.locator(".failed-line").allTextContents(), [line]);
     }
+  });
+
+  test("names an arrow function after what it is assigned to", async (t) => {
+    const visit = await open(t);
+    await visit.run(
+      'import { fn as traced } from "defun"; const a = df.fn((x) => x), b = traced((x) => x);',
+      "const own = df.fn(function kept(x) { return x; }), c = df.fn((x) => x, { name: 'given' });",
+      "const object = { key: df.fn((x) => x, { maxTraces: 1 }) };",
+      "class Net { field = df.fn((x) => x); constructor() { this.member = df",
+      "  .fn((x) => x); } }",
+      "const all = [a, b, own, c, object.key, ...Object.values(new Net()), df.fn((x) => x)];",
+      "for (const f of all) f(df.tensor(1));",
+    );
+    assert.deepEqual(await visit.pane("Traces").locator("h3").allTextContents(), [
+      ...["a", "b", "kept", "given", "key", "field", "member", "fn"],
+    ]);
+  });
+
+  test("Graphviz draws the DOT export, with names as text", needsGraphviz, async (t) => {
+    const visit = await open(t);
+    const name = 'a "b" \\N <c> {d|e} é';
+    await visit.run(
+      `const inner = df.fn((x) => x.neg(), { name: ${JSON.stringify(name)} });`,
+      "const count = df.variable(0);",
+      "const outer = df.fn((x) => {",
+      "  count.assignAdd(1);",
+      "  return df.whileLoop((y) => y.less(count), (y) => [inner(y)], [x]);",
+      "});",
+      "outer(df.tensor(-5));",
+    );
+    const dot = await visit.download("Export as DOT");
+    const { objects, edges } = JSON.parse(
+      execFileSync("dot", ["-Tjson", dot], { encoding: "utf8" }),
+    );
+    const drawn = objects.map(({ _ldraw_ = [] }) => _ldraw_.map(({ text }) => text).join(" "));
+    const endsOf = ({ tail, head }) => `${drawn[tail]} -> ${drawn[head]}`;
+    assert.ok(drawn.includes(JSON.stringify(name)), drawn.join("\n"));
+    assert.ok(edges.some((edge) => /\by\b.* -> .*Less/.test(endsOf(edge))));
   });
 
   test("completes the API", async (t) => {
@@ -228,39 +186,6 @@ describe("the playground", needsBrowser, () => {
       await visit.page.keyboard.type(typed);
       await visit.sees(visit.page.getByRole("listbox"), offered);
     }
-  });
-
-  test("keeps a draft over a reload and a change of example, and does not run it", async (t) => {
-    const visit = await open(t);
-    const editor = visit.pane("Editor");
-    await visit.write('console.log("mine");');
-    await visit.page.reload();
-    await visit.sees(editor, "mine");
-    await visit.sees(visit.pane("Output"), "Not run");
-    await visit.choose("subscribe");
-    await visit.page.getByLabel("Example").selectOption("first-trace");
-    await visit.sees(editor, "mine");
-    await visit.button("Revert").click();
-    assert.match(await visit.output(), /2 traces/);
-  });
-
-  test("code from a share link runs only when asked", async (t) => {
-    const author = await open(t, { permissions: ["clipboard-read", "clipboard-write"] });
-    await author.write('console.log("héllo ✓", 6 * 7);');
-    await author.button("Share").click();
-    await author.sees(author.page.getByRole("status"), "Copied");
-    const { hash } = new URL(await author.page.evaluate(() => navigator.clipboard.readText()));
-
-    const reader = await open(t, { address: hash });
-    await reader.sees(reader.pane("Editor"), "héllo ✓");
-    await reader.page.reload();
-    await reader.sees(reader.pane("Output"), "Not run");
-    assert.deepEqual(reader.page.workers(), []);
-    await reader.button("Run").click();
-    assert.equal(await reader.output(), "héllo ✓ 42");
-
-    const unlucky = await open(t, { address: hash.slice(0, -12) });
-    await unlucky.sees(unlucky.page.getByRole("status"), "cannot be read");
   });
 
   test("shows names, strings and errors as text", async (t) => {

@@ -17,6 +17,13 @@ const TYPES = {
   ".svg": "image/svg+xml",
 };
 
+/** Gives the directory. */
+export function buildSite() {
+  const directory = scratch();
+  run(WEB, [process.execPath, "node_modules/vite/bin/vite.js", "build", "--outDir", directory]);
+  return directory;
+}
+
 /** A plain host: a sub-path, and no special headers. */
 export async function plainServer(directory) {
   const server = http.createServer((request, response) => {
@@ -65,7 +72,7 @@ class Visit {
   /** Waits for the end of the run, and gives its output. */
   async output() {
     await this.page.locator(".status.finished, .status.failed").waitFor({ state: "attached" });
-    return (await this.page.locator(".log > *").allTextContents()).join("\n");
+    return (await this.page.locator("[role=log] > *").allTextContents()).join("\n");
   }
 
   async choose(example) {
@@ -90,6 +97,27 @@ class Visit {
     return this.output();
   }
 
+  async stop() {
+    await this.button("Stop").click();
+    await this.sees(this.status(), "Stopped");
+  }
+
+  status() {
+    return this.pane("Output").getByRole("status").first();
+  }
+
+  /** The code in the editor, without the line that `write` puts first. */
+  async code() {
+    return (await this.page.locator(".cm-line").allTextContents()).slice(1).join("\n");
+  }
+
+  /** Opens the same address in another tab. */
+  async newTab() {
+    const page = await this.page.context().newPage();
+    await page.goto(this.page.url());
+    return new Visit(page, this.requests);
+  }
+
   /** Drops a file or a folder on the editor. */
   async drop(file) {
     const session = await this.page.context().newCDPSession(this.page);
@@ -111,16 +139,13 @@ class Visit {
 
 /**
  * Call it inside `describe`. It gives a function that opens a page for a test, which then fails on
- * any error in the console, and on any request that leaves the site.
+ * any error in the console, and on any request that leaves the site. `prepare` runs in the page first.
  */
 export function useSite(serve) {
   let server;
   let browser;
   before(async () => {
-    const directory = scratch();
-    const vite = [process.execPath, "node_modules/vite/bin/vite.js"];
-    run(WEB, [...vite, "build", "--outDir", directory]);
-    server = await serve(directory);
+    server = await serve(buildSite());
     browser = await launchChromium();
   });
   after(async () => {
@@ -128,7 +153,7 @@ export function useSite(serve) {
     await server?.close();
   });
 
-  return async (t, { address = "", ...options } = {}) => {
+  return async (t, { address = "", prepare, ...options } = {}) => {
     const site = server.url;
     const context = await browser.newContext({
       viewport: { width: 1440, height: 900 },
@@ -145,6 +170,7 @@ export function useSite(serve) {
       const strays = requests.filter((url) => !url.startsWith(site) && !/^(blob|data):/.test(url));
       assert.deepEqual({ errors, strays }, { errors: [], strays: [] });
     });
+    if (prepare) await context.addInitScript(prepare);
     const page = await context.newPage();
     await page.goto(`${site}?quick${address}`);
     return new Visit(page, requests);

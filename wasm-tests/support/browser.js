@@ -7,9 +7,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
+import { createRequire } from "node:module";
 import path from "node:path";
 import { chromium } from "playwright-core";
-import { scratch } from "./scratch.js";
+import { ROOT, scratch } from "./scratch.js";
 
 /** The program that `variable` names, or else the first of `names` on PATH, or of `apps` on a Mac. */
 function findProgram(variable, names, apps) {
@@ -31,6 +32,9 @@ const firefox = findProgram("FIREFOX", ["firefox-esr", "firefox"], ["Firefox"]);
 /** Options for `test` or `describe`: without a browser they skip, except in CI, where they fail. */
 export const needsBrowser = { skip: executablePath || process.env.CI ? false : NOT_FOUND };
 export const needsFirefox = { skip: firefox || process.env.CI ? false : NO_FIREFOX };
+export const needsGraphviz = {
+  skip: findProgram("DOT", ["dot"], []) || process.env.CI ? false : "no Graphviz: put dot on PATH",
+};
 
 /** Gives a Playwright `Browser`, which the caller closes. */
 export async function launchChromium() {
@@ -39,10 +43,8 @@ export async function launchChromium() {
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 
-/** Opens a page of the test's own server. Playwright cannot drive a stock Firefox, so it only closes. */
-export async function openInFirefox(url) {
-  if (!firefox) throw new Error(NO_FIREFOX);
-  // That server is also the proxy, so nothing that Firefox does by itself leaves the machine.
+/** The test's own server is also the proxy, so nothing that Firefox does by itself leaves the machine. */
+function preferencesFor(url) {
   const { hostname, port } = new URL(url);
   const proxy = {
     type: 1,
@@ -53,8 +55,26 @@ export async function openInFirefox(url) {
     failover_direct: false,
     allow_bypass: false,
   };
-  const lines = Object.entries(proxy).map(
-    ([name, value]) => `user_pref("network.proxy.${name}", ${JSON.stringify(value)});`,
+  return Object.entries(proxy).map(([name, value]) => [`network.proxy.${name}`, value]);
+}
+
+/** Gives a Puppeteer `Browser` for the server at `url`. Playwright cannot drive a stock Firefox. */
+export async function launchFirefox(url) {
+  if (!firefox) throw new Error(NO_FIREFOX);
+  const puppeteer = createRequire(path.join(ROOT, "scripts/tools/"))("puppeteer-core");
+  return puppeteer.launch({
+    browser: "firefox",
+    executablePath: firefox,
+    extraPrefsFirefox: Object.fromEntries(preferencesFor(url)),
+    env: { ...process.env, HOME: scratch() },
+  });
+}
+
+/** Opens a page of the test's own server, in a Firefox that nothing drives. */
+export async function openInFirefox(url) {
+  if (!firefox) throw new Error(NO_FIREFOX);
+  const lines = preferencesFor(url).map(
+    ([name, value]) => `user_pref("${name}", ${JSON.stringify(value)});`,
   );
   const profile = scratch({ "user.js": lines.join("\n") });
   const args = ["--headless", "--no-remote", "--profile", profile, url];

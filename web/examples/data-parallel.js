@@ -1,5 +1,6 @@
 // One network is trained twice: on one thread, and by two replicas that each
-// take half of every batch. They end with the same weights.
+// take half of every batch. They take the same steps, but add up the gradients
+// in another order, so their weights drift apart by rounding.
 import * as df from "defun";
 import { Dataset } from "defun/data";
 import * as nn from "defun/nn";
@@ -62,7 +63,7 @@ const gaps = single.model.variables.map((weights, i) =>
   weights.sub(double.model.variables[i]).abs().max(),
 );
 const gap = df.stack(gaps).max().item();
-console.log(`the weights differ by ${gap.toFixed(5)} at most`);
+console.log(`rounding parted the weights by ${gap.toFixed(5)} at most`);
 
 // Devices can also be placed by hand. In this graph, each has a colour.
 const evaluate = df.fn(function evaluate(images, labels) {

@@ -1,9 +1,9 @@
-// Opens a SavedModel from TensorFlow, Keras or defun, and runs each of its
+// Opens a SavedModel from TensorFlow, Keras or defun, and shows each of its
 // signatures. Drop its folder or zip on the page; in Node, give its path.
 import * as df from "defun";
 import { load } from "defun/saved-model";
-import { table } from "./lib/display.js";
-import { givenModel } from "./lib/given.js";
+import { button, showGraph, table } from "./lib/display.js";
+import { givenModel, givenName } from "./lib/given.js";
 
 // Zeros, with 1 for each size that is left open. Put your own input here.
 function sampleOf({ shape, dtype }) {
@@ -27,15 +27,17 @@ function run(signature) {
 }
 
 if (givenModel) {
+  console.log(givenName());
   const { signatures, variables } = await load(givenModel);
   const weights = variables.reduce((sum, { size }) => sum + size, 0);
   console.log(`${variables.length} variables with ${weights} elements`);
   for (const [name, signature] of Object.entries(signatures)) {
     describe(name, signature);
     try {
-      run(signature);
+      showGraph(name, signature);
+      button(`Run ${name} on zeros`, () => run(signature));
     } catch (error) {
-      console.warn(`${name} did not run: ${error.message}`);
+      console.warn(`${name} cannot run: ${error.message}`);
     }
   }
   if (Object.keys(signatures).length === 0) console.log("It has no signature.");

@@ -1,8 +1,12 @@
-// Each run takes 50 steps, from where the last one stopped, even after a
+// Each run takes 50 steps, from the last checkpoint, even after Stop or a
 // reload: the weights, Adam's state and the random state wait in IndexedDB.
 import * as df from "defun";
 import * as nn from "defun/nn";
 import { restore, toFiles } from "defun/saved-model";
+import { button } from "./lib/display.js";
+
+const STEPS = 50;
+const SAVE_EVERY = 10;
 
 /** Makes one request of the store. Node has none, so there it gives nothing. */
 function inStore(ask) {
@@ -27,6 +31,13 @@ const model = new nn.Sequential([
 ]);
 const optimizer = new nn.Adam({ learningRate: 0.02 });
 
+let isWanted = true;
+button("Start over", async () => {
+  isWanted = false;
+  await inStore((store) => store.delete("latest"));
+  console.log("The checkpoint is gone. The next run starts from step 0.");
+});
+
 // The layers are not built yet. They take their weights when they are.
 const files = await inStore((store) => store.get("latest"));
 if (files) await restore({ model, optimizer }, files);
@@ -39,11 +50,17 @@ const step = df.fn(function step() {
   return loss;
 });
 
-for (let i = 1; i <= 50; i++) {
-  const loss = step().item().toFixed(4);
-  if (i % 10 === 0) console.log(`step ${optimizer.iterations.item()}:`, loss);
-}
+const isSound = (x) => x.isFinite().all().item();
 
-const saved = await toFiles({ model, optimizer });
-await inStore((store) => store.put(saved, "latest"));
-console.log("Run it again to go on.");
+for (let i = 1; i <= STEPS && isWanted; i++) {
+  const loss = step();
+  if (i % SAVE_EVERY > 0 && i < STEPS) continue;
+  // A run that has diverged must not replace a good checkpoint.
+  if (![loss, ...model.variables].every(isSound)) {
+    throw new Error("Training diverged, and was not saved. Mend the code, or start over.");
+  }
+  const saved = await toFiles({ model, optimizer });
+  if (isWanted) await inStore((store) => store.put(saved, "latest"));
+  console.log(`step ${optimizer.iterations.item()}:`, loss.item().toFixed(4));
+}
+if (isWanted) console.log("Run it again to go on.");

@@ -13,9 +13,12 @@ const EPOCHS = quick ? 1 : 8;
 df.random.setSeed(1);
 const { train, test } = await loadMnist();
 const batches = quick ? 60 : Math.floor(train.count / BATCH);
+const total = EPOCHS * batches;
+
+const bar = progress("Training", total);
+const curves = plot("Loss, and the share read right", { xLabel: "epoch" });
 
 function fit(name, model) {
-  const total = EPOCHS * batches;
   // A schedule is traced too, so a new rate needs no new trace.
   const learningRate = (step) => df.sub(1, step.div(total)).mul(0.003);
   const optimizer = new nn.Adam({ learningRate });
@@ -40,20 +43,18 @@ function fit(name, model) {
     accuracy.update(test.labels.gather(rows), logits);
   });
 
-  const bar = progress(name, total);
-  const curve = plot(name, { xLabel: "epoch" });
   for (let epoch = 0; epoch < EPOCHS; epoch++) {
     const order = df.random.shuffle(df.range(train.count)).view();
     for (let i = 0; i < batches; i++) {
       trainStep(order.subarray(i * BATCH, (i + 1) * BATCH));
-      bar.update(epoch * batches + i + 1, `epoch ${epoch + 1}`);
+      bar.update(epoch * batches + i + 1, `${name}, epoch ${epoch + 1}`);
       if (i % 20 < 19) continue;
-      curve.add(epoch + i / batches, { loss: loss.result() });
+      curves.add(epoch + i / batches, { [`${name} loss`]: loss.result() });
       loss.reset();
     }
     accuracy.reset();
     for (const rows of df.range(test.count).split(12)) testStep(rows);
-    curve.add(epoch + 1, { right: accuracy.result() });
+    curves.add(epoch + 1, { [`${name} right`]: accuracy.result() });
   }
   const percent = (100 * accuracy.result().item()).toFixed(1);
   console.log(`${name}: ${percent}% right, ${trainStep.traceCount} trace`);

@@ -1,13 +1,15 @@
 // The page's layout: four panes side by side, or on a phone one at a time.
 import "./app.css";
 import { Activity, Code, Terminal, Workflow, X } from "lucide-preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { Editor } from "./editor/editor.tsx";
 import { GraphPane } from "./graph/pane.tsx";
 import { Header } from "./header.tsx";
 import { Output } from "./output/output.tsx";
 import { notice, pane } from "./state/page.ts";
-import { runCode } from "./state/documents.ts";
+import { code, runCode } from "./state/documents.ts";
+import type { Run } from "./state/run.ts";
+import { run } from "./state/session.ts";
 import { Timeline } from "./traces/timeline.tsx";
 import { Traces } from "./traces/traces.tsx";
 import { Button } from "./ui/button.tsx";
@@ -37,6 +39,19 @@ function Notice() {
   );
 }
 
+/** The editor is attended to once the user has edited the code that ran, or clicked in it. */
+function Program() {
+  const [readDuring, setReadDuring] = useState<Run | undefined>(undefined);
+  const isAttended = readDuring === run.value || code.value !== run.value.code.value;
+  return (
+    <div class={isAttended ? "program attended" : "program"}>
+      <Editor onClick={() => setReadDuring(run.value)} />
+      <Splitter label="Height of the editor" axis="y" property="--editor-height" initial={58} />
+      <Output />
+    </div>
+  );
+}
+
 export function App() {
   useEffect(() => window.addEventListener("keydown", runOnShortcut, { capture: true }), []);
   return (
@@ -44,11 +59,7 @@ export function App() {
       <Header />
       <Notice />
       <main data-pane={pane.value}>
-        <div class="program">
-          <Editor />
-          <Splitter label="Height of the editor" axis="y" property="--editor-height" initial={62} />
-          <Output />
-        </div>
+        <Program />
         <Splitter label="Width of the editor" axis="x" property="--program-width" initial={42} />
         <div class="insight">
           <Traces />

@@ -1,7 +1,8 @@
 import { Link, Moon, Play, Square, Sun } from "lucide-preact";
 import { OpenModel } from "./model-files.tsx";
 import { CATALOGUE } from "./state/catalogue.ts";
-import { code, current, drafts, open, runCode, SCRATCH, SHARED } from "./state/documents.ts";
+import { code, current, open, runCode } from "./state/documents.ts";
+import { addedIds, drafts, isBuiltIn, SCRATCH, titleOf } from "./state/drafts.ts";
 import { isDark, notice, toggleTheme } from "./state/page.ts";
 import { run } from "./state/session.ts";
 import { toLink } from "./state/share.ts";
@@ -19,11 +20,13 @@ async function share(): Promise<void> {
 }
 
 function Picker() {
-  const option = (id: string, title: string) => (
+  const option = (id: string) => (
     <option key={id} value={id}>
-      {id in drafts.value ? `${title} (edited)` : title}
+      {drafts.get(id) === undefined ? titleOf(id) : `${titleOf(id)} (edited)`}
     </option>
   );
+  // Another tab may have deleted the one on show.
+  const own = new Set([SCRATCH, ...addedIds(), ...[current.value].filter((id) => !isBuiltIn(id))]);
   return (
     <select
       aria-label="Example"
@@ -32,13 +35,10 @@ function Picker() {
     >
       {CATALOGUE.map(({ group, examples }) => (
         <optgroup key={group} label={group}>
-          {examples.map(([id, title]) => option(id, title))}
+          {examples.map(([id]) => option(id))}
         </optgroup>
       ))}
-      <optgroup label="Your own">
-        {option(SCRATCH, "Scratch file")}
-        {(current.value === SHARED || SHARED in drafts.value) && option(SHARED, "From a link")}
-      </optgroup>
+      <optgroup label="Your own">{[...own].map(option)}</optgroup>
     </select>
   );
 }

@@ -4,9 +4,6 @@ import type { Figure } from "../examples/lib/display.js";
 /** The name of the user's code in stack traces and in the sources of nodes. */
 export const PROGRAM_NAME = "main.js";
 
-/** The console keeps this many of its latest lines. */
-export const MAX_LINES = 300;
-
 /** As much of a tensor's value as is worth showing. */
 export interface TensorPreview {
   type: string;
@@ -101,8 +98,15 @@ export interface Lane {
   kind: "function" | "host";
 }
 
-/** `miss` is the run that follows a trace; `nested` adds a call op to another trace. */
-export const EVENT_KINDS = ["hit", "miss", "nested", "trace", "host", "compile"] as const;
+/**
+ * What the timeline shows. `miss` is the run that follows a trace, `nested` adds a call op to another
+ * trace, and `failed` is a call that threw.
+ */
+export const SPAN_KINDS = ["hit", "miss", "nested", "trace", "host", "compile", "failed"] as const;
+export type SpanKind = (typeof SPAN_KINDS)[number];
+
+/** The others only tell the page what is running. */
+export const EVENT_KINDS = [...SPAN_KINDS, "callStart", "traceStart", "traceError"] as const;
 export type EventKind = (typeof EVENT_KINDS)[number];
 
 /** Events travel as numbers: index of the kind, lane, trace (-1 for none), start, duration. */
@@ -113,6 +117,8 @@ export interface NodeAddress {
   node: number;
 }
 
+export const keyOf = ({ graph, node }: NodeAddress): string => `${graph}:${node}`;
+
 export interface NodeTime extends NodeAddress {
   calls: number;
   selfTime: number;
@@ -122,6 +128,17 @@ export interface NodeTime extends NodeAddress {
 export interface Line {
   level: "log" | "warn" | "error";
   parts: (string | TensorPreview)[];
+  /** How many console groups it is in. */
+  depth: number;
+}
+
+/** What is new in one run of a graph: a call, a branch, or a pass of a loop. */
+export interface ActivationUpdate {
+  /** 0 for the function that is stepped through. */
+  id: number;
+  values: [node: number, outputs: TensorPreview[]][];
+  /** The id of the latest activation of each graph that a node runs, by `keyOf` that graph and node. */
+  callees: Map<string, number>;
 }
 
 export interface Failure {
@@ -132,7 +149,6 @@ export interface Failure {
 
 export type Report =
   | ({ type: "line" } & Line)
-  | { type: "dropped"; count: number }
   | { type: "figure"; id: number; figure: Figure }
   | { type: "point"; id: number; x: number; values: Record<string, number> }
   | { type: "guess"; id: number; probabilities: number[] }
@@ -141,7 +157,8 @@ export type Report =
   | { type: "shown"; title: string; graph: number }
   | { type: "trace"; trace: TraceView }
   | { type: "compiled"; trace: number; graph: number }
-  | { type: "events"; events: Float64Array }
+  /** Without `events`, it says that the ring has some. */
+  | { type: "events"; events?: number[] }
   | { type: "memory"; liveBytes: number; heapBytes: number }
   | { type: "finished"; duration: number }
   | ({ type: "failed" } & Failure)
@@ -149,11 +166,14 @@ export type Report =
       type: "stepped";
       /** The graphs from the function down to that of the node which ran last. */
       path: number[];
+      /** In each of those but the last, the node that runs the next. */
+      callers: number[];
       node: number;
       count: number;
-      values: (NodeAddress & { outputs: TensorPreview[] })[];
-      /** Set when the run has ended. */
+      activations: ActivationUpdate[];
+      /** One of these is set when the run has ended. */
       result?: Line["parts"];
+      failure?: Failure;
     }
   | { type: "profiled"; trace: number; runs: number; times: NodeTime[]; chromeTrace: string }
   | { type: "compileEnded" }
@@ -164,10 +184,21 @@ export type ReportOf<Type extends Report["type"]> = Extract<Report, { type: Type
 export type Stride = "into" | "over" | "out" | "end";
 
 export type Command =
-  | { type: "run"; code: string; quick: boolean; site: string; model?: Map<string, File> }
+  | {
+      type: "run";
+      code: string;
+      quick: boolean;
+      site: string;
+      model?: Map<string, File>;
+      /** Where reports go: to the relay, which outlasts the worker. */
+      port: MessagePort;
+      /** The buffer of an `EventRing`, if the page may share memory. */
+      ring?: SharedArrayBuffer;
+    }
   | { type: "debug"; trace: number }
   | { type: "step"; stride: Stride }
   | { type: "leave" }
   | { type: "profile"; trace: number }
   | { type: "compile"; trace: number }
+  | { type: "press"; id: number }
   | { type: "drawing"; id: number; pixels: Float32Array };

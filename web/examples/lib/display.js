@@ -15,7 +15,8 @@ import { terminal } from "./terminal.js";
  * @typedef {{kind: "table", title: string, columns: string[], rows: string[][]}} Table
  * @typedef {{kind: "pad", title: string}} Pad
  * @typedef {{kind: "file", title: string, bytes: Uint8Array<ArrayBuffer>}} Download
- * @typedef {Progress | Plot | Images | Heatmap | Table | Pad | Download} Figure
+ * @typedef {{kind: "button", title: string}} Button
+ * @typedef {Progress | Plot | Images | Heatmap | Table | Pad | Download | Button} Figure
  */
 
 /**
@@ -23,8 +24,9 @@ import { terminal } from "./terminal.js";
  * @typedef {object} Screen
  * @property {(id: number, figure: Figure) => void} show adds a figure, or replaces that of this id
  * @property {(id: number, x: number, values: Record<string, number>) => void} addPoint
- * @property {(title: string, graph: df.Graph) => void} showGraph
+ * @property {(title: string, graph: df.Graph | df.ConcreteFunction) => void} showGraph
  * @property {(id: number, classify: (pixels: Float32Array) => number[]) => void} onDrawing
+ * @property {(id: number, action: () => unknown) => void} onPress
  */
 
 /** @type {Screen} */
@@ -69,13 +71,14 @@ export function plot(title, { xLabel = "step", log = false } = {}) {
   return {
     /**
      * @param {number} x
-     * @param {Record<string, number | Tensor>} values numbers or scalar tensors, by line
+     * @param {Record<string, number | Tensor> | number | Tensor} values numbers or scalar tensors by
+     *   line, or one of them alone
      */
     add(x, values) {
-      const numbers = Object.entries(values).map(([line, y]) => [
-        line,
-        Number(typeof y === "object" ? y.item() : y),
-      ]);
+      if (!Number.isFinite(Number(x))) throw new RangeError(`A plot's x must be finite, not ${x}`);
+      const isAlone = typeof values !== "object" || values instanceof df.Tensor;
+      const lines = Object.entries(isAlone ? { [title]: values } : values);
+      const numbers = lines.map(([line, y]) => [line, Number(y)]);
       screen.addPoint(id, Number(x), Object.fromEntries(numbers));
     },
   };
@@ -91,10 +94,11 @@ const numbersOf = (tensor) => /** @type {Float64Array} */ (tensor.cast("float64"
  * A row of pictures, [count, height, width] or [count, height, width, 1 | 3 | 4]. Floats run from 0
  * to 1, integers from 0 to 255.
  * @param {string} title
- * @param {Tensor} tensor
+ * @param {df.TensorLike} pictures
  * @param {{labels?: unknown[]}} [options]
  */
-export function images(title, tensor, { labels = [] } = {}) {
+export function images(title, pictures, { labels = [] } = {}) {
+  const tensor = df.tensor(pictures);
   const shape = sizesOf(tensor);
   const [count, height, width, channels = 1] = shape;
   if (shape.length < 3 || shape.length > 4 || ![1, 3, 4].includes(channels)) {
@@ -117,20 +121,20 @@ export function images(title, tensor, { labels = [] } = {}) {
 /**
  * One picture, [height, width] or [height, width, 1 | 3 | 4].
  * @param {string} title
- * @param {Tensor} tensor
+ * @param {df.TensorLike} picture
  */
-export function image(title, tensor) {
-  images(title, tensor.reshape([1, ...sizesOf(tensor)]));
+export function image(title, picture) {
+  images(title, df.expandDims(picture, 0));
 }
 
 /**
  * A matrix as colours, from its least value to its greatest.
  * @param {string} title
- * @param {Tensor | number[][]} matrix
+ * @param {df.TensorLike} matrix
  * @param {{rows?: unknown[], columns?: unknown[]}} [labels]
  */
 export function heatmap(title, matrix, { rows = [], columns = [] } = {}) {
-  const tensor = Array.isArray(matrix) ? df.tensor(matrix) : matrix;
+  const tensor = df.tensor(matrix);
   const shape = sizesOf(tensor);
   if (shape.length !== 2) throw new RangeError(`A heatmap shows a matrix, not [${shape}]`);
   show({
@@ -144,39 +148,91 @@ export function heatmap(title, matrix, { rows = [], columns = [] } = {}) {
   });
 }
 
+/** @param {unknown} value */
+const isRecord = (value) => typeof value === "object" && value !== null;
+
 /**
- * A table of a vector, a matrix, or an array of objects with a field for each column.
+ * The parts of a tensor, an array, a map or any other object, each with its key.
+ * @param {unknown} value
+ * @returns {[string, unknown][]}
+ */
+function entriesOf(value) {
+  if (value instanceof df.Tensor) return entriesOf(value.toArray());
+  if (value instanceof Map) return Array.from(value, ([key, item]) => [String(key), item]);
+  if (value instanceof Set) return entriesOf([...value]);
+  return isRecord(value) ? Object.entries(value) : [["value", value]];
+}
+
+/** @param {unknown} value */
+function cellOf(value) {
+  const isScalar = value instanceof df.Tensor && value.rank === 0;
+  return formatCell(isScalar ? value.item() : value);
+}
+
+/**
+ * A table. A vector, or an array or an object of plain values, is one row. Of a matrix, or an array or
+ * an object of arrays or objects, each is a row.
  * @param {string} title
- * @param {Tensor | object[]} data
+ * @param {Tensor | object} data
  */
 export function table(title, data) {
-  if (!Array.isArray(data) && sizesOf(data).length > 2) {
+  if (data instanceof df.Tensor && sizesOf(data).length > 2) {
     throw new RangeError(`A table shows a vector or a matrix, not [${sizesOf(data)}]`);
   }
-  const records = Array.isArray(data)
-    ? data
-    : data.rank === 2
-      ? /** @type {object[]} */ (data.toArray())
-      : [[data.toArray()].flat()];
-  const fields = records.map((record) => new Map(Object.entries(record)));
+  const parts = entriesOf(data);
+  const hasRows = parts.some(([, part]) =>
+    part instanceof df.Tensor ? part.rank !== 0 : isRecord(part),
+  );
+  const hasKeys = parts.some(([key], i) => key !== String(i));
+  /** @param {[string, unknown]} part */
+  const rowOf = ([key, part]) =>
+    new Map([...(hasKeys ? entriesOf({ "": key }) : []), ...entriesOf(part)]);
+  const fields = hasRows ? parts.map(rowOf) : [new Map(parts)];
   const columns = [...new Set(fields.flatMap((row) => [...row.keys()]))];
-  const rows = fields.map((row) => columns.map((column) => formatCell(row.get(column))));
+  const rows = fields.map((row) => columns.map((column) => cellOf(row.get(column))));
   show({ kind: "table", title: String(title), columns, rows });
 }
 
-/**
- * A button that saves a file.
- * @param {string} name
- * @param {Uint8Array} bytes
- */
-export function download(name, bytes) {
-  show({ kind: "file", title: String(name), bytes: new Uint8Array(bytes) });
+/** @param {unknown} content */
+function bytesOf(content) {
+  if (typeof content === "string") return new TextEncoder().encode(content);
+  if (content instanceof ArrayBuffer) return new Uint8Array(content);
+  if (ArrayBuffer.isView(content)) {
+    return new Uint8Array(content.buffer, content.byteOffset, content.byteLength).slice();
+  }
+  if (Array.isArray(content) && content.every((item) => item === (item & 255))) {
+    return Uint8Array.from(content);
+  }
+  throw new TypeError(
+    "A download is a string, a typed array, an ArrayBuffer or an array of bytes; " +
+      "for other values, use JSON.stringify, or a tensor's data()",
+  );
 }
 
 /**
- * A graph as it is now. The playground shows those of traced functions without being asked.
+ * A button that saves a file. A string is saved as UTF-8.
+ * @param {string} name
+ * @param {string | ArrayBufferView | ArrayBuffer | number[]} content
+ */
+export function download(name, content) {
+  show({ kind: "file", title: String(name), bytes: bytesOf(content) });
+}
+
+/**
+ * A button that calls `action`, which may be async. In Node, `--press` presses each as it is shown.
  * @param {string} title
- * @param {df.Graph} graph
+ * @param {() => unknown} action
+ */
+export function button(title, action) {
+  if (typeof action !== "function") throw new TypeError("A button's action must be a function");
+  screen.onPress(show({ kind: "button", title: String(title) }), action);
+}
+
+/**
+ * A graph as it is now, or that of a concrete function. The playground shows those of traced functions
+ * without being asked, and that of a loaded one once it is called.
+ * @param {string} title
+ * @param {df.Graph | df.ConcreteFunction} graph
  */
 export function showGraph(title, graph) {
   screen.showGraph(String(title), graph);

@@ -5,6 +5,7 @@
 const SHADES = " .:-=+*#%@";
 const LINE_WIDTH = 96;
 const PROGRESS_LINES = 10;
+const PRESSES_BUTTONS = globalThis.process?.argv.includes("--press");
 
 /**
  * A character for each cell. Characters are twice as tall as they are wide.
@@ -84,6 +85,8 @@ function linesOf(id, figure) {
       return [figure.title, ...align([figure.columns, ...figure.rows])];
     case "file":
       return [`${figure.title}: ${figure.bytes.length} bytes, to download in the playground.`];
+    case "button":
+      return [PRESSES_BUTTONS ? `${figure.title}:` : `${figure.title}: pass --press to do this.`];
     case "pad":
       return [`${figure.title}: open this example in the playground to draw.`];
   }
@@ -102,4 +105,7 @@ export const terminal = {
   },
   addPoint() {},
   onDrawing() {},
+  onPress(_, action) {
+    if (PRESSES_BUTTONS) action();
+  },
 };

@@ -4,12 +4,14 @@ import { setDiagnostics } from "@codemirror/lint";
 import { EditorState, Transaction } from "@codemirror/state";
 import { EditorView, type ViewUpdate } from "@codemirror/view";
 import { effect, untracked } from "@preact/signals";
-import { Undo2 } from "lucide-preact";
+import { Trash2, Undo2 } from "lucide-preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { code, current, edit, originalOf, revert } from "../state/documents.ts";
+import { code, current, deleteCurrent, edit, opened, revert } from "../state/documents.ts";
+import { isBuiltIn, originalOf } from "../state/drafts.ts";
 import { pane } from "../state/page.ts";
 import { run, view } from "../state/session.ts";
 import { Button } from "../ui/button.tsx";
+import { useKeptFocus } from "../ui/dom.ts";
 import { lineMarks, lineNow, lineThen, markRun, setMarks } from "./lines.ts";
 import { setup } from "./setup.ts";
 
@@ -26,10 +28,10 @@ function onUpdate({ docChanged, state, transactions }: ViewUpdate): void {
 }
 
 const extensions = [setup, lineMarks, EditorView.updateListener.of(onUpdate)];
-let shownDocument = "";
+let shownDocument = -1;
 
 /** Another document gets a history of its own. A change to the same one can be undone. */
-function showCode(id: string, doc: string): void {
+function showCode(id: number, doc: string): void {
   if (id !== shownDocument) {
     editor.setState(EditorState.create({ doc, extensions }));
     editor.scrollDOM.scrollTo(0, 0);
@@ -58,6 +60,9 @@ export function goToLine(number: number): void {
 
 const mark = (lines: number[], name: string) => lines.map((line): [number, string] => [line, name]);
 
+/** That of a rerun while it is on show, and otherwise that of the run. */
+const failure = () => run.value.inspectionFailure.value ?? run.value.failure.value;
+
 function markLines(): void {
   const { graph, node } = view.value;
   const lines = new Set(graph.value?.nodes.flatMap((node) => node.lines));
@@ -66,13 +71,13 @@ function markLines(): void {
     effects: setMarks.of([
       ...mark([...lines], "has-nodes"),
       ...mark(chosen, "chosen-line"),
-      ...mark([run.value.failure.value?.line ?? 0], "failed-line"),
+      ...mark([failure()?.line ?? 0], "failed-line"),
     ]),
   });
 }
 
 function markFailure(): void {
-  const { message = "", line: number = 0 } = run.value.failure.value ?? {};
+  const { message = "", line: number = 0 } = failure() ?? {};
   const line = lineNow(editor.state, number);
   const from = line ? line.to - line.text.trimStart().length : 0;
   const found = line ? [{ from, to: line.to, severity: "error" as const, message }] : [];
@@ -81,10 +86,10 @@ function markFailure(): void {
 }
 
 function follow(): void {
-  effect(() => showCode(current.value, code.value));
+  effect(() => showCode(opened.value, code.value));
   effect(() => {
     run.value;
-    untracked(() => showCode(current.value, code.value));
+    untracked(() => showCode(opened.value, code.value));
     editor.dispatch({ effects: markRun.of(null) });
   });
   effect(markLines);
@@ -92,15 +97,16 @@ function follow(): void {
   effect(() => scrollTo(view.value.node.value?.lines[0] ?? 0));
 }
 
-export function Editor() {
+export function Editor({ onClick }: { onClick: () => void }) {
   const holder = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
     holder.current!.append(editor.dom);
     follow();
   }, []);
+  const section = useKeptFocus(".cm-content");
   const original = originalOf(current.value);
   return (
-    <section class="pane code" aria-label="Editor">
+    <section class="pane code" aria-label="Editor" ref={section}>
       <header>
         <h2>Code</h2>
         <span class="aside">{current.value}.js</span>
@@ -108,8 +114,11 @@ export function Editor() {
         {original !== undefined && original !== code.value && (
           <Button icon={Undo2} text="Revert" hint="Go back to the original" onClick={revert} />
         )}
+        {!isBuiltIn(current.value) && (
+          <Button icon={Trash2} text="Delete" onClick={deleteCurrent} />
+        )}
       </header>
-      <div class="editor" ref={holder} />
+      <div class="editor" ref={holder} onPointerUp={onClick} />
     </section>
   );
 }

@@ -2,7 +2,6 @@
 import { Download, Maximize, Minus, Plus } from "lucide-preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { GraphView } from "../protocol.ts";
-import { keyOf } from "../state/run.ts";
 import { run, view } from "../state/session.ts";
 import { Button } from "../ui/button.tsx";
 import { download, useSize } from "../ui/dom.ts";
@@ -58,7 +57,7 @@ function Stage({ graph, layout, palette }: CanvasProps & { layout: Layout | unde
   const { selected, line, path } = view.value;
   const marked = [...graph.nodes.keys()].filter((i) => graph.nodes[i].lines.includes(line.value));
   const focus = selected.value >= 0 ? selected.value : marked[0];
-  const values = run.value.values.value;
+  const values = view.value.values.value;
   const drawing = useMemo(
     () =>
       layout &&
@@ -124,7 +123,7 @@ function Stage({ graph, layout, palette }: CanvasProps & { layout: Layout | unde
               layout={layout}
               selected={selected.value}
               marked={marked}
-              valuesOf={(node) => values.get(keyOf({ graph: graph.id, node }))}
+              valuesOf={(node) => values?.get(node)}
             />
           )}
         </g>

@@ -3,8 +3,7 @@ import { CornerDownRight, X } from "lucide-preact";
 import { Fragment } from "preact";
 import { goToLine } from "../editor/editor.tsx";
 import { TensorValue } from "../output/tensor.tsx";
-import type { GraphView, NodeView } from "../protocol.ts";
-import { keyOf } from "../state/run.ts";
+import { type GraphView, keyOf, type NodeView } from "../protocol.ts";
 import { run, view } from "../state/session.ts";
 import { Button } from "../ui/button.tsx";
 import { counted, formatBytes, formatTime } from "../ui/format.ts";
@@ -25,17 +24,15 @@ function placesText({ plan }: GraphView, index: number): string {
 export function Details({ graph, node }: { graph: GraphView; node: NodeView }) {
   const index = view.value.selected.value;
   const key = keyOf({ graph: graph.id, node: index });
-  const known = run.value.values.value;
+  const known = view.value.values.value;
   const values =
     node.kind === "result"
-      ? node.inputs.flatMap(
-          ({ node, output }) => known.get(keyOf({ graph: graph.id, node }))?.[output] ?? [],
-        )
-      : known.get(key);
+      ? node.inputs.flatMap(({ node, output }) => known?.get(node)?.[output] ?? [])
+      : known?.get(index);
   const facts = [
     ["inputs", node.operands.join(", ")],
     ["after", node.controlInputs.map((input) => graph.nodes[input].name).join(", ")],
-    ["outputs", values ? "" : node.outputTypes.join(", ")],
+    ["outputs", values?.length ? "" : node.outputTypes.join(", ")],
     ["device", node.devices.join(", ")],
     ["memory", placesText(graph, index)],
     ["time", timeText(key)],

@@ -2,11 +2,12 @@
 import "./graph.css";
 import { ChevronRight, Download } from "lucide-preact";
 import { useMemo } from "preact/hooks";
+import { Failed } from "../output/failure.tsx";
 import type { GraphView } from "../protocol.ts";
 import { run, view } from "../state/session.ts";
 import { type Colouring, FORMS, type Form } from "../state/view.ts";
 import { Button, Choice } from "../ui/button.tsx";
-import { download } from "../ui/dom.ts";
+import { download, useKeptFocus } from "../ui/dom.ts";
 import { Canvas } from "./canvas.tsx";
 import { byDevice, byKind, byTime } from "./colouring.ts";
 import { Details } from "./details.tsx";
@@ -62,8 +63,8 @@ function NotCompiled() {
   const { isInspecting, inspectionFailure } = run.value;
   const obstacle = obstacleTo(view.value.trace.value);
   if (isInspecting.value) return <p class="empty">Compiling…</p>;
-  const reason = inspectionFailure.value?.message ?? obstacle ?? "The executor runs it as traced";
-  return <p class="empty">Not compiled. {reason}.</p>;
+  if (inspectionFailure.value) return <Failed failure={inspectionFailure.value} />;
+  return <p class="empty">Not compiled. {obstacle ?? "The executor runs it as traced"}.</p>;
 }
 
 function Body({ graph }: { graph: GraphView }) {
@@ -89,11 +90,7 @@ function Body({ graph }: { graph: GraphView }) {
           />
         </div>
       )}
-      {inspectionFailure.value && (
-        <pre class="failure" role="alert">
-          {inspectionFailure.value.message}
-        </pre>
-      )}
+      {inspectionFailure.value && <Failed failure={inspectionFailure.value} />}
       {form.value === "Text" ? (
         <pre class="scroll listing">{written?.text}</pre>
       ) : (
@@ -115,8 +112,9 @@ function show(form: Form): void {
 
 export function GraphPane() {
   const graph = view.value.graph.value;
+  const section = useKeptFocus(".bar button, [role=application]");
   return (
-    <section class="pane graph" aria-label="Graph">
+    <section class="pane graph" aria-label="Graph" ref={section}>
       <header>
         <h2>Graph</h2>
         <Breadcrumb />

@@ -27,19 +27,21 @@ const STRIDES = [
 export function Stepping({ step }: { step: ReportOf<"stepped"> }) {
   return (
     <div class="bar stepping" role="toolbar" aria-label="Debugger">
-      {step.result ? (
+      {step.result && (
         <div class="returned">
           Returned <Parts parts={step.result} />
         </div>
-      ) : (
+      )}
+      {step.failure && <div class="returned">Failed</div>}
+      {!step.result &&
+        !step.failure &&
         STRIDES.map(([stride, text, hint, icon]) => (
           <Button
             key={stride}
             {...{ icon, text, hint }}
             onClick={() => run.value.inspect({ type: "step", stride })}
           />
-        ))
-      )}
+        ))}
       <span class="spacer" />
       <span class="aside">{counted(step.count, "step")}</span>
       <Button icon={X} label="Leave the debugger" onClick={() => run.value.leave()} />
@@ -53,8 +55,8 @@ export function obstacleTo(trace: TraceView | undefined): string | undefined {
   if (!trace) return "This graph is not a trace of a function";
   if (!isAlive.value) return "The code was stopped. Run it again first";
   if (isBusy.value) return "The code is still running";
-  if (events.count("trace", trace.id, "hit", "miss") > 0) return undefined;
-  return "No call of this trace has returned. If it is nested, choose its caller";
+  if (events.count("trace", trace.id, "callStart") > 0) return undefined;
+  return "This trace has not been called. If it is nested, choose its caller";
 }
 
 export function Inspect({ trace }: { trace: TraceView | undefined }) {

@@ -1,7 +1,8 @@
 // The figures of examples/lib/display.js.
-import { Download } from "lucide-preact";
+import { Download, Play } from "lucide-preact";
 import { useMemo } from "preact/hooks";
 import type { Images, Progress } from "../../examples/lib/display.js";
+import { run } from "../state/session.ts";
 import type { FigureItem } from "../state/transcript.ts";
 import { Button } from "../ui/button.tsx";
 import { download } from "../ui/dom.ts";
@@ -48,6 +49,20 @@ function ProgressBar({ figure: { title, done, total, note } }: { figure: Progres
   );
 }
 
+function Action({ id, title }: { id: number; title: string }) {
+  const { isAlive, isInspecting } = run.value;
+  return (
+    <Button
+      icon={Play}
+      text={title}
+      hint={isAlive.value ? title : "The code was stopped. Run it again first"}
+      class="outlined"
+      disabled={!isAlive.value || isInspecting.value}
+      onClick={() => run.value.press(id)}
+    />
+  );
+}
+
 function Content({ item }: { item: FigureItem }) {
   const figure = item.figure.value;
   switch (figure.kind) {
@@ -73,22 +88,25 @@ function Content({ item }: { item: FigureItem }) {
       return (
         <Button
           icon={Download}
-          text={`Download ${formatBytes(figure.bytes.length)}`}
+          text={`Download ${figure.title}, ${formatBytes(figure.bytes.length)}`}
           label={`Download ${figure.title}`}
           class="outlined"
           onClick={() => download(figure.title, figure.bytes)}
         />
       );
+    case "button":
+      return <Action id={item.id} title={figure.title} />;
     case "pad":
       return <Pad item={item} />;
   }
 }
 
 export function Figure({ item }: { item: FigureItem }) {
-  const { title } = item.figure.value;
+  const { kind, title } = item.figure.value;
+  const isButton = kind === "file" || kind === "button";
   return (
     <figure>
-      {title && <figcaption>{title}</figcaption>}
+      {title && !isButton && <figcaption>{title}</figcaption>}
       <Content item={item} />
     </figure>
   );

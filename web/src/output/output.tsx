@@ -1,13 +1,18 @@
 // What the code printed and drew, how it ended, and the memory that it holds.
 import "./output.css";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import { goToLine } from "../editor/editor.tsx";
-import type { Failure } from "../protocol.ts";
 import { run } from "../state/session.ts";
 import type { Item } from "../state/transcript.ts";
 import { counted, formatBytes, formatTime } from "../ui/format.ts";
+import { Failed } from "./failure.tsx";
 import { Figure } from "./figure.tsx";
 import { Parts } from "./tensor.tsx";
+
+function stoppedText(): string {
+  const { interrupted } = run.value;
+  if (!interrupted) return "Stopped";
+  return `Stopped ${interrupted.wasTracing ? "while tracing" : "in"} ${interrupted.name}`;
+}
 
 function Status() {
   const { status, duration, memory } = run.value;
@@ -16,7 +21,7 @@ function Status() {
     running: "Running",
     finished: `Finished in ${formatTime(duration.value)}`,
     failed: "Failed",
-    stopped: "Stopped",
+    stopped: status.value === "stopped" && stoppedText(),
   }[status.value];
   return (
     <>
@@ -37,24 +42,11 @@ function Entry({ item }: { item: Item }) {
   return useMemo(() => {
     if ("figure" in item) return <Figure item={item} />;
     return (
-      <div class={`line ${item.level}`}>
+      <div class={`line ${item.level}`} style={{ marginLeft: `${2 * item.depth}ch` }}>
         <Parts parts={item.parts} />
       </div>
     );
   }, [item]);
-}
-
-function Failed({ failure: { message, line } }: { failure: Failure }) {
-  return (
-    <pre class="failure" role="alert">
-      {message}{" "}
-      {line > 0 && (
-        <button type="button" class="link" onClick={() => goToLine(line)}>
-          Go to line {line}
-        </button>
-      )}
-    </pre>
-  );
 }
 
 /** It stays at its end as entries come, unless the user has scrolled up. */

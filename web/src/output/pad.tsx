@@ -30,6 +30,7 @@ export function Pad({ item: { id, guess } }: { item: FigureItem }) {
   }
   function press(event: PointerEvent): void {
     canvas.current!.setPointerCapture(event.pointerId);
+    guess.value = [];
     draw((last.current = event));
   }
   function lift(): void {
@@ -42,8 +43,10 @@ export function Pad({ item: { id, guess } }: { item: FigureItem }) {
     guess.value = [];
   }
 
-  const best = guess.value.indexOf(Math.max(...guess.value));
-  const prompt = run.value.isAlive.value ? "Draw a digit." : "Run the code again to draw.";
+  const isAlive = run.value.isAlive.value;
+  const probabilities = isAlive ? guess.value : [];
+  const best = probabilities.indexOf(Math.max(...probabilities));
+  const prompt = isAlive ? "Draw a digit." : "Run the code again to draw.";
   return (
     <div class="pad">
       <canvas
@@ -51,6 +54,7 @@ export function Pad({ item: { id, guess } }: { item: FigureItem }) {
         width={SIDE}
         height={SIDE}
         aria-label="Drawing pad"
+        aria-disabled={!isAlive || undefined}
         onPointerDown={press}
         onPointerMove={draw}
         onLostPointerCapture={lift}
@@ -58,7 +62,7 @@ export function Pad({ item: { id, guess } }: { item: FigureItem }) {
       <div class="verdict">
         <p role="status">{best < 0 ? prompt : `Read as ${best}`}</p>
         <ol>
-          {guess.value.map((probability, digit) => (
+          {probabilities.map((probability, digit) => (
             <li key={digit} title={`${(100 * probability).toFixed(1)}%`}>
               <span
                 class={digit === best ? "best" : ""}

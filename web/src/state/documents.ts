@@ -1,36 +1,51 @@
-// What the editor holds. Each example, the scratch file and code from a link keep a draft of their
-// own, so choosing another loses nothing. Only an example that is not edited runs unasked.
+// What the editor holds. Each document keeps a draft of its own, so choosing another loses nothing, and
+// a tab never writes over a draft that it has not shown. Only an example that is not edited runs unasked.
 import { batch, signal } from "@preact/signals";
 import { CATALOGUE, sourceOf } from "./catalogue.ts";
+import {
+  deleteDocument,
+  drafts,
+  exists,
+  idForCopy,
+  idForLink,
+  originalOf,
+  SCRATCH,
+  saveDraft,
+  titleOf,
+} from "./drafts.ts";
 import { notice, pane } from "./page.ts";
 import { clearRun, startRun } from "./session.ts";
 import { fromFragment } from "./share.ts";
 import { load, store } from "./storage.ts";
 
-export const SCRATCH = "scratch";
-export const SHARED = "shared";
+const [FIRST_EXAMPLE] = CATALOGUE[0].examples[0];
 
-const EXAMPLES = CATALOGUE.flatMap(({ examples }) => examples.map(([id]) => id));
-const BLANK = 'import * as df from "defun";\n\n';
-
-export const current = signal(EXAMPLES[0]);
+export const current = signal(FIRST_EXAMPLE);
 export const code = signal("");
-/** By id, the code that differs from its original. */
-export const drafts = signal<Record<string, string>>({});
+/** Changes when another document is opened, but not when this one goes on as a copy. */
+export const opened = signal(0);
 
-let linked: string | undefined;
+/** The draft of the current document as this tab last read it, or wrote it. */
+let seen: { draft: string | undefined; isOwn: boolean } = { draft: undefined, isOwn: false };
 let model: Map<string, File> | undefined;
-
-export const originalOf = (id: string): string | undefined =>
-  id === SHARED ? linked : (sourceOf(id) ?? BLANK);
 
 function forgetLink(): void {
   if (location.hash) history.replaceState(null, "", location.pathname + location.search);
 }
 
-function show(id: string, text: string): void {
+/** A tab comes back to its own document after a reload, and a new tab to the latest of any. */
+function makeCurrent(id: string): void {
+  current.value = id;
+  store("current", id);
+  store("current", id, "sessionStorage");
+}
+
+function show(id: string): void {
+  seen = { draft: drafts.get(id), isOwn: false };
+  const text = seen.draft ?? originalOf(id) ?? "";
   batch(() => {
-    current.value = id;
+    if (id !== current.value) opened.value++;
+    makeCurrent(id);
     code.value = text;
     notice.value = "";
     if (text === sourceOf(id)) startRun(text, model);
@@ -40,25 +55,41 @@ function show(id: string, text: string): void {
 
 export function open(id: string): void {
   forgetLink();
-  store("current", id);
-  show(id, drafts.value[id] ?? originalOf(id)!);
+  show(id);
 }
 
+const wasChangedElsewhere = () => drafts.get(current.value) !== seen.draft;
+
 export function edit(text: string): void {
-  const id = current.value;
-  const draft = text === originalOf(id) && id !== SHARED ? undefined : text;
-  const { [id]: _, ...others } = drafts.value;
-  drafts.value = draft === undefined ? others : { ...others, [id]: draft };
-  code.value = text;
+  const isForked = wasChangedElsewhere();
+  const id = isForked ? idForCopy(current.value) : current.value;
+  batch(() => {
+    makeCurrent(id);
+    code.value = text;
+    if (isForked) notice.value = `Another tab changed this draft. Yours is now “${titleOf(id)}”.`;
+    if (!saveDraft(id, text)) {
+      notice.value = "This browser will not keep the draft. Use Share to keep it in a link.";
+    }
+  });
+  seen = { draft: drafts.get(id), isOwn: true };
   forgetLink();
-  if (!(store(`draft:${id}`, draft) && store("current", id))) {
-    notice.value = "This browser will not keep the draft. Use Share to keep it in a link.";
-  }
+}
+
+/** If another tab has gone on from what was written here, that is kept as a copy. */
+export function keepOwnDraft(): void {
+  if (seen.isOwn && seen.draft !== undefined && wasChangedElsewhere()) edit(code.value);
 }
 
 export function revert(): void {
   edit(originalOf(current.value)!);
   open(current.value);
+}
+
+export function deleteCurrent(): void {
+  const id = current.value;
+  if (drafts.get(id) !== undefined && !confirm(`Delete “${titleOf(id)}” and its edits?`)) return;
+  open(SCRATCH);
+  deleteDocument(id);
 }
 
 export function runCode(): void {
@@ -70,7 +101,8 @@ export function runCode(): void {
 export function openModel(files: Map<string, File>): void {
   model = files;
   open("open-model");
-  if (current.value in drafts.value) runCode();
+  if (code.value !== sourceOf(current.value)) runCode();
+  pane.value = "output";
 }
 
 /** Shows the code in the page's address. Gives false if there is none. */
@@ -78,7 +110,7 @@ export async function followAddress(): Promise<boolean> {
   try {
     const text = await fromFragment(location.hash);
     if (text === undefined) return false;
-    show(SHARED, (linked = text));
+    show(idForLink(text));
     pane.value = "code";
     notice.value = "This code came from a link, and has not run. Read it before you press Run.";
     return true;
@@ -89,11 +121,9 @@ export async function followAddress(): Promise<boolean> {
 }
 
 export async function start(): Promise<void> {
-  const saved = [...EXAMPLES, SCRATCH, SHARED].map((id) => [id, load(`draft:${id}`)]);
-  drafts.value = Object.fromEntries(saved.filter(([, draft]) => draft !== undefined));
   if (await followAddress()) return;
   const complaint = notice.value;
-  const known = [...EXAMPLES, SCRATCH, ...Object.keys(drafts.value)];
-  open(known.find((id) => id === load("current")) ?? EXAMPLES[0]);
+  const latest = [load("current", "sessionStorage"), load("current")];
+  open(latest.find((id) => id !== undefined && exists(id)) ?? FIRST_EXAMPLE);
   notice.value = complaint;
 }

@@ -1,13 +1,22 @@
 // The events of a run, for the timeline, and how many there were of each kind.
 import { signal } from "@preact/signals";
-import { EVENT_KINDS, EVENT_SIZE, type EventKind } from "../protocol.ts";
+import { EVENT_KINDS, EVENT_SIZE, type EventKind, SPAN_KINDS, type SpanKind } from "../protocol.ts";
 
-// When the log is full, the older half goes, but for traces and compiles. The counts stay exact.
+// When the log is full, the older half goes, but for the rare kinds. The counts stay exact.
 const MAX_EVENTS = 500_000;
-const RARE = [EVENT_KINDS.indexOf("trace"), EVENT_KINDS.indexOf("compile")];
+const RARE = (["trace", "compile", "failed"] as const).map((kind) => EVENT_KINDS.indexOf(kind));
+
+/** For each kind of event that ends something, the kind that began it. */
+const STARTS: Partial<Record<EventKind, EventKind>> = {
+  hit: "callStart",
+  miss: "callStart",
+  failed: "callStart",
+  trace: "traceStart",
+  traceError: "traceStart",
+};
 
 export interface TimelineEvent {
-  kind: EventKind;
+  kind: SpanKind;
   lane: number;
   /** -1 for none. */
   trace: number;
@@ -17,30 +26,46 @@ export interface TimelineEvent {
 
 export class EventLog {
   /** Changes whenever events come. */
-  readonly total = signal(0);
+  readonly version = signal(0);
+  /** How many there were for the timeline. */
+  total = 0;
+  /** The calls and traces that have begun and not ended, the latest last. */
+  readonly open: { kind: EventKind; lane: number }[] = [];
+  /** The trace of the latest call, if that call failed; or -1. */
+  readonly failedTrace = signal(-1);
   /** When the last event ended. */
   end = 0;
   length = 0;
   #numbers = new Float64Array(1024 * EVENT_SIZE);
   readonly #counts = { lane: [] as number[][], trace: [] as number[][] };
 
-  add(batch: Float64Array): void {
-    for (let at = 0; at < batch.length; at += EVENT_SIZE) {
-      const [kind, lane, trace] = [batch[at], batch[at + 1], batch[at + 2]];
-      (this.#counts.lane[lane] ??= EVENT_KINDS.map(() => 0))[kind]++;
-      if (trace >= 0) (this.#counts.trace[trace] ??= EVENT_KINDS.map(() => 0))[kind]++;
-      this.end = Math.max(this.end, batch[at + 3] + batch[at + 4]);
-    }
+  add(batch: ArrayLike<number>): void {
     if (this.length > MAX_EVENTS) this.#thin();
-    const used = this.length * EVENT_SIZE;
-    if (used + batch.length > this.#numbers.length) {
-      const grown = new Float64Array(2 * (used + batch.length));
+    const needed = this.length * EVENT_SIZE + batch.length;
+    if (needed > this.#numbers.length) {
+      const grown = new Float64Array(2 * needed);
       grown.set(this.#numbers);
       this.#numbers = grown;
     }
-    this.#numbers.set(batch, used);
-    this.length += batch.length / EVENT_SIZE;
-    this.total.value += batch.length / EVENT_SIZE;
+    for (let at = 0; at < batch.length; at += EVENT_SIZE) {
+      this.#tally(batch[at], batch[at + 1], batch[at + 2]);
+      if (batch[at] >= SPAN_KINDS.length) continue;
+      const to = this.length++ * EVENT_SIZE;
+      for (let i = 0; i < EVENT_SIZE; i++) this.#numbers[to + i] = batch[at + i];
+      this.end = Math.max(this.end, batch[at + 3] + batch[at + 4]);
+      this.total++;
+    }
+    this.version.value++;
+  }
+
+  #tally(index: number, lane: number, trace: number): void {
+    (this.#counts.lane[lane] ??= EVENT_KINDS.map(() => 0))[index]++;
+    if (trace >= 0) (this.#counts.trace[trace] ??= EVENT_KINDS.map(() => 0))[index]++;
+    const kind = EVENT_KINDS[index];
+    if (kind === "callStart" || kind === "traceStart") this.open.push({ kind, lane });
+    const begun = this.open.findLastIndex((one) => one.lane === lane && one.kind === STARTS[kind]);
+    if (begun >= 0) this.open.splice(begun, 1);
+    if (STARTS[kind] === "callStart") this.failedTrace.value = kind === "failed" ? trace : -1;
   }
 
   #thin(): void {
@@ -58,7 +83,7 @@ export class EventLog {
 
   /** How many events of these kinds a lane or a trace has had. Reading it follows new events. */
   count(of: "lane" | "trace", id: number, ...kinds: EventKind[]): number {
-    const counts = this.total.value > 0 ? this.#counts[of][id] : undefined;
+    const counts = this.version.value > 0 ? this.#counts[of][id] : undefined;
     return kinds.reduce((sum, kind) => sum + (counts?.[EVENT_KINDS.indexOf(kind)] ?? 0), 0);
   }
 
@@ -67,7 +92,7 @@ export class EventLog {
     const numbers = this.#numbers;
     const event: TimelineEvent = { kind: "hit", lane: 0, trace: 0, start: 0, duration: 0 };
     for (let at = 0; at < this.length * EVENT_SIZE; at += EVENT_SIZE) {
-      event.kind = EVENT_KINDS[numbers[at]];
+      event.kind = SPAN_KINDS[numbers[at]];
       event.lane = numbers[at + 1];
       event.trace = numbers[at + 2];
       event.start = numbers[at + 3];

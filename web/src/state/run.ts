@@ -1,11 +1,12 @@
 // One run of the user's code: its worker, and all that the worker has reported.
 import { batch, computed, signal } from "@preact/signals";
+import { EventRing } from "../event-ring.ts";
 import type {
+  ActivationUpdate,
   Command,
   Failure,
   GraphView,
   Lane,
-  NodeAddress,
   Report,
   ReportOf,
   TensorPreview,
@@ -15,13 +16,25 @@ import { EventLog } from "./events.ts";
 import { Inbox } from "./inbox.ts";
 import { Transcript } from "./transcript.ts";
 
-export const keyOf = ({ graph, node }: NodeAddress): string => `${graph}:${node}`;
+/** What the debugger has seen of one run of a graph. */
+export interface Activation extends Pick<ActivationUpdate, "callees"> {
+  /** The outputs of each node that has run. */
+  values: Map<number, TensorPreview[]>;
+}
 
 /** A copy of `items` with `item` at the index that is its id. */
 const placed = <T extends { id: number }>(items: T[], item: T): T[] =>
   Object.assign(items.slice(), { [item.id]: item });
 
+/** The worker that runs the code, and the one that passes on its reports. */
+export interface Workers {
+  worker: Worker;
+  relay: Worker;
+}
+
 export class Run {
+  /** The code that was run. */
+  readonly code = signal<string | undefined>(undefined);
   readonly status = signal<"idle" | "running" | "finished" | "failed" | "stopped">("idle");
   readonly duration = signal(0);
   readonly failure = signal<Failure | undefined>(undefined);
@@ -38,8 +51,8 @@ export class Run {
 
   /** Where the debugger is. */
   readonly step = signal<ReportOf<"stepped"> | undefined>(undefined);
-  /** The outputs of each node that the debugger has run, by `keyOf`. */
-  readonly values = signal(new Map<string, TensorPreview[]>());
+  /** By id. They change with `step`. */
+  readonly activations = new Map<number, Activation>();
   readonly profile = signal<ReportOf<"profiled"> | undefined>(undefined);
   /** Whether the worker has yet to answer a request to step, profile or compile. */
   readonly isInspecting = signal(false);
@@ -51,15 +64,22 @@ export class Run {
       this.transcript.publish();
     }),
   );
+  #relay: Worker | undefined;
+  #ring: EventRing | undefined;
+  #inspected = -1;
+  #stoppedRerun: TraceView | undefined;
   readonly #worker = signal<Worker | undefined>(undefined);
   readonly isAlive = computed(() => this.#worker.value !== undefined);
   readonly isBusy = computed(() => this.status.value === "running" || this.isInspecting.value);
 
-  start(worker: Worker, code: string, model?: Map<string, File>): void {
+  start({ worker, relay }: Workers, code: string, model?: Map<string, File>): void {
+    this.code.value = code;
+    this.#ring = crossOriginIsolated ? new EventRing() : undefined;
     this.#worker.value = worker;
     this.status.value = "running";
-    worker.onmessage = ({ data }: MessageEvent<Report[]>) => this.#inbox.add(data);
-    worker.onerror = () => {
+    this.#relay = relay;
+    relay.onmessage = ({ data }: MessageEvent<Report[]>) => this.#inbox.add(data);
+    worker.onerror = relay.onerror = () => {
       this.#take({
         type: "failed",
         message: "The worker that runs the code did not load.",
@@ -68,30 +88,61 @@ export class Run {
       this.stop();
     };
     const quick = new URLSearchParams(location.search).has("quick");
-    this.send({ type: "run", code, quick, model, site: document.baseURI });
+    const { port1, port2: port } = new MessageChannel();
+    const [site, ring] = [document.baseURI, this.#ring?.buffer];
+    relay.postMessage(port1, [port1]);
+    worker.postMessage({ type: "run", code, quick, model, site, port, ring } satisfies Command, [
+      port,
+    ]);
   }
 
   send(command: Command): void {
     this.#worker.value?.postMessage(command);
   }
 
+  /** Ends the worker. What it has sent still comes in. */
   stop(): void {
     const worker = this.#worker.value;
     if (!worker) return;
-    worker.onmessage = null;
     worker.terminate();
     batch(() => {
       this.#inbox.drain();
+      if (this.isInspecting.value) this.#stoppedRerun = this.traces.value[this.#inspected];
+      if (this.isBusy.value) this.status.value = "stopped";
       this.#worker.value = undefined;
       this.isInspecting.value = false;
-      if (this.status.value === "running") this.status.value = "stopped";
       this.leave();
     });
   }
 
+  /** Once it is stopped: the function that was running or being traced, if there was one. */
+  get interrupted(): { name: string; wasTracing: boolean } | undefined {
+    this.events.version.value;
+    const open = this.events.open.at(-1);
+    const lane = this.lanes.value[(this.#stoppedRerun ?? open)?.lane ?? -1];
+    return lane && { name: lane.name, wasTracing: open?.kind === "traceStart" };
+  }
+
+  /** Stops it, and hears no more of it. */
+  close(): void {
+    this.stop();
+    this.#relay?.terminate();
+  }
+
+  /** Runs the action of a button that the code has shown. */
+  press(id: number): void {
+    this.leave();
+    this.failure.value = undefined;
+    this.status.value = "running";
+    this.send({ type: "press", id });
+  }
+
   inspect(command: Command & { type: "debug" | "step" | "profile" | "compile" }): void {
     if (this.isInspecting.value) return;
-    if (command.type !== "step") this.leave();
+    if (command.type !== "step") {
+      this.leave();
+      this.#inspected = command.trace;
+    }
     this.isInspecting.value = true;
     this.send(command);
   }
@@ -100,7 +151,7 @@ export class Run {
   leave(): void {
     if (this.step.value) this.send({ type: "leave" });
     this.step.value = undefined;
-    this.values.value = new Map();
+    this.activations.clear();
     this.inspectionFailure.value = undefined;
   }
 
@@ -109,9 +160,6 @@ export class Run {
     switch (report.type) {
       case "line":
         transcript.print(report);
-        break;
-      case "dropped":
-        transcript.dropped.value += report.count;
         break;
       case "figure":
         transcript.show(report.id, report.figure);
@@ -140,7 +188,7 @@ export class Run {
         this.compiled.value = new Map(this.compiled.value).set(report.trace, report.graph);
         break;
       case "events":
-        this.events.add(report.events);
+        this.events.add(report.events ?? this.#ring!.read());
         break;
       case "memory":
         this.memory.value = report;
@@ -161,13 +209,17 @@ export class Run {
   #takeAnswer(
     report: ReportOf<"stepped" | "profiled" | "compileEnded" | "inspectionFailed">,
   ): void {
+    if (!this.isAlive.value) return;
     this.isInspecting.value = false;
     if (report.type === "profiled") {
       this.profile.value = report;
     } else if (report.type === "stepped") {
-      const fresh = report.values.map((value) => [keyOf(value), value.outputs] as const);
-      this.values.value = new Map([...this.values.value, ...fresh]);
+      for (const { id, values, callees } of report.activations) {
+        const known = this.activations.get(id)?.values ?? [];
+        this.activations.set(id, { callees, values: new Map([...known, ...values]) });
+      }
       this.step.value = report;
+      this.inspectionFailure.value = report.failure;
     } else if (report.type === "inspectionFailed") {
       this.step.value = undefined;
       this.inspectionFailure.value = report;

@@ -1,18 +1,21 @@
 // The run that the page shows, and what the user is looking at in it.
 import { batch, signal } from "@preact/signals";
-import { Run } from "./run.ts";
+import { Run, type Workers } from "./run.ts";
 import { View } from "./view.ts";
 
 export const run = signal(new Run());
 export const view = signal(new View(run.value));
 
-const spawn = () => new Worker(new URL("../worker/main.ts", import.meta.url), { type: "module" });
+const spawn = (): Workers => ({
+  worker: new Worker(new URL("../worker/main.ts", import.meta.url), { type: "module" }),
+  relay: new Worker(new URL("./relay-worker.ts", import.meta.url), { type: "module" }),
+});
 
-// Each run gets a fresh worker. The next one loads while the user reads.
-let spare: Worker | undefined;
+// Each run gets fresh workers. The next ones load while the user reads.
+let spare: Workers | undefined;
 
 export function clearRun(): void {
-  run.value.stop();
+  run.value.close();
   batch(() => {
     run.value = new Run();
     view.value = new View(run.value);
@@ -23,7 +26,7 @@ export function startRun(code: string, model?: Map<string, File>): void {
   clearRun();
   run.value.start(spare ?? spawn(), code, model);
   const next = (spare = spawn());
-  next.onerror = () => {
+  next.worker.onerror = next.relay.onerror = () => {
     if (spare === next) spare = undefined;
   };
 }

@@ -8,7 +8,7 @@ export async function toLink(code: string): Promise<string> {
   const bytes = new Uint8Array(await new Response(deflated).arrayBuffer());
   const base64 = btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
   const text = base64.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
-  return new URL(PREFIX + text, location.href).href;
+  return location.origin + location.pathname + PREFIX + text;
 }
 
 /** Undefined if the fragment holds no code. Throws if it is damaged or too long. */

@@ -1,12 +1,13 @@
 // What a run has printed and drawn, in order.
 import { type Signal, signal } from "@preact/signals";
 import type { Figure } from "../../examples/lib/display.js";
-import { type Line, MAX_LINES } from "../protocol.ts";
+import type { Line } from "../protocol.ts";
 
+const MAX_LINES = 300;
 const MAX_FIGURES = 100;
 const MAX_POINTS = 50_000;
 
-/** The points of a line plot, by column. A line has null where a point left it out. */
+/** The points of a line plot, by column and in the order of x. A line has null where a point left it out. */
 export class Series {
   readonly xs: number[] = [];
   readonly lines = new Map<string, (number | null)[]>();
@@ -17,14 +18,26 @@ export class Series {
       if (!this.lines.has(name)) this.lines.set(name, new Array(this.xs.length).fill(null));
     }
     // Lines that are added one by one at the same x share a point.
-    const isNew = this.xs.at(-1) !== x;
-    if (isNew) this.xs.push(x);
+    const at = this.#placeOf(x);
+    const isNew = this.xs[at] !== x;
+    if (isNew) this.xs.splice(at, 0, x);
     for (const [name, ys] of this.lines) {
-      if (isNew) ys.push(null);
-      if (Number.isFinite(values[name])) ys[ys.length - 1] = values[name];
+      if (isNew) ys.splice(at, 0, null);
+      if (Number.isFinite(values[name])) ys[at] = values[name];
     }
     if (this.xs.length === MAX_POINTS) this.#halve();
     this.version.value++;
+  }
+
+  /** The index of the first point that is not left of `x`. */
+  #placeOf(x: number): number {
+    let [low, high] = [0, this.xs.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (this.xs[middle] < x) low = middle + 1;
+      else high = middle;
+    }
+    return low;
   }
 
   #halve(): void {

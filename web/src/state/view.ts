@@ -1,6 +1,6 @@
 // What the user is looking at in a run: a trace, a way down into its functions, a node, a line.
 import { batch, computed, signal } from "@preact/signals";
-import type { GraphView, NodeView } from "../protocol.ts";
+import { type GraphView, keyOf, type NodeView, type ReportOf } from "../protocol.ts";
 import type { Run } from "./run.ts";
 
 export const FORMS = ["Traced", "Compiled", "Text"] as const;
@@ -21,8 +21,8 @@ export function pathsFrom(root: number, graphs: GraphView[]): Map<number, number
 export class View {
   readonly #run: Run;
   readonly #chosen = signal<number[] | undefined>(undefined);
-  // Several nodes may call the same function.
-  #entered = new Set<NodeView | undefined>();
+  /** At each depth, the node that was entered. Several nodes may call the same function. */
+  readonly #entered = signal<number[]>([]);
   readonly #inCompiled = signal<number[]>([]);
   readonly form = signal<Form>("Traced");
   /** The index of the selected node, or -1. */
@@ -33,7 +33,7 @@ export class View {
 
   constructor(run: Run) {
     this.#run = run;
-    run.step.subscribe((step) => step && this.go(step.path, step.node));
+    run.step.subscribe((step) => step && this.#follow(step));
     run.profile.subscribe((profile) => profile && (this.colouring.value = "Time"));
   }
 
@@ -41,7 +41,7 @@ export class View {
     [...this.#run.traces.value, ...this.#run.shown.value].map(({ graph }) => graph),
   );
 
-  /** Until the user chooses, the page shows the last graph of those that reach the most nodes. */
+  /** The last graph of those that reach the most nodes. */
   readonly #largest = computed(() => {
     const graphs = this.#run.graphs.value;
     const sizes = this.#roots.value.map((root) =>
@@ -50,11 +50,13 @@ export class View {
     return this.#roots.value[sizes.lastIndexOf(Math.max(...sizes))] as number | undefined;
   });
 
-  readonly #traced = computed(
-    () =>
-      this.#chosen.value ??
-      (this.#largest.value === undefined ? [] : this.#wayInto(this.#largest.value)),
-  );
+  /** Until the user chooses, the page shows the call that has just failed, or else the largest graph. */
+  readonly #traced = computed(() => {
+    if (this.#chosen.value) return this.#chosen.value;
+    const failed = this.#run.traces.value[this.#run.events.failedTrace.value];
+    const root = failed?.graph ?? this.#largest.value;
+    return root === undefined ? [] : this.#wayInto(root);
+  });
 
   /** The ids of the graphs from the chosen trace, or its compiled form, down to the one on show. */
   readonly path = computed(() => {
@@ -67,14 +69,34 @@ export class View {
     () => this.#run.graphs.value[this.path.value.at(-1) ?? -1],
   );
 
-  /** For each graph of the path but the last, the node that names the next, if any does. */
-  readonly callers = computed(() => {
+  /** For each graph of the path but the last, the index of the node that names the next, or -1. */
+  readonly #callerIndices = computed(() => {
     const path = this.path.value;
     return path.slice(1).map((callee, depth) => {
-      const calls = (node: NodeView) => node.functions.some(({ graph }) => graph === callee);
+      const calls = (node?: NodeView) => node?.functions.some(({ graph }) => graph === callee);
       const { nodes } = this.#run.graphs.value[path[depth]];
-      return nodes.find((node) => this.#entered.has(node) && calls(node)) ?? nodes.find(calls);
+      const entered = this.#entered.value[depth];
+      return calls(nodes[entered]) ? entered : nodes.findIndex(calls);
     });
+  });
+
+  /** Those nodes. */
+  readonly callers = computed<(NodeView | undefined)[]>(() =>
+    this.#callerIndices.value.map(
+      (index, depth) => this.#run.graphs.value[this.path.value[depth]].nodes[index],
+    ),
+  );
+
+  /** By node, the values of the graph on show, in the latest activation that its callers lead to. */
+  readonly values = computed(() => {
+    const { step, activations } = this.#run;
+    const [root, ...below] = this.path.value;
+    let activation = step.value?.path[0] === root ? activations.get(0) : undefined;
+    for (const [depth, graph] of below.entries()) {
+      const key = keyOf({ graph, node: this.#callerIndices.value[depth] });
+      activation = activations.get(activation?.callees.get(key) ?? -1);
+    }
+    return activation?.values;
   });
 
   readonly node = computed(() => this.graph.value?.nodes[this.selected.value]);
@@ -98,6 +120,19 @@ export class View {
       path.push(only.functions[0].graph);
     }
     return path;
+  }
+
+  /** Goes to where the debugger is: at its end, to the result or to the line that failed. */
+  #follow({ path, callers, node, result, failure }: ReportOf<"stepped">): void {
+    const line = failure?.line ?? 0;
+    const hasLine = (id: number) =>
+      this.#run.graphs.value[id].nodes.some(({ lines }) => lines.includes(line));
+    const depth = result ? 0 : failure ? Math.max(0, path.findLastIndex(hasLine)) : path.length;
+    batch(() => {
+      this.#entered.value = callers;
+      this.go(path.slice(0, depth + 1), node);
+      this.line.value = line;
+    });
   }
 
   open(root: number): void {
@@ -132,15 +167,15 @@ export class View {
 
   /** Opens a function of the selected node. */
   enter(graph: number): void {
-    this.#entered = new Set([...this.callers.value, this.node.value]);
-    this.go([...this.path.value, graph]);
+    batch(() => {
+      this.#entered.value = [...this.#callerIndices.value, this.selected.value];
+      this.go([...this.path.value, graph]);
+    });
   }
 
   /** Goes up to the graph at `depth`, and selects the node that leads back down. */
   climb(depth: number): void {
-    const caller = this.callers.value[depth];
-    const path = this.path.value.slice(0, depth + 1);
-    this.go(path, this.#run.graphs.value[path[depth]].nodes.indexOf(caller!));
+    this.go(this.path.value.slice(0, depth + 1), this.#callerIndices.value[depth]);
   }
 
   /** Marks the nodes of a line. If the graph on show has none, it goes to the nearest that has. */

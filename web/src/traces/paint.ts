@@ -1,5 +1,5 @@
 // Draws the timeline. Events are gathered by pixel first, so their number hardly matters.
-import type { EventKind } from "../protocol.ts";
+import type { SpanKind } from "../protocol.ts";
 import type { EventLog, TimelineEvent } from "../state/events.ts";
 import { themeColour } from "../ui/dom.ts";
 import { formatTime } from "../ui/format.ts";
@@ -10,16 +10,17 @@ const LEAST_WIDTH = 3;
 const TICK_SPACING = 90;
 
 /** Where events share a pixel, the one that is later here shows. */
-export const LEGEND: Record<EventKind, { name: string; colour: string }> = {
+export const LEGEND: Record<SpanKind, { name: string; colour: string }> = {
   hit: { name: "hit", colour: "green" },
   miss: { name: "first run", colour: "blue" },
+  failed: { name: "failed", colour: "red" },
   host: { name: "host", colour: "pink" },
   nested: { name: "call op", colour: "violet" },
   trace: { name: "trace", colour: "amber" },
   compile: { name: "compile", colour: "text" },
 };
 
-const KINDS = Object.keys(LEGEND) as EventKind[];
+const KINDS = Object.keys(LEGEND) as SpanKind[];
 const RANKS = new Map(KINDS.map((kind, i) => [kind, i + 1]));
 
 /** The stretch of time that is on show, and its width in pixels. */

@@ -35,7 +35,7 @@ function Chart({ of, onPoint }: { of: Run; onPoint: (event?: TimelineEvent) => v
 
   useEffect(() => {
     if (width > 0) paint(canvas.current!, events, rows, scale);
-  }, [events.total.value, isDark.value, rows, k, x, width]);
+  }, [events.version.value, isDark.value, rows, k, x, width]);
 
   function onKeyDown(event: KeyboardEvent): void {
     const factor = { "+": 2, "=": 2, "-": 0.5 }[event.key];
@@ -78,7 +78,7 @@ function Summary({ pointed }: { pointed?: TimelineEvent }) {
     const { kind, start, duration } = pointed;
     return `${LEGEND[kind].name} at ${formatTime(start)}, for ${formatTime(duration)}`;
   }
-  const total = events.total.value;
+  const total = events.version.value > 0 ? events.total : 0;
   const kept = events.length < total ? `${events.length.toLocaleString("en")} of ` : "";
   return kept + counted(total, "event");
 }

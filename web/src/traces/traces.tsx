@@ -27,7 +27,8 @@ function Card({ graph, children }: { graph: number; children: ComponentChildren 
 function Uses({ trace }: { trace: number }) {
   const { events } = run.value;
   const nested = events.count("trace", trace, "nested");
-  const ran = events.count("trace", trace, "hit", "miss") > 0;
+  const failed = events.count("trace", trace, "failed");
+  const ran = events.count("trace", trace, "callStart") > 0;
   return (
     <>
       {run.value.compiled.value.has(trace) && <span class="badge compiled">compiled</span>}
@@ -35,6 +36,7 @@ function Uses({ trace }: { trace: number }) {
       {(ran || nested === 0) && (
         <span class="badge hits">{counted(events.count("trace", trace, "hit"), "hit")}</span>
       )}
+      {failed > 0 && <span class="badge failed">{failed.toLocaleString("en")} failed</span>}
     </>
   );
 }
@@ -74,12 +76,14 @@ function Trace({ trace, number }: { trace: TraceView; number: number }) {
 function Totals({ lane, listed }: { lane: number; listed: number }) {
   const { events } = run.value;
   const traces = Math.max(listed, events.count("lane", lane, "trace"));
-  const calls = events.count("lane", lane, "hit", "miss");
+  const calls = events.count("lane", lane, "callStart");
+  const failed = events.count("lane", lane, "failed");
   return (
     <span class="aside">
       {traces > listed && `${listed} of `}
       {counted(traces, "trace")}
       {calls > 0 && `, ${counted(calls, "call")}`}
+      {failed > 0 && `, ${failed.toLocaleString("en")} failed`}
     </span>
   );
 }

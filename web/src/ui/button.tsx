@@ -12,12 +12,15 @@ interface ButtonProps {
   onClick: () => void;
 }
 
-export function Button({ icon: Icon, text, label = text, hint, ...rest }: ButtonProps) {
+/** A disabled button can still have the focus, so that one which disables itself does not drop it. */
+export function Button(props: ButtonProps) {
+  const { icon: Icon, text, label = text, hint, disabled, onClick } = props;
   return (
     <button
       type="button"
-      {...rest}
-      class={`button ${rest.class ?? ""}`}
+      class={`button ${props.class ?? ""}`}
+      aria-disabled={disabled || undefined}
+      onClick={disabled ? undefined : onClick}
       aria-label={label}
       title={hint ?? label}
     >

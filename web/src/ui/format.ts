@@ -1,6 +1,8 @@
 // Numbers as people read them.
 
-const brief = (value: number) => String(Number(value.toPrecision(3)));
+/** Three digits, or all that are before the point. */
+const brief = (value: number) =>
+  String(value >= 1000 ? Math.round(value) : Number(value.toPrecision(3)));
 
 export const clip = (text: string, length: number): string =>
   text.length > length ? `${text.slice(0, length - 1)}…` : text;

@@ -11,7 +11,7 @@ const KEY_STEPS: Record<string, number> = {
 interface SplitterProps {
   label: string;
   axis: "x" | "y";
-  /** The CSS property of its parent that it sets to a percentage. */
+  /** The CSS property of its parent that it sets to a percentage. Once moved, it sets `data-resized` too. */
   property: string;
   initial: number;
 }
@@ -20,15 +20,23 @@ interface SplitterProps {
 export function Splitter({ label, axis, property, initial }: SplitterProps) {
   const element = useRef<HTMLHRElement>(null);
   const [percent, setPercent] = useState(initial);
-  const move = (to: number) => setPercent(Math.min(MOST, Math.max(LEAST, to)));
   useLayoutEffect(() => {
     element.current!.parentElement!.style.setProperty(property, `${percent}%`);
   }, [property, percent]);
 
+  /** Moves it to a place on the screen, and then on by a percentage. */
+  function move(to: { x: number; y: number }, further = 0): void {
+    const parent = element.current!.parentElement!;
+    const box = parent.getBoundingClientRect();
+    const there = (100 * (to[axis] - box[axis])) / (axis === "x" ? box.width : box.height);
+    parent.toggleAttribute("data-resized", true);
+    setPercent(Math.min(MOST, Math.max(LEAST, there + further)));
+  }
   function drag(event: PointerEvent): void {
-    if (!element.current!.hasPointerCapture(event.pointerId)) return;
-    const box = element.current!.parentElement!.getBoundingClientRect();
-    move((100 * (event[axis] - box[axis])) / (axis === "x" ? box.width : box.height));
+    if (element.current!.hasPointerCapture(event.pointerId)) move(event);
+  }
+  function nudge({ key }: KeyboardEvent): void {
+    if (key in KEY_STEPS) move(element.current!.getBoundingClientRect(), KEY_STEPS[key]);
   }
   return (
     <hr
@@ -40,7 +48,7 @@ export function Splitter({ label, axis, property, initial }: SplitterProps) {
       aria-valuenow={Math.round(percent)}
       onPointerDown={(event) => event.currentTarget.setPointerCapture(event.pointerId)}
       onPointerMove={drag}
-      onKeyDown={(event) => move(percent + (KEY_STEPS[event.key] ?? 0))}
+      onKeyDown={nudge}
     />
   );
 }

@@ -2,7 +2,7 @@
 import type * as df from "defun";
 import type { NodeView, PlannedBuffer } from "../protocol.ts";
 import { send } from "./outbox.ts";
-import { lineIn } from "./program.ts";
+import { lineIn } from "./places.ts";
 import { appearance, BARE, givenKinds, newGraphId, operandsOf, resultNode } from "./snapshot.ts";
 
 type Source = df.CompiledStep["inputs"][number];

@@ -3,20 +3,34 @@ import { setGivenModel } from "../../examples/lib/given.js";
 import { setQuick } from "../../examples/lib/quick.js";
 import type { Command, Report } from "../protocol.ts";
 import { setSite } from "./digits.ts";
+import { toFailure } from "./failure.ts";
 import { compileTrace, profileTrace, Stepper } from "./inspect.ts";
-import { flush, send } from "./outbox.ts";
-import { captureOutput, classifyDrawing, setMuted } from "./output.ts";
-import { describe } from "./preview.ts";
-import { prepare, toFailure } from "./program.ts";
+import { connect, send, sendMemory } from "./outbox.ts";
+import { actions, captureOutput, classifyDrawing, setMuted } from "./output.ts";
+import { prepare } from "./program.ts";
 import { record } from "./recorder.ts";
 
 let origin = 0;
 let stopRecording = () => {};
 let stepper: Stepper | undefined;
+/** How many parts of the user's code have yet to end: the module, and the actions of its buttons. */
+let running = 0;
 
 function fail(error: unknown): void {
-  send({ type: "failed", ...toFailure(error, describe) });
-  flush();
+  sendMemory();
+  send({ type: "failed", ...toFailure(error) });
+}
+
+async function perform(action: () => unknown): Promise<void> {
+  const start = performance.now();
+  running++;
+  try {
+    await action();
+  } finally {
+    running--;
+  }
+  sendMemory();
+  if (running === 0) send({ type: "finished", duration: performance.now() - start });
 }
 
 async function run(code: string): Promise<void> {
@@ -24,8 +38,7 @@ async function run(code: string): Promise<void> {
   const start = await prepare(code);
   origin = performance.now();
   stopRecording = record(origin);
-  await start();
-  send({ type: "finished", duration: performance.now() - origin });
+  await perform(start);
 }
 
 async function leave(): Promise<void> {
@@ -41,22 +54,23 @@ async function inspect(action: () => Promise<Report>): Promise<void> {
     send(await action());
   } catch (error) {
     await leave();
-    send({ type: "inspectionFailed", ...toFailure(error, describe) });
+    send({ type: "inspectionFailed", ...toFailure(error) });
   } finally {
     setMuted(false);
     stopRecording = record(origin);
-    flush();
+    sendMemory();
   }
 }
 
 function obey(command: Command): void | Promise<void> {
   switch (command.type) {
     case "run":
+      connect(command.port, command.ring);
       setQuick(command.quick);
       setGivenModel(command.model);
       setSite(command.site);
       // Not waited for: code that awaits for ever can still be inspected.
-      run(command.code).then(flush, fail);
+      run(command.code).catch(fail);
       return;
     case "debug":
       return inspect(async () => {
@@ -75,6 +89,9 @@ function obey(command: Command): void | Promise<void> {
         setMuted(true);
         return (command.type === "profile" ? profileTrace : compileTrace)(command.trace);
       });
+    case "press":
+      perform(actions.get(command.id)!).catch(fail);
+      return;
     case "drawing":
       return classifyDrawing(command.id, command.pixels);
   }

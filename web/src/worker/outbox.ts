@@ -1,70 +1,53 @@
-// Sends reports to the page. The user's code may never return to the event loop, so a report goes at
-// once if it can; only a flood is gathered into batches.
+// Sends reports to the page, by way of its relay. The user's code may hang at any point, so none is held back: each goes at
+// once, and code that floods the page is made to wait, as on a full pipe.
 import * as df from "defun";
-import { MAX_LINES, type Report } from "../protocol.ts";
+import { EventRing } from "../event-ring.ts";
+import { EVENT_KINDS, type EventKind, type Report } from "../protocol.ts";
 
-const BURST = 100;
-const INTERVAL_MS = 50;
-const MAX_BATCH = 3000;
+const MS_PER_MESSAGE = 0.04;
+const BURST_MS = 250;
+const MEMORY_EVERY_MS = 50;
 
-const post = self.postMessage.bind(self) as (reports: Report[]) => void;
+let port: MessagePort | undefined;
+let ring: EventRing | undefined;
+/** When the relay should have read all that was sent. */
+let readBy = 0;
+let memoryDue = 0;
 
-let reports = new Map<unknown, Report>();
-let lineKeys: unknown[] = [];
-let dropped = 0;
-let events: number[] = [];
-let timer: ReturnType<typeof setTimeout> | undefined;
-
-/** Each type of report has its own allowance, so that a flood of one does not hold up the others. */
-const allowances = new Map<Report["type"], { left: number; since: number }>();
-
-function flushSoon(type: Report["type"]): void {
-  const now = performance.now();
-  let allowance = allowances.get(type);
-  if (!allowance) allowances.set(type, (allowance = { left: BURST, since: now }));
-  allowance.left = Math.min(BURST, allowance.left + (now - allowance.since) / INTERVAL_MS);
-  allowance.since = now;
-  if (allowance.left >= 1) {
-    allowance.left--;
-    flush();
-  } else {
-    timer ??= setTimeout(flush, INTERVAL_MS);
-  }
+export function connect(to: MessagePort, buffer?: SharedArrayBuffer): void {
+  port = to;
+  ring = buffer && new EventRing(buffer);
 }
 
-export function flush(): void {
-  clearTimeout(timer);
-  timer = undefined;
+function post(report: Report): void {
+  port?.postMessage(report);
+  readBy = Math.max(readBy, performance.now()) + MS_PER_MESSAGE;
+}
+
+export function sendMemory(): void {
   const { liveBytes, heapBytes } = df.memory();
-  const batch: Report[] = [...reports.values(), { type: "memory", liveBytes, heapBytes }];
-  if (dropped > 0) batch.push({ type: "dropped", count: dropped });
-  if (events.length > 0) batch.push({ type: "events", events: new Float64Array(events) });
-  reports = new Map();
-  lineKeys = [];
-  dropped = 0;
-  events = [];
-  post(batch);
+  post({ type: "memory", liveBytes, heapBytes });
+  memoryDue = performance.now() + MEMORY_EVERY_MS;
 }
 
-/** A report replaces an unsent one of the same `key`. */
-export function send(report: Report, key: unknown = report): void {
-  reports.set(key, report);
-  if (report.type === "line" && lineKeys.push(key) === 2 * MAX_LINES) {
-    for (const old of lineKeys.splice(0, MAX_LINES)) reports.delete(old);
-    dropped += MAX_LINES;
-  }
-  flushSoon(report.type);
-  // As with a full pipe, the code waits.
-  while (reports.size > MAX_BATCH) flushSoon(report.type);
+export function send(report: Report): void {
+  post(report);
+  if (performance.now() > memoryDue) sendMemory();
+  while (readBy - performance.now() > BURST_MS);
 }
 
 export function sendEvent(
-  kind: number,
+  kind: EventKind,
   lane: number,
   trace: number,
-  start: number,
-  duration: number,
+  start = 0,
+  duration = 0,
 ): void {
-  events.push(kind, lane, trace, start, duration);
-  flushSoon("events");
+  const events = [EVENT_KINDS.indexOf(kind), lane, trace, start, duration];
+  if (ring) {
+    if (ring.write(events)) send({ type: "events" });
+  } else {
+    // A wait at the start of a call would count as the call's time.
+    (kind === "callStart" ? post : send)({ type: "events", events });
+  }
 }

@@ -1,11 +1,15 @@
 // Sends the console and the figures of examples/lib/display.js to the page.
-import { setScreen, table } from "../../examples/lib/display.js";
-import type { Line } from "../protocol.ts";
+import * as df from "defun";
+import { setScreen } from "../../examples/lib/display.js";
+import type { Report } from "../protocol.ts";
+import { replaceConsole } from "./console.ts";
 import { send } from "./outbox.ts";
-import { toParts } from "./preview.ts";
+import { list } from "./recorder.ts";
 import { snapshotAnew } from "./snapshot.ts";
 
 const classifiers = new Map<number, (pixels: Float32Array) => number[]>();
+/** What each button does, by the id of its figure. */
+export const actions = new Map<number, () => unknown>();
 let muted = false;
 // Code that shows graphs in a loop must not drown the page.
 let graphsLeft = 100;
@@ -18,39 +22,21 @@ export function classifyDrawing(id: number, pixels: Float32Array): void {
   send({ type: "guess", id, probabilities: classifiers.get(id)!(pixels) });
 }
 
-const printer =
-  (level: Line["level"]) =>
-  (...values: unknown[]) => {
-    if (!muted) send({ type: "line", level, parts: toParts(values) });
-  };
+function show(report: Report): void {
+  if (!muted) send(report);
+}
 
 export function captureOutput(): void {
-  const log = printer("log");
-  const error = printer("error");
-  const timers = new Map<string, number>();
-  Object.assign(console, {
-    log,
-    info: log,
-    debug: log,
-    dir: (value: unknown) => log(value),
-    warn: printer("warn"),
-    error,
-    assert: (holds: unknown, ...values: unknown[]) => holds || error("Assertion failed", ...values),
-    table: (data: unknown) => {
-      const isRows = Array.isArray(data) && data.every((row) => row && typeof row === "object");
-      return isRows ? table("", data) : log(data);
-    },
-    time: (label = "default") => timers.set(label, performance.now()),
-    timeEnd: (label = "default") =>
-      log(`${label}: ${(performance.now() - (timers.get(label) ?? NaN)).toFixed(1)} ms`),
-  });
-
+  replaceConsole((line) => show({ type: "line", ...line }));
   setScreen({
-    show: (id, figure) => muted || send({ type: "figure", id, figure }, `figure ${id}`),
-    addPoint: (id, x, values) => muted || send({ type: "point", id, x, values }),
-    showGraph(title, graph) {
-      if (!muted && graphsLeft-- > 0) send({ type: "shown", title, graph: snapshotAnew(graph) });
+    show: (id, figure) => show({ type: "figure", id, figure }),
+    addPoint: (id, x, values) => show({ type: "point", id, x, values }),
+    showGraph(title, shown) {
+      if (muted) return;
+      if (!(shown instanceof df.Graph)) list(shown, title);
+      else if (graphsLeft-- > 0) send({ type: "shown", title, graph: snapshotAnew(shown) });
     },
     onDrawing: (id, classify) => classifiers.set(id, classify),
+    onPress: (id, action) => actions.set(id, action),
   });
 }

@@ -1,6 +1,6 @@
 // Reports what `observe` sees: functions, their traces, and each call.
 import * as df from "defun";
-import { EVENT_KINDS, type EventKind, type Lane } from "../protocol.ts";
+import type { EventKind, Lane } from "../protocol.ts";
 import { snapshotPlan } from "./compiled.ts";
 import { send, sendEvent } from "./outbox.ts";
 import { snapshot } from "./snapshot.ts";
@@ -15,8 +15,8 @@ export interface Recorded {
   concrete: df.ConcreteFunction;
   /** How often it was compiled. */
   plans: number;
-  /** Those of its latest run. */
-  args?: readonly unknown[];
+  /** Its latest call, whether that returned or threw. */
+  call?: df.CallSnapshot;
 }
 
 /** By id. */
@@ -61,35 +61,80 @@ export function recordPlan({ plan, codeBytes }: df.CompileEvent): void {
   send({ type: "compiled", trace: entry.id, graph: snapshotPlan(plan, codeBytes) });
 }
 
+/** The lane of a concrete function, and its entry unless that lane is full. */
+function placeOf(concrete: df.ConcreteFunction, fn?: { name: string }) {
+  const owner = fn ?? owners.get(concrete) ?? concrete;
+  owners.set(concrete, owner);
+  const lane = laneOf(owner, owner.name, "function");
+  return { lane: lane.id, entry: byGraph.get(concrete.graph) ?? recordTrace(concrete, lane) };
+}
+
+/** Lists a concrete function that may not have run yet. */
+export function list(concrete: df.ConcreteFunction, name: string): void {
+  placeOf(concrete, owners.get(concrete) ?? { name });
+}
+
+const TYPES = [
+  "traceStart",
+  "trace",
+  "traceError",
+  "callStart",
+  "call",
+  "callError",
+  "host",
+  "compile",
+] as const;
+
 /** Starts to record. Times count from `origin`. Gives a function that stops it. */
 export function record(origin: number): () => void {
-  return df.observe((event) => {
-    const report = (kind: EventKind, lane: number, trace = -1) =>
-      sendEvent(EVENT_KINDS.indexOf(kind), lane, trace, event.start - origin, event.duration);
+  return df.observe(
+    (event) => {
+      const duration = "duration" in event ? event.duration : 0;
+      const report = (kind: EventKind, lane: number, entry?: Recorded) =>
+        sendEvent(kind, lane, entry?.id ?? -1, event.start - origin, duration);
 
-    if (event.type === "host") {
-      report("host", laneOf(`host ${event.name}`, event.name || "host", "host").id);
-      return;
-    }
-    const { concrete } = event;
-    const owner =
-      (event.type === "compile" ? undefined : event.fn) ?? owners.get(concrete) ?? concrete;
-    owners.set(concrete, owner);
-    const lane = laneOf(owner, owner.name, "function");
-    const known = byGraph.get(concrete.graph);
-    const entry = known ?? recordTrace(concrete, lane);
-    if (event.type === "trace") {
-      // A function that calls itself was first met unfinished.
-      if (known) sendTrace(known, lane.id);
-      report("trace", lane.id, entry?.id);
-    } else if (event.type === "compile") {
-      report("compile", lane.id, entry?.id);
-      recordPlan(event);
-    } else if (event.traced) {
-      report("nested", lane.id, entry?.id);
-    } else {
-      if (entry) entry.args = event.args;
-      report(event.cached ? "hit" : "miss", lane.id, entry?.id);
-    }
-  });
+      switch (event.type) {
+        case "host":
+          return report("host", laneOf(`host ${event.name}`, event.name || "host", "host").id);
+        case "traceStart":
+        case "traceError":
+          return report(event.type, laneOf(event.fn, event.fn.name, "function").id);
+        case "trace": {
+          const known = byGraph.get(event.concrete.graph);
+          const { lane, entry } = placeOf(event.concrete, event.fn);
+          // A function that calls itself was first met unfinished.
+          if (known) sendTrace(known, lane);
+          return report("trace", lane, entry);
+        }
+        case "compile": {
+          const { lane, entry } = placeOf(event.concrete);
+          recordPlan(event);
+          return report("compile", lane, entry);
+        }
+        case "callStart": {
+          if (event.traced) return;
+          const { lane, entry } = placeOf(event.concrete, event.fn);
+          if (entry) entry.call = event.snapshot();
+          return report("callStart", lane, entry);
+        }
+        case "call": {
+          const { lane, entry } = placeOf(event.concrete, event.fn);
+          return report(event.traced ? "nested" : event.cached ? "hit" : "miss", lane, entry);
+        }
+        case "callError": {
+          if (event.traced) return;
+          // A loaded function may have failed for want of a graph, so none is asked for unless it ran.
+          const owner = event.fn ?? owners.get(event.concrete!) ?? event.concrete!;
+          const lane = laneOf(owner, owner.name, "function").id;
+          if (!event.started) report("callStart", lane);
+          return report(
+            "failed",
+            lane,
+            event.started ? byGraph.get(event.concrete!.graph) : undefined,
+          );
+        }
+      }
+    },
+    { types: TYPES },
+  );
 }

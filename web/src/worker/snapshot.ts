@@ -3,8 +3,8 @@ import * as df from "defun";
 import type { NodeAddress, NodeKind, NodeView } from "../protocol.ts";
 import { clip } from "../ui/format.ts";
 import { send } from "./outbox.ts";
+import { lineIn } from "./places.ts";
 import { describe, summarize, typeOf } from "./preview.ts";
-import { lineIn } from "./program.ts";
 
 const KINDS: [RegExp, NodeKind][] = [
   [/^Const$/, "constant"],
