@@ -170,7 +170,9 @@ describe("the playground", needsBrowser, () => {
     const { objects, edges } = JSON.parse(
       execFileSync("dot", ["-Tjson", dot], { encoding: "utf8" }),
     );
-    const drawn = objects.map(({ _ldraw_ = [] }) => _ldraw_.map(({ text }) => text).join(" "));
+    const drawn = objects.map(({ _ldraw_ = [] }) =>
+      _ldraw_.flatMap(({ text }) => text ?? []).join(" "),
+    );
     const endsOf = ({ tail, head }) => `${drawn[tail]} -> ${drawn[head]}`;
     assert.ok(drawn.includes(JSON.stringify(name)), drawn.join("\n"));
     assert.ok(edges.some((edge) => /\by\b.* -> .*Less/.test(endsOf(edge))));
