@@ -61,10 +61,10 @@ TEST(the_verifier_lets_a_tensor_in_the_arena_overwrite_only_one_that_is_dead) {
   df_graph *f = scheduled();
   enum { SLOT = DF_TENSOR_HEADER + 16 };
   f->arena_bytes = 2 * SLOT;
-  output(f, NEGATED)->place = DF_TENSOR_HEADER;
-  output(f, SQUARED)->place = output(f, SUM)->place = SLOT + DF_TENSOR_HEADER;
+  output(f, NEGATED)->arena_offset = DF_TENSOR_HEADER;
+  output(f, SQUARED)->arena_offset = output(f, SUM)->arena_offset = SLOT + DF_TENSOR_HEADER;
   CHECK_OK(df_schedule_verify(f));
-  output(f, SUM)->place = DF_TENSOR_HEADER;
+  output(f, SUM)->arena_offset = DF_TENSOR_HEADER;
   check_refused(f, "AddV2 overwrites Neg");
 }
 
@@ -81,12 +81,12 @@ TEST(the_verifier_keeps_a_tensor_alive_for_its_views) {
   f->arena_bytes = f->nodes.count * SLOT;
   for (int id = 1; id < f->nodes.count; id++) {
     CHECK_OK(df_vec_push(&f->targets, f->nodes.items[id]));
-    if (id != result.node->id) output(f, id)->place = id * SLOT + DF_TENSOR_HEADER;
+    if (id != result.node->id) output(f, id)->arena_offset = id * SLOT + DF_TENSOR_HEADER;
   }
   // The header of the first view is dead once the second has been made.
-  output(f, other.node->id)->place = output(f, view.node->id - 1)->place;
+  output(f, other.node->id)->arena_offset = output(f, view.node->id - 1)->arena_offset;
   CHECK_OK(df_schedule_verify(f));
-  output(f, other.node->id)->place = output(f, base.node->id)->place;
+  output(f, other.node->id)->arena_offset = output(f, base.node->id)->arena_offset;
   check_refused(f, "Square overwrites Neg");
 }
 
