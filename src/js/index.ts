@@ -4,6 +4,7 @@
 // These add members to `Tensor` and `Graph`.
 import "./graph-mode/methods.js";
 import "./ops/methods.js";
+import "./ops/protocols.js";
 
 // Tensors and variables.
 export type { DType, TypedArray } from "./base/dtype.js";

@@ -2,6 +2,8 @@
 
 // Checking arguments, and naming values in errors.
 export {
+  className,
+  isForeign,
   checkFunction,
   checkOptions,
   checkType,
@@ -17,6 +19,11 @@ export { choice, fixedInteger, flag } from "./ops/arguments.js";
 export { Identified } from "./base/identity.js";
 export { addMembers } from "./base/members.js";
 export { DESCRIBE, DISPOSE, INSPECT } from "./base/symbols.js";
+export { seeThroughProxies, markSelf, unproxied } from "./base/proxies.js";
+
+// What traces rely on in modules, and which variables those use.
+export { announceChange, isGuarding, relyOn } from "./base/guards.js";
+export { HIDDEN, noteModel, OWNS, recordUsage, Usage, warnOfHidden } from "./dispatch/usage.js";
 
 // Specs and tensors.
 export { CODES, dtypeOf, isHandle } from "./base/dtype.js";
@@ -78,6 +85,7 @@ export { Run } from "./run/run.js";
 export { NeedsAsync } from "./run/tasks.js";
 
 // Traced functions.
+export { watchConditions } from "./tracing/conditions.js";
 export { declareParameters, parametersOf } from "./base/parameters.js";
 export { training, withTraining } from "./tracing/ambient.js";
 export { checkAsyncCall, traceOf } from "./tracing/concrete.js";

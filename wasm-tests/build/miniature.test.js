@@ -137,3 +137,23 @@ test("lint keeps the compiler's plan from knowing a target", () => {
     /plan\/upward\.h must not include src\/core\/compile\/wasm\/target\.h/,
   );
 });
+
+test("lint refuses TypeScript that imports upwards, in a long circle, or past the interfaces", () => {
+  const circle = Array.from({ length: 5 }, (_, i) => [
+    `src/js/ops/f${i}.ts`,
+    `import "./f${(i + 1) % 5}.js";\n`,
+  ]);
+  const project = miniature({
+    ...Object.fromEntries(circle),
+    "src/js/base/upward.ts": 'import type {} from "../ops/f0.js";\n',
+    "src/js/nn/inside.ts": 'import "../base/upward.js";\n',
+    "src/js/run/peek.ts": "export const peek = (i32: Int32Array) => i32[0];\n",
+  });
+  fs.rmSync(`${project}/src/js/state.ts`);
+  const check = 'import("./scripts/lib/layers.js").then((layers) => layers.checkImports())';
+  const faults = failureOf(project, [process.execPath, "--eval", check]);
+  assert.match(faults, /base\/upward\.ts must not import src\/js\/ops\/f0\.ts/);
+  assert.match(faults, /nn\/inside\.ts must not import src\/js\/base\/upward\.ts/);
+  assert.match(faults, /More than 4 files import each other: src\/js\/ops\/f0/);
+  assert.match(faults, /peek\.ts reads the core's memory/);
+});

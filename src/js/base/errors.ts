@@ -1,5 +1,5 @@
 // The error class, and words for what a user passed.
-import { DESCRIBE } from "./symbols.js";
+import { DESCRIBE, PACKAGE, THIS_COPY } from "./symbols.js";
 
 /** What kind of thing went wrong. The names are TensorFlow's. */
 export type ErrorCode =
@@ -12,6 +12,15 @@ export type ErrorCode =
   | "DataLoss"
   | "Cancelled";
 
+const STACK_DEPTH = 64;
+
+/** Sets how many frames an error records, in the engines that allow it. Gives what it was. */
+export function setStackDepth(depth: unknown): unknown {
+  const before = Reflect.get(Error, "stackTraceLimit");
+  Reflect.set(Error, "stackTraceLimit", depth);
+  return before;
+}
+
 /** Every error that defun raises. What a callback throws reaches the caller unchanged. */
 export class DefunError extends Error {
   constructor(
@@ -19,7 +28,10 @@ export class DefunError extends Error {
     message: string,
     options?: { cause?: unknown },
   ) {
+    // The usual ten frames may all be defun's own.
+    const usual = setStackDepth(STACK_DEPTH);
     super(message, options);
+    setStackDepth(usual);
   }
 }
 DefunError.prototype.name = "DefunError";
@@ -36,6 +48,16 @@ export function className(value: object): string {
   return typeof name === "string" && name ? name : "Object";
 }
 
+/** Whether an object is defun's, but from another copy of the package, which has another core. */
+export function isForeign(value: object): boolean {
+  if (PACKAGE in value) return value[PACKAGE] !== THIS_COPY;
+  return !(DESCRIBE in value) && "dims" in value && "held" in value && "code" in value;
+}
+
+const FOREIGN =
+  "from a second copy of defun, whose objects this one cannot use " +
+  "(keep one copy: see `npm ls defun`, or the bundler's dedupe setting)";
+
 /** A short phrase for any value. It runs none of the user's code. */
 export function describe(value: unknown): string {
   if (typeof value === "string") {
@@ -49,7 +71,8 @@ export function describe(value: unknown): string {
   }
   if (DESCRIBE in value) return (value[DESCRIBE] as () => string)();
   if (Array.isArray(value)) return `an array of ${value.length}`;
-  const name = className(value);
+  const name = className(value).replace(/^_?EagerTensor\d*$/, "Tensor");
+  if (isForeign(value)) return `a ${name} ${FOREIGN}`;
   return name === "Object" ? "an object" : `an instance of ${name}`;
 }
 
@@ -62,7 +85,12 @@ function isAmong(key: string, names: readonly string[]): boolean {
 /** Refuses options that are no object, or that have a key outside `names`. */
 export function checkOptions(label: string, options: unknown, names: readonly string[]): void {
   if (options === undefined) return;
-  if (typeof options !== "object" || options === null || Array.isArray(options)) {
+  if (
+    typeof options !== "object" ||
+    options === null ||
+    Array.isArray(options) ||
+    isForeign(options)
+  ) {
     throw invalid(`${label}: the options must be an object, got ${describe(options)}`);
   }
   for (const key in options) {

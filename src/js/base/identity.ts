@@ -1,8 +1,19 @@
 // Arguments that a trace is keyed by as they are, and never looks into.
 import { describe, invalid } from "./errors.js";
+import { markSelf } from "./proxies.js";
+import { PACKAGE, THIS_COPY } from "./symbols.js";
 
 /** The base of defun's own objects that go by identity: modules, optimizers, tables. */
-export abstract class Identified {}
+export abstract class Identified {
+  constructor() {
+    markSelf(this);
+  }
+
+  /** @internal */
+  get [PACKAGE](): symbol {
+    return THIS_COPY;
+  }
+}
 
 export class ByIdentity {
   constructor(readonly object: object) {}

@@ -1,4 +1,5 @@
 // What a callback's source says of its parameters.
+import { tokensOf } from "./tokens.js";
 
 export interface Parameters {
   /** Undefined for one that is destructured. */
@@ -16,13 +17,7 @@ export function declareParameters(wrapper: object, parameters: Parameters): void
   known.set(wrapper, parameters);
 }
 
-const TOKEN =
-  /\/\/.*|\/\*[\s\S]*?\*\/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`|[\p{ID_Continue}$]+|=>|\.\.\.|\S/gu;
 const NAME = /^[\p{ID_Start}$_]/u;
-
-function* tokensOf(source: string): Generator<string, undefined> {
-  for (const [token] of source.matchAll(TOKEN)) if (!/^\/[/*]/.test(token)) yield token;
-}
 
 function parse(source: string): Parameters {
   const tokens = tokensOf(source);

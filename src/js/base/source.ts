@@ -1,14 +1,15 @@
 // Finding the user's line in the stack. A bundler may put defun in one file with the user's code, so
 // defun's own frames are told by position: the build marks both ends of each of its bundles.
+import { DefunError, setStackDepth } from "./errors.js";
 
-interface Place {
+interface Location {
   file: string;
   line: number;
   column: number;
 }
 
 const markers: [first: Error, last: Error][] = [];
-const ranges: [first: Place, last: Place][] = [];
+const ranges: [first: Location, last: Location][] = [];
 
 /** The build calls this at the end of each bundle, with errors that were made at its two ends. */
 export function ownLines(first: Error, last: Error): void {
@@ -18,22 +19,23 @@ export function ownLines(first: Error, last: Error): void {
 // V8 writes "at name (file:1:2)" or "at file:1:2"; the others write "name@file:1:2".
 const FRAME = /^(?:\s+at (?:async )?(?:[^(]* \()?|[^@]*@)(.*):(\d+):(\d+)\)?$/;
 
-function parse(frame: string): Place | undefined {
+function parse(frame: string): Location | undefined {
   const match = FRAME.exec(frame);
   return match ? { file: match[1], line: Number(match[2]), column: Number(match[3]) } : undefined;
 }
 
 const framesOf = ({ stack }: Error): string[] => String(stack).split("\n");
 
-const isAfter = (a: Place, b: Place) => (a.line - b.line || a.column - b.column) >= 0;
+const isAfter = (a: Location, b: Location) => (a.line - b.line || a.column - b.column) >= 0;
 
-function isOwn(place: Place): boolean {
+function isOwn(location: Location): boolean {
   for (const ends of markers.splice(0)) {
     const [first, last] = ends.map((error) => framesOf(error).map(parse).find(Boolean));
     if (first && last) ranges.push([first, last]);
   }
   return ranges.some(
-    ([first, last]) => place.file === first.file && isAfter(place, first) && isAfter(last, place),
+    ([first, last]) =>
+      location.file === first.file && isAfter(location, first) && isAfter(last, location),
   );
 }
 
@@ -44,15 +46,15 @@ const sources = new Map<string, string>();
 function sourceOf(frame: string): string {
   let source = sources.get(frame);
   if (source === undefined) {
-    const place = parse(frame);
+    const location = parse(frame);
     source = "";
-    if (place && !place.file.startsWith("node:") && !isOwn(place)) {
-      const name = place.file
+    if (location && !location.file.startsWith("node:") && !isOwn(location)) {
+      const name = location.file
         .replace(/[?#].*/, "")
         .replace(/^data:.*/, "data")
         .split(/[/\\]/)
         .pop();
-      source = `${name}:${place.line}:${place.column}`;
+      source = `${name}:${location.line}:${location.column}`;
     }
     if (sources.size === MOST_REMEMBERED) sources.clear();
     sources.set(frame, source);
@@ -63,18 +65,49 @@ function sourceOf(frame: string): string {
 // Each frame costs time, so a few are tried before many.
 const DEPTHS = [8, 64];
 
-/** Such as "model.js:12:15": the innermost line that is not defun's. "" if there is none. */
-export function userLine(): string {
-  const settings = Error as { stackTraceLimit?: number };
-  const usual = settings.stackTraceLimit;
-  for (const depth of DEPTHS) {
-    Reflect.set(settings, "stackTraceLimit", depth);
-    const error = new Error();
-    Reflect.set(settings, "stackTraceLimit", usual);
-    for (const frame of framesOf(error)) {
-      const source = sourceOf(frame);
-      if (source) return source;
-    }
+const firstSource = (frames: readonly string[]): string => {
+  for (const frame of frames) {
+    const source = sourceOf(frame);
+    if (source) return source;
   }
   return "";
+};
+
+/** The innermost line of an error's stack that is the user's, or "". */
+export const lineOf = (error: Error): string => firstSource(framesOf(error));
+
+/** Such as "model.js:12:15": the innermost line that is not defun's. "" if there is none. */
+export function userLine(): string {
+  for (const depth of DEPTHS) {
+    const usual = setStackDepth(depth);
+    const error = new Error();
+    setStackDepth(usual);
+    const source = lineOf(error);
+    if (source) return source;
+  }
+  return "";
+}
+
+/**
+ * Ends the message of an error that defun raised with the user's line, in `within` if that is the name
+ * of a function. One that has a line already, and one that the user made, stay as they are.
+ */
+function locate(error: DefunError, within: string): void {
+  const { message, stack } = error;
+  const frames = framesOf(error).filter(parse);
+  if (message.includes("\n  at ") || frames.length === 0 || sourceOf(frames[0])) return;
+  const line = firstSource(frames);
+  if (!line) return;
+  error.message += `\n  at ${within ? `${within} (${line})` : line}`;
+  error.stack = stack?.replace(message, () => error.message);
+}
+
+/** Calls `callback`, and adds the user's line to an error that defun raises in it. */
+export function withUserLine<T>(callback: () => T, within = ""): T {
+  try {
+    return callback();
+  } catch (error) {
+    if (error instanceof DefunError) locate(error, within);
+    throw error;
+  }
 }

@@ -9,3 +9,7 @@ export const INSPECT = Symbol.for("nodejs.util.inspect.custom");
 /** `Symbol.dispose`, or where an engine lacks it, the symbol that compilers use in its place. */
 export const DISPOSE: typeof Symbol.dispose =
   Symbol.dispose ?? (Symbol.for("Symbol.dispose") as typeof Symbol.dispose);
+
+/** The key, which all copies of the package share, of the copy that an object belongs to. */
+export const PACKAGE = Symbol.for("defun.package");
+export const THIS_COPY = Symbol("defun");

@@ -1,5 +1,6 @@
 // Branches: eagerly one callback is called, and in a trace each becomes a function of one node.
 import { checkFunction, describe, invalid } from "../base/errors.js";
+import { withUserLine } from "../base/source.js";
 import { Spec, specText } from "../base/spec.js";
 import { apply } from "../dispatch/apply.js";
 import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
@@ -79,6 +80,10 @@ function traceBranches(
  * structure and dtypes; their shapes may differ.
  */
 export function cond<T>(predicate: TensorLike, onTrue: () => T, onFalse: () => T): Traced<T> {
+  return withUserLine(() => choose(predicate, onTrue, onFalse), scope?.graph.name);
+}
+
+function choose<T>(predicate: TensorLike, onTrue: () => T, onFalse: () => T): Traced<T> {
   checkFunction("cond", "onTrue", onTrue);
   checkFunction("cond", "onFalse", onFalse);
   if (typeof predicate === "boolean")
@@ -96,6 +101,10 @@ export function cond<T>(predicate: TensorLike, onTrue: () => T, onFalse: () => T
 
 /** Runs the branch at an integer index. As in TensorFlow, an index out of range takes the last. */
 export function switchCase<T>(index: TensorLike, branches: readonly (() => T)[]): Traced<T> {
+  return withUserLine(() => chooseAmong(index, branches), scope?.graph.name);
+}
+
+function chooseAmong<T>(index: TensorLike, branches: readonly (() => T)[]): Traced<T> {
   const label = "switchCase";
   if (!Array.isArray(branches) || branches.length === 0) {
     throw invalid(`${label}: branches must be an array of functions, got ${describe(branches)}`);

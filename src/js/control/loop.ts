@@ -1,6 +1,7 @@
 // Loops: eagerly a JavaScript loop, and in a trace one node whose condition and body are functions.
 import { checkFunction, checkOptions, describe, invalid } from "../base/errors.js";
 import { parameterName, parametersOf } from "../base/parameters.js";
+import { withUserLine } from "../base/source.js";
 import {
   fits,
   join,
@@ -145,6 +146,15 @@ export function whileLoop<State extends unknown[]>(
   state: [...State],
   options: WhileOptions = {},
 ): Spread<State> {
+  return withUserLine(() => repeat(cond, body, state, options), scope?.graph.name);
+}
+
+function repeat<State extends unknown[]>(
+  cond: (...state: Spread<State>) => TensorLike,
+  body: (...state: Spread<State>) => unknown,
+  state: [...State],
+  options: WhileOptions,
+): Spread<State> {
   const label = "whileLoop";
   checkFunction(label, "cond", cond);
   checkFunction(label, "body", body);
@@ -152,6 +162,7 @@ export function whileLoop<State extends unknown[]>(
   if (!Array.isArray(state))
     throw invalid(`${label}: state must be an array, got ${describe(state)}`);
   const initial = flattenState(state, label, "state");
+  const isSingle = state.length === 1;
   const invariants = readInvariants(options.shapeInvariants, initial);
   const limit =
     options.maxIterations === undefined ? undefined : toIndices(options.maxIterations, label);
@@ -173,7 +184,7 @@ export function whileLoop<State extends unknown[]>(
     toPredicate(cond(...spread(leaves)), label, "the condition");
   const step = (leaves: readonly Tensor[]) => {
     const next = body(...spread(leaves));
-    const whole = state.length === 1 && !Array.isArray(next) ? [next] : next;
+    const whole = isSingle && !Array.isArray(next) ? [next] : next;
     const rules = { label, root: "the next state", shapes: "any" } as const;
     return kept(conform(whole, initial, rules), "after the body");
   };

@@ -12,6 +12,7 @@ import { add } from "../ops/arithmetic.js";
 import { gather } from "../ops/indexing.js";
 import { stack } from "../ops/joining.js";
 import { equal, less } from "../ops/logic.js";
+import { slicesOf } from "../ops/protocols.js";
 import { fn } from "../tracing/function.js";
 import type { Traced } from "../tracing/types.js";
 import { isPlainArray } from "../values/elements.js";
@@ -19,7 +20,7 @@ import { unflatten } from "../values/nest.js";
 import type { Scalar, Tensor } from "../values/tensor.js";
 import { ops } from "../wasm/op.js";
 import { addLoop, flattenState, stateNames, traceBody } from "./loop.js";
-import { elementShape, slicesOf } from "./tensor-array.js";
+import { elementShape } from "./tensor-array.js";
 
 /** A step on leaves: it gives the next carry, and its output. */
 type Step = (carry: readonly Tensor[], x: Tensor[]) => [readonly Tensor[], Signature<Tensor>];
@@ -69,6 +70,13 @@ function scanEagerly(
   return [carry, { structure: first!.structure, leaves }];
 }
 
+/** A step may ignore a slice of bools, which is no comparison of its own. */
+function sliceAt(x: Tensor, i: Tensor): Tensor {
+  const slice = gather(x, i);
+  slice.node!.isUsed = true;
+  return slice;
+}
+
 /** The state of the loop is a counter, the carry, and a list for each leaf of the output. */
 function scanInGraph(
   label: string,
@@ -84,7 +92,7 @@ function scanInGraph(
   const body = ([i, ...carry]: Tensor[]) => {
     const [next, output] = step(
       carry,
-      xs.map((x) => gather(x, i)),
+      xs.map((x) => sliceAt(x, i)),
     );
     y = output;
     const lists = output.leaves.map((leaf) => {

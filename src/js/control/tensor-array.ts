@@ -2,6 +2,7 @@
 import { defineComposite } from "../base/composite.js";
 import { type DType, dtypeOf } from "../base/dtype.js";
 import { checkOptions, checkType, describe, invalid } from "../base/errors.js";
+import { markSelf, seeThroughProxies, unproxied } from "../base/proxies.js";
 import { fits, type Shaped, shapesAgree, Spec } from "../base/spec.js";
 import { INSPECT } from "../base/symbols.js";
 import { apply, applyAll } from "../dispatch/apply.js";
@@ -11,7 +12,7 @@ import { scope } from "../graph/scope.js";
 import { type Index, toInt32 } from "../ops/arguments.js";
 import { zeros } from "../ops/creation.js";
 import { concat, stack } from "../ops/joining.js";
-import { slice, unstack } from "../ops/slicing.js";
+import { slicesOf } from "../ops/protocols.js";
 import { List } from "../values/handles.js";
 import type { Tensor } from "../values/tensor.js";
 import { ops } from "../wasm/op.js";
@@ -32,7 +33,9 @@ export class TensorArray {
     readonly handle: Tensor,
     /** Whether a write past the end makes it longer. */
     readonly dynamicSize: boolean,
-  ) {}
+  ) {
+    markSelf(this);
+  }
 
   /** Of the elements. */
   get spec(): Spec {
@@ -153,25 +156,12 @@ export class TensorArray {
   }
 }
 
-// Of one node.
-const MOST_OUTPUTS = 65535;
-
-/** The slices of an eager tensor along its first axis, however many there are. */
-export function slicesOf(x: Tensor): Tensor[] {
-  const count = x.dims![0];
-  const slices: Tensor[][] = [];
-  for (let at = 0; at < count; at += MOST_OUTPUTS) {
-    slices.push(
-      unstack(count > MOST_OUTPUTS ? slice(x, at, Math.min(MOST_OUTPUTS, count - at)) : x),
-    );
-  }
-  return slices.flat();
-}
+seeThroughProxies(TensorArray);
 
 defineComposite({
   name: "TensorArray",
   prototype: TensorArray.prototype,
-  flatten: (array: TensorArray) => ({ children: array.handle, meta: array.dynamicSize }),
+  flatten: (array: TensorArray) => ({ children: unproxied(array).handle, meta: array.dynamicSize }),
   unflatten: (handle, dynamicSize) => new TensorArray(handle as Tensor, dynamicSize as boolean),
 });
 

@@ -26,9 +26,11 @@ import {
   precondition,
   randomState,
   scope,
+  seeThroughProxies,
   signatureText,
   toDims,
   unflatten,
+  unproxied,
 } from "../internal.js";
 import {
   type Factory,
@@ -37,9 +39,6 @@ import {
   type SourceFunctions,
 } from "./generators.js";
 import { asyncElementsOf, DatasetIterator, elementsOf } from "./iterator.js";
-import { reduce, reduceAsync } from "./reduce.js";
-import { shardRecipes } from "./shards.js";
-import { rangeRecipe, slicesRecipe, tensorsRecipe } from "./sources.js";
 import {
   addDatasetOp,
   type Callback,
@@ -50,6 +49,9 @@ import {
   toCount,
   traceCallback,
 } from "./recipe.js";
+import { reduce, reduceAsync } from "./reduce.js";
+import { shardRecipes } from "./shards.js";
+import { rangeRecipe, slicesRecipe, tensorsRecipe } from "./sources.js";
 import { zipRecipe } from "./zip.js";
 
 export interface MapOptions {
@@ -141,7 +143,9 @@ export class Dataset<T = Tensor> extends Identified {
   static zip(...given: object[]): Dataset<unknown> {
     const datasets = given.length === 1 ? given[0] : given;
     return new Dataset(
-      zipRecipe(datasets, (part) => (part instanceof Dataset ? part.#recipe : undefined)),
+      zipRecipe(datasets, (part) =>
+        part instanceof Dataset ? unproxied(part).#recipe : undefined,
+      ),
     );
   }
 
@@ -344,3 +348,5 @@ export class Dataset<T = Tensor> extends Identified {
     return this.toString();
   }
 }
+
+seeThroughProxies(Dataset);

@@ -14,6 +14,7 @@ import {
   Run,
   runGraph,
   scope,
+  seeThroughProxies,
   signalOf,
   traceEagerOp,
   unflatten,
@@ -154,6 +155,8 @@ export class DatasetIterator<T> extends Identified {
     this.dispose();
   }
 }
+
+seeThroughProxies(DatasetIterator);
 
 // In both generators, an error from finalizing must not hide the one that ended the loop.
 

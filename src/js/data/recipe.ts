@@ -15,6 +15,7 @@ import {
   toIndices,
   traceGraph,
   unflatten,
+  watchConditions,
 } from "../internal.js";
 
 /** The structure and specs of an element. */
@@ -60,12 +61,14 @@ export function traceCallback(
   checkFunction(label, "the callback", f);
   const name = f.name || label;
   let results!: ElementSpec;
-  const graph = traceGraph(name, layout.leaves, (parameters) => {
-    const returned = body(unflatten(layout.structure, parameters));
-    const { structure, leaves } = resultsOf({ name, outputSignature: undefined }, returned);
-    results = { structure, leaves: leaves.map(specOf) };
-    return leaves;
-  });
+  const graph = traceGraph(name, layout.leaves, (parameters) =>
+    watchConditions(f, () => {
+      const returned = body(unflatten(layout.structure, parameters));
+      const { structure, leaves } = resultsOf({ name, outputSignature: undefined }, returned);
+      results = { structure, leaves: leaves.map(specOf) };
+      return leaves;
+    }),
+  );
   return { graph, results };
 }
 

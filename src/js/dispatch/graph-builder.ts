@@ -1,5 +1,7 @@
 // The interceptor that makes nodes of ops, and the ways into and out of it.
+import { CODES } from "../base/dtype.js";
 import { checkFunction } from "../base/errors.js";
+import { withUserLine } from "../base/source.js";
 import type { Shaped } from "../base/spec.js";
 import type { Attrs } from "../graph/attrs.js";
 import { addCall, addNode, addParameter, finish, markLine } from "../graph/build.js";
@@ -10,16 +12,32 @@ import type { Tensor } from "../values/tensor.js";
 import type { Op } from "../wasm/op.js";
 import { type Interceptor, interceptor, withInterceptor } from "./interceptors.js";
 
+const isBool = (x: Tensor) => x.code === CODES.bool;
+const areBools = (outputs: readonly Tensor[]) => outputs.length > 0 && outputs.every(isBool);
+
+/** Whether a bool `output` comes of a comparison or of logic, or is one element of such a result. */
+function computesCondition({ info }: Op, inputs: readonly Tensor[], output: Tensor): boolean {
+  if (info.kind === "elementwise" || info.kind === "reduction") return true;
+  const isElement = info.kind === "gather" || info.kind === "movement";
+  return isElement && output.dims?.length === 0 && inputs[0].node !== undefined;
+}
+
 class GraphBuilder implements Interceptor {
   /** What gets the ops of an `initScope` inside it. It passes on none itself. */
   readonly outer: Interceptor | undefined = eagerInterceptor();
 
   apply(op: Op, inputs: readonly Tensor[], attrs?: Attrs): Tensor[] {
-    return addNode(op, inputs, attrs).outputs;
+    const node = addNode(op, inputs, attrs);
+    const { outputs } = node;
+    if (areBools(outputs) && computesCondition(op, inputs, outputs[0])) scope!.onCondition?.(node);
+    return outputs;
   }
 
   call(graph: Graph, inputs: readonly Tensor[]): Tensor[] {
-    return addCall(graph, inputs).outputs;
+    const node = addCall(graph, inputs);
+    const { outputs } = node;
+    if (areBools(outputs) && graph.targets.length === 0) scope!.onCondition?.(node);
+    return outputs;
   }
 }
 
@@ -29,7 +47,7 @@ const eagerInterceptor = () =>
 /** Calls `callback` so that its ops become nodes of `graph`. */
 export const inScope = <T>(graph: Graph, kind: Scope["kind"], callback: (scope: Scope) => T): T =>
   withOpenGraph(graph, kind, (opened) =>
-    withInterceptor(new GraphBuilder(), () => callback(opened)),
+    withInterceptor(new GraphBuilder(), () => withUserLine(() => callback(opened), graph.name)),
   );
 
 /** Calls `callback` eagerly, even inside a trace: its ops run now, once, and are not recorded. */

@@ -14,6 +14,8 @@ export interface Dispatcher {
 
 export interface Interceptor extends Dispatcher {
   readonly outer: Interceptor | undefined;
+  /** Whether it follows `x`, and would lose it if JavaScript computed with its value. */
+  forbidsCoercion?(x: Tensor): boolean;
 }
 
 /** The innermost; undefined while ops are just evaluated. */
@@ -38,4 +40,9 @@ export function findInterceptor<T extends Interceptor>(
   let found = start;
   while (found && !(found instanceof Class)) found = found.outer;
   return found;
+}
+
+export function mayCoerce(x: Tensor): boolean {
+  for (let next = interceptor; next; next = next.outer) if (next.forbidsCoercion?.(x)) return false;
+  return true;
 }

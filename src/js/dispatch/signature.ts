@@ -1,7 +1,8 @@
 // Signatures: structures of specs, and the conversion of values to fit them.
 import { isHandle } from "../base/dtype.js";
 import { describe, invalid } from "../base/errors.js";
-import { ByIdentity } from "../base/identity.js";
+import { ByIdentity, Identified } from "../base/identity.js";
+import { unproxied } from "../base/proxies.js";
 import { isMap } from "../base/realms.js";
 import { fits, type Shaped, shapesAgree, Spec, specText } from "../base/spec.js";
 import { Node } from "../graph/node.js";
@@ -104,7 +105,7 @@ class Conformer {
     const { shapes, takesSpecs } = this.rules;
     if (value instanceof Variable && isHandle(wanted.code)) {
       if (!fits(value.resource, wanted)) this.#refuse(part, specText(value.resource), path);
-      return value;
+      return unproxied(value);
     }
     let leaf = value as Shaped;
     if (!(takesSpecs && value instanceof Spec)) {
@@ -153,7 +154,12 @@ class Conformer {
     if (part.kind === "leaf") {
       this.leaves[part.index] = this.#leaf(part, value, path);
     } else if (part.kind === "constant") {
-      const given = value instanceof ByIdentity ? value.object : value;
+      const given =
+        value instanceof ByIdentity
+          ? value.object
+          : value instanceof Identified
+            ? unproxied(value)
+            : value;
       const leftOut = given === undefined && (this.rules.fillsConstants || part.value === null);
       if (!leftOut && !Object.is(given, part.value)) this.#refuse(part, describe(value), path);
     } else if (part.kind === "composite") {

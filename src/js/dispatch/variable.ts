@@ -1,6 +1,8 @@
 // Variables: state that lives in the core, and that a traced function reads and assigns at each run.
 import { CODES, type DType } from "../base/dtype.js";
 import { checkOptions, checkType, describe, invalid, precondition } from "../base/errors.js";
+import { announceChange, isGuarding, relyOn } from "../base/guards.js";
+import { seeThroughProxies } from "../base/proxies.js";
 import { Spec, specText } from "../base/spec.js";
 import { DISPOSE } from "../base/symbols.js";
 import { addNode, markLine } from "../graph/build.js";
@@ -19,6 +21,7 @@ import { apply, applyAll } from "./apply.js";
 import { type TensorLike, toDType, toTensor } from "./convert.js";
 import { initScope } from "./graph-builder.js";
 import { eagerValue } from "./lift.js";
+import { noteVariable } from "./usage.js";
 
 export interface VariableOptions {
   name?: string;
@@ -31,13 +34,17 @@ export interface VariableOptions {
 /** A tensor that can be assigned. Wherever a tensor is expected, its present value is read. */
 export class Variable extends Tensor {
   readonly name: string;
-  readonly trainable: boolean;
+  /** @internal Whether it was made trainable, and so is thawed with its module. */
+  readonly isWeight: boolean;
+  /** @internal The user's line that made it. */
+  readonly source: string;
   /** @internal */
   declare readonly dims: readonly number[];
   /** @internal The handle to the real variable, even for a stand-in. */
   readonly resource: Handle;
   /** @internal The core's number for it. */
   readonly serial: number;
+  #trainable: boolean;
 
   // A trace gets a stand-in for a variable that is its argument, so that it can tell that from one
   // that it closes over. While the trace is open, the stand-in reads the trace's parameter.
@@ -46,17 +53,40 @@ export class Variable extends Tensor {
   #parameter: SymbolicTensor | undefined;
 
   /** @internal */
-  constructor(resource: Handle, name: string, trainable: boolean) {
+  constructor(resource: Handle, name: string, trainable: boolean, source: string) {
     super(resource.held, resource.dims);
     this.name = name;
-    this.trainable = trainable;
+    this.#trainable = this.isWeight = trainable;
+    this.source = source;
     this.resource = resource;
     this.serial = core.variableSerial(resource.pointer);
   }
 
-  /** The first of a chain that no open trace is using, so that a callback sees the same one again. */
+  /** Whether modules list it and optimizers update it. A change takes hold in traced functions too. */
+  get trainable(): boolean {
+    const real = this.pin();
+    const read = () => real.#trainable;
+    if (isGuarding()) relyOn(real, "trainable", () => ({ name: `${real.name}.trainable`, read }));
+    return read();
+  }
+
+  set trainable(value: boolean) {
+    if (typeof value !== "boolean") {
+      throw invalid(`${this.name}.trainable must be true or false, got ${describe(value)}`);
+    }
+    const real = this.pin();
+    real.#trainable = value;
+    announceChange(real, "trainable");
+  }
+
+  /** The first stand-in that no open trace is using. They are kept, so a callback sees the same again. */
   #freeStandIn(): Variable {
-    const next = (this.#standIn ??= new Variable(this.resource, this.name, this.trainable));
+    const next = (this.#standIn ??= new Variable(
+      this.resource,
+      this.name,
+      this.isWeight,
+      this.source,
+    ));
     return next.#parameter ? next.#freeStandIn() : next;
   }
 
@@ -84,6 +114,7 @@ export class Variable extends Tensor {
 
   /** @internal What ops on the variable take. */
   get handle(): Tensor {
+    noteVariable(this.resource.owner as Variable);
     const parameter = this.#parameter;
     if (parameter && isVisible(parameter.node.graph)) return parameter;
     return this.#standsFor ? this.pin().resource : this.resource;
@@ -165,6 +196,8 @@ export class Variable extends Tensor {
   }
 }
 
+seeThroughProxies(Variable);
+
 /**
  * A new variable. Its dtype and shape are those of its initial value, for good. Inside a trace, a
  * function that gives the value is run eagerly.
@@ -177,7 +210,7 @@ export function variable(
   checkType("variable", "name", options.name, "string");
   checkType("variable", "trainable", options.trainable, "boolean");
   const { name = "variable", dtype } = options;
-  const line = scope ? markLine() : "";
+  const line = markLine();
   const value = eagerValue(() => {
     const given = typeof initial === "function" ? initial() : initial;
     return dtype ? toDType(given, dtype, "variable") : toTensor(given, "variable");
@@ -189,7 +222,12 @@ export function variable(
   const source = initScope(() => value.operand());
   const pointer = marshalling(() => checked(core.newVariable(marshalAside(source))));
   const handle = new Handle(pointer, new Spec(CODES.resource, value.dims, value.code));
-  const made = new Variable(handle, name, options.trainable ?? value.dtype.startsWith("float"));
+  const made = new Variable(
+    handle,
+    name,
+    options.trainable ?? value.dtype.startsWith("float"),
+    line,
+  );
   handle.owner = made;
   handle.name = name;
   const maker = enclosingScope();

@@ -1,6 +1,7 @@
 // Running part of a graph: placeholders, feeds and fetches.
 import { isHandle } from "../base/dtype.js";
 import { checkOptions, checkType, describe, invalid, precondition } from "../base/errors.js";
+import { unproxied } from "../base/proxies.js";
 import { Spec } from "../base/spec.js";
 import { type TensorLike, toDType } from "../dispatch/convert.js";
 import { initScope } from "../dispatch/graph-builder.js";
@@ -54,7 +55,7 @@ function readFeeds(graph: Graph, feeds: Feeds | undefined): [SymbolicTensor, Ten
   if (typeof feeds[Symbol.iterator] !== "function") throw refuse(feeds);
   return Array.from(feeds, (pair) => {
     if (!Array.isArray(pair) || !(pair[0] instanceof SymbolicTensor)) throw refuse(pair);
-    const [target, value] = pair;
+    const [target, value] = [unproxied(pair[0]), pair[1]];
     const label = `graph.run: the feed of ${ownNode(graph, target.node, "a fed tensor").name}`;
     return [
       target,

@@ -1,10 +1,12 @@
 // The methods of `Graph` that build and run. They need the layers above the class, so they are added here.
 import { checkFunction } from "../base/errors.js";
 import { addMembers } from "../base/members.js";
+import { seeThroughProxies } from "../base/proxies.js";
 import { initScope, inScope } from "../dispatch/graph-builder.js";
 import { Graph } from "../graph/graph.js";
 import { scope } from "../graph/scope.js";
 import type { RunOptions } from "../run/abort.js";
+import { ConditionWatch } from "../tracing/conditions.js";
 import { type Feeds, type Fetched, fetchValues, fetchValuesAsync } from "./fetch.js";
 
 declare module "../graph/graph.js" {
@@ -26,7 +28,13 @@ addMembers(Graph.prototype, {
     checkFunction("graph.build", "the callback", callback);
     this.checkGraphMode("graph.build");
     if (scope?.graph === this) return callback();
-    return initScope(() => inScope(this, "graph", () => callback()));
+    return initScope(() =>
+      inScope(this, "graph", (opened) => {
+        // Any comparison may yet be fetched, so none is reported as unused.
+        opened.onCondition = new ConditionWatch(callback).add;
+        return callback();
+      }),
+    );
   },
 
   run(this: Graph, fetches: unknown, feeds?: Feeds): unknown {
@@ -39,3 +47,4 @@ addMembers(Graph.prototype, {
     return await fetchValuesAsync(this, fetches, feeds, options);
   },
 });
+seeThroughProxies(Graph, ["build", "run", "runAsync"]);

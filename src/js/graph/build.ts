@@ -47,6 +47,7 @@ function importTensor(builder: Pointer, tensor: Tensor): Pointer {
 function marshalValue(builder: Pointer, tensor: Tensor): void {
   if (tensor instanceof SymbolicTensor) {
     if (!isVisible(tensor.node.graph)) throw tensor.outOfScope();
+    tensor.node.isUsed = true;
     check(core.marshalValue(tensor.node.pointer, tensor.outputIndex));
   } else {
     check(core.marshalValue(importTensor(builder, tensor), 0));

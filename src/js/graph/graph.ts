@@ -1,6 +1,7 @@
 // Graphs. One is a view of the core's graph, and keeps alive the JavaScript that the graph needs: its
 // host callbacks and the objects that it captures.
 import { checkOptions, checkType, precondition } from "../base/errors.js";
+import { markSelf, seeThroughProxies } from "../base/proxies.js";
 import { DISPOSE, INSPECT } from "../base/symbols.js";
 import { Handle } from "../values/handles.js";
 import { readTensor } from "../values/marshal.js";
@@ -47,6 +48,7 @@ export class Graph {
   constructor(options?: { name?: string }) {
     checkOptions("Graph", options, ["name"]);
     checkType("Graph", "name", options?.name, "string");
+    markSelf(this);
     this.isFunction = wrapping !== undefined;
     const { pointer, owned } = wrapping ?? {
       pointer: create(options?.name || "graph"),
@@ -237,6 +239,19 @@ export class Graph {
     return this.isAlive ? this.toString() : `Graph ${this.name} (disposed)`;
   }
 }
+
+// Only what users call: `pointer` is on the path of every call.
+seeThroughProxies(Graph, [
+  "nodes",
+  "functions",
+  "parameters",
+  "captures",
+  "results",
+  "toDot",
+  "toString",
+  "dispose",
+  INSPECT,
+]);
 
 const create = (name: string): Pointer =>
   marshalling(() => checked(core.newGraph(marshalString(name))));

@@ -1,5 +1,6 @@
 // Views of the core's nodes, and the symbolic tensors that are their outputs.
 import { type DefunError, precondition } from "../base/errors.js";
+import { markSelf, seeThroughProxies } from "../base/proxies.js";
 import { type Shaped, specText } from "../base/spec.js";
 import { DESCRIBE, INSPECT } from "../base/symbols.js";
 import { LEAF } from "../values/nest.js";
@@ -26,11 +27,14 @@ export class Node {
   readonly graph: Graph;
   /** The user's line that made it, such as "model.js:12:15". */
   readonly source: string;
+  /** @internal Whether an op or a result has taken one of its outputs from JavaScript. */
+  isUsed = false;
   readonly #pointer: Pointer;
   readonly #outputs: SymbolicTensor[] = [];
 
   /** @internal */
   constructor(graph: Graph, pointer: Pointer, source?: string) {
+    markSelf(this);
     this.graph = graph;
     this.#pointer = pointer;
     // An error may need this when the graph has gone.
@@ -151,8 +155,8 @@ export class SymbolicTensor extends Tensor {
   concrete(use: string): never {
     if (this.#node.graph.level < 0) throw this.outOfScope();
     throw precondition(
-      `${use} needs a value, and ${this.#origin()} has none while tracing; use ops such as add ` +
-        "and greater, cond or whileLoop to decide on it, and host or print to see it at run time",
+      `${use} needs a value, and a symbolic ${specText(this)} has none while tracing; use ops such as ` +
+        "add and greater, cond or whileLoop to decide on it, and host or print to see it at run time",
     );
   }
 
@@ -162,3 +166,6 @@ export class SymbolicTensor extends Tensor {
     return `${specText(this)} (symbolic${name})`;
   }
 }
+
+seeThroughProxies(Node);
+seeThroughProxies(SymbolicTensor);

@@ -7,7 +7,10 @@ import { type Scope, scope } from "./scope.js";
 
 function setControl(open: Scope, nodes: readonly Node[]): void {
   withBuilder((builder) => {
-    for (const node of nodes) check(core.marshalNode(node.pointer));
+    for (const node of nodes) {
+      node.isUsed = true;
+      check(core.marshalNode(node.pointer));
+    }
     check(core.setControl(builder));
   });
   open.control = nodes;

@@ -16,6 +16,8 @@ export interface Scope {
   madeVariableAt?: string;
   /** The outermost function that it calls before that is finished. */
   waitsFor?: Scope;
+  /** Told of each node that gives a condition; a branch or a loop body inherits it. */
+  onCondition?: (node: Node) => void;
   /** Called when the scope ends, whether or not it has failed. */
   readonly onEnd: (() => void)[];
 }
@@ -51,6 +53,7 @@ export function withOpenGraph<T>(
   callback: (scope: Scope) => T,
 ): T {
   const entry: Scope = { graph, kind, outer: scope, control: [], device: "", onEnd: [] };
+  if (kind === "body") entry.onCondition = scope?.onCondition;
   const { level } = graph;
   push(entry);
   graph.level = stack.length - 1;

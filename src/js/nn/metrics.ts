@@ -1,7 +1,7 @@
 // Metrics: running means that are kept in variables, so that a traced step can update them.
 import * as df from "../index.js";
 import type { Tensor, TensorLike, Variable } from "../index.js";
-import { Identified, isFloat, toDType, toTensor } from "../internal.js";
+import { DISPOSE, Identified, isFloat, toDType, toTensor } from "../internal.js";
 import { checkLabels } from "./losses.js";
 import { fix } from "./settings.js";
 
@@ -36,6 +36,16 @@ export abstract class Metric extends Identified {
   reset(): void {
     this.total.assign(0);
     this.count.assign(0);
+  }
+
+  /** Frees its variables now, without waiting for the garbage collector. */
+  dispose(): void {
+    this.total.dispose();
+    this.count.dispose();
+  }
+
+  [DISPOSE](): void {
+    this.dispose();
   }
 }
 

@@ -4,17 +4,28 @@ import {
   checkOptions,
   checkType,
   describe,
+  DISPOSE,
+  HIDDEN,
   Identified,
   invalid,
-  isMap,
+  isForeign,
+  isGuarding,
   isPlainObject,
-  isSet,
-  isTrainable,
+  noteModel,
+  OWNS,
   pathText,
   precondition,
+  recordUsage,
+  seeThroughProxies,
+  tracerOf,
   training as inherited,
+  Usage,
   withTraining,
 } from "../internal.js";
+import { partsOf, partsOfAnything, reachable, variablesIn } from "./fields.js";
+import { FIELD_SET, Guarded, relyOnState } from "./guarded.js";
+import { hasPrivateState, Strays } from "./hidden.js";
+import { Optimizer } from "./optimizer.js";
 import { fix } from "./settings.js";
 
 export interface CallOptions {
@@ -25,24 +36,42 @@ export interface CallOptions {
 /** What `forward` gets: the options of the call, with `training` settled. */
 export type Settled<Options> = Options & { training: boolean };
 
-/** The values in `object` that may hold variables, each with its key. */
-function partsOf(object: object): Iterable<readonly [unknown, unknown]> {
-  if (Array.isArray(object) || isMap(object)) return object.entries();
-  if (isSet(object)) return [...object].entries();
-  if (!(object instanceof Identified) && isTrainable(object)) {
-    return [...Object.entries(object), ["trainableVariables", object.trainableVariables]];
+// One walk sets `trainable` on all the modules below, which need not each walk again.
+let isPropagating = false;
+
+/** Freezes or thaws the modules and weights that `root` leads to. */
+function propagateTrainable(root: unknown, trainable: boolean): void {
+  if (isPropagating) return;
+  isPropagating = true;
+  try {
+    for (const object of reachable(root).keys()) {
+      if (object instanceof Variable && (object.isWeight || !trainable))
+        object.trainable = trainable;
+      if (object instanceof Module && Boolean(object.trainable) !== trainable) {
+        Reflect.set(object, "trainable", trainable);
+      }
+    }
+  } finally {
+    isPropagating = false;
   }
-  const isOpen =
-    object instanceof Identified || typeof object === "function" || isPlainObject(object);
-  return isOpen ? Object.entries(object) : [];
 }
+
+const modulesIn = (root: Module<never, unknown, never>) =>
+  [...reachable(root).keys()].filter((object) => object instanceof Module);
 
 /** The base of layers and models. A subclass overrides `forward`, and users call `call`. */
 export class Module<
   Input = TensorLike,
   Output = Tensor,
   Options extends CallOptions = CallOptions,
-> extends Identified {
+> extends Guarded {
+  /**
+   * Setting it to false freezes the weights of this module and of those inside it, and makes a
+   * `BatchNorm` use its moving averages. A change takes hold in traced functions too.
+   */
+  declare trainable: boolean;
+  readonly #strays = new Strays();
+  #afterCall: (() => void) | undefined;
   #isBuilt = false;
   #aroundBuild: ((build: () => void) => void) | undefined;
 
@@ -83,35 +112,44 @@ export class Module<
     checkType(label, "training", options?.training, "boolean");
     const training = options?.training ?? inherited;
     const settled = { ...options, training } as Settled<Options>;
-    return withTraining(training, () => {
+    const run = () => {
       if (!this.isBuilt) {
         const build = () => this.build!(x, settled);
         if (this.#aroundBuild) this.#aroundBuild(build);
         else build();
         this.#isBuilt = true;
         this.#aroundBuild = undefined;
+        if (!this.trainable) propagateTrainable(this, false);
       }
       return this.forward(x, settled);
-    });
+    };
+    const usage = new Usage();
+    noteModel(this);
+    const result = recordUsage(usage, () => withTraining(training, run));
+    this.#strays.update(usage.variables, this, [x, options]);
+    const after = this.#afterCall;
+    this.#afterCall = undefined;
+    after?.();
+    return result;
+  }
+
+  /** @internal Calls `callback` once, when the next call has returned. */
+  afterCall(callback: () => void): void {
+    this.#afterCall = callback;
   }
 
   /** Each variable in its own properties, through modules, arrays, Maps and plain objects, once. */
   get variables(): Variable[] {
-    const seen = new Set<unknown>();
     const found: Variable[] = [];
-    const visit = (value: unknown, path: unknown[]): void => {
-      if (Object(value) !== value || seen.has(value)) return;
-      seen.add(value);
-      if (value instanceof Variable) return void found.push(value);
-      if (value instanceof Module && !value.isBuilt) {
-        throw precondition(
-          `${pathText(this.constructor.name, path)} has no variables yet: a layer makes them at ` +
-            "its first call",
-        );
-      }
-      for (const [key, part] of partsOf(value as object)) visit(part, [...path, key]);
-    };
-    visit(this, []);
+    for (const [object, path] of reachable(this)) {
+      const name = () => pathText(this.constructor.name, path);
+      if (object instanceof Variable) found.push(object);
+      if (isForeign(object)) throw invalid(`${name()} is ${describe(object)}`);
+      if (!(object instanceof Module)) continue;
+      if (isGuarding()) relyOnState(object);
+      if (object.isBuilt) continue;
+      throw precondition(`${name()} has no variables yet: a layer makes them at its first call`);
+    }
     return found;
   }
 
@@ -119,7 +157,59 @@ export class Module<
   get trainableVariables(): Variable[] {
     return this.variables.filter((variable) => variable.trainable);
   }
+
+  /** @internal The weights that its calls have used, and that its fields do not lead to. */
+  get strayVariables(): Variable[] {
+    const strays = new Set(modulesIn(this).flatMap((module) => module.#strays.variables));
+    for (const own of strays.size > 0 ? variablesIn(this) : []) strays.delete(own);
+    return [...strays];
+  }
+
+  /** @internal */
+  [OWNS](variables: ReadonlySet<unknown>): boolean {
+    return variablesIn(this).some((variable) => variables.has(variable));
+  }
+
+  /** @internal A method other than `call` is not watched, so for those, the class is looked into. */
+  [HIDDEN](candidates: readonly Variable[]): Variable[] {
+    const own = new Set(variablesIn(this));
+    const others = candidates.filter((variable) => !own.has(variable));
+    if (others.length === 0) return [];
+    if (own.size === 0 || modulesIn(this).some((module) => hasPrivateState(module, Module))) {
+      return others;
+    }
+    const hidden = new Set([...this.strayVariables, ...variablesIn(this, partsOfAnything)]);
+    return others.filter((variable) => hidden.has(variable));
+  }
+
+  /** @internal What is put into a frozen module is frozen too. */
+  [FIELD_SET](key: string, value: unknown): void {
+    if (key === "trainable") propagateTrainable(this, Boolean(value));
+    else if (!this.trainable) propagateTrainable(value, false);
+  }
+
+  /**
+   * Frees now, without waiting for the garbage collector, the variables, tables, optimizers and traced
+   * functions that its fields lead to: also those that it shares with another module.
+   */
+  dispose(): void {
+    // An optimizer knows which of its variables are its own.
+    const parts = (object: object) => (object instanceof Optimizer ? [] : partsOf(object));
+    for (const object of reachable(this, parts).keys()) {
+      const isOwned =
+        object instanceof Variable || object instanceof Identified || tracerOf(object);
+      if (isOwned && !(object instanceof Module)) (object as Partial<Disposable>)[DISPOSE]?.();
+    }
+  }
+
+  [DISPOSE](): void {
+    this.dispose();
+  }
 }
+
+// On the prototype, so that a subclass may define it in any way.
+Module.prototype.trainable = true;
+seeThroughProxies(Module);
 
 /** A module of this package, which refuses an option that it does not know. */
 export abstract class Layer<

@@ -97,7 +97,8 @@ export class BatchNorm extends Normalization {
 
   /** @internal */
   protected moments(x: Tensor, training: boolean) {
-    if (!training) return { mean: this.movingMean, variance: this.movingVariance };
+    if (!training || !this.trainable)
+      return { mean: this.movingMean, variance: this.movingVariance };
     const batch = df.moments(x, [...x.dims!.keys()].slice(0, -1));
     const hasRows = df.size(x).greater(0);
     this.#follow(this.movingMean, batch.mean, hasRows);

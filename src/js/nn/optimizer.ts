@@ -4,6 +4,7 @@ import { type Tensor, type TensorLike, Variable } from "../index.js";
 import {
   checkOptions,
   describe,
+  DISPOSE,
   flatten,
   Identified,
   invalid,
@@ -14,6 +15,7 @@ import {
   readGradients,
   rowsOf,
   scope,
+  seeThroughProxies,
   shapesAgree,
   toTensor,
   unflatten,
@@ -55,8 +57,8 @@ interface Update {
 function toUpdate(variable: Variable, gradient: Tensor): Update {
   const rows = rowsOf(gradient);
   if (!rows) return { variable, gradient };
-  const { values: indices, indices: places } = df.unique(rows.indices);
-  return { variable, indices, gradient: df.segmentSum(rows.values, places, indices.dim(0)) };
+  const { values: indices, indices: positions } = df.unique(rows.indices);
+  return { variable, indices, gradient: df.segmentSum(rows.values, positions, indices.dim(0)) };
 }
 
 function pair(label: string, gradients: unknown, target: unknown): Update[] {
@@ -71,7 +73,8 @@ function pair(label: string, gradients: unknown, target: unknown): Update[] {
     "variables",
   );
   const odd = leaves.find((leaf) => !(leaf instanceof Variable));
-  if (odd || leaves.length === 0) {
+  // A model may be frozen whole.
+  if (odd || outline.leaves.length === 0) {
     throw invalid(
       `${label}: expected the gradients and then variables or a module, got ${describe(odd ?? target)}`,
     );
@@ -133,6 +136,8 @@ export abstract class Optimizer extends Identified {
   readonly #label: string;
   readonly #schedule: Schedule | undefined;
   readonly #slots = new WeakMap<Variable, Map<string, Variable>>();
+  // Weakly, since a slot goes with its variable.
+  #made: WeakRef<Variable>[] = [];
   #listener: SlotListener | undefined;
 
   /** @internal `others` are the options of the subclass. */
@@ -156,6 +161,8 @@ export abstract class Optimizer extends Identified {
       learningRate: rateVariable(label, learningRate),
       iterations: df.variable(0, { name: "iterations", dtype: "int32" }),
     });
+    this.#own(this.iterations);
+    if (!(learningRate instanceof Variable)) this.#own(this.learningRate);
   }
 
   /** @internal The rule for a step. `rate` has the dtype of the variables that it is for. */
@@ -171,6 +178,13 @@ export abstract class Optimizer extends Identified {
     this.#listener = listener;
   }
 
+  #own(variable: Variable): void {
+    // Each time that the list has doubled, what has been collected leaves it.
+    const { length } = this.#made;
+    if ((length & (length - 1)) === 0) this.#made = this.#made.filter((made) => made.deref());
+    this.#made.push(new WeakRef(variable));
+  }
+
   #slot(given: Variable, name: string): Variable {
     const variable = given.pin();
     const slots = this.#slots.get(variable) ?? new Map<string, Variable>();
@@ -180,6 +194,7 @@ export abstract class Optimizer extends Identified {
       const zeros = () => df.zeros(variable.shape, variable.dtype);
       slot = df.variable(zeros, { name: `${variable.name}/${name}`, trainable: false });
       slots.set(name, slot);
+      this.#own(slot);
       this.#listener?.(variable, name, slot);
     }
     return slot;
@@ -195,7 +210,7 @@ export abstract class Optimizer extends Identified {
   }
 
   #update({ variable, indices, gradient }: Update, rate: Tensor, rule: Rule): void {
-    const read = (whole: Variable) => (indices ? whole.gather(indices) : whole);
+    const read = (dense: Variable) => (indices ? dense.gather(indices) : dense);
     let change = rule(gradient, (name, next) => {
       const slot = this.#slot(variable, name);
       const value = next(read(slot));
@@ -236,4 +251,15 @@ export abstract class Optimizer extends Identified {
       ? df.fn(() => this.#step(updates), { name: "apply" })()
       : this.#step(updates);
   }
+
+  /** Frees its state now, without waiting for the garbage collector. A rate that it was given stays. */
+  dispose(): void {
+    for (const made of this.#made.splice(0)) made.deref()?.dispose();
+  }
+
+  [DISPOSE](): void {
+    this.dispose();
+  }
 }
+
+seeThroughProxies(Optimizer);

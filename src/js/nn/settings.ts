@@ -1,10 +1,12 @@
-// Checking the settings of layers and optimizers, and fixing them: a trace would not see a change.
+// Checking the settings of layers and optimizers, and making them read-only.
 import { describe, invalid } from "../internal.js";
 
 /** Gives `target` a read-only property for each of `settings`. */
 export function fix<T extends object>(target: T, settings: Partial<T>): void {
   for (const [name, value] of Object.entries(settings)) {
-    Object.defineProperty(target, name, { value, enumerable: true, writable: false });
+    // A proxy could not wrap the value of a property that is not configurable.
+    const property = { value, enumerable: true, writable: false, configurable: true };
+    Object.defineProperty(target, name, property);
   }
 }
 

@@ -16,7 +16,7 @@ import {
 } from "./arguments.js";
 import { add, squaredDifference, sub } from "./arithmetic.js";
 import { expandDims, reshape } from "./layout.js";
-import { isFinite as finite, where } from "./logic.js";
+import { equal, isFinite as finite, where } from "./logic.js";
 import { exp, log, sqrt, square } from "./math.js";
 import { stopGradient } from "./values.js";
 
@@ -69,9 +69,13 @@ export const all = (x: TensorLike, ...rest: Reduction): Tensor => reduce(ops.All
 /** Whether some element along the given axes is true, or else any element. */
 export const any = (x: TensorLike, ...rest: Reduction): Tensor => reduce(ops.Any, x, rest);
 
-/** The Euclidean length along the given axes, or else of all elements. */
-export const norm = (x: TensorLike, ...rest: Reduction): Tensor =>
-  sqrt(sum(square(floats([x], "norm")[0]), readReduction("norm", rest)));
+/** The Euclidean length along the given axes, or else of all elements. At zero its gradient is 0. */
+export function norm(x: TensorLike, ...rest: Reduction): Tensor {
+  const squares = sum(square(floats([x], "norm")[0]), readReduction("norm", rest));
+  // The gradient of sqrt is infinite at 0, so the branch that is not taken must not see a 0 either.
+  const isZero = equal(squares, 0);
+  return where(isZero, 0, sqrt(where(isZero, 1, squares)));
+}
 
 /** log(sum(exp(x))) along the given axes, or else of all elements, without overflow. */
 export function logSumExp(x: TensorLike, ...rest: Reduction): Tensor {

@@ -2,16 +2,26 @@
 import { checkDType, type DType } from "../base/dtype.js";
 import { type Shape, spec } from "../base/spec.js";
 import { apply } from "../dispatch/apply.js";
-import { type TensorLike, toTensor } from "../dispatch/convert.js";
+import { type TensorLike, toDType, toTensor } from "../dispatch/convert.js";
+import { maxRank } from "../generated/schema.js";
+import { firstTensor } from "../values/elements.js";
 import type { Tensor } from "../values/tensor.js";
 import { ops } from "../wasm/op.js";
+
+/** Plain numbers are float64, and would be rounded by a first step through the default, float32. */
+function toCastable(x: TensorLike, dtype: DType): Tensor {
+  let first: unknown = x;
+  for (let depth = 0; Array.isArray(first) && depth <= maxRank; depth++) first = first[0];
+  const isExact = typeof first === "number" && dtype !== "float32" && !firstTensor(x);
+  return isExact ? toDType(x, "float64", "cast") : toTensor(x, "cast");
+}
 
 /**
  * Converts to another dtype. Casts to integers round towards zero and saturate, and NaN gives 0.
  */
 export function cast(x: TensorLike, dtype: DType): Tensor {
   checkDType("cast", dtype);
-  const input = toTensor(x, "cast");
+  const input = toCastable(x, dtype);
   if (input.dtype !== dtype) return apply(ops.Cast, [input], { DstT: dtype });
   return input.operand();
 }

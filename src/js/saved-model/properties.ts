@@ -1,6 +1,6 @@
 // What `save` and `restore` see of the user's objects.
 import { LookupTable } from "../index.js";
-import { isMap, isSet, pathStep, Shaped, tracerOf } from "../internal.js";
+import { isMap, isSet, pathStep, Shaped, tracerOf, unproxied } from "../internal.js";
 
 export type Property = readonly [name: string, value: object];
 
@@ -20,7 +20,7 @@ export function ownProperties(object: object): Property[] {
           Object.getOwnPropertyDescriptor(object, key)!.value,
         ]);
   return entries.flatMap(([key, value]) =>
-    isObject(value) && !isObject(key) ? [[String(key), value] as const] : [],
+    isObject(value) && !isObject(key) ? [[String(key), unproxied(value)] as const] : [],
   );
 }
 

@@ -16,7 +16,7 @@ export interface Resolved {
   readonly cached: boolean;
 }
 
-/** A tensor may have borrowed or adopted a typed array, which its owner can write after the call. */
+/** A tensor may have adopted a typed array, which its owner can write after the call. */
 function copyOf(leaf: Tensor): Tensor {
   if (!(leaf instanceof EagerTensor) || leaf.storage instanceof PackedStrings) return leaf;
   return new EagerTensor(leaf.code, leaf.dims, leaf.storage.slice());

@@ -1,7 +1,9 @@
 // Concrete functions: what users hold a trace by.
 import { describe, invalid, precondition } from "../base/errors.js";
 import { addMembers } from "../base/members.js";
+import { userLine } from "../base/source.js";
 import { DISPOSE, INSPECT } from "../base/symbols.js";
+import { warnOnce } from "../base/warnings.js";
 import { signatureText } from "../dispatch/signature.js";
 import { scope } from "../graph/scope.js";
 import { type RunOptions, signalOf } from "../run/abort.js";
@@ -28,15 +30,28 @@ function signatureOf({ parameters, outputs }: Trace): string {
   return `(${inputs}) -> ${outputs ? signatureText(outputs) : "?"}`;
 }
 
+/** A concrete function is one graph for good, so it cannot follow a change as its function does. */
+function warnIfStale(trace: Trace): void {
+  const broken = trace.assumptions?.broken;
+  if (!broken) return;
+  trace.assumptions = undefined;
+  trace.unlist?.();
+  warnOnce(
+    `${broken.guard.name} has changed since this concrete function of ${trace.name} was traced, and ` +
+      `it runs as before; call ${trace.name} itself, or ask it for a new concrete function.`,
+    userLine(),
+  );
+}
+
 export function makeConcrete(trace: Trace): ConcreteFunction {
-  const resolve = (args: readonly unknown[]) => ({
-    trace,
-    leaves: trace.leavesOf(args),
-    cached: true,
-  });
+  const leavesOf = (args: readonly unknown[]) => {
+    warnIfStale(trace);
+    return trace.leavesOf(args);
+  };
+  const resolve = (args: readonly unknown[]) => ({ trace, leaves: leavesOf(args), cached: true });
 
   const call = (...args: unknown[]): unknown => {
-    if (!observed) return trace.invoke(trace.leavesOf(args));
+    if (!observed) return trace.invoke(leavesOf(args));
     return new ObservedCall(args, undefined, concrete).run(() => resolve(args));
   };
 
@@ -47,7 +62,7 @@ export function makeConcrete(trace: Trace): ConcreteFunction {
       return signatureOf(trace);
     },
     get parameters() {
-      return trace.parameters;
+      return trace.parameters.map((parameter) => ({ ...parameter }));
     },
     get inputs() {
       return unflatten(trace.inputs.structure, trace.inputs.leaves);
@@ -65,7 +80,7 @@ export function makeConcrete(trace: Trace): ConcreteFunction {
       return trace.reason;
     },
     get changes() {
-      return trace.changes;
+      return trace.changes.map((change) => ({ ...change }));
     },
     async runAsync(args: unknown[] = [], options?: RunOptions) {
       checkAsyncCall(name, args);

@@ -7,6 +7,8 @@ const CALLS = 10;
 
 const TENSOR = /^\w+\[[^\]]*\]$/;
 
+const STALE_CURE = "Keep what changes so often in a variable, and assign to that.";
+
 function cure({ path, from, to }: Change): string {
   if (TENSOR.test(from) && TENSOR.test(to)) {
     return "Give it an inputSignature with null for the sizes that vary, or reduceRetracing: true.";
@@ -20,7 +22,7 @@ export class RetraceWatch {
   readonly #recent: number[] = [];
   #warned = false;
 
-  traced(name: string, changes: readonly Change[], reason: string): void {
+  traced(name: string, changes: readonly Change[], reason: string, wasStale: boolean): void {
     // A trace for each instance is what a method is meant to have.
     if (this.#warned || changes[0]?.path === "this") return;
     const recent = this.#recent;
@@ -29,7 +31,7 @@ export class RetraceWatch {
     this.#warned = true;
     console.warn(
       `defun: ${name} was traced ${TRACES} times in its last ${this.calls - recent[0] + 1} calls, ` +
-        `and tracing is slow. The last retrace was for ${reason}. ${cure(changes[0])}`,
+        `and tracing is slow. The last retrace was for ${reason}. ${wasStale ? STALE_CURE : cure(changes[0])}`,
     );
   }
 }

@@ -1,8 +1,11 @@
 // One trace: a graph, the structures around its tensors, and the ways to call it.
 import { invalid, precondition } from "../base/errors.js";
+import { type Assumptions, isGuarding } from "../base/guards.js";
+import { withUserLine } from "../base/source.js";
 import { fits, type Spec } from "../base/spec.js";
 import { applyGraph } from "../dispatch/apply.js";
 import { conform, type Conformity, type Signature } from "../dispatch/signature.js";
+import { isRecordingUsage, noteVariable } from "../dispatch/usage.js";
 import { Variable } from "../dispatch/variable.js";
 import type { Graph } from "../graph/graph.js";
 import { type Scope, scope } from "../graph/scope.js";
@@ -44,7 +47,10 @@ export class Trace {
   readonly aliases = new Map<number, number>();
   /** Whether it was made inside a module's call with `training`. */
   training = false;
+  /** What it relies on in the user's modules and variables. */
+  assumptions: Assumptions | undefined;
   readonly name: string;
+  #capturedVariables: Variable[] | undefined;
   #graph: Graph;
   #concrete: ConcreteFunction | undefined;
 
@@ -98,7 +104,7 @@ export class Trace {
   /** The leaves for a direct call. Plain values convert, and constants may be left out. */
   leavesOf(args: readonly unknown[]): readonly Tensor[] {
     if (this.takesAsTheyAre(args)) return args;
-    return this.conform(args, { shapes: "check", fillsConstants: true });
+    return withUserLine(() => this.conform(args, { shapes: "check", fillsConstants: true }));
   }
 
   conform(args: readonly unknown[], rules: Omit<Conformity, "label" | "root">): Tensor[] {
@@ -135,8 +141,16 @@ export class Trace {
   /** Runs it, or inside a trace, adds a call of it. */
   invoke(leaves: readonly Tensor[]): unknown {
     const feeds = this.feeds(leaves);
+    if (isGuarding()) this.assumptions?.passOn();
+    if (isRecordingUsage()) this.#noteCaptures();
     if (scope && this.waitsFor) this.#callEarly(this.waitsFor);
     return this.resultOf(applyGraph(this.graph, feeds, this.onCompile));
+  }
+
+  #noteCaptures(): void {
+    if (this.waitsFor) return;
+    this.#capturedVariables ??= this.graph.capturedObjects.filter((x) => x instanceof Variable);
+    for (const variable of this.#capturedVariables) noteVariable(variable);
   }
 
   #callEarly(unfinished: Scope): void {

@@ -1,8 +1,14 @@
 // What a traced function does when it is called: find the trace for the arguments, or make one.
+import { isHandle } from "../base/dtype.js";
 import { describe, invalid, precondition } from "../base/errors.js";
+import type { Assumption } from "../base/guards.js";
+import { Identified } from "../base/identity.js";
 import { parameterName, type Parameters, parametersOf } from "../base/parameters.js";
+import { unproxied } from "../base/proxies.js";
+import { withUserLine } from "../base/source.js";
 import { type Shaped, Spec } from "../base/spec.js";
 import { toTensor } from "../dispatch/convert.js";
+import { interceptor } from "../dispatch/interceptors.js";
 import { conform, type Signature } from "../dispatch/signature.js";
 import { markLine } from "../graph/build.js";
 import { Graph } from "../graph/graph.js";
@@ -13,11 +19,12 @@ import { flatten, unflatten } from "../values/nest.js";
 import { leafPaths, type Structure } from "../values/structure.js";
 import type { Tensor } from "../values/tensor.js";
 import { check, core } from "../wasm/runtime.js";
-import { training } from "./ambient.js";
+import { training, withTraining } from "./ambient.js";
 import { type Entry, TraceCache } from "./cache.js";
 import { ObservedCall, type Resolved } from "./calls.js";
 import { AMBIENT_NAMES, writeKey } from "./key.js";
 import { notify } from "./observe.js";
+import { callWithArguments } from "./plain-arguments.js";
 import { record, resultsOf, type Subject } from "./record.js";
 import { RetraceWatch } from "./retracing.js";
 import { settings } from "./settings.js";
@@ -77,10 +84,10 @@ export class Tracer implements Subject {
     return { structure, leaves: conform(args, signature, rules) };
   }
 
-  /** The arguments as leaves in a structure. */
-  #read(args: readonly unknown[], takesSpecs: boolean): Signature {
+  /** The arguments as leaves in a structure. Given `borrowed`, typed arrays are listed there, not copied. */
+  #read(args: readonly unknown[], takesSpecs: boolean, borrowed?: number[]): Signature {
     const { inputSignature } = this.options;
-    if (inputSignature) return this.#conform(args, inputSignature, takesSpecs);
+    if (inputSignature) return withUserLine(() => this.#conform(args, inputSignature, takesSpecs));
     const root = (index: number) => parameterName(this.parameters, index);
     const { structure, leaves } = flatten(args, "constants", this.name, root);
     for (let i = 0; i < leaves.length; i++) {
@@ -90,8 +97,7 @@ export class Tracer implements Subject {
         const path = leafPaths(structure, root)[i];
         throw invalid(`${this.name}: ${path} is ${describe(leaf)}; only concrete() takes specs`);
       }
-      // A run copies its arguments at once, so there is no need for a copy before that.
-      const isBorrowed = isTypedArray(leaf) && !scope && !settings.runEagerly;
+      const isBorrowed = isTypedArray(leaf) && borrowed?.push(i);
       leaves[i] = isBorrowed
         ? fromTypedArray(leaf, undefined, false, this.name)
         : toTensor(leaf, this.name);
@@ -99,17 +105,46 @@ export class Tracer implements Subject {
     return { structure, leaves: leaves as Shaped[] };
   }
 
+  #receiverFor(target: unknown): unknown {
+    if (!this.parameters.takesThis) return undefined;
+    return target instanceof Identified ? unproxied(target) : (target ?? undefined);
+  }
+
   /** `takesSpecs` is for a trace that is asked for and not called. */
   resolve(target: unknown, args: readonly unknown[], takesSpecs = false): Resolved {
-    const receiver = this.parameters.takesThis ? (target ?? undefined) : undefined;
-    const call = this.#read(args, takesSpecs);
-    if (this.#disposed) throw precondition(`${this.name} was used after it was disposed`);
+    // A run copies its arguments as it starts. They need no other copy, unless something may keep
+    // them, as a tape does, or the user's code runs first.
+    const borrowed: number[] | undefined = interceptor || observed ? undefined : [];
+    const call = this.#read(args, takesSpecs, borrowed);
+    const leaves = call.leaves as Tensor[];
+    let cached = true;
     const keyed = this.options.inputSignature ?? call;
+    const trace = this.#traceFor(this.#receiverFor(target), keyed, takesSpecs, () => {
+      cached = false;
+      for (const i of borrowed ?? []) leaves[i] = toTensor(leaves[i].view(), this.name);
+    });
+    return { trace, leaves, cached };
+  }
+
+  /** A trace like `trace` that relies on nothing that has changed, if one can be made. */
+  refreshed(trace: Trace): Trace {
+    const takesVariables = trace.inputs.leaves.some(({ code }) => isHandle(code));
+    if (!trace.assumptions?.broken || takesVariables) return trace;
+    return withTraining(trace.training, () => this.#traceFor(trace.receiver, trace.inputs, true));
+  }
+
+  /** The cached trace for a call, or a new one. Those that have gone stale are dropped on the way. */
+  #traceFor(receiver: unknown, call: Signature, wasAskedFor: boolean, onMiss?: () => void): Trace {
+    if (this.#disposed) throw precondition(`${this.name} was used after it was disposed`);
     const cache = (this.#cache ??= new TraceCache(this.options.maxTraces));
-    const objects = writeKey(receiver, keyed.leaves, keyed.structure);
-    const found = cache.find(objects);
-    const trace = found ?? this.#trace(cache, receiver, keyed, objects, takesSpecs);
-    return { trace, leaves: call.leaves as Tensor[], cached: found !== undefined };
+    const objects = writeKey(receiver, call.leaves, call.structure);
+    let stale: Assumption | undefined;
+    for (let found: Trace | undefined; (found = cache.find(objects)); found.evict()) {
+      stale = found.assumptions?.broken;
+      if (!stale) return found;
+    }
+    onMiss?.();
+    return this.#trace(cache, receiver, call, objects, wasAskedFor, stale);
   }
 
   #reasonFor(changes: readonly Change[]): string {
@@ -125,13 +160,14 @@ export class Tracer implements Subject {
     call: Signature,
     objects: readonly object[] | undefined,
     wasAskedFor: boolean,
+    stale: Assumption | undefined,
   ): Trace {
     const start = performance.now();
     const nameOf = this.#namer(call);
     const count = (call.structure as Structure & { kind: "array" }).items.length;
     const length = Math.max(count + 1, this.parameters.names.length);
     const names = [...AMBIENT_NAMES, ...Array.from({ length }, (_, i) => nameOf(i))];
-    const changes = cache.changes(names);
+    const changes = stale ? [changeOf(stale)] : cache.changes(names);
     const reason = this.#reasonFor(changes);
     const entry = cache.newEntry(this.options.reduceRetracing && !wasAskedFor);
 
@@ -159,7 +195,8 @@ export class Tracer implements Subject {
 
     this.traceCount++;
     cache.trim();
-    if (!wasAskedFor && this.#open === 0) this.#watch.traced(this.name, changes, reason);
+    if (!wasAskedFor && this.#open === 0)
+      this.#watch.traced(this.name, changes, reason, stale !== undefined);
     if (observed) {
       notify({
         type: "trace",
@@ -174,11 +211,9 @@ export class Tracer implements Subject {
 
   #runEagerly(target: unknown, args: readonly unknown[]): unknown {
     const { structure, leaves } = this.#read(args, false);
-    const returned = Reflect.apply(
-      this.callback,
-      target,
-      unflatten(structure, leaves) as unknown[],
-    );
+    const given = unflatten(structure, leaves) as unknown[];
+    const nameOf = (index: number) => parameterName(this.parameters, index);
+    const returned = callWithArguments(this.name, this.callback, target, given, nameOf);
     const results = resultsOf(this, returned);
     return unflatten(results.structure, results.leaves);
   }
@@ -187,9 +222,8 @@ export class Tracer implements Subject {
     if (settings.runEagerly && !scope) return this.#runEagerly(target, args);
     this.#watch.calls++;
     if (this.#cache && !observed && areEager(args)) {
-      const receiver = this.parameters.takesThis ? (target ?? undefined) : undefined;
-      const trace = this.#cache.find(writeKey(receiver, args));
-      if (trace) return trace.invoke(args);
+      const trace = this.#cache.find(writeKey(this.#receiverFor(target), args));
+      if (trace && !trace.assumptions?.broken) return trace.invoke(args);
     }
     if (observed) return new ObservedCall(args, this.owner).run(() => this.resolve(target, args));
     const { trace, leaves } = this.resolve(target, args);
@@ -222,6 +256,12 @@ export class Tracer implements Subject {
     this.#disposed = true;
   }
 }
+
+const changeOf = ({ guard, value }: Assumption): Change => ({
+  path: guard.name,
+  from: describe(value),
+  to: describe(guard.read()),
+});
 
 /** The specs of an entry, with the names that the call's own specs have. */
 function named(entry: Entry, leaves: readonly Shaped[]): Spec[] {

@@ -12,7 +12,7 @@ import { flatten, unflatten } from "../values/nest.js";
 import type { Tensor } from "../values/tensor.js";
 import { core } from "../wasm/runtime.js";
 import { argumentGradients, replaceFloats } from "./cotangents.js";
-import { activeTape, aliasOf, fresh, type Rule } from "./tape.js";
+import { activeTape, aliasOf, fresh, leniently, type Rule } from "./tape.js";
 
 const LABEL = "customGradient";
 
@@ -59,7 +59,7 @@ export function customGradient<Args extends unknown[] = Tensor[], Value = Tensor
     const { structure, leaves } = flatten(given, "constants", LABEL, "arguments");
     const values = leaves.map((leaf) => toValue(leaf, LABEL));
     const args = { structure, leaves: values.map((x) => (isFloat(x) ? fresh(x) : x)) };
-    const returned = f.apply(this, unflatten(structure, args.leaves) as Args);
+    const returned = leniently(() => f.apply(this, unflatten(structure, args.leaves) as Args));
     if (!Array.isArray(returned) || returned.length !== 2 || typeof returned[1] !== "function") {
       throw invalid(
         `${LABEL}: the callback must return [value, gradient], got ${describe(returned)}`,

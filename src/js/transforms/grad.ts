@@ -62,7 +62,7 @@ type ValueAndDerivative<Args extends unknown[], N, Value> = Args extends []
 type Callback = (...args: never[]) => unknown;
 
 function readArgnums(label: string, argnums: Argnums): readonly number[] {
-  const list = Array.isArray(argnums) ? argnums : [argnums];
+  const list = Array.isArray(argnums) ? [...argnums] : [argnums];
   if (list.every((n, i) => Number.isInteger(n) && n >= 0 && list.indexOf(n) === i)) return list;
   throw invalid(
     `${label}: argnums must be the index of an argument, or distinct indices, got ${describe(argnums)}`,

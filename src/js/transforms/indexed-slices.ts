@@ -1,5 +1,6 @@
 // The gradient of a variable of which only some rows were read. It is a tensor like any other, but
 // an optimizer can ask for its IndexedSlices, and then the dense form is never made.
+import { seeThroughProxies } from "../base/proxies.js";
 import type { Shaped } from "../base/spec.js";
 import { apply } from "../dispatch/apply.js";
 import { toIndices } from "../dispatch/convert.js";
@@ -51,3 +52,5 @@ export class IndexedSlicesTensor extends Tensor {
     return this.concrete("toString()").toString();
   }
 }
+
+seeThroughProxies(IndexedSlicesTensor);

@@ -2,14 +2,17 @@
 import { isHandle } from "../base/dtype.js";
 import { describe, ignore, invalid, isPromise } from "../base/errors.js";
 import { parameterName, parametersOf } from "../base/parameters.js";
+import { unproxied } from "../base/proxies.js";
 import { isFloat } from "../base/spec.js";
 import { withInterceptor } from "../dispatch/interceptors.js";
 import { flattenResult, type Signature, toValue } from "../dispatch/signature.js";
+import { recordUsage, Usage } from "../dispatch/usage.js";
 import { Variable } from "../dispatch/variable.js";
 import { markLine } from "../graph/build.js";
 import { scope } from "../graph/scope.js";
 import { addN } from "../ops/joining.js";
 import { zerosLike } from "../ops/like.js";
+import { callWithArguments } from "../tracing/plain-arguments.js";
 import { isPlainArray } from "../values/elements.js";
 import { flatten, unflatten } from "../values/nest.js";
 import { leafPaths, type Structure } from "../values/structure.js";
@@ -17,6 +20,7 @@ import type { Tensor } from "../values/tensor.js";
 import { backprop, type Gradients, ownValues, type Seed, type Span } from "./backprop.js";
 import { pullBack } from "./replay.js";
 import { fresh, Tape } from "./tape.js";
+import { warnOfUntrained } from "./untrained.js";
 
 /** A model. Its gradient is an array with an item for each of its `trainableVariables`. */
 export interface Trainable {
@@ -59,8 +63,12 @@ function valuesFor(x: Tensor): Tensor[] {
 
 function variablesOf(model: Trainable, label: string): readonly Variable[] {
   const variables = model.trainableVariables;
-  if (Array.isArray(variables) && variables.every((v) => v instanceof Variable)) return variables;
-  throw invalid(`${label}: trainableVariables must be an array of variables`);
+  if (Array.isArray(variables) && variables.every((v) => v instanceof Variable))
+    return variables.map(unproxied);
+  const odd = Array.isArray(variables)
+    ? variables.find((v) => !(v instanceof Variable))
+    : variables;
+  throw invalid(`${label}: trainableVariables must be an array of variables, got ${describe(odd)}`);
 }
 
 export class Recording {
@@ -75,6 +83,7 @@ export class Recording {
   #groups: (readonly Tensor[])[] = [];
   /** For each float among those, the values whose gradients add up to its own. */
   #sources: Tensor[][] = [];
+  readonly #usage = new Usage();
   #record: Tape | Omit<Span, "sources"> | undefined;
 
   constructor(
@@ -106,7 +115,10 @@ export class Recording {
     const args = this.args.slice();
     const chosen = unflatten(this.#structure, this.#leaves) as unknown[];
     for (const [i, argnum] of this.argnums.entries()) args[argnum] = chosen[i];
-    let returned: unknown = Reflect.apply(this.f, receiver, args);
+    const nameOf = (i: number) => parameterName(parametersOf(this.f), i);
+    let returned = recordUsage(this.#usage, () =>
+      callWithArguments(label, this.f, receiver, args, nameOf),
+    );
     if (isPromise(returned)) {
       ignore(returned);
       throw invalid(`${label}: the function is async, and what it does later cannot be recorded`);
@@ -142,6 +154,7 @@ export class Recording {
       .flat()
       .filter(isFloat)
       .map((x) => (graph ? valuesFor(x) : [sourceOf(x)]));
+    warnOfUntrained(this.#usage, this.#leaves, this.#groups.flat());
     if (graph) this.#record = { graph, first, end: graph.nodeCount };
   }
 

@@ -1,6 +1,7 @@
 // The tape: a record of the eager ops and calls that depend on what is being differentiated. It is
 // all in JavaScript, but for references to the functions that were called.
 import { CODES, isFloatCode } from "../base/dtype.js";
+import { unproxied } from "../base/proxies.js";
 import { userLine } from "../base/source.js";
 import type { Shaped } from "../base/spec.js";
 import { elementShape } from "../control/tensor-array.js";
@@ -54,6 +55,8 @@ export class Tape implements Interceptor {
   readonly outer = interceptor;
   readonly #tracked: Set<Tensor>;
   readonly #held: Graph[] = [];
+  /** Set while the code that runs gets its gradient from elsewhere, so that it may compute as it likes. */
+  isLenient = false;
 
   /** With `everyVariable`, it also follows whichever variables are read. */
   constructor(
@@ -61,6 +64,10 @@ export class Tape implements Interceptor {
     readonly everyVariable: boolean,
   ) {
     this.#tracked = new Set(sources);
+  }
+
+  forbidsCoercion(x: Tensor): boolean {
+    return !this.isLenient && this.#tracked.has(x);
   }
 
   #tracks(x: Tensor): boolean {
@@ -97,7 +104,8 @@ export class Tape implements Interceptor {
   }
 
   #add(entry: Entry): void {
-    this.entries.push(entry);
+    // The arrays go on to the user, who may change them.
+    this.entries.push({ ...entry, inputs: [...entry.inputs], outputs: [...entry.outputs] });
     // A variable may now hold a value that is tracked, which makes a later read of it an error.
     for (const x of entry.inputs) if (x instanceof Handle) this.#tracked.add(x);
     for (const y of entry.outputs) if (holdsFloats(y)) this.#tracked.add(y);
@@ -136,7 +144,7 @@ export class Tape implements Interceptor {
   }
 
   call(graph: Graph, feeds: readonly Tensor[]): Tensor[] {
-    const inputs = [...feeds, ...graph.capturedTensors];
+    const inputs = [...feeds.map(unproxied), ...graph.capturedTensors];
     const wants = Uint8Array.from(inputs, (x) => Number(this.#tracks(x)));
     if (!wants.includes(1)) return withInterceptor(this.outer, () => applyGraph(graph, feeds));
     const callee = this.#hold(graph.pointer, graph);
@@ -153,6 +161,20 @@ export class Tape implements Interceptor {
 
   release(): void {
     for (const graph of this.#held) graph.release();
+  }
+}
+
+/** Calls `callback` so that it may coerce what the tapes that are open now track. */
+export function leniently<T>(callback: () => T): T {
+  const tapes = [];
+  for (let tape = activeTape(); tape; tape = findInterceptor(Tape, tape.outer)) {
+    if (!tape.isLenient) tapes.push(tape);
+  }
+  for (const tape of tapes) tape.isLenient = true;
+  try {
+    return callback();
+  } finally {
+    for (const tape of tapes) tape.isLenient = false;
   }
 }
 

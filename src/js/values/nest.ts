@@ -1,8 +1,17 @@
 // Taking arrays, plain objects, Maps and composites apart into their leaves, and putting them together
 // again. The leaves of an object go in the order of its sorted keys, as in TensorFlow.
 import { compositeTypeOf } from "../base/composite.js";
-import { className, DefunError, describe, ignore, invalid, isPromise } from "../base/errors.js";
+import {
+  className,
+  DefunError,
+  describe,
+  ignore,
+  invalid,
+  isForeign,
+  isPromise,
+} from "../base/errors.js";
 import { ByIdentity, Identified } from "../base/identity.js";
+import { unproxied } from "../base/proxies.js";
 import { isMap } from "../base/realms.js";
 import { refuseUnknown, Shaped, unknown } from "../base/spec.js";
 import { isTypedArray } from "./elements.js";
@@ -19,6 +28,9 @@ export type Primitives = "leaves" | "constants";
 
 /** Marks a class, other than those of tensors and specs, whose instances are leaves. */
 export const LEAF = Symbol("leaf");
+
+const isBranded = (value: unknown): value is { [LEAF]: true } =>
+  typeof value === "object" && value !== null && LEAF in value;
 
 const MAX_DEPTH = 200;
 const MAX_VALUES = 5_000_000;
@@ -46,11 +58,13 @@ class Flattener {
     return { kind: "leaf", index: this.leaves.push(value) - 1 };
   }
 
-  walk(value: unknown, mode: Mode): Structure {
+  walk(given: unknown, mode: Mode): Structure {
     if (++this.#count > MAX_VALUES) {
       const message = `${this.label}: a structure has more than ${MAX_VALUES} values; use a tensor`;
       throw new DefunError("ResourceExhausted", message);
     }
+    const isOurs = given instanceof Shaped || given instanceof Identified || isBranded(given);
+    const value = isOurs ? unproxied(given) : given;
     if (value instanceof Shaped) return this.#leaf(value, mode);
     if (mode === "constants" && this.isLeaf?.(value)) return this.#leaf(value, mode);
     if (value === null || value === undefined) return { kind: "constant", value };
@@ -62,7 +76,7 @@ class Flattener {
       }
       return mode === "leaves" ? this.#leaf(value, mode) : { kind: "constant", value };
     }
-    if (isTypedArray(value) || LEAF in value) return this.#leaf(value, mode);
+    if (isTypedArray(value) || isBranded(value)) return this.#leaf(value, mode);
     if (value instanceof ByIdentity) return { kind: "constant", value: value.object };
     if (value === unknown) refuseUnknown();
 
@@ -121,6 +135,7 @@ class Flattener {
       const isPicked = mode === "children" && this.isLeaf?.(value);
       return isPicked ? this.#leaf(value, mode) : { kind: "constant", value };
     }
+    if (isForeign(value)) this.#refuse(`is ${describe(value)}`);
     if (isPromise(value)) {
       ignore(value);
       this.#refuse("is a promise; await it outside, or in a host callback under runAsync");

@@ -1,7 +1,7 @@
 // A tensor's elements as short text.
 import { describe } from "../base/errors.js";
-import { checked, core, readString } from "../wasm/runtime.js";
 import { marshalling, marshalSpec } from "../wasm/marshal.js";
+import { checked, core, readString } from "../wasm/runtime.js";
 import type { EagerTensor } from "./tensor.js";
 
 /** The fewest digits that read back as the same float32. */

@@ -2,7 +2,8 @@
 import { CODES, type TypedArray } from "../base/dtype.js";
 import { describe, invalid } from "../base/errors.js";
 import { PackedStrings } from "../base/packed-strings.js";
-import { Shaped, specText } from "../base/spec.js";
+import { SELF, unproxied } from "../base/proxies.js";
+import { type Dims, Shaped, specText } from "../base/spec.js";
 import type { Storage } from "../base/storage.js";
 import type { Pointer } from "../wasm/exports.js";
 import { upload } from "../wasm/transfer.js";
@@ -19,6 +20,16 @@ export type Nested<T = Scalar> = T | Nested<T>[];
  * and no elements yet.
  */
 export abstract class Tensor extends Shaped {
+  /** @internal */
+  declare [SELF]: this;
+
+  /** @internal */
+  constructor(code: number, dims: Dims, held?: number) {
+    super(code, dims, held);
+    // As `markSelf`, which is too slow for something that every op makes.
+    this[SELF] = this;
+  }
+
   /** @internal The tensor with the present elements. Throws if there are none. */
   abstract concrete(use: string): EagerTensor;
 
@@ -29,7 +40,7 @@ export abstract class Tensor extends Shaped {
 
   /** @internal What an op computes with: for a variable, a read of it, on the user's line `source`. */
   operand(_source?: string): Tensor {
-    return this;
+    return unproxied(this);
   }
 
   /** The device of the node that made a symbolic tensor, or "" if it has none. Others are on "cpu:0". */
@@ -83,17 +94,6 @@ export abstract class Tensor extends Shaped {
   /** The dtype, the shape, and the elements if there are any, with a long axis cut short. */
   override toString(): string {
     return specText(this);
-  }
-
-  /** @internal A tensor of one element can be compared and added as that element. */
-  [Symbol.toPrimitive](hint: string): Scalar {
-    if (hint === "string") return this.toString();
-    const source = this.concrete("a JavaScript operator");
-    if (source.storage.length === 1) return source.element(0);
-    throw invalid(
-      `a JavaScript operator cannot take ${describe(source)}; ` +
-        "use an op such as add or greater, or String(x) for text",
-    );
   }
 }
 

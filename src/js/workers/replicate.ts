@@ -45,7 +45,7 @@ registerComposite(PerReplica, {
 
 /** Marks an argument of a replicated step as divided already, such as an element of each shard. */
 export function perReplica<T>(values: readonly T[]): PerReplica<T> {
-  if (Array.isArray(values)) return new PerReplica(values);
+  if (Array.isArray(values)) return new PerReplica([...values]);
   throw invalid(`perReplica: expected an array, got ${describe(values)}`);
 }
 

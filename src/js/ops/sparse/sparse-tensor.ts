@@ -2,6 +2,7 @@
 import { defineComposite } from "../../base/composite.js";
 import type { DType } from "../../base/dtype.js";
 import { describe, invalid } from "../../base/errors.js";
+import { markSelf, seeThroughProxies } from "../../base/proxies.js";
 import { type Dims, type Shape, shapesAgree, Spec } from "../../base/spec.js";
 import { DESCRIBE, INSPECT } from "../../base/symbols.js";
 import { type TensorLike, toTensor } from "../../dispatch/convert.js";
@@ -25,6 +26,7 @@ export class SparseTensor {
     readonly denseShape: Tensor,
     dims?: Dims,
   ) {
+    markSelf(this);
     const rank = denseShape.dims?.[0] ?? -1;
     const known = denseShape instanceof EagerTensor && denseShape.view<BigInt64Array>();
     this.dims = known
@@ -70,6 +72,8 @@ export class SparseTensor {
     return `${this} {indices: ${this.indices}, values: ${this.values}}`;
   }
 }
+
+seeThroughProxies(SparseTensor);
 
 /** Puts the sizes that a spec gave into a symbolic shape, where shape inference finds them. */
 function withSizes(denseShape: Tensor, dims: Dims | undefined): Tensor {

@@ -2,6 +2,7 @@
 import { checkDType, type DType } from "../../base/dtype.js";
 import { checkOptions, checkType, describe, invalid } from "../../base/errors.js";
 import { Identified } from "../../base/identity.js";
+import { seeThroughProxies } from "../../base/proxies.js";
 import { isArrayBuffer, isUint8Array, isUrl } from "../../base/realms.js";
 import { MAX_SIZE } from "../../base/spec.js";
 import { DISPOSE, INSPECT } from "../../base/symbols.js";
@@ -80,6 +81,8 @@ export class LookupTable extends Identified {
     return `LookupTable from ${this.keyDType} to ${this.valueDType}`;
   }
 }
+
+seeThroughProxies(LookupTable);
 
 /** Entries, or a vocabulary with an entry on each line: its text or bytes, or in Node its path. */
 export type TableSource =

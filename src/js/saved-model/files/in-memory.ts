@@ -5,7 +5,7 @@ import { baseName, MODEL_FILE } from "../format/paths.js";
 import { isZip } from "./diagnose.js";
 import { headOf, inMemory, type ModelFile, type Store } from "./files.js";
 import { isClutter, locate } from "./locate.js";
-import { refuseFile, normalizePath, zipStore } from "./zip.js";
+import { normalizePath, refuseFile, zipStore } from "./zip.js";
 
 /** The content of one file. */
 export type Bytes = Uint8Array | ArrayBuffer | Blob;

@@ -1,6 +1,6 @@
 // Opens whatever `load` and `restore` are given.
 import { DefunError } from "../../index.js";
-import { describe, invalid, isMap, isUrl } from "../../internal.js";
+import { describe, invalid, isArrayBuffer, isMap, isUrl } from "../../internal.js";
 import { type Dropped, droppedStore } from "./dropped-files.js";
 import {
   ModelFiles,
@@ -56,6 +56,14 @@ function storeOf(label: string, source: unknown, request: RequestOptions): Promi
   );
 }
 
+/** A model is read later, and its functions later still, when the caller may have reused the bytes. */
+function detached(source: unknown): unknown {
+  if (isMap(source)) return new Map([...source].map(([path, bytes]) => [path, detached(bytes)]));
+  if (isArrayBuffer(source)) return source.slice(0);
+  if (!ArrayBuffer.isView(source)) return source;
+  return new Uint8Array(source.buffer, source.byteOffset, source.byteLength).slice();
+}
+
 async function readOnce<T>(
   store: Store,
   options: ReadOptions,
@@ -93,10 +101,11 @@ export async function reading<T>(
   if (onProgress !== undefined && typeof onProgress !== "function") {
     throw invalid(`${label}: onProgress must be a function, got ${describe(onProgress)}`);
   }
+  const own = detached(source);
   for (let retries = 0; ; retries++) {
     stopIfAborted(signal);
     try {
-      const store = await storeOf(label, source, { signal, revalidate: retries > 0 });
+      const store = await storeOf(label, own, { signal, revalidate: retries > 0 });
       return await readOnce(store, options, read);
     } catch (error) {
       if (!(error instanceof Replaced) || retries === RETRY_DELAYS_MS.length) throw error;

@@ -2,7 +2,7 @@
 import { unzipSync, zipSync } from "fflate";
 import { invalid } from "../../internal.js";
 import { crc32 } from "../format/crc.js";
-import { checkLimit, damaged, LIMITS, parsing, decoding } from "../format/limits.js";
+import { checkLimit, damaged, decoding, LIMITS, parsing } from "../format/limits.js";
 import { staysInside } from "../format/paths.js";
 import { diagnose, diagnoseNames, isZip } from "./diagnose.js";
 import { inMemory, type Store } from "./files.js";

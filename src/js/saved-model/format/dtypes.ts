@@ -1,6 +1,6 @@
 // TensorFlow's element types and shapes, as numbered in its files.
 import { DefunError, type DType } from "../../index.js";
-import type { MessageInit, Message } from "./protobuf.js";
+import type { Message, MessageInit } from "./protobuf.js";
 
 /** What an edge of a graph can carry. */
 export type AnyDType = DType | "resource" | "variant";

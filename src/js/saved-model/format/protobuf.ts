@@ -1,7 +1,7 @@
 // Encodes and decodes the messages of schema.ts, and derives their types from it. Maps become Maps,
 // so that any key is safe, and bytes stay views of the input.
 import { BinaryReader, BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
-import { LIMITS, decoding, Malformed } from "./limits.js";
+import { decoding, LIMITS, Malformed } from "./limits.js";
 import { schema } from "./schema.js";
 
 type Schema = typeof schema;

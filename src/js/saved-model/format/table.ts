@@ -3,7 +3,7 @@
 // stored as what it adds to the one before. Keys are byte strings here: one character for a byte.
 import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
 import { crc32c, masked } from "./crc.js";
-import { LIMITS, decoding, Malformed } from "./limits.js";
+import { decoding, LIMITS, Malformed } from "./limits.js";
 
 export type Entry = readonly [key: string, value: Uint8Array];
 

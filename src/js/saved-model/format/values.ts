@@ -2,8 +2,8 @@
 import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
 import { DefunError, type DType } from "../../index.js";
 import { dimsOf, dtypeOf, shapeOf, typeName, typeNumber } from "./dtypes.js";
-import { checkLimit, LIMITS, decoding, Malformed } from "./limits.js";
-import type { MessageInit, Message } from "./protobuf.js";
+import { checkLimit, decoding, LIMITS, Malformed } from "./limits.js";
+import type { Message, MessageInit } from "./protobuf.js";
 
 export type Numbers = Float32Array | Float64Array | Int32Array | BigInt64Array | Uint8Array;
 

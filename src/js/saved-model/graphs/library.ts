@@ -15,7 +15,7 @@ import {
   specText,
 } from "../../internal.js";
 import { typeNumber } from "../format/dtypes.js";
-import { checkLimit, damaged, LIMITS, parsing, Malformed } from "../format/limits.js";
+import { checkLimit, damaged, LIMITS, Malformed, parsing } from "../format/limits.js";
 import type { Message } from "../format/protobuf.js";
 import { specIn } from "../format/tensors.js";
 import {
@@ -27,9 +27,9 @@ import {
   type NodeDef,
   parseEdge,
 } from "./definition.js";
-import { unsupportedIn, lower } from "./lowering.js";
+import { type Functions, ImportedNode, type ModelContext, type Outputs } from "./imported-node.js";
+import { lower, unsupportedIn } from "./lowering.js";
 import { call } from "./rewrites/control.js";
-import { type Functions, type Outputs, ImportedNode, type ModelContext } from "./imported-node.js";
 
 function outputAt(values: ReadonlyMap<string, Outputs>, edge: string): Tensor {
   const { node, output, index } = parseEdge(edge);

@@ -5,6 +5,7 @@ import { type Op, ops } from "../../internal.js";
 import { canHold, isNative, typeName } from "../format/dtypes.js";
 import { Malformed } from "../format/limits.js";
 import type { NodeDef } from "./definition.js";
+import type { ImportedNode, Outputs, Rewrite } from "./imported-node.js";
 import { boxes } from "./rewrites/boxes.js";
 import { control } from "./rewrites/control.js";
 import { images } from "./rewrites/images.js";
@@ -16,7 +17,6 @@ import { sparse } from "./rewrites/sparse.js";
 import { state } from "./rewrites/state.js";
 import { replacerOf, text } from "./rewrites/text.js";
 import { windows } from "./rewrites/windows.js";
-import type { Outputs, Rewrite, ImportedNode } from "./imported-node.js";
 
 /** The ops that the loader builds itself, by name. docs/ops.md lists them. */
 export const rewrites = new Map<string, Rewrite>(

@@ -18,8 +18,8 @@ import { FORMAT_VERSION } from "../format/schema.js";
 import { tensorOf } from "../format/tensors.js";
 import type { RawTensor } from "../format/values.js";
 import type { Definition, NodeDef } from "../graphs/definition.js";
-import { Library } from "../graphs/library.js";
 import type { ModelContext } from "../graphs/imported-node.js";
+import { Library } from "../graphs/library.js";
 import { bindHost, checkHosts, type Hosts } from "./hosts.js";
 
 /** A file that a model brings with it. */

@@ -7,7 +7,7 @@ import { canHold, typeName } from "../format/dtypes.js";
 import { checkLimit, LIMITS, Malformed, parsing } from "../format/limits.js";
 import { INIT_SIGNATURE } from "../format/names.js";
 import { blank, decode, type Message, text } from "../format/protobuf.js";
-import { specIn, rawTensorOf, tensorOf } from "../format/tensors.js";
+import { rawTensorOf, specIn, tensorOf } from "../format/tensors.js";
 import { canRead, extentOf, readConstant } from "../format/values.js";
 import { type Definition, neededNodes, type NodeDef, parseEdge } from "../graphs/definition.js";
 import { CallingConvention } from "./calling-convention.js";

@@ -9,12 +9,13 @@ import {
   isPlainObject,
   precondition,
   randomState,
+  warnOfHidden,
 } from "../../internal.js";
 import { Module, Optimizer } from "../../nn/index.js";
 import { SLOT_OWNER, SLOTS } from "../format/names.js";
 import { isContainer, isObject, ownProperties, pathName } from "../properties.js";
+import { deferredProperties, deferredSlots, origins, type SavedSlots } from "./deferred.js";
 import type { SavedNode } from "./snapshot.js";
-import { origins, type SavedSlots, deferredProperties, deferredSlots } from "./deferred.js";
 
 type Path = readonly string[];
 
@@ -57,6 +58,15 @@ function checkFits(variable: Variable, value: EagerTensor, path: Path): void {
   if (fits(value, variable)) return;
   const both = `is ${describe(variable)}, and the saved one is ${describe(value)}`;
   throw invalid(`restore: ${pathName(path)} ${both}`);
+}
+
+/** A module shows what it computes with only by being called. */
+function watchForUnrestored(module: Module): void {
+  const check = () => {
+    const missed = module.strayVariables.filter((variable) => !origins.has(variable));
+    warnOfHidden(module, missed, "restored");
+  };
+  module.afterCall(check);
 }
 
 /** One of the user's objects, and what was saved at its path. */
@@ -138,6 +148,8 @@ export class Matching {
       if (saved === NOTHING) this.#unsaved.push(pathName(path));
       this.#changes.push(() => this.#awaitBuild(object, pair));
     }
+
+    if (isModule && !this.justBuilt) this.#changes.push(() => watchForUnrestored(object));
 
     const rest = new Map([...saved.children].filter(([, child]) => child.hasState));
     for (const [name, value] of ownProperties(object)) {

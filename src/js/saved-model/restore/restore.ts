@@ -1,5 +1,12 @@
 // `restore`: from a model's files into the user's own objects.
-import { checkOptions, checkType, describe, invalid, randomState } from "../../internal.js";
+import {
+  checkOptions,
+  checkType,
+  describe,
+  invalid,
+  randomState,
+  unproxied,
+} from "../../internal.js";
 import type { ReadOptions } from "../files/files.js";
 import { reading, type Source } from "../files/source.js";
 import { isContainer, isObject } from "../properties.js";
@@ -27,6 +34,10 @@ export async function restore(
     throw invalid(`restore: the root must be an object, such as {model}, got ${describe(root)}`);
   }
   const snapshot = await reading("restore", source, options, readSnapshot);
-  new Matching(options.partial ?? false).run({ object: root, saved: snapshot.root, path: [] });
+  new Matching(options.partial ?? false).run({
+    object: unproxied(root),
+    saved: snapshot.root,
+    path: [],
+  });
   if (snapshot.randomState) randomState().assign(snapshot.randomState);
 }

@@ -8,7 +8,10 @@ import {
   isUrl,
   precondition,
   type Trace,
+  unproxied,
+  warnOfHidden,
 } from "../../internal.js";
+import { Module } from "../../nn/index.js";
 import { hasFileSystem } from "../files/node.js";
 import { replaceFolder } from "../files/replace.js";
 import { zipFiles } from "../files/zip.js";
@@ -23,6 +26,14 @@ export interface SaveOptions {
   signatures?: Signatures;
 }
 
+function warnOfUnsaved(tree: Tree): void {
+  for (const { value } of tree.entries) {
+    const unsaved =
+      value instanceof Module ? value.strayVariables.filter((v) => !tree.find(v)) : [];
+    if (unsaved.length > 0) return warnOfHidden(value, unsaved, "saved");
+  }
+}
+
 function filesOf(label: string, root: unknown, options: SaveOptions): Map<string, Uint8Array> {
   checkOptions(label, options, ["signatures"]);
   if (!isObject(root) || !isContainer(root) || isPromise(root)) {
@@ -31,15 +42,17 @@ function filesOf(label: string, root: unknown, options: SaveOptions): Map<string
   const wrappers: [string, Trace][] = [];
   try {
     // A first trace may make variables, so the tree that is saved is walked after the tracing.
-    const signatures = chooseSignatures(options.signatures, new Tree(root));
-    const tree = new Tree(root);
+    const signatures = chooseSignatures(options.signatures, new Tree(unproxied(root)));
+    const tree = new Tree(unproxied(root));
     if (tree.root.children.has(SIGNATURES)) {
       throw invalid(
         `${label}: the root cannot have a property called ${SIGNATURES}; that is an option`,
       );
     }
     for (const [name, trace] of signatures) wrappers.push([name, signatureTrace(name, trace)]);
-    return new Writer(tree, wrappers).finish();
+    const files = new Writer(tree, wrappers).finish();
+    warnOfUnsaved(tree);
+    return files;
   } finally {
     for (const [, trace] of wrappers) trace.dispose();
   }

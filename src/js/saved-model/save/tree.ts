@@ -41,7 +41,7 @@ const isLeaf = (value: object) =>
 export function tracesOf(f: object, owner?: object): readonly Trace[] {
   const tracer = tracerOf(f);
   if (!tracer) return dispatcherOf(f)?.traces ?? [traceOf(f)!];
-  const all = tracer.traces;
+  const all = tracer.traces.map((trace) => tracer.refreshed(trace));
   const own = all.filter(({ receiver }) => receiver === undefined || receiver === owner);
   if (own.length > 0) return own;
   // As in {predict: model.predict}, a method may have been taken from its object.

@@ -14,7 +14,7 @@ import {
 import { OBJECTS_KEY, VARIABLE_VALUE, writeCheckpoint } from "../format/checkpoint.js";
 import { shapeOf, typeNumber } from "../format/dtypes.js";
 import { assetFile, baseName, MODEL_FILE } from "../format/paths.js";
-import { type MessageInit, encode } from "../format/protobuf.js";
+import { encode, type MessageInit } from "../format/protobuf.js";
 import { FORMAT_VERSION } from "../format/schema.js";
 import { rawTensorOf } from "../format/tensors.js";
 import type { RawTensor } from "../format/values.js";
@@ -25,7 +25,7 @@ import { FunctionLibrary, type FunctionParts } from "./functions.js";
 import { constantNode, Namer, rawStrings } from "./nodes.js";
 import { type Output, ServingGraph } from "./serving.js";
 import { writeStructure } from "./structure.js";
-import { PATH_SPEC, TABLE_SPEC, tableInitializer, tableCreator, tableNode } from "./tables.js";
+import { PATH_SPEC, TABLE_SPEC, tableCreator, tableInitializer, tableNode } from "./tables.js";
 import type { Entry, Tree } from "./tree.js";
 import * as names from "../format/names.js";
 

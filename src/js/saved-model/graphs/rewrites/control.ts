@@ -12,7 +12,7 @@ import {
 } from "../../../internal.js";
 import { dimsOf } from "../../format/dtypes.js";
 import { GRADIENT_OF } from "../../format/names.js";
-import type { Rewrite, Rewrites, ImportedNode } from "../imported-node.js";
+import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
 
 const calleeOf = (node: ImportedNode, attr: string) => node.attr(attr).func?.name ?? "";
 

@@ -1,7 +1,7 @@
 // Resizing, as weighted sums along each axis in turn, and contrast.
 import { einsum, range, type Tensor, unstack, where } from "../../../index.js";
 import { invalid } from "../../../internal.js";
-import type { Rewrite, Rewrites, ImportedNode } from "../imported-node.js";
+import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
 
 /** TensorFlow reads its weights from a table with this many steps between two pixels. */
 const TABLE_STEPS = 1024;

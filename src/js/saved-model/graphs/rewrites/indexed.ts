@@ -10,7 +10,7 @@ import {
   where,
 } from "../../../index.js";
 import { applyAll, invalid, ops, toInt32 } from "../../../internal.js";
-import type { Rewrite, Rewrites, ImportedNode } from "../imported-node.js";
+import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
 
 /** Stops the run unless all of `condition` is true. */
 export function addAssert(condition: Tensor, message: string): void {

@@ -1,7 +1,7 @@
 // Rearrangements that are reshapes and transposes.
 import { concat, type Index, scatterAdd, type Tensor, unstack } from "../../../index.js";
 import { invalid, ops, sizeAlong, toIndices, toInt32 } from "../../../internal.js";
-import type { Rewrites, ImportedNode } from "../imported-node.js";
+import type { ImportedNode, Rewrites } from "../imported-node.js";
 
 const upTo = (count: number) => Array.from({ length: count }, (_, i) => i);
 

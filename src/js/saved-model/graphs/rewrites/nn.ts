@@ -1,7 +1,7 @@
 // The fused ops of neural networks, written out.
 import { addN, concat, oneHot, range, rank, size, type Tensor } from "../../../index.js";
 import { ops, sizeAlong, toIndices } from "../../../internal.js";
-import type { Rewrite, Rewrites, ImportedNode } from "../imported-node.js";
+import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
 import { alignedWith } from "./math.js";
 
 /** A vector with an entry for each channel of `x`, shaped to broadcast against it. */

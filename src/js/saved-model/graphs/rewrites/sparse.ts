@@ -17,7 +17,7 @@ import { ops, toInt32 } from "../../../internal.js";
 import { Malformed } from "../../format/limits.js";
 import { text } from "../../format/protobuf.js";
 import type { Rewrite, Rewrites } from "../imported-node.js";
-import { binned, addAssert } from "./indexed.js";
+import { addAssert, binned } from "./indexed.js";
 
 const stridesOf = (sizes: Tensor) => sizes.cumprod(0, { exclusive: true, reverse: true });
 const offsetsOf = (indices: Tensor, sizes: Tensor) => indices.mul(stridesOf(sizes)).sum(1);

@@ -28,7 +28,7 @@ import {
   WHOLE_LINE,
 } from "../../../internal.js";
 import { Malformed } from "../../format/limits.js";
-import type { Rewrite, Rewrites, ImportedNode } from "../imported-node.js";
+import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
 
 const PHILOX = 1;
 

@@ -1,7 +1,7 @@
 // Patches of images, and convolution and pooling of volumes by the ops for images.
 import { concat, range, shape, type Tensor } from "../../../index.js";
 import { invalid, type Op, ops, sizeAlong, toIndices } from "../../../internal.js";
-import type { Rewrite, Rewrites, ImportedNode } from "../imported-node.js";
+import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
 
 /** An attribute that has a number for each axis. */
 function perAxis(node: ImportedNode, name: string, count: number): number[] {
