@@ -85,7 +85,7 @@ export { Run } from "./run/run.js";
 export { NeedsAsync } from "./run/tasks.js";
 
 // Traced functions.
-export { watchConditions } from "./tracing/conditions.js";
+export { ConditionWatch } from "./tracing/conditions.js";
 export { declareParameters, parametersOf } from "./base/parameters.js";
 export { training, withTraining } from "./tracing/ambient.js";
 export { checkAsyncCall, traceOf } from "./tracing/concrete.js";
@@ -108,16 +108,7 @@ export { usualDefault } from "./ops/text/table.js";
 export { LINE_NUMBER, WHOLE_LINE, readVocabulary } from "./ops/text/vocabulary.js";
 
 // Devices, replicas and threads.
-export { encodeText } from "./base/packed-strings.js";
 export { deviceNumber, existingDevice, existingDevices } from "./dispatch/devices.js";
 export { acrossReplicas, asReplica, isReplicating, meanOverReplicas } from "./dispatch/replicas.js";
-export { maxThreads } from "./generated/schema.js";
 export { wakeSleepers } from "./run/tasks.js";
-export {
-  askForSharing,
-  canShare,
-  checked,
-  core,
-  marshalArea,
-  shared,
-} from "./wasm/runtime.js";
+export { REASON_BYTES, threads, WorkerBlock, type WorkerLayout } from "./wasm/threads.js";

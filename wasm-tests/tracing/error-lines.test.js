@@ -31,16 +31,13 @@ describe("an error names the line of the mistake", () => {
     assertRefused(df.fn(differ), new RegExp(`in one branch.*\\n  at .*${at}`));
   });
 
-  it("where item() was called, and not where its tensor was made", () => {
-    const [made, used] = [line(2), line(3)];
+  it("where item() was called", () => {
+    const used = line(3);
     const f = df.fn((x) => {
       const y = x.sum();
       return y.item();
     });
-    assert.throws(
-      () => f(x),
-      ({ message }) => message.includes(used) && !message.includes(made),
-    );
+    assert.throws(() => f(x), { message: new RegExp(`\\n  at fn \\(${used}\\d+\\)$`) });
   });
 
   it("but leaves an error that the callback made as it is", () => {

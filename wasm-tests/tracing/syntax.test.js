@@ -10,7 +10,7 @@ import { int, line, MODES, plain, warnings } from "../support/tensors.js";
 const textsOf = (mock) => mock.calls.map((call) => call.arguments[0]);
 
 describe("an operator on a tensor that a gradient tracks", () => {
-  const refused = (callback) => assertRefused(callback, /lose its gradient/, "FailedPrecondition");
+  const refused = (callback) => assertRefused(callback, /lose its gradient/);
 
   it("is an error, however the tensor was reached", () => {
     const w = df.tensor([1, 2]);

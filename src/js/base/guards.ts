@@ -91,15 +91,21 @@ function settle(fact: Fact | undefined): Fact[] {
   return fact.value == null ? [{ ...fact, value: fact.guard.read() }] : [];
 }
 
-/** Calls `callback`, which traces. Gives its result, and what it has relied on, if anything. */
-export function recordAssumptions<T>(callback: () => T): [T, Assumptions | undefined] {
-  const log: Log = new Map();
-  logs.push(log);
-  try {
-    const result = callback();
-    const facts = [...log.values()].flatMap((own) => [...own.values()].flatMap(settle));
-    return [result, facts.length > 0 ? new Assumptions(facts) : undefined];
-  } finally {
+/** Notes what a trace relies on, until `stop`. */
+export class AssumptionRecorder {
+  readonly #log: Log = new Map();
+
+  constructor() {
+    logs.push(this.#log);
+  }
+
+  stop(): void {
     logs.pop();
+  }
+
+  /** Undefined if it has relied on nothing. */
+  get assumptions(): Assumptions | undefined {
+    const facts = [...this.#log.values()].flatMap((own) => [...own.values()].flatMap(settle));
+    return facts.length > 0 ? new Assumptions(facts) : undefined;
   }
 }

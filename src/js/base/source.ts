@@ -92,22 +92,22 @@ export function userLine(): string {
  * Ends the message of an error that defun raised with the user's line, in `within` if that is the name
  * of a function. One that has a line already, and one that the user made, stay as they are.
  */
-function locate(error: DefunError, within: string): void {
+export function located(error: unknown, within = ""): unknown {
+  if (!(error instanceof DefunError) || error.message.includes("\n  at ")) return error;
   const { message, stack } = error;
   const frames = framesOf(error).filter(parse);
-  if (message.includes("\n  at ") || frames.length === 0 || sourceOf(frames[0])) return;
-  const line = firstSource(frames);
-  if (!line) return;
+  const line = frames.length > 0 && !sourceOf(frames[0]) && firstSource(frames);
+  if (!line) return error;
   error.message += `\n  at ${within ? `${within} (${line})` : line}`;
   error.stack = stack?.replace(message, () => error.message);
+  return error;
 }
 
 /** Calls `callback`, and adds the user's line to an error that defun raises in it. */
-export function withUserLine<T>(callback: () => T, within = ""): T {
+export function withUserLine<T>(callback: () => T): T {
   try {
     return callback();
   } catch (error) {
-    if (error instanceof DefunError) locate(error, within);
-    throw error;
+    throw located(error);
   }
 }

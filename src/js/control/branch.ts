@@ -1,6 +1,6 @@
 // Branches: eagerly one callback is called, and in a trace each becomes a function of one node.
 import { checkFunction, describe, invalid } from "../base/errors.js";
-import { withUserLine } from "../base/source.js";
+import { located } from "../base/source.js";
 import { Spec, specText } from "../base/spec.js";
 import { apply } from "../dispatch/apply.js";
 import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
@@ -80,7 +80,11 @@ function traceBranches(
  * structure and dtypes; their shapes may differ.
  */
 export function cond<T>(predicate: TensorLike, onTrue: () => T, onFalse: () => T): Traced<T> {
-  return withUserLine(() => choose(predicate, onTrue, onFalse), scope?.graph.name);
+  try {
+    return choose(predicate, onTrue, onFalse);
+  } catch (error) {
+    throw located(error, scope?.graph.name);
+  }
 }
 
 function choose<T>(predicate: TensorLike, onTrue: () => T, onFalse: () => T): Traced<T> {
@@ -101,7 +105,11 @@ function choose<T>(predicate: TensorLike, onTrue: () => T, onFalse: () => T): Tr
 
 /** Runs the branch at an integer index. As in TensorFlow, an index out of range takes the last. */
 export function switchCase<T>(index: TensorLike, branches: readonly (() => T)[]): Traced<T> {
-  return withUserLine(() => chooseAmong(index, branches), scope?.graph.name);
+  try {
+    return chooseAmong(index, branches);
+  } catch (error) {
+    throw located(error, scope?.graph.name);
+  }
 }
 
 function chooseAmong<T>(index: TensorLike, branches: readonly (() => T)[]): Traced<T> {

@@ -1,7 +1,7 @@
 // Loops: eagerly a JavaScript loop, and in a trace one node whose condition and body are functions.
 import { checkFunction, checkOptions, describe, invalid } from "../base/errors.js";
 import { parameterName, parametersOf } from "../base/parameters.js";
-import { withUserLine } from "../base/source.js";
+import { located } from "../base/source.js";
 import {
   fits,
   join,
@@ -146,7 +146,11 @@ export function whileLoop<State extends unknown[]>(
   state: [...State],
   options: WhileOptions = {},
 ): Spread<State> {
-  return withUserLine(() => repeat(cond, body, state, options), scope?.graph.name);
+  try {
+    return repeat(cond, body, state, options);
+  } catch (error) {
+    throw located(error, scope?.graph.name);
+  }
 }
 
 function repeat<State extends unknown[]>(

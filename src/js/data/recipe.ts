@@ -4,6 +4,7 @@ import {
   addNode,
   type Attrs,
   checkFunction,
+  ConditionWatch,
   describe,
   invalid,
   type Op,
@@ -15,7 +16,6 @@ import {
   toIndices,
   traceGraph,
   unflatten,
-  watchConditions,
 } from "../internal.js";
 
 /** The structure and specs of an element. */
@@ -61,14 +61,14 @@ export function traceCallback(
   checkFunction(label, "the callback", f);
   const name = f.name || label;
   let results!: ElementSpec;
-  const graph = traceGraph(name, layout.leaves, (parameters) =>
-    watchConditions(f, () => {
-      const returned = body(unflatten(layout.structure, parameters));
-      const { structure, leaves } = resultsOf({ name, outputSignature: undefined }, returned);
-      results = { structure, leaves: leaves.map(specOf) };
-      return leaves;
-    }),
-  );
+  const graph = traceGraph(name, layout.leaves, (parameters) => {
+    const conditions = new ConditionWatch(f);
+    const returned = body(unflatten(layout.structure, parameters));
+    const { structure, leaves } = resultsOf({ name, outputSignature: undefined }, returned);
+    conditions.report(leaves);
+    results = { structure, leaves: leaves.map(specOf) };
+    return leaves;
+  });
   return { graph, results };
 }
 

@@ -1,16 +1,16 @@
 // The interceptor that makes nodes of ops, and the ways into and out of it.
 import { CODES } from "../base/dtype.js";
 import { checkFunction } from "../base/errors.js";
-import { withUserLine } from "../base/source.js";
+import { located } from "../base/source.js";
 import type { Shaped } from "../base/spec.js";
 import type { Attrs } from "../graph/attrs.js";
 import { addCall, addNode, addParameter, finish, markLine } from "../graph/build.js";
 import { Graph } from "../graph/graph.js";
 import type { SymbolicTensor } from "../graph/node.js";
-import { type Scope, scope, withGraphsHidden, withOpenGraph } from "../graph/scope.js";
+import { openGraph, type Scope, scope, withGraphsHidden } from "../graph/scope.js";
 import type { Tensor } from "../values/tensor.js";
 import type { Op } from "../wasm/op.js";
-import { type Interceptor, interceptor, withInterceptor } from "./interceptors.js";
+import { type Interceptor, interceptor, setInterceptor, withInterceptor } from "./interceptors.js";
 
 const isBool = (x: Tensor) => x.code === CODES.bool;
 const areBools = (outputs: readonly Tensor[]) => outputs.length > 0 && outputs.every(isBool);
@@ -44,11 +44,23 @@ class GraphBuilder implements Interceptor {
 const eagerInterceptor = () =>
   interceptor instanceof GraphBuilder ? interceptor.outer : interceptor;
 
-/** Calls `callback` so that its ops become nodes of `graph`. */
-export const inScope = <T>(graph: Graph, kind: Scope["kind"], callback: (scope: Scope) => T): T =>
-  withOpenGraph(graph, kind, (opened) =>
-    withInterceptor(new GraphBuilder(), () => withUserLine(() => callback(opened), graph.name)),
-  );
+/**
+ * Calls `callback` so that its ops become nodes of `graph`. This is one frame, with no helper that
+ * takes a callback: scopes nest 400 deep, and all must fit on JavaScript's stack.
+ */
+export function inScope<T>(graph: Graph, kind: Scope["kind"], callback: (scope: Scope) => T): T {
+  const builder = new GraphBuilder();
+  const close = openGraph(graph, kind);
+  const before = setInterceptor(builder);
+  try {
+    return callback(scope!);
+  } catch (error) {
+    throw located(error, graph.name);
+  } finally {
+    setInterceptor(before);
+    close();
+  }
+}
 
 /** Calls `callback` eagerly, even inside a trace: its ops run now, once, and are not recorded. */
 export function initScope<T>(callback: () => T): T {

@@ -21,6 +21,13 @@ export interface Interceptor extends Dispatcher {
 /** The innermost; undefined while ops are just evaluated. */
 export let interceptor: Interceptor | undefined;
 
+/** Gives the one that was innermost, which the caller must put back. */
+export function setInterceptor(innermost: Interceptor | undefined): Interceptor | undefined {
+  const before = interceptor;
+  interceptor = innermost;
+  return before;
+}
+
 /** Calls `callback` with `innermost` on top: a new interceptor, or an `outer` one to pass an op on to. */
 export function withInterceptor<T>(innermost: Interceptor | undefined, callback: () => T): T {
   const before = interceptor;

@@ -29,9 +29,9 @@ addMembers(Graph.prototype, {
     this.checkGraphMode("graph.build");
     if (scope?.graph === this) return callback();
     return initScope(() =>
-      inScope(this, "graph", (opened) => {
+      inScope(this, "graph", () => {
         // Any comparison may yet be fetched, so none is reported as unused.
-        opened.onCondition = new ConditionWatch(callback).add;
+        new ConditionWatch(callback);
         return callback();
       }),
     );

@@ -155,7 +155,7 @@ export class SymbolicTensor extends Tensor {
   concrete(use: string): never {
     if (this.#node.graph.level < 0) throw this.outOfScope();
     throw precondition(
-      `${use} needs a value, and a symbolic ${specText(this)} has none while tracing; use ops such as ` +
+      `${use} needs a value, and ${this.#origin()} has none while tracing; use ops such as ` +
         "add and greater, cond or whileLoop to decide on it, and host or print to see it at run time",
     );
   }

@@ -46,24 +46,18 @@ function pop(): void {
   core.popTrace();
 }
 
-/** Calls `callback` with `graph` open. Ops go there only through `inScope`, which calls this. */
-export function withOpenGraph<T>(
-  graph: Graph,
-  kind: Scope["kind"],
-  callback: (scope: Scope) => T,
-): T {
+/** Opens `graph`, and gives the function that closes it. Ops go there only through `inScope`. */
+export function openGraph(graph: Graph, kind: Scope["kind"]): () => void {
   const entry: Scope = { graph, kind, outer: scope, control: [], device: "", onEnd: [] };
   if (kind === "body") entry.onCondition = scope?.onCondition;
   const { level } = graph;
   push(entry);
   graph.level = stack.length - 1;
-  try {
-    return callback(entry);
-  } finally {
+  return () => {
     graph.level = level;
     pop();
     for (const action of entry.onEnd) action();
-  }
+  };
 }
 
 /** Calls `callback` behind a barrier, which hides the open graphs. */

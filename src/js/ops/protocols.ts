@@ -1,7 +1,7 @@
 // What JavaScript's own syntax does with a tensor: `length`, iteration, JSON, operators and brackets.
 // Each gives the right answer or says why it cannot.
 import { isHandle } from "../base/dtype.js";
-import { describe, invalid, precondition } from "../base/errors.js";
+import { describe, invalid } from "../base/errors.js";
 import { addMembers } from "../base/members.js";
 import { unproxied } from "../base/proxies.js";
 import { userLine, withUserLine } from "../base/source.js";
@@ -68,10 +68,10 @@ function coerce(x: Tensor): Scalar {
     );
   }
   if (mayCoerce(source)) return source.element(0);
-  throw precondition(
-    `a JavaScript operator or Math function would make a plain number of ${describe(source)}, and ` +
-      "lose its gradient; use an op such as add or mul, x.item() for a number that has no " +
-      "gradient, or String(x) for text",
+  throw invalid(
+    "a function that is differentiated must compute its results with ops, such as add and mul: a " +
+      `JavaScript operator or Math function would make a plain number of ${describe(source)}, and ` +
+      "lose its gradient. For a number that has none use x.item(), and for text String(x)",
   );
 }
 

@@ -59,13 +59,16 @@ export class ConditionWatch {
   readonly #made = new Map<string, Node[]>();
   #tokens: string[] | undefined;
 
-  constructor(readonly callback: object) {}
+  /** Starts to watch the innermost scope, in which `callback` is about to run. */
+  constructor(readonly callback: object) {
+    scope!.onCondition = (node) => this.#add(node);
+  }
 
   get tokens(): string[] {
     return (this.#tokens ??= [...tokensOf(Function.prototype.toString.call(this.callback))]);
   }
 
-  readonly add = (node: Node): void => {
+  #add(node: Node): void {
     const nodes = this.#made.get(node.source) ?? [];
     this.#made.set(node.source, nodes);
     const count = nodes.push(node);
@@ -75,7 +78,7 @@ export class ConditionWatch {
     throw precondition(
       `this line has made ${count} comparisons that nothing uses, so the trace may never end: ${CURE}`,
     );
-  };
+  }
 
   /** `a || b` gives `a`, which is then used, and never makes `b`: only the text shows it. */
   #reportOr(): void {
@@ -94,33 +97,20 @@ export class ConditionWatch {
     }
   }
 
-  /** Call when the trace has its results. `flags` are its bool parameters, which have their names. */
-  report(flags: readonly Node[] = []): void {
+  /** Call in the same scope, with what the callback has returned. */
+  report(results: readonly Tensor[]): void {
+    for (const { node } of results) if (node) node.isUsed = true;
     for (const [line, nodes] of this.#made) {
       if (!line || nodes.some(({ isUsed }) => isUsed)) continue;
       warnOnce(`a comparison was made and nothing used it: ${CURE}.`, line);
     }
     if (this.#made.size > 0) this.#reportOr();
-    for (const { name, source, isUsed } of flags) {
+    const flags = scope!.graph.parameters.filter(({ code }) => code === CODES.bool);
+    for (const { name, source, isUsed } of flags.map(({ node }) => node)) {
       const isTested = (token: string, i: number) =>
         token === name && isConditionAt(this.tokens, i);
       if (isUsed || !this.tokens.some(isTested)) continue;
       warnOnce(`${name} is a tensor, and only JavaScript tests it: ${CURE}.`, source);
     }
   }
-}
-
-/** Runs `body`, which calls the user's `callback` in the open graph and gives the graph's results. */
-export function watchConditions<Results extends readonly Tensor[]>(
-  callback: object,
-  body: () => Results,
-): Results {
-  const watch = new ConditionWatch(callback);
-  const opened = scope!;
-  opened.onCondition = watch.add;
-  const results = body();
-  for (const { node } of results) if (node) node.isUsed = true;
-  const flags = opened.graph.parameters.filter(({ code }) => code === CODES.bool);
-  watch.report(flags.map(({ node }) => node));
-  return results;
 }

@@ -1,6 +1,6 @@
 // Running a callback on symbolic tensors, to fill in a trace.
 import { ignore, invalid, isPromise, precondition } from "../base/errors.js";
-import { recordAssumptions } from "../base/guards.js";
+import { AssumptionRecorder } from "../base/guards.js";
 import { type Shaped, type Spec, specOf } from "../base/spec.js";
 import { inScope } from "../dispatch/graph-builder.js";
 import { conform, flattenResult, type Signature } from "../dispatch/signature.js";
@@ -14,7 +14,7 @@ import { leafPaths } from "../values/structure.js";
 import type { Tensor } from "../values/tensor.js";
 import { check, core } from "../wasm/runtime.js";
 import { nodeStruct } from "../wasm/structs.js";
-import { watchConditions } from "./conditions.js";
+import { ConditionWatch } from "./conditions.js";
 import { callWithArguments } from "./plain-arguments.js";
 import type { Trace } from "./trace.js";
 
@@ -78,15 +78,15 @@ function run(subject: Subject, trace: Trace, leaves: readonly Shaped[], source: 
     }
     const args = unflatten(trace.inputs.structure, given) as unknown[];
     const { name, callback } = subject;
-    const body = () => {
-      const returned = callWithArguments(name, callback, trace.receiver, args, trace.nameOf);
-      const results = resultsOf(subject, returned);
-      trace.outputs ??= { structure: results.structure, leaves: results.leaves.map(specOf) };
-      return results.leaves;
-    };
-    const [results, assumptions] = recordAssumptions(() => watchConditions(callback, body));
-    finish(results, source);
-    trace.assumptions = assumptions;
+    const conditions = new ConditionWatch(callback);
+    const recorder = new AssumptionRecorder();
+    scope.onEnd.push(() => recorder.stop());
+    const returned = callWithArguments(name, callback, trace.receiver, args, trace.nameOf);
+    const results = resultsOf(subject, returned);
+    conditions.report(results.leaves);
+    finish(results.leaves, source);
+    trace.outputs ??= { structure: results.structure, leaves: results.leaves.map(specOf) };
+    trace.assumptions = recorder.assumptions;
     if (subject.hasMadeVariables) for (const x of given) if (x instanceof Variable) x.pin();
     return scope;
   });

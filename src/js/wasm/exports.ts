@@ -169,6 +169,10 @@ export interface Core {
   checkDevice(device: number): Status;
   markDead(thread: number, reason: Pointer): void;
 
+  // verifying.c
+  verifyGraphs(): void;
+  takeVerifierFault(): Pointer;
+
   // stepping.c
   stepThrough(run: Pointer, marshalsValues: boolean): Status;
   takeStep(run: Pointer): Pointer;

@@ -1,8 +1,8 @@
 // Threads: workers as devices, and kernels that are split across them.
-import { askForSharing } from "../internal.js";
+import { threads } from "../internal.js";
 
 export { allReduce, type Reduction, remoteCall, workerId } from "./devices.js";
 export { type Pool, type PoolOptions, startWorkers } from "./pool.js";
 export { type PerReplica, perReplica, replicate } from "./replicate.js";
 
-askForSharing();
+threads.askForSharing();

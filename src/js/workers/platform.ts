@@ -1,5 +1,5 @@
 // Threads as browsers, Node, Bun and Deno have them.
-import { type WorkerData, type Status, SCRIPT } from "./script.js";
+import { SCRIPT, type Status, type WorkerData } from "./script.js";
 
 /** This place allows no threads, so the program goes on without. The message completes "because". */
 export class NoThreads extends Error {}

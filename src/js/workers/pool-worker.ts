@@ -1,10 +1,6 @@
 // One worker of a pool: its thread, and the block of shared memory for its stack and its state.
-import { checked, core, encodeText, wakeSleepers } from "../internal.js";
+import { wakeSleepers, WorkerBlock } from "../internal.js";
 import { NoThreads, type Platform, type Thread } from "./platform.js";
-import { type WorkerData, REASON_BYTES } from "./script.js";
-
-const STACK_BYTES = 1 << 20;
-const START_FLAG_BYTES = 16;
 
 /** Why a worker has died, or never started. */
 type Failure = string | NoThreads;
@@ -13,25 +9,12 @@ export class PoolWorker {
   /** Resolves when the thread is ready to start, or with the reason why it never will be. */
   readonly ready: Promise<Failure | undefined>;
   readonly #ended: Promise<void>;
-  readonly #block: number;
-  readonly #data: WorkerData;
+  readonly #block: WorkerBlock;
   #thread: Thread | undefined;
   #hasEnded = false;
 
-  constructor(platform: Platform, shared: Pick<WorkerData, "module" | "memory">, thread: number) {
-    const bytes = STACK_BYTES + START_FLAG_BYTES + REASON_BYTES + core.__tls_size.value;
-    this.#block = checked(core.allocate(bytes));
-    const startFlag = (this.#block >>> 0) + STACK_BYTES;
-    const reason = startFlag + START_FLAG_BYTES;
-    this.#data = {
-      ...shared,
-      thread,
-      stackTop: startFlag,
-      startFlag,
-      reason,
-      tls: reason + REASON_BYTES,
-    };
-
+  constructor(platform: Platform, thread: number) {
+    this.#block = new WorkerBlock(thread);
     let setReady: (failure?: Failure) => void;
     let setEnded: () => void;
     this.ready = new Promise((resolve) => (setReady = resolve));
@@ -39,14 +22,14 @@ export class PoolWorker {
     const end = (why?: Failure) => {
       if (this.#hasEnded) return;
       this.#hasEnded = true;
-      if (why) this.#markDead(String(why));
+      if (why) this.#block.markDead(String(why));
       this.#thread?.terminate();
       wakeSleepers();
       setReady(why);
       setEnded();
     };
     try {
-      this.#thread = platform.spawn(this.#data, {
+      this.#thread = platform.spawn(this.#block.layout, {
         status: (status) => (status === "ready" ? setReady() : end()),
         exited: end,
       });
@@ -55,23 +38,13 @@ export class PoolWorker {
     }
   }
 
-  #markDead(why: string): void {
-    const { memory, thread, reason } = this.#data;
-    const text = new Uint8Array(memory.buffer, reason, REASON_BYTES);
-    // A worker that caught its own fault has written a better reason.
-    if (text[0] === 0) text.set(encodeText(why).subarray(0, REASON_BYTES - 1));
-    core.markDead(thread, reason);
-  }
-
-  /** Lets it run jobs, until `core.setDevices` leaves it out. */
+  /** Lets it run jobs, until `threads.setDevices` leaves it out. */
   start(): void {
-    const flag = new Int32Array(this.#data.memory.buffer, this.#data.startFlag, 1);
-    Atomics.store(flag, 0, 1);
-    Atomics.notify(flag, 0);
+    this.#block.letStart();
     this.#thread?.keepAlive(false);
   }
 
-  /** Resolves when it has ended. Call it after `core.setDevices` has left it out. */
+  /** Resolves when it has ended. Call it after `threads.setDevices` has left it out. */
   join(): Promise<void> {
     this.start();
     this.#thread?.keepAlive(true);
@@ -79,6 +52,6 @@ export class PoolWorker {
   }
 
   free(): void {
-    core.free(this.#block);
+    this.#block.free();
   }
 }

@@ -1,18 +1,14 @@
 // Starting and stopping the workers.
 import {
-  canShare,
   checkOptions,
-  core,
   describe,
   invalid,
-  marshalArea,
-  maxThreads,
   precondition,
-  shared,
+  threads,
   wakeSleepers,
 } from "../internal.js";
-import { PoolWorker } from "./pool-worker.js";
 import { findPlatform, NoThreads } from "./platform.js";
+import { PoolWorker } from "./pool-worker.js";
 
 export interface PoolOptions {
   /** How many workers to start. By default, one for each core but the program's own. */
@@ -39,7 +35,7 @@ function warnOfOneThread(cause: string): void {
 }
 
 const whyUnshared = () =>
-  canShare()
+  threads.canShare()
     ? 'defun was used before "defun/workers" was imported, so its memory is not shared. Import that first'
     : "there is no SharedArrayBuffer. Serve the page with the headers " +
       "Cross-Origin-Opener-Policy: same-origin and Cross-Origin-Embedder-Policy: require-corp";
@@ -47,13 +43,13 @@ const whyUnshared = () =>
 /** Ends the threads, and empties `workers`. */
 async function dismiss(workers: PoolWorker[]): Promise<void> {
   await Promise.all(workers.map((worker) => worker.join()));
-  core.setThreaded(false);
+  threads.end();
   for (const worker of workers.splice(0)) worker.free();
   wakeSleepers();
 }
 
 function stop(workers: PoolWorker[]): Promise<void> {
-  core.setDevices(1, 0, 1);
+  threads.setDevices(0);
   wakeSleepers();
   isTaken = false;
   stopping = dismiss(workers);
@@ -62,16 +58,15 @@ function stop(workers: PoolWorker[]): Promise<void> {
 
 /** Adds the threads to `workers`, and gives their number. */
 async function startThreads(workers: PoolWorker[], wanted: number | undefined): Promise<number> {
-  if (!shared) throw new NoThreads(whyUnshared());
+  if (!threads.haveSharedMemory()) throw new NoThreads(whyUnshared());
   const platform = await findPlatform();
-  const count = wanted ?? Math.min(Math.max(1, platform.cores - 1), maxThreads - 1);
-  if (platform.maySleep) core.allowSleep();
-  core.setThreaded(true);
-  while (workers.length < count) workers.push(new PoolWorker(platform, shared, workers.length + 1));
+  const count = wanted ?? Math.min(Math.max(1, platform.cores - 1), threads.most - 1);
+  threads.begin(platform.maySleep);
+  while (workers.length < count) workers.push(new PoolWorker(platform, workers.length + 1));
   const failure = (await Promise.all(workers.map(({ ready }) => ready))).find(Boolean);
   if (failure instanceof NoThreads) throw failure;
   if (failure) throw precondition(`startWorkers: a worker could not start: ${failure}`);
-  core.setDevices(1 + count, count, platform.cores);
+  threads.setDevices(count, count, platform.cores);
   for (const worker of workers) worker.start();
   return count;
 }
@@ -79,14 +74,13 @@ async function startThreads(workers: PoolWorker[], wanted: number | undefined): 
 /** Gives the number of devices added, which are threads where there can be any. */
 async function start(workers: PoolWorker[], wanted: number | undefined): Promise<number> {
   await stopping;
-  marshalArea();
   try {
     return await startThreads(workers, wanted);
   } catch (error) {
     if (!(error instanceof NoThreads)) throw error;
     await dismiss(workers);
     warnOfOneThread(error.message);
-    core.setDevices(1 + (wanted ?? 1), 0, 1);
+    threads.setDevices(wanted ?? 1);
     return wanted ?? 1;
   }
 }
@@ -98,9 +92,9 @@ async function start(workers: PoolWorker[], wanted: number | undefined): Promise
 export async function startWorkers(options: PoolOptions = {}): Promise<Pool> {
   checkOptions("startWorkers", options, ["count"]);
   const { count: wanted } = options;
-  if (wanted !== undefined && !(Number.isInteger(wanted) && wanted >= 1 && wanted < maxThreads)) {
+  if (wanted !== undefined && !(Number.isInteger(wanted) && wanted >= 1 && wanted < threads.most)) {
     throw invalid(
-      `startWorkers: count must be a whole number from 1 to ${maxThreads - 1}, got ${describe(wanted)}`,
+      `startWorkers: count must be a whole number from 1 to ${threads.most - 1}, got ${describe(wanted)}`,
     );
   }
   if (isTaken) throw precondition("startWorkers: a pool is running already; stop it first");

@@ -1,21 +1,11 @@
 // What a worker runs. It is text, so that there is no file to serve and no bundler can change it.
+import { REASON_BYTES, type WorkerLayout } from "../internal.js";
 
-/** The one message that a worker gets. The addresses are in the core's memory. */
-export interface WorkerData {
-  module: WebAssembly.Module;
-  memory: WebAssembly.Memory;
-  thread: number;
-  tls: number;
-  stackTop: number;
-  /** A word that stays zero until the worker may start. */
-  startFlag: number;
-  /** A buffer for the reason why it died, as a C string. */
-  reason: number;
+/** The one message that a worker gets. */
+export interface WorkerData extends WorkerLayout {
   /** The name of a Web Lock to hold for as long as it lives. */
   lock?: string;
 }
-
-export const REASON_BYTES = 256;
 
 /** The messages that a worker sends. */
 export type Status = "ready" | "ended";
