@@ -19,6 +19,7 @@ export const FAULTS = [
   ["const f = df.fn((x) => x.gather(9));", /DefunError: gather/i],
   ['const f = df.fn((x) => { throw "text"; });', /Uncaught "text"/],
   ["const f = () => { throw { code: 7 }; };", /Uncaught { code: 7 }/],
+  ['await Promise.reject("late");', /Uncaught "late"/],
   // Edits that the playground makes earlier on the line do not show in the column, that of `gather`.
   [
     'import "defun"; if (!df) throw 1; const f = df.fn((x) => x.gather(x.cast("int32").add(9)));',

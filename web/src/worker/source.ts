@@ -36,7 +36,7 @@ export interface NamedCall {
 export interface Survey {
   imports: Import[];
   calls: NamedCall[];
-  /** The operands of `throw` that may be no errors, and so have no stack. */
+  /** What is thrown or rejected with, where it may be no error and so have no stack. */
   thrown: Expression[];
 }
 
@@ -67,6 +67,10 @@ export function survey(code: string): Survey {
     const { start, end } = (callee.type === "MemberExpression" ? callee.property : callee).loc!;
     found.calls.push({ name, start, end });
   }
+  function addThrown(value: Expression): void {
+    const made = value.type === "NewExpression" ? nameOf(value.callee) : "";
+    if (!made?.endsWith("Error")) found.thrown.push(value);
+  }
   simple(parseModule(code), {
     ImportDeclaration({ source, specifiers }) {
       const names = specifiers.flatMap((binding) => {
@@ -82,9 +86,10 @@ export function survey(code: string): Survey {
     AssignmentExpression: ({ left, right }) => addCall(left, right),
     Property: ({ computed, key, value }) => computed || addCall(key, value),
     PropertyDefinition: ({ computed, key, value }) => computed || addCall(key, value),
-    ThrowStatement({ argument }) {
-      const made = argument.type === "NewExpression" ? nameOf(argument.callee) : "";
-      if (!made?.endsWith("Error")) found.thrown.push(argument);
+    ThrowStatement: ({ argument }) => addThrown(argument),
+    CallExpression({ callee, arguments: [reason] }) {
+      if (nameOf(callee) === "reject" && reason && reason.type !== "SpreadElement")
+        addThrown(reason);
     },
   });
   return found;
