@@ -112,12 +112,22 @@ DEFINE_F32_REDUCER(min_f32, smaller, INFINITY)
   DEFINE_REDUCER(min_##suffix, T, x < total ? x : total, highest)
 // NOLINTEND(bugprone-macro-parentheses)
 
+typedef union f64_bits {
+  double number;
+  int64_t bits;
+} f64_bits;
+
+// As `smaller` and `larger`, with no branch, so that their loops are vectorised.
+DF_INLINE double smaller_f64(double total, double x) {
+  f64_bits one = {x < total ? x : total}, other = {total < x ? total : x};
+  return (f64_bits){.bits = one.bits | other.bits}.number;
+}
+DF_INLINE double larger_f64(double total, double x) { return -smaller_f64(-total, -x); }
+
 DEFINE_REDUCER(sum_f64, double, (total + x), 0)
 DEFINE_REDUCER(prod_f64, double, (total * x), 1)
-DEFINE_REDUCER(max_f64, double, x > total || isnan(x) || (x == total && !signbit(x)) ? x : total,
-               -INFINITY)
-DEFINE_REDUCER(min_f64, double, x < total || isnan(x) || (x == total && signbit(x)) ? x : total,
-               INFINITY)
+DEFINE_REDUCER(max_f64, double, larger_f64(total, x), -INFINITY)
+DEFINE_REDUCER(min_f64, double, smaller_f64(total, x), INFINITY)
 DEFINE_INTEGER_REDUCERS(i32, int32_t, uint32_t, INT32_MIN, INT32_MAX)
 DEFINE_INTEGER_REDUCERS(i64, int64_t, uint64_t, INT64_MIN, INT64_MAX)
 DEFINE_INTEGER_REDUCERS(u8, uint8_t, uint8_t, 0, UINT8_MAX)
