@@ -29,7 +29,7 @@ static bool forwards_handles(const df_node *node) {
 
 // The value that holds the marks of a variable, whichever copy of its handle is used.
 static df_value first_handle(df_value handle) {
-  while (forwards_handles(handle.node)) handle = df_input(handle.node, handle.index);
+  while (handle.node && forwards_handles(handle.node)) handle = df_input(handle.node, handle.index);
   return handle;
 }
 

@@ -50,11 +50,11 @@ void df_backprop_add_each(df_backprop *bp, const df_node *node, int count,
 
 // The first input comes last. For an op that updates it, the gradient is an update of `upstream`,
 // which can then be made in place.
-static void apply_rule_for_each_input(df_backprop *bp, df_node *node, const df_value *upstream) {
-  for (int i = node->inputs.count - 1; i >= 0 && upstream[0].node; i--) {
+static void apply_rule_for_each_input(df_backprop *bp, df_node *node, df_value upstream) {
+  for (int i = node->inputs.count - 1; i >= 0 && upstream.node; i--) {
     df_value input = df_input(node, i);
     if (df_backprop_wants(bp, input))
-      df_backprop_add(bp, input, node->op->grad(bp->b, node, upstream[0], i));
+      df_backprop_add(bp, input, node->op->grad(bp->b, node, upstream, i));
   }
 }
 
@@ -90,15 +90,15 @@ static void step_back(df_backprop *bp, df_node *node, df_values *upstream) {
     pass_through(bp, node);
     return;
   }
-  if (!df_builder_ok(bp->b, df_vec_reserve(upstream, node->outputs.count))) return;
+  upstream->count = 0;
   for (int i = 0; i < node->outputs.count; i++) {
     df_value output = df_result(node, i);
     df_gradient *g = gradient_if_any(bp, output);
-    upstream->items[i] = g ? df_gradient_to_dense(bp->b, g, output) : DF_NO_VALUE;
+    df_append(bp->b, upstream, g ? df_gradient_to_dense(bp->b, g, output) : DF_NO_VALUE);
   }
-  if (bp->b->status != DF_OK) return;
+  if (bp->b->status != DF_OK || upstream->count == 0) return;
   if (node->op->grad) {
-    apply_rule_for_each_input(bp, node, upstream->items);
+    apply_rule_for_each_input(bp, node, upstream->items[0]);
   } else if (node->op->joint_grad) {
     node->op->joint_grad(bp, node, upstream->items);
   } else {
