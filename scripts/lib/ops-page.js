@@ -31,7 +31,7 @@ one passes through those.
 
 `;
 
-const REWRITES = "src/js/saved-model/graphs/operations.ts";
+const REWRITES = "src/js/saved-model/graphs/lowering.ts";
 
 /** The names of the ops that the loader rewrites. No entry exports them, so it bundles the source. */
 async function rewrittenOps() {
