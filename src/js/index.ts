@@ -43,9 +43,15 @@ export { mapFn, scan } from "./control/scan.js";
 export { TensorArray, tensorArray, type TensorArrayOptions } from "./control/tensor-array.js";
 
 // Gradients.
-export { customGradient } from "./transforms/custom-gradient.js";
-export { grad, valueAndGrad, vjp, type GradOptions, type Gradient } from "./transforms/grad.js";
-export type { Trainable } from "./transforms/recording.js";
+export { customGradient } from "./transforms/grad/custom-gradient.js";
+export {
+  grad,
+  valueAndGrad,
+  vjp,
+  type GradOptions,
+  type Gradient,
+} from "./transforms/grad/grad.js";
+export type { Trainable } from "./transforms/grad/recording.js";
 
 // Graphs.
 export { device } from "./dispatch/devices.js";

@@ -22,8 +22,11 @@ export { DESCRIBE, DISPOSE, INSPECT } from "./base/symbols.js";
 export { seeThroughProxies, markSelf, unproxied } from "./base/proxies.js";
 
 // What traces rely on in modules, and which variables those use.
-export { announceChange, isGuarding, relyOn } from "./base/guards.js";
-export { HIDDEN, noteModel, OWNS, recordUsage, Usage, warnOfHidden } from "./dispatch/usage.js";
+export { announceChange, isGuarding, addGuard } from "./base/guards.js";
+export { UNTRAINED, noteModel, recordUsage, Usage } from "./dispatch/usage.js";
+export { userLine } from "./base/source.js";
+export { warnOnce } from "./base/warnings.js";
+export { warnOfUntracked } from "./transforms/grad/untrained.js";
 
 // Specs and tensors.
 export { CODES, dtypeOf, isHandle } from "./base/dtype.js";
@@ -97,10 +100,10 @@ export { Trace } from "./tracing/trace.js";
 export { CallbackHost } from "./dispatch/host.js";
 export { maxHostOrder } from "./generated/schema.js";
 export { gradientHost } from "./host/gradient.js";
-export { readGradients } from "./transforms/cotangents.js";
-export { addCustomGradient } from "./transforms/custom-gradient.js";
-export { rowsOf } from "./transforms/indexed-slices.js";
-export { isTrainable } from "./transforms/recording.js";
+export { readGradients } from "./transforms/grad/cotangents.js";
+export { addCustomGradient } from "./transforms/grad/custom-gradient.js";
+export { rowsOf } from "./transforms/grad/indexed-slices.js";
+export { isTrainable } from "./transforms/grad/recording.js";
 
 // Random state and vocabularies.
 export { nextSeed, randomState } from "./ops/random/state.js";

@@ -102,6 +102,13 @@ describe("a weight that no field leads to", () => {
     const [generator, critic] = [dense(), dense()];
     df.grad((g) => critic.call(g.call(x)).sum())(generator);
     df.grad((c) => c.call(generator.call(x)).sum())(critic);
+    class Dated extends Scale {
+      #made = new Date();
+      get made() {
+        return this.#made;
+      }
+    }
+    df.grad((g) => critic.call(g.call(x)).sum())(new Dated());
     const image = df.variable(x);
     df.grad((m) => m.call(image).sum())(critic);
     const tied = new nn.Sequential([generator, new nn.Sequential([(y) => generator.call(y)])]);
@@ -114,6 +121,19 @@ describe("a weight that no field leads to", () => {
     df.grad(lossOf)(headed);
     assert.equal(textOf(warned), "");
   });
+});
+
+it("restore warns of what it leaves out", async (t) => {
+  const warned = warnings(t);
+  const withMean = (mean) => Object.assign(new Scale(), { mean: df.tensor(mean) });
+  const files = await toFiles({ model: withMean(5) });
+  await restore({ model: withMean(5) }, files);
+  await restore({ model: withMean(5), other: new Scale() }, files, { partial: true });
+  assert.equal(textOf(warned), "");
+  await restore({ model: withMean(0) }, files);
+  assert.match(textOf(warned), /leaves the tensor model.mean as it is/);
+  await restore(withMean(5), files, { partial: true });
+  assert.match(textOf(warned), /no place for anything that was saved, such as model/);
 });
 
 describe("freezing", () => {
@@ -156,9 +176,44 @@ describe("freezing", () => {
   it("holds for weights that are made later", () => {
     const model = new nn.Sequential([dense()]);
     model.trainable = false;
-    model.call(x);
     model.extra = df.variable(1);
+    model.call(x);
     assert.deepEqual([model.variables.length, model.trainableVariables], [3, []]);
+  });
+
+  it("spares a new head, a child that was thawed, and a module with no setting", () => {
+    const model = Object.assign(new Scale(), {
+      head: dense(),
+      child: dense(),
+      trainable: undefined,
+    });
+    assert.equal(Object.seal(Object.assign(new Scale(), { trainable: true })).w.trainable, true);
+    assert.equal(model.w.trainable, true);
+    model.trainable = false;
+    model.head = dense();
+    model.child.trainable = true;
+    model.child.call(model.head.call(model.call(x)));
+    assert.deepEqual(model.trainableVariables, [...model.head.variables, ...model.child.variables]);
+  });
+
+  it("warns where a reference to a parent spreads it", (t) => {
+    const warned = warnings(t);
+    const parent = new Scale();
+    parent.child = Object.assign(new Scale(), { parent });
+    parent.trainable = false;
+    assert.equal(textOf(warned), "");
+    parent.child.trainable = true;
+    assert.match(textOf(warned), /also sets that of Scale.parent, which contains it/);
+  });
+
+  it("keeps a trace for each setting that comes back", () => {
+    const model = new nn.Sequential([dense(), dense()]);
+    const f = df.fn(() => df.grad(lossOf)(model));
+    for (let i = 0; i < 6; i++) {
+      model.layers[0].trainable = i % 2 === 0;
+      assert.equal(f().length, i % 2 === 0 ? 4 : 2);
+    }
+    assert.equal(f.traceCount, 2);
   });
 
   it("is seen through a cached inner function, and for a variable that is an argument", () => {
@@ -195,6 +250,15 @@ describe("freezing", () => {
     assert.deepEqual([outside.traceCount, inside.traceCount], [1, 1]);
   });
 
+  it("works on a loaded model", async () => {
+    const base = await load(await toFiles(new Scale()));
+    const model = Object.assign(new Scale(), { base });
+    base.trainable = false;
+    assert.deepEqual(model.trainableVariables, [model.w]);
+    base.trainable = true;
+    assert.deepEqual(model.trainableVariables, [model.w, base.w]);
+  });
+
   it("takes only a boolean for a variable", () => {
     assertRefused(() => (df.variable(1).trainable = "no"), /must be true or false/);
   });
@@ -205,10 +269,14 @@ describe("a field that changes after a trace", () => {
     head = new Scale();
     blocks = [];
     offset = 0;
+    config = { gains: [1] };
     calls = 0;
     predict(x) {
       this.calls++;
-      return this.blocks.reduce((y, block) => block.call(y), this.head.call(x)).add(this.offset);
+      return this.blocks
+        .reduce((y, block) => block.call(y), this.head.call(x))
+        .mul(this.config.gains[0])
+        .add(this.offset);
     }
   }
   const changes = {
@@ -216,6 +284,7 @@ describe("a field that changes after a trace", () => {
     "a layer": (m) => (m.head = dense()),
     "a number": (m) => (m.offset = 7),
     "a tensor": (m) => (m.offset = df.tensor(9)),
+    "a nested setting": (m) => (m.config.gains[0] = 3),
     "an item of an array": (m) => m.blocks.push(new Scale()),
   };
   const callers = {
@@ -263,6 +332,19 @@ describe("a field that changes after a trace", () => {
       [[5], [15]],
     ]);
     assert.match(textOf(warned), /Scale.w has changed since this concrete function/);
+  });
+
+  it("is named if the trace itself updates it", (t) => {
+    const warned = warnings(t);
+    const model = Object.assign(new Scale(), { state: df.tensor(0), rate: 1 });
+    df.fn((x) => {
+      model.state = model.state.add(x);
+      model.rate *= 0.5;
+    })(x);
+    assert.match(
+      textOf(warned),
+      /Scale.state is read and then set.*Scale.rate is read and then set/s,
+    );
   });
 
   it("is seen by a save", async () => {

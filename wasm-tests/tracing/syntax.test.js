@@ -42,6 +42,14 @@ describe("an operator on a tensor that a gradient tracks", () => {
     assert.equal(value + 1, 10);
   });
 
+  it("is warned of where the whole value has left the ops", (t) => {
+    const warned = warnings(t);
+    df.grad((x) => (x.square().item() > 9 ? x : 0))(1);
+    assert.equal(warned.callCount(), 0);
+    df.grad((x) => x.square().item())(3);
+    assert.match(textsOf(warned).join(), /gave a plain number, whose gradient is zero/);
+  });
+
   it("is allowed inside a function that has a gradient of its own", () => {
     const sin = df.customGradient((x) => [df.tensor(Math.sin(x)), (dy) => dy.mul(Math.cos(x))]);
     assertClose(df.grad(sin)(1), Math.cos(1));
@@ -82,6 +90,14 @@ describe("a tensor as a condition", () => {
     const warned = warnings(t);
     df.fn((x, flag) => (flag ? x : x.neg()))(x, df.tensor(false));
     assert.match(textsOf(warned).join(), /flag is a tensor, and only JavaScript tests it/);
+  });
+
+  it("warns of === between a tensor and a number", (t) => {
+    const warned = warnings(t);
+    df.fn((y, n) => (n === 0 || y.rank === 1 ? y : y.neg()))(x, 1);
+    assert.equal(warned.callCount(), 0);
+    Dataset.range(3).filter((i) => i !== 1);
+    assert.match(textsOf(warned).join(), /i is a tensor, which is never === to a number/);
   });
 
   it("warns in a stage of a dataset", (t) => {
@@ -214,6 +230,17 @@ describe("a plain value where the callback wants a tensor", () => {
     assert.throws(() => df.fn((x) => x.frobnicate())([1]), TypeError);
     assert.throws(() => df.fn((x, _n) => ({ x }).mul(2))(df.tensor(1), 3), TypeError);
   });
+});
+
+it("a callback that goes through an object's keys is warned of another order", (t) => {
+  const warned = warnings(t);
+  const [a, b] = [df.tensor(1), df.tensor(2)];
+  const [byName, inOrder] = [df.fn((o) => o.a.sub(o.b)), df.fn((o) => df.stack(Object.values(o)))];
+  for (const f of [byName, inOrder, inOrder]) f({ a, b });
+  byName({ b, a });
+  assert.equal(warned.callCount(), 0);
+  inOrder({ b, a });
+  assert.match(textsOf(warned).join(), /traced for the order {a, b}, which also serves {b, a}/);
 });
 
 describe("cast of plain numbers", () => {

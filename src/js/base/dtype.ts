@@ -31,6 +31,17 @@ const STORAGE = {
   bool: Uint8Array,
 };
 
+/** In the core, where a string is a pointer. */
+export const BYTES_PER_ELEMENT: Record<DType, number> = {
+  float32: 4,
+  float64: 8,
+  int32: 4,
+  int64: 8,
+  uint8: 1,
+  bool: 1,
+  string: 4,
+};
+
 export function checkDType(label: string, dtype: unknown): asserts dtype is DType {
   if (dtype === "string" || (typeof dtype === "string" && Object.hasOwn(STORAGE, dtype))) return;
   const names = [...Object.keys(STORAGE), "string"].join(", ");

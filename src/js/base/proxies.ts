@@ -14,20 +14,26 @@ export const unproxied = <T extends object>(object: T): T =>
 
 type Member = (this: object, ...args: unknown[]) => unknown;
 
-const onTarget = (member: Member): Member =>
-  function (...args) {
-    return member.apply(unproxied(this), args);
-  };
+interface Options {
+  /** The members to wrap; all by default. */
+  keys?: readonly PropertyKey[];
+  /** A quick way to tell that an object is no proxy, for a class on the path of every op. */
+  isOriginal?: (object: object) => boolean;
+}
 
-/** Makes the methods and accessors of a class, or those in `keys`, run on the object behind a proxy. */
+/** Makes the methods and accessors of a class run on the object behind a proxy. */
 export function seeThroughProxies(
   { prototype }: { prototype: object },
-  keys: readonly PropertyKey[] = Reflect.ownKeys(prototype),
+  { keys = Reflect.ownKeys(prototype), isOriginal }: Options = {},
 ): void {
+  const onOriginal = (member: Member): Member =>
+    function (...args) {
+      return member.apply(isOriginal?.(this) ? this : unproxied(this), args);
+    };
   for (const key of keys.filter((key) => key !== "constructor")) {
     const descriptor = Object.getOwnPropertyDescriptor(prototype, key)!;
     for (const part of ["value", "get", "set"] as const) {
-      if (typeof descriptor[part] === "function") descriptor[part] = onTarget(descriptor[part]);
+      if (typeof descriptor[part] === "function") descriptor[part] = onOriginal(descriptor[part]);
     }
     Object.defineProperty(prototype, key, descriptor);
   }

@@ -63,9 +63,10 @@ export function traceCallback(
   let results!: ElementSpec;
   const graph = traceGraph(name, layout.leaves, (parameters) => {
     const conditions = new ConditionWatch(f);
-    const returned = body(unflatten(layout.structure, parameters));
+    const element = unflatten(layout.structure, parameters);
+    const returned = body(element);
     const { structure, leaves } = resultsOf({ name, outputSignature: undefined }, returned);
-    conditions.report(leaves);
+    conditions.report([element], leaves);
     results = { structure, leaves: leaves.map(specOf) };
     return leaves;
   });

@@ -14,8 +14,8 @@ export function deviceName(label: string, name: unknown): string {
 
 /** The name of a device that exists now. */
 export function existingDevice(label: string, name: unknown): string {
-  const place = deviceName(label, name);
-  if (core.checkDevice(deviceNumber(place)) === 0) return place;
+  const canonical = deviceName(label, name);
+  if (core.checkDevice(deviceNumber(canonical)) === 0) return canonical;
   const { code, message } = coreError();
   throw new DefunError(code, `${label}: ${message}`);
 }
@@ -27,17 +27,17 @@ export function existingDevices(label: string, names: unknown): string[] {
   if (!Array.isArray(names) || names.length === 0) {
     throw invalid(`${label}: expected an array of one or more devices, got ${describe(names)}`);
   }
-  const places = Array.from(names, (name) => existingDevice(label, name));
-  const repeated = places.find((place, i) => places.indexOf(place) !== i);
+  const devices = Array.from(names, (name) => existingDevice(label, name));
+  const repeated = devices.find((canonical, i) => devices.indexOf(canonical) !== i);
   if (repeated) throw invalid(`${label}: ${repeated} is given twice`);
-  return places;
+  return devices;
 }
 
 /** Calls `callback`, and runs its ops, or places its nodes, on the device `name`, such as "cpu:1". */
 export function device<T>(name: string, callback: () => T): T {
-  const place = deviceName("device", name);
+  const canonical = deviceName("device", name);
   checkFunction("device", "the callback", callback);
   return scope
-    ? onDevice(place, callback)
-    : onEagerDevice(place === "cpu:0" ? "" : place, callback);
+    ? onDevice(canonical, callback)
+    : onEagerDevice(canonical === "cpu:0" ? "" : canonical, callback);
 }

@@ -10,7 +10,13 @@ import type { SymbolicTensor } from "../graph/node.js";
 import { openGraph, type Scope, scope, withGraphsHidden } from "../graph/scope.js";
 import type { Tensor } from "../values/tensor.js";
 import type { Op } from "../wasm/op.js";
-import { type Interceptor, interceptor, setInterceptor, withInterceptor } from "./interceptors.js";
+import {
+  findInterceptor,
+  type Interceptor,
+  interceptor,
+  setInterceptor,
+  withInterceptor,
+} from "./interceptors.js";
 
 const isBool = (x: Tensor) => x.code === CODES.bool;
 const areBools = (outputs: readonly Tensor[]) => outputs.length > 0 && outputs.every(isBool);
@@ -41,8 +47,9 @@ class GraphBuilder implements Interceptor {
   }
 }
 
-const eagerInterceptor = () =>
-  interceptor instanceof GraphBuilder ? interceptor.outer : interceptor;
+/** The innermost one that is outside every open scope. */
+const eagerInterceptor = (): Interceptor | undefined =>
+  scope ? findInterceptor(GraphBuilder, interceptor)?.outer : interceptor;
 
 /**
  * Calls `callback` so that its ops become nodes of `graph`. This is one frame, with no helper that
@@ -66,7 +73,8 @@ export function inScope<T>(graph: Graph, kind: Scope["kind"], callback: (scope: 
 export function initScope<T>(callback: () => T): T {
   checkFunction("initScope", "the callback", callback);
   if (!scope) return callback();
-  return withGraphsHidden(() => withInterceptor(eagerInterceptor(), callback));
+  const eager = eagerInterceptor();
+  return withGraphsHidden(() => withInterceptor(eager, callback));
 }
 
 /**

@@ -16,12 +16,12 @@ export function asReplica<T>(callback: () => T): T {
   }
 }
 
-const agreed = new WeakSet<Tensor>();
+const allReduced = new WeakSet<Tensor>();
 
-/** Each tensor combined with its fellows in the other replicas. */
+/** An all-reduce of each tensor over the replicas. */
 export function acrossReplicas(tensors: readonly Tensor[], reduction: string): Tensor[] {
   const results = applyAll(ops._AllReduce, tensors, { reduction });
-  for (const result of results) agreed.add(result);
+  for (const result of results) allReduced.add(result);
   return results;
 }
 
@@ -29,7 +29,9 @@ export function acrossReplicas(tensors: readonly Tensor[], reduction: string): T
 export function meanOverReplicas<T extends Tensor | undefined>(
   gradients: readonly T[],
 ): readonly T[] {
-  const own = gradients.filter((gradient) => isReplicating && gradient && !agreed.has(gradient));
+  const own = gradients.filter(
+    (gradient) => isReplicating && gradient && !allReduced.has(gradient),
+  );
   if (own.length === 0) return gradients;
   const means = acrossReplicas(own as Tensor[], "mean");
   return gradients.map((gradient) => (means[own.indexOf(gradient)] as T) ?? gradient);

@@ -1,20 +1,16 @@
 // Which variables a stretch of code uses, and which models it calls. That tells when a model computes
 // with weights that are not among its `variables`.
-import { className } from "../base/errors.js";
-import { userLine } from "../base/source.js";
-import { specText } from "../base/spec.js";
-import { warnOnce } from "../base/warnings.js";
 import type { Variable } from "./variable.js";
 
-export const OWNS = Symbol("owns");
-export const HIDDEN = Symbol("hidden");
+export const UNTRAINED = Symbol("untrained");
 
-/** What a module can say of its variables. */
+/** What `grad` asks of a module. */
 export interface Inspectable {
-  /** Whether its properties lead to any of `variables`. */
-  [OWNS](variables: ReadonlySet<unknown>): boolean;
-  /** Those of `candidates` that seem to be its own, though no property leads to them. */
-  [HIDDEN](candidates: readonly Variable[]): Variable[];
+  /**
+   * The variables of `usage` that seem to be its own, and yet are not among those `trained`. None
+   * unless it is being trained itself: as an argument, or through some of its variables.
+   */
+  [UNTRAINED](usage: Usage, trained: ReadonlySet<unknown>, isArgument: boolean): Variable[];
 }
 
 export class Usage {
@@ -42,18 +38,4 @@ export function recordUsage<T>(usage: Usage, callback: () => T): T {
   } finally {
     open.pop();
   }
-}
-
-/** Warns that `model` uses `variables` that are not `fate`, such as "trained". */
-export function warnOfHidden(model: object, variables: readonly Variable[], fate: string): void {
-  if (variables.length === 0) return;
-  const names = variables.slice(0, 4).map((v) => `${v.name} (${specText(v)}, made at ${v.source})`);
-  const more =
-    variables.length > names.length ? ` and ${variables.length - names.length} more` : "";
-  warnOnce(
-    `${className(model)} uses variables that are not ${fate}: ${names.join(", ")}${more}. A module ` +
-      "finds variables in its public fields, through modules, arrays, Maps and plain objects; not in " +
-      "#private fields, closures or instances of other classes. Keep the layer in such a field too.",
-    userLine(),
-  );
 }

@@ -1,7 +1,7 @@
 // Variables: state that lives in the core, and that a traced function reads and assigns at each run.
 import { CODES, type DType } from "../base/dtype.js";
 import { checkOptions, checkType, describe, invalid, precondition } from "../base/errors.js";
-import { announceChange, isGuarding, relyOn } from "../base/guards.js";
+import { addGuard, announceChange, isGuarding } from "../base/guards.js";
 import { seeThroughProxies } from "../base/proxies.js";
 import { Spec, specText } from "../base/spec.js";
 import { DISPOSE } from "../base/symbols.js";
@@ -35,7 +35,7 @@ export interface VariableOptions {
 export class Variable extends Tensor {
   readonly name: string;
   /** @internal Whether it was made trainable, and so is thawed with its module. */
-  readonly isWeight: boolean;
+  readonly isInitiallyTrainable: boolean;
   /** @internal The user's line that made it. */
   readonly source: string;
   /** @internal */
@@ -52,11 +52,15 @@ export class Variable extends Tensor {
   #standsFor: Variable | undefined;
   #parameter: SymbolicTensor | undefined;
 
+  static {
+    seeThroughProxies(Variable, { isOriginal: (object) => #trainable in object });
+  }
+
   /** @internal */
   constructor(resource: Handle, name: string, trainable: boolean, source: string) {
     super(resource.held, resource.dims);
     this.name = name;
-    this.#trainable = this.isWeight = trainable;
+    this.#trainable = this.isInitiallyTrainable = trainable;
     this.source = source;
     this.resource = resource;
     this.serial = core.variableSerial(resource.pointer);
@@ -66,7 +70,7 @@ export class Variable extends Tensor {
   get trainable(): boolean {
     const real = this.pin();
     const read = () => real.#trainable;
-    if (isGuarding()) relyOn(real, "trainable", () => ({ name: `${real.name}.trainable`, read }));
+    if (isGuarding()) addGuard(real, "trainable", () => ({ name: `${real.name}.trainable`, read }));
     return read();
   }
 
@@ -84,7 +88,7 @@ export class Variable extends Tensor {
     const next = (this.#standIn ??= new Variable(
       this.resource,
       this.name,
-      this.isWeight,
+      this.isInitiallyTrainable,
       this.source,
     ));
     return next.#parameter ? next.#freeStandIn() : next;
@@ -149,6 +153,11 @@ export class Variable extends Tensor {
     return addNode(ops.ReadVariableOp, [this.handle], { dtype: this.dtype }, { source }).output(0);
   }
 
+  /** @internal */
+  override passed(): Tensor {
+    return this.handle;
+  }
+
   /** The present value. */
   read(): Tensor {
     return apply(ops.ReadVariableOp, [this.handle], { dtype: this.dtype });
@@ -195,8 +204,6 @@ export class Variable extends Tensor {
     return `Variable ${this.name} ${hidden ? specText(this) : this.read()}`;
   }
 }
-
-seeThroughProxies(Variable);
 
 /**
  * A new variable. Its dtype and shape are those of its initial value, for good. Inside a trace, a

@@ -47,4 +47,4 @@ addMembers(Graph.prototype, {
     return await fetchValuesAsync(this, fetches, feeds, options);
   },
 });
-seeThroughProxies(Graph, ["build", "run", "runAsync"]);
+seeThroughProxies(Graph, { keys: ["build", "run", "runAsync"] });

@@ -241,17 +241,19 @@ export class Graph {
 }
 
 // Only what users call: `pointer` is on the path of every call.
-seeThroughProxies(Graph, [
-  "nodes",
-  "functions",
-  "parameters",
-  "captures",
-  "results",
-  "toDot",
-  "toString",
-  "dispose",
-  INSPECT,
-]);
+seeThroughProxies(Graph, {
+  keys: [
+    "nodes",
+    "functions",
+    "parameters",
+    "captures",
+    "results",
+    "toDot",
+    "toString",
+    "dispose",
+    INSPECT,
+  ],
+});
 
 const create = (name: string): Pointer =>
   marshalling(() => checked(core.newGraph(marshalString(name))));

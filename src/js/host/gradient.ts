@@ -2,9 +2,9 @@
 import { ignore, invalid, isPromise } from "../base/errors.js";
 import { isFloat } from "../base/spec.js";
 import { CallbackHost } from "../dispatch/host.js";
-import { argumentGradients, replaceFloats } from "../transforms/cotangents.js";
-import { Recording } from "../transforms/recording.js";
-import { activeTape } from "../transforms/tape.js";
+import { argumentGradients, replaceFloats } from "../transforms/grad/cotangents.js";
+import { Recording } from "../transforms/grad/recording.js";
+import { activeTape } from "../transforms/grad/tape.js";
 import { flatten, unflatten } from "../values/nest.js";
 import { Tensor } from "../values/tensor.js";
 

@@ -5,7 +5,7 @@ export {
   MultiHeadAttention,
 } from "./attention.js";
 export { Dense, Dropout, Embedding, type EmbeddingOptions, Flatten } from "./dense.js";
-export { type GraphBatch, GraphConv, type GraphInput, MeanOfNodes } from "./graphs.js";
+export { type GraphBatch, GraphConv, type GraphInput, MeanOfNodes } from "./gnn.js";
 export {
   AvgPool2D,
   Conv2D,

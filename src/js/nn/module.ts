@@ -3,30 +3,32 @@ import { DefunError, type Tensor, type TensorLike, Variable } from "../index.js"
 import {
   checkOptions,
   checkType,
+  className,
   describe,
   DISPOSE,
-  HIDDEN,
   Identified,
   invalid,
   isForeign,
   isGuarding,
   isPlainObject,
   noteModel,
-  OWNS,
   pathText,
   precondition,
   recordUsage,
   seeThroughProxies,
   tracerOf,
   training as inherited,
+  UNTRAINED,
   Usage,
+  userLine,
+  warnOnce,
   withTraining,
 } from "../internal.js";
 import { partsOf, partsOfAnything, reachable, variablesIn } from "./fields.js";
-import { FIELD_SET, Guarded, relyOnState } from "./guarded.js";
-import { hasPrivateState, Strays } from "./hidden.js";
+import { FIELD_SET, Guarded, guardState } from "./guarded.js";
 import { Optimizer } from "./optimizer.js";
 import { fix } from "./settings.js";
+import { hasPrivateWeights, UntrackedVariables } from "./untracked.js";
 
 export interface CallOptions {
   /** Whether this is a step of training. By default, as in the enclosing call, or else false. */
@@ -39,15 +41,14 @@ export type Settled<Options> = Options & { training: boolean };
 // One walk sets `trainable` on all the modules below, which need not each walk again.
 let isPropagating = false;
 
-/** Freezes or thaws the modules and weights that `root` leads to. */
-function propagateTrainable(root: unknown, trainable: boolean): void {
-  if (isPropagating) return;
+/** Sets `trainable` on the modules and weights among `objects`. */
+function setTrainable(objects: Iterable<object>, trainable: boolean): void {
   isPropagating = true;
   try {
-    for (const object of reachable(root).keys()) {
-      if (object instanceof Variable && (object.isWeight || !trainable))
+    for (const object of objects) {
+      if (object instanceof Variable && (object.isInitiallyTrainable || !trainable)) {
         object.trainable = trainable;
-      if (object instanceof Module && Boolean(object.trainable) !== trainable) {
+      } else if (object instanceof Module && object.trainable !== trainable) {
         Reflect.set(object, "trainable", trainable);
       }
     }
@@ -56,24 +57,44 @@ function propagateTrainable(root: unknown, trainable: boolean): void {
   }
 }
 
-const modulesIn = (root: Module<never, unknown, never>) =>
+const modulesIn = (root: object) =>
   [...reachable(root).keys()].filter((object) => object instanceof Module);
 
+/** What a module keeps for itself. It is one field, since each read through its proxy is slow. */
+interface State {
+  readonly untracked: UntrackedVariables;
+  /** Its place in the order in which modules were made. */
+  readonly serial: number;
+  hasBeenCalled: boolean;
+  isBuilt: boolean;
+  aroundBuild?: (build: () => void) => void;
+  afterCall?: () => void;
+}
+
+let lastSerial = 0;
+
+// An interface, so that a subclass may have an accessor of this name.
+export interface Module {
+  /**
+   * Setting it to false freezes the weights of this module and of those inside it, and makes a
+   * `BatchNorm` use its moving averages. A change takes hold in traced functions too.
+   */
+  trainable: boolean;
+}
+
 /** The base of layers and models. A subclass overrides `forward`, and users call `call`. */
+// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: its one member is set on the prototype below
 export class Module<
   Input = TensorLike,
   Output = Tensor,
   Options extends CallOptions = CallOptions,
 > extends Guarded {
-  /**
-   * Setting it to false freezes the weights of this module and of those inside it, and makes a
-   * `BatchNorm` use its moving averages. A change takes hold in traced functions too.
-   */
-  declare trainable: boolean;
-  readonly #strays = new Strays();
-  #afterCall: (() => void) | undefined;
-  #isBuilt = false;
-  #aroundBuild: ((build: () => void) => void) | undefined;
+  readonly #state: State = {
+    untracked: new UntrackedVariables(),
+    serial: ++lastSerial,
+    hasBeenCalled: false,
+    isBuilt: false,
+  };
 
   /** @internal The options of `call` beside `training`; undefined if `forward` checks them. */
   protected get callOptions(): readonly string[] | undefined {
@@ -92,50 +113,67 @@ export class Module<
 
   /** False until the first call, for a module that has a `build`. */
   get isBuilt(): boolean {
-    return this.#isBuilt || !this.build;
+    return this.#state.isBuilt || !this.build;
   }
 
   /** @internal Has `build` called through `wrapper`. If that throws, the module stays unbuilt. */
   aroundBuild(wrapper: ((build: () => void) => void) | undefined): void {
-    this.#aroundBuild = wrapper;
+    this.#state.aroundBuild = wrapper;
   }
 
   call(x: Input, options?: Options): Output {
-    const label = `${this.constructor.name}.call`;
-    if (options !== undefined && !isPlainObject(options)) {
-      throw invalid(
-        `${label}: the options must be an object, got ${describe(options)}; ` +
-          "pass several inputs as one array or object",
-      );
-    }
-    if (this.callOptions) checkOptions(label, options, ["training", ...this.callOptions]);
-    checkType(label, "training", options?.training, "boolean");
+    if (options !== undefined) this.#checkOptions(options);
     const training = options?.training ?? inherited;
     const settled = { ...options, training } as Settled<Options>;
+    const state = this.#state;
     const run = () => {
-      if (!this.isBuilt) {
-        const build = () => this.build!(x, settled);
-        if (this.#aroundBuild) this.#aroundBuild(build);
-        else build();
-        this.#isBuilt = true;
-        this.#aroundBuild = undefined;
-        if (!this.trainable) propagateTrainable(this, false);
-      }
+      if (!state.isBuilt) this.#build(x, settled);
       return this.forward(x, settled);
     };
     const usage = new Usage();
     noteModel(this);
     const result = recordUsage(usage, () => withTraining(training, run));
-    this.#strays.update(usage.variables, this, [x, options]);
-    const after = this.#afterCall;
-    this.#afterCall = undefined;
-    after?.();
+    state.untracked.update(usage.variables, this, x, options);
+    state.hasBeenCalled = true;
+    const { afterCall } = state;
+    state.afterCall = undefined;
+    afterCall?.();
     return result;
+  }
+
+  #checkOptions(options: Options): void {
+    const label = `${this.constructor.name}.call`;
+    if (!isPlainObject(options)) {
+      throw invalid(
+        `${label}: the options must be an object, got ${describe(options)}; ` +
+          "pass several inputs as one array or object",
+      );
+    }
+    const { callOptions } = this;
+    if (callOptions) checkOptions(label, options, ["training", ...callOptions]);
+    checkType(label, "training", options.training, "boolean");
+  }
+
+  #build(x: Input, options: Settled<Options>): void {
+    const state = this.#state;
+    if (this.build) {
+      const before = this.trainable === false && reachable(this);
+      const build = () => this.build!(x, options);
+      if (state.aroundBuild) state.aroundBuild(build);
+      else build();
+      if (before)
+        setTrainable(
+          [...reachable(this).keys()].filter((made) => !before.has(made)),
+          false,
+        );
+    }
+    state.isBuilt = true;
+    state.aroundBuild = undefined;
   }
 
   /** @internal Calls `callback` once, when the next call has returned. */
   afterCall(callback: () => void): void {
-    this.#afterCall = callback;
+    this.#state.afterCall = callback;
   }
 
   /** Each variable in its own properties, through modules, arrays, Maps and plain objects, once. */
@@ -146,46 +184,65 @@ export class Module<
       if (object instanceof Variable) found.push(object);
       if (isForeign(object)) throw invalid(`${name()} is ${describe(object)}`);
       if (!(object instanceof Module)) continue;
-      if (isGuarding()) relyOnState(object);
+      if (isGuarding()) guardState(object);
       if (object.isBuilt) continue;
       throw precondition(`${name()} has no variables yet: a layer makes them at its first call`);
     }
     return found;
   }
 
-  /** Those that gradients are taken by. */
+  /** Those that `grad` differentiates by, and that an optimizer updates. */
   get trainableVariables(): Variable[] {
     return this.variables.filter((variable) => variable.trainable);
   }
 
   /** @internal The weights that its calls have used, and that its fields do not lead to. */
-  get strayVariables(): Variable[] {
-    const strays = new Set(modulesIn(this).flatMap((module) => module.#strays.variables));
-    for (const own of strays.size > 0 ? variablesIn(this) : []) strays.delete(own);
-    return [...strays];
+  get untrackedVariables(): Variable[] {
+    const found = new Set(modulesIn(this).flatMap((module) => module.#state.untracked.variables));
+    for (const own of found.size > 0 ? variablesIn(this) : []) found.delete(own);
+    return [...found];
   }
 
   /** @internal */
-  [OWNS](variables: ReadonlySet<unknown>): boolean {
-    return variablesIn(this).some((variable) => variables.has(variable));
-  }
-
-  /** @internal A method other than `call` is not watched, so for those, the class is looked into. */
-  [HIDDEN](candidates: readonly Variable[]): Variable[] {
+  [UNTRAINED](usage: Usage, trained: ReadonlySet<unknown>, isArgument: boolean): Variable[] {
     const own = new Set(variablesIn(this));
-    const others = candidates.filter((variable) => !own.has(variable));
-    if (others.length === 0) return [];
-    if (own.size === 0 || modulesIn(this).some((module) => hasPrivateState(module, Module))) {
-      return others;
-    }
-    const hidden = new Set([...this.strayVariables, ...variablesIn(this, partsOfAnything)]);
-    return others.filter((variable) => hidden.has(variable));
+    if (!isArgument && ![...own].some((variable) => trained.has(variable))) return [];
+    const others = [...usage.variables].filter(
+      (v) => v.isInitiallyTrainable && !own.has(v) && !trained.has(v),
+    );
+    // Only `call` records what it uses. For other methods, the class's text and its helpers tell.
+    const called = new Set([...usage.models].map(className));
+    const hasPrivate = modulesIn(this).some((module) => hasPrivateWeights(module, called));
+    if (own.size === 0 || hasPrivate) return others;
+    const untracked = new Set([...this.untrackedVariables, ...variablesIn(this, partsOfAnything)]);
+    return others.filter((variable) => untracked.has(variable));
   }
 
-  /** @internal What is put into a frozen module is frozen too. */
-  [FIELD_SET](key: string, value: unknown): void {
-    if (key === "trainable") propagateTrainable(this, Boolean(value));
-    else if (!this.trainable) propagateTrainable(value, false);
+  /** @internal */
+  [FIELD_SET](key: string, value: unknown, before: unknown): void {
+    if (isPropagating) return;
+    if (key === "trainable" && typeof value === "boolean") {
+      this.#warnOfParent();
+      setTrainable(reachable(this).keys(), value);
+    } else if (before == null && !this.#state.hasBeenCalled && this.trainable === false) {
+      // It is still being put together. A layer that replaces another, as a new head does, is not frozen.
+      setTrainable(reachable(value).keys(), false);
+    }
+  }
+
+  /** A field that points to the module around this one makes all of that a part of this one. */
+  #warnOfParent(): void {
+    for (const [other, path] of reachable(this)) {
+      const isOlder = other instanceof Module && other.#state.serial < this.#state.serial;
+      if (!isOlder || !reachable(other).has(this)) continue;
+      const name = className(this);
+      warnOnce(
+        `setting ${name}.trainable also sets that of ${pathText(name, path)}, which contains it. ` +
+          "Keep a reference to a parent in a #private field.",
+        userLine(),
+      );
+      return;
+    }
   }
 
   /**
@@ -207,7 +264,7 @@ export class Module<
   }
 }
 
-// On the prototype, so that a subclass may define it in any way.
+// On the prototype, where it hides no accessor of a subclass.
 Module.prototype.trainable = true;
 seeThroughProxies(Module);
 

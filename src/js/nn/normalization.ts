@@ -97,7 +97,7 @@ export class BatchNorm extends Normalization {
 
   /** @internal */
   protected moments(x: Tensor, training: boolean) {
-    if (!training || !this.trainable)
+    if (!training || this.trainable === false)
       return { mean: this.movingMean, variance: this.movingVariance };
     const batch = df.moments(x, [...x.dims!.keys()].slice(0, -1));
     const hasRows = df.size(x).greater(0);

@@ -77,7 +77,8 @@ function coerce(x: Tensor): Scalar {
 
 addMembers(Tensor.prototype, {
   get length() {
-    return lengthOf(this as Tensor, "length");
+    // Users meet a handle only inside other objects, as a deep copy of a model does.
+    return isHandle((this as Tensor).code) ? undefined : lengthOf(this as Tensor, "length");
   },
 
   // Not a method that throws: the deep comparisons of test runners iterate whatever has one.

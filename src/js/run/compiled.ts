@@ -1,5 +1,5 @@
 // What the compiler made of a function, as plain data for the `compile` event.
-import { CODES } from "../base/dtype.js";
+import { BYTES_PER_ELEMENT } from "../base/dtype.js";
 import type { Spec } from "../base/spec.js";
 import type { Graph } from "../graph/graph.js";
 import type { Node } from "../graph/node.js";
@@ -48,11 +48,6 @@ export interface CompiledPlan {
   readonly arenaBytes: number;
 }
 
-function elementBytes({ code, size }: Spec): number {
-  const isWide = code === CODES.float64 || code === CODES.int64;
-  return (size as number) * (isWide ? 8 : code >= CODES.uint8 ? 1 : 4);
-}
-
 /** `root` is the graph that is running, which reaches `traced`. */
 function readPlan(root: Graph, traced: Pointer, compiled: Pointer): CompiledPlan {
   const order = graphStruct.targets(compiled);
@@ -80,7 +75,7 @@ function readPlan(root: Graph, traced: Pointer, compiled: Pointer): CompiledPlan
     const outputs = nodeStruct.outputs(node).map((at, index) => {
       const spec = readSpec(at);
       const offset = outputStruct.arenaOffset(at) || undefined;
-      const bytes = offset && !isView ? elementBytes(spec) : 0;
+      const bytes = offset && !isView ? spec.size * BYTES_PER_ELEMENT[spec.dtype] : 0;
       return { spec, bytes, offset, lastStep: lastSteps.get(String([node, index])) ?? i };
     });
     return {

@@ -32,10 +32,8 @@ function signatureOf({ parameters, outputs }: Trace): string {
 
 /** A concrete function is one graph for good, so it cannot follow a change as its function does. */
 function warnIfStale(trace: Trace): void {
-  const broken = trace.assumptions?.broken;
+  const broken = trace.guards?.broken;
   if (!broken) return;
-  trace.assumptions = undefined;
-  trace.unlist?.();
   warnOnce(
     `${broken.guard.name} has changed since this concrete function of ${trace.name} was traced, and ` +
       `it runs as before; call ${trace.name} itself, or ask it for a new concrete function.`,

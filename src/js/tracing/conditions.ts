@@ -2,11 +2,13 @@
 // for true, and nothing can intercept that. But the comparison is then left with no consumer.
 import { CODES } from "../base/dtype.js";
 import { precondition } from "../base/errors.js";
+import { parametersOf } from "../base/parameters.js";
+import { userLine } from "../base/source.js";
 import { tokensOf } from "../base/tokens.js";
 import { warnOnce } from "../base/warnings.js";
 import type { Node } from "../graph/node.js";
 import { scope } from "../graph/scope.js";
-import type { Tensor } from "../values/tensor.js";
+import { Tensor } from "../values/tensor.js";
 import { type OpName, ops } from "../wasm/op.js";
 
 const CURE =
@@ -97,8 +99,23 @@ export class ConditionWatch {
     }
   }
 
-  /** Call in the same scope, with what the callback has returned. */
-  report(results: readonly Tensor[]): void {
+  /** A tensor is never `===` to a number, and no comparison is made. */
+  #reportStrictEquality(args: readonly unknown[]): void {
+    if (!/[!=]==\s*-?\d/.test(Function.prototype.toString.call(this.callback))) return;
+    const { names } = parametersOf(this.callback);
+    const text = this.tokens.join(" ");
+    for (const [, name] of text.matchAll(/(?<!\. )([\w$]+) [!=] = = (?:- )?\d/g)) {
+      if (!(args[names.indexOf(name)] instanceof Tensor)) continue;
+      warnOnce(
+        `${name} is a tensor, which is never === to a number; use equal or notEqual.`,
+        userLine(),
+      );
+    }
+  }
+
+  /** Call in the same scope, with what the callback was given and what it has returned. */
+  report(args: readonly unknown[], results: readonly Tensor[]): void {
+    this.#reportStrictEquality(args);
     for (const { node } of results) if (node) node.isUsed = true;
     for (const [line, nodes] of this.#made) {
       if (!line || nodes.some(({ isUsed }) => isUsed)) continue;

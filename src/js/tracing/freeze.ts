@@ -31,7 +31,7 @@ export function freeze<Args extends unknown[], Result>(
   const isVariable = (capture: Tensor) =>
     capture instanceof Handle && capture.owner instanceof Variable;
   graph.dependencies.copyFrom(source.graph.dependencies, (capture) => !isVariable(capture));
-  const frozen = source.alike(graph);
+  const frozen = source.withGraph(graph);
   const { outputs, parameters } = source;
   Object.assign(frozen, { outputs, parameters, reason: "frozen" });
   for (const [index, serial] of source.pinned) frozen.pinned.set(index, serial);

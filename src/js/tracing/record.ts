@@ -1,6 +1,6 @@
 // Running a callback on symbolic tensors, to fill in a trace.
 import { ignore, invalid, isPromise, precondition } from "../base/errors.js";
-import { AssumptionRecorder } from "../base/guards.js";
+import { GuardCollector } from "../base/guards.js";
 import { type Shaped, type Spec, specOf } from "../base/spec.js";
 import { inScope } from "../dispatch/graph-builder.js";
 import { conform, flattenResult, type Signature } from "../dispatch/signature.js";
@@ -79,14 +79,14 @@ function run(subject: Subject, trace: Trace, leaves: readonly Shaped[], source: 
     const args = unflatten(trace.inputs.structure, given) as unknown[];
     const { name, callback } = subject;
     const conditions = new ConditionWatch(callback);
-    const recorder = new AssumptionRecorder();
-    scope.onEnd.push(() => recorder.stop());
+    const collector = new GuardCollector();
+    scope.onEnd.push(() => collector.stop());
     const returned = callWithArguments(name, callback, trace.receiver, args, trace.nameOf);
     const results = resultsOf(subject, returned);
-    conditions.report(results.leaves);
+    conditions.report(args, results.leaves);
     finish(results.leaves, source);
     trace.outputs ??= { structure: results.structure, leaves: results.leaves.map(specOf) };
-    trace.assumptions = recorder.assumptions;
+    trace.guards = collector.guards;
     if (subject.hasMadeVariables) for (const x of given) if (x instanceof Variable) x.pin();
     return scope;
   });

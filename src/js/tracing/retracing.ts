@@ -1,4 +1,5 @@
 // Noticing that a function is traced again and again, and saying what to do about it.
+import { userLine } from "../base/source.js";
 import type { Change } from "./types.js";
 
 // TensorFlow's threshold.
@@ -7,7 +8,8 @@ const CALLS = 10;
 
 const TENSOR = /^\w+\[[^\]]*\]$/;
 
-const STALE_CURE = "Keep what changes so often in a variable, and assign to that.";
+const STALE_CURE =
+  "Keep a value that changes so often in a variable, or use a function for each setting.";
 
 function cure({ path, from, to }: Change): string {
   if (TENSOR.test(from) && TENSOR.test(to)) {
@@ -31,7 +33,8 @@ export class RetraceWatch {
     this.#warned = true;
     console.warn(
       `defun: ${name} was traced ${TRACES} times in its last ${this.calls - recent[0] + 1} calls, ` +
-        `and tracing is slow. The last retrace was for ${reason}. ${wasStale ? STALE_CURE : cure(changes[0])}`,
+        `and tracing is slow. The last retrace was for ${reason}. ${wasStale ? STALE_CURE : cure(changes[0])}` +
+        `\n  at ${userLine()}`,
     );
   }
 }

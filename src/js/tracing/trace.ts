@@ -1,6 +1,6 @@
 // One trace: a graph, the structures around its tensors, and the ways to call it.
 import { invalid, precondition } from "../base/errors.js";
-import { type Assumptions, isGuarding } from "../base/guards.js";
+import { type Guards, isGuarding } from "../base/guards.js";
 import { withUserLine } from "../base/source.js";
 import { fits, type Spec } from "../base/spec.js";
 import { applyGraph } from "../dispatch/apply.js";
@@ -25,8 +25,6 @@ export const areEager = (args: readonly unknown[]): args is EagerTensor[] => {
   return true;
 };
 
-const passed = (leaf: Tensor) => (leaf instanceof Variable ? leaf.handle : leaf);
-
 export class Trace {
   /** Set when the trace ends, or before that by an `outputSignature`. */
   outputs: Signature<Spec> | undefined;
@@ -48,7 +46,9 @@ export class Trace {
   /** Whether it was made inside a module's call with `training`. */
   training = false;
   /** What it relies on in the user's modules and variables. */
-  assumptions: Assumptions | undefined;
+  guards: Guards | undefined;
+  /** Earlier traces for the same key, made for other settings of a module, which may come back. */
+  variants: Trace[] = [];
   readonly name: string;
   #capturedVariables: Variable[] | undefined;
   #graph: Graph;
@@ -74,7 +74,7 @@ export class Trace {
   }
 
   /** A new trace of `graph` that takes the same arguments. */
-  alike(graph: Graph): Trace {
+  withGraph(graph: Graph): Trace {
     return new Trace(graph, this.inputs, this.nameOf);
   }
 
@@ -85,6 +85,14 @@ export class Trace {
 
   readonly onCompile: CompileListener = (compilation) =>
     notify({ type: "compile", concrete: this.concrete, ...compilation });
+
+  /** Itself or a variant, whichever has guards that hold. */
+  get current(): Trace | undefined {
+    if (!this.guards?.broken) return this;
+    return this.variants.find(
+      (variant) => variant.graph.isAlive && variant.guards && !variant.guards.broken,
+    );
+  }
 
   /** Whether a user may be holding it. */
   get isExposed(): boolean {
@@ -130,7 +138,7 @@ export class Trace {
     if (areEager(leaves)) return leaves;
     // A trace that passes its own argument on is then only for that variable too.
     for (const index of this.pinned.keys()) (leaves[index] as Variable).pin();
-    return leaves.map(passed);
+    return leaves.map((leaf) => leaf.passed());
   }
 
   /** The tensors that the graph gave, in the structure that the callback returned. */
@@ -141,7 +149,7 @@ export class Trace {
   /** Runs it, or inside a trace, adds a call of it. */
   invoke(leaves: readonly Tensor[]): unknown {
     const feeds = this.feeds(leaves);
-    if (isGuarding()) this.assumptions?.passOn();
+    if (isGuarding()) this.guards?.propagateToCaller();
     if (isRecordingUsage()) this.#noteCaptures();
     if (scope && this.waitsFor) this.#callEarly(this.waitsFor);
     return this.resultOf(applyGraph(this.graph, feeds, this.onCompile));
@@ -184,11 +192,13 @@ export class Trace {
   /** Takes it out of its cache, and frees it unless a user may be holding it. */
   evict(): void {
     this.unlist?.();
+    for (const variant of this.variants.splice(0)) variant.evict();
     if (!this.isExposed) this.#graph.release();
   }
 
   dispose(): void {
     this.unlist?.();
+    for (const variant of this.variants.splice(0)) variant.dispose();
     this.#graph.release();
   }
 }

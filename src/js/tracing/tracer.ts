@@ -1,7 +1,7 @@
 // What a traced function does when it is called: find the trace for the arguments, or make one.
 import { isHandle } from "../base/dtype.js";
 import { describe, invalid, precondition } from "../base/errors.js";
-import type { Assumption } from "../base/guards.js";
+import type { GuardedValue } from "../base/guards.js";
 import { Identified } from "../base/identity.js";
 import { parameterName, type Parameters, parametersOf } from "../base/parameters.js";
 import { unproxied } from "../base/proxies.js";
@@ -23,6 +23,7 @@ import { training, withTraining } from "./ambient.js";
 import { type Entry, TraceCache } from "./cache.js";
 import { ObservedCall, type Resolved } from "./calls.js";
 import { AMBIENT_NAMES, writeKey } from "./key.js";
+import { enumeratesKeys, warnOfKeyOrder } from "./key-order.js";
 import { notify } from "./observe.js";
 import { callWithArguments } from "./plain-arguments.js";
 import { record, resultsOf, type Subject } from "./record.js";
@@ -50,6 +51,7 @@ export class Tracer implements Subject {
   #cache: TraceCache | undefined;
   #open = 0;
   #disposed = false;
+  #enumerates: boolean | undefined;
   readonly #watch = new RetraceWatch();
 
   constructor(
@@ -123,28 +125,40 @@ export class Tracer implements Subject {
       cached = false;
       for (const i of borrowed ?? []) leaves[i] = toTensor(leaves[i].view(), this.name);
     });
+    if (cached && (this.#enumerates ??= enumeratesKeys(this.callback))) {
+      warnOfKeyOrder(this.name, trace.inputs.structure, keyed.structure);
+    }
     return { trace, leaves, cached };
   }
 
   /** A trace like `trace` that relies on nothing that has changed, if one can be made. */
   refreshed(trace: Trace): Trace {
     const takesVariables = trace.inputs.leaves.some(({ code }) => isHandle(code));
-    if (!trace.assumptions?.broken || takesVariables) return trace;
+    if (trace.current || takesVariables) return trace.current ?? trace;
     return withTraining(trace.training, () => this.#traceFor(trace.receiver, trace.inputs, true));
   }
 
-  /** The cached trace for a call, or a new one. Those that have gone stale are dropped on the way. */
+  /** The cached trace for a call, or a new one. That takes the place of one that has gone stale. */
   #traceFor(receiver: unknown, call: Signature, wasAskedFor: boolean, onMiss?: () => void): Trace {
     if (this.#disposed) throw precondition(`${this.name} was used after it was disposed`);
     const cache = (this.#cache ??= new TraceCache(this.options.maxTraces));
     const objects = writeKey(receiver, call.leaves, call.structure);
-    let stale: Assumption | undefined;
-    for (let found: Trace | undefined; (found = cache.find(objects)); found.evict()) {
-      stale = found.assumptions?.broken;
-      if (!stale) return found;
-    }
+    const found = cache.find(objects);
+    const current = found?.current;
+    if (current) return current;
+    const stale = found?.guards?.broken;
+    const earlier = found ? [found, ...found.variants.splice(0)] : [];
+    found?.unlist?.();
     onMiss?.();
-    return this.#trace(cache, receiver, call, objects, wasAskedFor, stale);
+    let trace: Trace | undefined;
+    try {
+      return (trace = this.#trace(cache, receiver, call, objects, wasAskedFor, stale));
+    } finally {
+      for (const other of earlier) {
+        if (trace && mayComeBack(other, trace)) trace.variants.push(other);
+        else other.evict();
+      }
+    }
   }
 
   #reasonFor(changes: readonly Change[]): string {
@@ -160,7 +174,7 @@ export class Tracer implements Subject {
     call: Signature,
     objects: readonly object[] | undefined,
     wasAskedFor: boolean,
-    stale: Assumption | undefined,
+    stale: GuardedValue | undefined,
   ): Trace {
     const start = performance.now();
     const nameOf = this.#namer(call);
@@ -222,8 +236,8 @@ export class Tracer implements Subject {
     if (settings.runEagerly && !scope) return this.#runEagerly(target, args);
     this.#watch.calls++;
     if (this.#cache && !observed && areEager(args)) {
-      const trace = this.#cache.find(writeKey(this.#receiverFor(target), args));
-      if (trace && !trace.assumptions?.broken) return trace.invoke(args);
+      const trace = this.#cache.find(writeKey(this.#receiverFor(target), args))?.current;
+      if (trace) return trace.invoke(args);
     }
     if (observed) return new ObservedCall(args, this.owner).run(() => this.resolve(target, args));
     const { trace, leaves } = this.resolve(target, args);
@@ -257,7 +271,22 @@ export class Tracer implements Subject {
   }
 }
 
-const changeOf = ({ guard, value }: Assumption): Change => ({
+const MOST_VARIANTS = 3;
+
+/** A flag may be set back. A layer that was replaced is gone, and its trace would keep it alive. */
+function mayComeBack(stale: Trace, fresh: Trace): boolean {
+  const isPlain = ({ guard, value }: GuardedValue) =>
+    Object.is(guard.read(), value) || (!guard.isPolled && Object(value) !== value);
+  const keyOf = ({ parameters }: Trace) => JSON.stringify(parameters);
+  return (
+    fresh.variants.length < MOST_VARIANTS &&
+    stale.guards?.values.every(isPlain) === true &&
+    keyOf(stale) === keyOf(fresh) &&
+    stale.pinned.size + fresh.pinned.size === 0
+  );
+}
+
+const changeOf = ({ guard, value }: GuardedValue): Change => ({
   path: guard.name,
   from: describe(value),
   to: describe(guard.read()),

@@ -43,6 +43,11 @@ export abstract class Tensor extends Shaped {
     return unproxied(this);
   }
 
+  /** @internal What a call is passed, and a gradient is taken by: for a variable, its handle. */
+  passed(): Tensor {
+    return this;
+  }
+
   /** The device of the node that made a symbolic tensor, or "" if it has none. Others are on "cpu:0". */
   get device(): string {
     return "cpu:0";

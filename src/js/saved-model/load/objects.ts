@@ -1,6 +1,6 @@
 // The objects of a TensorFlow 2 model, made into JavaScript's.
 import { Variable } from "../../index.js";
-import { Identified, isFloat, isMap, type Structure } from "../../internal.js";
+import { checkType, Identified, isFloat, isMap, type Structure } from "../../internal.js";
 import { damaged } from "../format/limits.js";
 import { CALL, IDENTIFIERS } from "../format/names.js";
 import type { Message } from "../format/protobuf.js";
@@ -33,7 +33,7 @@ export function define(object: object, name: string, value: unknown): void {
   Reflect.defineProperty(object, name, property);
 }
 
-/** Gives `object` the lists that a module has, unless it has properties of those names. */
+/** Gives `object` the lists and the `trainable` of a module, unless it has properties of those names. */
 export function addVariableLists(object: object, all: () => unknown[]): void {
   const variables = () => all().filter((item) => item instanceof Variable);
   const lists = {
@@ -41,6 +41,15 @@ export function addVariableLists(object: object, all: () => unknown[]): void {
     trainableVariables: () =>
       variables().filter((variable) => variable.trainable && isFloat(variable)),
   };
+  let trainable = true;
+  const set = (value: boolean) => {
+    checkType("load", "trainable", value, "boolean");
+    trainable = value;
+    for (const variable of variables()) variable.trainable = value && variable.isInitiallyTrainable;
+  };
+  if (!Object.hasOwn(object, "trainable")) {
+    Object.defineProperty(object, "trainable", { get: () => trainable, set, configurable: true });
+  }
   for (const [name, get] of Object.entries(lists)) {
     if (!Object.hasOwn(object, name))
       Object.defineProperty(object, name, { get, configurable: true });

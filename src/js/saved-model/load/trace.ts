@@ -131,7 +131,7 @@ export function asSignature<T extends Trace>(trace: T): T {
     const given = isBare ? [{ [names[0]]: args[0] }] : args.length > 0 ? args : [{}];
     return trace.conform(given, { shapes: "check" });
   };
-  trace.alike = (graph) => asSignature(Trace.prototype.alike.call(trace, graph));
+  trace.withGraph = (graph) => asSignature(Trace.prototype.withGraph.call(trace, graph));
   return trace;
 }
 

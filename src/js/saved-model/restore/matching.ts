@@ -9,7 +9,9 @@ import {
   isPlainObject,
   precondition,
   randomState,
-  warnOfHidden,
+  userLine,
+  warnOfUntracked,
+  warnOnce,
 } from "../../internal.js";
 import { Module, Optimizer } from "../../nn/index.js";
 import { SLOT_OWNER, SLOTS } from "../format/names.js";
@@ -44,13 +46,20 @@ const slotsIn = (optimizer: SavedNode): SavedSlots =>
   );
 
 /** A tensor cannot be assigned, so where it is plain data, it is replaced. */
-function replace(object: object, name: string, value: EagerTensor): void {
+function replace(object: object, name: string, value: EagerTensor, path: Path): void {
   if (isMap(object))
     object.set(
       [...object.keys()].find((key) => String(key) === name),
       value,
     );
   else if (Array.isArray(object) || isPlainObject(object)) Reflect.set(object, name, value);
+  else if (value.notEqual(Reflect.get(object, name)).any().item<boolean>()) {
+    warnOnce(
+      `restore leaves the tensor ${pathName([...path, name])} as it is, though another was saved; ` +
+        "keep it in a variable with trainable: false.",
+      userLine(),
+    );
+  }
 }
 
 function checkFits(variable: Variable, value: EagerTensor, path: Path): void {
@@ -63,8 +72,8 @@ function checkFits(variable: Variable, value: EagerTensor, path: Path): void {
 /** A module shows what it computes with only by being called. */
 function watchForUnrestored(module: Module): void {
   const check = () => {
-    const missed = module.strayVariables.filter((variable) => !origins.has(variable));
-    warnOfHidden(module, missed, "restored");
+    const missed = module.untrackedVariables.filter((variable) => !origins.has(variable));
+    warnOfUntracked(module, missed, "restored");
   };
   module.afterCall(check);
 }
@@ -98,6 +107,7 @@ export class Matching {
     this.#enqueue(first);
     for (const pair of this.#queue) this.#match(pair);
     if (!this.partial) this.#checkComplete();
+    else if (!this.justBuilt) this.#warnIfNothingMatches(first);
     for (const [optimizer, slots] of this.#optimizers) this.#matchSlots(optimizer, slots);
     initScope(() => {
       for (const change of this.#changes) change();
@@ -108,6 +118,13 @@ export class Matching {
     const visited = this.#visited.get(pair.object) ?? new Set();
     if (!visited.has(pair.saved)) this.#queue.push(pair);
     this.#visited.set(pair.object, visited.add(pair.saved));
+  }
+
+  #warnIfNothingMatches(first: Pair): void {
+    const isMatched = (pair: Pair) => pair !== first && pair.saved.hasState;
+    if (this.#unclaimed.length === 0 || this.#queue.some(isMatched)) return;
+    const saved = listed(this.#unclaimed);
+    warnOnce(`restore found no place for anything that was saved, such as ${saved}.`, userLine());
   }
 
   #checkComplete(): void {
@@ -155,7 +172,7 @@ export class Matching {
     for (const [name, value] of ownProperties(object)) {
       const child = saved.children.get(name) ?? NOTHING;
       if (value instanceof EagerTensor && child.constant && fits(child.constant, value)) {
-        this.#changes.push(() => replace(object, name, child.constant!));
+        this.#changes.push(() => replace(object, name, child.constant!, path));
       }
       this.#enqueue({ object: value, saved: child, path: [...path, name], isUnbuilt: isDeferred });
       rest.delete(name);

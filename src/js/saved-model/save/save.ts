@@ -9,7 +9,7 @@ import {
   precondition,
   type Trace,
   unproxied,
-  warnOfHidden,
+  warnOfUntracked,
 } from "../../internal.js";
 import { Module } from "../../nn/index.js";
 import { hasFileSystem } from "../files/node.js";
@@ -29,8 +29,10 @@ export interface SaveOptions {
 function warnOfUnsaved(tree: Tree): void {
   for (const { value } of tree.entries) {
     const unsaved =
-      value instanceof Module ? value.strayVariables.filter((v) => !tree.find(v)) : [];
-    if (unsaved.length > 0) return warnOfHidden(value, unsaved, "saved");
+      value instanceof Module ? value.untrackedVariables.filter((v) => !tree.find(v)) : [];
+    if (unsaved.length === 0) continue;
+    warnOfUntracked(value, unsaved, "saved");
+    return;
   }
 }
 

@@ -1,18 +1,18 @@
 // Functions whose gradient the user supplies.
-import { checkFunction, describe, invalid } from "../base/errors.js";
-import { declareParameters, parametersOf } from "../base/parameters.js";
-import { isFloat } from "../base/spec.js";
-import { traceGraph } from "../dispatch/graph-builder.js";
-import { flattenResult, toValue } from "../dispatch/signature.js";
-import { adopting, build, markLine } from "../graph/build.js";
-import type { Node } from "../graph/node.js";
-import { scope } from "../graph/scope.js";
-import type { Traced } from "../tracing/types.js";
-import { flatten, unflatten } from "../values/nest.js";
-import type { Tensor } from "../values/tensor.js";
-import { core } from "../wasm/runtime.js";
+import { checkFunction, describe, invalid } from "../../base/errors.js";
+import { declareParameters, parametersOf } from "../../base/parameters.js";
+import { isFloat } from "../../base/spec.js";
+import { traceGraph } from "../../dispatch/graph-builder.js";
+import { flattenResult, toValue } from "../../dispatch/signature.js";
+import { adopting, build, markLine } from "../../graph/build.js";
+import type { Node } from "../../graph/node.js";
+import { scope } from "../../graph/scope.js";
+import type { Traced } from "../../tracing/types.js";
+import { flatten, unflatten } from "../../values/nest.js";
+import type { Tensor } from "../../values/tensor.js";
+import { core } from "../../wasm/runtime.js";
 import { argumentGradients, replaceFloats } from "./cotangents.js";
-import { activeTape, aliasOf, fresh, leniently, type Rule } from "./tape.js";
+import { activeTape, aliasOf, allowingCoercion, fresh, type Rule } from "./tape.js";
 
 const LABEL = "customGradient";
 
@@ -59,7 +59,9 @@ export function customGradient<Args extends unknown[] = Tensor[], Value = Tensor
     const { structure, leaves } = flatten(given, "constants", LABEL, "arguments");
     const values = leaves.map((leaf) => toValue(leaf, LABEL));
     const args = { structure, leaves: values.map((x) => (isFloat(x) ? fresh(x) : x)) };
-    const returned = leniently(() => f.apply(this, unflatten(structure, args.leaves) as Args));
+    const returned = allowingCoercion(() =>
+      f.apply(this, unflatten(structure, args.leaves) as Args),
+    );
     if (!Array.isArray(returned) || returned.length !== 2 || typeof returned[1] !== "function") {
       throw invalid(
         `${LABEL}: the callback must return [value, gradient], got ${describe(returned)}`,

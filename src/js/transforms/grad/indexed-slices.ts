@@ -1,14 +1,14 @@
 // The gradient of a variable of which only some rows were read. It is a tensor like any other, but
 // an optimizer can ask for its IndexedSlices, and then the dense form is never made.
-import { seeThroughProxies } from "../base/proxies.js";
-import type { Shaped } from "../base/spec.js";
-import { apply } from "../dispatch/apply.js";
-import { toIndices } from "../dispatch/convert.js";
-import { initScope } from "../dispatch/graph-builder.js";
-import { type EagerTensor, Tensor } from "../values/tensor.js";
-import type { Pointer } from "../wasm/exports.js";
-import { ops } from "../wasm/op.js";
-import { checked, core } from "../wasm/runtime.js";
+import { seeThroughProxies } from "../../base/proxies.js";
+import type { Shaped } from "../../base/spec.js";
+import { apply } from "../../dispatch/apply.js";
+import { toIndices } from "../../dispatch/convert.js";
+import { initScope } from "../../dispatch/graph-builder.js";
+import { type EagerTensor, Tensor } from "../../values/tensor.js";
+import type { Pointer } from "../../wasm/exports.js";
+import { ops } from "../../wasm/op.js";
+import { checked, core } from "../../wasm/runtime.js";
 
 /** A row of `values` for each of `indices`, an int32 vector. Where an index repeats, rows add up. */
 export interface IndexedSlices {

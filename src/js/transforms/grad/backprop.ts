@@ -1,13 +1,13 @@
 // Asking the core for the gradients through a run of nodes.
-import { withValues } from "../graph/build.js";
-import type { Graph } from "../graph/graph.js";
-import type { Node, SymbolicTensor } from "../graph/node.js";
-import { scope } from "../graph/scope.js";
-import type { Tensor } from "../values/tensor.js";
-import type { Pointer } from "../wasm/exports.js";
-import { check, core, marshalArea } from "../wasm/runtime.js";
-import { marshalAreaStruct } from "../wasm/structs.js";
-import { marshalPointers } from "../wasm/transfer.js";
+import { withValues } from "../../graph/build.js";
+import type { Graph } from "../../graph/graph.js";
+import type { Node, SymbolicTensor } from "../../graph/node.js";
+import { scope } from "../../graph/scope.js";
+import type { Tensor } from "../../values/tensor.js";
+import type { Pointer } from "../../wasm/exports.js";
+import { check, core, marshalArea } from "../../wasm/runtime.js";
+import { marshalAreaStruct } from "../../wasm/structs.js";
+import { marshalPointers } from "../../wasm/transfer.js";
 import { withIndexedSlices } from "./indexed-slices.js";
 
 /** A gradient for each source; undefined for one that the outputs do not depend on. */

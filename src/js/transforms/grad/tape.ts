@@ -1,27 +1,27 @@
 // The tape: a record of the eager ops and calls that depend on what is being differentiated. It is
 // all in JavaScript, but for references to the functions that were called.
-import { CODES, isFloatCode } from "../base/dtype.js";
-import { unproxied } from "../base/proxies.js";
-import { userLine } from "../base/source.js";
-import type { Shaped } from "../base/spec.js";
-import { elementShape } from "../control/tensor-array.js";
-import { applyAll, applyGraph } from "../dispatch/apply.js";
-import { toIndices } from "../dispatch/convert.js";
+import { CODES, isFloatCode } from "../../base/dtype.js";
+import { unproxied } from "../../base/proxies.js";
+import { userLine } from "../../base/source.js";
+import type { Shaped } from "../../base/spec.js";
+import { elementShape } from "../../control/tensor-array.js";
+import { applyAll, applyGraph } from "../../dispatch/apply.js";
+import { toIndices } from "../../dispatch/convert.js";
 import {
   findInterceptor,
   type Interceptor,
   interceptor,
   withInterceptor,
-} from "../dispatch/interceptors.js";
-import type { Attrs } from "../graph/attrs.js";
-import { Graph } from "../graph/graph.js";
-import { scope } from "../graph/scope.js";
-import { Handle, List } from "../values/handles.js";
-import { EagerTensor, type Tensor } from "../values/tensor.js";
-import type { Pointer } from "../wasm/exports.js";
-import { marshalling, marshalString } from "../wasm/marshal.js";
-import { type Op, ops } from "../wasm/op.js";
-import { checked, core } from "../wasm/runtime.js";
+} from "../../dispatch/interceptors.js";
+import type { Attrs } from "../../graph/attrs.js";
+import { Graph } from "../../graph/graph.js";
+import { scope } from "../../graph/scope.js";
+import { Handle, List } from "../../values/handles.js";
+import { EagerTensor, type Tensor } from "../../values/tensor.js";
+import type { Pointer } from "../../wasm/exports.js";
+import { marshalling, marshalString } from "../../wasm/marshal.js";
+import { type Op, ops } from "../../wasm/op.js";
+import { checked, core } from "../../wasm/runtime.js";
 
 /** From a gradient for each result of a function, gives one for each of its arguments. */
 export type Rule = (upstream: Tensor[]) => Tensor[];
@@ -56,7 +56,7 @@ export class Tape implements Interceptor {
   readonly #tracked: Set<Tensor>;
   readonly #held: Graph[] = [];
   /** Set while the code that runs gets its gradient from elsewhere, so that it may compute as it likes. */
-  isLenient = false;
+  allowsCoercion = false;
 
   /** With `everyVariable`, it also follows whichever variables are read. */
   constructor(
@@ -67,7 +67,7 @@ export class Tape implements Interceptor {
   }
 
   forbidsCoercion(x: Tensor): boolean {
-    return !this.isLenient && this.#tracked.has(x);
+    return !this.allowsCoercion && this.#tracked.has(x);
   }
 
   #tracks(x: Tensor): boolean {
@@ -165,16 +165,16 @@ export class Tape implements Interceptor {
 }
 
 /** Calls `callback` so that it may coerce what the tapes that are open now track. */
-export function leniently<T>(callback: () => T): T {
+export function allowingCoercion<T>(callback: () => T): T {
   const tapes = [];
   for (let tape = activeTape(); tape; tape = findInterceptor(Tape, tape.outer)) {
-    if (!tape.isLenient) tapes.push(tape);
+    if (!tape.allowsCoercion) tapes.push(tape);
   }
-  for (const tape of tapes) tape.isLenient = true;
+  for (const tape of tapes) tape.allowsCoercion = true;
   try {
     return callback();
   } finally {
-    for (const tape of tapes) tape.isLenient = false;
+    for (const tape of tapes) tape.allowsCoercion = false;
   }
 }
 

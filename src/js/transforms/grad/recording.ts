@@ -1,22 +1,24 @@
 // One run of a function that is being differentiated: on a tape, or as nodes of the open graph.
-import { isHandle } from "../base/dtype.js";
-import { describe, ignore, invalid, isPromise } from "../base/errors.js";
-import { parameterName, parametersOf } from "../base/parameters.js";
-import { unproxied } from "../base/proxies.js";
-import { isFloat } from "../base/spec.js";
-import { withInterceptor } from "../dispatch/interceptors.js";
-import { flattenResult, type Signature, toValue } from "../dispatch/signature.js";
-import { recordUsage, Usage } from "../dispatch/usage.js";
-import { Variable } from "../dispatch/variable.js";
-import { markLine } from "../graph/build.js";
-import { scope } from "../graph/scope.js";
-import { addN } from "../ops/joining.js";
-import { zerosLike } from "../ops/like.js";
-import { callWithArguments } from "../tracing/plain-arguments.js";
-import { isPlainArray } from "../values/elements.js";
-import { flatten, unflatten } from "../values/nest.js";
-import { leafPaths, type Structure } from "../values/structure.js";
-import type { Tensor } from "../values/tensor.js";
+import { isHandle } from "../../base/dtype.js";
+import { describe, ignore, invalid, isPromise } from "../../base/errors.js";
+import { parameterName, parametersOf } from "../../base/parameters.js";
+import { unproxied } from "../../base/proxies.js";
+import { userLine } from "../../base/source.js";
+import { isFloat } from "../../base/spec.js";
+import { warnOnce } from "../../base/warnings.js";
+import { withInterceptor } from "../../dispatch/interceptors.js";
+import { flattenResult, type Signature, toValue } from "../../dispatch/signature.js";
+import { recordUsage, Usage } from "../../dispatch/usage.js";
+import { Variable } from "../../dispatch/variable.js";
+import { markLine } from "../../graph/build.js";
+import { scope } from "../../graph/scope.js";
+import { addN } from "../../ops/joining.js";
+import { zerosLike } from "../../ops/like.js";
+import { callWithArguments } from "../../tracing/plain-arguments.js";
+import { isPlainArray } from "../../values/elements.js";
+import { flatten, unflatten } from "../../values/nest.js";
+import { leafPaths, type Structure } from "../../values/structure.js";
+import type { Tensor } from "../../values/tensor.js";
 import { backprop, type Gradients, ownValues, type Seed, type Span } from "./backprop.js";
 import { pullBack } from "./replay.js";
 import { fresh, Tape } from "./tape.js";
@@ -47,8 +49,6 @@ function compositeLeaves(part: Structure, isInside = false): number[] {
   return "items" in part ? part.items.flatMap((item) => compositeLeaves(item, isInside)) : [];
 }
 
-const sourceOf = (x: Tensor) => (x instanceof Variable ? x.handle : x);
-
 /**
  * The values that stand for `x` in the open graph. A branch or a loop body may have captured a variable
  * twice: as itself, and as an argument of the function around.
@@ -58,7 +58,7 @@ function valuesFor(x: Tensor): Tensor[] {
   const others = x instanceof Variable && kind === "body" ? x.parameters : [];
   const { resource } = x as Variable;
   if (others.length > 0 && graph.capturedTensors.includes(resource)) others.push(resource);
-  return [...new Set(ownValues([sourceOf(x), ...others]))];
+  return [...new Set(ownValues([x.passed(), ...others]))];
 }
 
 function variablesOf(model: Trainable, label: string): readonly Variable[] {
@@ -132,6 +132,15 @@ export class Recording {
       [returned, this.aux] = returned;
     }
     this.value = flattenResult(returned, label);
+    const hasComputed = this.#record instanceof Tape && this.#record.entries.length > 0;
+    // A function may well give 0 for some inputs.
+    if (hasComputed && typeof returned === "number" && returned !== 0) {
+      const cure = "return the tensor, without item()";
+      warnOnce(
+        `${label}: the function gave a plain number, whose gradient is zero; ${cure}.`,
+        userLine(),
+      );
+    }
   }
 
   /** Runs the function. A model's variables are collected after that, since it may make them. */
@@ -142,7 +151,7 @@ export class Recording {
       this.#call(receiver, hasAux);
     } else {
       const tensors = this.#leaves.flatMap((leaf) =>
-        isTrainable(leaf) || !isFloat(leaf) ? [] : sourceOf(leaf),
+        isTrainable(leaf) || !isFloat(leaf) ? [] : leaf.passed(),
       );
       this.#record = new Tape(tensors, this.#leaves.some(isTrainable));
       withInterceptor(this.#record, () => this.#call(receiver, hasAux));
@@ -153,7 +162,7 @@ export class Recording {
     this.#sources = this.#groups
       .flat()
       .filter(isFloat)
-      .map((x) => (graph ? valuesFor(x) : [sourceOf(x)]));
+      .map((x) => (graph ? valuesFor(x) : [x.passed()]));
     warnOfUntrained(this.#usage, this.#leaves, this.#groups.flat());
     if (graph) this.#record = { graph, first, end: graph.nodeCount };
   }

@@ -1,16 +1,16 @@
 // The functions that differentiate.
-import { checkFunction, checkOptions, checkType, describe, invalid } from "../base/errors.js";
-import { declareParameters, parametersOf } from "../base/parameters.js";
-import { isFloat } from "../base/spec.js";
-import type { TensorLike } from "../dispatch/convert.js";
-import { type Signature, signatureText } from "../dispatch/signature.js";
-import { choice } from "../ops/arguments.js";
-import { onesLike } from "../ops/like.js";
-import { ensureShape } from "../ops/values.js";
-import type { Traced } from "../tracing/types.js";
-import type { AnyTypedArray } from "../values/elements.js";
-import { unflatten } from "../values/nest.js";
-import type { Tensor } from "../values/tensor.js";
+import { checkFunction, checkOptions, checkType, describe, invalid } from "../../base/errors.js";
+import { declareParameters, parametersOf } from "../../base/parameters.js";
+import { isFloat } from "../../base/spec.js";
+import type { TensorLike } from "../../dispatch/convert.js";
+import { type Signature, signatureText } from "../../dispatch/signature.js";
+import { choice } from "../../ops/arguments.js";
+import { onesLike } from "../../ops/like.js";
+import { ensureShape } from "../../ops/values.js";
+import type { Traced } from "../../tracing/types.js";
+import type { AnyTypedArray } from "../../values/elements.js";
+import { unflatten } from "../../values/nest.js";
+import type { Tensor } from "../../values/tensor.js";
 import { readGradients } from "./cotangents.js";
 import { Recording, type Trainable, type Unconnected } from "./recording.js";
 

@@ -1,20 +1,20 @@
 // Eager gradients. The tape is rebuilt as a graph, which is never run; the core differentiates it
 // into a function of the values that the rules need, and that is called on the recorded ones.
-import { CODES } from "../base/dtype.js";
-import { specOf } from "../base/spec.js";
-import { applyGraph } from "../dispatch/apply.js";
-import { initScope, traceEagerOp, traceGraph } from "../dispatch/graph-builder.js";
-import { applyHost } from "../dispatch/host.js";
-import { withInterceptor } from "../dispatch/interceptors.js";
-import { addNode, addParameter } from "../graph/build.js";
-import type { Graph } from "../graph/graph.js";
-import type { Node } from "../graph/node.js";
-import { scope } from "../graph/scope.js";
-import { EagerTensor, type Tensor } from "../values/tensor.js";
-import type { Pointer } from "../wasm/exports.js";
-import { marshalling } from "../wasm/marshal.js";
-import { ops } from "../wasm/op.js";
-import { check, core } from "../wasm/runtime.js";
+import { CODES } from "../../base/dtype.js";
+import { specOf } from "../../base/spec.js";
+import { applyGraph } from "../../dispatch/apply.js";
+import { initScope, traceEagerOp, traceGraph } from "../../dispatch/graph-builder.js";
+import { applyHost } from "../../dispatch/host.js";
+import { withInterceptor } from "../../dispatch/interceptors.js";
+import { addNode, addParameter } from "../../graph/build.js";
+import type { Graph } from "../../graph/graph.js";
+import type { Node } from "../../graph/node.js";
+import { scope } from "../../graph/scope.js";
+import { EagerTensor, type Tensor } from "../../values/tensor.js";
+import type { Pointer } from "../../wasm/exports.js";
+import { marshalling } from "../../wasm/marshal.js";
+import { ops } from "../../wasm/op.js";
+import { check, core } from "../../wasm/runtime.js";
 import { backprop, type Gradients, type Seed, unmarshalValues } from "./backprop.js";
 import { addCustomGradient } from "./custom-gradient.js";
 import { IndexedSlicesTensor, rowsOf } from "./indexed-slices.js";
@@ -33,7 +33,7 @@ class Replay {
   readonly #recorded = new Map<Tensor, Tensor>();
   readonly #calls = new Map<Node, Pointer>();
   /** Whether nothing will differentiate or trace the gradients, so that they may be made freely. */
-  readonly isFinal = !scope && !activeTape();
+  readonly isOutermost = !scope && !activeTape();
 
   /** The function that gives the gradients. The caller releases it. */
   backward: Graph | undefined;
@@ -65,7 +65,7 @@ class Replay {
         applyHost((...values) => entry.rule(values), upstream, specs, {
           name: "customGradient",
         }) as Tensor[];
-      return addCustomGradient(inputs, count, this.isFinal ? hosted : entry.rule, source);
+      return addCustomGradient(inputs, count, this.isOutermost ? hosted : entry.rule, source);
     }
     const node = addNode(ops.StatefulPartitionedCall, inputs, { f: entry.forward }, { source });
     this.#calls.set(node, tapedCall(entry.callee, entry.wants));
@@ -74,7 +74,7 @@ class Replay {
 
   #results(gradients: Gradients): Tensor[] {
     const results = gradients.map((dense) => {
-      const slices = dense && this.isFinal && rowsOf(dense);
+      const slices = dense && this.isOutermost && rowsOf(dense);
       return slices ? [slices.indices, slices.values] : dense ? [dense] : [];
     });
     this.counts = results.map(({ length }) => length);
@@ -105,7 +105,7 @@ class Replay {
       );
     const specs = seeds.map(([y]) => y);
     // The last gradient is used once, like an eager op, so it is not compiled.
-    const backward = this.isFinal
+    const backward = this.isOutermost
       ? traceEagerOp(specs, body)
       : traceGraph("gradient", specs, body, "");
     this.backward = backward;

@@ -1,11 +1,11 @@
 // Reading the gradients that a user gives for a structure of tensors.
-import { describe, invalid } from "../base/errors.js";
-import { isFloat, specOf } from "../base/spec.js";
-import { conform, type Signature } from "../dispatch/signature.js";
-import { zerosLike } from "../ops/like.js";
-import { isPlainArray } from "../values/elements.js";
-import { hasTensors, pathText, walkAlong } from "../values/structure.js";
-import type { Tensor } from "../values/tensor.js";
+import { describe, invalid } from "../../base/errors.js";
+import { isFloat, specOf } from "../../base/spec.js";
+import { conform, type Signature } from "../../dispatch/signature.js";
+import { zerosLike } from "../../ops/like.js";
+import { isPlainArray } from "../../values/elements.js";
+import { hasTensors, pathText, walkAlong } from "../../values/structure.js";
+import type { Tensor } from "../../values/tensor.js";
 import type { Gradients } from "./backprop.js";
 
 /** A gradient for each float of `primals`. Null stands for zeros, which come back as undefined. */
