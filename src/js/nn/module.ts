@@ -83,7 +83,6 @@ export interface Module {
 }
 
 /** The base of layers and models. A subclass overrides `forward`, and users call `call`. */
-// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: its one member is set on the prototype below
 export class Module<
   Input = TensorLike,
   Output = Tensor,
