@@ -8,7 +8,7 @@ import { familyNames, readFamily } from "../reference/families.js";
 const families = familyNames.map(readFamily);
 const definitions = Object.assign({}, ...families.map((family) => family.ops));
 
-// An op whose name starts with an underscore is private: those of datasets and replicas.
+// An op whose name starts with an underscore is private: TensorFlow has none like it.
 it("every op has cases from TensorFlow", () => {
   assert.deepEqual(
     Object.keys(ops).filter((name) => !(name in definitions || name.startsWith("_"))),

@@ -30,6 +30,15 @@ const UPDATES = {
 };
 
 for (const compile of ["never", "always"]) {
+  it(`devices that draw at once get different random numbers, compile: ${compile}`, async (t) => {
+    const settings = df.configure({ compile });
+    t.after(() => df.configure(settings));
+    const draw = () => df.mapFn(() => df.random.uniform([], { dtype: "float64" }), df.range(STEPS));
+    const runs = TWO.map((device) => df.fn(() => df.device(device, df.fn(draw))).runAsync([]));
+    const draws = (await Promise.all(runs)).flatMap((numbers) => numbers.toArray());
+    assert.equal(new Set(draws).size, 2 * STEPS);
+  });
+
   for (const [name, make] of Object.entries(UPDATES)) {
     it(`${name} is atomic between runs and between devices, compile: ${compile}`, async (t) => {
       const settings = df.configure({ compile });

@@ -111,3 +111,26 @@ const df_op df_op_assign_sub_variable = {
     .infer = assign_infer,
     .kernel = assign_sub_kernel,
 };
+
+static df_status read_and_add_infer(df_infer *c) {
+  DF_TRY(assign_infer(c));
+  return df_out(c, df_in(c, 1));
+}
+
+static df_status read_and_add_kernel(df_kernel *k) {
+  DF_TRY(read_kernel(k));
+  return assign_add_kernel(k);
+}
+
+// An atomic fetch-and-add, so that no two runs take the same value from a counter. TensorFlow has
+// no such op, and it is saved as a read and an AssignAddVariableOp.
+const df_op df_op_read_and_add_variable = {
+    .name = "_ReadAndAddVariable",
+    .inputs = DF_ARGS(HANDLE, DF_ARG("value", "dtype", DF_ONLY(DF_INT64))),
+    .outputs = DF_ARGS(DF_ARG("output", "dtype", DF_ONLY(DF_INT64))),
+    .effects = DF_WRITES,
+    .storage = DF_OUTPUTS_OWN,
+    .infer = read_and_add_infer,
+    .kernel = read_and_add_kernel,
+    .grad = df_zero_grad,
+};

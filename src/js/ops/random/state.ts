@@ -1,4 +1,5 @@
 // The state that random ops draw from: one variable that holds a key and a counter.
+import { applyAll } from "../../dispatch/apply.js";
 import { tensor } from "../../dispatch/convert.js";
 import { initScope, traceGraph } from "../../dispatch/graph-builder.js";
 import { type Variable, variable } from "../../dispatch/variable.js";
@@ -7,6 +8,7 @@ import type { Graph } from "../../graph/graph.js";
 import { scope } from "../../graph/scope.js";
 import { runGraph } from "../../run/complete.js";
 import type { Tensor } from "../../values/tensor.js";
+import { ops } from "../../wasm/op.js";
 import { core } from "../../wasm/runtime.js";
 
 let state: Variable | undefined;
@@ -22,16 +24,9 @@ export function randomState(): Variable {
   return state;
 }
 
-/**
- * A pair that no other draw gets. Reading and advancing are one node, a call, so that whatever needs
- * the pair also advances the counter: in graph mode, and in the initial value of a variable.
- */
+/** A pair that no other draw gets, on any device. */
 export function nextSeed(): Tensor {
-  const body = () => {
-    const seed = randomState().read();
-    randomState().assignAdd(tensor([0n, 1n]));
-    return [seed];
-  };
+  const body = () => applyAll(ops._ReadAndAddVariable, [randomState().handle, tensor([0n, 1n])]);
   advance ??= initScope(() => traceGraph("next_seed", [], body, ""));
   return scope ? addCall(advance, []).output(0) : runGraph(advance, [])[0];
 }

@@ -64,6 +64,17 @@ function argDef(name: string, spec: Shaped): MessageInit<"ArgDef"> {
   return { name, dtype: typeNumber(spec.dtype), held };
 }
 
+/** The nodes that do in TensorFlow what `_ReadAndAddVariable` does. The last has its name. */
+function readAndAdd(name: string, [handle, value]: string[], after: string[], namer: Namer) {
+  const [read, add] = [namer.take("read"), namer.take("assignAdd")];
+  const dtype = typeAttr("int64");
+  return [
+    node(read, "ReadVariableOp", [handle, ...after], { dtype }),
+    node(add, "AssignAddVariableOp", [handle, value, `^${read}`], { dtype }),
+    node(name, "Identity", [`${read}:value:0`, `^${add}`], { T: dtype }),
+  ];
+}
+
 export interface FunctionParts {
   /** What defun calls it. */
   title: string;
@@ -190,8 +201,13 @@ export class FunctionLibrary {
         outputs.length > 1 ? [outputs[outputIndex], 0] : [outputs[0], outputIndex];
       return `${names.get(node)}:${arg.name}:${index}`;
     };
-    const nodes = body.map((source): NodeInit => {
+    const nodes = body.flatMap((source): NodeInit | NodeInit[] => {
       const { op, inputs, controlInputs } = source;
+      const controls = controlInputs.filter((node) => !parameterNodes.has(node));
+      const after = [...new Set(controls.map((node) => `^${names.get(node)}`))];
+      if (op === ops._ReadAndAddVariable.name) {
+        return readAndAdd(names.get(source)!, inputs.map(edgeTo), after, namer);
+      }
       if (LOCAL_OPS.test(op)) {
         throw new DefunError(
           "Unimplemented",
@@ -199,11 +215,7 @@ export class FunctionLibrary {
             "saved; pass it tensors",
         );
       }
-      const controls = controlInputs.filter((node) => !parameterNodes.has(node));
-      const edges = [
-        ...inputs.map(edgeTo),
-        ...new Set(controls.map((node) => `^${names.get(node)}`)),
-      ];
+      const edges = [...inputs.map(edgeTo), ...after];
       const host = describeHost(source, owner);
       return { ...node(names.get(source)!, op, edges, this.#attrsOf(source, owner)), host };
     });
