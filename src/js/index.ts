@@ -7,17 +7,18 @@ import "./ops/methods.js";
 import "./ops/protocols.js";
 
 // Tensors and variables.
+export { tensor, type TensorLike, type TensorOptions } from "./dispatch/convert.js";
+export { Tensor, type Nested, type Scalar } from "./values/tensor.js";
+export { Variable, variable, type VariableOptions } from "./dispatch/variable.js";
 export type { DType, TypedArray } from "./base/dtype.js";
 export { DefunError, type ErrorCode } from "./base/errors.js";
 export { Spec, spec, unknown, type PartialShape, type Shape, type Unknown } from "./base/spec.js";
-export { tensor, type TensorLike, type TensorOptions } from "./dispatch/convert.js";
 export type { Specs, Tensors } from "./dispatch/signature.js";
-export { Variable, variable, type VariableOptions } from "./dispatch/variable.js";
 export { SymbolicTensor } from "./graph/node.js";
 export type { Index, Indices } from "./ops/arguments.js";
-export { Tensor, type Nested, type Scalar } from "./values/tensor.js";
 
 // Tracing.
+export { fn, type FnOptions } from "./tracing/function.js";
 export { registerComposite, type CompositeRules } from "./base/composite.js";
 export { byIdentity } from "./base/identity.js";
 export { initScope } from "./dispatch/graph-builder.js";
@@ -25,7 +26,6 @@ export { executingEagerly } from "./graph/scope.js";
 export { host, type HostOptions } from "./host/host.js";
 export type { RunOptions } from "./run/abort.js";
 export { freeze } from "./tracing/freeze.js";
-export { fn, type FnOptions } from "./tracing/function.js";
 export { partial } from "./tracing/partial.js";
 export type {
   CallSnapshot,
@@ -43,7 +43,6 @@ export { mapFn, scan } from "./control/scan.js";
 export { TensorArray, tensorArray, type TensorArrayOptions } from "./control/tensor-array.js";
 
 // Gradients.
-export { customGradient } from "./transforms/grad/custom-gradient.js";
 export {
   grad,
   valueAndGrad,
@@ -51,6 +50,7 @@ export {
   type GradOptions,
   type Gradient,
 } from "./transforms/grad/grad.js";
+export { customGradient } from "./transforms/grad/custom-gradient.js";
 export type { Trainable } from "./transforms/grad/recording.js";
 
 // Graphs.
@@ -62,7 +62,7 @@ export type { AttrValue } from "./graph/attrs.js";
 export { Graph } from "./graph/graph.js";
 export { Node } from "./graph/node.js";
 
-// Looking inside, and settings.
+// Debugging and settings.
 export type { CompiledBuffer, CompiledPlan, CompiledStep } from "./run/compiled.js";
 export type { HostEvent } from "./run/events.js";
 export { profile, type ChromeTrace, type NodeProfile, type Profile } from "./run/profile.js";

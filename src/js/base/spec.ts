@@ -152,7 +152,7 @@ function toSize(label: string, size: number | typeof unknown | null): number {
   );
 }
 
-/** Describes tensors. A size of null is any size, and a shape of null any rank. */
+/** Describes tensors, by default of float32. A size of null is any size, a shape of null any rank. */
 export function spec(
   shape: PartialShape,
   dtype: DType = "float32",

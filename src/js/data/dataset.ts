@@ -55,9 +55,12 @@ import { rangeRecipe, slicesRecipe, tensorsRecipe } from "./sources.js";
 import { zipRecipe } from "./zip.js";
 
 export interface MapOptions {
-  /** How many elements may be in flight at once: on the workers, or waiting for callbacks. */
+  /**
+   * How many elements may be in flight at once: on the workers, or waiting for callbacks. By
+   * default 1, or twice `workers`.
+   */
   parallel?: number;
-  /** Uses only this many of the workers. */
+  /** Uses only this many of the workers; by default, all. */
   workers?: number;
 }
 
@@ -281,7 +284,7 @@ export class Dataset<T = Tensor> extends Identified {
     return this.#transform(ops._UniqueDataset, []);
   }
 
-  /** The same elements, of which up to `count` are made ahead of their use. */
+  /** The same elements, of which up to `count` are made ahead of their use: 2 by default. */
   prefetch(count: Count = 2): Dataset<T> {
     if (count === Infinity) throw invalid("prefetch: the count must be finite");
     return this.#transform(ops._PrefetchDataset, [toCount("prefetch", "the count", count, 0)]);

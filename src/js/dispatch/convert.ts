@@ -24,7 +24,7 @@ export interface TensorOptions {
   dtype?: DType;
   /** By default, that of the nested arrays. One size may be -1. */
   shape?: Shape;
-  /** If false, a typed array is adopted, and must not be changed while the tensor is in use. */
+  /** True by default. If false, a typed array is adopted, and must not change while in use. */
   copy?: boolean;
 }
 

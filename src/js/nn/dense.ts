@@ -84,7 +84,7 @@ export interface EmbeddingOptions {
 
 const smallUniform: Initializer = (shape) => df.random.uniform(shape, { min: -0.05, max: 0.05 });
 
-/** A vector of `size` for each of `count` integers. A step of training costs only the rows it uses. */
+/** A vector of `size` for each of `rows` integers. A step of training costs only the rows it uses. */
 export class Embedding extends Layer {
   declare readonly count: number;
   declare readonly size: number;

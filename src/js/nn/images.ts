@@ -18,7 +18,7 @@ export interface PoolOptions {
 }
 
 export interface Conv2DOptions extends KernelOptions, PoolOptions {
-  /** How far apart the taps of the kernel are. */
+  /** How far apart the taps of the kernel are; 1 by default. */
   dilations?: Extent;
 }
 
@@ -70,14 +70,14 @@ export abstract class Pool2D extends Layer {
   }
 }
 
-/** The largest pixel in each window. */
+/** The largest pixel in each window, by default of 2x2. */
 export class MaxPool2D extends Pool2D {
   protected override forward(x: TensorLike): Tensor {
     return df.maxPool(x, this.size, { strides: this.strides, padding: this.padding });
   }
 }
 
-/** The mean of each window, not counting padding. */
+/** The mean of each window, by default of 2x2, not counting padding. */
 export class AvgPool2D extends Pool2D {
   protected override forward(x: TensorLike): Tensor {
     return df.avgPool(x, this.size, { strides: this.strides, padding: this.padding });

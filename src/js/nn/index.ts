@@ -1,11 +1,10 @@
 // The `defun/nn` entry: layers, losses, optimizers and metrics.
-export {
-  type AttentionCallOptions,
-  type AttentionOptions,
-  MultiHeadAttention,
-} from "./attention.js";
+
+// Modules.
+export { type CallOptions, Module, Sequential } from "./module.js";
+
+// Layers.
 export { Dense, Dropout, Embedding, type EmbeddingOptions, Flatten } from "./dense.js";
-export { type GraphBatch, GraphConv, type GraphInput, MeanOfNodes } from "./gnn.js";
 export {
   AvgPool2D,
   Conv2D,
@@ -15,6 +14,17 @@ export {
   MaxPool2D,
   type PoolOptions,
 } from "./images.js";
+export { BatchNorm, type BatchNormOptions, LayerNorm, type NormOptions } from "./normalization.js";
+export { GRU, LSTM, type RecurrentCallOptions, type RecurrentOptions } from "./recurrent.js";
+export {
+  type AttentionCallOptions,
+  type AttentionOptions,
+  MultiHeadAttention,
+} from "./attention.js";
+export { type GraphBatch, GraphConv, type GraphInput, MeanOfNodes } from "./gnn.js";
+export type { Activation, Initializer, KernelOptions } from "./weights.js";
+
+// Losses and metrics.
 export {
   type LossOptions,
   meanSquaredError,
@@ -23,8 +33,8 @@ export {
   sparseSoftmaxCrossEntropy,
 } from "./losses.js";
 export { Accuracy, Mean } from "./metrics.js";
-export { type CallOptions, Module, Sequential } from "./module.js";
-export { BatchNorm, type BatchNormOptions, LayerNorm, type NormOptions } from "./normalization.js";
+
+// Optimizers.
 export { Optimizer, type OptimizerOptions, type Schedule } from "./optimizer.js";
 export {
   Adam,
@@ -35,5 +45,3 @@ export {
   SGD,
   type SGDOptions,
 } from "./optimizers.js";
-export { GRU, LSTM, type RecurrentCallOptions, type RecurrentOptions } from "./recurrent.js";
-export type { Activation, Initializer, KernelOptions } from "./weights.js";

@@ -26,8 +26,9 @@ import { fix, nonNegative, positive } from "./settings.js";
 export type Schedule = (step: Tensor) => TensorLike;
 
 export interface OptimizerOptions {
+  /** A schedule is traced into the step. The default depends on the optimizer. */
   learningRate?: number | Variable | Schedule;
-  /** Each step first shrinks a variable by this times the learning rate. */
+  /** Each step first shrinks a variable by this times the learning rate; 0 by default. */
   weightDecay?: number;
   /** Holds each element of a gradient within this of zero. */
   clipValue?: number;

@@ -1,5 +1,5 @@
-// Einsum. The graph op takes one or two operands and an explicit result, so other equations are
-// rewritten as steps of that form.
+// The graph op takes one or two operands and an explicit result, so other equations are rewritten as
+// steps of that form.
 import { describe, invalid } from "../base/errors.js";
 import { apply } from "../dispatch/apply.js";
 import { alike, type TensorLike } from "../dispatch/convert.js";

@@ -1,4 +1,4 @@
-// Ops on batches of images, whose axes are [batch, height, width, channels].
+// Images: ops on batches of images, whose axes are [batch, height, width, channels].
 import { invalid } from "../base/errors.js";
 import { apply } from "../dispatch/apply.js";
 import { alike, type TensorLike, toTensor } from "../dispatch/convert.js";
@@ -22,7 +22,7 @@ import { cast } from "./values.js";
 type Extent = number | readonly number[];
 
 interface WindowOptions {
-  /** How far the window moves at each step. */
+  /** How far the window moves at each step: by default, 1 for a convolution and its size for a pool. */
   strides?: Extent;
   /**
    * "valid", the default, adds none, and "same" keeps the size at a stride of 1. Or the pixels to

@@ -1,4 +1,4 @@
-// Ops that make a tensor after the shape of another.
+// Creation from a tensor: ops that make a tensor after the shape of another.
 import type { DType } from "../base/dtype.js";
 import { apply } from "../dispatch/apply.js";
 import { alike, type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";

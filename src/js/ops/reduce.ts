@@ -1,4 +1,4 @@
-// Ops that combine the elements along some axes.
+// Reductions: ops that combine the elements along some axes.
 import { apply } from "../dispatch/apply.js";
 import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";

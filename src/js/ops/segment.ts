@@ -1,5 +1,5 @@
-// Reductions over the rows that share an id. Ids come in any order and are below `count`. As in
-// TensorFlow, a negative id drops its row.
+// Segment reductions: these combine the rows that share an id. Ids come in any order and are below
+// `count`. As in TensorFlow, a negative id drops its row.
 import { apply } from "../dispatch/apply.js";
 import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";

@@ -1,5 +1,4 @@
-// A tensor's measures at run time. Only `dim` is a method: the properties of the other names tell what is
-// known while tracing.
+// A tensor's measures at run time. Its properties of the same names tell what is known while tracing.
 import { apply } from "../dispatch/apply.js";
 import { tensor, type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";

@@ -1,4 +1,4 @@
-// Ops that pass a tensor's elements on: as they are, or in another dtype.
+// Casts and identities: ops that pass a tensor's elements on: as they are, or in another dtype.
 import { checkDType, type DType } from "../base/dtype.js";
 import { type Shape, spec } from "../base/spec.js";
 import { apply } from "../dispatch/apply.js";

@@ -6,9 +6,9 @@ import { COMPILE_MODES, core, heapBytes } from "../wasm/runtime.js";
 export interface Settings {
   /** Makes traced functions call their callbacks each time, for debugging. */
   runEagerly: boolean;
-  /** When a function is compiled: once it is hot, at its first call, or never. */
+  /** When a function is compiled: once it is hot (the default), at its first call, or never. */
   compile: "auto" | "always" | "never";
-  /** The most bytes that the core may hold. */
+  /** The most bytes that the core may hold. By default, all 4 GiB. */
   memoryLimit: number;
 }
 
@@ -52,6 +52,7 @@ export interface Memory {
   hostCallbacks: number;
 }
 
+/** What the core holds now. */
 export function memory(): Memory {
   resetKey();
   const liveBytes = core.liveBytes() >>> 0;

@@ -93,10 +93,11 @@ export interface ConcreteFunction<Args extends unknown[] = never[], Result = unk
   [Symbol.dispose](): void;
 }
 
-/** A callback that runs as a graph. `Call` is what it may be called with. */
+/** A callback that runs as a graph. */
 export interface TracedFunction<
   Args extends unknown[] = never[],
   Result = unknown,
+  // What it may be called with.
   Call extends unknown[] = Given<Args>,
 > {
   (...args: Call): Result;

@@ -79,7 +79,8 @@ function acrossDevices(tensors: readonly Tensor[], reduction: Reduction): Tensor
 
 /**
  * Given an array with a tensor from each device, gives each the combination of all. Inside
- * `replicate`, it combines each tensor of any structure with the same tensor in the other replicas.
+ * `replicate`, it combines each tensor of any structure with the same tensor in the other replicas. The
+ * default is the sum.
  */
 export function allReduce<T>(tensors: T, reduction: Reduction = "sum"): Traced<T> {
   const label = "allReduce";

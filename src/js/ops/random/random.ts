@@ -116,7 +116,7 @@ interface CategoricalOptions extends SeedOptions {
   dtype?: DType;
 }
 
-/** For each row of `logits`, `count` classes that are drawn with the chances of its softmax. */
+/** For each row of `logits`, `count` classes, by default 1, drawn from its softmax. */
 export function categorical(
   logits: TensorLike,
   count: Index = 1,

@@ -122,7 +122,9 @@ export function add(
 }
 
 interface MatmulOptions {
+  /** Transposes `a` first. */
   transposeA?: boolean;
+  /** Transposes `b` first. */
   transposeB?: boolean;
 }
 

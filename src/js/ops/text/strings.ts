@@ -99,6 +99,7 @@ export function join(
 interface ReduceJoinOptions extends JoinOptions {
   /** By default every axis, in the order of the elements. */
   axis?: Indices;
+  /** Keeps the joined axes, with size 1. */
   keepDims?: boolean;
 }
 
@@ -158,6 +159,7 @@ export function toNumber(x: TensorLike, ...rest: Settings<DType, { dtype?: DType
 interface FromNumberOptions {
   /** The digits after the point, for floats. By default 6. */
   precision?: number;
+  /** Writes floats with an exponent. */
   scientific?: boolean;
   /** Scientific or not, whichever is shorter. */
   shortest?: boolean;

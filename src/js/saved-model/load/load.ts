@@ -104,7 +104,7 @@ async function read(files: ModelFiles, hosts: Hosts, made: Model[]): Promise<obj
 }
 
 /**
- * Opens a SavedModel that defun or TensorFlow saved. `T` is what you know of its properties.
+ * Opens a SavedModel that defun or TensorFlow saved. In TypeScript, `load<T>` types its properties.
  */
 export async function load<T = Named<unknown>>(
   source: Source,
