@@ -9,6 +9,7 @@ import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { launchChromium } from "../wasm-tests/support/browser.js";
 import { measureLimit } from "./limit.js";
+import { NODE } from "./results.js";
 
 const HERE = fileURLToPath(new URL(".", import.meta.url));
 
@@ -33,7 +34,7 @@ function measureInProcess(job, pass) {
 }
 
 const node = () => ({
-  name: `Node ${process.version}`,
+  name: NODE,
   limit: measureLimit,
   measure: measureInProcess,
   close() {},

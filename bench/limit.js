@@ -29,7 +29,7 @@ function loopModule(update) {
   ]);
 }
 
-/** Gives the `gigaflops`, and whether the engine has `relaxed` multiply-add, which it then uses. */
+/** In GFLOP/s, with relaxed multiply-add where the engine has it. */
 export function measureLimit() {
   const relaxed = loopModule((sum) => [GET, sum, GET, FACTOR, GET, FACTOR, ...MULTIPLY_ADD]);
   const plain = loopModule((sum) => [GET, sum, GET, FACTOR, ...MULTIPLY, GET, FACTOR, ...ADD]);
@@ -41,5 +41,5 @@ export function measureLimit() {
     f(steps);
     return (steps * CHAINS * 8) / (performance.now() - start) / 1e6;
   });
-  return { gigaflops: Math.max(...rates), relaxed: binary === relaxed };
+  return Math.max(...rates);
 }

@@ -5,7 +5,7 @@
 // from the inputs' typed arrays to a typed array of results, or to a promise of one.
 import { workloads } from "./workloads.js";
 
-/** Only a `library` sets the mark that defun's targets are measured against. */
+/** defun's speed-up is over the fastest `library`. */
 export const engines = {
   defun: { library: false, load: () => import("./engines/defun.js") },
   tfjs: { library: true, load: () => import("./engines/tfjs.js") },

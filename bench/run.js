@@ -1,27 +1,28 @@
 // Runs the workloads on each engine, one at a time, checks that they agree, and prints tables.
-import fs from "node:fs";
-import os from "node:os";
 import { parseArgs } from "node:util";
 import { hosts } from "./hosts.js";
 import { disagreement, engines, median } from "./measure.js";
-import { report, reportScaling, rowName } from "./report.js";
+import { rowName, workloadTables } from "./report.js";
+import { publish, setting } from "./results.js";
 import { measureScaling } from "./scaling.js";
+import { measureSize } from "./size.js";
 import { inTurns } from "./turns.js";
 import { workloads } from "./workloads.js";
 
 const SIZES = ["listed", "odd"];
 const TOLERANCE = 1e-3;
-const PAGE = new URL("../docs/performance.md", import.meta.url);
+/** What is measured of defun alone, in this process. */
+const EXTRAS = { scaling: measureScaling, size: measureSize };
 const USAGE = `usage: npm run bench -- [options] [workload...]
 
-  workloads      ${Object.keys(workloads).join(" ")} scaling
+  workloads      ${Object.keys(workloads).join(" ")} ${Object.keys(EXTRAS).join(" ")}
   --engine A,B   ${Object.keys(engines).join(" ")}
   --host A       ${Object.keys(hosts).join(" ")}
   --size A       ${SIZES.join(" ")}
   --runs N       take the median of N processes (1)
   --budget MS    how long to warm up; sampling takes as long (400)
   --cpu          in Node, count the process's CPU time, for a machine that is busy
-  --write        put the tables in docs/performance.md`;
+  --write        keep the results in bench/results, for \`npm run docs\``;
 
 function choose(kind, given, all) {
   const unknown = given?.find((name) => !all.includes(name));
@@ -48,11 +49,18 @@ function readOptions() {
         write: { type: "boolean", default: false },
       },
     });
-    const chosen = choose("workload", positionals, [...Object.keys(workloads), "scaling"]);
+    const chosen = choose("workload", positionals, Object.keys({ ...workloads, ...EXTRAS }));
+    const compared = chosen.filter((name) => name in workloads);
+    const partial = compared.length < Object.keys(workloads).length || values.engine || values.size;
+    if (values.write && compared.length > 0 && partial) {
+      throw new Error(
+        "--write replaces a host's tables, so it needs every workload, engine and size.",
+      );
+    }
     return {
       ...values,
-      workloads: chosen.filter((name) => name in workloads),
-      scaling: chosen.includes("scaling"),
+      workloads: compared,
+      extras: chosen.filter((name) => name in EXTRAS),
       engines: choose("engine", values.engine?.split(","), Object.keys(engines)),
       hosts: choose("host", values.host?.split(","), Object.keys(hosts)),
       sizes: choose("size", values.size?.split(","), SIZES),
@@ -65,7 +73,10 @@ function readOptions() {
   }
 }
 
+let failures = 0;
+
 function fail(message) {
+  failures++;
   console.error(message);
   process.exitCode = 1;
 }
@@ -111,27 +122,24 @@ async function measureOn(host, options) {
       rows.push(row);
     }
   }
-  return `### ${host.name}\n\n${report(rows, options.engines, await host.limit())}`;
+  return {
+    setting: setting(host.name, "one thread", ...(options.cpu ? ["CPU time"] : [])),
+    tables: workloadTables(rows, options.engines, await host.limit()),
+  };
 }
 
 const options = readOptions();
-const clock = options.cpu ? "CPU time" : "elapsed time";
-const sections = [`${os.cpus()[0]?.model ?? os.arch()}, one thread, ${clock}.\n`];
 for (const name of options.workloads.length > 0 ? options.hosts : []) {
   let host;
   try {
     host = await hosts[name]();
-    sections.push(await measureOn(host, options));
+    const before = failures;
+    const results = await measureOn(host, options);
+    // An engine that failed would look like one that cannot run the workload.
+    publish(name, results, { write: options.write && failures === before });
   } catch (error) {
     fail(`${name}: ${error.message}`);
   }
   await host?.close();
 }
-if (options.scaling) sections.push(`### Large graphs\n\n${reportScaling(measureScaling())}`);
-
-const text = sections.join("\n");
-console.log(`\n${text}`);
-if (options.write) {
-  const page = fs.readFileSync(PAGE, "utf8");
-  fs.writeFileSync(PAGE, page.replace(/(<!-- results -->\n).*(<!-- end -->)/s, `$1${text}$2`));
-}
+for (const name of options.extras) publish(name, EXTRAS[name](), options);

@@ -1,5 +1,6 @@
 // How the time to trace and to compile grows with the graph.
 import * as df from "../dist/index.js";
+import { NODE, setting } from "./results.js";
 
 const NODES = [1000, 10000, 100000];
 
@@ -22,11 +23,15 @@ function measureAt(nodes) {
   df.configure(before);
   stop();
   f.dispose();
-  return { nodes, trace: durations.trace, compile: durations.compile };
+  return [nodes, durations.trace, durations.compile];
 }
 
-/** Gives `{nodes, trace, compile}` for each size, in milliseconds. */
 export function measureScaling() {
   measureAt(NODES[1]);
-  return NODES.map(measureAt);
+  const time = {
+    title: "Milliseconds to trace and to compile",
+    columns: ["Nodes", "Trace", "Compile"],
+    rows: NODES.map(measureAt),
+  };
+  return { setting: setting(NODE), tables: { time } };
 }

@@ -1,11 +1,10 @@
 // One thread against several: defun in Node, every library in an isolated Chromium, and replicas.
-import { execFileSync } from "node:child_process";
 import os from "node:os";
-import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
+import { runExample } from "./example.js";
 import { hosts } from "./hosts.js";
 import { disagreement, median } from "./measure.js";
-import { figure, table } from "./report.js";
+import { NODE, publish, setting } from "./results.js";
 
 const ROWS = [
   ["matmul", "large"],
@@ -22,15 +21,16 @@ const { values } = parseArgs({
   options: {
     threads: { type: "string", default: String(os.availableParallelism()) },
     runs: { type: "string", default: "3" },
+    write: { type: "boolean" },
   },
 });
 const [threads, runs] = [values.threads, values.runs].map(Number);
 if (!(Number.isInteger(threads) && threads >= 2 && Number.isInteger(runs) && runs >= 1)) {
-  console.error("usage: npm run bench:threads -- [--threads N, from 2] [--runs N]");
+  console.error("usage: npm run bench:threads -- [--threads N, from 2] [--runs N] [--write]");
   process.exit(2);
 }
 
-/** The median time of each job, or NaN if its engine cannot run it. Jobs take turns. */
+/** The median time of each job, or null if its engine cannot run it. Jobs take turns. */
 async function measureAll(host, jobs) {
   const times = jobs.map(() => []);
   let answers;
@@ -44,30 +44,38 @@ async function measureAll(host, jobs) {
       times[i].push(result.time);
     }
   }
-  return times.map((each) => median(each) ?? Number.NaN);
+  return times.map((each) => median(each) ?? null);
 }
 
-console.log(`${os.cpus()[0]?.model ?? os.arch()}, ${threads} threads.\n`);
+const tables = {};
 for (const [name, engines] of Object.entries(ENGINES)) {
   const host = await hosts[name]();
   try {
-    const lines = [["Workload", "defun, 1 thread", ...engines, "Speed-up"]];
+    const rows = [];
     for (const [workload, size] of ROWS) {
       const jobs = [{ engine: "defun" }, ...engines.map((engine) => ({ engine, threads }))];
       const times = await measureAll(
         host,
         jobs.map((job) => ({ ...job, workload, size })),
       );
-      const cells = times.map((time) => (Number.isNaN(time) ? "" : figure(time * 1000)));
-      const title = size === "large" ? `${workload} 1024` : workload;
-      lines.push([title, ...cells, `${figure(times[0] / times[1])}x`]);
+      const cells = times.map((time) => time && time * 1000);
+      rows.push([size === "large" ? `${workload} 1024` : workload, ...cells, times[0] / times[1]]);
     }
-    console.log(table(`Microseconds for a call in ${host.name}:`, lines));
+    tables[name] = {
+      title: `Microseconds for a call in ${host.name}`,
+      columns: ["Workload", "defun, 1 thread", ...engines, "Speed-up"],
+      rows,
+    };
   } finally {
     await host.close();
   }
 }
 
-const example = fileURLToPath(new URL("../web/examples/data-parallel.js", import.meta.url));
-console.log("Replicas, in Node:\n");
-execFileSync(process.execPath, [example], { stdio: "inherit" });
+const { read } = runExample("data-parallel");
+const figures = [/^one thread: (\S+) ms/m, /^two replicas: (\S+) ms/m, /^speed-up: (\S+)/m];
+tables.replicas = {
+  title: `Milliseconds for a train step in ${NODE}`,
+  columns: ["Example", "One thread", "Two replicas", "Speed-up"],
+  rows: [["data-parallel", ...figures.flatMap(read)]],
+};
+publish("threads", { setting: setting(`${threads} threads`), tables }, values);

@@ -1,7 +1,6 @@
 // What is measured, apart from any engine. A workload has a `listed` size and an `odd` one that no
 // tile divides. `data(size)` gives the `inputs` that every call passes anew, and the `weights` that
-// stay resident, each as `{shape, values}`. `target` is defun's goal over the fastest library,
-// and `relaxedTarget` takes its place where the engine has relaxed SIMD.
+// stay resident, each as `{shape, values}`.
 
 /** Constants of the formulas, so that all engines use the same. */
 export const PENDULUM = { dt: 0.001, gravity: 9.81 };
@@ -53,21 +52,18 @@ const ODD_LAYERS = { features: 779, hidden: 251, classes: 11 };
 export const workloads = {
   /** x * 2 + 1 */
   call: {
-    target: 10,
     sizes: { listed: { shape: [4] }, odd: { shape: [7] } },
     data: oneInput(1),
   },
 
   /** x = tanh(0.9 x + 0.1), `steps` times, unrolled */
   chain: {
-    target: 5,
     sizes: { listed: { shape: [16], steps: 50 }, odd: { shape: [19], steps: 47 } },
     data: oneInput(1),
   },
 
   /** From [angle, speed], `steps` times: speed -= gravity dt sin(angle); angle += dt speed */
   loop: {
-    target: 50,
     sizes: { listed: { steps: 1000 }, odd: { steps: 997 } },
     data: () => ({
       inputs: [1, 0].map((value) => ({ shape: [], values: Float32Array.of(value) })),
@@ -77,21 +73,17 @@ export const workloads = {
 
   /** 0.5 x (1 + tanh(scale (x + cubic x^3))), written out */
   gelu: {
-    target: 1.8,
     sizes: { listed: { shape: [2 ** 20] }, odd: { shape: [1000003] } },
     data: oneInput(4),
   },
 
   softmax: {
-    target: 1.1,
     sizes: { listed: { shape: [512, 1024] }, odd: { shape: [509, 1001] } },
     data: oneInput(4),
   },
 
   /** Both operands are inputs, so neither can be packed ahead. */
   matmul: {
-    target: 1.1,
-    relaxedTarget: 1.4,
     sizes: {
       listed: { m: 512, k: 512, n: 512 },
       odd: { m: 389, k: 611, n: 453 },
@@ -106,15 +98,12 @@ export const workloads = {
 
   /** softmax(relu(x w1 + b1) w2 + b2) */
   mlp1: {
-    target: 1.3,
     sizes: { listed: { batch: 1, ...LAYERS }, odd: { batch: 1, ...ODD_LAYERS } },
     flops: perceptronFlops,
     data: perceptron,
   },
 
   mlp64: {
-    target: 1.1,
-    relaxedTarget: 1.4,
     sizes: { listed: { batch: 64, ...LAYERS }, odd: { batch: 50, ...ODD_LAYERS } },
     flops: perceptronFlops,
     data: perceptron,
@@ -122,8 +111,6 @@ export const workloads = {
 
   /** relu(conv2d(x, filter, "same")), with NHWC images and a 3x3 HWIO filter */
   conv: {
-    target: 1.1,
-    relaxedTarget: 1.4,
     sizes: {
       listed: { height: 56, width: 56, from: 32, to: 64 },
       odd: { height: 53, width: 59, from: 29, to: 61 },
@@ -137,7 +124,6 @@ export const workloads = {
 
   /** One step of SGD on the perceptron's mean cross-entropy with one-hot labels. Gives the loss. */
   train: {
-    target: 1.8,
     sizes: { listed: { batch: 64, ...LAYERS }, odd: { batch: 50, ...ODD_LAYERS } },
     flops: (s) => 2 * s.batch * s.hidden * (2 * s.features + 3 * s.classes),
     // Each call changes the next one's answer, so engines are compared after this many.
@@ -150,14 +136,12 @@ export const workloads = {
 
   /** `call` without tracing: two eager ops */
   eager: {
-    target: 1,
     sizes: { listed: { shape: [4] }, odd: { shape: [7] } },
     data: oneInput(1),
   },
 
   /** As `train`, on twice a 3x3 "same" convolution, relu and 2x2 max pooling, then a dense layer */
   cnn: {
-    target: 1,
     sizes: {
       listed: { batch: 32, side: 28, first: 16, second: 32 },
       odd: { batch: 29, side: 28, first: 13, second: 27 },
@@ -181,7 +165,6 @@ export const workloads = {
 
   /** x += attention(norm(x)) wo; x += relu(norm(x) w1 + b1) w2 + b2, with wq, wk and wv first */
   transformer: {
-    target: 1,
     sizes: {
       listed: { tokens: 128, width: 256, heads: 8, hidden: 1024 },
       odd: { tokens: 101, width: 238, heads: 7, hidden: 947 },
@@ -203,7 +186,6 @@ export const workloads = {
    * h = (1 - z) tanh(xn + r hn) + z h, where z = sigmoid(xz + hz) and r = sigmoid(xr + hr).
    */
   gru: {
-    target: 1,
     sizes: {
       listed: { steps: 100, batch: 16, features: 64, units: 128 },
       odd: { steps: 100, batch: 13, features: 59, units: 123 },
@@ -218,7 +200,6 @@ export const workloads = {
 
   /** relu(A x w), where A has `strengths` at random places, given as `senders` and `receivers` */
   gcn: {
-    target: 1,
     sizes: {
       listed: { nodes: 10000, edges: 100000, width: 64 },
       odd: { nodes: 9973, edges: 99991, width: 59 },

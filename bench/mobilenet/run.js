@@ -1,10 +1,10 @@
-// MobileNetV2 at 224x224, beside TensorFlow.js: npm run bench:mobilenet [-- --cpu]
+// MobileNetV2 at 224x224, beside TensorFlow.js: npm run bench:mobilenet [-- --cpu --write]
 // With --cpu it counts the process's CPU time, for a machine that is busy.
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import os from "node:os";
 import { parseArgs } from "node:util";
 import { median } from "../measure.js";
+import { NODE, publish, setting } from "../results.js";
 import { engines } from "./engines.js";
 
 const FOLDER = "build/mobilenet";
@@ -18,7 +18,9 @@ const COLUMNS = {
   peak: "Peak memory (MiB)",
 };
 
-const { cpu } = parseArgs({ options: { cpu: { type: "boolean" } } }).values;
+const { cpu, write } = parseArgs({
+  options: { cpu: { type: "boolean" }, write: { type: "boolean" } },
+}).values;
 
 // That file is written last.
 if (!fs.existsSync(`${FOLDER}/logits.bin`)) {
@@ -41,12 +43,13 @@ for (let run = 0; run < RUNS; run++) {
   }
 }
 
-const row = (cells) => console.log(`| ${cells.join(" | ")} |`);
-console.log(`Node ${process.version}, ${os.cpus()[0]?.model}, ${cpu ? "CPU" : "elapsed"} time\n`);
-row(["Engine", ...Object.values(COLUMNS)]);
-row(["---", ...Object.keys(COLUMNS).map(() => "--:")]);
-for (const [engine, each] of Object.entries(results)) {
-  const medianOf = (key) =>
-    median(each.map((figures) => figures[key])).toFixed(key === "image" ? 1 : 0);
-  row([engine, ...Object.keys(COLUMNS).map(medianOf)]);
-}
+const time = {
+  title: `Medians of ${RUNS} processes`,
+  columns: ["Engine", ...Object.values(COLUMNS)],
+  rows: Object.entries(results).map(([engine, each]) => [
+    engine,
+    ...Object.keys(COLUMNS).map((key) => median(each.map((figures) => figures[key]))),
+  ]),
+};
+const details = [NODE, "one thread", ...(cpu ? ["CPU time"] : [])];
+publish("mobilenet", { setting: setting(...details), tables: { time } }, { write });

@@ -13,6 +13,17 @@ const pages = [
   ...fs.readdirSync(path.join(ROOT, "docs")).map((name) => `docs/${name}`),
 ].filter((name) => name.endsWith(".md"));
 
+const withoutBlocks = (text) => text.replace(/^```.*?^```/gms, "");
+
+/** As GitHub makes them from the headings. */
+const anchorsIn = (text) =>
+  Array.from(withoutBlocks(text).matchAll(/^#+ (.*)/gm), ([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
+  );
+
 /** Runs a snippet in a directory of its own. Its warnings count as printed, where they come. */
 async function runSnippet(code) {
   const cwd = scratch({ "main.mjs": code, "node_modules/.keep": "" });
@@ -39,13 +50,16 @@ for (const page of pages) {
       if (info === "js") it(`runs the snippet at line ${line}`, () => runSnippet(code));
     }
 
-    it("links to files that exist", () => {
-      const prose = text.replace(/^```.*?^```/gms, "").replace(/`[^`]*`/g, "");
-      const targets = [...prose.matchAll(/\]\((?!https?:)([^)#]+)[^)]*\)/g)].map(
-        (match) => match[1],
-      );
+    it("links to files and headings that exist", () => {
+      const prose = withoutBlocks(text).replace(/`[^`]*`/g, "");
+      const links = [...prose.matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)];
+      const broken = links.filter(([, file, anchor]) => {
+        const target = file ? path.join(path.dirname(page), file) : page;
+        if (!fs.existsSync(path.join(ROOT, target))) return true;
+        return anchor !== undefined && !anchorsIn(readPage(target)).includes(anchor);
+      });
       assert.deepEqual(
-        targets.filter((target) => !fs.existsSync(path.join(ROOT, path.dirname(page), target))),
+        broken.map(([link]) => link),
         [],
       );
     });
