@@ -33,7 +33,7 @@ const LARGEST_CYCLE = 4;
 const ABI = /\blayout\.[a-z]+_|\b(?:u8|i32|i64|f32|f64)\[|\breadInt\(/;
 
 /** The folder below src/js that a file is in, or its name if it is at the top. */
-const placeOf = (/** @type {string} */ file) => path.posix.relative(SOURCE, file).split("/")[0];
+const folderOf = (/** @type {string} */ file) => path.posix.relative(SOURCE, file).split("/")[0];
 
 /** @param {string} file */
 const importsOf = (file) =>
@@ -41,13 +41,13 @@ const importsOf = (file) =>
     ...readText(file).matchAll(/^(?:(?:import|export|\}) [^"]*|declare module )"(\.[^"]*)\.js"/gm),
   ].map(([, name]) => `${path.posix.join(path.posix.dirname(file), name)}.ts`);
 
-/** @param {string} place */
-function allowedFrom(place) {
-  const upTo = (/** @type {string[]} */ list) => list.slice(0, list.indexOf(place) + 1);
-  if (LAYERS.includes(place)) return upTo(LAYERS);
-  if (ENTRIES.includes(place)) return [...INTERFACES, ...upTo(ENTRIES)];
-  if (TOP.includes(place)) return place === "core.ts" ? [...LAYERS, ...INTERFACES] : LAYERS;
-  throw new Failure(`${SOURCE}/${place} is in no layer or entry; see scripts/lib/layers.js.`);
+/** @param {string} folder */
+function allowedFrom(folder) {
+  const upTo = (/** @type {string[]} */ list) => list.slice(0, list.indexOf(folder) + 1);
+  if (LAYERS.includes(folder)) return upTo(LAYERS);
+  if (ENTRIES.includes(folder)) return [...INTERFACES, ...upTo(ENTRIES)];
+  if (TOP.includes(folder)) return folder === "core.ts" ? [...LAYERS, ...INTERFACES] : LAYERS;
+  throw new Failure(`${SOURCE}/${folder} is in no layer or entry; see scripts/lib/layers.js.`);
 }
 
 /**
@@ -72,11 +72,11 @@ export async function checkImports() {
   const imports = new Map(listFiles(SOURCE, /\.ts$/).map((file) => [file, importsOf(file)]));
   const faults = [];
   for (const [file, targets] of imports) {
-    const allowed = allowedFrom(placeOf(file));
-    for (const target of targets.filter((other) => !allowed.includes(placeOf(other)))) {
+    const allowed = allowedFrom(folderOf(file));
+    for (const target of targets.filter((other) => !allowed.includes(folderOf(other)))) {
       faults.push(`${file} must not import ${target}. It may import: ${allowed.join(", ")}.`);
     }
-    if (!["wasm", "generated"].includes(placeOf(file)) && ABI.test(readText(file))) {
+    if (!["wasm", "generated"].includes(folderOf(file)) && ABI.test(readText(file))) {
       faults.push(`${file} reads the core's memory, which only ${SOURCE}/wasm may do.`);
     }
   }

@@ -54,7 +54,7 @@ export class TensorArray {
     return !scope && this.handle instanceof List ? this.handle.items : undefined;
   }
 
-  /** The same, where there are elements and each has a value. */
+  /** The eager elements, with zeros for those never written; undefined if none was. */
   get #values(): Tensor[] | undefined {
     const items = this.#items;
     const model = items?.find(Boolean);

@@ -148,7 +148,7 @@ export function tensor(values: TensorLike, options: TensorOptions = {}): Tensor 
   if (shape !== undefined)
     (result as { dims: Shape }).dims = resolveShape(shape, result.storage.length);
   if (!scope) return result;
-  // Where a constant can be fetched or must wait, it is a node at once.
+  // In graph mode it may be fetched, and under control dependencies it must wait: it needs its node now.
   const isNode = scope.kind === "graph" || scope.control.length > 0;
   result.literal = true;
   return isNode ? apply(ops.Const, [], { value: result }) : result;

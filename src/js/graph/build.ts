@@ -30,7 +30,7 @@ export function withBuilder<T>(callback: (builder: Pointer) => T, source = ""): 
   }
 }
 
-/** The node that stands for an eager tensor: a constant if the trace wrote it out, else a capture. */
+/** The node that stands for an eager tensor: a constant if it is a literal of the trace, else a capture. */
 function importTensor(builder: Pointer, tensor: Tensor): Pointer {
   if (tensor instanceof EagerTensor && tensor.literal) {
     const pointer = tensor.storage.length > 1 ? marshalResident(tensor) : marshalAside(tensor);
@@ -129,7 +129,7 @@ export function finish(results: readonly Tensor[], source = ""): void {
   withValues(results, source, (builder) => check(core.finishTrace(builder)));
 }
 
-/** Gives the user's line, and notes it as where the enclosing trace is, for the chain in an error. */
+/** Gives the user's line, and records it as the enclosing trace's call site, for error messages. */
 export function markLine(): string {
   const source = userLine();
   if (scope) withBuilder(() => {}, source);

@@ -30,7 +30,7 @@ export class Graph {
   readonly name: string;
   /** @internal Whether it has parameters and results, and was not made by the constructor. */
   readonly isFunction: boolean;
-  /** @internal Its place in the trace stack while it is being built; else -1. */
+  /** @internal Its index in the trace stack while it is being built; else -1. */
   level = -1;
   /** @internal The JavaScript objects that it needs, and the graphs that hold more of them. */
   readonly dependencies = new Dependencies<Graph>(this);
@@ -61,7 +61,7 @@ export class Graph {
     this.name = graphStruct.name(pointer);
   }
 
-  /** @internal Takes the caller's reference to a function. NULL raises its maker's error. */
+  /** @internal Takes the caller's reference to a function. For NULL, throws the core's last error. */
   static adopt(pointer: Pointer): Graph {
     wrapping = { pointer: checked(pointer), owned: true };
     return new Graph();

@@ -11,5 +11,5 @@ export const declareResults = (graph: Graph, specs: readonly Shaped[]): void =>
 /** Completes those early calls, once every function that `graph` reaches is finished. */
 export const closeRecursion = (graph: Graph): void => check(core.closeRecursion(graph.pointer));
 
-/** Lets a cycle of functions that will never be finished be freed. With no memory, it stays. */
+/** After a failed trace, lets its cycle of recursive functions be freed. Out of memory, the cycle leaks. */
 export const groupRecursion = (graph: Graph): void => void core.groupRecursion(graph.pointer);

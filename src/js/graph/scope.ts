@@ -7,14 +7,14 @@ import type { Node } from "./node.js";
 export interface Scope {
   readonly graph: Graph;
   readonly kind: "function" | "body" | "graph";
-  /** The scope that it is in, unless that is hidden. */
+  /** The enclosing scope; undefined if there is none, or an `initScope` lies between. */
   readonly outer: Scope | undefined;
   /** What each new node waits for, and where it is placed. */
   control: readonly Node[];
   device: string;
   /** The line that first made a variable in a function. */
   madeVariableAt?: string;
-  /** The outermost function that it calls before that is finished. */
+  /** For recursion: the outermost function that it calls while that is still being traced. */
   waitsFor?: Scope;
   /** Told of each node that gives a condition; a branch or a loop body inherits it. */
   onCondition?: (node: Node) => void;
@@ -25,7 +25,7 @@ export interface Scope {
 /** The innermost scope; undefined while ops run eagerly. */
 export let scope: Scope | undefined;
 
-// In step with the core's stack, where undefined is a barrier.
+// Mirrors the core's trace stack. Undefined is the barrier that an `initScope` pushes.
 const stack: (Scope | undefined)[] = [];
 // The level above the innermost barrier.
 let floor = 0;

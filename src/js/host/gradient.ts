@@ -10,7 +10,7 @@ import { Tensor } from "../values/tensor.js";
 
 const arrayOf = (leaves: readonly unknown[]) => flatten(leaves, "leaves", "host", "").structure;
 
-/** What is computed in plain JavaScript would seem not to depend on the inputs. */
+/** The error for a result computed in plain JavaScript, whose gradient would silently be zero. */
 const refusePlain = (host: CallbackHost) =>
   invalid(
     `${host.label}: to be differentiated, the callback must compute its results with ops, and ` +

@@ -19,7 +19,7 @@ import type { Timed } from "./events.js";
 /** An output of a step. */
 export interface CompiledBuffer {
   readonly spec: Spec;
-  /** Of its elements; 0 if it is not in the arena, or shares those of an input. */
+  /** The size of its elements; 0 if it is not in the arena, or shares those of an input. */
   readonly bytes: number;
   /** Where it is in the arena. Undefined if it is on the heap, as results are. */
   readonly offset: number | undefined;

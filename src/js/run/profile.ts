@@ -92,7 +92,7 @@ class Recording {
 
 const recordings = new Set<Recording>();
 
-/** Times the nodes of one run. Its clock stands still while it takes notes, so spans nest. */
+/** Times the nodes of one run. The profiler's own time is left out, so that spans nest. */
 class Stopwatch {
   #last = performance.now();
   #clock = this.#last;

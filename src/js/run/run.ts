@@ -44,7 +44,7 @@ export class Run {
     }
   }
 
-  /** Runs on, and gives true if that has ended the run. A `budget` of 0 is no limit. */
+  /** Resumes the executor, and gives true if the run has finished. A `budget` of 0 is no limit. */
   resume(budget: number): boolean {
     try {
       const status = core.resume(this.pointer, budget);
@@ -97,12 +97,12 @@ export class Run {
     this.reply(host, returned);
   }
 
-  /** If it has paused because it waits for tasks, what waits for them. */
+  /** Defined if the run is blocked on tasks. */
   get waiter(): Waiter | undefined {
     return core.isBlocked(this.pointer) ? (this.#waiter ??= new Waiter(this.graph)) : undefined;
   }
 
-  /** Gives true if it may have left work behind. */
+  /** Releases the run. Gives true if jobs of it may remain. */
   end(): boolean {
     core.release(this.pointer);
     return cleanUp(this.graph);

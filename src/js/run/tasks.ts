@@ -90,7 +90,7 @@ function serve(task: Pointer, host: Host, graph: Graph): void {
     .then(() => drain(graph));
 }
 
-// The async waits, each with the epoch that it wants to see the end of.
+// The async waiters. Each wakes when the epoch differs from the one that it saw.
 const sleepers = new Map<() => void, number>();
 
 /** Call after anything on this thread that may have changed the epoch. */
@@ -196,7 +196,7 @@ export async function drain(graph: Graph): Promise<void> {
 const MOST_ROUNDS = 64;
 let cleanedAt = 0;
 
-/** Does what a run has left behind, as far as that needs no waiting. True if there was anything. */
+/** Runs the jobs that a finished run left, such as finalizers, without blocking. True if there were any. */
 export function cleanUp(graph: Graph): boolean {
   if (peekEpoch() === cleanedAt) return false;
   let rounds = 0;

@@ -39,18 +39,18 @@ const readTexts = (tensor: Pointer) => readTensor(checked(tensor)).view<string[]
 export class Entry extends Owned {
   readonly id = entryStruct.id(this.pointer);
 
-  /** Of the tensors and variables of the key, perhaps relaxed. */
+  /** The specs of the key's tensors and variables, relaxed under `reduceRetracing`. */
   get specs(): Spec[] {
     return marshalling(() => readSpecs(checked(core.entrySpecs(this.pointer))));
   }
 
-  /** Of each top-level value of the key. */
+  /** A text for each top-level value of the key. */
   get texts(): string[] {
     return marshalling(() => readTexts(core.entryTexts(this.pointer)));
   }
 }
 
-/** Its methods are about the key that was last written, and take the objects that it names. */
+/** Each method applies to the key that `writeKey` last wrote; `objects` are those keyed by identity. */
 export class TraceCache {
   readonly #cache: Owned;
   readonly #table = new TraceTable();

@@ -52,7 +52,7 @@ function writeLeaf(leaf: Shaped, ragged: boolean): void {
   }
 }
 
-// How many of the next leaves have their length left out.
+// How many of the next leaves are keyed without their first size, as a sparse tensor's are.
 let raggedLeaves = 0;
 
 function write(part: Structure, leaves: readonly Shaped[]): void {

@@ -37,11 +37,11 @@ export class Trace {
   receiver: unknown;
   /** Takes it out of the cache that it is in. */
   unlist: (() => void) | undefined;
-  /** By leaf, the serials of the variables that it is only for. */
+  /** The variable arguments that it is specialised to: a variable's serial by leaf index. */
   readonly pinned = new Map<number, number>();
-  /** While it is being made, or calls a function that is: the scope of that function. */
+  /** For recursion: the scope of the unfinished function that it is, or that it calls. */
   waitsFor: Scope | undefined;
-  /** By leaf, the earlier leaf that must be the same variable. */
+  /** Arguments that were the same variable when it was traced: the earlier leaf's index by the later's. */
   readonly aliases = new Map<number, number>();
   /** Whether it was made inside a module's call with `training`. */
   training = false;
@@ -56,7 +56,7 @@ export class Trace {
 
   constructor(
     graph: Graph,
-    /** Of the list of arguments. A variable is the spec of its handle. */
+    /** The signature of the argument list. A variable has the spec of its handle. */
     readonly inputs: Signature<Spec>,
     readonly nameOf: (argument: number) => string,
   ) {
@@ -136,7 +136,7 @@ export class Trace {
   /** The tensors that the graph takes for `leaves`. */
   feeds(leaves: readonly Tensor[]): readonly Tensor[] {
     if (areEager(leaves)) return leaves;
-    // A trace that passes its own argument on is then only for that variable too.
+    // The calling trace, if it passes its own argument on, is specialised to that variable too.
     for (const index of this.pinned.keys()) (leaves[index] as Variable).pin();
     return leaves.map((leaf) => leaf.passed());
   }

@@ -50,7 +50,7 @@ function refuse(value: unknown, dtype: DType | undefined, label: string): never 
   throw invalid(`${label}: cannot make a tensor of ${describe(value)}`);
 }
 
-/** What the storage of `dtype` is given for `value`. */
+/** `value` as the storage of `dtype` takes it. Throws if it does not fit. */
 function fit(value: unknown, dtype: DType, label: string): unknown {
   if (dtype === "string") {
     if (typeof value === "string" || isUint8Array(value)) return value;

@@ -48,7 +48,7 @@ export class Handle extends Opaque {
 
 type Items = (Tensor | undefined)[];
 
-/** How a list differs from the one that was made from it. */
+/** How to get an older list back from the newer one that took its array. */
 interface Undo {
   newer: List;
   index: number;

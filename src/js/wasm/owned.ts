@@ -9,7 +9,7 @@ export class Owned {
   /** 0 once it is released. */
   pointer: Pointer;
 
-  /** Takes the caller's reference. NULL raises its maker's error. */
+  /** Takes the caller's reference. For NULL, throws the core's last error. */
   constructor(pointer: Pointer) {
     this.pointer = checked(pointer);
     finalizer.register(this, pointer, this);

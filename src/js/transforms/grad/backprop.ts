@@ -1,4 +1,4 @@
-// Asking the core for the gradients through a run of nodes.
+// Backpropagation through a range of a graph's nodes, which the core does.
 import { withValues } from "../../graph/build.js";
 import type { Graph } from "../../graph/graph.js";
 import type { Node, SymbolicTensor } from "../../graph/node.js";

@@ -72,7 +72,7 @@ function variablesOf(model: Trainable, label: string): readonly Variable[] {
 }
 
 export class Recording {
-  /** What the function returned for its value, and beside that. */
+  /** The function's result, without the auxiliary value of `hasAux`. */
   value!: Signature<Tensor>;
   aux: unknown;
 
@@ -191,7 +191,7 @@ export class Recording {
       upstream[i] ? [[y, upstream[i]]] : [],
     );
     const gradients = this.#gradients(seeds);
-    // The integers of a composite say where its floats are, as in a sparse tensor.
+    // A composite keeps its integer leaves in its gradient, as a sparse tensor keeps its indices.
     const kept = new Set(compositeLeaves(this.#structure));
     let next = 0;
     const leaves = this.#groups.map((group, i) => {
@@ -205,7 +205,7 @@ export class Recording {
     return unflatten(this.#structure, leaves) as unknown[];
   }
 
-  /** Calls `callback`, after which there can be no `pullBack`. */
+  /** Calls `callback`, and then releases the tape, which ends `pullBack`. */
   once<T>(callback: () => T): T {
     try {
       return callback();

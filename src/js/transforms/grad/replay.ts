@@ -20,7 +20,7 @@ import { addCustomGradient } from "./custom-gradient.js";
 import { IndexedSlicesTensor, rowsOf } from "./indexed-slices.js";
 import { activeTape, type Entry, holdsFloats, type Rule, type Tape, tapedCall } from "./tape.js";
 
-// Enough for any shape, list of axes or table of paddings, which rules do better for knowing.
+// Integer tensors up to this size (shapes, axes, paddings) become constants, for shape inference.
 const MOST_KNOWN = 48;
 
 const isKnown = (x: Tensor) =>
@@ -32,12 +32,12 @@ class Replay {
   readonly #symbols = new Map<Tensor, Tensor>();
   readonly #recorded = new Map<Tensor, Tensor>();
   readonly #calls = new Map<Node, Pointer>();
-  /** Whether nothing will differentiate or trace the gradients, so that they may be made freely. */
+  /** True if no tape or trace encloses this gradient, so that it may use host ops and IndexedSlices. */
   readonly isOutermost = !scope && !activeTape();
 
   /** The function that gives the gradients. The caller releases it. */
   backward: Graph | undefined;
-  /** What it takes after the upstream gradients. */
+  /** The residuals, which it takes after the upstream gradients. */
   saved: Tensor[] = [];
   /** How many results it gives for each source: none, a dense gradient, or the two parts of IndexedSlices. */
   counts: number[] = [];

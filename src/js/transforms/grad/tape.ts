@@ -26,7 +26,7 @@ import { checked, core } from "../../wasm/runtime.js";
 /** From a gradient for each result of a function, gives one for each of its arguments. */
 export type Rule = (upstream: Tensor[]) => Tensor[];
 
-/** A call that ran as `forward`, which gives more results. `wants` marks the tracked inputs. */
+/** A taped call of `callee`. It ran as `forward`, which also returns the residuals. `wants` marks the tracked inputs. */
 export interface Call {
   readonly callee: Graph;
   readonly forward: Graph;
@@ -76,7 +76,7 @@ export class Tape implements Interceptor {
     return this.everyVariable && x instanceof Handle && holdsFloats(x);
   }
 
-  /** An eager list is filled without ops, so those are noted when it first meets one. */
+  /** An eager tensor array is written without ops, so its writes are recorded when an op first takes it. */
   #trackList(list: List): boolean {
     const items = [...list.items];
     const tracked = [...items.keys()].filter((i) => this.#tracked.has(items[i]!));
@@ -90,7 +90,7 @@ export class Tape implements Interceptor {
     return tracked.length > 0;
   }
 
-  /** It is read without ops too, so the reads are noted at once. */
+  /** It is also read without ops, so a read of each item is recorded when an op makes it. */
   #trackItems(outputs: readonly Tensor[]): void {
     for (const list of outputs) {
       if (!(list instanceof List && isFloatCode(list.held))) continue;
@@ -115,7 +115,7 @@ export class Tape implements Interceptor {
     return inputs.filter((x) => this.#tracks(x)).length > 0;
   }
 
-  /** Notes on this tape and on those around it what was done without the dispatch. */
+  /** Records an entry that bypassed the dispatch, on this tape and the enclosing ones. */
   note(entry: Entry): void {
     if (this.#tracksAny(entry.inputs)) this.#add(entry);
     findInterceptor(Tape, this.outer)?.note(entry);
@@ -184,7 +184,7 @@ export function aliasOf(x: Tensor): Tensor {
   return new EagerTensor(code, dims, storage);
 }
 
-/** A copy of `x`, so that its uses can be told from other uses of `x`. */
+/** An identity of `x`, so that gradients through it are kept apart from other uses of `x`. */
 export function fresh(x: Tensor): Tensor {
   if (scope) return applyAll(ops.Identity, [x])[0];
   const outputs = [aliasOf(x)];
