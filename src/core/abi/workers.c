@@ -14,6 +14,7 @@ void DF_EXPORT(allowSleep)(void) { df_may_sleep = true; }
 
 // Call before starting any worker, and again with false when all have stopped.
 void DF_EXPORT(setThreaded)(bool threaded) {
+  df_jobs_reap();
   df_release_deferred();
   df_threaded = threaded;
   for (int thread = 0; thread < DF_MAX_THREADS; thread++) df_death_reasons[thread] = NULL;

@@ -65,10 +65,8 @@ void df_job_post(df_job *job, int device) {
   df_retain(job);
   df_lock(&lock);
   int thread = device <= df_atomic_load(&df_worker_count) ? device : 0;
-  bool dead = df_atomic_load(&df_death_reasons[thread]);
-  if (!dead) push(&queues[thread], job);
+  push(&queues[thread], job);
   df_unlock(&lock);
-  if (dead) lose(job, thread);
   df_notify_all();
 }
 
@@ -98,7 +96,19 @@ df_status df_yield(void) {
   return DF_SUSPENDED;
 }
 
+void df_jobs_reap(void) {
+  for (int thread = 1; thread < DF_MAX_THREADS; thread++) {
+    if (!df_atomic_load(&df_death_reasons[thread])) continue;
+    job_queue *q = &queues[thread];
+    df_observe_growth();
+    lose_current(thread);
+    for (df_job *job; (job = pop(q)); lose(job, thread)) q->current = NULL;
+    df_atomic_store(&q->serving, false);
+  }
+}
+
 bool df_jobs_work(void) {
+  if (df_threaded && df_thread == 0) df_jobs_reap();
   job_queue *q = &queues[df_thread];
   for (int left = df_atomic_load(&q->count); left > 0; left--) {
     df_parallel_help();
@@ -118,11 +128,9 @@ bool df_jobs_work(void) {
 bool df_workers_are_idle(int32_t seen) {
   for (int thread = 1; thread < DF_MAX_THREADS; thread++) {
     const job_queue *q = &queues[thread];
-    bool present =
-        thread <= df_worker_count || df_atomic_load(&q->serving) || df_atomic_load(&q->count) > 0;
-    if (present && !df_atomic_load(&df_death_reasons[thread]) &&
-        df_atomic_load(&q->idle_at) != seen)
-      return false;
+    bool is_alive = thread <= df_worker_count && !df_atomic_load(&df_death_reasons[thread]);
+    bool present = is_alive || df_atomic_load(&q->serving) || df_atomic_load(&q->count) > 0;
+    if (present && df_atomic_load(&q->idle_at) != seen) return false;
   }
   return df_atomic_load(&df_epoch) == seen;
 }
@@ -148,10 +156,6 @@ void df_worker_serve(void (*between_jobs)(void)) {
 }
 
 void df_worker_mark_dead(int thread, const char *reason) {
-  job_queue *q = &queues[thread];
   df_atomic_store(&df_death_reasons[thread], reason);
-  df_atomic_store(&q->serving, false);
-  lose_current(thread);
-  for (df_job *job; (job = pop(q));) lose(job, thread);
   df_notify_all();
 }

@@ -51,7 +51,10 @@ void df_jobs_recover(void);
 // A worker's main loop. It returns once df_worker_count is below its number, leaving its jobs to
 // the owner. It calls `between_jobs` after each event, while no job is in the middle of a step.
 void df_worker_serve(void (*between_jobs)(void));
-// Records that a worker has died, and loses its jobs. `reason` lasts until the pool has stopped.
+// Records that a worker has died. `reason` lasts until the pool has stopped. From then on any
+// thread may take a lock from it, so it must touch nothing that a lock guards, the heap included.
 void df_worker_mark_dead(int thread, const char *reason);
+// For the owner: loses the jobs of the workers that have died. df_jobs_work starts with this.
+void df_jobs_reap(void);
 
 #endif
