@@ -16,7 +16,7 @@ const MEMORY_IMPORT = "\x03env\x06memory\x02";
  */
 function describe(bytes) {
   const memory = new WebAssembly.Memory({ ...MEMORY_PAGES, shared: true });
-  const env = { memory, emscripten_notify_memory_growth() {}, renewViews() {} };
+  const env = { memory, emscripten_notify_memory_growth() {}, renewViews() {}, now: () => 0 };
   const engine = new Proxy({}, { get: () => () => 0 });
   const imports = { env, engine };
   const { exports } = new WebAssembly.Instance(new WebAssembly.Module(bytes), imports);

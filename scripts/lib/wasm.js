@@ -9,7 +9,12 @@ import { all, bin, Failure, run } from "./run.js";
 const PAGE_BYTES = 65536;
 export const MEMORY_PAGES = { initial: 64, maximum: 65536 };
 
-const ALLOWED_IMPORTS = ["env.memory", "env.renewViews", "env.emscripten_notify_memory_growth"];
+const ALLOWED_IMPORTS = [
+  "env.memory",
+  "env.renewViews",
+  "env.now",
+  "env.emscripten_notify_memory_growth",
+];
 
 // By folder: the loops over elements and over a graph's nodes are compiled for speed. The rest
 // works on graphs and shapes, and is compiled for a balance of speed and size.

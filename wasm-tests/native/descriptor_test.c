@@ -20,7 +20,9 @@ static bool fits_kind(const df_op *op) {
     case DF_OP_HOST: return awaited && op->joint_grad;
     case DF_OP_READ: return takes_a_variable(op) && op->effects == DF_READS;
     case DF_OP_ASSIGN:
-    case DF_OP_UPDATE: return takes_a_variable(op) && op->effects == DF_WRITES && !op->outputs;
+    case DF_OP_UPDATE:
+      return takes_a_variable(op) && op->effects == DF_WRITES && !op->outputs &&
+             (op->combiner != NULL) == (op->kind == DF_OP_UPDATE);
     case DF_OP_OTHER:
     case DF_OP_TABLE:
     case DF_OP_DATASET:

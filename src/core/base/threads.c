@@ -51,30 +51,30 @@ void df_back_off(int32_t *word, int32_t value, int *turns) {
   }
 }
 
-// A worker holds a lock under its thread's number. The owner does so under a negative one, which
-// changes whenever it is interrupted.
-static int32_t owner_ticket = -1;
+// A worker holds a lock under its thread's number. The owner does so under its generation, a
+// negative number that changes whenever it is interrupted.
+static int32_t owner_generation = -1;
 
-static int32_t own_ticket(void) { return df_thread ? df_thread : owner_ticket; }
+static int32_t own_id(void) { return df_thread ? df_thread : owner_generation; }
 
-static bool is_void(int32_t holder) {
+static bool is_stale(int32_t holder) {
   return holder > 0 ? df_atomic_load(&df_death_reasons[holder]) != NULL
-                    : holder > df_atomic_load(&owner_ticket);
+                    : holder > df_atomic_load(&owner_generation);
 }
 
-void df_void_owner_locks(void) { df_atomic_add(&owner_ticket, -1); }
+void df_void_owner_locks(void) { df_atomic_add(&owner_generation, -1); }
 
 bool df_was_interrupted(const df_mutex *mutex) {
   int32_t holder = df_atomic_load(&mutex->holder);
-  return holder < 0 && is_void(holder);
+  return holder < 0 && is_stale(holder);
 }
 
-bool df_holds(const df_mutex *mutex) { return df_atomic_load(&mutex->holder) == own_ticket(); }
+bool df_holds(const df_mutex *mutex) { return df_atomic_load(&mutex->holder) == own_id(); }
 
 bool df_try_lock(df_mutex *mutex) {
   int32_t holder = df_atomic_load(&mutex->holder);
-  if (holder && !is_void(holder)) return false;
-  if (!df_compare_exchange(&mutex->holder, &holder, own_ticket())) return false;
+  if (holder && !is_stale(holder)) return false;
+  if (!df_compare_exchange(&mutex->holder, &holder, own_id())) return false;
   df_observe_growth();
   return true;
 }

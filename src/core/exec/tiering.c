@@ -1,8 +1,8 @@
 #include "exec/tiering.h"
 
+#include "base/clock.h"
 #include "base/jobs.h"
 #include "compile/compile.h"
-#include "compile/wasm/engine.h"
 
 enum {
   MOST_VERSIONS = 8,
@@ -160,10 +160,10 @@ df_version *df_version_for(df_graph *function, df_program *program, df_tensor *c
     version->is_requested = version->is_requested || request_compilation(function, program, feeds);
   } else if (hot) {
     version->is_requested = false;
-    df_compilation done = {.start = df_engine_now(), .function = function};
+    df_compilation done = {.start = df_now(), .function = function};
     version->compiled = done.compiled = df_compile(function, feeds, &done.code_bytes);
     version->refused = !done.compiled;
-    done.end = df_engine_now();
+    done.end = df_now();
     if (done.compiled && log->count < MOST_LOGGED && df_vec_push(log, done) == DF_OK) {
       df_retain(done.function);
       df_retain(done.compiled);

@@ -86,6 +86,8 @@ typedef struct df_op {
     uint8_t nanoseconds_for_four;  // the rough cost of four elements
     uint8_t inner_axes;
   } parallel;
+  // For DF_OP_UPDATE: the pure op that gives the new value, from the old one and the other inputs.
+  const struct df_op *combiner;
 
   // Checks the inputs and declares the outputs; see infer.h.
   df_status (*infer)(df_infer *c);

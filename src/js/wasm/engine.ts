@@ -23,8 +23,6 @@ export function engineFor(
   const imports = { core: { memory }, table: bySlot };
 
   return {
-    now: () => performance.now(),
-
     read(slot: number, to: Pointer, room: number): number {
       const body = (bodies ??= tableBodies(core))[slot];
       if (body.length <= room) new Uint8Array(memory.buffer).set(body, to >>> 0);

@@ -67,7 +67,8 @@ function start(): Core {
     }
     renewViews();
   };
-  const env = { memory, emscripten_notify_memory_growth: growAhead, renewViews };
+  const now = () => performance.now();
+  const env = { memory, emscripten_notify_memory_growth: growAhead, renewViews, now };
   const engine = engineFor(bytes, memory, (): WebAssembly.Table => raw.__indirect_function_table);
   const imports = { env, engine };
   const raw = new WebAssembly.Instance(module, imports).exports as unknown as Core;

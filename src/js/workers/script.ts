@@ -26,8 +26,8 @@ function serve({ module, memory, thread, tls, stackTop, startFlag, reason }) {
   const instantiated = [];
   const forget = () => instantiated.splice(0).forEach((slot) => table.set(slot, null));
   const unused = () => 0;
-  const engine = new Proxy({ instantiate, forget }, { get: (own, name) => own[name] ?? unused });
-  const env = { memory, emscripten_notify_memory_growth: unused, renewViews: unused };
+  const engine = { instantiate, forget, read: unused, install: unused, remove: unused };
+  const env = { memory, emscripten_notify_memory_growth: unused, renewViews: unused, now: unused };
   const core = new WebAssembly.Instance(module, { env, engine }).exports;
   const table = core.__indirect_function_table;
   core._emscripten_stack_restore(stackTop);

@@ -28,11 +28,11 @@ static df_node *add_part_of(df_node *update, const df_op *op) {
 }
 
 static df_status expand_update(df_node *node) {
-  bool adds = node->op == &df_op_assign_add_variable;
-  if (!adds && node->op != &df_op_assign_sub_variable) return DF_OK;
+  const df_op *combiner = node->op->combiner;
+  if (!combiner || combiner->kind != DF_OP_ELEMENTWISE) return DF_OK;
   if (!has_variable_spec(node) || df_plain_size(df_input(node, 1)) == 0) return DF_OK;
   df_node *current = add_part_of(node, &current_value);
-  df_node *sum = current ? add_part_of(node, adds ? &df_op_add_v2 : &df_op_sub) : NULL;
+  df_node *sum = current ? add_part_of(node, combiner) : NULL;
   if (!sum) return df_error_code();
   DF_TRY(df_vec_push(&sum->inputs, df_result(current, 0)));
   DF_TRY(df_vec_push(&sum->inputs, df_input(node, 1)));

@@ -9,6 +9,5 @@ bool df_engine_install(const char *module, int length, df_function *functions) {
 void df_engine_remove(const df_function *functions, int count) {}
 void df_engine_instantiate(const char *module, int length, const df_function *functions) {}
 void df_engine_forget(void) {}
-double df_engine_now(void) { return 0; }
 // NOLINTEND(misc-unused-parameters,readability-non-const-parameter)
 #endif

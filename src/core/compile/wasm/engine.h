@@ -33,7 +33,4 @@ void df_engine_instantiate(const char *module, int length, const df_function *fu
 // For a worker: gives up all the modules that it has instantiated.
 DF_ENGINE(forget) void df_engine_forget(void);
 
-// Milliseconds, by the host's clock.
-DF_ENGINE(now) double df_engine_now(void);
-
 #endif

@@ -85,22 +85,20 @@ static df_status scatter_infer(df_infer *c) {
 }
 
 // The variable lends its own reference, so the op works in place unless a reader shares the tensor.
-static df_status scatter_with(df_kernel *k, const df_op *op, df_write write) {
+static df_status scatter_with(df_kernel *k, df_write write) {
   df_variable *variable = df_tensor_object(k->in[0], &df_variable_class);
   if (!variable) return df_error_code();
   df_spec spec = k->in[1]->spec;
   DF_TRY(df_spec_append(&spec, 1));
   df_tensor *coordinates = df_tensor_view(k->in[1], &spec, 0);
   df_tensor *inputs[] = {variable->value, coordinates, k->in[2]};
-  df_tensor *updated = apply_to_content(op, NULL, inputs, coordinates);
+  df_tensor *updated = apply_to_content(k->op->combiner, NULL, inputs, coordinates);
   if (!updated) return df_error_code();
   df_variable_store(variable, updated, write);
   return DF_OK;
 }
 
-static df_status scatter_add_kernel(df_kernel *k) {
-  return scatter_with(k, &df_op_tensor_scatter_add, DF_WRITE_ADDS);
-}
+static df_status scatter_add_kernel(df_kernel *k) { return scatter_with(k, DF_WRITE_ADDS); }
 
 const df_op df_op_resource_scatter_add = {
     .name = "ResourceScatterAdd",
@@ -108,13 +106,12 @@ const df_op df_op_resource_scatter_add = {
     .kind = DF_OP_UPDATE,
     .inputs = DF_ARGS(HANDLE_AND_INDICES, DF_ARG("updates", "dtype", DF_NUMBERS)),
     .effects = DF_WRITES,
+    .combiner = &df_op_tensor_scatter_add,
     .infer = scatter_infer,
     .kernel = scatter_add_kernel,
 };
 
-static df_status scatter_update_kernel(df_kernel *k) {
-  return scatter_with(k, &df_op_tensor_scatter_update, DF_WRITE_SETS_ROWS);
-}
+static df_status scatter_update_kernel(df_kernel *k) { return scatter_with(k, DF_WRITE_SETS_ROWS); }
 
 const df_op df_op_resource_scatter_update = {
     .name = "ResourceScatterUpdate",
@@ -122,6 +119,7 @@ const df_op df_op_resource_scatter_update = {
     .kind = DF_OP_UPDATE,
     .inputs = DF_ARGS(HANDLE_AND_INDICES, DF_ARG("updates", "dtype", DF_TENSORS)),
     .effects = DF_WRITES,
+    .combiner = &df_op_tensor_scatter_update,
     .infer = scatter_infer,
     .kernel = scatter_update_kernel,
 };

@@ -88,7 +88,7 @@ static df_status update_with(df_kernel *k, const df_op *op) {
   return status;
 }
 
-static df_status assign_add_kernel(df_kernel *k) { return update_with(k, &df_op_add_v2); }
+static df_status update_kernel(df_kernel *k) { return update_with(k, k->op->combiner); }
 
 const df_op df_op_assign_add_variable = {
     .name = "AssignAddVariableOp",
@@ -96,11 +96,10 @@ const df_op df_op_assign_add_variable = {
     .kind = DF_OP_UPDATE,
     .inputs = DF_ARGS(HANDLE, DF_ARG("value", "dtype", DF_NUMBERS)),
     .effects = DF_WRITES,
+    .combiner = &df_op_add_v2,
     .infer = assign_infer,
-    .kernel = assign_add_kernel,
+    .kernel = update_kernel,
 };
-
-static df_status assign_sub_kernel(df_kernel *k) { return update_with(k, &df_op_sub); }
 
 const df_op df_op_assign_sub_variable = {
     .name = "AssignSubVariableOp",
@@ -108,8 +107,9 @@ const df_op df_op_assign_sub_variable = {
     .kind = DF_OP_UPDATE,
     .inputs = DF_ARGS(HANDLE, DF_ARG("value", "dtype", DF_NUMBERS)),
     .effects = DF_WRITES,
+    .combiner = &df_op_sub,
     .infer = assign_infer,
-    .kernel = assign_sub_kernel,
+    .kernel = update_kernel,
 };
 
 static df_status read_and_add_infer(df_infer *c) {
@@ -119,7 +119,7 @@ static df_status read_and_add_infer(df_infer *c) {
 
 static df_status read_and_add_kernel(df_kernel *k) {
   DF_TRY(read_kernel(k));
-  return assign_add_kernel(k);
+  return update_with(k, &df_op_add_v2);
 }
 
 // An atomic fetch-and-add, so that no two runs take the same value from a counter. TensorFlow has
