@@ -15,18 +15,18 @@ import { ROOT, scratch } from "../support/scratch.js";
 import { assertRejected, DATA, MODEL } from "./support.js";
 import { version, versionIn } from "./versions.js";
 
-/** Calls `read` again and again until `saving` ends, and gives its distinct results. */
-async function seenDuring(saving, read) {
+/** Calls `read` before, all through and after `saveAll`, and gives its distinct results. */
+async function seenDuring(saveAll, read) {
+  const seen = new Set([await read()]);
   let isDone = false;
-  const saved = saving.finally(() => (isDone = true));
-  const seen = new Set();
+  const saved = saveAll().finally(() => (isDone = true));
   await Promise.all([
     saved,
     (async () => {
       while (!isDone) seen.add(await read());
     })(),
   ]);
-  return [...seen].sort();
+  return [...seen.add(await read())].sort();
 }
 
 describe("in a folder", () => {
@@ -38,17 +38,26 @@ describe("in a folder", () => {
   it("load gives one version while this process saves", async () => {
     const folder = scratch();
     await save(version(1), folder);
-    assert.deepEqual(await seenDuring(saveInTurn(folder), () => versionIn(folder)), [1, 2]);
+    assert.deepEqual(
+      await seenDuring(
+        () => saveInTurn(folder),
+        () => versionIn(folder),
+      ),
+      [1, 2],
+    );
   });
 
   it("and so does restore", async () => {
     const folder = scratch();
     await save(version(1), folder);
     const target = { factor: df.variable(0), fixed: df.tensor(0) };
-    const seen = await seenDuring(saveInTurn(folder), async () => {
-      await restore(target, folder);
-      return `${target.factor.item()} ${target.fixed.item()}`;
-    });
+    const seen = await seenDuring(
+      () => saveInTurn(folder),
+      async () => {
+        await restore(target, folder);
+        return `${target.factor.item()} ${target.fixed.item()}`;
+      },
+    );
     assert.deepEqual(seen, ["1 1", "2 2"]);
   });
 
@@ -73,7 +82,10 @@ describe("in a folder", () => {
         { cwd: ROOT },
       ),
     );
-    await seenDuring(Promise.all(savers), () => versionIn(folder));
+    await seenDuring(
+      () => Promise.all(savers),
+      () => versionIn(folder),
+    );
     assert.ok((await versionIn(folder)) > 1);
     assert.deepEqual(fs.readdirSync(folder), ["assets", MODEL, "variables"]);
   });
@@ -169,6 +181,57 @@ describe("on a server", () => {
     const files = await toFiles(version(1));
     assert.equal(await versionIn(serving((name) => files.get(name))), 1);
     assert.equal(requests.filter((name) => name === DATA).length, 1);
+  });
+
+  describe("with Last-Modified and no ETag", () => {
+    const HOUR = 3_600_000;
+    const dateOf = (age) => new Date(Date.now() - age).toUTCString();
+
+    /** Answers as to another origin. `find` gives files and their date. Gives the bodies read. */
+    function mockFetch(t, find) {
+      const read = [];
+      let count = 0;
+      globalThis.fetch.mock?.restore();
+      t.mock.method(globalThis, "fetch", async (url) => {
+        const name = url.pathname.replace("/m/", "");
+        const [files, date] = find(count++);
+        const bytes = files.get(name);
+        if (!bytes) return new Response(null, { status: 404 });
+        const pull = (body) => {
+          read.push(name);
+          body.enqueue(bytes);
+          body.close();
+        };
+        return new Response(new ReadableStream({ pull }, { highWaterMark: 0 }), {
+          headers: { "Last-Modified": date, "Content-Length": bytes.length },
+        });
+      });
+      return read;
+    }
+
+    it("each file of a model that stays is downloaded once", async (t) => {
+      const served = [await toFiles(version(1)), dateOf(HOUR)];
+      const read = mockFetch(t, () => served);
+      assert.equal(await versionIn(serving()), 1);
+      assert.deepEqual(read.sort(), [...served[0].keys()].sort());
+    });
+
+    for (const [when, ages] of [
+      ["long after it was written", [2 * HOUR, HOUR]],
+      ["in the second in which it was written", [0, 0]],
+    ]) {
+      it(`a model may be replaced ${when}`, async (t) => {
+        const now = Date.now();
+        t.mock.method(Date, "now", () => now);
+        const dates = ages.map(dateOf);
+        const models = await Promise.all([1, 2].map((n) => toFiles(version(n))));
+        for (let at = 0; at < models[0].size; at++) {
+          const versionAt = (i) => Number(i >= at);
+          mockFetch(t, (i) => [models[versionAt(i)], dates[versionAt(i)]]);
+          assert.equal(await versionIn(serving()), 2);
+        }
+      });
+    }
   });
 
   it("a model that never stays gives an error that says so", async () => {

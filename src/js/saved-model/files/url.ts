@@ -2,7 +2,8 @@
 //
 // A folder's files come in separate requests, between which the model may be replaced, and a cache
 // may hold some files of an older one. So when all have been read, the server is asked for them
-// again. Shards need no second request, since the index has their checksums.
+// again. Shards need no second request, since the index has their checksums. The others end at their
+// headers if those have a validator. Without one, only the bytes can show that a file is the same.
 import { DefunError } from "../../index.js";
 import { crc32 } from "../format/crc.js";
 import { checkLimit, LIMITS } from "../format/limits.js";
@@ -24,7 +25,26 @@ export interface RequestOptions {
 
 interface Download {
   bytes: Uint8Array;
-  etag: string | null;
+  validator: string | undefined;
+}
+
+/**
+ * Last-Modified counts whole seconds, so a file written twice in one keeps its date. A date this far
+ * in the past is safe from that, even by a clock that is somewhat off.
+ */
+const SETTLED_MS = 60_000;
+
+/**
+ * What changes whenever the file does, if the headers have such a thing. A page of another origin
+ * may by default read Last-Modified and Content-Length, but neither ETag nor Date.
+ */
+function validatorOf(headers: Headers): string | undefined {
+  const etag = headers.get("etag");
+  if (etag) return etag;
+  const modified = Date.parse(headers.get("last-modified") ?? "");
+  const now = Date.parse(headers.get("date") ?? "") || Date.now();
+  const length = headers.get("content-length");
+  return length && now - modified >= SETTLED_MS ? `${modified} ${length}` : undefined;
 }
 
 /** An address without its query or credentials, which may be secret. */
@@ -48,7 +68,7 @@ async function readBody(response: Response, name: string, count: (bytes: number)
   return bytes;
 }
 
-/** Undefined if the server has no such file, and `known` itself if the file still has its ETag. */
+/** Undefined if the server has no such file, and `known` itself if its validator is unchanged. */
 async function download(
   url: URL,
   { signal, revalidate }: RequestOptions,
@@ -73,14 +93,14 @@ async function download(
           `${response.statusText}. Check the address, and who may read it.`,
       );
     }
-    const etag = response.headers.get("etag");
-    if (etag && etag === known?.etag) return known;
+    const validator = validatorOf(response.headers);
+    if (validator && validator === known?.validator) return known;
     const bytes = await readBody(response, name, (bytes) => {
       callerFailed = true;
       count(bytes);
       callerFailed = false;
     });
-    return { bytes, etag };
+    return { bytes, validator };
   } catch (error) {
     stopIfAborted(signal);
     if (callerFailed || error instanceof DefunError) throw error;
