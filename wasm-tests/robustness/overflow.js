@@ -23,6 +23,10 @@ const step = replicate(() => {
   replicated.assignAdd(one);
   return allReduce(one, "mean");
 }, devices);
+const calling = replicate(() => {
+  df.host(() => {}, [], []);
+  return replicated.assignAdd(one).read().sign();
+}, devices);
 const endless = () =>
   Dataset.range(1e9)
     .map(() => one.softmax().mul(4))
@@ -50,6 +54,7 @@ const CALLS = {
   "a compiled function": () => traced(one),
   "a device": () => placed(one),
   replicas: () => step()[0],
+  "replicas with a callback": () => calling()[0],
   "an iterator": next,
 };
 

@@ -176,11 +176,15 @@ describe("runAsync", () => {
   const cancelled = { name: "DefunError", code: "Cancelled" };
 
   it("waits for callbacks, with several runs in flight", async () => {
-    const finished = [];
-    const start = async (x, ms) =>
-      finished.push((await delayed.runAsync([df.tensor(x), df.tensor(ms)])).item());
-    await Promise.all([start(1, 60), start(2, 1)]);
-    assert.deepEqual(finished, [6, 3]);
+    const answers = new Map();
+    const hold = (a) => new Promise((resolve) => answers.set(a.item(), () => resolve(a)));
+    const held = df.fn((x) => df.host(hold, [x.mul(2)], SCALAR).add(x));
+    const [first, second] = [1, 2].map((x) => held.runAsync([df.tensor(x)]));
+    answers.get(4)();
+    assert.equal((await second).item(), 6);
+    answers.get(2)();
+    assert.equal((await first).item(), 3);
+    assert.equal((await delayed.runAsync([df.tensor(1), df.tensor(0)])).item(), 3);
     assert.equal((await delayed.traces[0].runAsync([3, 0])).item(), 9);
   });
 

@@ -1,11 +1,13 @@
 // Runs that overlap in time lose no update of a variable, in either tier.
 import assert from "node:assert/strict";
 import { after, before, describe, it } from "node:test";
-import { setImmediate as turn } from "node:timers/promises";
 import * as df from "defun";
+import { Dataset } from "defun/data";
 import * as nn from "defun/nn";
+import { load, toFiles } from "defun/saved-model";
 import { allReduce, replicate, startWorkers } from "defun/workers";
 import { ops } from "../../dist/core.js";
+import { assertRefused } from "../support/assertions.js";
 import { int, plain } from "../support/tensors.js";
 
 const TWO = ["cpu:1", "cpu:2"];
@@ -58,6 +60,34 @@ for (const compile of ["never", "always"]) {
 
 const times = (length, make) => Array.from({ length }, (_, i) => make(i));
 
+/** A callback that answers no call until `open`. `reached(n)` resolves once it has had n calls. */
+function gate() {
+  let open;
+  let onCall;
+  let calls = 0;
+  const opened = new Promise((resolve) => (open = resolve));
+  const pass = () => {
+    calls++;
+    onCall?.();
+    return opened;
+  };
+  const reached = async (n) => {
+    while (calls < n) await new Promise((resolve) => (onCall = resolve));
+  };
+  return { pass, open, reached };
+}
+
+/** A step that counts its calls with a read and a write, between which it calls `callback`. */
+function counting(callback) {
+  const count = df.variable(0);
+  const step = replicate((_) => {
+    const before = count.read();
+    if (callback) df.host(callback, [], []);
+    return count.assign(before.add(1)).read();
+  }, TWO);
+  return { count, step };
+}
+
 describe("calls of a replicated step that are in flight together", () => {
   it("all count", async () => {
     const [added, assigned] = [df.variable(0), df.variable(0)];
@@ -99,21 +129,138 @@ describe("calls of a replicated step that are in flight together", () => {
     }
   });
 
-  it("go on after one fails or is aborted, and around a synchronous call", async () => {
+  it("go on after one fails or is aborted", async () => {
     const total = df.variable(int(0));
-    const step = replicate((x) => void total.assignAdd(int(6).floorDiv(x.min())), TWO);
+    const { pass, open, reached } = gate();
+    const step = replicate((x) => {
+      df.host(pass, [], []);
+      total.assignAdd(int(6).floorDiv(x.min()));
+    }, TWO);
+    // The first is aborted during its turn, and the fourth before it.
     const controller = new AbortController();
-    const runs = [1, 0, 2, 1, 3].map((x, i) =>
-      step.runAsync([int([x, x])], i === 3 ? { signal: controller.signal } : {}),
+    const runs = [1, 0, 2, 1, 3].map((x) =>
+      step.runAsync([int([x, x])], x === 1 ? { signal: controller.signal } : {}),
     );
+    await reached(2);
     controller.abort();
-    step(int([6, 6]));
-    const outcomes = await Promise.allSettled(runs);
+    open();
     assert.deepEqual(
-      outcomes.map(({ reason }) => reason?.code),
-      [undefined, "InvalidArgument", undefined, "Cancelled", undefined],
+      (await Promise.allSettled(runs)).map(({ reason }) => reason?.code),
+      ["Cancelled", "InvalidArgument", undefined, "Cancelled", undefined],
     );
-    assert.equal(total.item(), 6 + 3 + 2 + 1);
+    assert.equal(total.item(), 3 + 2);
+  });
+
+  it("run side by side if they write no variable", async () => {
+    const draw = df.fn(() => df.random.uniform([]), { inputSignature: [] });
+    const loaded = await load(await toFiles({ draw }));
+    const v = df.variable(2);
+    const { pass, open, reached } = gate();
+    const step = replicate(() => {
+      df.host(pass, [draw(), loaded.draw()], []);
+      return v.mul(3);
+    }, TWO);
+    const runs = times(3, () => step.runAsync([]));
+    await reached(6);
+    open();
+    assert.deepEqual(
+      plain(await Promise.all(runs)),
+      times(3, () => [6, 6]),
+    );
+  });
+
+  it("take turns if the write is in a function that they call", async () => {
+    const count = df.variable(0);
+    const add = df.fn(() => void count.assign(count.add(1)));
+    const step = replicate((x) => void df.cond(x.greater(0), add, () => {}), TWO);
+    await Promise.all(times(20, () => step.runAsync([df.tensor(1)])));
+    assert.equal(count.item(), 20);
+  });
+
+  const UNRELATED = {
+    "a synchronous call that meets a promise": () => {
+      const source = async function* () {
+        yield 1;
+      };
+      const iterator = Dataset.fromGenerator(source, df.spec([])).prefetch(1).iterator();
+      assertRefused(() => iterator.next(), /returned a promise/, "FailedPrecondition");
+    },
+    "a stack overflow in the core": () => {
+      const one = df.tensor(1);
+      let wasInCore = false;
+      // On the way back up, the op is tried with a little more stack each time.
+      const descend = () => {
+        try {
+          descend();
+        } catch (error) {
+          wasInCore ||= /^ +at .*wasm/m.test(error.stack);
+          one.add(one);
+        }
+      };
+      one.add(one);
+      descend();
+      assert.ok(wasInCore);
+    },
+  };
+  for (const [name, fail] of Object.entries(UNRELATED)) {
+    it(`keep their turns after ${name}`, async () => {
+      const { pass, open, reached } = gate();
+      const { count, step } = counting(pass);
+      const runs = times(20, () => step.runAsync([]));
+      await reached(2);
+      fail();
+      open();
+      await Promise.all(runs);
+      assert.equal(count.item(), 20);
+    });
+  }
+});
+
+describe("a synchronous call of a replicated step", () => {
+  for (const [what, callback] of [
+    ["no callback", undefined],
+    ["a callback", () => {}],
+  ]) {
+    it(`waits for earlier calls of any trace, with ${what}`, async () => {
+      const { step } = counting(callback);
+      const runs = [2, 4, 2].map((size) => step.runAsync([df.ones([size])]));
+      const last = step(df.ones([2]));
+      assert.deepEqual(
+        plain([...(await Promise.all(runs)), last]),
+        times(4, (i) => [i + 1, i + 1]),
+      );
+    });
+  }
+
+  it("does not run an earlier call that was aborted", async () => {
+    let isHeld = true;
+    const { pass, reached } = gate();
+    const { count, step } = counting(() => (isHeld ? pass() : undefined));
+    const controller = new AbortController();
+    const runs = times(2, () => step.runAsync([], { signal: controller.signal }));
+    await reached(2);
+    isHeld = false;
+    controller.abort();
+    step();
+    await Promise.all(runs.map((run) => assert.rejects(run, { code: "Cancelled" })));
+    assert.equal(count.item(), 1);
+  });
+
+  it("is refused behind a call that waits for a promise, and changes nothing", async () => {
+    const { pass, open } = gate();
+    const { count, step } = counting(pass);
+    const runs = times(3, () => step.runAsync([]));
+    assertRefused(() => step(), /must wait for an earlier call/, "FailedPrecondition");
+    open();
+    await Promise.all([...runs, step.runAsync([])]);
+    assert.equal(count.item(), 4);
+  });
+
+  it("is refused in a callback of that step", () => {
+    let calls = 0;
+    const { count, step } = counting(() => void (calls++ === 0 && step()));
+    assertRefused(() => step(), /must wait for an earlier call/, "FailedPrecondition");
+    assert.equal(count.item(), 0);
   });
 });
 
@@ -141,12 +288,15 @@ describe("a write that lands during a replicated step counts as coming before th
       for (const compile of ["never", "always"]) {
         df.configure({ compile });
         const v = df.variable(initial);
+        const { pass, open, reached } = gate();
         const step = replicate(() => {
           inside(v);
-          df.host(() => turn(), [], []);
+          df.host(pass, [], []);
         }, TWO);
         const running = step.runAsync([]);
+        await reached(2);
         outside(v);
+        open();
         await running;
         assert.deepEqual(plain(v), expected, compile);
       }

@@ -4,7 +4,6 @@
 #include "abi/abi.h"
 #include "base/parallel.h"
 #include "exec/task.h"
-#include "ops/distribute/replicas.h"
 
 // Call before any other export, and reset the stack pointer only afterwards: until then, workers
 // may be using what lies on the stack. It can be interrupted too, and called again.
@@ -14,7 +13,5 @@ void DF_EXPORT(recover)(void) {
   df_graphs_recover();
   df_tasks_recover();
   df_jobs_recover();
-  // A replicated step that was cut off will never give up its turn.
-  while (df_replicas_jump_queue()) continue;
   df_marshal_clear();
 }

@@ -7,7 +7,10 @@ int32_t *DF_EXPORT(epoch)(void) { return &df_epoch; }
 void DF_EXPORT(sleep)(int32_t seen, int32_t microseconds) { df_wait_for_event(seen, microseconds); }
 bool DF_EXPORT(workersAreIdle)(int32_t seen) { return df_workers_are_idle(seen); }
 bool DF_EXPORT(isBlocked)(const df_run *run) { return run->blocked; }
-bool DF_EXPORT(jumpQueue)(void) { return df_replicas_jump_queue(); }
+bool DF_EXPORT(awaitsTurn)(const df_run *run) {
+  return run->top && df_awaits_turn(&run->top->kernel);
+}
+void DF_EXPORT(cancel)(df_run *run) { df_run_cancel(run); }
 
 bool DF_EXPORT(work)(void) {
   df_release_deferred();

@@ -32,7 +32,7 @@ static void pop_frame(df_run *run) {
   df_release(traced);
 }
 
-static void unwind(df_run *run) {
+void df_run_cancel(df_run *run) {
   while (run->top) pop_frame(run);
 }
 
@@ -40,7 +40,7 @@ static void clear_run(void *object) {
   df_run *run = object;
   // Its frames may be in any state, so they are never freed.
   if (run->is_running) return;
-  unwind(run);
+  df_run_cancel(run);
   df_tensors_free(&run->results);
   df_release(run->watcher);
   df_vec_free(&run->specs);
@@ -327,7 +327,7 @@ static df_status run_steps(df_run *run, int32_t budget) {
       if (!ended && !frame->placement)
         df_error_prepend("%s: ", df_op_label(as_traced(frame->step->node)->op));
       df_run_locate_error(run);
-      unwind(run);
+      df_run_cancel(run);
     }
     return status;
   }

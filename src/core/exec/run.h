@@ -63,6 +63,9 @@ df_run *df_run_interpreted(df_graph *graph, df_program *program, df_tensors *fee
 // about one small op; zero is no limit.
 df_status df_run_resume(df_run *run, int32_t budget);
 
+// Ends a run where it is, and drops its tasks. It must not be resumed.
+void df_run_cancel(df_run *run);
+
 // The kernel that waits for its `host`, or NULL. Replace the arguments in its `transfer` with the
 // callback's results before resuming.
 static inline df_kernel *df_run_request(const df_run *run) {

@@ -7,7 +7,7 @@ import type { CompileListener } from "./compiled.js";
 import { periodicYield } from "./event-loop.js";
 import { stopwatchFor } from "./profile.js";
 import { Run } from "./run.js";
-import { drain } from "./tasks.js";
+import { asyncRuns, drain } from "./tasks.js";
 
 /** Takes a run to its end, and gives its results. */
 export function complete(run: Run): Tensor[] {
@@ -15,7 +15,7 @@ export function complete(run: Run): Tensor[] {
     const stopwatch = stopwatchFor(run);
     while (!run.resume(0)) {
       if (run.host) run.serve(run.host);
-      else if (run.waiter) run.waiter.wait();
+      else if (run.waiter) run.waiter.wait(run.pointer);
       else stopwatch?.lap();
     }
     return run.tensors;
@@ -46,6 +46,7 @@ export async function completeAsync(run: Run, signal?: AbortSignal): Promise<Ten
         throwIfAborted(signal);
         run.reply(host, returned);
       } else if (run.waiter) {
+        asyncRuns.set(run, signal);
         const change = run.waiter.waitAsync();
         if (change) await unlessAborted(change, signal);
       } else {
@@ -60,6 +61,7 @@ export async function completeAsync(run: Run, signal?: AbortSignal): Promise<Ten
     }
     return run.tensors;
   } finally {
+    asyncRuns.delete(run);
     if (run.end()) drain(run.graph);
   }
 }

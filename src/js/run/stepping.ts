@@ -73,7 +73,7 @@ export function stepsOf<Result>(
         else if (host && waits) run.reply(host, yield Promise.resolve(run.ask(host)));
         else if (host) run.serve(host);
         else if (waits) yield Promise.resolve(run.waiter?.waitAsync());
-        else run.waiter?.wait();
+        else run.waiter?.wait(run.pointer);
       }
       return resultOf(run.tensors);
     } finally {

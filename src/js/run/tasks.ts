@@ -98,8 +98,13 @@ export function wakeSleepers(): void {
   for (const [wake, seen] of sleepers) if (epoch() !== seen) wake();
 }
 
+/** The async runs that have waited for tasks and have not ended, each with its signal. */
+export const asyncRuns = new Map<{ graph: Graph; pointer: Pointer }, AbortSignal | undefined>();
+
 /** Does a round of jobs, and of the callbacks that `graph` reaches. True if there is more to do. */
 function work(graph: Graph): boolean {
+  // An aborted run hears of it only from the event loop. Its tasks must not go on until then.
+  for (const [run, signal] of asyncRuns) if (signal?.aborted) core.cancel(run.pointer);
   const isBusy = core.work() !== 0;
   // New requests wait for the next round, so that this one ends.
   for (let index = 0, left = core.requestCount(); left > 0; left--) {
@@ -139,11 +144,26 @@ export class NeedsAsync extends DefunError {}
 /** For a synchronous run that waits while no thread has anything to do. */
 function stuckError(): DefunError {
   const label = [...promised.values()].at(-1);
-  if (!label) return precondition("a callback of a pipeline cannot wait for that pipeline");
+  if (!label)
+    return precondition(
+      "a callback of a pipeline cannot wait for that pipeline, nor one of a replicated step for that step",
+    );
   return new NeedsAsync(
     "FailedPrecondition",
     `${label}: the callback returned a promise, which only runAsync, nextAsync, reduceAsync ` +
       "and for await can wait for",
+  );
+}
+
+/**
+ * For a synchronous replicated step that waits for its turn while no thread has anything to do. The
+ * calls ahead of it may be of other traces, with callbacks that only their own graphs reach.
+ */
+function helpEarlierCalls(seen: number): void {
+  for (const { graph } of asyncRuns.keys()) if (work(graph) || epoch() !== seen) return;
+  throw precondition(
+    "replicate: this call must wait for an earlier call of the step, which is waiting for a " +
+      "callback. Await the earlier calls first, or make this one with runAsync",
   );
 }
 
@@ -160,12 +180,12 @@ export class Waiter {
     return work(this.graph) || epoch() !== seen ? undefined : seen;
   }
 
-  wait(): void {
+  wait(run: Pointer): void {
     const seen = this.quietEpoch();
     if (seen === undefined) return;
     if (!core.workersAreIdle(seen)) core.sleep(seen, POLL_MS * 1000);
-    // A replicated step may be queued behind an asynchronous one, which cannot end while this waits.
-    else if (!core.jumpQueue()) throw stuckError();
+    else if (core.awaitsTurn(run)) helpEarlierCalls(seen);
+    else throw stuckError();
   }
 
   waitAsync(): Promise<void> | undefined {

@@ -145,7 +145,8 @@ export interface Core {
   sleep(seen: number, microseconds: number): void;
   workersAreIdle(seen: number): number;
   isBlocked(run: Pointer): number;
-  jumpQueue(): number;
+  awaitsTurn(run: Pointer): number;
+  cancel(run: Pointer): void;
   work(): number;
   requestCount(): number;
   requestHost(index: number): Pointer;

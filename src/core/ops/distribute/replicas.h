@@ -29,8 +29,7 @@ enum { DF_REPLICA_SUM, DF_REPLICA_MEAN, DF_REPLICA_MIN, DF_REPLICA_MAX, DF_REPLI
 // Combines tensors in order, so that every replica rounds alike. The caller releases `*result`.
 df_status df_combine(int64_t how, df_tensor *const *parts, int count, df_tensor **result);
 
-// Lets the newest call of a replicated step go ahead without waiting for older ones, and they for
-// it. It is for a caller that would otherwise wait for ever. False if there is no such call.
-bool df_replicas_jump_queue(void);
+// Whether `k` is a call of a replicated step that waits for earlier calls; see launch.h.
+bool df_awaits_turn(const df_kernel *k);
 
 #endif
