@@ -33,7 +33,8 @@ export class IndexedSlicesTensor extends Tensor {
   readonly #operands: readonly Tensor[];
   #dense: EagerTensor | undefined;
 
-  constructor({ dims }: Shaped, slices: IndexedSlices) {
+  constructor(dense: Shaped, slices: IndexedSlices) {
+    const { dims } = dense;
     super(slices.values.code, dims);
     this.#operands = [slices.values, slices.indices, toIndices(dims![0], "grad")];
     withIndexedSlices(this, slices);
