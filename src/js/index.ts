@@ -29,6 +29,7 @@ export { freeze } from "./tracing/freeze.js";
 export { partial } from "./tracing/partial.js";
 export type {
   CallSnapshot,
+  SnapshotOptions,
   Change,
   ConcreteFunction,
   Parameter,

@@ -144,9 +144,67 @@ describe("observe", () => {
 
     const [snapshot] = snapshots;
     assert.equal(snapshot.tensors[2], total);
-    assert.deepEqual(plain(await snapshot.runAsync()), [24, 48]);
-    assert.deepEqual(plain([...snapshot.debug()].at(-1).outputs), [[36, 72]]);
+    assert.deepEqual(plain(await snapshot.runAsync()), [12, 24]);
+    assert.deepEqual(plain([...snapshot.debug()].at(-1).outputs), [[12, 24]]);
+    assert.deepEqual(plain(total.read()), [12, 24]);
     assert.equal(snapshots.length, 1);
+  });
+
+  /** Gives the result of `call`, and a snapshot of it. */
+  function withSnapshot(call, options) {
+    let snapshot;
+    const stop = df.observe((event) => event.traced || (snapshot = event.snapshot(options)), {
+      types: ["callStart"],
+    });
+    try {
+      return [call(), snapshot];
+    } finally {
+      stop();
+    }
+  }
+
+  test("a snapshot runs on its own copies of the variables as they were", () => {
+    for (const tier of ["never", "always"]) {
+      inTier(tier, () => {
+        const [v, gone] = [df.variable(1), df.variable(100)];
+        const f = df.fn((same) => {
+          v.assignAdd(1);
+          df.assert(same.less(4));
+          return [same.add(gone), df.random.uniform([3])];
+        });
+        f(v);
+        gone.dispose();
+        const [result, snapshot] = withSnapshot(() => f(v));
+        assert.equal(result[0].item(), 103);
+        v.assign(50);
+        const { variables } = df.memory();
+        for (let i = 0; i < 2; i++) assert.deepEqual(plain(snapshot.run()), plain(result));
+        assert.ok(df.memory().variables <= variables);
+        assert.equal(v.item(), 50);
+      });
+    }
+  });
+
+  test("the program and the steps of a snapshot do not see each other's writes", () => {
+    const v = df.variable(0);
+    const f = df.fn(() => v.assignAdd(1).assignAdd(1).read());
+    const steps = withSnapshot(f)[1].debug();
+    let step;
+    for (let expected = 2; !(step = steps.next()).done; expected += 10) {
+      assert.equal(v.item(), expected);
+      v.assignAdd(10);
+    }
+    assert.equal(step.value.item(), 2);
+  });
+
+  test("a snapshot of variables beyond maxVariableSize starts from their present values", () => {
+    const v = df.variable([0, 0, 0]);
+    const f = df.fn(() => v.assignAdd([1, 1, 1]).sum());
+    const [kept, tooLarge] = [3, 2].map((n) => withSnapshot(f, { maxVariableSize: n })[1]);
+    assert.deepEqual([kept.hasVariableValues, kept.run().item()], [true, 3]);
+    assert.deepEqual([tooLarge.hasVariableValues, tooLarge.run().item()], [false, 9]);
+    assert.deepEqual(plain(v.read()), [2, 2, 2]);
+    assertRefused(() => withSnapshot(f, { maxVariableSize: -1 }), /must be a number of elements/);
   });
 });
 

@@ -120,6 +120,12 @@ df_status DF_EXPORT(marshalNode)(df_node *node) { return df_vec_push(&df_marshal
 
 // The handle to a new variable.
 df_tensor *DF_EXPORT(newVariable)(df_tensor *initial) { return df_variable_new(initial); }
+// The same for one that is like the variable behind `handle`, and holds `value`.
+df_tensor *DF_EXPORT(copyVariable)(const df_tensor *handle, df_tensor *value) {
+  df_tensor *copy = df_variable_new(value);
+  if (copy) df_variable_of(copy)->is_random = df_variable_of(handle)->is_random;
+  return copy;
+}
 df_tensor *DF_EXPORT(marshalVariable)(const df_tensor *handle) {
   df_variable *variable = df_tensor_object(handle, &df_variable_class);
   return variable ? df_marshal_tensor(df_variable_read(variable)) : NULL;

@@ -19,9 +19,10 @@ df_status DF_EXPORT(evaluate)(int op) {
   return status;
 }
 
-static df_run *start(df_graph *graph, df_program *plan, bool watched) {
+// Marshals the captures but for the first `replaced`, which the caller has.
+static df_run *start(df_graph *graph, df_program *plan, int replaced, bool watched) {
   if (!plan) return NULL;
-  for (int i = 0; i < graph->captures.count; i++) {
+  for (int i = replaced; i < graph->captures.count; i++) {
     const df_capture *capture = &graph->captures.items[i];
     if (!capture->tensor) {
       df_error_set(DF_FAILED_PRECONDITION,
@@ -35,9 +36,11 @@ static df_run *start(df_graph *graph, df_program *plan, bool watched) {
   return (watched ? df_run_interpreted : df_run_new)(graph, plan, &df_marshalled.tensors);
 }
 
-// A call that will be watched node by node is interpreted.
+// Tensors beyond the parameters replace the captures. A call that will be watched node by node is
+// interpreted.
 df_run *DF_EXPORT(startCall)(df_graph *function, bool watched) {
-  return start(function, df_program_of_function(function), watched);
+  int extra = df_marshalled.tensors.count - function->params.count;
+  return start(function, df_program_of_function(function), extra > 0 ? extra : 0, watched);
 }
 
 // The marshalled values are those that the marshalled tensors are fed to, and then the fetches. The
@@ -49,7 +52,7 @@ df_run *DF_EXPORT(startFetch)(df_graph *graph) {
                       .value_count = s->values.count - fed,
                       .nodes = s->nodes.items,
                       .node_count = s->nodes.count};
-  return start(graph, df_program_of_demand(graph, &demand, fed, s->values.items), false);
+  return start(graph, df_program_of_demand(graph, &demand, fed, s->values.items), 0, false);
 }
 
 // Marshals the results of a run that has ended, or the arguments for the host that it waits for.

@@ -161,6 +161,12 @@ export class Graph {
     return this.#captured().map(([, known]) => (known instanceof Handle ? known.owner : known));
   }
 
+  /** @internal The core's tensors for the captures; none if one of them is symbolic. */
+  get capturedPointers(): Pointer[] {
+    const pointers = graphStruct.captures(this.pointer).map((at) => captureStruct.tensor(at));
+    return pointers.every(Boolean) ? pointers : [];
+  }
+
   #captured(): [Pointer, Tensor][] {
     return graphStruct.captures(this.pointer).map((capture) => {
       const tensor = captureStruct.tensor(capture);

@@ -28,10 +28,13 @@ export class Run {
     readonly onCompile?: CompileListener,
   ) {}
 
-  /** A call of a function. One that will be `watched` node by node is not compiled. */
+  /**
+   * A call of a function. Inputs beyond its parameters replace its captures. One that will be
+   * `watched` node by node is not compiled.
+   */
   static of(
     graph: Graph,
-    inputs: readonly Tensor[],
+    inputs: readonly Pick<Tensor, "marshal">[],
     onCompile?: CompileListener,
     watched = isProfiling(),
   ): Run {

@@ -1,39 +1,18 @@
-// Calls that listeners hear of, and snapshots of them that can be run again.
+// Calls that listeners hear of.
 import { precondition } from "../base/errors.js";
-import { PackedStrings } from "../base/packed-strings.js";
 import { scope } from "../graph/scope.js";
-import { signalOf } from "../run/abort.js";
 import { observed, since } from "../run/events.js";
-import { EagerTensor, type Tensor } from "../values/tensor.js";
+import type { Tensor } from "../values/tensor.js";
 import { notify } from "./observe.js";
+import { snapshotOf } from "./snapshot.js";
 import type { Trace } from "./trace.js";
-import type { CallSnapshot, ConcreteFunction, TracedFunction } from "./types.js";
+import type { ConcreteFunction, SnapshotOptions, TracedFunction } from "./types.js";
 
 /** The trace for a call, and the leaves to call it with. */
 export interface Resolved {
   readonly trace: Trace;
   readonly leaves: readonly Tensor[];
   readonly cached: boolean;
-}
-
-/** A tensor may have adopted a typed array, which its owner can write after the call. */
-function copyOf(leaf: Tensor): Tensor {
-  if (!(leaf instanceof EagerTensor) || leaf.storage instanceof PackedStrings) return leaf;
-  return new EagerTensor(leaf.code, leaf.dims, leaf.storage.slice());
-}
-
-function snapshotOf({ trace, leaves }: Resolved, traced: boolean): CallSnapshot {
-  if (traced)
-    throw precondition(`snapshot: this call of ${trace.name} is traced, and does not run`);
-  const tensors = Object.freeze(leaves.map(copyOf));
-  return {
-    tensors,
-    async runAsync(options) {
-      if (scope) throw precondition(`${trace.name}.runAsync cannot be traced`);
-      return trace.invokeAsync(tensors, signalOf(options));
-    },
-    debug: () => trace.debug(tensors),
-  };
 }
 
 /** One call of `fn`, or else of `concrete`, which tells listeners how it goes. */
@@ -54,7 +33,11 @@ export class ObservedCall {
 
   #started(resolved: Resolved): Resolved {
     this.#resolved = resolved;
-    const snapshot = () => snapshotOf(resolved, this.#traced);
+    const snapshot = (options?: SnapshotOptions) => {
+      const { trace, leaves } = resolved;
+      if (!this.#traced) return snapshotOf(trace, leaves, options);
+      throw precondition(`snapshot: this call of ${trace.name} is traced, and does not run`);
+    };
     if (observed)
       notify({ type: "callStart", ...this.#facts(resolved), start: this.#start, snapshot });
     return resolved;

@@ -3,7 +3,7 @@ import { checkFunction, checkOptions, describe, invalid } from "../base/errors.j
 import { initScope } from "../dispatch/graph-builder.js";
 import type { CompiledPlan } from "../run/compiled.js";
 import { addListener, emit, type HostEvent, type Timed } from "../run/events.js";
-import type { CallSnapshot, ConcreteFunction, TracedFunction } from "./types.js";
+import type { CallSnapshot, ConcreteFunction, SnapshotOptions, TracedFunction } from "./types.js";
 
 /** A function was traced. */
 export interface TraceEvent extends Timed {
@@ -50,8 +50,8 @@ export interface TraceErrorEvent extends Pick<TraceEvent, "fn">, Timed {
 /** A call has its trace, and is about to run it. A "call" or a "callError" follows. */
 export interface CallStartEvent extends Omit<CallEvent, "type" | "duration"> {
   readonly type: "callStart";
-  /** Copies the arguments as they are now, to run the call again later. Not if it is `traced`. */
-  snapshot(): CallSnapshot;
+  /** Copies the arguments and variables, to run the call again later. Not if it is `traced`. */
+  snapshot(options?: SnapshotOptions): CallSnapshot;
 }
 
 /** A call has thrown. */

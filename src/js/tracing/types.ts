@@ -122,11 +122,20 @@ export interface TracedFunction<
   [Symbol.dispose](): void;
 }
 
-/** A call with copies of its arguments. Variables are not copied: each run reads and assigns them. */
+export interface SnapshotOptions {
+  /** If the call's variables have more elements than this in all, their values are not kept. */
+  maxVariableSize?: number;
+}
+
+/** A call as it was at its start. Each run has copies of the variables, and assigns only those. */
 export interface CallSnapshot {
   /** The tensors and variables in the arguments, in the order of the graph's `parameters`. */
   readonly tensors: readonly Tensor[];
-  /** Runs it again, as the concrete function's `runAsync` does, but with no event for the call. */
+  /** If false, the variables were too large to keep, and a run starts from their present values. */
+  readonly hasVariableValues: boolean;
+  /** Runs it again, with no event for the call. */
+  run(): unknown;
+  /** The same, as the concrete function's `runAsync` does. */
   runAsync(options?: RunOptions): Promise<unknown>;
   /** Runs it again one node at a time, as the concrete function's `debug` does. */
   debug(): Steps<unknown>;

@@ -36,6 +36,7 @@ export interface Core {
   marshalValue(node: Pointer, index: number): Status;
   marshalNode(node: Pointer): Status;
   newVariable(initial: Pointer): Pointer;
+  copyVariable(handle: Pointer, value: Pointer): Pointer;
   marshalVariable(handle: Pointer): Pointer;
   markRandom(handle: Pointer): void;
   variableSerial(handle: Pointer): number;
