@@ -4,8 +4,9 @@ import os from "node:os";
 import { pathToFileURL } from "node:url";
 import { listFiles } from "./lib/files.js";
 import { Failure, main, runVisibly } from "./lib/run.js";
+import { siteZip } from "./lib/site.js";
 
-await main(() => {
+await main(async () => {
   const args = process.argv.slice(2);
   const options = args.filter((arg) => arg.startsWith("--"));
   const filters = args.filter((arg) => !arg.startsWith("--"));
@@ -20,6 +21,8 @@ await main(() => {
   if (!options.some((option) => option.startsWith("--test-concurrency"))) {
     options.push(`--test-concurrency=${os.availableParallelism()}`);
   }
+  // Built first, so that the test files find it in the cache: Vite refuses two builds at once.
+  if (files.some((file) => file.includes("/playground/"))) await siteZip();
   // Through the environment it also reaches the processes that tests start.
   const preload = `--import=${pathToFileURL("wasm-tests/support/verifier.js")}`;
   const env = { ...process.env, NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ""} ${preload}` };

@@ -12,7 +12,7 @@ describe("the playground in Firefox", needsFirefox, () => {
   let page;
   const errors = [];
   before(async () => {
-    server = await plainServer(buildSite());
+    server = await plainServer(await buildSite());
     browser = await launchFirefox(server.url);
     page = await browser.newPage();
     page.setDefaultTimeout(60_000);

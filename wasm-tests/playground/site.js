@@ -5,8 +5,10 @@ import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
 import { after, before } from "node:test";
+import { unzipSync } from "fflate";
+import { siteZip } from "../../scripts/lib/site.js";
 import { launchChromium } from "../support/browser.js";
-import { ROOT, run, scratch } from "../support/scratch.js";
+import { ROOT, scratch } from "../support/scratch.js";
 
 const WEB = path.join(ROOT, "web");
 const BASE = "/some/sub-path/";
@@ -17,12 +19,8 @@ const TYPES = {
   ".svg": "image/svg+xml",
 };
 
-/** Gives the directory. */
-export function buildSite() {
-  const directory = scratch();
-  run(WEB, [process.execPath, "node_modules/vite/bin/vite.js", "build", "--outDir", directory]);
-  return directory;
-}
+/** Gives a directory that holds the site. */
+export const buildSite = async () => scratch(unzipSync(fs.readFileSync(await siteZip())));
 
 /** A plain host: a sub-path, and no special headers. */
 export async function plainServer(directory) {
@@ -111,10 +109,10 @@ class Visit {
     return (await this.page.locator(".cm-line").allTextContents()).slice(1).join("\n");
   }
 
-  /** Opens the same address in another tab. */
-  async newTab() {
+  /** Opens another tab, by default at the same address. */
+  async newTab(url = this.page.url()) {
     const page = await this.page.context().newPage();
-    await page.goto(this.page.url());
+    await page.goto(url);
     return new Visit(page, this.requests);
   }
 
@@ -137,15 +135,21 @@ class Visit {
   }
 }
 
+/** Runs in the page. */
+function startAtScratchFile() {
+  if (location.protocol !== "about:") sessionStorage.setItem("defun-playground:current", "scratch");
+}
+
 /**
  * Call it inside `describe`. It gives a function that opens a page for a test, which then fails on
  * any error in the console, and on any request that leaves the site. `prepare` runs in the page first.
+ * A `blank` page opens at the scratch file, which saves running the first example.
  */
-export function useSite(serve) {
+export function useSite(serve, { blank = false } = {}) {
   let server;
   let browser;
   before(async () => {
-    server = await serve(buildSite());
+    server = await serve(await buildSite());
     browser = await launchChromium();
   });
   after(async () => {
@@ -170,6 +174,7 @@ export function useSite(serve) {
       const strays = requests.filter((url) => !url.startsWith(site) && !/^(blob|data):/.test(url));
       assert.deepEqual({ errors, strays }, { errors: [], strays: [] });
     });
+    if (blank) await context.addInitScript(startAtScratchFile);
     if (prepare) await context.addInitScript(prepare);
     const page = await context.newPage();
     await page.goto(`${site}?quick${address}`);

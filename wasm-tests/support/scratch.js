@@ -11,12 +11,13 @@ export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const base = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "defun test-")));
 process.on("exit", () => fs.rmSync(base, { recursive: true, force: true }));
 
-/** Writes `files`, a text for each relative path. Those that start with "#!" are executable. */
+/** Writes `files`, a text or bytes for each relative path. Those that start with "#!" are executable. */
 export function writeFiles(directory, files) {
-  for (const [name, text] of Object.entries(files)) {
+  for (const [name, content] of Object.entries(files)) {
     const file = path.join(directory, name);
     fs.mkdirSync(path.dirname(file), { recursive: true });
-    fs.writeFileSync(file, text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
+    const isScript = typeof content === "string" && content.startsWith("#!");
+    fs.writeFileSync(file, content, { mode: isScript ? 0o755 : 0o644 });
   }
 }
 
