@@ -32,9 +32,9 @@ async function edgeValues(visit, title) {
 const focused = (visit) => visit.page.evaluate(() => document.activeElement.ariaLabel);
 
 describe("the playground's debugger", needsBrowser, () => {
-  const open = useSite(plainServer);
+  const open = useSite(plainServer, { blank: true });
 
-  test("steps into a call, shows each value, and puts variables back", async (t) => {
+  test("steps into a call, shows each value, and starts from the same variables each time", async (t) => {
     const visit = await open(t);
     await visit.run(...NESTED);
     const next = async (name, value) => {
@@ -49,7 +49,7 @@ describe("the playground's debugger", needsBrowser, () => {
       await next("Mul", "float32[] -10");
       await visit.sees(visit.page.locator("[aria-current]"), "double");
       await visit.button("Finish").click();
-      await visit.sees(visit.page.getByRole("toolbar"), "Returned float32[] -8");
+      await visit.sees(visit.page.getByRole("toolbar"), "Returned float32[] -9");
       await visit.button("Leave the debugger").click();
     }
   });
@@ -109,7 +109,7 @@ describe("the playground's debugger", needsBrowser, () => {
     assert.deepEqual(await edgeValues(visit, "Mul"), ["24", "3", "4", "6"]);
   });
 
-  test("reruns take the arguments as they were, and put back variables in a class", async (t) => {
+  test("reruns take the arguments as they were, and leave variables in a class alone", async (t) => {
     const visit = await open(t);
     await visit.run(
       'import { button } from "./lib/display.js";',
@@ -124,7 +124,7 @@ describe("the playground's debugger", needsBrowser, () => {
     );
     await press(visit, "Step");
     await press(visit, "Finish");
-    await visit.sees(toolbar(visit), "Returned float32[1] [23]");
+    await visit.sees(toolbar(visit), "Returned float32[1] [22]");
     await visit.button("Leave the debugger").click();
     await visit.button("Profile").click();
     await visit.button("Time").waitFor();

@@ -54,6 +54,10 @@ describe("the playground's drafts and links", needsBrowser, () => {
     await visit.choose("subscribe");
     await visit.page.getByLabel("Example").selectOption("first-trace");
     await visit.sees(editor, "mine");
+    visit.page.once("dialog", (dialog) => dialog.dismiss());
+    await visit.button("Revert").click();
+    assert.equal(await visit.code(), 'console.log("mine");');
+    visit.page.once("dialog", (dialog) => dialog.accept());
     await visit.button("Revert").click();
     assert.match(await visit.output(), /2 traces/);
   });
@@ -99,11 +103,30 @@ describe("the playground's drafts and links", needsBrowser, () => {
     await visit.page.getByLabel("Example").selectOption({ label: "From a link 2 (edited)" });
     visit.page.once("dialog", (dialog) => dialog.dismiss());
     await visit.button("Delete").click();
+    visit.page.once("dialog", (dialog) => dialog.accept());
     await visit.button("Revert").click();
     assert.deepEqual(await documentsOf(visit), {
       "From a link (edited)": "a + 1;",
       "From a link 2": "b",
     });
+  });
+
+  test("a link's code has its warning wherever it opens, and a reload keeps its edits", async (t) => {
+    const visit = await open(t);
+    const site = visit.page.url();
+    await follow(visit, "a");
+    const link = visit.page.url();
+    const other = await visit.newTab(site);
+    await other.sees(other.page.getByRole("status"), "Read it before you press Run");
+    assert.equal(await other.code(), "a");
+
+    await append(visit, "1");
+    // The browser may reload before it has heard that the address changed.
+    await visit.page.evaluate((url) => history.replaceState(null, "", url), link);
+    await visit.page.reload();
+    await visit.pane("Editor").waitFor();
+    assert.equal(await visit.code(), "a1");
+    assert.deepEqual(await documentsOf(visit), { "From a link (edited)": "a1" });
   });
 
   test("two tabs keep each other's drafts, and each comes back to its own", async (t) => {

@@ -128,6 +128,8 @@ describe("in the page", needsBrowser, () => {
     assert.ok(resumed > 10);
     assert.match(await visit.run(variant("x.sin()", "x.log()")), /diverged/);
     assert.equal(await firstStep(), resumed + 50);
+    const rate = `${variant("= 0.02", "= 0.03125")}console.log(optimizer.learningRate.item());`;
+    assert.match(await visit.run(rate), /\n0\.03125$/);
     await visit.button("Start over").click();
     await visit.sees(visit.page.getByRole("log"), "The checkpoint is gone");
     assert.equal(await firstStep(), 10);

@@ -56,7 +56,7 @@ describe("the playground in Firefox", needsFirefox, () => {
     await sees(".chosen-line", "x.neg()");
     await click("button:not([aria-disabled])", "Step");
     await click("[role=toolbar] button", "Finish");
-    await sees("[role=toolbar]", "Returned float32[] -8");
+    await sees("[role=toolbar]", "Returned float32[] -9");
 
     await start(
       "const spin = df.fn((x) => df.whileLoop((x) => x.equal(x), (x) => [x], [x]));",

@@ -40,6 +40,11 @@ describe("opening a model in the playground", needsBrowser, () => {
     };
     await page.locator("input[type=file]").setInputFiles(wrong);
     await visit.sees(page.getByRole("alert"), /notes\.zip.*HTML/s);
+
+    await visit.write('console.log("my draft");');
+    await page.locator("input[type=file]").setInputFiles(wrong);
+    await visit.sees(page.getByRole("status"), "Press Run to open the model");
+    await visit.sees(visit.status(), "Not run");
   });
 
   test("on a phone, shows a model that never ends on zeros, and a wrong file", async (t) => {

@@ -44,7 +44,7 @@ async function drawn(visit, title, lines) {
 }
 
 describe("the playground's output", needsBrowser, () => {
-  const open = useSite(plainServer);
+  const open = useSite(plainServer, { blank: true });
 
   test("stops endless loops, and keeps what they printed", async (t) => {
     const visit = await open(t);
@@ -96,10 +96,12 @@ describe("the playground's output", needsBrowser, () => {
     const visit = await open(t);
     const output = await visit.run(
       "console.log(df.tensor([123456.7, 0.1, 1.000001, 99999.99, 1e-9, 2 / 3, -12345, NaN]));",
+      "console.log(df.tensor([6.02e23, -1e20, 1.234567e30]));",
     );
     assert.equal(
       output,
-      "float32[8] [123456.7, 0.1, 1.0000, 100000.0, 1e-9, 0.66667, -12345, NaN]",
+      "float32[8] [123456.7, 0.1, 1.0000, 100000.0, 1e-9, 0.66667, -12345, NaN]\n" +
+        "float32[3] [6.02e+23, -1e+20, 1.2346e+30]",
     );
   });
 
@@ -136,6 +138,73 @@ describe("the playground's output", needsBrowser, () => {
     assert.deepEqual(second, first);
   });
 
+  test("a plot shows a divergence, in its legend and as a break in its line", async (t) => {
+    const visit = await open(t, { prepare: watchPlots });
+    await visit.run(
+      'import { plot } from "./lib/display.js";',
+      'const [ends, broken] = [plot("ends", { log: true }), plot("broken")];',
+      "ends.add(1, { nan: 1, inf: 2, zero: 3, rare: 4 });",
+      "ends.add(2, { nan: NaN, inf: Infinity, zero: 0 });",
+      "[1, 2, NaN, 4, 5].forEach((y, x) => broken.add(x, y));",
+    );
+    await visit.sees(
+      visit.page.getByLabel("A line plot of ends"),
+      /^step2nanNaNinfInfinityzero0rare4 at 1$/,
+    );
+    await drawn(visit, "broken", 1);
+    // Between 2 and 4 the line would cross the middle, where the grid is grey.
+    const isColoured = await visit.page.getByLabel("A line plot of broken").evaluate((plot) => {
+      const canvas = plot.querySelector("canvas");
+      const { offsetLeft, offsetWidth } = plot.querySelector(".u-over");
+      return [0.125, 0.4, 0.6, 0.875].map((share) => {
+        const x = offsetLeft + share * offsetWidth;
+        const { data } = canvas.getContext("2d").getImageData(x, 0, 1, canvas.height);
+        return data.some((red, i) => i % 4 === 0 && Math.abs(data[i + 2] - red) > 80);
+      });
+    });
+    assert.deepEqual(isColoured, [true, false, false, true]);
+  });
+
+  test("follows its end as lines go and figures grow, until the user scrolls up", async (t) => {
+    const visit = await open(t);
+    const log = visit.page.getByRole("log");
+    const isAtEnd = ({ parentElement: { scrollTop, clientHeight, scrollHeight } }) =>
+      scrollTop + clientHeight >= scrollHeight - 1;
+    await visit.run(
+      'import { button, plot } from "./lib/display.js";',
+      'const curve = plot("first");',
+      "for (let i = 0; i < 1000; i++) console.log(i);",
+      'const last = plot("last");',
+      "for (let i = 0; i < 30; i++) last.add(1, { ['a long name ' + i]: i });",
+      'button("More", () => console.log("more"));',
+    );
+    await visit.sees(log, "a long name 29");
+    await visit.page.waitForFunction(isAtEnd, await log.elementHandle(), { timeout: 5000 });
+    await log.evaluate(({ parentElement }) => parentElement.scrollBy(0, -500));
+    await visit.button("More").dispatchEvent("click");
+    await visit.sees(log, /more$/);
+    assert.equal(await log.evaluate(isAtEnd), false);
+  });
+
+  test("an error keeps its causes, and its link follows the line through edits", async (t) => {
+    const visit = await open(t);
+    const output = await visit.run(
+      "console.dir({ a: { b: { c: { d: { e: 1 } } } } }, { depth: null });",
+      "console.dir({ a: { b: 1 } }, { depth: 0 });",
+      'throw new Error("outer", { cause: new RangeError("inner", { cause: 7 }) });',
+    );
+    assert.deepEqual(output.split("\n"), [
+      "{ a: { b: { c: { d: { e: 1 } } } } }",
+      "{ a: … }",
+      "Error: outer",
+      "Caused by RangeError: inner",
+      "Caused by 7 Go to line 4",
+    ]);
+    await visit.page.keyboard.press("ControlOrMeta+Home");
+    await visit.page.keyboard.insertText("\n\n");
+    await visit.button("Go to line 6").waitFor();
+  });
+
   test("tables, pictures and downloads take plain values", async (t) => {
     const visit = await open(t);
     const output = await visit.run(
@@ -144,6 +213,7 @@ describe("the playground's output", needsBrowser, () => {
       'table("typed", Float32Array.of(0.5, 0.1));',
       'table("named", { a: { n: df.tensor(1) }, b: { n: 2 } });',
       'console.table(["x", "y"]);',
+      'console.table({ r: { a: 1, b: 2, c: 3 } }, ["c", "a"]);',
       'image("picture", [[0, 1], [1, 0]]);',
       'download("a.txt", "héllo");',
       'download("b.bin", Uint16Array.of(1, 258, 3).subarray(1));',
@@ -159,18 +229,19 @@ describe("the playground's output", needsBrowser, () => {
       ["0,1", "0.5,0.1"],
       [",n", "a,1", "b,2"],
       ["0,1", "x,y"],
+      [",c,a", "r,3,1"],
     ]);
     await visit.page.getByRole("img", { name: "picture" }).waitFor();
     assert.equal(fs.readFileSync(await visit.download("Download a.txt"), "utf8"), "héllo");
     assert.deepEqual([...fs.readFileSync(await visit.download("Download b.bin"))], [2, 1, 3, 0]);
-    assert.match(output, /A download is a string.*JSON\.stringify.*line 10/);
+    assert.match(output, /A download is a string.*JSON\.stringify.*line 11/);
   });
 
   test("the console formats, groups and counts", async (t) => {
     const visit = await open(t);
     const output = await visit.run(
       'console.log("%d of %s, %i%% %o%c", 3, "four", 5.9, { a: "b" }, "color: red", "more");',
-      'console.log("%f and %d", df.tensor(0.5));',
+      'console.log("%d %d %f and %d", 3.7, df.tensor(2.5), df.tensor(0.5));',
       'console.group("outer");',
       "console.count();",
       "console.groupEnd();",
@@ -178,7 +249,7 @@ describe("the playground's output", needsBrowser, () => {
     );
     assert.deepEqual(output.split("\n"), [
       '3 of four, 5% { a: "b" } more',
-      "0.5 and %d",
+      "3 2 0.5 and %d",
       "outer",
       "default: 1",
       "default: 2",

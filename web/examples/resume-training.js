@@ -7,6 +7,7 @@ import { button } from "./lib/display.js";
 
 const STEPS = 50;
 const SAVE_EVERY = 10;
+const LEARNING_RATE = 0.02;
 
 /** Makes one request of the store. Node has none, so there it gives nothing. */
 function inStore(ask) {
@@ -29,7 +30,7 @@ const model = new nn.Sequential([
   new nn.Dense(16, { activation: "tanh" }),
   new nn.Dense(1),
 ]);
-const optimizer = new nn.Adam({ learningRate: 0.02 });
+const optimizer = new nn.Adam({ learningRate: LEARNING_RATE });
 
 let isWanted = true;
 button("Start over", async () => {
@@ -41,6 +42,8 @@ button("Start over", async () => {
 // The layers are not built yet. They take their weights when they are.
 const files = await inStore((store) => store.get("latest"));
 if (files) await restore({ model, optimizer }, files);
+// The checkpoint has a learning rate too, which would hide an edit above.
+optimizer.learningRate.assign(LEARNING_RATE);
 
 const step = df.fn(function step() {
   const x = df.random.uniform([64, 1], { min: -3, max: 3 });

@@ -147,21 +147,8 @@ export interface Failure {
   line: number;
 }
 
-export type Report =
-  | ({ type: "line" } & Line)
-  | { type: "figure"; id: number; figure: Figure }
-  | { type: "point"; id: number; x: number; values: Record<string, number> }
-  | { type: "guess"; id: number; probabilities: number[] }
-  | { type: "lane"; lane: Lane }
-  | { type: "graph"; graph: GraphView }
-  | { type: "shown"; title: string; graph: number }
-  | { type: "trace"; trace: TraceView }
-  | { type: "compiled"; trace: number; graph: number }
-  /** Without `events`, it says that the ring has some. */
-  | { type: "events"; events?: number[] }
-  | { type: "memory"; liveBytes: number; heapBytes: number }
-  | { type: "finished"; duration: number }
-  | ({ type: "failed" } & Failure)
+/** The worker's answer to an `Inspection`. */
+export type Answer =
   | {
       type: "stepped";
       /** The graphs from the function down to that of the node which ran last. */
@@ -179,9 +166,32 @@ export type Report =
   | { type: "compileEnded" }
   | ({ type: "inspectionFailed" } & Failure);
 
+export type Report =
+  | ({ type: "line" } & Line)
+  | { type: "figure"; id: number; figure: Figure }
+  | { type: "point"; id: number; x: number; values: Record<string, number> }
+  | { type: "guess"; id: number; probabilities: number[] }
+  | { type: "lane"; lane: Lane }
+  | { type: "graph"; graph: GraphView }
+  | { type: "shown"; title: string; graph: number }
+  | { type: "trace"; trace: TraceView }
+  | { type: "compiled"; trace: number; graph: number }
+  /** Without `events`, it says that the ring has some. */
+  | { type: "events"; events?: number[] }
+  | { type: "memory"; liveBytes: number; heapBytes: number }
+  | { type: "finished"; duration: number }
+  | ({ type: "failed" } & Failure)
+  /** How the rerun that is starting is not quite the call, or leaves a mark. */
+  | { type: "rerunning"; ticket: number; caveats: string[] }
+  | (Answer & { ticket: number });
+
 export type ReportOf<Type extends Report["type"]> = Extract<Report, { type: Type }>;
 
 export type Stride = "into" | "over" | "out" | "end";
+
+/** A request to run a trace's latest call again, or to go on with that. */
+export type Inspection =
+  { type: "debug" | "profile" | "compile"; trace: number } | { type: "step"; stride: Stride };
 
 export type Command =
   | {
@@ -195,10 +205,8 @@ export type Command =
       /** The buffer of an `EventRing`, if the page may share memory. */
       ring?: SharedArrayBuffer;
     }
-  | { type: "debug"; trace: number }
-  | { type: "step"; stride: Stride }
+  /** Its reports carry the ticket, so that those of a step which was given up can be told. */
+  | (Inspection & { ticket: number })
   | { type: "leave" }
-  | { type: "profile"; trace: number }
-  | { type: "compile"; trace: number }
   | { type: "press"; id: number }
   | { type: "drawing"; id: number; pixels: Float32Array };

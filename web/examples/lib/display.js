@@ -174,8 +174,9 @@ function cellOf(value) {
  * an object of arrays or objects, each is a row.
  * @param {string} title
  * @param {Tensor | object} data
+ * @param {{columns?: unknown[]}} [options] the keys of the columns to show, in order
  */
-export function table(title, data) {
+export function table(title, data, { columns: chosen } = {}) {
   if (data instanceof df.Tensor && sizesOf(data).length > 2) {
     throw new RangeError(`A table shows a vector or a matrix, not [${sizesOf(data)}]`);
   }
@@ -188,7 +189,10 @@ export function table(title, data) {
   const rowOf = ([key, part]) =>
     new Map([...(hasKeys ? entriesOf({ "": key }) : []), ...entriesOf(part)]);
   const fields = hasRows ? parts.map(rowOf) : [new Map(parts)];
-  const columns = [...new Set(fields.flatMap((row) => [...row.keys()]))];
+  const keys = chosen
+    ? [...(hasRows && hasKeys ? [""] : []), ...Array.from(chosen, String)]
+    : fields.flatMap((row) => [...row.keys()]);
+  const columns = [...new Set(keys)];
   const rows = fields.map((row) => columns.map((column) => cellOf(row.get(column))));
   show({ kind: "table", title: String(title), columns, rows });
 }

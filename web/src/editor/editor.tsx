@@ -47,6 +47,12 @@ function scrollTo(number: number): void {
   if (line) editor.dispatch({ effects: EditorView.scrollIntoView(line.from, { yMargin: 48 }) });
 }
 
+/** The number that a line of the code that was run has now. */
+export function numberNow(number: number): number {
+  code.value;
+  return lineNow(editor.state, number)?.number ?? number;
+}
+
 /** Puts the cursor on a line of the code that was run. */
 export function goToLine(number: number): void {
   pane.value = "code";

@@ -1,7 +1,7 @@
 // All that is known of the selected node.
 import { CornerDownRight, X } from "lucide-preact";
 import { Fragment } from "preact";
-import { goToLine } from "../editor/editor.tsx";
+import { goToLine, numberNow } from "../editor/editor.tsx";
 import { TensorValue } from "../output/tensor.tsx";
 import { type GraphView, keyOf, type NodeView } from "../protocol.ts";
 import { run, view } from "../state/session.ts";
@@ -45,7 +45,7 @@ export function Details({ graph, node }: { graph: GraphView; node: NodeView }) {
         {node.op !== node.name && <span class="aside">{node.op}</span>}
         {node.lines.map((line) => (
           <button type="button" key={line} class="link" onClick={() => goToLine(line)}>
-            line {line}
+            line {numberNow(line)}
           </button>
         ))}
         <span class="spacer" />

@@ -59,6 +59,16 @@ function usePalette(graph: GraphView) {
   return { palette, chooser };
 }
 
+function Caveats() {
+  const text = run.value.caveats.value.join(" ");
+  if (!text) return null;
+  return (
+    <p class="caveats" role="note">
+      {text}
+    </p>
+  );
+}
+
 function NotCompiled() {
   const { isInspecting, inspectionFailure } = run.value;
   const obstacle = obstacleTo(view.value.trace.value);
@@ -122,6 +132,7 @@ export function GraphPane() {
           <Choice label="Show as" options={FORMS} value={view.value.form.value} onChange={show} />
         )}
       </header>
+      <Caveats />
       {graph ? (
         <Body graph={graph} />
       ) : (

@@ -1,5 +1,4 @@
-// The controls of the debugger and the profiler. Both run the trace again on the arguments of its
-// latest call, and then put its variables back as they were.
+// The controls of the debugger and the profiler. Both run the trace's latest call again.
 import {
   ArrowDownToDot,
   ArrowUpFromDot,

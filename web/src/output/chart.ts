@@ -3,6 +3,7 @@ import "uplot/dist/uPlot.min.css";
 import uPlot from "uplot";
 import type { Plot } from "../../examples/lib/display.js";
 import { formatCell } from "../../examples/lib/format.js";
+import type { Series, Y } from "../state/transcript.ts";
 import { themeColour } from "../ui/dom.ts";
 
 const COLOURS = ["accent", "amber", "green", "pink", "teal", "violet"];
@@ -42,7 +43,24 @@ function widestOf(texts: string[] | null, font: string): number {
   return Math.ceil(Math.max(0, ...(texts ?? []).map((text) => context.measureText(text).width)));
 }
 
-export function makeChart(holder: HTMLElement, plot: Plot, names: string[], width: number): uPlot {
+/** The indices of the points that no segment reaches. Null breaks a line, and undefined does not. */
+function lonePoints(ys: ArrayLike<number | null | undefined>): number[] {
+  const given = Array.from(ys, (_, i) => i).filter((i) => ys[i] !== undefined);
+  const isDrawn = (at: number) => typeof ys[given[at]] === "number";
+  return given.filter((_, at) => isDrawn(at) && !isDrawn(at - 1) && !isDrawn(at + 1));
+}
+
+export interface Chart {
+  /** Draws the points as they are now. */
+  update(): void;
+  destroy(): void;
+}
+
+/** A chart of the lines that `series` has now. */
+export function makeChart(holder: HTMLElement, plot: Plot, series: Series, width: number): Chart {
+  const names = [...series.lines.keys()];
+  /** The xs and each line, with the values that cannot be drawn. */
+  let columns: Y[][] = [];
   const rule = { stroke: themeColour("border"), width: 1 };
   const font = `10px ${getComputedStyle(holder).fontFamily}`;
   const axis: uPlot.Axis = {
@@ -53,17 +71,21 @@ export function makeChart(holder: HTMLElement, plot: Plot, names: string[], widt
     gap: TICK_GAP,
     values: (_, ticks) => ticks.map(tickText),
   };
-  // With no pointer on the chart, the legend has the latest values.
-  const value: uPlot.Series.Value = (chart, y, series, index) =>
-    formatCell(
-      index === null ? Array.from(chart.data[series] ?? []).findLast((v) => v !== null) : y,
-    );
-  // A line of one point has no segment to draw.
-  const show = ({ data }: uPlot, series: number) =>
-    data[0].length < 20 || Array.from(data[series]).filter((y) => y !== null).length === 1;
+  // With no pointer on the chart, the legend has each line's latest value, and its x if that is not the last.
+  const value: uPlot.Series.Value = (_chart, _y, column, index) => {
+    const ys = columns[column] ?? [];
+    const at = index ?? ys.findLastIndex((y) => y !== undefined);
+    if (ys[at] === undefined) return "–";
+    const isEarlier = index === null && at < ys.length - 1;
+    return formatCell(ys[at]) + (isEarlier ? ` at ${formatCell(columns[0][at])}` : "");
+  };
+  const points: uPlot.Series.Points = {
+    show: ({ data }) => data[0].length < 20,
+    filter: ({ data }, line, showsAll) => (showsAll ? null : lonePoints(data[line])),
+  };
   const lines = names.map((label, i) => {
     const stroke = themeColour(COLOURS[i % COLOURS.length]);
-    return { label, stroke, value, width: 1.5, spanGaps: true, points: { show } };
+    return { label, stroke, value, width: 1.5, points };
   });
   const options: uPlot.Options = {
     width,
@@ -79,5 +101,15 @@ export function makeChart(holder: HTMLElement, plot: Plot, names: string[], widt
     ],
     series: [{ label: plot.xLabel, value }, ...lines],
   };
-  return new uPlot(options, [[], ...names.map(() => [])], holder);
+  const chart = new uPlot(options, [[], ...names.map(() => [])], holder);
+  const drawable = (y: Y) =>
+    y === undefined || (Number.isFinite(y) && (y > 0 || !plot.log)) ? y : null;
+  return {
+    update() {
+      const [xs, ys] = [series.xs.slice(), names.map((name) => series.lines.get(name)!.slice())];
+      columns = [xs, ...ys];
+      chart.setData([xs, ...ys.map((line) => line.map(drawable))]);
+    },
+    destroy: () => chart.destroy(),
+  };
 }

@@ -1,4 +1,4 @@
-import { goToLine } from "../editor/editor.tsx";
+import { goToLine, numberNow } from "../editor/editor.tsx";
 import type { Failure } from "../protocol.ts";
 
 /** An error, with the way to its line. */
@@ -8,7 +8,7 @@ export function Failed({ failure: { message, line } }: { failure: Failure }) {
       {message}{" "}
       {line > 0 && (
         <button type="button" class="link" onClick={() => goToLine(line)}>
-          Go to line {line}
+          Go to line {numberNow(line)}
         </button>
       )}
     </pre>

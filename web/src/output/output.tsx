@@ -1,11 +1,12 @@
 // What the code printed and drew, how it ended, and the memory that it holds.
 import "./output.css";
-import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { run } from "../state/session.ts";
 import type { Item } from "../state/transcript.ts";
 import { counted, formatBytes, formatTime } from "../ui/format.ts";
 import { Failed } from "./failure.tsx";
 import { Figure } from "./figure.tsx";
+import { useFollowedEnd } from "./follow-end.ts";
 import { Parts } from "./tensor.tsx";
 
 function stoppedText(): string {
@@ -14,8 +15,18 @@ function stoppedText(): string {
   return `Stopped ${interrupted.wasTracing ? "while tracing" : "in"} ${interrupted.name}`;
 }
 
+const RERUNS = { debug: "Stepping", step: "Stepping", profile: "Profiling", compile: "Compiling" };
+
+/** What a rerun is doing, if there is one that has not ended. */
+function rerunText(): string | undefined {
+  const { inspecting, step } = run.value;
+  if (inspecting.value) return RERUNS[inspecting.value];
+  return step.value && !step.value.result && !step.value.failure ? RERUNS.step : undefined;
+}
+
 function Status() {
   const { status, duration, memory } = run.value;
+  const rerun = rerunText();
   const text = {
     idle: "Not run",
     running: "Running",
@@ -25,8 +36,8 @@ function Status() {
   }[status.value];
   return (
     <>
-      <span class={`status ${status.value}`} role="status">
-        {text}
+      <span class={`status ${rerun ? "running" : status.value}`} role="status">
+        {rerun ?? text}
       </span>
       <span class="spacer" />
       {memory.value && (
@@ -49,28 +60,22 @@ function Entry({ item }: { item: Item }) {
   }, [item]);
 }
 
-/** It stays at its end as entries come, unless the user has scrolled up. */
 function Log() {
   const { transcript, failure, status } = run.value;
   const { items, dropped } = transcript;
-  const scroller = useRef<HTMLDivElement>(null);
-  const pinnedAt = useRef(0);
-  useLayoutEffect(() => {
-    const element = scroller.current!;
-    const isAtEnd = element.scrollTop + element.clientHeight >= element.scrollHeight - 1;
-    if (element.scrollTop < pinnedAt.current - 1 && !isAtEnd && !failure.value) return;
-    element.scrollTop = element.scrollHeight;
-    pinnedAt.current = element.scrollTop;
-  }, [items.value, failure.value]);
-
+  const scroller = useFollowedEnd(failure.value);
   return (
-    <div class="scroll log" ref={scroller} role="log" aria-live="off">
-      {dropped.value > 0 && <p class="aside">{counted(dropped.value, "earlier line")} left out</p>}
-      {items.value.map((item) => (
-        <Entry key={item.key} item={item} />
-      ))}
-      {failure.value && <Failed failure={failure.value} />}
-      {status.value === "idle" && <p class="empty">Press Run, or Ctrl or ⌘ + Enter.</p>}
+    <div class="scroll" ref={scroller}>
+      <div class="log" role="log" aria-live="off">
+        {dropped.value > 0 && (
+          <p class="aside">{counted(dropped.value, "earlier line")} left out</p>
+        )}
+        {items.value.map((item) => (
+          <Entry key={item.key} item={item} />
+        ))}
+        {failure.value && <Failed failure={failure.value} />}
+        {status.value === "idle" && <p class="empty">Press Run, or Ctrl or ⌘ + Enter.</p>}
+      </div>
     </div>
   );
 }

@@ -8,6 +8,7 @@ import {
   exists,
   idForCopy,
   idForLink,
+  isFromLink,
   originalOf,
   SCRATCH,
   saveDraft,
@@ -19,6 +20,7 @@ import { fromFragment } from "./share.ts";
 import { load, store } from "./storage.ts";
 
 const [FIRST_EXAMPLE] = CATALOGUE[0].examples[0];
+const LINK_WARNING = "This code came from a link, and has not run. Read it before you press Run.";
 
 export const current = signal(FIRST_EXAMPLE);
 export const code = signal("");
@@ -47,7 +49,7 @@ function show(id: string): void {
     if (id !== current.value) opened.value++;
     makeCurrent(id);
     code.value = text;
-    notice.value = "";
+    notice.value = isFromLink(id) ? LINK_WARNING : "";
     if (text === sourceOf(id)) startRun(text, model);
     else clearRun();
   });
@@ -81,6 +83,7 @@ export function keepOwnDraft(): void {
 }
 
 export function revert(): void {
+  if (!confirm(`Discard your edits to “${titleOf(current.value)}”?`)) return;
   edit(originalOf(current.value)!);
   open(current.value);
 }
@@ -101,18 +104,20 @@ export function runCode(): void {
 export function openModel(files: Map<string, File>): void {
   model = files;
   open("open-model");
-  if (code.value !== sourceOf(current.value)) runCode();
-  pane.value = "output";
+  const isEdited = code.value !== sourceOf(current.value);
+  if (isEdited) notice.value = "You have edited this example. Press Run to open the model with it.";
+  pane.value = isEdited ? "code" : "output";
 }
 
-/** Shows the code in the page's address. Gives false if there is none. */
-export async function followAddress(): Promise<boolean> {
+/** Shows the code in the page's address, or `resumed` if that came from it. Gives false if there is none. */
+export async function followAddress(resumed?: string): Promise<boolean> {
   try {
     const text = await fromFragment(location.hash);
     if (text === undefined) return false;
-    show(idForLink(text));
+    const isResumed = resumed !== undefined && isFromLink(resumed) && originalOf(resumed) === text;
+    show(isResumed ? resumed : idForLink(text));
+    if (seen.draft !== undefined) forgetLink();
     pane.value = "code";
-    notice.value = "This code came from a link, and has not run. Read it before you press Run.";
     return true;
   } catch {
     notice.value = "The code in this link cannot be read. The link may have been cut short.";
@@ -121,9 +126,12 @@ export async function followAddress(): Promise<boolean> {
 }
 
 export async function start(): Promise<void> {
-  if (await followAddress()) return;
+  const own = load("current", "sessionStorage");
+  const [navigation] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
+  // A reload just after the first edit may still have the link that the edit took from the address.
+  if (await followAddress(navigation?.type === "reload" ? own : undefined)) return;
   const complaint = notice.value;
-  const latest = [load("current", "sessionStorage"), load("current")];
+  const latest = [own, load("current")];
   open(latest.find((id) => id !== undefined && exists(id)) ?? FIRST_EXAMPLE);
-  notice.value = complaint;
+  notice.value = `${complaint} ${notice.value}`.trim();
 }

@@ -19,6 +19,8 @@ const links = new StoredTexts("link:");
 
 const familyOf = (id: string) => id.replace(/-\d+$/, "");
 
+export const isFromLink = (id: string): boolean => familyOf(id) === SHARED;
+
 /** Whether it is in every browser's menu, and so cannot be deleted. */
 export const isBuiltIn = (id: string): boolean => TITLES.has(id);
 

@@ -3,9 +3,11 @@ import { batch, computed, signal } from "@preact/signals";
 import { EventRing } from "../event-ring.ts";
 import type {
   ActivationUpdate,
+  Answer,
   Command,
   Failure,
   GraphView,
+  Inspection,
   Lane,
   Report,
   ReportOf,
@@ -54,8 +56,11 @@ export class Run {
   /** By id. They change with `step`. */
   readonly activations = new Map<number, Activation>();
   readonly profile = signal<ReportOf<"profiled"> | undefined>(undefined);
-  /** Whether the worker has yet to answer a request to step, profile or compile. */
-  readonly isInspecting = signal(false);
+  /** The request that the worker has yet to answer. */
+  readonly inspecting = signal<Inspection["type"] | undefined>(undefined);
+  readonly isInspecting = computed(() => this.inspecting.value !== undefined);
+  /** What the user must know of the latest rerun. */
+  readonly caveats = signal<string[]>([]);
   readonly inspectionFailure = signal<Failure | undefined>(undefined);
 
   readonly #inbox = new Inbox((reports) =>
@@ -67,6 +72,7 @@ export class Run {
   #relay: Worker | undefined;
   #ring: EventRing | undefined;
   #inspected = -1;
+  #ticket = 0;
   #stoppedRerun: TraceView | undefined;
   readonly #worker = signal<Worker | undefined>(undefined);
   readonly isAlive = computed(() => this.#worker.value !== undefined);
@@ -110,7 +116,7 @@ export class Run {
       if (this.isInspecting.value) this.#stoppedRerun = this.traces.value[this.#inspected];
       if (this.isBusy.value) this.status.value = "stopped";
       this.#worker.value = undefined;
-      this.isInspecting.value = false;
+      this.inspecting.value = undefined;
       this.leave();
     });
   }
@@ -137,19 +143,24 @@ export class Run {
     this.send({ type: "press", id });
   }
 
-  inspect(command: Command & { type: "debug" | "step" | "profile" | "compile" }): void {
+  inspect(command: Inspection): void {
     if (this.isInspecting.value) return;
     if (command.type !== "step") {
       this.leave();
       this.#inspected = command.trace;
     }
-    this.isInspecting.value = true;
-    this.send(command);
+    this.inspecting.value = command.type;
+    this.send({ ...command, ticket: ++this.#ticket });
   }
 
-  /** Ends the debugger's run. */
+  /** Ends the debugger's run, even in the middle of a stride. */
   leave(): void {
-    if (this.step.value) this.send({ type: "leave" });
+    if (this.step.value || this.inspecting.value === "debug") {
+      this.send({ type: "leave" });
+      this.inspecting.value = undefined;
+      this.#ticket++;
+    }
+    this.caveats.value = [];
     this.step.value = undefined;
     this.activations.clear();
     this.inspectionFailure.value = undefined;
@@ -201,16 +212,17 @@ export class Run {
         this.failure.value = report;
         this.status.value = "failed";
         break;
+      case "rerunning":
+        if (report.ticket === this.#ticket) this.caveats.value = report.caveats;
+        break;
       default:
-        this.#takeAnswer(report);
+        if (report.ticket === this.#ticket) this.#takeAnswer(report);
     }
   }
 
-  #takeAnswer(
-    report: ReportOf<"stepped" | "profiled" | "compileEnded" | "inspectionFailed">,
-  ): void {
+  #takeAnswer(report: Answer & { ticket: number }): void {
     if (!this.isAlive.value) return;
-    this.isInspecting.value = false;
+    this.inspecting.value = undefined;
     if (report.type === "profiled") {
       this.profile.value = report;
     } else if (report.type === "stepped") {

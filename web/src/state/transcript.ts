@@ -7,23 +7,30 @@ const MAX_LINES = 300;
 const MAX_FIGURES = 100;
 const MAX_POINTS = 50_000;
 
-/** The points of a line plot, by column and in the order of x. A line has null where a point left it out. */
+/** A line's value at a point, finite or not; undefined where the point left that line out. */
+export type Y = number | undefined;
+
+/** One value for two. One that is not finite is never lost, since it shows a divergence. */
+const merged = (first: Y, second: Y): Y =>
+  first !== undefined && !Number.isFinite(first) ? first : (second ?? first);
+
+/** The points of a line plot, by column and in the order of x. */
 export class Series {
   readonly xs: number[] = [];
-  readonly lines = new Map<string, (number | null)[]>();
+  readonly lines = new Map<string, Y[]>();
   readonly version = signal(0);
 
   add(x: number, values: Record<string, number>): void {
     for (const name of Object.keys(values)) {
-      if (!this.lines.has(name)) this.lines.set(name, new Array(this.xs.length).fill(null));
+      if (!this.lines.has(name)) this.lines.set(name, new Array(this.xs.length).fill(undefined));
     }
     // Lines that are added one by one at the same x share a point.
     const at = this.#placeOf(x);
     const isNew = this.xs[at] !== x;
     if (isNew) this.xs.splice(at, 0, x);
     for (const [name, ys] of this.lines) {
-      if (isNew) ys.splice(at, 0, null);
-      if (Number.isFinite(values[name])) ys[at] = values[name];
+      if (isNew) ys.splice(at, 0, undefined);
+      if (Object.hasOwn(values, name)) ys[at] = values[name];
     }
     if (this.xs.length === MAX_POINTS) this.#halve();
     this.version.value++;
@@ -42,7 +49,7 @@ export class Series {
 
   #halve(): void {
     for (const column of [this.xs, ...this.lines.values()]) {
-      for (let i = 0; i < MAX_POINTS / 2; i++) column[i] = column[2 * i + 1] ?? column[2 * i];
+      for (let i = 0; i < MAX_POINTS / 2; i++) column[i] = merged(column[2 * i], column[2 * i + 1]);
       column.length = MAX_POINTS / 2;
     }
   }

@@ -4,13 +4,15 @@ import { table } from "../../examples/lib/display.js";
 import type { Line } from "../protocol.ts";
 import { describe, summarize, toParts } from "./preview.ts";
 
+const MAX_DEPTH = 100;
+
 const toNumber = (value: unknown) => (typeof value === "symbol" ? Number.NaN : Number(value));
 const asNumber = (round: (value: number) => number) => (value: unknown) =>
   typeof value === "bigint" ? describe(value) : describe(round(toNumber(value)));
 
 const SPECIFIERS: Record<string, (value: unknown) => string> = {
   s: (value) => (typeof value === "string" ? value : describe(value)),
-  d: asNumber(Number),
+  d: asNumber(Math.trunc),
   f: asNumber(Number),
   i: asNumber(Math.trunc),
   o: (value) => describe(value),
@@ -19,7 +21,7 @@ const SPECIFIERS: Record<string, (value: unknown) => string> = {
   c: () => "",
 };
 
-/** Fills in the specifiers of a first value that is a string, such as `%d`, as Node does. */
+/** Fills in the specifiers of a first value that is a string, such as `%d`, as a browser does. */
 function format(values: unknown[]): unknown[] {
   const [first, ...rest] = values;
   if (typeof first !== "string" || rest.length === 0) return values;
@@ -28,7 +30,9 @@ function format(values: unknown[]): unknown[] {
     if (rest.length === 0) return whole;
     const value = rest.shift();
     if (!(value instanceof df.Tensor)) return SPECIFIERS[letter](value);
-    return ("dfi".includes(letter) && summarize(value)) || String(value);
+    const text = "dfi".includes(letter) && summarize(value);
+    const isFraction = text && value.rank === 0 && value.dtype.startsWith("float");
+    return isFraction && letter !== "f" ? SPECIFIERS[letter](value) : text || String(value);
   });
   return [text, ...rest];
 }
@@ -58,16 +62,21 @@ export function replaceConsole(print: (line: Line) => void): void {
     info: log,
     debug: log,
     dirxml: log,
-    dir: (value: unknown) => log(value),
+    dir(value: unknown, options?: { depth?: number | null }) {
+      const depth = options?.depth === null ? Infinity : options?.depth;
+      if (depth === undefined || value instanceof df.Tensor) log(value);
+      else log(describe(value, Math.min(depth, MAX_DEPTH)));
+    },
     trace: (...values: unknown[]) => log("Trace:", ...format(values)),
     warn,
     error,
     assert(holds: unknown, ...values: unknown[]) {
       if (!holds) error("Assertion failed", ...format(values));
     },
-    table(data: unknown) {
+    table(data: unknown, columns?: unknown[]) {
       const isTable = data instanceof df.Tensor ? (data.rank ?? 3) <= 2 : typeof data === "object";
-      if (isTable && data && !(data instanceof df.SymbolicTensor)) table("", data as object);
+      if (isTable && data && !(data instanceof df.SymbolicTensor))
+        table("", data as object, { columns });
       else log(data);
     },
     group,

@@ -20,8 +20,10 @@ export function toFailure(error: unknown): Failure {
   const [line, thrown] = Reflect.get(globalThis, LAST_THROWN) ?? [0];
   const thrownAt = Object.is(thrown, error) ? line : 0;
   if (!(error instanceof Error)) return { message: `Uncaught ${describe(error)}`, line: thrownAt };
-  const message = withPlacesAsWritten(`${error.name}: ${error.message}`);
+  const own = withPlacesAsWritten(`${error.name}: ${error.message}`);
+  const cause = "cause" in error ? `\nCaused by ${describe(error.cause)}` : "";
+  const message = own + withPlacesAsWritten(cause);
   if (error instanceof SourceError) return { message, line: error.line };
   // An error of a run names the line that made the op, which says more than that of the call.
-  return { message, line: lineIn(message) || lineIn(error.stack ?? "") || thrownAt };
+  return { message, line: lineIn(own) || lineIn(error.stack ?? "") || thrownAt };
 }

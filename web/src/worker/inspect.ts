@@ -1,52 +1,65 @@
-// Runs a trace again on the arguments of its latest call: to step through it, time it or compile it.
+// Runs a trace again as at its latest call: to step through it, time it or compile it. The program may
+// still be running, and a rerun has variables of its own.
 import * as df from "defun";
-import type { Line, Report, Stride } from "../protocol.ts";
+import type { Answer, Line, Stride } from "../protocol.ts";
 import { CallStack } from "./activations.ts";
+import { effectsOf } from "./effects.ts";
 import { toFailure } from "./failure.ts";
 import { toParts } from "./preview.ts";
-import { recorded, recordPlan } from "./recorder.ts";
+import { MAX_VARIABLE_SIZE, recorded } from "./recorder.ts";
 import { addressOf } from "./snapshot.ts";
 
 // A browser's clock ticks far more slowly than a small op runs, so it takes many runs to time one.
 const PROFILE_MS = 200;
 const MAX_PROFILED_NODES = 50_000;
+const LISTEN_EVERY_MS = 50;
 
-/** The latest call of a trace, and a function that undoes what a rerun does to variables. */
 function latestCall(trace: number) {
   const { concrete, call } = recorded[trace];
-  const variables = [...concrete.captures, ...call!.tensors].filter(
-    (x) => x instanceof df.Variable,
-  );
-  const saved = variables.map((variable) => [variable, variable.read()] as const);
-  const restore = () => {
-    for (const [variable, value] of saved) variable.assign(value);
-  };
-  return { graph: concrete.graph, call: call!, restore };
+  return { graph: concrete.graph, call: call! };
+}
+
+/** What the user must know of a rerun. */
+export function caveatsOf(trace: number, purpose: "debug" | "profile" | "compile"): string[] {
+  const { graph, call } = latestCall(trace);
+  const effects = new Intl.ListFormat("en").format(effectsOf(graph));
+  const limit = MAX_VARIABLE_SIZE.toLocaleString("en");
+  return [
+    effects && `This runs the call once more, and so it ${effects}. That is not undone.`,
+    effects && purpose === "profile" && "The times are of that one run.",
+    !call.hasVariableValues &&
+      `Its variables have over ${limit} elements, so they are as they are now, not as at the call.`,
+  ].filter((caveat): caveat is string => !!caveat);
 }
 
 export class Stepper {
   readonly #steps: AsyncGenerator<df.Step, unknown, undefined>;
-  readonly #restore: () => void;
   readonly #stack: CallStack;
   #depth = 0;
   #count = 0;
+  #isLeft = false;
 
   constructor(trace: number) {
-    const { graph, call, restore } = latestCall(trace);
+    const { graph, call } = latestCall(trace);
     this.#steps = call.debug()[Symbol.asyncIterator]();
-    this.#restore = restore;
     this.#stack = new CallStack(graph, call.tensors);
   }
 
   /** A run that fails ends there, and keeps the values that led to it. */
-  async advance(stride: Stride): Promise<Report> {
+  async advance(stride: Stride): Promise<Answer> {
     const stop = await this.#run(stride).catch((error) => ({ failure: toFailure(error) }));
     return { type: "stepped", node: -1, ...stop, ...this.#stack.report(), count: this.#count };
   }
 
   async #run(stride: Stride): Promise<{ node: number } | { result: Line["parts"] }> {
     const stopDepth = { into: Infinity, over: this.#depth, out: this.#depth - 1, end: -1 }[stride];
-    for (;;) {
+    let listenAt = performance.now() + LISTEN_EVERY_MS;
+    while (!this.#isLeft) {
+      // The run may never end, and the page's word to leave it must get through.
+      if (performance.now() > listenAt) {
+        await new Promise((resolve) => setTimeout(resolve));
+        listenAt = performance.now() + LISTEN_EVERY_MS;
+      }
       const { done, value } = await this.#steps.next();
       if (done) return { result: toParts([value]) };
       this.#stack.add(value);
@@ -57,39 +70,37 @@ export class Stepper {
       this.#depth = value.stack.length;
       return { node: address.node };
     }
+    return { node: -1 };
   }
 
-  async leave(): Promise<void> {
-    await this.#steps.return(undefined);
-    this.#restore();
+  /** Not waited for: a step may be in a host callback that never ends. */
+  leave(): void {
+    this.#isLeft = true;
+    void this.#steps.return(undefined);
   }
 }
 
-/** Compiles it now, hot or not. */
-export async function compileTrace(trace: number): Promise<Report> {
-  const { call, restore } = latestCall(trace);
+/** Compiles it now, hot or not. The recorder hears of that. */
+export async function compileTrace(trace: number): Promise<Answer> {
+  const { call } = latestCall(trace);
+  // A run is compiled at its start, so the program's own runs never meet this setting.
   const { compile } = df.configure({ compile: "always" });
-  const stop = df.observe((event) => event.type === "compile" && recordPlan(event));
-  try {
-    await call.runAsync();
-    return { type: "compileEnded" };
-  } finally {
-    stop();
-    df.configure({ compile });
-    restore();
-  }
+  const running = call.runAsync();
+  df.configure({ compile });
+  await running;
+  return { type: "compileEnded" };
 }
 
-export async function profileTrace(trace: number): Promise<Report> {
-  const { graph, call, restore } = latestCall(trace);
+export async function profileTrace(trace: number): Promise<Answer> {
+  const { graph, call } = latestCall(trace);
   const maxRuns = MAX_PROFILED_NODES / Math.max(1, graph.nodes.length);
-  let runs = 0;
-  const profile = await df.profile(async () => {
+  let runs = 1;
+  // It never yields to the program, whose calls would be timed with it.
+  function repeat(): void {
     const end = performance.now() + PROFILE_MS;
-    // Each run starts from the same state, so that all do the same work.
-    do await call.runAsync().finally(restore);
-    while (++runs < maxRuns && performance.now() < end);
-  });
+    for (call.run(); runs < maxRuns && performance.now() < end; runs++) call.run();
+  }
+  const profile = await df.profile(effectsOf(graph).length > 0 ? () => call.runAsync() : repeat);
   const times = profile.nodes.flatMap(({ node, calls, selfTime, totalTime }) => {
     const address = addressOf(node);
     return address ? [{ ...address, calls, selfTime, totalTime }] : [];

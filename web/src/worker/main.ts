@@ -1,17 +1,15 @@
 // The worker that runs the user's code, once, and then answers questions about that run.
 import { setGivenModel } from "../../examples/lib/given.js";
 import { setQuick } from "../../examples/lib/quick.js";
-import type { Command, Report } from "../protocol.ts";
+import type { Answer, Command, Inspection } from "../protocol.ts";
 import { setSite } from "./digits.ts";
 import { toFailure } from "./failure.ts";
-import { compileTrace, profileTrace, Stepper } from "./inspect.ts";
+import { caveatsOf, compileTrace, profileTrace, Stepper } from "./inspect.ts";
 import { connect, send, sendMemory } from "./outbox.ts";
-import { actions, captureOutput, classifyDrawing, setMuted } from "./output.ts";
+import { actions, captureOutput, classifyDrawing } from "./output.ts";
 import { prepare } from "./program.ts";
 import { record } from "./recorder.ts";
 
-let origin = 0;
-let stopRecording = () => {};
 let stepper: Stepper | undefined;
 /** How many parts of the user's code have yet to end: the module, and the actions of its buttons. */
 let running = 0;
@@ -36,33 +34,36 @@ async function perform(action: () => unknown): Promise<void> {
 async function run(code: string): Promise<void> {
   // Nothing may touch the core before this: it has threads only if defun/workers is imported first.
   const start = await prepare(code);
-  origin = performance.now();
-  stopRecording = record(origin);
+  record(performance.now());
   await perform(start);
 }
 
-async function leave(): Promise<void> {
-  const left = stepper;
+function leave(): void {
+  stepper?.leave();
   stepper = undefined;
-  await left?.leave();
 }
 
-/** A rerun is the page's doing, so it stays out of the counts and the timeline. */
-async function inspect(action: () => Promise<Report>): Promise<void> {
-  stopRecording();
+function answer(command: Inspection & { ticket: number }): Promise<Answer> {
+  if (command.type === "step") return stepper!.advance(command.stride);
+  const { type, trace, ticket } = command;
+  leave();
+  send({ type: "rerunning", ticket, caveats: caveatsOf(trace, type) });
+  if (type !== "debug") return (type === "profile" ? profileTrace : compileTrace)(trace);
+  stepper = new Stepper(trace);
+  return stepper.advance("into");
+}
+
+async function inspect(command: Inspection & { ticket: number }): Promise<void> {
+  const { ticket } = command;
   try {
-    send(await action());
+    send({ ...(await answer(command)), ticket });
   } catch (error) {
-    await leave();
-    send({ type: "inspectionFailed", ...toFailure(error) });
-  } finally {
-    setMuted(false);
-    stopRecording = record(origin);
-    sendMemory();
+    send({ type: "inspectionFailed", ...toFailure(error), ticket });
   }
+  sendMemory();
 }
 
-function obey(command: Command): void | Promise<void> {
+function obey(command: Command): void {
   switch (command.type) {
     case "run":
       connect(command.port, command.ring);
@@ -72,37 +73,23 @@ function obey(command: Command): void | Promise<void> {
       // Not waited for: code that awaits for ever can still be inspected.
       run(command.code).catch(fail);
       return;
-    case "debug":
-      return inspect(async () => {
-        await leave();
-        stepper = new Stepper(command.trace);
-        return stepper.advance("into");
-      });
-    case "step":
-      return stepper && inspect(() => stepper!.advance(command.stride));
     case "leave":
-      return leave();
-    case "profile":
-    case "compile":
-      return inspect(async () => {
-        await leave();
-        setMuted(true);
-        return (command.type === "profile" ? profileTrace : compileTrace)(command.trace);
-      });
+      leave();
+      return;
     case "press":
       perform(actions.get(command.id)!).catch(fail);
       return;
     case "drawing":
-      return classifyDrawing(command.id, command.pixels);
+      classifyDrawing(command.id, command.pixels);
+      return;
+    default:
+      inspect(command).catch(fail);
   }
 }
 
 captureOutput();
 
-let queue = Promise.resolve();
-self.addEventListener("message", ({ data }: MessageEvent<Command>) => {
-  queue = queue.then(() => obey(data)).catch(fail);
-});
+self.addEventListener("message", ({ data }: MessageEvent<Command>) => obey(data));
 self.addEventListener("error", (event) => {
   event.preventDefault();
   fail(event.error);

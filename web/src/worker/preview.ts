@@ -9,7 +9,7 @@ const GRID_ROWS = 12;
 const GRID_COLUMNS = 12;
 const HEAT_SIDE = 96;
 const MAX_ITEMS = 50;
-const MAX_DEPTH = 4;
+const DEPTH = 3;
 const MAX_TEXT = 20_000;
 const LINE_WIDTH = 72;
 
@@ -93,8 +93,8 @@ function enclose(open: string, items: string[], total: number, close: string): s
   return `${open}\n  ${all.join(",\n").replaceAll("\n", "\n  ")}\n${close}`;
 }
 
-/** Any value as text, much as Node prints it. */
-export function describe(value: unknown, parents: unknown[] = []): string {
+/** Any value as text, much as Node prints it. Objects are opened to `depth` levels below it. */
+export function describe(value: unknown, depth = DEPTH, parents: unknown[] = []): string {
   if (typeof value === "string") return JSON.stringify(value);
   if (typeof value === "bigint") return `${value}n`;
   if (typeof value === "function") {
@@ -106,9 +106,11 @@ export function describe(value: unknown, parents: unknown[] = []): string {
   }
   if (value instanceof df.Tensor) return String(value);
   if (parents.includes(value)) return "[Circular]";
-  if (parents.length === MAX_DEPTH) return "…";
+  if (parents.length > depth) return "…";
 
-  const inner = (item: unknown) => describe(item, [...parents, value]);
+  const inner = (item: unknown) => describe(item, depth, [...parents, value]);
+  if (value instanceof Error && "cause" in value)
+    return `${value}\nCaused by ${inner(value.cause)}`;
   const name = Object.getPrototypeOf(value)?.constructor?.name ?? "Object";
   const prefix = name === "Object" || name === "Array" ? "" : `${name} `;
   if (Array.isArray(value) || (ArrayBuffer.isView(value) && "length" in value)) {

@@ -10,6 +10,9 @@ const MAX_LANES = 100;
 const MAX_TRACES_EACH = 50;
 const MAX_PLANS_EACH = 8;
 
+/** Each call copies its variables for a rerun, unless they have more elements than this. */
+export const MAX_VARIABLE_SIZE = 250_000;
+
 export interface Recorded {
   id: number;
   concrete: df.ConcreteFunction;
@@ -55,7 +58,7 @@ function recordTrace(
   return entry;
 }
 
-export function recordPlan({ plan, codeBytes }: df.CompileEvent): void {
+function recordPlan({ plan, codeBytes }: df.CompileEvent): void {
   const entry = byGraph.get(plan.graph);
   if (!entry || entry.plans++ >= MAX_PLANS_EACH) return;
   send({ type: "compiled", trace: entry.id, graph: snapshotPlan(plan, codeBytes) });
@@ -85,9 +88,9 @@ const TYPES = [
   "compile",
 ] as const;
 
-/** Starts to record. Times count from `origin`. Gives a function that stops it. */
-export function record(origin: number): () => void {
-  return df.observe(
+/** Starts to record. Times count from `origin`. */
+export function record(origin: number): void {
+  df.observe(
     (event) => {
       const duration = "duration" in event ? event.duration : 0;
       const report = (kind: EventKind, lane: number, entry?: Recorded) =>
@@ -114,7 +117,7 @@ export function record(origin: number): () => void {
         case "callStart": {
           if (event.traced) return;
           const { lane, entry } = placeOf(event.concrete, event.fn);
-          if (entry) entry.call = event.snapshot();
+          if (entry) entry.call = event.snapshot({ maxVariableSize: MAX_VARIABLE_SIZE });
           return report("callStart", lane, entry);
         }
         case "call": {
