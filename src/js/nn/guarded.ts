@@ -92,10 +92,15 @@ export function guardState(object: Guarded): void {
 
 export const FIELD_SET = Symbol("fieldSet");
 
+function guardedGet(target: Guarded, key: string | symbol, receiver: unknown): unknown {
+  if (typeof key === "string") guardField(target, key);
+  return Reflect.get(target, key, receiver);
+}
+
 const handler: ProxyHandler<Guarded> = {
-  get(target, key, receiver) {
-    if (isGuarding() && typeof key === "string") guardField(target, key);
-    return Reflect.get(target, key, receiver);
+  // A proxy with no trap reads faster, so there is one only while a trace is open.
+  get get() {
+    return isGuarding() ? guardedGet : undefined;
   },
 
   // An assignment comes here too.

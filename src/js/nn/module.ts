@@ -95,6 +95,10 @@ export class Module<
     isBuilt: false,
   };
 
+  static {
+    seeThroughProxies(Module, { isOriginal: (object) => #state in object });
+  }
+
   /** @internal The options of `call` beside `training`; undefined if `forward` checks them. */
   protected get callOptions(): readonly string[] | undefined {
     return undefined;
@@ -265,7 +269,6 @@ export class Module<
 
 // On the prototype, where it hides no accessor of a subclass.
 Module.prototype.trainable = true;
-seeThroughProxies(Module);
 
 /** A module of this package, which refuses an option that it does not know. */
 export abstract class Layer<

@@ -63,9 +63,9 @@ class Flattener {
       const message = `${this.label}: a structure has more than ${MAX_VALUES} values; use a tensor`;
       throw new DefunError("ResourceExhausted", message);
     }
-    const isOurs = given instanceof Shaped || given instanceof Identified || isBranded(given);
-    const value = isOurs ? unproxied(given) : given;
-    if (value instanceof Shaped) return this.#leaf(value, mode);
+    if (given instanceof Shaped) return this.#leaf(unproxied(given), mode);
+    if (given instanceof Identified) return this.#identified(unproxied(given), mode);
+    const value = isBranded(given) ? unproxied(given) : given;
     if (mode === "constants" && this.isLeaf?.(value)) return this.#leaf(value, mode);
     if (value === null || value === undefined) return { kind: "constant", value };
     if (typeof value === "symbol") this.#refuse("is a symbol, which a trace cannot be keyed by");
@@ -80,6 +80,17 @@ class Flattener {
     if (value instanceof ByIdentity) return { kind: "constant", value: value.object };
     if (value === unknown) refuseUnknown();
 
+    return this.#enter(value, mode);
+  }
+
+  #identified(value: object, mode: Mode): Structure {
+    if (mode === "constants" && this.isLeaf?.(value)) return this.#leaf(value, mode);
+    if (compositeTypeOf(Object.getPrototypeOf(value))) return this.#enter(value, mode);
+    const isPicked = mode === "children" && this.isLeaf?.(value);
+    return isPicked ? this.#leaf(value, mode) : { kind: "constant", value };
+  }
+
+  #enter(value: object, mode: Mode): Structure {
     if (this.#parents.push(value) > MAX_DEPTH) this.#refuseDepth();
     const structure = this.#container(value, mode);
     this.#parents.pop();
@@ -130,10 +141,6 @@ class Flattener {
         keys,
         items: keys.map((key) => this.#child(key, value.get(key), mode)),
       };
-    }
-    if (value instanceof Identified) {
-      const isPicked = mode === "children" && this.isLeaf?.(value);
-      return isPicked ? this.#leaf(value, mode) : { kind: "constant", value };
     }
     if (isForeign(value)) this.#refuse(`is ${describe(value)}`);
     if (isPromise(value)) {
