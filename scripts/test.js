@@ -1,17 +1,32 @@
 // Runs the node:test suites against dist/. Arguments select the files whose path contains one of
-// them; those that start with "--" go to Node.
+// them, "--long" selects the long ones, and others that start with "--" go to Node.
 import os from "node:os";
 import { pathToFileURL } from "node:url";
 import { listFiles } from "./lib/files.js";
 import { Failure, main, runVisibly } from "./lib/run.js";
 import { siteZip } from "./lib/site.js";
 
+// Soaks, sweeps and whole builds, which `npm run test:long` runs so that `npm test` stays short.
+const LONG = [
+  "build/miniature",
+  "package/autograph",
+  "package/browsers",
+  "package/install",
+  "playground/examples",
+  "playground/firefox",
+  "robustness/soak",
+  "saved-model/fuzz",
+];
+
+/** @type {(file: string, parts: string[]) => boolean} */
+const matches = (file, parts) => parts.some((part) => file.includes(part));
+
 await main(async () => {
   const args = process.argv.slice(2);
-  const options = args.filter((arg) => arg.startsWith("--"));
+  const options = args.filter((arg) => arg.startsWith("--") && arg !== "--long");
   const filters = args.filter((arg) => !arg.startsWith("--"));
-  const files = listFiles("wasm-tests", /\.test\.js$/).filter(
-    (file) => filters.length === 0 || filters.some((filter) => file.includes(filter)),
+  const files = listFiles("wasm-tests", /\.test\.js$/).filter((file) =>
+    filters.length > 0 ? matches(file, filters) : matches(file, LONG) === args.includes("--long"),
   );
   if (files.length === 0) throw new Failure(`No test file matches ${filters.join(" or ")}.`);
   if (!options.some((option) => option.startsWith("--test-reporter"))) {

@@ -34,7 +34,7 @@ export class Run {
    */
   static of(
     graph: Graph,
-    inputs: readonly Pick<Tensor, "marshal">[],
+    inputs: readonly { marshal(): Pointer }[],
     onCompile?: CompileListener,
     watched = isProfiling(),
   ): Run {
