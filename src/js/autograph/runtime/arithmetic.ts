@@ -1,0 +1,95 @@
+// The arithmetic operators, with JavaScript's meaning.
+import { df, Tensor } from "./defun.js";
+import {
+  anyTensor,
+  convert,
+  fractional,
+  isInteger,
+  isWeak,
+  kindOf,
+  numbersOf,
+  operands,
+  type Plain,
+} from "./operands.js";
+import { concatenate } from "./text.js";
+
+export function add(a: unknown, b: unknown): unknown {
+  if (!anyTensor(a, b)) return (a as Plain) + (b as Plain);
+  if (kindOf(a) === "string" || kindOf(b) === "string") return concatenate([a, b]);
+  const [x, y] = operands("+", [a, b]);
+  return x.add(y);
+}
+
+export function sub(a: unknown, b: unknown): unknown {
+  if (!anyTensor(a, b)) return (a as Plain) - (b as Plain);
+  const [x, y] = operands("-", [a, b]);
+  return x.sub(y);
+}
+
+export function mul(a: unknown, b: unknown): unknown {
+  if (!anyTensor(a, b)) return (a as Plain) * (b as Plain);
+  const [x, y] = operands("*", [a, b]);
+  return x.mul(y);
+}
+
+/** Of integers. The op's remainder has the sign of the divisor, and this one that of `x`. */
+function truncatedRemainder(x: Tensor, y: Tensor): Tensor {
+  const floored = x.mod(y);
+  const differs = x.less(0).notEqual(y.less(0)).logicalAnd(floored.notEqual(0));
+  return df.where(differs, floored.sub(y), floored);
+}
+
+/** True division, unless an operand is a bigint. */
+export function div(a: unknown, b: unknown): unknown {
+  if (!anyTensor(a, b)) return (a as Plain) / (b as Plain);
+  const hasBigint = typeof a === "bigint" || typeof b === "bigint";
+  const [x, y] = operands("/", [a, b], hasBigint ? undefined : fractional);
+  return isInteger(x.dtype) ? x.sub(truncatedRemainder(x, y)).floorDiv(y) : x.div(y);
+}
+
+export function rem(a: unknown, b: unknown): unknown {
+  if (!anyTensor(a, b)) return (a as Plain) % (b as Plain);
+  const [values, kind] = numbersOf("%", [a, b]);
+  // A weak number may be beyond an int32, though the remainder is not; and `x % 0` is NaN.
+  const isWide = kind === "int32" && (b === 0 || values.some((v) => v instanceof Tensor && v.weak));
+  const [x, y] = values.map((value) => convert(value, isWide ? "real" : kind));
+  if (isInteger(x.dtype)) return truncatedRemainder(x, y);
+  const isNegative = x.less(0);
+  const size = df.where(isNegative, x.neg(), x).mod(y.abs());
+  const result = df.where(isNegative, size.neg(), size);
+  return isWide && b !== 0 ? convert(result, kind) : result;
+}
+
+export function pow(a: unknown, b: unknown): unknown {
+  if (!anyTensor(a, b)) return (a as Plain) ** (b as Plain);
+  const isCount = typeof b === "bigint" || (Number.isInteger(b) && (b as number) >= 0);
+  const [x, y] = operands("**", [a, b], isCount ? undefined : fractional);
+  if (b === 2) return x.square();
+  if (isInteger(x.dtype) || Number.isFinite(b)) return x.pow(y);
+  // C has 1 for these, and JavaScript NaN.
+  return df.where(x.abs().equal(1).logicalAnd(y.isFinite().logicalNot()), Number.NaN, x.pow(y));
+}
+
+export const neg = (a: unknown): unknown =>
+  a instanceof Tensor ? operands("-", [a])[0].neg() : -(a as Plain);
+
+export const plus = (a: unknown): unknown =>
+  a instanceof Tensor ? operands("+", [a])[0] : +(a as Plain);
+
+export function increment(a: unknown): unknown {
+  let plain = a as Plain;
+  return a instanceof Tensor ? sub(a, -1) : ++plain;
+}
+
+export function decrement(a: unknown): unknown {
+  let plain = a as Plain;
+  return a instanceof Tensor ? sub(a, 1) : --plain;
+}
+
+/** The value of `x++`, given that of `x` and the assignment. */
+export const before = (old: unknown, _assigned?: unknown): unknown =>
+  typeof old === "bigint" ? old : plus(old);
+
+/** Whether a value is a plain number, or a tensor that acts as one. */
+export const actsAsPlain = (value: unknown): boolean =>
+  !(value instanceof Tensor) || value.dtype === "bool" || isWeak(kindOf(value)!);

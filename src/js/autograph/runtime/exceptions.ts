@@ -1,0 +1,83 @@
+// `throw` and `try`. A graph has no exceptions: it can stop the run, and nothing in it can catch that.
+import { describe, df, openScope, type Tensor } from "./defun.js";
+import { isRefusal, refuse } from "./refusal.js";
+import { withPlainText } from "./text.js";
+import { isInGraphBody } from "./watch.js";
+
+// The last value that a `throw` in converted code threw under a tensor condition.
+let pending: { error: unknown; assert: () => void } | undefined;
+// The last one that left a graph's body in any other way.
+let escaped: { error: unknown } | undefined;
+
+/** The operand of a `throw`. */
+export function thrown(operand: () => unknown): unknown {
+  if (!isInGraphBody()) return operand();
+  const [error, expand] = withPlainText(operand);
+  const isText = error instanceof Error || Object(error) !== error;
+  const text: Tensor = expand(isText ? String(error) : describe(error));
+  pending = { error, assert: () => df.assert(false, text) };
+  return error;
+}
+
+/** Runs the code of a graph's body. A `throw` that leaves it becomes an assertion, and is returned. */
+export function assertIfThrown(code: () => void): { error: unknown } | undefined {
+  try {
+    code();
+    return undefined;
+  } catch (error) {
+    const last = pending;
+    pending = undefined;
+    if (!last || last.error !== error) {
+      escaped = { error };
+      throw error;
+    }
+    last.assert();
+    return { error };
+  }
+}
+
+// The ops that can fail on some values, though their types and shapes are right.
+const MAY_FAIL =
+  /^(Assert|.*Gather.*|.*Scatter.*|.*Segment.*|PyFunc.*|TensorList.*|EnsureShape|StringToNumber|Substr|Range|Cholesky|Matrix(Inverse|.*Solve.*)|_Iterator.*)$/;
+
+function mayFail(node: df.Node): boolean {
+  const { op, inputs } = node;
+  if (/^Floor(Div|Mod)$/.test(op)) return inputs[0].dtype.includes("int") && inputs[1].node.op !== "Const";
+  const isFixed = op.includes("Gather") && inputs[1].node.op === "Const" && inputs[0].size !== df.unknown;
+  if (MAY_FAIL.test(op)) return !isFixed;
+  const callees = Object.values(node.attrs).flat().filter((value) => value instanceof df.Graph);
+  return callees.some((callee) => callee.level < 0 && [callee, ...callee.functions].some(failsItself));
+}
+
+const failsItself = (graph: df.Graph) => graph.nodes.some((node) => MAY_FAIL.test(node.op));
+
+const CURE = "test for the case with if, or catch the error around the call of the traced function";
+
+/** Runs a `try` block and its `catch`, which must see while tracing whatever it would see at run time. */
+export function tryCatch(block: () => unknown, handler: (error: unknown) => unknown): void {
+  const graph = openScope?.graph;
+  const count = graph?.nodes.length;
+  const checkNodes = () => {
+    const node = graph?.nodes.slice(count).find(mayFail);
+    if (node) refuse(`this try cannot catch an error that the graph raises when it runs; ${CURE}`, node.source);
+  };
+  try {
+    block();
+  } catch (error) {
+    const needsValue = graph && error instanceof df.DefunError && error.code === "FailedPrecondition";
+    if (isRefusal(error) || needsValue) throw error;
+    if (graph && escaped && escaped.error === error) {
+      refuse(`this try cannot catch ${describe(error)}, which is thrown under a tensor condition; ${CURE}`);
+    }
+    checkNodes();
+    handler(error);
+    return;
+  }
+  checkNodes();
+}
+
+/** The operand of an `await`. */
+export function awaited(value: unknown): unknown {
+  if (df.executingEagerly()) return value;
+  refuse("a trace cannot await; await outside it, or in a df.host callback under runAsync");
+}

@@ -1,0 +1,113 @@
+// Properties as targets: `x[i] = v`, `o.p += v`, `this.#p++`. The object and the key are evaluated once.
+import { before } from "./arithmetic.js";
+import { equal, greaterEqual, less } from "./comparisons.js";
+import { plainValue } from "./conditions.js";
+import { describe, df, isTypedArray, Tensor, Variable } from "./defun.js";
+import { at, isIndex, isLate, toIndex } from "./indexing.js";
+import { commonKind, convert, isScalar, kindOf } from "./operands.js";
+import { refuse } from "./refusal.js";
+import { watchPrivate, willChange } from "./watch.js";
+
+class Field {
+  #old: unknown;
+
+  constructor(
+    readonly get: () => unknown,
+    readonly set: (value: unknown) => void,
+  ) {}
+
+  get value(): unknown {
+    return this.get();
+  }
+
+  set value(value: unknown) {
+    this.set(value);
+  }
+
+  /** A compound assignment reads its target before it evaluates its operand. */
+  read(): this {
+    this.#old = this.get();
+    return this;
+  }
+
+  update(operator: (a: unknown, b: unknown) => unknown, operand?: unknown): unknown {
+    const value = operator(this.#old, operand);
+    this.set(value);
+    return value;
+  }
+
+  /** The same for `x++`, whose value is the old one. */
+  updateAfter(operator: (a: unknown) => unknown): unknown {
+    this.update(operator);
+    return before(this.#old);
+  }
+
+  use(callback: (field: this) => unknown): unknown {
+    return callback(this);
+  }
+}
+
+/** As with a typed array, the value is converted to the variable's dtype. */
+function setRow(variable: Variable, key: Tensor | number | bigint, value: unknown): void {
+  const row = value instanceof Tensor ? value.cast(variable.dtype) : (value as df.TensorLike);
+  variable.scatterAssign(toIndex(key), row);
+}
+
+// Each write by a tensor adds nodes for every element.
+const MOST_SELECTED = 1024;
+
+/** Any element may be the one, so each becomes a choice. */
+function setSomeElement(array: unknown[], key: Tensor, value: unknown): void {
+  const kind = commonKind([kindOf(value), ...array.map(kindOf)]);
+  if (!kind || array.length > MOST_SELECTED || !isScalar(key)) {
+    refuse(
+      `a tensor can choose where to write only in an array of up to ${MOST_SELECTED} numbers or ` +
+        "tensors; use a df.variable or a df.tensorArray",
+    );
+  }
+  const index = toIndex(key) as Tensor;
+  const isInside = df.logicalAnd(greaterEqual(index, 0), less(index, array.length));
+  df.assert(isInside, `autograph: a write is outside an array of ${array.length}, at`, index);
+  const item = convert(value, kind);
+  array.forEach((old, i) => {
+    array[i] = df.where(equal(index, i), item, convert(old, kind));
+  });
+}
+
+function set(object: unknown, key: unknown, value: unknown): void {
+  if (object instanceof Tensor && isIndex(key)) {
+    if (object instanceof Variable) return setRow(object, key, value);
+    refuse(
+      `${describe(object)} cannot be changed; write whole rows of a df.variable, or make a new ` +
+        "tensor with scatterUpdate",
+    );
+  }
+  if (isTypedArray(object) && [key, value].some((x) => x instanceof Tensor && isLate(x))) {
+    refuse("a typed array cannot hold what only the graph knows; use an array or a df.variable");
+  }
+  willChange(object);
+  if (Array.isArray(object) && key instanceof Tensor && isLate(key)) {
+    setSomeElement(object, key, value);
+  } else (object as Record<string, unknown>)[plainValue(key) as string] = value;
+}
+
+export const field = (object: unknown, key: unknown): Field =>
+  new Field(
+    () => at(object, key),
+    (value) => set(object, key, value),
+  );
+
+/** Only the code of its class can reach a private field, so that code passes the means. */
+export function privateField(
+  object: object,
+  name: string,
+  get: (object: object) => unknown,
+  set: (object: object, value: unknown) => void,
+): Field {
+  const made = new Field(
+    () => get(object),
+    (value) => set(object, value),
+  );
+  watchPrivate(object, name, made);
+  return made;
+}

@@ -1,0 +1,213 @@
+// How the values that several paths give to one place become one value. Whatever they share stays
+// plain, and the rest passes through the graph as tensors.
+import { guard, isCopy } from "./copies.js";
+import {
+  type CompositeType,
+  compositeTypeOf,
+  df,
+  Identified,
+  isHandle,
+  join,
+  markWeak,
+  type Shaped,
+  Spec,
+  specText,
+  Tensor,
+} from "./defun.js";
+import { type Contents, entriesOf, holderOf } from "./holders.js";
+import { commonKind, convert, isWeak, type Kind, kindOf } from "./operands.js";
+import { Unset } from "./unset.js";
+
+/** The value on a path where nothing can ask for it. */
+export const NOTHING = Symbol("nothing");
+
+/** A value at the end of one path, and what the objects that the path changed held there. */
+export interface Candidate {
+  readonly value: unknown;
+  readonly contents: ReadonlyMap<object, Contents>;
+}
+
+export type Form =
+  | { readonly type: "constant"; readonly value: unknown }
+  | { readonly type: "tensor"; readonly kind: Kind; readonly spec: Spec }
+  | {
+      readonly type: "object";
+      readonly model: object;
+      readonly fields: ReadonlyMap<unknown, Form>;
+      /** The candidates that other code may hold. */
+      readonly shared: readonly object[];
+    }
+  | {
+      readonly type: "composite";
+      readonly composite: CompositeType;
+      readonly children: Form;
+      readonly meta: unknown;
+      readonly hint: unknown;
+    };
+
+/** Candidates that have no form. */
+export class Mismatch {
+  constructor(
+    readonly values: readonly unknown[],
+    /** From the place to them, such as ".x[0]". */
+    readonly path = "",
+  ) {}
+}
+
+/** Tells whether other code may hold an object. */
+export type IsShared = (object: object) => boolean;
+
+const MAX_DEPTH = 32;
+
+const isOrdinary = (value: unknown): value is object =>
+  Array.isArray(value) ||
+  (Object.prototype.toString.call(value) === "[object Object]" &&
+    !(value instanceof Identified || value instanceof Unset) &&
+    holderOf(value) !== undefined);
+
+function fieldsOf({ value, contents }: Candidate): Map<unknown, unknown> {
+  const fields = entriesOf(contents.get(value as object) ?? holderOf(value)!.read());
+  if (Array.isArray(value)) fields.delete("length");
+  return fields;
+}
+
+const isPlainScalar = (value: unknown) => !(value instanceof Tensor) || (value.weak && !value.dims?.length);
+
+function tensorForm(values: readonly unknown[]): Form | Mismatch {
+  const kind = commonKind(values.map(kindOf));
+  // A plain number is broadcast, so that a sum may start from 0.
+  const shaped = values.filter((value) => !isPlainScalar(value)) as Tensor[];
+  if (!kind || shaped.some((x) => x.held !== shaped[0].held)) return new Mismatch(values);
+  const { code } = isHandle(shaped[0]?.code) ? shaped[0] : df.spec([], isWeak(kind) ? "float64" : kind);
+  const specs = shaped.map((x) => new Spec(code, x.dims, x.held));
+  return { type: "tensor", kind, spec: specs.reduce(join, specs[0] ?? new Spec(code, [])) };
+}
+
+function compositeForm(composite: CompositeType, live: readonly Candidate[], isShared: IsShared, depth: number) {
+  const parts = live.map(({ value }) => composite.flatten(value as object));
+  const [children, meta] = (["children", "meta"] as const).map((key) => {
+    const candidates = live.map(({ contents }, i) => ({ value: parts[i][key], contents }));
+    return formOf(candidates, isShared, depth + 1);
+  });
+  if (children instanceof Mismatch) return children;
+  if (meta instanceof Mismatch || specsOf(meta).length > 0) return new Mismatch(live.map(({ value }) => value));
+  return { type: "composite", composite, children, meta: parts[0].meta, hint: parts[0].hint } as const;
+}
+
+function objectForm(live: readonly Candidate[], isShared: IsShared, depth: number): Form | Mismatch {
+  const objects = live.map(({ value }) => value as object);
+  const all = live.map(fieldsOf);
+  const keys = [...all[0].keys()];
+  if (all.some((each) => each.size !== keys.length || keys.some((key) => !each.has(key)))) {
+    return new Mismatch(objects);
+  }
+  const fields = new Map<unknown, Form>();
+  for (const key of keys) {
+    const candidates = live.map(({ contents }, i) => ({ value: all[i].get(key), contents }));
+    const form = formOf(candidates, isShared, depth + 1);
+    if (form instanceof Mismatch) {
+      return new Mismatch(form.values, holderOf(objects[0])!.step(key) + form.path);
+    }
+    fields.set(key, form);
+  }
+  const shared = objects.filter((object) => isShared(object) || isCopy(object));
+  return { type: "object", model: objects[0], fields, shared };
+}
+
+/** Whether a value can be used as it is after the graph that it was made in has ended. */
+function isPortable(value: unknown, seen = new Set<unknown>()): boolean {
+  if (value instanceof Tensor) return !value.node || value.node.graph.level >= 0;
+  const holder = !seen.has(value) && holderOf(value);
+  seen.add(value);
+  if (!holder || holder.kind === "numbers") return true;
+  return Array.from(holder.read().values).every((item) => isPortable(item, seen));
+}
+
+export function formOf(candidates: readonly Candidate[], isShared: IsShared, depth = 0): Form | Mismatch {
+  const live = candidates.filter(({ value }) => value !== NOTHING);
+  const values = live.map(({ value }) => value);
+  const model = live.length > 0 ? values[0] : NOTHING;
+  const areSame = values.every((value) => Object.is(value, model));
+  if (areSame && (live.length !== 1 || isShared(model as object) || isPortable(model))) {
+    return { type: "constant", value: model };
+  }
+  if (values.every(kindOf)) return tensorForm(values);
+  const prototype = isOrdinary(model) && Object.getPrototypeOf(model);
+  const areAlike = values.every((value) => isOrdinary(value) && Object.getPrototypeOf(value) === prototype);
+  if (!areAlike || depth === MAX_DEPTH) return new Mismatch(values);
+  const composite = prototype && compositeTypeOf(prototype);
+  return composite ? compositeForm(composite, live, isShared, depth) : objectForm(live, isShared, depth);
+}
+
+const partsOf = (form: Form): Form[] =>
+  form.type === "object" ? [...form.fields.values()] : form.type === "composite" ? [form.children] : [];
+
+/** Of the tensors that carry a value of this form. */
+export const specsOf = (form: Form): Shaped[] =>
+  form.type === "tensor" ? [form.spec] : partsOf(form).flatMap(specsOf);
+
+/** The same for two forms that code cannot tell apart. */
+export const formText = (form: Form): string =>
+  form.type === "tensor" ? `${form.kind} ${specText(form.spec)}` : `${form.type}(${partsOf(form).map(formText)})`;
+
+function toTensor({ kind, spec }: Form & { type: "tensor" }, value: unknown): Tensor {
+  const { dims, held, dtype } = spec;
+  if (value === NOTHING) {
+    if (held) return df.tensorArray(new Spec(held, dims)).handle;
+    return df.zeros(dims?.map((size) => Math.max(size, 0)) ?? [], dtype);
+  }
+  const x = held ? (value as Tensor) : convert(value, kind);
+  return dims?.length && x.dims?.length === 0 && !held ? x.broadcastTo(dims.map(Math.abs)) : x;
+}
+
+/** The tensors that carry a candidate. */
+export function pack(form: Form, candidate: Candidate): Tensor[] {
+  const { value, contents } = candidate;
+  switch (form.type) {
+    case "constant":
+      return [];
+    case "tensor":
+      return [toTensor(form, value)];
+    case "composite": {
+      const children = value === NOTHING ? value : form.composite.flatten(value as object).children;
+      return pack(form.children, { value: children, contents });
+    }
+    case "object": {
+      const fields = value === NOTHING ? undefined : fieldsOf(candidate);
+      return [...form.fields].flatMap(([key, field]) =>
+        pack(field, { value: fields ? fields.get(key) : NOTHING, contents }),
+      );
+    }
+  }
+}
+
+/** The value that the next of `tensors` carry. */
+export function unpack(form: Form, tensors: Iterator<Tensor>, name: string): unknown {
+  switch (form.type) {
+    case "constant":
+      return form.value;
+    case "tensor": {
+      const { value } = tensors.next();
+      return isWeak(form.kind) ? markWeak(value, form.kind) : value;
+    }
+    case "composite":
+      return form.composite.unflatten(unpack(form.children, tensors, name), form.meta, form.hint);
+    case "object": {
+      const { model, fields, shared } = form;
+      const copy = Array.isArray(model) ? [] : Object.create(Object.getPrototypeOf(model));
+      // This keeps getters, and the order of the keys.
+      if (!Array.isArray(model)) copyDescriptors(model, copy);
+      const holder = holderOf(copy)!;
+      for (const [key, field] of fields) holder.set(key, unpack(field, tensors, name + holder.step(key)));
+      return shared.length > 0 ? guard(copy, shared, name) : copy;
+    }
+  }
+}
+
+function copyDescriptors(from: object, to: object): void {
+  for (const key of Reflect.ownKeys(from)) {
+    const descriptor = Object.getOwnPropertyDescriptor(from, key)!;
+    const loose = "value" in descriptor ? { ...descriptor, writable: true } : descriptor;
+    Object.defineProperty(to, key, { ...loose, configurable: true });
+  }
+}

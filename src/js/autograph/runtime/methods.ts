@@ -1,0 +1,141 @@
+// The methods of built-in collections that would take a bool tensor for true, or a scalar for an
+// object. transform/members.ts has the list of their names.
+import { add } from "./arithmetic.js";
+import { and, choose, or } from "./choices.js";
+import { equal, less } from "./comparisons.js";
+import { decide, plainTest, plainValue, type Truth } from "./conditions.js";
+import { describe, isMap, isSet, isTypedArray, Tensor, Variable } from "./defun.js";
+import { at, length } from "./indexing.js";
+import { isScalar } from "./operands.js";
+import { refuse } from "./refusal.js";
+import { concatenate } from "./text.js";
+import { checkIterator, willChange } from "./watch.js";
+
+type Callback = (...args: unknown[]) => unknown;
+type Version = (array: unknown[], ...args: never[]) => unknown;
+
+/** Whether a tensor stands for a plain value, and not for itself. */
+const isElement = (x: unknown): x is Tensor =>
+  x instanceof Tensor && isScalar(x) && !(x instanceof Variable);
+
+/** `Boolean` would find every tensor true. */
+const asTest = (callback: Callback, self: unknown) => (args: unknown[]) =>
+  decide(callback === Boolean ? args[0] : Reflect.apply(callback, self, args));
+
+function quantifier(name: "some" | "every"): Version {
+  const [start, combine] = name === "some" ? [false, or] : [true, and];
+  return (array, callback: Callback, self: unknown) => {
+    const holds = asTest(callback, self);
+    let answer: unknown = start;
+    array.some((...args) => (answer = combine(undefined, answer, () => holds(args))) === !start);
+    return answer;
+  };
+}
+
+function search(array: unknown[], name: string, holds: (args: unknown[]) => Truth): unknown {
+  let found: unknown = -1;
+  const step = (...args: unknown[]) => {
+    const here = () => choose(undefined, holds(args), () => args[1], () => -1);
+    found = choose(undefined, less(found, 0), here, () => found);
+    return typeof found === "number" && found >= 0;
+  };
+  array[name as "findIndex"](step);
+  return found;
+}
+
+const searcher =
+  (name: string): Version =>
+  (array, callback: Callback, self: unknown) =>
+    search(array, name, asTest(callback, self));
+
+const picker =
+  (name: "find" | "filter" | "findLast", cure: string): Version =>
+  (array, callback: Callback, self: unknown) => {
+    const holds = asTest(callback, self);
+    return array[name as "find"]((...args) => plainTest(holds(args), cure));
+  };
+
+function locator(name: "indexOf" | "lastIndexOf" | "includes"): Version {
+  return (array, wanted: unknown, ...from: [number?]) => {
+    if (!isElement(wanted) && (Object(wanted) === wanted || !array.some(isElement))) {
+      return array[name](wanted, ...from);
+    }
+    if (from.length > 0) refuse(`${name} takes no start among tensors; use findIndex`);
+    const matches = ([item]: unknown[]) =>
+      (!(item instanceof Tensor) || isElement(item)) && decide(equal(item, wanted));
+    const found = search(array, name === "lastIndexOf" ? "findLastIndex" : "findIndex", matches);
+    return name === "includes" ? less(-1, found) : found;
+  };
+}
+
+function sorter(name: string): Version {
+  return (array, compare?: Callback) => {
+    const plain = (x: unknown) => plainValue(x, "stack the tensors, and use df.sort");
+    const byText = (a: unknown, b: unknown) => {
+      const [first, second] = [String(plain(a)), String(plain(b))];
+      return first < second ? -1 : Number(first > second);
+    };
+    const order = compare && ((a: unknown, b: unknown) => plain(compare(a, b)) as number);
+    return array[name as "sort"](order ?? (array.some(isElement) ? byText : undefined));
+  };
+}
+
+function fromEitherEnd(list: unknown, index: Tensor | number): unknown {
+  const fromEnd = () => add(index, length(list));
+  return at(list, choose(undefined, less(index, 0), fromEnd, () => index));
+}
+
+const OF_ARRAYS: Record<string, Version | undefined> = {
+  some: quantifier("some"),
+  every: quantifier("every"),
+  findIndex: searcher("findIndex"),
+  findLastIndex: searcher("findLastIndex"),
+  find: picker("find", "use findIndex"),
+  findLast: picker("findLast", "use findLastIndex"),
+  filter: picker("filter", "a tensor cannot decide an array's length, so use ?: in a map"),
+  indexOf: locator("indexOf"),
+  lastIndexOf: locator("lastIndexOf"),
+  includes: locator("includes"),
+  sort: sorter("sort"),
+  toSorted: sorter("toSorted"),
+  at: (array, index: number | Tensor) =>
+    index instanceof Tensor ? fromEitherEnd(array, index) : array.at(index),
+  join: (array, separator?: string) =>
+    array.some((item) => item instanceof Tensor)
+      ? concatenate(array.flatMap((item, i) => [i > 0 ? (separator ?? ",") : "", item ?? ""]))
+      : array.join(separator),
+};
+
+/** The function to call for `object[name](...)`. */
+export function method(object: unknown, name: string): Callback {
+  if (object instanceof Tensor && name === "at") return (index) => fromEitherEnd(object, index as number);
+  const own = (object as Record<string, Callback>)[name];
+  if (typeof own !== "function") {
+    return () => {
+      throw new TypeError(`${describe(object)} has no method ${name}`);
+    };
+  }
+  if (name === "next") checkIterator(object);
+  else if (/^(push|pop|(un)?shift|splice|sort|set|delete)$/.test(name)) willChange(object);
+
+  const isList = Array.isArray(object) || isTypedArray(object);
+  const version = isList && isBuiltIn(own) && OF_ARRAYS[name];
+  if (version) return (...args) => Reflect.apply(version, undefined, [object, ...args]);
+  const isKeyed = isMap(object) || isSet(object);
+  return (...args) => {
+    if (isKeyed && isElement(args[0]) && !object.has(args[0])) args[0] = plainValue(args[0]);
+    return Reflect.apply(own, object, args);
+  };
+}
+
+const isBuiltIn = (f: Callback) => Function.prototype.toString.call(f).includes("[native code]");
+
+/** A link of an optional chain: undefined where the chain ends. */
+export const optional = (object: unknown): object | undefined =>
+  object == null
+    ? undefined
+    : {
+        at: (key: unknown) => at(object, key),
+        length: () => length(object),
+        method: (name: string) => method(object, name),
+      };

@@ -1,0 +1,113 @@
+// The types of operands. A number is never cut down to fit its neighbour: an integer tensor that
+// meets a fraction becomes a weak float64, which acts as a plain number does.
+import {
+  describe,
+  df,
+  isTypedArray,
+  markWeak,
+  Tensor,
+  toDType,
+  type Weakness,
+  weakNumber,
+  weaknessOf,
+} from "./defun.js";
+import { refuse } from "./refusal.js";
+import { read } from "./unset.js";
+
+/** A dtype, or what is known of a number that has none yet. */
+export type Kind = df.DType | Weakness;
+
+export const isWeak = (kind: Kind): kind is Weakness => kind === "whole" || kind === "real";
+
+export const isInteger = (kind: Kind): boolean => kind === "int32" || kind === "int64";
+
+export const isScalar = (x: Tensor): boolean => x.dims?.length === 0;
+
+/** Undefined for a value that no tensor can stand for. */
+export function kindOf(value: unknown): Kind | undefined {
+  if (value instanceof Tensor) return value.weak ?? value.dtype;
+  if (typeof value === "number") return weaknessOf(value);
+  if (typeof value === "boolean") return "bool";
+  return typeof value === "bigint" ? "int64" : typeof value === "string" ? "string" : undefined;
+}
+
+// Each takes in those before it.
+const NUMERIC: readonly Kind[] = ["whole", "uint8", "int32", "int64", "real", "float32", "float64"];
+
+export const isNumeric = (kind: Kind | undefined): boolean => NUMERIC.includes(kind!);
+
+/** The kind that can hold a value of each of `kinds`, if there is one. */
+export function commonKind(kinds: readonly (Kind | undefined)[]): Kind | undefined {
+  if (kinds.every((kind) => kind === kinds[0])) return kinds[0];
+  if (!kinds.every(isNumeric)) return undefined;
+  const widest = NUMERIC[Math.max(...kinds.map((kind) => NUMERIC.indexOf(kind!)))];
+  return widest === "uint8" ? "int32" : widest;
+}
+
+/** A value as a tensor of a kind that takes in its own. */
+export function convert(value: unknown, kind: Kind): Tensor {
+  if (!(value instanceof Tensor)) {
+    return isWeak(kind) ? weakNumber(Number(value)) : toDType(value, kind, "autograph");
+  }
+  if (value.weak) return isWeak(kind) ? value.weakAs("float64") : toDType(value, kind, "autograph");
+  if (!isWeak(kind)) return value.cast(kind);
+  const isSmall = value.dtype !== "int64";
+  return markWeak(value.cast("float64"), isSmall ? "whole" : "real");
+}
+
+/** Nested arrays of plain values or tensors as one tensor, or undefined if they hold anything else. */
+export function stacked(items: ArrayLike<unknown>): Tensor | undefined {
+  const isList = (item: unknown) => Array.isArray(item) || isTypedArray(item);
+  const leavesOf = (item: unknown): unknown[] =>
+    isList(item) ? Array.from(item as unknown[]).flatMap(leavesOf) : [item];
+  const leaves = leavesOf(items);
+  const kind = leaves.length > 0 ? commonKind([...new Set(leaves.map(kindOf))]) : "whole";
+  if (!kind) return undefined;
+  const pack = (item: unknown): Tensor =>
+    isList(item) ? df.stack(Array.from(item as unknown[], pack)) : convert(item, kind);
+  if (leaves.some((leaf) => leaf instanceof Tensor)) return pack(items);
+  if (!isWeak(kind)) return df.tensor(items as df.TensorLike, { dtype: kind });
+  return markWeak(df.tensor(items as df.TensorLike, { dtype: "float64" }), kind);
+}
+
+/** An operand of arithmetic, with JavaScript's conversions to a number done. */
+function numeric(operator: string, given: unknown): unknown {
+  const value = Array.isArray(given) || isTypedArray(given) ? stacked(given) : read(given);
+  if (value instanceof Tensor) {
+    if (value.dtype === "bool") return convert(value, "whole");
+    if (value.dtype === "uint8") return value.cast("int32");
+    if (isNumeric(value.dtype)) return value;
+  } else if (typeof value === "bigint") return value;
+  else if (Object(given) !== given) return Number(value);
+  refuse(`${operator} cannot take ${describe(given)}; give it a number or a tensor of numbers`);
+}
+
+/** The operands as numbers, and the kind in which to compute on them. */
+export function numbersOf(operator: string, given: readonly unknown[]): [unknown[], Kind] {
+  const values = given.map((value) => numeric(operator, value));
+  const kinds = values.map(kindOf);
+  // Beside an int64, a whole number need not fit an int32.
+  const fitted = kinds.includes("int64")
+    ? kinds.map((kind, i) => (Number.isSafeInteger(values[i]) ? "whole" : kind))
+    : kinds;
+  return [values, commonKind(fitted)!];
+}
+
+/** The operands as tensors of one dtype. `choose` may ask for a wider kind than they share. */
+export function operands(
+  operator: string,
+  given: readonly unknown[],
+  choose: (kind: Kind) => Kind = (kind) => kind,
+): Tensor[] {
+  const [values, kind] = numbersOf(operator, given);
+  return values.map((value) => convert(value, choose(kind)));
+}
+
+/** For results that are fractions. */
+export const fractional = (kind: Kind): Kind => (isInteger(kind) ? "real" : kind);
+
+export const anyTensor = (a: unknown, b: unknown): boolean =>
+  a instanceof Tensor || b instanceof Tensor;
+
+/** The type of a plain operand: JavaScript's operators take anything, and TypeScript's do not. */
+export type Plain = number;

@@ -1,0 +1,220 @@
+// Finding what a branch or a loop body changes. Before it is traced, everything that its variables
+// reach is noted; afterwards the differences are its state, and are undone. So it does not matter
+// how a change was made, or whether the code that made it was converted.
+import { enclosingScope, Identified, isTypedArray, openScope, Tensor, userLine } from "./defun.js";
+import {
+  ABSENT,
+  type Contents,
+  entriesOf,
+  type Holder,
+  holderOf,
+  sameContents,
+  variablesOf,
+} from "./holders.js";
+import { refuse } from "./refusal.js";
+
+/** The variables of one run of a block or a function. */
+export interface Variables {
+  readonly parent: Variables | undefined;
+  /** The `clock` when it began. */
+  readonly born: number;
+  /** Whether it began before the trace. */
+  readonly outlives: boolean;
+  holder(): Holder | undefined;
+}
+
+interface Watched {
+  readonly subject: object;
+  readonly holder: Holder;
+  readonly name: () => string;
+  /** Whether it is still there after the trace, when a tensor of the graph would be of no use in it. */
+  readonly outlives: boolean;
+  /** Undefined for a large one that converted code has not touched: then only its size is noted. */
+  before: Contents | undefined;
+  readonly size: number | undefined;
+  readonly places: Map<unknown, Place>;
+  privates?: Set<string>;
+  /** The user's line that last changed it, where that is known. */
+  line?: string;
+}
+
+/** One variable, field or element. */
+export class Place {
+  constructor(
+    readonly owner: Watched,
+    readonly key: unknown,
+    /** Its value before the branch or the loop. */
+    readonly before: unknown,
+  ) {}
+
+  get name(): string {
+    return this.owner.name() + this.owner.holder.step(this.key);
+  }
+}
+
+export interface Changes {
+  readonly values: ReadonlyMap<Place, unknown>;
+  /** What each object that was changed held at the end. */
+  readonly contents: ReadonlyMap<object, Contents>;
+}
+
+// Limits on what is copied for the sake of code that is not converted.
+const MOST_ENTRIES = 16_384;
+const MOST_VALUES = 200_000;
+
+/** Counts the watches that have begun. What is born after one began is no state of its code. */
+export let clock = 0;
+
+const active: Watch[] = [];
+
+export class Watch {
+  readonly #began = ++clock;
+  readonly #watched = new Map<object, Watched>();
+
+  /** Whether an object was there before the code that is watched. */
+  has(object: unknown): boolean {
+    return this.#watched.has(object as object);
+  }
+
+  addVariables(variables: Variables | undefined): void {
+    if (!variables || this.#watched.has(variables)) return;
+    this.addVariables(variables.parent);
+    const holder = variables.born < this.#began && variables.holder();
+    if (holder) this.add(variables, holder, () => "", variables.outlives);
+  }
+
+  add(subject: object, holder: Holder, name: () => string, outlives: boolean): void {
+    if (!this.has(subject)) this.#read(this.#note(subject, holder, name, outlives));
+  }
+
+  #note(subject: object, holder: Holder, name: () => string, isOld: boolean): Watched {
+    const outlives = isOld || subject instanceof Identified || subject === enclosingScope()?.receiver;
+    const size = holder.size?.();
+    const watched = { subject, holder, name, outlives, size, before: undefined, places: new Map() };
+    this.#watched.set(subject, watched);
+    return watched;
+  }
+
+  /** Copies the contents of `first`, and of what it reaches, the nearest first. */
+  #read(first: Watched): void {
+    const queue = [first];
+    let count = 0;
+    for (const watched of queue) {
+      const { holder, name, outlives, size = 0 } = watched;
+      if (watched !== first && (size > MOST_ENTRIES || (count > MOST_VALUES && size > 0))) continue;
+      const { keys, values } = (watched.before = holder.read());
+      if (watched !== first) count += values.length;
+      if (isTypedArray(values) || count > MOST_VALUES) continue;
+      for (let i = 0; i < values.length; i++) {
+        const inner = !this.has(values[i]) && holderOf(values[i]);
+        const path = () => name() + holder.step(keys ? keys[i] : i);
+        if (inner) queue.push(this.#note(values[i] as object, inner, path, outlives));
+      }
+    }
+  }
+
+  lookInside(object: unknown, line?: string): void {
+    const watched = this.#watched.get(object as object);
+    if (watched && !watched.before) this.#read(watched);
+    if (watched && line) watched.line = line;
+  }
+
+  addPrivate(object: object, key: string, field: { get(): unknown; set(value: unknown): void }): void {
+    const watched = this.#watched.get(object);
+    if (!watched || watched.privates?.has(key)) return;
+    (watched.privates ??= new Set()).add(key);
+    const holder = variablesOf({ [key]: [field.get, field.set] }, "fields", ".");
+    this.add(field, holder, watched.name, watched.outlives);
+  }
+
+  /** Calls `callback`, and gives what it changed. All of that is undone, even if it throws. */
+  run(callback: () => void): Changes {
+    const changes = { values: new Map<Place, unknown>(), contents: new Map<object, Contents>() };
+    active.push(this);
+    try {
+      callback();
+    } finally {
+      active.pop();
+      for (const watched of this.#watched.values()) this.#undo(watched, changes);
+    }
+    for (const { holder, size, before, name } of this.#watched.values()) {
+      if (!before && holder.size?.() !== size) refuseResize(name());
+    }
+    return changes;
+  }
+
+  #undo(watched: Watched, changes: { values: Map<Place, unknown>; contents: Map<object, Contents> }) {
+    const { holder, before, places } = watched;
+    const after = before && holder.read();
+    if (!after || sameContents(before, after)) return;
+    const [old, now] = [entriesOf(before), entriesOf(after)];
+    let keeps = false;
+    for (const key of new Set([...old.keys(), ...now.keys()])) {
+      const [was, is] = [old, now].map((entries) => (entries.has(key) ? entries.get(key) : ABSENT));
+      if (Object.is(was, is)) continue;
+      if (isSetUp(watched, was, is)) {
+        keeps = true;
+        continue;
+      }
+      if (!places.has(key)) places.set(key, new Place(watched, key, was));
+      changes.values.set(places.get(key)!, is);
+      holder.set(key, was);
+    }
+    changes.contents.set(watched.subject, after);
+    if (keeps) watched.before = holder.read();
+  }
+}
+
+/**
+ * Whether a change is a layer building itself at its first call, which is meant to happen once. A
+ * function that makes variables is traced again, and any other change shows then.
+ */
+function isSetUp({ subject, outlives }: Watched, was: unknown, is: unknown): boolean {
+  if (!outlives || (is instanceof Tensor && is.node)) return false;
+  if (enclosingScope()?.madeVariableAt !== undefined) return true;
+  return subject instanceof Identified && (was === ABSENT || was === undefined);
+}
+
+export function refuseResize(name: string, line?: string): never {
+  refuse(
+    `the length of ${name} changes in a branch or a loop that a tensor decides; collect the ` +
+      "items in a df.tensorArray, as in list = list.push(x)",
+    line,
+  );
+}
+
+/** Whether the code that is running is traced once, for a tensor to decide when it runs. */
+export const isInGraphBody = (): boolean => active.length > 0 && openScope !== undefined;
+
+/** A function has been called that can reach these variables. */
+export function watchVariables(variables: Variables | undefined): void {
+  for (const watch of active) watch.addVariables(variables);
+}
+
+export function watchPrivate(...args: Parameters<Watch["addPrivate"]>): void {
+  for (const watch of active) watch.addPrivate(...args);
+}
+
+/** Converted code is about to use what is in an object, however large that is. */
+export function lookInside(object: unknown): void {
+  for (const watch of active) watch.lookInside(object);
+}
+
+export function willChange(object: unknown): void {
+  if (active.length === 0) return;
+  const line = userLine();
+  for (const watch of active) watch.lookInside(object, line);
+}
+
+/** Whether an iterator runs code of its own, or is a view of a collection. */
+export const iteratorTag = (value: unknown): string | undefined =>
+  /Generator|Iterator/.exec(Object.prototype.toString.call(value))?.[0];
+
+/** An iterator's position can be neither seen nor undone. */
+export function checkIterator(value: unknown): void {
+  if (!iteratorTag(value) || !active.at(-1)?.has(value)) return;
+  refuse(
+    "an iterator from outside advances in a branch or a loop that a tensor decides; " +
+      "put its items in a tensor, and index that",
+  );
+}

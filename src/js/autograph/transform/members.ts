@@ -1,0 +1,63 @@
+// Properties: `x[i]`, `x.length`, private fields, and the built-in methods that would misread a tensor.
+import type * as t from "@babel/types";
+import type { Context, Converter } from "./converter.js";
+import type { Part } from "./editor.js";
+import { isMember, type Member } from "./tree.js";
+
+// Those that runtime/methods.ts has a version of.
+const METHODS =
+  /^(at|some|every|filter|find(Last)?(Index)?|includes|(i|lastI)ndexOf|join|sort|toSorted|push|pop|(un)?shift|splice|get|set|has|delete|next)$/;
+
+export const isReferable = (node: t.Node): node is Member =>
+  isMember(node) && node.object.type !== "Super";
+
+/** Converts a property into an object of the runtime that reads and writes it. */
+export function convertReference(c: Converter, node: Member, context: Context): void {
+  const { ag, edit } = c;
+  const { property } = node;
+  const object = c.part(node.object, context);
+  if (property.type === "PrivateName") {
+    const name = `#${property.id.name}`;
+    const access = `o => o.${name}, (o, value) => o.${name} = value`;
+    edit.rewrite(node, `${ag}.privateField(`, object, `, "${name}", ${access})`);
+  } else {
+    const key = node.computed ? c.part(property, context) : `"${(property as t.Identifier).name}"`;
+    edit.rewrite(node, `${ag}.field(`, object, ", ", key, ")");
+  }
+}
+
+/** Calls a function of the runtime on the object of `node`, unless an optional chain ends there. */
+function callOn(c: Converter, node: Member, context: Context, name: string, ...rest: Part[]): void {
+  const object = c.part(node.object, context);
+  if (node.type === "OptionalMemberExpression") {
+    c.edit.rewrite(node, `${c.ag}.optional(`, object, `)?.${name}(`, ...rest, ")");
+  } else c.edit.rewrite(node, `${c.ag}.${name}(`, object, rest.length > 0 ? ", " : "", ...rest, ")");
+}
+
+export function convertMember(c: Converter, node: Member, context: Context): boolean {
+  const { tree, edit } = c;
+  const { property, computed } = node;
+  const [, user] = tree.useOf(node);
+  if (!isReferable(node)) return false;
+
+  const isDeleted = user.type === "UnaryExpression" && user.operator === "delete";
+  if (isDeleted || tree.isCallee(node)) {
+    if (computed) {
+      c.visitChildren(node, context);
+      edit.rewrite(property, `${c.ag}.plainValue(`, property, ")");
+      return true;
+    }
+    if (isDeleted || property.type !== "Identifier" || !METHODS.test(property.name)) return false;
+    if ("optional" in user && user.optional) return false;
+    callOn(c, node, context, "method", `"${property.name}"`);
+  } else if (property.type === "PrivateName" || (computed && tree.isTarget(node))) {
+    if (node.type === "OptionalMemberExpression") return false;
+    convertReference(c, node, context);
+    edit.wrap(node, "", ".value");
+  } else if (computed) {
+    callOn(c, node, context, "at", c.part(property, context));
+  } else if ((property as t.Identifier).name === "length" && !tree.isTarget(node)) {
+    callOn(c, node, context, "length");
+  } else return false;
+  return true;
+}
