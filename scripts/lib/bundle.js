@@ -14,6 +14,10 @@ const BINARY = "generated/wasm.js";
 
 const CORE = "core.js";
 
+// These call nothing of the core, so they need no markers, which would import it. AutoGraph's
+// transform runs inside bundlers.
+const WITHOUT_CORE = /^(generated|autograph)\/\w+\.js$/;
+
 // Names stay, for stack traces. Lines are short, since Node prints the one that throws. It is for
 // the main entry only: the others have comments that tell bundlers to leave an import alone.
 const COMPACT = { minifyWhitespace: true, minifySyntax: true, lineLimit: 160 };
@@ -84,7 +88,7 @@ async function bundle(name, homes, release) {
       target: "es2022",
       packages: "external",
       plugins: [linkBundles(name, homes)],
-      ...(name === BINARY
+      ...(WITHOUT_CORE.test(name)
         ? {}
         : { ...markers(name), ...(release && !name.includes("/") ? COMPACT : {}) }),
       metafile: true,

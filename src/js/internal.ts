@@ -13,6 +13,7 @@ export {
   isPromise,
 } from "./base/errors.js";
 export { isArrayBuffer, isBlob, isMap, isSet, isUrl, isUint8Array } from "./base/realms.js";
+export { userLine } from "./base/source.js";
 export { choice, fixedInteger, flag } from "./ops/arguments.js";
 
 // Objects of defun's own.
@@ -46,11 +47,14 @@ export {
 export { toDType, toIndices, toTensor } from "./dispatch/convert.js";
 export { toValue } from "./dispatch/signature.js";
 export { toInt32, sizeAlong, widened } from "./ops/arguments.js";
+export { toWhole, weakNumber, widenWeak } from "./dispatch/weak.js";
+export { isTypedArray } from "./values/elements.js";
 export { Handle } from "./values/handles.js";
 export { EagerTensor } from "./values/tensor.js";
+export { markWeak, type Weakness, weaknessOf } from "./values/weak.js";
 
 // Structures of them.
-export { compositeTypeNamed, compositeTypeOf } from "./base/composite.js";
+export { type CompositeType, compositeTypeNamed, compositeTypeOf } from "./base/composite.js";
 export {
   type Conformity,
   type Signature,
@@ -70,14 +74,15 @@ export {
 } from "./values/structure.js";
 
 // Applying ops, and building graphs of them.
-export { flattenState, stateNames, traceBody, widenState } from "./control/loop.js";
+export { addIf } from "./control/branch.js";
+export { addLoop, flattenState, stateNames, traceBody, widenState } from "./control/loop.js";
 export { apply, applyAll, applyGraph } from "./dispatch/apply.js";
-export { inScope, traceEagerOp, traceGraph } from "./dispatch/graph-builder.js";
+export { inScope, refinish, traceEagerOp, traceGraph } from "./dispatch/graph-builder.js";
 export type { Attrs } from "./graph/attrs.js";
 export { addCall, addNode, addParameter, finish, markLine } from "./graph/build.js";
 export { onDevice } from "./graph/placement.js";
 export { closeRecursion, declareResults, groupRecursion } from "./graph/recursion.js";
-export { scope } from "./graph/scope.js";
+export { enclosingScope, scope } from "./graph/scope.js";
 export { type ArgInfo, type AttrInfo, Op, type OpName, ops } from "./wasm/op.js";
 
 // Running graphs.

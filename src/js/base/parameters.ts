@@ -1,4 +1,5 @@
 // What a callback's source says of its parameters.
+import { precondition } from "./errors.js";
 import { tokensOf } from "./tokens.js";
 
 export interface Parameters {
@@ -8,6 +9,8 @@ export interface Parameters {
   readonly rest: string | undefined;
   /** False for an arrow function, which cannot see what it was called on. */
   readonly takesThis: boolean;
+  /** Whether it still has AutoGraph's directive, which the transform takes out. */
+  readonly isUnconverted?: boolean;
 }
 
 const known = new WeakMap<object, Parameters>();
@@ -46,8 +49,28 @@ function parse(source: string): Parameters {
   return { names, rest, takesThis: take() !== "=>" };
 }
 
+function hasDirective(source: string): boolean {
+  if (!source.includes("use autograph")) return false;
+  const tokens = [...tokensOf(source)];
+  return tokens.some(
+    (token, i) => token.slice(1, -1) === "use autograph" && /^[{;"']/.test(tokens[i - 1]) && tokens[i + 1] !== ":",
+  );
+}
+
 export function parametersOf(callback: object): Parameters {
-  return known.get(callback) ?? parse(Function.prototype.toString.call(callback));
+  const declared = known.get(callback);
+  if (declared) return declared;
+  const source = Function.prototype.toString.call(callback);
+  return { ...parse(source), isUnconverted: hasDirective(source) };
+}
+
+/** Its operators would be JavaScript's own, and its conditions always true. */
+export function checkConverted(label: string, { isUnconverted }: Parameters): void {
+  if (!isUnconverted) return;
+  throw precondition(
+    `${label} has the directive "use autograph", and was not transformed; in Node, run it with ` +
+      "--import defun/autograph/register, and in a bundler, add defun/autograph/plugin",
+  );
 }
 
 export function parameterName({ names, rest }: Parameters, index: number): string {

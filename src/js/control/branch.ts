@@ -14,6 +14,7 @@ import type { Traced } from "../tracing/types.js";
 import { unflatten } from "../values/nest.js";
 import { leafPaths, structureDifference } from "../values/structure.js";
 import type { Tensor } from "../values/tensor.js";
+import { commonWeakness, markWeak } from "../values/weak.js";
 import type { Pointer } from "../wasm/exports.js";
 import { ops } from "../wasm/op.js";
 import { core } from "../wasm/runtime.js";
@@ -60,19 +61,31 @@ function traceBranches(
 ): unknown {
   const source = markLine();
   const graphs: Graph[] = [];
+  const leaves: (readonly Tensor[])[] = [];
   let first: Signature | undefined;
   const node = adopting(graphs, () => {
     for (const [name, callback] of branches) {
       const body = () => {
         const results = flattenResult(callback(), label);
         checkAlike(label, (first ??= results), results);
+        leaves.push(results.leaves);
         return results.leaves;
       };
       graphs.push(traceGraph(name, [], body, source));
     }
     return build([selector], (builder) => add(builder, graphs), source);
   });
-  return unflatten(first!.structure, node.outputs);
+  const outputs = node.outputs.map((output, i) => {
+    const weakness = commonWeakness(leaves.map((each) => each[i]));
+    return weakness ? markWeak(output, weakness) : output;
+  });
+  return unflatten(first!.structure, outputs);
+}
+
+/** Adds the node that runs one of two traced functions, which it takes over, and gives its outputs. */
+export function addIf(selector: Tensor, graphs: Graph[], source: string): Tensor[] {
+  const add = (builder: Pointer) => core.addIf(builder, graphs[0].pointer, graphs[1].pointer);
+  return adopting(graphs, () => build([selector], add, source)).outputs;
 }
 
 /**

@@ -9,13 +9,12 @@ import {
   type Shaped,
   shapesAgree,
   Spec,
-  specOf,
   specText,
   toDims,
 } from "../base/spec.js";
 import { type TensorLike, toIndices } from "../dispatch/convert.js";
 import { traceGraph } from "../dispatch/graph-builder.js";
-import { conform, type Signature, toValue } from "../dispatch/signature.js";
+import { type Signature, toValue } from "../dispatch/signature.js";
 import { adopting, build, markLine } from "../graph/build.js";
 import type { Graph } from "../graph/graph.js";
 import { scope } from "../graph/scope.js";
@@ -28,6 +27,7 @@ import { leafPaths, type Root, walkAlong } from "../values/structure.js";
 import type { Tensor } from "../values/tensor.js";
 import { core } from "../wasm/runtime.js";
 import { toPredicate } from "./branch.js";
+import { LoopState } from "./state.js";
 
 export function flattenState(state: unknown, label: string, root: Root): Signature<Tensor> {
   const { structure, leaves } = flatten(state, "leaves", label, root);
@@ -138,7 +138,8 @@ type Spread<State> = Extract<Traced<State>, unknown[]>;
 
 /**
  * Repeats `body` while `cond` gives true. Both get the items of `state` as arguments, and `body`
- * returns the next state, of the same structure and dtypes. Gives the last state.
+ * returns the next state, of the same structure and dtypes. Gives the last state. A plain number in
+ * it may be an index, and takes the dtype of the tensor that it meets.
  */
 export function whileLoop<State extends unknown[]>(
   cond: (...state: Spread<State>) => TensorLike,
@@ -165,7 +166,7 @@ function repeat<State extends unknown[]>(
   checkOptions(label, options, ["shapeInvariants", "maxIterations"]);
   if (!Array.isArray(state))
     throw invalid(`${label}: state must be an array, got ${describe(state)}`);
-  const initial = flattenState(state, label, "state");
+  const initial = new LoopState(state, label, "state");
   const isSingle = state.length === 1;
   const invariants = readInvariants(options.shapeInvariants, initial);
   const limit =
@@ -185,12 +186,11 @@ function repeat<State extends unknown[]>(
   const spread = (leaves: readonly Tensor[]) =>
     unflatten(initial.structure, leaves) as Spread<State>;
   const test = (leaves: readonly Tensor[]) =>
-    toPredicate(cond(...spread(leaves)), label, "the condition");
+    toPredicate(cond(...spread(initial.enter(leaves))), label, "the condition");
   const step = (leaves: readonly Tensor[]) => {
-    const next = body(...spread(leaves));
+    const next = body(...spread(initial.enter(leaves)));
     const whole = isSingle && !Array.isArray(next) ? [next] : next;
-    const rules = { label, root: "the next state", shapes: "any" } as const;
-    return kept(conform(whole, initial, rules), "after the body");
+    return kept(initial.next(whole, "the next state"), "after the body");
   };
 
   let leaves = kept(initial.leaves, "at the start");
@@ -198,22 +198,28 @@ function repeat<State extends unknown[]>(
     const most = limit?.item() ?? Infinity;
     // As in a graph, the condition runs once more than the body.
     for (let i = 0; test(leaves).item<boolean>() && i < most; i++) leaves = step(leaves);
-    return spread(leaves);
+    return spread(initial.leave(leaves));
   }
 
   // With a limit, the state ends with a count of the steps.
   const count = leaves.length;
-  const start = limit ? [...leaves, constantOf(0, limit.dtype, label)] : leaves;
   const counted = (all: Tensor[]) => [
     ...step(all.slice(0, count)),
     ...all.slice(count).map((i) => add(i, 1)),
   ];
-  const bounded = (all: Tensor[]) =>
-    limit ? logicalAnd(test(all), less(all[count], limit)) : test(all);
+  const bounded = (all: Tensor[]) => {
+    const goesOn = test(all);
+    initial.revise();
+    return limit ? logicalAnd(goesOn, less(all[count], limit)) : goesOn;
+  };
   const source = markLine();
-  const specs = start.map((leaf, i) => invariants[i] ?? specOf(leaf));
   const parameters = parametersOf(body);
   const names = [...leafPaths(initial.structure, (i) => parameterName(parameters, i)), "iteration"];
-  const graph = traceBody("while_body", specs, counted, source, names, invariants);
-  return spread(addLoop(graph, bounded, () => start, source));
+  const last = initial.trace(() => {
+    const start = limit ? [...initial.leaves, constantOf(0, limit.dtype, label)] : initial.leaves;
+    const specs = start.map((leaf, i) => new Spec(leaf.code, (invariants[i] ?? leaf).dims, leaf.held));
+    const graph = traceBody("while_body", specs, counted, source, names, invariants);
+    return addLoop(graph, bounded, () => start, source);
+  });
+  return spread(initial.leave(last));
 }

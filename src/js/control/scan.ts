@@ -20,6 +20,7 @@ import { unflatten } from "../values/nest.js";
 import type { Scalar, Tensor } from "../values/tensor.js";
 import { ops } from "../wasm/op.js";
 import { addLoop, flattenState, stateNames, traceBody } from "./loop.js";
+import { LoopState } from "./state.js";
 import { elementShape } from "./tensor-array.js";
 
 /** A step on leaves: it gives the next carry, and its output. */
@@ -128,7 +129,7 @@ function loopOver(
   carry: unknown,
   xs: unknown,
 ): [unknown, unknown] {
-  const initial = flattenState(carry, label, "carry");
+  const initial = new LoopState(carry, label, "carry");
   const inputs = flattenState(isPlainArray(xs) ? toTensor(xs, label) : xs, label, "xs");
   const length = lengthOf(label, inputs.leaves);
   if (!scope && length === 0) {
@@ -141,24 +142,24 @@ function loopOver(
     }
   }
   const step: Step = (leaves, x) => {
-    const result = callback(unflatten(initial.structure, leaves), unflatten(inputs.structure, x));
+    const result = callback(unflatten(initial.structure, initial.enter(leaves)), unflatten(inputs.structure, x));
     if (!Array.isArray(result) || result.length !== 2) {
       throw invalid(`${label}: the step must return [carry, y], got ${describe(result)}`);
     }
-    const next = conform(result[0], initial, { label, root: "the next carry", shapes: "any" });
+    const next = initial.next(result[0], "the next carry");
     return [next, flattenResult(result[1], label)];
   };
   const [last, ys] = scope
-    ? scanInGraph(
+    ? initial.trace(() => scanInGraph(
         label,
         step,
         initial.leaves,
         inputs.leaves,
         length,
         stateNames(callback, initial, "carry"),
-      )
+      ))
     : scanEagerly(label, step, initial.leaves, inputs.leaves);
-  return [unflatten(initial.structure, last), unflatten(ys.structure, ys.leaves)];
+  return [unflatten(initial.structure, initial.leave(last)), unflatten(ys.structure, ys.leaves)];
 }
 
 /**

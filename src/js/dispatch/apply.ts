@@ -3,6 +3,7 @@ import type { Attrs } from "../graph/attrs.js";
 import type { Graph } from "../graph/graph.js";
 import type { CompileListener } from "../run/compiled.js";
 import type { Tensor } from "../values/tensor.js";
+import { inheritWeakness } from "../values/weak.js";
 import type { Op } from "../wasm/op.js";
 import { evaluator } from "./evaluate.js";
 import { interceptor } from "./interceptors.js";
@@ -12,8 +13,12 @@ export const applyAll = (op: Op, inputs: readonly Tensor[], attrs?: Attrs): Tens
   (interceptor ?? evaluator).apply(op, inputs, attrs);
 
 /** Applies an op, and gives its first output. */
-export const apply = (op: Op, inputs: readonly Tensor[], attrs?: Attrs): Tensor =>
-  (interceptor ?? evaluator).apply(op, inputs, attrs)[0];
+export function apply(op: Op, inputs: readonly Tensor[], attrs?: Attrs): Tensor {
+  const result = (interceptor ?? evaluator).apply(op, inputs, attrs)[0];
+  // Where the data is weak, the first or the second input is.
+  if (result && (inputs[0]?.weak || inputs[1]?.weak)) inheritWeakness(result, op.name, inputs);
+  return result;
+}
 
 /** Calls a function on its declared parameters. */
 export const applyGraph = (

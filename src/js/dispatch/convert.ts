@@ -13,8 +13,10 @@ import {
   isTypedArray,
 } from "../values/elements.js";
 import { type EagerTensor, type Scalar, Tensor } from "../values/tensor.js";
+import { markWeak } from "../values/weak.js";
 import { ops } from "../wasm/op.js";
 import { apply } from "./apply.js";
+import { strengthen, weakNumber, widenWeak } from "./weak.js";
 
 /** Whatever an op takes in the place of a tensor. */
 export type TensorLike = Tensor | Scalar | AnyTypedArray | readonly TensorLike[];
@@ -30,8 +32,12 @@ export interface TensorOptions {
 
 /** Stacks nested arrays that have tensors among their items. */
 function pack(items: readonly unknown[], label: string, depth = 0): Tensor {
-  const common = firstTensor(items)!.dtype;
+  const { dtype: common, weak } = firstTensor(items)!;
   if (depth === maxRank) throw invalid(`${label}: the arrays are cyclic, or nested too deep`);
+  if (weak) {
+    const rows = Array.from(items, (item) => (firstTensor(item) ? pack(item as unknown[], label, depth + 1) : item));
+    return apply(ops.Pack, alike(rows, label));
+  }
   const rows = Array.from(items, (item) =>
     firstTensor(item) ? pack(item as unknown[], label, depth + 1) : convert(item, common, label),
   );
@@ -40,9 +46,15 @@ function pack(items: readonly unknown[], label: string, depth = 0): Tensor {
   throw invalid(`${label}: an array holds both ${common} and ${describe(odd)}; cast one of them`);
 }
 
+/** A tensor keeps its dtype, unless it is weak and `dtype` is for numbers. */
+function adapt(x: Tensor, dtype: DType | undefined, label: string): Tensor {
+  const stays = !x.weak || !dtype || dtype === x.dtype || dtype === "bool" || dtype === "string";
+  return stays ? x : strengthen(x, dtype, label);
+}
+
 /** Tensors and typed arrays keep their dtype; other values take `dtype`, if that is given. */
 function convert(value: unknown, dtype: DType | undefined, label: string): Tensor {
-  if (value instanceof Tensor) return value;
+  if (value instanceof Tensor) return adapt(value, dtype, label);
   let result: EagerTensor;
   if (typeof value !== "object") result = fromScalar(value, dtype, label);
   else if (isTypedArray(value))
@@ -52,7 +64,7 @@ function convert(value: unknown, dtype: DType | undefined, label: string): Tenso
       true,
       label,
     );
-  else if (firstTensor(value)) return pack(value as unknown[], label);
+  else if (firstTensor(value)) return adapt(pack(value as unknown[], label), dtype, label);
   else result = fromNested(value, dtype, label);
   result.literal = scope !== undefined;
   return result;
@@ -64,15 +76,27 @@ export const toTensor = (value: unknown, label: string): Tensor =>
 
 /** A plain value in `dtype`, if it fits. A tensor or a typed array keeps its own. */
 export function toDType(value: unknown, dtype: DType, label: string): Tensor {
-  if (value instanceof Tensor) return value;
+  if (value instanceof Tensor && !value.weak) return value;
   checkDType(label, dtype);
   return convert(value, dtype, label);
 }
 
+const isWeak = (value: unknown): value is Tensor => value instanceof Tensor && value.weak !== undefined;
+
+/** Operands of which none has a dtype of its own, and some are weak. */
+function weakAlike(values: readonly unknown[], label: string): Tensor[] {
+  const dtype = values.some((value) => isWeak(value) && value.dtype === "float64") ? "float64" : "float32";
+  return values.map((value) => {
+    if (isWeak(value)) return dtype === "float64" ? widenWeak(value) : value;
+    return typeof value === "number" ? weakNumber(value, dtype) : markWeak(convert(value, dtype, label), "real");
+  });
+}
+
 /** The operands of one op: plain values take the dtype of the first tensor among them. */
 export function alike(values: readonly unknown[], label: string): Tensor[] {
-  let lead = values.findIndex((value) => value instanceof Tensor);
+  let lead = values.findIndex((value) => value instanceof Tensor && !value.weak);
   if (lead < 0) lead = values.findIndex((value) => isTypedArray(value) || firstTensor(value));
+  if (lead < 0 && values.some(isWeak)) return weakAlike(values, label);
   if (lead < 0) lead = 0;
   const model = toTensor(values[lead], label);
   const tensors = [];
@@ -120,7 +144,8 @@ function resolveShape(shape: Shape, count: number): readonly number[] {
   throw invalid(`tensor: ${count} elements do not make the shape [${shape}]`);
 }
 
-function fromTensor(value: Tensor, { dtype, shape }: TensorOptions): Tensor {
+function fromTensor(given: Tensor, { dtype, shape }: TensorOptions): Tensor {
+  const value = given.weak ? strengthen(given, dtype ?? "float32", "tensor") : given;
   if (dtype && dtype !== value.dtype) {
     throw invalid(`tensor: expected ${dtype}, got ${describe(value)}; cast it`);
   }

@@ -7,6 +7,7 @@ import type { Attrs } from "../graph/attrs.js";
 import { addCall, addNode, addParameter, finish, markLine } from "../graph/build.js";
 import { Graph } from "../graph/graph.js";
 import type { SymbolicTensor } from "../graph/node.js";
+import { withControl } from "../graph/placement.js";
 import { openGraph, type Scope, scope, withGraphsHidden } from "../graph/scope.js";
 import type { Tensor } from "../values/tensor.js";
 import type { Op } from "../wasm/op.js";
@@ -112,4 +113,12 @@ export function traceEagerOp(
   const graph = traceGraph("", specs, body, "");
   graph.markEagerOp();
   return graph;
+}
+
+/**
+ * Replaces the results of a traced function that nothing calls yet. `results` may add nodes that
+ * write nothing; they come after the function's own writes.
+ */
+export function refinish(graph: Graph, results: () => readonly Tensor[], source: string): void {
+  inScope(graph, "body", () => withControl(graph.targets, () => finish(results(), source)));
 }

@@ -21,11 +21,12 @@ import {
   type Visitor,
   walkAlong,
 } from "../values/structure.js";
-import type { Tensor } from "../values/tensor.js";
+import { Tensor } from "../values/tensor.js";
 import { ops } from "../wasm/op.js";
 import { apply } from "./apply.js";
 import { toDType, toTensor } from "./convert.js";
 import { Variable } from "./variable.js";
+import { weakNumber } from "./weak.js";
 
 /** A spec, or arrays, objects, Maps and composites of specs. */
 export type Specs = Spec | null | undefined | object;
@@ -81,6 +82,8 @@ export interface Conformity {
   takesSpecs?: boolean;
   /** Whether a constant may be left out. */
   fillsConstants?: boolean;
+  /** Whether a leaf that is a weak tensor takes a number of any dtype. */
+  adaptsWeak?: boolean;
 }
 
 class Conformer {
@@ -106,6 +109,10 @@ class Conformer {
     if (value instanceof Variable && isHandle(wanted.code)) {
       if (!fits(value.resource, wanted)) this.#refuse(part, specText(value.resource), path);
       return unproxied(value);
+    }
+    if (this.rules.adaptsWeak && (wanted as Tensor).weak) {
+      if (typeof value === "number") return weakNumber(value, wanted.dtype);
+      if (value instanceof Tensor && /int|float/.test(value.dtype)) return value.operand();
     }
     let leaf = value as Shaped;
     if (!(takesSpecs && value instanceof Spec)) {

@@ -18,7 +18,7 @@ import { type Op, ops } from "../wasm/op.js";
 import { checked, core } from "../wasm/runtime.js";
 import { nodeStruct } from "../wasm/structs.js";
 import { apply, applyAll } from "./apply.js";
-import { type TensorLike, toDType, toTensor } from "./convert.js";
+import { type TensorLike, toDType, toIndices, toTensor } from "./convert.js";
 import { initScope } from "./graph-builder.js";
 import { eagerValue } from "./lift.js";
 import { noteVariable } from "./usage.js";
@@ -188,6 +188,22 @@ export class Variable extends Tensor {
   /** Subtracts a value of the same dtype and shape. Gives the variable. */
   assignSub(value: TensorLike): Tensor {
     return this.write(ops.AssignSubVariableOp, [toDType(value, this.dtype, "assignSub")]);
+  }
+
+  /**
+   * Writes `rows` at `indices` along the first axis, in place. A scalar is written to every element
+   * of those rows. Where an index repeats, the last stays. Gives the variable.
+   */
+  scatterAssign(indices: TensorLike, rows: TensorLike): Tensor {
+    const label = "scatterAssign";
+    const positions = toIndices(indices, label);
+    let values = toDType(rows, this.dtype, label);
+    if (values.dims?.length === 0 && (this.dims.length > 1 || positions.dims?.length !== 0)) {
+      const sizes = [apply(ops.Shape, [positions]), toIndices(this.dims.slice(1), label)];
+      const shape = apply(ops.ConcatV2, [...sizes, toIndices(0, label)]);
+      values = apply(ops.Fill, [shape, values]);
+    }
+    return this.write(ops.ResourceScatterUpdate, [positions, values]);
   }
 
   /** Frees it now, without waiting for the garbage collector, unless a function has captured it. */

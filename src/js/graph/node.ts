@@ -156,7 +156,8 @@ export class SymbolicTensor extends Tensor {
     if (this.#node.graph.level < 0) throw this.outOfScope();
     throw precondition(
       `${use} needs a value, and ${this.#origin()} has none while tracing; use ops such as ` +
-        "add and greater, cond or whileLoop to decide on it, and host or print to see it at run time",
+        "add and greater, cond or whileLoop to decide on it, and host or print to see it at run time; " +
+        'or start the function with "use autograph", which converts operators and if',
     );
   }
 

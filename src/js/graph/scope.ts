@@ -12,6 +12,8 @@ export interface Scope {
   /** What each new node waits for, and where it is placed. */
   control: readonly Node[];
   device: string;
+  /** What a function is traced for as `this`. */
+  receiver?: unknown;
   /** The line that first made a variable in a function. */
   madeVariableAt?: string;
   /** For recursion: the outermost function that it calls while that is still being traced. */

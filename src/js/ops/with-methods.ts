@@ -1,6 +1,7 @@
 // The ops that start with a tensor. Each is also a method of that tensor.
 export * from "./activations.js";
 export * from "./arithmetic.js";
+export * from "./bitwise.js";
 export * from "./image.js";
 export * from "./indexing.js";
 export * from "./layout.js";

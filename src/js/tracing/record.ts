@@ -72,6 +72,7 @@ function run(subject: Subject, trace: Trace, leaves: readonly Shaped[], source: 
   return inScope(graph, "function", (scope) => {
     const given = declare(trace, leaves, source);
     trace.waitsFor = scope;
+    scope.receiver = trace.receiver;
     trace.outputs = outputSignature;
     if (outputSignature) {
       declareResults(graph, outputSignature.leaves);

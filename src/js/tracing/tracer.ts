@@ -3,7 +3,7 @@ import { isHandle } from "../base/dtype.js";
 import { describe, invalid, precondition } from "../base/errors.js";
 import type { GuardedValue } from "../base/guards.js";
 import { Identified } from "../base/identity.js";
-import { parameterName, type Parameters, parametersOf } from "../base/parameters.js";
+import { checkConverted, parameterName, type Parameters, parametersOf } from "../base/parameters.js";
 import { unproxied } from "../base/proxies.js";
 import { withUserLine } from "../base/source.js";
 import { type Shaped, Spec } from "../base/spec.js";
@@ -88,6 +88,7 @@ export class Tracer implements Subject {
 
   /** The arguments as leaves in a structure. Given `borrowed`, typed arrays are listed there, not copied. */
   #read(args: readonly unknown[], takesSpecs: boolean, borrowed?: number[]): Signature {
+    checkConverted(this.name, this.parameters);
     const { inputSignature } = this.options;
     if (inputSignature) return withUserLine(() => this.#conform(args, inputSignature, takesSpecs));
     const root = (index: number) => parameterName(this.parameters, index);

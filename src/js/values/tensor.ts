@@ -20,6 +20,8 @@ export type Nested<T = Scalar> = T | Nested<T>[];
  * and no elements yet.
  */
 export abstract class Tensor extends Shaped {
+  /** @internal Set on a tensor that acts as a plain number does; see weak.ts. */
+  declare weak?: "whole" | "real";
   /** @internal */
   declare [SELF]: this;
 

@@ -50,14 +50,13 @@ export function div(a: unknown, b: unknown): unknown {
 export function rem(a: unknown, b: unknown): unknown {
   if (!anyTensor(a, b)) return (a as Plain) % (b as Plain);
   const [values, kind] = numbersOf("%", [a, b]);
-  // A weak number may be beyond an int32, though the remainder is not; and `x % 0` is NaN.
+  // A weak number may be beyond an int32, and `x % 0` is NaN.
   const isWide = kind === "int32" && (b === 0 || values.some((v) => v instanceof Tensor && v.weak));
   const [x, y] = values.map((value) => convert(value, isWide ? "real" : kind));
   if (isInteger(x.dtype)) return truncatedRemainder(x, y);
   const isNegative = x.less(0);
   const size = df.where(isNegative, x.neg(), x).mod(y.abs());
-  const result = df.where(isNegative, size.neg(), size);
-  return isWide && b !== 0 ? convert(result, kind) : result;
+  return df.where(isNegative, size.neg(), size);
 }
 
 export function pow(a: unknown, b: unknown): unknown {
@@ -78,7 +77,7 @@ export const plus = (a: unknown): unknown =>
 
 export function increment(a: unknown): unknown {
   let plain = a as Plain;
-  return a instanceof Tensor ? sub(a, -1) : ++plain;
+  return a instanceof Tensor ? add(plus(a), 1) : ++plain;
 }
 
 export function decrement(a: unknown): unknown {

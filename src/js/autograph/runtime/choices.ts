@@ -34,8 +34,9 @@ export function choose(
   return flow.result;
 }
 
-/** The left operand, on the side where it is the result. A bool tensor's value is known there. */
-const settled = (left: unknown, value: boolean) => (kindOf(left) === "bool" ? value : left);
+/** The left operand, on the side where it is the result. A symbolic bool's value is known there. */
+const settled = (left: unknown, value: boolean) =>
+  kindOf(left) === "bool" && !df.executingEagerly() ? value : left;
 
 export const and = (variables: Variables | undefined, left: unknown, right: Code): unknown =>
   choose(variables, left, right, () => settled(left, false));

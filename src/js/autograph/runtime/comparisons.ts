@@ -2,6 +2,7 @@
 import { not } from "./conditions.js";
 import { isCopy } from "./copies.js";
 import { describe, df, Tensor } from "./defun.js";
+import { isUnknown } from "./indexing.js";
 import { anyTensor, convert, isNumeric, kindOf, numbersOf, type Plain } from "./operands.js";
 import { refuse } from "./refusal.js";
 import { read } from "./unset.js";
@@ -33,9 +34,6 @@ function checkIdentity(a: unknown, b: unknown): void {
   read(a);
   read(b);
   if (a === b || a == null || b == null) return;
-  if (a === df.unknown || b === df.unknown) {
-    refuse("this size is not known while tracing; compare x.length or x.dim(axis)");
-  }
   if (typeof a === typeof b && (isCopy(a) || isCopy(b))) {
     refuse("a tensor chose this object, so it has no identity; compare a field of it");
   }
@@ -55,14 +53,17 @@ function loosely(a: unknown, b: unknown, op: Op): Tensor | undefined {
   refuse(`== cannot compare ${describe(a)} with ${describe(b)}; use ===`);
 }
 
+/** `x.shape[0] === df.unknown` still tells whether the trace knows a size. */
+const areUnknown = (a: unknown, b: unknown) => isUnknown(a) && isUnknown(b);
+
 export const equal: Comparison = (a, b) => {
-  if (anyTensor(a, b)) return strictly(a, b, df.equal) ?? false;
+  if (anyTensor(a, b)) return strictly(a, b, df.equal) ?? areUnknown(a, b);
   checkIdentity(a, b);
   return a === b;
 };
 
 export const notEqual: Comparison = (a, b) =>
-  anyTensor(a, b) ? (strictly(a, b, df.notEqual) ?? true) : !equal(a, b);
+  anyTensor(a, b) ? (strictly(a, b, df.notEqual) ?? !areUnknown(a, b)) : !equal(a, b);
 
 export const looseEqual: Comparison = (a, b) => {
   if (anyTensor(a, b)) return loosely(a, b, df.equal) ?? false;

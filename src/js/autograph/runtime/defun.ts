@@ -1,9 +1,12 @@
 // All that the runtime takes from the rest of the package.
-export * as df from "../../index.js";
-export { Tensor, Variable } from "../../index.js";
+import * as df from "../../index.js";
+
+export { df };
+export { Spec, Tensor, Variable } from "../../index.js";
 export {
   addIf,
   addLoop,
+  addNode,
   compositeTypeOf,
   describe,
   enclosingScope,
@@ -16,9 +19,9 @@ export {
   join,
   markLine,
   markWeak,
+  ops,
   refinish,
   scope as openScope,
-  Spec,
   specText,
   toDType,
   toWhole,
@@ -26,5 +29,6 @@ export {
   userLine,
   weakNumber,
   weaknessOf,
-} from "../../core.js";
-export type { CompositeType, Shaped, Weakness } from "../../core.js";
+  widenWeak,
+} from "../../internal.js";
+export type { CompositeType, Shaped, Weakness } from "../../internal.js";

@@ -1,5 +1,5 @@
 // `throw` and `try`. A graph has no exceptions: it can stop the run, and nothing in it can catch that.
-import { describe, df, openScope, type Tensor } from "./defun.js";
+import { addNode, describe, df, openScope, ops, type Tensor, userLine } from "./defun.js";
 import { isRefusal, refuse } from "./refusal.js";
 import { withPlainText } from "./text.js";
 import { isInGraphBody } from "./watch.js";
@@ -15,7 +15,8 @@ export function thrown(operand: () => unknown): unknown {
   const [error, expand] = withPlainText(operand);
   const isText = error instanceof Error || Object(error) !== error;
   const text: Tensor = expand(isText ? String(error) : describe(error));
-  pending = { error, assert: () => df.assert(false, text) };
+  const source = userLine();
+  pending = { error, assert: () => addNode(ops.Assert, [df.tensor(false), text], {}, { source }) };
   return error;
 }
 

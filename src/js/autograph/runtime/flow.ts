@@ -22,6 +22,8 @@ export class Flow {
   jump: unknown = NOTHING;
   /** Where that is a return, the value. */
   result: unknown = NOTHING;
+  /** The line of the last `return` under a tensor condition. */
+  returnedAt: string | undefined;
   /** The places that may hold a `ByExit`. */
   divided: Set<Place> | undefined;
   #jumps: string[] | undefined;
@@ -80,6 +82,6 @@ export class Flow {
     const access = (key: "running" | "jump" | "result") =>
       [() => this[key], (value: unknown) => Reflect.set(this, key, value)] as const;
     const accessors = { running: access("running"), jump: access("jump"), result: access("result") };
-    return { ...variablesOf(accessors, "exit"), step: (key) => `the ${key}` };
+    return { ...variablesOf(accessors, "exit"), step: (key) => `the ${key}`, line: () => this.returnedAt };
   }
 }

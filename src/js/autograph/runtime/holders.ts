@@ -23,6 +23,8 @@ export interface Holder {
   set(key: unknown, value: unknown): void;
   /** What follows the holder's own name, such as ".x" or "[0]". */
   step(key: unknown): string;
+  /** The user's line that last changed it, if it keeps that itself. */
+  line?(): string | undefined;
 }
 
 export const entriesOf = ({ keys, values }: Contents): Map<unknown, unknown> =>

@@ -16,7 +16,7 @@ export {
 export { awaited, thrown } from "./exceptions.js";
 export { field, privateField } from "./fields.js";
 export { globals, typeOf } from "./globals.js";
-export { at, length } from "./indexing.js";
+export { at, length, sizeAt } from "./indexing.js";
 export { method, optional } from "./methods.js";
 export { add, before, decrement, div, increment, mul, neg, plus, pow, rem, sub } from "./arithmetic.js";
 export { enter, outer, scope } from "./scope.js";

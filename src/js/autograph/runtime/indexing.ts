@@ -1,6 +1,6 @@
 // `x[i]` and `x.length`.
 import { plainValue } from "./conditions.js";
-import { describe, df, isTypedArray, markWeak, Tensor, toWhole, Variable } from "./defun.js";
+import { describe, df, isTypedArray, Tensor, toWhole, Variable } from "./defun.js";
 import { convert, isNumeric, isScalar, stacked } from "./operands.js";
 import { refuse } from "./refusal.js";
 import { lookInside } from "./watch.js";
@@ -19,16 +19,11 @@ export function toIndex(key: Tensor | number | bigint): df.Index {
 export const isIndex = (key: unknown): key is Tensor | number | bigint =>
   key instanceof Tensor || typeof key === "number" || typeof key === "bigint";
 
-function gather(x: Tensor, key: Tensor | number | bigint): Tensor {
-  const item = x.gather(toIndex(key));
-  return x.weak ? markWeak(item, x.weak) : item;
-}
-
 export function at(object: unknown, key: unknown): unknown {
-  if (object instanceof Tensor && isIndex(key)) return gather(object, key);
+  if (object instanceof Tensor && isIndex(key)) return object.gather(toIndex(key));
   if (key instanceof Tensor && (isLate(key) || !isScalar(key))) {
     const table = (Array.isArray(object) || isTypedArray(object)) && stacked(object);
-    if (table) return gather(table, key);
+    if (table) return table.gather(toIndex(key));
     refuse(
       `a tensor can index only a tensor, or an array of numbers or tensors, got ` +
         `${describe(object)}; use if or switch to choose`,
@@ -39,7 +34,24 @@ export function at(object: unknown, key: unknown): unknown {
   return item;
 }
 
+const lateSizes = new WeakSet<object>();
+
+/** Whether a value is a size that the trace does not know. */
+export const isUnknown = (value: unknown): boolean => value === df.unknown || lateSizes.has(value as object);
+
 /** A size that is unknown while tracing is a tensor that acts as a plain number. */
+function lateSize(x: Tensor, axis: number): Tensor {
+  const size = convert(x.dim(axis), "whole");
+  lateSizes.add(size);
+  return size;
+}
+
+/** `x.shape[axis]`. */
+export function sizeAt(object: unknown, axis: unknown): unknown {
+  const isLateSize = object instanceof Tensor && typeof axis === "number" && (object.dims ? object.dims[axis] < 0 : axis >= 0);
+  return isLateSize ? lateSize(object, axis) : at((object as Tensor).shape, axis);
+}
+
 export function length(object: unknown): unknown {
   if (!(object instanceof Tensor)) return (object as unknown[]).length;
   if (isScalar(object)) {
@@ -47,5 +59,5 @@ export function length(object: unknown): unknown {
     return (plainValue(object, "use df.strings.length") as string).length;
   }
   const size = object.dims?.[0] ?? -1;
-  return size < 0 ? convert(object.dim(0), "whole") : size;
+  return size < 0 ? lateSize(object, 0) : size;
 }

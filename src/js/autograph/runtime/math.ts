@@ -65,7 +65,7 @@ const OF_NUMBERS: Record<string, OnTensors> = {
 
 function leadingZeros(x: Tensor): Tensor {
   const bits = logarithm(toUnsigned(x).maximum(0.5), 2).floor();
-  return convert(df.sub(31, bits), "int32");
+  return df.sub(31, bits).cast("int32");
 }
 
 const each = (table: Record<string, OnTensors>, adapt: (f: OnTensors, name: string, args: unknown[]) => unknown) =>

@@ -10,6 +10,7 @@ import {
   type Weakness,
   weakNumber,
   weaknessOf,
+  widenWeak,
 } from "./defun.js";
 import { refuse } from "./refusal.js";
 import { read } from "./unset.js";
@@ -49,9 +50,9 @@ export function convert(value: unknown, kind: Kind): Tensor {
   if (!(value instanceof Tensor)) {
     return isWeak(kind) ? weakNumber(Number(value)) : toDType(value, kind, "autograph");
   }
-  if (value.weak) return isWeak(kind) ? value.weakAs("float64") : toDType(value, kind, "autograph");
+  if (value.weak) return isWeak(kind) ? widenWeak(value) : toDType(value, kind, "autograph");
   if (!isWeak(kind)) return value.cast(kind);
-  const isSmall = value.dtype !== "int64";
+  const isSmall = !/64|float/.test(value.dtype);
   return markWeak(value.cast("float64"), isSmall ? "whole" : "real");
 }
 

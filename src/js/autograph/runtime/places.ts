@@ -22,15 +22,13 @@ export function unsetBy(place: Place, { values, path }: Mismatch, source: string
   } else if (values.every(Array.isArray)) {
     message += "collect items in a df.tensorArray, as in list = list.push(x)";
   } else message += "give it numbers, booleans or tensors in one structure on all of them";
-  return new Unset(() => refuse(message, place.owner.line, source));
+  return new Unset(() => refuse(message, place.owner.line ?? place.owner.holder.line?.(), source));
 }
 
 /** Refuses a change that would be made once, while tracing, and not at each run. */
 export function checkChange({ owner, key, name }: Place): void {
   if (!owner.outlives) return;
-  if (owner.holder.kind === "list" && owner.before!.values.length <= Number(key)) {
-    refuseResize(owner.name(), owner.line);
-  }
+  if (owner.holder.kind === "list" && key === "length") refuseResize(owner.name(), owner.line);
   refuse(
     `${name} is changed in ${WHERE}, and it outlasts the trace; keep it in a df.variable, ` +
       "or make it inside the function",

@@ -3,13 +3,13 @@ import { branch, type Code, land, type Site, unlessJumped } from "./branch.js";
 import { and, choose, or } from "./choices.js";
 import { equal } from "./comparisons.js";
 import { decide } from "./conditions.js";
-import { df } from "./defun.js";
+import { df, userLine } from "./defun.js";
 import { tryCatch } from "./exceptions.js";
 import { Flow, RETURN, RUNNING } from "./flow.js";
 import { type Accessors, type Holder, variablesOf } from "./holders.js";
 import { forIn, forOf } from "./iteration.js";
 import { loop } from "./loop.js";
-import { clock, type Variables, watchVariables } from "./watch.js";
+import { clock, isInGraphBody, type Variables, watchVariables } from "./watch.js";
 
 /** Turns an item into the arguments of a loop's body. With none, the item is the argument. */
 type Bind = ((item: unknown) => unknown[]) | null;
@@ -132,12 +132,13 @@ class Scope implements Site, Variables {
   }
 
   return(value?: unknown): void {
+    if (isInGraphBody()) this.flow.returnedAt = userLine();
     this.flow.exit(RETURN, value);
   }
 
   /** What the function returns. */
   result(): unknown {
-    unlessJumped(this, () => this.return());
+    unlessJumped(this, () => this.flow.exit(RETURN));
     return this.flow.result;
   }
 }

@@ -62,6 +62,9 @@ export interface Changes {
 const MOST_ENTRIES = 16_384;
 const MOST_VALUES = 200_000;
 
+// Each level takes some thirty frames of JavaScript's stack.
+const MAX_DEPTH = 150;
+
 /** Counts the watches that have begun. What is born after one began is no state of its code. */
 export let clock = 0;
 
@@ -130,6 +133,12 @@ export class Watch {
   /** Calls `callback`, and gives what it changed. All of that is undone, even if it throws. */
   run(callback: () => void): Changes {
     const changes = { values: new Map<Place, unknown>(), contents: new Map<object, Contents>() };
+    if (active.length === MAX_DEPTH) {
+      refuse(
+        `branches and loops on tensors are nested more than ${MAX_DEPTH} deep; a function that ` +
+          "calls itself on tensors must be a df.fn with an inputSignature and an outputSignature",
+      );
+    }
     active.push(this);
     try {
       callback();

@@ -11,6 +11,12 @@ const METHODS =
 export const isReferable = (node: t.Node): node is Member =>
   isMember(node) && node.object.type !== "Super";
 
+const isShape = (node: t.Node): node is t.MemberExpression =>
+  node.type === "MemberExpression" &&
+  isReferable(node) &&
+  !node.computed &&
+  (node.property as t.Identifier).name === "shape";
+
 /** Converts a property into an object of the runtime that reads and writes it. */
 export function convertReference(c: Converter, node: Member, context: Context): void {
   const { ag, edit } = c;
@@ -54,6 +60,9 @@ export function convertMember(c: Converter, node: Member, context: Context): boo
     if (node.type === "OptionalMemberExpression") return false;
     convertReference(c, node, context);
     edit.wrap(node, "", ".value");
+  } else if (computed && node.type === "MemberExpression" && isShape(node.object)) {
+    const parts = [c.part(node.object.object, context), ", ", c.part(property, context)];
+    edit.rewrite(node, `${c.ag}.sizeAt(`, ...parts, ")");
   } else if (computed) {
     callOn(c, node, context, "at", c.part(property, context));
   } else if ((property as t.Identifier).name === "length" && !tree.isTarget(node)) {

@@ -1,6 +1,6 @@
 // The functions that differentiate.
 import { checkFunction, checkOptions, checkType, describe, invalid } from "../../base/errors.js";
-import { declareParameters, parametersOf } from "../../base/parameters.js";
+import { checkConverted, declareParameters, parametersOf } from "../../base/parameters.js";
 import { isFloat } from "../../base/spec.js";
 import type { TensorLike } from "../../dispatch/convert.js";
 import { type Signature, signatureText } from "../../dispatch/signature.js";
@@ -96,7 +96,9 @@ function differentiate(
     "zeros",
     "error",
   ]);
+  const parameters = parametersOf(f);
   function derivative(this: unknown, ...args: unknown[]): unknown {
+    checkConverted(`${label}: the function`, parameters);
     const missing = list.find((i) => i >= args.length);
     if (missing !== undefined) {
       throw invalid(
@@ -114,7 +116,7 @@ function differentiate(
       );
     });
   }
-  declareParameters(derivative, parametersOf(f));
+  declareParameters(derivative, parameters);
   return Object.defineProperty(derivative, "name", { value: f.name ? `${f.name}_grad` : "grad" });
 }
 
