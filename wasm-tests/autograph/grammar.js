@@ -93,7 +93,7 @@ class Writer {
 
   jump(at) {
     const result = () => `return [${this.number(at, 1)}, x, y, o.p, o.q.r, ...arr, count, flag, ...pair, map.get("k")];`;
-    const rare = () => this.pick([result, result, `throw new Error("stop " + x % 1000 * 0 + ${this.below(9)});`]);
+    const rare = () => this.pick([result, result, `{ if (a > b) throw new Error("stop " + a); }`]);
     return this.pick([rare, ...at.jumps, ...at.jumps]);
   }
 

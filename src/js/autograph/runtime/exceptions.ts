@@ -11,8 +11,9 @@ let escaped: { error: unknown } | undefined;
 
 /** The operand of a `throw`. */
 export function thrown(operand: () => unknown): unknown {
-  if (!isInGraphBody()) return operand();
-  const [error, expand] = withPlainText(operand);
+  if (df.executingEagerly()) return operand();
+  if (!isInGraphBody()) return withPlainText(operand, false)[0];
+  const [error, expand] = withPlainText(operand, true);
   const isText = error instanceof Error || Object(error) !== error;
   const text: Tensor = expand(isText ? String(error) : describe(error));
   const source = userLine();

@@ -54,8 +54,13 @@ export class Mismatch {
   ) {}
 }
 
-/** Tells whether other code may hold an object. */
-export type IsShared = (object: object) => boolean;
+/** Who may hold the objects among the candidates. */
+export interface Owners {
+  /** Whether it was there before the paths began. */
+  isOld(object: unknown): boolean;
+  /** Whether it is old, or a path has put it in more than one place. */
+  isShared(object: object): boolean;
+}
 
 const MAX_DEPTH = 32;
 
@@ -83,18 +88,18 @@ function tensorForm(values: readonly unknown[]): Form | Mismatch {
   return { type: "tensor", kind, spec: specs.reduce(join, specs[0] ?? new Spec(code, [])) };
 }
 
-function compositeForm(composite: CompositeType, live: readonly Candidate[], isShared: IsShared, depth: number) {
+function compositeForm(composite: CompositeType, live: readonly Candidate[], owners: Owners, depth: number) {
   const parts = live.map(({ value }) => composite.flatten(value as object));
   const [children, meta] = (["children", "meta"] as const).map((key) => {
     const candidates = live.map(({ contents }, i) => ({ value: parts[i][key], contents }));
-    return formOf(candidates, isShared, depth + 1);
+    return formOf(candidates, owners, depth + 1);
   });
   if (children instanceof Mismatch) return children;
   if (meta instanceof Mismatch || specsOf(meta).length > 0) return new Mismatch(live.map(({ value }) => value));
   return { type: "composite", composite, children, meta: parts[0].meta, hint: parts[0].hint } as const;
 }
 
-function objectForm(live: readonly Candidate[], isShared: IsShared, depth: number): Form | Mismatch {
+function objectForm(live: readonly Candidate[], owners: Owners, depth: number): Form | Mismatch {
   const objects = live.map(({ value }) => value as object);
   const all = live.map(fieldsOf);
   const keys = [...all[0].keys()];
@@ -104,31 +109,31 @@ function objectForm(live: readonly Candidate[], isShared: IsShared, depth: numbe
   const fields = new Map<unknown, Form>();
   for (const key of keys) {
     const candidates = live.map(({ contents }, i) => ({ value: all[i].get(key), contents }));
-    const form = formOf(candidates, isShared, depth + 1);
+    const form = formOf(candidates, owners, depth + 1);
     if (form instanceof Mismatch) {
       return new Mismatch(form.values, holderOf(objects[0])!.step(key) + form.path);
     }
     fields.set(key, form);
   }
-  const shared = objects.filter((object) => isShared(object) || isCopy(object));
+  const shared = objects.filter((object) => owners.isShared(object) || isCopy(object));
   return { type: "object", model: objects[0], fields, shared };
 }
 
 /** Whether a value can be used as it is after the graph that it was made in has ended. */
-function isPortable(value: unknown, seen = new Set<unknown>()): boolean {
+function isPortable(value: unknown, owners: Owners, seen = new Set<unknown>()): boolean {
   if (value instanceof Tensor) return !value.node || value.node.graph.level >= 0;
-  const holder = !seen.has(value) && holderOf(value);
+  const holder = !seen.has(value) && !owners.isOld(value) && holderOf(value);
   seen.add(value);
   if (!holder || holder.kind === "numbers") return true;
-  return Array.from(holder.read().values).every((item) => isPortable(item, seen));
+  return Array.from(holder.read().values).every((item) => isPortable(item, owners, seen));
 }
 
-export function formOf(candidates: readonly Candidate[], isShared: IsShared, depth = 0): Form | Mismatch {
+export function formOf(candidates: readonly Candidate[], owners: Owners, depth = 0): Form | Mismatch {
   const live = candidates.filter(({ value }) => value !== NOTHING);
   const values = live.map(({ value }) => value);
   const model = live.length > 0 ? values[0] : NOTHING;
   const areSame = values.every((value) => Object.is(value, model));
-  if (areSame && (live.length !== 1 || isShared(model as object) || isPortable(model))) {
+  if (areSame && (live.length !== 1 || owners.isOld(model) || isPortable(model, owners))) {
     return { type: "constant", value: model };
   }
   if (values.every(kindOf)) return tensorForm(values);
@@ -136,7 +141,7 @@ export function formOf(candidates: readonly Candidate[], isShared: IsShared, dep
   const areAlike = values.every((value) => isOrdinary(value) && Object.getPrototypeOf(value) === prototype);
   if (!areAlike || depth === MAX_DEPTH) return new Mismatch(values);
   const composite = prototype && compositeTypeOf(prototype);
-  return composite ? compositeForm(composite, live, isShared, depth) : objectForm(live, isShared, depth);
+  return composite ? compositeForm(composite, live, owners, depth) : objectForm(live, owners, depth);
 }
 
 const partsOf = (form: Form): Form[] =>

@@ -9,10 +9,12 @@ import {
   formText,
   Mismatch,
   NOTHING,
+  type Owners,
   pack,
   specsOf,
   unpack,
 } from "./forms.js";
+import { holderOf } from "./holders.js";
 import { assign, checkChange, unsetBy } from "./places.js";
 import { ByExit } from "./unset.js";
 import type { Changes, Place, Watch } from "./watch.js";
@@ -32,6 +34,22 @@ function candidateOf(path: Path, place: Place, exit: number | undefined): Candid
   return { value: value instanceof ByExit && exit !== undefined ? value.values.get(exit) : value, contents };
 }
 
+function ownersIn(paths: readonly Path[], watch: Watch): Owners {
+  const [met, repeated] = [new Set<unknown>(), new Set<unknown>()];
+  const queue = paths.flatMap(({ values }) => [...values.values()]);
+  for (const value of queue) {
+    const holder = !watch.has(value) && holderOf(value);
+    if (!holder || holder.kind === "numbers") continue;
+    if (met.has(value)) repeated.add(value);
+    else for (const item of Array.from(holder.read().values)) queue.push(item);
+    met.add(value);
+  }
+  return {
+    isOld: (object) => watch.has(object),
+    isShared: (object) => watch.has(object) || repeated.has(object),
+  };
+}
+
 export class Merge {
   readonly exits: readonly number[];
   readonly #parts = new Map<Place, readonly Part[]>();
@@ -41,12 +59,10 @@ export class Merge {
     const changed = paths.flatMap(({ exits, values }) => (exits.length > 0 ? [...values.keys()] : []));
     // A change of length is the better thing to report, so it goes before those of the items.
     const places = [...new Set([...changed.filter(({ key }) => key === "length"), ...changed])];
-    // An object that two places hold is shared, though it is new.
-    const met = new Set<object>();
-    const isShared = (object: object) => watch.has(object) || met.size === met.add(object).size;
+    const owners = ownersIn(paths, watch);
     for (const place of places) {
       checkChange(place);
-      const formAt = (exit?: number) => formOf(paths.map((path) => candidateOf(path, place, exit)), isShared);
+      const formAt = (exit?: number) => formOf(paths.map((path) => candidateOf(path, place, exit)), owners);
       const orUnset = (form: Form | Mismatch): Form =>
         form instanceof Mismatch ? { type: "constant", value: unsetBy(place, form, source) } : form;
       const isDivided = paths.some((path) => candidateOf(path, place, undefined).value instanceof ByExit);

@@ -19,9 +19,9 @@ export function textOf(value: unknown): string | Tensor {
   if (df.executingEagerly() || !(value.node || value instanceof Variable)) {
     return isScalar(value) ? `${value.item()}` : value.dtype === "string" ? value : `${value}`;
   }
+  if (message && !(message.marks && isScalar(value))) return describe(value);
   if (value.dtype === "string") return value;
   if (!isScalar(value)) {
-    if (message) return describe(value);
     refuse(`${describe(value)} has no text while tracing; give it to console.log by itself`);
   }
   const x = value.weak ? convert(value, "real") : value;
@@ -31,12 +31,16 @@ export function textOf(value: unknown): string | Tensor {
 
 // An Error's message must be a string, so there a mark holds the place of each tensor.
 const MARK = /\u{F0000}(\d+)\u{F0000}/u;
-let message: Tensor[] | undefined;
+let message: { tensors: Tensor[]; marks: boolean } | undefined;
 
-/** Calls `callback`, whose text is all plain. Also gives what turns such text into a tensor. */
-export function withPlainText<T>(callback: () => T): [T, (text: string) => Tensor] {
+/**
+ * Calls `callback`, whose text is all plain: a tensor in it is marked, or else only described. Also
+ * gives what turns marked text into a tensor.
+ */
+export function withPlainText<T>(callback: () => T, marks: boolean): [T, (text: string) => Tensor] {
   const outer = message;
-  const tensors: Tensor[] = (message = []);
+  const tensors: Tensor[] = [];
+  message = { tensors, marks };
   const expand = (text: string) =>
     df.strings.join(text.split(MARK).map((part, i) => (i % 2 ? tensors[Number(part)] : part)));
   try {
@@ -51,7 +55,7 @@ export function concatenate(values: readonly unknown[]): string | Tensor {
   if (parts.every((part) => typeof part === "string")) return parts.join("");
   if (!message) return parts.length === 1 ? parts[0] : df.strings.join(parts);
   const marked = (part: string | Tensor) =>
-    typeof part === "string" ? part : `\u{F0000}${message!.push(part) - 1}\u{F0000}`;
+    typeof part === "string" ? part : `\u{F0000}${message!.tensors.push(part) - 1}\u{F0000}`;
   return parts.map(marked).join("");
 }
 
