@@ -164,6 +164,9 @@ describe("objects", () => {
 
   laws(LISTS, {
     "&& guards an index": `(xs) => { let i = 0; while (i < xs.length && xs[i] > -2) i++; return i; }`,
+    "a size that the trace does not know is a number": `(xs) => {
+      let sum = 0; for (let i = 0; i < (xs.shape ? xs.shape[0] : xs.length); i++) sum += xs[xs.length - 1 - i] * i;
+      return sum; }`,
     "for...of goes over a tensor of any length": `(xs) => {
       let best = -Infinity, at = -1, i = 0;
       for (const x of xs) { if (x > best) [best, at] = [x, i]; i++; }
