@@ -9,7 +9,7 @@ function mandelbrot() {
     let [x, y, turns] = [0, 0, 0];
     for (let i = 0; i < limit; i++) {
       const [xx, yy] = [x * x, y * y];
-      turns += df.cast(xx + yy < 4, "float32");
+      turns += xx + yy < 4 ? 1 : 0;
       [x, y] = [xx - yy + re, 2 * x * y + im];
     }
     return turns;

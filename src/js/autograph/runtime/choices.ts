@@ -3,7 +3,7 @@ import { branch, type Code } from "./branch.js";
 import { decide, test } from "./conditions.js";
 import { describe, df, Tensor } from "./defun.js";
 import { Flow, RETURN } from "./flow.js";
-import { commonKind, convert, isScalar, kindOf } from "./operands.js";
+import { asCounts, commonKind, convert, isScalar, kindOf } from "./operands.js";
 import { refuse } from "./refusal.js";
 import { type Variables, Watch } from "./watch.js";
 
@@ -16,7 +16,9 @@ function byElement(variables: Variables | undefined, mask: Tensor, sides: Code[]
   if (changed) refuse(`${changed.name} is changed, and ${why}; assign the result instead`);
   const kind = commonKind(values.map(kindOf));
   if (!kind) refuse(`${why}; it cannot do so between ${values.map(describe).join(" and ")}`);
-  return df.where(mask, convert(values[0], kind), convert(values[1], kind));
+  const isExact = values.some((value) => kindOf(value) === "whole" && value instanceof Tensor && !isScalar(value));
+  const [a, b] = values.map((value) => convert(value, isExact ? kind : asCounts(kind, values)));
+  return df.where(mask, a, b);
 }
 
 export function choose(

@@ -8,14 +8,13 @@ import {
   Identified,
   isHandle,
   join,
-  markWeak,
   type Shaped,
   Spec,
   specText,
   Tensor,
 } from "./defun.js";
 import { type Contents, entriesOf, holderOf } from "./holders.js";
-import { commonKind, convert, isWeak, type Kind, kindOf } from "./operands.js";
+import { asCounts, commonKind, convert, dtypeOf, type Kind, kindOf, marked } from "./operands.js";
 import { Unset } from "./unset.js";
 
 /** The value on a path where nothing can ask for it. */
@@ -79,11 +78,12 @@ function fieldsOf({ value, contents }: Candidate): Map<unknown, unknown> {
 const isPlainScalar = (value: unknown) => !(value instanceof Tensor) || (value.weak && !value.dims?.length);
 
 function tensorForm(values: readonly unknown[]): Form | Mismatch {
-  const kind = commonKind(values.map(kindOf));
+  const common = commonKind(values.map(kindOf));
+  const kind = common === "count" ? asCounts(common, values) : common;
   // A plain number is broadcast, so that a sum may start from 0.
   const shaped = values.filter((value) => !isPlainScalar(value)) as Tensor[];
   if (!kind || shaped.some((x) => x.held !== shaped[0].held)) return new Mismatch(values);
-  const { code } = isHandle(shaped[0]?.code) ? shaped[0] : df.spec([], isWeak(kind) ? "float64" : kind);
+  const { code } = isHandle(shaped[0]?.code) ? shaped[0] : df.spec([], dtypeOf(kind));
   const specs = shaped.map((x) => new Spec(code, x.dims, x.held));
   return { type: "tensor", kind, spec: specs.reduce(join, specs[0] ?? new Spec(code, [])) };
 }
@@ -192,8 +192,7 @@ export function unpack(form: Form, tensors: Iterator<Tensor>, name: string): unk
     case "constant":
       return form.value;
     case "tensor": {
-      const { value } = tensors.next();
-      return isWeak(form.kind) ? markWeak(value, form.kind) : value;
+      return marked(tensors.next().value, form.kind);
     }
     case "composite":
       return form.composite.unflatten(unpack(form.children, tensors, name), form.meta, form.hint);

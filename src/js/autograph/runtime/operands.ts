@@ -15,10 +15,26 @@ import {
 import { refuse } from "./refusal.js";
 import { read } from "./unset.js";
 
-/** A dtype, or what is known of a number that has none yet. */
-export type Kind = df.DType | Weakness;
+/**
+ * A dtype, or what is known of a number that has none yet. A "count" is a whole number for each
+ * element of a mask. It is weak too, and kept in a float32, since such tensors may be large.
+ */
+export type Kind = df.DType | Weakness | "count";
 
-export const isWeak = (kind: Kind): kind is Weakness => kind === "whole" || kind === "real";
+export const isWeak = (kind: Kind): kind is Weakness | "count" =>
+  kind === "whole" || kind === "real" || kind === "count";
+
+export const dtypeOf = (kind: Kind): df.DType => (kind === "count" ? "float32" : isWeak(kind) ? "float64" : kind);
+
+/** Gives a new tensor of the kind's dtype the mark that the kind needs. */
+export const marked = (x: Tensor, kind: Kind): Tensor =>
+  isWeak(kind) ? markWeak(x, kind === "real" ? kind : "whole") : x;
+
+/** The kind for a choice by a mask, or for a sum with counts, if a float32 can hold the numbers. */
+export const asCounts = (kind: Kind, values: readonly unknown[]): Kind =>
+  kind !== "whole" && kind !== "count"
+    ? kind
+    : values.every((value) => typeof value !== "number" || Math.abs(value) < 2 ** 16) ? "count" : "whole";
 
 export const isInteger = (kind: Kind): boolean => kind === "int32" || kind === "int64";
 
@@ -26,14 +42,17 @@ export const isScalar = (x: Tensor): boolean => x.dims?.length === 0;
 
 /** Undefined for a value that no tensor can stand for. */
 export function kindOf(value: unknown): Kind | undefined {
-  if (value instanceof Tensor) return value.weak ?? value.dtype;
+  if (value instanceof Tensor) {
+    const isCount = value.weak === "whole" && value.dtype === "float32" && !isScalar(value);
+    return isCount ? "count" : (value.weak ?? value.dtype);
+  }
   if (typeof value === "number") return weaknessOf(value);
   if (typeof value === "boolean") return "bool";
   return typeof value === "bigint" ? "int64" : typeof value === "string" ? "string" : undefined;
 }
 
 // Each takes in those before it.
-const NUMERIC: readonly Kind[] = ["whole", "uint8", "int32", "int64", "real", "float32", "float64"];
+const NUMERIC: readonly Kind[] = ["whole", "count", "uint8", "int32", "int64", "real", "float32", "float64"];
 
 export const isNumeric = (kind: Kind | undefined): boolean => NUMERIC.includes(kind!);
 
@@ -47,6 +66,10 @@ export function commonKind(kinds: readonly (Kind | undefined)[]): Kind | undefin
 
 /** A value as a tensor of a kind that takes in its own. */
 export function convert(value: unknown, kind: Kind): Tensor {
+  if (kind === "count") {
+    if (kindOf(value) === kind) return value as Tensor;
+    return marked(value instanceof Tensor ? value.cast("float32") : weakNumber(Number(value), "float32"), kind);
+  }
   if (!(value instanceof Tensor)) {
     return isWeak(kind) ? weakNumber(Number(value)) : toDType(value, kind, "autograph");
   }
@@ -68,14 +91,14 @@ export function stacked(items: ArrayLike<unknown>): Tensor | undefined {
     isList(item) ? df.stack(Array.from(item as unknown[], pack)) : convert(item, kind);
   if (leaves.some((leaf) => leaf instanceof Tensor)) return pack(items);
   if (!isWeak(kind)) return df.tensor(items as df.TensorLike, { dtype: kind });
-  return markWeak(df.tensor(items as df.TensorLike, { dtype: "float64" }), kind);
+  return marked(df.tensor(items as df.TensorLike, { dtype: "float64" }), kind);
 }
 
 /** An operand of arithmetic, with JavaScript's conversions to a number done. */
 function numeric(operator: string, given: unknown): unknown {
   const value = Array.isArray(given) || isTypedArray(given) ? stacked(given) : read(given);
   if (value instanceof Tensor) {
-    if (value.dtype === "bool") return convert(value, "whole");
+    if (value.dtype === "bool") return convert(value, isScalar(value) ? "whole" : "count");
     if (value.dtype === "uint8") return value.cast("int32");
     if (isNumeric(value.dtype)) return value;
   } else if (typeof value === "bigint") return value;
@@ -83,7 +106,7 @@ function numeric(operator: string, given: unknown): unknown {
   refuse(`${operator} cannot take ${describe(given)}; give it a number or a tensor of numbers`);
 }
 
-/** The operands as numbers, and the kind in which to compute on them. */
+/** The operands as numbers, and the kind in which to compute on them. Only sums stay counts. */
 export function numbersOf(operator: string, given: readonly unknown[]): [unknown[], Kind] {
   const values = given.map((value) => numeric(operator, value));
   const kinds = values.map(kindOf);
@@ -91,7 +114,9 @@ export function numbersOf(operator: string, given: readonly unknown[]): [unknown
   const fitted = kinds.includes("int64")
     ? kinds.map((kind, i) => (Number.isSafeInteger(values[i]) ? "whole" : kind))
     : kinds;
-  return [values, commonKind(fitted)!];
+  const kind = commonKind(fitted)!;
+  if (kind !== "count") return [values, kind];
+  return [values, operator === "+" || operator === "-" ? asCounts(kind, values) : "whole"];
 }
 
 /** The operands as tensors of one dtype. `choose` may ask for a wider kind than they share. */
