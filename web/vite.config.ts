@@ -14,7 +14,7 @@ export default defineConfig({
   // The package is linked from the folder above.
   server: { fs: { allow: [".", "../dist"] }, headers: ISOLATION },
   // The development server would find these only when a worker starts, and then reload the page.
-  optimizeDeps: { include: ["acorn", "acorn-walk", "@dagrejs/dagre"] },
+  optimizeDeps: { include: ["acorn", "acorn-walk", "@jridgewell/trace-mapping", "@dagrejs/dagre"] },
   worker: {
     format: "es",
     // Layers and errors are named after their classes.

@@ -16,7 +16,8 @@ function check(example, output) {
 describe("in Node", () => {
   for (const example of EXAMPLES) {
     test(example, () => {
-      check(example, run(DIRECTORY, [process.execPath, `${example}.js`, "--quick"]));
+      const node = [process.execPath, "--import", "defun/autograph/register"];
+      check(example, run(DIRECTORY, [...node, `${example}.js`, "--quick"]));
     });
   }
 });
@@ -98,6 +99,29 @@ describe("in the page", needsBrowser, () => {
     await visit.node("far").dblclick();
     await visit.sees(visit.page.locator(".node.op"), "cpu:1");
     assert.equal(await outline("WorkerId"), remote);
+  });
+
+  test("code with the directive is converted, and shown beside its source", async (t) => {
+    const visit = await open(t, { viewport: { width: 1280, height: 800 } });
+    const program = (last) => [
+      "const twice = df.fn((x) => {",
+      '  "use autograph";',
+      "  if (x < 0) return -x;",
+      `  return ${last};`,
+      "});",
+      "console.log(twice(df.tensor(-3)).item(), twice(df.tensor(4)).item());",
+    ];
+    assert.equal(await visit.run(...program("x * 2")), "3 8");
+    await visit.sees(visit.pane("twice"), "2 calls");
+    const converted = visit.page.getByRole("region", { name: "Converted" });
+    await visit.sees(converted, /\.if\(\$ag\.less\(x, 0\)/);
+    const [left, right] = await Promise.all([visit.pane("Editor"), converted].map((pane) => pane.boundingBox()));
+    assert.ok(right.x >= left.x + left.width && right.y === left.y);
+
+    await visit.start(...program("1 + x.reshape([3])"));
+    await visit.sees(visit.page.getByRole("alert"), /:5:16/);
+    await visit.button("Hide converted").click();
+    assert.equal(await converted.count(), 0);
   });
 
   test("with shared memory, every call before a hang is counted", async (t) => {

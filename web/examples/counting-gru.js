@@ -60,17 +60,16 @@ const trainStep = df.fn(function trainStep() {
 // One trace serves every prompt and length.
 const sample = df.fn(
   function sample(prompt, length, temperature) {
-    const start = model.call(prompt.expandDims(0));
-    const [, written] = df.whileLoop(
-      (_, written) => written.size().less(length),
-      ({ logits, state }, written) => {
-        const last = logits.gather(logits.dim(1).sub(1), { axis: 1 });
-        const id = df.random.categorical(last.div(temperature));
-        const next = model.call(id, { initialState: state });
-        return [next, written.push(id.reshape([]))];
-      },
-      [start, df.tensorArray(df.spec([], "int32"))],
-    );
+    "use autograph";
+    let { logits, state } = model.call(prompt.expandDims(0));
+    let last = logits[0].at(-1);
+    let written = df.tensorArray(df.spec([], "int32"));
+    while (written.size() < length) {
+      const id = df.random.categorical(last.expandDims(0) / temperature);
+      ({ logits, state } = model.call(id, { initialState: state }));
+      last = logits[0][0];
+      written = written.push(id[0][0]);
+    }
     return written.stack();
   },
   {

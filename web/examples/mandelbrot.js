@@ -1,5 +1,6 @@
-// whileLoop and cond put control flow into the graph, so one small trace
-// serves any number of turns. Double-click the While node to see its body.
+// With "use autograph", plain JavaScript becomes a graph: the loop is one While
+// node, so one small trace serves any number of turns. Double-click the node
+// to see its body.
 import * as df from "defun";
 import { image } from "./lib/display.js";
 
@@ -7,30 +8,24 @@ const [WIDTH, HEIGHT] = [420, 240];
 
 // For each point c, how long z -> z² + c stays within 2 of the origin.
 const escapeTime = df.fn(function escapeTime(re, im, limit) {
-  const zero = df.zeros([HEIGHT, WIDTH]);
-  const [, , , turns] = df.whileLoop(
-    (i) => i.less(limit),
-    (i, x, y, turns) => {
-      const [xx, yy] = [x.square(), y.square()];
-      const inside = xx.add(yy).less(4).cast("float32");
-      const next = [xx.sub(yy).add(re), x.mul(y).mul(2).add(im)];
-      return [i.add(1), ...next, turns.add(inside)];
-    },
-    [df.tensor(0), zero, zero, zero],
-  );
+  "use autograph";
+  let [x, y, turns] = [0, 0, 0];
+  for (let i = 0; i < limit; i++) {
+    const [xx, yy] = [x * x, y * y];
+    turns += xx + yy < 4 ? 1 : 0;
+    [x, y] = [xx - yy + re, 2 * x * y + im];
+  }
   return turns;
 });
 
 const render = df.fn(function render(x, y, radius, limit, inColour) {
-  const re = df.linspace(-1.75, 1.75, WIDTH).mul(radius).add(x);
-  const im = df.linspace(1, -1, HEIGHT).mul(radius).add(y).expandDims(1);
+  "use autograph";
+  const re = x + radius * df.linspace(-1.75, 1.75, WIDTH);
+  const im = y + radius * df.linspace(1, -1, HEIGHT).expandDims(1);
   const turns = escapeTime(re, im, limit).expandDims(2);
-  const level = df.where(turns.less(limit), turns.div(limit).sqrt(), 0);
-  return df.cond(
-    inColour,
-    () => level.pow(df.tensor([1.6, 1.1, 0.5])),
-    () => level.tile([1, 1, 3]),
-  );
+  const level = turns < limit ? Math.sqrt(turns / limit) : 0;
+  if (inColour) return level ** df.tensor([1.6, 1.1, 0.5]);
+  return level.tile([1, 1, 3]);
 });
 
 const draw = (...values) => render(...values.map((v) => df.tensor(v)));

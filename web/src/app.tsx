@@ -2,6 +2,7 @@
 import "./app.css";
 import { Activity, Code, Terminal, Workflow, X } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
+import { Converted, hasDirective, wantsConverted } from "./editor/converted.tsx";
 import { Editor } from "./editor/editor.tsx";
 import { GraphPane } from "./graph/pane.tsx";
 import { Header } from "./header.tsx";
@@ -62,6 +63,7 @@ export function App() {
         <Program />
         <Splitter label="Width of the editor" axis="x" property="--program-width" initial={42} />
         <div class="insight">
+          {hasDirective.value && wantsConverted.value && <Converted />}
           <Traces />
           <GraphPane />
           <Timeline />

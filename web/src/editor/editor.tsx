@@ -4,7 +4,7 @@ import { setDiagnostics } from "@codemirror/lint";
 import { EditorState, Transaction } from "@codemirror/state";
 import { EditorView, type ViewUpdate } from "@codemirror/view";
 import { effect, untracked } from "@preact/signals";
-import { Trash2, Undo2 } from "lucide-preact";
+import { Columns2, Trash2, Undo2 } from "lucide-preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { code, current, deleteCurrent, edit, opened, revert } from "../state/documents.ts";
 import { isBuiltIn, originalOf } from "../state/drafts.ts";
@@ -12,6 +12,7 @@ import { pane } from "../state/page.ts";
 import { run, view } from "../state/session.ts";
 import { Button } from "../ui/button.tsx";
 import { useKeptFocus } from "../ui/dom.ts";
+import { hasDirective, topLine, wantsConverted } from "./converted.tsx";
 import { lineMarks, lineNow, lineThen, markRun, setMarks } from "./lines.ts";
 import { setup } from "./setup.ts";
 
@@ -27,7 +28,17 @@ function onUpdate({ docChanged, state, transactions }: ViewUpdate): void {
   }
 }
 
-const extensions = [setup, lineMarks, EditorView.updateListener.of(onUpdate)];
+function noteTopLine(): void {
+  const { from } = editor.lineBlockAtHeight(editor.scrollDOM.scrollTop);
+  topLine.value = editor.state.doc.lineAt(from).number;
+}
+
+const extensions = [
+  setup,
+  lineMarks,
+  EditorView.updateListener.of(onUpdate),
+  EditorView.domEventObservers({ scroll: noteTopLine }),
+];
 let shownDocument = -1;
 
 /** Another document gets a history of its own. A change to the same one can be undone. */
@@ -117,6 +128,13 @@ export function Editor({ onClick }: { onClick: () => void }) {
         <h2>Code</h2>
         <span class="aside">{current.value}.js</span>
         <span class="spacer" />
+        {hasDirective.value && (
+          <Button
+            icon={Columns2}
+            text={wantsConverted.value ? "Hide converted" : "Show converted"}
+            onClick={() => (wantsConverted.value = !wantsConverted.value)}
+          />
+        )}
         {original !== undefined && original !== code.value && (
           <Button icon={Undo2} text="Revert" hint="Go back to the original" onClick={revert} />
         )}

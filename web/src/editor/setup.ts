@@ -9,6 +9,7 @@ import {
   syntaxHighlighting,
 } from "@codemirror/language";
 import { searchKeymap } from "@codemirror/search";
+import { EditorState } from "@codemirror/state";
 import { EditorView, highlightActiveLineGutter, keymap, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import { completeApi } from "./api.ts";
@@ -23,6 +24,15 @@ const colours = HighlightStyle.define([
     color: "var(--blue)",
   },
 ]);
+
+/** For code that is only read. */
+export const viewing = [
+  lineNumbers(),
+  javascript(),
+  syntaxHighlighting(colours),
+  EditorState.readOnly.of(true),
+  EditorView.editable.of(false),
+];
 
 export const setup = [
   lineNumbers(),

@@ -1,5 +1,7 @@
 // Places in the user's code. What runs has a few edits, none of which adds or removes a line.
+import { originalPositionFor, TraceMap } from "@jridgewell/trace-mapping";
 import type { Position } from "acorn";
+import type { SourceMap } from "defun/autograph";
 import { PROGRAM_NAME } from "../protocol.ts";
 
 export interface Edit {
@@ -13,9 +15,11 @@ export interface Edit {
 
 // In the order of the code.
 let edits: Edit[] = [];
+let conversion: TraceMap | undefined;
 
-/** Gives the code to run, and remembers the way back. */
-export function applyEdits(code: string, all: Edit[]): string {
+/** Gives the code to run, and remembers the way back. `map` is AutoGraph's, if it made `code`. */
+export function applyEdits(code: string, all: Edit[], map: SourceMap | null): string {
+  conversion = map ? new TraceMap({ ...map, version: 3 }) : undefined;
   edits = all.toSorted((a, b) => a.start - b.start);
   return edits.reduceRight(
     (edited, { start, end, text }) => edited.slice(0, start) + text + edited.slice(end),
@@ -25,10 +29,12 @@ export function applyEdits(code: string, all: Edit[]): string {
 
 /** Columns count from 1 here, as in a stack trace, and from 0 in a `Position`. */
 function columnAsWritten(line: number, column: number): number {
-  return edits.reduce((result, { start, end, at, text }) => {
+  const unedited = edits.reduce((result, { start, end, at, text }) => {
     if (at.line !== line || at.column >= result) return result;
     return Math.max(at.column + 1, result - text.length + (end - start));
   }, column);
+  const original = conversion && originalPositionFor(conversion, { line, column: unedited - 1 });
+  return original?.line === line ? original.column + 1 : unedited;
 }
 
 // Not every browser honours sourceURL.

@@ -1,5 +1,6 @@
 // Runs the user's code as a module. A worker has no import map, so each specifier is replaced with
 // the URL of a small module that re-exports what this bundle holds.
+import type { Transformed } from "defun/autograph";
 import * as display from "../../examples/lib/display.js";
 import * as given from "../../examples/lib/given.js";
 import * as quick from "../../examples/lib/quick.js";
@@ -15,6 +16,9 @@ const IMPORTABLE = new Map<string, (code: Survey) => object | Promise<object>>([
   ["defun/saved-model", () => import("defun/saved-model")],
   ["defun/data", () => import("defun/data")],
   ["defun/workers", () => import("defun/workers")],
+  ["defun/autograph", () => import("defun/autograph")],
+  ["defun/autograph/runtime", () => import("defun/autograph/runtime")],
+  ["defun/autograph/types", () => import("defun/autograph/types")],
   ["./lib/display.js", () => display],
   ["./lib/given.js", () => given],
   ["./lib/mnist.js", () => import("../../examples/lib/mnist.js")],
@@ -47,11 +51,24 @@ async function link({ specifier: literal, names }: Import, code: Survey): Promis
   return { start, end, at: loc!.start, text: `"${url}"` };
 }
 
+async function convert(code: string): Promise<Transformed> {
+  if (!code.includes("use autograph")) return { code, map: null };
+  const { transform } = await import("defun/autograph");
+  try {
+    return transform(code, { filename: PROGRAM_NAME.replace(/(\.js)?$/, ".mjs") });
+  } catch (error) {
+    const { message, loc } = error as SyntaxError & { loc?: { line: number } };
+    throw new SourceError(message.replace(/ \(\S+\)$/, ""), loc?.line ?? 0);
+  }
+}
+
 /** Loads what `code` imports, and gives a function that runs it. */
 export async function prepare(code: string): Promise<() => Promise<unknown>> {
-  const found = survey(code);
-  const links = await Promise.all(found.imports.map((one) => link(one, found)));
-  const edited = applyEdits(code, [...links, ...found.thrown.flatMap(notingThrow)]);
+  const written = survey(code);
+  const { code: converted, map } = await convert(code);
+  const found = map ? survey(converted) : written;
+  const links = await Promise.all(found.imports.map((one) => link(one, written)));
+  const edited = applyEdits(converted, [...links, ...found.thrown.flatMap(notingThrow)], map);
   const url = moduleUrl(`${edited}\n//# sourceURL=${PROGRAM_NAME}`);
   return () => import(/* @vite-ignore */ url);
 }
