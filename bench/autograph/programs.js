@@ -57,7 +57,11 @@ function ode() {
       const error = h.div(2).mul(h.mul(pull).abs().add(change.abs()));
       const next = df.cond(
         error.lessEqual(TOLERANCE),
-        () => [angle.add(h.mul(speed.add(h.div(2).mul(pull)))), speed.add(h.mul(pull.add(change.div(2)))), t.add(h)],
+        () => [
+          angle.add(h.mul(speed.add(h.div(2).mul(pull)))),
+          speed.add(h.mul(pull.add(change.div(2)))),
+          t.add(h),
+        ],
         () => [angle, speed, t],
       );
       return [...next, h.mul(df.div(TOLERANCE, error).sqrt().mul(0.9).minimum(2)).stopGradient()];

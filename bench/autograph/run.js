@@ -26,8 +26,13 @@ const rows = Object.entries(programs).map(([program, make]) => {
   const count = Math.ceil(SAMPLE_MS / Math.max(...runs.map((run) => timeOf(run, 5))));
   const samples = Array.from({ length: SAMPLES }, () => runs.map((run) => timeOf(run, count)));
   const ratio = median(samples.map(([a, b]) => a / b));
-  const [first, second] = [0, 1].map((i) => Number(median(samples.map((pair) => pair[i])).toPrecision(3)));
+  const [first, second] = [0, 1].map((i) =>
+    Number(median(samples.map((pair) => pair[i])).toPrecision(3)),
+  );
   if (ratio > MOST_RATIO) process.exitCode = 1;
-  return [program, { "converted, ms": first, "by hand, ms": second, ratio: Number(ratio.toFixed(2)) }];
+  return [
+    program,
+    { "converted, ms": first, "by hand, ms": second, ratio: Number(ratio.toFixed(2)) },
+  ];
 });
 console.table(Object.fromEntries(rows));

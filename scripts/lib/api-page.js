@@ -259,8 +259,9 @@ function contents({ title, parts }) {
 }
 
 export function apiPage() {
+  // Only converted code imports AutoGraph's runtime, and its hook has no exports.
   const entries = Object.entries(readJson("package.json").exports).filter(
-    ([, target]) => target.types,
+    ([entry, target]) => target.types && !/\/(runtime|register)$/.test(entry),
   );
   const program = ts.createProgram(
     entries.map(([, target]) => target.types),

@@ -24,7 +24,14 @@ class Writer {
   }
 
   target(at) {
-    return this.pick([...at.writable, ...at.writable, "o.p", "o.q.r", "arr[1]", () => `arr[${this.index(at, 0, 3)}]`]);
+    return this.pick([
+      ...at.writable,
+      ...at.writable,
+      "o.p",
+      "o.q.r",
+      "arr[1]",
+      () => `arr[${this.index(at, 0, 3)}]`,
+    ]);
   }
 
   index(at, depth, count) {
@@ -33,7 +40,15 @@ class Writer {
 
   number(at, depth) {
     if (depth === 0) {
-      return this.pick([...at.writable, ...at.readable, "o.p", "arr[0]", "xs.length", () => this.below(7), () => `(-${this.below(5) + 1})`]);
+      return this.pick([
+        ...at.writable,
+        ...at.readable,
+        "o.p",
+        "arr[0]",
+        "xs.length",
+        () => this.below(7),
+        () => `(-${this.below(5) + 1})`,
+      ]);
     }
     const n = () => this.number(at, this.below(depth));
     const divisor = () => `(Math.abs(${n()}) + 1)`;
@@ -60,7 +75,8 @@ class Writer {
   }
 
   truth(at, depth) {
-    const relation = () => `(${this.number(at, depth)} ${this.pick(RELATIONS)} ${this.number(at, 0)})`;
+    const relation = () =>
+      `(${this.number(at, depth)} ${this.pick(RELATIONS)} ${this.number(at, 0)})`;
     if (depth === 0) return this.pick([relation, relation, relation, "flag"]);
     const inner = () => this.truth(at, depth - 1);
     return this.pick([
@@ -80,7 +96,8 @@ class Writer {
     return this.pick([
       () => `${this.target(at)} = ${value()};`,
       () => `${this.target(at)} = ${value()};`,
-      () => `${this.target(at)} ${this.pick(["+=", "-=", "&=", "|=", "^="])} ${this.number(at, 1)} % 7;`,
+      () =>
+        `${this.target(at)} ${this.pick(["+=", "-=", "&=", "|=", "^="])} ${this.number(at, 1)} % 7;`,
       () => `${this.target(at)}++;`,
       () => `[x, y] = [y, ${value()}];`,
       () => `({ p: y, r: o.p = 3 } = { p: ${value()} });`,
@@ -92,7 +109,8 @@ class Writer {
   }
 
   jump(at) {
-    const result = () => `return [${this.number(at, 1)}, x, y, o.p, o.q.r, ...arr, count, flag, ...pair, map.get("k")];`;
+    const result = () =>
+      `return [${this.number(at, 1)}, x, y, o.p, o.q.r, ...arr, count, flag, ...pair, map.get("k")];`;
     const rare = () => this.pick([result, result, `{ if (a > b) throw new Error("stop " + a); }`]);
     return this.pick([rare, ...at.jumps, ...at.jumps]);
   }
@@ -119,8 +137,10 @@ class Writer {
       () => `${label}: for (let ${i} = 0; ${i} < ${bound()}; ${i}++) ${body()}`,
       () => `{ let ${i} = 0; ${label}: while (${i}++ < 3 && ${this.truth(at, 0)}) ${body()} }`,
       () => `{ let ${i} = 0; ${label}: do ${body()} while (++${i} < ${bound()}); }`,
-      () => `${label}: for (let ${i} = 0; ${i} < 100000; ${i}++) { if (${i} >= ${this.index({ ...at, writable: ["a"], readable: [] }, 0, 3)} + (b % 2) ** 2) break; ${body()} }`,
-      () => `${label}: for (const ${i} of ${this.pick(["xs", "[2, a]", () => `range(${bound()})`])}) ${body()}`,
+      () =>
+        `${label}: for (let ${i} = 0; ${i} < 100000; ${i}++) { if (${i} >= ${this.index({ ...at, writable: ["a"], readable: [] }, 0, 3)} + (b % 2) ** 2) break; ${body()} }`,
+      () =>
+        `${label}: for (const ${i} of ${this.pick(["xs", "[2, a]", () => `range(${bound()})`])}) ${body()}`,
     ]);
   }
 
@@ -128,7 +148,10 @@ class Writer {
     const inner = { ...at, jumps: [...at.jumps, "break;"] };
     const heads = ["case 0:", "case 1:", `case ${this.number(at, 0)}:`];
     if (this.below(3) > 0) heads.splice(this.below(4), 0, "default:");
-    const cases = heads.map((head) => `${head} ${this.pick(["", () => this.statement(inner, depth - 1), () => this.simple(inner)])} ${this.pick(["", "break;"])}`);
+    const cases = heads.map(
+      (head) =>
+        `${head} ${this.pick(["", () => this.statement(inner, depth - 1), () => this.simple(inner)])} ${this.pick(["", "break;"])}`,
+    );
     return `switch (${this.index(at, 1, 4)}) {\n${cases.join("\n")}\n}`;
   }
 
@@ -155,7 +178,10 @@ class Writer {
 
 /** The source of a function of two numbers and a list that is not empty. It needs `range` in scope. */
 export function program(seed, depth) {
-  const body = new Writer(seed).block({ writable: ["x", "y"], readable: ["a", "b"], jumps: [] }, depth);
+  const body = new Writer(seed).block(
+    { writable: ["x", "y"], readable: ["a", "b"], jumps: [] },
+    depth,
+  );
   return `(a, b, xs) => {
 "use autograph";
 let x = a, y = 1, count = 0, flag = false, pair = [0, b];

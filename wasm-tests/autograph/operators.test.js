@@ -5,7 +5,30 @@ import * as df from "defun";
 import { inTier } from "../support/tiers.js";
 import { assertLaw, convert, plainOf, unconverted } from "./support.js";
 
-const FLOATS = [0, -0, 0.5, -0.5, 1, -1, 2.5, -2.5, 0.49999999999999994, 3, -7, 8, 27, 33, 1000, 2 ** 31, 2 ** 32 + 5, -1e15, 1e200, Infinity, -Infinity, Number.NaN];
+const FLOATS = [
+  0,
+  -0,
+  0.5,
+  -0.5,
+  1,
+  -1,
+  2.5,
+  -2.5,
+  0.49999999999999994,
+  3,
+  -7,
+  8,
+  27,
+  33,
+  1000,
+  2 ** 31,
+  2 ** 32 + 5,
+  -1e15,
+  1e200,
+  Infinity,
+  -Infinity,
+  Number.NaN,
+];
 const INTEGERS = [0, 1, -1, 2, 3, -7, 12, 31, 33, -100];
 const WIDE_INTEGERS = [...INTEGERS, 2 ** 31 - 1, -(2 ** 31)];
 
@@ -19,7 +42,10 @@ function check(expression, values, dtype, { exact = true, seconds = values } = {
     const results = [actual].flat();
     pairs.forEach(([a, b], i) => {
       const [got, wanted] = [plainOf(results[results.length > 1 ? i : 0]), plainOf(plain(a, b))];
-      assert.ok(exact ? Object.is(got, wanted) : isClose(got, wanted), `${expression} on ${a} and ${b} is ${wanted}, got ${got}`);
+      assert.ok(
+        exact ? Object.is(got, wanted) : isClose(got, wanted),
+        `${expression} on ${a} and ${b} is ${wanted}, got ${got}`,
+      );
     });
   };
   const pairs = values.flatMap((a) => seconds.map((b) => [a, b]));
@@ -28,30 +54,58 @@ function check(expression, values, dtype, { exact = true, seconds = values } = {
   compare(plainOf(f(...args)), pairs);
   compare(plainOf(inTier("always", () => df.fn(f)(...args)).result), pairs);
   if (!/\bb\b/.test(expression)) return;
-  for (const b of seconds) compare(plainOf(f(column(values), b)), values.map((a) => [a, b]));
-  for (const a of values) compare(plainOf(f(a, column(seconds))), seconds.map((b) => [a, b]));
+  for (const b of seconds)
+    compare(
+      plainOf(f(column(values), b)),
+      values.map((a) => [a, b]),
+    );
+  for (const a of values)
+    compare(
+      plainOf(f(a, column(seconds))),
+      seconds.map((b) => [a, b]),
+    );
 }
 
-const BITWISE = ["a & b", "a | b", "a ^ b", "a << b", "a >> b", "a >>> b", "~a", "Math.imul(a, b)", "Math.clz32(a)"];
-const RELATIONS = ["<", "<=", ">", ">=", "===", "!==", "==", "!="].map((operator) => `a ${operator} b`);
+const BITWISE = [
+  "a & b",
+  "a | b",
+  "a ^ b",
+  "a << b",
+  "a >> b",
+  "a >>> b",
+  "~a",
+  "Math.imul(a, b)",
+  "Math.clz32(a)",
+];
+const RELATIONS = ["<", "<=", ">", ">=", "===", "!==", "==", "!="].map(
+  (operator) => `a ${operator} b`,
+);
 const EXACT = [
-  ..."a + b; a - b; a * b; a / b; -a; +a; (a > 0) + (b > 0); a > b ? a : b; a > 0 && b > 0; a > 0 || !(b > 0)".split("; "),
+  ..."a + b; a - b; a * b; a / b; -a; +a; (a > 0) + (b > 0); a > b ? a : b; a > 0 && b > 0; a > 0 || !(b > 0)".split(
+    "; ",
+  ),
   ..."abs sign floor ceil round trunc fround sqrt".split(" ").map((name) => `Math.${name}(a)`),
-  ..."Math.min(a, b, 3); Math.max(a, b); Number.isInteger(a); isNaN(a); Number.isFinite(a); Boolean(a)".split("; "),
+  ..."Math.min(a, b, 3); Math.max(a, b); Number.isInteger(a); isNaN(a); Number.isFinite(a); Boolean(a)".split(
+    "; ",
+  ),
 ];
 const ROUNDED = [
-  ..."acos acosh asin asinh atan atanh cbrt cos cosh exp expm1 log log1p log2 log10 sin sinh tan tanh".split(" ").map((name) => `Math.${name}(a)`),
+  ..."acos acosh asin asinh atan atanh cbrt cos cosh exp expm1 log log1p log2 log10 sin sinh tan tanh"
+    .split(" ")
+    .map((name) => `Math.${name}(a)`),
   "Math.atan2(a, b)",
   "Math.hypot(a, b)",
 ];
 
 describe("on float64", () => {
   it("gives JavaScript's own results", () => {
-    for (const e of [...EXACT, ...RELATIONS, ...BITWISE, "a % b", "Object.is(a, b)"]) check(e, FLOATS, "float64");
+    for (const e of [...EXACT, ...RELATIONS, ...BITWISE, "a % b", "Object.is(a, b)"])
+      check(e, FLOATS, "float64");
   });
 
   it("has every function of Math, to its precision", () => {
-    for (const e of [...ROUNDED, "a ** b", "Math.pow(a, b)"]) check(e, FLOATS, "float64", { exact: false });
+    for (const e of [...ROUNDED, "a ** b", "Math.pow(a, b)"])
+      check(e, FLOATS, "float64", { exact: false });
   });
 
   it("counts digits and finds cubes exactly", () => {
@@ -62,7 +116,8 @@ describe("on float64", () => {
 
 describe("on int32", () => {
   it("divides truly, and keeps the dividend's sign in a remainder", () => {
-    for (const e of [...EXACT, ...RELATIONS, "a * 0.5 + b", "a < 2.5", "a + 2 ** 40"]) check(e, INTEGERS, "int32");
+    for (const e of [...EXACT, ...RELATIONS, "a * 0.5 + b", "a < 2.5", "a + 2 ** 40"])
+      check(e, INTEGERS, "int32");
     check("a % b", WIDE_INTEGERS, "int32", { seconds: WIDE_INTEGERS.slice(1) });
     check("a ** b", INTEGERS.slice(0, 7), "int32", { exact: false, seconds: [-1, 0, 2, 3] });
     for (const e of ROUNDED) check(e, INTEGERS, "int32", { exact: false });
@@ -84,7 +139,15 @@ describe("on int32", () => {
       }
       return [x / 2 ** 32, hash];
     };
-    assertLaw(xorshift, [[1, 0], [1, 9], [-77, 50]], { dtype: "int32" });
+    assertLaw(
+      xorshift,
+      [
+        [1, 0],
+        [1, 9],
+        [-77, 50],
+      ],
+      { dtype: "int32" },
+    );
   });
 });
 
@@ -98,20 +161,32 @@ it("works on int64 as on bigints", () => {
 it("adds bytes without wrapping, and mixes dtypes in the wider", () => {
   const f = convert(`(a, b) => { "use autograph"; return a + b; }`);
   const sum = (a, b) => String(f(df.tensor(200, { dtype: a }), df.tensor(100, { dtype: b })));
-  assert.deepEqual([sum("uint8", "uint8"), sum("int32", "float32"), sum("float32", "float64")], ["int32[] 300", "float32[] 300", "float64[] 300"]);
+  assert.deepEqual(
+    [sum("uint8", "uint8"), sum("int32", "float32"), sum("float32", "float64")],
+    ["int32[] 300", "float32[] 300", "float64[] 300"],
+  );
 });
 
 describe("a plain number in the graph", () => {
   const run = (body, ...args) => df.fn(convert(`(x, n) => { "use autograph"; ${body} }`))(...args);
 
   it("is exact", () => {
-    const t = run("let t = 0, k = 2 ** 24; for (let i = 0; i < x; i++) { t += 0.1; k++; } return [t, k];", df.tensor(3));
+    const t = run(
+      "let t = 0, k = 2 ** 24; for (let i = 0; i < x; i++) { t += 0.1; k++; } return [t, k];",
+      df.tensor(3),
+    );
     assert.deepEqual(plainOf(t), [0.1 + 0.1 + 0.1, 2 ** 24 + 3]);
   });
 
   it("takes the dtype and shape of what is added to it", () => {
     for (const dtype of ["float32", "float64", "int32"]) {
-      const rows = df.tensor([[1, 2], [3, 4]], { dtype });
+      const rows = df.tensor(
+        [
+          [1, 2],
+          [3, 4],
+        ],
+        { dtype },
+      );
       const sum = run("let sum = 0; for (const row of x) sum += row; return sum;", rows);
       assert.equal(String(sum), `${dtype}[2] [4, 6]`);
     }
@@ -122,38 +197,100 @@ describe("a plain number in the graph", () => {
     assert.equal(String(run(body, df.tensor([1, 2]), df.tensor(2))), "float32[2] [8, 10]");
   });
 
+  it("is still one in a traced function that it is passed to, and as a result", () => {
+    const pick = df.fn((xs, i) => xs.gather(i).mul(i));
+    const sign = df.fn(convert(`(x) => { "use autograph"; return x < 0 ? -1 : 1; }`));
+    const f = df.fn(
+      convert(
+        `(xs) => { "use autograph";
+      let sum = 0; for (let i = 0; i < xs.dim(0); i++) sum += pick(xs, i).mul(sign(xs[i])); return sum; }`,
+        { pick, sign },
+      ),
+    );
+    assert.equal(String(f(df.tensor([1, -2, 3]))), "float32[] 8");
+    assert.throws(
+      () => pick(df.tensor([1, -2, 3]), df.tensor(0, { dtype: "float64" })),
+      /must be integers/,
+    );
+  });
+
   it("is refused as an index where it is not whole", () => {
-    assert.throws(() => run("return x[n / 2];", df.tensor([1, 2]), df.tensor(1)), /an index: a number does not fit int32/);
+    assert.throws(
+      () => run("return x[n / 2];", df.tensor([1, 2]), df.tensor(1)),
+      /an index: a number does not fit int32/,
+    );
   });
 });
 
 describe("a plain number in whileLoop and scan", () => {
-  const xs = df.tensor([[0.1, 1], [0.2, 2], [0.3, 3]], { dtype: "float64" });
-  const everyWay = (f) => [f(), ...["never", "always"].map((tier) => inTier(tier, df.fn(f)).result)];
+  const xs = df.tensor(
+    [
+      [0.1, 1],
+      [0.2, 2],
+      [0.3, 3],
+    ],
+    { dtype: "float64" },
+  );
+  const everyWay = (f) => [
+    f(),
+    ...["never", "always"].map((tier) => inTier(tier, df.fn(f)).result),
+  ];
 
   it("counts, indexes and adds up float64 vectors", () => {
-    const f = () => df.whileLoop((i) => i.less(xs.dim(0)), (i, sum) => [i.add(1), sum.add(xs.gather(i))], [0, 0.1]);
-    for (const result of everyWay(f)) assert.deepEqual(plainOf(result), [3, [0.1 + 0.1 + 0.2 + 0.3, 6.1]]);
-    const g = () => df.scan(([sum, i], x) => [[sum.add(x), i.add(1)], xs.gather(i).gather(1)], [0, 0], xs);
-    for (const result of everyWay(g)) assert.deepEqual(plainOf(result), [[[0.1 + 0.2 + 0.3, 6], 3], [1, 2, 3]]);
+    const f = () =>
+      df.whileLoop(
+        (i) => i.less(xs.dim(0)),
+        (i, sum) => [i.add(1), sum.add(xs.gather(i))],
+        [0, 0.1],
+      );
+    for (const result of everyWay(f))
+      assert.deepEqual(plainOf(result), [3, [0.1 + 0.1 + 0.2 + 0.3, 6.1]]);
+    const g = () =>
+      df.scan(([sum, i], x) => [[sum.add(x), i.add(1)], xs.gather(i).gather(1)], [0, 0], xs);
+    for (const result of everyWay(g))
+      assert.deepEqual(plainOf(result), [
+        [[0.1 + 0.2 + 0.3, 6], 3],
+        [1, 2, 3],
+      ]);
   });
 
   it("counts past where a float32 would stop", () => {
     const limit = df.tensor(2 ** 24 + 3, { dtype: "int32" });
-    const f = () => df.whileLoop((i) => i.less(limit), (i) => [i.add(1)], [2 ** 24], { maxIterations: 9 });
+    const f = () =>
+      df.whileLoop(
+        (i) => i.less(limit),
+        (i) => [i.add(1)],
+        [2 ** 24],
+        { maxIterations: 9 },
+      );
     for (const [i] of everyWay(f)) assert.equal(i.item(), 2 ** 24 + 3);
   });
 
   it("is still a float32 where it meets nothing else", () => {
-    const f = () => df.whileLoop((t) => t.less(1), (t, k) => [t.add(0.1), k.add(1)], [0, 0]);
+    const f = () =>
+      df.whileLoop(
+        (t) => t.less(1),
+        (t, k) => [t.add(0.1), k.add(1)],
+        [0, 0],
+      );
     for (const [, k] of everyWay(f)) assert.equal(String(k), "float32[] 10");
   });
 });
 
 it("scatterAssign writes rows in place, or fills them", () => {
   const v = df.variable(df.zeros([3, 2]));
-  v.scatterAssign([2, 0], [[1, 2], [3, 4]]);
+  v.scatterAssign(
+    [2, 0],
+    [
+      [1, 2],
+      [3, 4],
+    ],
+  );
   df.fn((i) => void v.scatterAssign(i, 9))(df.tensor(1, { dtype: "int32" }));
   assert.throws(() => v.scatterAssign(3, [0, 0]), /3/);
-  assert.deepEqual(v.toArray(), [[3, 4], [9, 9], [1, 2]]);
+  assert.deepEqual(v.toArray(), [
+    [3, 4],
+    [9, 9],
+    [1, 2],
+  ]);
 });

@@ -63,20 +63,30 @@ describe("jumps", () => {
   });
 
   it("makes one loop of a break under a plain bound of 100,000", () => {
-    const f = df.fn(convert(`(x) => { "use autograph";
+    const f = df.fn(
+      convert(`(x) => { "use autograph";
       for (let i = 0; i < 100000; i++) { if (x > 1e4) return i; x += 0.25; }
-      return -1; }`));
-    assert.deepEqual([0, -1e5, 2e4].map((x) => f(df.tensor(x)).item()), [40001, -1, 0]);
+      return -1; }`),
+    );
+    assert.deepEqual(
+      [0, -1e5, 2e4].map((x) => f(df.tensor(x)).item()),
+      [40001, -1, 0],
+    );
     assert.ok(opsOf(f.traces[0]).length < 60);
   });
 
   it("unrolls a loop for as long as plain values decide it", () => {
-    const f = df.fn(convert(`(x) => { "use autograph";
+    const f = df.fn(
+      convert(`(x) => { "use autograph";
       for (let i = 0; i < 3 || x < 100; i++) x *= 2;
-      return x; }`));
+      return x; }`),
+    );
     assert.equal(f(df.tensor(200)).item(), 1600);
     const { nodes } = f.traces[0].graph;
-    assert.deepEqual(nodes.map(({ op }) => op).filter((op) => /Mul|While/.test(op)), ["Mul", "Mul", "Mul", "While"]);
+    assert.deepEqual(
+      nodes.map(({ op }) => op).filter((op) => /Mul|While/.test(op)),
+      ["Mul", "Mul", "Mul", "While"],
+    );
   });
 
   it("loops in the graph over the rest of a long array", () => {
@@ -124,7 +134,9 @@ describe("variables", () => {
   });
 
   it("keeps the error of a variable that is read before its declaration", () => {
-    const f = convert(`(n) => { "use autograph"; if (n) return k(); const v = 1; return k(); function k() { return v; } }`);
+    const f = convert(
+      `(n) => { "use autograph"; if (n) return k(); const v = 1; return k(); function k() { return v; } }`,
+    );
     assert.equal(f(0), 1);
     assert.throws(() => f(1), { name: "ReferenceError", message: /'v' before initialization/ });
   });
@@ -191,31 +203,56 @@ describe("objects", () => {
 
   it("writes rows of a variable, in order", () => {
     const v = df.variable(df.zeros([4, 2]));
-    const f = df.fn(convert(`(rows) => { "use autograph";
+    const f = df.fn(
+      convert(
+        `(rows) => { "use autograph";
       let i = 0;
       for (const row of rows) { if (row[0] < 0) v[i] = 7; else v[i] += row * v[0][0] + 1; i++; }
-      return v[1]; }`, { v }));
-    assert.deepEqual(f(df.tensor([[-1, 0], [1, 2]])).toArray(), [8, 15]);
-    assert.deepEqual(v.toArray(), [[7, 7], [8, 15], [0, 0], [0, 0]]);
+      return v[1]; }`,
+        { v },
+      ),
+    );
+    assert.deepEqual(
+      f(
+        df.tensor([
+          [-1, 0],
+          [1, 2],
+        ]),
+      ).toArray(),
+      [8, 15],
+    );
+    assert.deepEqual(v.toArray(), [
+      [7, 7],
+      [8, 15],
+      [0, 0],
+      [0, 0],
+    ]);
   });
 
   it("collects items in a tensor array", () => {
-    const f = df.fn(convert(`(n) => { "use autograph";
+    const f = df.fn(
+      convert(`(n) => { "use autograph";
       let list = df.tensorArray(df.spec([], "int32"));
       for (let i = 0; i < n; i++) if (i % 3 > 0) list = list.push(i);
-      return list.stack(); }`));
+      return list.stack(); }`),
+    );
     assert.deepEqual(f(df.tensor(6)).toArray(), [1, 2, 4, 5]);
   });
 
   it("lets a layer build itself, and an optimizer step, inside a graph loop", () => {
     const [layer, optimizer] = [new nn.Dense(1), new nn.Adam({ learningRate: 0.1 })];
-    const train = df.fn(convert(`(x, y, limit) => { "use autograph";
+    const train = df.fn(
+      convert(
+        `(x, y, limit) => { "use autograph";
       let loss = Infinity;
       for (let step = 0; step < limit && loss > 1e-4; step++) {
         const gradients = df.grad((model) => (loss = ((model.call(x) - y) ** 2).mean()))(layer);
         optimizer.apply(gradients, layer);
       }
-      return loss; }`, { layer, optimizer }));
+      return loss; }`,
+        { layer, optimizer },
+      ),
+    );
     assert.ok(train(df.tensor([[0], [1]]), df.tensor([[1], [3]]), df.tensor(500)).item() <= 1e-4);
     assert.ok(Math.abs(layer.call(df.tensor([[2]])).item() - 5) < 0.1);
   });
@@ -224,17 +261,27 @@ describe("objects", () => {
 describe("effects", () => {
   it("runs only the side that is needed, also where it has no result", () => {
     const v = df.variable(0);
-    const f = df.fn(convert(`(x) => { "use autograph"; x > 0 && v.assignAdd(1); x > 1 ? v.assignAdd(10) : null; }`, { v }));
+    const f = df.fn(
+      convert(
+        `(x) => { "use autograph"; x > 0 && v.assignAdd(1); x > 1 ? v.assignAdd(10) : null; }`,
+        { v },
+      ),
+    );
     for (const x of [0, 1, 2]) f(df.tensor(x));
     assert.equal(v.item(), 12);
   });
 
   it("logs and draws random numbers at each run", (t) => {
     const log = t.mock.method(console, "log", () => {});
-    const f = df.fn(convert(`(n) => { "use autograph";
+    const f = df.fn(
+      convert(`(n) => { "use autograph";
       for (let i = 0; i < n; i++) console.log(\`step \${i / 2}\`);
-      return Math.random(); }`));
+      return Math.random(); }`),
+    );
     assert.notEqual(f(df.tensor(2)).item(), f(df.tensor(1)).item());
-    assert.deepEqual(log.mock.calls.map((call) => call.arguments[0]), ["step 0", "step 0.5", "step 0"]);
+    assert.deepEqual(
+      log.mock.calls.map((call) => call.arguments[0]),
+      ["step 0", "step 0.5", "step 0"],
+    );
   });
 });

@@ -10,10 +10,13 @@ import { inTier } from "../support/tiers.js";
 /** Runs the body of a function as the file user.js, with `names` in scope, and gives what it returns. */
 function evaluate(code, names) {
   const given = { df, require: () => runtime, ...names };
-  return compileFunction(code, Object.keys(given), { filename: "user.js" })(...Object.values(given));
+  return compileFunction(code, Object.keys(given), { filename: "user.js" })(
+    ...Object.values(given),
+  );
 }
 
-export const load = (source, names) => evaluate(transform(source, { filename: "user.cjs" }).code, names);
+export const load = (source, names) =>
+  evaluate(transform(source, { filename: "user.cjs" }).code, names);
 
 /** `f` is a function or its source, which starts on line 1. */
 export const convert = (f, names) => load(`"use strict"; return ${f}`, names);
@@ -49,19 +52,27 @@ export function assertLaw(f, calls, { dtype = "float64", names, compare = assert
   const [original, converted] = [unconverted(f, names), convert(f, names)];
   const inputSignature = calls[0].map((value) => {
     const { shape, dtype: own } = tensorOf(value, dtype);
-    return df.spec(shape.map((size, axis) => (axis === 0 ? null : size)), own);
+    return df.spec(
+      shape.map((size, axis) => (axis === 0 ? null : size)),
+      own,
+    );
   });
   const traced = df.fn(converted, { inputSignature });
   const expected = calls.map((args) => outcomeOf(() => original(...structuredClone(args))));
   const check = (how, run, toArgument) =>
     calls.forEach((args, i) => {
       const actual = outcomeOf(() => run(...args.map((value) => toArgument(value, dtype))));
-      compare(actual, expected[i], `${how}, on ${JSON.stringify(args)}: got ${JSON.stringify(actual)}, expected ${JSON.stringify(expected[i])}\n${f}`);
+      compare(
+        actual,
+        expected[i],
+        `${how}, on ${JSON.stringify(args)}: got ${JSON.stringify(actual)}, expected ${JSON.stringify(expected[i])}\n${f}`,
+      );
     });
   try {
     check("plain", converted, (value) => structuredClone(value));
     check("eager", converted, tensorOf);
-    for (const tier of ["never", "always"]) inTier(tier, () => check(`compile: ${tier}`, traced, tensorOf));
+    for (const tier of ["never", "always"])
+      inTier(tier, () => check(`compile: ${tier}`, traced, tensorOf));
     assert.equal(traced.traceCount, 1);
   } finally {
     traced.dispose();

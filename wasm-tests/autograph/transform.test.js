@@ -14,14 +14,20 @@ import { load, plainOf } from "./support.js";
 const lineCount = (text) => text.split("\n").length;
 
 it("leaves a file without the directive as it is, even one that it could not parse", () => {
-  for (const code of ["@#! nonsense", 'const words = ["a",\n"use autograph"];', "// use autograph\nlet x;"]) {
+  for (const code of [
+    "@#! nonsense",
+    'const words = ["a",\n"use autograph"];',
+    "// use autograph\nlet x;",
+  ]) {
     assert.deepEqual(transform(code, { filename: "a.js" }), { code, map: null });
   }
 });
 
 it("keeps the number of each line, and maps each name to its column", () => {
   for (let seed = 0; seed < 20; seed++) {
-    const source = `export default ${program(seed * 7919, 3).replaceAll(", ", ",\n  ").replaceAll(" && ", " &&\r\n")}`;
+    const source = `export default ${program(seed * 7919, 3)
+      .replaceAll(", ", ",\n  ")
+      .replaceAll(" && ", " &&\r\n")}`;
     const { code, map } = transform(source, { filename: "a.js" });
     assert.equal(lineCount(code), lineCount(source));
     const [before, after] = [source, code].map((text) => text.split("\n"));
@@ -52,9 +58,23 @@ it("takes TypeScript and JSX, and leaves them for the next tool", () => {
     result.f = (xs: number[]) => new Box(2).scaled(xs); module;`;
   const { code } = transform(source, { filename: "box.tsx" });
   const result = {};
-  load(esbuild.transformSync(code, { loader: "tsx", jsxFactory: "h" }).code, { result, module: {} });
+  load(esbuild.transformSync(code, { loader: "tsx", jsxFactory: "h" }).code, {
+    result,
+    module: {},
+  });
   const f = df.fn(result.f);
-  assert.deepEqual(plainOf([[3, 1], [-3, 1]].map((xs) => f(df.tensor(xs)))), [[1.5, false], [-1, true]]);
+  assert.deepEqual(
+    plainOf(
+      [
+        [3, 1],
+        [-3, 1],
+      ].map((xs) => f(df.tensor(xs))),
+    ),
+    [
+      [1.5, false],
+      [-1, true],
+    ],
+  );
 });
 
 it("takes code with no semicolons, or no spaces", () => {
@@ -62,7 +82,11 @@ it("takes code with no semicolons, or no spaces", () => {
     `return function (x) {\n'use autograph'\nlet y = x\n++y\nif (y > 2) y--\nelse [y] = [9]\ndo y++\nwhile (y < 3)\nvar z = y\nreturn z\n}`,
     `return x=>{"use autograph";let y=x;++y;if(y>2)y--;else[y]=[9];do{y++}while(y<3);for(var z of[y]);return(z)}`,
   ];
-  for (const source of sources) assert.deepEqual([1, 5].map((x) => df.fn(load(source))(df.tensor(x)).item()), [10, 6]);
+  for (const source of sources)
+    assert.deepEqual(
+      [1, 5].map((x) => df.fn(load(source))(df.tensor(x)).item()),
+      [10, 6],
+    );
 });
 
 it("converts a whole file, where async functions, generators and exports stay as they are", () => {
@@ -79,7 +103,10 @@ it("converts a whole file, where async functions, generators and exports stay as
       console.log(\`total \${total}\`);`,
   });
   fs.symlinkSync(ROOT, path.join(cwd, "node_modules/defun"));
-  assert.equal(run(cwd, [process.execPath, "--import", "defun/autograph/register", "main.mjs"]), "total 3\n");
+  assert.equal(
+    run(cwd, [process.execPath, "--import", "defun/autograph/register", "main.mjs"]),
+    "total 3\n",
+  );
 });
 
 it("changes nothing that a real library does on plain values", () => {
@@ -96,7 +123,10 @@ it("changes nothing that a real library does on plain values", () => {
 });
 
 it("gives the place of a syntax error, and refuses bad arguments", () => {
-  assert.throws(() => transform('"use autograph";\nlet x = ;', { filename: "a.ts" }), { name: "SyntaxError", message: /a\.ts:2:9/ });
+  assert.throws(() => transform('"use autograph";\nlet x = ;', { filename: "a.ts" }), {
+    name: "SyntaxError",
+    message: /a\.ts:2:9/,
+  });
   assert.throws(() => transform(new Uint8Array(1)), /must be a string/);
   assert.throws(() => transform("", { fileName: "a.js" }), /unknown option "fileName"/);
 });

@@ -28,7 +28,8 @@ const anchorsIn = (text) =>
 async function runSnippet(code) {
   const cwd = scratch({ "main.mjs": code, "node_modules/.keep": "" });
   fs.symlinkSync(ROOT, path.join(cwd, "node_modules/defun"));
-  const command = ["-c", 'NO_COLOR=1 exec "$0" main.mjs 2>&1', process.execPath];
+  const hook = code.includes('"use autograph"') ? ["--import", "defun/autograph/register"] : [];
+  const command = ["-c", 'NO_COLOR=1 exec "$@" main.mjs 2>&1', "sh", process.execPath, ...hook];
   const { stdout } = await promisify(execFile)("sh", command, { cwd }).catch((error) =>
     assert.fail(`the snippet failed:\n${error.stdout}`),
   );

@@ -43,27 +43,55 @@ const BUNDLERS = {
     const { build } = await load(tool("vite/dist/node/index.js"));
     const lib = { entry: at("typed-main.js"), formats: ["es"], fileName: () => "out.mjs" };
     const oxc = { jsx: { runtime: "classic", pragma: "h" } };
-    await build({ root: project, logLevel: "error", oxc, plugins: [autograph.vite()], build: { outDir, lib } });
+    await build({
+      root: project,
+      logLevel: "error",
+      oxc,
+      plugins: [autograph.vite()],
+      build: { outDir, lib },
+    });
   },
   async rollup(outDir) {
     const { rollup } = await load(tool("rollup/dist/es/rollup.js"));
     const onwarn = ({ message }) => assert.fail(message);
-    const bundle = await rollup({ input: at("main.js"), external: /^defun/, plugins: [autograph.rollup()], onwarn });
+    const bundle = await rollup({
+      input: at("main.js"),
+      external: /^defun/,
+      plugins: [autograph.rollup()],
+      onwarn,
+    });
     await bundle.write({ file: path.join(outDir, "out.mjs") });
   },
   async webpack(outDir) {
     const { default: webpack } = await load(tool("webpack/lib/index.js"));
     const output = { path: outDir, filename: "out.mjs" };
-    const settings = { context: project, entry: "./main.js", mode: "production", output, optimization: { minimize: false } };
+    const settings = {
+      context: project,
+      entry: "./main.js",
+      mode: "production",
+      output,
+      optimization: { minimize: false },
+    };
     const stats = await new Promise((resolve, reject) =>
-      webpack({ ...settings, plugins: [autograph.webpack()] }, (error, result) => (error ? reject(error) : resolve(result))),
+      webpack({ ...settings, plugins: [autograph.webpack()] }, (error, result) =>
+        error ? reject(error) : resolve(result),
+      ),
     );
     assert.deepEqual(stats.toJson().errors, []);
   },
   async esbuild(outDir) {
     const outfile = path.join(outDir, "out.mjs");
-    const settings = { entryPoints: [at("typed-main.js")], bundle: true, minify: true, format: "esm", outfile };
-    assert.deepEqual((await esbuild.build({ ...settings, plugins: [autograph.esbuild()] })).warnings, []);
+    const settings = {
+      entryPoints: [at("typed-main.js")],
+      bundle: true,
+      minify: true,
+      format: "esm",
+      outfile,
+    };
+    assert.deepEqual(
+      (await esbuild.build({ ...settings, plugins: [autograph.esbuild()] })).warnings,
+      [],
+    );
   },
 };
 
@@ -81,7 +109,13 @@ it("converts in Node, with the hook, and without it says what to do", () => {
 });
 
 it("passes strict TypeScript, which still checks the function and its calls", () => {
-  const compilerOptions = { module: "nodenext", target: "es2022", strict: true, noEmit: true, types: [] };
+  const compilerOptions = {
+    module: "nodenext",
+    target: "es2022",
+    strict: true,
+    noEmit: true,
+    types: [],
+  };
   writeFiles(project, {
     "tsconfig.json": JSON.stringify({ compilerOptions, files: ["usage.ts"] }),
     "usage.ts": `import * as df from "defun";

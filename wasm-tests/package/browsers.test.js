@@ -9,7 +9,7 @@ import { pathToFileURL } from "node:url";
 import * as esbuild from "esbuild";
 import { launchChromium, needsBrowser, needsFirefox, openInFirefox } from "../support/browser.js";
 import { writeFiles } from "../support/scratch.js";
-import { ENTRIES, FIFTEEN, install, pack, tool } from "./installed.js";
+import { BROWSER_ENTRIES, FIFTEEN, install, pack, tool } from "./installed.js";
 
 const html = (script) =>
   `<!doctype html><link rel="icon" href="/icon"><script type="module" src="${script}"></script>`;
@@ -24,7 +24,7 @@ const project = install(pack().tarball, {
   "worker/main.js": 'new Worker("../bare/main.js", { type: "module" });',
   "index.html": html("/src/index.js"),
   "src/index.js": `import * as df from "defun";
-    ${ENTRIES.map((entry, i) => `import * as entry${i} from "${entry}"; globalThis.entry${i} = entry${i};`).join("\n")}
+    ${BROWSER_ENTRIES.map((entry, i) => `import * as entry${i} from "${entry}"; globalThis.entry${i} = entry${i};`).join("\n")}
     import { remoteCall, startWorkers, workerId } from "defun/workers";
     ${reporting(`{
       const pool = await startWorkers({ count: 1 });

@@ -10,6 +10,9 @@ export const ENTRIES = Object.keys(manifest.exports)
   .filter((entry) => !entry.endsWith(".json"))
   .map((entry) => path.posix.join("defun", entry));
 
+/** Those that run in a browser too. */
+export const BROWSER_ENTRIES = ENTRIES.filter((entry) => !/\/(plugin|register)$/.test(entry));
+
 export const tool = (file) => path.join(ROOT, "scripts/tools/node_modules", file);
 
 // The npm that runs the tests hands down its options, and node:test its channel.

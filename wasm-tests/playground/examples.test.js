@@ -115,7 +115,9 @@ describe("in the page", needsBrowser, () => {
     await visit.sees(visit.pane("twice"), "2 calls");
     const converted = visit.page.getByRole("region", { name: "Converted" });
     await visit.sees(converted, /\.if\(\$ag\.less\(x, 0\)/);
-    const [left, right] = await Promise.all([visit.pane("Editor"), converted].map((pane) => pane.boundingBox()));
+    const [left, right] = await Promise.all(
+      [visit.pane("Editor"), converted].map((pane) => pane.boundingBox()),
+    );
     assert.ok(right.x >= left.x + left.width && right.y === left.y);
 
     await visit.start(...program("1 + x.reshape([3])"));

@@ -4,6 +4,7 @@ import * as df from "defun";
 import * as nn from "defun/nn";
 import { load } from "defun/saved-model";
 import fc from "fast-check";
+import { convert } from "../autograph/support.js";
 import { programs } from "../programs/arbitrary.js";
 import { instantiate } from "../programs/interpreter.js";
 import { familyNames, readFamily } from "../reference/families.js";
@@ -243,8 +244,63 @@ const reloaded = (name) => async () => ({
   calls: callsIn(new URL(`${name}.json`, FIXTURES)).map(({ path, args }) => call(path, ...args)),
 });
 
+function converted() {
+  const rows = df.variable(df.zeros([3, 2]));
+  const sources = {
+    collatz: [
+      [spec([], "int32")],
+      `(n) => { "use autograph";
+      let steps = 0;
+      while (n !== 1) { n = n % 2 === 0 ? Math.floor(n / 2) : 3 * n + 1; steps++; }
+      return steps; }`,
+    ],
+    search: [
+      [spec([null])],
+      `(xs) => { "use autograph";
+      let sum = 0, i = 0;
+      for (const x of xs) {
+        if (x > 100) throw new Error("too large: " + x);
+        if (x < 0) continue;
+        rows[i++ % 3] = x;
+        sum += x % 2;
+      }
+      for (let j = 0; j < 100000; j++) if (j < xs.length && xs[j] < 0 || j > 9) return [j, sum, rows, "at " + j / 2];
+      return [-1, sum, rows, "none"]; }`,
+    ],
+    bits: [
+      [spec([], "int32")],
+      `(x) => { "use autograph";
+      switch (x & 3) { case 0: x = ~x; case 1: x <<= 7; break; default: x ^= x >> 2; }
+      return (x | 16) >>> 0; }`,
+    ],
+    power: [
+      [spec([])],
+      `df.grad((x) => { "use autograph";
+      let y = 1; do { y *= x; if (y > 30) return y; } while (y > 0.1); return -y; })`,
+    ],
+  };
+  const root = Object.fromEntries(
+    Object.entries(sources).map(([name, [specs, source]]) => [
+      name,
+      taking(specs, convert(source, { rows })),
+    ]),
+  );
+  return {
+    root: { ...root, rows },
+    signatures: { serving_default: root.collatz },
+    calls: [
+      call("collatz", int(27)),
+      call("signatures.serving_default", { n: int(7) }),
+      ...[[3.5, 4, 5, -1, 7], []].map((xs) => call("search", tensor(xs))),
+      ...[-8, 5, 1234566].map((x) => call("bits", int(x))),
+      ...[2, 0.5].map((x) => call("power", tensor(x))),
+    ],
+  };
+}
+
 export const MODELS = {
   functions,
+  converted,
   controlFlow,
   tables,
   oddities,

@@ -11,7 +11,8 @@ export interface PluginOptions {
 
 const plugin = createUnplugin<PluginOptions | undefined, false>((options = {}) => {
   const odd = Object.keys(options).find((key) => key !== "include" && key !== "exclude");
-  if (odd) throw new TypeError(`autograph: unknown option "${odd}"; the options are include, exclude`);
+  if (odd)
+    throw new TypeError(`autograph: unknown option "${odd}"; the options are include, exclude`);
   const { include = /\.[cm]?[jt]sx?(\?|$)/, exclude } = options;
   return {
     name: "defun-autograph",
@@ -36,9 +37,13 @@ export const vite: (options?: PluginOptions) => { name: string } = plugin.vite;
 export const rollup: (options?: PluginOptions) => { name: string } = plugin.rollup;
 
 /** For `plugins` in webpack's. */
-export const webpack: (options?: PluginOptions) => { apply(compiler: unknown): void } = plugin.webpack;
+export const webpack: (options?: PluginOptions) => { apply(compiler: unknown): void } =
+  plugin.webpack;
 
 /** For `plugins` in esbuild's. */
-export const esbuild: (options?: PluginOptions) => { name: string; setup(build: unknown): void } = plugin.esbuild;
+export const esbuild: (options?: PluginOptions) => { name: string; setup(build: unknown): void } =
+  plugin.esbuild;
 
-export default { vite, rollup, webpack, esbuild };
+const autograph = { vite, rollup, webpack, esbuild };
+
+export default autograph;

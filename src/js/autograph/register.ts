@@ -19,8 +19,11 @@ function convert(url: string, loaded: Loaded): Loaded {
 }
 
 /** @internal The hook for a Node that has only `register`, which loads this file again on a thread. */
-export const load = async (url: string, context: unknown, next: Next<Promise<Loaded>>): Promise<Loaded> =>
-  convert(url, await next(url, context));
+export const load = async (
+  url: string,
+  context: unknown,
+  next: Next<Promise<Loaded>>,
+): Promise<Loaded> => convert(url, await next(url, context));
 
 const AS_HOOKS = "?hooks";
 

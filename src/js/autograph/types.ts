@@ -4,17 +4,18 @@
 import type { Scalar, Tensor, Traced } from "../index.js";
 
 /** `T` with a tensor for each number, boolean or bigint, and for each array of those of no fixed length. */
-export type OnTensors<T> = T extends Exclude<Scalar, string>
-  ? Tensor
-  : T extends readonly (infer Item)[]
-    ? number extends T["length"]
-      ? OnTensors<Item> extends Tensor
-        ? Tensor
-        : OnTensors<Item>[]
-      : { [K in keyof T]: OnTensors<T[K]> }
-    : T extends Record<string, unknown>
-      ? { [K in keyof T]: OnTensors<T[K]> }
-      : T;
+export type OnTensors<T> =
+  T extends Exclude<Scalar, string>
+    ? Tensor
+    : T extends readonly (infer Item)[]
+      ? number extends T["length"]
+        ? OnTensors<Item> extends Tensor
+          ? Tensor
+          : OnTensors<Item>[]
+        : { [K in keyof T]: OnTensors<T[K]> }
+      : T extends Record<string, unknown>
+        ? { [K in keyof T]: OnTensors<T[K]> }
+        : T;
 
 /** A converted function on plain values, typed as the function on tensors that it also is. */
 export const onTensors = <Args extends unknown[], Result>(

@@ -53,7 +53,10 @@ function hasDirective(source: string): boolean {
   if (!source.includes("use autograph")) return false;
   const tokens = [...tokensOf(source)];
   return tokens.some(
-    (token, i) => token.slice(1, -1) === "use autograph" && /^[{;"']/.test(tokens[i - 1]) && tokens[i + 1] !== ":",
+    (token, i) =>
+      token.slice(1, -1) === "use autograph" &&
+      /^[{;"']/.test(tokens[i - 1]) &&
+      tokens[i + 1] !== ":",
   );
 }
 

@@ -217,7 +217,9 @@ function repeat<State extends unknown[]>(
   const names = [...leafPaths(initial.structure, (i) => parameterName(parameters, i)), "iteration"];
   const last = initial.trace(() => {
     const start = limit ? [...initial.leaves, constantOf(0, limit.dtype, label)] : initial.leaves;
-    const specs = start.map((leaf, i) => new Spec(leaf.code, (invariants[i] ?? leaf).dims, leaf.held));
+    const specs = start.map(
+      (leaf, i) => new Spec(leaf.code, (invariants[i] ?? leaf).dims, leaf.held),
+    );
     const graph = traceBody("while_body", specs, counted, source, names, invariants);
     return addLoop(graph, bounded, () => start, source);
   });

@@ -142,7 +142,10 @@ function loopOver(
     }
   }
   const step: Step = (leaves, x) => {
-    const result = callback(unflatten(initial.structure, initial.enter(leaves)), unflatten(inputs.structure, x));
+    const result = callback(
+      unflatten(initial.structure, initial.enter(leaves)),
+      unflatten(inputs.structure, x),
+    );
     if (!Array.isArray(result) || result.length !== 2) {
       throw invalid(`${label}: the step must return [carry, y], got ${describe(result)}`);
     }
@@ -150,14 +153,16 @@ function loopOver(
     return [next, flattenResult(result[1], label)];
   };
   const [last, ys] = scope
-    ? initial.trace(() => scanInGraph(
-        label,
-        step,
-        initial.leaves,
-        inputs.leaves,
-        length,
-        stateNames(callback, initial, "carry"),
-      ))
+    ? initial.trace(() =>
+        scanInGraph(
+          label,
+          step,
+          initial.leaves,
+          inputs.leaves,
+          length,
+          stateNames(callback, initial, "carry"),
+        ),
+      )
     : scanEagerly(label, step, initial.leaves, inputs.leaves);
   return [unflatten(initial.structure, initial.leave(last)), unflatten(ys.structure, ys.leaves)];
 }

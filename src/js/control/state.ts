@@ -38,7 +38,9 @@ export class LoopState implements Signature<Tensor> {
   /** The leaves as a callback should get them: a graph's parameters, or an eager loop's values. */
   enter(leaves: readonly Tensor[]): readonly Tensor[] {
     if (!scope) return narrowMeetings === this.#meetings ? leaves : leaves.map(widened);
-    return leaves.map((leaf, i) => (this.leaves[i]?.weak ? markWeak(leaf, this.leaves[i].weak) : leaf));
+    return leaves.map((leaf, i) =>
+      this.leaves[i]?.weak ? markWeak(leaf, this.leaves[i].weak) : leaf,
+    );
   }
 
   /** The leaves of what the body gave. */
@@ -46,21 +48,27 @@ export class LoopState implements Signature<Tensor> {
     const next = conform(value, this, { label: this.label, root, shapes: "any", adaptsWeak: true });
     if (!scope) return next;
     this.revise(next);
-    return (this.#latest = next.map((leaf, i) => (leaf.code === this.leaves[i].code ? leaf : widened(leaf))));
+    return (this.#latest = next.map((leaf, i) =>
+      leaf.code === this.leaves[i].code ? leaf : widened(leaf),
+    ));
   }
 
   /** Starts the trace again if it has shown that a number needs another dtype. */
   revise(next: readonly Tensor[] = this.leaves): void {
     const isNarrow = (leaf: Tensor) => leaf.weak && leaf.dtype === "float32";
     const mustWiden = this.leaves.some(
-      (leaf, i) => isNarrow(leaf) && (narrowMeetings !== this.#meetings || (next[i].weak && !isNarrow(next[i]))),
+      (leaf, i) =>
+        isNarrow(leaf) &&
+        (narrowMeetings !== this.#meetings || (next[i].weak && !isNarrow(next[i]))),
     );
     const revised = this.leaves.map((leaf, i) => {
       const { weak, dtype } = next[i];
       if (!leaf.weak || mustWiden) return widened(leaf);
       if (isNarrow(leaf) && dtype === "float32") return leaf;
       if (!weak) return strengthen(leaf, dtype, this.label);
-      return commonWeakness([leaf, next[i]]) === leaf.weak ? leaf : markWeak(strengthen(leaf, leaf.dtype, this.label), "real");
+      return commonWeakness([leaf, next[i]]) === leaf.weak
+        ? leaf
+        : markWeak(strengthen(leaf, leaf.dtype, this.label), "real");
     });
     if (revised.every((leaf, i) => leaf === this.leaves[i])) return;
     this.leaves = revised;

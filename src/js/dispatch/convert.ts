@@ -35,7 +35,9 @@ function pack(items: readonly unknown[], label: string, depth = 0): Tensor {
   const { dtype: common, weak } = firstTensor(items)!;
   if (depth === maxRank) throw invalid(`${label}: the arrays are cyclic, or nested too deep`);
   if (weak) {
-    const rows = Array.from(items, (item) => (firstTensor(item) ? pack(item as unknown[], label, depth + 1) : item));
+    const rows = Array.from(items, (item) =>
+      firstTensor(item) ? pack(item as unknown[], label, depth + 1) : item,
+    );
     return apply(ops.Pack, alike(rows, label));
   }
   const rows = Array.from(items, (item) =>
@@ -81,14 +83,19 @@ export function toDType(value: unknown, dtype: DType, label: string): Tensor {
   return convert(value, dtype, label);
 }
 
-const isWeak = (value: unknown): value is Tensor => value instanceof Tensor && value.weak !== undefined;
+const isWeak = (value: unknown): value is Tensor =>
+  value instanceof Tensor && value.weak !== undefined;
 
 /** Operands of which none has a dtype of its own, and some are weak. */
 function weakAlike(values: readonly unknown[], label: string): Tensor[] {
-  const dtype = values.some((value) => isWeak(value) && value.dtype === "float64") ? "float64" : "float32";
+  const dtype = values.some((value) => isWeak(value) && value.dtype === "float64")
+    ? "float64"
+    : "float32";
   return values.map((value) => {
     if (isWeak(value)) return dtype === "float64" ? widenWeak(value) : value;
-    return typeof value === "number" ? weakNumber(value, dtype) : markWeak(convert(value, dtype, label), "real");
+    return typeof value === "number"
+      ? weakNumber(value, dtype)
+      : markWeak(convert(value, dtype, label), "real");
   });
 }
 

@@ -6,22 +6,27 @@ import { type Op, ops } from "../wasm/op.js";
 
 /** Numbers that meet no tensor's dtype are int32. */
 function onIntegers(op: Op, x: TensorLike, y: TensorLike): Tensor {
-  const isNumber = (value: unknown) => (value instanceof Tensor ? value.weak : typeof value === "number");
+  const isNumber = (value: unknown) =>
+    value instanceof Tensor ? value.weak : typeof value === "number";
   const first = isNumber(x) && isNumber(y) ? toDType(x, "int32", op.label) : x;
   return apply(op, alike([first, y], op.label));
 }
 
 /** The bits that are set in both. */
-export const bitwiseAnd = (x: TensorLike, y: TensorLike): Tensor => onIntegers(ops.BitwiseAnd, x, y);
+export const bitwiseAnd = (x: TensorLike, y: TensorLike): Tensor =>
+  onIntegers(ops.BitwiseAnd, x, y);
 
 /** The bits that are set in either. */
 export const bitwiseOr = (x: TensorLike, y: TensorLike): Tensor => onIntegers(ops.BitwiseOr, x, y);
 
 /** The bits that are set in just one. */
-export const bitwiseXor = (x: TensorLike, y: TensorLike): Tensor => onIntegers(ops.BitwiseXor, x, y);
+export const bitwiseXor = (x: TensorLike, y: TensorLike): Tensor =>
+  onIntegers(ops.BitwiseXor, x, y);
 
 /** x << count. The count is held between 0 and one less than the dtype's width. */
-export const leftShift = (x: TensorLike, count: TensorLike): Tensor => onIntegers(ops.LeftShift, x, count);
+export const leftShift = (x: TensorLike, count: TensorLike): Tensor =>
+  onIntegers(ops.LeftShift, x, count);
 
 /** x >> count, which keeps the sign. The count is held as in `leftShift`. */
-export const rightShift = (x: TensorLike, count: TensorLike): Tensor => onIntegers(ops.RightShift, x, count);
+export const rightShift = (x: TensorLike, count: TensorLike): Tensor =>
+  onIntegers(ops.RightShift, x, count);

@@ -6,6 +6,7 @@ import type { Shaped } from "../base/spec.js";
 import { Variable } from "../dispatch/variable.js";
 import { tokenKinds } from "../generated/schema.js";
 import type { Structure } from "../values/structure.js";
+import { wideWeakness } from "../values/weak.js";
 import {
   resetKey,
   writeAbsent,
@@ -48,6 +49,12 @@ function writeLeaf(leaf: Shaped, ragged: boolean): void {
     if (!earlier) variables.set(leaf.serial, variables.size + 1);
     writeVariable(leaf.resource, leaf.serial, earlier ?? 0);
   } else {
+    // A number that converted code passes on is traced for as one.
+    const weakness = wideWeakness(leaf);
+    if (weakness) {
+      writeText(COMPOSITE, "number", 0);
+      writeText(LITERAL, weakness);
+    }
     writeTensor(leaf, ragged);
   }
 }

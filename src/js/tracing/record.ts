@@ -12,6 +12,7 @@ import { type Scope, scopeAt } from "../graph/scope.js";
 import { unflatten } from "../values/nest.js";
 import { leafPaths } from "../values/structure.js";
 import type { Tensor } from "../values/tensor.js";
+import { markWeak, wideWeakness } from "../values/weak.js";
 import { check, core } from "../wasm/runtime.js";
 import { nodeStruct } from "../wasm/structs.js";
 import { ConditionWatch } from "./conditions.js";
@@ -54,7 +55,8 @@ function declare(trace: Trace, leaves: readonly Shaped[], source: string): Tenso
   return leaves.map((leaf, i) => {
     const spec = trace.inputs.leaves[i];
     const parameter = addParameter(spec, spec.name ?? paths[i], source);
-    if (!(leaf instanceof Variable)) return parameter;
+    const weakness = wideWeakness(leaf);
+    if (!(leaf instanceof Variable)) return weakness ? markWeak(parameter, weakness) : parameter;
     if (!standIns.has(leaf.serial)) {
       withBuilder((b) =>
         check(core.aliasParameter(b, parameter.node.pointer, leaf.resource.pointer)),
@@ -86,6 +88,7 @@ function run(subject: Subject, trace: Trace, leaves: readonly Shaped[], source: 
     const results = resultsOf(subject, returned);
     conditions.report(args, results.leaves);
     finish(results.leaves, source);
+    if (!outputSignature) trace.weaknesses = results.leaves.map(wideWeakness);
     trace.outputs ??= { structure: results.structure, leaves: results.leaves.map(specOf) };
     trace.guards = collector.guards;
     if (subject.hasMadeVariables) for (const x of given) if (x instanceof Variable) x.pin();

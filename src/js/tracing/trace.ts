@@ -14,6 +14,7 @@ import { completeAsync } from "../run/complete.js";
 import { Run } from "../run/run.js";
 import { type Steps, stepsOf } from "../run/stepping.js";
 import { unflatten } from "../values/nest.js";
+import { markWeak, type Weakness } from "../values/weak.js";
 import { leafPaths } from "../values/structure.js";
 import { EagerTensor, type Tensor } from "../values/tensor.js";
 import { makeConcrete } from "./concrete.js";
@@ -28,6 +29,8 @@ export const areEager = (args: readonly unknown[]): args is EagerTensor[] => {
 export class Trace {
   /** Set when the trace ends, or before that by an `outputSignature`. */
   outputs: Signature<Spec> | undefined;
+  /** By result, what is known of those that act as plain numbers. */
+  weaknesses: readonly (Weakness | undefined)[] = [];
   /** Why it was made. */
   reason = "";
   changes: readonly Change[] = [];
@@ -143,6 +146,8 @@ export class Trace {
 
   /** The tensors that the graph gave, in the structure that the callback returned. */
   resultOf(tensors: readonly Tensor[]): unknown {
+    if (scope)
+      this.weaknesses.forEach((weakness, i) => void (weakness && markWeak(tensors[i], weakness)));
     return unflatten(this.outputs!.structure, tensors);
   }
 

@@ -3,7 +3,12 @@ import { isHandle } from "../base/dtype.js";
 import { describe, invalid, precondition } from "../base/errors.js";
 import type { GuardedValue } from "../base/guards.js";
 import { Identified } from "../base/identity.js";
-import { checkConverted, parameterName, type Parameters, parametersOf } from "../base/parameters.js";
+import {
+  checkConverted,
+  parameterName,
+  type Parameters,
+  parametersOf,
+} from "../base/parameters.js";
 import { unproxied } from "../base/proxies.js";
 import { withUserLine } from "../base/source.js";
 import { type Shaped, Spec } from "../base/spec.js";

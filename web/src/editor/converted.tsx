@@ -16,7 +16,10 @@ export const topLine = signal(1);
 /** Why the code cannot be converted. The last code that could stays on show. */
 const fault = signal("");
 
-const extensions = [viewing, EditorView.contentAttributes.of({ "aria-label": "Converted code", tabindex: "0" })];
+const extensions = [
+  viewing,
+  EditorView.contentAttributes.of({ "aria-label": "Converted code", tabindex: "0" }),
+];
 const viewer = new EditorView({ state: EditorState.create({ extensions }) });
 
 function scrollToTopLine(): void {

@@ -28,14 +28,16 @@ const df_op df_op_bitwise_xor = {
 
 // As in TensorFlow, a count is held between 0 and one less than the dtype's width. A shift to the
 // left is of unsigned lanes, where C lets bits fall off.
-#define COUNT(V, width) V##_minimum(V##_maximum(y, V##_splat(0)), V##_splat((width) - 1))
-#define EACH_SHIFT(X) X(DF_INT32, i32x4, u32x4, 32) X(DF_INT64, i64x2, u64x2, 64) X(DF_UINT8, i32x4, u32x4, 8)
-#define DEFINE_SHIFTS(T, V, U, width)                                                            \
+#define COUNT(V, width) V##_minimum(V##_maximum(y, V##_splat(0)), V##_splat((width)-1))
+#define EACH_SHIFT(X) \
+  X(DF_INT32, i32x4, u32x4, 32) X(DF_INT64, i64x2, u64x2, 64) X(DF_UINT8, i32x4, u32x4, 8)
+#define DEFINE_SHIFTS(T, V, U, width)                                                    \
   DF_DEFINE_VARIANT(left_shift_##T, V, (U)x << (U)COUNT(V, width), T, T, DF_NO_DTYPE, T) \
   DF_DEFINE_VARIANT(right_shift_##T, V, x >> COUNT(V, width), T, T, DF_NO_DTYPE, T)
 #define SHIFT_FORMULA(name)                      \
   static const df_elementwise name##_formula = { \
-      .variants = (const df_variant[]){EACH_INTEGER(DF_VARIANT_FOR_DTYPE, name, DF_BINARY){.loop = NULL}}}
+      .variants =                                \
+          (const df_variant[]){EACH_INTEGER(DF_VARIANT_FOR_DTYPE, name, DF_BINARY){.loop = NULL}}}
 
 EACH_SHIFT(DEFINE_SHIFTS)
 

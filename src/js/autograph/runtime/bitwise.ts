@@ -56,7 +56,8 @@ export const bitXor = bitwise("^", (a, b) => a ^ b, df.bitwiseXor);
 export const leftShift = bitwise("<<", (a, b) => a << b, df.leftShift, masked(df.leftShift));
 export const rightShift = bitwise(">>", (a, b) => a >> b, df.rightShift, masked(df.rightShift));
 
-export const bitNot = (a: unknown): unknown => (a instanceof Tensor ? bitXor(a, -1) : ~(a as Plain));
+export const bitNot = (a: unknown): unknown =>
+  a instanceof Tensor ? bitXor(a, -1) : ~(a as Plain);
 
 export function unsignedShift(a: unknown, b: unknown): unknown {
   if (!anyTensor(a, b)) return (a as Plain) >>> (b as Plain);

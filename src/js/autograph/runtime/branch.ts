@@ -1,5 +1,5 @@
 // Branches, and the jumps that leave them.
-import type { Truth } from "./conditions.js";
+import { heeded, type Truth } from "./conditions.js";
 import { addIf, df, Tensor } from "./defun.js";
 import { thrown } from "./exceptions.js";
 import { type Flow, RUNNING } from "./flow.js";
@@ -24,8 +24,11 @@ function select(condition: Tensor, a: Tensor, b: Tensor): Tensor {
 
 function graphBranch({ variables, flow }: Site, condition: Tensor, sides: (Code | undefined)[]) {
   const region = new Region(variables, flow);
+  heeded(condition);
   region.use(() => {
-    const paths = sides.map((code, i) => region.trace(i ? "if_false" : "if_true", [], () => code?.()));
+    const paths = sides.map((code, i) =>
+      region.trace(i ? "if_false" : "if_true", undefined, () => code?.()),
+    );
     const merge = region.merge(paths);
     // Sides that only assign scalars or jump need no node of their own.
     const isTrivial =
@@ -33,7 +36,10 @@ function graphBranch({ variables, flow }: Site, condition: Tensor, sides: (Code 
       merge.specs.every(({ dims, held }) => dims?.length === 0 && !held);
     if (isTrivial) {
       const [first, second] = paths.map((path) => merge.pack(path));
-      return merge.assign(first.map((x, i) => select(condition, x, second[i])), flow);
+      return merge.assign(
+        first.map((x, i) => heeded(select(condition, x, second[i]))),
+        flow,
+      );
     }
     const graphs = paths.map((path) => region.finish(path, merge));
     region.handOver(...graphs);

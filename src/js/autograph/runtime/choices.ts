@@ -1,6 +1,6 @@
 // `?:`, `&&` and `||`. A scalar runs only the side that it needs; a larger tensor works by element.
 import { branch, type Code } from "./branch.js";
-import { decide, test } from "./conditions.js";
+import { decide, heeded, test } from "./conditions.js";
 import { describe, df, Tensor } from "./defun.js";
 import { Flow, RETURN } from "./flow.js";
 import { asCounts, commonKind, convert, isScalar, kindOf } from "./operands.js";
@@ -16,9 +16,11 @@ function byElement(variables: Variables | undefined, mask: Tensor, sides: Code[]
   if (changed) refuse(`${changed.name} is changed, and ${why}; assign the result instead`);
   const kind = commonKind(values.map(kindOf));
   if (!kind) refuse(`${why}; it cannot do so between ${values.map(describe).join(" and ")}`);
-  const isExact = values.some((value) => kindOf(value) === "whole" && value instanceof Tensor && !isScalar(value));
+  const isExact = values.some(
+    (value) => kindOf(value) === "whole" && value instanceof Tensor && !isScalar(value),
+  );
   const [a, b] = values.map((value) => convert(value, isExact ? kind : asCounts(kind, values)));
-  return df.where(mask, a, b);
+  return heeded(df.where(mask, a, b));
 }
 
 export function choose(
@@ -28,11 +30,17 @@ export function choose(
   onFalse: Code,
 ): unknown {
   const truth = test(condition);
-  if (truth instanceof Tensor && !isScalar(truth)) return byElement(variables, truth, [onTrue, onFalse]);
+  if (truth instanceof Tensor && !isScalar(truth))
+    return byElement(variables, truth, [onTrue, onFalse]);
   const decision = decide(truth);
   if (typeof decision === "boolean") return decision ? onTrue() : onFalse();
   const flow = new Flow();
-  branch({ variables, flow }, decision, () => flow.exit(RETURN, onTrue()), () => flow.exit(RETURN, onFalse()));
+  branch(
+    { variables, flow },
+    decision,
+    () => flow.exit(RETURN, onTrue()),
+    () => flow.exit(RETURN, onFalse()),
+  );
   return flow.result;
 }
 

@@ -6,6 +6,21 @@ import { read } from "./unset.js";
 /** Plain where it is known now, and else a bool tensor. */
 export type Truth = boolean | Tensor;
 
+/**
+ * A trace warns of a comparison that no node uses, since JavaScript has likely taken it for true.
+ * Converted code never does that.
+ */
+export function heeded(condition: Tensor): Tensor {
+  if (condition.node) condition.node.isUsed = true;
+  return condition;
+}
+
+/** A comparison that is an argument, for a function that may not be converted. */
+export function passed(condition: unknown): unknown {
+  if (condition instanceof Tensor && condition.node) condition.node.isUsed = false;
+  return condition;
+}
+
 /** A bool tensor of any shape stays one. */
 export function test(value: unknown): Truth {
   if (!(value instanceof Tensor)) return Boolean(read(value));
@@ -21,7 +36,7 @@ export function test(value: unknown): Truth {
 
 export function not(value: unknown): Truth {
   const truth = test(value);
-  return truth instanceof Tensor ? truth.logicalNot() : !truth;
+  return truth instanceof Tensor ? heeded(truth.logicalNot()) : !truth;
 }
 
 const hasValue = (x: Tensor) => df.executingEagerly() || !(x.node || x instanceof Variable);

@@ -16,7 +16,8 @@ export function guard(copy: object, sources: readonly object[], name: string): o
   unsettled.push(() => {
     seen = sources.map((source) => (Array.isArray(source) ? [...source] : { ...source }));
   });
-  const refuseChange = () => refuse(`a tensor chose the object ${name}, so it cannot be changed; ${cure}`);
+  const refuseChange = () =>
+    refuse(`a tensor chose the object ${name}, so it cannot be changed; ${cure}`);
   const proxy = new Proxy(copy, {
     defineProperty: refuseChange,
     deleteProperty: refuseChange,
@@ -24,7 +25,9 @@ export function guard(copy: object, sources: readonly object[], name: string): o
       const hasChanged = (old: object, i: number) =>
         Object.hasOwn(old, key) && !Object.is(Reflect.get(old, key), Reflect.get(sources[i], key));
       if (Object.hasOwn(target, key) && seen?.some(hasChanged)) {
-        refuse(`a tensor chose the object ${name}, and one of the choices has changed since; ${cure}`);
+        refuse(
+          `a tensor chose the object ${name}, and one of the choices has changed since; ${cure}`,
+        );
       }
       return Reflect.get(target, key, receiver);
     },

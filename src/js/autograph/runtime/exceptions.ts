@@ -44,11 +44,17 @@ const MAY_FAIL =
 
 function mayFail(node: df.Node): boolean {
   const { op, inputs } = node;
-  if (/^Floor(Div|Mod)$/.test(op)) return inputs[0].dtype.includes("int") && inputs[1].node.op !== "Const";
-  const isFixed = op.includes("Gather") && inputs[1].node.op === "Const" && inputs[0].size !== df.unknown;
+  if (/^Floor(Div|Mod)$/.test(op))
+    return inputs[0].dtype.includes("int") && inputs[1].node.op !== "Const";
+  const isFixed =
+    op.includes("Gather") && inputs[1].node.op === "Const" && inputs[0].size !== df.unknown;
   if (MAY_FAIL.test(op)) return !isFixed;
-  const callees = Object.values(node.attrs).flat().filter((value) => value instanceof df.Graph);
-  return callees.some((callee) => callee.level < 0 && [callee, ...callee.functions].some(failsItself));
+  const callees = Object.values(node.attrs)
+    .flat()
+    .filter((value) => value instanceof df.Graph);
+  return callees.some(
+    (callee) => callee.level < 0 && [callee, ...callee.functions].some(failsItself),
+  );
 }
 
 const failsItself = (graph: df.Graph) => graph.nodes.some((node) => MAY_FAIL.test(node.op));
@@ -61,15 +67,22 @@ export function tryCatch(block: () => unknown, handler: (error: unknown) => unkn
   const count = graph?.nodes.length;
   const checkNodes = () => {
     const node = graph?.nodes.slice(count).find(mayFail);
-    if (node) refuse(`this try cannot catch an error that the graph raises when it runs; ${CURE}`, node.source);
+    if (node)
+      refuse(
+        `this try cannot catch an error that the graph raises when it runs; ${CURE}`,
+        node.source,
+      );
   };
   try {
     block();
   } catch (error) {
-    const needsValue = graph && error instanceof df.DefunError && error.code === "FailedPrecondition";
+    const needsValue =
+      graph && error instanceof df.DefunError && error.code === "FailedPrecondition";
     if (isRefusal(error) || needsValue) throw error;
     if (graph && escaped && escaped.error === error) {
-      refuse(`this try cannot catch ${describe(error)}, which is thrown under a tensor condition; ${CURE}`);
+      refuse(
+        `this try cannot catch ${describe(error)}, which is thrown under a tensor condition; ${CURE}`,
+      );
     }
     checkNodes();
     handler(error);

@@ -81,7 +81,15 @@ export class Flow {
   holder(): Holder {
     const access = (key: "running" | "jump" | "result") =>
       [() => this[key], (value: unknown) => Reflect.set(this, key, value)] as const;
-    const accessors = { running: access("running"), jump: access("jump"), result: access("result") };
-    return { ...variablesOf(accessors, "exit"), step: (key) => `the ${key}`, line: () => this.returnedAt };
+    const accessors = {
+      running: access("running"),
+      jump: access("jump"),
+      result: access("result"),
+    };
+    return {
+      ...variablesOf(accessors, "exit"),
+      step: (key) => `the ${key}`,
+      line: () => this.returnedAt,
+    };
   }
 }

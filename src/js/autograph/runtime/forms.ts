@@ -75,7 +75,8 @@ function fieldsOf({ value, contents }: Candidate): Map<unknown, unknown> {
   return fields;
 }
 
-const isPlainScalar = (value: unknown) => !(value instanceof Tensor) || (value.weak && !value.dims?.length);
+const isPlainScalar = (value: unknown) =>
+  !(value instanceof Tensor) || (value.weak && !value.dims?.length);
 
 function tensorForm(values: readonly unknown[]): Form | Mismatch {
   const common = commonKind(values.map(kindOf));
@@ -88,15 +89,27 @@ function tensorForm(values: readonly unknown[]): Form | Mismatch {
   return { type: "tensor", kind, spec: specs.reduce(join, specs[0] ?? new Spec(code, [])) };
 }
 
-function compositeForm(composite: CompositeType, live: readonly Candidate[], owners: Owners, depth: number) {
+function compositeForm(
+  composite: CompositeType,
+  live: readonly Candidate[],
+  owners: Owners,
+  depth: number,
+) {
   const parts = live.map(({ value }) => composite.flatten(value as object));
   const [children, meta] = (["children", "meta"] as const).map((key) => {
     const candidates = live.map(({ contents }, i) => ({ value: parts[i][key], contents }));
     return formOf(candidates, owners, depth + 1);
   });
   if (children instanceof Mismatch) return children;
-  if (meta instanceof Mismatch || specsOf(meta).length > 0) return new Mismatch(live.map(({ value }) => value));
-  return { type: "composite", composite, children, meta: parts[0].meta, hint: parts[0].hint } as const;
+  if (meta instanceof Mismatch || specsOf(meta).length > 0)
+    return new Mismatch(live.map(({ value }) => value));
+  return {
+    type: "composite",
+    composite,
+    children,
+    meta: parts[0].meta,
+    hint: parts[0].hint,
+  } as const;
 }
 
 function objectForm(live: readonly Candidate[], owners: Owners, depth: number): Form | Mismatch {
@@ -128,7 +141,11 @@ function isPortable(value: unknown, owners: Owners, seen = new Set<unknown>()): 
   return Array.from(holder.read().values).every((item) => isPortable(item, owners, seen));
 }
 
-export function formOf(candidates: readonly Candidate[], owners: Owners, depth = 0): Form | Mismatch {
+export function formOf(
+  candidates: readonly Candidate[],
+  owners: Owners,
+  depth = 0,
+): Form | Mismatch {
   const live = candidates.filter(({ value }) => value !== NOTHING);
   const values = live.map(({ value }) => value);
   const model = live.length > 0 ? values[0] : NOTHING;
@@ -138,14 +155,22 @@ export function formOf(candidates: readonly Candidate[], owners: Owners, depth =
   }
   if (values.every(kindOf)) return tensorForm(values);
   const prototype = isOrdinary(model) && Object.getPrototypeOf(model);
-  const areAlike = values.every((value) => isOrdinary(value) && Object.getPrototypeOf(value) === prototype);
+  const areAlike = values.every(
+    (value) => isOrdinary(value) && Object.getPrototypeOf(value) === prototype,
+  );
   if (!areAlike || depth === MAX_DEPTH) return new Mismatch(values);
   const composite = prototype && compositeTypeOf(prototype);
-  return composite ? compositeForm(composite, live, owners, depth) : objectForm(live, owners, depth);
+  return composite
+    ? compositeForm(composite, live, owners, depth)
+    : objectForm(live, owners, depth);
 }
 
 const partsOf = (form: Form): Form[] =>
-  form.type === "object" ? [...form.fields.values()] : form.type === "composite" ? [form.children] : [];
+  form.type === "object"
+    ? [...form.fields.values()]
+    : form.type === "composite"
+      ? [form.children]
+      : [];
 
 /** Of the tensors that carry a value of this form. */
 export const specsOf = (form: Form): Shaped[] =>
@@ -153,7 +178,9 @@ export const specsOf = (form: Form): Shaped[] =>
 
 /** The same for two forms that code cannot tell apart. */
 export const formText = (form: Form): string =>
-  form.type === "tensor" ? `${form.kind} ${specText(form.spec)}` : `${form.type}(${partsOf(form).map(formText)})`;
+  form.type === "tensor"
+    ? `${form.kind} ${specText(form.spec)}`
+    : `${form.type}(${partsOf(form).map(formText)})`;
 
 function toTensor({ kind, spec }: Form & { type: "tensor" }, value: unknown): Tensor {
   const { dims, held, dtype } = spec;
@@ -202,7 +229,8 @@ export function unpack(form: Form, tensors: Iterator<Tensor>, name: string): unk
       // This keeps getters, and the order of the keys.
       if (!Array.isArray(model)) copyDescriptors(model, copy);
       const holder = holderOf(copy)!;
-      for (const [key, field] of fields) holder.set(key, unpack(field, tensors, name + holder.step(key)));
+      for (const [key, field] of fields)
+        holder.set(key, unpack(field, tensors, name + holder.step(key)));
       return shared.length > 0 ? guard(copy, shared, name) : copy;
     }
   }

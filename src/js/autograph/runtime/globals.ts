@@ -9,11 +9,17 @@ import { concatenate } from "./text.js";
 import { read } from "./unset.js";
 import { isInGraphBody } from "./watch.js";
 
-const TYPES: Partial<Record<df.DType, string>> = { bool: "boolean", string: "string", int64: "bigint" };
+const TYPES: Partial<Record<df.DType, string>> = {
+  bool: "boolean",
+  string: "string",
+  int64: "bigint",
+};
 
 /** A scalar has the type of its element. */
 export const typeOf = (value: unknown): string =>
-  value instanceof Tensor && isScalar(value) ? (TYPES[value.dtype] ?? "number") : typeof read(value);
+  value instanceof Tensor && isScalar(value)
+    ? (TYPES[value.dtype] ?? "number")
+    : typeof read(value);
 
 type Callable = (...args: never[]) => unknown;
 
@@ -47,7 +53,8 @@ const logger =
   (name: "log") =>
   (...values: unknown[]): void => {
     if (df.executingEagerly()) console[name](...values);
-    else if (isInGraphBody() || values.some((value) => value instanceof Tensor)) df.print(...values);
+    else if (isInGraphBody() || values.some((value) => value instanceof Tensor))
+      df.print(...values);
     else console[name](...values);
   };
 

@@ -96,7 +96,10 @@ export function holderOf(value: unknown): Holder | undefined {
 }
 
 /** For each variable, a getter, and a setter if it is ever assigned. */
-export type Accessors = Record<string, readonly [get: () => unknown, set?: (value: unknown) => void]>;
+export type Accessors = Record<
+  string,
+  readonly [get: () => unknown, set?: (value: unknown) => void]
+>;
 
 export function variablesOf(accessors: Accessors, kind: Holder["kind"], prefix = ""): Holder {
   const keys = Object.keys(accessors);

@@ -2,7 +2,7 @@
 // own thing on plain values, and builds ops on tensors. It is for the transform of the same release,
 // and not for code that people write.
 export { bitAnd, bitNot, bitOr, bitXor, leftShift, rightShift, unsignedShift } from "./bitwise.js";
-export { not, plainTest, plainValue, test } from "./conditions.js";
+export { not, passed, plainTest, plainValue, test } from "./conditions.js";
 export {
   equal,
   greater,
@@ -18,7 +18,19 @@ export { field, privateField } from "./fields.js";
 export { globals, typeOf } from "./globals.js";
 export { at, length, sizeAt } from "./indexing.js";
 export { method, optional } from "./methods.js";
-export { add, before, decrement, div, increment, mul, neg, plus, pow, rem, sub } from "./arithmetic.js";
+export {
+  add,
+  before,
+  decrement,
+  div,
+  increment,
+  mul,
+  neg,
+  plus,
+  pow,
+  rem,
+  sub,
+} from "./arithmetic.js";
 export { enter, outer, scope } from "./scope.js";
 export { template } from "./text.js";
 export { read, uninitialized } from "./unset.js";

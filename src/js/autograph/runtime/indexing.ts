@@ -37,7 +37,8 @@ export function at(object: unknown, key: unknown): unknown {
 const lateSizes = new WeakSet<object>();
 
 /** Whether a value is a size that the trace does not know. */
-export const isUnknown = (value: unknown): boolean => value === df.unknown || lateSizes.has(value as object);
+export const isUnknown = (value: unknown): boolean =>
+  value === df.unknown || lateSizes.has(value as object);
 
 /** A size that is unknown while tracing is a tensor that acts as a plain number. */
 function lateSize(x: Tensor, axis: number): Tensor {
@@ -48,7 +49,10 @@ function lateSize(x: Tensor, axis: number): Tensor {
 
 /** `x.shape[axis]`. */
 export function sizeAt(object: unknown, axis: unknown): unknown {
-  const isLateSize = object instanceof Tensor && typeof axis === "number" && (object.dims ? object.dims[axis] < 0 : axis >= 0);
+  const isLateSize =
+    object instanceof Tensor &&
+    typeof axis === "number" &&
+    (object.dims ? object.dims[axis] < 0 : axis >= 0);
   return isLateSize ? lateSize(object, axis) : at((object as Tensor).shape, axis);
 }
 

@@ -12,7 +12,13 @@ import { checkIterator, clock, iteratorTag, lookInside } from "./watch.js";
 type Body = (item: unknown) => unknown;
 
 /** A graph loop over the rows from `start`, whose paths may have jumped already. */
-function overRows({ variables: parent, flow }: Site, label: string, rows: Tensor, start: number, body: Body) {
+function overRows(
+  { variables: parent, flow }: Site,
+  label: string,
+  rows: Tensor,
+  start: number,
+  body: Body,
+) {
   const count = length(rows);
   if (count === 0) return;
   let i: unknown = df.tensor(start, { dtype: "int32" });
@@ -45,9 +51,12 @@ function overItems(site: Site, label: string, items: Iterable<unknown>, body: Bo
     count++;
     if (flow.running === false) break;
     if (flow.running === true) continue;
-    const isCollection = mayStack || typeof items === "string" || "length" in Object(items) || "size" in Object(items);
+    const isCollection =
+      mayStack || typeof items === "string" || "length" in Object(items) || "size" in Object(items);
     if (!isCollection && iteratorTag(items) !== "Iterator") {
-      refuse(`a tensor decides when this loop ends, and ${describe(items)} might never; spread it into an array`);
+      refuse(
+        `a tensor decides when this loop ends, and ${describe(items)} might never; spread it into an array`,
+      );
     }
     const list = items as number[];
     const isLong = mayStack && list.length - count > MOST_UNROLLED;
@@ -62,7 +71,8 @@ function overItems(site: Site, label: string, items: Iterable<unknown>, body: Bo
 
 export function forOf(site: Site, label: string, items: unknown, body: Body): void {
   if (!(items instanceof Tensor)) return overItems(site, label, items as Iterable<unknown>, body);
-  if (isScalar(items)) refuse(`for...of needs an axis, got ${describe(items)}; use df.range(n) to count`);
+  if (isScalar(items))
+    refuse(`for...of needs an axis, got ${describe(items)}; use df.range(n) to count`);
   if (!df.executingEagerly()) return overRows(site, label, items, 0, body);
   let i = 0;
   const count = items.dims![0];

@@ -21,7 +21,7 @@ function graphLoop({ variables, flow }: Site, step: Code): void {
   region.use(() => {
     let given: Merge | undefined;
     for (let count = 0; count < MOST_TRACES; count++) {
-      const path = region.trace("while_body", given?.specs ?? [], (parameters) => {
+      const path = region.trace("while_body", given, (parameters) => {
         given?.assign(parameters, flow);
         flow.narrow([RUNNING]);
         step();
@@ -32,12 +32,17 @@ function graphLoop({ variables, flow }: Site, step: Code): void {
         const body = region.finish(path, state);
         const test = (parameters: Tensor[]) => parameters[state.runningAt] ?? running;
         region.handOver(body);
-        state.assign(addLoop(body, test, () => state.pack(entry), region.source), flow);
+        state.assign(
+          addLoop(body, test, () => state.pack(entry), region.source),
+          flow,
+        );
         return flow.narrow(state.exits.filter((exit) => exit !== RUNNING));
       }
       given = state;
     }
-    refuse("the state of this loop does not settle on one type; give its variables tensors before it");
+    refuse(
+      "the state of this loop does not settle on one type; give its variables tensors before it",
+    );
   });
 }
 

@@ -32,10 +32,13 @@ function hypot(...xs: Tensor[]): Tensor {
   return df.where(isInfinite, Infinity, sum.sqrt().mul(scale));
 }
 
-const SAME_NAMES = "acos acosh asin asinh atan atanh cos cosh exp expm1 log log1p sin sinh sqrt tan tanh";
+const SAME_NAMES =
+  "acos acosh asin asinh atan atanh cos cosh exp expm1 log log1p sin sinh sqrt tan tanh";
 
 const OF_FRACTIONS: Record<string, OnTensors> = {
-  ...Object.fromEntries(SAME_NAMES.split(" ").map((name) => [name, (x: Tensor) => x[name as "sin"]()])),
+  ...Object.fromEntries(
+    SAME_NAMES.split(" ").map((name) => [name, (x: Tensor) => x[name as "sin"]()]),
+  ),
   atan2: (y, x) => y.atan2(x),
   cbrt: cubeRoot,
   hypot,
@@ -68,9 +71,15 @@ function leadingZeros(x: Tensor): Tensor {
   return df.sub(31, bits).cast("int32");
 }
 
-const each = (table: Record<string, OnTensors>, adapt: (f: OnTensors, name: string, args: unknown[]) => unknown) =>
+const each = (
+  table: Record<string, OnTensors>,
+  adapt: (f: OnTensors, name: string, args: unknown[]) => unknown,
+) =>
   Object.fromEntries(
-    Object.entries(table).map(([name, f]) => [name, (...args: unknown[]) => adapt(f, `Math.${name}`, args)]),
+    Object.entries(table).map(([name, f]) => [
+      name,
+      (...args: unknown[]) => adapt(f, `Math.${name}`, args),
+    ]),
   );
 
 const ON_TENSORS: Record<string, (...args: unknown[]) => unknown> = {
@@ -91,7 +100,9 @@ function lifted(name: string): (...args: unknown[]) => unknown {
   const count = /max|min|hypot/.test(name) ? undefined : plain.length;
   return (...given) => {
     const args = given.slice(0, count);
-    return args.some((x) => x instanceof Tensor) ? ON_TENSORS[name](...args) : plain(...(args as number[]));
+    return args.some((x) => x instanceof Tensor)
+      ? ON_TENSORS[name](...args)
+      : plain(...(args as number[]));
   };
 }
 

@@ -29,9 +29,13 @@ type Part = readonly [exit: number | undefined, form: Form];
 
 function candidateOf(path: Path, place: Place, exit: number | undefined): Candidate {
   const { values, contents, exits } = path;
-  if (exit === undefined ? exits.length === 0 : !exits.includes(exit)) return { value: NOTHING, contents };
+  if (exit === undefined ? exits.length === 0 : !exits.includes(exit))
+    return { value: NOTHING, contents };
   const value = values.has(place) ? values.get(place) : place.before;
-  return { value: value instanceof ByExit && exit !== undefined ? value.values.get(exit) : value, contents };
+  return {
+    value: value instanceof ByExit && exit !== undefined ? value.values.get(exit) : value,
+    contents,
+  };
 }
 
 function ownersIn(paths: readonly Path[], watch: Watch): Owners {
@@ -56,16 +60,24 @@ export class Merge {
 
   constructor(paths: readonly Path[], watch: Watch, source: string) {
     this.exits = [...new Set(paths.flatMap(({ exits }) => exits))].sort((a, b) => a - b);
-    const changed = paths.flatMap(({ exits, values }) => (exits.length > 0 ? [...values.keys()] : []));
+    const changed = paths.flatMap(({ exits, values }) =>
+      exits.length > 0 ? [...values.keys()] : [],
+    );
     // A change of length is the better thing to report, so it goes before those of the items.
     const places = [...new Set([...changed.filter(({ key }) => key === "length"), ...changed])];
     const owners = ownersIn(paths, watch);
     for (const place of places) {
       checkChange(place);
-      const formAt = (exit?: number) => formOf(paths.map((path) => candidateOf(path, place, exit)), owners);
+      const formAt = (exit?: number) =>
+        formOf(
+          paths.map((path) => candidateOf(path, place, exit)),
+          owners,
+        );
       const orUnset = (form: Form | Mismatch): Form =>
         form instanceof Mismatch ? { type: "constant", value: unsetBy(place, form, source) } : form;
-      const isDivided = paths.some((path) => candidateOf(path, place, undefined).value instanceof ByExit);
+      const isDivided = paths.some(
+        (path) => candidateOf(path, place, undefined).value instanceof ByExit,
+      );
       const whole = isDivided ? undefined : formAt();
       const mayDivide = this.exits.length > 1 && place.owner.holder.kind !== "exit";
       // A value that only a `break` brings out, say, need not fit those of the other exits.
@@ -81,9 +93,17 @@ export class Merge {
     return [...this.#parts.values()].flat().flatMap(([, form]) => specsOf(form));
   }
 
+  /** For each tensor, the place that it is part of. */
+  get names(): string[] {
+    return [...this.#parts].flatMap(([{ name }, parts]) =>
+      parts.flatMap(([, form]) => specsOf(form).map(() => name.replace(/^the /, ""))),
+    );
+  }
+
   /** Whether code that was traced for the other's state is right for this one's. */
   isLike(other: Merge): boolean {
-    const textOf = (parts?: readonly Part[]) => parts?.map(([exit, form]) => `${exit} ${formText(form)}`).join();
+    const textOf = (parts?: readonly Part[]) =>
+      parts?.map(([exit, form]) => `${exit} ${formText(form)}`).join();
     return (
       `${this.exits}` === `${other.exits}` &&
       this.#parts.size === other.#parts.size &&

@@ -35,7 +35,13 @@ function quantifier(name: "some" | "every"): Version {
 function search(array: unknown[], name: string, holds: (args: unknown[]) => Truth): unknown {
   let found: unknown = -1;
   const step = (...args: unknown[]) => {
-    const here = () => choose(undefined, holds(args), () => args[1], () => -1);
+    const here = () =>
+      choose(
+        undefined,
+        holds(args),
+        () => args[1],
+        () => -1,
+      );
     found = choose(undefined, less(found, 0), here, () => found);
     return typeof found === "number" && found >= 0;
   };
@@ -82,7 +88,10 @@ function sorter(name: string): Version {
 
 function fromEitherEnd(list: unknown, index: Tensor | number): unknown {
   const fromEnd = () => add(index, length(list));
-  return at(list, choose(undefined, less(index, 0), fromEnd, () => index));
+  return at(
+    list,
+    choose(undefined, less(index, 0), fromEnd, () => index),
+  );
 }
 
 const OF_ARRAYS: Record<string, Version | undefined> = {
@@ -108,7 +117,8 @@ const OF_ARRAYS: Record<string, Version | undefined> = {
 
 /** The function to call for `object[name](...)`. */
 export function method(object: unknown, name: string): Callback {
-  if (object instanceof Tensor && name === "at") return (index) => fromEitherEnd(object, index as number);
+  if (object instanceof Tensor && name === "at")
+    return (index) => fromEitherEnd(object, index as number);
   const own = (object as Record<string, Callback>)[name];
   if (typeof own !== "function") {
     return () => {

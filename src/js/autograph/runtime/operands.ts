@@ -24,7 +24,8 @@ export type Kind = df.DType | Weakness | "count";
 export const isWeak = (kind: Kind): kind is Weakness | "count" =>
   kind === "whole" || kind === "real" || kind === "count";
 
-export const dtypeOf = (kind: Kind): df.DType => (kind === "count" ? "float32" : isWeak(kind) ? "float64" : kind);
+export const dtypeOf = (kind: Kind): df.DType =>
+  kind === "count" ? "float32" : isWeak(kind) ? "float64" : kind;
 
 /** Gives a new tensor of the kind's dtype the mark that the kind needs. */
 export const marked = (x: Tensor, kind: Kind): Tensor =>
@@ -34,7 +35,9 @@ export const marked = (x: Tensor, kind: Kind): Tensor =>
 export const asCounts = (kind: Kind, values: readonly unknown[]): Kind =>
   kind !== "whole" && kind !== "count"
     ? kind
-    : values.every((value) => typeof value !== "number" || Math.abs(value) < 2 ** 16) ? "count" : "whole";
+    : values.every((value) => typeof value !== "number" || Math.abs(value) < 2 ** 16)
+      ? "count"
+      : "whole";
 
 export const isInteger = (kind: Kind): boolean => kind === "int32" || kind === "int64";
 
@@ -52,7 +55,16 @@ export function kindOf(value: unknown): Kind | undefined {
 }
 
 // Each takes in those before it.
-const NUMERIC: readonly Kind[] = ["whole", "count", "uint8", "int32", "int64", "real", "float32", "float64"];
+const NUMERIC: readonly Kind[] = [
+  "whole",
+  "count",
+  "uint8",
+  "int32",
+  "int64",
+  "real",
+  "float32",
+  "float64",
+];
 
 export const isNumeric = (kind: Kind | undefined): boolean => NUMERIC.includes(kind!);
 
@@ -68,7 +80,10 @@ export function commonKind(kinds: readonly (Kind | undefined)[]): Kind | undefin
 export function convert(value: unknown, kind: Kind): Tensor {
   if (kind === "count") {
     if (kindOf(value) === kind) return value as Tensor;
-    return marked(value instanceof Tensor ? value.cast("float32") : weakNumber(Number(value), "float32"), kind);
+    return marked(
+      value instanceof Tensor ? value.cast("float32") : weakNumber(Number(value), "float32"),
+      kind,
+    );
   }
   if (!(value instanceof Tensor)) {
     return isWeak(kind) ? weakNumber(Number(value)) : toDType(value, kind, "autograph");

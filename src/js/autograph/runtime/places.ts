@@ -16,7 +16,9 @@ export function unsetBy(place: Place, { values, path }: Mismatch, source: string
   const [first, second] = values.map((value) => (value === ABSENT ? "missing" : describe(value)));
   let message = `${name} is ${first} on one path and ${second} on another through ${WHERE}; `;
   if (place.owner.holder.kind === "exit") {
-    message += values.some(isMissing) ? "return a value on every path" : "give it one structure and type";
+    message += values.some(isMissing)
+      ? "return a value on every path"
+      : "give it one structure and type";
   } else if (earlier || values.some(isMissing)) {
     message = `${name} is set on only some paths through ${WHERE}; give it a value before that`;
   } else if (values.every(Array.isArray)) {
@@ -48,6 +50,7 @@ export function assign(place: Place, value: unknown): void {
       owner.line,
     );
   }
-  if (value instanceof Unset && !(value instanceof ByExit) && holder.kind !== "locals") value.fail();
+  if (value instanceof Unset && !(value instanceof ByExit) && holder.kind !== "locals")
+    value.fail();
   holder.set(key, value);
 }

@@ -1,5 +1,5 @@
 // Tracing the paths of one graph branch or loop.
-import { type df, markLine, refinish, type Shaped, type Tensor, traceGraph } from "./defun.js";
+import { type df, markLine, refinish, type Tensor, traceGraph } from "./defun.js";
 import { assertIfThrown } from "./exceptions.js";
 import type { Flow } from "./flow.js";
 import { Merge, type Path } from "./merge.js";
@@ -32,8 +32,8 @@ export class Region {
     return { exits: this.flow.exits, values: new Map(), contents: new Map() };
   }
 
-  /** Traces code into a graph that has no results yet. Its changes are undone. */
-  trace(name: string, specs: readonly Shaped[], code: (parameters: Tensor[]) => void): TracedPath {
+  /** Traces code into a graph that takes `state`, and has no results yet. Its changes are undone. */
+  trace(name: string, state: Merge | undefined, code: (parameters: Tensor[]) => void): TracedPath {
     const { flow } = this;
     const before = flow.exits;
     let path!: Omit<TracedPath, "graph">;
@@ -46,7 +46,7 @@ export class Region {
       return [];
     };
     try {
-      const graph = traceGraph(name, specs, body, this.source);
+      const graph = traceGraph(name, state?.specs ?? [], body, this.source, state?.names);
       this.#graphs.add(graph);
       return { ...path, graph };
     } finally {

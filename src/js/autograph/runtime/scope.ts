@@ -62,7 +62,13 @@ class Scope implements Site, Variables {
       for (let i = start; i < cases.length; i++) {
         const [test] = cases[i];
         const matches = test ? decide(equal(value, test())) : false;
-        if (matches) return branch(this, matches, () => runFrom(i), () => testFrom(i + 1));
+        if (matches)
+          return branch(
+            this,
+            matches,
+            () => runFrom(i),
+            () => testFrom(i + 1),
+          );
       }
       const fallback = cases.findIndex(([test]) => !test);
       if (fallback >= 0) runFrom(fallback);

@@ -91,7 +91,8 @@ export class Watch {
   }
 
   #note(subject: object, holder: Holder, name: () => string, isOld: boolean): Watched {
-    const outlives = isOld || subject instanceof Identified || subject === enclosingScope()?.receiver;
+    const outlives =
+      isOld || subject instanceof Identified || subject === enclosingScope()?.receiver;
     const size = holder.size?.();
     const watched = { subject, holder, name, outlives, size, before: undefined, places: new Map() };
     this.#watched.set(subject, watched);
@@ -122,7 +123,11 @@ export class Watch {
     if (watched && line) watched.line = line;
   }
 
-  addPrivate(object: object, key: string, field: { get(): unknown; set(value: unknown): void }): void {
+  addPrivate(
+    object: object,
+    key: string,
+    field: { get(): unknown; set(value: unknown): void },
+  ): void {
     const watched = this.#watched.get(object);
     if (!watched || watched.privates?.has(key)) return;
     (watched.privates ??= new Set()).add(key);
@@ -152,7 +157,10 @@ export class Watch {
     return changes;
   }
 
-  #undo(watched: Watched, changes: { values: Map<Place, unknown>; contents: Map<object, Contents> }) {
+  #undo(
+    watched: Watched,
+    changes: { values: Map<Place, unknown>; contents: Map<object, Contents> },
+  ) {
     const { holder, before, places } = watched;
     const after = before && holder.read();
     if (!after || sameContents(before, after)) return;

@@ -56,7 +56,15 @@ export class Bindings {
       // A `var` may be declared anywhere, and each of its declarations is an assignment.
       if (kind !== "var") this.#declared.add(id);
       if (kind === "var" && scope.has(name) && scope.get(name)!.kind !== "opaque") continue;
-      scope.set(name, { name, kind, owner, declaration, references: [], writes: [], isWatched: false });
+      scope.set(name, {
+        name,
+        kind,
+        owner,
+        declaration,
+        references: [],
+        writes: [],
+        isWatched: false,
+      });
     }
   }
 
@@ -64,7 +72,8 @@ export class Bindings {
     if (node.type === "VariableDeclaration") {
       const kind = node.kind === "var" || node.kind === "let" ? node.kind : "const";
       const owner = this.#ownerOf(node, kind === "var");
-      for (const declarator of node.declarations) this.#declare(declarator, kind, owner, declarator);
+      for (const declarator of node.declarations)
+        this.#declare(declarator, kind, owner, declarator);
     } else if (node.type === "FunctionDeclaration" || node.type === "ClassDeclaration") {
       if (node.id) this.#declare(node.id, "let", this.#ownerOf(node, false), node);
     } else if (node.type === "FunctionExpression" || node.type === "ClassExpression") {
@@ -86,7 +95,8 @@ export class Bindings {
     const { tree } = this;
     for (const outer of tree.ancestorsOf(id)) {
       const binding = this.#scopes.get(outer)?.get(id.name);
-      if (!binding || (outer.type === "SwitchStatement" && contains(outer.discriminant, id))) continue;
+      if (!binding || (outer.type === "SwitchStatement" && contains(outer.discriminant, id)))
+        continue;
       this.#resolved.set(id, binding);
       binding.references.push(id);
       const parent = tree.parentOf(id);

@@ -133,7 +133,12 @@ export class Converter {
     const mode = !tree.isConverted(node) ? "none" : tree.suspends(node) ? "native" : "graph";
     const inherits = node.type === "ArrowFunctionExpression" && outer.watchesThis;
     const withThis = mode !== "none" && tree.usesThis(node) && !inherits;
-    const context = { ...outer, mode, isDeferred: false, watchesThis: inherits || withThis } as const;
+    const context = {
+      ...outer,
+      mode,
+      isDeferred: false,
+      watchesThis: inherits || withThis,
+    } as const;
     const { body } = node;
     for (const child of childrenOf(node)) if (child !== body) this.visit(child, context);
 

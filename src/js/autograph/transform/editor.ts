@@ -34,7 +34,10 @@ export class Editor {
   }
 
   #replace(start: number, end: number, text: string): void {
-    const breaks = this.source.slice(start, end).match(/\r?\n[ \t]*/g)?.join("");
+    const breaks = this.source
+      .slice(start, end)
+      .match(/\r?\n[ \t]*/g)
+      ?.join("");
     // What closes a call or a callback goes on the later line, as a person would write it.
     const closes = /^[)}\]]/.test(text);
     this.text.update(start, end, !breaks ? text : closes ? breaks + text : text.trimEnd() + breaks);

@@ -161,14 +161,20 @@ function convertIdentifier(c: Converter, node: t.Identifier): void {
   const binding = c.bindings.of(node);
   if (binding) {
     // The paths through a branch or a loop may have left it without a value. Operators check that.
-    const isState = binding.isWatched && binding.writes.length > 0 && binding.owner !== tree.program;
+    const isState =
+      binding.isWatched && binding.writes.length > 0 && binding.owner !== tree.program;
     const isOperand = user.type === "BinaryExpression" && BINARY[user.operator];
     if (c.hoisted.has(binding) || (isState && !isOperand)) {
       c.edit.wrap(node, `${key}${ag}.read(`, ")");
     }
   } else if (c.bindings.isGlobal(node)) {
-    const isObject = isMember(user) && user.object === whole && !user.computed && !tree.isTarget(user);
-    const use = isObject ? `.${(user.property as t.Identifier).name}` : tree.isCallee(node) ? "(" : "";
+    const isObject =
+      isMember(user) && user.object === whole && !user.computed && !tree.isTarget(user);
+    const use = isObject
+      ? `.${(user.property as t.Identifier).name}`
+      : tree.isCallee(node)
+        ? "("
+        : "";
     if (GLOBALS.get(name)?.test(use)) c.edit.wrap(node, `${key}${ag}.globals.`, "");
   }
 }
@@ -194,6 +200,8 @@ export function convertExpression(c: Converter, node: t.Node, context: Context):
       if (!name) return false;
       const [left, right] = [c.part(node.left, context), c.part(node.right, context)];
       edit.rewrite(node, `${ag}.${name}(`, left, ", ", right, ")");
+      const isArgument = /CallExpression$/.test(c.tree.useOf(node)[1].type);
+      if (isArgument && /less|greater|equal/i.test(name)) edit.wrap(node, `${ag}.passed(`, ")");
       return true;
     }
     case "UnaryExpression": {

@@ -31,7 +31,11 @@ function convertFor(c: Converter, loop: t.ForStatement, context: Context): void 
   const optional = (node?: t.Node | null) => (node ? c.edit.thunk(c.part(node, inner)) : ["null"]);
   const { init } = loop;
   const isStatement = init?.type === "VariableDeclaration";
-  const start = !init ? [] : isStatement ? [c.part(init, inner), "; "] : ["void (", c.part(init, inner), "); "];
+  const start = !init
+    ? []
+    : isStatement
+      ? [c.part(init, inner), "; "]
+      : ["void (", c.part(init, inner), "); "];
   c.edit.rewrite(
     loop,
     `{ ${prologue && `${prologue} `}`,

@@ -37,7 +37,8 @@ function callOn(c: Converter, node: Member, context: Context, name: string, ...r
   const object = c.part(node.object, context);
   if (node.type === "OptionalMemberExpression") {
     c.edit.rewrite(node, `${c.ag}.optional(`, object, `)?.${name}(`, ...rest, ")");
-  } else c.edit.rewrite(node, `${c.ag}.${name}(`, object, rest.length > 0 ? ", " : "", ...rest, ")");
+  } else
+    c.edit.rewrite(node, `${c.ag}.${name}(`, object, rest.length > 0 ? ", " : "", ...rest, ")");
 }
 
 export function convertMember(c: Converter, node: Member, context: Context): boolean {

@@ -8,7 +8,9 @@ interface Position {
 }
 
 export function syntaxError(message: string, filename: string, loc: Position): SyntaxError {
-  const error = new SyntaxError(`autograph: ${message} (${filename}:${loc.line}:${loc.column + 1})`);
+  const error = new SyntaxError(
+    `autograph: ${message} (${filename}:${loc.line}:${loc.column + 1})`,
+  );
   return Object.assign(error, { loc: { file: filename, line: loc.line, column: loc.column } });
 }
 

@@ -25,7 +25,8 @@ function convertSwitch(c: Converter, node: t.SwitchStatement, context: Context):
   ]);
   const value = c.part(node.discriminant, context);
   const label = c.labelOf(node);
-  if (!prologue) return c.edit.rewrite(node, `${inner.scope}.switch(${label}, `, value, ...cases, ");");
+  if (!prologue)
+    return c.edit.rewrite(node, `${inner.scope}.switch(${label}, `, value, ...cases, ");");
   // The value is found outside the scope of the cases.
   const start = `; { ${declarations}${prologue} ${inner.scope}.switch(${label}, ${c.ag}_`;
   c.edit.rewrite(node, `{ const ${c.ag}_ = `, value, start, ...cases, "); } }");
@@ -111,7 +112,12 @@ export function convertStatement(c: Converter, node: t.Node, context: Context): 
       return true;
     }
     case "ThrowStatement":
-      edit.rewrite(node, `throw ${c.ag}.thrown(`, ...edit.thunk(c.part(node.argument, context)), ");");
+      edit.rewrite(
+        node,
+        `throw ${c.ag}.thrown(`,
+        ...edit.thunk(c.part(node.argument, context)),
+        ");",
+      );
       return true;
     case "VariableDeclaration":
       return convertDeclaration(c, node, context);

@@ -15,7 +15,8 @@ const NOT_CODE = new Set([
   "typeParameters",
 ]);
 const ONLY_TYPES = /^TS(Interface|TypeAlias|Declare|IndexSignature|Enum|ImportEquals)/;
-const WRAPPERS = /^(Parenthesized|TS(As|Satisfies|NonNull|Instantiation))Expression$|^TSTypeAssertion$/;
+const WRAPPERS =
+  /^(Parenthesized|TS(As|Satisfies|NonNull|Instantiation))Expression$|^TSTypeAssertion$/;
 
 export const isFunction = (node: t.Node): node is t.Function =>
   /^(Function(Declaration|Expression)|ArrowFunctionExpression|(Object|Class|ClassPrivate)Method)$/.test(
@@ -27,7 +28,8 @@ export const isLoop = (node: t.Node): node is t.Loop =>
 
 export type Member = t.MemberExpression | t.OptionalMemberExpression;
 
-export const isMember = (node: t.Node): node is Member => node.type.endsWith("MemberExpression") && node.type !== "JSXMemberExpression";
+export const isMember = (node: t.Node): node is Member =>
+  node.type.endsWith("MemberExpression") && node.type !== "JSXMemberExpression";
 
 /** The expression inside parentheses and TypeScript's casts. */
 export function unwrap(node: t.Node): t.Node {
