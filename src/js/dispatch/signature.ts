@@ -26,7 +26,7 @@ import { ops } from "../wasm/op.js";
 import { apply } from "./apply.js";
 import { toDType, toTensor } from "./convert.js";
 import { Variable } from "./variable.js";
-import { weakNumber } from "./weak.js";
+import { isCastNumber, weakNumber } from "./weak.js";
 
 /** A spec, or arrays, objects, Maps and composites of specs. */
 export type Specs = Spec | null | undefined | object;
@@ -112,7 +112,8 @@ class Conformer {
     }
     if (this.rules.adaptsWeak && (wanted as Tensor).weak) {
       if (typeof value === "number") return weakNumber(value, wanted.dtype);
-      if (value instanceof Tensor && /int|float/.test(value.dtype)) return value.operand();
+      const isNumeric = value instanceof Tensor && /int|float/.test(value.dtype);
+      if (isNumeric && !isCastNumber(value)) return value.operand();
     }
     let leaf = value as Shaped;
     if (!(takesSpecs && value instanceof Spec)) {

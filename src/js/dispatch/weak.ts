@@ -24,6 +24,18 @@ export function weakNumber(value: number, dtype: DType = "float64"): Tensor {
 
 const castTo = (x: Tensor, dtype: DType) => applyAll(ops.Cast, [x], { DstT: dtype })[0];
 
+const casts = new WeakSet<Tensor>();
+
+/** What `cast` makes of a weak tensor: an ordinary one, even in the same dtype. */
+export function castWeak(x: Tensor, dtype: DType): Tensor {
+  const result = castTo(x, dtype);
+  if (dtype !== "float32") casts.add(result);
+  return result;
+}
+
+/** Whether `x` is a plain number that has met no tensor, and was only cast from the usual float32. */
+export const isCastNumber = (x: Tensor): boolean => casts.has(x);
+
 /** Floats as integers. One that is not whole is an error, at run time if need be. */
 export function toWhole(x: Tensor, dtype: DType, label: string): Tensor {
   const whole = castTo(x, dtype);

@@ -1,8 +1,9 @@
 // Casts and identities: ops that pass a tensor's elements on: as they are, or in another dtype.
 import { checkDType, type DType } from "../base/dtype.js";
 import { type Shape, spec } from "../base/spec.js";
-import { apply, applyAll } from "../dispatch/apply.js";
+import { apply } from "../dispatch/apply.js";
 import { type TensorLike, toDType, toTensor } from "../dispatch/convert.js";
+import { castWeak } from "../dispatch/weak.js";
 import { maxRank } from "../generated/schema.js";
 import { firstTensor } from "../values/elements.js";
 import type { Tensor } from "../values/tensor.js";
@@ -22,8 +23,8 @@ function toCastable(x: TensorLike, dtype: DType): Tensor {
 export function cast(x: TensorLike, dtype: DType): Tensor {
   checkDType("cast", dtype);
   const input = toCastable(x, dtype);
-  // A weak tensor that is cast has a dtype from then on, even if it is the same one.
-  if (input.dtype !== dtype || input.weak) return applyAll(ops.Cast, [input], { DstT: dtype })[0];
+  if (input.weak) return castWeak(input, dtype);
+  if (input.dtype !== dtype) return apply(ops.Cast, [input], { DstT: dtype });
   return input.operand();
 }
 
