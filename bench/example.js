@@ -14,7 +14,14 @@ export function runExample(name, { quick } = {}) {
   console.error(`Running ${name}.`);
   const output = execFileSync(
     process.execPath,
-    ["--import", hook, file, ...(quick ? ["--quick"] : [])],
+    [
+      "--import",
+      hook,
+      "--import",
+      import.meta.resolve("../dist/autograph/register.js"),
+      file,
+      ...(quick ? ["--quick"] : []),
+    ],
     { encoding: "utf8" },
   );
   function read(pattern) {

@@ -25,7 +25,6 @@ export { seeThroughProxies, markSelf, unproxied } from "./base/proxies.js";
 // What traces rely on in modules, and which variables those use.
 export { announceChange, isGuarding, addGuard } from "./base/guards.js";
 export { UNTRAINED, noteModel, recordUsage, Usage } from "./dispatch/usage.js";
-export { userLine } from "./base/source.js";
 export { warnOnce } from "./base/warnings.js";
 export { warnOfUntracked } from "./transforms/grad/untrained.js";
 

@@ -160,6 +160,8 @@ it("works on int64 as on bigints", () => {
 
 it("adds bytes without wrapping, and mixes dtypes in the wider", () => {
   const f = convert(`(a, b) => { "use autograph"; return a + b; }`);
+  const pixels = df.tensor([51], { dtype: "uint8" });
+  assert.equal(convert(`(x) => { "use autograph"; return x / 255; }`)(pixels).dtype, "float32");
   const sum = (a, b) => String(f(df.tensor(200, { dtype: a }), df.tensor(100, { dtype: b })));
   assert.deepEqual(
     [sum("uint8", "uint8"), sum("int32", "float32"), sum("float32", "float64")],
@@ -252,6 +254,19 @@ describe("a plain number in whileLoop and scan", () => {
         [[0.1 + 0.2 + 0.3, 6], 3],
         [1, 2, 3],
       ]);
+  });
+
+  it("takes the dtype that it meets in one branch of a cond", () => {
+    const step = (sum, x) => [
+      df.cond(
+        x.sum().greater(2),
+        () => sum.add(x.sum()),
+        () => sum,
+      ),
+      null,
+    ];
+    for (const [sum] of everyWay(() => df.scan(step, 0.1, xs)))
+      assert.equal(sum.item(), 0.1 + 2.2 + 3.3);
   });
 
   it("counts past where a float32 would stop", () => {

@@ -229,6 +229,28 @@ describe("objects", () => {
     ]);
   });
 
+  it("writes elements of a variable", () => {
+    const table = df.variable(df.zeros([3, 3], "int32"));
+    const pascal = convert(
+      `(n) => { "use autograph";
+      for (let i = 0; i < n; i++) { table[i][0] = 1; for (let j = 1; j <= i; j++) table[i][j] += table[i - 1][j - 1] + table[i - 1][j]; } }`,
+      { table },
+    );
+    df.fn(pascal)(df.tensor(3));
+    assert.deepEqual(table.toArray(), [
+      [1, 0, 0],
+      [1, 1, 0],
+      [1, 2, 1],
+    ]);
+  });
+
+  it("sees what a callback without the directive changes", () => {
+    const f = load(`
+      function repeat(n, action) { "use autograph"; for (let i = 0; i < n; i++) action(); }
+      return (n) => { let total = 1; repeat(n, () => { total = df.mul(total, 2); }); return total; };`);
+    assert.equal(df.fn(f)(df.tensor(5)).item(), 32);
+  });
+
   it("collects items in a tensor array", () => {
     const f = df.fn(
       convert(`(n) => { "use autograph";

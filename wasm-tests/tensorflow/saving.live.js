@@ -19,7 +19,9 @@ function elementsOf(tensor) {
 }
 
 /** For JSON.stringify; serve.py undoes it. */
-function encode(_, value) {
+function encode(key) {
+  // The second argument would be what a tensor's toJSON gives.
+  const value = this[key];
   if (value instanceof df.SparseTensor) {
     return { $sparse: [value.indices, value.values, value.denseShape] };
   }

@@ -3,8 +3,8 @@ import { checkFunction, describe, invalid } from "../base/errors.js";
 import { located } from "../base/source.js";
 import { Spec, specText } from "../base/spec.js";
 import { apply } from "../dispatch/apply.js";
-import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
-import { traceGraph } from "../dispatch/graph-builder.js";
+import { type TensorLike, toDType, toIndices, toTensor } from "../dispatch/convert.js";
+import { refinish, traceGraph } from "../dispatch/graph-builder.js";
 import { flattenResult, type Signature } from "../dispatch/signature.js";
 import { marshalFunctions } from "../graph/attrs.js";
 import { adopting, build, markLine } from "../graph/build.js";
@@ -37,7 +37,31 @@ function take(label: string, branch: () => unknown): unknown {
   return unflatten(structure, leaves);
 }
 
-function checkAlike(label: string, a: Signature, b: Signature): void {
+const isNumeric = (x: Tensor) => /int|float/.test(x.dtype);
+
+const differ = (a: Tensor, b: Tensor) =>
+  a.code !== b.code && !((a.weak || b.weak) && isNumeric(a) && isNumeric(b));
+
+/** Gives a weak result of one branch the dtype that another has for it. */
+function settleWeak(
+  label: string,
+  graphs: Graph[],
+  results: (readonly Tensor[])[],
+  source: string,
+): void {
+  const modelAt = (i: number) => {
+    const column = results.map((leaves) => leaves[i]);
+    return column.find((x) => !x.weak) ?? column.find((x) => x.dtype === "float64") ?? column[0];
+  };
+  results.forEach((leaves, branch) => {
+    if (leaves.every((leaf, i) => leaf.code === modelAt(i).code)) return;
+    const settled = () =>
+      leaves.map((leaf, i) => (leaf.weak ? toDType(leaf, modelAt(i).dtype, label) : leaf));
+    refinish(graphs[branch], settled, source);
+  });
+}
+
+function checkAlike(label: string, a: Signature<Tensor>, b: Signature<Tensor>): void {
   const difference = structureDifference(a.structure, b.structure, "result");
   if (difference) {
     const [path, first, second] = difference;
@@ -45,7 +69,7 @@ function checkAlike(label: string, a: Signature, b: Signature): void {
       `${label}: the branches differ in structure: ${path} is ${first} in one and ${second} in another`,
     );
   }
-  const odd = a.leaves.findIndex((leaf, i) => leaf.code !== b.leaves[i].code);
+  const odd = a.leaves.findIndex((leaf, i) => differ(leaf, b.leaves[i]));
   if (odd < 0) return;
   throw invalid(
     `${label}: ${leafPaths(a.structure, "result")[odd]} is ${specText(a.leaves[odd])} in one branch ` +
@@ -62,7 +86,7 @@ function traceBranches(
   const source = markLine();
   const graphs: Graph[] = [];
   const leaves: (readonly Tensor[])[] = [];
-  let first: Signature | undefined;
+  let first: Signature<Tensor> | undefined;
   const node = adopting(graphs, () => {
     for (const [name, callback] of branches) {
       const body = () => {
@@ -73,6 +97,7 @@ function traceBranches(
       };
       graphs.push(traceGraph(name, [], body, source));
     }
+    settleWeak(label, graphs, leaves, source);
     return build([selector], (builder) => add(builder, graphs), source);
   });
   const outputs = node.outputs.map((output, i) => {

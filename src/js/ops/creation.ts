@@ -3,6 +3,7 @@ import type { DType } from "../base/dtype.js";
 import { apply } from "../dispatch/apply.js";
 import { alike, type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import { Tensor } from "../values/tensor.js";
+import { wideWeakness } from "../values/weak.js";
 import { ops } from "../wasm/op.js";
 import { type Index, type Indices, type Settings, settings } from "./arguments.js";
 import { constantOf, converted, type DTypeOptions, filled } from "./constants.js";
@@ -55,9 +56,10 @@ export function range(
 }
 
 function rangeDType(bounds: readonly Index[]): DType | undefined {
-  if (bounds.some((x) => x instanceof Tensor)) return undefined;
+  const isCount = (x: Index) => x instanceof Tensor && wideWeakness(x) === "whole";
+  if (bounds.some((x) => x instanceof Tensor && !isCount(x))) return undefined;
   if (bounds.some((x) => typeof x === "bigint")) return "int64";
-  return bounds.every(Number.isInteger) ? "int32" : "float32";
+  return bounds.every((x) => Number.isInteger(x) || isCount(x)) ? "int32" : "float32";
 }
 
 /** `count` evenly spaced floats from `start` to `stop`, both included. */

@@ -5,7 +5,9 @@ import {
   convert,
   fractional,
   isInteger,
+  isScalar,
   isWeak,
+  type Kind,
   kindOf,
   numbersOf,
   operands,
@@ -43,7 +45,10 @@ function truncatedRemainder(x: Tensor, y: Tensor): Tensor {
 export function div(a: unknown, b: unknown): unknown {
   if (!anyTensor(a, b)) return (a as Plain) / (b as Plain);
   const hasBigint = typeof a === "bigint" || typeof b === "bigint";
-  const [x, y] = operands("/", [a, b], hasBigint ? undefined : fractional);
+  // Pixels that are scaled are float32, as a model wants them.
+  const isImage = kindOf(a) === "uint8" && !isScalar(a as Tensor);
+  const widen = (kind: Kind) => (isImage && kind !== "float64" ? "float32" : fractional(kind));
+  const [x, y] = operands("/", [a, b], hasBigint ? undefined : widen);
   return isInteger(x.dtype) ? x.sub(truncatedRemainder(x, y)).floorDiv(y) : x.div(y);
 }
 

@@ -91,11 +91,37 @@ function set(object: unknown, key: unknown, value: unknown): void {
   } else (object as Record<string, unknown>)[plainValue(key) as string] = value;
 }
 
-export const field = (object: unknown, key: unknown): Field =>
-  new Field(
+/** An element of a row of a variable is written by writing that row. */
+function elementOf(row: Field, key: unknown): Field {
+  const setElement = (value: unknown) => {
+    const old = row.get() as Tensor;
+    const item =
+      value instanceof Tensor
+        ? value.cast(old.dtype)
+        : df.tensor(value as number, { dtype: old.dtype });
+    row.set(old.scatterUpdate([toIndex(key as Tensor)], item.broadcastTo(old.shape.slice(1))));
+  };
+  return new Field(() => at(row.get(), key), setElement);
+}
+
+export function field(object: unknown, key: unknown): Field {
+  if (object instanceof Field) return elementOf(object, key);
+  return new Field(
     () => at(object, key),
     (value) => set(object, key, value),
   );
+}
+
+/** The `x[i]` of a target `x[i][j]`. */
+export function row(object: unknown, key: unknown): unknown {
+  if (object instanceof Variable || object instanceof Field) return field(object, key);
+  if (Array.isArray(object) && key instanceof Tensor && isLate(key)) {
+    refuse(
+      "a tensor cannot choose which inner array to write to; use one flat array, or a df.variable",
+    );
+  }
+  return at(object, key);
+}
 
 /** Only the code of its class can reach a private field, so that code passes the means. */
 export function privateField(

@@ -14,7 +14,7 @@ export {
   notEqual,
 } from "./comparisons.js";
 export { awaited, thrown } from "./exceptions.js";
-export { field, privateField } from "./fields.js";
+export { field, privateField, row } from "./fields.js";
 export { globals, typeOf } from "./globals.js";
 export { at, length, sizeAt } from "./indexing.js";
 export { method, optional } from "./methods.js";

@@ -132,10 +132,22 @@ export class Bindings {
     return false;
   }
 
+  /** What other code of the file passes to converted functions, which may be a callback. */
+  #argumentsOfConverted(): t.Node[] {
+    const { tree } = this;
+    return tree.nodes.flatMap((node) => {
+      const callee = node.type === "CallExpression" && this.#resolved.get(node.callee);
+      const isConverted =
+        callee && tree.directives.some((each) => contains(callee.declaration, each));
+      return isConverted ? node.arguments : [];
+    });
+  }
+
   /** Follows names from converted code into the declarations of the helpers that it uses. */
   #watch(): void {
     const { tree } = this;
     const reached = new Set(tree.nodes.filter((node) => tree.isConverted(node)));
+    for (const node of this.#argumentsOfConverted()) reached.add(node);
     for (const node of reached) {
       if (!tree.isConverted(node)) for (const child of childrenOf(node)) reached.add(child);
       const binding = this.#resolved.get(node);

@@ -1,6 +1,7 @@
 // Edits that keep each line's number. Edit a node after its children.
 import type * as t from "@babel/types";
 import MagicString from "magic-string";
+import { DIRECTIVE } from "./directive.js";
 import type { Span } from "./tree.js";
 
 /** New text, or a child that stays where it is. */
@@ -51,7 +52,10 @@ export class Editor {
   enclose(block: t.Node, first: string, last = ""): void {
     const isFile = block.type === "Program";
     const head = "directives" in block ? block.directives.at(-1) : undefined;
-    if (head) this.text.appendLeft(head.end!, first && `;${first}`);
+    // Another directive may have no semicolon.
+    const hasOther =
+      "directives" in block && block.directives.some(({ value }) => value.value !== DIRECTIVE);
+    if (head) this.text.appendLeft(head.end!, first && (hasOther ? `;${first}` : first));
     else if (isFile) this.text.prependRight(0, first);
     else this.text.appendLeft(this.source.indexOf("{", block.start!) + 1, first && ` ${first}`);
     if (last) this.text.prependRight(block.end! - 1, `;${last} `);

@@ -17,11 +17,20 @@ const isShape = (node: t.Node): node is t.MemberExpression =>
   !node.computed &&
   (node.property as t.Identifier).name === "shape";
 
+/** The `x[i]` of a target `x[i][j]`. */
+function convertRow(c: Converter, node: t.Node, context: Context): t.Node {
+  if (node.type !== "MemberExpression" || !node.computed || !isReferable(node))
+    return c.part(node, context);
+  const parts = [convertRow(c, node.object, context), ", ", c.part(node.property, context)];
+  c.edit.rewrite(node, `${c.ag}.row(`, ...parts, ")");
+  return node;
+}
+
 /** Converts a property into an object of the runtime that reads and writes it. */
 export function convertReference(c: Converter, node: Member, context: Context): void {
   const { ag, edit } = c;
   const { property } = node;
-  const object = c.part(node.object, context);
+  const object = node.computed ? convertRow(c, node.object, context) : c.part(node.object, context);
   if (property.type === "PrivateName") {
     const name = `#${property.id.name}`;
     const access = `o => o.${name}, (o, value) => o.${name} = value`;
