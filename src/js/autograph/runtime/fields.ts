@@ -76,9 +76,12 @@ function setSomeElement(array: unknown[], key: Tensor, value: unknown): void {
 
 function set(object: unknown, key: unknown, value: unknown): void {
   if (object instanceof Tensor && isIndex(key)) {
-    if (object instanceof Variable) return setRow(object, key, value);
+    if (object instanceof Variable) {
+      setRow(object, key, value);
+      return;
+    }
     refuse(
-      `${describe(object)} cannot be changed; write whole rows of a df.variable, or make a new ` +
+      `${describe(object)} cannot be changed; write to a df.variable, or make a new ` +
         "tensor with scatterUpdate",
     );
   }

@@ -70,13 +70,13 @@ function overItems(site: Site, label: string, items: Iterable<unknown>, body: Bo
 }
 
 export function forOf(site: Site, label: string, items: unknown, body: Body): void {
-  if (!(items instanceof Tensor)) return overItems(site, label, items as Iterable<unknown>, body);
-  if (isScalar(items))
+  if (!(items instanceof Tensor)) overItems(site, label, items as Iterable<unknown>, body);
+  else if (isScalar(items)) {
     refuse(`for...of needs an axis, got ${describe(items)}; use df.range(n) to count`);
-  if (!df.executingEagerly()) return overRows(site, label, items, 0, body);
-  let i = 0;
-  const count = items.dims![0];
-  loop(site, { label, test: () => i < count, body: () => body(at(items, i++)) });
+  } else if (df.executingEagerly()) {
+    let i = 0;
+    loop(site, { label, test: () => i < items.dims![0], body: () => body(at(items, i++)) });
+  } else overRows(site, label, items, 0, body);
 }
 
 function* keysOf(object: unknown): Generator<string> {

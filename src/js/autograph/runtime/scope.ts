@@ -62,13 +62,14 @@ class Scope implements Site, Variables {
       for (let i = start; i < cases.length; i++) {
         const [test] = cases[i];
         const matches = test ? decide(equal(value, test())) : false;
-        if (matches)
-          return branch(
-            this,
-            matches,
-            () => runFrom(i),
-            () => testFrom(i + 1),
-          );
+        if (!matches) continue;
+        branch(
+          this,
+          matches,
+          () => runFrom(i),
+          () => testFrom(i + 1),
+        );
+        return;
       }
       const fallback = cases.findIndex(([test]) => !test);
       if (fallback >= 0) runFrom(fallback);

@@ -2,7 +2,7 @@
 // runtime calls only on the paths that did not.
 import type * as t from "@babel/types";
 import type { Binding } from "./bindings.js";
-import type { Context, Converter } from "./converter.js";
+import type { Context, Conversion } from "./conversion.js";
 import { contains, type Span } from "./tree.js";
 
 type Opener = (bindings: readonly Binding[]) => [prologue: string, inner: Context];
@@ -19,7 +19,7 @@ export const deferred = (context: Context): Context => ({ ...context, isDeferred
  * variable goes with its declaration, unless other code uses it: then it is declared at the start.
  */
 export function divide(
-  c: Converter,
+  c: Conversion,
   groups: readonly (readonly t.Statement[])[],
   bindings: readonly Binding[],
 ): { declarations: string; kept: Binding[]; given: Binding[][] } {
@@ -49,7 +49,7 @@ export function divide(
 
 /** Converts the statements of one scope, and gives the text that must come before them. */
 export function convertBody(
-  c: Converter,
+  c: Conversion,
   statements: readonly t.Statement[],
   bindings: readonly Binding[],
   open: Opener,
@@ -78,7 +78,7 @@ export function convertBody(
 
 /** The same for statements that are to be the body of a callback. */
 export function convertGroup(
-  c: Converter,
+  c: Conversion,
   statements: readonly t.Statement[],
   bindings: readonly Binding[],
   context: Context,
@@ -89,7 +89,7 @@ export function convertGroup(
 
 /** Converts a statement into a block, whose scope also has the variables `outer`. */
 export function convertToBlock(
-  c: Converter,
+  c: Conversion,
   node: t.Statement,
   context: Context,
   outer: readonly Binding[] = [],

@@ -1,6 +1,6 @@
 // Expressions: each operator becomes a call.
 import type * as t from "@babel/types";
-import type { Context, Converter } from "./converter.js";
+import type { Context, Conversion } from "./conversion.js";
 import type { Part } from "./editor.js";
 import { convertMember, convertReference, isReferable } from "./members.js";
 import { isMember, unwrap } from "./tree.js";
@@ -48,7 +48,7 @@ const GLOBALS = new Map([
 ]);
 
 /** Whether nothing looks at the value of an expression, or else only at its truth. */
-function demandOn(c: Converter, node: t.Node): "none" | "truth" | "value" {
+function demandOn(c: Conversion, node: t.Node): "none" | "truth" | "value" {
   const [whole, user] = c.tree.useOf(node);
   if (user.type === "ExpressionStatement") return "none";
   if (user.type === "ForStatement" && user.test !== whole) return "none";
@@ -66,14 +66,14 @@ function demandOn(c: Converter, node: t.Node): "none" | "truth" | "value" {
 }
 
 /** An operand that runs only on some paths. Of its value, the paths share only what is used. */
-function lazy(c: Converter, node: t.Node, context: Context): Part[] {
+function lazy(c: Conversion, node: t.Node, context: Context): Part[] {
   const demand = demandOn(c, node);
   c.visit(node, context);
   if (demand === "value") return c.edit.thunk(node);
   return [demand === "none" ? "() => void (" : `() => ${c.ag}.test(`, node, ")"];
 }
 
-function convertLogical(c: Converter, node: t.LogicalExpression, context: Context): boolean {
+function convertLogical(c: Conversion, node: t.LogicalExpression, context: Context): boolean {
   const method = LOGICAL[node.operator];
   if (!method) return false;
   const { ag, edit } = c;
@@ -95,7 +95,7 @@ function convertLogical(c: Converter, node: t.LogicalExpression, context: Contex
   return true;
 }
 
-function convertConditional(c: Converter, node: t.ConditionalExpression, context: Context): void {
+function convertConditional(c: Conversion, node: t.ConditionalExpression, context: Context): void {
   const { test, consequent, alternate } = node;
   if (c.tree.suspends(consequent) || c.tree.suspends(alternate)) {
     c.visitChildren(node, context);
@@ -107,7 +107,7 @@ function convertConditional(c: Converter, node: t.ConditionalExpression, context
   c.edit.rewrite(node, `${context.scope}.choose(`, test, ...sides, ")");
 }
 
-function convertAssignment(c: Converter, node: t.AssignmentExpression, context: Context): boolean {
+function convertAssignment(c: Conversion, node: t.AssignmentExpression, context: Context): boolean {
   const { ag, edit } = c;
   const operator = node.operator.slice(0, -1);
   const target = unwrap(node.left);
@@ -132,7 +132,7 @@ function convertAssignment(c: Converter, node: t.AssignmentExpression, context: 
   return true;
 }
 
-function convertUpdate(c: Converter, node: t.UpdateExpression, context: Context): boolean {
+function convertUpdate(c: Conversion, node: t.UpdateExpression, context: Context): boolean {
   const { ag, edit } = c;
   const target = unwrap(node.argument);
   const step = `${ag}.${node.operator === "++" ? "increment" : "decrement"}`;
@@ -151,7 +151,7 @@ function convertUpdate(c: Converter, node: t.UpdateExpression, context: Context)
   return true;
 }
 
-function convertIdentifier(c: Converter, node: t.Identifier): void {
+function convertIdentifier(c: Conversion, node: t.Identifier): void {
   const { ag, tree } = c;
   const { name } = node;
   const [whole, user] = tree.useOf(node);
@@ -179,7 +179,7 @@ function convertIdentifier(c: Converter, node: t.Identifier): void {
   }
 }
 
-function convertTemplate(c: Converter, node: t.TemplateLiteral, context: Context): boolean {
+function convertTemplate(c: Conversion, node: t.TemplateLiteral, context: Context): boolean {
   if (node.expressions.length === 0) return false;
   if (c.tree.parentOf(node).type === "TaggedTemplateExpression") return false;
   c.visitChildren(node, context);
@@ -188,7 +188,7 @@ function convertTemplate(c: Converter, node: t.TemplateLiteral, context: Context
 }
 
 /** Gives false for a node that needs no change, whatever its children need. */
-export function convertExpression(c: Converter, node: t.Node, context: Context): boolean {
+export function convertExpression(c: Conversion, node: t.Node, context: Context): boolean {
   const { ag, edit } = c;
   if (isMember(node)) return convertMember(c, node, context);
   switch (node.type) {

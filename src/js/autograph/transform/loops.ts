@@ -2,7 +2,7 @@
 import type * as t from "@babel/types";
 import type { Binding } from "./bindings.js";
 import { convertToBlock, deferred } from "./blocks.js";
-import type { Context, Converter } from "./converter.js";
+import type { Context, Conversion } from "./conversion.js";
 import type { Part } from "./editor.js";
 import { callback, untyped } from "./statements.js";
 import { contains, isFunction } from "./tree.js";
@@ -10,7 +10,7 @@ import { contains, isFunction } from "./tree.js";
 const listOf = (bindings: readonly Binding[]) => bindings.map(({ name }) => name).join(", ");
 
 /** The body of a `for`. A function that is made in it keeps that step's own `let` variables. */
-function stepOf(c: Converter, loop: t.ForStatement, context: Context): Part[] {
+function stepOf(c: Conversion, loop: t.ForStatement, context: Context): Part[] {
   const { body } = loop;
   const isInFunction = (id: t.Node) =>
     [...c.tree.ancestorsOf(id)].some((outer) => isFunction(outer) && contains(body, outer));
@@ -26,7 +26,7 @@ function stepOf(c: Converter, loop: t.ForStatement, context: Context): Part[] {
   return [`() => [${names}] = ((${names}) => ((() => `, block, `)(), [${names}]))(${names})`];
 }
 
-function convertFor(c: Converter, loop: t.ForStatement, context: Context): void {
+function convertFor(c: Conversion, loop: t.ForStatement, context: Context): void {
   const [prologue, inner] = c.open(c.bindings.ownedBy(loop), context);
   const optional = (node?: t.Node | null) => (node ? c.edit.thunk(c.part(node, inner)) : ["null"]);
   const { init } = loop;
@@ -51,7 +51,7 @@ function convertFor(c: Converter, loop: t.ForStatement, context: Context): void 
 }
 
 /** Takes a callback that turns an item into the arguments of the body, and so keeps the lines' order. */
-function convertForEach(c: Converter, loop: t.ForXStatement, context: Context): void {
+function convertForEach(c: Conversion, loop: t.ForXStatement, context: Context): void {
   const { left } = loop;
   const own = c.bindings.ownedBy(loop);
   const target = left.type === "VariableDeclaration" ? left.declarations[0].id : left;
@@ -72,7 +72,7 @@ function convertForEach(c: Converter, loop: t.ForXStatement, context: Context): 
   );
 }
 
-export function convertLoop(c: Converter, loop: t.Loop, context: Context): void {
+export function convertLoop(c: Conversion, loop: t.Loop, context: Context): void {
   if (loop.type === "ForStatement") convertFor(c, loop, context);
   else if (loop.type === "WhileStatement" || loop.type === "DoWhileStatement") {
     const test = c.edit.thunk(c.part(loop.test, context));

@@ -1,6 +1,6 @@
 // Properties: `x[i]`, `x.length`, private fields, and the built-in methods that would misread a tensor.
 import type * as t from "@babel/types";
-import type { Context, Converter } from "./converter.js";
+import type { Context, Conversion } from "./conversion.js";
 import type { Part } from "./editor.js";
 import { isMember, type Member } from "./tree.js";
 
@@ -18,7 +18,7 @@ const isShape = (node: t.Node): node is t.MemberExpression =>
   (node.property as t.Identifier).name === "shape";
 
 /** The `x[i]` of a target `x[i][j]`. */
-function convertRow(c: Converter, node: t.Node, context: Context): t.Node {
+function convertRow(c: Conversion, node: t.Node, context: Context): t.Node {
   if (node.type !== "MemberExpression" || !node.computed || !isReferable(node))
     return c.part(node, context);
   const parts = [convertRow(c, node.object, context), ", ", c.part(node.property, context)];
@@ -27,7 +27,7 @@ function convertRow(c: Converter, node: t.Node, context: Context): t.Node {
 }
 
 /** Converts a property into an object of the runtime that reads and writes it. */
-export function convertReference(c: Converter, node: Member, context: Context): void {
+export function convertReference(c: Conversion, node: Member, context: Context): void {
   const { ag, edit } = c;
   const { property } = node;
   const object = node.computed ? convertRow(c, node.object, context) : c.part(node.object, context);
@@ -42,7 +42,13 @@ export function convertReference(c: Converter, node: Member, context: Context): 
 }
 
 /** Calls a function of the runtime on the object of `node`, unless an optional chain ends there. */
-function callOn(c: Converter, node: Member, context: Context, name: string, ...rest: Part[]): void {
+function callOn(
+  c: Conversion,
+  node: Member,
+  context: Context,
+  name: string,
+  ...rest: Part[]
+): void {
   const object = c.part(node.object, context);
   if (node.type === "OptionalMemberExpression") {
     c.edit.rewrite(node, `${c.ag}.optional(`, object, `)?.${name}(`, ...rest, ")");
@@ -50,7 +56,7 @@ function callOn(c: Converter, node: Member, context: Context, name: string, ...r
     c.edit.rewrite(node, `${c.ag}.${name}(`, object, rest.length > 0 ? ", " : "", ...rest, ")");
 }
 
-export function convertMember(c: Converter, node: Member, context: Context): boolean {
+export function convertMember(c: Conversion, node: Member, context: Context): boolean {
   const { tree, edit } = c;
   const { property, computed } = node;
   const [, user] = tree.useOf(node);

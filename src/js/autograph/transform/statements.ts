@@ -1,18 +1,18 @@
 // Statements: each kind of control flow becomes a call with callbacks for its parts.
 import type * as t from "@babel/types";
 import { convertGroup, convertToBlock, deferred, divide } from "./blocks.js";
-import type { Context, Converter } from "./converter.js";
+import type { Context, Conversion } from "./conversion.js";
 import type { Part } from "./editor.js";
 import { convertLoop } from "./loops.js";
 import { childrenOf, isLoop } from "./tree.js";
 
 /** The parts of a callback that runs a statement. */
-export const callback = (c: Converter, node: t.Statement, context: Context): Part[] => [
+export const callback = (c: Conversion, node: t.Statement, context: Context): Part[] => [
   "() => ",
   convertToBlock(c, node, deferred(context)),
 ];
 
-function convertSwitch(c: Converter, node: t.SwitchStatement, context: Context): void {
+function convertSwitch(c: Conversion, node: t.SwitchStatement, context: Context): void {
   const groups = node.cases.map(({ consequent }) => consequent);
   const { declarations, kept, given } = divide(c, groups, c.bindings.ownedBy(node));
   const [prologue, inner] = c.open(kept, context);
@@ -25,14 +25,16 @@ function convertSwitch(c: Converter, node: t.SwitchStatement, context: Context):
   ]);
   const value = c.part(node.discriminant, context);
   const label = c.labelOf(node);
-  if (!prologue)
-    return c.edit.rewrite(node, `${inner.scope}.switch(${label}, `, value, ...cases, ");");
+  if (!prologue) {
+    c.edit.rewrite(node, `${inner.scope}.switch(${label}, `, value, ...cases, ");");
+    return;
+  }
   // The value is found outside the scope of the cases.
   const start = `; { ${declarations}${prologue} ${inner.scope}.switch(${label}, ${c.ag}_`;
   c.edit.rewrite(node, `{ const ${c.ag}_ = `, value, start, ...cases, "); } }");
 }
 
-function convertTry(c: Converter, node: t.TryStatement, context: Context): void {
+function convertTry(c: Conversion, node: t.TryStatement, context: Context): void {
   const { block, handler, finalizer } = node;
   const parts: Part[] = [`${context.scope}.try(`, ...callback(c, block, context)];
   if (handler) {
@@ -45,7 +47,7 @@ function convertTry(c: Converter, node: t.TryStatement, context: Context): void 
 }
 
 /** A declaration that has moved to the start of its scope leaves assignments behind. */
-function convertDeclaration(c: Converter, node: t.VariableDeclaration, context: Context): boolean {
+function convertDeclaration(c: Conversion, node: t.VariableDeclaration, context: Context): boolean {
   if (node.kind !== "var" && !node.declarations.some((part) => isHoisted(c, part))) return false;
   const assignments = node.declarations.flatMap(({ id, init }): Part[] => {
     if (!init) return node.kind === "var" ? [] : [", ", `${(id as t.Identifier).name} = undefined`];
@@ -56,11 +58,11 @@ function convertDeclaration(c: Converter, node: t.VariableDeclaration, context: 
   return true;
 }
 
-const isHoisted = (c: Converter, node: t.Node) =>
+const isHoisted = (c: Conversion, node: t.Node) =>
   [...c.hoisted].some(({ declaration }) => declaration === node);
 
 /** A declared pattern as the target of an assignment, which can have no type. */
-export function untyped(c: Converter, pattern: t.Node, context: Context): Part[] {
+export function untyped(c: Conversion, pattern: t.Node, context: Context): Part[] {
   if (pattern.type === "Identifier") return [pattern.name];
   c.visit(pattern, context);
   const type = "typeAnnotation" in pattern && pattern.typeAnnotation;
@@ -69,7 +71,7 @@ export function untyped(c: Converter, pattern: t.Node, context: Context): Part[]
 }
 
 /** Gives false for a node that is no statement, or one that needs no change. */
-export function convertStatement(c: Converter, node: t.Node, context: Context): boolean {
+export function convertStatement(c: Conversion, node: t.Node, context: Context): boolean {
   const { edit, tree } = c;
   const { scope } = context;
   if (isLoop(node)) {
@@ -137,7 +139,7 @@ export function convertStatement(c: Converter, node: t.Node, context: Context): 
  * A statement that stays JavaScript's own. It still describes its scope, and in converted code a
  * tensor that decides it must have a value.
  */
-export function keepStatement(c: Converter, node: t.Node, context: Context): boolean {
+export function keepStatement(c: Conversion, node: t.Node, context: Context): boolean {
   if (node.type === "BlockStatement") {
     convertToBlock(c, node, context);
   } else if (node.type === "StaticBlock" || node.type === "TSModuleBlock") {
