@@ -5,25 +5,27 @@ import fc from "fast-check";
 import { program } from "./grammar.js";
 import { assertLaw } from "./support.js";
 
-const RUNS = Number(process.env.AUTOGRAPH_RUNS ?? 60);
+const RUNS = Number(process.env.AUTOGRAPH_RUNS ?? 80);
+
+// Each loop inside another multiplies the time to trace, so the few longest would take most of it.
+const LONGEST = 2000;
 
 const range = (n) =>
   n instanceof df.Tensor ? df.range(n) : Array.from({ length: n }, (_, i) => i);
 
+const programs = fc
+  .tuple(fc.noShrink(fc.noBias(fc.integer())), fc.integer({ min: 1, max: 3 }))
+  .map(([choices, depth]) => program(choices, depth))
+  .filter(({ length }) => length <= LONGEST);
+
 const small = fc.integer({ min: -9, max: 9 });
-const calls = fc.array(fc.tuple(small, small, fc.array(small, { minLength: 1, maxLength: 3 })), {
-  minLength: 4,
-  maxLength: 4,
-});
+const call = fc.tuple(small, small, fc.array(small, { minLength: 1, maxLength: 3 }));
+const calls = fc.array(call, { minLength: 4, maxLength: 4 });
 
 for (const [seed, dtype] of ["float64", "int32"].entries()) {
   it(`gives one answer on numbers and on ${dtype} tensors, eager and in both tiers`, () => {
-    const property = fc.property(
-      fc.noShrink(fc.noBias(fc.integer())),
-      fc.integer({ min: 1, max: 3 }),
-      calls,
-      (choices, depth, args) =>
-        assertLaw(program(choices, depth), args, { dtype, names: { range } }),
+    const property = fc.property(programs, calls, (source, args) =>
+      assertLaw(source, args, { dtype, names: { range } }),
     );
     fc.assert(property, { seed, numRuns: RUNS });
   });

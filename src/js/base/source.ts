@@ -63,7 +63,7 @@ function sourceOf(frame: string): string {
 }
 
 // Each frame costs time, so a few are tried before many.
-const DEPTHS = [8, 64];
+const DEPTHS = [8, 16, 64];
 
 const firstSource = (frames: readonly string[]): string => {
   for (const frame of frames) {

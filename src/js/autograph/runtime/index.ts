@@ -1,36 +1,5 @@
-// The `defun/autograph/runtime` entry: what converted code calls. Each function does JavaScript's
-// own thing on plain values, and builds ops on tensors. It is for the transform of the same release,
-// and not for code that people write.
-export { bitAnd, bitNot, bitOr, bitXor, leftShift, rightShift, unsignedShift } from "./bitwise.js";
-export { not, passed, plainTest, plainValue, test } from "./conditions.js";
-export {
-  equal,
-  greater,
-  greaterEqual,
-  less,
-  lessEqual,
-  looseEqual,
-  looseNotEqual,
-  notEqual,
-} from "./comparisons.js";
-export { awaited, thrown } from "./exceptions.js";
-export { field, privateField, row } from "./fields.js";
-export { globals, typeOf } from "./globals.js";
-export { at, length, sizeAt } from "./indexing.js";
-export { method, optional } from "./methods.js";
-export {
-  add,
-  before,
-  decrement,
-  div,
-  increment,
-  mul,
-  neg,
-  plus,
-  pow,
-  rem,
-  sub,
-} from "./arithmetic.js";
-export { enter, outer, scope } from "./scope.js";
-export { template } from "./text.js";
-export { read, uninitialized } from "./unset.js";
+// The `defun/autograph/runtime` entry. Each function does JavaScript's own thing on plain values, and
+// builds ops on tensors. It is for the transform of the same release, so it has no public types.
+
+/** @internal */
+export * from "./exports.js";

@@ -1,0 +1,34 @@
+// All that converted code calls.
+export { bitAnd, bitNot, bitOr, bitXor, leftShift, rightShift, unsignedShift } from "./bitwise.js";
+export { not, passed, plainTest, plainValue, test } from "./conditions.js";
+export {
+  equal,
+  greater,
+  greaterEqual,
+  less,
+  lessEqual,
+  looseEqual,
+  looseNotEqual,
+  notEqual,
+} from "./comparisons.js";
+export { awaited, thrown } from "./exceptions.js";
+export { field, privateField, row } from "./fields.js";
+export { globals, typeOf } from "./globals.js";
+export { at, length, sizeAt } from "./indexing.js";
+export { method, optional } from "./methods.js";
+export {
+  add,
+  before,
+  decrement,
+  div,
+  increment,
+  mul,
+  neg,
+  plus,
+  pow,
+  rem,
+  sub,
+} from "./arithmetic.js";
+export { enter, outer, scope } from "./scope.js";
+export { template } from "./text.js";
+export { read, uninitialized } from "./unset.js";
