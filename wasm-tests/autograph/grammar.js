@@ -104,6 +104,7 @@ class Writer {
       () => `flag ${this.pick(["=", "&&=", "||="])} ${this.truth(at, 1)};`,
       () => `${this.truth(at, 0)} ${this.pick(["&&", "||"])} bump(${value()});`,
       () => `pair = [pair[1], ${value()}];`,
+      () => `pair[0] = ${value()};`,
       () => `map.set("k", (map.get("k") + ${value()}) % 101);`,
     ]);
   }

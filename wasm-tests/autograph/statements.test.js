@@ -161,6 +161,11 @@ describe("objects", () => {
       let p = new Point(1, 0), s = { list: [0, 1], name: "same" };
       for (let i = 0; i < n; i++) { p = p.turned(); s = { ...s, list: [s.list[1], p.x] }; }
       return [p.x, p.y, s.list, s.name.length]; }`,
+    "an object that only one variable holds may be both replaced and changed": `(n) => {
+      let s = { x: 1, k: 0 };
+      while (s.k < n) { if (s.k % 3 === 1) s = { ...s, x: s.x * 2 }; else s.x += 5; s.k++; }
+      s.x += 1;
+      return s; }`,
     "both sides may add the same field or item": `(n) => {
       const o = {}, list = [];
       if (n > 0) { o.x = 1; list.push(n); } else { o.x = 2; list.push(-n); }

@@ -18,7 +18,7 @@ const fault = signal("");
 
 const extensions = [
   viewing,
-  EditorView.contentAttributes.of({ "aria-label": "Converted code", tabindex: "0" }),
+  EditorView.contentAttributes.of({ "aria-label": "What AutoGraph runs", tabindex: "0" }),
 ];
 const viewer = new EditorView({ state: EditorState.create({ extensions }) });
 

@@ -23,6 +23,8 @@ export interface Holder {
   set(key: unknown, value: unknown): void;
   /** What follows the holder's own name, such as ".x" or "[0]". */
   step(key: unknown): string;
+  /** Whether no other code can have an object that is here. */
+  isSoleOwner?(key: unknown): boolean;
   /** The user's line that last changed it, if it keeps that itself. */
   line?(): string | undefined;
 }
@@ -98,7 +100,7 @@ export function holderOf(value: unknown): Holder | undefined {
 /** For each variable, a getter, and a setter if it is ever assigned. */
 export type Accessors = Record<
   string,
-  readonly [get: () => unknown, set?: (value: unknown) => void]
+  readonly [get: () => unknown, set?: (value: unknown) => void, isSoleOwner?: boolean]
 >;
 
 export function variablesOf(accessors: Accessors, kind: Holder["kind"], prefix = ""): Holder {
@@ -117,5 +119,6 @@ export function variablesOf(accessors: Accessors, kind: Holder["kind"], prefix =
     get,
     set: (key, value) => accessors[key as string][1]?.(value),
     step: (key) => `${prefix}${key}`,
+    isSoleOwner: (key) => accessors[key as string][2] === true,
   };
 }

@@ -68,11 +68,11 @@ export class Merge {
     const owners = ownersIn(paths, watch);
     for (const place of places) {
       checkChange(place);
-      const formAt = (exit?: number) =>
-        formOf(
-          paths.map((path) => candidateOf(path, place, exit)),
-          owners,
-        );
+      const isOwn = place.owner.holder.isSoleOwner?.(place.key);
+      const formAt = (exit?: number) => {
+        const form = formOf(paths.map((path) => candidateOf(path, place, exit)), owners);
+        return isOwn && "shared" in form ? { ...form, shared: [] } : form;
+      };
       const orUnset = (form: Form | Mismatch): Form =>
         form instanceof Mismatch ? { type: "constant", value: unsetBy(place, form, source) } : form;
       const isDivided = paths.some(

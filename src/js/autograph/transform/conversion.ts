@@ -5,6 +5,7 @@
 import type * as t from "@babel/types";
 import { type Binding, Bindings } from "./bindings.js";
 import { Editor } from "./editor.js";
+import { isSoleOwner } from "./ownership.js";
 import { childrenOf, type Tree } from "./tree.js";
 
 export interface Context {
@@ -70,7 +71,9 @@ export abstract class Conversion {
       .map((binding) => {
         const { name, writes, kind } = binding;
         const changes = (writes.length > 0 && kind !== "const") || this.hoisted.has(binding);
-        return `${name}: [() => ${name}${changes ? `, ${ag}_ => ${name} = ${ag}_` : ""}]`;
+        if (!changes) return `${name}: [() => ${name}]`;
+        const owns = isSoleOwner(this.tree, binding) ? ", true" : "";
+        return `${name}: [() => ${name}, ${ag}_ => ${name} = ${ag}_${owns}]`;
       });
     if (withThis) entries.push("this: [() => this]");
     return entries.length > 0 ? `, () => ({ ${entries.join(", ")} })` : "";
