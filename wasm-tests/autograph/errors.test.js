@@ -63,7 +63,11 @@ const REFUSED = [
     /one of the choices has changed/,
     "const a = { k: 1 }, b = { k: 2 };\nconst c = x > 0 ? a : b;\na.k++;\nreturn c.k; //",
   ],
-  ["a change to an object that had an alias", /cannot be changed/, "let a = { k: 1 };\nconst alias = a;\nif (x > 0) a = { k: 2 };\na.k++; //\nreturn alias.k;"],
+  [
+    "a change to an object that had an alias",
+    /cannot be changed/,
+    "let a = { k: 1 };\nconst alias = a;\nif (x > 0) a = { k: 2 };\na.k++; //\nreturn alias.k;",
+  ],
   [
     "the identity of a chosen object",
     /has no identity/,

@@ -70,7 +70,10 @@ export class Merge {
       checkChange(place);
       const isOwn = place.owner.holder.isSoleOwner?.(place.key);
       const formAt = (exit?: number) => {
-        const form = formOf(paths.map((path) => candidateOf(path, place, exit)), owners);
+        const form = formOf(
+          paths.map((path) => candidateOf(path, place, exit)),
+          owners,
+        );
         return isOwn && "shared" in form ? { ...form, shared: [] } : form;
       };
       const orUnset = (form: Form | Mismatch): Form =>

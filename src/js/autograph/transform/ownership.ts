@@ -5,7 +5,8 @@ import { isFunction, isMember, type Tree, unwrap } from "./tree.js";
 
 function isLiteral(value: t.Node | null | undefined): boolean {
   const node = value && unwrap(value);
-  if (node?.type === "ConditionalExpression") return isLiteral(node.consequent) && isLiteral(node.alternate);
+  if (node?.type === "ConditionalExpression")
+    return isLiteral(node.consequent) && isLiteral(node.alternate);
   return node?.type === "ObjectExpression" || node?.type === "ArrayExpression";
 }
 
@@ -15,7 +16,11 @@ function keepsObject(tree: Tree, id: t.Node, { owner }: Binding): boolean {
   if (isMember(user)) return user.object === whole && !tree.isCallee(user);
   switch (user.type) {
     case "AssignmentExpression":
-      return user.left === whole && isLiteral(user.right) && tree.useOf(user)[1].type === "ExpressionStatement";
+      return (
+        user.left === whole &&
+        isLiteral(user.right) &&
+        tree.useOf(user)[1].type === "ExpressionStatement"
+      );
     case "VariableDeclarator":
       return user.id === whole ? isLiteral(user.init) : user.id.type.endsWith("Pattern");
     case "ReturnStatement":
