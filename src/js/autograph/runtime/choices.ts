@@ -29,6 +29,7 @@ export function choose(
   onTrue: Code,
   onFalse: Code,
 ): unknown {
+  if (typeof condition === "boolean") return condition ? onTrue() : onFalse();
   const truth = test(condition);
   if (truth instanceof Tensor && !isScalar(truth))
     return byElement(variables, truth, [onTrue, onFalse]);

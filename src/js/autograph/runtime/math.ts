@@ -99,6 +99,7 @@ function lifted(name: string): (...args: unknown[]) => unknown {
   // As a callback of `map`, a function of one number is given three arguments.
   const count = /max|min|hypot/.test(name) ? undefined : plain.length;
   return (...given) => {
+    if (count === 1 && typeof given[0] === "number") return plain(given[0]);
     const args = given.slice(0, count);
     return args.some((x) => x instanceof Tensor)
       ? ON_TENSORS[name](...args)
