@@ -10,8 +10,10 @@ export const ENTRIES = Object.keys(manifest.exports)
   .filter((entry) => !entry.endsWith(".json"))
   .map((entry) => path.posix.join("defun", entry));
 
-/** Those that run in a browser too. */
-export const BROWSER_ENTRIES = ENTRIES.filter((entry) => !/\/(plugin|register)$/.test(entry));
+/** Those that a page would bundle: all but AutoGraph's tools for the build. */
+export const BROWSER_ENTRIES = ENTRIES.filter(
+  (entry) => !/autograph(\/plugin|\/register)?$/.test(entry),
+);
 
 export const tool = (file) => path.join(ROOT, "scripts/tools/node_modules", file);
 
