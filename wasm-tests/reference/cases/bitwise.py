@@ -16,7 +16,8 @@ def cases() -> Iterator[Entry]:
             if name.endswith("Shift"):
                 yield op(name, values[:, None], array(COUNTS, dtype))
         for size in SIMD_SIZES:
-            yield op(name, sample([size], "int32", -999, 999), sample([size], "int32", 0, 31, seed=1))
+            counts = sample([size], "int32", 0, 31, seed=1)
+            yield op(name, sample([size], "int32", -999, 999), counts)
         yield op(name, sample([0, 2], "int32"), sample([2], "int32"))
         yield op(name, sample([2], "int32"), sample([3], "int32")).invalid(r"\[2\] and .*\[3\]")
         yield op(name, sample([2]), sample([2])).invalid("float32")
