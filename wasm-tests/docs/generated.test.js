@@ -11,7 +11,9 @@ it("the generated parts of the manual are those of the build and of the kept res
 it("the API reference has an item for all that each entry exports at run time", async () => {
   const sections = readPage("docs/api.md").split(/^## /m);
   const { exports } = JSON.parse(readPage("package.json"));
-  for (const entry of Object.keys(exports).filter((entry) => exports[entry].types)) {
+  // Only converted code calls AutoGraph's runtime, and only Node its hook.
+  const isForPeople = (entry) => exports[entry].types && !/\/(runtime|register)$/.test(entry);
+  for (const entry of Object.keys(exports).filter(isForPeople)) {
     const specifier = entry.replace(".", "defun");
     const section = sections.find((text) => text.startsWith(`\`${specifier}\``)) ?? "";
     const listed = Array.from(section.matchAll(/^- \**`(?:new )?([\w.]+)/gm), (match) => match[1]);
