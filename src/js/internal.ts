@@ -76,7 +76,7 @@ export {
 export { addIf } from "./control/branch.js";
 export { addLoop, flattenState, stateNames, traceBody, widenState } from "./control/loop.js";
 export { apply, applyAll, applyGraph } from "./dispatch/apply.js";
-export { inScope, refinish, traceEagerOp, traceGraph } from "./dispatch/graph-builder.js";
+export { inScope, replaceOutputs, traceEagerOp, traceGraph } from "./dispatch/graph-builder.js";
 export type { Attrs } from "./graph/attrs.js";
 export { addCall, addNode, addParameter, finish, markLine } from "./graph/build.js";
 export { onDevice } from "./graph/placement.js";

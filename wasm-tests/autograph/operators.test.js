@@ -269,16 +269,50 @@ describe("a plain number in whileLoop and scan", () => {
       assert.equal(sum.item(), 0.1 + 2.2 + 3.3);
   });
 
-  it("counts past where a float32 would stop", () => {
+  const eachWay = (f) => [f, ...["never", "always"].map((tier) => () => inTier(tier, df.fn(f)))];
+
+  it("is an error where a float32 would stop counting, or has rounded a fraction", () => {
     const limit = df.tensor(2 ** 24 + 3, { dtype: "int32" });
-    const f = () =>
+    const count = () =>
       df.whileLoop(
         (i) => i.less(limit),
         (i) => [i.add(1)],
-        [2 ** 24],
+        [2 ** 24 - 2],
         { maxIterations: 9 },
       );
-    for (const [i] of everyWay(f)) assert.equal(i.item(), 2 ** 24 + 3);
+    const tenths = () =>
+      df.whileLoop(
+        (t) => t.less(1),
+        (t, sum) => [t.add(0.1), sum.add(xs.mul(t))],
+        [0, 0],
+      );
+    for (const run of [count, tenths].flatMap(eachWay))
+      assert.throws(run, /below 2\^24; start it as df.tensor/);
+  });
+
+  it("keeps its dtype and its steps, whatever another number meets", () => {
+    const uses = [
+      (i) => df.fill([1], i, { dtype: "float64" }),
+      (i) => df.range(i.div(2), { dtype: "int32" }),
+      (i) => df.linspace(i.mul(0.1), 9, 3, { dtype: "float64" }),
+      (i) => df.range(20).gather(i),
+      () =>
+        df.whileLoop(
+          (j) => j.less(xs.dim(0)),
+          (j) => [j.add(xs.gather(j).size / 2)],
+          [0],
+        ),
+    ];
+    let tenths = 0;
+    for (let i = 0; i < 10; i++) tenths = Math.fround(tenths + Math.fround(0.1));
+    for (const use of uses) {
+      const step = (i, t) => {
+        use(i);
+        return [i.add(1), t.add(0.1)];
+      };
+      for (const [i, t] of everyWay(() => df.whileLoop((_, t) => t.less(1), step, [1, 0])))
+        assert.deepEqual([String(i), t.dtype, t.item()], ["float32[] 11", "float32", tenths]);
+    }
   });
 
   it("is still a float32 where it meets nothing else", () => {

@@ -20,6 +20,8 @@ export const dtypeOf = (code: number): DType => dtypeNames[code] as DType;
 export const isFloatCode = (code: number): boolean =>
   code === CODES.float32 || code === CODES.float64;
 
+export const isNumeric = (dtype: string | undefined): boolean => /int|float/.test(dtype ?? "");
+
 export const isHandle = (code: number): boolean => code > CODES.string;
 
 const STORAGE = {

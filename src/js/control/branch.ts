@@ -1,10 +1,11 @@
 // Branches: eagerly one callback is called, and in a trace each becomes a function of one node.
+import { isNumeric } from "../base/dtype.js";
 import { checkFunction, describe, invalid } from "../base/errors.js";
 import { located } from "../base/source.js";
 import { Spec, specText } from "../base/spec.js";
 import { apply } from "../dispatch/apply.js";
 import { type TensorLike, toDType, toIndices, toTensor } from "../dispatch/convert.js";
-import { refinish, traceGraph } from "../dispatch/graph-builder.js";
+import { replaceOutputs, traceGraph } from "../dispatch/graph-builder.js";
 import { flattenResult, type Signature } from "../dispatch/signature.js";
 import { marshalFunctions } from "../graph/attrs.js";
 import { adopting, build, markLine } from "../graph/build.js";
@@ -37,10 +38,8 @@ function take(label: string, branch: () => unknown): unknown {
   return unflatten(structure, leaves);
 }
 
-const isNumeric = (x: Tensor) => /int|float/.test(x.dtype);
-
 const differ = (a: Tensor, b: Tensor) =>
-  a.code !== b.code && !((a.weak || b.weak) && isNumeric(a) && isNumeric(b));
+  a.code !== b.code && !((a.weak || b.weak) && isNumeric(a.dtype) && isNumeric(b.dtype));
 
 /** Gives a weak result of one branch the dtype that another has for it. */
 function settleWeak(
@@ -57,7 +56,7 @@ function settleWeak(
     if (leaves.every((leaf, i) => leaf.code === modelAt(i).code)) return;
     const settled = () =>
       leaves.map((leaf, i) => (leaf.weak ? toDType(leaf, modelAt(i).dtype, label) : leaf));
-    refinish(graphs[branch], settled, source);
+    replaceOutputs(graphs[branch], settled, source);
   });
 }
 

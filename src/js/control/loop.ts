@@ -207,11 +207,8 @@ function repeat<State extends unknown[]>(
     ...step(all.slice(0, count)),
     ...all.slice(count).map((i) => add(i, 1)),
   ];
-  const bounded = (all: Tensor[]) => {
-    const goesOn = test(all);
-    initial.revise();
-    return limit ? logicalAnd(goesOn, less(all[count], limit)) : goesOn;
-  };
+  const bounded = (all: Tensor[]) =>
+    limit ? logicalAnd(test(all), less(all[count], limit)) : test(all);
   const source = markLine();
   const parameters = parametersOf(body);
   const names = [...leafPaths(initial.structure, (i) => parameterName(parameters, i)), "iteration"];

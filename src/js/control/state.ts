@@ -1,27 +1,26 @@
 // The state of a `whileLoop` or a `scan`, in which a plain number needs no dtype.
 //
-// Such a number starts as a weak float32, as cheap as any other. If one meets another dtype or is an
-// index, they all become weak float64s, which count exactly. One that the body gives back as an
-// ordinary tensor has that tensor's dtype from the start.
+// Such a number is a weak float32, and keeps that dtype whatever it meets, since an eager loop cannot
+// look ahead. Only where the body gives back another dtype for it does it take that one.
 import { conform, type Signature, toValue } from "../dispatch/signature.js";
-import { narrowMeetings, strengthen, weakNumber, widenWeak } from "../dispatch/weak.js";
+import { strengthen, weakNumber, widenWeak } from "../dispatch/weak.js";
 import { scope } from "../graph/scope.js";
 import { flatten } from "../values/nest.js";
 import type { Root, Structure } from "../values/structure.js";
 import type { Tensor } from "../values/tensor.js";
-import { commonWeakness, markWeak } from "../values/weak.js";
+import { commonWeakness, isNarrow, markWeak } from "../values/weak.js";
 
 // Thrown to give up a trace that began with the wrong dtypes.
 const RETRACE = Symbol("retrace");
 
-const widened = (leaf: Tensor) => (leaf.weak ? widenWeak(leaf) : leaf);
+/** Nothing is assumed of a float32, so a body that makes it a fraction is still traced only once. */
+const toNumber = (value: number) => markWeak(weakNumber(value, "float32"), "real");
 
 export class LoopState implements Signature<Tensor> {
   readonly structure: Structure;
-  /** At the start of the loop. */
+  /** At the start of a traced loop, and at the latest step of an eager one. */
   leaves: Tensor[];
   #latest: readonly Tensor[];
-  readonly #meetings = narrowMeetings;
 
   constructor(
     state: unknown,
@@ -31,13 +30,13 @@ export class LoopState implements Signature<Tensor> {
     const { structure, leaves } = flatten(state, "leaves", label, root);
     this.structure = structure;
     this.#latest = this.leaves = leaves.map((leaf) =>
-      typeof leaf === "number" ? weakNumber(leaf, "float32") : toValue(leaf, label),
+      typeof leaf === "number" ? toNumber(leaf) : toValue(leaf, label),
     );
   }
 
   /** The leaves as a callback should get them: a graph's parameters, or an eager loop's values. */
   enter(leaves: readonly Tensor[]): readonly Tensor[] {
-    if (!scope) return narrowMeetings === this.#meetings ? leaves : leaves.map(widened);
+    if (!scope) return leaves;
     return leaves.map((leaf, i) =>
       this.leaves[i]?.weak ? markWeak(leaf, this.leaves[i].weak) : leaf,
     );
@@ -45,34 +44,25 @@ export class LoopState implements Signature<Tensor> {
 
   /** The leaves of what the body gave. */
   next(value: unknown, root: string): readonly Tensor[] {
-    const next = conform(value, this, { label: this.label, root, shapes: "any", adaptsWeak: true });
-    if (!scope) return next;
-    this.revise(next);
-    return (this.#latest = next.map((leaf, i) =>
-      leaf.code === this.leaves[i].code ? leaf : widened(leaf),
-    ));
-  }
-
-  /** Starts the trace again if it has shown that a number needs another dtype. */
-  revise(next: readonly Tensor[] = this.leaves): void {
-    const isNarrow = (leaf: Tensor) => leaf.weak && leaf.dtype === "float32";
-    const mustWiden = this.leaves.some(
-      (leaf, i) =>
-        isNarrow(leaf) &&
-        (narrowMeetings !== this.#meetings || (next[i].weak && !isNarrow(next[i]))),
+    const rules = { label: this.label, root, shapes: "any", adaptsWeak: true } as const;
+    const next = conform(value, this, rules).map((leaf, i) =>
+      isNarrow(leaf) && !isNarrow(this.leaves[i]) && this.leaves[i].weak ? widenWeak(leaf) : leaf,
     );
-    const revised = this.leaves.map((leaf, i) => {
-      const { weak, dtype } = next[i];
-      if (!leaf.weak || mustWiden) return widened(leaf);
-      if (isNarrow(leaf) && dtype === "float32") return leaf;
-      if (!weak) return strengthen(leaf, dtype, this.label);
-      return commonWeakness([leaf, next[i]]) === leaf.weak
-        ? leaf
-        : markWeak(strengthen(leaf, leaf.dtype, this.label), "real");
-    });
-    if (revised.every((leaf, i) => leaf === this.leaves[i])) return;
+    if (!scope) return (this.leaves = next);
+    const revised = this.leaves.map((start, i) => this.#revised(start, next[i]));
+    if (revised.every((leaf, i) => leaf === this.leaves[i])) return (this.#latest = next);
     this.leaves = revised;
     throw RETRACE;
+  }
+
+  /** What a leaf must start as, for the body to give `next`. */
+  #revised(start: Tensor, next: Tensor): Tensor {
+    if (!start.weak || (isNarrow(start) && next.dtype === "float32")) return start;
+    if (!next.weak) return strengthen(start, next.dtype, this.label);
+    if (isNarrow(start)) return widenWeak(start);
+    return commonWeakness([start, next]) === start.weak
+      ? start
+      : markWeak(strengthen(start, start.dtype, this.label), "real");
   }
 
   /** Calls `build`, which adds the loop's node, until the dtypes hold. */
@@ -88,7 +78,7 @@ export class LoopState implements Signature<Tensor> {
 
   /** The last state, in which a number that has met no tensor is still weak. */
   leave(leaves: readonly Tensor[]): readonly Tensor[] {
-    if (!scope) return this.enter(leaves);
+    if (!scope) return leaves;
     return this.leaves.map((start, i) => {
       const weakness = commonWeakness([start, this.#latest[i]]);
       return weakness ? markWeak(leaves[i], weakness) : leaves[i];

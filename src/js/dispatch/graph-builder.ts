@@ -119,6 +119,10 @@ export function traceEagerOp(
  * Replaces the results of a traced function that nothing calls yet. `results` may add nodes that
  * write nothing; they come after the function's own writes.
  */
-export function refinish(graph: Graph, results: () => readonly Tensor[], source: string): void {
+export function replaceOutputs(
+  graph: Graph,
+  results: () => readonly Tensor[],
+  source: string,
+): void {
   inScope(graph, "body", () => withControl(graph.targets, () => finish(results(), source)));
 }

@@ -1,5 +1,5 @@
 // Signatures: structures of specs, and the conversion of values to fit them.
-import { isHandle } from "../base/dtype.js";
+import { isHandle, isNumeric } from "../base/dtype.js";
 import { describe, invalid } from "../base/errors.js";
 import { ByIdentity, Identified } from "../base/identity.js";
 import { unproxied } from "../base/proxies.js";
@@ -112,8 +112,9 @@ class Conformer {
     }
     if (this.rules.adaptsWeak && (wanted as Tensor).weak) {
       if (typeof value === "number") return weakNumber(value, wanted.dtype);
-      const isNumeric = value instanceof Tensor && /int|float/.test(value.dtype);
-      if (isNumeric && !isCastNumber(value)) return value.operand();
+      if (value instanceof Tensor && isNumeric(value.dtype) && !isCastNumber(value)) {
+        return value.operand();
+      }
     }
     let leaf = value as Shaped;
     if (!(takesSpecs && value instanceof Spec)) {

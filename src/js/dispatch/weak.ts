@@ -3,7 +3,7 @@ import type { DType } from "../base/dtype.js";
 import { scope } from "../graph/scope.js";
 import { fromScalar } from "../values/elements.js";
 import type { Tensor } from "../values/tensor.js";
-import { markWeak, weaknessOf } from "../values/weak.js";
+import { isNarrow, markWeak, weaknessOf } from "../values/weak.js";
 import { ops } from "../wasm/op.js";
 import { apply, applyAll } from "./apply.js";
 
@@ -36,35 +36,55 @@ export function castWeak(x: Tensor, dtype: DType): Tensor {
 /** Whether `x` is a plain number that has met no tensor, and was only cast from the usual float32. */
 export const isCastNumber = (x: Tensor): boolean => casts.has(x);
 
-/** Floats as integers. One that is not whole is an error, at run time if need be. */
-export function toWhole(x: Tensor, dtype: DType, label: string): Tensor {
-  const whole = castTo(x, dtype);
-  if (x.weak === "whole") return whole;
-  let fits = apply(ops.Equal, [castTo(whole, x.dtype), x]);
-  if (fits.dims?.length !== 0) {
-    const [all, first] = [-1, 0].map((n) => constant(n, "int32", label));
-    fits = apply(ops.All, [apply(ops.Reshape, [fits, apply(ops.Pack, [all])]), first]);
+/** Stops the run, and shows `x`, unless all of `holds` is true. */
+function check(holds: Tensor, message: string, x: Tensor): void {
+  let all = holds;
+  if (holds.dims?.length !== 0) {
+    const [rest, first] = [-1, 0].map((n) => constant(n, "int32", ""));
+    all = apply(ops.All, [apply(ops.Reshape, [holds, apply(ops.Pack, [rest])]), first]);
   }
-  const message = constant(`${label}: a number does not fit ${dtype}:`, "string", label);
-  applyAll(ops.Assert, [fits, message, x]);
+  applyAll(ops.Assert, [all, constant(message, "string", ""), x]);
+}
+
+// From here on, adding 1 to a float32 may leave it as it was.
+const FLOAT32_COUNTS = 2 ** 24;
+
+/** Only of a small whole number is it sure that a float32 has not rounded it. */
+function checkUnrounded(x: Tensor, dtype: DType, label: string): void {
+  const isSmall = apply(ops.Less, [apply(ops.Abs, [x]), constant(FLOAT32_COUNTS, "float32", "")]);
+  const isWhole = apply(ops.Equal, [apply(ops.Floor, [x]), x]);
+  const message =
+    `${label}: a number that was kept in a float32 can become ${dtype} only if it is whole and ` +
+    `below 2^24; start it as df.tensor(n, {dtype: "${dtype}"}). It is`;
+  check(apply(ops.LogicalAnd, [isSmall, isWhole]), message, x);
+}
+
+/** Floats as integers. One that does not fit is an error, at run time if need be. */
+function toInteger(x: Tensor, dtype: DType, label: string): Tensor {
+  const whole = castTo(x, dtype);
+  if (isNarrow(x)) checkUnrounded(x, dtype, label);
+  if (isNarrow(x) && dtype !== "uint8") return whole;
+  const fits = apply(ops.Equal, [castTo(whole, x.dtype), x]);
+  check(fits, `${label}: a number does not fit ${dtype}:`, x);
   return whole;
 }
 
-/** How many times a weak float32 has taken another dtype. */
-export let narrowMeetings = 0;
+/** The same for an index. A cast saturates, so one that is too large is still out of range. */
+export const toWhole = (x: Tensor, dtype: DType, label: string): Tensor =>
+  x.weak === "whole" && !isNarrow(x) ? castTo(x, dtype) : toInteger(x, dtype, label);
 
 /** A weak tensor as an ordinary one of a numeric dtype. */
 export function strengthen(x: Tensor, dtype: DType, label: string): Tensor {
-  if (x.dtype === "float32" && dtype !== "float32") narrowMeetings++;
   const origin = origins.get(x);
   if (origin !== undefined) return constant(origin, dtype, label);
-  return dtype.startsWith("float") ? castTo(x, dtype) : toWhole(x, dtype, label);
+  if (!dtype.startsWith("float")) return toInteger(x, dtype, label);
+  if (isNarrow(x) && dtype === "float64") checkUnrounded(x, dtype, label);
+  return castTo(x, dtype);
 }
 
 /** A weak tensor as a weak float64. */
 export function widenWeak(x: Tensor): Tensor {
   if (x.dtype === "float64") return x;
-  const wide = markWeak(strengthen(x, "float64", ""), x.weak!);
-  if (origins.has(x)) origins.set(wide, origins.get(x)!);
-  return wide;
+  const origin = origins.get(x);
+  return origin === undefined ? markWeak(castTo(x, "float64"), x.weak!) : weakNumber(origin);
 }

@@ -4,7 +4,7 @@
 import type { Shaped } from "../base/spec.js";
 import type { Tensor } from "./tensor.js";
 
-/** "whole": known to be an integer, which an integer tensor can take without a check. */
+/** "whole": known to be an integer, of any size. */
 export type Weakness = "whole" | "real";
 
 export const weaknessOf = (value: number): Weakness => (value === (value | 0) ? "whole" : "real");
@@ -14,6 +14,9 @@ export function markWeak(x: Tensor, weakness: Weakness): Tensor {
   x.weak = weakness;
   return x;
 }
+
+/** Whether `x` is a number that is kept in a float32, which may have rounded it. */
+export const isNarrow = (x: Tensor): boolean => x.weak !== undefined && x.dtype === "float32";
 
 /** A float64 stays weak across a call of a traced function. A float32 is an ordinary one there. */
 export function wideWeakness(x: Shaped): Weakness | undefined {

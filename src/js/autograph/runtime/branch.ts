@@ -1,5 +1,5 @@
 // Branches, and the jumps that leave them.
-import { heeded, type Truth } from "./conditions.js";
+import { markUsed, type Truth } from "./conditions.js";
 import { addIf, df, Tensor } from "./defun.js";
 import { thrown } from "./exceptions.js";
 import { type Flow, RUNNING } from "./flow.js";
@@ -24,7 +24,7 @@ function select(condition: Tensor, a: Tensor, b: Tensor): Tensor {
 
 function graphBranch({ variables, flow }: Site, condition: Tensor, sides: (Code | undefined)[]) {
   const region = new Region(variables, flow);
-  heeded(condition);
+  markUsed(condition);
   region.use(() => {
     const paths = sides.map((code, i) =>
       region.trace(i ? "if_false" : "if_true", undefined, () => code?.()),
@@ -37,7 +37,7 @@ function graphBranch({ variables, flow }: Site, condition: Tensor, sides: (Code 
     if (isTrivial) {
       const [first, second] = paths.map((path) => merge.pack(path));
       return merge.assign(
-        first.map((x, i) => heeded(select(condition, x, second[i]))),
+        first.map((x, i) => markUsed(select(condition, x, second[i]))),
         flow,
       );
     }

@@ -1,6 +1,6 @@
 // `?:`, `&&` and `||`. A scalar runs only the side that it needs; a larger tensor works by element.
 import { branch, type Code } from "./branch.js";
-import { decide, heeded, test } from "./conditions.js";
+import { decide, markUsed, test } from "./conditions.js";
 import { describe, df, Tensor } from "./defun.js";
 import { Flow, RETURN } from "./flow.js";
 import { asCounts, commonKind, convert, isScalar, kindOf } from "./operands.js";
@@ -20,7 +20,7 @@ function byElement(variables: Variables | undefined, mask: Tensor, sides: Code[]
     (value) => kindOf(value) === "whole" && value instanceof Tensor && !isScalar(value),
   );
   const [a, b] = values.map((value) => convert(value, isExact ? kind : asCounts(kind, values)));
-  return heeded(df.where(mask, a, b));
+  return markUsed(df.where(mask, a, b));
 }
 
 export function choose(

@@ -1,5 +1,5 @@
 // The comparison operators.
-import { heeded, not } from "./conditions.js";
+import { markUsed, not } from "./conditions.js";
 import { isCopy } from "./copies.js";
 import { describe, df, Tensor } from "./defun.js";
 import { isUnknown } from "./indexing.js";
@@ -15,7 +15,7 @@ function compare(operator: string, a: unknown, b: unknown, op: Op): Tensor {
   // A weak number may be beyond an int32.
   const isWide = kind === "int32" && values.some((x) => x instanceof Tensor && x.weak);
   const [x, y] = values.map((value) => convert(value, isWide ? "real" : kind));
-  return heeded(op(x, y));
+  return markUsed(op(x, y));
 }
 
 const ordering =
@@ -42,7 +42,7 @@ function checkIdentity(a: unknown, b: unknown): void {
 function strictly(a: unknown, b: unknown, op: Op): Tensor | undefined {
   const [first, second] = [kindOf(read(a)), kindOf(read(b))];
   if (isNumeric(first) && isNumeric(second)) return compare("===", a, b, op);
-  return first && first === second ? heeded(op(convert(a, first), convert(b, first))) : undefined;
+  return first && first === second ? markUsed(op(convert(a, first), convert(b, first))) : undefined;
 }
 
 function loosely(a: unknown, b: unknown, op: Op): Tensor | undefined {

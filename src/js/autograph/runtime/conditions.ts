@@ -10,7 +10,7 @@ export type Truth = boolean | Tensor;
  * A trace warns of a comparison that no node uses, since JavaScript has likely taken it for true.
  * Converted code never does that.
  */
-export function heeded(condition: Tensor): Tensor {
+export function markUsed(condition: Tensor): Tensor {
   if (condition.node) condition.node.isUsed = true;
   return condition;
 }
@@ -36,7 +36,7 @@ export function test(value: unknown): Truth {
 
 export function not(value: unknown): Truth {
   const truth = test(value);
-  return truth instanceof Tensor ? heeded(truth.logicalNot()) : !truth;
+  return truth instanceof Tensor ? markUsed(truth.logicalNot()) : !truth;
 }
 
 const hasValue = (x: Tensor) => df.executingEagerly() || !(x.node || x instanceof Variable);

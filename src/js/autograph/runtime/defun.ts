@@ -20,7 +20,7 @@ export {
   markLine,
   markWeak,
   ops,
-  refinish,
+  replaceOutputs,
   scope as openScope,
   specText,
   toDType,

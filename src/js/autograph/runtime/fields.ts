@@ -3,7 +3,7 @@ import { before } from "./arithmetic.js";
 import { equal, greaterEqual, less } from "./comparisons.js";
 import { plainValue } from "./conditions.js";
 import { describe, df, isTypedArray, Tensor, Variable } from "./defun.js";
-import { at, isIndex, isLate, toIndex } from "./indexing.js";
+import { at, isIndex, isSymbolic, toIndex } from "./indexing.js";
 import { commonKind, convert, isScalar, kindOf } from "./operands.js";
 import { refuse } from "./refusal.js";
 import { watchPrivate, willChange } from "./watch.js";
@@ -85,11 +85,11 @@ function set(object: unknown, key: unknown, value: unknown): void {
         "tensor with scatterUpdate",
     );
   }
-  if (isTypedArray(object) && [key, value].some((x) => x instanceof Tensor && isLate(x))) {
+  if (isTypedArray(object) && [key, value].some((x) => x instanceof Tensor && isSymbolic(x))) {
     refuse("a typed array cannot hold what only the graph knows; use an array or a df.variable");
   }
   willChange(object);
-  if (Array.isArray(object) && key instanceof Tensor && isLate(key)) {
+  if (Array.isArray(object) && key instanceof Tensor && isSymbolic(key)) {
     setSomeElement(object, key, value);
   } else (object as Record<string, unknown>)[plainValue(key) as string] = value;
 }
@@ -118,7 +118,7 @@ export function field(object: unknown, key: unknown): Field {
 /** The `x[i]` of a target `x[i][j]`. */
 export function row(object: unknown, key: unknown): unknown {
   if (object instanceof Variable || object instanceof Field) return field(object, key);
-  if (Array.isArray(object) && key instanceof Tensor && isLate(key)) {
+  if (Array.isArray(object) && key instanceof Tensor && isSymbolic(key)) {
     refuse(
       "a tensor cannot choose which inner array to write to; use one flat array, or a df.variable",
     );

@@ -6,7 +6,7 @@ import { refuse } from "./refusal.js";
 import { lookInside } from "./watch.js";
 
 /** Whether only the graph will know this tensor's elements. */
-export const isLate = (x: Tensor): boolean =>
+export const isSymbolic = (x: Tensor): boolean =>
   !df.executingEagerly() && (x.node !== undefined || x instanceof Variable);
 
 /** An index as an integer. As in JavaScript, any number that is whole will do. */
@@ -21,7 +21,7 @@ export const isIndex = (key: unknown): key is Tensor | number | bigint =>
 
 export function at(object: unknown, key: unknown): unknown {
   if (object instanceof Tensor && isIndex(key)) return object.gather(toIndex(key));
-  if (key instanceof Tensor && (isLate(key) || !isScalar(key))) {
+  if (key instanceof Tensor && (isSymbolic(key) || !isScalar(key))) {
     const table = (Array.isArray(object) || isTypedArray(object)) && stacked(object);
     if (table) return table.gather(toIndex(key));
     refuse(

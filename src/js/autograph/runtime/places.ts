@@ -41,9 +41,10 @@ export function checkChange({ owner, key, name }: Place): void {
 export function assign(place: Place, value: unknown): void {
   const { owner, key } = place;
   const { holder } = owner;
-  const isLate = value instanceof Tensor || value instanceof Unset;
-  if (isLate && holder.kind === "list" && key === "length") refuseResize(owner.name(), owner.line);
-  if (isLate && holder.kind === "numbers") {
+  const isSymbolic = value instanceof Tensor || value instanceof Unset;
+  if (isSymbolic && holder.kind === "list" && key === "length")
+    refuseResize(owner.name(), owner.line);
+  if (isSymbolic && holder.kind === "numbers") {
     refuse(
       `${place.name} is changed in ${WHERE}, and a typed array cannot hold a tensor; ` +
         "use an array or a df.variable",

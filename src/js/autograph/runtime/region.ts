@@ -1,5 +1,5 @@
 // Tracing the paths of one graph branch or loop.
-import { type df, markLine, refinish, type Tensor, traceGraph } from "./defun.js";
+import { type df, markLine, replaceOutputs, type Tensor, traceGraph } from "./defun.js";
 import { assertIfThrown } from "./exceptions.js";
 import type { Flow } from "./flow.js";
 import { Merge, type Path } from "./merge.js";
@@ -60,7 +60,7 @@ export class Region {
 
   /** Makes the state the results of a path's graph, which the caller must then release. */
   finish(path: TracedPath, merge: Merge): df.Graph {
-    refinish(path.graph, () => merge.pack(path), this.source);
+    replaceOutputs(path.graph, () => merge.pack(path), this.source);
     return path.graph;
   }
 
