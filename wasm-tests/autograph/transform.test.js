@@ -9,7 +9,7 @@ import { transform } from "defun/autograph";
 import * as esbuild from "esbuild";
 import { ROOT, run, scratch } from "../support/scratch.js";
 import { program } from "./grammar.js";
-import { load, plainOf } from "./support.js";
+import { assertLaw, convert, load, plainOf, unconverted } from "./support.js";
 
 const lineCount = (text) => text.split("\n").length;
 
@@ -129,4 +129,61 @@ it("gives the place of a syntax error, and refuses bad arguments", () => {
   });
   assert.throws(() => transform(new Uint8Array(1)), /must be a string/);
   assert.throws(() => transform("", { fileName: "a.js" }), /unknown option "fileName"/);
+});
+
+it("takes minified code", () => {
+  const range = (n) => (n instanceof df.Tensor ? df.range(n) : [...Array(n).keys()]);
+  for (let seed = 0; seed < 40; seed++) {
+    const { code } = esbuild.transformSync(`f = ${program(seed * 7919, 2)}`, {
+      minifyWhitespace: true,
+      minifyIdentifiers: true,
+    });
+    const source = code.slice("f=".length);
+    assertLaw(source, [[3, -2, [1, 4]]], { names: { range } });
+  }
+});
+
+it("keeps a keyword apart from what replaces its operand", () => {
+  for (const body of [
+    "return-a",
+    "return!a",
+    "return`${a}`",
+    "return[a][0]",
+    "return(a)+1",
+    "return typeof-a",
+    "return void-a",
+    "switch(-2){case-a:return 1}",
+    "if(a>5);else++a;return a",
+    "do++a;while(a<5);return a",
+    "try{throw-a}catch(e){return e}",
+    "for(const b of[[a]][0])return b",
+    "const b=[];for(b[0]of[a]);return b",
+    "return[...function*(){yield-a;for(a of[[3]][0])if(a>5);else++a;yield+a}()]",
+    'return"0"in[[a]][0]',
+    "return new[Array][0](a).length",
+  ]) {
+    const source = `a=>{"use autograph";${body}}`;
+    assert.deepEqual(convert(source)(2), unconverted(source)(2), body);
+  }
+});
+
+it("turns each hole of a template to text before it evaluates the next", () => {
+  assert.equal(convert('(a) => { "use autograph"; return `${a}|${a.push(2)}`; }')([1]), "1|2");
+});
+
+it("gives a function in the first clause of a for loop the first variables", () => {
+  assertLaw(
+    `(n) => { "use autograph"; let sum = 0;
+      for (let i = 1, first = () => i; i < n; i++) sum += first() + i;
+      return sum; }`,
+    [[0], [4]],
+  );
+});
+
+it("refuses code that was converted for another version of the runtime", () => {
+  const { code } = transform('"use autograph";', { filename: "a.cjs" });
+  assert.throws(
+    () => load(code.replace(/link\(\d+/, "link(0")),
+    /converted for version 0 of the runtime.*convert its source again/,
+  );
 });

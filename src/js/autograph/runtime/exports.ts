@@ -29,6 +29,6 @@ export {
   rem,
   sub,
 } from "./arithmetic.js";
-export { enter, outer, scope } from "./scope.js";
-export { template } from "./text.js";
+export { enter, link, outer, scope } from "./scope.js";
+export { hole, template } from "./text.js";
 export { read, uninitialized } from "./unset.js";

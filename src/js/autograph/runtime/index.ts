@@ -1,5 +1,5 @@
 // The `defun/autograph/runtime` entry. Each function does JavaScript's own thing on plain values, and
-// builds ops on tensors. It is for the transform of the same release, so it has no public types.
+// builds ops on tensors. It is only for converted code, so it has no public types.
 
 /** @internal */
 export * from "./exports.js";

@@ -9,6 +9,7 @@ import { Flow, RETURN, RUNNING } from "./flow.js";
 import { type Accessors, type Holder, variablesOf } from "./holders.js";
 import { forIn, forOf } from "./iteration.js";
 import { loop } from "./loop.js";
+import { refuse } from "./refusal.js";
 import { clock, isInGraphBody, type Variables, watchVariables } from "./watch.js";
 
 /** Turns an item into the arguments of a loop's body. With none, the item is the argument. */
@@ -164,4 +165,19 @@ export function enter(parent: Scope | undefined, accessors?: () => Accessors): S
 export function outer(parent: Scope | undefined, accessors?: () => Accessors): Scope {
   watchVariables(parent);
   return new Scope(parent, new Flow(), "variables", accessors);
+}
+
+// A library may ship converted code. So raise this, and the transform's, with any change to
+// exports.ts or to a scope's methods that would break code which was converted before it.
+const ABI = 1;
+
+/** The scope of a file, which was converted for version `abi` of the runtime. */
+export function link(abi: number, accessors?: () => Accessors): Scope {
+  if (abi !== ABI) {
+    refuse(
+      `this file was converted for version ${abi} of the runtime, and this defun has version ${ABI}; ` +
+        "convert its source again with this defun, or install the one that converted it",
+    );
+  }
+  return outer(undefined, accessors);
 }

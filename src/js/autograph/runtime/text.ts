@@ -15,6 +15,7 @@ function floatText(x: Tensor, precision: number): Tensor {
 
 /** A string, or a string tensor for a value that the graph will have. */
 export function textOf(value: unknown): string | Tensor {
+  if (Array.isArray(value) && value.some((item) => item instanceof Tensor)) return joined(value);
   if (!(value instanceof Tensor)) return `${read(value)}`;
   if (df.executingEagerly() || !(value.node || value instanceof Variable)) {
     return isScalar(value) ? `${value.item()}` : value.dtype === "string" ? value : `${value}`;
@@ -58,6 +59,14 @@ export function concatenate(values: readonly unknown[]): string | Tensor {
     typeof part === "string" ? part : `\u{F0000}${message!.tensors.push(part) - 1}\u{F0000}`;
   return parts.map(marked).join("");
 }
+
+/** As an array's `join`. */
+export const joined = (items: readonly unknown[], separator: unknown = ","): string | Tensor =>
+  concatenate(items.flatMap((item, i) => [i > 0 ? separator : "", item ?? ""]));
+
+/** A value in a template, as it is now. */
+export const hole = (value: unknown): unknown =>
+  value instanceof Tensor && !(value instanceof Variable) ? value : textOf(value);
 
 export const template = (strings: readonly string[], ...values: unknown[]): string | Tensor =>
   concatenate(strings.flatMap((text, i) => (i < values.length ? [text, values[i]] : [text])));

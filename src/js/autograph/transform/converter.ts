@@ -9,6 +9,8 @@ import { convertStatement, keepStatement } from "./statements.js";
 import { childrenOf, isFunction } from "./tree.js";
 
 const RUNTIME = "defun/autograph/runtime";
+/** The version of the runtime that the converted code is for. */
+const ABI = 1;
 
 export class Converter extends Conversion {
   convert(): MagicString {
@@ -24,7 +26,7 @@ export class Converter extends Conversion {
       : `import * as ${ag} from "${RUNTIME}";`;
     const variables = this.describe(this.bindings.ownedBy(program));
     // With `var`, a function still runs if a cycle of imports calls it before this line.
-    const prologue = `${link} var ${scope} = ${ag}.outer(undefined${variables}); `;
+    const prologue = `${link} var ${scope} = ${ag}.link(${ABI}${variables}); `;
     if (program.interpreter) edit.text.prependRight(edit.source.indexOf("\n") + 1, prologue);
     else edit.enclose(program, prologue);
     return edit.text;

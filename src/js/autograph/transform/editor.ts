@@ -7,11 +7,21 @@ import type { Span } from "./tree.js";
 /** New text, or a child that stays where it is. */
 export type Part = string | t.Node;
 
+const IN_WORD = /[\w$\u0080-\uffff]/;
+
+const wouldJoin = (last = "", first = "") => IN_WORD.test(last) && IN_WORD.test(first);
+
 export class Editor {
   readonly text: MagicString;
 
   constructor(readonly source: string) {
     this.text = new MagicString(source);
+  }
+
+  /** `text`, for the place from `start` to `end`, kept apart from a keyword that touches that. */
+  #spaced(text: string, start?: number | null, end?: number | null): string {
+    const before = start && wouldJoin(this.source[start - 1], text[0]) ? " " : "";
+    return before + text + (end && wouldJoin(text.at(-1), this.source[end]) ? " " : "");
   }
 
   /** Replaces what lies between the children among `parts`, which must be in their own order. */
@@ -26,15 +36,16 @@ export class Editor {
       const isList = part.type === "SequenceExpression";
       if (isList) pending += "(";
       if (at < part.start!) this.#replace(at, part.start!, pending);
-      else this.text.prependRight(at, pending);
+      else this.text.prependRight(at, this.#spaced(pending, at));
       pending = isList ? ")" : "";
       at = part.end!;
     }
     if (at < node.end!) this.#replace(at, node.end!, pending);
-    else this.text.appendLeft(at, pending);
+    else this.text.appendLeft(at, this.#spaced(pending, null, at));
   }
 
-  #replace(start: number, end: number, text: string): void {
+  #replace(start: number, end: number, given: string): void {
+    const text = this.#spaced(given, start, end);
     const breaks = this.source
       .slice(start, end)
       .match(/\r?\n[ \t]*/g)
@@ -45,7 +56,8 @@ export class Editor {
   }
 
   wrap(node: Span, before: string, after: string): void {
-    this.text.prependRight(node.start!, before).appendLeft(node.end!, after);
+    this.text.prependRight(node.start!, this.#spaced(before, node.start));
+    this.text.appendLeft(node.end!, this.#spaced(after, null, node.end));
   }
 
   /** Adds statements at the two ends of a block, or of the file. */

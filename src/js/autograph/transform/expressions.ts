@@ -182,7 +182,10 @@ function convertIdentifier(c: Conversion, node: t.Identifier): void {
 function convertTemplate(c: Conversion, node: t.TemplateLiteral, context: Context): boolean {
   if (node.expressions.length === 0) return false;
   if (c.tree.parentOf(node).type === "TaggedTemplateExpression") return false;
-  c.visitChildren(node, context);
+  // A tag gets its values only after the last is evaluated, and that may change an earlier one.
+  for (const hole of node.expressions) {
+    c.edit.rewrite(hole, `${c.ag}.hole(`, c.part(hole, context), ")");
+  }
   c.edit.wrap(node, `${c.ag}.template`, "");
   return true;
 }

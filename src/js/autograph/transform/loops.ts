@@ -9,14 +9,18 @@ import { contains, isFunction } from "./tree.js";
 
 const listOf = (bindings: readonly Binding[]) => bindings.map(({ name }) => name).join(", ");
 
+const isInFunction = (c: Conversion, id: t.Node, part: t.Node) =>
+  [...c.tree.ancestorsOf(id)].some((outer) => isFunction(outer) && contains(part, outer));
+
 /** The body of a `for`. A function that is made in it keeps that step's own `let` variables. */
 function stepOf(c: Conversion, loop: t.ForStatement, context: Context): Part[] {
   const { body } = loop;
-  const isInFunction = (id: t.Node) =>
-    [...c.tree.ancestorsOf(id)].some((outer) => isFunction(outer) && contains(body, outer));
   const kept = c.bindings
     .ownedBy(loop)
-    .filter(({ kind, references }) => kind === "let" && references.some(isInFunction));
+    .filter(
+      ({ kind, references }) =>
+        kind === "let" && references.some((id) => isInFunction(c, id, body)),
+    );
   if (kept.length === 0) return callback(c, body, context);
   const names = listOf(kept);
   const block = convertToBlock(c, body, deferred(context), kept);
@@ -28,8 +32,14 @@ function stepOf(c: Conversion, loop: t.ForStatement, context: Context): Part[] {
 
 function convertFor(c: Conversion, loop: t.ForStatement, context: Context): void {
   const [prologue, inner] = c.open(c.bindings.ownedBy(loop), context);
-  const optional = (node?: t.Node | null) => (node ? c.edit.thunk(c.part(node, inner)) : ["null"]);
   const { init } = loop;
+  // A function that is made in the first clause keeps variables that the steps do not change.
+  const own = c.bindings.ownedBy(loop);
+  const isKept = ({ references, writes }: Binding) =>
+    writes.length > 0 && references.some((id) => isInFunction(c, id, init!));
+  const names = own.some(isKept) && listOf(own);
+  const [copies, steps] = names ? c.open(own, inner) : ["", inner];
+  const optional = (node?: t.Node | null) => (node ? c.edit.thunk(c.part(node, steps)) : ["null"]);
   const isStatement = init?.type === "VariableDeclaration";
   const start = !init
     ? []
@@ -40,13 +50,14 @@ function convertFor(c: Conversion, loop: t.ForStatement, context: Context): void
     loop,
     `{ ${prologue && `${prologue} `}`,
     ...start,
-    `${inner.scope}.for(${c.labelOf(loop)}, `,
+    names ? `((${names}) => { ${copies} ` : "",
+    `${steps.scope}.for(${c.labelOf(loop)}, `,
     ...optional(loop.test),
     ", ",
     ...optional(loop.update),
     ", ",
-    ...stepOf(c, loop, inner),
-    "); }",
+    ...stepOf(c, loop, steps),
+    names ? `); })(${names}); }` : "); }",
   );
 }
 
