@@ -29,7 +29,7 @@ export { warnOnce } from "./base/warnings.js";
 export { warnOfUntracked } from "./transforms/grad/untrained.js";
 
 // Specs and tensors.
-export { CODES, dtypeOf, isHandle } from "./base/dtype.js";
+export { CODES, dtypeOf, isHandle, isNumeric } from "./base/dtype.js";
 export { PackedStrings } from "./base/packed-strings.js";
 export {
   type Dims,
@@ -43,7 +43,7 @@ export {
   specText,
   toDims,
 } from "./base/spec.js";
-export { toDType, toIndices, toTensor } from "./dispatch/convert.js";
+export { beforeCast, toDType, toIndices, toTensor } from "./dispatch/convert.js";
 export { toValue } from "./dispatch/signature.js";
 export { toInt32, sizeAlong, widened } from "./ops/arguments.js";
 export { toWhole, weakNumber, widenWeak } from "./dispatch/weak.js";

@@ -104,6 +104,56 @@ const REFUSED = [
     /this try cannot catch/,
     'try { //\nif (x < 0) JSON.parse("{");\n} catch { return 0; }',
   ],
+  [
+    "a try around a reshape of an unknown size",
+    /this try cannot catch/,
+    "const y = df.range(x);\ntry {\nreturn y.reshape([3]); //\n} catch { return 0; }",
+  ],
+  [
+    "a try around a sum of unknown sizes",
+    /this try cannot catch/,
+    "const y = df.range(x);\ntry {\nreturn y + [1, 2]; //\n} catch { return 0; }",
+  ],
+  [
+    "a try around a plain index that is out of range",
+    /this try cannot catch/,
+    "const y = x + [1, 2];\ntry {\nreturn y[2]; //\n} catch { return 0; }",
+  ],
+  [
+    "a test for the end of a tensor by undefined",
+    /never undefined; compare the index with the length/,
+    "const a = x + [1, 2, 3];\nlet i = 0;\nwhile (a[i] !== undefined) x += a[i++]; //",
+  ],
+  [
+    "the same where only the run knows the length",
+    /never undefined; compare the index with the length/,
+    "const a = df.range(x);\nlet i = 0;\nwhile (a[i] != null && i < 5) i++; //\nreturn i;",
+  ],
+  [
+    "a plain loop that adds nodes for ever",
+    /over 100000 nodes.*df\.range/,
+    "for (;;) x = x.neg(); //",
+  ],
+  [
+    "a choice of objects with different getters",
+    /getters, setters or hidden keys differ/,
+    "const make = (v) => ({ get v() { return v; } });\nreturn (x > 0 ? make(1) : make(2)).v; //",
+  ],
+  [
+    "a choice of objects with different symbol fields",
+    /hidden keys differ/,
+    "const k = Symbol();\nreturn (x > 0 ? { [k]: 1 } : { [k]: 2 })[k]; //",
+  ],
+  [
+    "a choice of objects whose keys are in different orders",
+    /keys in the same order/,
+    "return Object.values(x > 0 ? { a: 1, b: 2 } : { b: 3, a: 4 }); //",
+  ],
+  [
+    "a choice of variables",
+    /variable cannot be chosen.*v\.read\(\)/,
+    "const [a, b] = outside.variables;\nconst t = x > 0 ? a : b; //\na[0] = 5;\nreturn t[0];",
+  ],
   ["a catch that would hide a refusal", /must be bool/, "try {\nif (x) x++; //\n} catch {}"],
   ["await", /await cannot be converted.*df\.host/, "x++;\nawait x; //", "async "],
   [
@@ -133,7 +183,7 @@ const REFUSED = [
 for (const [name, pattern, body, kind = ""] of REFUSED) {
   it(`refuses ${name}`, () => {
     const line = body.split("\n").findIndex((text) => text.endsWith("//")) + 2;
-    const source = `(() => { const outside = { list: [] }; return ${kind}(x) => { "use autograph";\n${body}\n}; })()`;
+    const source = `(() => { const outside = { list: [], variables: [df.variable([1]), df.variable([2])] }; return ${kind}(x) => { "use autograph";\n${body}\n}; })()`;
     assertRefused(source, pattern, line);
   });
 }
@@ -171,6 +221,18 @@ it("warns only of a comparison that goes to code which is not converted", (t) =>
   assert.equal(warn.mock.callCount(), 0);
   trace("return pick(x > 3, x, -x);");
   assert.match(warn.mock.calls[0].arguments[0], /nothing used it/);
+});
+
+it("lets a catch outside the trace take a refusal", () => {
+  const attempt = convert(
+    `(f) => { "use autograph"; try { f(); } catch (error) { return error.message; } }`,
+  );
+  const f = convert(`(x) => { "use autograph"; x[0] = 5; }`);
+  for (const run of [f, df.fn(f)])
+    assert.match(
+      attempt(() => run(df.tensor([1]))),
+      /cannot be changed/,
+    );
 });
 
 it("says how to turn the transform on", () => {

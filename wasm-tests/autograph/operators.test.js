@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 import * as df from "defun";
+import * as nn from "defun/nn";
 import { inTier } from "../support/tiers.js";
 import { assertLaw, convert, plainOf, unconverted } from "./support.js";
 
@@ -169,6 +170,30 @@ it("adds bytes without wrapping, and mixes dtypes in the wider", () => {
   );
 });
 
+it("takes the remainder of an int32 product before it wraps", () => {
+  const f = `(a, b, m) => { "use autograph";
+    let power = 1;
+    for (let i = 0; i < m % 7; i++) power = power * a % m;
+    return [a * b % 1000003, (a * b + a) % m, (b - a * a) % m, a ** 2 % m, (a * b + 1) % 2 ** 31, power]; }`;
+  assertLaw(
+    f,
+    [
+      [117649, 117649, 1000003],
+      [-1103515245, 2147483647, 1000000007],
+      [3, -4, 5],
+    ],
+    { dtype: "int32" },
+  );
+});
+
+it("gives Math.hypot a gradient at zero", () => {
+  const slope = df.grad(convert(`(x) => { "use autograph"; return Math.hypot(x, 0) ** 2; }`));
+  assert.deepEqual(
+    [0, 3].map((x) => slope(df.tensor(x)).item()),
+    [0, 6],
+  );
+});
+
 describe("a plain number in the graph", () => {
   const run = (body, ...args) => df.fn(convert(`(x, n) => { "use autograph"; ${body} }`))(...args);
 
@@ -214,6 +239,42 @@ describe("a plain number in the graph", () => {
       () => pick(df.tensor([1, -2, 3]), df.tensor(0, { dtype: "float64" })),
       /must be integers/,
     );
+  });
+
+  it("is not cut down to the int32 beside it", () => {
+    const start = "let s = 1; for (let i = 0; i < n; i++) s *= 2;";
+    const int = (value) => df.tensor(value, { dtype: "int32" });
+    assert.equal(run(`${start} return (s + x) / 2;`, int(3), int(33)).item(), (2 ** 33 + 3) / 2);
+    assert.throws(() => run(`${start} return s + x;`, int([3]), int(33)), /does not fit int32/);
+  });
+
+  it("is as wide as the tensors whose comparison chose it", () => {
+    const body = `let a = x > 0 && !(x > 9) ? 1 : 0, b = +(x > 0);
+      for (let i = 0; i < n; i++) [a, b] = [b, a + b]; return a;`;
+    const wide = run(body, df.tensor([1, -1], { dtype: "float64" }), df.tensor(40));
+    assert.deepEqual(plainOf(wide), [165580141, 0]);
+    assert.equal(String(run(body, df.tensor([1, -1]), df.tensor(10))), "float32[2] [89, 0]");
+  });
+
+  it("keeps its bits in state that began as a float32", () => {
+    const steps = [
+      "s ^= s << 13; s ^= s >>> 17; s ^= s << 5;",
+      "s = (s ^ (s << 13) ^ (s << 29)) >>> 0;",
+      "if (i !== n - 2) s ^= s << 19;",
+      "if (i < n) s = (s ^ (s << 19)) >>> 0;",
+      "s = 2 ** 24 + 1 + 2 * i;",
+    ];
+    for (const step of steps) {
+      const f = `(s, n) => { "use autograph"; for (let i = 0; i < n; i++) { ${step} } return s >>> 0; }`;
+      assertLaw(
+        f,
+        [
+          [12345, 4],
+          [7, 0],
+        ],
+        { dtype: "float32" },
+      );
+    }
   });
 
   it("is refused as an index where it is not whole", () => {
@@ -313,6 +374,19 @@ describe("a plain number in whileLoop and scan", () => {
       for (const [i, t] of everyWay(() => df.whileLoop((_, t) => t.less(1), step, [1, 0])))
         assert.deepEqual([String(i), t.dtype, t.item()], ["float32[] 11", "float32", tenths]);
     }
+  });
+
+  it("is cast by a metric and a loss as any float32 is", () => {
+    const [tenth] = df.whileLoop(
+      (t) => t.less(0.05),
+      (t) => [t.add(0.1)],
+      [0],
+    );
+    const mean = new nn.Mean();
+    mean.update(tenth);
+    assert.equal(mean.total.item(), Math.fround(0.1));
+    const loss = nn.meanSquaredError([tenth], df.zeros([1], "float64"));
+    assert.equal(loss.item(), Math.fround(0.1) ** 2);
   });
 
   it("is still a float32 where it meets nothing else", () => {

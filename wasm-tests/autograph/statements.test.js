@@ -312,3 +312,22 @@ describe("effects", () => {
     );
   });
 });
+
+it("traces each case of a long switch once, however they fall through", () => {
+  const cases = Array.from(
+    { length: 160 },
+    (_, i) => `case ${i}: seen(); y += ${i}; ${i % 40 === 39 ? "break;" : ""}`,
+  );
+  const f = `(x) => { "use autograph"; let y = 0; switch (x) { ${cases.join("\n")} default: y = -1; } return y; }`;
+  let count = 0;
+  const names = { seen: () => count++ };
+  df.fn(convert(f, names))(df.tensor(0));
+  assert.equal(count, 160);
+  assertLaw(f, [[0], [39], [97], [159], [160]], { names });
+});
+
+it("takes a variable that every case of a switch sets", () => {
+  const f = `(x) => { "use autograph"; let y;
+    switch (x) { case 0: case 1: y = 5; break; default: y = 6; break; case 2: x++; case 3: y = x; } return y; }`;
+  assertLaw(f, [[0], [1], [2], [3], [4]]);
+});

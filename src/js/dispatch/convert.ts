@@ -13,7 +13,7 @@ import {
   isTypedArray,
 } from "../values/elements.js";
 import { type EagerTensor, type Scalar, Tensor } from "../values/tensor.js";
-import { markWeak } from "../values/weak.js";
+import { isNarrow, markWeak } from "../values/weak.js";
 import { ops } from "../wasm/op.js";
 import { apply } from "./apply.js";
 import { strengthen, weakNumber, widenWeak } from "./weak.js";
@@ -81,6 +81,12 @@ export function toDType(value: unknown, dtype: DType, label: string): Tensor {
   if (value instanceof Tensor && !value.weak) return value;
   checkDType(label, dtype);
   return convert(value, dtype, label);
+}
+
+/** The same, for a caller that casts the result: a number in a float32 is left to that cast. */
+export function beforeCast(value: unknown, dtype: DType, label: string): Tensor {
+  const first = value instanceof Tensor ? value : firstTensor(value);
+  return first && isNarrow(first) ? toTensor(value, label) : toDType(value, dtype, label);
 }
 
 const isWeak = (value: unknown): value is Tensor =>

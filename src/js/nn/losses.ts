@@ -3,6 +3,7 @@
 import * as df from "../index.js";
 import type { Tensor, TensorLike } from "../index.js";
 import {
+  beforeCast,
   applyAll,
   checkOptions,
   choice,
@@ -55,7 +56,7 @@ function floatOutputs(label: string, value: TensorLike): Tensor {
 /** The labels, in the dtype of the outputs and checked to have their shape, and the outputs. */
 function alike(label: string, labels: TensorLike, value: TensorLike): [Tensor, Tensor] {
   const outputs = floatOutputs(label, value);
-  const targets = toDType(labels, outputs.dtype, label);
+  const targets = beforeCast(labels, outputs.dtype, label);
   checkLabels(label, targets, outputs);
   return [targets.cast(outputs.dtype), outputs];
 }

@@ -1,7 +1,7 @@
 // Metrics: running means that are kept in variables, so that a traced step can update them.
 import * as df from "../index.js";
 import type { Tensor, TensorLike, Variable } from "../index.js";
-import { DISPOSE, Identified, isFloat, toDType, toTensor } from "../internal.js";
+import { beforeCast, DISPOSE, Identified, isFloat, toTensor } from "../internal.js";
 import { checkLabels } from "./losses.js";
 import { fix } from "./settings.js";
 
@@ -21,7 +21,7 @@ export abstract class Metric extends Identified {
   protected add(values: TensorLike, weights: TensorLike = 1): void {
     const label = `${this.constructor.name}.update`;
     const [terms, given] = [values, weights].map((x) =>
-      toDType(x, "float64", label).stopGradient().cast("float64"),
+      beforeCast(x, "float64", label).stopGradient().cast("float64"),
     );
     const shares = given.broadcastTo(df.shape(terms));
     this.total.assignAdd(terms.mul(shares).sum());

@@ -2,10 +2,8 @@
 import type { DType } from "../base/dtype.js";
 import { invalid } from "../base/errors.js";
 import { apply } from "../dispatch/apply.js";
-import { type TensorLike, toDType } from "../dispatch/convert.js";
-import { firstTensor } from "../values/elements.js";
-import { EagerTensor, Tensor } from "../values/tensor.js";
-import { isNarrow } from "../values/weak.js";
+import { beforeCast, type TensorLike, toDType } from "../dispatch/convert.js";
+import { EagerTensor, type Tensor } from "../values/tensor.js";
 import { ops } from "../wasm/op.js";
 import { type Indices, toVector } from "./arguments.js";
 import { cast } from "./values.js";
@@ -23,10 +21,8 @@ export function constantOf(value: 0 | 1, dtype: DType, label: string): Tensor {
 }
 
 /** A JS value in `dtype`, if it fits, or a tensor cast to it. */
-export function converted(value: TensorLike, dtype: DType, label: string): Tensor {
-  const first = value instanceof Tensor ? value : firstTensor(value);
-  return cast(first && isNarrow(first) ? value : toDType(value, dtype, label), dtype);
-}
+export const converted = (value: TensorLike, dtype: DType, label: string): Tensor =>
+  cast(beforeCast(value, dtype, label), dtype);
 
 export function filled(shape: Indices, value: Tensor, label: string): Tensor {
   const sizes = toVector(shape, label);

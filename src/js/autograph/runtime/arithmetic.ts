@@ -15,23 +15,53 @@ import {
 } from "./operands.js";
 import { concatenate } from "./text.js";
 
+// An int32 product soon wraps. So each, and each sum with one, can be done again as JavaScript does
+// it, for the sake of `(a * b + c) % m`.
+const products = new WeakMap<Tensor, () => Tensor>();
+const sums = new WeakMap<Tensor, () => Tensor>();
+
+/** Holds a copy, so that a running product does not keep every earlier step alive. */
+function widened(x: Tensor): () => Tensor {
+  const held = !x.node && (products.has(x) || sums.has(x)) ? x.add(0) : x;
+  return () => convert(held, "whole");
+}
+
+function product(x: Tensor, y: Tensor): Tensor {
+  const result = x.mul(y);
+  if (x.dtype !== "int32") return result;
+  const [first, second] = [x, y].map(widened);
+  products.set(result, combined(first, second, "mul"));
+  return result;
+}
+
+const combined = (x: () => Tensor, y: () => Tensor, op: "add" | "sub" | "mul") => () =>
+  x()[op](y());
+
+function sum(x: Tensor, y: Tensor, op: "add" | "sub"): Tensor {
+  const result = x[op](y);
+  if (!products.has(x) && !products.has(y)) return result;
+  const [first, second] = [x, y].map((term) => products.get(term) ?? widened(term));
+  sums.set(result, combined(first, second, op));
+  return result;
+}
+
 export function add(a: unknown, b: unknown): unknown {
   if (!anyTensor(a, b)) return (a as Plain) + (b as Plain);
   if (kindOf(a) === "string" || kindOf(b) === "string") return concatenate([a, b]);
   const [x, y] = operands("+", [a, b]);
-  return x.add(y);
+  return sum(x, y, "add");
 }
 
 export function sub(a: unknown, b: unknown): unknown {
   if (!anyTensor(a, b)) return (a as Plain) - (b as Plain);
   const [x, y] = operands("-", [a, b]);
-  return x.sub(y);
+  return sum(x, y, "sub");
 }
 
 export function mul(a: unknown, b: unknown): unknown {
   if (!anyTensor(a, b)) return (a as Plain) * (b as Plain);
   const [x, y] = operands("*", [a, b]);
-  return x.mul(y);
+  return product(x, y);
 }
 
 /** Of integers. The op's remainder has the sign of the divisor, and this one that of `x`. */
@@ -54,10 +84,16 @@ export function div(a: unknown, b: unknown): unknown {
 
 export function rem(a: unknown, b: unknown): unknown {
   if (!anyTensor(a, b)) return (a as Plain) % (b as Plain);
+  const exact = (products.get(a as Tensor) ?? sums.get(a as Tensor))?.();
   const [values, kind] = numbersOf("%", [a, b]);
   // A weak number may be beyond an int32, and `x % 0` is NaN.
   const isWide = kind === "int32" && (b === 0 || values.some((v) => v instanceof Tensor && v.weak));
-  const [x, y] = values.map((value) => convert(value, isWide ? "real" : kind));
+  if (exact && kind === "int32" && !isWide) {
+    return truncatedRemainder(exact.cast("int64"), convert(values[1], "int64")).cast("int32");
+  }
+  const [x, y] = [exact ?? values[0], values[1]].map((value) =>
+    convert(value, isWide ? "real" : kind),
+  );
   if (isInteger(x.dtype)) return truncatedRemainder(x, y);
   const isNegative = x.less(0);
   const size = df.where(isNegative, x.neg(), x).mod(y.abs());
@@ -68,7 +104,7 @@ export function pow(a: unknown, b: unknown): unknown {
   if (!anyTensor(a, b)) return (a as Plain) ** (b as Plain);
   const isCount = typeof b === "bigint" || (Number.isInteger(b) && (b as number) >= 0);
   const [x, y] = operands("**", [a, b], isCount ? undefined : fractional);
-  if (b === 2) return x.square();
+  if (b === 2) return x.dtype === "int32" ? product(x, x) : x.square();
   if (isInteger(x.dtype) || Number.isFinite(b)) return x.pow(y);
   // C has 1 for these, and JavaScript NaN.
   return df.where(x.abs().equal(1).logicalAnd(y.isFinite().logicalNot()), Number.NaN, x.pow(y));

@@ -2,7 +2,7 @@
 // an int64, on 64 as they do on bigints.
 import { actsAsPlain } from "./arithmetic.js";
 import { df, Tensor } from "./defun.js";
-import { anyTensor, convert, isInteger, numbersOf, type Plain } from "./operands.js";
+import { anyTensor, convert, isInteger, markExact, numbersOf, type Plain } from "./operands.js";
 
 const SPAN = 2 ** 32;
 
@@ -20,7 +20,7 @@ export function toInt32(value: unknown): Tensor {
 }
 
 /** The same bits as a number from 0, which no int32 could hold. */
-export const toUnsigned = (x: Tensor): Tensor => convert(x, "real").mod(SPAN);
+export const toUnsigned = (x: Tensor): Tensor => markExact(convert(x, "real").mod(SPAN));
 
 /** `compute` on int32s. Operands that act as plain numbers give a result that does. */
 export function onInt32(
@@ -29,7 +29,9 @@ export function onInt32(
   compute: (...operands: Tensor[]) => Tensor,
 ): Tensor {
   const result = compute(...numbersOf(operator, given)[0].map(toInt32));
-  return given.every(actsAsPlain) && result.dtype === "int32" ? convert(result, "whole") : result;
+  return given.every(actsAsPlain) && result.dtype === "int32"
+    ? markExact(convert(result, "whole"))
+    : result;
 }
 
 type Binary<T> = (a: T, b: T) => T;

@@ -3,9 +3,20 @@ import { branch, type Code } from "./branch.js";
 import { decide, markUsed, test } from "./conditions.js";
 import { describe, df, Tensor } from "./defun.js";
 import { Flow, RETURN } from "./flow.js";
-import { asCounts, commonKind, convert, isScalar, kindOf } from "./operands.js";
+import {
+  asCounts,
+  commonKind,
+  convert,
+  isNarrowMask,
+  isScalar,
+  kindOf,
+  markNarrow,
+} from "./operands.js";
 import { refuse } from "./refusal.js";
 import { type Variables, Watch } from "./watch.js";
+
+const isWideMask = (value: unknown) =>
+  value instanceof Tensor && !isScalar(value) && !isNarrowMask(value);
 
 function byElement(variables: Variables | undefined, mask: Tensor, sides: Code[]): Tensor {
   const watch = new Watch();
@@ -16,11 +27,13 @@ function byElement(variables: Variables | undefined, mask: Tensor, sides: Code[]
   if (changed) refuse(`${changed.name} is changed, and ${why}; assign the result instead`);
   const kind = commonKind(values.map(kindOf));
   if (!kind) refuse(`${why}; it cannot do so between ${values.map(describe).join(" and ")}`);
-  const isExact = values.some(
-    (value) => kindOf(value) === "whole" && value instanceof Tensor && !isScalar(value),
+  const isNarrow = isNarrowMask(mask);
+  const [a, b] = values.map((value) =>
+    convert(value, isNarrow ? asCounts(kind, values) : kind === "count" ? "whole" : kind),
   );
-  const [a, b] = values.map((value) => convert(value, isExact ? kind : asCounts(kind, values)));
-  return markUsed(df.where(mask, a, b));
+  const chosen = markUsed(df.where(mask, a, b));
+  const staysNarrow = kind === "bool" && isNarrow && !values.some(isWideMask);
+  return staysNarrow ? markNarrow(chosen) : chosen;
 }
 
 export function choose(

@@ -2,8 +2,18 @@
 import { markUsed, not } from "./conditions.js";
 import { isCopy } from "./copies.js";
 import { describe, df, Tensor } from "./defun.js";
+import { isInside, takesRow } from "./failures.js";
 import { isUnknown } from "./indexing.js";
-import { anyTensor, convert, isNumeric, kindOf, numbersOf, type Plain } from "./operands.js";
+import {
+  anyTensor,
+  convert,
+  isNumeric,
+  isScalar,
+  kindOf,
+  markNarrow,
+  numbersOf,
+  type Plain,
+} from "./operands.js";
 import { refuse } from "./refusal.js";
 import { read } from "./unset.js";
 
@@ -15,7 +25,8 @@ function compare(operator: string, a: unknown, b: unknown, op: Op): Tensor {
   // A weak number may be beyond an int32.
   const isWide = kind === "int32" && values.some((x) => x instanceof Tensor && x.weak);
   const [x, y] = values.map((value) => convert(value, isWide ? "real" : kind));
-  return markUsed(op(x, y));
+  const mask = markUsed(op(x, y));
+  return x.dtype === "float32" && !isScalar(mask) ? markNarrow(mask) : mask;
 }
 
 const ordering =
@@ -39,14 +50,37 @@ function checkIdentity(a: unknown, b: unknown): void {
   }
 }
 
+const PAST_THE_END =
+  "an index past the end of a tensor is an error, and never undefined; compare the index with the length";
+
+/** An element is never undefined, so the test for that must fail where JavaScript would pass it. */
+function checkPresent(a: unknown, b: unknown): void {
+  const { node } = (a ?? b) as Tensor;
+  if (!node || !takesRow(node)) return;
+  const isKnownInside = isInside(node);
+  if (isKnownInside === false) refuse(PAST_THE_END);
+  if (isKnownInside) return;
+  const [table, index] = node.inputs;
+  const size = table.dim(0).cast(index.dtype);
+  df.assert(
+    index.greaterEqual(0).logicalAnd(index.less(size)).all(),
+    `autograph: ${PAST_THE_END}. It is`,
+    index,
+  );
+}
+
 function strictly(a: unknown, b: unknown, op: Op): Tensor | undefined {
+  if (a === undefined || b === undefined) checkPresent(a, b);
   const [first, second] = [kindOf(read(a)), kindOf(read(b))];
   if (isNumeric(first) && isNumeric(second)) return compare("===", a, b, op);
   return first && first === second ? markUsed(op(convert(a, first), convert(b, first))) : undefined;
 }
 
 function loosely(a: unknown, b: unknown, op: Op): Tensor | undefined {
-  if (a == null || b == null) return undefined;
+  if (a == null || b == null) {
+    checkPresent(a, b);
+    return undefined;
+  }
   const result = strictly(a, b, op);
   if (result) return result;
   if (kindOf(a) && kindOf(b)) return compare("==", a, b, op);

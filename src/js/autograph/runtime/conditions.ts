@@ -1,5 +1,6 @@
 // The truth of a value.
 import { describe, df, Tensor, Variable } from "./defun.js";
+import { isNarrowMask, markNarrow } from "./operands.js";
 import { refuse } from "./refusal.js";
 import { read } from "./unset.js";
 
@@ -36,7 +37,9 @@ export function test(value: unknown): Truth {
 
 export function not(value: unknown): Truth {
   const truth = test(value);
-  return truth instanceof Tensor ? markUsed(truth.logicalNot()) : !truth;
+  if (!(truth instanceof Tensor)) return !truth;
+  const opposite = markUsed(truth.logicalNot());
+  return isNarrowMask(truth) ? markNarrow(opposite) : opposite;
 }
 
 const hasValue = (x: Tensor) => df.executingEagerly() || !(x.node || x instanceof Variable);

@@ -14,6 +14,7 @@ export {
   invalid,
   isHandle,
   isMap,
+  isNumeric as isNumericDType,
   isSet,
   isTypedArray,
   join,

@@ -1,5 +1,6 @@
 // `throw` and `try`. A graph has no exceptions: it can stop the run, and nothing in it can catch that.
 import { addNode, describe, df, openScope, ops, type Tensor, userLine } from "./defun.js";
+import { mayFail } from "./failures.js";
 import { isRefusal, refuse } from "./refusal.js";
 import { withPlainText } from "./text.js";
 import { isInGraphBody } from "./watch.js";
@@ -38,33 +39,12 @@ export function assertIfThrown(code: () => void): { error: unknown } | undefined
   }
 }
 
-// The ops that can fail on some values, though their types and shapes are right.
-const MAY_FAIL =
-  /^(Assert|.*Gather.*|.*Scatter.*|.*Segment.*|PyFunc.*|TensorList.*|EnsureShape|StringToNumber|Substr|Range|Cholesky|Matrix(Inverse|.*Solve.*)|_Iterator.*)$/;
-
-function mayFail(node: df.Node): boolean {
-  const { op, inputs } = node;
-  if (/^Floor(Div|Mod)$/.test(op))
-    return inputs[0].dtype.includes("int") && inputs[1].node.op !== "Const";
-  const isFixed =
-    op.includes("Gather") && inputs[1].node.op === "Const" && inputs[0].size !== df.unknown;
-  if (MAY_FAIL.test(op)) return !isFixed;
-  const callees = Object.values(node.attrs)
-    .flat()
-    .filter((value) => value instanceof df.Graph);
-  return callees.some(
-    (callee) => callee.level < 0 && [callee, ...callee.functions].some(failsItself),
-  );
-}
-
-const failsItself = (graph: df.Graph) => graph.nodes.some((node) => MAY_FAIL.test(node.op));
-
 const CURE = "test for the case with if, or catch the error around the call of the traced function";
 
 /** Runs a `try` block and its `catch`, which must see while tracing whatever it would see at run time. */
 export function tryCatch(block: () => unknown, handler: (error: unknown) => unknown): void {
   const graph = openScope?.graph;
-  const count = graph?.nodes.length;
+  const count = graph?.nodeCount;
   const checkNodes = () => {
     const node = graph?.nodes.slice(count).find(mayFail);
     if (node)
@@ -76,9 +56,9 @@ export function tryCatch(block: () => unknown, handler: (error: unknown) => unkn
   try {
     block();
   } catch (error) {
-    const needsValue =
-      graph && error instanceof df.DefunError && error.code === "FailedPrecondition";
-    if (isRefusal(error) || needsValue) throw error;
+    // These say that the code cannot be traced, so to catch them in the trace would change its meaning.
+    const needsValue = error instanceof df.DefunError && error.code === "FailedPrecondition";
+    if (graph && (isRefusal(error) || needsValue)) throw error;
     if (graph && escaped && escaped.error === error) {
       refuse(
         `this try cannot catch ${describe(error)}, which is thrown under a tensor condition; ${CURE}`,

@@ -12,9 +12,22 @@ import {
   Spec,
   specText,
   Tensor,
+  Variable,
 } from "./defun.js";
 import { type Contents, entriesOf, holderOf } from "./holders.js";
-import { asCounts, commonKind, convert, dtypeOf, type Kind, kindOf, marked } from "./operands.js";
+import {
+  asCounts,
+  beyondInt32,
+  commonKind,
+  convert,
+  dtypeOf,
+  isWeak,
+  type Kind,
+  kindOf,
+  marked,
+  markExact,
+  needsAllBits,
+} from "./operands.js";
 import { Unset } from "./unset.js";
 
 /** The value on a path where nothing can ask for it. */
@@ -28,7 +41,7 @@ export interface Candidate {
 
 export type Form =
   | { readonly type: "constant"; readonly value: unknown }
-  | { readonly type: "tensor"; readonly kind: Kind; readonly spec: Spec }
+  | { readonly type: "tensor"; readonly kind: Kind; readonly spec: Spec; readonly isExact: boolean }
   | {
       readonly type: "object";
       readonly model: object;
@@ -50,11 +63,15 @@ export class Mismatch {
     readonly values: readonly unknown[],
     /** From the place to them, such as ".x[0]". */
     readonly path = "",
+    /** Where the values do not show what is wrong. */
+    readonly cure?: string,
   ) {}
 }
 
-/** Who may hold the objects among the candidates. */
+/** Where the candidates come from, and who may hold the objects among them. */
 export interface Owners {
+  /** Whether they are what a loop starts with, and what its body gives. */
+  readonly isLoop: boolean;
   /** Whether it was there before the paths began. */
   isOld(object: unknown): boolean;
   /** Whether it is old, or a path has put it in more than one place. */
@@ -78,15 +95,33 @@ function fieldsOf({ value, contents }: Candidate): Map<unknown, unknown> {
 const isPlainScalar = (value: unknown) =>
   !(value instanceof Tensor) || (value.weak && !value.dims?.length);
 
-function tensorForm(values: readonly unknown[]): Form | Mismatch {
-  const common = commonKind(values.map(kindOf));
-  const kind = common === "count" ? asCounts(common, values) : common;
+/**
+ * The kind that holds each of `values`. Unlike an operand, an integer is not rounded to fit a float32,
+ * and nor is a number that the body of a loop gives for one.
+ */
+function heldKind(values: readonly unknown[], isLoop: boolean): Kind | undefined {
+  const kind = commonKind(values.map(kindOf));
+  if (kind === "count") return asCounts(kind, values);
+  if (kind !== "float32") return kind && beyondInt32(kind, values);
+  const last = values.at(-1);
+  const turnsWeak = isLoop && last instanceof Tensor && last.weak && last.dtype === "float64";
+  return turnsWeak || values.some(needsAllBits) ? "real" : kind;
+}
+
+function tensorForm(values: readonly unknown[], isLoop: boolean): Form | Mismatch {
+  if (values.some((value) => value instanceof Variable)) {
+    const cure =
+      "a variable cannot be chosen, so take its value, as in v.read(), or use it in each branch";
+    return new Mismatch(values, "", cure);
+  }
+  const kind = heldKind(values, isLoop);
   // A plain number is broadcast, so that a sum may start from 0.
   const shaped = values.filter((value) => !isPlainScalar(value)) as Tensor[];
   if (!kind || shaped.some((x) => x.held !== shaped[0].held)) return new Mismatch(values);
   const { code } = isHandle(shaped[0]?.code) ? shaped[0] : df.spec([], dtypeOf(kind));
   const specs = shaped.map((x) => new Spec(code, x.dims, x.held));
-  return { type: "tensor", kind, spec: specs.reduce(join, specs[0] ?? new Spec(code, [])) };
+  const spec = specs.reduce(join, specs[0] ?? new Spec(code, []));
+  return { type: "tensor", kind, spec, isExact: isWeak(kind) && values.some(needsAllBits) };
 }
 
 function compositeForm(
@@ -112,6 +147,24 @@ function compositeForm(
   } as const;
 }
 
+const isItem = (object: object, key: string | symbol) =>
+  Array.isArray(object) && typeof key === "string" && /^(\d+|length)$/.test(key);
+
+/** What an object has besides its fields: getters, setters, symbols, and what is not enumerable. */
+function hiddenParts(object: object): unknown[] {
+  return Reflect.ownKeys(object).flatMap((key) => {
+    const { enumerable, get, set, value } = Object.getOwnPropertyDescriptor(object, key)!;
+    const isField = !Array.isArray(object) && typeof key === "string" && enumerable && !get && !set;
+    return isField || isItem(object, key) ? [] : [key, get, set, value];
+  });
+}
+
+const areEqual = (lists: readonly unknown[][]) =>
+  lists.every(
+    (list) =>
+      list.length === lists[0].length && list.every((item, i) => Object.is(item, lists[0][i])),
+  );
+
 function objectForm(live: readonly Candidate[], owners: Owners, depth: number): Form | Mismatch {
   const objects = live.map(({ value }) => value as object);
   const all = live.map(fieldsOf);
@@ -119,12 +172,22 @@ function objectForm(live: readonly Candidate[], owners: Owners, depth: number): 
   if (all.some((each) => each.size !== keys.length || keys.some((key) => !each.has(key)))) {
     return new Mismatch(objects);
   }
+  if (!areEqual(all.map((each) => [...each.keys()]))) {
+    return new Mismatch(objects, "", "write their keys in the same order");
+  }
+  if (!areEqual(objects.map(hiddenParts))) {
+    return new Mismatch(
+      objects,
+      "",
+      "their getters, setters or hidden keys differ, so use plain fields",
+    );
+  }
   const fields = new Map<unknown, Form>();
   for (const key of keys) {
     const candidates = live.map(({ contents }, i) => ({ value: all[i].get(key), contents }));
     const form = formOf(candidates, owners, depth + 1);
     if (form instanceof Mismatch) {
-      return new Mismatch(form.values, holderOf(objects[0])!.step(key) + form.path);
+      return new Mismatch(form.values, holderOf(objects[0])!.step(key) + form.path, form.cure);
     }
     fields.set(key, form);
   }
@@ -153,7 +216,7 @@ export function formOf(
   if (areSame && (live.length !== 1 || owners.isOld(model) || isPortable(model, owners))) {
     return { type: "constant", value: model };
   }
-  if (values.every(kindOf)) return tensorForm(values);
+  if (values.every(kindOf)) return tensorForm(values, owners.isLoop);
   const prototype = isOrdinary(model) && Object.getPrototypeOf(model);
   const areAlike = values.every(
     (value) => isOrdinary(value) && Object.getPrototypeOf(value) === prototype,
@@ -179,7 +242,7 @@ export const specsOf = (form: Form): Shaped[] =>
 /** The same for two forms that code cannot tell apart. */
 export const formText = (form: Form): string =>
   form.type === "tensor"
-    ? `${form.kind} ${specText(form.spec)}`
+    ? `${form.kind} ${form.isExact} ${specText(form.spec)}`
     : `${form.type}(${partsOf(form).map(formText)})`;
 
 function toTensor({ kind, spec }: Form & { type: "tensor" }, value: unknown): Tensor {
@@ -219,7 +282,8 @@ export function unpack(form: Form, tensors: Iterator<Tensor>, name: string): unk
     case "constant":
       return form.value;
     case "tensor": {
-      return marked(tensors.next().value, form.kind);
+      const x = marked(tensors.next().value, form.kind);
+      return form.isExact ? markExact(x) : x;
     }
     case "composite":
       return form.composite.unflatten(unpack(form.children, tensors, name), form.meta, form.hint);
@@ -227,7 +291,7 @@ export function unpack(form: Form, tensors: Iterator<Tensor>, name: string): unk
       const { model, fields, shared } = form;
       const copy = Array.isArray(model) ? [] : Object.create(Object.getPrototypeOf(model));
       // This keeps getters, and the order of the keys.
-      if (!Array.isArray(model)) copyDescriptors(model, copy);
+      copyDescriptors(model, copy);
       const holder = holderOf(copy)!;
       for (const [key, field] of fields)
         holder.set(key, unpack(field, tensors, name + holder.step(key)));
@@ -238,6 +302,7 @@ export function unpack(form: Form, tensors: Iterator<Tensor>, name: string): unk
 
 function copyDescriptors(from: object, to: object): void {
   for (const key of Reflect.ownKeys(from)) {
+    if (isItem(from, key)) continue;
     const descriptor = Object.getOwnPropertyDescriptor(from, key)!;
     const loose = "value" in descriptor ? { ...descriptor, writable: true } : descriptor;
     Object.defineProperty(to, key, { ...loose, configurable: true });

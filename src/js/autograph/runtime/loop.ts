@@ -1,8 +1,8 @@
 // Loops. One runs while tracing for as long as plain values decide it, and the rest of it is a node.
 import { type Code, land, type Site, unlessJumped } from "./branch.js";
 import { decide } from "./conditions.js";
-import { addLoop, type Tensor } from "./defun.js";
-import { RUNNING } from "./flow.js";
+import { addLoop, openScope, type Tensor } from "./defun.js";
+import { type Flow, RUNNING } from "./flow.js";
 import type { Merge } from "./merge.js";
 import { refuse } from "./refusal.js";
 import { Region } from "./region.js";
@@ -16,7 +16,7 @@ const MOST_TRACES = 64;
  */
 function graphLoop({ variables, flow }: Site, step: Code): void {
   const region = new Region(variables, flow);
-  const entry = region.bypass;
+  const entry = { ...region.bypass, isEntry: true };
   const running = flow.running as Tensor;
   region.use(() => {
     let given: Merge | undefined;
@@ -44,6 +44,23 @@ function graphLoop({ variables, flow }: Site, step: Code): void {
       "the state of this loop does not settle on one type; give its variables tensors before it",
     );
   });
+}
+
+const MOST_UNROLLED_NODES = 100_000;
+
+/** Takes the steps that plain values decide. */
+function unroll(flow: Flow, step: Code): void {
+  const graph = openScope?.graph;
+  const start = graph?.nodeCount ?? 0;
+  while (flow.running === true) {
+    step();
+    if (graph && graph.nodeCount - start > MOST_UNROLLED_NODES) {
+      refuse(
+        `this loop has added over ${MOST_UNROLLED_NODES} nodes, and no tensor decides when it ends; ` +
+          "compare an index with a length, or loop over df.range(n)",
+      );
+    }
+  }
 }
 
 export interface Loop {
@@ -75,7 +92,7 @@ export function loop(site: Site, { label, test, body, update, startsInBody }: Lo
     if (test || update) unlessJumped(site, advance);
   };
   if (!startsInBody) check();
-  while (flow.running === true) step();
+  unroll(flow, step);
   if (flow.running) graphLoop(site, step);
   land(site, end);
 }

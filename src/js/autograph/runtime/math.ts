@@ -29,7 +29,10 @@ function hypot(...xs: Tensor[]): Tensor {
   const scale = df.where(largest.greater(0).logicalAnd(largest.isFinite()), largest, 1);
   const sum = xs.map((x) => x.div(scale).square()).reduce((a, b) => a.add(b));
   const isInfinite = xs.map((x) => x.isInf()).reduce((a, b) => a.logicalOr(b));
-  return df.where(isInfinite, Infinity, sum.sqrt().mul(scale));
+  // The root has no finite slope at 0. As for `abs`, the gradient there is 0.
+  const isZero = sum.equal(0);
+  const length = df.where(isZero, 0, df.where(isZero, 1, sum).sqrt().mul(scale));
+  return df.where(isInfinite, Infinity, length);
 }
 
 const SAME_NAMES =

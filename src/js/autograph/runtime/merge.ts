@@ -22,6 +22,8 @@ import type { Changes, Place, Watch } from "./watch.js";
 /** The end of one path. A path that throws has no exits. */
 export interface Path extends Changes {
   readonly exits: readonly number[];
+  /** Whether it is the way into a loop. */
+  readonly isEntry?: boolean;
 }
 
 /** A form for a place: on every exit, or else on one. */
@@ -49,6 +51,7 @@ function ownersIn(paths: readonly Path[], watch: Watch): Owners {
     met.add(value);
   }
   return {
+    isLoop: paths[0].isEntry === true,
     isOld: (object) => watch.has(object),
     isShared: (object) => watch.has(object) || repeated.has(object),
   };

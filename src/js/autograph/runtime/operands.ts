@@ -3,6 +3,7 @@
 import {
   describe,
   df,
+  isNumericDType,
   isTypedArray,
   markWeak,
   Tensor,
@@ -17,7 +18,7 @@ import { read } from "./unset.js";
 
 /**
  * A dtype, or what is known of a number that has none yet. A "count" is a whole number for each
- * element of a mask. It is weak too, and kept in a float32, since such tensors may be large.
+ * element of a mask that compared float32s. It is weak too, and no wider than they are.
  */
 export type Kind = df.DType | Weakness | "count";
 
@@ -31,13 +32,24 @@ export const dtypeOf = (kind: Kind): df.DType =>
 export const marked = (x: Tensor, kind: Kind): Tensor =>
   isWeak(kind) ? markWeak(x, kind === "real" ? kind : "whole") : x;
 
-/** The kind for a choice by a mask, or for a sum with counts, if a float32 can hold the numbers. */
+const narrowMasks = new WeakSet<Tensor>();
+
+/** Notes that the numbers which `mask` chooses may be counts. */
+export function markNarrow(mask: Tensor): Tensor {
+  narrowMasks.add(mask);
+  return mask;
+}
+
+export const isNarrowMask = (mask: Tensor): boolean => narrowMasks.has(mask);
+
+const mayBeCount = (value: unknown) =>
+  value instanceof Tensor
+    ? isScalar(value) || kindOf(value) === "count"
+    : Math.abs(value as number) < 2 ** 16;
+
+/** The kind for a choice by a narrow mask, or for a sum with counts, if a float32 will do. */
 export const asCounts = (kind: Kind, values: readonly unknown[]): Kind =>
-  kind !== "whole" && kind !== "count"
-    ? kind
-    : values.every((value) => typeof value !== "number" || Math.abs(value) < 2 ** 16)
-      ? "count"
-      : "whole";
+  kind !== "whole" && kind !== "count" ? kind : values.every(mayBeCount) ? "count" : "whole";
 
 export const isInteger = (kind: Kind): boolean => kind === "int32" || kind === "int64";
 
@@ -66,7 +78,8 @@ const NUMERIC: readonly Kind[] = [
   "float64",
 ];
 
-export const isNumeric = (kind: Kind | undefined): boolean => NUMERIC.includes(kind!);
+export const isNumeric = (kind: Kind | undefined): boolean =>
+  kind !== undefined && (isWeak(kind) || isNumericDType(kind));
 
 /** The kind that can hold a value of each of `kinds`, if there is one. */
 export function commonKind(kinds: readonly (Kind | undefined)[]): Kind | undefined {
@@ -75,6 +88,30 @@ export function commonKind(kinds: readonly (Kind | undefined)[]): Kind | undefin
   const widest = NUMERIC[Math.max(...kinds.map((kind) => NUMERIC.indexOf(kind!)))];
   return widest === "uint8" ? "int32" : widest;
 }
+
+const isWeakScalar = (value: unknown) => value instanceof Tensor && value.weak && isScalar(value);
+
+/** Among scalars, a weak number that may be beyond an int32 keeps them all in float64. */
+export const beyondInt32 = (kind: Kind, values: readonly unknown[]): Kind =>
+  kind === "int32" &&
+  values.some(isWeakScalar) &&
+  values.every((value) => !(value instanceof Tensor) || isScalar(value))
+    ? "whole"
+    : kind;
+
+const exactNumbers = new WeakSet<Tensor>();
+
+/** Notes that every bit of a weak number matters, so that no branch may round it to float32. */
+export function markExact(x: Tensor): Tensor {
+  exactNumbers.add(x);
+  return x;
+}
+
+/** Whether a value is an integer that a float32 may not hold. */
+export const needsAllBits = (value: unknown): boolean =>
+  value instanceof Tensor
+    ? isInteger(value.dtype) || exactNumbers.has(value)
+    : Number.isSafeInteger(value) && Math.fround(value as number) !== value;
 
 /** A value as a tensor of a kind that takes in its own. */
 export function convert(value: unknown, kind: Kind): Tensor {
@@ -88,7 +125,8 @@ export function convert(value: unknown, kind: Kind): Tensor {
   if (!(value instanceof Tensor)) {
     return isWeak(kind) ? weakNumber(Number(value)) : toDType(value, kind, "autograph");
   }
-  if (value.weak) return isWeak(kind) ? widenWeak(value) : toDType(value, kind, "autograph");
+  if (value.weak && isWeak(kind)) return widenWeak(value);
+  if (value.weak) return toDType(kind === "float64" ? widenWeak(value) : value, kind, "autograph");
   if (!isWeak(kind)) return value.cast(kind);
   const isSmall = !/64|float/.test(value.dtype);
   return markWeak(value.cast("float64"), isSmall ? "whole" : "real");
@@ -113,7 +151,7 @@ export function stacked(items: ArrayLike<unknown>): Tensor | undefined {
 function numeric(operator: string, given: unknown): unknown {
   const value = Array.isArray(given) || isTypedArray(given) ? stacked(given) : read(given);
   if (value instanceof Tensor) {
-    if (value.dtype === "bool") return convert(value, isScalar(value) ? "whole" : "count");
+    if (value.dtype === "bool") return convert(value, isNarrowMask(value) ? "count" : "whole");
     if (value.dtype === "uint8") return value.cast("int32");
     if (isNumeric(value.dtype)) return value;
   } else if (typeof value === "bigint") return value;
@@ -129,7 +167,7 @@ export function numbersOf(operator: string, given: readonly unknown[]): [unknown
   const fitted = kinds.includes("int64")
     ? kinds.map((kind, i) => (Number.isSafeInteger(values[i]) ? "whole" : kind))
     : kinds;
-  const kind = commonKind(fitted)!;
+  const kind = beyondInt32(commonKind(fitted)!, values);
   if (kind !== "count") return [values, kind];
   return [values, operator === "+" || operator === "-" ? asCounts(kind, values) : "whole"];
 }

@@ -9,13 +9,14 @@ import { type Place, refuseResize } from "./watch.js";
 const WHERE = "a branch or a loop that a tensor decides";
 
 /** What a place holds when the values of its paths have nothing in common. */
-export function unsetBy(place: Place, { values, path }: Mismatch, source: string): Unset {
+export function unsetBy(place: Place, { values, path, cure }: Mismatch, source: string): Unset {
   const earlier = values.find((value) => value instanceof Unset);
   const name = place.name + path;
   const isMissing = (value: unknown) => value === undefined || value === ABSENT;
   const [first, second] = values.map((value) => (value === ABSENT ? "missing" : describe(value)));
   let message = `${name} is ${first} on one path and ${second} on another through ${WHERE}; `;
-  if (place.owner.holder.kind === "exit") {
+  if (cure) message += cure;
+  else if (place.owner.holder.kind === "exit") {
     message += values.some(isMissing)
       ? "return a value on every path"
       : "give it one structure and type";

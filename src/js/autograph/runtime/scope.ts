@@ -1,7 +1,6 @@
 // What converted code holds for each of its scopes. Its methods are the statements.
 import { branch, type Code, land, type Site, unlessJumped } from "./branch.js";
 import { and, choose, or } from "./choices.js";
-import { equal } from "./comparisons.js";
 import { decide } from "./conditions.js";
 import { df, userLine } from "./defun.js";
 import { tryCatch } from "./exceptions.js";
@@ -10,12 +9,12 @@ import { type Accessors, type Holder, variablesOf } from "./holders.js";
 import { forIn, forOf } from "./iteration.js";
 import { loop } from "./loop.js";
 import { refuse } from "./refusal.js";
+import { type Case, runSwitch } from "./switch.js";
 import { clock, isInGraphBody, type Variables, watchVariables } from "./watch.js";
 
 /** Turns an item into the arguments of a loop's body. With none, the item is the argument. */
 type Bind = ((item: unknown) => unknown[]) | null;
 type Step = (...names: unknown[]) => unknown;
-type Case = readonly [test: Code | null, body: Code];
 
 const bound = (bind: Bind, body: Step) => (bind ? (item: unknown) => body(...bind(item)) : body);
 
@@ -54,28 +53,8 @@ class Scope implements Site, Variables {
     return or(this, left, right);
   }
 
-  /** A chain of branches. The one for a case also has the cases that it falls through to. */
   switch(label: string, value: unknown, ...cases: Case[]): void {
-    const runFrom = (start: number) => {
-      for (const [, body] of cases.slice(start)) unlessJumped(this, body);
-    };
-    const testFrom = (start: number): void => {
-      for (let i = start; i < cases.length; i++) {
-        const [test] = cases[i];
-        const matches = test ? decide(equal(value, test())) : false;
-        if (!matches) continue;
-        branch(
-          this,
-          matches,
-          () => runFrom(i),
-          () => testFrom(i + 1),
-        );
-        return;
-      }
-      const fallback = cases.findIndex(([test]) => !test);
-      if (fallback >= 0) runFrom(fallback);
-    };
-    this.block(label, () => testFrom(0));
+    this.block(label, () => runSwitch(this, value, cases));
   }
 
   block(label: string, body: Code): void {
