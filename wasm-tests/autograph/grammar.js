@@ -1,9 +1,11 @@
 // Programs from a grammar of all that AutoGraph converts. Each ends, and keeps its numbers small, so
-// that an int32 holds what a plain number does.
+// that an int32 or a float32 holds what a plain number does. Its fractions are sixteenths, for the same reason.
+import * as df from "defun";
 
 const BITWISE = ["&", "|", "^", "<<", ">>", ">>>"];
 const RELATIONS = ["<", "<=", ">", ">=", "===", "!==", "==", "!="];
 const ROUNDINGS = ["floor", "ceil", "round", "trunc"];
+const VECTORS = "part, row, hits, table[0], table[1]";
 
 class Writer {
   #state;
@@ -91,6 +93,16 @@ class Writer {
     ]);
   }
 
+  /** A condition on `e`, which is a vector on tensors. */
+  mask(at) {
+    const relation = () => `(e ${this.pick(RELATIONS)} ${this.number(at, 0)})`;
+    return this.pick([
+      relation,
+      () => `!${relation()}`,
+      () => `(${relation()} ${this.pick(["&&", "||"])} ${relation()})`,
+    ]);
+  }
+
   simple(at) {
     const value = () => `${this.number(at, 2)} % 101`;
     return this.pick([
@@ -105,13 +117,21 @@ class Writer {
       () => `${this.truth(at, 0)} ${this.pick(["&&", "||"])} bump(${value()});`,
       () => `pair = [pair[1], ${value()}];`,
       () => `pair[0] = ${value()};`,
+      () => `part = (Math.floor(part * 4) / 16 + ${value()} / 8) % 9;`,
+      () => `if (part ${this.pick(RELATIONS)} ${this.number(at, 0)} / 4) part += 0.25;`,
+      () =>
+        `hits = each((h, e) => h + (${this.mask(at)} ? ${this.number(at, 0)} % 7 : 1), hits, row);`,
+      () => `row = each((e) => ${this.mask(at)} ? (e + ${this.number(at, 0)}) % 11 : -e, row);`,
+      () => `table[${this.index(at, 0, 2)}] = ${this.pick(["row", "hits", "table[0]"])};`,
+      () =>
+        `y = ${this.pick(["row", "hits", `table[${this.index(at, 0, 2)}]`])}[${this.index(at, 0, 2)}] % 101;`,
       () => `map.set("k", (map.get("k") + ${value()}) % 101);`,
     ]);
   }
 
   jump(at) {
     const result = () =>
-      `return [${this.number(at, 1)}, x, y, o.p, o.q.r, ...arr, count, flag, ...pair, map.get("k")];`;
+      `return [${this.number(at, 1)}, x, y, o.p, o.q.r, ...arr, count, flag, ...pair, map.get("k"), ${VECTORS}];`;
     const rare = () => this.pick([result, result, `{ if (a > b) throw new Error("stop " + a); }`]);
     return this.pick([rare, ...at.jumps, ...at.jumps]);
   }
@@ -177,7 +197,7 @@ class Writer {
   }
 }
 
-/** The source of a function of two numbers and a list that is not empty. It needs `range` in scope. */
+/** The source of a function of two numbers and a list that is not empty. It needs `helpers` in scope. */
 export function program(seed, depth) {
   const body = new Writer(seed).block(
     { writable: ["x", "y"], readable: ["a", "b"], jumps: [] },
@@ -187,9 +207,28 @@ export function program(seed, depth) {
 "use autograph";
 let x = a, y = 1, count = 0, flag = false, pair = [0, b];
 const o = { p: 2, q: { r: b } }, arr = [1, a, 3], map = new Map([["k", 0]]);
+let part = 0.5, row = vector(a, b), hits = each((e) => (e > 0 ? 1 : 0), row);
+const table = tableFor(a);
+table[0] = table[1] = row;
 const bump = (n) => (count = (count + n) % 17);
 ${body}
-return [0, x, y, o.p, o.q.r, ...arr, count, flag, ...pair, map.get("k")];
+return [0, x, y, o.p, o.q.r, ...arr, count, flag, ...pair, map.get("k"), ${VECTORS}];
 function clamp(n) { if (n < -3) return -3; if (n > 9) return 9; return n; }
 }`;
+}
+
+const isTensor = (x) => x instanceof df.Tensor;
+
+/** Each works on tensors and on plain values, where a vector is an array. */
+export function helpers(dtype) {
+  const variable = df.variable(df.zeros([2, 2], dtype));
+  return {
+    range: (n) => (isTensor(n) ? df.range(n) : Array.from({ length: n }, (_, i) => i)),
+    vector: (a, b) => (isTensor(a) ? df.stack([a, b]) : [a, b]),
+    each: (f, ...vectors) =>
+      isTensor(vectors[0])
+        ? f(...vectors)
+        : vectors[0].map((_, i) => f(...vectors.map((v) => v[i]))),
+    tableFor: (a) => (isTensor(a) ? variable : []),
+  };
 }

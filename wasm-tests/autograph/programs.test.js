@@ -1,17 +1,13 @@
 // The law, on random programs.
 import { it } from "node:test";
-import * as df from "defun";
 import fc from "fast-check";
-import { program } from "./grammar.js";
+import { helpers, program } from "./grammar.js";
 import { assertLaw } from "./support.js";
 
-const RUNS = Number(process.env.AUTOGRAPH_RUNS ?? 80);
+const RUNS = Number(process.env.AUTOGRAPH_RUNS ?? 50);
 
-// Each loop inside another multiplies the time to trace, so the few longest would take most of it.
-const LONGEST = 2000;
-
-const range = (n) =>
-  n instanceof df.Tensor ? df.range(n) : Array.from({ length: n }, (_, i) => i);
+// The few longest would take most of the time.
+const LONGEST = 2300;
 
 const programs = fc
   .tuple(fc.noShrink(fc.noBias(fc.integer())), fc.integer({ min: 1, max: 3 }))
@@ -22,10 +18,11 @@ const small = fc.integer({ min: -9, max: 9 });
 const call = fc.tuple(small, small, fc.array(small, { minLength: 1, maxLength: 3 }));
 const calls = fc.array(call, { minLength: 4, maxLength: 4 });
 
-for (const [seed, dtype] of ["float64", "int32"].entries()) {
+for (const [seed, dtype] of ["float64", "int32", "float32"].entries()) {
   it(`gives one answer on numbers and on ${dtype} tensors, eager and in both tiers`, () => {
+    const names = helpers(dtype);
     const property = fc.property(programs, calls, (source, args) =>
-      assertLaw(source, args, { dtype, names: { range } }),
+      assertLaw(source, args, { dtype, names }),
     );
     fc.assert(property, { seed, numRuns: RUNS });
   });

@@ -331,3 +331,38 @@ it("takes a variable that every case of a switch sets", () => {
     switch (x) { case 0: case 1: y = 5; break; default: y = 6; break; case 2: x++; case 3: y = x; } return y; }`;
   assertLaw(f, [[0], [1], [2], [3], [4]]);
 });
+
+it("traces the innermost of nested loops once more for each", () => {
+  const heads = Array.from({ length: 8 }, (_, k) => `for (let i${k} = 0; i${k} < n; i${k}++)`);
+  const f = `(n) => { "use autograph"; let sum = 0; ${heads.join(" ")} { seen(); sum += n; } return sum; }`;
+  let count = 0;
+  assert.equal(
+    df
+      .fn(convert(f, { seen: () => count++ }))(df.tensor(2))
+      .item(),
+    2 ** 9,
+  );
+  assert.equal(count, 9);
+});
+
+it("settles an inner loop before it finds fault with the code after it", () => {
+  for (const use of ["total += a.gather(1) / 2;", "if (i > 0) total = a[1];"]) {
+    const f = `(n) => { "use autograph"; let total = 0;
+      for (let i = 0; i < n; i++) {
+        let [a, b] = [0, 0];
+        for (let j = 0; j < n; j++) [a, b] = [b, row];
+        ${use}
+      }
+      return total; }`;
+    const traced = df.fn(convert(f, { row: df.tensor([3, 4]) }));
+    assert.equal(traced(df.tensor(2)).item(), 4);
+  }
+});
+
+it("keeps whole the loops of a traced function that a loop calls", () => {
+  const count = df.fn(
+    convert(`(n) => { "use autograph"; let k = 0; while (k < n) k++; return k; }`),
+  );
+  const f = `(n) => { "use autograph"; let sum = 0; for (let i = 0; i < n; i++) sum += count(n); return sum; }`;
+  assert.equal(df.fn(convert(f, { count }))(df.tensor(3)).item(), 9);
+});

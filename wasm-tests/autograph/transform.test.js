@@ -8,7 +8,7 @@ import * as df from "defun";
 import { transform } from "defun/autograph";
 import * as esbuild from "esbuild";
 import { ROOT, run, scratch } from "../support/scratch.js";
-import { program } from "./grammar.js";
+import { helpers, program } from "./grammar.js";
 import { assertLaw, convert, load, plainOf, unconverted } from "./support.js";
 
 const lineCount = (text) => text.split("\n").length;
@@ -132,14 +132,14 @@ it("gives the place of a syntax error, and refuses bad arguments", () => {
 });
 
 it("takes minified code", () => {
-  const range = (n) => (n instanceof df.Tensor ? df.range(n) : [...Array(n).keys()]);
+  const names = helpers("float64");
   for (let seed = 0; seed < 40; seed++) {
     const { code } = esbuild.transformSync(`f = ${program(seed * 7919, 2)}`, {
       minifyWhitespace: true,
       minifyIdentifiers: true,
     });
     const source = code.slice("f=".length);
-    assertLaw(source, [[3, -2, [1, 4]]], { names: { range } });
+    assertLaw(source, [[3, -2, [1, 4]]], { names });
   }
 });
 

@@ -1,7 +1,7 @@
 // Loops. One runs while tracing for as long as plain values decide it, and the rest of it is a node.
 import { type Code, land, type Site, unlessJumped } from "./branch.js";
 import { decide } from "./conditions.js";
-import { addLoop, openScope, type Tensor } from "./defun.js";
+import { addLoop, df, enclosingScope, openScope, type Tensor } from "./defun.js";
 import { type Flow, RUNNING } from "./flow.js";
 import type { Merge } from "./merge.js";
 import { refuse } from "./refusal.js";
@@ -9,6 +9,36 @@ import { Region } from "./region.js";
 
 // Each trace of the body can pass a wider type along by one variable.
 const MOST_TRACES = 64;
+
+/** The first trace of a loop's body, which is never kept. */
+interface Draft {
+  /** The function that the loop is in. One that it calls is traced for good. */
+  readonly within: unknown;
+  hasInnerLoop: boolean;
+}
+
+let draft: Draft | undefined;
+
+const isDrafting = () => draft !== undefined && draft.within === enclosingScope();
+
+/**
+ * Finds a loop's state by a first trace, in which inner loops do not settle: if they did, each would
+ * double the time. Their state may then be too narrow for the code after them, so any sign of trouble
+ * calls for a full trace.
+ */
+function firstState(trace: () => Merge): Merge {
+  const outer = draft;
+  const own = (draft = { within: enclosingScope(), hasInnerLoop: false as boolean });
+  try {
+    const state = trace();
+    if (!own.hasInnerLoop || !state.hasMismatch) return state;
+  } catch (error) {
+    if (!own.hasInnerLoop) throw error;
+  } finally {
+    draft = outer;
+  }
+  return trace();
+}
 
 /**
  * The body is traced until the state that it leaves has the form of the state that it was given.
@@ -18,25 +48,36 @@ function graphLoop({ variables, flow }: Site, step: Code): void {
   const region = new Region(variables, flow);
   const entry = { ...region.bypass, isEntry: true };
   const running = flow.running as Tensor;
+  const trace = (given?: Merge) =>
+    region.trace("while_body", given, (parameters) => {
+      given?.assign(parameters, flow);
+      flow.narrow([RUNNING]);
+      step();
+    });
+  const leave = (state: Merge, tensors: readonly Tensor[]) => {
+    state.assign(tensors, flow);
+    flow.narrow(state.exits.filter((exit) => exit !== RUNNING));
+  };
   region.use(() => {
-    let given: Merge | undefined;
+    const find = () => region.merge([entry, trace()]);
+    if (isDrafting()) {
+      draft!.hasInnerLoop = true;
+      const state = find();
+      return leave(state, state.pack(entry).map(df.identity));
+    }
+    let given = firstState(find);
     for (let count = 0; count < MOST_TRACES; count++) {
-      const path = region.trace("while_body", given, (parameters) => {
-        given?.assign(parameters, flow);
-        flow.narrow([RUNNING]);
-        step();
-      });
+      const path = trace(given);
       const state = region.merge([entry, path]);
-      if (given && state.isLike(given)) {
+      if (state.isLike(given)) {
         state.orderAs(given);
         const body = region.finish(path, state);
         const test = (parameters: Tensor[]) => parameters[state.runningAt] ?? running;
         region.handOver(body);
-        state.assign(
+        return leave(
+          state,
           addLoop(body, test, () => state.pack(entry), region.source),
-          flow,
         );
-        return flow.narrow(state.exits.filter((exit) => exit !== RUNNING));
       }
       given = state;
     }

@@ -59,6 +59,8 @@ function ownersIn(paths: readonly Path[], watch: Watch): Owners {
 
 export class Merge {
   readonly exits: readonly number[];
+  /** Whether some place is left without a value. */
+  hasMismatch = false;
   readonly #parts = new Map<Place, readonly Part[]>();
 
   constructor(paths: readonly Path[], watch: Watch, source: string) {
@@ -79,8 +81,11 @@ export class Merge {
         );
         return isOwn && "shared" in form ? { ...form, shared: [] } : form;
       };
-      const orUnset = (form: Form | Mismatch): Form =>
-        form instanceof Mismatch ? { type: "constant", value: unsetBy(place, form, source) } : form;
+      const orUnset = (form: Form | Mismatch): Form => {
+        if (!(form instanceof Mismatch)) return form;
+        this.hasMismatch = true;
+        return { type: "constant", value: unsetBy(place, form, source) };
+      };
       const isDivided = paths.some(
         (path) => candidateOf(path, place, undefined).value instanceof ByExit,
       );
