@@ -125,8 +125,10 @@ export function convert(value: unknown, kind: Kind): Tensor {
   if (!(value instanceof Tensor)) {
     return isWeak(kind) ? weakNumber(Number(value)) : toDType(value, kind, "autograph");
   }
-  if (value.weak && isWeak(kind)) return widenWeak(value);
-  if (value.weak) return toDType(kind === "float64" ? widenWeak(value) : value, kind, "autograph");
+  if (value.weak) {
+    if (isWeak(kind)) return widenWeak(value);
+    return toDType(kind === "float64" ? widenWeak(value) : value, kind, "autograph");
+  }
   if (!isWeak(kind)) return value.cast(kind);
   const isSmall = !/64|float/.test(value.dtype);
   return markWeak(value.cast("float64"), isSmall ? "whole" : "real");
