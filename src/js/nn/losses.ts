@@ -12,7 +12,6 @@ import {
   isFloat,
   ops,
   shapesAgree,
-  toDType,
   toIndices,
   toTensor,
 } from "../internal.js";
