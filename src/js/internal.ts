@@ -77,6 +77,7 @@ export { addIf } from "./control/branch.js";
 export { addLoop, flattenState, stateNames, traceBody, widenState } from "./control/loop.js";
 export { apply, applyAll, applyGraph } from "./dispatch/apply.js";
 export { inScope, replaceOutputs, traceEagerOp, traceGraph } from "./dispatch/graph-builder.js";
+export { mayCoerce } from "./dispatch/interceptors.js";
 export type { Attrs } from "./graph/attrs.js";
 export { addCall, addNode, addParameter, finish, markLine } from "./graph/build.js";
 export { onDevice } from "./graph/placement.js";

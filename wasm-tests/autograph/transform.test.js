@@ -34,7 +34,10 @@ it("keeps the number of each line, and maps each name to its column", () => {
     const lookUp = new SourceMap(map);
     before.forEach((text, line) => {
       if (!text.includes("bump(")) return;
-      const { originalLine, originalColumn } = lookUp.findEntry(line, after[line].indexOf("bump("));
+      const { originalLine, originalColumn } = lookUp.findEntry(
+        line,
+        after[line].indexOf("bump)("),
+      );
       assert.deepEqual([originalLine, originalColumn], [line, text.indexOf("bump(")]);
     });
   }
@@ -107,6 +110,18 @@ it("converts a whole file, where async functions, generators and exports stay as
     run(cwd, [process.execPath, "--import", "defun/autograph/register", "main.mjs"]),
     "total 3\n",
   );
+});
+
+it("gives the user's column under the hook", () => {
+  const line = 'df.fn((x) => { "use autograph"; return x + 1 + df.matmul(x, x); })(df.tensor(1));';
+  const cwd = scratch({
+    "node_modules/.keep": "",
+    "main.mjs": `import * as df from "defun"; try {\n${line}\n} catch (e) { console.log(e.message); }`,
+  });
+  fs.symlinkSync(ROOT, path.join(cwd, "node_modules/defun"));
+  const output = run(cwd, [process.execPath, "--import", "defun/autograph/register", "main.mjs"]);
+  const column = Number(/main\.mjs:2:(\d+)/.exec(output)[1]);
+  assert.match(line.slice(0, column), /df\.matmul[(x, )]*$|df\.?m?$/);
 });
 
 it("changes nothing that a real library does on plain values", () => {

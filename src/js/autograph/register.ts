@@ -1,7 +1,11 @@
 // The `defun/autograph/register` entry: `node --import defun/autograph/register` converts each
 // module as it is loaded.
 // @ts-expect-error: the package is checked without Node's types, so that it cannot lean on them
+import { Buffer } from "node:buffer";
+// @ts-expect-error: the same
 import * as modules from "node:module";
+// @ts-expect-error: the same
+import process from "node:process";
 import { transform } from "./index.js";
 
 interface Loaded {
@@ -15,7 +19,12 @@ function convert(url: string, loaded: Loaded): Loaded {
   if (source == null || !/^(module|commonjs)/.test(format ?? "module")) return loaded;
   const text = typeof source === "string" ? source : new TextDecoder().decode(source);
   const { code, map } = transform(text, { filename: url.replace(/[?#].*/, "") });
-  return map ? { ...loaded, source: code } : loaded;
+  if (!map) return loaded;
+  const json = Buffer.from(JSON.stringify(map)).toString("base64");
+  return {
+    ...loaded,
+    source: `${code}\n//# sourceMappingURL=data:application/json;base64,${json}`,
+  };
 }
 
 /** @internal The hook for a Node that has only `register`, which loads this file again on a thread. */
@@ -26,6 +35,9 @@ export const load = async (
 ): Promise<Loaded> => convert(url, await next(url, context));
 
 const AS_HOOKS = "?hooks";
+
+// So that stacks, and the places in errors, have the columns of the source.
+process.setSourceMapsEnabled(true);
 
 if (modules.registerHooks) {
   modules.registerHooks({

@@ -20,6 +20,8 @@ export interface Scope {
   waitsFor?: Scope;
   /** Told of each node that gives a condition; a branch or a loop body inherits it. */
   onCondition?: (node: Node) => void;
+  /** Called when a traced function has returned. It may fail the trace. */
+  onReturn?: () => void;
   /** Called when the scope ends, whether or not it has failed. */
   readonly onEnd: (() => void)[];
 }

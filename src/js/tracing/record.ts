@@ -85,6 +85,7 @@ function run(subject: Subject, trace: Trace, leaves: readonly Shaped[], source: 
     const collector = new GuardCollector();
     scope.onEnd.push(() => collector.stop());
     const returned = callWithArguments(name, callback, trace.receiver, args, trace.nameOf);
+    scope.onReturn?.();
     const results = resultsOf(subject, returned);
     conditions.report(args, results.leaves);
     finish(results.leaves, source);

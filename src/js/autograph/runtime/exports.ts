@@ -12,10 +12,12 @@ export {
   notEqual,
 } from "./comparisons.js";
 export { awaited, thrown } from "./exceptions.js";
-export { field, privateField, row } from "./fields.js";
-export { globals, typeOf } from "./globals.js";
+export { changed, field, named, privateField, row } from "./fields.js";
+export { typeOf } from "./globals.js";
 export { at, length, sizeAt } from "./indexing.js";
-export { method, optional } from "./methods.js";
+export { has } from "./built-ins.js";
+export { after, callee, constructorOf, method, optional, willCall } from "./calls.js";
+export { wrote } from "./lasting.js";
 export {
   add,
   before,

@@ -2,14 +2,21 @@
 import { before } from "./arithmetic.js";
 import { equal, greaterEqual, less } from "./comparisons.js";
 import { plainValue } from "./conditions.js";
-import { describe, df, isTypedArray, Tensor, Variable } from "./defun.js";
+import { describe, df, isMap, isSet, isTypedArray, Tensor, Variable } from "./defun.js";
 import { at, isIndex, isSymbolic, toIndex } from "./indexing.js";
 import { commonKind, convert, isScalar, kindOf } from "./operands.js";
 import { refuse } from "./refusal.js";
-import { watchPrivate, willChange } from "./watch.js";
+import { isWatching, watchPrivate, willChange } from "./watch.js";
+
+/** Gives the new value. A float is rounded to the variable's precision, but never cut to an integer. */
+function assignTo(variable: Variable, value: Tensor): Tensor {
+  variable.assign(variable.dtype.includes("float") ? value.cast(variable.dtype) : value);
+  return variable.read();
+}
 
 class Field {
   #old: unknown;
+  #variable: Variable | undefined;
 
   constructor(
     readonly get: () => unknown,
@@ -26,12 +33,15 @@ class Field {
 
   /** A compound assignment reads its target before it evaluates its operand. */
   read(): this {
-    this.#old = this.get();
+    const old = this.get();
+    this.#variable = old instanceof Variable ? old : undefined;
+    this.#old = this.#variable?.read() ?? old;
     return this;
   }
 
   update(operator: (a: unknown, b: unknown) => unknown, operand?: unknown): unknown {
     const value = operator(this.#old, operand);
+    if (this.#variable) return assignTo(this.#variable, value as Tensor);
     this.set(value);
     return value;
   }
@@ -74,6 +84,12 @@ function setSomeElement(array: unknown[], key: Tensor, value: unknown): void {
   });
 }
 
+/** Whether a key is that of a field of a collection, of which only the items are watched. */
+const isBesideItems = (object: unknown, key: unknown): key is string =>
+  typeof key === "string" &&
+  !/^(\d+|length)$/.test(key) &&
+  (Array.isArray(object) || isTypedArray(object) || isMap(object) || isSet(object));
+
 function set(object: unknown, key: unknown, value: unknown): void {
   if (object instanceof Tensor && isIndex(key)) {
     if (object instanceof Variable) {
@@ -88,7 +104,18 @@ function set(object: unknown, key: unknown, value: unknown): void {
   if (isTypedArray(object) && [key, value].some((x) => x instanceof Tensor && isSymbolic(x))) {
     refuse("a typed array cannot hold what only the graph knows; use an array or a df.variable");
   }
-  willChange(object);
+  willChange(object, key);
+  if (isWatching() && isBesideItems(object, key)) {
+    const own = object as Record<string, unknown>;
+    watchPrivate(
+      own,
+      key,
+      new Field(
+        () => own[key],
+        (item) => (own[key] = item),
+      ),
+    );
+  }
   if (Array.isArray(object) && key instanceof Tensor && isSymbolic(key)) {
     setSomeElement(object, key, value);
   } else (object as Record<string, unknown>)[plainValue(key) as string] = value;
@@ -113,6 +140,16 @@ export function field(object: unknown, key: unknown): Field {
     () => at(object, key),
     (value) => set(object, key, value),
   );
+}
+
+/** A variable of JavaScript's as a target. */
+export const named = (get: () => unknown, set: (value: unknown) => void): Field =>
+  new Field(get, set);
+
+/** The object of a `delete`. */
+export function changed(object: unknown): unknown {
+  willChange(object);
+  return object;
 }
 
 /** The `x[i]` of a target `x[i][j]`. */

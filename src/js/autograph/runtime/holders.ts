@@ -1,5 +1,15 @@
 // Whatever has contents that code can change: a scope's variables, an object, an array, a Map.
-import { describe, df, isMap, isSet, isTypedArray, Spec, Tensor } from "./defun.js";
+import {
+  describe,
+  df,
+  Identified,
+  isArrayBuffer,
+  isMap,
+  isSet,
+  isTypedArray,
+  Spec,
+  Tensor,
+} from "./defun.js";
 
 /** The value at a key that is not there. */
 export const ABSENT = Symbol("absent");
@@ -44,21 +54,36 @@ export function sameContents(a: Contents, b: Contents): boolean {
   return true;
 }
 
+/** For a function that converted code has bound: the function, its `this` and its first arguments. */
+export const boundTo = new WeakMap<object, readonly unknown[]>();
+
+function keysOf(object: object): (string | symbol)[] {
+  const keys: (string | symbol)[] = Object.keys(object);
+  if (object instanceof RegExp) keys.push("lastIndex");
+  // Those of defun's objects are its own business.
+  if (!(object instanceof Identified)) keys.push(...Object.getOwnPropertySymbols(object));
+  return keys;
+}
+
 const fieldsOf = (object: Record<string, unknown>): Holder => ({
   kind: "fields",
   // A getter is not called: what it reads is seen where that is kept.
   read() {
-    const fields = Object.keys(object)
-      .map((key) => [key, Object.getOwnPropertyDescriptor(object, key)!] as const)
-      .filter(([, descriptor]) => "value" in descriptor);
-    return { keys: fields.map(([key]) => key), values: fields.map(([, { value }]) => value) };
+    const [keys, values]: unknown[][] = [[], []];
+    for (const key of keysOf(object)) {
+      const descriptor = Object.getOwnPropertyDescriptor(object, key)!;
+      if (!("value" in descriptor)) continue;
+      keys.push(key);
+      values.push(descriptor.value);
+    }
+    return { keys, values };
   },
   get: (key) => object[key as string],
   set(key, value) {
     if (value === ABSENT) delete object[key as string];
     else object[key as string] = value;
   },
-  step: (key) => `.${key}`,
+  step: (key) => (typeof key === "symbol" ? `[${String(key)}]` : `.${key}`),
 });
 
 const itemsOf = (list: unknown[]): Holder => ({
@@ -74,6 +99,15 @@ const itemsOf = (list: unknown[]): Holder => ({
   step: (key) => (key === "length" ? ".length" : `[${key}]`),
 });
 
+function bytesOf(source: ArrayBufferView | ArrayBuffer): Holder | undefined {
+  const { buffer, byteOffset } = ArrayBuffer.isView(source)
+    ? source
+    : { buffer: source, byteOffset: 0 };
+  // One that has been transferred can have no view.
+  if (buffer.byteLength === 0) return undefined;
+  return itemsOf(new Uint8Array(buffer, byteOffset, source.byteLength) as unknown as unknown[]);
+}
+
 const keyedOf = (collection: Map<unknown, unknown> | Set<unknown>): Holder => ({
   kind: "fields",
   size: () => collection.size,
@@ -87,12 +121,21 @@ const keyedOf = (collection: Map<unknown, unknown> | Set<unknown>): Holder => ({
   step: (key) => `.${isMap(collection) ? "get" : "has"}(${describe(key)})`,
 });
 
+const NOT_STATE = [Tensor, Spec, df.Graph, df.Node];
+
 /** Undefined for a value that cannot change, or is not the user's to change. */
 export function holderOf(value: unknown): Holder | undefined {
   if (Object(value) !== value || value === df.unknown || value === globalThis) return undefined;
-  if ([Tensor, Spec, df.Graph, df.Node].some((Class) => value instanceof Class)) return undefined;
+  if (NOT_STATE.some((Class) => value instanceof Class)) return undefined;
   if (Array.isArray(value) || isTypedArray(value)) return itemsOf(value as unknown[]);
   if (isMap(value) || isSet(value)) return keyedOf(value);
+  if (ArrayBuffer.isView(value) || isArrayBuffer(value)) return bytesOf(value);
+  if (value instanceof Date) {
+    const time = [() => value.getTime(), (ms: unknown) => value.setTime(ms as number)] as const;
+    return variablesOf({ time }, "numbers", ".");
+  }
+  const bound = boundTo.get(value as object);
+  if (bound) return variablesOf({ bound: [() => bound] }, "fields", ".");
   const isNamespace = Reflect.get(value as object, Symbol.toStringTag) === "Module";
   return isNamespace ? undefined : fieldsOf(value as Record<string, unknown>);
 }

@@ -1,26 +1,23 @@
-// The methods of built-in collections that would take a bool tensor for true, or a scalar for an
-// object. transform/members.ts has the list of their names.
+// The methods of arrays that would take a bool tensor for true, or a scalar for an object.
 import { add } from "./arithmetic.js";
 import { and, choose, or } from "./choices.js";
 import { equal, less } from "./comparisons.js";
 import { decide, plainTest, plainValue, type Truth } from "./conditions.js";
-import { describe, isMap, isSet, isTypedArray, Tensor, Variable } from "./defun.js";
+import { Tensor, Variable } from "./defun.js";
 import { at, length } from "./indexing.js";
 import { isScalar } from "./operands.js";
 import { refuse } from "./refusal.js";
-import { concatenate } from "./text.js";
-import { checkIterator, willChange } from "./watch.js";
+import { joined } from "./text.js";
 
-type Callback = (...args: unknown[]) => unknown;
+export type Callback = (...args: unknown[]) => unknown;
 type Version = (array: unknown[], ...args: never[]) => unknown;
 
 /** Whether a tensor stands for a plain value, and not for itself. */
-const isElement = (x: unknown): x is Tensor =>
+export const isElement = (x: unknown): x is Tensor =>
   x instanceof Tensor && isScalar(x) && !(x instanceof Variable);
 
-/** `Boolean` would find every tensor true. */
 const asTest = (callback: Callback, self: unknown) => (args: unknown[]) =>
-  decide(callback === Boolean ? args[0] : Reflect.apply(callback, self, args));
+  decide(Reflect.apply(callback, self, args));
 
 function quantifier(name: "some" | "every"): Version {
   const [start, combine] = name === "some" ? [false, or] : [true, and];
@@ -86,7 +83,7 @@ function sorter(name: string): Version {
   };
 }
 
-function fromEitherEnd(list: unknown, index: Tensor | number): unknown {
+export function fromEitherEnd(list: unknown, index: Tensor | number): unknown {
   const fromEnd = () => add(index, length(list));
   return at(
     list,
@@ -94,7 +91,7 @@ function fromEitherEnd(list: unknown, index: Tensor | number): unknown {
   );
 }
 
-const OF_ARRAYS: Record<string, Version | undefined> = {
+export const OF_ARRAYS: Record<string, Version> = {
   some: quantifier("some"),
   every: quantifier("every"),
   findIndex: searcher("findIndex"),
@@ -109,43 +106,9 @@ const OF_ARRAYS: Record<string, Version | undefined> = {
   toSorted: sorter("toSorted"),
   at: (array, index: number | Tensor) =>
     index instanceof Tensor ? fromEitherEnd(array, index) : array.at(index),
-  join: (array, separator?: string) =>
-    array.some((item) => item instanceof Tensor)
-      ? concatenate(array.flatMap((item, i) => [i > 0 ? (separator ?? ",") : "", item ?? ""]))
-      : array.join(separator),
+  join: (array, separator?: unknown) =>
+    separator instanceof Tensor || array.some((item) => item instanceof Tensor)
+      ? joined(array, separator)
+      : array.join(separator as string),
+  toString: (array: unknown[]) => OF_ARRAYS.join(array),
 };
-
-/** The function to call for `object[name](...)`. */
-export function method(object: unknown, name: string): Callback {
-  if (object instanceof Tensor && name === "at")
-    return (index) => fromEitherEnd(object, index as number);
-  const own = (object as Record<string, Callback>)[name];
-  if (typeof own !== "function") {
-    return () => {
-      throw new TypeError(`${describe(object)} has no method ${name}`);
-    };
-  }
-  if (name === "next") checkIterator(object);
-  else if (/^(push|pop|(un)?shift|splice|sort|set|delete)$/.test(name)) willChange(object);
-
-  const isList = Array.isArray(object) || isTypedArray(object);
-  const version = isList && isBuiltIn(own) && OF_ARRAYS[name];
-  if (version) return (...args) => Reflect.apply(version, undefined, [object, ...args]);
-  const isKeyed = isMap(object) || isSet(object);
-  return (...args) => {
-    if (isKeyed && isElement(args[0]) && !object.has(args[0])) args[0] = plainValue(args[0]);
-    return Reflect.apply(own, object, args);
-  };
-}
-
-const isBuiltIn = (f: Callback) => Function.prototype.toString.call(f).includes("[native code]");
-
-/** A link of an optional chain: undefined where the chain ends. */
-export const optional = (object: unknown): object | undefined =>
-  object == null
-    ? undefined
-    : {
-        at: (key: unknown) => at(object, key),
-        length: () => length(object),
-        method: (name: string) => method(object, name),
-      };

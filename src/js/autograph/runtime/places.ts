@@ -47,7 +47,7 @@ export function assign(place: Place, value: unknown): void {
     refuseResize(owner.name(), owner.line);
   if (isSymbolic && holder.kind === "numbers") {
     refuse(
-      `${place.name} is changed in ${WHERE}, and a typed array cannot hold a tensor; ` +
+      `${place.name} is changed in ${WHERE}, and a typed array cannot hold a tensor, nor can a buffer or a Date; ` +
         "use an array or a df.variable",
       owner.line,
     );

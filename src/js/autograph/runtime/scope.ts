@@ -7,10 +7,11 @@ import { tryCatch } from "./exceptions.js";
 import { Flow, RETURN, RUNNING } from "./flow.js";
 import { type Accessors, type Holder, variablesOf } from "./holders.js";
 import { forIn, forOf } from "./iteration.js";
+import { watchTrace } from "./lasting.js";
 import { loop } from "./loop.js";
 import { refuse } from "./refusal.js";
 import { type Case, runSwitch } from "./switch.js";
-import { clock, isInGraphBody, type Variables, watchVariables } from "./watch.js";
+import { clock, isInGraphBody, type Variables, watchVariables, willReach } from "./watch.js";
 
 /** Turns an item into the arguments of a loop's body. With none, the item is the argument. */
 type Bind = ((item: unknown) => unknown[]) | null;
@@ -137,11 +138,13 @@ export const scope = (parent: Scope, accessors: () => Accessors): Scope =>
 /** The scope of a call of a converted function. */
 export function enter(parent: Scope | undefined, accessors?: () => Accessors): Scope {
   watchVariables(parent);
+  watchTrace(parent);
   return new Scope(parent, new Flow(), "locals", accessors);
 }
 
 /** A scope of code that is not converted, and that converted code reaches. */
 export function outer(parent: Scope | undefined, accessors?: () => Accessors): Scope {
+  willReach();
   watchVariables(parent);
   return new Scope(parent, new Flow(), "variables", accessors);
 }

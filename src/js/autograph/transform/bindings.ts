@@ -26,6 +26,14 @@ export function namesIn(pattern: t.Node): t.Identifier[] {
 const holdsVars = (node: t.Node) =>
   isFunction(node) || /^(Program|StaticBlock|TSModuleBlock)$/.test(node.type);
 
+/** A bound function holds its `this`. */
+function mayBeBound({ declaration }: Binding): boolean {
+  if (declaration.type !== "VariableDeclarator")
+    return !/Declaration|Specifier/.test(declaration.type);
+  const { init } = declaration;
+  return !init || !isFunction(init);
+}
+
 export class Bindings {
   readonly #scopes = new Map<t.Node, Map<string, Binding>>();
   readonly #resolved = new Map<t.Node, Binding>();
@@ -153,7 +161,8 @@ export class Bindings {
       const binding = this.#resolved.get(node);
       if (!binding || binding.kind === "opaque") continue;
       reached.add(binding.declaration);
-      const holdsNoState = binding.writes.length === 0 && tree.isCallee(node);
+      const holdsNoState =
+        binding.writes.length === 0 && tree.isCallee(node) && !mayBeBound(binding);
       if (holdsNoState || !this.#isDeferred(node, binding)) continue;
       binding.isWatched = true;
       for (const outer of tree.ancestorsOf(node)) {

@@ -64,7 +64,7 @@ export abstract class Conversion {
   }
 
   /** The argument that gives the runtime a getter for each variable, and a setter if it changes. */
-  protected describe(bindings: readonly Binding[], withThis = false): string {
+  protected describe(bindings: readonly Binding[], implicit: readonly string[] = []): string {
     const { ag } = this;
     const entries = bindings
       .filter((binding) => binding.isWatched || this.hoisted.has(binding))
@@ -75,7 +75,7 @@ export abstract class Conversion {
         const owns = isSoleOwner(this.tree, binding) ? ", true" : "";
         return `${name}: [() => ${name}, ${ag}_ => ${name} = ${ag}_${owns}]`;
       });
-    if (withThis) entries.push("this: [() => this]");
+    entries.push(...implicit.map((name) => `${name}: [() => ${name}]`));
     return entries.length > 0 ? `, () => ({ ${entries.join(", ")} })` : "";
   }
 

@@ -64,14 +64,18 @@ export class Converter extends Conversion {
     for (const child of childrenOf(node)) if (child !== body) this.visit(child, context);
 
     const own = bindings.ownedBy(node);
+    const implicit = withThis ? ["this"] : [];
+    if (mode !== "none" && tree.usesArguments(node)) implicit.push("arguments");
+    // No call shows that a getter runs.
+    const isGetter = "kind" in node && node.kind === "get";
     // A helper's use of the file's own variables is seen without its help.
     const captures = bindings
       .capturedBy(node)
       .some(({ owner }) => mode !== "none" || owner !== tree.program);
     const enter = (own: readonly Binding[]): [string, Context] => {
-      const variables = this.describe(own, withThis);
+      const variables = this.describe(own, implicit);
       const hasStatements = mode !== "none" && body.type === "BlockStatement";
-      const needsScope = variables || captures || hasStatements;
+      const needsScope = variables || captures || hasStatements || isGetter;
       return needsScope ? this.declareScope("enter", variables, context) : ["", context];
     };
     if (body.type !== "BlockStatement") {

@@ -1,9 +1,11 @@
 // Expressions: each operator becomes a call.
 import type * as t from "@babel/types";
+import type { Binding } from "./bindings.js";
+import { convertCall } from "./calls.js";
 import type { Context, Conversion } from "./conversion.js";
 import type { Part } from "./editor.js";
 import { convertMember, convertReference, isReferable } from "./members.js";
-import { isMember, unwrap } from "./tree.js";
+import { contains, isFunction, isMember, unwrap } from "./tree.js";
 
 const BINARY: Record<string, string | undefined> = {
   "+": "add",
@@ -20,6 +22,7 @@ const BINARY: Record<string, string | undefined> = {
   "!==": "notEqual",
   "==": "looseEqual",
   "!=": "looseNotEqual",
+  in: "has",
   "&": "bitAnd",
   "|": "bitOr",
   "^": "bitXor",
@@ -35,17 +38,6 @@ const UNARY: Record<string, string | undefined> = {
   typeof: "typeOf",
 };
 const LOGICAL: Record<string, string | undefined> = { "&&": "and", "||": "or" };
-
-/** The globals that the runtime has a version of, each with the pattern of the uses to replace. */
-const GLOBALS = new Map([
-  ["Math", /^/],
-  ["Number", /^(\(|\.is(NaN|Finite|Integer|SafeInteger)$)/],
-  ["Object", /^\.is$/],
-  ["console", /^\.(log|info|debug|warn|error)$/],
-  ...["Boolean", "String", "BigInt", "isNaN", "isFinite", "parseInt", "parseFloat"].map(
-    (name) => [name, /^\($/] as const,
-  ),
-]);
 
 /** Whether nothing looks at the value of an expression, or else only at its truth. */
 function demandOn(c: Conversion, node: t.Node): "none" | "truth" | "value" {
@@ -107,6 +99,32 @@ function convertConditional(c: Conversion, node: t.ConditionalExpression, contex
   c.edit.rewrite(node, `${context.scope}.choose(`, test, ...sides, ")");
 }
 
+/**
+ * Whether a name is where a `df.variable` in it is kept, so that `+=` assigns to that. Any other name
+ * has it as it would have a copy of a number: `let sum = bias; sum += x` leaves `bias` alone.
+ */
+function isHome(c: Conversion, binding: Binding | undefined): boolean {
+  if (binding?.declaration.type !== "VariableDeclarator") return false;
+  const value = binding.declaration.init && unwrap(binding.declaration.init);
+  if (binding.owner === c.tree.program)
+    return !value || !(value.type === "Identifier" || isMember(value));
+  const maker = value?.type === "CallExpression" ? unwrap(value.callee) : undefined;
+  const name = maker && isMember(maker) ? maker.property : maker;
+  return name?.type === "Identifier" && name.name === "variable";
+}
+
+/** An object of the runtime that reads and writes a name. */
+const referenceTo = ({ ag }: Conversion, name: string) =>
+  `${ag}.named(() => ${name}, ${ag}_ => ${name} = ${ag}_)`;
+
+/** Tells the runtime the line of a write to a variable from outside the function. */
+function noteWrite(c: Conversion, node: t.Node, target: t.Node): void {
+  const binding = c.bindings.of(unwrap(target));
+  const within = binding && [...c.tree.ancestorsOf(node)].find(isFunction);
+  if (!within || (contains(within, binding.owner) && binding.owner !== c.tree.program)) return;
+  c.edit.wrap(node, `${c.ag}.wrote("${binding.name}", `, ")");
+}
+
 function convertAssignment(c: Conversion, node: t.AssignmentExpression, context: Context): boolean {
   const { ag, edit } = c;
   const operator = node.operator.slice(0, -1);
@@ -117,7 +135,9 @@ function convertAssignment(c: Conversion, node: t.AssignmentExpression, context:
   if (target.type === "Identifier") {
     const { name } = target;
     const right = c.part(node.right, context);
-    if (binary) edit.rewrite(node, `${name} = ${ag}.${binary}(${name}, `, right, ")");
+    if (binary && isHome(c, c.bindings.of(target))) {
+      edit.rewrite(node, `${referenceTo(c, name)}.read().update(${ag}.${binary}, `, right, ")");
+    } else if (binary) edit.rewrite(node, `${name} = ${ag}.${binary}(${name}, `, right, ")");
     else edit.rewrite(node, `${start}${name}, () => ${name} = `, right, ")");
     return true;
   }
@@ -136,10 +156,12 @@ function convertUpdate(c: Conversion, node: t.UpdateExpression, context: Context
   const { ag, edit } = c;
   const target = unwrap(node.argument);
   const step = `${ag}.${node.operator === "++" ? "increment" : "decrement"}`;
+  const update = `.read().${node.prefix ? "update" : "updateAfter"}(${step})`;
   if (target.type === "Identifier") {
     const { name } = target;
     const assignment = `${name} = ${step}(${name})`;
-    if (demandOn(c, node) === "none" && c.tree.parentOf(node).type.endsWith("Statement")) {
+    if (isHome(c, c.bindings.of(target))) edit.rewrite(node, referenceTo(c, name) + update);
+    else if (demandOn(c, node) === "none" && c.tree.parentOf(node).type.endsWith("Statement")) {
       edit.rewrite(node, assignment);
     } else if (node.prefix) edit.rewrite(node, `${ag}.read(${assignment})`);
     else edit.rewrite(node, `${ag}.before(${name}, ${assignment})`);
@@ -147,7 +169,7 @@ function convertUpdate(c: Conversion, node: t.UpdateExpression, context: Context
   }
   if (!isReferable(target)) return false;
   convertReference(c, target, context);
-  edit.rewrite(node, target, `.read().${node.prefix ? "update" : "updateAfter"}(${step})`);
+  edit.rewrite(node, target, update);
   return true;
 }
 
@@ -167,15 +189,6 @@ function convertIdentifier(c: Conversion, node: t.Identifier): void {
     if (c.hoisted.has(binding) || (isState && !isOperand)) {
       c.edit.wrap(node, `${key}${ag}.read(`, ")");
     }
-  } else if (c.bindings.isGlobal(node)) {
-    const isObject =
-      isMember(user) && user.object === whole && !user.computed && !tree.isTarget(user);
-    const use = isObject
-      ? `.${(user.property as t.Identifier).name}`
-      : tree.isCallee(node)
-        ? "("
-        : "";
-    if (GLOBALS.get(name)?.test(use)) c.edit.wrap(node, `${key}${ag}.globals.`, "");
   }
 }
 
@@ -200,7 +213,7 @@ export function convertExpression(c: Conversion, node: t.Node, context: Context)
       return true;
     case "BinaryExpression": {
       const name = BINARY[node.operator];
-      if (!name) return false;
+      if (!name || node.left.type === "PrivateName") return false;
       const [left, right] = [c.part(node.left, context), c.part(node.right, context)];
       edit.rewrite(node, `${ag}.${name}(`, left, ", ", right, ")");
       const isArgument = /CallExpression$/.test(c.tree.useOf(node)[1].type);
@@ -221,18 +234,23 @@ export function convertExpression(c: Conversion, node: t.Node, context: Context)
       convertConditional(c, node, context);
       return true;
     case "AssignmentExpression":
-      return convertAssignment(c, node, context);
+      if (!convertAssignment(c, node, context)) c.visitChildren(node, context);
+      noteWrite(c, node, node.left);
+      return true;
     case "UpdateExpression":
-      return convertUpdate(c, node, context);
+      if (!convertUpdate(c, node, context)) c.visitChildren(node, context);
+      noteWrite(c, node, node.argument);
+      return true;
+    case "TaggedTemplateExpression":
+      c.visitChildren(node, context);
+      edit.wrap(node, `${ag}.after(${ag}.willCall(), `, ")");
+      return true;
     case "TemplateLiteral":
       return convertTemplate(c, node, context);
-    case "NewExpression": {
-      c.visitChildren(node, context);
-      // A call in the place of the class would take the `new`.
-      const { start, end } = node.callee;
-      if (edit.text.slice(start!, end!).includes(ag)) edit.wrap(node.callee, "(", ")");
-      return true;
-    }
+    case "CallExpression":
+    case "OptionalCallExpression":
+    case "NewExpression":
+      return convertCall(c, node, context);
     case "AwaitExpression":
       edit.rewrite(node, `await ${ag}.awaited(`, c.part(node.argument, context), ")");
       return true;

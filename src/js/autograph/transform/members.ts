@@ -1,15 +1,23 @@
-// Properties: `x[i]`, `x.length`, private fields, and the built-in methods that would misread a tensor.
+// Properties: `x[i]`, `x.length`, private fields, and whatever is assigned.
 import type * as t from "@babel/types";
 import type { Context, Conversion } from "./conversion.js";
 import type { Part } from "./editor.js";
-import { isMember, type Member } from "./tree.js";
-
-// Those that runtime/methods.ts has a version of.
-const METHODS =
-  /^(at|some|every|filter|find(Last)?(Index)?|includes|(i|lastI)ndexOf|join|sort|toSorted|push|pop|(un)?shift|splice|get|set|has|delete|next)$/;
+import { isMember, type Member, unwrap } from "./tree.js";
 
 export const isReferable = (node: t.Node): node is Member =>
   isMember(node) && node.object.type !== "Super";
+
+/** The `a` of `a.b[c]`. */
+export function rootOf(node: t.Node): t.Node {
+  const inner = unwrap(node);
+  return isMember(inner) ? rootOf(inner.object) : inner;
+}
+
+export const keyOf = (c: Conversion, { computed, property }: Member, context: Context): Part =>
+  computed ? c.part(property, context) : `"${(property as t.Identifier).name}"`;
+
+const startOf = (node: t.Node): t.Node =>
+  node.type === "OptionalMemberExpression" ? startOf(node.object) : node;
 
 const isShape = (node: t.Node): node is t.MemberExpression =>
   node.type === "MemberExpression" &&
@@ -36,13 +44,12 @@ export function convertReference(c: Conversion, node: Member, context: Context):
     const access = `o => o.${name}, (o, value) => o.${name} = value`;
     edit.rewrite(node, `${ag}.privateField(`, object, `, "${name}", ${access})`);
   } else {
-    const key = node.computed ? c.part(property, context) : `"${(property as t.Identifier).name}"`;
-    edit.rewrite(node, `${ag}.field(`, object, ", ", key, ")");
+    edit.rewrite(node, `${ag}.field(`, object, ", ", keyOf(c, node, context), ")");
   }
 }
 
 /** Calls a function of the runtime on the object of `node`, unless an optional chain ends there. */
-function callOn(
+export function callOn(
   c: Conversion,
   node: Member,
   context: Context,
@@ -63,16 +70,16 @@ export function convertMember(c: Conversion, node: Member, context: Context): bo
   if (!isReferable(node)) return false;
 
   const isDeleted = user.type === "UnaryExpression" && user.operator === "delete";
+  // Node and bundlers find `exports.name = ...` by its spelling.
+  const isAssigned = tree.isTarget(node) && (computed || !c.bindings.isGlobal(rootOf(node)));
   if (isDeleted || tree.isCallee(node)) {
-    if (computed) {
-      c.visitChildren(node, context);
-      edit.rewrite(property, `${c.ag}.plainValue(`, property, ")");
-      return true;
-    }
-    if (isDeleted || property.type !== "Identifier" || !METHODS.test(property.name)) return false;
-    if ("optional" in user && user.optional) return false;
-    callOn(c, node, context, "method", `"${property.name}"`);
-  } else if (property.type === "PrivateName" || (computed && tree.isTarget(node))) {
+    c.visitChildren(node, context);
+    if (computed) edit.rewrite(property, `${c.ag}.plainValue(`, property, ")");
+    if (!isDeleted) return true;
+    // An optional chain cannot be cut, so there the runtime sees where it starts.
+    const changed = node.type === "MemberExpression" ? node.object : startOf(node);
+    if (changed.type !== "Super") edit.rewrite(changed, `${c.ag}.changed(`, changed, ")");
+  } else if (property.type === "PrivateName" || isAssigned) {
     if (node.type === "OptionalMemberExpression") return false;
     convertReference(c, node, context);
     edit.wrap(node, "", ".value");

@@ -69,6 +69,7 @@ export class Tree {
   readonly #mayJump = new Set<t.Node>();
   readonly #suspends = new Set<t.Node>();
   readonly #usesThis = new Set<t.Node>();
+  readonly #usesArguments = new Set<t.Node | undefined>();
 
   constructor(
     readonly program: t.Program,
@@ -113,6 +114,10 @@ export class Tree {
         this.#usesThis.add(outer);
         if (isFunction(outer) && outer.type !== "ArrowFunctionExpression") break;
       }
+    } else if (node.type === "Identifier" && node.name === "arguments") {
+      const hasOwn = (outer: t.Node) =>
+        isFunction(outer) && outer.type !== "ArrowFunctionExpression";
+      this.#usesArguments.add([...this.ancestorsOf(node)].find(hasOwn));
     } else if (node.type === "ExpressionStatement" && node.expression.type === "StringLiteral") {
       if (node.expression.value !== DIRECTIVE) return;
       this.refuse(node, `"${DIRECTIVE}" must come first in its function or file; move it up`);
@@ -193,6 +198,10 @@ export class Tree {
   /** Whether it has an `await` or a `yield` of its own, and so cannot go into a callback. */
   suspends(node: t.Node): boolean {
     return this.#suspends.has(node);
+  }
+
+  usesArguments(node: t.Node): boolean {
+    return this.#usesArguments.has(node);
   }
 
   usesThis(node: t.Node): boolean {
