@@ -32,6 +32,7 @@ describe("on a tensor of known length", () => {
     "let sum = 0; for (const [i, x] of a.entries()) sum += i * x; return sum;",
     "[[0].concat(a), [a, [a]].flat(), [a, [a]].flat(2), [1].flatMap(() => a)]",
     "[Object.keys(a), Object.values(a), Object.keys(n), 3 in a, 4 in a]",
+    "[{ ...a }, a instanceof Array, n instanceof Array]",
     "[n > 5, n < 5].map(Boolean)",
     "[a.includes(n), a.indexOf(1), a.join('-'), a.toReversed()]",
     "[Array.from(a, (x) => x + 1), Array.of(n), Array(n, n), Array(2).fill(n)]",
@@ -57,6 +58,9 @@ describe("where a value is needed, it is used eagerly and refused in a trace", (
     "new Set().add(a[1]).has(a[2])",
     "new Map([[a[1], 5]]).get(1)",
     "Object.fromEntries([[n, 1]])",
+    "({ [n]: 1 })",
+    "Reflect.get([7, 8, 9], n)",
+    "'abc'.replace('b', () => n)",
     "a[0] in { 3: 0 }",
     "Object.hasOwn({ 2: 0 }, n)",
     "[n.toString(2), n.toFixed(1)]",
@@ -68,7 +72,10 @@ describe("where a value is needed, it is used eagerly and refused in a trace", (
     it(body, () => {
       const f = convert(sourceOf(body));
       assert.deepEqual(plainOf(f(...tensors())), expected(body));
-      assert.throws(() => df.fn(f)(...tensors()), /needs a plain value.*; (use|put).*user\.js:1/s);
+      assert.throws(
+        () => df.fn(f)(...tensors()),
+        /(needs a plain value|plain value is needed).*; (use|put).*user\.js:1/s,
+      );
     });
   }
 });

@@ -32,18 +32,24 @@ describe("a branch that is not taken has no effect", () => {
   }
 });
 
-it("looks at no object for a branch that only assigns variables", () => {
+it("does not look at every object for each branch that only assigns variables and fields", () => {
   let looks = 0;
-  const record = new Proxy({}, { ownKeys: () => (looks++, []) });
+  const ownKeys = () => {
+    looks++;
+    return [];
+  };
+  const record = new Proxy({}, { ownKeys });
   const f = load(
     `const data = [record];
     return (x) => { "use autograph";
-      for (let i = 0; i < 50; i++) if (x > i) x = Math.abs(df.add(x, data.length)).neg();
-      return x; };`,
+      const s = { x };
+      for (let i = 0; i < 50; i++) if (x > i) s.x = x = Math.abs(df.add(x, data.length)).neg();
+      return s.x; };`,
     { record },
   );
   assert.equal(df.fn(f)(df.tensor(2)).item(), -3);
-  assert.equal(looks, 0);
+  // The whole trace lists its names and its symbols, before and after.
+  assert.ok(looks <= 4, `${looks} looks`);
 });
 
 it("assigns to a variable with ++ and -=, eagerly and traced", () => {
@@ -69,12 +75,13 @@ it("refuses a symbolic tensor in what outlasts the trace, and keeps the old valu
   for (const [write, name] of [
     ["total += x", "total"],
     ["o.v = o.v + x", "o.v"],
+    ["const { deep } = o; if (x > 0) deep.k = x", "deep.k"],
     ["o.inner = { x }", "o.inner"],
     ["list.push(x)", "list\\[0\\]"],
   ]) {
     const { f, isWhole } =
-      load(`let total = 0; const list = [], o = { v: df.variable(0), inner: 1 };
-      return { isWhole: () => total === 0 && !list.length && o.v instanceof df.Variable && o.inner === 1,
+      load(`let total = 0; const list = [], o = { v: df.variable(0), inner: 1, deep: { k: 1 } };
+      return { isWhole: () => total === 0 && !list.length && o.v instanceof df.Variable && o.inner === 1 && o.deep.k === 1,
         f(x) { "use autograph";
           ${write};
         } };`);

@@ -162,7 +162,7 @@ it("keeps a keyword apart from what replaces its operand", () => {
   for (const body of [
     "return-a",
     "return!a",
-    "return`${a}`",
+    `return\`\${a}\``,
     "return[a][0]",
     "return(a)+1",
     "return typeof-a",
@@ -183,7 +183,7 @@ it("keeps a keyword apart from what replaces its operand", () => {
 });
 
 it("turns each hole of a template to text before it evaluates the next", () => {
-  assert.equal(convert('(a) => { "use autograph"; return `${a}|${a.push(2)}`; }')([1]), "1|2");
+  assert.equal(convert(`(a) => { "use autograph"; return \`\${a}|\${a.push(2)}\`; }`)([1]), "1|2");
 });
 
 it("gives a function in the first clause of a for loop the first variables", () => {

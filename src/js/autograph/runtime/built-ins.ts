@@ -12,7 +12,7 @@ import { iteratorTag } from "./watch.js";
 const GIVES_NO_NUMBER = /^(has|get|delete|in|stringify|to(String|Fixed|Precision|Exponential))$/;
 
 const CURES: [RegExp, string][] = [
-  [/^(Array|from)$/, "use df.range(n) or df.zeros([n]), or pass the size as a plain number"],
+  [/^(Array|Array\.from)$/, "use df.range(n) or df.zeros([n]), or pass the size as a plain number"],
   [/^(has|get|set|add|delete|in|Set|Map)$/, "use if or switch to choose, or an array's includes"],
   [/^parse/, "use Math.trunc, or Number for text"],
   [/^to[A-Z]/, "put it in a template, or use df.strings.fromNumber"],
@@ -74,7 +74,9 @@ function argumentFor(name: string, self: unknown, x: Tensor, i: number): unknown
     if (name === "of") return x;
     if (name === "isArray" && x.dims) return isList(x) ? [] : 0;
     if (isList(x)) return rowsFor(name, x);
-  } else if (self === Reflect || self === Promise || iteratorTag(self)) return x;
+  } else if (self === Reflect) {
+    if (i !== 1 || name === "apply") return x;
+  } else if (self === Promise || iteratorTag(self)) return x;
   else if (self instanceof WeakMap || self instanceof WeakSet) return x;
   return plainFor(name, x);
 }
@@ -107,10 +109,12 @@ export function callBuiltIn(f: Callback, self: unknown, given: unknown[]): unkno
   }
   if (name === "flatMap" && typeof first === "function") {
     args[0] = (...each: unknown[]) => rowsFor(name, Reflect.apply(first, second, each));
+  } else if (/^replace(All)?$/.test(name) && typeof second === "function") {
+    args[1] = (...each: unknown[]) => plainFor(name, second(...each));
   } else if (name === "fromEntries" && isIterable(first)) args[0] = keyed(name, first);
   else if (name === "from" && first != null && !isIterable(first)) {
     const { length } = first as unknown[];
-    if (isElement(length)) args[0] = { ...first, length: plainFor(name, length) };
+    if (isElement(length)) args[0] = { ...first, length: plainFor("Array.from", length) };
   }
   return Reflect.apply(f, self, args);
 }
@@ -127,6 +131,13 @@ export function constructBuiltIn(Class: Callback, args: unknown[]): unknown {
     name === "Array" ? args.length > 1 || isList(first) : /^(Proxy|WeakRef)$/.test(name);
   return Reflect.construct(Class, stores ? args : args.map((x) => plainFor(name, x)));
 }
+
+/** The operand of `...` in an object. */
+export const spread = (x: unknown): unknown => (isElement(x) ? undefined : rowsFor("...", x));
+
+/** `value instanceof Class`. */
+export const isInstance = (value: unknown, Class: Callback): boolean =>
+  Class === Array && isList(value) ? true : value instanceof Class;
 
 /** `key in object`. */
 export function has(key: unknown, object: unknown): boolean {

@@ -15,7 +15,7 @@ export { awaited, thrown } from "./exceptions.js";
 export { changed, field, named, privateField, row } from "./fields.js";
 export { typeOf } from "./globals.js";
 export { at, length, sizeAt } from "./indexing.js";
-export { has } from "./built-ins.js";
+export { has, isInstance, spread } from "./built-ins.js";
 export { after, callee, constructorOf, method, optional, willCall } from "./calls.js";
 export { wrote } from "./lasting.js";
 export {

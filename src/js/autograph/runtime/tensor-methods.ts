@@ -3,7 +3,7 @@ import { add } from "./arithmetic.js";
 import { plainFor, rowsFor } from "./built-ins.js";
 import { and, or } from "./choices.js";
 import { test } from "./conditions.js";
-import { describe, df, Tensor } from "./defun.js";
+import { describe, type df, Tensor } from "./defun.js";
 import { Flow } from "./flow.js";
 import { versionOf } from "./globals.js";
 import { variablesOf } from "./holders.js";

@@ -147,6 +147,20 @@ export class Watch {
     if (watched && !watched.before) this.#read(watched);
   }
 
+  /** An object that a variable holds itself can be copied without all the others. */
+  willChange(object: unknown): void {
+    for (const { holder, before, name, outlives } of this.#shallow ?? []) {
+      const i = Array.prototype.indexOf.call(before!.values, object);
+      const inner = i >= 0 && holderOf(object);
+      if (!inner) continue;
+      const path = () => name() + holder.step(before!.keys ? before!.keys[i] : i);
+      this.add(object as object, inner, path, outlives);
+      return;
+    }
+    this.deepen();
+    this.lookInside(object);
+  }
+
   noteLine(object: unknown, key: unknown, line: () => string): void {
     const watched = this.#watched.get(object as object);
     if (!watched || watched.lines?.has(key)) return;
@@ -294,8 +308,9 @@ export function watchPrivate(...args: Parameters<Watch["addPrivate"]>): void {
 /** Converted code is about to use what is in an object, however large that is. */
 export function lookInside(object: unknown): void {
   for (const watch of watching) {
-    // Going over anything else may run code.
-    if (!Array.isArray(object) && !isTypedArray(object)) watch.deepen();
+    // Going over any other collection may run code.
+    const isList = Array.isArray(object) || isTypedArray(object);
+    if (!isList && Symbol.iterator in Object(object)) watch.deepen();
     watch.lookInside(object);
   }
 }
@@ -311,9 +326,9 @@ export function willReach(self?: unknown, args: readonly unknown[] = []): void {
 
 export function willChange(object: unknown, key?: unknown): void {
   if (watching.length === 0) return;
-  willReach(object);
   let line: string | undefined;
   for (const watch of watching) {
+    watch.willChange(object);
     // A stack costs time, so the watch of a whole trace keeps only the first line that is not a field's.
     const isWhole = !active.includes(watch) && typeof key !== "string";
     watch.noteLine(object, isWhole ? "" : key, () => (line ??= userLine()));

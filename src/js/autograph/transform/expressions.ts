@@ -23,6 +23,7 @@ const BINARY: Record<string, string | undefined> = {
   "==": "looseEqual",
   "!=": "looseNotEqual",
   in: "has",
+  instanceof: "isInstance",
   "&": "bitAnd",
   "|": "bitOr",
   "^": "bitXor",
@@ -176,7 +177,7 @@ function convertUpdate(c: Conversion, node: t.UpdateExpression, context: Context
 function convertIdentifier(c: Conversion, node: t.Identifier): void {
   const { ag, tree } = c;
   const { name } = node;
-  const [whole, user] = tree.useOf(node);
+  const [, user] = tree.useOf(node);
   if (tree.isTarget(node) || user.type.startsWith("Export")) return;
   if (user.type === "VariableDeclarator" && user.id === node) return;
   const key = user.type === "ObjectProperty" && user.shorthand ? `${name}: ` : "";
@@ -240,6 +241,15 @@ export function convertExpression(c: Conversion, node: t.Node, context: Context)
     case "UpdateExpression":
       if (!convertUpdate(c, node, context)) c.visitChildren(node, context);
       noteWrite(c, node, node.argument);
+      return true;
+    case "ObjectProperty":
+      if (!node.computed) return false;
+      c.visitChildren(node, context);
+      edit.rewrite(node.key, `${ag}.plainValue(`, node.key, ")");
+      return true;
+    case "SpreadElement":
+      if (c.tree.parentOf(node).type !== "ObjectExpression") return false;
+      edit.rewrite(node.argument, `${ag}.spread(`, c.part(node.argument, context), ")");
       return true;
     case "TaggedTemplateExpression":
       c.visitChildren(node, context);
