@@ -119,7 +119,8 @@ it("leaves each form of call as it is on plain values", () => {
     const o = { k: 1, f() { return this.k; }, g: () => () => 2, tag(s, x) { return this.k + x; } };
     const none = null;
     return [new B().m(), new B, o.f?.(), o.h?.(), none?.f(), none?.(), o?.g()(), (o.f)(), o["f"](),
-      o.tag\`\${n}\`, o.f.bind({ k: 5 })(), delete none?.k, delete o.k, eval("n"), new Date(0).getTime()];`;
+      o.tag\`\${n}\`, o.f.bind({ k: 5 })(), (o, o).f(), o
+.f(), delete none?.k, delete o.k, eval("n"), new Date(0).getTime()];`;
   assert.deepEqual(plainOf(convert(sourceOf(body))(...ARGUMENTS)), expected(body));
 });
 

@@ -120,8 +120,7 @@ it("gives the user's column under the hook", () => {
   });
   fs.symlinkSync(ROOT, path.join(cwd, "node_modules/defun"));
   const output = run(cwd, [process.execPath, "--import", "defun/autograph/register", "main.mjs"]);
-  const column = Number(/main\.mjs:2:(\d+)/.exec(output)[1]);
-  assert.match(line.slice(0, column), /df\.matmul[(x, )]*$|df\.?m?$/);
+  assert.match(output, new RegExp(`main\\.mjs:2:${line.indexOf("matmul") + 1}\\b`));
 });
 
 it("changes nothing that a real library does on plain values", () => {

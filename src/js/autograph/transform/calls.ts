@@ -24,10 +24,35 @@ function isOfNamespace(c: Conversion, node: t.Node): boolean {
   return Boolean(binding && binding.declaration.type === "ImportNamespaceSpecifier");
 }
 
+/**
+ * Converts the call of a name or of a named property, as in `f(` or `x.f(`, and gives false for any
+ * other. A stack points at the parenthesis, so that is rewritten with the name, and maps to it.
+ */
+function convertNamed(c: Conversion, { callee }: Call, context: Context): boolean {
+  const { ag, edit } = c;
+  const id = callee.type === "MemberExpression" && !callee.computed ? callee.property : callee;
+  if (id.type !== "Identifier" || edit.source[id.end!] !== "(") return false;
+  const opening = { start: id.start, end: id.end! + 1 };
+  if (callee.type === "MemberExpression" && !isOfNamespace(c, callee)) {
+    if (!isReferable(callee)) return false;
+    const head = { start: callee.start, end: id.start };
+    edit.rewrite(head, `${ag}.method(`, c.part(callee.object, context), ", ");
+    edit.rewrite(opening, `"${id.name}", ${context.scope})(`);
+    return true;
+  }
+  // The runtime must check a read of a name that is assigned.
+  const binding = c.bindings.of(id);
+  if (binding && (binding.writes.length > 0 || c.hoisted.has(binding))) return false;
+  edit.rewrite(opening, `${id.name})(`);
+  edit.wrap(callee, `${ag}.callee(`, "");
+  return true;
+}
+
 export function convertCall(c: Conversion, node: Call, context: Context): boolean {
   const { ag, edit } = c;
   if (isSpecial(c, node)) return false;
   for (const argument of node.arguments) c.visit(argument, context);
+  if (node.type === "CallExpression" && convertNamed(c, node, context)) return true;
   const callee = unwrap(node.callee);
   const mayBeAbsent = node.type === "OptionalCallExpression" && node.optional ? ", true" : "";
   const isMethod = isMember(callee) && !isOfNamespace(c, callee);

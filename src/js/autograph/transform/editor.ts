@@ -57,7 +57,7 @@ export class Editor {
 
   wrap(node: Span, before: string, after: string): void {
     this.text.prependRight(node.start!, this.#spaced(before, node.start));
-    this.text.appendLeft(node.end!, this.#spaced(after, null, node.end));
+    if (after) this.text.appendLeft(node.end!, this.#spaced(after, null, node.end));
   }
 
   /** Adds statements at the two ends of a block, or of the file. */
