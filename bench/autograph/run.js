@@ -1,9 +1,13 @@
 // Times converted functions against graphs that are written by hand. The two take their samples in
 // turns, in one process. It fails if their answers differ, or if one is more than 10% slower.
 import assert from "node:assert/strict";
+import { parseArgs } from "node:util";
 import * as df from "defun";
 import { median } from "../measure.js";
+import { NODE, publish, setting } from "../results.js";
 import { programs } from "./programs.js";
+
+const { write } = parseArgs({ options: { write: { type: "boolean" } } }).values;
 
 const SAMPLES = 41;
 const SAMPLE_MS = 10;
@@ -26,13 +30,12 @@ const rows = Object.entries(programs).map(([program, make]) => {
   const count = Math.ceil(SAMPLE_MS / Math.max(...runs.map((run) => timeOf(run, 5))));
   const samples = Array.from({ length: SAMPLES }, () => runs.map((run) => timeOf(run, count)));
   const ratio = median(samples.map(([a, b]) => a / b));
-  const [first, second] = [0, 1].map((i) =>
-    Number(median(samples.map((pair) => pair[i])).toPrecision(3)),
-  );
   if (ratio > MOST_RATIO) process.exitCode = 1;
-  return [
-    program,
-    { "converted, ms": first, "by hand, ms": second, ratio: Number(ratio.toFixed(2)) },
-  ];
+  return [program, ...runs.map((_, i) => median(samples.map((pair) => pair[i]))), ratio];
 });
-console.table(Object.fromEntries(rows));
+const time = {
+  title: "Milliseconds for a call",
+  columns: ["Program", "Converted", "By hand", "Ratio"],
+  rows,
+};
+publish("autograph", { setting: setting(NODE, "one thread"), tables: { time } }, { write });

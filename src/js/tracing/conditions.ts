@@ -13,7 +13,7 @@ import { type OpName, ops } from "../wasm/op.js";
 
 const CURE =
   "JavaScript's if, while, ?:, && and || take every tensor for true. Use cond, whileLoop, where, " +
-  "logicalAnd or logicalOr";
+  'logicalAnd or logicalOr, or "use autograph"';
 
 const COMPARISON = /^(?:(?:greater|less)(?:Equal)?|equal|notEqual|logical(?:And|Or|Not|Xor))$/;
 
