@@ -136,3 +136,70 @@ it("checks console.assert at each run, and prints only on the path that is taken
   assert.deepEqual(printed, ["Assertion failed: low", "high"]);
   assertRefused(`(x) => { "use autograph"; if (x > 5) console.count(); }`, /use console.log/, 1);
 });
+
+describe("on plain values", () => {
+  const receivers = () => [
+    { a: 1 },
+    [3, 1, 2],
+    new Uint8Array([2, 1]),
+    "b-a",
+    7,
+    new Map([[1, 2]]),
+  ];
+  const outcome = (f, method, i, args) => {
+    const self = receivers()[i];
+    try {
+      const result = f(method, self, args);
+      return [result?.next ? [...result] : result, self];
+    } catch (error) {
+      return error.name;
+    }
+  };
+  const source = `(method, self, args) => { "use autograph"; return method.call(self, ...args); }`;
+  const TypedArray = Object.getPrototypeOf(Uint8Array);
+
+  for (const { name, prototype } of [Object, Array, TypedArray, String, Number, Map]) {
+    it(`each method of ${name} does as it did, on any receiver, and keeps RegExp.$1`, () => {
+      const [before, after] = [unconverted(source), convert(source)];
+      for (const [key, { value }] of Object.entries(Object.getOwnPropertyDescriptors(prototype))) {
+        if (typeof value !== "function" || key === "constructor") continue;
+        for (const args of [[], ["a"], [1, 2], [Array.isArray]]) {
+          for (const i of receivers().keys()) {
+            /(mark)/.test("mark");
+            const expected = [outcome(before, value, i, args), RegExp.$1];
+            /(mark)/.test("mark");
+            const actual = [outcome(after, value, i, args), RegExp.$1];
+            assert.deepEqual(actual, expected, `${key}(${args}) of ${receivers()[i]}`);
+          }
+        }
+      }
+    });
+  }
+});
+
+it("stacks an array of tensors that meets an operator", () => {
+  const f = convert(
+    sourceOf(
+      "const b = a.map((x) => x * n); return [b * 2, 1 + b, -b, b > 2, b & 4, ~b, 64 >>> b, b + ''];",
+    ),
+  );
+  for (const g of [f, df.fn(f)]) {
+    assert.deepEqual(plainOf(g(...tensors())), [
+      [12, 4, 4, 8],
+      [7, 3, 3, 5],
+      [-6, -2, -2, -4],
+      [true, false, false, true],
+      [4, 0, 0, 4],
+      [-7, -3, -3, -5],
+      [1, 16, 16, 4],
+      "6,2,2,4",
+    ]);
+  }
+});
+
+it("refuses a var that hides a parameter from a closure", () => {
+  assert.throws(
+    () => convert(`(a, b = () => a) => { "use autograph"; var a = 9; return b(); }`),
+    /a is declared twice/,
+  );
+});

@@ -299,6 +299,11 @@ describe("a plain number in whileLoop and scan", () => {
     ...["never", "always"].map((tier) => inTier(tier, df.fn(f)).result),
   ];
 
+  it("is given out by a step of scan, in the dtype that it comes to have", () => {
+    const f = () => df.scan((sum, x) => [sum.add(x), sum], 0, xs.gather(2))[1];
+    for (const result of everyWay(f)) assert.deepEqual(plainOf(result), [0, 0.3]);
+  });
+
   it("counts, indexes and adds up float64 vectors", () => {
     const f = () =>
       df.whileLoop(

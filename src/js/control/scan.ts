@@ -55,20 +55,20 @@ function scanEagerly(
   xs: readonly Tensor[],
 ): Scanned {
   const columns = xs.map(slicesOf);
-  const rows: (readonly Tensor[])[] = [];
+  const outputs: Signature<Tensor>[] = [];
   let carry = initial;
-  let first: Signature<Tensor> | undefined;
   for (let i = 0; i < columns[0].length; i++) {
-    const [next, y] = step(
+    [carry, outputs[i]] = step(
       carry,
       columns.map((column) => column[i]),
     );
-    const rules = { label, root: "the output of each step", shapes: "fit" } as const;
-    rows.push(conform(unflatten(y.structure, y.leaves), (first ??= y), rules));
-    carry = next;
   }
-  const leaves = first!.leaves.map((_, j) => stack(rows.map((row) => row[j])));
-  return [carry, { structure: first!.structure, leaves }];
+  // A carry that began as a plain number, and is given out, takes the dtype of the later steps.
+  const model = outputs.find((y) => !y.leaves.some((leaf) => leaf.weak)) ?? outputs[0];
+  const rules = { label, root: "the output of each step", shapes: "fit" } as const;
+  const rows = outputs.map((y) => conform(unflatten(y.structure, y.leaves), model, rules));
+  const leaves = model.leaves.map((_, j) => stack(rows.map((row) => row[j])));
+  return [carry, { structure: model.structure, leaves }];
 }
 
 /** A step may ignore a slice of bools, which is no comparison of its own. */

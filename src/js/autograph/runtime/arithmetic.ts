@@ -1,7 +1,7 @@
 // The arithmetic operators, with JavaScript's meaning.
 import { df, Tensor } from "./defun.js";
 import {
-  anyTensor,
+  needsOps,
   convert,
   fractional,
   isInteger,
@@ -46,20 +46,20 @@ function sum(x: Tensor, y: Tensor, op: "add" | "sub"): Tensor {
 }
 
 export function add(a: unknown, b: unknown): unknown {
-  if (!anyTensor(a, b)) return (a as Plain) + (b as Plain);
+  if (!needsOps(a, b)) return (a as Plain) + (b as Plain);
   if (kindOf(a) === "string" || kindOf(b) === "string") return concatenate([a, b]);
   const [x, y] = operands("+", [a, b]);
   return sum(x, y, "add");
 }
 
 export function sub(a: unknown, b: unknown): unknown {
-  if (!anyTensor(a, b)) return (a as Plain) - (b as Plain);
+  if (!needsOps(a, b)) return (a as Plain) - (b as Plain);
   const [x, y] = operands("-", [a, b]);
   return sum(x, y, "sub");
 }
 
 export function mul(a: unknown, b: unknown): unknown {
-  if (!anyTensor(a, b)) return (a as Plain) * (b as Plain);
+  if (!needsOps(a, b)) return (a as Plain) * (b as Plain);
   const [x, y] = operands("*", [a, b]);
   return product(x, y);
 }
@@ -73,7 +73,7 @@ function truncatedRemainder(x: Tensor, y: Tensor): Tensor {
 
 /** True division, unless an operand is a bigint. */
 export function div(a: unknown, b: unknown): unknown {
-  if (!anyTensor(a, b)) return (a as Plain) / (b as Plain);
+  if (!needsOps(a, b)) return (a as Plain) / (b as Plain);
   const hasBigint = typeof a === "bigint" || typeof b === "bigint";
   // Pixels that are scaled are float32, as a model wants them.
   const isImage = kindOf(a) === "uint8" && !isScalar(a as Tensor);
@@ -83,7 +83,7 @@ export function div(a: unknown, b: unknown): unknown {
 }
 
 export function rem(a: unknown, b: unknown): unknown {
-  if (!anyTensor(a, b)) return (a as Plain) % (b as Plain);
+  if (!needsOps(a, b)) return (a as Plain) % (b as Plain);
   const exact = (products.get(a as Tensor) ?? sums.get(a as Tensor))?.();
   const [values, kind] = numbersOf("%", [a, b]);
   // A weak number may be beyond an int32, and `x % 0` is NaN.
@@ -101,7 +101,7 @@ export function rem(a: unknown, b: unknown): unknown {
 }
 
 export function pow(a: unknown, b: unknown): unknown {
-  if (!anyTensor(a, b)) return (a as Plain) ** (b as Plain);
+  if (!needsOps(a, b)) return (a as Plain) ** (b as Plain);
   const isCount = typeof b === "bigint" || (Number.isInteger(b) && (b as number) >= 0);
   const [x, y] = operands("**", [a, b], isCount ? undefined : fractional);
   if (b === 2) return x.dtype === "int32" ? product(x, x) : x.square();
@@ -111,10 +111,9 @@ export function pow(a: unknown, b: unknown): unknown {
 }
 
 export const neg = (a: unknown): unknown =>
-  a instanceof Tensor ? operands("-", [a])[0].neg() : -(a as Plain);
+  needsOps(a) ? operands("-", [a])[0].neg() : -(a as Plain);
 
-export const plus = (a: unknown): unknown =>
-  a instanceof Tensor ? operands("+", [a])[0] : +(a as Plain);
+export const plus = (a: unknown): unknown => (needsOps(a) ? operands("+", [a])[0] : +(a as Plain));
 
 export function increment(a: unknown): unknown {
   let plain = a as Plain;

@@ -2,7 +2,7 @@
 // an int64, on 64 as they do on bigints.
 import { actsAsPlain } from "./arithmetic.js";
 import { df, Tensor } from "./defun.js";
-import { anyTensor, convert, isInteger, markExact, numbersOf, type Plain } from "./operands.js";
+import { needsOps, convert, isInteger, markExact, numbersOf, type Plain } from "./operands.js";
 
 const SPAN = 2 ** 32;
 
@@ -39,7 +39,7 @@ type Binary<T> = (a: T, b: T) => T;
 const bitwise =
   (operator: string, plain: Binary<Plain>, op: Binary<Tensor>, narrow = op): Binary<unknown> =>
   (a, b) => {
-    if (!anyTensor(a, b)) return plain(a as Plain, b as Plain);
+    if (!needsOps(a, b)) return plain(a as Plain, b as Plain);
     const isLong = [a, b].some((x) => x instanceof Tensor && x.dtype === "int64");
     if (!isLong) return onInt32(operator, [a, b], narrow);
     const [x, y] = numbersOf(operator, [a, b])[0].map((value) => convert(value, "int64"));
@@ -58,13 +58,12 @@ export const bitXor = bitwise("^", (a, b) => a ^ b, df.bitwiseXor);
 export const leftShift = bitwise("<<", (a, b) => a << b, df.leftShift, masked(df.leftShift));
 export const rightShift = bitwise(">>", (a, b) => a >> b, df.rightShift, masked(df.rightShift));
 
-export const bitNot = (a: unknown): unknown =>
-  a instanceof Tensor ? bitXor(a, -1) : ~(a as Plain);
+export const bitNot = (a: unknown): unknown => (needsOps(a) ? bitXor(a, -1) : ~(a as Plain));
 
 export function unsignedShift(a: unknown, b: unknown): unknown {
-  if (!anyTensor(a, b)) return (a as Plain) >>> (b as Plain);
+  if (!needsOps(a, b)) return (a as Plain) >>> (b as Plain);
   return onInt32(">>>", [a, b], (x, given) => {
-    if (!(b instanceof Tensor)) {
+    if (Object(b) !== b) {
       const count = Number(b) & 31;
       return count === 0 ? toUnsigned(x) : x.rightShift(count).bitwiseAnd(-1 >>> count);
     }

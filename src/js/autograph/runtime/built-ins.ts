@@ -49,7 +49,7 @@ export function rowsFor(name: string, x: unknown): unknown {
 const keyFor = (name: string, x: unknown) => (isElement(x) ? plainFor(name, x) : x);
 
 /** For each method of arrays, the arguments that it only stores or passes on: from, and up to. */
-const STORED: Record<string, [number, number?] | undefined> = {
+const STORED: Record<string, [number, number?]> = {
   push: [0],
   unshift: [0],
   fill: [0, 1],
@@ -63,7 +63,7 @@ const STORED: Record<string, [number, number?] | undefined> = {
 function argumentFor(name: string, self: unknown, x: Tensor, i: number): unknown {
   if (Array.isArray(self) || (isTypedArray(self) && name.startsWith("reduce"))) {
     if (name === "concat") return rowsFor(name, x);
-    const [from, to = Infinity] = STORED[name] ?? [Infinity];
+    const [from, to = Infinity] = Object.hasOwn(STORED, name) ? STORED[name] : [Infinity];
     if (from <= i && i < to) return x;
   } else if (isMap(self) || isSet(self)) {
     return i > 0 || self.has(x) ? x : keyFor(name, x);
@@ -98,7 +98,8 @@ const isIterable = (x: unknown) => x != null && Reflect.get(Object(x), Symbol.it
 export function callBuiltIn(f: Callback, self: unknown, given: unknown[]): unknown {
   const { name } = f;
   if (f === Array) return constructBuiltIn(f, given);
-  if ((Array.isArray(self) || isTypedArray(self)) && Object.hasOwn(OF_ARRAYS, name)) {
+  const isArray = Array.isArray(self) || isTypedArray(self);
+  if (isArray && Object.hasOwn(OF_ARRAYS, name) && Reflect.get(self, name) === f) {
     return Reflect.apply(OF_ARRAYS[name], undefined, [self, ...given]);
   }
   const args = given.map((x, i) => (x instanceof Tensor ? argumentFor(name, self, x, i) : x));
@@ -109,7 +110,7 @@ export function callBuiltIn(f: Callback, self: unknown, given: unknown[]): unkno
   }
   if (name === "flatMap" && typeof first === "function") {
     args[0] = (...each: unknown[]) => rowsFor(name, Reflect.apply(first, second, each));
-  } else if (/^replace(All)?$/.test(name) && typeof second === "function") {
+  } else if (name.startsWith("replace") && typeof second === "function") {
     args[1] = (...each: unknown[]) => plainFor(name, second(...each));
   } else if (name === "fromEntries" && isIterable(first)) args[0] = keyed(name, first);
   else if (name === "from" && first != null && !isIterable(first)) {
@@ -128,7 +129,7 @@ export function constructBuiltIn(Class: Callback, args: unknown[]): unknown {
     return Reflect.construct(Class, [items]);
   }
   const stores =
-    name === "Array" ? args.length > 1 || isList(first) : /^(Proxy|WeakRef)$/.test(name);
+    name === "Array" ? args.length > 1 || isList(first) : name === "Proxy" || name === "WeakRef";
   return Reflect.construct(Class, stores ? args : args.map((x) => plainFor(name, x)));
 }
 
@@ -142,6 +143,6 @@ export const isInstance = (value: unknown, Class: Callback): boolean =>
 /** `key in object`. */
 export function has(key: unknown, object: unknown): boolean {
   const name = plainFor("in", key) as string;
-  const isIndex = typeof name !== "symbol" && /^\d+$/.test(name);
+  const isIndex = object instanceof Tensor && typeof name !== "symbol" && /^\d+$/.test(name);
   return name in ((isIndex ? rowsFor("in", object) : object) as object);
 }

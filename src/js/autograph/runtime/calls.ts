@@ -17,6 +17,9 @@ import {
   willReach,
 } from "./watch.js";
 
+// No regular expression is run for a call on plain values, since it would change `RegExp.$1`.
+const names = (list: string) => new Set(list.split(" "));
+
 type Origin = "user" | "defun" | "built-in" | "bound" | "console";
 
 const origins = new WeakMap<object, Origin>();
@@ -26,8 +29,8 @@ for (const part of [df, df.random, df.strings]) {
 
 function findOrigin(f: Callback): Origin {
   const source = Function.prototype.toString.call(f);
-  if (!/\{\s*\[native code\]\s*\}\s*$/.test(source)) return "user";
-  if (Reflect.get(console, f.name) === f) return "console";
+  if (!source.slice(0, -1).trimEnd().endsWith("[native code]")) return "user";
+  if (Object.hasOwn(console, f.name) && Reflect.get(console, f.name) === f) return "console";
   if (f.name.startsWith("bound ")) return "bound";
   // A proxy's source has no name.
   return f.name && source.includes(` ${f.name}(`) ? "built-in" : "user";
@@ -39,9 +42,14 @@ function originOf(f: Callback): Origin {
   return origin;
 }
 
-const CHANGES =
-  /^(push|pop|(un)?shift|splice|sort|reverse|fill|copyWithin|set\w*|add|delete|clear)$/;
-const CALLS_BACK = /^(map|flatMap|forEach|reduce(Right)?|from|some|every|filter|find\w*)$/;
+const CHANGES = names(
+  "push pop shift unshift splice sort reverse fill copyWithin add delete clear",
+);
+const CALLS_BACK = names("map flatMap forEach reduce reduceRight from some every filter");
+const FORWARDS = names("call apply bind");
+
+const changes = (name: string) => CHANGES.has(name) || name.startsWith("set");
+const callsBack = (name: string) => CALLS_BACK.has(name) || name.startsWith("find");
 
 const isFunction = (value: unknown): value is Callback => typeof value === "function";
 
@@ -76,13 +84,13 @@ function invoke(f: Callback, self: unknown, args: unknown[]): unknown {
     );
   if (origin === "built-in") {
     const { name } = f;
-    if (isFunction(self) && /^(call|apply|bind)$/.test(name)) return forward(self, name, args);
+    if (isFunction(self) && FORWARDS.has(name)) return forward(self, name, args);
     if (self instanceof Tensor && f === Reflect.get(Array.prototype, name)) {
       return invoke(f, [...self], args);
     }
     if (name === "next") checkIterator(self);
-    else if (isWatching() && CHANGES.test(name)) willChange(self);
-    return callBuiltIn(f, self, CALLS_BACK.test(name) ? args.map(liftedCallback(name)) : args);
+    else if (isWatching() && changes(name)) willChange(self);
+    return callBuiltIn(f, self, callsBack(name) ? args.map(liftedCallback(name)) : args);
   }
   if (origin === "bound") {
     const [target, receiver, ...first] = boundTo.get(f) ?? [];

@@ -11,6 +11,7 @@ import {
   isScalar,
   kindOf,
   markNarrow,
+  needsOps,
   numbersOf,
   type Plain,
 } from "./operands.js";
@@ -32,7 +33,7 @@ function compare(operator: string, a: unknown, b: unknown, op: Op): Tensor {
 const ordering =
   (operator: string, plain: (a: Plain, b: Plain) => boolean, op: Op): Comparison =>
   (a, b) =>
-    anyTensor(a, b) ? compare(operator, a, b, op) : plain(a as Plain, b as Plain);
+    needsOps(a, b) ? compare(operator, a, b, op) : plain(a as Plain, b as Plain);
 
 export const less = ordering("<", (a, b) => a < b, df.less);
 export const lessEqual = ordering("<=", (a, b) => a <= b, df.lessEqual);

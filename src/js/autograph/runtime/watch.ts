@@ -336,8 +336,10 @@ export function willChange(object: unknown, key?: unknown): void {
 }
 
 /** Whether an iterator runs code of its own, or is a view of a collection. */
-export const iteratorTag = (value: unknown): string | undefined =>
-  /Generator|Iterator/.exec(Object.prototype.toString.call(value))?.[0];
+export function iteratorTag(value: unknown): string | undefined {
+  const tag = Object.prototype.toString.call(value);
+  return ["Generator", "Iterator"].find((word) => tag.includes(word));
+}
 
 /** An iterator's position can be neither seen nor undone. */
 export function checkIterator(value: unknown): void {

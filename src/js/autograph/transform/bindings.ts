@@ -26,6 +26,9 @@ export function namesIn(pattern: t.Node): t.Identifier[] {
 const holdsVars = (node: t.Node) =>
   isFunction(node) || /^(Program|StaticBlock|TSModuleBlock)$/.test(node.type);
 
+const holdsFunction = (node: t.Node): boolean =>
+  isFunction(node) || childrenOf(node).some(holdsFunction);
+
 /** A bound function holds its `this`. */
 function mayBeBound({ declaration }: Binding): boolean {
   if (declaration.type !== "VariableDeclarator")
@@ -63,7 +66,14 @@ export class Bindings {
       const { name } = id;
       // A `var` may be declared anywhere, and each of its declarations is an assignment.
       if (kind !== "var") this.#declared.add(id);
-      if (kind === "var" && scope.has(name) && scope.get(name)!.kind !== "opaque") continue;
+      if (kind === "var" && scope.has(name) && scope.get(name)!.kind !== "opaque") {
+        // Where a parameter has a default, JavaScript keeps the two apart, which a closure can tell.
+        const hasClosure = isFunction(owner) && owner.params.some(holdsFunction);
+        if (hasClosure && scope.get(name)!.kind === "let" && this.tree.isConverted(id)) {
+          this.tree.refuse(id, `${name} is declared twice; drop the var, or use another name`);
+        }
+        continue;
+      }
       scope.set(name, {
         name,
         kind,
