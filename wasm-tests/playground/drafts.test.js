@@ -129,15 +129,24 @@ describe("the playground's drafts and links", needsBrowser, () => {
     assert.deepEqual(await documentsOf(visit), { "From a link (edited)": "a1" });
   });
 
+  // Storage reaches another tab a moment later. Until then it is open which of them becomes the copy.
+  const receives = (tab, text) =>
+    tab.page.waitForFunction(
+      (end) => Object.values(localStorage).some((v) => v.endsWith(end)),
+      text,
+    );
+
   test("two tabs keep each other's drafts, and each comes back to its own", async (t) => {
     const first = await open(t);
     await first.page.getByLabel("Example").selectOption("scratch");
     const second = await first.newTab();
     await second.pane("Editor").waitFor();
     await first.write("first");
+    await receives(second, "first");
     await second.write("second");
     await second.sees(second.page.getByRole("status"), "Scratch file, copy 2");
     await append(first, "!");
+    await receives(second, "first!");
 
     // A tab that starts from another's draft leaves that one a copy.
     const third = await first.newTab();
