@@ -5,7 +5,7 @@ import { equal, less } from "./comparisons.js";
 import { decide, plainTest, plainValue, type Truth } from "./conditions.js";
 import { Tensor, Variable } from "./defun.js";
 import { at, length } from "./indexing.js";
-import { isScalar } from "./operands.js";
+import { isArrayWithTensor, isScalar } from "./operands.js";
 import { refuse } from "./refusal.js";
 import { joined } from "./text.js";
 
@@ -107,7 +107,7 @@ export const OF_ARRAYS: Record<string, Version> = {
   at: (array, index: number | Tensor) =>
     index instanceof Tensor ? fromEitherEnd(array, index) : array.at(index),
   join: (array, separator?: unknown) =>
-    separator instanceof Tensor || array.some((item) => item instanceof Tensor)
+    separator instanceof Tensor || isArrayWithTensor(array)
       ? joined(array, separator)
       : array.join(separator as string),
   toString: (array: unknown[]) => OF_ARRAYS.join(array),

@@ -190,11 +190,12 @@ export const fractional = (kind: Kind): Kind => (isInteger(kind) ? "real" : kind
 export const anyTensor = (a: unknown, b: unknown): boolean =>
   a instanceof Tensor || b instanceof Tensor;
 
-const holdsTensor = (value: unknown): boolean =>
-  value instanceof Tensor || (Array.isArray(value) && value.some((item) => item instanceof Tensor));
+export const isArrayWithTensor = (value: unknown): boolean =>
+  Array.isArray(value) && value.some((item) => item instanceof Tensor);
 
 /** For arithmetic, where JavaScript would make text of an array of tensors, and a number of that. */
-export const needsOps = (a: unknown, b?: unknown): boolean => holdsTensor(a) || holdsTensor(b);
+export const needsOps = (a: unknown, b?: unknown): boolean =>
+  anyTensor(a, b) || isArrayWithTensor(a) || isArrayWithTensor(b);
 
 /** The type of a plain operand: JavaScript's operators take anything, and TypeScript's do not. */
 export type Plain = number;

@@ -1,6 +1,6 @@
 // Tensors in text. A scalar is written as its element is.
 import { describe, df, Tensor, Variable } from "./defun.js";
-import { convert, isScalar } from "./operands.js";
+import { convert, isArrayWithTensor, isScalar } from "./operands.js";
 import { refuse } from "./refusal.js";
 import { read } from "./unset.js";
 
@@ -15,7 +15,7 @@ function floatText(x: Tensor, precision: number): Tensor {
 
 /** A string, or a string tensor for a value that the graph will have. */
 export function textOf(value: unknown): string | Tensor {
-  if (Array.isArray(value) && value.some((item) => item instanceof Tensor)) return joined(value);
+  if (isArrayWithTensor(value)) return joined(value as unknown[]);
   if (!(value instanceof Tensor)) return `${read(value)}`;
   if (df.executingEagerly() || !(value.node || value instanceof Variable)) {
     return isScalar(value) ? `${value.item()}` : value.dtype === "string" ? value : `${value}`;
