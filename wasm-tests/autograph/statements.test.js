@@ -267,6 +267,7 @@ describe("objects", () => {
   });
 
   it("lets a layer build itself, and an optimizer step, inside a graph loop", () => {
+    df.random.setSeed(1);
     const [layer, optimizer] = [new nn.Dense(1), new nn.Adam({ learningRate: 0.1 })];
     const train = df.fn(
       convert(
