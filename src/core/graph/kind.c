@@ -14,6 +14,7 @@ const char *df_op_kind_name(df_op_kind kind) {
       [DF_OP_REDUCTION] = "reduction",
       [DF_OP_SCAN] = "scan",
       [DF_OP_ROWWISE] = "rowwise",
+      [DF_OP_MATRIXWISE] = "matrixwise",
       [DF_OP_PRODUCT] = "product",
       [DF_OP_CONVOLUTION] = "convolution",
       [DF_OP_IMAGE] = "image",

@@ -27,6 +27,7 @@ typedef enum df_op_kind {
   DF_OP_REDUCTION,    // input 0 combined over the axes in input 1
   DF_OP_SCAN,         // a running reduction of input 0 along the axis in input 1
   DF_OP_ROWWISE,      // works on each row (last axis) of input 0; all other axes are batch axes
+  DF_OP_MATRIXWISE,   // works on each matrix of its inexact inputs, whose leading axes are a batch
   DF_OP_PRODUCT,      // a contraction: linear in each of its float inputs
   DF_OP_CONVOLUTION,  // linear in each of two operands, with NHWC images
   DF_OP_IMAGE,        // works on each image of an NHWC batch: pooling and resizing
