@@ -42,28 +42,36 @@ function repeater(run, isAsync) {
   return isAsync ? repeatAsync : repeat;
 }
 
+/** Measures a workload at one of its sizes; see `measureProgram`. */
+export function measure(engine, workload, sizeName, options = {}) {
+  const { sizes, data, checkedCall } = workloads[workload];
+  const problem = { size: sizes[sizeName], ...data(sizes[sizeName]) };
+  const load = async () => {
+    const module = await engines[engine].load();
+    await module.start(options.threads ?? 1);
+    return module.programs[workload];
+  };
+  return measureProgram({ load, problem, checkedCall }, options);
+}
+
 /**
- * Gives null if the engine cannot run the workload. Otherwise, in milliseconds of `clock`: `startup`
- * to load the engine, `first` from there to the first result, and the median `time` of a warm call.
- * `answers` has a result from before the warm-up and one from after, which other code may compute.
- * The warm-up takes about `budget` milliseconds, and the samples as long. Before each
- * sample it awaits `pass`, to let other engines take theirs.
+ * Times the program that `load()` gives on `problem`, or gives null if there is none. The result
+ * has, in milliseconds of `clock`: `startup` to load the engine, `first` from there to the first
+ * result, and the median `time` of a warm call. `answers` has `comparable` of a result from before
+ * the warm-up and of one from after, which other code may compute. The warm-up takes about `budget`
+ * milliseconds, and the samples as long. Before each sample it awaits `pass`, to let other engines
+ * take theirs. A program whose first call takes longer than `patience` is called only that once.
  */
-export async function measure(engine, workload, sizeName, options = {}) {
-  const { clock = () => performance.now(), budget = 400, threads = 1, pass } = options;
+export async function measureProgram(subject, options = {}) {
+  const { load, problem, checkedCall, comparable = (result) => result } = subject;
+  const { clock = () => performance.now(), budget = 400, patience = Infinity, pass } = options;
+  const answerOf = (result) => excerpt(comparable(result));
   const timed = async (action) => {
     const begin = clock();
     const result = await action();
     return { result, elapsed: clock() - begin };
   };
-  const { sizes, data, checkedCall } = workloads[workload];
-  const problem = { size: sizes[sizeName], ...data(sizes[sizeName]) };
-
-  const startup = await timed(async () => {
-    const module = await engines[engine].load();
-    await module.start(threads);
-    return module.programs[workload];
-  });
+  const startup = await timed(load);
   if (!startup.result) return null;
 
   let repeat;
@@ -73,8 +81,13 @@ export async function measure(engine, workload, sizeName, options = {}) {
     repeat = repeater(run, result instanceof Promise);
     return result;
   });
-  const answers = [excerpt(first.result)];
-  if (checkedCall) answers.push(excerpt(await repeat(checkedCall - 1)));
+  const answers = [answerOf(first.result)];
+  const measured = (time) => ({ startup: startup.elapsed, first: first.elapsed, time, answers });
+  if (first.elapsed > patience) {
+    answers.push(answers[0]);
+    return measured(first.elapsed);
+  }
+  if (checkedCall) answers.push(answerOf(await repeat(checkedCall - 1)));
 
   // The warm-up also finds how many calls make a sample long enough for the clock.
   let count = 1;
@@ -92,8 +105,8 @@ export async function measure(engine, workload, sizeName, options = {}) {
     times.push(elapsed / count);
     spent += elapsed;
   }
-  if (!checkedCall) answers.push(excerpt(await repeat(1)));
-  return { startup: startup.elapsed, first: first.elapsed, time: median(times), answers };
+  if (!checkedCall) answers.push(answerOf(await repeat(1)));
+  return measured(median(times));
 }
 
 /** The largest difference between two engines' answers, relative to the largest value. */
