@@ -31,10 +31,18 @@ one passes through those.
 
 `;
 
+const HOSTED_INTRODUCTION = `
+## Hosted ops
+
+These stay TensorFlow's nodes, and \`defun/saved-model\` supplies their kernels in JavaScript. So they run on
+the main thread, as [host ops](host-ops.md) do, and TensorFlow can run a model that is saved again with them.
+
+`;
+
 const REWRITES = "src/js/saved-model/graphs/lowering.ts";
 
-/** The names of the ops that the loader rewrites. No entry exports them, so it bundles the source. */
-async function rewrittenOps() {
+/** The names of the ops that the loader rewrites or hosts. No entry exports them, so it bundles the source. */
+async function loaderOps() {
   const outfile = "build/rewrites.js";
   await esbuild.build({
     entryPoints: [REWRITES],
@@ -44,9 +52,9 @@ async function rewrittenOps() {
     platform: "node",
     packages: "external",
   });
-  /** @type {{rewrites: Map<string, unknown>}} */
-  const { rewrites } = await import(pathToFileURL(outfile).href);
-  return [...rewrites.keys()].sort();
+  /** @type {Record<"rewrites" | "hostedOps", Map<string, unknown>>} */
+  const { rewrites, hostedOps } = await import(pathToFileURL(outfile).href);
+  return { rewritten: [...rewrites.keys()].sort(), hosted: [...hostedOps.keys()].sort() };
 }
 
 /**
@@ -91,6 +99,14 @@ export async function opsPage() {
     ];
     return `| ${cells.join(" | ")} |\n`;
   });
-  const added = (await rewrittenOps()).filter((name) => !(name in ops));
-  return INTRODUCTION + rows.join("") + LOADER_INTRODUCTION + byInitial(added);
+  const { rewritten, hosted } = await loaderOps();
+  const added = byInitial(rewritten.filter((name) => !(name in ops)));
+  return [
+    INTRODUCTION,
+    ...rows,
+    LOADER_INTRODUCTION,
+    added,
+    HOSTED_INTRODUCTION,
+    byInitial(hosted),
+  ].join("");
 }

@@ -104,6 +104,7 @@ export { Trace } from "./tracing/trace.js";
 // Gradients and host ops.
 export { CallbackHost } from "./dispatch/host.js";
 export { maxHostOrder } from "./generated/schema.js";
+export { Host, newHostId } from "./graph/host.js";
 export { gradientHost } from "./host/gradient.js";
 export { readGradients } from "./transforms/grad/cotangents.js";
 export { addCustomGradient } from "./transforms/grad/custom-gradient.js";

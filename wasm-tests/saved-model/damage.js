@@ -98,7 +98,7 @@ const message = (...fields) =>
  * A TensorFlow 1 model whose signature `f` gives the first output of one node, which has no
  * attributes. Its inputs are constants of zeros, each given as `[number of its dtype, ...shape]`.
  */
-export function modelOfOneNode(op, inputs) {
+export function modelOfOneNode(op, inputs, outputDType = 1) {
   const entry = (key, value) => message([1, key], [2, value]);
   const constants = inputs.map(([dtype, ...shape], i) => {
     const tensor = message([1, dtype], [2, message(...shape.map((n) => [2, message([1, n])]))]);
@@ -107,7 +107,10 @@ export function modelOfOneNode(op, inputs) {
   });
   const node = message([1, "y"], [2, op], ...inputs.map((_, i) => [3, `x${i}`]));
   const graph = message(...[...constants, node].map((item) => [1, item]));
-  const signature = message([2, entry("y", message([1, "y:0"], [2, 1]))]);
+  const signature = message([
+    2,
+    entry("y", message([1, "y:0"], [2, outputDType], [3, message([3, 1])])),
+  ]);
   const meta = message([2, graph], [5, entry("f", signature)]);
   return new Map([["saved_model.pb", message([2, meta])]]);
 }

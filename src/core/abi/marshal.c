@@ -103,8 +103,11 @@ df_specs *DF_EXPORT(marshalSpecs)(int count) {
   return df_marshal_object(df_specs_new(count, NULL));
 }
 
-df_host *DF_EXPORT(marshalHost)(uint32_t id, int order, df_string *name, bool differentiable) {
-  return df_marshal_object(df_host_new((df_host_key){id, order}, name, differentiable));
+df_host *DF_EXPORT(marshalHost)(uint32_t id, int order, df_string *name, bool differentiable,
+                                bool is_kernel) {
+  df_host *host = df_host_new((df_host_key){id, order}, name, differentiable);
+  if (host) host->is_kernel = is_kernel;
+  return df_marshal_object(host);
 }
 
 // A list of the functions whose pointers are at `items`.

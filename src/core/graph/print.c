@@ -109,8 +109,17 @@ static bool is_worth_showing(const df_attr_def *def, df_attr attr) {
   return def->kind == DF_ATTR_FLOAT ? attr.f != def->fallback : attr.i != (int64_t)def->fallback;
 }
 
+// A hosted op goes by the name of the op whose kernel its callback is.
+static bool is_hosted(const df_node *node) {
+  return df_node_kind(node) == DF_OP_HOST && node->attrs[0].host->is_kernel;
+}
+
+static const char *op_name(const df_node *node) {
+  return is_hosted(node) ? df_string_bytes(node->attrs[0].host->name) : node->op->name;
+}
+
 static void write_attrs(const printer *p, df_text *text, const df_node *node) {
-  const df_attr_def *defs = node->op->attrs;
+  const df_attr_def *defs = is_hosted(node) ? NULL : node->op->attrs;
   bool any = false;
   for (int i = 0; defs && defs[i].name; i++) {
     if (!is_worth_showing(&defs[i], node->attrs[i])) continue;
@@ -146,7 +155,7 @@ static void write_statement(printer *p, const df_node *node) {
   df_text *text = &p->text;
   df_text_print(text, "  ");
   write_declaration(text, node);
-  df_text_print(text, " = %s(", node->op->name);
+  df_text_print(text, " = %s(", op_name(node));
   write_values(text, &node->inputs);
   df_text_print(text, ")");
   write_attrs(p, text, node);
@@ -228,7 +237,7 @@ static void write_dot_node(printer *p, int cluster, const df_node *node) {
   df_text *text = &p->text;
   df_text label = {0};
   write_name(&label, node->name);
-  df_text_print(&label, "\n%s", node->op->name);
+  df_text_print(&label, "\n%s", op_name(node));
   write_attrs(p, &label, node);
   const char *shape = df_is_placeholder(node)     ? "ellipse"
                       : df_node_function(node, 0) ? "box3d"

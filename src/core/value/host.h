@@ -21,6 +21,7 @@ typedef struct df_host {
   df_host_key key;
   df_string *name;
   bool differentiable;
+  bool is_kernel;  // of TensorFlow's op `name`, which its node is then shown as
 } df_host;
 
 extern const df_class df_host_class;

@@ -11,6 +11,9 @@ let lastId = PRINTER_ID;
 export const newHostId = (): number => ++lastId;
 
 export abstract class Host {
+  /** Whether it is the kernel of TensorFlow's op `name`, which its node is then shown as. */
+  readonly isKernel: boolean = false;
+
   constructor(
     /** What the core knows the callback by. Its gradients have the same. */
     readonly id: number,
@@ -38,7 +41,9 @@ export abstract class Host {
 
   marshal(): Pointer {
     const name = marshalString(this.name ?? "");
-    return checked(core.marshalHost(this.id, this.order, name, this.isDifferentiable));
+    return checked(
+      core.marshalHost(this.id, this.order, name, this.isDifferentiable, this.isKernel),
+    );
   }
 }
 

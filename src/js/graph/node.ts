@@ -7,7 +7,7 @@ import { LEAF } from "../values/nest.js";
 import { Tensor } from "../values/tensor.js";
 import type { Pointer } from "../wasm/exports.js";
 import { readAttr, readSpec } from "../wasm/marshal.js";
-import { type OpName, ops } from "../wasm/op.js";
+import { type Op, type OpName, ops } from "../wasm/op.js";
 import { core, readChars } from "../wasm/runtime.js";
 import { hostStruct, nodeStruct } from "../wasm/structs.js";
 import { type AttrValue, readAttrs } from "./attrs.js";
@@ -54,7 +54,13 @@ export class Node {
 
   /** TensorFlow's name for the op, such as "AddV2". */
   get op(): string {
-    return readChars(core.opName(this.pointer));
+    const { host } = this;
+    return host?.isKernel ? host.title : this.descriptor.name;
+  }
+
+  /** @internal The core's op, which for a hosted op is that of any host callback. */
+  get descriptor(): Op {
+    return ops[readChars(core.opName(this.pointer)) as OpName];
   }
 
   /** The device of the scope that it was made in, or "". */
@@ -87,12 +93,12 @@ export class Node {
 
   /** By TensorFlow's names. A function is a `Graph`, and a host callback is its name. */
   get attrs(): Record<string, AttrValue> {
-    return readAttrs(ops[this.op as OpName], this.pointer, this.graph);
+    return readAttrs(this.descriptor, this.pointer, this.graph);
   }
 
   /** @internal The callback of a host op. */
   get host(): Host | undefined {
-    if (ops[this.op as OpName].info.attrs[0]?.kind !== "host") return undefined;
+    if (this.descriptor.info.attrs[0]?.kind !== "host") return undefined;
     return this.graph.findHost(hostStruct.key(readAttr(this.pointer, 0, "word") as Pointer));
   }
 

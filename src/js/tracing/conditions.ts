@@ -9,7 +9,6 @@ import { warnOnce } from "../base/warnings.js";
 import type { Node } from "../graph/node.js";
 import { scope } from "../graph/scope.js";
 import { Tensor } from "../values/tensor.js";
-import { type OpName, ops } from "../wasm/op.js";
 
 const CURE =
   "JavaScript's if, while, ?:, && and || take every tensor for true. Use cond, whileLoop, where, " +
@@ -92,7 +91,7 @@ export class ConditionWatch {
     };
     for (const label of tokens.filter(isBeforeOr)) {
       for (const [line, [node]] of this.#made) {
-        if (!node.isUsed || !node.graph.isAlive || ops[node.op as OpName].label !== label) continue;
+        if (!node.isUsed || !node.graph.isAlive || node.descriptor.label !== label) continue;
         warnOnce(`${label}(...) || ... ignores its right side: ${CURE}.`, line);
         break;
       }

@@ -31,7 +31,13 @@ export interface Core {
   marshalString(length: number): Pointer;
   newElement(tensor: Pointer, index: number, length: number): Pointer;
   marshalSpecs(count: number): Pointer;
-  marshalHost(id: number, order: number, name: Pointer, differentiable: boolean): Pointer;
+  marshalHost(
+    id: number,
+    order: number,
+    name: Pointer,
+    differentiable: boolean,
+    isKernel: boolean,
+  ): Pointer;
   marshalFunctions(count: number, items: Pointer): Pointer;
   marshalValue(node: Pointer, index: number): Status;
   marshalNode(node: Pointer): Status;

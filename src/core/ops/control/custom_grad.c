@@ -32,6 +32,12 @@ void df_host_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
                         DF_MAX_HOST_ORDER);
     return;
   }
+  if (host->is_kernel) {
+    b->status =
+        df_fail(DF_UNIMPLEMENTED, "%s has no gradient; pass its result through stopGradient",
+                df_string_bytes(host->name));
+    return;
+  }
   if (!host->differentiable) {
     b->status = df_fail(DF_UNIMPLEMENTED,
                         "host%s%s has no gradient; give it the option gradient, or pass its "

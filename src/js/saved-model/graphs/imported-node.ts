@@ -17,7 +17,7 @@ import { readConstant } from "../format/values.js";
 import type { Definition, NodeDef } from "./definition.js";
 
 /** A node's outputs: one, a list, or several by TensorFlow's names and in its order. */
-export type Outputs = Tensor | readonly Tensor[] | Record<string, Tensor>;
+export type Outputs = Tensor | readonly Tensor[] | Record<string, Tensor | readonly Tensor[]>;
 
 /** Builds an op of TensorFlow's that the core lacks, or has in another form. */
 export type Rewrite = (node: ImportedNode, ...inputs: Tensor[]) => Outputs;

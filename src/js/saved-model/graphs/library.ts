@@ -35,8 +35,9 @@ function outputAt(values: ReadonlyMap<string, Outputs>, edge: string): Tensor {
   const { node, output, index } = parseEdge(edge);
   const outputs = values.get(node) ?? [];
   const named = !(outputs instanceof Tensor || Array.isArray(outputs));
-  const list = outputs instanceof Tensor ? [outputs] : Object.values(outputs);
-  const found = list[named && output ? Object.keys(outputs).indexOf(output) : index];
+  const groups = outputs instanceof Tensor ? [outputs] : Object.values(outputs);
+  const group = named && output ? groups[Object.keys(outputs).indexOf(output)] : groups;
+  const found = [group].flat(2)[index];
   if (!found) throw new Malformed(`nothing gives ${JSON.stringify(edge)} before it is used`);
   return found;
 }

@@ -1,10 +1,12 @@
-// Lowering a file's nodes to the core's ops, directly or by a rewrite, and finding those with
-// neither.
+// Lowering a file's nodes to the core's ops, directly, by a rewrite or as a hosted op, and finding
+// those with none of these.
 import { DefunError, type Tensor } from "../../index.js";
 import { type Op, ops } from "../../internal.js";
 import { canHold, isNative, typeName } from "../format/dtypes.js";
 import { Malformed } from "../format/limits.js";
 import type { NodeDef } from "./definition.js";
+import { lowerHosted } from "./hosted/hosted-op.js";
+import { hostedOps } from "./hosted/index.js";
 import type { ImportedNode, Outputs, Rewrite } from "./imported-node.js";
 import { boxes } from "./rewrites/boxes.js";
 import { control } from "./rewrites/control.js";
@@ -25,6 +27,8 @@ export const rewrites = new Map<string, Rewrite>(
   ),
 );
 
+export { hostedOps };
+
 const coreOp = (name: string) => (ops as Record<string, Op | undefined>)[name];
 
 /**
@@ -38,7 +42,7 @@ const DATA_MOVEMENT =
 export function unsupportedIn(def: NodeDef): string | undefined {
   const { op, attrs, host } = def;
   if (op.startsWith("PyFunc") && !host) return `${op} (a Python callback)`;
-  if (!rewrites.has(op) && !coreOp(op)) return op;
+  if (!rewrites.has(op) && !hostedOps.has(op) && !coreOp(op)) return op;
   if (op === "StaticRegexReplace" && !replacerOf(def))
     return `${op} of more than a literal or a class`;
   for (const [name, { type, list }] of attrs) {
@@ -51,12 +55,12 @@ export function unsupportedIn(def: NodeDef): string | undefined {
 
 export function lower(node: ImportedNode, inputs: Tensor[]): Outputs {
   const rewrite = rewrites.get(node.def.op);
-  if (rewrite) {
-    // A rewrite's parameters after the first are its required inputs.
-    const needed = rewrite.length - 1;
-    if (inputs.length < needed) throw new Malformed(`${node.def.op} has too few inputs`);
-    return rewrite(node, ...inputs);
-  }
+  const hosted = hostedOps.get(node.def.op);
+  // The parameters of either, after the first, are the required inputs.
+  const needed = ((rewrite ?? hosted)?.length ?? 0) - 1;
+  if (inputs.length < needed) throw new Malformed(`${node.def.op} has too few inputs`);
+  if (rewrite) return rewrite(node, ...inputs);
+  if (hosted) return lowerHosted(hosted, node, inputs);
   const op = coreOp(node.def.op);
   if (!op) throw new DefunError("Unimplemented", `defun has no op ${node.def.op}`);
   const results = node.lowerTo(op, inputs);

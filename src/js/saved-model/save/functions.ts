@@ -21,6 +21,7 @@ import { GRADIENT_OF } from "../format/names.js";
 import type { MessageInit } from "../format/protobuf.js";
 import { rawTensorOf } from "../format/tensors.js";
 import { writeConstant } from "../format/values.js";
+import { HostedKernel } from "../graphs/hosted/hosted-op.js";
 import { describeHost } from "./hosts.js";
 import {
   type Attr,
@@ -163,6 +164,10 @@ export class FunctionLibrary {
 
   #attrsOf(source: Node, owner: string): Record<string, Attr> {
     const { op, inputs, outputs, attrs: values } = source;
+    if (source.host instanceof HostedKernel) {
+      const own = [...source.host.def.attrs].filter(([name]) => !name.startsWith("_"));
+      return Object.fromEntries(own);
+    }
     const { info } = ops[op as OpName];
     const attrs = { ...impliedAttrs(info.outputs, outputs), ...impliedAttrs(info.inputs, inputs) };
     for (const def of info.attrs) {
@@ -196,6 +201,9 @@ export class FunctionLibrary {
 
     const edgeTo = ({ node, outputIndex }: SymbolicTensor) => {
       if (parameterNodes.has(node)) return names.get(node)!;
+      const { host } = node;
+      if (host instanceof HostedKernel)
+        return `${names.get(node)}:${host.outputNames[outputIndex]}`;
       const { outputs } = ops[node.op as OpName].info;
       const [arg, index] =
         outputs.length > 1 ? [outputs[outputIndex], 0] : [outputs[0], outputIndex];
