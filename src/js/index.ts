@@ -82,7 +82,7 @@ export {
 } from "./tracing/observe.js";
 export { configure, memory, type Memory, type Settings } from "./tracing/settings.js";
 
-// Strings, tables, sparse tensors and random numbers.
+// Images, strings, tables, sparse tensors and random numbers.
 export { SparseTensor } from "./ops/sparse/sparse-tensor.js";
 export { assert, print } from "./ops/text/print.js";
 export {
@@ -92,6 +92,7 @@ export {
   type TableOptions,
   type TableSource,
 } from "./ops/text/table.js";
+export * as image from "./ops/image/image.js";
 export * as random from "./ops/random/random.js";
 export * as sparse from "./ops/sparse/sparse.js";
 export * as strings from "./ops/text/strings.js";

@@ -110,7 +110,7 @@ export function checkType(
   label: string,
   name: string,
   value: unknown,
-  type: "string" | "boolean",
+  type: "string" | "boolean" | "number",
 ): void {
   if (value === undefined || typeof value === type) return;
   throw invalid(`${label}: ${name} must be a ${type}, got ${describe(value)}`);
