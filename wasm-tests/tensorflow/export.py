@@ -13,11 +13,11 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 
-from models import Model, generated, keras_exports, legacy, modules, preprocessing, reseed
+from models import Model, dataflow, generated, keras_exports, legacy, modules, preprocessing, reseed
 from recorder.encoding import document, encode
 
 FIXTURES = Path(__file__).parent.parent / "saved-model" / "fixtures"
-SMALL = modules.SMALL + legacy.SMALL + keras_exports.SMALL + preprocessing.SMALL
+SMALL = dataflow.SMALL + modules.SMALL + legacy.SMALL + keras_exports.SMALL + preprocessing.SMALL
 
 
 def export(model: Model, folder: Path, records: Path) -> None:

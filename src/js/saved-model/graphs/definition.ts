@@ -18,6 +18,15 @@ export function parseEdge(edge: string): Edge {
   return { node, output: rest.length > 1 ? rest[0] : undefined, index: Number(rest.at(-1) ?? 0) };
 }
 
+export const nameOf = (edge: string): string => parseEdge(edge).node;
+
+export const dataInputs = ({ inputs }: NodeDef): string[] =>
+  inputs.filter((edge) => !isControl(edge));
+
+/** A node like `def`, but for some fields. */
+export const variantOf = (def: NodeDef, changes: Partial<NodeDef>): NodeDef =>
+  Object.assign(Object.create(def), changes);
+
 /** A function body, or the part of a session's graph between some feeds and fetches. */
 export interface Definition {
   /** What graphs and messages call it. */
@@ -47,34 +56,43 @@ export function functionDefinition(def: Message<"FunctionDef">): Definition {
   };
 }
 
+/** What `roots` lead to, depth first, each after its inputs unless they form a cycle. */
+export function inOrder<T>(roots: readonly T[], inputsOf: (item: T) => readonly T[]): T[] {
+  const seen = new Set<T>();
+  const order: T[] = [];
+  // An item that is open has had its inputs put above it.
+  const stack = roots.map((item) => ({ item, isOpen: false })).reverse();
+  for (let top = stack.pop(); top; top = stack.pop()) {
+    const { item } = top;
+    if (top.isOpen) order.push(item);
+    if (seen.has(item)) continue;
+    seen.add(item);
+    stack.push({ item, isOpen: true });
+    const inputs = inputsOf(item);
+    for (let i = inputs.length; i-- > 0; ) stack.push({ item: inputs[i], isOpen: false });
+  }
+  return order;
+}
+
 /**
  * The nodes that a definition needs, each after its inputs, and otherwise in the order of the file.
- * Throws `Malformed` if there is no such order.
+ * Throws `Malformed` if it lacks one.
  */
 export function neededNodes({ nodes, parameters, results, targets }: Definition): NodeDef[] {
   const byName = new Map(nodes.map((node) => [node.name, node]));
-  const nameOf = (edge: string) => parseEdge(edge).node;
-
-  function inOrder(roots: readonly string[]): NodeDef[] {
-    const seen = new Set(parameters.map(nameOf));
-    const order: NodeDef[] = [];
-    // A node on the stack has had its inputs put above it.
-    const stack: (string | NodeDef)[] = [...roots].reverse();
-    for (let top = stack.pop(); top !== undefined; top = stack.pop()) {
-      if (typeof top !== "string") order.push(top);
-      else if (!seen.has(top)) {
-        const node = byName.get(top);
-        if (!node) throw new Malformed(`it refers to a node ${JSON.stringify(top)} that it lacks`);
-        seen.add(top);
-        stack.push(node);
-        for (let i = node.inputs.length; i-- > 0; ) stack.push(nameOf(node.inputs[i]));
-      }
-    }
-    return order;
-  }
-
-  const needed = new Set(inOrder([...results, ...targets].map(nameOf)));
-  return inOrder(nodes.filter((node) => needed.has(node)).map((node) => node.name));
+  const fed = new Set(parameters.map(nameOf));
+  const makers = (edges: readonly string[]) =>
+    edges.map(nameOf).flatMap((name) => {
+      const node = fed.has(name) ? [] : byName.get(name);
+      if (node) return node;
+      throw new Malformed(`it refers to a node ${JSON.stringify(name)} that it lacks`);
+    });
+  const inputsOf = (node: NodeDef) => makers(node.inputs);
+  const needed = new Set(inOrder(makers([...results, ...targets]), inputsOf));
+  return inOrder(
+    nodes.filter((node) => needed.has(node)),
+    inputsOf,
+  );
 }
 
 /** The names of the functions that the attributes of a node refer to. */

@@ -15,6 +15,7 @@ import { blank, type Message, text } from "../format/protobuf.js";
 import { specIn, tensorOf } from "../format/tensors.js";
 import { readConstant } from "../format/values.js";
 import type { Definition, NodeDef } from "./definition.js";
+import type { CellState } from "./flow/arrays.js";
 
 /** A node's outputs: one, a list, or several by TensorFlow's names and in its order. */
 export type Outputs = Tensor | readonly Tensor[] | Record<string, Tensor | readonly Tensor[]>;
@@ -49,6 +50,8 @@ export class ImportedNode {
   constructor(
     readonly def: NodeDef,
     readonly library: Functions,
+    /** The TensorArray or stack that it works on. */
+    readonly cell?: CellState,
   ) {}
 
   attr(name: string) {

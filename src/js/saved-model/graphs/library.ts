@@ -1,6 +1,6 @@
 // The functions of a model. Each becomes a graph of the core when it is first needed, through the
 // same builder and checks as a traced one.
-import { DefunError, Graph, initScope, type Spec, Tensor } from "../../index.js";
+import { DefunError, Graph, initScope, type Spec, type Tensor } from "../../index.js";
 import {
   addParameter,
   closeRecursion,
@@ -15,32 +15,18 @@ import {
   specText,
 } from "../../internal.js";
 import { typeNumber } from "../format/dtypes.js";
-import { checkLimit, damaged, LIMITS, Malformed, parsing } from "../format/limits.js";
+import { checkLimit, damaged, LIMITS, parsing } from "../format/limits.js";
 import type { Message } from "../format/protobuf.js";
 import { specIn } from "../format/tensors.js";
-import {
-  calleesOf,
-  type Definition,
-  functionDefinition,
-  isControl,
-  neededNodes,
-  type NodeDef,
-  parseEdge,
-} from "./definition.js";
+import { calleesOf, type Definition, functionDefinition, type NodeDef } from "./definition.js";
+import type { CellState } from "./flow/arrays.js";
+import { Evaluator } from "./flow/evaluator.js";
+import { structure } from "./flow/frames.js";
+import { nodesIn, Unstructured } from "./flow/steps.js";
+import { Values } from "./flow/values.js";
 import { type Functions, ImportedNode, type ModelContext, type Outputs } from "./imported-node.js";
 import { lower, unsupportedIn } from "./lowering.js";
 import { call } from "./rewrites/control.js";
-
-function outputAt(values: ReadonlyMap<string, Outputs>, edge: string): Tensor {
-  const { node, output, index } = parseEdge(edge);
-  const outputs = values.get(node) ?? [];
-  const named = !(outputs instanceof Tensor || Array.isArray(outputs));
-  const groups = outputs instanceof Tensor ? [outputs] : Object.values(outputs);
-  const group = named && output ? groups[Object.keys(outputs).indexOf(output)] : groups;
-  const found = [group].flat(2)[index];
-  if (!found) throw new Malformed(`nothing gives ${JSON.stringify(edge)} before it is used`);
-  return found;
-}
 
 export class Library implements Functions {
   readonly #functions: Map<string, Message<"FunctionDef">>;
@@ -91,13 +77,24 @@ export class Library implements Functions {
     );
   }
 
+  /** The nodes that may run. If their control flow has no structure, that is noted instead. */
+  #nodesOf(definition: Definition, unsupported: Set<string>): NodeDef[] {
+    try {
+      return nodesIn(parsing(this.model.file, () => structure(definition)).steps);
+    } catch (error) {
+      if (!(error instanceof Unstructured)) throw error;
+      unsupported.add(error.what);
+      return [];
+    }
+  }
+
   /** The unsupported ops and dtypes in a definition and in the functions that it calls. */
   unsupported(root: Definition): string[] {
     const unsupported = new Set<string>();
     const reached = new Set<Definition | string>([root]);
     for (const item of reached) {
       const definition = typeof item === "string" ? this.definition(item) : item;
-      for (const node of parsing(this.model.file, () => neededNodes(definition))) {
+      for (const node of this.#nodesOf(definition, unsupported)) {
         const missing = this.#functions.has(node.op)
           ? void reached.add(node.op)
           : unsupportedIn(node);
@@ -108,15 +105,14 @@ export class Library implements Functions {
     return [...unsupported].sort();
   }
 
-  #lower(def: NodeDef, values: ReadonlyMap<string, Outputs>): Outputs {
+  #lower(def: NodeDef, inputs: Tensor[], cell: CellState | undefined): Outputs {
     checkLimit(
       `a function in ${this.model.file}`,
       ++this.#nodeCount,
       LIMITS.nodes,
       "nodes or more",
     );
-    const node = new ImportedNode(def, this);
-    const inputs = def.inputs.filter((edge) => !isControl(edge)).map((e) => outputAt(values, e));
+    const node = new ImportedNode(def, this, cell);
     if (!this.#functions.has(def.op)) return lower(node, inputs);
     // TensorFlow 1 calls a function by using it as an op.
     const results = call(node, def.op, inputs);
@@ -127,27 +123,22 @@ export class Library implements Functions {
   /** Applies the ops of a definition to `inputs`, eagerly or in the graph that is being built. */
   inline(definition: Definition, inputs: readonly Tensor[]): Tensor[] {
     const { file } = this.model;
-    const { name, parameters, results } = definition;
+    const { name, parameters } = definition;
     checkLimit(file, this.#depth + 1, LIMITS.nesting, "or more functions within each other");
     if (inputs.length !== parameters.length) {
       throw damaged(file, `${name} takes ${parameters.length} tensors, and gets ${inputs.length}`);
     }
-    const values = new Map<string, Outputs>();
-    parameters.forEach((edge, i) => {
-      const { node, index } = parseEdge(edge);
-      values.set(node, Object.assign(values.get(node) ?? [], { [index]: inputs[i] }));
-    });
+    const values = new Values();
+    for (const [i, edge] of parameters.entries()) values.feed(edge, inputs[i]);
 
     if (this.#depth++ === 0) this.#nodeCount = 0;
     let location = name;
+    const evaluator = new Evaluator((def, inputs, cell) => {
+      location = `node ${def.name} (${def.op}) of ${name}`;
+      return this.#lower(def, inputs, cell);
+    });
     try {
-      return parsing(file, () => {
-        for (const def of neededNodes(definition)) {
-          location = `node ${def.name} (${def.op}) of ${name}`;
-          values.set(def.name, this.#lower(def, values));
-        }
-        return results.map((edge) => outputAt(values, edge));
-      });
+      return parsing(file, () => evaluator.block(structure(definition), values));
     } catch (error) {
       if (!(error instanceof DefunError) || error.message.endsWith(` in ${file}`)) throw error;
       throw new DefunError(error.code, `${error.message}\n  at ${location} in ${file}`);

@@ -10,6 +10,7 @@ import { hostedOps } from "./hosted/index.js";
 import type { ImportedNode, Outputs, Rewrite } from "./imported-node.js";
 import { boxes } from "./rewrites/boxes.js";
 import { control } from "./rewrites/control.js";
+import { dataflow } from "./rewrites/dataflow.js";
 import { images } from "./rewrites/images.js";
 import { indexed } from "./rewrites/indexed.js";
 import { layout } from "./rewrites/layout.js";
@@ -22,9 +23,20 @@ import { windows } from "./rewrites/windows.js";
 
 /** The ops that the loader builds itself, by name. docs/ops.md lists them. */
 export const rewrites = new Map<string, Rewrite>(
-  [boxes, control, images, indexed, layout, math, nn, sparse, state, text, windows].flatMap(
-    (family) => Object.entries(family),
-  ),
+  [
+    boxes,
+    control,
+    dataflow,
+    images,
+    indexed,
+    layout,
+    math,
+    nn,
+    sparse,
+    state,
+    text,
+    windows,
+  ].flatMap((family) => Object.entries(family)),
 );
 
 export { hostedOps };

@@ -65,6 +65,12 @@ const loop: Rewrite = (node, ...inputs) => {
 /** The builder keeps effects in order by itself, so these need no node. */
 const pass: Rewrite = (_, ...inputs) => inputs.map((x) => (x instanceof Variable ? x.read() : x));
 
+/**
+ * In TensorFlow 1 the Identity of a variable shares its memory, so a node sees the assignments that it
+ * waits for.
+ */
+const alias: Rewrite = (_, x) => x;
+
 /** An IdentityN with a `_gradient` attribute is how defun saves a custom gradient. */
 const identities: Rewrite = (node, ...inputs) => {
   const name = node.attr("_gradient").func?.name;
@@ -100,7 +106,8 @@ export const control: Rewrites = {
     node.lowerTo(ops.PyFuncStateless, inputs, node.library.model.hostAttrs(node.def)),
 
   NoOp: () => [],
-  Identity: pass,
+  Identity: alias,
+  RefIdentity: alias,
   IdentityN: identities,
   Snapshot: pass,
   DeepCopy: pass,

@@ -1,0 +1,50 @@
+// The tensors that the edges of a graph have, while its steps are applied.
+import { Tensor } from "../../../index.js";
+import { Malformed } from "../../format/limits.js";
+import { parseEdge } from "../definition.js";
+import type { Outputs } from "../imported-node.js";
+import type { Cell } from "./steps.js";
+
+function outputIn(outputs: Outputs, output: string | undefined, index: number): Tensor | undefined {
+  const named = !(outputs instanceof Tensor || Array.isArray(outputs));
+  const groups = outputs instanceof Tensor ? [outputs] : Object.values(outputs);
+  const group = named && output ? groups[Object.keys(outputs).indexOf(output)] : groups;
+  return [group].flat(2)[index];
+}
+
+/** Those of a function, or of a branch or a loop's body, which also sees the ones outside it. */
+export class Values {
+  /** By the names of the nodes. */
+  readonly outputs = new Map<string, Outputs>();
+  /** The edges that are fed or come out of branches, and the list that each cell holds now. */
+  readonly #single = new Map<string | Cell, Tensor>();
+
+  constructor(readonly outer?: Values) {}
+
+  set(key: string | Cell, value: Tensor): void {
+    this.#single.set(key, value);
+  }
+
+  /** Gives one output of a node that is not itself applied. */
+  feed(edge: string, value: Tensor): void {
+    const { node, index } = parseEdge(edge);
+    this.outputs.set(node, Object.assign(this.outputs.get(node) ?? [], { [index]: value }));
+  }
+
+  find(key: string | Cell): Tensor | undefined {
+    const edge = typeof key === "string" ? parseEdge(key) : undefined;
+    for (let values: Values | undefined = this; values; values = values.outer) {
+      const outputs = edge && values.outputs.get(edge.node);
+      const found = outputs ? outputIn(outputs, edge.output, edge.index) : values.#single.get(key);
+      if (found) return found;
+    }
+    return undefined;
+  }
+
+  at(key: string | Cell): Tensor {
+    const found = this.find(key);
+    if (found) return found;
+    const name = typeof key === "string" ? key : key.maker.name;
+    throw new Malformed(`nothing gives ${JSON.stringify(name)} before it is used`);
+  }
+}
