@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
 import * as df from "defun";
+import { expected } from "../reference/families.js";
 import { assertClose, assertRefused } from "../support/assertions.js";
 import { plain } from "../support/tensors.js";
 
@@ -31,6 +32,21 @@ it("an op with a seed of its own is a pure function of it", () => {
   const f = df.fn((seed) => random.normal([2], { seed }));
   assert.deepEqual(plain(f(df.tensor(5n))), plain(random.normal([2], { seed: 5 })));
   assert.notDeepEqual(plain(f(df.tensor(5n))), plain(f(df.tensor(6n))));
+});
+
+it("seeds split and fold as in TensorFlow, also while traced", () => {
+  const { seed, split, folded } = expected("random_numbers", "seeds");
+  const derive = (seed, count, data) => [random.split(seed, count), random.foldIn(seed, data)];
+  const counts = [3, -7].map((n) => df.tensor(n, { dtype: "int32" }));
+  assert.deepEqual(plain(derive(seed, 3, -7)), plain([split, folded]));
+  assert.deepEqual(plain(df.fn(derive)(seed, ...counts)), plain([split, folded]));
+});
+
+it("seeds that come from one seed give uncorrelated draws", () => {
+  const [a, b] = random.split(1);
+  const seeds = [a, b, ...random.split(a), random.foldIn(b, 0), random.foldIn(b, 1)];
+  const draws = df.stack(seeds.map((seed) => random.normal([N], { seed })));
+  assertClose(draws.matmul(draws, { transposeB: true }).div(N), df.eye(seeds.length), 0.02);
 });
 
 it("each distribution has its range and moments", () => {
@@ -63,5 +79,7 @@ it("bad arguments are refused", () => {
   assertRefused(() => random.uniform([2], { dtype: "int32" }), /integers need a max/);
   assertRefused(() => random.normal([2], { std: 1 }), /unknown option "std"/);
   assertRefused(() => random.shuffle(1), /first axis/);
+  assertRefused(() => random.split([1, 2, 3]), /seed must hold two integers/);
+  assertRefused(() => random.foldIn(1, [2, 3]), /one integer/);
   assertRefused(() => random.setSeed(0.5), /0\.5/);
 });

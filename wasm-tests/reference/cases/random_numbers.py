@@ -1,7 +1,8 @@
 """Stateless random ops, which must give TensorFlow's very numbers."""
 
 import numpy as np
-from recorder import FLOATS, INDICES, Tolerance, array, op, sample
+import tensorflow as tf
+from recorder import FLOATS, INDICES, Data, Tolerance, array, op, sample
 
 # The bits are the same; a logarithm, a square root and a sine each round in their own way.
 TOLERANCES = {"StatelessRandomNormal": Tolerance(4), "StatelessTruncatedNormal": Tolerance(4)}
@@ -32,6 +33,17 @@ def integers():
     yield op(name, [2], SEED, [0], [3]).invalid("rank 0")
 
 
+def bits():
+    name = "StatelessRandomUniformFullInt"
+    for dtype in INDICES:
+        for shape in ([], [0], [9, 2]):
+            yield op(name, array(shape, "int32"), SEEDS[2], dtype=dtype)
+    yield op(name, [2], [1], dtype="int64").invalid("seed must hold two integers")
+    seed = SEEDS[2]
+    derived = {"split": tf.random.split(seed, 3), "folded": tf.random.fold_in(seed, np.int64(-7))}
+    yield Data("seeds", {"seed": seed, **derived}, "ops/random.test.js")
+
+
 def categories():
     name = "StatelessMultinomial"
     for dtype in FLOATS:
@@ -53,5 +65,5 @@ def categories():
 
 
 def cases():
-    for family in (floats, integers, categories):
+    for family in (floats, integers, bits, categories):
         yield from family()

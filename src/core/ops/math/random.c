@@ -27,7 +27,7 @@ static df_status declare_samples(df_infer *c, df_dtype dtype) {
   return df_out(c, &spec);
 }
 
-static df_status floats_infer(df_infer *c) { return declare_samples(c, (df_dtype)c->attrs[0].i); }
+static df_status samples_infer(df_infer *c) { return declare_samples(c, (df_dtype)c->attrs[0].i); }
 
 static df_status fill_floats(df_kernel *k, df_distribution distribution) {
   df_tensor *out = k->out[0];
@@ -43,13 +43,13 @@ static df_status uniform_kernel(df_kernel *k) { return fill_floats(k, DF_UNIFORM
 static df_status normal_kernel(df_kernel *k) { return fill_floats(k, DF_NORMAL); }
 static df_status truncated_kernel(df_kernel *k) { return fill_floats(k, DF_TRUNCATED_NORMAL); }
 
-#define RANDOM_FLOATS(name_, label_, kernel_)                                              \
-  {                                                                                        \
-    .name = (name_), .label = (label_), .kind = DF_OP_RANDOM,                              \
-    .inputs = DF_ARGS(SHAPE_ARG, SEED_ARG),                                                \
-    .outputs = DF_ARGS(DF_ARG("output", "dtype", DF_FLOATS)),                              \
-    .attrs = DF_ATTRS(DF_ATTR("dtype", DF_ATTR_DTYPE, DF_FLOAT32)), .infer = floats_infer, \
-    .kernel = (kernel_),                                                                   \
+#define RANDOM_FLOATS(name_, label_, kernel_)                                               \
+  {                                                                                         \
+    .name = (name_), .label = (label_), .kind = DF_OP_RANDOM,                               \
+    .inputs = DF_ARGS(SHAPE_ARG, SEED_ARG),                                                 \
+    .outputs = DF_ARGS(DF_ARG("output", "dtype", DF_FLOATS)),                               \
+    .attrs = DF_ATTRS(DF_ATTR("dtype", DF_ATTR_DTYPE, DF_FLOAT32)), .infer = samples_infer, \
+    .kernel = (kernel_),                                                                    \
   }
 
 const df_op df_op_stateless_random_uniform =
@@ -94,6 +94,26 @@ const df_op df_op_stateless_random_uniform_int = {
     .outputs = DF_ARGS(DF_ARG("output", "dtype", DF_INDICES)),
     .infer = integers_infer,
     .kernel = integers_kernel,
+};
+
+static df_status bits_kernel(df_kernel *k) {
+  df_philox_reader reader = {.stream = stream_of(k->in[1])};
+  uint32_t *words = k->out[0]->data;
+  for (size_t i = 0; i < df_tensor_bytes(k->out[0]) / sizeof *words; i++) {
+    words[i] = df_philox_read(&reader);
+  }
+  return DF_OK;
+}
+
+const df_op df_op_stateless_random_uniform_full_int = {
+    .name = "StatelessRandomUniformFullInt",
+    .label = "random.split",
+    .kind = DF_OP_RANDOM,
+    .inputs = DF_ARGS(SHAPE_ARG, SEED_ARG),
+    .outputs = DF_ARGS(DF_ARG("output", "dtype", DF_INDICES)),
+    .attrs = DF_ATTRS(DF_ATTR_REQUIRED("dtype", DF_ATTR_DTYPE)),
+    .infer = samples_infer,
+    .kernel = bits_kernel,
 };
 
 static df_status multinomial_infer(df_infer *c) {

@@ -8,32 +8,11 @@ import { type Op, ops } from "../../wasm/op.js";
 import { type Index, type Indices, settings, sizeAlong, toInt32, toVector } from "../arguments.js";
 import { add, mul, sub } from "../arithmetic.js";
 import { gather } from "../indexing.js";
-import { stack } from "../joining.js";
 import { argSort } from "../sorting.js";
 import { cast } from "../values.js";
-import { nextSeed, randomState } from "./state.js";
+import { seedFor, type SeedOptions } from "./seeds.js";
 
-/** An integer, or a pair of them. */
-type Seed = Index | readonly Index[];
-
-interface SeedOptions {
-  /** Makes the op a pure function of this: it gives the same numbers at every run. */
-  seed?: Seed;
-}
-
-function toPair(seed: Seed, label: string): Tensor {
-  const given = toDType(seed, "int64", `${label}: seed`);
-  const whole = cast(toIndices(given, `${label}: seed`), "int64");
-  return whole.dims?.length === 0 ? stack([whole, 0n]) : whole;
-}
-
-const seedFor = (label: string, { seed }: SeedOptions) =>
-  seed === undefined ? nextSeed() : toPair(seed, label);
-
-/** Starts the sequence of draws again, also in functions that are traced already. */
-export function setSeed(seed: number | bigint): void {
-  randomState().assign(toPair(seed, "random.setSeed"));
-}
+export { foldIn, setSeed, split } from "./seeds.js";
 
 const dtypeAmong = (values: readonly unknown[], dtype: DType | undefined): DType =>
   dtype ?? values.find((value) => value instanceof Tensor)?.dtype ?? "float32";
