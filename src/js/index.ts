@@ -10,7 +10,7 @@ import "./ops/protocols.js";
 export { tensor, type TensorLike, type TensorOptions } from "./dispatch/convert.js";
 export { Tensor, type Nested, type Scalar } from "./values/tensor.js";
 export { Variable, variable, type VariableOptions } from "./dispatch/variable.js";
-export type { DType, TypedArray } from "./base/dtype.js";
+export type { Complex, DType, TypedArray } from "./base/dtype.js";
 export { DefunError, type ErrorCode } from "./base/errors.js";
 export { Spec, spec, unknown, type PartialShape, type Shape, type Unknown } from "./base/spec.js";
 export type { Specs, Tensors } from "./dispatch/signature.js";
@@ -105,6 +105,7 @@ export {
   add,
   addN,
   all,
+  angle,
   any,
   argMax,
   argMin,
@@ -124,7 +125,9 @@ export {
   cast,
   ceil,
   clip,
+  complex,
   concat,
+  conj,
   conv2d,
   conv2dTranspose,
   cos,
@@ -154,6 +157,7 @@ export {
   greater,
   greaterEqual,
   identity,
+  imag,
   isFinite,
   isInf,
   isNaN,
@@ -192,6 +196,7 @@ export {
   prod,
   range,
   rank,
+  real,
   reciprocal,
   relu,
   relu6,

@@ -29,13 +29,14 @@ export { warnOnce } from "./base/warnings.js";
 export { warnOfUntracked } from "./transforms/grad/untrained.js";
 
 // Specs and tensors.
-export { CODES, dtypeOf, isHandle, isNumeric } from "./base/dtype.js";
+export { CODES, dtypeOf, isHandle, isNumeric, partsOf } from "./base/dtype.js";
 export { PackedStrings } from "./base/packed-strings.js";
 export {
   type Dims,
   Shaped,
   fits,
   isFloat,
+  isInexact,
   join,
   shapesAgree,
   sizeOf,

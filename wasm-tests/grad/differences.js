@@ -4,7 +4,8 @@ import * as df from "defun";
 import { WAYS } from "../reference/run.js";
 import { assertClose } from "../support/assertions.js";
 
-const isFloat = (x) => x.dtype.startsWith("float");
+const isInexact = (x) => /float|complex/.test(x.dtype);
+const partsOf = (x) => (x.dtype === "complex64" ? [x.real(), x.imag()] : x);
 
 /** A float64 tensor of unremarkable numbers. */
 export function sample(shape, seed = 0) {
@@ -13,27 +14,33 @@ export function sample(shape, seed = 0) {
   return df.tensor(values, { shape });
 }
 
-/** A scalar that weighs each element of the float outputs differently. */
+/** A scalar that weighs each element of the inexact outputs differently. */
 export function weigh(outputs) {
-  const terms = outputs.filter(isFloat).map((y, k) => {
-    const weights = df.range(df.size(y)).cast("float64").mul(1.7).add(k).cos().add(0.2);
-    return y.cast("float64").reshape([-1]).mul(weights).sum();
-  });
+  const terms = outputs
+    .filter(isInexact)
+    .flatMap(partsOf)
+    .map((y, k) => {
+      const weights = df.range(df.size(y)).cast("float64").mul(1.7).add(k).cos().add(0.2);
+      return y.cast("float64").reshape([-1]).mul(weights).sum();
+    });
   return df.addN(terms);
 }
 
-function differences(f, inputs, index, step) {
+function differences(f, inputs, index, { step, extrapolates }) {
   const { shape, dtype } = inputs[index];
   const at = (i, offset) => {
     const values = inputs[index].data();
     values[i] += offset;
     return [f(...inputs.with(index, df.tensor(values, { shape, dtype }))).item(), values[i]];
   };
-  const slopes = Float64Array.from(inputs[index].view(), (_, i) => {
+  const slope = (i, step) => {
     const [[above, right], [below, left]] = [at(i, step), at(i, -step)];
     return (above - below) / (right - left);
-  });
-  return df.tensor(slopes, { shape });
+  };
+  const slopes = Float64Array.from(inputs[index].view(), (_, i) =>
+    extrapolates ? (4 * slope(i, step) - slope(i, 2 * step)) / 3 : slope(i, step),
+  );
+  return df.tensor(slopes, { shape, dtype: dtype === "complex64" ? dtype : "float64" });
 }
 
 /** The error that rounding the values of `f` leaves in a difference. */
@@ -42,6 +49,8 @@ const roundoff = (f, inputs, step) => (4 * Number.EPSILON * Math.abs(f(...inputs
 const FLOAT64 = { step: 1e-6, tolerance: 2e-7 };
 // For the ops that have no float64 form. They are linear, so a long step is exact.
 export const FLOAT32 = { step: 0.25, tolerance: 1e-4 };
+// Nor has complex64. Richardson's extrapolation lets the step be long enough for single precision.
+export const COMPLEX64 = { step: 1 / 32, tolerance: 5e-4, extrapolates: true };
 
 /** Gradients of a traced function that are taken outside it. */
 const aroundTrace = (shapeOf) => (program, argnums, inputs) => {
@@ -70,10 +79,10 @@ const GRADIENTS = {
  * in each way of taking them but those to `skip`. With `order` 2, checks their gradients too.
  */
 export function checkGradients(program, inputs, options = {}) {
-  const { argnums = [...inputs.keys()].filter((i) => isFloat(inputs[i])) } = options;
+  const { argnums = [...inputs.keys()].filter((i) => isInexact(inputs[i])) } = options;
   const { precision = FLOAT64, order = 2, skip = [] } = options;
   const f = (...args) => weigh(program(...args));
-  const expected = argnums.map((i) => differences(f, inputs, i, precision.step));
+  const expected = argnums.map((i) => differences(f, inputs, i, precision));
   const tolerance = precision.tolerance + roundoff(f, inputs, precision.step);
   assert.ok(tolerance < 1e-3, "the values are too large for finite differences");
   for (const [how, take] of Object.entries(GRADIENTS)) {
@@ -93,7 +102,7 @@ export function checkGradients(program, inputs, options = {}) {
   const squared = (...args) =>
     weigh(
       program(...args)
-        .filter(isFloat)
+        .filter(isInexact)
         .map(df.square),
     );
   checkGradients(df.grad(squared, { argnums }), inputs, { ...options, argnums, order: order - 1 });

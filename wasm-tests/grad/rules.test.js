@@ -7,7 +7,7 @@ import { familyNames, readFamily } from "../reference/families.js";
 import { applyCase } from "../reference/run.js";
 import { readTensor } from "../reference/tensors.js";
 import { int } from "../support/tensors.js";
-import { checkGradients, FLOAT32, sample } from "./differences.js";
+import { COMPLEX64, checkGradients, FLOAT32, sample } from "./differences.js";
 
 const FLOAT_BITS = (1 << df.spec([], "float32").code) | (1 << df.spec([], "float64").code);
 const FLOAT64_BIT = 1 << df.spec([], "float64").code;
@@ -28,12 +28,17 @@ for (const family of familyNames.map(readFamily)) {
 // The maximum of an empty segment is the lowest float, which would swamp any sum.
 const tamed = (y) => (y.dtype.startsWith("float") ? df.where(y.less(-1e30), 0, y) : y);
 
+const hasComplex = (family, { inputs, outputs }) =>
+  [...inputs, ...outputs].some((index) => family.tensors[index].startsWith("complex"));
+
 function checkCase({ family, step }, order) {
-  const isExact = takesFloat64(ops[step.op].info) && step.attrs?.DstT !== "float32";
+  const isComplex = hasComplex(family, step);
+  const isExact = !isComplex && takesFloat64(ops[step.op].info) && step.attrs?.DstT !== "float32";
   const inputs = step.inputs
     .map((index) => readTensor(family.tensors[index]))
     .map((x) => (isExact && x.dtype === "float32" ? x.cast("float64") : x));
-  const options = { argnums: step.smooth, order, precision: isExact ? undefined : FLOAT32 };
+  const precision = isExact ? undefined : isComplex ? COMPLEX64 : FLOAT32;
+  const options = { argnums: step.smooth, order, precision };
   try {
     checkGradients((...args) => applyCase(family, step, args).map(tamed), inputs, options);
   } catch (error) {
@@ -101,8 +106,11 @@ describe("gradients match finite differences", () => {
     it(name, () => {
       if (name in PROGRAMS) return checkGradients(PROGRAMS[name], [ROWS, ROW]);
       assert.ok(recorded.has(name), "no reference case is marked as smooth");
-      for (const [i, each] of recorded.get(name).entries()) {
-        checkCase(each, i < SECOND_ORDER_CASES ? 2 : 1);
+      const counts = new Map();
+      for (const each of recorded.get(name)) {
+        const isComplex = hasComplex(each.family, each.step);
+        counts.set(isComplex, (counts.get(isComplex) ?? 0) + 1);
+        checkCase(each, counts.get(isComplex) <= SECOND_ORDER_CASES ? 2 : 1);
       }
     });
   }

@@ -16,6 +16,9 @@ static df_tensor *new_operand(df_dtype dtype, int first, int size, int salt) {
       ((float *)t->data)[i] = (float)floats[pick % 11];
     } else if (dtype == DF_FLOAT64) {
       ((double *)t->data)[i] = floats[pick % 11];
+    } else if (dtype == DF_COMPLEX64) {
+      df_tensor_parts(t, i)[0] = (float)floats[pick % 11];
+      df_tensor_parts(t, i)[1] = (float)floats[pick % 7];
     } else {
       df_tensor_set_int(t, i, dtype == DF_BOOL ? pick % 3 == 0 : pick * 37 % 200 + 1);
     }

@@ -9,15 +9,16 @@ const STORAGE = {
   int64: BigInt64Array,
   uint8: Uint8Array,
   bool: Uint8Array,
+  complex64: Float32Array,
 };
-const EPSILON = { float32: 2 ** -23, float64: 2 ** -52 };
+const EPSILON = { float32: 2 ** -23, float64: 2 ** -52, complex64: 2 ** -23 };
 
 const unquote = (text) =>
   Uint8Array.from(text.match(/%..|./g) ?? [], (part) =>
     part.length === 1 ? part.charCodeAt(0) : Number.parseInt(part.slice(1), 16),
   );
 
-/** A recorded tensor as plain data. A string's element is its bytes. */
+/** A recorded tensor as plain data. A string's element is its bytes, and a complex one two values. */
 export function parseTensor(text) {
   const [, dtype, sizes, body] = /^(\w+)\[([\d,]*)\](.*)$/.exec(text);
   const shape = sizes ? sizes.split(",").map(Number) : [];
@@ -48,7 +49,8 @@ export function assertRecorded(actual, text, [epsilons, scale] = [0, 0]) {
   const wrong = values.findIndex((value, i) => {
     if (Object.is(got[i], value)) return false;
     if (unit === 0 || !Number.isFinite(value)) return true;
-    return !(Math.abs(got[i] - value) <= unit * Math.max(Math.abs(value), scale));
+    const other = dtype === "complex64" && Number.isFinite(values[i ^ 1]) ? values[i ^ 1] : 0;
+    return !(Math.abs(got[i] - value) <= unit * Math.max(Math.hypot(value, other), scale));
   });
   if (wrong < 0) return;
   const show = (x) => (Object.is(x, -0) ? "-0" : x);

@@ -11,7 +11,9 @@ export function assertClose(actual, expected, tolerance = 1e-5) {
   for (let level = nested; Array.isArray(level); level = level[0]) shape.push(level.length);
   assert.deepEqual(actual.shape, expected.shape ?? shape, `the shape is [${actual.shape}]`);
   const got = actual.view();
-  for (const [i, value] of [nested].flat(Infinity).entries()) {
+  const values = [nested].flat(Infinity);
+  const parts = actual.dtype === "complex64" ? values.flatMap(({ re, im }) => [re, im]) : values;
+  for (const [i, value] of parts.entries()) {
     const near = Number.isFinite(value)
       ? Math.abs(got[i] - value) <= tolerance * Math.max(1, Math.abs(value))
       : Object.is(got[i], value);

@@ -4,7 +4,7 @@ static bool is_list(df_value value) { return df_spec_of(value)->dtype == DF_VARI
 
 bool df_is_differentiable(const df_spec *spec) {
   if (spec->dtype == DF_VARIANT && (spec->held == DF_VARIANT || !spec->held)) return true;
-  return df_dtype_in(spec->held ? spec->held : spec->dtype, DF_FLOATS);
+  return df_dtype_in(spec->held ? spec->held : spec->dtype, DF_INEXACT);
 }
 
 df_spec df_gradient_spec(const df_spec *primal) {
@@ -18,7 +18,7 @@ df_spec df_gradient_spec(const df_spec *primal) {
 
 df_value df_zero_list(df_builder *b, df_value list) {
   df_dtype held = df_spec_of(list)->held;
-  if (!df_dtype_in(held, DF_FLOATS)) return df_zeros_like(b, list);
+  if (!df_dtype_in(held, DF_INEXACT)) return df_zeros_like(b, list);
   return df_apply_with(b, "TensorListReserve", DF_SET(DF_INT("element_dtype", held)), df_int(b, -1),
                        df_apply(b, "TensorListLength", list));
 }

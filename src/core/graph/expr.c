@@ -30,6 +30,10 @@ df_value df_div(df_builder *b, df_value x, df_value y) { return df_apply(b, "Rea
 df_value df_neg(df_builder *b, df_value x) { return df_apply(b, "Neg", x); }
 df_value df_square(df_builder *b, df_value x) { return df_apply(b, "Square", x); }
 
+df_value df_conj(df_builder *b, df_value x) {
+  return df_spec_of(x)->dtype == DF_COMPLEX64 ? df_apply(b, "Conj", x) : x;
+}
+
 df_value df_where(df_builder *b, df_value condition, df_value x, df_value y) {
   return df_apply(b, "SelectV2", condition, x, y);
 }

@@ -22,6 +22,8 @@ df_value df_mul(df_builder *b, df_value x, df_value y);
 df_value df_div(df_builder *b, df_value x, df_value y);
 df_value df_neg(df_builder *b, df_value x);
 df_value df_square(df_builder *b, df_value x);
+// The complex conjugate; of a real tensor, itself.
+df_value df_conj(df_builder *b, df_value x);
 df_value df_where(df_builder *b, df_value condition, df_value x, df_value y);
 df_value df_cast(df_builder *b, df_value x, df_dtype dtype);
 df_value df_sum(df_builder *b, df_value x, df_value axes, bool keep_dims);

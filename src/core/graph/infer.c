@@ -91,7 +91,9 @@ static df_status refuse_dtype(const df_arg *arg, const df_spec *spec) {
     df_error_append("%s%s", df_dtype_name(dtype), left && !(left & (left - 1)) ? " or " : ", ");
   }
   df_error_append("got %s", df_spec_text(spec));
-  if (df_dtype_in(spec->dtype, DF_PLAIN) && (arg->dtypes & DF_PLAIN)) df_error_append("; cast it");
+  if (df_dtype_in(spec->dtype, DF_PLAIN) && (arg->dtypes & DF_PLAIN)) {
+    df_error_append(spec->dtype == DF_COMPLEX64 ? "; take its real, imag or abs" : "; cast it");
+  }
   return DF_INVALID_ARGUMENT;
 }
 

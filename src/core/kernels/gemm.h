@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "kernels/epilogue.h"
 
@@ -12,6 +13,7 @@
 typedef struct df_gemm {
   int m, k, n;
   bool transpose_a, transpose_b;
+  bool adjoint;  // for df_gemm_c64: transposing also conjugates
   // If `parts` is above 1, df_gemm_f32 computes only this part of C, exactly as it would the whole.
   int part, parts;
   df_epilogue *epilogue;  // for df_gemm_f32; may be NULL
@@ -20,6 +22,10 @@ typedef struct df_gemm {
 // The bytes of scratch memory that df_gemm_f32 needs: under a megabyte for any sizes.
 size_t df_gemm_f32_scratch(const df_gemm *g);
 void df_gemm_f32(const df_gemm *g, const float *a, const float *b, float *c, float *scratch);
+
+// The same for complex numbers, which need twice the bytes of B besides, and a transposed A once.
+uint64_t df_gemm_c64_scratch(const df_gemm *g);
+void df_gemm_c64(const df_gemm *g, const float *a, const float *b, float *c, float *scratch);
 
 // Integers wrap.
 void df_gemm_f64(const df_gemm *g, const void *a, const void *b, void *c);

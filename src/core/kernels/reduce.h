@@ -21,7 +21,7 @@ typedef struct df_reducer {
   void (*fold_rows)(void *out, const void *in, int rows, int width);
 } df_reducer;
 
-extern const df_reducer df_sum_f32, df_sum_f64, df_sum_i32, df_sum_i64, df_sum_u8;
+extern const df_reducer df_sum_f32, df_sum_f64, df_sum_i32, df_sum_i64, df_sum_u8, df_sum_c64;
 extern const df_reducer df_prod_f32, df_prod_f64, df_prod_i32, df_prod_i64, df_prod_u8;
 extern const df_reducer df_max_f32, df_max_f64, df_max_i32, df_max_i64, df_max_u8;
 extern const df_reducer df_min_f32, df_min_f64, df_min_i32, df_min_i64, df_min_u8;

@@ -85,6 +85,12 @@ DEFINE_F32_REDUCER(prod_f32, multiply, 1)
 DEFINE_F32_REDUCER(max_f32, larger, -INFINITY)
 DEFINE_F32_REDUCER(min_f32, smaller, INFINITY)
 
+static void sum_c64_columns(void *out, const void *in, int rows, int width, int pitch,
+                            bool accumulate) {
+  df_sum_f32.fold_columns(out, in, rows, 2 * width, 2 * pitch, accumulate);
+}
+const df_reducer df_sum_c64 = {2 * sizeof(float), sum_c64_columns, NULL};
+
 // `combined` is a formula in `total` and `x`.
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type
 #define DEFINE_REDUCER(name, T, combined, identity)                                     \

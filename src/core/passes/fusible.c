@@ -26,7 +26,7 @@ int df_fusible_operands(const df_node *node) {
       return 0;
   }
   df_value last = df_input(node, count - 1);
-  if (!op || op->rule == DF_ANY_INTEGER || df_dtype_in(df_spec_of(last)->dtype, DF_FLOATS)) {
+  if (!op || op->rule == DF_ANY_INTEGER || df_dtype_in(df_spec_of(last)->dtype, DF_INEXACT)) {
     return count;
   }
   const df_tensor *checked = df_single_constant(last);

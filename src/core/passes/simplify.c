@@ -12,7 +12,7 @@ typedef df_value rule(df_rewriter *r, const df_node *node, const df_value *in);
 
 static bool is_number(df_value value, double number) {
   const df_tensor *t = df_constant_of(value);
-  if (!t || t->spec.rank != 0) return false;
+  if (!t || t->spec.rank != 0 || t->spec.dtype == DF_COMPLEX64) return false;
   double held = df_tensor_number(t, 0);
   return held == number && !signbit(held);
 }
@@ -98,12 +98,12 @@ static bool is_transposed(df_value value) {
   return is_fixed(df_input(value.node, 0));
 }
 
-// The first two attributes say whether to transpose each operand.
+// The first two attributes say whether to transpose each operand, which may also conjugate it.
 static df_value product(df_rewriter *r, const df_node *node, const df_value *in) {
   df_attr attrs[DF_MAX_ATTRS] = {0};
   df_value operands[2];
   for (int i = 0; i < 2; i++) {
-    bool transposed = is_transposed(in[i]);
+    bool transposed = is_transposed(in[i]) && df_spec_of(in[i])->dtype != DF_COMPLEX64;
     operands[i] = transposed ? df_input(in[i].node, 0) : in[i];
     attrs[i].i = node->attrs[i].i != transposed;
   }

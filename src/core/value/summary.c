@@ -1,11 +1,19 @@
 #include "value/summary.h"
 
+#include <math.h>
+
 void df_text_element(df_text *text, const df_tensor *t, int32_t i) {
   if (t->spec.dtype == DF_STRING) {
     const df_string *s = ((df_string *const *)t->data)[i];
     df_text_quote(text, df_string_bytes(s), (size_t)df_string_length(s));
   } else if (df_dtype_in(t->spec.dtype, DF_FLOATS)) {
     df_text_number(text, df_tensor_number(t, i), t->spec.dtype == DF_FLOAT32);
+  } else if (t->spec.dtype == DF_COMPLEX64) {
+    const float *parts = df_tensor_parts(t, i);
+    df_text_number(text, parts[0], true);
+    df_text_write(text, signbit(parts[1]) && !isnan(parts[1]) ? "-" : "+", 1);
+    df_text_number(text, fabsf(parts[1]), true);
+    df_text_write(text, "i", 1);
   } else if (t->spec.dtype == DF_BOOL) {
     df_text_print(text, "%s", df_tensor_int(t, i) ? "true" : "false");
   } else {

@@ -1,5 +1,6 @@
 #include "value/tensor.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/map.h"
@@ -67,6 +68,8 @@ df_tensor *df_tensor_scalar(df_dtype dtype, double value) {
     *(float *)t->data = (float)value;
   } else if (dtype == DF_FLOAT64) {
     *(double *)t->data = value;
+  } else if (dtype == DF_COMPLEX64) {
+    memcpy(t->data, (float[]){(float)value, 0}, 2 * sizeof(float));
   } else {
     df_tensor_set_int(t, 0, (int64_t)value);
   }
@@ -119,6 +122,10 @@ double df_tensor_number(const df_tensor *t, int32_t i) {
   switch (t->spec.dtype) {
     case DF_FLOAT32: return ((const float *)t->data)[i];
     case DF_FLOAT64: return ((const double *)t->data)[i];
+    case DF_COMPLEX64: {
+      const float *parts = df_tensor_parts(t, i);
+      return sqrt((double)parts[0] * parts[0] + (double)parts[1] * parts[1]);
+    }
     default: return (double)df_tensor_int(t, i);
   }
 }

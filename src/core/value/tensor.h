@@ -58,10 +58,15 @@ static inline bool df_tensor_is_exclusive(const df_tensor *t) {
   return df_is_unshared(t) && !t->tag && (!t->base || (df_is_unshared(t->base) && !t->base->tag));
 }
 
-// Element `i` of a tensor of a plain dtype. df_tensor_int is for integers and bools.
+// Element `i` of a tensor of a plain dtype. df_tensor_int is for integers and bools, and
+// df_tensor_number gives the magnitude of a complex number.
 int64_t df_tensor_int(const df_tensor *t, int32_t i);
 double df_tensor_number(const df_tensor *t, int32_t i);
 void df_tensor_set_int(df_tensor *t, int32_t i, int64_t value);
+// The real and the imaginary part of element `i` of a complex tensor.
+static inline float *df_tensor_parts(const df_tensor *t, int32_t i) {
+  return (float *)t->data + 2 * (size_t)i;
+}
 
 // Call once after filling a new tensor by copying bytes from others: it takes the references that
 // boxed elements need, and does nothing for other dtypes. Do not fail between the copy and this.

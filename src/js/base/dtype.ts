@@ -3,9 +3,16 @@ import { dtypeNames } from "../generated/schema.js";
 import { DefunError, describe, invalid } from "./errors.js";
 
 /** The type of a tensor's elements. */
-export type DType = "float32" | "float64" | "int32" | "int64" | "uint8" | "bool" | "string";
+export type DType =
+  "float32" | "float64" | "int32" | "int64" | "uint8" | "bool" | "complex64" | "string";
 
-/** The storage of every dtype but string. A bool is a byte, 0 or 1. */
+/** An element of a complex64 tensor. */
+export interface Complex {
+  re: number;
+  im: number;
+}
+
+/** The storage of every dtype but string. A bool is a byte, 0 or 1, and a complex64 two floats. */
 export type TypedArray = Float32Array | Float64Array | Int32Array | BigInt64Array | Uint8Array;
 
 /** The core's number for each dtype, and for the two kinds of handle. */
@@ -20,7 +27,14 @@ export const dtypeOf = (code: number): DType => dtypeNames[code] as DType;
 export const isFloatCode = (code: number): boolean =>
   code === CODES.float32 || code === CODES.float64;
 
-export const isNumeric = (dtype: string | undefined): boolean => /int|float/.test(dtype ?? "");
+export const isInexactCode = (code: number): boolean =>
+  isFloatCode(code) || code === CODES.complex64;
+
+/** How many items of its storage an element takes. */
+export const partsOf = (code: number): number => (code === CODES.complex64 ? 2 : 1);
+
+export const isNumeric = (dtype: string | undefined): boolean =>
+  /int|float|complex/.test(dtype ?? "");
 
 export const isHandle = (code: number): boolean => code > CODES.string;
 
@@ -31,6 +45,7 @@ const STORAGE = {
   int64: BigInt64Array,
   uint8: Uint8Array,
   bool: Uint8Array,
+  complex64: Float32Array,
 };
 
 /** In the core, where a string is a pointer. */
@@ -41,6 +56,7 @@ export const BYTES_PER_ELEMENT: Record<DType, number> = {
   int64: 8,
   uint8: 1,
   bool: 1,
+  complex64: 8,
   string: 4,
 };
 
@@ -52,7 +68,7 @@ export function checkDType(label: string, dtype: unknown): asserts dtype is DTyp
 
 export function allocate(dtype: DType, size: number): TypedArray {
   try {
-    return new STORAGE[dtype as keyof typeof STORAGE](size);
+    return new STORAGE[dtype as keyof typeof STORAGE](size * partsOf(CODES[dtype]));
   } catch (cause) {
     const message = `JavaScript has no memory for ${size} elements of ${dtype}`;
     throw new DefunError("ResourceExhausted", message, { cause });

@@ -1,6 +1,14 @@
 // Specs: a dtype and a shape of which parts may be unknown.
 import { maxRank } from "../generated/schema.js";
-import { checkDType, CODES, type DType, dtypeOf, isFloatCode, isHandle } from "./dtype.js";
+import {
+  checkDType,
+  CODES,
+  type DType,
+  dtypeOf,
+  isFloatCode,
+  isInexactCode,
+  isHandle,
+} from "./dtype.js";
 import { checkOptions, checkType, describe, invalid } from "./errors.js";
 import { DESCRIBE, INSPECT } from "./symbols.js";
 
@@ -188,3 +196,6 @@ export function join(a: Shaped, b: Shaped): Spec {
 }
 
 export const isFloat = (x: Shaped): boolean => isFloatCode(x.code);
+
+/** Whether it is of floats or of complex numbers, which are what has gradients. */
+export const isInexact = (x: Shaped): boolean => isInexactCode(x.code);

@@ -1,5 +1,5 @@
 // Making tensors of JavaScript's values.
-import { checkDType, CODES, type DType } from "../base/dtype.js";
+import { checkDType, CODES, type Complex, type DType } from "../base/dtype.js";
 import { checkOptions, checkType, describe, invalid } from "../base/errors.js";
 import { type Shape, sizeOf, toDims } from "../base/spec.js";
 import { maxRank } from "../generated/schema.js";
@@ -19,7 +19,7 @@ import { apply } from "./apply.js";
 import { strengthen, weakNumber, widenWeak } from "./weak.js";
 
 /** Whatever an op takes in the place of a tensor. */
-export type TensorLike = Tensor | Scalar | AnyTypedArray | readonly TensorLike[];
+export type TensorLike = Tensor | Scalar | Complex | AnyTypedArray | readonly TensorLike[];
 
 export interface TensorOptions {
   /** By default, numbers are float32, bigints int64, and a typed array keeps its type. */
@@ -83,9 +83,15 @@ export function toDType(value: unknown, dtype: DType, label: string): Tensor {
   return convert(value, dtype, label);
 }
 
-/** The same, for a caller that casts the result: a number in a float32 is left to that cast. */
+/**
+ * The same, for a caller that casts the result: a number in a float32 is left to that cast, and
+ * no imaginary part is dropped by it.
+ */
 export function beforeCast(value: unknown, dtype: DType, label: string): Tensor {
   const first = value instanceof Tensor ? value : firstTensor(value);
+  if (first?.dtype === "complex64" && dtype !== "complex64") {
+    throw invalid(`${label}: needs ${dtype}, got ${describe(first)}; take its real, imag or abs`);
+  }
   return first && isNarrow(first) ? toTensor(value, label) : toDType(value, dtype, label);
 }
 
@@ -170,7 +176,8 @@ const OPTIONS = ["dtype", "shape", "copy"];
 
 /**
  * A tensor of a number, bigint, boolean or string, of nested arrays of those, or of a typed array.
- * The bytes of a string can be given as a `Uint8Array`, with the dtype "string".
+ * The bytes of a string can be given as a `Uint8Array`, with the dtype "string". A complex number is
+ * `{re, im}`, or with the dtype "complex64", two items of a typed array.
  */
 export function tensor(values: TensorLike, options: TensorOptions = {}): Tensor {
   checkOptions("tensor", options, OPTIONS);
@@ -183,8 +190,7 @@ export function tensor(values: TensorLike, options: TensorOptions = {}): Tensor 
     return fromTensor(convert(values, dtype, "tensor"), options);
   } else result = fromNested(values, dtype, "tensor");
   // Nobody has seen the tensor yet.
-  if (shape !== undefined)
-    (result as { dims: Shape }).dims = resolveShape(shape, result.storage.length);
+  if (shape !== undefined) (result as { dims: Shape }).dims = resolveShape(shape, result.count);
   if (!scope) return result;
   // In graph mode it may be fetched, and under control dependencies it must wait: it needs its node now.
   const isNode = scope.kind === "graph" || scope.control.length > 0;

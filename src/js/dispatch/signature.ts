@@ -119,7 +119,8 @@ class Conformer {
     let leaf = value as Shaped;
     if (!(takesSpecs && value instanceof Spec)) {
       const label = `${this.#at(path)} must be ${specText(wanted)}`;
-      if (value == null || value instanceof Spec || isPlainObject(value)) {
+      const isObject = isPlainObject(value) && wanted.dtype !== "complex64";
+      if (value == null || value instanceof Spec || isObject) {
         this.#refuse(part, describe(value), path);
       }
       leaf = toValue(isHandle(wanted.code) ? value : toDType(value, wanted.dtype, label), label);

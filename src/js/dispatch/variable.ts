@@ -3,7 +3,7 @@ import { CODES, type DType } from "../base/dtype.js";
 import { checkOptions, checkType, describe, invalid, precondition } from "../base/errors.js";
 import { addGuard, announceChange, isGuarding } from "../base/guards.js";
 import { seeThroughProxies } from "../base/proxies.js";
-import { Spec, specText } from "../base/spec.js";
+import { isInexact, Spec, specText } from "../base/spec.js";
 import { DISPOSE } from "../base/symbols.js";
 import { addNode, markLine } from "../graph/build.js";
 import type { SymbolicTensor } from "../graph/node.js";
@@ -245,12 +245,7 @@ export function variable(
   const source = initScope(() => value.operand());
   const pointer = marshalling(() => checked(core.newVariable(marshalAside(source))));
   const handle = new Handle(pointer, new Spec(CODES.resource, value.dims, value.code));
-  const made = new Variable(
-    handle,
-    name,
-    options.trainable ?? value.dtype.startsWith("float"),
-    line,
-  );
+  const made = new Variable(handle, name, options.trainable ?? isInexact(value), line);
   handle.owner = made;
   handle.name = name;
   const maker = enclosingScope();

@@ -1,5 +1,5 @@
 // Making weak tensors of plain numbers, and giving them a dtype.
-import type { DType } from "../base/dtype.js";
+import { CODES, type DType, isInexactCode } from "../base/dtype.js";
 import { scope } from "../graph/scope.js";
 import { fromScalar } from "../values/elements.js";
 import type { Tensor } from "../values/tensor.js";
@@ -77,7 +77,7 @@ export const toWhole = (x: Tensor, dtype: DType, label: string): Tensor =>
 export function strengthen(x: Tensor, dtype: DType, label: string): Tensor {
   const origin = origins.get(x);
   if (origin !== undefined) return constant(origin, dtype, label);
-  if (!dtype.startsWith("float")) return toInteger(x, dtype, label);
+  if (!isInexactCode(CODES[dtype])) return toInteger(x, dtype, label);
   if (isNarrow(x) && dtype === "float64") checkUnrounded(x, dtype, label);
   return castTo(x, dtype);
 }

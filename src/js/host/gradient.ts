@@ -1,6 +1,6 @@
 // The callback behind the host op that is the gradient of another; see `df_host_rule`.
 import { ignore, invalid, isPromise } from "../base/errors.js";
-import { isFloat } from "../base/spec.js";
+import { isInexact } from "../base/spec.js";
 import { CallbackHost } from "../dispatch/host.js";
 import { argumentGradients, replaceFloats } from "../transforms/grad/cotangents.js";
 import { Recording } from "../transforms/grad/recording.js";
@@ -28,11 +28,11 @@ function automatic(host: CallbackHost, inputs: Tensor[], upstream: Tensor[]): Te
       throw refusePlain(host);
     }
     const given = new Set(flatten(returned, "leaves", host.label, "the result").leaves);
-    const results = host.results(returned).filter(isFloat);
+    const results = host.results(returned).filter(isInexact);
     if (results.some((y) => !given.has(y))) throw refusePlain(host);
     return results;
   };
-  const recording = new Recording(host.label, run, [inputs.filter(isFloat)], [0]);
+  const recording = new Recording(host.label, run, [inputs.filter(isInexact)], [0]);
   return recording.once(() => {
     recording.run(undefined);
     return recording.pullBack(upstream, "zeros")[0] as Tensor[];
@@ -59,8 +59,8 @@ export function gradientHost(host: CallbackHost): CallbackHost {
     if (activeTape() && isPlain(returned)) throw refusePlain(host);
     return read(returned);
   };
-  const inputs = [...specs, ...leaves.filter(isFloat)];
-  const outputs = specs.filter(isFloat);
+  const inputs = [...specs, ...leaves.filter(isInexact)];
+  const outputs = specs.filter(isInexact);
   return new CallbackHost(
     callback,
     host.name && `${host.name}_gradient`,

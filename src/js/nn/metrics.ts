@@ -66,6 +66,7 @@ export class Accuracy extends Metric {
   update(labels: TensorLike, logits: TensorLike, weights?: TensorLike): void {
     const label = "Accuracy.update";
     const [wanted, outputs] = [labels, logits].map((x) => toTensor(x, label));
+    for (const x of [wanted, outputs]) beforeCast(x, "float64", label);
     const isScored = isFloat(outputs);
     const perRow = isScored && !(wanted.dims && wanted.dims.length === outputs.dims?.length);
     checkLabels(label, wanted, outputs, perRow);

@@ -93,10 +93,14 @@ function pair(label: string, gradients: unknown, target: unknown): Update[] {
   });
 }
 
+/** |x|², in the dtype of `x`. */
+export const squaredSize = (x: Tensor): Tensor =>
+  x.dtype === "complex64" ? x.mul(x.conj()) : x.square();
+
 /** Scales the gradients alike, so that together they have a norm of at most `limit`. */
 function limitNorm(updates: readonly Update[], limit: number): void {
   const norm = df
-    .addN(updates.map(({ gradient }) => gradient.square().sum().cast("float64")))
+    .addN(updates.map(({ gradient }) => squaredSize(gradient).sum().cast("float64")))
     .sqrt();
   const scale = df.div(limit, norm.maximum(limit));
   for (const update of updates)

@@ -2,7 +2,7 @@
 import * as df from "../index.js";
 import type { Tensor } from "../index.js";
 import { flag, isPlainObject } from "../internal.js";
-import { Optimizer, type OptimizerOptions, type Rule } from "./optimizer.js";
+import { Optimizer, type OptimizerOptions, type Rule, squaredSize } from "./optimizer.js";
 import { fix, fraction, positive } from "./settings.js";
 
 /** The step of a moving average that keeps `decay` of itself. */
@@ -74,10 +74,11 @@ export class RMSProp extends Optimizer {
   protected rule(rate: Tensor): Rule {
     const { rho, momentum } = this;
     return (gradient, advance) => {
-      let spread = advance("meanSquare", towards(gradient.square(), rho));
+      let spread = advance("meanSquare", towards(squaredSize(gradient), rho));
       if (this.centered) {
         // Rounding could take the difference below zero.
-        spread = spread.sub(advance("mean", towards(gradient, rho)).square()).maximum(0);
+        spread = spread.sub(squaredSize(advance("mean", towards(gradient, rho))));
+        spread = spread.real().maximum(0).cast(spread.dtype);
       }
       const step = gradient.mul(rate).div(spread.add(this.epsilon).sqrt());
       return momentum > 0 ? advance("momentum", (before) => before.mul(momentum).add(step)) : step;
@@ -118,7 +119,7 @@ export class Adam extends Optimizer {
     const unbiased = rate.mul(second.sqrt().div(first).cast(rate.dtype));
     return (gradient, advance) => {
       const m = advance("m", towards(gradient, beta1));
-      const v = advance("v", towards(gradient.square(), beta2));
+      const v = advance("v", towards(squaredSize(gradient), beta2));
       return m.mul(unbiased).div(v.sqrt().add(this.epsilon));
     };
   }

@@ -1,6 +1,7 @@
 // Reading the arguments of the public ops: settings, axes and sizes, and the rules on dtypes that
 // are stricter than those of the graph ops.
 import { checkOptions, describe, invalid } from "../base/errors.js";
+import { isInexact } from "../base/spec.js";
 import { apply } from "../dispatch/apply.js";
 import { alike, type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import { EagerTensor, Tensor } from "../values/tensor.js";
@@ -147,7 +148,16 @@ export function numbers(values: readonly TensorLike[], label: string): Tensor[] 
 export function floats(values: readonly TensorLike[], label: string, cure = ""): Tensor[] {
   const operands = alike(values, label);
   if (operands[0].dtype.startsWith("float")) return operands;
-  throw invalid(`${label}: needs float32 or float64, got ${describe(operands[0])}; cast it${cure}`);
+  const remedy = operands[0].dtype === "complex64" ? "take its real, imag or abs" : "cast it";
+  throw invalid(
+    `${label}: needs float32 or float64, got ${describe(operands[0])}; ${remedy}${cure}`,
+  );
+}
+
+/** The same for an op that also takes complex numbers. */
+export function inexact(values: readonly TensorLike[], label: string, cure = ""): Tensor[] {
+  const operands = alike(values, label);
+  return isInexact(operands[0]) ? operands : floats(operands, label, cure);
 }
 
 /** Applies an op that takes one tensor and nothing else. */

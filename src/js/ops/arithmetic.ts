@@ -5,7 +5,7 @@ import { apply } from "../dispatch/apply.js";
 import { alike, type TensorLike } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
 import { ops } from "../wasm/op.js";
-import { floats, numbers } from "./arguments.js";
+import { inexact, numbers } from "./arguments.js";
 import { identity } from "./values.js";
 
 /** x + y. */
@@ -18,13 +18,13 @@ export const sub = (x: TensorLike, y: TensorLike): Tensor => apply(ops.Sub, numb
 /** x * y. */
 export const mul = (x: TensorLike, y: TensorLike): Tensor => apply(ops.Mul, numbers([x, y], "mul"));
 
-/** x / y, of floats. Integers have `floorDiv`. */
+/** x / y, of floats or complex numbers. Integers have `floorDiv`. */
 export const div = (x: TensorLike, y: TensorLike): Tensor =>
-  apply(ops.RealDiv, floats([x, y], "div", ", or use floorDiv"));
+  apply(ops.RealDiv, inexact([x, y], "div", ", or use floorDiv"));
 
 /** x / y, but 0 where `y` is 0. */
 export const divNoNan = (x: TensorLike, y: TensorLike): Tensor =>
-  apply(ops.DivNoNan, floats([x, y], "divNoNan"));
+  apply(ops.DivNoNan, inexact([x, y], "divNoNan"));
 
 /** x / y, rounded down. Dividing an integer by zero is an error. */
 export const floorDiv = (x: TensorLike, y: TensorLike): Tensor =>

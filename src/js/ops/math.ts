@@ -1,15 +1,18 @@
 // Functions of one number, applied to each element.
 import { apply } from "../dispatch/apply.js";
-import type { TensorLike } from "../dispatch/convert.js";
+import { type TensorLike, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
 import { ops } from "../wasm/op.js";
-import { floats, numbers, unary } from "./arguments.js";
+import { inexact, numbers, unary } from "./arguments.js";
 
 /** -x. */
 export const neg = (x: TensorLike): Tensor => apply(ops.Neg, numbers([x], "neg"));
 
-/** The absolute value. */
-export const abs = (x: TensorLike): Tensor => unary(ops.Abs, x);
+/** The absolute value. That of complex64 is float32. */
+export function abs(x: TensorLike): Tensor {
+  const input = toTensor(x, "abs");
+  return apply(input.dtype === "complex64" ? ops.ComplexAbs : ops.Abs, [input]);
+}
 
 /** -1, 0 or 1, by the sign of `x`. */
 export const sign = (x: TensorLike): Tensor => unary(ops.Sign, x);
@@ -34,7 +37,7 @@ export const rsqrt = (x: TensorLike): Tensor => unary(ops.Rsqrt, x);
 
 /** 1 / x. */
 export const reciprocal = (x: TensorLike): Tensor =>
-  apply(ops.Reciprocal, floats([x], "reciprocal"));
+  apply(ops.Reciprocal, inexact([x], "reciprocal"));
 
 /** e to the power `x`. */
 export const exp = (x: TensorLike): Tensor => unary(ops.Exp, x);

@@ -4,6 +4,7 @@ import { alike, type TensorLike, toIndices, toTensor } from "../dispatch/convert
 import type { Tensor } from "../values/tensor.js";
 import { ops } from "../wasm/op.js";
 import { flag, type Index, settings, widened } from "./arguments.js";
+import { conj } from "./complex.js";
 
 interface MatmulOptions {
   /** Transposes the matrices of `a` first. */
@@ -20,7 +21,12 @@ export function matmul(a: TensorLike, b: TensorLike, ...rest: [options?: MatmulO
   const operands = alike([a, b], "matmul");
   return operands.every((operand) => operand.dims && operand.dims.length <= 2)
     ? apply(ops.MatMul, operands, { transpose_a: transposeA, transpose_b: transposeB })
-    : apply(ops.BatchMatMulV2, operands, { adj_x: transposeA, adj_y: transposeB });
+    : apply(
+        ops.BatchMatMulV2,
+        // This op also conjugates what it transposes.
+        operands.map((x, i) => ((i === 0 ? transposeA : transposeB) ? conj(x) : x)),
+        { adj_x: transposeA, adj_y: transposeB },
+      );
 }
 
 /**

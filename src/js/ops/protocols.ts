@@ -1,6 +1,6 @@
 // What JavaScript's own syntax does with a tensor: `length`, iteration, JSON, operators and brackets.
 // Each gives the right answer or says why it cannot.
-import { isHandle } from "../base/dtype.js";
+import { type Complex, isHandle } from "../base/dtype.js";
 import { describe, invalid } from "../base/errors.js";
 import { addMembers } from "../base/members.js";
 import { unproxied } from "../base/proxies.js";
@@ -17,7 +17,7 @@ declare module "../values/tensor.js" {
     /** The slices along the first axis, as tensors. A scalar is not iterable. */
     [Symbol.iterator](): IterableIterator<Tensor>;
     /** The elements in nested arrays. An int64 is a number, or if that would round it, a string. */
-    toJSON(): Nested<number | boolean | string>;
+    toJSON(): Nested<number | boolean | string | Complex>;
   }
 }
 
@@ -52,7 +52,7 @@ function iterate(this: Tensor): IterableIterator<Tensor> {
   return slicesOf(this.operand()).values();
 }
 
-function jsonOf(value: Nested): Nested<number | boolean | string> {
+function jsonOf(value: Nested): Nested<number | boolean | string | Complex> {
   if (Array.isArray(value)) return value.map(jsonOf);
   if (typeof value !== "bigint") return value;
   return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
@@ -61,13 +61,13 @@ function jsonOf(value: Nested): Nested<number | boolean | string> {
 /** A tensor of one element can be compared and added as that element. */
 function coerce(x: Tensor): Scalar {
   const source = unproxied(x.concrete("a JavaScript operator"));
-  if (source.storage.length !== 1) {
+  if (source.count !== 1 || source.dtype === "complex64") {
     throw invalid(
       `a JavaScript operator cannot take ${describe(source)}; ` +
         "use an op such as add or greater, or String(x) for text",
     );
   }
-  if (mayCoerce(source)) return source.element(0);
+  if (mayCoerce(source)) return source.element(0) as Scalar;
   throw invalid(
     "a function that is differentiated must compute its results with ops, such as add and mul: a " +
       `JavaScript operator or Math function would make a plain number of ${describe(source)}, and ` +

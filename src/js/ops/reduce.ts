@@ -10,6 +10,7 @@ import {
   floats,
   type Index,
   type Indices,
+  inexact,
   numbers,
   type Settings,
   settings,
@@ -17,7 +18,7 @@ import {
 import { add, squaredDifference, sub } from "./arithmetic.js";
 import { expandDims, reshape } from "./layout.js";
 import { equal, isFinite as finite, where } from "./logic.js";
-import { exp, log, sqrt, square } from "./math.js";
+import { abs, exp, log, sqrt, square } from "./math.js";
 import { stopGradient } from "./values.js";
 
 interface ReduceOptions {
@@ -55,7 +56,7 @@ export const prod = (x: TensorLike, ...rest: Reduction): Tensor =>
 
 /** The mean of floats along the given axes, or else of all elements. */
 export const mean = (x: TensorLike, ...rest: Reduction): Tensor =>
-  reduce(ops.Mean, floats([x], "mean")[0], rest);
+  reduce(ops.Mean, inexact([x], "mean")[0], rest);
 
 /** The largest element along the given axes, or else of all; NaN if there is one. */
 export const max = (x: TensorLike, ...rest: Reduction): Tensor => reduce(ops.Max, x, rest);
@@ -71,7 +72,11 @@ export const any = (x: TensorLike, ...rest: Reduction): Tensor => reduce(ops.Any
 
 /** The Euclidean length along the given axes, or else of all elements. At zero its gradient is 0. */
 export function norm(x: TensorLike, ...rest: Reduction): Tensor {
-  const squares = sum(square(floats([x], "norm")[0]), readReduction("norm", rest));
+  const [input] = inexact([x], "norm");
+  const squares = sum(
+    square(input.dtype === "complex64" ? abs(input) : input),
+    readReduction("norm", rest),
+  );
   // The gradient of sqrt is infinite at 0, so the branch that is not taken must not see a 0 either.
   const isZero = equal(squares, 0);
   return where(isZero, 0, sqrt(where(isZero, 1, squares)));

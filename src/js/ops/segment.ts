@@ -4,7 +4,7 @@ import { apply } from "../dispatch/apply.js";
 import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
 import { type Op, ops } from "../wasm/op.js";
-import { floats, type Index, numbers } from "./arguments.js";
+import { inexact, type Index, numbers } from "./arguments.js";
 import { div, maximum } from "./arithmetic.js";
 import { reshape } from "./layout.js";
 import { onesLike } from "./like.js";
@@ -18,7 +18,7 @@ export const segmentSum = (x: TensorLike, ids: TensorLike, count: Index): Tensor
 
 /** Row i of the result is the mean of the rows of `x` whose id is i, or zeros if there are none. */
 export function segmentMean(x: TensorLike, ids: TensorLike, count: Index): Tensor {
-  const [rows] = floats([x], "segmentMean");
+  const [rows] = inexact([x], "segmentMean");
   const segments = toIndices(ids, "segmentMean");
   const total = (terms: Tensor) =>
     bySegment(ops.UnsortedSegmentSum, "segmentMean", terms, segments, count);

@@ -18,12 +18,16 @@ function toCastable(x: TensorLike, dtype: DType): Tensor {
 }
 
 /**
- * Converts to another dtype. Casts to integers round towards zero and saturate, and NaN gives 0.
+ * Converts to another dtype. Casts to integers round towards zero and saturate, and NaN gives 0. A
+ * complex number loses its imaginary part, but as a bool it is true unless it is 0.
  */
 export function cast(x: TensorLike, dtype: DType): Tensor {
   checkDType("cast", dtype);
   const input = toCastable(x, dtype);
   if (input.weak) return castWeak(input, dtype);
+  if (input.dtype === "complex64" && dtype === "bool") {
+    return apply(ops.NotEqual, [input, toDType(0, "complex64", "cast")]);
+  }
   if (input.dtype !== dtype) return apply(ops.Cast, [input], { DstT: dtype });
   return input.operand();
 }

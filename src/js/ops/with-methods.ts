@@ -2,6 +2,7 @@
 export * from "./activations.js";
 export * from "./arithmetic.js";
 export * from "./bitwise.js";
+export * from "./complex.js";
 export * from "./image.js";
 export * from "./indexing.js";
 export * from "./layout.js";

@@ -1,5 +1,5 @@
 // Reading elements out of JavaScript's values, with a check that each fits its dtype.
-import { allocate, CODES, type DType, type TypedArray } from "../base/dtype.js";
+import { allocate, CODES, type Complex, type DType, type TypedArray } from "../base/dtype.js";
 import { DefunError, describe, invalid } from "../base/errors.js";
 import { PackedStrings } from "../base/packed-strings.js";
 import { isUint8Array } from "../base/realms.js";
@@ -42,9 +42,17 @@ const SCALAR_DTYPES: Record<string, DType | undefined> = {
   string: "string",
 };
 
+function isComplex(value: unknown): value is Complex {
+  const { re, im } = Object(value);
+  return typeof re === "number" && typeof im === "number";
+}
+
+const dtypeOfElement = (value: unknown): DType | undefined =>
+  SCALAR_DTYPES[typeof value] ?? (isComplex(value) ? "complex64" : undefined);
+
 function refuse(value: unknown, dtype: DType | undefined, label: string): never {
   if (value === unknown) refuseUnknown();
-  if (dtype && SCALAR_DTYPES[typeof value]) {
+  if (dtype && dtypeOfElement(value)) {
     throw invalid(`${label}: ${describe(value)} does not fit ${dtype}`);
   }
   throw invalid(`${label}: cannot make a tensor of ${describe(value)}`);
@@ -58,7 +66,7 @@ function fit(value: unknown, dtype: DType, label: string): unknown {
     if (dtype === "bool") return Number(value);
   } else if (typeof value === "number" || typeof value === "bigint") {
     const n = Number(value);
-    if (dtype === "float32" || dtype === "float64") return n;
+    if (dtype === "float32" || dtype === "float64" || dtype === "complex64") return n;
     if (dtype === "int64") {
       if (Number.isInteger(n) && value >= -(2n ** 63n) && value < 2n ** 63n) return BigInt(value);
     } else if (n === (dtype === "int32" ? n | 0 : dtype === "uint8" ? n & 255 : n & 1)) return n;
@@ -79,12 +87,25 @@ export function fromScalar(value: unknown, given: DType | undefined, label: stri
   return new EagerTensor(CODES[dtype], NO_DIMS, storage);
 }
 
+/** Complex numbers as `data()` gives them: each real part, and then its imaginary part. */
+function fromPairs(array: AnyTypedArray, copy: boolean, label: string): EagerTensor {
+  if (array.length % 2) {
+    throw invalid(
+      `${label}: a typed array of complex64 holds pairs of re and im, and this one has ` +
+        `${array.length} numbers; for real ones, use complex(re, 0)`,
+    );
+  }
+  const { storage } = fromTypedArray(array, "float32", copy, label);
+  return new EagerTensor(CODES.complex64, [array.length / 2], storage);
+}
+
 export function fromTypedArray(
   array: AnyTypedArray,
   given: DType | undefined,
   copy: boolean,
   label: string,
 ): EagerTensor {
+  if (given === "complex64") return fromPairs(array, copy, label);
   const dtype = array instanceof Float32Array ? "float32" : OWN_DTYPES[array[Symbol.toStringTag]];
   if (!dtype || (given && given !== dtype)) return fromNested(array, given, label);
   const { length } = array;
@@ -138,7 +159,7 @@ export function fromNested(value: unknown, given: DType | undefined, label: stri
   const size = sizeOf(dims);
   checkSize(size, label);
   const dtype =
-    found ?? SCALAR_DTYPES[typeof first] ?? (size ? refuse(first, undefined, label) : "float32");
+    found ?? dtypeOfElement(first) ?? (size ? refuse(first, undefined, label) : "float32");
   const elements = (dtype === "string" ? [] : allocate(dtype, size)) as unknown[];
   const isFloat = dtype === "float32" || dtype === "float64";
 
@@ -156,10 +177,16 @@ export function fromNested(value: unknown, given: DType | undefined, label: stri
   const read = (item: unknown, axis: number): void => {
     if (axis === dims.length) {
       if (typeof item === "object" && isRow(item)) throw ragged(item, axis);
-      elements[next++] = fit(item, dtype, label);
+      if (dtype === "complex64") {
+        elements[next++] = isComplex(item) ? item.re : fit(item, dtype, label);
+        elements[next++] = isComplex(item) ? item.im : 0;
+      } else elements[next++] = fit(item, dtype, label);
       return;
     }
     if (!isRow(item) || item.length !== dims[axis]) throw ragged(item, axis);
+    if (dtype === "complex64" && isTypedArray(item)) {
+      throw invalid(`${label}: complex64 takes one flat typed array of pairs, with a shape`);
+    }
     const takesNumbers = isFloat && axis + 1 === dims.length;
     for (let i = 0; i < dims[axis]; i++) {
       const child = item[i];

@@ -1,4 +1,5 @@
 // A tensor's elements as short text.
+import type { Complex } from "../base/dtype.js";
 import { describe } from "../base/errors.js";
 import { marshalling, marshalSpec } from "../wasm/marshal.js";
 import { checked, core, readString } from "../wasm/runtime.js";
@@ -13,9 +14,13 @@ function shortest(value: number): string {
   return describe(value);
 }
 
+const complexText = ({ re, im }: Complex): string =>
+  `${shortest(re)}${im < 0 || Object.is(im, -0) ? "-" : "+"}${shortest(Math.abs(im))}i`;
+
 function elementText(tensor: EagerTensor, index: number): string {
   const value = tensor.element(index);
   if (tensor.dtype === "float32") return shortest(value as number);
+  if (tensor.dtype === "complex64") return complexText(value as Complex);
   return tensor.dtype === "int64" ? String(value) : describe(value);
 }
 

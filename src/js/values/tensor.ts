@@ -1,5 +1,5 @@
 // Tensors, and the kind that holds its elements in JavaScript, where the garbage collector frees them.
-import { CODES, type TypedArray } from "../base/dtype.js";
+import { CODES, type Complex, partsOf, type TypedArray } from "../base/dtype.js";
 import { describe, invalid } from "../base/errors.js";
 import { PackedStrings } from "../base/packed-strings.js";
 import { SELF, unproxied } from "../base/proxies.js";
@@ -55,13 +55,13 @@ export abstract class Tensor extends Shaped {
     return "cpu:0";
   }
 
-  /** The elements in nested arrays; at rank 0, the bare element. */
-  toArray(): Nested {
+  /** The elements in nested arrays; at rank 0, the bare element. A complex one is `{re, im}`. */
+  toArray<T extends Scalar | Complex = Scalar>(): Nested<NoInfer<T>> {
     const source = this.concrete("toArray()");
     const { dims } = source;
     let next = 0;
-    const build = (axis: number): Nested => {
-      if (axis === dims.length) return source.element(next++);
+    const build = (axis: number): Nested<T> => {
+      if (axis === dims.length) return source.element(next++) as T;
       const items = [];
       for (let i = 0; i < dims[axis]; i++) items.push(build(axis + 1));
       return items;
@@ -70,13 +70,13 @@ export abstract class Tensor extends Shaped {
   }
 
   /** The only element. Name its type if it is not a number: `item<string>()`. */
-  item<T extends Scalar = number>(): T {
+  item<T extends Scalar | Complex = number>(): T {
     const source = this.concrete("item()");
-    if (source.storage.length === 1) return source.element(0) as T;
+    if (source.count === 1) return source.element(0) as T;
     throw invalid(`item: needs a tensor of one element, got ${describe(source)}; use toArray()`);
   }
 
-  /** A flat copy of the elements. Bools are bytes. */
+  /** A flat copy of the elements. Bools are bytes, and a complex number is two floats: re, im. */
   data<T extends TypedArray | string[] = TypedArray>(): T {
     const view = this.concrete("data()").view();
     return (Array.isArray(view) ? view : view.slice()) as T;
@@ -124,9 +124,16 @@ export class EagerTensor extends Tensor {
     return upload(this, this.storage);
   }
 
-  element(i: number): Scalar {
+  /** As `size`, without a walk over the shape. */
+  get count(): number {
+    return this.storage.length / partsOf(this.code);
+  }
+
+  element(i: number): Scalar | Complex {
     const { storage } = this;
     if (storage instanceof PackedStrings) return storage.textAt(i);
+    if (this.code === CODES.complex64)
+      return { re: Number(storage[2 * i]), im: Number(storage[2 * i + 1]) };
     return this.code === CODES.bool ? storage[i] !== 0 : storage[i];
   }
 

@@ -1,6 +1,6 @@
 // Moving a tensor's storage to the core and back. Every op and call passes through here, so this is
 // the one place that knows what is copied, and what the core has already.
-import { allocate, CODES, dtypeOf, type TypedArray } from "../base/dtype.js";
+import { allocate, CODES, dtypeOf, partsOf, type TypedArray } from "../base/dtype.js";
 import { describe, precondition } from "../base/errors.js";
 import { PackedStrings } from "../base/packed-strings.js";
 import { type Shaped, Spec } from "../base/spec.js";
@@ -11,6 +11,7 @@ import { marshalSpec, readDims, readSpec } from "./marshal.js";
 import { check, checked, core, f32, f64, i32, i64, marshalArea, readInt, u8 } from "./runtime.js";
 
 const { float32: FLOAT32, float64: FLOAT64, int32: INT32, int64: INT64, string: STRING } = CODES;
+const COMPLEX64 = CODES.complex64;
 
 // Up to this many elements, a loop is faster than a call of `set` or `slice`.
 const FEW = 16;
@@ -18,7 +19,7 @@ const FEW = 16;
 /** Each view has code of its own here, which keeps the stores of one type. */
 function copyIn(code: number, from: TypedArray, data: Pointer): void {
   const count = from.length;
-  if (code === FLOAT32) {
+  if (code === FLOAT32 || code === COMPLEX64) {
     const at = data >>> 2;
     if (count > FEW) f32.set(from as Float32Array, at);
     else for (let i = 0; i < count; i++) f32[at + i] = from[i] as number;
@@ -36,6 +37,7 @@ function copyIn(code: number, from: TypedArray, data: Pointer): void {
 }
 
 function copyOut(code: number, data: Pointer, count: number): TypedArray {
+  if (code === COMPLEX64) return copyOut(FLOAT32, data, 2 * count);
   if (code === FLOAT32 && count <= FEW) {
     const to = new Float32Array(count);
     for (let i = 0, at = data >>> 2; i < count; i++) to[i] = f32[at + i];
@@ -95,7 +97,7 @@ function copyStringsOut(data: Pointer, count: number): PackedStrings {
 export function upload(spec: Shaped, storage: Storage): Pointer {
   marshalSpec(spec);
   const tensor = checked(core.marshalTensor());
-  if (readInt(tensor, layout.tensor_size) !== storage.length) {
+  if (readInt(tensor, layout.tensor_size) * partsOf(spec.code) !== storage.length) {
     throw precondition(`the buffer that ${describe(spec)} adopted was detached or resized`);
   }
   if (spec.code === STRING) copyStringsIn(storage as PackedStrings, tensor);

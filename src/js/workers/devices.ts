@@ -20,7 +20,7 @@ import {
   existingDevice,
   flatten,
   invalid,
-  isFloat,
+  isInexact,
   isReplicating,
   onDevice,
   ops,
@@ -58,7 +58,7 @@ export type Reduction = keyof typeof MERGES;
 
 function checkReducible(tensors: readonly Tensor[], reduction: Reduction): void {
   if (tensors.length === 0) throw invalid("allReduce: there must be at least one tensor");
-  const suits = (x: Tensor) => isFloat(x) || (reduction !== "mean" && x.dtype.startsWith("int"));
+  const suits = (x: Tensor) => isInexact(x) || (reduction !== "mean" && x.dtype.startsWith("int"));
   const odd = tensors.find((x) => !suits(x));
   if (odd) throw invalid(`allReduce: cannot take the ${reduction} of ${describe(odd)}; cast it`);
 }

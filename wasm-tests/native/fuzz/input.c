@@ -85,6 +85,9 @@ df_tensor *fuzz_tensor(fuzz_input *in, const df_spec *spec) {
       case DF_STRING: ((df_string **)t->data)[i] = fuzz_string(in); break;
       case DF_FLOAT32: ((float *)t->data)[i] = (float)ONE_OF(in, floats); break;
       case DF_FLOAT64: ((double *)t->data)[i] = ONE_OF(in, floats); break;
+      case DF_COMPLEX64:
+        for (int j = 0; j < 2; j++) df_tensor_parts(t, i)[j] = (float)ONE_OF(in, floats);
+        break;
       case DF_BOOL: df_tensor_set_int(t, i, fuzz_below(in, 2)); break;
       default: df_tensor_set_int(t, i, fuzz_integer(in));
     }

@@ -2,6 +2,7 @@
 
 from recorder.entries import Case, Data, Entry, Steps, Tolerance, op
 from recorder.inputs import (
+    COMPLEX,
     FLOATS,
     INDICES,
     NUMBERS,
@@ -17,6 +18,7 @@ from recorder.inputs import (
 )
 
 __all__ = [
+    "COMPLEX",
     "FLOATS",
     "INDICES",
     "NUMBERS",

@@ -1,7 +1,7 @@
 """Values as JSON. ../tensors.js reads what this writes.
 
 A tensor is one string, such as `float32[2,2]1.5,-0,NaN,-Infinity`. Floats have the fewest digits
-that give them back, and the bytes of strings are percent-encoded.
+that give them back, a complex number is two of them, and the bytes of strings are percent-encoded.
 """
 
 import json
@@ -12,7 +12,7 @@ from urllib.parse import quote_from_bytes
 import numpy as np
 import tensorflow as tf
 
-from recorder.inputs import TENSORS, Array, array
+from recorder.inputs import COMPLEX, TENSORS, Array, array
 
 type Json = Any
 
@@ -20,6 +20,8 @@ type Json = Any
 def _element(value: Any) -> str:
     if isinstance(value, bytes):
         return quote_from_bytes(value, safe=" /:+")
+    if isinstance(value, np.complexfloating):
+        return f"{_element(value.real)},{_element(value.imag)}"
     if not isinstance(value, np.floating):
         return str(int(value))
     if not math.isfinite(value):
@@ -29,7 +31,7 @@ def _element(value: Any) -> str:
 
 def tensor_text(values: Array) -> str:
     dtype = "string" if values.dtype == object else values.dtype.name
-    if dtype not in TENSORS:
+    if dtype not in (*TENSORS, COMPLEX):
         raise TypeError(f"defun has no dtype {dtype}")
     return f"{dtype}[{','.join(map(str, values.shape))}]{','.join(map(_element, values.flat))}"
 

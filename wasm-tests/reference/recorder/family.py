@@ -130,5 +130,5 @@ def _run(case: Case, groups: Sequence[Sequence[object]], results: Results) -> li
 def _smooth_inputs(case: Case, inputs: Sequence[object]) -> list[int]:
     if case.smooth_inputs is None:
         return []
-    floats = [i for i, x in enumerate(inputs) if to_array(x).dtype.kind == "f"]
+    floats = [i for i, x in enumerate(inputs) if to_array(x).dtype.kind in "fc"]
     return [i for i in floats if i in case.smooth_inputs or not case.smooth_inputs]

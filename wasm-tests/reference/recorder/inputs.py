@@ -14,19 +14,20 @@ import numpy.typing as npt
 
 type Array = npt.NDArray[Any]
 
-# The sets of src/core/value/dtype.h.
+# The sets of src/core/value/dtype.h, without complex64, whose cases are a family of their own.
 FLOATS = ("float32", "float64")
 INDICES = ("int32", "int64")
 SIGNED = (*FLOATS, *INDICES)
 NUMBERS = (*SIGNED, "uint8")
 PLAIN = (*NUMBERS, "bool")
 TENSORS = (*PLAIN, "string")
+COMPLEX = "complex64"
 
 # On each side of one, two and four vectors of four lanes.
 SIMD_SIZES = (1, 3, 4, 5, 7, 8, 9, 15, 16, 17)
 
 _WORDS = (b"", b"a", b"to", b"Two words", "né €".encode(), b"nul\0", b"\xff\xfe", b"1,5%")
-_DEFAULT_DTYPES = {"f": "float32", "i": "int32", "b": "bool"}
+_DEFAULT_DTYPES = {"f": "float32", "i": "int32", "b": "bool", "c": COMPLEX}
 
 
 def array(values: object, dtype: str | None = None) -> Array:
@@ -61,6 +62,9 @@ def sample(
     seed: int = 0,
 ) -> Array:
     """Random elements from `low` up to, but without, `high`. Use `seed` for a second operand."""
+    if dtype == COMPLEX:
+        real, imag = (sample(shape, "float32", low, high, seed=2 * seed + i) for i in (100, 101))
+        return array(real + 1j * imag, dtype)
     random = _generator(shape, seed)
     if dtype == "string":
         picks = random.randint(len(_WORDS), size=math.prod(shape))

@@ -28,7 +28,19 @@ function elementsOf(tensor: df.Tensor): ArrayLike<unknown> | undefined {
   }
 }
 
-function cellText(tensor: df.Tensor, element: unknown): string {
+/** Complex numbers are stored as pairs. */
+const countOf = (tensor: df.Tensor, elements: ArrayLike<unknown>) =>
+  elements.length / (tensor.dtype === "complex64" ? 2 : 1);
+
+const partsAt = (elements: ArrayLike<unknown>, i: number) =>
+  [elements[2 * i], elements[2 * i + 1]] as [number, number];
+
+function cellText(tensor: df.Tensor, elements: ArrayLike<unknown>, i: number): string {
+  if (tensor.dtype === "complex64") {
+    const [re, im] = partsAt(elements, i);
+    return `${formatCell(re)}${im < 0 ? "-" : "+"}${formatCell(Math.abs(im))}i`;
+  }
+  const element = elements[i];
   if (tensor.dtype === "string") return JSON.stringify(clip(String(element), 60));
   return tensor.dtype === "bool" ? String(Boolean(element)) : formatCell(element);
 }
@@ -41,7 +53,7 @@ export function summarize(tensor: df.Tensor, elements = elementsOf(tensor)): str
   if (elements.length === 0) return "[]";
   let next = 0;
   const nest = ([size, ...inner]: number[]): string => {
-    if (size === undefined) return cellText(tensor, elements[next++]);
+    if (size === undefined) return cellText(tensor, elements, next++);
     const items = [];
     while (items.length < size && next < SUMMARY_ELEMENTS) items.push(nest(inner));
     return `[${[...items, ...(items.length < size ? ["…"] : [])].join(", ")}]`;
@@ -49,11 +61,15 @@ export function summarize(tensor: df.Tensor, elements = elementsOf(tensor)): str
   return nest(tensor.shape as number[]);
 }
 
-function sample(elements: ArrayLike<unknown>, rows: number, columns: number) {
+/** Of complex numbers, it takes the magnitudes. */
+function sample(tensor: df.Tensor, elements: ArrayLike<unknown>, rows: number, columns: number) {
   const [height, width] = [Math.min(rows, HEAT_SIDE), Math.min(columns, HEAT_SIDE)];
   const values = new Float64Array(height * width).map((_, i) => {
     const row = Math.floor((Math.floor(i / width) * rows) / height);
-    return Number(elements[row * columns + Math.floor(((i % width) * columns) / width)]);
+    const at = row * columns + Math.floor(((i % width) * columns) / width);
+    return tensor.dtype === "complex64"
+      ? Math.hypot(...partsAt(elements, at))
+      : Number(elements[at]);
   });
   return { height, width, values };
 }
@@ -64,18 +80,19 @@ export function preview(tensor: df.Tensor): TensorPreview {
   const summary = isSymbolic ? "(symbolic)" : summarize(tensor, elements);
   const brief = { type: typeOf(tensor), summary };
   const shape = tensor.shape as number[];
-  if (!elements?.length || (shape.length < 2 && elements.length <= SUMMARY_ELEMENTS)) return brief;
+  const count = elements ? countOf(tensor, elements) : 0;
+  if (!elements || !count || (shape.length < 2 && count <= SUMMARY_ELEMENTS)) return brief;
 
   const [rows, columns] = [shape.at(-2) ?? 1, shape.at(-1)!];
   const cells = times(Math.min(rows, GRID_ROWS), (row) =>
-    times(Math.min(columns, GRID_COLUMNS), (i) => cellText(tensor, elements[row * columns + i])),
+    times(Math.min(columns, GRID_COLUMNS), (i) => cellText(tensor, elements, row * columns + i)),
   );
   const note = [
-    elements.length > rows * columns && `matrix 1 of ${elements.length / (rows * columns)}`,
+    count > rows * columns && `matrix 1 of ${count / (rows * columns)}`,
     rows > GRID_ROWS && `${GRID_ROWS} of ${rows} rows`,
     columns > GRID_COLUMNS && `${GRID_COLUMNS} of ${columns} columns`,
   ];
-  const heat = tensor.dtype === "string" ? undefined : sample(elements, rows, columns);
+  const heat = tensor.dtype === "string" ? undefined : sample(tensor, elements, rows, columns);
   return { ...brief, grid: { cells, note: note.filter(Boolean).join(", "), heat } };
 }
 

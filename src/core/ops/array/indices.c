@@ -23,8 +23,9 @@ int32_t *df_locate(const df_tensor *indices, int count, const df_spec *shape, in
 
 const df_reducer *df_adder(df_dtype dtype) {
   static const df_reducer *const adders[] = {
-      [DF_FLOAT32] = &df_sum_f32, [DF_FLOAT64] = &df_sum_f64, [DF_INT32] = &df_sum_i32,
-      [DF_INT64] = &df_sum_i64,   [DF_UINT8] = &df_sum_u8,    [DF_BOOL] = &df_max_u8,
+      [DF_FLOAT32] = &df_sum_f32,   [DF_FLOAT64] = &df_sum_f64, [DF_INT32] = &df_sum_i32,
+      [DF_INT64] = &df_sum_i64,     [DF_UINT8] = &df_sum_u8,    [DF_BOOL] = &df_max_u8,
+      [DF_COMPLEX64] = &df_sum_c64,
   };
   return adders[dtype];
 }

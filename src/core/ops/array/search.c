@@ -149,8 +149,9 @@ static df_status unique_kernel(df_kernel *k) {
 const df_op df_op_unique = {
     .name = "Unique",
     .label = "unique",
-    .inputs = DF_ARGS(DF_ARG("x", "T", DF_TENSORS)),
-    .outputs = DF_ARGS(DF_ARG("y", "T", DF_TENSORS), DF_ARG("idx", "out_idx", DF_INDICES)),
+    .inputs = DF_ARGS(DF_ARG("x", "T", DF_TENSORS & ~DF_COMPLEX)),
+    .outputs =
+        DF_ARGS(DF_ARG("y", "T", DF_TENSORS & ~DF_COMPLEX), DF_ARG("idx", "out_idx", DF_INDICES)),
     .attrs = DF_ATTRS(DF_ATTR("out_idx", DF_ATTR_DTYPE, DF_INT32)),
     .storage = DF_OUTPUTS_OWN,
     .infer = unique_infer,

@@ -4,7 +4,7 @@
 #include "ops/named.h"
 #include "value/host.h"
 
-static bool is_float(df_value value) { return df_dtype_in(df_spec_of(value)->dtype, DF_FLOATS); }
+static bool is_inexact(df_value value) { return df_dtype_in(df_spec_of(value)->dtype, DF_INEXACT); }
 
 static void append_upstream(df_builder *b, df_values *args, df_value upstream, df_value output) {
   df_append(b, args, df_gradient_to_dense(b, &(df_gradient){.dense = upstream}, output));
@@ -20,8 +20,8 @@ static df_host *gradient_host(const df_host *host) {
   return next;
 }
 
-// Another host op. It takes the inputs and then a gradient for each float output, and gives one for
-// each float input.
+// Another host op. It takes the inputs and then a gradient for each inexact output, and gives one
+// for each inexact input.
 void df_host_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
   df_builder *b = bp->b;
   const df_host *host = node->attrs[0].host;
@@ -50,16 +50,16 @@ void df_host_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
   for (int i = 0; i < node->inputs.count; i++) {
     df_value input = df_input(node, i);
     df_append(b, &args, input);
-    if (is_float(input)) df_builder_ok(b, df_vec_push(&specs, *df_spec_of(input)));
+    if (is_inexact(input)) df_builder_ok(b, df_vec_push(&specs, *df_spec_of(input)));
   }
   for (int i = 0; i < node->outputs.count; i++) {
-    if (is_float(df_result(node, i))) append_upstream(b, &args, upstream[i], df_result(node, i));
+    if (is_inexact(df_result(node, i))) append_upstream(b, &args, upstream[i], df_result(node, i));
   }
   df_attr attrs[] = {{.host = df_builder_keep(b, gradient_host(host))},
                      {.specs = df_builder_keep(b, df_specs_new(specs.count, specs.items))}};
   df_node *backward = df_add_node(b, node->op, attrs, args.count, args.items, NULL);
   for (int i = 0, next = 0; i < node->inputs.count; i++) {
-    if (is_float(df_input(node, i)))
+    if (is_inexact(df_input(node, i)))
       df_backprop_add(bp, df_input(node, i), df_result(backward, next++));
   }
   df_vec_free(&args);

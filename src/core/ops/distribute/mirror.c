@@ -17,6 +17,13 @@ void df_mirror_clear(df_mirror *mirror) {
 
 // Adds `after - before` to element `i` of `t`.
 static void add_difference(df_tensor *t, const df_tensor *before, const df_tensor *after, int i) {
+  if (t->spec.dtype == DF_COMPLEX64) {
+    for (int part = 0; part < 2; part++) {
+      df_tensor_parts(t, i)[part] +=
+          df_tensor_parts(after, i)[part] - df_tensor_parts(before, i)[part];
+    }
+    return;
+  }
   if (!df_dtype_in(t->spec.dtype, DF_FLOATS)) {
     uint64_t change = (uint64_t)df_tensor_int(after, i) - (uint64_t)df_tensor_int(before, i);
     df_tensor_set_int(t, i, (int64_t)((uint64_t)df_tensor_int(t, i) + change));
@@ -71,7 +78,7 @@ df_status df_mirror_commit(const df_mirror *mirror, int count) {
     const df_variable *copy = mirror->copies[rank] ? df_variable_of(mirror->copies[rank]) : NULL;
     const df_tensor *t = values[rank] = copy ? copy->value : mirror->before;
     if (copy && copy->strongest_write > write) write = copy->strongest_write;
-    differ = differ || (t != values[0] && df_dtype_in(t->spec.dtype, DF_FLOATS) &&
+    differ = differ || (t != values[0] && df_dtype_in(t->spec.dtype, DF_INEXACT) &&
                         memcmp(t->data, values[0]->data, df_tensor_bytes(t)) != 0);
   }
   df_status status =

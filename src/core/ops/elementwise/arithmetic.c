@@ -2,12 +2,12 @@
 #include "ops/elementwise/define.h"
 #include "ops/list/sum.h"
 
-DF_FORMULA(add, DF_BINARY, DF_EACH_NUMBER, lanes_wrapping(x) + lanes_wrapping(y));
+DF_FORMULA(add, DF_BINARY, DF_EACH_SUMMABLE, lanes_wrapping(x) + lanes_wrapping(y));
 DF_BINARY_GRAD(add, upstream, upstream)
 const df_op df_op_add_v2 = {
     .name = "AddV2",
     .label = "add",
-    DF_BINARY_OP(add, DF_NUMBERS),
+    DF_BINARY_OP(add, DF_SUMMABLE),
     .grad = add_grad,
 };
 
@@ -26,8 +26,8 @@ static df_status bias_add_infer(df_infer *c) {
 const df_op df_op_bias_add = {
     .name = "BiasAdd",
     .label = "biasAdd",
-    .inputs = DF_TWO_ARGS("value", "bias", DF_NUMBERS),
-    .outputs = DF_ONE_ARG("output", DF_NUMBERS),
+    .inputs = DF_TWO_ARGS("value", "bias", DF_SUMMABLE),
+    .outputs = DF_ONE_ARG("output", DF_SUMMABLE),
     .attrs = DF_ATTRS(DF_ATTR_ONE_OF("data_format", "NHWC")),
     .infer = bias_add_infer,
     DF_RUNS_FORMULA(add),
@@ -58,47 +58,50 @@ const df_op df_op_add_n = {
     .name = "AddN",
     .label = "addN",
     .kind = DF_OP_ELEMENTWISE,
-    .inputs = DF_ARGS(DF_ARG_LIST("inputs", "T", DF_NUMBERS | DF_ONLY(DF_VARIANT), "N")),
-    .outputs = DF_ONE_ARG("sum", DF_NUMBERS | DF_ONLY(DF_VARIANT)),
+    .inputs = DF_ARGS(DF_ARG_LIST("inputs", "T", DF_SUMMABLE | DF_ONLY(DF_VARIANT), "N")),
+    .outputs = DF_ONE_ARG("sum", DF_SUMMABLE | DF_ONLY(DF_VARIANT)),
     .infer = df_infer_alike,
     .kernel = add_n_kernel,
     .grad = add_n_grad,
 };
 
-DF_FORMULA(sub, DF_BINARY, DF_EACH_NUMBER, lanes_wrapping(x) - lanes_wrapping(y));
+DF_FORMULA(sub, DF_BINARY, DF_EACH_SUMMABLE, lanes_wrapping(x) - lanes_wrapping(y));
 DF_BINARY_GRAD(sub, upstream, df_neg(b, upstream))
 const df_op df_op_sub = {
     .name = "Sub",
     .label = "sub",
-    DF_BINARY_OP(sub, DF_NUMBERS),
+    DF_BINARY_OP(sub, DF_SUMMABLE),
     .grad = sub_grad,
 };
 
-DF_FORMULA(mul, DF_BINARY, DF_EACH_NUMBER, lanes_wrapping(x) * lanes_wrapping(y));
-DF_BINARY_GRAD(mul, df_mul(b, upstream, y), df_mul(b, upstream, x))
+DF_FORMULA_WITH_COMPLEX(mul, DF_BINARY, DF_EACH_NUMBER, lanes_wrapping(x) * lanes_wrapping(y),
+                        c64x2_mul(x, y));
+DF_BINARY_GRAD(mul, df_chain(b, upstream, y), df_chain(b, upstream, x))
 const df_op df_op_mul = {
     .name = "Mul",
     .label = "mul",
-    DF_BINARY_OP(mul, DF_NUMBERS),
+    DF_BINARY_OP(mul, DF_SUMMABLE),
     .grad = mul_grad,
 };
 
-DF_FORMULA(real_div, DF_BINARY, DF_EACH_FLOAT, x / y);
-DF_BINARY_GRAD(real_div, df_div(b, upstream, y), df_mul(b, upstream, df_neg(b, df_div(b, z, y))))
+DF_FORMULA_WITH_COMPLEX(real_div, DF_BINARY, DF_EACH_FLOAT, x / y, c64x2_div(x, y));
+DF_BINARY_GRAD(real_div, df_div(b, upstream, df_conj(b, y)),
+               df_chain(b, upstream, df_neg(b, df_div(b, z, y))))
 const df_op df_op_real_div = {
     .name = "RealDiv",
     .label = "div",
-    DF_BINARY_OP(real_div, DF_FLOATS),
+    DF_BINARY_OP(real_div, DF_INEXACT),
     .grad = real_div_grad,
 };
 
-DF_FORMULA(div_no_nan, DF_BINARY, DF_EACH_FLOAT, lanes_keep(y != 0, x / y));
-DF_BINARY_GRAD(div_no_nan, df_apply(b, "DivNoNan", upstream, y),
-               df_mul(b, upstream, df_neg(b, df_apply(b, "DivNoNan", z, y))))
+DF_FORMULA_WITH_COMPLEX(div_no_nan, DF_BINARY, DF_EACH_FLOAT, lanes_keep(y != 0, x / y),
+                        lanes_keep(~c64x2_equal(y, f32x4_splat(0)), c64x2_div(x, y)));
+DF_BINARY_GRAD(div_no_nan, df_apply(b, "DivNoNan", upstream, df_conj(b, y)),
+               df_chain(b, upstream, df_neg(b, df_apply(b, "DivNoNan", z, y))))
 const df_op df_op_div_no_nan = {
     .name = "DivNoNan",
     .label = "divNoNan",
-    DF_BINARY_OP(div_no_nan, DF_FLOATS),
+    DF_BINARY_OP(div_no_nan, DF_INEXACT),
     .grad = div_no_nan_grad,
 };
 
@@ -132,19 +135,21 @@ static df_value pow_slope_in_base(df_builder *b, df_value x, df_value y) {
   return df_mul(b, y, df_apply(b, "Pow", x, df_plus(b, y, -1)));
 }
 
-// z log x, with the logarithm taken as 0 where x is not positive.
+// z log x, with the logarithm taken as 0 where x has none.
 static df_value pow_slope_in_exponent(df_builder *b, df_value x, df_value z) {
-  df_value positive = df_apply(b, "Greater", x, df_scalar_like(b, x, 0));
-  return df_mul(b, z, df_apply(b, "Log", df_where(b, positive, x, df_scalar_like(b, x, 1))));
+  bool is_complex = df_spec_of(x)->dtype == DF_COMPLEX64;
+  df_value has_log = df_apply(b, is_complex ? "NotEqual" : "Greater", x, df_scalar_like(b, x, 0));
+  return df_mul(b, z, df_apply(b, "Log", df_where(b, has_log, x, df_scalar_like(b, x, 1))));
 }
 
-DF_FORMULA(pow, DF_BINARY, DF_EACH_SIGNED, lanes_pow(x, y), .rule = DF_NATURAL_EXPONENT);
-DF_BINARY_GRAD(pow, df_mul(b, upstream, pow_slope_in_base(b, x, y)),
-               df_mul(b, upstream, pow_slope_in_exponent(b, x, z)))
+DF_FORMULA_WITH_COMPLEX(pow, DF_BINARY, DF_EACH_SIGNED, lanes_pow(x, y), c64x2_pow(x, y),
+                        .rule = DF_NATURAL_EXPONENT);
+DF_BINARY_GRAD(pow, df_chain(b, upstream, pow_slope_in_base(b, x, y)),
+               df_chain(b, upstream, pow_slope_in_exponent(b, x, z)))
 const df_op df_op_pow = {
     .name = "Pow",
     .label = "pow",
-    DF_BINARY_OP(pow, DF_SIGNED),
+    DF_BINARY_OP(pow, DF_SIGNED | DF_COMPLEX),
     .grad = pow_grad,
 };
 

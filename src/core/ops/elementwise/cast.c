@@ -1,9 +1,11 @@
 // Conversion between dtypes. Casts to integers round towards zero and saturate, and NaN gives 0.
+// As in TensorFlow, a complex number is cast to any other dtype as its real part is.
 #include "ops/elementwise/define.h"
 
 // Conversions that have two elements, in lanes 0 and 1.
 
 DF_INLINE f64x2 double_of_int32(i32x4 x) { return (f64x2){x[0], x[1]}; }
+DF_INLINE f64x2 double_of_complex(c64x2 x) { return f64x2_from_low(c64x2_real(x)); }
 DF_INLINE i64x2 int64_of_int32(i32x4 x) { return (i64x2){x[0], x[1]}; }
 
 DF_INLINE i32x4 int32_of_int64(i64x2 x, int64_t low, int64_t high) {
@@ -53,7 +55,19 @@ DF_INLINE i64x2 int64_of_double(f64x2 x) {
   X(DF_FLOAT64, f64x2, DF_BOOL, x != 0)                                                   \
   X(DF_INT32, i32x4, DF_BOOL, x != 0)                                                     \
   X(DF_INT64, i64x2, DF_BOOL, x != 0)                                                     \
-  X(DF_UINT8, i32x4, DF_BOOL, x != 0)
+  X(DF_UINT8, i32x4, DF_BOOL, x != 0)                                                     \
+  X(DF_FLOAT32, f32x4, DF_COMPLEX64, c64x2_of_real(x))                                    \
+  X(DF_FLOAT64, f64x2, DF_COMPLEX64, c64x2_of_real(f32x4_from_f64x2(x, x)))               \
+  X(DF_INT32, i32x4, DF_COMPLEX64, c64x2_of_real(f32x4_from_i32x4(x)))                    \
+  X(DF_UINT8, i32x4, DF_COMPLEX64, c64x2_of_real(f32x4_from_i32x4(x)))                    \
+  X(DF_INT64, i64x2, DF_COMPLEX64, ((c64x2){(float)x[0], 0, (float)x[1], 0}))             \
+  X(DF_BOOL, i64x2, DF_COMPLEX64, lanes_keep(x, c64x2_of_real(f32x4_splat(1))))           \
+  X(DF_COMPLEX64, c64x2, DF_FLOAT32, c64x2_real(x))                                       \
+  X(DF_COMPLEX64, c64x2, DF_FLOAT64, double_of_complex(x))                                \
+  X(DF_COMPLEX64, c64x2, DF_INT32, i32x4_from_f32x4(c64x2_real(x)))                       \
+  X(DF_COMPLEX64, c64x2, DF_INT64, int64_of_double(double_of_complex(x)))                 \
+  X(DF_COMPLEX64, c64x2, DF_UINT8, i32x4_from_f32x4(f32x4_clamp(c64x2_real(x), 0, 255)))  \
+  X(DF_COMPLEX64, c64x2, DF_BOOL, double_of_complex(x) != 0)
 
 #define DEFINE_CAST(From, V, To, expression) \
   DF_DEFINE_VARIANT(cast_##From##_##To, V, expression, From, DF_NO_DTYPE, DF_NO_DTYPE, To)
@@ -74,14 +88,14 @@ static df_status cast_infer(df_infer *c) {
   if (!df_dtype_in(to, DF_PLAIN)) {
     return df_invalid("cannot cast %s to %s", df_spec_text(df_in(c, 0)), df_dtype_name(to));
   }
-  if (c->attrs[1].i && from == DF_FLOAT64 && to == DF_FLOAT32) {
+  if (c->attrs[1].i && from == DF_FLOAT64 && (to == DF_FLOAT32 || to == DF_COMPLEX64)) {
     return df_fail(DF_UNIMPLEMENTED, "float64 is rounded to float32; Truncate is not supported");
   }
   df_spec spec = df_spec_as(df_in(c, 0), to);
   return df_out(c, &spec);
 }
 
-DF_UNARY_GRAD(cast, df_dtype_in(df_spec_of(y)->dtype, DF_FLOATS)
+DF_UNARY_GRAD(cast, df_dtype_in(df_spec_of(y)->dtype, DF_INEXACT)
                         ? df_cast(b, upstream, df_spec_of(x)->dtype)
                         : DF_NO_VALUE)
 const df_op df_op_cast = {

@@ -9,6 +9,7 @@
 #define DF_OPS_ELEMENTWISE_DEFINE_H
 
 #include "graph/expr.h"
+#include "kernels/complex.h"
 #include "kernels/lanes.h"
 #include "ops/elementwise/formula.h"
 
@@ -18,7 +19,10 @@
   DF_EACH_FLOAT(X, __VA_ARGS__) X(DF_INT32, i32x4, __VA_ARGS__) X(DF_INT64, i64x2, __VA_ARGS__)
 #define DF_EACH_NUMBER(X, ...) DF_EACH_SIGNED(X, __VA_ARGS__) X(DF_UINT8, i32x4, __VA_ARGS__)
 #define DF_EACH_BOOL(X, ...) X(DF_BOOL, i32x4, __VA_ARGS__)
-#define DF_EACH_PLAIN(X, ...) DF_EACH_NUMBER(X, __VA_ARGS__) DF_EACH_BOOL(X, __VA_ARGS__)
+#define DF_EACH_COMPLEX(X, ...) X(DF_COMPLEX64, c64x2, __VA_ARGS__)
+#define DF_EACH_SUMMABLE(X, ...) DF_EACH_NUMBER(X, __VA_ARGS__) DF_EACH_COMPLEX(X, __VA_ARGS__)
+#define DF_EACH_ORDERED(X, ...) DF_EACH_NUMBER(X, __VA_ARGS__) DF_EACH_BOOL(X, __VA_ARGS__)
+#define DF_EACH_PLAIN(X, ...) DF_EACH_ORDERED(X, __VA_ARGS__) DF_EACH_COMPLEX(X, __VA_ARGS__)
 
 // Signatures: the dtypes of three operands and of the result.
 #define DF_UNARY(T) T, DF_NO_DTYPE, DF_NO_DTYPE, T
@@ -33,6 +37,16 @@
   DF_FOR(each, DF_DEFINE_FOR_DTYPE, name, signature, expression)                                   \
   static const df_elementwise name##_formula = {                                                   \
       .variants = (const df_variant[]){each(DF_VARIANT_FOR_DTYPE, name, signature){.loop = NULL}}, \
+      __VA_ARGS__}
+
+// The same for an op that also takes complex64, with an expression of its own for that.
+#define DF_FORMULA_WITH_COMPLEX(name, signature, each, expression, if_complex, ...)         \
+  DF_FOR(each, DF_DEFINE_FOR_DTYPE, name, signature, expression)                            \
+  DF_EACH_COMPLEX(DF_DEFINE_FOR_DTYPE, name, signature, if_complex)                         \
+  static const df_elementwise name##_formula = {                                            \
+      .variants =                                                                           \
+          (const df_variant[]){each(DF_VARIANT_FOR_DTYPE, name, signature) DF_EACH_COMPLEX( \
+              DF_VARIANT_FOR_DTYPE, name, signature){.loop = NULL}},                        \
       __VA_ARGS__}
 
 #define DF_FOR(each, ...) each(__VA_ARGS__)
@@ -61,7 +75,9 @@
 #define DF_VARIANT(id, X, Y, Z, Result) \
   { {X, Y, Z}, Result, id, id##_loop }
 
-DF_INLINE bool df_is_wide(df_dtype dtype) { return dtype == DF_FLOAT64 || dtype == DF_INT64; }
+DF_INLINE bool df_is_wide(df_dtype dtype) {
+  return dtype == DF_FLOAT64 || dtype == DF_INT64 || dtype == DF_COMPLEX64;
+}
 
 // Takes `count` elements from a stream, laid out as df_lanes says.
 DF_INLINE df_lanes df_lanes_read(df_stream *stream, df_dtype dtype, size_t count) {
@@ -104,7 +120,11 @@ DF_INLINE void df_lanes_write(char *out, df_dtype dtype, size_t count, df_lanes 
     return df_operand_gradient(b, node, input == 0 ? (for_x) : (for_y), input);                   \
   }
 
-// Shorthand for gradients.
+// Shorthand for gradients. That of an op on complex numbers conjugates its slope; see complex.c.
+static inline df_value df_chain(df_builder *b, df_value upstream, df_value slope) {
+  return df_mul(b, upstream, df_conj(b, slope));
+}
+
 static inline df_value df_times(df_builder *b, double factor, df_value x) {
   return df_mul(b, df_scalar_like(b, x, factor), x);
 }

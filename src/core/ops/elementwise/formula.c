@@ -51,7 +51,7 @@ df_status df_elementwise_kernel(df_kernel *k) {
   const df_elementwise *op = k->op->elementwise;
   df_tensor *last = k->in[k->input_count - 1];
   df_tensor *out = k->out[0];
-  if (op->rule != DF_ANY_INTEGER && out->size > 0 && !df_dtype_in(last->spec.dtype, DF_FLOATS)) {
+  if (op->rule != DF_ANY_INTEGER && out->size > 0 && !df_dtype_in(last->spec.dtype, DF_INEXACT)) {
     DF_TRY(check_integers(op->rule, last));
   }
   const df_variant *variant = df_variant_for(op, last->spec.dtype, out->spec.dtype);

@@ -13,8 +13,8 @@
 // 64 bits among two elements and of 32 among four.
 typedef i32x4 df_lanes;
 
-// A pure function, which ignores the operands that the op does not have. Only those on float64 call
-// anything (libm), and none traps.
+// A pure function, which ignores the operands that the op does not have. Only those on float64 and
+// complex64 call anything, and none traps.
 typedef df_lanes df_formula(df_lanes first, df_lanes second, df_lanes third);
 
 // An op on one choice of dtypes.

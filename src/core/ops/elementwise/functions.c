@@ -1,12 +1,12 @@
 // Functions of one tensor: signs, rounding, powers, and the elementary functions.
 #include "ops/elementwise/define.h"
 
-DF_FORMULA(neg, DF_UNARY, DF_EACH_SIGNED, -lanes_wrapping(x));
+DF_FORMULA_WITH_COMPLEX(neg, DF_UNARY, DF_EACH_SIGNED, -lanes_wrapping(x), -x);
 DF_UNARY_GRAD(neg, df_neg(b, upstream))
 const df_op df_op_neg = {
     .name = "Neg",
     .label = "neg",
-    DF_UNARY_OP(neg, DF_SIGNED),
+    DF_UNARY_OP(neg, DF_SIGNED | DF_COMPLEX),
     .grad = neg_grad,
 };
 
@@ -53,21 +53,22 @@ const df_op df_op_round = {
     .grad = df_zero_grad,
 };
 
-DF_FORMULA(square, DF_UNARY, DF_EACH_NUMBER, lanes_wrapping(x) * lanes_wrapping(x));
-DF_UNARY_GRAD(square, df_mul(b, upstream, df_times(b, 2, x)))
+DF_FORMULA_WITH_COMPLEX(square, DF_UNARY, DF_EACH_NUMBER, lanes_wrapping(x) * lanes_wrapping(x),
+                        c64x2_mul(x, x));
+DF_UNARY_GRAD(square, df_chain(b, upstream, df_times(b, 2, x)))
 const df_op df_op_square = {
     .name = "Square",
     .label = "square",
-    DF_UNARY_OP(square, DF_NUMBERS),
+    DF_UNARY_OP(square, DF_SUMMABLE),
     .grad = square_grad,
 };
 
-DF_FORMULA(sqrt, DF_UNARY, DF_EACH_FLOAT, lanes_math(sqrt, x));
-DF_UNARY_GRAD(sqrt, df_div(b, df_times(b, 0.5, upstream), y))
+DF_FORMULA_WITH_COMPLEX(sqrt, DF_UNARY, DF_EACH_FLOAT, lanes_math(sqrt, x), c64x2_sqrt(x));
+DF_UNARY_GRAD(sqrt, df_div(b, df_times(b, 0.5, upstream), df_conj(b, y)))
 const df_op df_op_sqrt = {
     .name = "Sqrt",
     .label = "sqrt",
-    DF_UNARY_OP(sqrt, DF_FLOATS),
+    DF_UNARY_OP(sqrt, DF_INEXACT),
     .grad = sqrt_grad,
 };
 
@@ -80,12 +81,13 @@ const df_op df_op_rsqrt = {
     .grad = rsqrt_grad,
 };
 
-DF_FORMULA(reciprocal, DF_UNARY, DF_EACH_FLOAT, 1 / x);
-DF_UNARY_GRAD(reciprocal, df_mul(b, upstream, df_neg(b, df_square(b, y))))
+DF_FORMULA_WITH_COMPLEX(reciprocal, DF_UNARY, DF_EACH_FLOAT, 1 / x,
+                        c64x2_div(c64x2_of_real(f32x4_splat(1)), x));
+DF_UNARY_GRAD(reciprocal, df_chain(b, upstream, df_neg(b, df_square(b, y))))
 const df_op df_op_reciprocal = {
     .name = "Reciprocal",
     .label = "reciprocal",
-    DF_UNARY_OP(reciprocal, DF_FLOATS),
+    DF_UNARY_OP(reciprocal, DF_INEXACT),
     .grad = reciprocal_grad,
 };
 
@@ -99,12 +101,12 @@ static df_value erf_slope(df_builder *b, df_value x, double sign) {
   return df_times(b, sign * 1.1283791670955126, df_apply(b, "Exp", df_neg(b, df_square(b, x))));
 }
 
-DF_FORMULA(exp, DF_UNARY, DF_EACH_FLOAT, lanes_math(exp, x));
-DF_UNARY_GRAD(exp, df_mul(b, upstream, y))
+DF_FORMULA_WITH_COMPLEX(exp, DF_UNARY, DF_EACH_FLOAT, lanes_math(exp, x), c64x2_exp(x));
+DF_UNARY_GRAD(exp, df_chain(b, upstream, y))
 const df_op df_op_exp = {
     .name = "Exp",
     .label = "exp",
-    DF_UNARY_OP(exp, DF_FLOATS),
+    DF_UNARY_OP(exp, DF_INEXACT),
     .grad = exp_grad,
 };
 
@@ -117,12 +119,12 @@ const df_op df_op_expm1 = {
     .grad = expm1_grad,
 };
 
-DF_FORMULA(log, DF_UNARY, DF_EACH_FLOAT, lanes_math(log, x));
-DF_UNARY_GRAD(log, df_div(b, upstream, x))
+DF_FORMULA_WITH_COMPLEX(log, DF_UNARY, DF_EACH_FLOAT, lanes_math(log, x), c64x2_log(x));
+DF_UNARY_GRAD(log, df_div(b, upstream, df_conj(b, x)))
 const df_op df_op_log = {
     .name = "Log",
     .label = "log",
-    DF_UNARY_OP(log, DF_FLOATS),
+    DF_UNARY_OP(log, DF_INEXACT),
     .grad = log_grad,
 };
 

@@ -84,8 +84,9 @@ static void not_equal_strings_loop(size_t count, char *out, const df_stream *in)
 }
 
 // A formula for the plain dtypes, and `name##_strings_loop` for strings.
-#define FORMULA_WITH_STRINGS(name, signature, expression)                                         \
-  DF_EACH_PLAIN(DF_DEFINE_FOR_DTYPE, name, signature, expression)                                 \
+#define FORMULA_WITH_STRINGS(name, signature, expression, if_complex)                             \
+  DF_EACH_COMPLEX(DF_DEFINE_FOR_DTYPE, name, signature, if_complex)                               \
+  DF_EACH_ORDERED(DF_DEFINE_FOR_DTYPE, name, signature, expression)                               \
   static const df_elementwise name##_formula = {                                                  \
       .variants = (const df_variant[]){DF_EACH_PLAIN(DF_VARIANT_FOR_DTYPE, name, signature)       \
                                            DF_EXPAND(STRING_VARIANT, name, signature(DF_STRING)), \
@@ -99,14 +100,14 @@ static void not_equal_strings_loop(size_t count, char *out, const df_stream *in)
   .storage = DF_OUTPUTS_IN_PLACE, .infer = equality_infer, .kernel = name##_kernel, \
   .elementwise = &name##_formula
 
-FORMULA_WITH_STRINGS(equal, DF_RELATION, x == y);
+FORMULA_WITH_STRINGS(equal, DF_RELATION, x == y, c64x2_equal(x, y));
 const df_op df_op_equal = {
     .name = "Equal",
     .label = "equal",
     EQUALITY_OP(equal),
 };
 
-FORMULA_WITH_STRINGS(not_equal, DF_RELATION, x != y);
+FORMULA_WITH_STRINGS(not_equal, DF_RELATION, x != y, ~c64x2_equal(x, y));
 const df_op df_op_not_equal = {
     .name = "NotEqual",
     .label = "notEqual",
@@ -182,7 +183,7 @@ static df_value select_grad(df_builder *b, const df_node *node, df_value upstrea
 }
 
 #define SELECTION(T) DF_BOOL, T, T, T
-FORMULA_WITH_STRINGS(select, SELECTION, lanes_select(x, y, z));
+FORMULA_WITH_STRINGS(select, SELECTION, lanes_select(x, y, z), lanes_select(x, y, z));
 const df_op df_op_select_v2 = {
     .name = "SelectV2",
     .label = "where",

@@ -47,7 +47,7 @@ static df_status arg_max_kernel(df_kernel *k) { return find_extreme(k, false); }
 static df_status arg_min_kernel(df_kernel *k) { return find_extreme(k, true); }
 
 static const df_arg inputs[] = {
-    DF_ARG("input", "T", DF_PLAIN), DF_ARG("dimension", "Tidx", DF_INDICES), {0}};
+    DF_ARG("input", "T", DF_ORDERED), DF_ARG("dimension", "Tidx", DF_INDICES), {0}};
 static const df_arg outputs[] = {DF_ARG("output", "output_type", DF_INDICES), {0}};
 static const df_attr_def attrs[] = {DF_ATTR("output_type", DF_ATTR_DTYPE, DF_INT64), {0}};
 

@@ -16,7 +16,7 @@ static df_status accumulate(df_kernel *k, bool product) {
   static df_accumulate *const loops[] = {
       [DF_FLOAT32] = df_accumulate_f32, [DF_FLOAT64] = df_accumulate_f64,
       [DF_INT32] = df_accumulate_i32,   [DF_INT64] = df_accumulate_i64,
-      [DF_UINT8] = df_accumulate_u8,
+      [DF_UINT8] = df_accumulate_u8,    [DF_COMPLEX64] = df_accumulate_f32,
   };
   const df_spec *spec = &k->in[0]->spec;
   int axis;
@@ -25,6 +25,8 @@ static df_status accumulate(df_kernel *k, bool product) {
                          .product = product,
                          .exclusive = k->attrs[EXCLUSIVE].i,
                          .reverse = k->attrs[REVERSE].i};
+  // The parts of complex numbers are summed as columns of their own.
+  if (spec->dtype == DF_COMPLEX64) how.axis.inner *= 2;
   loops[spec->dtype](k->out[0]->data, k->in[0]->data, &how);
   return DF_OK;
 }
@@ -37,11 +39,11 @@ static df_value sum_onwards(df_builder *b, const df_node *node, df_value x) {
                        x, df_input(node, 1));
 }
 
-#define CUMULATIVE_OP                                                                  \
-  .inputs = DF_ARGS(DF_ARG("x", "T", DF_NUMBERS), DF_ARG("axis", "Tidx", DF_INDICES)), \
-  .outputs = DF_ARGS(DF_ARG("out", "T", DF_NUMBERS)),                                  \
-  .attrs = DF_ATTRS(DF_ATTR("exclusive", DF_ATTR_BOOL, false),                         \
-                    DF_ATTR("reverse", DF_ATTR_BOOL, false)),                          \
+#define CUMULATIVE_OP(dtypes)                                                      \
+  .inputs = DF_ARGS(DF_ARG("x", "T", dtypes), DF_ARG("axis", "Tidx", DF_INDICES)), \
+  .outputs = DF_ARGS(DF_ARG("out", "T", dtypes)),                                  \
+  .attrs = DF_ATTRS(DF_ATTR("exclusive", DF_ATTR_BOOL, false),                     \
+                    DF_ATTR("reverse", DF_ATTR_BOOL, false)),                      \
   .infer = cumulative_infer
 
 static df_status cumsum_kernel(df_kernel *k) { return accumulate(k, false); }
@@ -55,7 +57,7 @@ const df_op df_op_cumsum = {
     .name = "Cumsum",
     .label = "cumsum",
     .kind = DF_OP_SCAN,
-    CUMULATIVE_OP,
+    CUMULATIVE_OP(DF_SUMMABLE),
     .kernel = cumsum_kernel,
     .grad = cumsum_grad,
 };
@@ -83,7 +85,7 @@ const df_op df_op_cumprod = {
     .name = "Cumprod",
     .label = "cumprod",
     .kind = DF_OP_SCAN,
-    CUMULATIVE_OP,
+    CUMULATIVE_OP(DF_NUMBERS),
     .kernel = cumprod_kernel,
     .grad = cumprod_grad,
 };

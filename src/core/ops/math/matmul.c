@@ -1,4 +1,5 @@
 // Matrix products. MatMul is BatchMatMulV2 without batch dimensions, and they share every rule.
+// They differ in one way: BatchMatMulV2 conjugates the complex operands that it transposes.
 #include "base/alloc.h"
 #include "base/parallel.h"
 #include "graph/expr.h"
@@ -6,6 +7,7 @@
 #include "kernels/gemm.h"
 
 enum { TRANSPOSE_A, TRANSPOSE_B };
+enum { FACTORS = DF_SIGNED | DF_COMPLEX };
 
 // The number of rows or columns of an operand, once it is transposed.
 static int32_t rows_of(const df_spec *matrix, bool transposed) {
@@ -71,7 +73,7 @@ typedef struct products {
   df_gemm g;
   int count;
   char *scratch;
-  size_t scratch_bytes;  // for each part
+  uint64_t scratch_bytes;  // for each part
 } products;
 
 // A thread takes whole matrices if there are enough for all, and otherwise a piece of each.
@@ -81,7 +83,7 @@ static void multiply_part(void *context, int part, int parts) {
   df_dtype dtype = p->c->spec.dtype;
   size_t width = df_dtype_size(dtype);
   int first = 0, end = p->count, row = 0;
-  bool can_divide = dtype == DF_FLOAT32 || !g.transpose_a;
+  bool can_divide = dtype == DF_FLOAT32 || (!g.transpose_a && dtype != DF_COMPLEX64);
   if (parts > 1 && (end % parts == 0 || end > 4 * parts || !can_divide)) {
     first = df_part_start(p->count, 1, part, parts);
     end = df_part_start(p->count, 1, part + 1, parts);
@@ -99,6 +101,7 @@ static void multiply_part(void *context, int part, int parts) {
     void *product = (char *)p->c->data + (i * p->g.m + row) * g.n * width;
     switch (dtype) {
       case DF_FLOAT32: df_gemm_f32(&g, x, y, product, scratch); break;
+      case DF_COMPLEX64: df_gemm_c64(&g, x, y, product, scratch); break;
       case DF_FLOAT64: df_gemm_f64(&g, x, y, product); break;
       case DF_INT32: df_gemm_i32(&g, x, y, product); break;
       default: df_gemm_i64(&g, x, y, product);
@@ -114,6 +117,7 @@ static df_status matmul_kernel(df_kernel *k) {
                .n = df_spec_dim(&c->spec, -1),
                .transpose_a = k->attrs[TRANSPOSE_A].i,
                .transpose_b = k->attrs[TRANSPOSE_B].i,
+               .adjoint = k->op->infer == batch_matmul_infer,
                .epilogue = k->epilogue};
   // Matrices that all meet the same B are one tall matrix.
   if (!g.transpose_a && b->size == g.k * g.n) g.m = c->size / g.n;
@@ -121,6 +125,10 @@ static df_status matmul_kernel(df_kernel *k) {
   bool is_tiled = c->spec.dtype == DF_FLOAT32;
   products p = {a, b, c, g, c->size / (g.m * g.n), NULL, is_tiled ? df_gemm_f32_scratch(&g) : 0};
   int parts = df_parallel_parts((int64_t)c->size * g.k / (is_tiled ? 20 : 2) + b->size / 16);
+  if (c->spec.dtype == DF_COMPLEX64) {
+    p.scratch_bytes = df_gemm_c64_scratch(&g) + DF_ALIGNMENT;
+    if (parts > p.count) parts = p.count;
+  }
   if (p.scratch_bytes > 0) p.scratch = df_alloc((uint64_t)parts * p.scratch_bytes);
   if (p.scratch_bytes > 0 && !p.scratch) return df_error_code();
   df_parallel_for(parts, multiply_part, &p);
@@ -135,7 +143,12 @@ static df_value product(df_builder *b, df_value x, bool transpose_x, df_value y,
         x, y);
   }
   return df_apply_with(b, "BatchMatMulV2",
-                       DF_SET(DF_INT("adj_x", transpose_x), DF_INT("adj_y", transpose_y)), x, y);
+                       DF_SET(DF_INT("adj_x", transpose_x), DF_INT("adj_y", transpose_y)),
+                       transpose_x ? df_conj(b, x) : x, transpose_y ? df_conj(b, y) : y);
+}
+
+static bool conjugates(const df_node *node, int input) {
+  return node->op->infer == batch_matmul_infer && node->attrs[TRANSPOSE_A + input].i;
 }
 
 static df_value stack_rows(df_builder *b, df_value matrices, int32_t columns) {
@@ -158,9 +171,11 @@ static df_value matmul_grad(df_builder *b, const df_node *node, df_value upstrea
   const df_spec *operand = df_spec_of(input == 0 ? x : y), *other = df_spec_of(input == 0 ? y : x);
   bool summed = node->op->infer == matmul_infer || fills_batch(operand, other);
   if (input == 0) {
+    if (!conjugates(node, 1)) y = df_conj(b, y);
     gradient = transpose_x ? product(b, y, transpose_y, upstream, true)
                            : product(b, upstream, false, y, !transpose_y);
   } else {
+    if (!conjugates(node, 0)) x = df_conj(b, x);
     // Weights that a whole batch shares get one product, instead of a sum of many.
     bool shared = !summed && !transpose_x && operand->rank == 2 && df_spec_size(operand) > 0;
     if (shared) {
@@ -171,6 +186,7 @@ static df_value matmul_grad(df_builder *b, const df_node *node, df_value upstrea
     gradient = transpose_y ? product(b, upstream, true, x, transpose_x)
                            : product(b, x, !transpose_x, upstream, false);
   }
+  if (conjugates(node, input)) gradient = df_conj(b, gradient);
   return summed ? gradient : df_unbroadcast(b, gradient, df_input(node, input));
 }
 
@@ -179,8 +195,8 @@ const df_op df_op_matmul = {
     .name = "MatMul",
     .label = "matmul",
     .kind = DF_OP_PRODUCT,
-    .inputs = DF_ARGS(DF_ARG("a", "T", DF_SIGNED), DF_ARG("b", "T", DF_SIGNED)),
-    .outputs = DF_ARGS(DF_ARG("product", "T", DF_SIGNED)),
+    .inputs = DF_ARGS(DF_ARG("a", "T", FACTORS), DF_ARG("b", "T", FACTORS)),
+    .outputs = DF_ARGS(DF_ARG("product", "T", FACTORS)),
     .attrs = DF_ATTRS(
         DF_ATTR("transpose_a", DF_ATTR_BOOL, false), DF_ATTR("transpose_b", DF_ATTR_BOOL, false),
         DF_ATTR("grad_a", DF_ATTR_BOOL, false), DF_ATTR("grad_b", DF_ATTR_BOOL, false)),
@@ -194,8 +210,8 @@ const df_op df_op_batch_matmul = {
     .name = "BatchMatMulV2",
     .label = "matmul",
     .kind = DF_OP_PRODUCT,
-    .inputs = DF_ARGS(DF_ARG("x", "T", DF_SIGNED), DF_ARG("y", "T", DF_SIGNED)),
-    .outputs = DF_ARGS(DF_ARG("output", "T", DF_SIGNED)),
+    .inputs = DF_ARGS(DF_ARG("x", "T", FACTORS), DF_ARG("y", "T", FACTORS)),
+    .outputs = DF_ARGS(DF_ARG("output", "T", FACTORS)),
     .attrs =
         DF_ATTRS(DF_ATTR("adj_x", DF_ATTR_BOOL, false), DF_ATTR("adj_y", DF_ATTR_BOOL, false),
                  DF_ATTR("grad_x", DF_ATTR_BOOL, false), DF_ATTR("grad_y", DF_ATTR_BOOL, false)),

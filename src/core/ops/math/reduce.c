@@ -69,17 +69,16 @@ static df_status reduce_with(df_kernel *k, const df_reducer *reducer) {
   return reduce_into(k, reducer, k->out[0]->data, k->in[0]->data);
 }
 
-#define DEFINE_KERNEL(name)                                                          \
-  const df_reducer *const df_##name##_reducers[] = {[DF_FLOAT32] = &df_##name##_f32, \
-                                                    [DF_FLOAT64] = &df_##name##_f64, \
-                                                    [DF_INT32] = &df_##name##_i32,   \
-                                                    [DF_INT64] = &df_##name##_i64,   \
-                                                    [DF_UINT8] = &df_##name##_u8};   \
-  static df_status name##_kernel(df_kernel *k) {                                     \
-    return reduce_with(k, df_##name##_reducers[k->in[0]->spec.dtype]);               \
+#define DEFINE_KERNEL(name, ...)                                        \
+  const df_reducer *const df_##name##_reducers[] = {                    \
+      [DF_FLOAT32] = &df_##name##_f32, [DF_FLOAT64] = &df_##name##_f64, \
+      [DF_INT32] = &df_##name##_i32,   [DF_INT64] = &df_##name##_i64,   \
+      [DF_UINT8] = &df_##name##_u8,    __VA_ARGS__};                    \
+  static df_status name##_kernel(df_kernel *k) {                        \
+    return reduce_with(k, df_##name##_reducers[k->in[0]->spec.dtype]);  \
   }
 
-DEFINE_KERNEL(sum)
+DEFINE_KERNEL(sum, [DF_COMPLEX64] = &df_sum_c64)
 DEFINE_KERNEL(prod)
 DEFINE_KERNEL(max)
 DEFINE_KERNEL(min)
@@ -104,12 +103,13 @@ static df_status mean_kernel(df_kernel *k) {
   int32_t size = k->out[0]->size;
   if (size == 0) return DF_OK;
   int32_t count = k->in[0]->size / size;
-  if (!df_dtype_in(k->out[0]->spec.dtype, DF_FLOATS)) return integer_mean(k, count);
+  if (!df_dtype_in(k->out[0]->spec.dtype, DF_INEXACT)) return integer_mean(k, count);
   DF_TRY(sum_kernel(k));
-  if (k->out[0]->spec.dtype == DF_FLOAT32) {
+  if (k->out[0]->spec.dtype != DF_FLOAT64) {
     float *means = k->out[0]->data;
+    size_t floats = df_tensor_bytes(k->out[0]) / sizeof *means;
     DF_VECTORISED
-    for (int32_t i = 0; i < size; i++) means[i] /= (float)count;
+    for (size_t i = 0; i < floats; i++) means[i] /= (float)count;
   } else {
     double *means = k->out[0]->data;
     DF_AS_WRITTEN
@@ -223,6 +223,9 @@ static df_value prod_grad(df_builder *b, const df_node *node, df_value upstream,
 static const df_arg number_inputs[] = {
     DF_ARG("input", "T", DF_NUMBERS), DF_ARG("reduction_indices", "Tidx", DF_INDICES), {0}};
 static const df_arg number_outputs[] = {DF_ARG("output", "T", DF_NUMBERS), {0}};
+static const df_arg summand_inputs[] = {
+    DF_ARG("input", "T", DF_SUMMABLE), DF_ARG("reduction_indices", "Tidx", DF_INDICES), {0}};
+static const df_arg summand_outputs[] = {DF_ARG("output", "T", DF_SUMMABLE), {0}};
 static const df_arg truth_inputs[] = {
     DF_ARG_FIXED("input", DF_BOOL), DF_ARG("reduction_indices", "Tidx", DF_INDICES), {0}};
 static const df_arg truth_outputs[] = {DF_ARG_FIXED("output", DF_BOOL), {0}};
@@ -239,9 +242,9 @@ static const df_reduction minimising = {&df_op_minimum, df_min_reducers};
     .kernel = label_##_kernel, __VA_ARGS__                                                   \
   }
 
-const df_op df_op_sum = REDUCTION("Sum", sum, number, .grad = sum_grad, .reduction = &adding);
+const df_op df_op_sum = REDUCTION("Sum", sum, summand, .grad = sum_grad, .reduction = &adding);
 const df_op df_op_prod = REDUCTION("Prod", prod, number, .grad = prod_grad);
-const df_op df_op_mean = REDUCTION("Mean", mean, number, .grad = mean_grad);
+const df_op df_op_mean = REDUCTION("Mean", mean, summand, .grad = mean_grad);
 const df_op df_op_max =
     REDUCTION("Max", max, number, .grad = extreme_grad, .reduction = &maximising);
 const df_op df_op_min =

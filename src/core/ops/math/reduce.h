@@ -1,4 +1,5 @@
-// The reducers, by dtype, for the ops that combine elements. Each table covers DF_NUMBERS.
+// The reducers, by dtype, for the ops that combine elements. Each table covers DF_NUMBERS,
+// and that of sums DF_SUMMABLE.
 #ifndef DF_OPS_MATH_REDUCE_H
 #define DF_OPS_MATH_REDUCE_H
 

@@ -84,16 +84,16 @@ static df_value segment_sum_grad(df_builder *b, const df_node *node, df_value up
   return df_rows_or_zeros(b, upstream, df_input(node, IDS));
 }
 
-#define SEGMENT_INPUTS                                                                    \
-  DF_ARGS(DF_ARG("data", "T", DF_NUMBERS), DF_ARG("segment_ids", "Tindices", DF_INDICES), \
+#define SEGMENT_INPUTS(dtypes)                                                        \
+  DF_ARGS(DF_ARG("data", "T", dtypes), DF_ARG("segment_ids", "Tindices", DF_INDICES), \
           DF_ARG("num_segments", "Tnumsegments", DF_INDICES))
 
 const df_op df_op_unsorted_segment_sum = {
     .name = "UnsortedSegmentSum",
     .label = "segmentSum",
     .kind = DF_OP_SCATTER,
-    .inputs = SEGMENT_INPUTS,
-    .outputs = DF_ARGS(DF_ARG("output", "T", DF_NUMBERS)),
+    .inputs = SEGMENT_INPUTS(DF_SUMMABLE),
+    .outputs = DF_ARGS(DF_ARG("output", "T", DF_SUMMABLE)),
     .infer = segment_infer,
     .kernel = segment_sum_kernel,
     .grad = segment_sum_grad,
@@ -166,7 +166,7 @@ const df_op df_op_unsorted_segment_max = {
     .name = "UnsortedSegmentMax",
     .label = "segmentMax",
     .kind = DF_OP_SCATTER,
-    .inputs = SEGMENT_INPUTS,
+    .inputs = SEGMENT_INPUTS(DF_NUMBERS),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_NUMBERS)),
     .infer = segment_infer,
     .kernel = segment_max_kernel,

@@ -66,6 +66,8 @@ static void write_element(df_text *text, const df_tensor *t, int32_t i) {
     write_escaped(text, df_span_of(df_strings(t)[i]));
   } else if (df_dtype_in(t->spec.dtype, DF_FLOATS)) {
     write_float(text, df_tensor_number(t, i), t->spec.dtype == DF_FLOAT32);
+  } else if (t->spec.dtype == DF_COMPLEX64) {
+    df_text_element(text, t, i);
   } else {
     df_text_print(text, "%lld", (long long)df_tensor_int(t, i));
   }

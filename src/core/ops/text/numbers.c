@@ -136,7 +136,7 @@ const df_op df_op_as_string = {
     .name = "AsString",
     .label = "strings.fromNumber",
     .kind = DF_OP_ELEMENTWISE,
-    .inputs = DF_ARGS(DF_ARG("input", "T", DF_TENSORS)),
+    .inputs = DF_ARGS(DF_ARG("input", "T", DF_TENSORS & ~DF_COMPLEX)),
     .outputs = DF_ARGS(DF_ARG_FIXED("output", DF_STRING)),
     .attrs =
         DF_ATTRS(DF_ATTR("precision", DF_ATTR_INT, -1), DF_ATTR("scientific", DF_ATTR_BOOL, false),

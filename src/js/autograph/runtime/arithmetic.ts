@@ -77,7 +77,8 @@ export function div(a: unknown, b: unknown): unknown {
   const hasBigint = typeof a === "bigint" || typeof b === "bigint";
   // Pixels that are scaled are float32, as a model wants them.
   const isImage = kindOf(a) === "uint8" && !isScalar(a as Tensor);
-  const widen = (kind: Kind) => (isImage && kind !== "float64" ? "float32" : fractional(kind));
+  const widen = (kind: Kind) =>
+    isImage && kind !== "float64" && kind !== "complex64" ? "float32" : fractional(kind);
   const [x, y] = operands("/", [a, b], hasBigint ? undefined : widen);
   return isInteger(x.dtype) ? x.sub(truncatedRemainder(x, y)).floorDiv(y) : x.div(y);
 }
@@ -105,7 +106,7 @@ export function pow(a: unknown, b: unknown): unknown {
   const isCount = typeof b === "bigint" || (Number.isInteger(b) && (b as number) >= 0);
   const [x, y] = operands("**", [a, b], isCount ? undefined : fractional);
   if (b === 2) return x.dtype === "int32" ? product(x, x) : x.square();
-  if (isInteger(x.dtype) || Number.isFinite(b)) return x.pow(y);
+  if (isInteger(x.dtype) || x.dtype === "complex64" || Number.isFinite(b)) return x.pow(y);
   // C has 1 for these, and JavaScript NaN.
   return df.where(x.abs().equal(1).logicalAnd(y.isFinite().logicalNot()), Number.NaN, x.pow(y));
 }

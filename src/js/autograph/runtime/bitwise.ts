@@ -2,7 +2,15 @@
 // an int64, on 64 as they do on bigints.
 import { actsAsPlain } from "./arithmetic.js";
 import { df, Tensor } from "./defun.js";
-import { needsOps, convert, isInteger, markExact, numbersOf, type Plain } from "./operands.js";
+import {
+  castTo,
+  needsOps,
+  convert,
+  isInteger,
+  markExact,
+  numbersOf,
+  type Plain,
+} from "./operands.js";
 
 const SPAN = 2 ** 32;
 
@@ -12,7 +20,7 @@ export function toInt32(value: unknown): Tensor {
   if (value.dtype === "int32") return value;
   let whole = value;
   if (!isInteger(value.dtype)) {
-    const x = value.cast("float64");
+    const x = castTo(value, "float64");
     whole = df.where(x.isFinite(), df.where(x.less(0), x.ceil(), x.floor()), 0);
   }
   const low = whole.mod(SPAN);

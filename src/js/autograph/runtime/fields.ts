@@ -4,13 +4,13 @@ import { equal, greaterEqual, less } from "./comparisons.js";
 import { plainValue } from "./conditions.js";
 import { describe, df, isMap, isSet, isTypedArray, Tensor, Variable } from "./defun.js";
 import { at, isIndex, isSymbolic, toIndex } from "./indexing.js";
-import { commonKind, convert, isScalar, kindOf } from "./operands.js";
+import { castTo, commonKind, convert, isScalar, kindOf } from "./operands.js";
 import { refuse } from "./refusal.js";
 import { isWatching, watchPrivate, willChange } from "./watch.js";
 
 /** Gives the new value. A float is rounded to the variable's precision, but never cut to an integer. */
 function assignTo(variable: Variable, value: Tensor): Tensor {
-  variable.assign(variable.dtype.includes("float") ? value.cast(variable.dtype) : value);
+  variable.assign(/float|complex/.test(variable.dtype) ? castTo(value, variable.dtype) : value);
   return variable.read();
 }
 
@@ -59,7 +59,7 @@ class Field {
 
 /** As with a typed array, the value is converted to the variable's dtype. */
 function setRow(variable: Variable, key: Tensor | number | bigint, value: unknown): void {
-  const row = value instanceof Tensor ? value.cast(variable.dtype) : (value as df.TensorLike);
+  const row = value instanceof Tensor ? castTo(value, variable.dtype) : (value as df.TensorLike);
   variable.scatterAssign(toIndex(key), row);
 }
 
@@ -127,7 +127,7 @@ function elementOf(row: Field, key: unknown): Field {
     const old = row.get() as Tensor;
     const item =
       value instanceof Tensor
-        ? value.cast(old.dtype)
+        ? castTo(value, old.dtype)
         : df.tensor(value as number, { dtype: old.dtype });
     row.set(old.scatterUpdate([toIndex(key as Tensor)], item.broadcastTo(old.shape.slice(1))));
   };

@@ -2,7 +2,7 @@
 import { pow } from "./arithmetic.js";
 import { onInt32, toUnsigned } from "./bitwise.js";
 import { df, markWeak, Tensor } from "./defun.js";
-import { convert, fractional, isInteger, kindOf, operands } from "./operands.js";
+import { castTo, convert, fractional, isInteger, kindOf, operands } from "./operands.js";
 
 type OnTensors = (...x: Tensor[]) => Tensor;
 
@@ -47,7 +47,7 @@ const OF_FRACTIONS: Record<string, OnTensors> = {
   hypot,
   log2: (x) => logarithm(x, 2),
   log10: (x) => logarithm(x, 10),
-  fround: (x) => convert(x.cast("float32"), kindOf(x)!),
+  fround: (x) => convert(castTo(x, "float32"), kindOf(x)!),
 };
 
 /** Each leaves integers as they are. */

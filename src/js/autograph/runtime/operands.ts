@@ -76,6 +76,7 @@ const NUMERIC: readonly Kind[] = [
   "real",
   "float32",
   "float64",
+  "complex64",
 ];
 
 export const isNumeric = (kind: Kind | undefined): boolean =>
@@ -113,6 +114,12 @@ export const needsAllBits = (value: unknown): boolean =>
     ? isInteger(value.dtype) || exactNumbers.has(value)
     : Number.isSafeInteger(value) && Math.fround(value as number) !== value;
 
+/** A cast that the user did not write, and that so must not drop an imaginary part. */
+export function castTo(x: Tensor, dtype: df.DType): Tensor {
+  if (x.dtype !== "complex64" || dtype === "complex64") return x.cast(dtype);
+  refuse(`a real number is needed here, got ${describe(x)}; take its real, imag or abs`);
+}
+
 /** A value as a tensor of a kind that takes in its own. */
 export function convert(value: unknown, kind: Kind): Tensor {
   if (kind === "count") {
@@ -129,9 +136,9 @@ export function convert(value: unknown, kind: Kind): Tensor {
     if (isWeak(kind)) return widenWeak(value);
     return toDType(kind === "float64" ? widenWeak(value) : value, kind, "autograph");
   }
-  if (!isWeak(kind)) return value.cast(kind);
+  if (!isWeak(kind)) return castTo(value, kind);
   const isSmall = !/64|float/.test(value.dtype);
-  return markWeak(value.cast("float64"), isSmall ? "whole" : "real");
+  return markWeak(castTo(value, "float64"), isSmall ? "whole" : "real");
 }
 
 /** Nested arrays of plain values or tensors as one tensor, or undefined if they hold anything else. */

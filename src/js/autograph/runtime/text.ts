@@ -18,7 +18,11 @@ export function textOf(value: unknown): string | Tensor {
   if (isArrayWithTensor(value)) return joined(value as unknown[]);
   if (!(value instanceof Tensor)) return `${read(value)}`;
   if (df.executingEagerly() || !(value.node || value instanceof Variable)) {
-    return isScalar(value) ? `${value.item()}` : value.dtype === "string" ? value : `${value}`;
+    return isScalar(value) && value.dtype !== "complex64"
+      ? `${value.item()}`
+      : value.dtype === "string"
+        ? value
+        : `${value}`;
   }
   if (message && !(message.marks && isScalar(value))) return describe(value);
   if (value.dtype === "string") return value;

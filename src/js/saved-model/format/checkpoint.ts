@@ -15,6 +15,7 @@ import {
   isString,
   lengthsOf,
   numbersIn,
+  partsIn,
   rawBytes,
   type RawTensor,
   stringsIn,
@@ -90,11 +91,12 @@ export class Checkpoint {
       if (part.dtype !== entry.dtype) throw damaged(this.#index, `the slices of ${key} differ`);
       parts.push({ slice, elements: await this.#read(part, key) });
     }
-    if (parts.reduce((sum, part) => sum + part.elements.length, 0) !== count) {
+    const length = count * partsIn(entry.dtype);
+    if (parts.reduce((sum, part) => sum + part.elements.length, 0) !== length) {
       throw damaged(this.#index, `the slices of ${key} do not cover it`);
     }
     const kind = parts[0].elements.constructor as new (length: number) => RawTensor["elements"];
-    const whole = { ...described, elements: new kind(count) };
+    const whole = { ...described, elements: new kind(length) };
     for (const part of parts)
       parsing(this.#index, () => copySlice(whole, part.slice, part.elements));
     return whole;

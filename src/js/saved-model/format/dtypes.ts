@@ -12,7 +12,9 @@ const NAMES = (
   "invalid float32 float64 int32 uint8 int16 int8 string complex64 int64 bool qint8 quint8 " +
   "qint32 bfloat16 qint16 quint16 uint16 complex128 float16 resource variant uint32 uint64"
 ).split(" ");
-const NATIVE = new Set("float32 float64 int32 int64 uint8 bool string resource variant".split(" "));
+const NATIVE = new Set(
+  "float32 float64 int32 int64 uint8 bool complex64 string resource variant".split(" "),
+);
 /** TensorFlow 1 adds this to the number of a type for a reference to a variable. */
 const REFERENCE = 100;
 

@@ -118,6 +118,7 @@ export const schema = {
     doubles: [6, "double", "repeated"],
     ints: [7, "int32", "repeated"],
     strings: [8, "bytes", "repeated"],
+    complexes: [9, "float", "repeated"],
     longs: [10, "int64", "repeated"],
     bools: [11, "bool", "repeated"],
     halves: [13, "int32", "repeated"],

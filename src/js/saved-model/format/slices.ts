@@ -32,19 +32,20 @@ export function copySlice(
   part: RawTensor["elements"],
 ): void {
   const { shape, elements } = whole;
+  const parts = whole.dtype === "complex64" ? 2 : 1;
   const box = slice.extents.map(({ start, length }, axis) => ({
     start,
     length: length ?? shape[axis],
   }));
   const inside = box.every(({ start, length }, i) => start >= 0 && start + length <= shape[i]);
   const count = box.reduce((product, { length }) => product * length, 1);
-  if (box.length !== shape.length || !inside || count !== part.length) {
+  if (box.length !== shape.length || !inside || count * parts !== part.length) {
     throw new Malformed("a slice does not fit its variable");
   }
   let next = 0;
   const copy = (axis: number, position: number): void => {
     if (axis === shape.length) {
-      elements[position] = part[next++];
+      for (let i = 0; i < parts; i++) elements[position * parts + i] = part[next++];
       return;
     }
     const { start, length } = box[axis];

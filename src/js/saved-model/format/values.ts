@@ -28,7 +28,9 @@ interface Layout {
     BYTES_PER_ELEMENT: number;
   };
   /** The field of a constant that lists such elements. */
-  list: "floats" | "doubles" | "ints" | "longs" | "bools" | "halves" | "unsigned";
+  list: "floats" | "doubles" | "complexes" | "ints" | "longs" | "bools" | "halves" | "unsigned";
+  /** How many items of the array, and of the list, make an element; 1 by default. */
+  parts?: number;
   convert?(elements: never): Numbers;
 }
 
@@ -36,6 +38,7 @@ const toInt32 = (elements: Int8Array) => Int32Array.from(elements);
 const LAYOUTS: Record<string, Layout | undefined> = {
   float32: { array: Float32Array, list: "floats" },
   float64: { array: Float64Array, list: "doubles" },
+  complex64: { array: Float32Array, list: "complexes", parts: 2 },
   int32: { array: Int32Array, list: "ints" },
   int64: { array: BigInt64Array, list: "longs" },
   uint8: { array: Uint8Array, list: "ints" },
@@ -68,9 +71,10 @@ function layoutOf(type: number): Layout {
 
 export const isString = (type: number): boolean => typeName(type) === "string";
 export const canRead = (type: number): boolean => isString(type) || typeName(type) in LAYOUTS;
+export const partsIn = (type: number): number => LAYOUTS[typeName(type)]?.parts ?? 1;
 /** The bytes that an element takes in a file; for a string, the least. */
 export const widthOf = (type: number): number =>
-  isString(type) ? 1 : layoutOf(type).array.BYTES_PER_ELEMENT;
+  isString(type) ? 1 : layoutOf(type).array.BYTES_PER_ELEMENT * partsIn(type);
 
 /** A shape that must be wholly known, and its number of elements. */
 export function extentOf(message: Message<"Shape"> | undefined) {
@@ -124,9 +128,10 @@ export function readConstant(message: Message<"Tensor">): RawTensor {
 
   // Otherwise the elements are listed, and the last one stands for all the rest.
   const listed = message[isString(type) ? "strings" : layoutOf(type).list];
-  if (listed.length > count)
+  const parts = partsIn(type);
+  if (listed.length > count * parts || listed.length % parts)
     throw new Malformed(`a constant of shape [${shape}] has too many values`);
-  const repeated = (count - listed.length) * (isString(type) ? 64 : widthOf(type));
+  const repeated = (count - listed.length / parts) * (isString(type) ? 64 : widthOf(type));
   checkLimit(`a constant of shape [${shape}]`, repeated, LIMITS.repeatedBytes);
   if (isString(type)) {
     const last = message.strings.at(-1) ?? new Uint8Array();
@@ -137,7 +142,7 @@ export function readConstant(message: Message<"Tensor">): RawTensor {
   // Whatever the class of the array, it converts what it is given.
   const elements = new (layoutOf(type).array)(new ArrayBuffer(count * widthOf(type))) as Int32Array;
   elements.set(listed as number[]);
-  if (listed.length > 0) elements.fill(listed.at(-1) as number, listed.length);
+  for (let i = listed.length; i > 0 && i < elements.length; i++) elements[i] = elements[i - parts];
   return { ...stored, elements: numbersIn(type, rawBytes(elements)) };
 }
 

@@ -1,6 +1,6 @@
 // The objects of a TensorFlow 2 model, made into JavaScript's.
 import { Variable } from "../../index.js";
-import { checkType, Identified, isFloat, isMap, type Structure } from "../../internal.js";
+import { checkType, Identified, isInexact, isMap, type Structure } from "../../internal.js";
 import { damaged } from "../format/limits.js";
 import { CALL, IDENTIFIERS } from "../format/names.js";
 import type { Message } from "../format/protobuf.js";
@@ -39,7 +39,7 @@ export function addVariableLists(object: object, all: () => unknown[]): void {
   const lists = {
     variables,
     trainableVariables: () =>
-      variables().filter((variable) => variable.trainable && isFloat(variable)),
+      variables().filter((variable) => variable.trainable && isInexact(variable)),
   };
   let trainable = true;
   const set = (value: boolean) => {

@@ -1,6 +1,6 @@
 // Reading the gradients that a user gives for a structure of tensors.
 import { describe, invalid } from "../../base/errors.js";
-import { isFloat, specOf } from "../../base/spec.js";
+import { isInexact, specOf } from "../../base/spec.js";
 import { conform, type Signature } from "../../dispatch/signature.js";
 import { zerosLike } from "../../ops/like.js";
 import { isPlainArray } from "../../values/elements.js";
@@ -23,7 +23,7 @@ export function readGradients(
       invalid(`${label}: ${name} must be ${wanted}, or null for zeros; got ${describe(value)}`);
     if (part.kind === "leaf") {
       const primal = primals.leaves[part.index];
-      if (!isFloat(primal)) return false;
+      if (!isInexact(primal)) return false;
       if (value === undefined) throw refuse(describe(primal));
       const leaf = { structure: { ...part, index: 0 }, leaves: [specOf(primal)] };
       [gradients[part.index]] = conform(value, leaf, { label, root: name, shapes: "check" });
@@ -60,7 +60,7 @@ export function argumentGradients(
     label,
     "the gradients",
   );
-  return args.leaves.flatMap((x, i) => (isFloat(x) ? (gradients[i] ?? zerosLike(x)) : []));
+  return args.leaves.flatMap((x, i) => (isInexact(x) ? (gradients[i] ?? zerosLike(x)) : []));
 }
 
 /** `leaves` with the next of `floats` in the place of each float, and `other(leaf)` elsewhere. */
@@ -70,5 +70,5 @@ export function replaceFloats<Leaf extends Signature["leaves"][number], Other>(
   other: (leaf: Leaf) => Other,
 ): (Tensor | Other)[] {
   let next = 0;
-  return leaves.map((leaf) => (isFloat(leaf) ? floats[next++] : other(leaf)));
+  return leaves.map((leaf) => (isInexact(leaf) ? floats[next++] : other(leaf)));
 }

@@ -1,7 +1,7 @@
 // Functions whose gradient the user supplies.
 import { checkFunction, describe, invalid } from "../../base/errors.js";
 import { declareParameters, parametersOf } from "../../base/parameters.js";
-import { isFloat } from "../../base/spec.js";
+import { isInexact } from "../../base/spec.js";
 import { traceGraph } from "../../dispatch/graph-builder.js";
 import { flattenResult, toValue } from "../../dispatch/signature.js";
 import { adopting, build, markLine } from "../../graph/build.js";
@@ -58,7 +58,7 @@ export function customGradient<Args extends unknown[] = Tensor[], Value = Tensor
   function custom(this: unknown, ...given: Args): Traced<Value> {
     const { structure, leaves } = flatten(given, "constants", LABEL, "arguments");
     const values = leaves.map((leaf) => toValue(leaf, LABEL));
-    const args = { structure, leaves: values.map((x) => (isFloat(x) ? fresh(x) : x)) };
+    const args = { structure, leaves: values.map((x) => (isInexact(x) ? fresh(x) : x)) };
     const returned = allowingCoercion(() =>
       f.apply(this, unflatten(structure, args.leaves) as Args),
     );
@@ -75,7 +75,7 @@ export function customGradient<Args extends unknown[] = Tensor[], Value = Tensor
       );
       return argumentGradients(returned[1](upstream as Traced<Value>), args, LABEL);
     };
-    const marked = attach(results.leaves.filter(isFloat), args.leaves.filter(isFloat), rule);
+    const marked = attach(results.leaves.filter(isInexact), args.leaves.filter(isInexact), rule);
     return unflatten(
       results.structure,
       replaceFloats(results.leaves, marked, (y) => y),

@@ -4,7 +4,7 @@ import { describe, ignore, invalid, isPromise } from "../../base/errors.js";
 import { parameterName, parametersOf } from "../../base/parameters.js";
 import { unproxied } from "../../base/proxies.js";
 import { userLine } from "../../base/source.js";
-import { isFloat } from "../../base/spec.js";
+import { isInexact } from "../../base/spec.js";
 import { warnOnce } from "../../base/warnings.js";
 import { withInterceptor } from "../../dispatch/interceptors.js";
 import { flattenResult, type Signature, toValue } from "../../dispatch/signature.js";
@@ -102,9 +102,9 @@ export class Recording {
       const x = toValue(leaf, label);
       if (isHandle(x.code))
         throw invalid(`${label}: ${describe(x)} is a handle, and has no gradient`);
-      return isFloat(x) ? fresh(x) : x;
+      return isInexact(x) ? fresh(x) : x;
     });
-    if (!this.#leaves.some((leaf) => isTrainable(leaf) || isFloat(leaf))) {
+    if (!this.#leaves.some((leaf) => isTrainable(leaf) || isInexact(leaf))) {
       const got = chosen.map(describe).join(", ") || "no argument";
       throw invalid(`${label}: there is no float to differentiate by, in ${got}; see argnums`);
     }
@@ -151,7 +151,7 @@ export class Recording {
       this.#call(receiver, hasAux);
     } else {
       const tensors = this.#leaves.flatMap((leaf) =>
-        isTrainable(leaf) || !isFloat(leaf) ? [] : leaf.passed(),
+        isTrainable(leaf) || !isInexact(leaf) ? [] : leaf.passed(),
       );
       this.#record = new Tape(tensors, this.#leaves.some(isTrainable));
       withInterceptor(this.#record, () => this.#call(receiver, hasAux));
@@ -161,7 +161,7 @@ export class Recording {
     );
     this.#sources = this.#groups
       .flat()
-      .filter(isFloat)
+      .filter(isInexact)
       .map((x) => (graph ? valuesFor(x) : [x.passed()]));
     warnOfUntrained(this.#usage, this.#leaves, this.#groups.flat());
     if (graph) this.#record = { graph, first, end: graph.nodeCount };
@@ -196,7 +196,7 @@ export class Recording {
     let next = 0;
     const leaves = this.#groups.map((group, i) => {
       const each = group.map((x) => {
-        if (!isFloat(x)) return kept.has(i) ? toValue(x, this.label) : zerosLike(x);
+        if (!isInexact(x)) return kept.has(i) ? toValue(x, this.label) : zerosLike(x);
         const gradient = gradients[next++];
         return gradient ?? (unconnected === "zeros" ? zerosLike(x) : this.#refuseUnconnected(i, x));
       });

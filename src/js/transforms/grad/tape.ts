@@ -1,6 +1,6 @@
 // The tape: a record of the eager ops and calls that depend on what is being differentiated. It is
 // all in JavaScript, but for references to the functions that were called.
-import { CODES, isFloatCode } from "../../base/dtype.js";
+import { CODES, isInexactCode } from "../../base/dtype.js";
 import { unproxied } from "../../base/proxies.js";
 import { userLine } from "../../base/source.js";
 import type { Shaped } from "../../base/spec.js";
@@ -44,7 +44,7 @@ export const activeTape = (): Tape | undefined => findInterceptor(Tape, intercep
 
 /** Whether it can have a gradient: floats, or a handle to floats or to lists. */
 export const holdsFloats = (x: Shaped): boolean =>
-  isFloatCode(x.held || x.code) || x.held === CODES.variant;
+  isInexactCode(x.held || x.code) || x.held === CODES.variant;
 
 /** What the core knows of a call on a tape; see `df_taped_call`. */
 export const tapedCall = (callee: Graph, wants: Uint8Array): Pointer =>
@@ -93,7 +93,7 @@ export class Tape implements Interceptor {
   /** It is also read without ops, so a read of each item is recorded when an op makes it. */
   #trackItems(outputs: readonly Tensor[]): void {
     for (const list of outputs) {
-      if (!(list instanceof List && isFloatCode(list.held))) continue;
+      if (!(list instanceof List && isInexactCode(list.held))) continue;
       list.items.forEach((item, i) => {
         if (!item) return;
         const inputs = [list, toIndices(i, "grad"), elementShape(item)];

@@ -12,12 +12,10 @@ import {
   where,
   zeros,
 } from "../../../index.js";
-import { apply, ops } from "../../../internal.js";
+import { apply, isInexact, ops } from "../../../internal.js";
 import { Malformed } from "../../format/limits.js";
 import type { Rewrite, Rewrites } from "../imported-node.js";
 import { addAssert } from "./indexed.js";
-
-const isFloat = (x: Tensor) => x.dtype.startsWith("float");
 
 /** Rounds towards zero. */
 function truncatedQuotient(x: Tensor, y: Tensor): Tensor {
@@ -60,7 +58,7 @@ const dynamicStitch: Rewrite = (_, ...inputs) => {
 const segmentCount = (ids: Tensor) => ids.max().maximum(-1).add(1);
 
 /** For integers, -1 - x also swaps the two values that an empty segment can get. */
-const flip = (x: Tensor) => (isFloat(x) ? x.neg() : x.neg().sub(1));
+const flip = (x: Tensor) => (isInexact(x) ? x.neg() : x.neg().sub(1));
 const segmentMin = (x: Tensor, ids: Tensor, count: Tensor) => flip(flip(x).segmentMax(ids, count));
 
 /** A reduction by sorted ids, which gives 0 for an empty segment. */
@@ -91,13 +89,14 @@ export const math: Rewrites = {
     return x;
   },
   ClipByValue: (_, x, low, high) => x.minimum(high).maximum(low),
-  Div: (_, x, y) => (isFloat(x) ? x.div(y) : truncatedQuotient(x, y)),
+  Div: (_, x, y) => (isInexact(x) ? x.div(y) : truncatedQuotient(x, y)),
   TruncateDiv: (_, x, y) => truncatedQuotient(x, y),
   Mod: truncatedRemainder,
   TruncateMod: truncatedRemainder,
+  ConjugateTranspose: (node, x, order) => node.lowerTo(ops.Transpose, [x.conj(), order]),
   Inv: (_, x) => x.reciprocal(),
   Rint: (_, x) => x.round(),
-  EuclideanNorm: (node, x, axes) => node.lowerTo(ops.Sum, [x.square(), axes])[0].sqrt(),
+  EuclideanNorm: (node, x, axes) => node.lowerTo(ops.Sum, [x.mul(x.conj()), axes])[0].sqrt(),
   L2Loss: (_, x) => x.square().sum().div(2),
   MulNoNan: (_, x, y) => unlessZero(y, x, (y, x) => x.mul(y)),
   Xdivy: (_, x, y) => unlessZero(x, y, (x, y) => x.div(y)),
@@ -105,9 +104,9 @@ export const math: Rewrites = {
   Xlog1py: (_, x, y) => unlessZero(x, y, (x, y) => x.mul(y.log1p())),
   Select: (_, condition, x, y) => where(alignedWith(condition, x), x, y),
 
-  ReciprocalGrad: (_, y, dy) => dy.mul(y.square()).neg(),
-  SqrtGrad: (_, y, dy) => dy.mul(0.5).div(y),
-  RsqrtGrad: (_, y, dy) => dy.mul(-0.5).mul(y.square().mul(y)),
+  ReciprocalGrad: (_, y, dy) => dy.mul(y.square().conj()).neg(),
+  SqrtGrad: (_, y, dy) => dy.mul(0.5).div(y.conj()),
+  RsqrtGrad: (_, y, dy) => dy.mul(-0.5).mul(y.square().mul(y).conj()),
 
   DynamicStitch: dynamicStitch,
   ParallelDynamicStitch: dynamicStitch,
