@@ -16,7 +16,7 @@ that make them are in [the API reference](api.md). A SavedModel may use these, a
 
 The kind is the class that transformations treat an op as; \`src/core/graph/kind.h\` defines each. The
 dtypes are those of the op's main argument: f32 and f64 are floats, i32 and i64 integers, and u8 bytes.
-An input with \`…\` is a list. An op whose name starts with \`_\` is defun's own, for the random state, datasets and
+An input with \`…\` is a list. An op whose name starts with \`_\` is defun's own, for halves, the random state, datasets and
 replicas. The last two cannot be saved. A host op has a gradient if it is [given one](host-ops.md).
 
 | Op | Kind | Called in errors | Inputs | Attributes | Dtypes | State | Gradient |

@@ -150,9 +150,9 @@ describe("something else in the place of a model is recognised", () => {
   it("a model of a later format", async () => {
     const files = await toFiles(scaler(1));
     // The tag of field 9001, and the version.
-    const later = replacing("serve8\x01\xc8\xb2\x04\x01", "serve8\x01\xc8\xb2\x04\x02");
+    const later = replacing("serve8\x01\xc8\xb2\x04\x02", "serve8\x01\xc8\xb2\x04\x03");
     files.set(MODEL, later(Buffer.from(files.get(MODEL))));
-    await assertRejected(load(files), /later defun, in format 2.*Update/, "Unimplemented");
+    await assertRejected(load(files), /later defun, in format 3.*Update/, "Unimplemented");
   });
 });
 

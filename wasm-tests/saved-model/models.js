@@ -11,6 +11,7 @@ import { familyNames, readFamily } from "../reference/families.js";
 import { applyCase } from "../reference/run.js";
 import { readTensor } from "../reference/tensors.js";
 import { int } from "../support/tensors.js";
+import { differences } from "./differences.js";
 import { controlGradients, opGradients, trainingSteps } from "./gradients.js";
 import { callsIn, FIXTURES, find, fixture } from "./recorded.js";
 import { features, labels, train, trainer } from "./training.js";
@@ -308,6 +309,8 @@ export const MODELS = {
   training,
   randomPrograms,
   everyOp,
+  differences,
+  reloaded_narrow_dtypes: reloaded("narrow_dtypes"),
   controlGradients,
   opGradients,
   trainingSteps,

@@ -4,8 +4,8 @@ import { load, toFiles } from "defun/saved-model";
 import { parseTensor, readTensor } from "../reference/tensors.js";
 import { folderOf, recordingOf } from "./recordings.js";
 
-/** By the dtype that TensorFlow computed in. A half gets two units in its last place. */
-const TOLERANCE = { float64: 1e-9, float32: 1e-4, float16: 2 ** -9, bfloat16: 2 ** -6 };
+/** By the dtype that TensorFlow computed in. It rounds each partial sum of float16. */
+const TOLERANCE = { float64: 1e-9, float32: 1e-4, float16: 2 ** -8, bfloat16: 2 ** -6 };
 
 /** How a tensor differs from a recorded one, if it does. */
 function difference(actual, recorded) {

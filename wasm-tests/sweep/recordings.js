@@ -36,7 +36,7 @@ export function recordNew(expressions) {
   const list = path.join(CACHE, `${process.pid}.json`);
   fs.writeFileSync(list, JSON.stringify(missing));
   try {
-    execFileSync("bash", [TENSORFLOW, RECORDER, list], { stdio: ["ignore", "ignore", "inherit"] });
+    execFileSync("bash", [TENSORFLOW, RECORDER, list], { stdio: "pipe", maxBuffer: 2 ** 28 });
   } finally {
     fs.rmSync(list);
   }

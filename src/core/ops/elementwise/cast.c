@@ -1,4 +1,5 @@
-// Conversion between dtypes. Casts to integers round towards zero and saturate, and NaN gives 0.
+// Conversion between dtypes. Casts to integers round towards zero and saturate, and NaN gives 0,
+// unless `_wrap` asks for TensorFlow's conversions, which a model from there relies on.
 // As in TensorFlow, a complex number is cast to any other dtype as its real part is.
 #include "ops/elementwise/define.h"
 
@@ -69,26 +70,71 @@ DF_INLINE i64x2 int64_of_double(f64x2 x) {
   X(DF_COMPLEX64, c64x2, DF_UINT8, i32x4_from_f32x4(f32x4_clamp(c64x2_real(x), 0, 255)))  \
   X(DF_COMPLEX64, c64x2, DF_BOOL, double_of_complex(x) != 0)
 
+// Where `_wrap` makes a difference. An integer keeps its low bits. A float out of range, for which
+// TensorFlow promises nothing, gives what it does on x86: the least int32 or int64.
+#define OR_LEAST(V, in_range, value, least) V##_select((V)(in_range), value, V##_splat(least))
+#define LOW_HALVES(x) DF_SHUFFLE((i32x4)(x), (i32x4)(x), 0, 2, 0, 2)
+
+DF_INLINE i32x4 x86_int32_of_float(f32x4 x) {
+  return OR_LEAST(i32x4, x < 0x1p31F, i32x4_from_f32x4(x), INT32_MIN);
+}
+
+DF_INLINE i32x4 x86_int32_of_double(f64x2 x) {
+  i32x4 saturated = int32_of_double(x, INT32_MIN, INT32_MAX);
+  return OR_LEAST(i32x4, LOW_HALVES(x < 0x1p31), saturated, INT32_MIN);
+}
+
+DF_INLINE i64x2 x86_int64_of_double(f64x2 x) {
+  return OR_LEAST(i64x2, x < 0x1p63, int64_of_double(x), INT64_MIN);
+}
+
+#define EACH_WRAPPING_CAST(X)                                            \
+  X(DF_INT64, i64x2, DF_INT32, LOW_HALVES(x))                            \
+  X(DF_FLOAT32, f32x4, DF_INT32, x86_int32_of_float(x))                  \
+  X(DF_FLOAT64, f64x2, DF_INT32, x86_int32_of_double(x))                 \
+  X(DF_FLOAT32, f32x4, DF_INT64, x86_int64_of_double(f64x2_from_low(x))) \
+  X(DF_FLOAT64, f64x2, DF_INT64, x86_int64_of_double(x))                 \
+  X(DF_INT32, i32x4, DF_UINT8, x)                                        \
+  X(DF_INT64, i64x2, DF_UINT8, LOW_HALVES(x))                            \
+  X(DF_FLOAT32, f32x4, DF_UINT8, x86_int32_of_float(x))                  \
+  X(DF_FLOAT64, f64x2, DF_UINT8, x86_int32_of_double(x))
+
 #define DEFINE_CAST(From, V, To, expression) \
   DF_DEFINE_VARIANT(cast_##From##_##To, V, expression, From, DF_NO_DTYPE, DF_NO_DTYPE, To)
 #define CAST_VARIANT(From, V, To, expression) \
   DF_VARIANT(cast_##From##_##To, From, DF_NO_DTYPE, DF_NO_DTYPE, To),
 
+#define DEFINE_WRAPPING_CAST(From, V, To, expression) \
+  DF_DEFINE_VARIANT(wrap_##From##_##To, V, expression, From, DF_NO_DTYPE, DF_NO_DTYPE, To)
+#define WRAPPING_VARIANT(From, V, To, expression) \
+  DF_VARIANT(wrap_##From##_##To, From, DF_NO_DTYPE, DF_NO_DTYPE, To),
+
 EACH_CAST(DEFINE_CAST)
+EACH_WRAPPING_CAST(DEFINE_WRAPPING_CAST)
 DF_EACH_PLAIN(DF_DEFINE_FOR_DTYPE, unchanged, DF_UNARY, x)
 
-static const df_elementwise cast_formula = {
-    .variants = (const df_variant[]){EACH_CAST(CAST_VARIANT) DF_EACH_PLAIN(
-        DF_VARIANT_FOR_DTYPE, unchanged, DF_UNARY){.loop = NULL}},
-};
+// The first variant that fits is taken, so the wrapping ones need only come before the rest.
+#define COUNT_ONE(...) +1  // NOLINT(bugprone-macro-parentheses): a term of a sum
+static const df_variant variants[] = {EACH_WRAPPING_CAST(WRAPPING_VARIANT) EACH_CAST(
+    CAST_VARIANT) DF_EACH_PLAIN(DF_VARIANT_FOR_DTYPE, unchanged, DF_UNARY){.loop = NULL}};
+
+enum { DST_T, TRUNCATE, WRAP };
+
+static const df_elementwise *cast_formula_for(const df_attr *attrs) {
+  static const df_elementwise wrapping = {.variants = variants};
+  static const df_elementwise saturating = {.variants = &variants[EACH_WRAPPING_CAST(COUNT_ONE)]};
+  return attrs[WRAP].i ? &wrapping : &saturating;
+}
+
+static const df_elementwise cast_formula = {.choose = cast_formula_for};
 
 static df_status cast_infer(df_infer *c) {
   df_dtype from = df_in(c, 0)->dtype;
-  df_dtype to = (df_dtype)c->attrs[0].i;
+  df_dtype to = (df_dtype)c->attrs[DST_T].i;
   if (!df_dtype_in(to, DF_PLAIN)) {
     return df_invalid("cannot cast %s to %s", df_spec_text(df_in(c, 0)), df_dtype_name(to));
   }
-  if (c->attrs[1].i && from == DF_FLOAT64 && (to == DF_FLOAT32 || to == DF_COMPLEX64)) {
+  if (c->attrs[TRUNCATE].i && from == DF_FLOAT64 && (to == DF_FLOAT32 || to == DF_COMPLEX64)) {
     return df_fail(DF_UNIMPLEMENTED, "float64 is rounded to float32; Truncate is not supported");
   }
   df_spec spec = df_spec_as(df_in(c, 0), to);
@@ -104,7 +150,8 @@ const df_op df_op_cast = {
     .inputs = DF_ARGS(DF_ARG("x", "SrcT", DF_PLAIN)),
     .outputs = DF_ARGS(DF_ARG("y", "DstT", DF_PLAIN)),
     .attrs =
-        DF_ATTRS(DF_ATTR_REQUIRED("DstT", DF_ATTR_DTYPE), DF_ATTR("Truncate", DF_ATTR_BOOL, false)),
+        DF_ATTRS(DF_ATTR_REQUIRED("DstT", DF_ATTR_DTYPE), DF_ATTR("Truncate", DF_ATTR_BOOL, false),
+                 DF_ATTR("_wrap", DF_ATTR_BOOL, false)),
     .moves = 1,
     .infer = cast_infer,
     DF_RUNS_FORMULA(cast),

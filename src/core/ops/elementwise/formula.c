@@ -48,7 +48,7 @@ static void run_with_attr(const df_variant *variant, const df_kernel *k) {
 }
 
 df_status df_elementwise_kernel(df_kernel *k) {
-  const df_elementwise *op = k->op->elementwise;
+  const df_elementwise *op = df_elementwise_of(k->op, k->attrs);
   df_tensor *last = k->in[k->input_count - 1];
   df_tensor *out = k->out[0];
   if (op->rule != DF_ANY_INTEGER && out->size > 0 && !df_dtype_in(last->spec.dtype, DF_INEXACT)) {

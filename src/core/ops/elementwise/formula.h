@@ -37,7 +37,14 @@ typedef struct df_elementwise {
   df_integer_rule rule;
   // The first attribute, rounded to float32 as TensorFlow holds it, is one more scalar operand.
   bool attr_is_operand;
+  // If set, the attributes choose among sets of variants, and `variants` is NULL.
+  const struct df_elementwise *(*choose)(const df_attr *attrs);
 } df_elementwise;
+
+// What an elementwise op computes, given its attributes.
+static inline const df_elementwise *df_elementwise_of(const df_op *op, const df_attr *attrs) {
+  return op->elementwise->choose ? op->elementwise->choose(attrs) : op->elementwise;
+}
 
 // The variant for the dtypes of an op's last input and of its output. There is one for whatever the
 // op's shape rule accepts.

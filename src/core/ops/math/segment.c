@@ -3,6 +3,7 @@
 #include "ops/math/segment.h"
 
 #include <float.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -134,7 +135,7 @@ const df_op df_gathered_sum = {.name = "GatheredSum",
                                .kernel = segment_sum_kernel};
 
 // An empty segment gives the lowest finite value, as in TensorFlow, where Max gives -infinity.
-static df_status segment_max_kernel(df_kernel *k) {
+static df_status segment_max(df_kernel *k) {
   static const df_reducer *const reducers[] = {
       [DF_FLOAT32] = &df_max_f32, [DF_FLOAT64] = &df_max_f64, [DF_INT32] = &df_max_i32,
       [DF_INT64] = &df_max_i64,   [DF_UINT8] = &df_max_u8,
@@ -149,6 +150,32 @@ static df_status segment_max_kernel(df_kernel *k) {
     reducers[dtype]->fold_columns(out->data, k->in[DATA]->data, 0, out->size, 0, false);
   }
   return fold_segments(k, reducers[dtype]);
+}
+
+// TensorFlow's running maximum is replaced by any element that is not below it. So it forgets a
+// NaN, with all that came before, at the next row of the segment.
+static void forget_nans(df_kernel *k) {
+  df_tensor *out = k->out[0], *data = k->in[DATA];
+  size_t size = df_dtype_size(out->spec.dtype);
+  int32_t width = df_size_between(out, 1, out->spec.rank);
+  // Going over the rows again leaves a true maximum as it is, and replays the rest.
+  for (int32_t row = 0; row < k->in[IDS]->size; row++) {
+    int64_t id = df_index_at(k->in[IDS], row);
+    for (int32_t i = 0; id >= 0 && i < width; i++) {
+      int32_t to = (int32_t)id * width + i, from = row * width + i;
+      if (df_tensor_number(data, from) < df_tensor_number(out, to)) continue;
+      memcpy((char *)out->data + size * to, (const char *)data->data + size * from, size);
+    }
+  }
+}
+
+static df_status segment_max_kernel(df_kernel *k) {
+  DF_TRY(segment_max(k));
+  const df_tensor *out = k->out[0];
+  bool may_forget = k->attrs[0].i && df_dtype_in(out->spec.dtype, DF_FLOATS), has_nan = false;
+  for (int32_t i = 0; may_forget && i < out->size; i++) has_nan |= isnan(df_tensor_number(out, i));
+  if (has_nan) forget_nans(k);
+  return DF_OK;
 }
 
 // Rows that tie for the maximum share its gradient.
@@ -168,6 +195,7 @@ const df_op df_op_unsorted_segment_max = {
     .kind = DF_OP_SCATTER,
     .inputs = SEGMENT_INPUTS(DF_NUMBERS),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_NUMBERS)),
+    .attrs = DF_ATTRS(DF_ATTR("_forgets_nan", DF_ATTR_BOOL, false)),
     .infer = segment_infer,
     .kernel = segment_max_kernel,
     .grad = segment_max_grad,

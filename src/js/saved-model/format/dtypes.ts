@@ -18,7 +18,7 @@ const NATIVE = new Set(
 /** TensorFlow 1 adds this to the number of a type for a reference to a variable. */
 const REFERENCE = 100;
 
-/** Types that defun cannot compute in, but can hold exactly in one of its own. */
+/** Types that defun lacks, with the dtype that holds their values. For uint64 it holds the bits. */
 export const WIDER: ReadonlyMap<string, DType> = new Map([
   ["float16", "float32"],
   ["bfloat16", "float32"],
@@ -26,6 +26,12 @@ export const WIDER: ReadonlyMap<string, DType> = new Map([
   ["int16", "int32"],
   ["uint16", "int32"],
   ["uint32", "int64"],
+  ["uint64", "int64"],
+  ["qint8", "int32"],
+  ["quint8", "uint8"],
+  ["qint16", "int32"],
+  ["quint16", "int32"],
+  ["qint32", "int32"],
 ]);
 
 export const typeName = (type: number): string => NAMES[type % REFERENCE] ?? `type ${type}`;

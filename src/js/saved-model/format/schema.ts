@@ -6,7 +6,7 @@
 // FORMAT_VERSION, and listed in docs/saving.md.
 
 /** Goes up when a reader that skipped a new addition would get a model wrong. */
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 
 export const schema = {
   SavedModel: { schemaVersion: [1, "size"], metaGraphs: [2, "MetaGraph", "repeated"] },
@@ -78,6 +78,10 @@ export const schema = {
     inputs: [3, "string", "repeated"],
     attrs: [5, "Attr", "map"],
     host: [9001, "HostOp"],
+    /** The node that this one, with those before it, stands in for in TensorFlow. */
+    original: [9002, "NodeDef"],
+    /** Whether the op has the core's meaning, which may not be TensorFlow's. */
+    isOwn: [9003, "bool"],
   },
   /** A callback of the user's. */
   HostOp: {
@@ -123,6 +127,7 @@ export const schema = {
     bools: [11, "bool", "repeated"],
     halves: [13, "int32", "repeated"],
     unsigned: [16, "size", "repeated"],
+    unsignedLongs: [17, "int64", "repeated"],
   },
 
   // The objects of a model.

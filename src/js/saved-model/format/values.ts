@@ -28,7 +28,16 @@ interface Layout {
     BYTES_PER_ELEMENT: number;
   };
   /** The field of a constant that lists such elements. */
-  list: "floats" | "doubles" | "complexes" | "ints" | "longs" | "bools" | "halves" | "unsigned";
+  list:
+    | "floats"
+    | "doubles"
+    | "complexes"
+    | "ints"
+    | "longs"
+    | "bools"
+    | "halves"
+    | "unsigned"
+    | "unsignedLongs";
   /** How many items of the array, and of the list, make an element; 1 by default. */
   parts?: number;
   convert?(elements: never): Numbers;
@@ -51,6 +60,7 @@ const LAYOUTS: Record<string, Layout | undefined> = {
     list: "unsigned",
     convert: (a: Uint32Array) => BigInt64Array.from(a, BigInt),
   },
+  uint64: { array: BigInt64Array, list: "unsignedLongs" },
   float16: {
     array: Uint16Array,
     list: "halves",
@@ -63,14 +73,17 @@ const LAYOUTS: Record<string, Layout | undefined> = {
   },
 };
 
+/** A quantized integer is stored as a plain one. */
+const findLayout = (type: number) => LAYOUTS[typeName(type).replace(/^q/, "")];
+
 function layoutOf(type: number): Layout {
-  const layout = LAYOUTS[typeName(type)];
+  const layout = findLayout(type);
   if (layout) return layout;
   throw new DefunError("Unimplemented", `defun cannot read stored values of ${typeName(type)}`);
 }
 
 export const isString = (type: number): boolean => typeName(type) === "string";
-export const canRead = (type: number): boolean => isString(type) || typeName(type) in LAYOUTS;
+export const canRead = (type: number): boolean => isString(type) || Boolean(findLayout(type));
 export const partsIn = (type: number): number => LAYOUTS[typeName(type)]?.parts ?? 1;
 /** The bytes that an element takes in a file; for a string, the least. */
 export const widthOf = (type: number): number =>

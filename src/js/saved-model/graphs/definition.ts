@@ -34,6 +34,8 @@ export interface Definition {
   nodes: readonly NodeDef[];
   /** The edges that are fed. */
   parameters: readonly string[];
+  /** Their types, where no node declares them. */
+  types?: readonly number[];
   results: readonly string[];
   /** The nodes that run for their effects. */
   targets: readonly string[];
@@ -48,12 +50,20 @@ export function functionDefinition(def: Message<"FunctionDef">): Definition {
   return {
     name: def.name || plainName(name),
     get nodes() {
-      return def.nodes;
+      return def.nodes.map((node) => node.original ?? node);
     },
     parameters: inputs.map((input) => input.name),
+    types: inputs.map((input) => input.dtype),
     results: outputs.map((output) => def.results.get(output.name) ?? output.name),
     targets: [...def.targets.values()],
   };
+}
+
+/** TensorFlow's type for each parameter, or 0 where that is not known. */
+export function parameterTypes({ types, nodes, parameters }: Definition): readonly number[] {
+  if (types) return types;
+  const declared = new Map(nodes.map(({ name, attrs }) => [name, attrs.get("dtype")?.type]));
+  return parameters.map((edge) => declared.get(nameOf(edge)) ?? 0);
 }
 
 /** What `roots` lead to, depth first, each after its inputs unless they form a cycle. */

@@ -28,6 +28,8 @@ export type Rewrites = Record<string, Rewrite>;
 export interface ModelContext {
   /** What messages call the model's file. */
   file: string;
+  /** That of defun's additions to the format; none or 0 if defun did not write the file. */
+  formatVersion?: number;
   /** The attributes of the op that a saved host op becomes. */
   hostAttrs(node: NodeDef): Attrs;
   /** The content of the asset that has this path, and what messages call it. */
@@ -87,6 +89,11 @@ export class ImportedNode {
     const known = this.attr(shapes).list?.shape ?? [];
     const any = { dims: [], unknownRank: true };
     return this.attr(types).list?.type.map((type, i) => specIn(type, known[i] ?? any)) ?? [];
+  }
+
+  /** Format 1 wrote the core's ops as they were, even those that TensorFlow understands otherwise. */
+  get isOfFormat1(): boolean {
+    return this.library.model.formatVersion === 1;
   }
 
   get channelsFirst(): boolean {

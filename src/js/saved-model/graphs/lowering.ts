@@ -1,13 +1,15 @@
 // Lowering a file's nodes to the core's ops, directly, by a rewrite or as a hosted op, and finding
 // those with none of these.
 import { DefunError, type Tensor } from "../../index.js";
-import { type Op, ops } from "../../internal.js";
-import { canHold, isNative, typeName } from "../format/dtypes.js";
+import { CODES, type Op, ops } from "../../internal.js";
+import { canHold, typeName } from "../format/dtypes.js";
 import { Malformed } from "../format/limits.js";
 import type { NodeDef } from "./definition.js";
 import { lowerHosted } from "./hosted/hosted-op.js";
 import { hostedOps } from "./hosted/index.js";
 import type { ImportedNode, Outputs, Rewrite } from "./imported-node.js";
+import { narrowTypeOf, ruleFor, widenedBytes } from "./narrow/rules.js";
+import { bits } from "./rewrites/bits.js";
 import { boxes } from "./rewrites/boxes.js";
 import { control } from "./rewrites/control.js";
 import { dataflow } from "./rewrites/dataflow.js";
@@ -24,6 +26,7 @@ import { windows } from "./rewrites/windows.js";
 /** The ops that the loader builds itself, by name. docs/ops.md lists them. */
 export const rewrites = new Map<string, Rewrite>(
   [
+    bits,
     boxes,
     control,
     dataflow,
@@ -43,29 +46,41 @@ export { hostedOps };
 
 const coreOp = (name: string) => (ops as Record<string, Op | undefined>)[name];
 
-/**
- * Ops that only move elements, and so give the same result when a narrow dtype is held in a wider
- * one.
- */
-const DATA_MOVEMENT =
-  /^(Const|Identity|IdentityN|ReadVariableOp|ResourceGather|GatherV2|Reshape|Transpose|Shape|(Stateful)?PartitionedCall)$/;
-
-/** What is unsupported about a node, if anything: "Cholesky", or "Mul on float16". */
+/** What is unsupported about a node, if anything: "Cholesky", or "Mul on complex128". */
 export function unsupportedIn(def: NodeDef): string | undefined {
   const { op, attrs, host } = def;
   if (op.startsWith("PyFunc") && !host) return `${op} (a Python callback)`;
   if (!rewrites.has(op) && !hostedOps.has(op) && !coreOp(op)) return op;
   if (op === "StaticRegexReplace" && !replacerOf(def))
     return `${op} of more than a literal or a class`;
-  for (const [name, { type, list }] of attrs) {
-    const allowed = name === "SrcT" || DATA_MOVEMENT.test(op) ? canHold : isNative;
-    const odd = (type === undefined ? list?.type : [type])?.find((type) => !allowed(type));
+  for (const { type, list } of attrs.values()) {
+    const odd = (type === undefined ? list?.type : [type])?.find((type) => !canHold(type));
     if (odd !== undefined) return `${op} on ${typeName(odd)}`;
   }
-  return undefined;
+  const narrow = narrowTypeOf(def);
+  return narrow && !ruleFor(def, narrow, coreOp(op)) ? `${op} on ${narrow}` : undefined;
 }
 
 export function lower(node: ImportedNode, inputs: Tensor[]): Outputs {
+  const { def } = node;
+  const core = coreOp(def.op);
+  if (def.isOwn && core) return node.lowerTo(core, inputs);
+  const onCarrier = (inputs: Tensor[]) => lowerAsItIs(node, inputs);
+  const type = narrowTypeOf(def);
+  if (type) {
+    const rule = ruleFor(def, type, core);
+    if (rule) return rule({ node, type, onCarrier }, inputs);
+    throw new DefunError("Unimplemented", `defun has no op ${def.op} on ${type}`);
+  }
+  const lacksBytes =
+    typeName(node.attr("T").type ?? 0) === "uint8" &&
+    !((core?.info.inputs[0]?.dtypes ?? 0) & (1 << CODES.uint8));
+  return (
+    (lacksBytes && widenedBytes({ node, type: "uint8", onCarrier }, inputs)) || onCarrier(inputs)
+  );
+}
+
+function lowerAsItIs(node: ImportedNode, inputs: Tensor[]): Outputs {
   const rewrite = rewrites.get(node.def.op);
   const hosted = hostedOps.get(node.def.op);
   // The parameters of either, after the first, are the required inputs.

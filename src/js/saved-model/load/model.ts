@@ -73,6 +73,10 @@ export class Model implements ModelContext {
     this.library = this.own(new Library(functions, this));
   }
 
+  get formatVersion(): number | undefined {
+    return this.meta.info?.formatVersion;
+  }
+
   hostAttrs(node: NodeDef): Attrs {
     const token = bindHost(node.host!, this.#hosts);
     return { token, Tout: token.outputs.leaves };

@@ -14,9 +14,11 @@ import {
   type Structure,
   Trace,
 } from "../../internal.js";
+import { typeName } from "../format/dtypes.js";
 import { damaged } from "../format/limits.js";
-import type { Definition } from "../graphs/definition.js";
+import { type Definition, parameterTypes } from "../graphs/definition.js";
 import type { Library } from "../graphs/library.js";
+import { narrowed } from "../graphs/narrow/carriers.js";
 import type { Binding, CallingConvention } from "./calling-convention.js";
 
 /** A trace as a file records it. */
@@ -93,7 +95,9 @@ export class LoadedTrace extends Trace {
     const paths = leafPaths(this.inputs.structure, this.nameOf);
     const names = leaves.map((spec, i) => spec.name ?? paths[i]);
     return library.build(this.name, leaves, names, (parameters) => {
-      const results = library.inline(definition, [...parameters, ...captures]);
+      const types = parameterTypes(definition);
+      const inputs = parameters.map((x, i) => narrowed(x, typeName(types[i])));
+      const results = library.inline(definition, [...inputs, ...captures]);
       const declared = outputs.leaves;
       if (declared.some((spec, i) => spec.code !== results[i]?.code)) {
         throw damaged(library.model.file, `${this.name} does not give what it declares`);

@@ -1,6 +1,7 @@
 // Writing how a function is called: the structures of each trace, and parameters for Python.
 import type { Structure, Trace } from "../../internal.js";
-import type { MessageInit } from "../format/protobuf.js";
+import { canHold, dtypeOf, typeNumber } from "../format/dtypes.js";
+import type { Message, MessageInit } from "../format/protobuf.js";
 import { LoadedTrace } from "../load/trace.js";
 import { Namer } from "./nodes.js";
 import { type Identities, list, NONE, tuple, writeStructure } from "./structure.js";
@@ -26,14 +27,36 @@ export function writeInputs(trace: Trace, identities: Identities, isSignature: b
 /** The structures of a function with no arguments and no result. */
 export const NOTHING = { inputs: tuple([tuple([]), NO_KEYWORDS]), outputs: NONE };
 
+/** An input signature from a file, with the dtypes that defun holds its tensors in. */
+function widened(value: Message<"Value"> | undefined): Value | undefined {
+  if (!value) return undefined;
+  const carrier = (type: number) => (canHold(type) ? typeNumber(dtypeOf(type)) : type);
+  const each = (items?: Message<"Values">) =>
+    items && { values: items.values.map((x) => widened(x)!) };
+  const { dtype, spec, typeSpec, dict, namedTuple } = value;
+  return {
+    ...value,
+    dtype: dtype && carrier(dtype),
+    spec: spec && { ...spec, dtype: carrier(spec.dtype) },
+    typeSpec: typeSpec && { ...typeSpec, state: widened(typeSpec.state) },
+    list: each(value.list),
+    tuple: each(value.tuple),
+    dict: dict && { fields: Array.from(dict.fields, ([key, x]) => [key, widened(x)!] as const) },
+    namedTuple: namedTuple && {
+      ...namedTuple,
+      fields: namedTuple.fields.map(({ key, value }) => ({ key, value: widened(value) })),
+    },
+  };
+}
+
 /**
  * Python's argspec: the parameters common to all traces by name, and any further ones as
  * `*varargs`.
  */
 export function functionSpec(traces: readonly Trace[]): MessageInit<"FunctionSpec"> {
   const [first] = traces;
-  if (first instanceof LoadedTrace && first.saved.convention.spec)
-    return first.saved.convention.spec;
+  const loaded = first instanceof LoadedTrace && first.saved.convention.spec;
+  if (loaded) return { ...loaded, inputSignature: widened(loaded.inputSignature) };
   const counts = traces.map((trace) => argumentsOf(trace).length);
   const length = first ? Math.min(...counts) : 0;
   const namer = new Namer();

@@ -1,4 +1,5 @@
-// Writing graphs as TensorFlow's functions. The ops are TensorFlow's, so this is a transcription.
+// Writing graphs as TensorFlow's functions. The ops are TensorFlow's, so this is a transcription,
+// but for the few nodes that need a stand-in.
 import {
   type AttrValue,
   DefunError,
@@ -34,6 +35,7 @@ import {
   typeAttr,
   typesAttr,
 } from "./nodes.js";
+import { Draft, standInFor } from "./stand-ins.js";
 import { heldBy } from "./structure.js";
 
 /** Ops that work on this program's own datasets and threads. */
@@ -63,17 +65,6 @@ function impliedAttrs(args: readonly ArgInfo[], tensors: readonly Tensor[]): Rec
 function argDef(name: string, spec: Shaped): MessageInit<"ArgDef"> {
   const held = spec.code === CODES.resource && spec.held ? [heldBy(spec)] : [];
   return { name, dtype: typeNumber(spec.dtype), held };
-}
-
-/** The nodes that do in TensorFlow what `_ReadAndAddVariable` does. The last has its name. */
-function readAndAdd(name: string, [handle, value]: string[], after: string[], namer: Namer) {
-  const [read, add] = [namer.take("read"), namer.take("assignAdd")];
-  const dtype = typeAttr("int64");
-  return [
-    node(read, "ReadVariableOp", [handle, ...after], { dtype }),
-    node(add, "AssignAddVariableOp", [handle, value, `^${read}`], { dtype }),
-    node(name, "Identity", [`${read}:value:0`, `^${add}`], { T: dtype }),
-  ];
 }
 
 export interface FunctionParts {
@@ -201,6 +192,7 @@ export class FunctionLibrary {
 
     const edgeTo = ({ node, outputIndex }: SymbolicTensor) => {
       if (parameterNodes.has(node)) return names.get(node)!;
+      if (standInFor(node)) return `${names.get(node)}:output:${outputIndex}`;
       const { host } = node;
       if (host instanceof HostedKernel)
         return `${names.get(node)}:${host.outputNames[outputIndex]}`;
@@ -213,8 +205,14 @@ export class FunctionLibrary {
       const { op, inputs, controlInputs } = source;
       const controls = controlInputs.filter((node) => !parameterNodes.has(node));
       const after = [...new Set(controls.map((node) => `^${names.get(node)}`))];
-      if (op === ops._ReadAndAddVariable.name) {
-        return readAndAdd(names.get(source)!, inputs.map(edgeTo), after, namer);
+      const [own, data] = [names.get(source)!, inputs.map(edgeTo)];
+      const transcribed = () => node(own, op, [...data, ...after], this.#attrsOf(source, owner));
+      const standIn = standInFor(source);
+      if (standIn) {
+        const draft = new Draft(namer);
+        const edges = [...standIn(draft, data, after), ...after];
+        const last = node(own, "IdentityN", edges, { T: typesAttr(source.outputs) });
+        return [...draft.nodes, { ...last, original: { ...transcribed(), isOwn: true } }];
       }
       if (LOCAL_OPS.test(op)) {
         throw new DefunError(
@@ -223,9 +221,7 @@ export class FunctionLibrary {
             "saved; pass it tensors",
         );
       }
-      const edges = [...inputs.map(edgeTo), ...after];
-      const host = describeHost(source, owner);
-      return { ...node(names.get(source)!, op, edges, this.#attrsOf(source, owner)), host };
+      return { ...transcribed(), host: describeHost(source, owner) };
     });
 
     const outputs = results.map((result) => {

@@ -114,6 +114,8 @@ export const math: Rewrites = {
     Array.from({ length: node.count("num_partitions") }, (_, i) =>
       x.gatherNd(argWhere(parts.equal(i))),
     ),
+  UnsortedSegmentMax: (node, x, ids, count) =>
+    node.lowerTo(ops.UnsortedSegmentMax, [x, ids, count], { _forgets_nan: !node.isOfFormat1 }),
   UnsortedSegmentMin: (_, x, ids, count) => segmentMin(x, ids, count),
   SegmentMax: sortedSegments((x, ids, count) => x.segmentMax(ids, count)),
   SegmentMin: sortedSegments(segmentMin),

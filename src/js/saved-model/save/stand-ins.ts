@@ -1,0 +1,193 @@
+// What is saved in the place of a node that TensorFlow lacks, or would give another answer for:
+// some of its ops that give defun's answer.
+import { type DType, type Node, type SymbolicTensor, tensor } from "../../index.js";
+import { rawTensorOf } from "../format/tensors.js";
+import { type Attr, constantNode, type Namer, node, type NodeInit, typeAttr } from "./nodes.js";
+
+/** Collects nodes. Each method gives an edge. */
+export class Draft {
+  readonly nodes: NodeInit[] = [];
+
+  constructor(readonly namer: Namer) {}
+
+  /** `target` is an op and the output that is wanted, such as "Maximum:z". */
+  add(target: string, inputs: string[], types: Record<string, string>, attrs = {}): string {
+    const [op, output] = target.split(":");
+    const name = this.namer.take(op);
+    const typed = Object.entries(types).map(([key, type]): [string, Attr] => [key, typeAttr(type)]);
+    this.nodes.push(node(name, op, inputs, { ...Object.fromEntries(typed), ...attrs }));
+    return `${name}:${output}:0`;
+  }
+
+  constant(value: number | bigint | number[], dtype: DType): string {
+    const name = this.namer.take("Const");
+    this.nodes.push(constantNode(name, rawTensorOf(tensor(value, { dtype }))));
+    return `${name}:output:0`;
+  }
+
+  cast(x: string, from: string, to: string): string {
+    return from === to ? x : this.add("Cast:y", [x], { SrcT: from, DstT: to });
+  }
+
+  select(condition: string, x: string, y: string, T: string): string {
+    return this.add("SelectV2:output", [condition, x, y], { T });
+  }
+}
+
+const controlOf = (edge: string) => `^${edge.split(":")[0]}`;
+/** Another output of the node that gives `edge`. */
+const sibling = (edge: string, output: string) => `${edge.split(":")[0]}:${output}:0`;
+
+/** Gives an edge for each output, from those of the inputs and the control inputs. */
+type StandIn = (draft: Draft, inputs: string[], after: string[]) => string[];
+
+const INTEGER_LIMITS: Record<string, [bigint, bigint] | undefined> = {
+  uint8: [0n, 255n],
+  int32: [-(2n ** 31n), 2n ** 31n - 1n],
+  int64: [-(2n ** 63n), 2n ** 63n - 1n],
+};
+const isFloat = ({ dtype }: SymbolicTensor) => dtype.startsWith("float");
+
+/** TensorFlow's cast wraps integers, and promises nothing for a float that is out of range. */
+function saturatingCast({
+  inputs: [input],
+  outputs: [{ dtype }],
+  attrs,
+}: Node): StandIn | undefined {
+  const limits = INTEGER_LIMITS[dtype];
+  if (!limits || attrs._wrap || input.dtype === "bool") return undefined;
+  const own = INTEGER_LIMITS[input.dtype];
+  const givesPositions = /^(ArgMax|ArgMin|Where)$/.test(input.node.op) && dtype === "int32";
+  if ((own && own[1] <= limits[1]) || givesPositions) return undefined;
+  const T = (input.dtype as string) === "complex64" ? "float32" : input.dtype;
+  return (draft, [given]) => {
+    const x = draft.cast(given, input.dtype, T);
+    const [least, most] = limits.map((limit) => draft.constant(Number(limit), T));
+    const raised = draft.add("Maximum:z", [x, least], { T });
+    if (own) return [draft.cast(draft.add("Minimum:z", [raised, most], { T }), T, dtype)];
+    // A float may not hold the greatest integer, so that is chosen after the cast.
+    const isHigh = draft.add("GreaterEqual:z", [x, most], { T });
+    const greatest = draft.constant(dtype === "int64" ? limits[1] : Number(limits[1]), dtype);
+    const y = draft.select(isHigh, greatest, draft.cast(raised, T, dtype), dtype);
+    return [draft.select(draft.add("IsNan:y", [x], { T }), draft.constant(0, dtype), y, dtype)];
+  };
+}
+
+/** TensorFlow's order is undefined with a NaN, so it sorts keys in which that is the largest. */
+function topK({ inputs: [input, count], outputs }: Node): StandIn | undefined {
+  if (!isFloat(input)) return undefined;
+  return (draft, [x, k]) => {
+    const T = "float64";
+    const wide = draft.cast(x, input.dtype, T);
+    const finite = draft.add("Minimum:z", [wide, draft.constant(Number.MAX_VALUE, T)], { T });
+    const isNan = draft.add("IsNan:y", [wide], { T });
+    const keys = draft.select(isNan, draft.constant(Infinity, T), finite, T);
+    const index = outputs[1].dtype;
+    const indices = draft.add("TopKV2:indices", [keys, k], {
+      T,
+      Tk: count.dtype,
+      index_type: index,
+    });
+    const last = (input.dims?.length ?? 0) - 1;
+    const types = { Tparams: input.dtype, Tindices: index, Taxis: "int32" };
+    const operands = [x, indices, draft.constant(last, "int32")];
+    return [
+      draft.add("GatherV2:output", operands, types, { batch_dims: { i: BigInt(last) } }),
+      indices,
+    ];
+  };
+}
+
+/** In TensorFlow a later row replaces a NaN. */
+function segmentMax({ inputs: [data, ids, count], attrs }: Node): StandIn | undefined {
+  if (!isFloat(data) || attrs._forgets_nan) return undefined;
+  const T = data.dtype;
+  const types = { T, Tindices: ids.dtype, Tnumsegments: count.dtype };
+  return (draft, [x, ...rest]) => {
+    const nans = draft.select(draft.add("IsNan:y", [x], { T }), x, draft.constant(0, T), T);
+    const spread = draft.add("UnsortedSegmentSum:output", [nans, ...rest], types);
+    const most = draft.add("UnsortedSegmentMax:output", [x, ...rest], types);
+    return [draft.select(draft.add("IsNan:y", [spread], { T }), spread, most, T)];
+  };
+}
+
+/** The distinct rows of a matrix of indices, and as `idx`, which of those each row is. */
+const distinctRows = (draft: Draft, indices: string) =>
+  draft.add("UniqueV2:y", [indices, draft.constant([0], "int32")], { T: "int64", Taxis: "int32" });
+
+const lengthOf = (draft: Draft, x: string, T: string) => draft.add("Size:output", [x], { T });
+
+/** TensorFlow assumes that the entries of each operand are sorted, and that none is repeated. */
+function sparseAdd({ inputs }: Node): StandIn {
+  const T = inputs[1].dtype;
+  return (draft, edges) => {
+    const [a, b] = [edges.slice(0, 3), edges.slice(3, 6)].map(([indices, values, sizes]) => {
+      const rows = distinctRows(draft, indices);
+      const count = draft.add(
+        "FloorDiv:z",
+        [lengthOf(draft, rows, "int64"), lengthOf(draft, sizes, "int64")],
+        { T: "int32" },
+      );
+      const sums = draft.add("UnsortedSegmentSum:output", [values, sibling(rows, "idx"), count], {
+        T,
+        Tindices: "int32",
+      });
+      const sorted = draft.add("SparseReorder:output_indices", [rows, sums, sizes], { T });
+      return [sorted, sibling(sorted, "output_values"), sizes];
+    });
+    const sum = draft.add("SparseAdd:sum_indices", [...a, ...b, edges[6]], {
+      T,
+      Treal: inputs[6].dtype,
+    });
+    return [sum, sibling(sum, "sum_values"), sibling(sum, "sum_shape")];
+  };
+}
+
+/** The same holds here. An entry that the sum has dropped is numbered past its end, and gets 0. */
+function sparseAddGrad({ inputs: [{ dtype: T }] }: Node): StandIn {
+  return (draft, [upstream, a, b, sum]) =>
+    [a, b].map((indices) => {
+      const zero = draft.constant(0, "int32");
+      const joined = (parts: string[], T: string) =>
+        draft.add("ConcatV2:output", [...parts, zero], { T }, { N: { i: 2n } });
+      const numbers = sibling(distinctRows(draft, joined([sum, indices], "int64")), "idx");
+      const count = lengthOf(draft, upstream, T);
+      const start = draft.add("Pack:output", [count], { T: "int32" }, { N: { i: 1n } });
+      const types = { T: "int32", Index: "int32" };
+      const own = draft.add("Slice:output", [numbers, start, draft.constant([-1], "int32")], types);
+      const at = draft.add("Minimum:z", [own, count], { T: "int32" });
+      const padded = joined([upstream, draft.constant([0], T)], T);
+      return draft.add("GatherV2:output", [padded, at, zero], {
+        Tparams: T,
+        Tindices: "int32",
+        Taxis: "int32",
+      });
+    });
+}
+
+const readAndAdd: StandIn = (draft, [handle, value], after) => {
+  const types = { dtype: "int64" };
+  const read = draft.add("ReadVariableOp:value", [handle, ...after], types);
+  const added = draft.add("AssignAddVariableOp:", [handle, value, controlOf(read)], types);
+  return [draft.add("Identity:output", [read, controlOf(added)], { T: "int64" })];
+};
+
+const roundingTo =
+  (half: string): StandIn =>
+  (draft, [x]) => [draft.cast(draft.cast(x, "float32", half), half, "float32")];
+
+const STAND_INS = new Map<string, (node: Node) => StandIn | undefined>([
+  ["Cast", saturatingCast],
+  // TensorFlow's gives zero for every integer.
+  ["Round", ({ inputs: [x] }) => (isFloat(x) ? undefined : (_, inputs) => inputs)],
+  ["SparseAdd", sparseAdd],
+  ["SparseAddGrad", sparseAddGrad],
+  ["TopKV2", topK],
+  ["UnsortedSegmentMax", segmentMax],
+  ["_ReadAndAddVariable", () => readAndAdd],
+  ["_RoundToBfloat16", () => roundingTo("bfloat16")],
+  ["_RoundToFloat16", () => roundingTo("float16")],
+]);
+
+/** Undefined for a node that is saved as it is. */
+export const standInFor = (node: Node): StandIn | undefined => STAND_INS.get(node.op)?.(node);
