@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import path from "node:path";
 import { describe, it } from "node:test";
 import { load, toFiles } from "defun/saved-model";
-import { zipSync } from "fflate";
+import { gzipSync, zipSync } from "fflate";
 import { core } from "../../dist/core.js";
 import { collect, held } from "../support/garbage.js";
 import { scratch } from "../support/scratch.js";
@@ -128,7 +128,7 @@ describe("something else in the place of a model is recognised", () => {
     "model.keras": [keras, /\.keras archive.*\.export\(/],
     "model.h5": [bytes("\x89HDF\r\n\x1a\n"), /HDF5.*\.export\(/],
     "model.json": [bytes('{"modelTopology": {}}'), /TensorFlow\.js model/],
-    "model.tar.gz": [bytes("\x1f\x8b\x08"), /gzip\. Unpack/],
+    "model.pb.gz": [gzipSync(new Uint8Array(1000)), /gzip, and is no tar archive\. Unpack/],
     "empty.zip": [bytes(""), /is empty/],
   };
   for (const [name, [content, message]] of Object.entries(cases)) {

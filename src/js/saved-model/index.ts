@@ -1,5 +1,6 @@
 // The `defun/saved-model` entry: TensorFlow's SavedModel format, read and written.
-export type { Progress, ReadOptions } from "./files/files.js";
+export type { ReadOptions } from "./files/files.js";
+export type { Progress } from "./files/progress.js";
 export type { Source } from "./files/source.js";
 export type { LoadedFunction } from "./load/function.js";
 export { load } from "./load/load.js";

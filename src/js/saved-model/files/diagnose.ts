@@ -11,9 +11,9 @@ const EXPORT =
   'In Python, run keras.saving.load_model(path).export("folder"), and load that folder.';
 const KERAS = `is a Keras model, not a SavedModel. ${EXPORT}`;
 const H5 = `is a Keras HDF5 (.h5) file, not a SavedModel. ${EXPORT}`;
-const TFJS =
-  "is a TensorFlow.js model (model.json), not a SavedModel. Load the SavedModel that it was " +
-  "converted from, or convert it back with tensorflowjs_converter.";
+const TFJS = 'is a TensorFlow.js model, not a SavedModel. Open it with load from "defun/models".';
+const FROZEN =
+  'may be a frozen graph, and is no SavedModel. Open it with load from "defun/models".';
 const TEXT = `is a SavedModel in text form. Save it again in binary form, as ${MODEL_FILE}.`;
 const CHECKPOINT =
   "belongs to a training checkpoint, which has no graph. In Python, restore it and call " +
@@ -34,25 +34,45 @@ const BY_NAME: [RegExp, string][] = [
   [/^model\.json$/, TFJS],
   [/\.tflite$/i, other("a TensorFlow Lite")],
   [/\.onnx$/i, other("an ONNX")],
-  [/^saved_model\.pbtxt$/, TEXT],
+  [/(?<!saved_model|fingerprint|keras_metadata)\.pb$/i, FROZEN],
   [/^checkpoint$/, CHECKPOINT],
 ];
 
 const LFS_POINTER = /^version https:\/\/git-lfs\./;
-const WEB_PAGE = /^(\xef\xbb\xbf)?\s*<(!doctype html|\?xml |(html|head|body)\b.*<\/)/is;
+const MARKUP = /^(\xef\xbb\xbf)?\s*</;
+// A vocabulary may start with any tag, but has one token to a line.
+const PAGE_START = /^(\xef\xbb\xbf)?\s*(<!--.*?-->\s*)?<(!doctype html|\?xml |html|head|body)/is;
+const TAGS_IN_A_LINE = /<\w[^\n<]*>[^\n<]*<\/?\w|<(html|meta|script|link) [\w-]+=/i;
 const headText = (bytes: Uint8Array) => byteString(bytes.subarray(0, HEAD_BYTES));
 
 export const isZip = (bytes: Uint8Array): boolean =>
   ["PK\x03\x04", "PK\x05\x06"].includes(byteString(bytes.subarray(0, 4)));
-export const isWebPage = (bytes: Uint8Array): boolean => WEB_PAGE.test(headText(bytes));
+export const isGzip = (bytes: Uint8Array): boolean => bytes[0] === 0x1f && bytes[1] === 0x8b;
+export const isTar = (bytes: Uint8Array): boolean =>
+  /^ustar(\0| {2}\0)/.test(byteString(bytes.subarray(257, 265)));
+export const isArchive = (bytes: Uint8Array): boolean =>
+  isZip(bytes) || isGzip(bytes) || isTar(bytes);
+export const isMarkup = (bytes: Uint8Array): boolean => MARKUP.test(headText(bytes));
+export const isJson = (bytes: Uint8Array): boolean =>
+  /^(\xef\xbb\xbf)?\s*\{\s*["}]/.test(headText(bytes));
+
+/** A guess, for a file that no server has given a content type. */
+export function isWebPage(bytes: Uint8Array): boolean {
+  const head = headText(bytes);
+  return PAGE_START.test(head) && TAGS_IN_A_LINE.test(head);
+}
 
 /** The error for a stub that came instead of the real file: a Git LFS pointer or an HTML page. */
-export function diagnoseStub(file: string, bytes: Uint8Array): DefunError | undefined {
+export function diagnoseStub(
+  file: string,
+  bytes: Uint8Array,
+  isPage = isWebPage(bytes),
+): DefunError | undefined {
   if (LFS_POINTER.test(headText(bytes))) {
     const cure = "Run `git lfs pull`, or download the raw file.";
     return new DefunError("DataLoss", `${file} is a Git LFS pointer, not the file itself. ${cure}`);
   }
-  if (!isWebPage(bytes)) return undefined;
+  if (!isPage) return undefined;
   return new DefunError(
     "DataLoss",
     `${file} is an HTML page, not the file itself: a server sent an error, a login form or its ` +
@@ -61,13 +81,14 @@ export function diagnoseStub(file: string, bytes: Uint8Array): DefunError | unde
 }
 
 /** The error for a file that could not be read, if it is something well known. */
-export function diagnose(file: string, bytes: Uint8Array): DefunError | undefined {
-  const head = headText(bytes);
-  if (head.startsWith("\x1f\x8b")) {
+export function diagnose(file: string, bytes: Uint8Array, isPage = false): DefunError | undefined {
+  if (isGzip(bytes))
     return invalid(`${file} is compressed with gzip. Unpack it, and load the folder.`);
-  }
+  const head = headText(bytes);
   const known = BY_CONTENT.find(([pattern]) => pattern.test(head));
-  return known ? invalid(`${file} ${known[1]}`) : diagnoseStub(file, bytes);
+  if (known) return invalid(`${file} ${known[1]}`);
+  // It has failed to parse, so a likeness is enough.
+  return diagnoseStub(file, bytes, PAGE_START.test(head) || (isPage && isMarkup(bytes)));
 }
 
 /** The error for files among which there is no SavedModel, if their names tell what they are. */

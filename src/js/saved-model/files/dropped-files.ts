@@ -1,7 +1,7 @@
 // Models from a drop, a file input or a directory picker.
 import { describe, invalid, isBlob } from "../../internal.js";
 import { checkLimit, LIMITS } from "../format/limits.js";
-import type { Store } from "./files.js";
+import type { Opening, Store } from "./files.js";
 import { mapStore } from "./in-memory.js";
 import { isClutter } from "./locate.js";
 
@@ -41,12 +41,12 @@ async function collect(item: unknown, folder: string, found: Found): Promise<voi
 }
 
 /** Call this while the drop event is being handled: after that, its items give nothing. */
-export async function droppedStore(dropped: Iterable<unknown>): Promise<Store> {
+export async function droppedStore(dropped: Iterable<unknown>, opening: Opening): Promise<Store> {
   const items = Array.from(dropped, (item) => {
     const transfer = item as DataTransferItem | undefined;
     return transfer?.getAsFile ? (transfer.webkitGetAsEntry?.() ?? transfer.getAsFile()) : item;
   });
   const found: Found = [];
   for (const item of items) if (item !== null) await collect(item, "", found);
-  return mapStore(found);
+  return mapStore(found, opening);
 }

@@ -2,6 +2,7 @@
 import { DefunError } from "../../index.js";
 import { checkLimit, LIMITS } from "../format/limits.js";
 import { diagnose, diagnoseStub, HEAD_BYTES } from "./diagnose.js";
+import type { Meter, Progress } from "./progress.js";
 
 export interface ModelFile {
   size: number;
@@ -9,20 +10,45 @@ export interface ModelFile {
   read(offset: number, length: number): Promise<Uint8Array>;
   /** Its bytes counted towards progress as they were downloaded, so reading them does not. */
   counted?: boolean;
+  /** Whether it is a web page, if a server has said what it is. */
+  isPage?: boolean;
 }
 
-/** Somewhere that files are kept: a folder, a server, a zip. */
-export interface Store {
-  /** What messages call a file; "" is the store itself. */
+/** Somewhere that files are kept: a folder, a server, an archive. */
+export interface Folder {
+  /** What messages call a file; "" is the folder itself. */
   describe(path: string): string;
-  /** Undefined if there is no such file. `count` gets the size of each chunk of a download. */
-  open(path: string, count: (bytes: number) => void): Promise<ModelFile | undefined>;
+  /** Undefined if there is no such file. */
+  open(path: string): Promise<ModelFile | undefined>;
+}
+
+/** The folder of one model. */
+export interface Store extends Folder {
+  /** The file that has the graph and names the others, such as "saved_model.pb". */
+  main: string;
   /**
    * Called after the reading, also one that `failed`. Throws `Replaced` if the files that were
    * opened may belong to different models.
    */
   verify?(failed: boolean): Promise<void>;
   close?(): void;
+}
+
+/** How to find a model that is no SavedModel. */
+export interface OtherFormats {
+  /** The main files to ask a server for, given the address of a folder. */
+  usualNames: readonly string[];
+  /** Whether these bytes, which came from an address with no telling name, are a main file. */
+  recognises(bytes: Uint8Array): boolean;
+  /** The main files among `paths`, of the format that is preferred. Throws if there is none. */
+  find(folder: Folder, paths: readonly string[]): Promise<string[]>;
+}
+
+/** What opening a source needs. */
+export interface Opening {
+  meter: Meter;
+  /** Undefined if only a SavedModel will do. */
+  others: OtherFormats | undefined;
 }
 
 /** Another model has taken the place of the one being read, so the reading must start again. */
@@ -38,23 +64,14 @@ export class Replaced extends DefunError {
 
 export const sleep = (ms: number): Promise<void> => new Promise((done) => setTimeout(done, ms));
 
-/** How much of a model has been read, in bytes. */
-export interface Progress {
-  loaded: number;
-  total: number;
-}
-
 /** The options of everything that reads a model. */
 export interface ReadOptions {
+  /** Makes each request in the place of the global `fetch`: to add headers, or to use a cache. */
+  fetch?: (url: string, init: RequestInit) => Promise<Response> | Response;
   /** Stops the reading, which then rejects with a `Cancelled` error. */
   signal?: AbortSignal;
   /** Called as the weights come in, and last with `loaded` equal to `total`. */
   onProgress?: (progress: Progress) => void;
-}
-
-export function stopIfAborted(signal: AbortSignal | undefined): void {
-  if (!signal?.aborted) return;
-  throw new DefunError("Cancelled", "reading the model was aborted", { cause: signal.reason });
 }
 
 export const inMemory = (bytes: Uint8Array): ModelFile => ({
@@ -65,15 +82,21 @@ export const inMemory = (bytes: Uint8Array): ModelFile => ({
 export const headOf = (file: ModelFile): Promise<Uint8Array> =>
   file.read(0, Math.min(file.size, HEAD_BYTES));
 
-export class ModelFiles {
-  readonly #store: Store;
-  readonly #options: ReadOptions;
-  #loaded = 0;
-  #total = 0;
+/** `name` is what messages call the file. */
+export function wholeOf(name: string, file: ModelFile): Promise<Uint8Array> {
+  checkLimit(name, file.size, LIMITS.bytes);
+  return file.read(0, file.size);
+}
 
-  constructor(store: Store, options: ReadOptions) {
+export class ModelFiles {
+  readonly main: string;
+  readonly #store: Store;
+  readonly #meter: Meter;
+
+  constructor(store: Store, meter: Meter) {
+    this.main = store.main;
     this.#store = store;
-    this.#options = options;
+    this.#meter = meter;
   }
 
   describe(path: string): string {
@@ -81,69 +104,59 @@ export class ModelFiles {
   }
 
   async find(path: string): Promise<ModelFile | undefined> {
-    this.#count(0);
-    const file = await this.#store.open(path, (bytes) => this.#count(bytes));
+    this.#meter.count(0);
+    const file = await this.#store.open(path);
     if (!file) return undefined;
     const read = async (offset: number, length: number) => {
       const bytes = await file.read(offset, length);
-      this.#count(file.counted ? 0 : bytes.length);
+      this.#meter.count(file.counted ? 0 : bytes.length);
       return bytes;
     };
-    return { size: file.size, read };
+    return { size: file.size, read, isPage: file.isPage };
   }
 
-  async require(path: string): Promise<ModelFile> {
+  /** `needs` says what a model of this format cannot do without. */
+  async require(
+    path: string,
+    needs = "its whole folder, with variables/ and assets/",
+  ): Promise<ModelFile> {
     const file = await this.find(path);
     if (file) return file;
+    const name = this.describe(path);
     throw new DefunError(
       "NotFound",
-      `${this.describe(path)} is missing. A model needs its whole folder, with variables/ and ` +
-        "assets/: copy, upload or drop all of it.",
+      `${name} is missing${/^https?:/.test(name) ? " (404)" : ""}. A model needs ${needs}: ` +
+        "copy, upload or drop all of it.",
     );
   }
 
   /** Parses a whole file. If that fails, the error says what else the file seems to be. */
   async parse<T>(path: string, parse: (bytes: Uint8Array) => T): Promise<T> {
     const file = await this.require(path);
-    checkLimit(this.describe(path), file.size, LIMITS.bytes);
-    const bytes = await file.read(0, file.size);
+    const bytes = await wholeOf(this.describe(path), file);
     try {
       return parse(bytes);
     } catch (error) {
-      throw diagnose(this.describe(path), bytes) ?? error;
+      throw diagnose(this.describe(path), bytes, file.isPage) ?? error;
     }
   }
 
   /** Reads an asset. It may hold anything, so the only check is that it is not a stub. */
   async asset(path: string): Promise<Uint8Array> {
-    const bytes = await this.parse(path, (bytes) => bytes.slice());
-    const error = diagnoseStub(this.describe(path), bytes);
+    const file = await this.require(path);
+    const bytes = await wholeOf(this.describe(path), file);
+    const error = diagnoseStub(this.describe(path), bytes, file.isPage);
     if (error && !/\.(html?|xml|svg)$/i.test(path)) throw error;
-    return bytes;
+    return bytes.slice();
   }
 
   /** A more helpful error than `error`, if the file is recognisably something else. */
   async blame(path: string, file: ModelFile, error: Error): Promise<Error> {
-    return diagnose(this.describe(path), await headOf(file)) ?? error;
+    return diagnose(this.describe(path), await headOf(file), file.isPage) ?? error;
   }
 
   /** Says how much remains to be read. Progress is reported from here on. */
   expect(bytes: number): void {
-    this.#total = this.#loaded + bytes;
-    this.#count(0);
-  }
-
-  finish(): void {
-    stopIfAborted(this.#options.signal);
-    const total = this.#total || this.#loaded;
-    this.#options.onProgress?.({ loaded: total, total });
-  }
-
-  #count(bytes: number): void {
-    stopIfAborted(this.#options.signal);
-    this.#loaded += bytes;
-    if (this.#loaded < this.#total) {
-      this.#options.onProgress?.({ loaded: this.#loaded, total: this.#total });
-    }
+    this.#meter.expect(bytes);
   }
 }

@@ -6,11 +6,12 @@
 import { DefunError } from "../../index.js";
 import { damaged, LIMITS } from "../format/limits.js";
 import { baseName, MODEL_FILE } from "../format/paths.js";
-import { type ModelFile, Replaced, type Store } from "./files.js";
-import { singleFileStore } from "./in-memory.js";
-import { isClutter, modelFolder } from "./locate.js";
+import { type Folder, type ModelFile, type Opening, Replaced, type Store } from "./files.js";
+import { isClutter, mainFile } from "./locate.js";
 import { codeOf, namesIn, nodeSystem, statsOf, type System, systemError } from "./node.js";
 import { PENDING, SUBFOLDERS } from "./replace.js";
+import { withoutSecrets } from "./request.js";
+import { singleFileStore } from "./single-file.js";
 
 /** How far below the given folder a model is looked for: an enclosing folder, then a version. */
 const SEARCH_DEPTH = 2;
@@ -103,29 +104,53 @@ function snapshotOf(system: System, folder: string): Store {
       throw error;
     }
   }
-  return { describe, open: async (path) => open(path), close };
+  return { main: MODEL_FILE, describe, open: async (path) => open(path), close };
 }
 
-/** `place` is a model's folder, a folder that holds one, its saved_model.pb, or a zip. */
-export async function folderStore(place: string | URL): Promise<Store> {
+/** The files of a folder as they are when each is asked for. */
+function plainFolder(system: System, folder: string): Folder {
+  const describe = (path: string) => system.path.join(folder, path);
+  // A file is open only while it is read, since a model may have thousands of shards.
+  async function open(path: string): Promise<ModelFile | undefined> {
+    const stats = statsOf(system, describe(path));
+    if (!stats?.isFile()) return undefined;
+    async function read(offset: number, length: number) {
+      const file = openFile(system, describe(path));
+      if (!file) throw new Replaced(describe(path));
+      return file.read(offset, length).finally(file.close);
+    }
+    return { size: Number(stats.size), read };
+  }
+  return { describe, open };
+}
+
+/** `place` is a model's folder, a folder that holds one, its main file, or an archive. */
+export async function folderStore(place: string | URL, opening: Opening): Promise<Store> {
   const system = await nodeSystem();
   const { path } = system;
-  const given = system.pathOf(place);
-  if (baseName(given) === MODEL_FILE && versionIn(system, path.dirname(given))) {
-    return snapshotOf(system, path.dirname(given));
+  let given = system.pathOf(place);
+  if (statsOf(system, given)?.isDirectory()) {
+    const paths: string[] = [];
+    try {
+      list(system, given, "", 0, paths);
+    } catch (error) {
+      throw systemError(`${given} could not be read`, error);
+    }
+    given = path.join(given, await mainFile(plainFolder(system, given), paths, opening.others));
+    if (baseName(given) === MODEL_FILE) return snapshotOf(system, path.dirname(given));
   }
+  const [parent, main] = [path.dirname(given), path.basename(given)];
+  if (main === MODEL_FILE && versionIn(system, parent)) return snapshotOf(system, parent);
   const file = openFile(system, given);
-  if (file) return singleFileStore(given, file).finally(file.close);
-  if (!statsOf(system, given)?.isDirectory()) {
-    throw new DefunError("NotFound", `${given} does not exist. Give a model's folder, or a zip.`);
+  if (!file) {
+    const cure = "Give a model's folder, or an archive.";
+    throw new DefunError("NotFound", `${withoutSecrets(given)} does not exist. ${cure}`);
   }
-
-  const paths: string[] = [];
   try {
-    list(system, given, "", 0, paths);
+    const store = await singleFileStore(plainFolder(system, parent), main, file, opening);
+    return { ...store, close: file.close };
   } catch (error) {
-    throw systemError(`${given} could not be read`, error);
+    file.close();
+    throw error;
   }
-  const folder = modelFolder(paths, (name) => path.join(given, name));
-  return snapshotOf(system, path.join(given, folder));
 }

@@ -1,11 +1,9 @@
-// Models that are in memory already: the bytes of a zip, or a Map from paths to bytes.
+// Models that are in memory already: the bytes of one file, or a Map from paths to bytes.
 import { describe as describeValue, invalid, isArrayBuffer, isBlob } from "../../internal.js";
-import { checkLimit, LIMITS } from "../format/limits.js";
-import { baseName, MODEL_FILE } from "../format/paths.js";
-import { isZip } from "./diagnose.js";
-import { headOf, inMemory, type ModelFile, type Store } from "./files.js";
+import { baseName, isModelFile, normalizePath } from "../format/paths.js";
+import { type Folder, inMemory, type ModelFile, type Opening, type Store } from "./files.js";
 import { isClutter, locate } from "./locate.js";
-import { normalizePath, refuseFile, zipStore } from "./zip.js";
+import { singleFileStore } from "./single-file.js";
 
 /** The content of one file. */
 export type Bytes = Uint8Array | ArrayBuffer | Blob;
@@ -27,28 +25,30 @@ function fileOf(name: string, content: unknown): ModelFile {
   return { size: content.size, read };
 }
 
-export async function singleFileStore(name: string, file: ModelFile): Promise<Store> {
-  const head = await headOf(file);
-  if (!isZip(head)) throw refuseFile(name, head);
-  checkLimit(name, file.size, LIMITS.bytes);
-  return zipStore(name, await file.read(0, file.size));
+export function bytesStore(bytes: Bytes, opening: Opening): Promise<Store> {
+  const name = (bytes as File).name ?? "the given file";
+  const alone = { describe: (path: string) => path, open: async () => undefined };
+  return singleFileStore(alone, name, fileOf(name, bytes), opening);
 }
 
-export const bytesStore = (bytes: Bytes): Promise<Store> =>
-  singleFileStore((bytes as File).name ?? "the given file", fileOf("", bytes));
-
-export async function mapStore(entries: Iterable<readonly [unknown, unknown]>): Promise<Store> {
+export async function mapStore(
+  entries: Iterable<readonly [unknown, unknown]>,
+  opening: Opening,
+): Promise<Store> {
   const files = new Map(Array.from(entries, ([path, file]) => [normalizePath(String(path)), file]));
   const visible = [...files.keys()].filter((path) => !isClutter(path));
-  if (visible.length === 1 && baseName(visible[0]) !== MODEL_FILE) {
-    return singleFileStore(visible[0], fileOf(visible[0], files.get(visible[0])));
-  }
-  const describe = (path: string) => path || "the given files";
   // Files that were picked one by one have lost their folders.
   const flat = visible.every((path) => !path.includes("/"));
-  async function open(path: string) {
-    const key = flat ? baseName(path) : path;
-    return files.has(key) ? fileOf(key, files.get(key)) : undefined;
+  const folder: Folder = {
+    describe: (path) => path || "the given files",
+    async open(path) {
+      const key = normalizePath(flat ? baseName(path) : path);
+      return files.has(key) ? fileOf(key, files.get(key)) : undefined;
+    },
+  };
+  const [first] = visible;
+  if (visible.length !== 1 || isModelFile(baseName(first))) {
+    return locate(folder, visible, opening.others);
   }
-  return locate({ describe, open }, visible);
+  return singleFileStore(folder, first, fileOf(first, files.get(first)), opening);
 }

@@ -39,7 +39,11 @@ export interface System {
     rmSync(path: string, options: { recursive?: true; force: true }): void;
     promises: { open(path: string, flags: string): Promise<FileHandle> };
   };
-  path: { join(...parts: string[]): string; dirname(path: string): string };
+  path: {
+    join(...parts: string[]): string;
+    dirname(path: string): string;
+    basename(path: string): string;
+  };
   pathOf(place: string | URL): string;
   process: { pid: number; kill(pid: number, signal: 0): void };
 }

@@ -1,23 +1,26 @@
 // Opens whatever `load` and `restore` are given.
 import { DefunError } from "../../index.js";
-import { describe, invalid, isArrayBuffer, isMap, isUrl } from "../../internal.js";
+import { checkFunction, describe, invalid, isArrayBuffer, isMap, isUrl } from "../../internal.js";
 import { type Dropped, droppedStore } from "./dropped-files.js";
 import {
   ModelFiles,
+  type Opening,
+  type OtherFormats,
   type ReadOptions,
   Replaced,
   sleep,
-  stopIfAborted,
   type Store,
 } from "./files.js";
 import { folderStore } from "./folder.js";
 import { type Bytes, bytesStore, isBytes, mapStore } from "./in-memory.js";
 import { hasFileSystem } from "./node.js";
-import { type RequestOptions, urlStore } from "./url.js";
+import { Meter, stopIfAborted } from "./progress.js";
+import { type RequestOptions, withoutSecrets } from "./request.js";
+import { urlStore } from "./url.js";
 
 /**
- * Where a model is: the path (in a browser, the address) or URL of its folder or of a zip; the
- * bytes of a zip; a Map from paths to bytes; or what a drop or a file picker gave.
+ * Where a model is: the path (in a browser, the address) or URL of its folder or of an archive; the
+ * bytes of an archive; a Map from paths to bytes; or what a drop or a file picker gave.
  */
 export type Source =
   string | URL | Bytes | ReadonlyMap<string, Bytes> | DataTransfer | Dropped | ArrayLike<Dropped>;
@@ -30,28 +33,36 @@ function toUrl(label: string, address: string): URL {
   try {
     return new URL(address, base);
   } catch {
-    throw invalid(`${label}: ${JSON.stringify(address)} is not a valid URL`);
+    throw invalid(`${label}: ${JSON.stringify(withoutSecrets(address))} is not a valid URL`);
   }
 }
 
-function storeOf(label: string, source: unknown, request: RequestOptions): Promise<Store> {
+function storeOf(
+  label: string,
+  source: unknown,
+  request: RequestOptions,
+  opening: Opening,
+): Promise<Store> {
   if (typeof source === "string" && source !== "") {
-    const isPath = hasFileSystem() && !/^(https?|file|blob|data):/i.test(source);
-    return isPath ? folderStore(source) : storeOf(label, toUrl(label, source), request);
+    // A `fetch` of the caller's may know further schemes.
+    const isAddress =
+      /^(https?|file|blob|data):/i.test(source) || (request.fetch && /^\w{2,}:\/\//.test(source));
+    if (hasFileSystem() && !isAddress) return folderStore(source, opening);
+    return storeOf(label, toUrl(label, source), request, opening);
   }
   if (isUrl(source)) {
     const isPath = source.protocol === "file:" && hasFileSystem();
-    return isPath ? folderStore(source) : urlStore(source, request);
+    return isPath ? folderStore(source, opening) : urlStore(source, request, opening);
   }
-  if (isBytes(source)) return bytesStore(source);
-  if (isMap(source)) return mapStore(source);
+  if (isBytes(source)) return bytesStore(source, opening);
+  if (isMap(source)) return mapStore(source, opening);
   if (typeof source === "object" && source !== null) {
-    if ("length" in source) return droppedStore(Array.from(source as ArrayLike<unknown>));
-    if ("items" in source) return storeOf(label, source.items, request);
-    if ("kind" in source || "isDirectory" in source) return droppedStore([source]);
+    if ("length" in source) return droppedStore(Array.from(source as ArrayLike<unknown>), opening);
+    if ("items" in source) return storeOf(label, source.items, request, opening);
+    if ("kind" in source || "isDirectory" in source) return droppedStore([source], opening);
   }
   throw invalid(
-    `${label}: the source must be a path, a URL, the bytes of a zip, a Map of paths to bytes, ` +
+    `${label}: the source must be a path, a URL, the bytes of an archive, a Map of paths to bytes, ` +
       `or dropped files; got ${describe(source)}`,
   );
 }
@@ -66,18 +77,18 @@ function detached(source: unknown): unknown {
 
 async function readOnce<T>(
   store: Store,
-  options: ReadOptions,
+  meter: Meter,
   read: (files: ModelFiles) => Promise<T>,
 ): Promise<T> {
   try {
-    const files = new ModelFiles(store, options);
+    const files = new ModelFiles(store, meter);
     const result = await read(files).catch(async (error) => {
       // A mixture of two models looks like a damaged one.
       if (error instanceof DefunError && error.code !== "Cancelled") await store.verify?.(true);
       throw error;
     });
     await store.verify?.(false);
-    files.finish();
+    meter.finish();
     return result;
   } finally {
     store.close?.();
@@ -93,20 +104,21 @@ export async function reading<T>(
   source: Source,
   options: ReadOptions,
   read: (files: ModelFiles) => Promise<T>,
+  others?: OtherFormats,
 ): Promise<T> {
-  const { signal, onProgress } = options;
+  const { fetch, signal, onProgress } = options;
   if (signal !== undefined && typeof signal?.addEventListener !== "function") {
     throw invalid(`${label}: signal must be an AbortSignal, got ${describe(signal)}`);
   }
-  if (onProgress !== undefined && typeof onProgress !== "function") {
-    throw invalid(`${label}: onProgress must be a function, got ${describe(onProgress)}`);
-  }
+  if (onProgress !== undefined) checkFunction(label, "onProgress", onProgress);
+  if (fetch !== undefined) checkFunction(label, "fetch", fetch);
   const own = detached(source);
   for (let retries = 0; ; retries++) {
     stopIfAborted(signal);
     try {
-      const store = await storeOf(label, own, { signal, revalidate: retries > 0 });
-      return await readOnce(store, options, read);
+      const meter = new Meter(signal, onProgress);
+      const request = { fetch, signal, revalidate: retries > 0 };
+      return await readOnce(await storeOf(label, own, request, { meter, others }), meter, read);
     } catch (error) {
       if (!(error instanceof Replaced) || retries === RETRY_DELAYS_MS.length) throw error;
     }

@@ -1,186 +1,184 @@
 // Models on a server.
 //
 // A folder's files come in separate requests, between which the model may be replaced, and a cache
-// may hold some files of an older one. So when all have been read, the server is asked for them
-// again. Shards need no second request, since the index has their checksums. The others end at their
-// headers if those have a validator. Without one, only the bytes can show that a file is the same.
+// may hold some files of an older one. So when all of a SavedModel has been read, the server is asked
+// for its files again. Shards need no second request, since the index has their checksums. The others
+// end at their headers if those have a validator. Without one, only the bytes can show that a file is
+// the same.
 import { DefunError } from "../../index.js";
 import { crc32 } from "../format/crc.js";
-import { checkLimit, LIMITS } from "../format/limits.js";
-import { isShard, MODEL_FILE } from "../format/paths.js";
-import { diagnose, diagnoseNames, isWebPage, isZip } from "./diagnose.js";
-import { inMemory, Replaced, sleep, stopIfAborted, type Store } from "./files.js";
-import { fileStore } from "./zip.js";
+import { isModelFile, isShard, MODEL_FILE, TEXT_MODEL_FILE } from "../format/paths.js";
+import { diagnose, diagnoseNames, isArchive, isJson, isMarkup, isWebPage } from "./diagnose.js";
+import { type Folder, inMemory, type Opening, Replaced, sleep, type Store } from "./files.js";
+import { stopIfAborted } from "./progress.js";
+import { type Download, download, nameOf, type RequestOptions } from "./request.js";
+import { singleFileStore } from "./single-file.js";
 
-const SINGLE_FILE = /\.(zip|keras|h5|hdf5|json|tflite|onnx|gz|tgz)$/i;
+const SINGLE_FILE = /\.(zip|keras|h5|hdf5|json|tflite|onnx|gz|tgz|safetensors)$/i;
 
 /** `save` takes saved_model.pb away while it moves the other files, for about this long at most. */
 const MOVE_MS = 100;
 
-export interface RequestOptions {
-  signal: AbortSignal | undefined;
-  /** Whether a cache must check its copy with the server. */
-  revalidate: boolean;
-}
+/** Firebase and Cloud Storage's JSON API take an object's whole name as one part of the path. */
+const OBJECT_API = /\/b\/[^/]+\/o\/[^/]+$/;
 
-interface Download {
-  bytes: Uint8Array;
-  validator: string | undefined;
-}
+/** The addresses of a folder's files, which have its query too. */
+class Addresses {
+  readonly #url: URL;
+  readonly #prefix: string;
+  readonly #slash: string;
+  /** The last part of the given path. */
+  readonly last: string;
 
-/**
- * Last-Modified counts whole seconds, so a file written twice in one keeps its date. A date this far
- * in the past is safe from that, even by a clock that is somewhat off.
- */
-const SETTLED_MS = 60_000;
-
-/**
- * What changes whenever the file does, if the headers have such a thing. A page of another origin
- * may by default read Last-Modified and Content-Length, but neither ETag nor Date.
- */
-function validatorOf(headers: Headers): string | undefined {
-  const etag = headers.get("etag");
-  if (etag) return etag;
-  const modified = Date.parse(headers.get("last-modified") ?? "");
-  const now = Date.parse(headers.get("date") ?? "") || Date.now();
-  const length = headers.get("content-length");
-  return length && now - modified >= SETTLED_MS ? `${modified} ${length}` : undefined;
-}
-
-/** An address without its query or credentials, which may be secret. */
-const nameOf = (url: URL) =>
-  url.host ? `${url.protocol}//${url.host}${url.pathname}` : url.href.slice(0, 60);
-
-async function readBody(response: Response, name: string, count: (bytes: number) => void) {
-  checkLimit(name, Number(response.headers.get("content-length")), LIMITS.bytes);
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  const reader = response.body?.getReader();
-  for (let part = await reader?.read(); part?.value; part = await reader?.read()) {
-    checkLimit(name, (size += part.value.length), LIMITS.bytes, "bytes or more");
-    chunks.push(part.value);
-    count(part.value.length);
+  /** `isFile` says whether `url` is that of a file in the folder, or of the folder itself. */
+  constructor(url: URL, isFile: boolean) {
+    const { pathname } = url;
+    const [, parent, last] = /^(.*(?:\/|%2F))?(.*)$/is.exec(pathname)!;
+    const isEncoded = (isFile || last === "") && /%2F$/i.test(parent);
+    const isMedia = url.searchParams.get("alt") === "media" && /%2F[^/]*$/i.test(pathname);
+    this.#url = url;
+    this.#slash = isEncoded || isMedia || OBJECT_API.test(pathname) ? "%2F" : "/";
+    this.#prefix = isFile || last === "" ? parent : pathname + this.#slash;
+    this.last = last;
   }
-  const bytes = new Uint8Array(size);
-  for (let chunk = chunks.pop(); chunk; chunk = chunks.pop()) {
-    bytes.set(chunk, (size -= chunk.length));
+
+  of(path: string): URL {
+    const url = new URL(this.#url);
+    url.pathname = this.#prefix + path.split("/").map(encodeURIComponent).join(this.#slash);
+    return url;
   }
-  return bytes;
 }
 
-/** Undefined if the server has no such file, and `known` itself if its validator is unchanged. */
-async function download(
-  url: URL,
-  { signal, revalidate }: RequestOptions,
-  count: (bytes: number) => void = () => {},
-  known?: Download,
-): Promise<Download | undefined> {
-  const name = nameOf(url);
-  const request = new AbortController();
-  const abort = () => request.abort();
-  signal?.addEventListener("abort", abort);
-  let callerFailed = false;
-  try {
-    const response = await fetch(url, {
-      signal: request.signal,
-      ...(revalidate && { cache: "no-cache" }),
-    });
-    if (response.status === 404) return undefined;
-    if (!response.ok) {
-      throw new DefunError(
-        response.status < 500 ? "NotFound" : "FailedPrecondition",
-        `${name} could not be fetched: the server answered ${response.status} ` +
-          `${response.statusText}. Check the address, and who may read it.`,
-      );
+const fileOf = ({ bytes, isPage }: Download) => ({ ...inMemory(bytes), counted: true, isPage });
+
+/** For a file that must be binary. Some servers call everything HTML, so it must also look so. */
+const isPage = ({ bytes, isPage }: Download) => isMarkup(bytes) && (isPage || isWebPage(bytes));
+
+class Server {
+  readonly #downloads = new Map<string, Download | undefined>();
+
+  constructor(
+    readonly url: URL,
+    readonly request: RequestOptions,
+    readonly opening: Opening,
+  ) {}
+
+  /** An archive or a frozen graph is a whole model, so its download is all the progress. */
+  #whole(): Promise<Download | undefined> {
+    const { meter } = this.opening;
+    let isModel: boolean | undefined;
+    function onChunk(chunk: Uint8Array, promised: number): void {
+      if (isModel === undefined) {
+        isModel = promised > 0 && !isMarkup(chunk) && !isJson(chunk);
+        if (isModel) meter.expect(promised);
+      }
+      if (isModel) meter.count(chunk.length);
     }
-    const validator = validatorOf(response.headers);
-    if (validator && validator === known?.validator) return known;
-    const bytes = await readBody(response, name, (bytes) => {
-      callerFailed = true;
-      count(bytes);
-      callerFailed = false;
-    });
-    return { bytes, validator };
-  } catch (error) {
-    stopIfAborted(signal);
-    if (callerFailed || error instanceof DefunError) throw error;
-    const failure = new DefunError(
-      "FailedPrecondition",
-      `${name} could not be fetched (${(error as Error).message}). Check the connection, and in ` +
-        "a browser that the server allows this page's origin (CORS).",
-    );
-    throw Object.assign(failure, { cause: error });
-  } finally {
-    signal?.removeEventListener("abort", abort);
-    abort();
-  }
-}
-
-/** Whether the server now has something other than `known`. If it cannot be reached, no. */
-async function hasChanged(url: URL, known: Download | undefined, signal: AbortSignal | undefined) {
-  const now = await download(url, { signal, revalidate: true }, undefined, known).catch(
-    () => known,
-  );
-  stopIfAborted(signal);
-  if (!now || !known || now === known) return now !== known;
-  // A page that a server sends for any missing file may differ each time.
-  if (isWebPage(now.bytes) && isWebPage(known.bytes)) return false;
-  return crc32(now.bytes) !== crc32(known.bytes);
-}
-
-/** `url` is that of a model's folder, of its saved_model.pb, or of a zip. */
-export async function urlStore(url: URL, request: RequestOptions): Promise<Store> {
-  const name = nameOf(url);
-  if (!url.host || SINGLE_FILE.test(url.pathname)) {
-    const file = await download(url, request);
-    if (file) return fileStore(name, file.bytes);
-    throw (
-      diagnoseNames([name], () => name) ?? new DefunError("NotFound", `${name} was not found (404)`)
-    );
+    return download(this.url, { ...this.request, onChunk });
   }
 
-  const folder = url.pathname.replace(/\/(saved_model\.pb)?$/, "");
-  const urlOf = (path: string) => {
-    const file = new URL(url);
-    file.pathname = `${folder}/${path.split("/").map(encodeURIComponent).join("/")}`;
-    return file;
-  };
-  const describe = (path: string) => nameOf(urlOf(path));
-  const fetchModel = download(urlOf(MODEL_FILE), request);
-  const model = await fetchModel.catch(() => undefined);
-  if (!model || isWebPage(model.bytes) || isZip(model.bytes)) {
-    // The address may be that of a zip that has no extension.
-    const itself = folder === url.pathname && (await download(url, request).catch(() => undefined));
-    if (itself && isZip(itself.bytes)) return fileStore(name, itself.bytes);
-    if (!(await fetchModel)) {
+  /** Whether the server now has something other than `known`. If it cannot be reached, no. */
+  async #hasChanged(url: URL, known: Download | undefined): Promise<boolean> {
+    const now = await download(url, { ...this.request, revalidate: true }, known).catch(
+      () => known,
+    );
+    stopIfAborted(this.request.signal);
+    if (!now || !known || now === known) return now !== known;
+    // A page that a server sends for any missing file may differ each time.
+    if ([now, known].every((file) => file.isPage ?? isWebPage(file.bytes))) return false;
+    return crc32(now.bytes) !== crc32(known.bytes);
+  }
+
+  #store(addresses: Addresses, main: string, file: Download): Promise<Store> {
+    const downloads = this.#downloads;
+    const { url, request, opening } = this;
+    const onChunk = ({ length }: Uint8Array) => opening.meter.count(length);
+    const verify = async (failed: boolean) => {
+      const changes = Array.from([[main, file] as const, ...downloads], ([path, known]) =>
+        failed || !isShard(path) ? this.#hasChanged(addresses.of(path), known) : false,
+      );
+      if ((await Promise.all(changes)).includes(true)) throw new Replaced(nameOf(url));
+    };
+    const folder: Folder = {
+      describe: (path) =>
+        nameOf(path === main && main === addresses.last ? url : addresses.of(path)),
+      async open(path) {
+        if (!url.host) return undefined;
+        const other = await download(addresses.of(path), { ...request, onChunk });
+        if (isModelFile(main)) downloads.set(path, other);
+        return other && fileOf(other);
+      },
+      ...(isModelFile(main) && { verify, close: () => downloads.clear() }),
+    };
+    return singleFileStore(folder, main, fileOf(file), opening);
+  }
+
+  async openFile(): Promise<Store> {
+    const addresses = new Addresses(this.url, true);
+    const file = await this.#whole();
+    if (file) return this.#store(addresses, addresses.last, file);
+    const name = nameOf(this.url);
+    const advice = this.opening.others ? undefined : diagnoseNames([name], () => name);
+    const also = advice ? `, and in any case ${advice.message}` : "";
+    throw new DefunError("NotFound", `${name} was not found (404)${also}`);
+  }
+
+  /** `mains` are the files to try, in order. `mayBeFile` lets the address itself be tried too. */
+  async openFolder(addresses: Addresses, mains: string[], mayBeFile: boolean): Promise<Store> {
+    const { url, request, opening } = this;
+    // A store of objects answers 403 for what it lacks, so a refusal does not end the search.
+    const failures: DefunError[] = [];
+    const failed = (error: unknown) => {
+      if (!(error instanceof DefunError) || !/could not be fetched/.test(error.message))
+        throw error;
+      failures.push(error);
+      return undefined;
+    };
+    let stub: DefunError | undefined;
+    let isAbsent = false;
+    for (const [i, main] of mains.entries()) {
+      const file = await download(addresses.of(main), request).catch(i ? () => undefined : failed);
+      if (file && !isPage(file) && !isArchive(file.bytes))
+        return this.#store(addresses, main, file);
+      if (i > 0) continue;
+      isAbsent = !file && failures.length === 0;
+      stub = file && diagnose(nameOf(addresses.of(main)), file.bytes, file.isPage);
+      const itself = mayBeFile ? await this.#whole().catch(failed) : file;
+      if (!itself || isPage(itself)) continue;
+      const beside = new Addresses(url, true);
+      if (isArchive(itself.bytes) || opening.others?.recognises(itself.bytes)) {
+        return this.#store(beside, beside.last, itself);
+      }
+      stub = diagnose(nameOf(url), itself.bytes) ?? stub;
+    }
+
+    const first = addresses.of(mains[0]);
+    if (isAbsent) {
       await sleep(MOVE_MS);
-      if (await hasChanged(urlOf(MODEL_FILE), undefined, request.signal)) throw new Replaced(name);
+      if (await this.#hasChanged(first, undefined)) throw new Replaced(nameOf(url));
     }
-    throw (
-      (model && diagnose(describe(MODEL_FILE), model.bytes)) ??
-      new DefunError(
-        "NotFound",
-        `${describe(MODEL_FILE)} was not found (404). Give the address of the folder that holds ` +
-          `${MODEL_FILE}, with its version if it has one, or that of a zip.`,
-      )
-    );
+    stopIfAborted(request.signal);
+    throw failures.at(-1) ?? stub ?? notFound(first, opening);
   }
+}
 
-  const downloads = new Map<string, Download | undefined>([[MODEL_FILE, model]]);
-  return {
-    describe,
-    async open(path, count) {
-      if (path === MODEL_FILE) return inMemory(model.bytes);
-      const file = await download(urlOf(path), request, count);
-      downloads.set(path, file);
-      return file && { ...inMemory(file.bytes), counted: true };
-    },
-    async verify(failed) {
-      const changes = Array.from(downloads, ([path, known]) =>
-        failed || !isShard(path) ? hasChanged(urlOf(path), known, request.signal) : false,
-      );
-      if ((await Promise.all(changes)).includes(true)) throw new Replaced(name);
-    },
-    close: () => downloads.clear(),
-  };
+function notFound(main: URL, { others }: Opening): DefunError {
+  const files = others ? "a model's main file, such as its model.json, or " : "";
+  return new DefunError(
+    "NotFound",
+    `${nameOf(main)} was not found (404). Give the address of the folder that holds ` +
+      `${MODEL_FILE}, with its version if it has one, or that of ${files}an archive.`,
+  );
+}
+
+/** `url` is that of a model's folder, of its main file, or of an archive. */
+export function urlStore(url: URL, request: RequestOptions, opening: Opening): Promise<Store> {
+  const server = new Server(url, request, opening);
+  const beside = new Addresses(url, true);
+  const { last } = beside;
+  if (isModelFile(last)) return server.openFolder(beside, [last], false);
+  const isGraph = opening.others && /\.pb(txt)?$/i.test(last);
+  if (!url.host || isGraph || SINGLE_FILE.test(last)) return server.openFile();
+  const mains = [MODEL_FILE, ...(opening.others?.usualNames ?? []), TEXT_MODEL_FILE];
+  return server.openFolder(new Addresses(url, false), mains, last !== "");
 }

@@ -1,91 +1,92 @@
-// Models in zip files.
+// The files of a zip.
 import { unzipSync, zipSync } from "fflate";
-import { invalid } from "../../internal.js";
 import { crc32 } from "../format/crc.js";
 import { checkLimit, damaged, decoding, LIMITS, parsing } from "../format/limits.js";
-import { staysInside } from "../format/paths.js";
-import { diagnose, diagnoseNames, isZip } from "./diagnose.js";
-import { inMemory, type Store } from "./files.js";
-import { locate } from "./locate.js";
+import { pathInArchive } from "../format/paths.js";
+import { inMemory, type ModelFile } from "./files.js";
 
 const DIRECTORY_RECORD = 0x02014b50;
 const END_RECORD = 0x06054b50;
+/** Info-ZIP's extra field: a version, the checksum of the plain name, and the name in UTF-8. */
+const UNICODE_PATH = 0x7075;
 
-export const normalizePath = (path: string): string =>
-  path.replaceAll("\\", "/").replace(/^(\.\/)+/, "");
+/** The upper half of code page 437. */
+const CP437 =
+  "ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜ¢£¥₧ƒáíóúñÑªº¿⌐¬½¼¡«»░▒▓│┤╡╢╖╕╣║╗╝╜╛┐" +
+  "└┴┬├─┼╞╟╚╔╩╦╠═╬╧╨╤╥╙╘╒╓╫╪┘┌█▄▌▐▀αßΓπΣσµτΦΘΩδ∞φε∩≡±≥≤⌠⌡÷≈°∙·√ⁿ²■\u00a0";
 
-/** The checksum of each entry, in order, which fflate neither checks nor tells. */
-function checksumsIn(zip: Uint8Array): number[] {
-  const view = new DataView(zip.buffer, zip.byteOffset, zip.length);
+const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+
+/**
+ * By the format, a name is in code page 437 unless a flag says UTF-8. But Info-ZIP and macOS write
+ * UTF-8 and no flag, so a name that is valid UTF-8 is taken for that.
+ */
+function decodeName(plain: Uint8Array, extra: Uint8Array): string {
+  const view = viewOf(extra);
+  let name = plain;
+  for (let at = 0, end; at + 9 <= extra.length; at = end) {
+    end = at + 4 + view.getUint16(at + 2, true);
+    const isUnicode = view.getUint16(at, true) === UNICODE_PATH;
+    if (isUnicode && view.getUint32(at + 5, true) === crc32(plain))
+      name = extra.subarray(at + 9, end);
+  }
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(name);
+  } catch {
+    return Array.from(name, (byte) => CP437[byte - 128] ?? String.fromCharCode(byte)).join("");
+  }
+}
+
+/** What fflate does not tell of each entry: its checksum, and its name in any encoding. */
+function directoryOf(zip: Uint8Array): { name: string; checksum: number }[] {
+  const view = viewOf(zip);
   let end = zip.length - 22;
   while (view.getUint32(end, true) !== END_RECORD) end--;
   let at = view.getUint32(end + 16, true);
   // In the 64-bit form, a locator before the end record leads to the true offset.
   if (at === 0xffffffff) at = view.getUint32(view.getUint32(end - 12, true) + 48, true);
-  const checksums = [];
-  while (view.getUint32(at, true) === DIRECTORY_RECORD) {
-    checksums.push(view.getUint32(at + 16, true));
-    at += [28, 30, 32].reduce((size, field) => size + view.getUint16(at + field, true), 46);
+  const records = [];
+  while (view.getUint32(at, true) === DIRECTORY_RECORD && records.length <= LIMITS.files) {
+    const checksum = view.getUint32(at + 16, true);
+    const lengths = [28, 30, 32].map((field) => view.getUint16(at + field, true));
+    at += 46;
+    const [name, extra] = lengths.map((length) => zip.subarray(at, (at += length)));
+    records.push({ name: decodeName(name, extra), checksum });
   }
-  return checksums;
+  return records;
 }
 
 /** `name` is what messages call the zip. Files are unpacked only when they are asked for. */
-export function zipStore(name: string, zip: Uint8Array): Store {
-  const describe = (path: string) => (path ? `${path} in ${name}` : name);
-  const entries = new Map<string, { name: string; index: number; size: number }>();
-  let count = 0;
-  const readDirectory = () => {
+export function filesInZip(name: string, zip: Uint8Array): Map<string, () => ModelFile> {
+  let unpacked = 0;
+  function unpack(file: string, index: number, size: number, checksum: number): ModelFile {
+    checkLimit(file, size, LIMITS.bytes);
+    checkLimit(`${name}, unpacked,`, (unpacked += size), LIMITS.bytes);
+    let seen = 0;
+    const filter = () => seen++ === index;
+    const [bytes] = parsing(file, () => decoding(() => Object.values(unzipSync(zip, { filter }))));
+    if (bytes && crc32(bytes) === checksum) return inMemory(bytes);
+    throw damaged(file, "it has the wrong checksum, or needs a password");
+  }
+
+  const files = new Map<string, () => ModelFile>();
+  function list(): void {
+    const directory = directoryOf(zip);
+    let count = 0;
     unzipSync(zip, {
-      filter(entry) {
-        checkLimit(name, ++count, LIMITS.files, "files or more");
-        const path = normalizePath(entry.name);
-        if (path === "" || path.endsWith("/")) return false;
-        if (!staysInside(path)) {
-          throw invalid(`${name} holds ${JSON.stringify(path)}, which leads outside its folder`);
-        }
-        entries.set(path, { name: entry.name, index: count - 1, size: entry.originalSize });
+      filter({ originalSize }) {
+        const index = count++;
+        checkLimit(name, count, LIMITS.files, "files or more");
+        const record = directory[index];
+        if (/(^|[/\\])$/.test(record.name)) return false;
+        const path = pathInArchive(name, record.name);
+        files.set(path, () => unpack(`${path} in ${name}`, index, originalSize, record.checksum));
         return false;
       },
     });
-    return checksumsIn(zip);
-  };
-  const checksums = parsing(name, () => decoding(readDirectory));
-
-  let unpacked = 0;
-  async function open(path: string) {
-    const entry = entries.get(path);
-    if (!entry) return undefined;
-    const file = describe(path);
-    checkLimit(file, entry.size, LIMITS.bytes);
-    checkLimit(`${name}, unpacked,`, (unpacked += entry.size), LIMITS.bytes);
-    let index = 0;
-    const filter = () => index++ === entry.index;
-    const bytes = parsing(file, () => decoding(() => unzipSync(zip, { filter })[entry.name]));
-    if (crc32(bytes) !== checksums[entry.index]) {
-      throw damaged(file, "it has the wrong checksum, or needs a password");
-    }
-    return inMemory(bytes);
   }
-  return locate({ describe, open }, [...entries.keys()]);
-}
-
-/** The error for a single file that is no zip, given how it starts. */
-export function refuseFile(name: string, head: Uint8Array): Error {
-  return (
-    diagnose(name, head) ??
-    diagnoseNames([name], () => name) ??
-    invalid(
-      `${name} is ${head.length ? "not a zip" : "empty"}. Give a SavedModel's whole folder, ` +
-        "with saved_model.pb and variables/, or a zip of it.",
-    )
-  );
-}
-
-/** A single file, which must be a zip. */
-export function fileStore(name: string, bytes: Uint8Array): Store {
-  if (!isZip(bytes)) throw refuseFile(name, bytes);
-  return zipStore(name, bytes);
+  parsing(name, () => decoding(list));
+  return files;
 }
 
 export function zipFiles(files: Map<string, Uint8Array>): Uint8Array {

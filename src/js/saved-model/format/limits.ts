@@ -6,6 +6,8 @@ const GIB = 2 ** 30;
 export const LIMITS = {
   /** Bytes of one file that is held in memory whole, and of one variable. */
   bytes: 2 * GIB - 1,
+  /** Bytes of a graph in JSON or in text. */
+  textBytes: GIB / 4,
   /** Bytes of a constant that is written as one value and a shape. */
   repeatedBytes: GIB / 4,
   /** Files in a dropped folder or a zip, and shards of a checkpoint. */

@@ -110,7 +110,7 @@ export async function load<T = Named<unknown>>(
   source: Source,
   options: LoadOptions = {},
 ): Promise<T & LoadedModel> {
-  checkOptions("load", options, ["hosts", "signal", "onProgress"]);
+  checkOptions("load", options, ["hosts", "fetch", "signal", "onProgress"]);
   const { hosts = {} } = options;
   if (typeof hosts !== "object" || hosts === null) {
     throw invalid(`load: hosts must be an object of callbacks, got ${describe(hosts)}`);

@@ -12,7 +12,7 @@ import { type Attrs, usualDefault } from "../../internal.js";
 import type { ModelFiles } from "../files/files.js";
 import { dtypeOf } from "../format/dtypes.js";
 import { damaged, parsing } from "../format/limits.js";
-import { assetFile, MODEL_FILE, staysInside } from "../format/paths.js";
+import { assetFile, staysInside } from "../format/paths.js";
 import { decode, type Message, text } from "../format/protobuf.js";
 import { FORMAT_VERSION } from "../format/schema.js";
 import { tensorOf } from "../format/tensors.js";
@@ -33,8 +33,8 @@ export class Asset {
 
 /** The graph that TensorFlow Serving would use. */
 export async function readMetaGraph(files: ModelFiles): Promise<Message<"MetaGraph">> {
-  const file = files.describe(MODEL_FILE);
-  return files.parse(MODEL_FILE, (bytes) => {
+  const file = files.describe(files.main);
+  return files.parse(files.main, (bytes) => {
     const { metaGraphs } = parsing(file, () => decode("SavedModel", bytes));
     const serves = ({ info }: Message<"MetaGraph">) => info?.tags.join() === "serve";
     const meta = metaGraphs.find(serves) ?? metaGraphs[0];
@@ -63,7 +63,7 @@ export class Model implements ModelContext {
     readonly meta: Message<"MetaGraph">,
     hosts: Hosts,
   ) {
-    this.file = files.describe(MODEL_FILE);
+    this.file = files.describe(files.main);
     this.#hosts = { ...hosts };
     const functions = meta.graph?.library?.functions ?? [];
     // Only defun writes host ops, and most of what TensorFlow writes need never be decoded.

@@ -28,7 +28,7 @@ export async function restore(
   source: Source,
   options: RestoreOptions = {},
 ): Promise<void> {
-  checkOptions("restore", options, ["partial", "signal", "onProgress"]);
+  checkOptions("restore", options, ["partial", "fetch", "signal", "onProgress"]);
   checkType("restore", "partial", options.partial, "boolean");
   if (!isObject(root) || !isContainer(root)) {
     throw invalid(`restore: the root must be an object, such as {model}, got ${describe(root)}`);

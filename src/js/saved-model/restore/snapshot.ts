@@ -5,7 +5,6 @@ import type { ModelFiles } from "../files/files.js";
 import { Checkpoint } from "../format/checkpoint.js";
 import { parsing } from "../format/limits.js";
 import { RANDOM_STATE } from "../format/names.js";
-import { MODEL_FILE } from "../format/paths.js";
 import { tensorOf } from "../format/tensors.js";
 import { canRead, readConstant } from "../format/values.js";
 import { readMetaGraph } from "../load/model.js";
@@ -39,7 +38,7 @@ function markState(all: Iterable<SavedNode>): void {
 }
 
 export async function readSnapshot(files: ModelFiles): Promise<Snapshot> {
-  const file = files.describe(MODEL_FILE);
+  const file = files.describe(files.main);
   const meta = await readMetaGraph(files);
   const nodes = meta.objects?.nodes ?? [];
   if (nodes.length === 0) {
