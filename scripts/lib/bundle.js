@@ -14,6 +14,9 @@ const BINARY = "generated/wasm.js";
 
 const CORE = "core.js";
 
+// Each of these holds a public entry together with what later entries may use of its insides.
+const SHARED = [CORE, "saved-model/shared.js"];
+
 // These call nothing of the core, so they need no markers, which would import it. AutoGraph's
 // transform runs inside bundlers.
 const WITHOUT_CORE = /^(generated|autograph)\/\w+\.js$/;
@@ -24,10 +27,10 @@ const COMPACT = { minifyWhitespace: true, minifySyntax: true, lineLimit: 160 };
 
 /** The bundles, as paths below both src/js and dist. */
 function bundleNames() {
-  const entries = Object.values(readJson("package.json").exports)
-    .flatMap((target) => (target.default ? [path.posix.relative("dist", target.default)] : []))
-    .filter((name) => fs.existsSync(sourceOf(name)));
-  return [BINARY, CORE, ...entries];
+  const entries = Object.values(readJson("package.json").exports).flatMap((target) =>
+    target.default ? [path.posix.relative("dist", target.default)] : [],
+  );
+  return [BINARY, ...[...SHARED, ...entries].filter((name) => fs.existsSync(sourceOf(name)))];
 }
 
 /** @param {string} name */
@@ -103,19 +106,23 @@ async function bundle(name, homes, release) {
   return { name, text: result.outputFiles[0].text, inputs: Object.keys(inputs), exports };
 }
 
-/** The modules that core.ts exports whole: the public interface, and the internal one. */
-const interfacesOfCore = () =>
-  [...readText(sourceOf(CORE)).matchAll(/^export \* from "\.\/((?:index|internal)\.js)"/gm)].map(
-    ([, name]) => name,
+/**
+ * The modules that a shared bundle exports whole: the public interface, and the internal one.
+ * @param {string} shared
+ */
+const interfacesOf = (shared) =>
+  [...readText(sourceOf(shared)).matchAll(/^export \* from "(\.\/(?:index|internal)\.js)"/gm)].map(
+    ([, name]) => path.posix.join(path.posix.dirname(shared), name),
   );
 
 /**
- * An entry that is part of core.js only names its exports from there.
+ * An entry that is part of a shared bundle only names its exports from there.
  * @param {Awaited<ReturnType<typeof bundle>>} entry
+ * @param {string} home
  */
-const forwarding = ({ name, exports }) => ({
+const forwarding = ({ name, exports }, home) => ({
   name,
-  text: `export {\n${exports.map((key) => `  ${key},\n`).join("")}} from "${specifier(name, CORE)}";\n`,
+  text: `export {\n${exports.map((key) => `  ${key},\n`).join("")}} from "${specifier(name, home)}";\n`,
   inputs: [],
 });
 
@@ -158,12 +165,16 @@ async function declarations() {
 /** @param {boolean} release whether to write declarations, and compact code */
 export async function buildDist(release) {
   const names = bundleNames();
-  const inCore = interfacesOfCore();
-  const homes = new Map(
-    [...names, ...inCore].map((name) => [name, inCore.includes(name) ? CORE : name]),
-  );
-  const bundles = (await all(names.map((name) => bundle(name, homes, release)))).map((made) =>
-    inCore.includes(made.name) ? forwarding(made) : made,
+  const homes = new Map(names.map((name) => [name, name]));
+  for (const shared of names.filter((name) => SHARED.includes(name))) {
+    for (const name of interfacesOf(shared)) homes.set(name, shared);
+  }
+  const bundles = await all(
+    names.map(async (name) => {
+      const made = await bundle(name, homes, release);
+      const home = homes.get(name) ?? name;
+      return home === name ? made : forwarding(made, home);
+    }),
   );
   checkNothingIsBundledTwice(bundles);
 
