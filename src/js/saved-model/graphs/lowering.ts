@@ -13,6 +13,7 @@ import { bits } from "./rewrites/bits.js";
 import { boxes } from "./rewrites/boxes.js";
 import { control } from "./rewrites/control.js";
 import { dataflow } from "./rewrites/dataflow.js";
+import { fused } from "./rewrites/fused.js";
 import { images } from "./rewrites/images.js";
 import { indexed } from "./rewrites/indexed.js";
 import { layout } from "./rewrites/layout.js";
@@ -30,6 +31,7 @@ export const rewrites = new Map<string, Rewrite>(
     boxes,
     control,
     dataflow,
+    fused(lower),
     images,
     indexed,
     layout,
