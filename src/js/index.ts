@@ -26,6 +26,8 @@ export { executingEagerly } from "./graph/scope.js";
 export { host, type HostOptions } from "./host/host.js";
 export type { RunOptions } from "./run/abort.js";
 export { freeze } from "./tracing/freeze.js";
+export { prune } from "./tracing/prune.js";
+export type { NodeNames } from "./tracing/prune.js";
 export { partial } from "./tracing/partial.js";
 export type {
   CallSnapshot,

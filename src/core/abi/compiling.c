@@ -1,9 +1,10 @@
-// Exports for the second tier, and for freezing.
+// Exports for the second tier, and for freezing and pruning.
 #include "abi/abi.h"
 #include "compile/plan/fusion.h"
 #include "compile/wasm/relaxed.h"
 #include "exec/run.h"
 #include "passes/passes.h"
+#include "passes/prune.h"
 
 void DF_EXPORT(setCompileMode)(df_compile_mode mode) { df_current_compile_mode = mode; }
 
@@ -26,3 +27,12 @@ df_graph *DF_EXPORT(nodeFunction)(const df_node *node, int index) {
 }
 
 df_graph *DF_EXPORT(freeze)(const df_graph *function) { return df_freeze(function); }
+
+df_graph *DF_EXPORT(inlineCalls)(const df_graph *function) { return df_inline_calls(function); }
+
+// The marshalled values are the inputs, and then the outputs.
+df_graph *DF_EXPORT(prune)(const df_graph *flat, int input_count) {
+  const df_values *values = &df_marshalled.values;
+  return df_prune(flat, input_count, values->items, values->count - input_count,
+                  values->items + input_count);
+}

@@ -110,6 +110,7 @@ static const struct {
     FIELD(capture, param),
     FIELD(capture, tensor),
     FIELD(node, graph),
+    FIELD(node, id),
     FIELD(node, name),
     FIELD(node, source),
     FIELD(node, device),

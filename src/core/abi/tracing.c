@@ -64,6 +64,12 @@ df_status DF_EXPORT(finishTrace)(df_builder *b) {
   return df_builder_finish(b, df_marshalled.values.count, df_marshalled.values.items);
 }
 
+bool DF_EXPORT(reserveName)(df_graph *graph, const df_string *name) {
+  return df_graph_reserve_name(graph, df_string_bytes(name));
+}
+
+void DF_EXPORT(renameNode)(df_node *node, df_string *name) { df_node_rename(node, name); }
+
 df_graph *DF_EXPORT(lift)(df_node *node, int index) { return df_lift(df_result(node, index)); }
 
 df_string *DF_EXPORT(graphText)(const df_graph *graph) {

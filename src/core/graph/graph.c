@@ -160,6 +160,17 @@ df_node *df_graph_add_node(df_graph *graph, const df_op *op, const df_attr *attr
   return graph->nodes.items[graph->nodes.count++] = node;
 }
 
+bool df_graph_reserve_name(df_graph *graph, const char *name) {
+  uintptr_t earlier;
+  return claim_name(graph, name, &earlier) == DF_OK && earlier == 0;
+}
+
+void df_node_rename(df_node *node, df_string *name) {
+  df_string *old = node->name;
+  node->name = df_retain(name);
+  df_release(old);
+}
+
 void df_graph_drop_last_node(df_graph *graph) {
   free_node(graph->nodes.items[--graph->nodes.count]);
 }

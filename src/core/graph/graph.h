@@ -153,6 +153,10 @@ const df_tensor *df_constant_of(df_value value);
 // the op's, with a number if that is taken.
 df_node *df_graph_add_node(df_graph *graph, const df_op *op, const df_attr *attrs,
                            const char *name);
+// Keeps `name` from being given to a new node, for df_node_rename. False if it is taken.
+bool df_graph_reserve_name(df_graph *graph, const char *name);
+// `name` must be one that no other node of the graph has or can get.
+void df_node_rename(df_node *node, df_string *name);
 // Removes the newest node, which nothing refers to.
 void df_graph_drop_last_node(df_graph *graph);
 

@@ -117,6 +117,13 @@ export class Graph {
     return graphStruct.nodeCount(this.pointer);
   }
 
+  /** @internal Keeps `name` from new nodes, for `node.rename`. False if it is taken. */
+  reserveName(name: string): boolean {
+    return (
+      name !== "" && marshalling(() => core.reserveName(this.pointer, marshalString(name)) !== 0)
+    );
+  }
+
   /** @internal Keeps `other` alive, and looks there too for its hosts and captures. */
   dependOn(other: Graph): void {
     this.dependencies.addGraph(other.dependencies);

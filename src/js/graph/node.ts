@@ -6,7 +6,7 @@ import { DESCRIBE, INSPECT } from "../base/symbols.js";
 import { LEAF } from "../values/nest.js";
 import { Tensor } from "../values/tensor.js";
 import type { Pointer } from "../wasm/exports.js";
-import { readAttr, readSpec } from "../wasm/marshal.js";
+import { marshalling, marshalString, readAttr, readSpec } from "../wasm/marshal.js";
 import { type Op, type OpName, ops } from "../wasm/op.js";
 import { core, readChars } from "../wasm/runtime.js";
 import { hostStruct, nodeStruct } from "../wasm/structs.js";
@@ -50,6 +50,16 @@ export class Node {
   /** Unique in its graph. */
   get name(): string {
     return nodeStruct.name(this.pointer);
+  }
+
+  /** @internal To a name that its graph has reserved. */
+  rename(name: string): void {
+    marshalling(() => core.renameNode(this.pointer, marshalString(name)));
+  }
+
+  /** @internal How many nodes its graph had before it. */
+  get id(): number {
+    return nodeStruct.id(this.pointer);
   }
 
   /** TensorFlow's name for the op, such as "AddV2". */

@@ -18,6 +18,15 @@ const traces = new WeakMap<object, Trace>();
 /** Undefined if `value` is no concrete function. */
 export const traceOf = (value: unknown): Trace | undefined => traces.get(value as object);
 
+/** The trace of the argument of a transformation. */
+export function traceToCopy(label: string, concrete: unknown): Trace {
+  const trace = traceOf(concrete);
+  if (trace) return trace;
+  throw invalid(
+    `${label}: expected a concrete function, such as f.concrete(...) gives, got ${describe(concrete)}`,
+  );
+}
+
 export function checkAsyncCall(name: string, args: unknown): void {
   if (!Array.isArray(args)) {
     throw invalid(`${name}.runAsync: the arguments must be an array, got ${describe(args)}`);

@@ -1,12 +1,20 @@
 // Freezing: a function that needs no variable and calls no other.
-import { DefunError, describe, invalid } from "../base/errors.js";
+import { DefunError } from "../base/errors.js";
 import { Variable } from "../dispatch/variable.js";
 import { Graph } from "../graph/graph.js";
 import { Handle } from "../values/handles.js";
 import type { Tensor } from "../values/tensor.js";
+import type { Pointer } from "../wasm/exports.js";
 import { core, coreError } from "../wasm/runtime.js";
-import { traceOf } from "./concrete.js";
+import { traceToCopy } from "./concrete.js";
 import type { ConcreteFunction } from "./types.js";
+
+/** Takes what a pass has made, or throws its error under `label`. */
+export function adoptCopy(label: string, pointer: Pointer): Graph {
+  if (pointer) return Graph.adopt(pointer);
+  const { code, message } = coreError();
+  throw new DefunError(code, `${label}: ${message}`);
+}
 
 /**
  * A copy of `concrete` in which calls are inlined, and the variables that it closes over are
@@ -16,24 +24,13 @@ import type { ConcreteFunction } from "./types.js";
 export function freeze<Args extends unknown[], Result>(
   concrete: ConcreteFunction<Args, Result>,
 ): ConcreteFunction<Args, Result> {
-  const source = traceOf(concrete);
-  if (!source) {
-    throw invalid(
-      `freeze: expected a concrete function, such as f.concrete(...) gives, got ${describe(concrete)}`,
-    );
-  }
-  const pointer = core.freeze(source.graph.pointer);
-  if (!pointer) {
-    const { code, message } = coreError();
-    throw new DefunError(code, `freeze: ${message}`);
-  }
-  const graph = Graph.adopt(pointer);
+  const source = traceToCopy("freeze", concrete);
+  const graph = adoptCopy("freeze", core.freeze(source.graph.pointer));
   const isVariable = (capture: Tensor) =>
     capture instanceof Handle && capture.owner instanceof Variable;
   graph.dependencies.copyFrom(source.graph.dependencies, (capture) => !isVariable(capture));
   const frozen = source.withGraph(graph);
-  const { outputs, parameters } = source;
-  Object.assign(frozen, { outputs, parameters, reason: "frozen" });
-  for (const [index, serial] of source.pinned) frozen.pinned.set(index, serial);
+  frozen.takeParametersOf(source);
+  Object.assign(frozen, { outputs: source.outputs, reason: "frozen" });
   return frozen.concrete as ConcreteFunction<Args, Result>;
 }

@@ -4,7 +4,7 @@ import { type Guards, isGuarding } from "../base/guards.js";
 import { withUserLine } from "../base/source.js";
 import { fits, type Spec } from "../base/spec.js";
 import { applyGraph } from "../dispatch/apply.js";
-import { conform, type Conformity, type Signature } from "../dispatch/signature.js";
+import { conform, type Conformity, type Signature, signatureText } from "../dispatch/signature.js";
 import { isRecordingUsage, noteVariable } from "../dispatch/usage.js";
 import { Variable } from "../dispatch/variable.js";
 import type { Graph } from "../graph/graph.js";
@@ -15,7 +15,7 @@ import { Run } from "../run/run.js";
 import { type Steps, stepsOf } from "../run/stepping.js";
 import { unflatten } from "../values/nest.js";
 import { markWeak, type Weakness } from "../values/weak.js";
-import { leafPaths } from "../values/structure.js";
+import { type Container, leafPaths } from "../values/structure.js";
 import { EagerTensor, type Tensor } from "../values/tensor.js";
 import { makeConcrete } from "./concrete.js";
 import { notify } from "./observe.js";
@@ -79,6 +79,22 @@ export class Trace {
   /** A new trace of `graph` that takes the same arguments. */
   withGraph(graph: Graph): Trace {
     return new Trace(graph, this.inputs, this.nameOf);
+  }
+
+  /** For a copy of `source`, which takes the same arguments on the same terms. */
+  takeParametersOf(source: Trace): void {
+    this.parameters = source.parameters;
+    for (const [index, serial] of source.pinned) this.pinned.set(index, serial);
+    for (const [index, earlier] of source.aliases) this.aliases.set(index, earlier);
+  }
+
+  /** For a trace that has no key: its parameters are those of its signature. */
+  describeParameters(): void {
+    const { structure, leaves } = this.inputs;
+    this.parameters = (structure as Container).items.map((item, i) => ({
+      name: this.nameOf(i),
+      text: signatureText({ structure: item, leaves }),
+    }));
   }
 
   /** What users hold it by. */

@@ -69,6 +69,8 @@ export interface Core {
   marshalCaptures(builder: Pointer, graph: Pointer): Status;
   addCall(builder: Pointer, graph: Pointer): Pointer;
   finishTrace(builder: Pointer): Status;
+  reserveName(graph: Pointer, name: Pointer): number;
+  renameNode(node: Pointer, name: Pointer): void;
   lift(node: Pointer, index: number): Pointer;
   summaryTemplate(): Pointer;
   graphText(graph: Pointer): Pointer;
@@ -146,6 +148,8 @@ export interface Core {
   isSpecialised(graph: Pointer): number;
   nodeFunction(node: Pointer, index: number): Pointer;
   freeze(graph: Pointer): Pointer;
+  inlineCalls(graph: Pointer): Pointer;
+  prune(flat: Pointer, inputCount: number): Pointer;
 
   // tasks.c
   epoch(): Pointer;

@@ -62,6 +62,7 @@ export const captureStruct = {
 
 export const nodeStruct = {
   graph: int(layout.node_graph),
+  id: int(layout.node_id),
   name: string(layout.node_name),
   source: string(layout.node_source),
   device: string(layout.node_device),

@@ -11,6 +11,7 @@
 #include "graph/print.h"
 #include "graph/verify.h"
 #include "passes/passes.h"
+#include "passes/prune.h"
 #include "targets.h"
 
 enum { MOST_FUNCTIONS = 3, MOST_NODES = 8, MOST_INPUTS = 24, MOST_VALUES = 64, MOST_RESUMES = 8 };
@@ -144,12 +145,30 @@ static void add_gradients(fuzzer *f) {
   df_vec_free(&order);
 }
 
-// A native build has no engine, so what is compiled is only emitted. A frozen copy is run.
+// The function between its own parameters and results.
+static df_graph *pruned(const df_graph *function) {
+  df_graph *flat = df_inline_calls(function);
+  if (!flat) return NULL;
+  df_values params = {0};
+  bool listed = df_vec_reserve(&params, flat->params.count + 1) == DF_OK;
+  for (int i = 0; listed && i < flat->params.count; i++) {
+    params.items[params.count++] = df_result(flat->params.items[i], 0);
+  }
+  df_graph *copy =
+      listed ? df_prune(flat, params.count, params.items, flat->results.count, flat->results.items)
+             : NULL;
+  df_vec_free(&params);
+  df_release(flat);
+  return copy;
+}
+
+// A native build has no engine, so what is compiled is only emitted. A frozen or pruned copy is
+// run.
 static df_graph *optimised(fuzzer *f, df_graph *function, const df_tensors *feeds) {
   int32_t code_bytes;
   int choice = fuzz_below(f->in, 4);
   if (choice == 3) df_release(df_compile(function, feeds->items, &code_bytes));
-  df_graph *copy = choice == 2 ? df_freeze(function) : NULL;
+  df_graph *copy = choice == 2 ? df_freeze(function) : choice == 1 ? pruned(function) : NULL;
   return copy ? copy : df_retain(function);
 }
 

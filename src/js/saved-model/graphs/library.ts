@@ -26,6 +26,7 @@ import { nodesIn, Unstructured } from "./flow/steps.js";
 import { Values } from "./flow/values.js";
 import { type Functions, ImportedNode, type ModelContext, type Outputs } from "./imported-node.js";
 import { lower, unsupportedIn } from "./lowering.js";
+import { NodeNames } from "./naming.js";
 import { call } from "./rewrites/control.js";
 
 export class Library implements Functions {
@@ -133,12 +134,16 @@ export class Library implements Functions {
 
     if (this.#depth++ === 0) this.#nodeCount = 0;
     let location = name;
-    const evaluator = new Evaluator((def, inputs, cell) => {
-      location = `node ${def.name} (${def.op}) of ${name}`;
-      return this.#lower(def, inputs, cell);
-    });
     try {
-      return parsing(file, () => evaluator.block(structure(definition), values));
+      return parsing(file, () => {
+        const block = structure(definition);
+        const names = new NodeNames(nodesIn(block.steps));
+        const evaluator = new Evaluator((def, inputs, cell) => {
+          location = `node ${def.name} (${def.op}) of ${name}`;
+          return names.keep(def, () => this.#lower(def, inputs, cell));
+        });
+        return evaluator.block(block, values);
+      });
     } catch (error) {
       if (!(error instanceof DefunError) || error.message.endsWith(` in ${file}`)) throw error;
       throw new DefunError(error.code, `${error.message}\n  at ${location} in ${file}`);

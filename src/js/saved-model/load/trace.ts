@@ -10,7 +10,6 @@ import {
   ops,
   shapesAgree,
   type Signature,
-  signatureText,
   type Structure,
   Trace,
 } from "../../internal.js";
@@ -71,10 +70,7 @@ export class LoadedTrace extends Trace {
     super(Graph.newFunction(name), { structure: { kind: "array", items }, leaves }, nameOf);
     this.outputs = saved.outputs;
     this.reason = "loaded";
-    this.parameters = items.map((structure, i) => ({
-      name: this.nameOf(i),
-      text: signatureText({ structure, leaves }),
-    }));
+    this.describeParameters();
   }
 
   override get graph(): Graph {
