@@ -96,6 +96,7 @@ export {
 } from "./ops/text/table.js";
 export * as image from "./ops/image/image.js";
 export * as random from "./ops/random/random.js";
+export * as signal from "./ops/signal/signal.js";
 export * as sparse from "./ops/sparse/sparse.js";
 export * as strings from "./ops/text/strings.js";
 

@@ -12,6 +12,7 @@
 
 #include "base/alloc.h"
 #include "graph/verify.h"
+#include "kernels/fft/fft.h"
 
 static check_test *tests, **tests_end = &tests;
 static jmp_buf end_of_test;
@@ -74,6 +75,7 @@ static bool passes(const check_test *test) {
   test->body();
   const char *fault = df_take_verifier_fault();
   if (fault) check_fail(test->file, 0, "%s", fault);
+  df_fft_forget_plans();
   if (df_live_bytes() == live) return true;
   printf("%s: live bytes went from %zu to %zu\n", test->file, live, df_live_bytes());
   return false;

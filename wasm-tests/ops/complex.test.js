@@ -120,7 +120,8 @@ describe("every op refuses complex64 or gets it right", () => {
       cases.set(step.op, [...found, { family, step, inputs, outputs }]);
     }
   }
-  cases.delete("StringFormat");
+  // These show the imaginary zero.
+  for (const name of ["StringFormat", "Bitcast"]) cases.delete(name);
 
   for (const how of ["eagerly", "compiled for its shapes"]) {
     it(how, () => {

@@ -42,7 +42,7 @@ export function opGradients() {
   const entries = new Map();
   for (const family of familyNames.map(readFamily)) {
     const isFit = ({ smooth, note, outputs }) =>
-      smooth && !note && family.tensors[outputs[0]].startsWith("float");
+      smooth && !note && /^(float|complex)/.test(family.tensors[outputs[0]]);
     for (const step of family.cases.filter(isFit).reverse()) {
       const gradient = gradientOf((...inputs) => applyCase(family, step, inputs), step.smooth);
       entries.set(step.op, [

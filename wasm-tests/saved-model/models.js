@@ -299,7 +299,27 @@ function converted() {
   };
 }
 
+function signals() {
+  const { signal } = df;
+  const gains = df.variable(df.complex(df.linspace(1, 2, 5), df.linspace(1, -1, 5)));
+  const options = { frameLength: 6, frameStep: 2, center: true };
+  const spectra = (x) => signal.stft(x, options).mul(gains).mul({ re: 0.5, im: -2 });
+  const power = (x) => spectra(x).abs().square().sum();
+  const audio = [spec([null, null])];
+  const root = {
+    gains,
+    filter: taking(audio, (x) => signal.inverseStft(spectra(x), options)),
+    cosines: taking(audio, (x) => [1, 2, 3, 4].map((type) => signal.dct(x, type))),
+    gradients: taking(audio, (x) => df.grad(power, { argnums: [0, 1] })(x, gains)),
+    square: taking([spec([1, null, 2], "complex64")], (z) => z.matmul(z, { transposeA: true })),
+  };
+  const x = df.range(22).cast("float32").sin().reshape([2, 11]);
+  const calls = ["filter", "cosines", "gradients"].map((name) => call(name, x));
+  return { root, calls: [...calls, call("square", signal.rfft(x).reshape([1, 6, 2]))] };
+}
+
 export const MODELS = {
+  signals,
   functions,
   converted,
   controlFlow,

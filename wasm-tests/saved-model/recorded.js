@@ -24,7 +24,7 @@ export function assertSame(actual, expected, path = "the result", tolerance = 1e
     if (expected.dtype === "string")
       return assert.deepEqual(actual.bytes(), expected.bytes(), path);
     const [got, wanted] = [actual.view(), expected.view()];
-    if (!expected.dtype.startsWith("float")) return assert.deepEqual(got, wanted, path);
+    if (!/float|complex/.test(expected.dtype)) return assert.deepEqual(got, wanted, path);
     const scale = wanted.reduce(
       (most, x) => (Number.isFinite(x) ? Math.max(most, Math.abs(x)) : most),
       0,

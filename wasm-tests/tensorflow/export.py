@@ -13,13 +13,14 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 
-from models import Model, dataflow, generated, keras_exports, legacy, modules, preprocessing, reseed
+from models import Model, dataflow, generated, keras_exports, legacy, modules, preprocessing, reseed, signals
 from models.dtypes import narrow_dtypes
 from recorder.encoding import document, encode
 
 FIXTURES = Path(__file__).parent.parent / "saved-model" / "fixtures"
 SMALL = dataflow.SMALL + modules.SMALL + legacy.SMALL + keras_exports.SMALL + preprocessing.SMALL
 SMALL += [narrow_dtypes]
+SMALL += signals.SMALL
 
 
 def export(model: Model, folder: Path, records: Path) -> None:

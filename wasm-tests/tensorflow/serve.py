@@ -27,6 +27,8 @@ def read_tensor(text: str) -> np.ndarray:
     items = [] if 0 in shape else body.split(",")
     if dtype == "string":
         return np.array([unquote_to_bytes(item) for item in items], object).reshape(shape)
+    if dtype == "complex64":
+        return np.array([float(item) for item in items], "float32").view(dtype).reshape(shape)
     number = float if dtype.startswith("float") else int
     return np.array([number(item) for item in items], dtype).reshape(shape)
 

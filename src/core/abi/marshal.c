@@ -1,5 +1,6 @@
 // Exports for filling the marshal area, and for objects in general.
 #include "abi/abi.h"
+#include "kernels/fft/fft.h"
 #include "value/host.h"
 #include "value/list.h"
 #include "value/variable.h"
@@ -136,15 +137,20 @@ df_tensor *DF_EXPORT(marshalVariable)(const df_tensor *handle) {
 void DF_EXPORT(markRandom)(const df_tensor *handle) { df_variable_of(handle)->is_random = true; }
 uint32_t DF_EXPORT(variableSerial)(const df_tensor *handle) { return df_variable_serial(handle); }
 
-// The indexes are trimmed first, so that the figure depends on what is alive and not on the past.
+// The indexes and caches are trimmed first, so that the figure depends on what is alive and not on
+// the past.
 size_t DF_EXPORT(liveBytes)(void) {
   df_graph_trim_serials();
   df_tensor_trim_tags();
+  df_fft_forget_plans();
   return df_live_bytes();
 }
 
 size_t DF_EXPORT(liveFunctions)(void) { return *df_graph_class.live; }
 size_t DF_EXPORT(liveVariables)(void) { return *df_variable_class.live; }
 size_t DF_EXPORT(liveHosts)(void) { return *df_host_class.live; }
-void DF_EXPORT(setMemoryLimit)(size_t bytes) { df_set_memory_limit(bytes); }
+void DF_EXPORT(setMemoryLimit)(size_t bytes) {
+  df_fft_forget_plans();
+  df_set_memory_limit(bytes);
+}
 uint32_t DF_EXPORT(failAllocation)(uint32_t n) { return df_fail_allocation(n); }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "kernels/fft/fft.h"
 #include "targets.h"
 #include "value/list.h"
 #include "value/variable.h"
@@ -108,6 +109,7 @@ bool fuzz_checked(bool (*target)(fuzz_input *), const uint8_t *data, size_t size
   bool finished = target(&in);
   df_fail_allocation(0);
   df_set_memory_limit(SIZE_MAX);
+  df_fft_forget_plans();
   if (df_live_bytes() != before) fuzz_fail("Memory has leaked");
   return finished;
 }

@@ -1,0 +1,147 @@
+// Discrete Fourier transforms. They take O(n log n) time for any length, and the inverses divide by n.
+import { invalid } from "../../base/errors.js";
+import { apply } from "../../dispatch/apply.js";
+import { type TensorLike, toIndices, toTensor } from "../../dispatch/convert.js";
+import { Tensor } from "../../values/tensor.js";
+import { type Op, ops } from "../../wasm/op.js";
+import {
+  fixedIntegers,
+  type Index,
+  type Indices,
+  normalAxis,
+  type Settings,
+  settings,
+  sizeAlong,
+  toInt32,
+  toVector,
+} from "../arguments.js";
+import { add, floorDiv, maximum, mod, mul, sub } from "../arithmetic.js";
+import { range } from "../creation.js";
+import { gather } from "../indexing.js";
+import { dim } from "../sizes.js";
+import { cast } from "../values.js";
+import { padUpTo, toLength, toSignal } from "./axes.js";
+
+/** A float32 is a complex64 with no imaginary part. Any other dtype would be rounded. */
+export function toSpectrum(x: TensorLike, label: string, axes: number): Tensor {
+  const input = toSignal(x, label, axes);
+  return input.dtype === "float32" ? cast(input, "complex64") : input;
+}
+
+const transform = (op: Op, x: TensorLike, axes: number) =>
+  apply(op, [toSpectrum(x, op.label, axes)]);
+
+/** The Fourier transform along the last axis, of complex64 or float32. It is complex64. */
+export const fft = (x: TensorLike): Tensor => transform(ops.FFT, x, 1);
+
+/** The inverse of `fft`. */
+export const ifft = (x: TensorLike): Tensor => transform(ops.IFFT, x, 1);
+
+/** The Fourier transform over the last two axes. */
+export const fft2 = (x: TensorLike): Tensor => transform(ops.FFT2D, x, 2);
+
+/** The inverse of `fft2`. */
+export const ifft2 = (x: TensorLike): Tensor => transform(ops.IFFT2D, x, 2);
+
+interface RealFftOptions<Length> {
+  /**
+   * The length of the real signal. The input is cut or padded with zeros to fit it. By default it is
+   * the input's own, which an inverse takes to be even.
+   */
+  fftLength?: Length;
+}
+
+/** The lengths that a user gave, one for each axis. */
+function readLengths(label: string, rest: readonly unknown[], axes: number): Index[] | undefined {
+  const { fftLength } = settings<RealFftOptions<Indices>>(label, rest, ["fftLength"]);
+  if (fftLength === undefined) return undefined;
+  const isList =
+    fftLength instanceof Tensor ? fftLength.dims?.length === 1 : typeof fftLength === "object";
+  const lengths = isList ? [...(fftLength as Iterable<Index>)] : [fftLength as Index];
+  if (lengths.length !== axes) {
+    throw invalid(
+      `${label}: fftLength needs ${axes === 1 ? "one size" : "two sizes"}, got ${lengths.length}`,
+    );
+  }
+  return lengths.map((length) =>
+    length instanceof Tensor && length.node
+      ? toInt32(toIndices(length, label))
+      : toLength(label, "fftLength", length instanceof Tensor ? length.operand() : length),
+  );
+}
+
+const lastSizes = (x: Tensor, axes: number): Index[] =>
+  Array.from({ length: axes }, (_, i) => sizeAlong(x, i - axes));
+
+function fromReals(op: Op, x: TensorLike, axes: number, rest: readonly unknown[]): Tensor {
+  const input = toSignal(x, op.label, axes);
+  const lengths = readLengths(op.label, rest, axes);
+  const padded = lengths ? padUpTo(input, lengths) : input;
+  return apply(op, [padded, toVector(lengths ?? lastSizes(input, axes), op.label)]);
+}
+
+function toReals(op: Op, x: TensorLike, axes: number, rest: readonly unknown[]): Tensor {
+  const input = toSpectrum(x, op.label, axes);
+  const given = readLengths(op.label, rest, axes);
+  const sizes = given ?? lastSizes(input, axes);
+  const [others, last] = [sizes.slice(0, -1), sizes[axes - 1]];
+  if (!given) {
+    const length =
+      typeof last === "number" ? Math.max(2 * last - 2, 0) : maximum(mul(sub(last, 1), 2), 0);
+    return apply(op, [input, toVector([...others, length], op.label)]);
+  }
+  const bins = typeof last === "number" ? (last >> 1) + 1 : add(floorDiv(last, 2), 1);
+  return apply(op, [padUpTo(input, [...others, bins]), toVector(given, op.label)]);
+}
+
+/**
+ * The Fourier transform of float32 along the last axis. It gives the terms from frequency 0 to
+ * `fftLength / 2`, of which the others are the conjugates.
+ */
+export const rfft = (x: TensorLike, ...rest: Settings<Index, RealFftOptions<Index>>): Tensor =>
+  fromReals(ops.RFFT, x, 1, rest);
+
+/** The inverse of `rfft`, as float32. To get a signal of odd length back, give `fftLength`. */
+export const irfft = (x: TensorLike, ...rest: Settings<Index, RealFftOptions<Index>>): Tensor =>
+  toReals(ops.IRFFT, x, 1, rest);
+
+/** The same as `rfft`, over the last two axes. Only the last is halved. */
+export const rfft2 = (x: TensorLike, ...rest: Settings<Indices, RealFftOptions<Indices>>): Tensor =>
+  fromReals(ops.RFFT2D, x, 2, rest);
+
+/** The inverse of `rfft2`. */
+export const irfft2 = (
+  x: TensorLike,
+  ...rest: Settings<Indices, RealFftOptions<Indices>>
+): Tensor => toReals(ops.IRFFT2D, x, 2, rest);
+
+interface ShiftOptions {
+  /** One axis or several, each counted from the end if it is negative. All by default. */
+  axis?: number | readonly number[];
+}
+
+/** Rolls each axis by half of its size, forwards if `direction` is 1. */
+function shift(label: string, x: TensorLike, rest: readonly unknown[], direction: 1 | -1): Tensor {
+  const input = toTensor(x, label).operand();
+  const { axis = input.dims && [...input.dims.keys()] } = settings<ShiftOptions>(label, rest, [
+    "axis",
+  ]);
+  if (axis === null) throw invalid(`${label}: the rank is not known while tracing; give the axis`);
+  return fixedIntegers(label, "axis", axis).reduce((rolled, at) => {
+    const size = dim(input, input.dims ? normalAxis(label, at, input.dims.length) : at);
+    const sources = sub(range(0, size), mul(floorDiv(size, 2), direction));
+    return gather(rolled, mod(sources, size), at);
+  }, input);
+}
+
+/** Moves frequency 0 from the start of each axis to its middle. */
+export const fftShift = (
+  x: TensorLike,
+  ...rest: Settings<ShiftOptions["axis"], ShiftOptions>
+): Tensor => shift("signal.fftShift", x, rest, 1);
+
+/** The inverse of `fftShift`. */
+export const ifftShift = (
+  x: TensorLike,
+  ...rest: Settings<ShiftOptions["axis"], ShiftOptions>
+): Tensor => shift("signal.ifftShift", x, rest, -1);

@@ -1,0 +1,93 @@
+// Cutting a signal into frames, and adding frames up into a signal.
+import type { TensorLike } from "../../dispatch/convert.js";
+import type { Tensor } from "../../values/tensor.js";
+import { flag, type Index, settings, sizeAlong, toVector } from "../arguments.js";
+import { add, floorDiv, maximum, mul, sub } from "../arithmetic.js";
+import { range } from "../creation.js";
+import { gather } from "../indexing.js";
+import { concat } from "../joining.js";
+import { expandDims, reshape, transpose } from "../layout.js";
+import { prod } from "../reduce.js";
+import { segmentSum } from "../segment.js";
+import { dim } from "../sizes.js";
+import { batchShape, padLast, reshapeLast, sliceLast, toLength, toSignal } from "./axes.js";
+
+const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
+
+/**
+ * Frames are moved in blocks, the longest that divide both their length and their step. This gives
+ * the block of the signal for each block of each frame.
+ */
+const blocksOf = (count: Index, length: Index, step: number): Tensor =>
+  add(
+    expandDims(mul(range(0, count, { dtype: "int32" }), step), 1),
+    range(0, length, { dtype: "int32" }),
+  );
+
+export interface FrameOptions {
+  /** How many samples a frame has. It is required, here or by position. */
+  frameLength?: number;
+  /** How far apart frames start. It is required too. */
+  frameStep?: number;
+  /** Pads the end, so that a frame starts at every step. Otherwise only whole frames are kept. */
+  padEnd?: boolean;
+}
+
+/** The last arguments of an op on frames: `frameLength` and `frameStep` by position, or as options. */
+export type Framing<Options> =
+  [options: Options] | [frameLength: number, frameStep: number, options?: Options];
+
+export function readFraming(label: string, given: FrameOptions): [length: number, step: number] {
+  return [
+    toLength(label, "frameLength", given.frameLength),
+    toLength(label, "frameStep", given.frameStep),
+  ];
+}
+
+interface PaddedFrameOptions extends FrameOptions {
+  /** What `padEnd` pads with, 0 by default. */
+  padValue?: TensorLike;
+}
+
+/** Cuts the last axis into frames, which may overlap: `[..., samples]` to `[..., frames, frameLength]`. */
+export function frame(x: TensorLike, ...rest: Framing<PaddedFrameOptions>): Tensor {
+  const label = "signal.frame";
+  const given = settings<PaddedFrameOptions>(label, rest, [
+    "frameLength",
+    "frameStep",
+    "padEnd",
+    "padValue",
+  ]);
+  const [length, step] = readFraming(label, given);
+  const padEnd = flag(label, "padEnd", given.padEnd);
+  const input = toSignal(x, label);
+  const samples = dim(input, -1);
+  const count = maximum(add(floorDiv(sub(samples, padEnd ? 1 : length), step), 1), 0);
+  const padded = padEnd ? padLast(input, [[0, length - 1]], given.padValue) : input;
+
+  const block = gcd(length, step);
+  const whole = floorDiv(dim(padded, -1), block);
+  const blocks = reshapeLast(sliceLast(padded, 0, mul(whole, block)), 1, [whole, block]);
+  const frames = gather(blocks, blocksOf(count, length / block, step / block), -2);
+  return reshapeLast(frames, 3, [count, length]);
+}
+
+/**
+ * Adds up frames that start `frameStep` apart: `[..., frames, frameLength]` to `[..., samples]`, where
+ * the samples end with the last frame.
+ */
+export function overlapAndAdd(frames: TensorLike, frameStep: number): Tensor {
+  const label = "signal.overlapAndAdd";
+  const step = toLength(label, "frameStep", frameStep);
+  const input = toSignal(frames, label, 2);
+  const [count, length] = [dim(input, -2), sizeAlong(input, -1)];
+  const samples = maximum(add(mul(sub(count, 1), step), length), 0);
+
+  const block = typeof length === "number" ? gcd(length, step) : 1;
+  const each = typeof length === "number" ? length / block : length;
+  const batch = batchShape(input, 2);
+  const blocks = transpose(reshape(input, [prod(batch), mul(count, each), block]), [1, 0, 2]);
+  const targets = reshape(blocksOf(count, each, step / block), [mul(count, each)]);
+  const sums = transpose(segmentSum(blocks, targets, floorDiv(samples, block)), [1, 0, 2]);
+  return reshape(sums, concat([batch, toVector([samples], label)]));
+}
