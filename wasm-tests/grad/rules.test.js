@@ -25,8 +25,8 @@ for (const family of familyNames.map(readFamily)) {
   }
 }
 
-// The maximum of an empty segment is the lowest float, which would swamp any sum.
-const tamed = (y) => (y.dtype.startsWith("float") ? df.where(y.less(-1e30), 0, y) : y);
+// The extreme of an empty segment is the largest float in size, which would swamp any sum.
+const tamed = (y) => (y.dtype.startsWith("float") ? df.where(y.abs().greater(1e30), 0, y) : y);
 
 const hasComplex = (family, { inputs, outputs }) =>
   [...inputs, ...outputs].some((index) => family.tensors[index].startsWith("complex"));
@@ -98,6 +98,8 @@ const PROGRAMS = {
 const ELSEWHERE = [
   ...["ReadVariableOp", "ResourceGather"],
   ...["StatefulPartitionedCall", "If", "Case", "While", "PyFunc", "PyFuncStateless"],
+  // Their gradients are right on average, and not for each seed; see ../ops/distributions.test.js.
+  ...["StatelessRandomGammaV2", "StatelessRandomGammaV3"],
 ];
 
 describe("gradients match finite differences", () => {

@@ -8,21 +8,28 @@ static df_sliding_axis span(int input, int taps, int stride, int dilation, int b
   return (df_sliding_axis){input, output, taps, stride, dilation, before};
 }
 
+// Where a tap of an output is in the input, or -1 in the padding. Both numbers wrap around.
+static int position(df_sliding_axis s, int output, int tap) {
+  int at = output % s.output * s.stride - s.before + tap % s.taps * s.dilation;
+  return at >= 0 && at < s.input ? at : -1;
+}
+
 // The definition: adds each term to the array that is wanted.
 static void add_all_terms(const df_conv *conv, float *const arrays[3], double *expected) {
   const df_sliding *w = &conv->window;
   int inputs = w->channels / conv->groups, outputs = conv->output_channels / conv->groups;
   for (int pixel = 0; pixel < df_output_pixels(w); pixel++) {
-    int image = pixel / w->x.output / w->y.output, row = pixel / w->x.output % w->y.output;
-    for (int tap = 0; tap < w->y.taps * w->x.taps; tap++) {
-      int y = row * w->y.stride - w->y.before + tap / w->x.taps * w->y.dilation;
-      int x = pixel % w->x.output * w->x.stride - w->x.before + tap % w->x.taps * w->x.dilation;
-      if (y < 0 || y >= w->y.input || x < 0 || x >= w->x.input) continue;
+    int row = pixel / w->x.output, layer = row / w->y.output, image = layer / w->z.output;
+    for (int tap = 0; tap < df_window_taps(w); tap++) {
+      int z = position(w->z, layer, tap / w->x.taps / w->y.taps);
+      int y = position(w->y, row, tap / w->x.taps), x = position(w->x, pixel, tap);
+      if (z < 0 || y < 0 || x < 0) continue;
+      int from = ((image * w->z.input + z) * w->y.input + y) * w->x.input + x;
       for (int pair = 0; pair < inputs * conv->output_channels; pair++) {
         int i = pair / conv->output_channels, o = pair % conv->output_channels;
-        int at[3] = {
-            ((image * w->y.input + y) * w->x.input + x) * w->channels + o / outputs * inputs + i,
-            tap * inputs * conv->output_channels + pair, pixel * conv->output_channels + o};
+        int at[3] = {from * w->channels + o / outputs * inputs + i,
+                     tap * inputs * conv->output_channels + pair,
+                     pixel * conv->output_channels + o};
         int a = (int)(conv->wanted + 1) % 3, b = (int)(conv->wanted + 2) % 3;
         expected[at[conv->wanted]] += arrays[a][at[a]] * arrays[b][at[b]];
       }
@@ -33,7 +40,7 @@ static void add_all_terms(const df_conv *conv, float *const arrays[3], double *e
 static void check_role(const df_conv *conv) {
   const df_sliding *w = &conv->window;
   int sizes[3] = {df_input_pixels(w) * w->channels,
-                  w->y.taps * w->x.taps * w->channels / conv->groups * conv->output_channels,
+                  df_window_taps(w) * w->channels / conv->groups * conv->output_channels,
                   df_output_pixels(w) * conv->output_channels};
   int wanted = conv->wanted;
   float *narrow[3];
@@ -58,11 +65,15 @@ static void check_role(const df_conv *conv) {
   free(expected), free(scratch);
 }
 
+static void check_roles(df_sliding window, int outputs, int groups) {
+  for (int wanted = 0; wanted < 3; wanted++) {
+    check_role(&(df_conv){window, outputs, groups, (df_conv_role)wanted, NULL});
+  }
+}
+
 static void check_conv(int batch, df_sliding_axis y, df_sliding_axis x, int channels, int outputs,
                        int groups) {
-  for (int wanted = 0; wanted < 3; wanted++) {
-    check_role(&(df_conv){{batch, channels, y, x}, outputs, groups, (df_conv_role)wanted, NULL});
-  }
+  check_roles((df_sliding){batch, channels, DF_ONE_LAYER, y, x}, outputs, groups);
 }
 
 TEST(convolution_is_right_for_any_stride_dilation_and_padding) {
@@ -75,6 +86,9 @@ TEST(convolution_is_right_for_any_stride_dilation_and_padding) {
     for (int c = 0; c < COUNT_OF(channels); c++) {
       check_conv(2, spans[i / COUNT_OF(spans)], spans[i % COUNT_OF(spans)], channels[c][0],
                  channels[c][1], channels[c][2]);
+      df_sliding volumes = {2, channels[c][0], spans[i / COUNT_OF(spans)],
+                            spans[i % COUNT_OF(spans)], spans[2]};
+      check_roles(volumes, channels[c][1], channels[c][2]);
     }
   }
 }

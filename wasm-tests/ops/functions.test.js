@@ -1,4 +1,4 @@
-// The public functions against TensorFlow's functions of the same meaning.
+// The public functions against TensorFlow's and NumPy's of the same meaning.
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 import * as df from "defun";
@@ -36,16 +36,18 @@ function check({ name, args, gives }, way) {
   }
 }
 
-const groups = Object.entries(readFamily("functions").data).map(([group, { value }]) => [
-  group,
-  decode(value),
-]);
+const groups = ["functions", "everyday"]
+  .flatMap((family) => Object.entries(readFamily(family).data))
+  .map(([group, { value }]) => [group, decode(value)]);
+
+const WITHOUT_RANKS = ["traced with unknown rank", "compiled for its shapes"];
 
 for (const [group, calls] of groups) {
   describe(`${group} functions match TensorFlow`, () => {
     for (const [how, way] of Object.entries(WAYS)) {
       it(how, () => {
         const failures = calls.flatMap((call) => {
+          if (call.ranked && WITHOUT_RANKS.includes(how)) return [];
           try {
             check(call, way);
             return [];
@@ -61,7 +63,7 @@ for (const [group, calls] of groups) {
 }
 
 it("a function that starts with a tensor is also its method", () => {
-  const sizes = ["zeros", "ones", "fill", "range", "linspace", "eye"];
+  const sizes = ["zeros", "ones", "fill", "range", "linspace", "eye", "meshgrid"];
   const properties = ["shape", "rank", "size"];
   for (const { name, args } of groups.flatMap(([, calls]) => calls)) {
     const [first, ...rest] = args;

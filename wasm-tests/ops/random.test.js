@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
 import * as df from "defun";
+import { apply, ops } from "../../dist/core.js";
 import { expected } from "../reference/families.js";
 import { assertClose, assertRefused } from "../support/assertions.js";
 import { plain } from "../support/tensors.js";
@@ -47,6 +48,14 @@ it("seeds that come from one seed give uncorrelated draws", () => {
   const seeds = [a, b, ...random.split(a), random.foldIn(b, 0), random.foldIn(b, 1)];
   const draws = df.stack(seeds.map((seed) => random.normal([N], { seed })));
   assertClose(draws.matmul(draws, { transposeB: true }).div(N), df.eye(seeds.length), 0.02);
+});
+
+it("ops that take a key and a counter give TensorFlow's numbers", () => {
+  for (const { op, inputs, attrs, output } of expected("random_numbers", "keyed")) {
+    const actual = apply(ops[op], inputs, attrs);
+    if (output.dtype.startsWith("float")) assertClose(actual, output, 1e-6);
+    else assert.deepEqual(actual.toArray(), output.toArray(), op);
+  }
 });
 
 it("each distribution has its range and moments", () => {

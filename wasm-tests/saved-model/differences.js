@@ -1,6 +1,8 @@
 // A model of the ops whose answers differ from those of TensorFlow's ops of the same names. Once
 // saved, it must give defun's answers there too.
 import * as df from "defun";
+import { apply, ops } from "../../dist/core.js";
+import { expected } from "../reference/families.js";
 
 const NUMBERS = ["float32", "float64", "int32", "int64", "uint8"];
 const FLOATS = [NaN, Infinity, -Infinity, -2.7, 255.5, 300, 2 ** 31, -(2 ** 31), 2 ** 63, -1e30];
@@ -18,6 +20,10 @@ function sumOfUnsorted(values) {
   return df.sparse.add(at([4n, 0n, 4n], values), at([3n, 0n], df.tensor([10, 20])));
 }
 
+/** Their keys are uint64 in TensorFlow. */
+const keyedDraws = () =>
+  expected("random_numbers", "keyed").map(({ op, inputs, attrs }) => apply(ops[op], inputs, attrs));
+
 export function differences() {
   const withNans = df.tensor([[1, NaN, 3, Infinity, NaN, -Infinity, 3]]);
   const cases = {
@@ -31,6 +37,12 @@ export function differences() {
     topK: [(x) => x.topK(5), withNans],
     sort: [(x) => x.cast("float64").sort(), withNans],
     segmentMax: [(x) => x.segmentMax([0, 0, 1, 1, 2], 4), df.tensor([NaN, 1, 2, NaN, -5])],
+    segmentMin: [(x) => x.segmentMin([0, 0, 1, 1, 2], 4), df.tensor([NaN, 1, 2, NaN, -5])],
+    scatters: [
+      (x) => [df.scatterMax, df.scatterMin].map((f) => f(x, [[0], [1], [1], [2]], [0, NaN, 3, 7])),
+      df.tensor([NaN, 1, 2]),
+    ],
+    keyedDraws: [keyedDraws, df.tensor(0)],
     sparseAdd: [(x) => [sumOfUnsorted(x).indices, sumOfUnsorted(x).values], df.tensor([1, 2, 3])],
     sparseAddGradient: [
       df.grad((x) => sumOfUnsorted(x).values.square().sum()),

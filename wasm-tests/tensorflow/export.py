@@ -15,11 +15,12 @@ import tensorflow as tf
 
 from models import Model, dataflow, generated, keras_exports, legacy, modules, preprocessing, reseed, signals
 from models.dtypes import narrow_dtypes
+from models.numerics import generator, numeric_ops
 from recorder.encoding import document, encode
 
 FIXTURES = Path(__file__).parent.parent / "saved-model" / "fixtures"
 SMALL = dataflow.SMALL + modules.SMALL + legacy.SMALL + keras_exports.SMALL + preprocessing.SMALL
-SMALL += [narrow_dtypes]
+SMALL += [narrow_dtypes, numeric_ops, generator]
 SMALL += signals.SMALL
 
 

@@ -8,7 +8,7 @@
 
 // The numbers of columns of the patches and of the output, in one group.
 static int patch_size(const df_conv *conv) {
-  return conv->window.y.taps * conv->window.x.taps * (conv->window.channels / conv->groups);
+  return df_window_taps(&conv->window) * (conv->window.channels / conv->groups);
 }
 
 static int group_outputs(const df_conv *conv) { return conv->output_channels / conv->groups; }
@@ -70,12 +70,13 @@ static void exchange(const df_conv *conv, float *image, const block *b) {
     df_patch p = df_patch_at(w, b->first_pixel + i, b->first_pixel + b->pixels);
     float *rows = b->data + i * b->pitch;
     i += p.count;
-    bool padded = p.rows < w->y.taps || p.columns < w->x.taps;
+    bool padded = p.layers < w->z.taps || p.rows < w->y.taps || p.columns < w->x.taps;
     if (padded && !scatter) {
       for (int n = 0; n < p.count; n++) clear_row(rows + n * b->pitch, b->columns);
     }
     int taps = adjacent_taps ? p.columns : 1;
-    for (int y = 0; y < p.rows; y++) {
+    for (int line = 0, y = 0; line < p.layers * p.rows; line++, y++) {
+      if (y == p.rows) y = 0, df_patch_descend(&p, w);
       for (int x = 0; x < p.columns; x += taps) {
         int column = (p.tap + y * w->x.taps + x) * channels - b->first_column;
         int from = df_most(column, 0), to = df_least(column + taps * channels, b->columns);
@@ -202,7 +203,8 @@ static void find_filter(const job *j) {
 }
 
 static bool is_depthwise(const df_conv *conv) {
-  return conv->groups > 1 && conv->groups == conv->window.channels && group_outputs(conv) == 1;
+  return conv->groups > 1 && conv->groups == conv->window.channels && group_outputs(conv) == 1 &&
+         conv->window.z.taps == 1;
 }
 
 size_t df_conv_f32_scratch(const df_conv *conv) {
@@ -255,7 +257,8 @@ static void for_each_tap(const df_conv *conv, char *input, char *filter, char *o
   clear_wanted(conv, input, filter, output, (size_t)size);
   for (int pixel = 0; pixel < df_output_pixels(w); pixel++) {
     df_patch p = df_patch_at(w, pixel, pixel + 1);
-    for (int y = 0; y < p.rows; y++) {
+    for (int line = 0, y = 0; line < p.layers * p.rows; line++, y++) {
+      if (y == p.rows) y = 0, df_patch_descend(&p, w);
       for (int x = 0; x < p.columns; x++) {
         add_terms(conv, input + (p.start + y * p.down + x * p.across) * size,
                   filter + (p.tap + y * w->x.taps + x) * tap_size * size,

@@ -1,4 +1,4 @@
-// Convolution over [batch, height, width, channels] images, and its two gradients.
+// Convolution over images or volumes, whose channels are last, and its two gradients.
 //
 // The sum of input * filter * output over all taps is linear in each of the three arrays, and its
 // derivative by any one of them is made from the other two: by the output it is the convolution,
@@ -16,8 +16,8 @@
 typedef enum df_conv_role { DF_CONV_INPUT, DF_CONV_FILTER, DF_CONV_OUTPUT } df_conv_role;
 
 // The channels are split into groups that do not mix; a depthwise convolution has one for each
-// input channel. The filter is [taps down, taps across, channels / groups, output_channels], and is
-// not empty.
+// input channel. The filter is [taps along each axis..., channels / groups, output_channels], and
+// is not empty.
 typedef struct df_conv {
   df_sliding window;
   int output_channels;
@@ -36,7 +36,8 @@ df_status df_conv_f32_split(const df_conv *conv, float *input, float *filter, fl
 void df_conv_f64(const df_conv *conv, void *input, void *filter, void *output);
 void df_conv_i32(const df_conv *conv, void *input, void *filter, void *output);
 
-// For df_conv_f32: the case of one input and one output channel in each group. It adds to the input
+// For df_conv_f32: the case of one input and one output channel in each group, and of one layer
+// of taps. It adds to the input
 // or the filter, if that is what is wanted.
 void df_depthwise_f32(const df_conv *conv, float *input, float *filter, float *output);
 

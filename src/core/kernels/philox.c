@@ -13,11 +13,13 @@ DF_INLINE void multiply(u32x4 x, uint32_t factor, u32x4 *low, u32x4 *high) {
 }
 
 void df_philox_blocks(df_philox stream, uint64_t first, uint32_t stride, u32x4 words[4]) {
+  first += stream.start;
+  stream.nonce += first < stream.start;
   u32x4 a = splat(first) + (u32x4){0, 1, 2, 3} * stride;
-  // A mask is -1, so this carries where the lower word has wrapped.
+  // A mask is -1, so this carries where the lower words have wrapped.
   u32x4 b = splat(first >> 32) - (u32x4)(a < splat(first));
-  u32x4 c = splat(stream.nonce);
-  u32x4 d = splat(stream.nonce >> 32);
+  u32x4 c = splat(stream.nonce) - (u32x4)(b < splat(first >> 32));
+  u32x4 d = splat(stream.nonce >> 32) - (u32x4)(c < splat(stream.nonce));
   u32x4 low_key = splat(stream.key);
   u32x4 high_key = splat(stream.key >> 32);
 #pragma GCC unroll 1

@@ -5,10 +5,10 @@
 
 #include "kernels/simd.h"
 
-// A stream of 2^64 blocks: the key, and the upper half of the counter.
+// A stream of blocks: the key, and the two halves of the counter of block 0.
 typedef struct df_philox {
   uint64_t key;
-  uint64_t nonce;
+  uint64_t start, nonce;
 } df_philox;
 
 // The stream that TensorFlow's stateless ops derive from a pair of seeds.

@@ -70,9 +70,10 @@ double df_random_fraction(df_philox_reader *reader) {
   return (double)(high << 32 | df_philox_read(reader)) * 0x1p-52;
 }
 
-static void sample_normal_pair(df_philox_reader *reader, double pair[2]) {
-  double radius = sqrt(-2 * log(fmax(df_random_fraction(reader), LEAST_FRACTION)));
-  double angle = 2 * DF_PI * df_random_fraction(reader);
+void df_random_pair(df_philox_reader *reader, df_distribution distribution, double pair[2]) {
+  for (int i = 0; i < 2; i++) pair[i] = df_random_fraction(reader);
+  if (distribution == DF_UNIFORM) return;
+  double radius = sqrt(-2 * log(fmax(pair[0], LEAST_FRACTION))), angle = 2 * DF_PI * pair[1];
   pair[0] = radius * sin(angle);
   pair[1] = radius * cos(angle);
 }
@@ -91,7 +92,7 @@ void df_random_f64(df_philox stream, df_distribution distribution, double *out, 
     size_t group_end = at + 2 < count ? at + 2 : count;
     while (at < group_end) {
       double pair[2];
-      sample_normal_pair(&reader, pair);
+      df_random_pair(&reader, DF_NORMAL, pair);
       for (int i = 0; i < 2 && at < group_end; i++) {
         if (!truncated || fabs(pair[i]) < TRUNCATION) out[at++] = pair[i];
       }

@@ -18,6 +18,9 @@ void df_random_f64(df_philox stream, df_distribution distribution, double *out, 
 // One uniform number from 0 up to 1.
 double df_random_fraction(df_philox_reader *reader);
 
+// The two uniform or normal numbers that the next block gives.
+void df_random_pair(df_philox_reader *reader, df_distribution distribution, double pair[2]);
+
 // One uniform integer from 0 up to `range`, which is not 0. TensorFlow reduces 64 bits modulo the
 // range; this skips the few patterns that would favour small results, and so departs from it with a
 // chance below range / 2^64.

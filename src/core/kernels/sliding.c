@@ -20,16 +20,20 @@ static reach reach_of(const df_sliding_axis *s, int output) {
 
 df_patch df_patch_at(const df_sliding *w, int pixel, int end) {
   int row = pixel / w->x.output, column = pixel % w->x.output;
-  reach y = reach_of(&w->y, row % w->y.output), x = reach_of(&w->x, column);
-  df_patch p = {.count = 1, .rows = y.count, .columns = x.count};
+  int layer = row / w->y.output, image = layer / w->z.output;
+  reach z = reach_of(&w->z, layer - image * w->z.output);
+  reach y = reach_of(&w->y, row - layer * w->y.output), x = reach_of(&w->x, column);
+  df_patch p = {.count = 1, .layers = z.count, .rows = y.count, .columns = x.count};
   if (x.count == w->x.taps) {
     int room = w->x.input - 1 - x.position - (x.count - 1) * w->x.dilation;
     p.count = df_least(df_least(end - pixel, w->x.output - column), room / w->x.stride + 1);
   }
-  if (y.count == 0 || x.count == 0) return (df_patch){.count = p.count};
-  p.tap = y.first * w->x.taps + x.first;
-  p.start = ((row / w->y.output * w->y.input + y.position) * w->x.input + x.position) * w->channels;
+  if (z.count == 0 || y.count == 0 || x.count == 0) return (df_patch){.count = p.count};
+  p.tap = (z.first * w->y.taps + y.first) * w->x.taps + x.first;
+  int first_layer = image * w->z.input + z.position;
+  p.start = ((first_layer * w->y.input + y.position) * w->x.input + x.position) * w->channels;
   // A step that is never taken may be too long for an int.
+  if (p.layers > 1) p.deeper = w->z.dilation * w->y.input * w->x.input * w->channels;
   if (p.rows > 1) p.down = w->y.dilation * w->x.input * w->channels;
   if (p.columns > 1) p.across = w->x.dilation * w->channels;
   if (p.count > 1) p.next = w->x.stride * w->channels;

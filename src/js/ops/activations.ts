@@ -14,7 +14,8 @@ import {
   unary,
 } from "./arguments.js";
 import { add, div, mul } from "./arithmetic.js";
-import { abs, erfc, neg, square, tanh } from "./math.js";
+import { equal, isFinite as finite, logicalAnd, logicalNot, where } from "./logic.js";
+import { abs, erfc, log, neg, square, tanh } from "./math.js";
 
 /** max(x, 0). NaN stays NaN. */
 export const relu = (x: TensorLike): Tensor => unary(ops.Relu, x);
@@ -75,6 +76,13 @@ export function gelu(x: TensorLike, ...rest: [options?: GeluOptions]): Tensor {
   if (!flag("gelu", "approximate", approximate)) return mul(half, erfc(mul(input, -Math.SQRT1_2)));
   const cubic = mul(input, add(mul(square(input), 0.044715), 1));
   return mul(half, add(tanh(mul(cubic, Math.sqrt(2 / Math.PI))), 1));
+}
+
+/** x * log(y), but 0 wherever `x` is, as an entropy needs. */
+export function xlogy(x: TensorLike, y: TensorLike): Tensor {
+  const [factor, argument] = floats([x, y], "xlogy");
+  const isMasked = logicalAnd(equal(factor, 0), logicalNot(finite(log(argument))));
+  return mul(factor, log(where(isMasked, 1, argument)));
 }
 
 /** exp(x), scaled to sum to 1 along an axis, the last by default. */

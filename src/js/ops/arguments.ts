@@ -23,7 +23,7 @@ export interface AxisOptions {
   axis?: Index;
 }
 
-function isOptions(value: unknown): value is object {
+export function isOptions(value: unknown): value is object {
   if (typeof value !== "object" || value === null) return false;
   return !(value instanceof Tensor || Array.isArray(value) || ArrayBuffer.isView(value));
 }

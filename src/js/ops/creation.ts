@@ -1,12 +1,22 @@
 // Ops that make a tensor from sizes and numbers.
 import type { DType } from "../base/dtype.js";
+import { describe, invalid } from "../base/errors.js";
 import { apply } from "../dispatch/apply.js";
 import { alike, type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import { Tensor } from "../values/tensor.js";
 import { wideWeakness } from "../values/weak.js";
 import { ops } from "../wasm/op.js";
-import { type Index, type Indices, type Settings, settings } from "./arguments.js";
+import {
+  choice,
+  type Index,
+  type Indices,
+  isOptions,
+  type Settings,
+  settings,
+  sizeAlong,
+} from "./arguments.js";
 import { constantOf, converted, type DTypeOptions, filled } from "./constants.js";
+import { broadcastTo, reshape } from "./layout.js";
 
 /** A tensor of zeros, false or empty strings. It is float32 by default. */
 export function zeros(shape: Indices, ...rest: Settings<DType, DTypeOptions>): Tensor {
@@ -91,4 +101,30 @@ export function eye(rows: Index, ...rest: Settings<Index, EyeOptions>): Tensor {
     toIndices(0, "eye"),
     toIndices(0, "eye"),
   ]);
+}
+
+interface MeshgridOptions {
+  /** With "xy", the default, the first vector runs along axis 1 and the second along axis 0. */
+  indexing?: "xy" | "ij";
+}
+
+/** The coordinates of a grid: each vector, repeated along the axes of all the others. */
+export function meshgrid(
+  ...args: TensorLike[] | [...vectors: TensorLike[], options: MeshgridOptions]
+): Tensor[] {
+  const label = "meshgrid";
+  const count = args.length - Number(isOptions(args.at(-1)));
+  const { indexing } = settings<MeshgridOptions>(label, args.slice(count), ["indexing"]);
+  const isSwapped = choice(label, "indexing", indexing, ["xy", "ij"]) === "xy" && count > 1;
+  const axisOf = (i: number) => (isSwapped && i < 2 ? 1 - i : i);
+  const vectors = args.slice(0, count).map((arg) => {
+    const x = toTensor(arg, label);
+    if (!x.dims || x.dims.length <= 1) return reshape(x, [-1]);
+    throw invalid(`${label}: each argument is a vector, got ${describe(x)}`);
+  });
+  const sizes = vectors.map((_, axis) => sizeAlong(vectors[axisOf(axis)], 0));
+  return vectors.map((x, i) => {
+    const alone = sizes.map((size, axis) => (axis === axisOf(i) ? size : 1));
+    return broadcastTo(reshape(x, alone), sizes);
+  });
 }

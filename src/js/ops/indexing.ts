@@ -3,7 +3,7 @@ import { apply } from "../dispatch/apply.js";
 import { alike, type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import { Variable } from "../dispatch/variable.js";
 import type { Tensor } from "../values/tensor.js";
-import { ops } from "../wasm/op.js";
+import { type Op, ops } from "../wasm/op.js";
 import {
   type AxisOptions,
   fixedInteger,
@@ -65,8 +65,19 @@ export function scatterAdd(x: TensorLike, indices: Positions, updates: TensorLik
   return apply(ops.TensorScatterAdd, [target, toIndices(indices, "scatterAdd"), values]);
 }
 
-/** A copy of `x` with `updates` written at those coordinates. Where one repeats, the last stays. */
-export function scatterUpdate(x: TensorLike, indices: Positions, updates: TensorLike): Tensor {
-  const [target, values] = alike([x, updates], "scatterUpdate");
-  return apply(ops.TensorScatterUpdate, [target, toIndices(indices, "scatterUpdate"), values]);
+function scatterWith(op: Op, x: TensorLike, indices: Positions, updates: TensorLike): Tensor {
+  const [target, values] = alike([x, updates], op.label);
+  return apply(op, [target, toIndices(indices, op.label), values]);
 }
+
+/** A copy of `x` in which each element is the largest of itself and its `updates`. */
+export const scatterMax = (x: TensorLike, indices: Positions, updates: TensorLike): Tensor =>
+  scatterWith(ops.TensorScatterMax, x, indices, updates);
+
+/** A copy of `x` in which each element is the smallest of itself and its `updates`. */
+export const scatterMin = (x: TensorLike, indices: Positions, updates: TensorLike): Tensor =>
+  scatterWith(ops.TensorScatterMin, x, indices, updates);
+
+/** A copy of `x` with `updates` written at the coordinates in `indices`. Where one repeats, the last stays. */
+export const scatterUpdate = (x: TensorLike, indices: Positions, updates: TensorLike): Tensor =>
+  scatterWith(ops.TensorScatterUpdate, x, indices, updates);

@@ -92,3 +92,12 @@ export const erf = (x: TensorLike): Tensor => unary(ops.Erf, x);
 
 /** 1 - erf(x), accurate for large `x`. */
 export const erfc = (x: TensorLike): Tensor => unary(ops.Erfc, x);
+
+/** The inverse of `erf`. */
+export const erfinv = (x: TensorLike): Tensor => unary(ops.Erfinv, x);
+
+/** The logarithm of the absolute value of the gamma function: `lgamma(n + 1)` is log(n!). */
+export const lgamma = (x: TensorLike): Tensor => unary(ops.Lgamma, x);
+
+/** The derivative of `lgamma`. */
+export const digamma = (x: TensorLike): Tensor => unary(ops.Digamma, x);

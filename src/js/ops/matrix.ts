@@ -1,10 +1,14 @@
 // Ops on the matrices that the last two axes of a tensor hold.
+import { describe, invalid } from "../base/errors.js";
 import { apply } from "../dispatch/apply.js";
 import { alike, type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
 import { ops } from "../wasm/op.js";
-import { flag, type Index, settings, widened } from "./arguments.js";
+import { flag, type Index, numbers, settings, widened } from "./arguments.js";
+import { mul } from "./arithmetic.js";
 import { conj } from "./complex.js";
+import { einsum } from "./einsum.js";
+import { expandDims, reshape, squeeze } from "./layout.js";
 
 interface MatmulOptions {
   /** Transposes the matrices of `a` first. */
@@ -13,12 +17,28 @@ interface MatmulOptions {
   transposeB?: boolean;
 }
 
-/** The matrix product. Any axes before the last two are batch axes, which broadcast. */
+/**
+ * The matrix product. Any axes before the last two are batch axes, which broadcast. As in NumPy, a
+ * vector is a row on the left and a column on the right, and the result lacks that axis.
+ */
 export function matmul(a: TensorLike, b: TensorLike, ...rest: [options?: MatmulOptions]): Tensor {
   const given = settings<MatmulOptions>("matmul", rest, ["transposeA", "transposeB"]);
   const transposeA = flag("matmul", "transposeA", given.transposeA);
   const transposeB = flag("matmul", "transposeB", given.transposeB);
   const operands = alike([a, b], "matmul");
+  const [left, right] = operands;
+  const [isRow, isColumn] = operands.map(({ dims }) => dims?.length === 1);
+  if (isRow || isColumn) {
+    const product = matmul(
+      isRow ? expandDims(left) : left,
+      isColumn ? expandDims(right, 1) : right,
+      {
+        transposeA: transposeA && !isRow,
+        transposeB: transposeB && !isColumn,
+      },
+    );
+    return squeeze(product, isRow && isColumn ? [0, 1] : isRow ? -2 : -1);
+  }
   return operands.every((operand) => operand.dims && operand.dims.length <= 2)
     ? apply(ops.MatMul, operands, { transpose_a: transposeA, transpose_b: transposeB })
     : apply(
@@ -27,6 +47,27 @@ export function matmul(a: TensorLike, b: TensorLike, ...rest: [options?: MatmulO
         operands.map((x, i) => ((i === 0 ? transposeA : transposeB) ? conj(x) : x)),
         { adj_x: transposeA, adj_y: transposeB },
       );
+}
+
+/**
+ * NumPy's `dot`: the sum of products along the last axis of `a` and the second last, or only, axis
+ * of `b`. For vectors and matrices it is `matmul`, and with a scalar `mul`.
+ */
+export function dot(a: TensorLike, b: TensorLike): Tensor {
+  const [left, right] = numbers([a, b], "dot");
+  if (!left.dims || !right.dims) {
+    throw invalid(`dot: needs known ranks, got ${describe(left)} and ${describe(right)}`);
+  }
+  if (left.dims.length === 0 || right.dims.length === 0) return mul(left, right);
+  if (right.dims.length <= 2) return matmul(left, right);
+  const batch = "abcdefghij".slice(0, right.dims.length - 2);
+  return einsum(`...y,${batch}yz->...${batch}z`, left, right);
+}
+
+/** The matrix of the products of each element of `a` and each element of `b`. */
+export function outer(a: TensorLike, b: TensorLike): Tensor {
+  const [column, row] = numbers([a, b], "outer").map((x) => reshape(x, [-1]));
+  return mul(expandDims(column, 1), row);
 }
 
 /**

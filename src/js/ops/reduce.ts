@@ -1,4 +1,5 @@
 // Reductions: ops that combine the elements along some axes.
+import { checkType } from "../base/errors.js";
 import { apply } from "../dispatch/apply.js";
 import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
@@ -15,11 +16,12 @@ import {
   type Settings,
   settings,
 } from "./arguments.js";
-import { add, squaredDifference, sub } from "./arithmetic.js";
+import { add, div, maximum, mul, squaredDifference, sub } from "./arithmetic.js";
 import { expandDims, reshape } from "./layout.js";
 import { equal, isFinite as finite, where } from "./logic.js";
 import { abs, exp, log, sqrt, square } from "./math.js";
-import { stopGradient } from "./values.js";
+import { size } from "./sizes.js";
+import { cast, stopGradient } from "./values.js";
 
 interface ReduceOptions {
   /** One axis or several, each counted from the end if it is negative. All by default. */
@@ -70,16 +72,18 @@ export const all = (x: TensorLike, ...rest: Reduction): Tensor => reduce(ops.All
 /** Whether some element along the given axes is true, or else any element. */
 export const any = (x: TensorLike, ...rest: Reduction): Tensor => reduce(ops.Any, x, rest);
 
-/** The Euclidean length along the given axes, or else of all elements. At zero its gradient is 0. */
-export function norm(x: TensorLike, ...rest: Reduction): Tensor {
-  const [input] = inexact([x], "norm");
-  const squares = sum(
-    square(input.dtype === "complex64" ? abs(input) : input),
-    readReduction("norm", rest),
-  );
+/** The square root, with a gradient of 0 at 0. */
+function root(squares: Tensor): Tensor {
   // The gradient of sqrt is infinite at 0, so the branch that is not taken must not see a 0 either.
   const isZero = equal(squares, 0);
   return where(isZero, 0, sqrt(where(isZero, 1, squares)));
+}
+
+/** The Euclidean length along the given axes, or else of all elements. At zero its gradient is 0. */
+export function norm(x: TensorLike, ...rest: Reduction): Tensor {
+  const [input] = inexact([x], "norm");
+  const squares = square(input.dtype === "complex64" ? abs(input) : input);
+  return root(sum(squares, readReduction("norm", rest)));
 }
 
 /** log(sum(exp(x))) along the given axes, or else of all elements, without overflow. */
@@ -99,6 +103,32 @@ export function moments(x: TensorLike, ...rest: Reduction): { mean: Tensor; vari
   const variance = mean(squaredDifference(input, centre), how);
   return { mean: how.keepDims ? centre : sum(centre, how), variance };
 }
+
+interface VarianceOptions extends ReduceOptions {
+  /** Taken from the count that divides: 0 by default, and 1 for the unbiased estimate. */
+  correction?: number;
+}
+
+type VarianceSettings = Settings<Indices, VarianceOptions>;
+
+function varianceOf(label: string, x: TensorLike, rest: VarianceSettings): Tensor {
+  const [input] = floats([x], label);
+  const given = settings<VarianceOptions>(label, rest, ["axis", "keepDims", "correction"]);
+  const { correction = 0, ...how } = given;
+  checkType(label, "correction", correction, "number");
+  const biased = moments(input, readReduction(label, [how])).variance;
+  if (correction === 0) return biased;
+  const count = div(cast(size(input), input.dtype), cast(size(biased), input.dtype));
+  return mul(biased, div(count, maximum(sub(count, correction), 0)));
+}
+
+/** The mean squared distance from the mean, along the given axes or else of all elements. */
+export const variance = (x: TensorLike, ...rest: VarianceSettings): Tensor =>
+  varianceOf("variance", x, rest);
+
+/** The standard deviation: the square root of `variance`. At zero its gradient is 0. */
+export const std = (x: TensorLike, ...rest: VarianceSettings): Tensor =>
+  root(varianceOf("std", x, rest));
 
 interface ArgOptions extends AxisOptions {
   /** Keeps the axis, with size 1. */

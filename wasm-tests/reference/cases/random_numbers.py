@@ -2,7 +2,7 @@
 
 import numpy as np
 import tensorflow as tf
-from recorder import FLOATS, INDICES, Data, Tolerance, array, op, sample
+from recorder import FLOATS, INDICES, Data, Tolerance, array, op, registry, sample
 
 # The bits are the same; a logarithm, a square root and a sine each round in their own way.
 TOLERANCES = {"StatelessRandomNormal": Tolerance(4), "StatelessTruncatedNormal": Tolerance(4)}
@@ -44,6 +44,48 @@ def bits():
     yield Data("seeds", {"seed": seed, **derived}, "ops/random.test.js")
 
 
+def distributions():
+    gamma, poisson, binomial = (f"StatelessRandom{name}" for name in ("GammaV2", "Poisson", "Binomial"))
+    bounded = "StatelessParameterizedTruncatedNormal"
+    for dtype in FLOATS:
+        yield op(gamma, [12, 6], SEED, array([0.05, 0.7, 1, 1.2, 30, 1e6], dtype)).within(64)
+        rates = array([0, 1e-9, 0.5, 9.9, 10, 47.5, 1e5], dtype)
+        yield op(poisson, [30, 7], SEED, rates, dtype=dtype)
+        counts, chances = array([[0], [7], [45], [1000]], dtype), array([0, 0.02, 0.4, 0.7, 1], dtype)
+        yield op(binomial, [12, 4, 5], SEED, counts, chances, dtype="int32")
+        ends = [[-3, 3], [-0.5, 1], [4, 4.1], [2, np.inf], [-np.inf, -9], [-np.inf, 1], [-7, -1]]
+        mean, stddev = array(0.25, dtype), array([1.5], dtype)
+        yield op(bounded, [5, 7], SEED, mean, stddev, *array(ends, dtype).T).within(64, 1)
+    yield op(gamma, [0, 2], SEED, [1.0, 2.0])
+    yield op(gamma, [2, 3], SEED, [1.0, 2.0]).invalid("must end with")
+    yield op(poisson, [4], SEEDS[2], 3, dtype="int64")
+    yield op(bounded, [2], SEED, 0.0, 1.0, 1.0, -1.0).invalid("cannot draw from 1 to -1")
+    refused = {"error": "InvalidArgument", "message": "at least 0, got -1"}
+    yield op(gamma, [2], SEED, -0.1).differs("TensorFlow gives nonsense", error="InvalidArgument")
+    yield op(poisson, [2], SEED, -1.0, dtype="int32").differs("TensorFlow gives 0", **refused)
+
+
+def keyed():
+    """TensorFlow's keys are uint64. The counters are about to carry, into each further word."""
+    cases = []
+    for counter in ([5, 7], [2**32 - 2, 0], [-3, 2**32 - 1]):
+        stream = [array([-(2**62) - 9], "int64"), array(counter, "int64"), array(1)]
+        unsigned = [tf.bitcast(part, tf.uint64) for part in stream[:2]] + stream[2:]
+        for name, first, rest, attrs in (
+            ("StatelessRandomUniformV2", [19], [], {}),
+            ("StatelessRandomNormalV2", [9], [], {"dtype": "float64"}),
+            ("StatelessTruncatedNormalV2", [9], [], {}),
+            ("StatelessRandomUniformIntV2", [9], [-4, 50], {}),
+            ("StatelessRandomUniformFullIntV2", [9], [], {"dtype": "int64"}),
+            ("StatelessRandomGammaV3", [3, 2], [[0.5, 4.0]], {}),
+            ("StatelessShuffle", sample([7, 2], "string"), [], {}),
+        ):
+            first, rest = array(first), [array(x) for x in rest]
+            (output,) = registry.call(name, [first, *unsigned, *rest], attrs)
+            cases.append({"op": name, "inputs": [first, *stream, *rest], "attrs": attrs, "output": output})
+    yield Data("keyed", cases, "ops/random.test.js", sorted({case["op"] for case in cases}))
+
+
 def categories():
     name = "StatelessMultinomial"
     for dtype in FLOATS:
@@ -65,5 +107,5 @@ def categories():
 
 
 def cases():
-    for family in (floats, integers, bits, categories):
+    for family in (floats, integers, bits, distributions, keyed, categories):
         yield from family()

@@ -18,7 +18,10 @@ from recorder import (
 
 def cases() -> Iterator[Entry]:
     ids = [2, 0, 2, 3, 0]
-    for name in ("UnsortedSegmentSum", "UnsortedSegmentMax"):
+    for name in (f"UnsortedSegment{how}" for how in ("Sum", "Max", "Min", "Prod")):
+        if name.endswith("Prod"):
+            zeros = [0.0, 2, 3, 0, 0, 5, 0, 0, 0, 4]
+            yield op(name, zeros, [0, 0, 0, 1, 1, 1, 2, 2, 2, 3], 4).smooth().named("with zeros")
         for dtype in NUMBERS:
             yield op(name, distinct([5, 2], dtype), ids, 5).smooth()
             yield op(name, extremes(dtype)[-4:], [0, 1, 0, 1], 2)
@@ -41,6 +44,7 @@ def cases() -> Iterator[Entry]:
         yield op(name, sample([2], "bool"), [0, 1], 2).invalid("bool")
     yield op("UnsortedSegmentSum", [math.nan, 1, math.inf, -math.inf, -0.0], [0, 0, 1, 1, 2], 3)
     yield op("UnsortedSegmentMax", [math.inf, 1, -math.inf], [0, 0, 1], 2)
+    yield op("UnsortedSegmentMin", [-math.inf, 1, math.inf], [0, 0, 1], 2)
     passes_nan = "NaN passes through max; TensorFlow keeps it only in a segment's last row"
     yield op("UnsortedSegmentMax", [math.nan, 1], [0, 0], 1).differs(passes_nan, [math.nan])
     yield op("UnsortedSegmentMax", [1, math.nan], [0, 0], 1)

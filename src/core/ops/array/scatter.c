@@ -1,12 +1,14 @@
 // Ops that write slices into a dense tensor at given coordinates. Slices are applied in order, so
-// where coordinates repeat they add up, or the last one stays.
+// where coordinates repeat they are combined, or the last one stays.
 #include <string.h>
 
 #include "base/alloc.h"
 #include "kernels/copy.h"
 #include "ops/array/indices.h"
+#include "ops/math/reduce.h"
 
 enum { BAD_INDICES_POLICY };
+static const df_attr_def scatter_attrs[] = {DF_BAD_INDICES_ATTR, {0}};
 
 // Checks that `updates` has a slice of `target` for each coordinate along the last axis of indices,
 // and declares an output like `target`.
@@ -44,7 +46,8 @@ static void overwrite(df_tensor *out, const df_tensor *rows, int step, df_scatte
   }
 }
 
-static df_status scatter_into_output(df_kernel *k, int indices_input, bool add) {
+// With no reducer, it overwrites.
+static df_status scatter_into_output(df_kernel *k, int indices_input, const df_reducer *reducer) {
   const df_tensor *indices = k->in[indices_input], *updates = k->in[indices_input + 1];
   df_tensor *out = k->out[0];
   int depth = df_spec_dim(&indices->spec, -1);
@@ -54,8 +57,8 @@ static df_status scatter_into_output(df_kernel *k, int indices_input, bool add) 
                             k->attrs[BAD_INDICES_POLICY].i == DF_IGNORE_BAD_INDICES);
   if (!rows) return df_error_code();
   s.to = rows;
-  if (add) {
-    df_scatter_fold(df_adder(out->spec.dtype), out->data, updates->data, s);
+  if (reducer) {
+    df_scatter_fold(reducer, out->data, updates->data, s);
   } else {
     overwrite(out, updates, s.width, s);
   }
@@ -71,7 +74,7 @@ static df_status scatter_nd_infer(df_infer *c) {
 
 static df_status scatter_nd_kernel(df_kernel *k) {
   memset(k->out[0]->data, 0, df_tensor_bytes(k->out[0]));
-  return scatter_into_output(k, 0, true);
+  return scatter_into_output(k, 0, df_adder(k->out[0]->spec.dtype));
 }
 
 static df_value scatter_nd_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
@@ -86,7 +89,7 @@ const df_op df_op_scatter_nd = {
     .inputs = DF_ARGS(DF_ARG("indices", "Tindices", DF_INDICES), DF_ARG("updates", "T", DF_PLAIN),
                       DF_ARG("shape", "Tindices", DF_INDICES)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_PLAIN)),
-    .attrs = DF_ATTRS(DF_BAD_INDICES_ATTR),
+    .attrs = scatter_attrs,
     .infer = scatter_nd_infer,
     .kernel = scatter_nd_kernel,
     .grad = scatter_nd_grad,
@@ -95,37 +98,63 @@ const df_op df_op_scatter_nd = {
 static df_status tensor_scatter_infer(df_infer *c) { return infer_scatter(c, df_in(c, 0), 1); }
 
 // A tensor that nobody else holds is updated in place, so a loop of small writes stays linear.
-static df_status scatter_into_input(df_kernel *k, bool add) {
+static df_status scatter_into_input(df_kernel *k, const df_reducer *reducer) {
   df_tensor *t = k->in[0];
   DF_TRY(df_kernel_give(
       k, 0, df_tensor_is_exclusive(t) ? df_retain(t) : df_tensor_from(&t->spec, t->data)));
-  return scatter_into_output(k, 1, add);
+  return scatter_into_output(k, 1, reducer);
 }
 
-static df_status scatter_add_kernel(df_kernel *k) { return scatter_into_input(k, true); }
+static df_status scatter_add_kernel(df_kernel *k) {
+  return scatter_into_input(k, df_adder(k->in[0]->spec.dtype));
+}
 
 static df_value scatter_add_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
   return input == 0 ? upstream : df_apply_like(b, "GatherNd", node, upstream, df_input(node, 1));
 }
 
-#define TENSOR_SCATTER_INPUTS(dtypes)                                               \
-  DF_ARGS(DF_ARG("tensor", "T", dtypes), DF_ARG("indices", "Tindices", DF_INDICES), \
-          DF_ARG("updates", "T", dtypes))
+#define TENSOR_SCATTER(name_, label_, dtypes, kernel_, grad_)                                   \
+  {                                                                                             \
+    .name = (name_), .label = (label_), .kind = DF_OP_SCATTER,                                  \
+    .inputs = DF_ARGS(DF_ARG("tensor", "T", dtypes), DF_ARG("indices", "Tindices", DF_INDICES), \
+                      DF_ARG("updates", "T", dtypes)),                                          \
+    .outputs = DF_ARGS(DF_ARG("output", "T", dtypes)), .attrs = scatter_attrs,                  \
+    .storage = DF_OUTPUTS_OWN, .infer = tensor_scatter_infer, .kernel = (kernel_),              \
+    .grad = (grad_),                                                                            \
+  }
 
-const df_op df_op_tensor_scatter_add = {
-    .name = "TensorScatterAdd",
-    .label = "scatterAdd",
-    .kind = DF_OP_SCATTER,
-    .inputs = TENSOR_SCATTER_INPUTS(DF_SUMMABLE),
-    .outputs = DF_ARGS(DF_ARG("output", "T", DF_SUMMABLE)),
-    .attrs = DF_ATTRS(DF_BAD_INDICES_ATTR),
-    .storage = DF_OUTPUTS_OWN,
-    .infer = tensor_scatter_infer,
-    .kernel = scatter_add_kernel,
-    .grad = scatter_add_grad,
-};
+const df_op df_op_tensor_scatter_add = TENSOR_SCATTER("TensorScatterAdd", "scatterAdd", DF_SUMMABLE,
+                                                      scatter_add_kernel, scatter_add_grad);
 
-static df_status scatter_update_kernel(df_kernel *k) { return scatter_into_input(k, false); }
+static df_status scatter_max_kernel(df_kernel *k) {
+  return scatter_into_input(k, df_max_reducers[k->in[0]->spec.dtype]);
+}
+
+static df_status scatter_min_kernel(df_kernel *k) {
+  return scatter_into_input(k, df_min_reducers[k->in[0]->spec.dtype]);
+}
+
+// The element and the updates that tie for an extreme share its gradient.
+static df_value scatter_extreme_grad(df_builder *b, const df_node *node, df_value upstream,
+                                     int input) {
+  df_value indices = df_input(node, 1), y = df_result(node, 0);
+  df_dtype dtype = df_spec_of(y)->dtype;
+  df_value stayed = df_apply(b, "Equal", df_input(node, 0), y);
+  df_value won =
+      df_apply(b, "Equal", df_input(node, 2), df_apply_like(b, "GatherNd", node, y, indices));
+  df_value ties = df_apply_like(b, "TensorScatterAdd", node, df_cast(b, stayed, dtype), indices,
+                                df_cast(b, won, dtype));
+  df_value share = df_div(b, upstream, df_apply(b, "Maximum", ties, df_scalar(b, dtype, 1)));
+  if (input != 0) share = df_apply_like(b, "GatherNd", node, share, indices);
+  return df_where(b, input == 0 ? stayed : won, share, df_scalar(b, dtype, 0));
+}
+
+const df_op df_op_tensor_scatter_max = TENSOR_SCATTER("TensorScatterMax", "scatterMax", DF_NUMBERS,
+                                                      scatter_max_kernel, scatter_extreme_grad);
+const df_op df_op_tensor_scatter_min = TENSOR_SCATTER("TensorScatterMin", "scatterMin", DF_NUMBERS,
+                                                      scatter_min_kernel, scatter_extreme_grad);
+
+static df_status scatter_update_kernel(df_kernel *k) { return scatter_into_input(k, NULL); }
 
 // The gradient of what was there before `updates` were written over it.
 static df_value overwritten_grad(df_builder *b, const df_node *node, df_value upstream,
@@ -153,18 +182,8 @@ static df_value scatter_update_grad(df_builder *b, const df_node *node, df_value
                                                         df_input(node, 2));
 }
 
-const df_op df_op_tensor_scatter_update = {
-    .name = "TensorScatterUpdate",
-    .label = "scatterUpdate",
-    .kind = DF_OP_SCATTER,
-    .inputs = TENSOR_SCATTER_INPUTS(DF_TENSORS),
-    .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
-    .attrs = DF_ATTRS(DF_BAD_INDICES_ATTR),
-    .storage = DF_OUTPUTS_OWN,
-    .infer = tensor_scatter_infer,
-    .kernel = scatter_update_kernel,
-    .grad = scatter_update_grad,
-};
+const df_op df_op_tensor_scatter_update = TENSOR_SCATTER(
+    "TensorScatterUpdate", "scatterUpdate", DF_TENSORS, scatter_update_kernel, scatter_update_grad);
 
 enum { SPARSE_INDICES, OUTPUT_SHAPE, SPARSE_VALUES, DEFAULT_VALUE };
 

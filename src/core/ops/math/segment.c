@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "ops/array/indices.h"
+#include "ops/math/reduce.h"
 
 enum { DATA, IDS, COUNT, ROWS, SCALES };
 
@@ -85,20 +86,17 @@ static df_value segment_sum_grad(df_builder *b, const df_node *node, df_value up
   return df_rows_or_zeros(b, upstream, df_input(node, IDS));
 }
 
-#define SEGMENT_INPUTS(dtypes)                                                        \
-  DF_ARGS(DF_ARG("data", "T", dtypes), DF_ARG("segment_ids", "Tindices", DF_INDICES), \
-          DF_ARG("num_segments", "Tnumsegments", DF_INDICES))
+#define SEGMENT_OP(name_, label_, dtypes, kernel_, grad_, attrs_)                                 \
+  {                                                                                               \
+    .name = (name_), .label = (label_), .kind = DF_OP_SCATTER,                                    \
+    .inputs = DF_ARGS(DF_ARG("data", "T", dtypes), DF_ARG("segment_ids", "Tindices", DF_INDICES), \
+                      DF_ARG("num_segments", "Tnumsegments", DF_INDICES)),                        \
+    .outputs = DF_ARGS(DF_ARG("output", "T", dtypes)), .infer = segment_infer,                    \
+    .kernel = (kernel_), .grad = (grad_), .attrs = (attrs_),                                      \
+  }
 
-const df_op df_op_unsorted_segment_sum = {
-    .name = "UnsortedSegmentSum",
-    .label = "segmentSum",
-    .kind = DF_OP_SCATTER,
-    .inputs = SEGMENT_INPUTS(DF_SUMMABLE),
-    .outputs = DF_ARGS(DF_ARG("output", "T", DF_SUMMABLE)),
-    .infer = segment_infer,
-    .kernel = segment_sum_kernel,
-    .grad = segment_sum_grad,
-};
+const df_op df_op_unsorted_segment_sum = SEGMENT_OP("UnsortedSegmentSum", "segmentSum", DF_SUMMABLE,
+                                                    segment_sum_kernel, segment_sum_grad, NULL);
 
 static df_status checked_rows_infer(df_infer *c) {
   df_spec rows = df_spec_vector(DF_INT32, df_in(c, 1)->dims[0]);
@@ -134,69 +132,96 @@ const df_op df_gathered_sum = {.name = "GatheredSum",
                                .infer = gathered_sum_infer,
                                .kernel = segment_sum_kernel};
 
-// An empty segment gives the lowest finite value, as in TensorFlow, where Max gives -infinity.
-static df_status segment_max(df_kernel *k) {
-  static const df_reducer *const reducers[] = {
-      [DF_FLOAT32] = &df_max_f32, [DF_FLOAT64] = &df_max_f64, [DF_INT32] = &df_max_i32,
-      [DF_INT64] = &df_max_i64,   [DF_UINT8] = &df_max_u8,
-  };
+// An empty segment gives the reducer's identity; but as in TensorFlow, the nearest finite value in
+// the place of an infinity.
+static df_status reduce_segments(df_kernel *k, const df_reducer *const reducers[]) {
   df_tensor *out = k->out[0];
   df_dtype dtype = out->spec.dtype;
-  if (dtype == DF_FLOAT32) {
-    for (int32_t i = 0; i < out->size; i++) ((float *)out->data)[i] = -FLT_MAX;
-  } else if (dtype == DF_FLOAT64) {
-    for (int32_t i = 0; i < out->size; i++) ((double *)out->data)[i] = -DBL_MAX;
-  } else {
-    reducers[dtype]->fold_columns(out->data, k->in[DATA]->data, 0, out->size, 0, false);
+  reducers[dtype]->fold_columns(out->data, k->in[DATA]->data, 0, out->size, 0, false);
+  double identity = out->size > 0 ? df_tensor_number(out, 0) : 0;
+  for (int32_t i = 0; isinf(identity) && i < out->size; i++) {
+    if (dtype == DF_FLOAT32) ((float *)out->data)[i] = identity < 0 ? -FLT_MAX : FLT_MAX;
+    if (dtype == DF_FLOAT64) ((double *)out->data)[i] = identity < 0 ? -DBL_MAX : DBL_MAX;
   }
   return fold_segments(k, reducers[dtype]);
 }
 
-// TensorFlow's running maximum is replaced by any element that is not below it. So it forgets a
+// TensorFlow's running extreme is replaced by any element that does not lose to it. So it forgets a
 // NaN, with all that came before, at the next row of the segment.
-static void forget_nans(df_kernel *k) {
+static void forget_nans(df_kernel *k, double sign) {
   df_tensor *out = k->out[0], *data = k->in[DATA];
   size_t size = df_dtype_size(out->spec.dtype);
   int32_t width = df_size_between(out, 1, out->spec.rank);
-  // Going over the rows again leaves a true maximum as it is, and replays the rest.
+  // Going over the rows again leaves a true extreme as it is, and replays the rest.
   for (int32_t row = 0; row < k->in[IDS]->size; row++) {
     int64_t id = df_index_at(k->in[IDS], row);
     for (int32_t i = 0; id >= 0 && i < width; i++) {
       int32_t to = (int32_t)id * width + i, from = row * width + i;
-      if (df_tensor_number(data, from) < df_tensor_number(out, to)) continue;
+      if (sign * df_tensor_number(data, from) < sign * df_tensor_number(out, to)) continue;
       memcpy((char *)out->data + size * to, (const char *)data->data + size * from, size);
     }
   }
 }
 
-static df_status segment_max_kernel(df_kernel *k) {
-  DF_TRY(segment_max(k));
+// `sign` is 1 for the maximum, and -1 for the minimum.
+static df_status segment_extreme(df_kernel *k, double sign) {
+  DF_TRY(reduce_segments(k, sign > 0 ? df_max_reducers : df_min_reducers));
   const df_tensor *out = k->out[0];
   bool may_forget = k->attrs[0].i && df_dtype_in(out->spec.dtype, DF_FLOATS), has_nan = false;
   for (int32_t i = 0; may_forget && i < out->size; i++) has_nan |= isnan(df_tensor_number(out, i));
-  if (has_nan) forget_nans(k);
+  if (has_nan) forget_nans(k, sign);
   return DF_OK;
 }
 
-// Rows that tie for the maximum share its gradient.
-static df_value segment_max_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
+static df_status segment_max_kernel(df_kernel *k) { return segment_extreme(k, 1); }
+static df_status segment_min_kernel(df_kernel *k) { return segment_extreme(k, -1); }
+static df_status segment_prod_kernel(df_kernel *k) { return reduce_segments(k, df_prod_reducers); }
+
+// Rows that tie for an extreme share its gradient.
+static df_value segment_extreme_grad(df_builder *b, const df_node *node, df_value upstream,
+                                     int input) {
   (void)input;
   df_value data = df_input(node, DATA), ids = df_input(node, IDS);
-  df_value is_max = df_apply(b, "Equal", data, df_rows_or_zeros(b, df_result(node, 0), ids));
-  df_value ties = df_apply(b, "UnsortedSegmentSum", df_cast(b, is_max, df_spec_of(data)->dtype),
+  df_value is_extreme = df_apply(b, "Equal", data, df_rows_or_zeros(b, df_result(node, 0), ids));
+  df_value ties = df_apply(b, "UnsortedSegmentSum", df_cast(b, is_extreme, df_spec_of(data)->dtype),
                            ids, df_input(node, COUNT));
   df_value share = df_div(b, upstream, df_apply(b, "Maximum", ties, df_scalar_like(b, data, 1)));
-  return df_where(b, is_max, df_rows_or_zeros(b, share, ids), df_scalar_like(b, data, 0));
+  return df_where(b, is_extreme, df_rows_or_zeros(b, share, ids), df_scalar_like(b, data, 0));
 }
 
-const df_op df_op_unsorted_segment_max = {
-    .name = "UnsortedSegmentMax",
-    .label = "segmentMax",
-    .kind = DF_OP_SCATTER,
-    .inputs = SEGMENT_INPUTS(DF_NUMBERS),
-    .outputs = DF_ARGS(DF_ARG("output", "T", DF_NUMBERS)),
-    .attrs = DF_ATTRS(DF_ATTR("_forgets_nan", DF_ATTR_BOOL, false)),
-    .infer = segment_infer,
-    .kernel = segment_max_kernel,
-    .grad = segment_max_grad,
-};
+static const df_attr_def extreme_attrs[] = {DF_ATTR("_forgets_nan", DF_ATTR_BOOL, false), {0}};
+
+const df_op df_op_unsorted_segment_max =
+    SEGMENT_OP("UnsortedSegmentMax", "segmentMax", DF_NUMBERS, segment_max_kernel,
+               segment_extreme_grad, extreme_attrs);
+const df_op df_op_unsorted_segment_min =
+    SEGMENT_OP("UnsortedSegmentMin", "segmentMin", DF_NUMBERS, segment_min_kernel,
+               segment_extreme_grad, extreme_attrs);
+
+// For each row, what the op `name` makes of the rows of `x` in its segment.
+static df_value over_segment(df_builder *b, const char *name, const df_node *node, df_value x) {
+  df_value ids = df_input(node, IDS);
+  return df_rows_or_zeros(b, df_apply(b, name, x, ids, df_input(node, COUNT)), ids);
+}
+
+static df_value sum_of_others(df_builder *b, const df_node *node, df_value x) {
+  return df_sub(b, over_segment(b, "UnsortedSegmentSum", node, x), x);
+}
+
+// The product of the other rows, with their zeros taken apart so as not to divide by one. A lone
+// zero stays a factor, since the second derivative depends on it.
+static df_value segment_prod_grad(df_builder *b, const df_node *node, df_value upstream,
+                                  int input) {
+  df_value data = df_input(node, input);
+  df_value zero = df_scalar_like(b, data, 0), one = df_scalar_like(b, data, 1);
+  df_value is_zero = df_apply(b, "Equal", data, zero), nonzero = df_where(b, is_zero, one, data);
+  df_value zeros = sum_of_others(b, node, df_where(b, is_zero, one, zero));
+  df_value lone_zero = df_where(b, df_apply(b, "Equal", zeros, one),
+                                sum_of_others(b, node, df_where(b, is_zero, data, zero)), zero);
+  df_value others = df_mul(b, df_div(b, over_segment(b, node->op->name, node, nonzero), nonzero),
+                           df_where(b, df_apply(b, "Equal", zeros, zero), one, lone_zero));
+  return df_mul(b, df_rows_or_zeros(b, upstream, df_input(node, IDS)), others);
+}
+
+const df_op df_op_unsorted_segment_prod = SEGMENT_OP(
+    "UnsortedSegmentProd", "segmentProd", DF_NUMBERS, segment_prod_kernel, segment_prod_grad, NULL);

@@ -1,26 +1,28 @@
 #include "ops/nn/sliding.h"
 
-df_status df_four_sizes(const df_spec *spec, const char *what, const char *layout,
-                        df_spec *result) {
-  *result = df_spec_of_rank(spec->dtype, 4);
+enum { MOST_AXES = 3 };
+
+df_status df_sizes_in_layout(const df_spec *spec, int rank, const char *what, const char *layout,
+                             df_spec *result) {
+  *result = df_spec_of_rank(spec->dtype, rank);
   if (df_spec_refine(result, spec)) return DF_OK;
-  return df_invalid("%s must have rank 4, %s, got %s", what, layout, df_spec_text(spec));
+  return df_invalid("%s must have rank %d, %s, got %s", what, rank, layout, df_spec_text(spec));
 }
 
-// Reads a list that has `each` numbers for each of the four axes: `least` for the batch and the
-// channels, and at least that for the height and the width, which go to `inner`.
-static df_status read_spatial(const df_tensor *list, const char *name, int each, int least,
-                              int *inner) {
+// Reads a list that has `each` numbers for each of `rank` axes: `least` for the batch and the
+// channels, and at least that for the axes between, which go to `inner`.
+static df_status read_spatial(const df_tensor *list, const char *name, int rank, int each,
+                              int least, int *inner) {
   int count = list ? list->size : 0;
-  if (count != 4 * each)
-    return df_invalid("%s must have %d numbers, got %d", name, 4 * each, count);
+  if (count != rank * each)
+    return df_invalid("%s must have %d numbers, got %d", name, rank * each, count);
   for (int i = 0; i < count; i++) {
     int64_t item = df_tensor_int(list, i);
     if (item < least || item > INT32_MAX) {
       return df_invalid("%s must be from %d to %d, got %lld", name, least, INT32_MAX,
                         (long long)item);
     }
-    if (i >= each && i < 3 * each) {
+    if (i >= each && i < count - each) {
       inner[i - each] = (int)item;
     } else if (item != least) {
       return df_fail(DF_UNIMPLEMENTED, "%s must be %d for the batch and the channels, got %lld",
@@ -30,11 +32,15 @@ static df_status read_spatial(const df_tensor *list, const char *name, int each,
   return DF_OK;
 }
 
-df_status df_sliding_pair(const df_infer *c, const char *name, int pair[2]) {
+static df_status read_extent(const df_infer *c, const char *name, int axes, int *extent) {
   int at = df_attrs_find(c->op->attrs, name);
-  pair[0] = pair[1] = 1;
+  for (int i = 0; i < axes; i++) extent[i] = 1;
   if (at < 0 || (!c->attrs[at].tensor && !c->op->attrs[at].required)) return DF_OK;
-  return read_spatial(c->attrs[at].tensor, name, 1, 1, pair);
+  return read_spatial(c->attrs[at].tensor, name, axes + 2, 1, 1, extent);
+}
+
+df_status df_sliding_pair(const df_infer *c, const char *name, int pair[2]) {
+  return read_extent(c, name, 2, pair);
 }
 
 // Works out `output` and `before`. `pads` are the explicit ones, or zeros.
@@ -65,30 +71,33 @@ static df_status fit_axis(df_sliding_axis *s, bool same, const int pads[2], cons
   return DF_OK;
 }
 
-df_status df_sliding_geometry(const df_infer *c, const df_spec *images, const int taps[2],
+df_status df_sliding_geometry(const df_infer *c, const df_spec *images, const int *taps,
                               df_sliding *window, df_spec *result) {
+  static const char *const sides[MOST_AXES] = {"depth", "height", "width"};
+  int axes = images->rank - 2;
   if (c->attrs[DF_SLIDING_FORMAT].i != 0) {
-    return df_fail(DF_UNIMPLEMENTED,
-                   "data_format must be NHWC; transpose the images to " DF_IMAGE_LAYOUT);
+    return df_fail(DF_UNIMPLEMENTED, "data_format must be %s; transpose the images to %s",
+                   axes == 2 ? "NHWC" : "NDHWC", axes == 2 ? DF_IMAGE_LAYOUT : DF_VOLUME_LAYOUT);
   }
-  int strides[2], dilations[2], pads[4] = {0};
+  int strides[MOST_AXES], dilations[MOST_AXES], pads[2 * MOST_AXES] = {0};
   df_padding padding = (df_padding)c->attrs[DF_SLIDING_PADDING].i;
-  DF_TRY(df_sliding_pair(c, "strides", strides));
-  DF_TRY(df_sliding_pair(c, "dilations", dilations));
+  DF_TRY(read_extent(c, "strides", axes, strides));
+  DF_TRY(read_extent(c, "dilations", axes, dilations));
   if (padding == DF_PAD_EXPLICIT) {
-    DF_TRY(read_spatial(c->attrs[DF_SLIDING_EXPLICIT_PADDINGS].tensor, "explicit_paddings", 2, 0,
-                        pads));
+    DF_TRY(read_spatial(c->attrs[DF_SLIDING_EXPLICIT_PADDINGS].tensor, "explicit_paddings",
+                        images->rank, 2, 0, pads));
   }
-  *window = (df_sliding){.batch = images->dims[0], .channels = images->dims[3]};
+  *window = (df_sliding){
+      .batch = images->dims[0], .channels = df_spec_dim(images, -1), .z = DF_ONE_LAYER};
   *result = *images;
-  for (int i = 0; i < 2; i++) {
-    df_sliding_axis *span = i == 0 ? &window->y : &window->x;
+  df_sliding_axis *spans[MOST_AXES] = {&window->z, &window->y, &window->x};
+  for (int i = 0, side = MOST_AXES - axes; side < MOST_AXES; i++, side++) {
+    df_sliding_axis *span = spans[side];
     *span = (df_sliding_axis){.input = images->dims[1 + i],
                               .taps = taps[i],
                               .stride = strides[i],
                               .dilation = dilations[i]};
-    DF_TRY(
-        fit_axis(span, padding == DF_PAD_SAME, pads + 2 * i, i == 0 ? "height" : "width", images));
+    DF_TRY(fit_axis(span, padding == DF_PAD_SAME, pads + 2 * i, sides[side], images));
     result->dims[1 + i] = span->output;
   }
   return DF_OK;

@@ -12,6 +12,7 @@ import { argSort } from "../sorting.js";
 import { cast } from "../values.js";
 import { seedFor, type SeedOptions } from "./seeds.js";
 
+export { bernoulli, beta, gamma, poisson } from "./distributions.js";
 export { foldIn, setSeed, split } from "./seeds.js";
 
 const dtypeAmong = (values: readonly unknown[], dtype: DType | undefined): DType =>

@@ -19,9 +19,12 @@ import { indexed } from "./rewrites/indexed.js";
 import { layout } from "./rewrites/layout.js";
 import { math } from "./rewrites/math.js";
 import { nn } from "./rewrites/nn.js";
+import { randomOps } from "./rewrites/random.js";
+import { segments } from "./rewrites/segments.js";
 import { sparse } from "./rewrites/sparse.js";
 import { state } from "./rewrites/state.js";
 import { replacerOf, text } from "./rewrites/text.js";
+import { volumes } from "./rewrites/volumes.js";
 import { windows } from "./rewrites/windows.js";
 
 /** The ops that the loader builds itself, by name. docs/ops.md lists them. */
@@ -37,9 +40,12 @@ export const rewrites = new Map<string, Rewrite>(
     layout,
     math,
     nn,
+    randomOps,
+    segments,
     sparse,
     state,
     text,
+    volumes,
     windows,
   ].flatMap((family) => Object.entries(family)),
 );

@@ -1,8 +1,17 @@
 // What is saved in the place of a node that TensorFlow lacks, or would give another answer for:
 // some of its ops that give defun's answer.
 import { type DType, type Node, type SymbolicTensor, tensor } from "../../index.js";
+import { type OpName, ops } from "../../internal.js";
 import { rawTensorOf } from "../format/tensors.js";
-import { type Attr, constantNode, type Namer, node, type NodeInit, typeAttr } from "./nodes.js";
+import {
+  type Attr,
+  constantNode,
+  type Namer,
+  node,
+  type NodeInit,
+  textAttr,
+  typeAttr,
+} from "./nodes.js";
 
 /** Collects nodes. Each method gives an edge. */
 export class Draft {
@@ -98,18 +107,46 @@ function topK({ inputs: [input, count], outputs }: Node): StandIn | undefined {
   };
 }
 
-/** In TensorFlow a later row replaces a NaN. */
-function segmentMax({ inputs: [data, ids, count], attrs }: Node): StandIn | undefined {
-  if (!isFloat(data) || attrs._forgets_nan) return undefined;
-  const T = data.dtype;
-  const types = { T, Tindices: ids.dtype, Tnumsegments: count.dtype };
-  return (draft, [x, ...rest]) => {
-    const nans = draft.select(draft.add("IsNan:y", [x], { T }), x, draft.constant(0, T), T);
-    const spread = draft.add("UnsortedSegmentSum:output", [nans, ...rest], types);
-    const most = draft.add("UnsortedSegmentMax:output", [x, ...rest], types);
-    return [draft.select(draft.add("IsNan:y", [spread], { T }), spread, most, T)];
-  };
+/** The type attributes that follow from the dtypes of a node's inputs and outputs. */
+function typesOf({ op, inputs, outputs }: Node): Record<string, string> {
+  const { info } = ops[op as OpName];
+  const tensors = [...inputs, ...outputs];
+  return Object.fromEntries(
+    [...info.inputs, ...info.outputs].flatMap(({ type }, i) =>
+      type ? [[type, tensors[i].dtype]] : [],
+    ),
+  );
 }
+
+/** TensorFlow's scattered extremes can lose a NaN. `sum`, which scatters alike, finds them all. */
+const keepingNan =
+  (sum: string) =>
+  (source: Node): StandIn | undefined => {
+    const { op, inputs, attrs } = source;
+    if (!isFloat(inputs[0]) || attrs._forgets_nan) return undefined;
+    const types = typesOf(source);
+    const { T } = types;
+    const policy = attrs.bad_indices_policy as string | undefined;
+    const others = policy ? { bad_indices_policy: textAttr(policy) } : {};
+    return (draft, edges) => {
+      const isNan = (x: string) => draft.add("IsNan:y", [x], { T });
+      const nans = edges.map((x, i) =>
+        isFloat(inputs[i]) ? draft.select(isNan(x), x, draft.constant(0, T as DType), T) : x,
+      );
+      const spread = draft.add(`${sum}:output`, nans, types, others);
+      return [
+        draft.select(isNan(spread), spread, draft.add(`${op}:output`, edges, types, others), T),
+      ];
+    };
+  };
+
+/** The key and the counter of a random op, its second and third inputs, are uint64 in TensorFlow. */
+const withUnsignedKey =
+  (source: Node): StandIn =>
+  (draft, edges) => {
+    const inputs = edges.map((x, i) => (i === 1 || i === 2 ? draft.cast(x, "int64", "uint64") : x));
+    return [draft.add(`${source.op}:output`, inputs, typesOf(source))];
+  };
 
 /** The distinct rows of a matrix of indices, and as `idx`, which of those each row is. */
 const distinctRows = (draft: Draft, indices: string) =>
@@ -182,8 +219,18 @@ const STAND_INS = new Map<string, (node: Node) => StandIn | undefined>([
   ["Round", ({ inputs: [x] }) => (isFloat(x) ? undefined : (_, inputs) => inputs)],
   ["SparseAdd", sparseAdd],
   ["SparseAddGrad", sparseAddGrad],
+  ["StatelessRandomGammaV3", withUnsignedKey],
+  ["StatelessRandomNormalV2", withUnsignedKey],
+  ["StatelessRandomUniformFullIntV2", withUnsignedKey],
+  ["StatelessRandomUniformIntV2", withUnsignedKey],
+  ["StatelessRandomUniformV2", withUnsignedKey],
+  ["StatelessShuffle", withUnsignedKey],
+  ["StatelessTruncatedNormalV2", withUnsignedKey],
+  ["TensorScatterMax", keepingNan("TensorScatterAdd")],
+  ["TensorScatterMin", keepingNan("TensorScatterAdd")],
   ["TopKV2", topK],
-  ["UnsortedSegmentMax", segmentMax],
+  ["UnsortedSegmentMax", keepingNan("UnsortedSegmentSum")],
+  ["UnsortedSegmentMin", keepingNan("UnsortedSegmentSum")],
   ["_ReadAndAddVariable", () => readAndAdd],
   ["_RoundToBfloat16", () => roundingTo("bfloat16")],
   ["_RoundToFloat16", () => roundingTo("float16")],

@@ -33,7 +33,8 @@ export function narrowTypeOf({ attrs }: NodeDef): string | undefined {
 }
 
 /** These build their narrow types themselves. */
-const AWARE = anyOf("Cast Bitcast QuantizeV2 Dequantize PopulationCount");
+const AWARE = anyOf(`Cast Bitcast QuantizeV2 Dequantize PopulationCount NonDeterministicInts
+  StatelessRandomUniform(FullInt)?(V2)?`);
 
 /** These only move elements, or tell whether they are equal. */
 const MOVING_KINDS =
@@ -47,7 +48,7 @@ const MOVING =
   Concat Gather Select(V2)? (Not)?Equal Where OneHot Unique.* ListDiff Reverse.* Roll (Mirror)?Pad(V2)?
   (Space|Batch|Depth)To.* Extract.*Patches (Batch)?Matrix(Set)?Diag.* Diag(Part)? MatrixBandPart
   (Parallel)?Dynamic(Stitch|Partition) ResourceGather(Nd)? .*Scatter(Nd)?Update .*StridedSlice.*
-  InplaceUpdate ParallelConcat RandomShuffle ResizeNearestNeighbor Bitwise(And|Or|Xor) EnsureShape
+  InplaceUpdate ParallelConcat (Random|Stateless)Shuffle ResizeNearestNeighbor Bitwise(And|Or|Xor) EnsureShape
   Sparse(ToDense|Reorder|Concat|Slice|Split|FillEmptyRows) Ragged(Gather|TensorTo.*|TensorFrom.*)`);
 
 /** These go by the order of elements. They give some of them, or bools or positions. */

@@ -11,6 +11,7 @@ import {
 } from "../../../index.js";
 import { applyAll, invalid, ops, toInt32 } from "../../../internal.js";
 import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
+import { wrappingCast } from "../narrow/carriers.js";
 
 /** Stops the run unless all of `condition` is true. */
 export function addAssert(condition: Tensor, message: string): void {
@@ -18,13 +19,6 @@ export function addAssert(condition: Tensor, message: string): void {
 }
 
 const countOf = (marks: Tensor, axis: number) => marks.cast("int32").sum(axis);
-
-const bound =
-  (isBefore: (sorted: Tensor, value: Tensor) => Tensor): Rewrite =>
-  (node, sorted, values) =>
-    countOf(isBefore(sorted.expandDims(1), values.expandDims(2)), 2).cast(
-      node.dtype("out_type", "int32"),
-    );
 
 /** A matrix of counts: in each of `count` rows, of the `values` that `rows` assigns to it. */
 export function binned(
@@ -58,15 +52,6 @@ const denseBincount: Rewrite = (node, values, size, weights) => {
     weights,
   );
   return counts.reshape(concat([leading, [toInt32(size)]], 0));
-};
-
-/** Rolls along each axis in turn. */
-const roll: Rewrite = (_, x, shifts, axes) => {
-  const [amounts, along] = [shifts, axes].map((list) => toInt32(list).reshape([-1]).unstack());
-  return along.reduce((y, axis, i) => {
-    const length = shape(y).gather(axis.mod(rank(y)));
-    return y.gather(range(length).sub(amounts[i]).mod(length.maximum(1)), { axis });
-  }, x);
 };
 
 const reverseSequence: Rewrite = (node, x, lengths) => {
@@ -108,14 +93,13 @@ const matrixSetDiag: Rewrite = (_, x, values, k) => {
 
 export const indexed: Rewrites = {
   Bucketize(node, x) {
+    // TensorFlow compares an integer as a float32.
+    const dtype = x.dtype === "float64" ? x.dtype : "float32";
     const boundaries = tensor(Float32Array.from(node.attr("boundaries").list?.f ?? []));
-    return countOf(
-      x.cast("float64").expandDims(-1).less(boundaries.cast("float64")).logicalNot(),
-      -1,
-    );
+    return boundaries.cast(dtype).searchSorted(x.cast(dtype), "right");
   },
-  LowerBound: bound((sorted, value) => sorted.less(value)),
-  UpperBound: bound((sorted, value) => sorted.lessEqual(value)),
+  Bincount: (node, values, size, weights) =>
+    denseBincount(node, values.reshape([-1]), size, weights),
   DenseBincount: denseBincount,
   InTopKV2(_, scores, targets, k) {
     const own = scores.gather(targets, { axis: 1, batchDims: 1 });
@@ -126,7 +110,8 @@ export const indexed: Rewrites = {
     const [y, idx] = node.lowerTo(ops.Unique, [x]);
     return { y, idx, count: idx.onesLike().segmentSum(idx, y.dim(0)) };
   },
-  Roll: roll,
+  // TensorFlow keeps only the low 32 bits of a shift.
+  Roll: (_, x, shifts, axes) => x.roll(wrappingCast(shifts, "int32"), axes),
   ReverseSequence: reverseSequence,
   MatrixDiagV3: matrixDiag,
   MatrixDiagPartV3: matrixDiagPart,

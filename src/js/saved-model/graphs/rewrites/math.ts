@@ -18,7 +18,7 @@ import type { Rewrite, Rewrites } from "../imported-node.js";
 import { addAssert } from "./indexed.js";
 
 /** Rounds towards zero. */
-function truncatedQuotient(x: Tensor, y: Tensor): Tensor {
+export function truncatedQuotient(x: Tensor, y: Tensor): Tensor {
   const down = x.floorDiv(y);
   return where(down.less(0).logicalAnd(x.mod(y).notEqual(0)), down.add(1), down);
 }
@@ -57,19 +57,6 @@ const dynamicStitch: Rewrite = (_, ...inputs) => {
 
 const segmentCount = (ids: Tensor) => ids.max().maximum(-1).add(1);
 
-/** For integers, -1 - x also swaps the two values that an empty segment can get. */
-const flip = (x: Tensor) => (isInexact(x) ? x.neg() : x.neg().sub(1));
-const segmentMin = (x: Tensor, ids: Tensor, count: Tensor) => flip(flip(x).segmentMax(ids, count));
-
-/** A reduction by sorted ids, which gives 0 for an empty segment. */
-const sortedSegments =
-  (reduce: typeof segmentMin): Rewrite =>
-  (_, x, ids) => {
-    const count = segmentCount(ids);
-    const isUsed = ids.onesLike().segmentSum(ids, count).greater(0);
-    return where(alignedWith(isUsed, x), reduce(x, ids, count), 0);
-  };
-
 const add: Rewrite = (node, x, y) => {
   if (x.dtype !== "string") return node.lowerTo(ops.AddV2, [x, y]);
   const both = apply(ops.BroadcastArgs, [shape(x), shape(y)]);
@@ -93,6 +80,8 @@ export const math: Rewrites = {
   TruncateDiv: (_, x, y) => truncatedQuotient(x, y),
   Mod: truncatedRemainder,
   TruncateMod: truncatedRemainder,
+  BesselI0: (_, x) => apply(ops.BesselI0e, [x]).mul(x.abs().exp()),
+  BesselI1: (_, x) => apply(ops.BesselI1e, [x]).mul(x.abs().exp()),
   ConjugateTranspose: (node, x, order) => node.lowerTo(ops.Transpose, [x.conj(), order]),
   Inv: (_, x) => x.reciprocal(),
   Rint: (_, x) => x.round(),
@@ -114,13 +103,6 @@ export const math: Rewrites = {
     Array.from({ length: node.count("num_partitions") }, (_, i) =>
       x.gatherNd(argWhere(parts.equal(i))),
     ),
-  UnsortedSegmentMax: (node, x, ids, count) =>
-    node.lowerTo(ops.UnsortedSegmentMax, [x, ids, count], { _forgets_nan: !node.isOfFormat1 }),
-  UnsortedSegmentMin: (_, x, ids, count) => segmentMin(x, ids, count),
-  SegmentMax: sortedSegments((x, ids, count) => x.segmentMax(ids, count)),
-  SegmentMin: sortedSegments(segmentMin),
-  SegmentSum: (_, x, ids) => x.segmentSum(ids, segmentCount(ids)),
-  SegmentMean: (_, x, ids) => x.segmentMean(ids, segmentCount(ids)),
   SparseSegmentSum: (_, x, rows, ids) => x.gather(rows).segmentSum(ids, segmentCount(ids)),
   SparseSegmentMean: (_, x, rows, ids) => x.gather(rows).segmentMean(ids, segmentCount(ids)),
 };

@@ -1,9 +1,8 @@
-// Ops on variables, tables and random state. A variable of TensorFlow 1 arrives as the
+// Ops on variables and tables. A variable of TensorFlow 1 arrives as the
 // `Variable` itself.
 import {
   DefunError,
   type DType,
-  random,
   range,
   scatterAdd,
   scatterUpdate,
@@ -19,18 +18,14 @@ import {
   dtypeOf,
   type Handle,
   LINE_NUMBER,
-  nextSeed,
   type Op,
   ops,
   readVocabulary,
   scope,
-  toIndices,
   WHOLE_LINE,
 } from "../../../internal.js";
 import { Malformed } from "../../format/limits.js";
 import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
-
-const PHILOX = 1;
 
 const read = (handle: Tensor, dtype: DType) => apply(ops.ReadVariableOp, [handle], { dtype });
 
@@ -93,21 +88,6 @@ const fillFromFile: Rewrite = (node, table, path) => {
   return [];
 };
 
-/** Random ops draw from defun's own state, which `random.setSeed` sets. */
-const stateful =
-  (op: Op): Rewrite =>
-  (node, shape, ...bounds) =>
-    node.lowerTo(op, [shape, nextSeed(), ...bounds]);
-
-/**
- * A V2 stateless op. Its key input is the seed, which StatelessRandomGetKeyCounter passes through
- * here.
- */
-const keyed =
-  (op: Op): Rewrite =>
-  (node, shape, seed, _counter, _algorithm, ...bounds) =>
-    node.lowerTo(op, [shape, seed, ...bounds]);
-
 export const state: Rewrites = {
   Assign: assignWith(ops.AssignVariableOp),
   AssignAdd: assignWith(ops.AssignAddVariableOp),
@@ -132,19 +112,4 @@ export const state: Rewrites = {
   InitializeTableFromTextFileV2: fillFromFile,
   LookupTableFind: successor(ops.LookupTableFindV2),
   LookupTableSize: successor(ops.LookupTableSizeV2),
-
-  RandomUniform: stateful(ops.StatelessRandomUniform),
-  RandomUniformInt: stateful(ops.StatelessRandomUniformInt),
-  RandomStandardNormal: stateful(ops.StatelessRandomNormal),
-  TruncatedNormal: stateful(ops.StatelessTruncatedNormal),
-  RandomShuffle: (_, x) =>
-    x.gather(random.uniform([x.dim(0)], { dtype: "float64" }).topK(x.dim(0)).indices),
-  Multinomial: (node, logits, count) =>
-    node.lowerTo(ops.StatelessMultinomial, [logits, count, nextSeed()]),
-  StatelessRandomGetKeyCounter: (_, seed) => ({ key: seed, counter: seed }),
-  StatelessRandomGetAlg: () => toIndices(PHILOX, "random"),
-  StatelessRandomUniformV2: keyed(ops.StatelessRandomUniform),
-  StatelessRandomUniformIntV2: keyed(ops.StatelessRandomUniformInt),
-  StatelessRandomNormalV2: keyed(ops.StatelessRandomNormal),
-  StatelessTruncatedNormalV2: keyed(ops.StatelessTruncatedNormal),
 };
