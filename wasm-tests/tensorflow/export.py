@@ -14,6 +14,7 @@ import keras
 import tensorflow as tf
 
 from models import Model, dataflow, generated, keras_exports, legacy, modules, preprocessing, reseed, signals
+from models.arithmetic import arithmetic_ops, optimizer_steps, quantization_ops
 from models.dtypes import narrow_dtypes
 from models.numerics import generator, numeric_ops
 from recorder.encoding import document, encode
@@ -21,6 +22,7 @@ from recorder.encoding import document, encode
 FIXTURES = Path(__file__).parent.parent / "saved-model" / "fixtures"
 SMALL = dataflow.SMALL + modules.SMALL + legacy.SMALL + keras_exports.SMALL + preprocessing.SMALL
 SMALL += [narrow_dtypes, numeric_ops, generator]
+SMALL += [arithmetic_ops, optimizer_steps, quantization_ops]
 SMALL += signals.SMALL
 
 

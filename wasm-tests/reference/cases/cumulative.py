@@ -7,11 +7,30 @@ from itertools import product
 from recorder import NUMBERS, SIMD_SIZES, Entry, Tolerance, array, distinct, extremes, op, sample
 
 # We carry float32 in double precision.
-TOLERANCES = {"Cumsum": Tolerance(2, scale=2), "Cumprod": Tolerance(2)}
+TOLERANCES = {
+    "Cumsum": Tolerance(2, scale=2),
+    "Cumprod": Tolerance(2),
+    "CumulativeLogsumexp": Tolerance(4, scale=1),
+}
+
+
+def logsumexps() -> Iterator[Entry]:
+    name = "CumulativeLogsumexp"
+    for exclusive, reverse in product((False, True), repeat=2):
+        how = {"exclusive": exclusive, "reverse": reverse}
+        for dtype, axis in product(("float32", "float64"), (0, 1, -1)):
+            case = op(name, distinct([2, 3, 4], dtype), axis, **how)
+            # The first of an exclusive scan is -infinity, which has no finite differences.
+            yield case.smooth() if not exclusive and (dtype, axis) == ("float64", 1) else case
+        yield op(name, [-math.inf, -math.inf, -1000, 3, 1000, 1000, math.inf], 0, **how)
+    yield op(name, [1, math.nan, 2], 0)
+    yield op(name, sample([0, 3]), 1)
+    yield op(name, sample([2]), 1).invalid("axis 1")
 
 
 def cases() -> Iterator[Entry]:
-    for name in TOLERANCES:
+    yield from logsumexps()
+    for name in ("Cumsum", "Cumprod"):
         for exclusive, reverse in product((False, True), repeat=2):
             how = {"exclusive": exclusive, "reverse": reverse}
             for dtype in NUMBERS:

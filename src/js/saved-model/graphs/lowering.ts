@@ -1,6 +1,6 @@
 // Lowering a file's nodes to the core's ops, directly, by a rewrite or as a hosted op, and finding
 // those with none of these.
-import { DefunError, type Tensor } from "../../index.js";
+import { DefunError, type DType, type Tensor } from "../../index.js";
 import { CODES, type Op, ops } from "../../internal.js";
 import { canHold, typeName } from "../format/dtypes.js";
 import { Malformed } from "../format/limits.js";
@@ -8,7 +8,7 @@ import type { NodeDef } from "./definition.js";
 import { lowerHosted } from "./hosted/hosted-op.js";
 import { hostedOps } from "./hosted/index.js";
 import type { ImportedNode, Outputs, Rewrite } from "./imported-node.js";
-import { narrowTypeOf, ruleFor, widenedBytes } from "./narrow/rules.js";
+import { narrowTypeOf, ruleFor, widenedBytes, widensBytes } from "./narrow/rules.js";
 import { bits } from "./rewrites/bits.js";
 import { boxes } from "./rewrites/boxes.js";
 import { control } from "./rewrites/control.js";
@@ -19,8 +19,11 @@ import { indexed } from "./rewrites/indexed.js";
 import { layout } from "./rewrites/layout.js";
 import { math } from "./rewrites/math.js";
 import { nn } from "./rewrites/nn.js";
+import { optimizers } from "./rewrites/optimizers.js";
+import { quantization } from "./rewrites/quantization.js";
 import { randomOps } from "./rewrites/random.js";
 import { segments } from "./rewrites/segments.js";
+import { selection } from "./rewrites/selection.js";
 import { sparse } from "./rewrites/sparse.js";
 import { state } from "./rewrites/state.js";
 import { replacerOf, text } from "./rewrites/text.js";
@@ -40,8 +43,11 @@ export const rewrites = new Map<string, Rewrite>(
     layout,
     math,
     nn,
+    optimizers,
+    quantization,
     randomOps,
     segments,
+    selection,
     sparse,
     state,
     text,
@@ -53,6 +59,16 @@ export const rewrites = new Map<string, Rewrite>(
 export { hostedOps };
 
 const coreOp = (name: string) => (ops as Record<string, Op | undefined>)[name];
+
+/** The node's dtype `T`, unless the core has an op of its name that takes that. */
+function lackedDType({ op, attrs }: NodeDef): string | undefined {
+  const type = attrs.get("T")?.type;
+  if (type === undefined) return undefined;
+  const info = coreOp(op)?.info;
+  const argument = info ? info.inputs.find((input) => input.type === "T") : { dtypes: 0 };
+  const dtype = typeName(type) as DType;
+  return argument && !(argument.dtypes & (1 << CODES[dtype])) ? dtype : undefined;
+}
 
 /** What is unsupported about a node, if anything: "Cholesky", or "Mul on complex128". */
 export function unsupportedIn(def: NodeDef): string | undefined {
@@ -66,7 +82,9 @@ export function unsupportedIn(def: NodeDef): string | undefined {
     if (odd !== undefined) return `${op} on ${typeName(odd)}`;
   }
   const narrow = narrowTypeOf(def);
-  return narrow && !ruleFor(def, narrow, coreOp(op)) ? `${op} on ${narrow}` : undefined;
+  if (narrow) return ruleFor(def, narrow, coreOp(op)) ? undefined : `${op} on ${narrow}`;
+  const lacked = rewrites.has(op) || hostedOps.has(op) ? undefined : lackedDType(def);
+  return lacked && !(lacked === "uint8" && widensBytes(op)) ? `${op} on ${lacked}` : undefined;
 }
 
 export function lower(node: ImportedNode, inputs: Tensor[]): Outputs {
@@ -80,12 +98,8 @@ export function lower(node: ImportedNode, inputs: Tensor[]): Outputs {
     if (rule) return rule({ node, type, onCarrier }, inputs);
     throw new DefunError("Unimplemented", `defun has no op ${def.op} on ${type}`);
   }
-  const lacksBytes =
-    typeName(node.attr("T").type ?? 0) === "uint8" &&
-    !((core?.info.inputs[0]?.dtypes ?? 0) & (1 << CODES.uint8));
-  return (
-    (lacksBytes && widenedBytes({ node, type: "uint8", onCarrier }, inputs)) || onCarrier(inputs)
-  );
+  const isWidened = lackedDType(def) === "uint8" && widensBytes(def.op);
+  return isWidened ? widenedBytes({ node, type: "uint8", onCarrier }, inputs) : onCarrier(inputs);
 }
 
 function lowerAsItIs(node: ImportedNode, inputs: Tensor[]): Outputs {

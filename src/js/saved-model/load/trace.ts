@@ -1,6 +1,6 @@
 // A trace that came from a file. Its graph is built when it is first needed, so that a function
 // which defun cannot run does not stop a load.
-import { DefunError, Graph, type Spec, type Tensor } from "../../index.js";
+import { DefunError, Graph, type Spec, type SymbolicTensor, type Tensor } from "../../index.js";
 import {
   apply,
   fits,
@@ -52,6 +52,10 @@ function unsupportedError(name: string, unsupported: Iterable<string>): DefunErr
 function withShape(result: Tensor, declared: Spec): Tensor {
   const isMorePrecise = !isHandle(result.code) && !fits(result, declared);
   if (!isMorePrecise || !shapesAgree(result.dims, declared.dims)) return result;
+  // TensorFlow declares the broadcast shape for Python's ==, which gives a scalar if there is none.
+  let { node } = result as SymbolicTensor;
+  while (node?.op === "Identity") node = node.inputs[0].node;
+  if (/^(Not)?Equal$/.test(node?.op)) return result;
   return apply(ops.EnsureShape, [result], { shape: declared });
 }
 

@@ -48,7 +48,8 @@ const MOVING =
   Concat Gather Select(V2)? (Not)?Equal Where OneHot Unique.* ListDiff Reverse.* Roll (Mirror)?Pad(V2)?
   (Space|Batch|Depth)To.* Extract.*Patches (Batch)?Matrix(Set)?Diag.* Diag(Part)? MatrixBandPart
   (Parallel)?Dynamic(Stitch|Partition) ResourceGather(Nd)? .*Scatter(Nd)?Update .*StridedSlice.*
-  InplaceUpdate ParallelConcat (Random|Stateless)Shuffle ResizeNearestNeighbor Bitwise(And|Or|Xor) EnsureShape
+  InplaceUpdate ParallelConcat (Random|Stateless)Shuffle ResizeNearestNeighbor UnravelIndex
+  Bitwise(And|Or|Xor) EnsureShape
   Sparse(ToDense|Reorder|Concat|Slice|Split|FillEmptyRows) Ragged(Gather|TensorTo.*|TensorFrom.*)`);
 
 /** These go by the order of elements. They give some of them, or bools or positions. */
@@ -68,7 +69,7 @@ const MODULAR = anyOf(`Add(V2|N)? AccumulateNV2 BiasAdd Sub Mul Neg Square Squar
   TensorScatter(Add|Sub) Inplace(Add|Sub)`);
 const DIVIDING = anyOf("(Floor|Truncate)?Div");
 const isArithmetic = (op: string) =>
-  MODULAR.test(op) || DIVIDING.test(op) || /^(Abs|Pow)$/.test(op);
+  MODULAR.test(op) || DIVIDING.test(op) || /^(Abs|Pow|EuclideanNorm)$/.test(op);
 const UPDATING = anyOf(`Assign(Add|Sub)(VariableOp)? (Resource)?Scatter(Nd)?(Add|Sub|Mul)
   (Resource)?(Sparse)?Apply.*`);
 
@@ -154,13 +155,14 @@ function uint64Rule({ op, attrs }: NodeDef): Rule | undefined {
 const floorDivOfHalves: Rule = ({ type }, [x, y]) => narrowed(x.div(y), type).floor();
 
 /** defun has uint8, but its public ops do no arithmetic in it, and some of the core's do not either. */
-export function widenedBytes(narrow: NarrowNode, inputs: Tensor[]): Outputs | undefined {
-  const { op } = narrow.node.def;
-  const isPicking = PICKING.test(op);
-  if (!(isPicking || isArithmetic(op) || /Mod$|Sign/.test(op))) return undefined;
+export const widensBytes = (op: string): boolean =>
+  PICKING.test(op) || isArithmetic(op) || /Mod$|^Sign$/.test(op);
+
+export const widenedBytes: Rule = (narrow, inputs) => {
   const wide = inputs.map((x) => (x.dtype === "uint8" ? x.cast("int32") : x));
-  return mapped((isPicking ? picking : exact)(narrow, wide), (y) => wrappingCast(y, "uint8"));
-}
+  const rule = PICKING.test(narrow.node.def.op) ? picking : exact;
+  return mapped(rule(narrow, wide), (y) => wrappingCast(y, "uint8"));
+};
 
 /** `core` is the core's op of the node's name, if there is one. */
 export function ruleFor(def: NodeDef, type: string, core: Op | undefined): Rule | undefined {

@@ -101,11 +101,6 @@ export const indexed: Rewrites = {
   Bincount: (node, values, size, weights) =>
     denseBincount(node, values.reshape([-1]), size, weights),
   DenseBincount: denseBincount,
-  InTopKV2(_, scores, targets, k) {
-    const own = scores.gather(targets, { axis: 1, batchDims: 1 });
-    const better = countOf(scores.greater(own.expandDims(1)), 1);
-    return better.less(toInt32(k)).logicalAnd(scores.isFinite().all(1));
-  },
   UniqueWithCounts(node, x) {
     const [y, idx] = node.lowerTo(ops.Unique, [x]);
     return { y, idx, count: idx.onesLike().segmentSum(idx, y.dim(0)) };

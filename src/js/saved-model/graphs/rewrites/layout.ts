@@ -1,7 +1,21 @@
-// Rearrangements that are reshapes and transposes.
-import { concat, type Index, scatterAdd, type Tensor, unstack } from "../../../index.js";
+// Rearrangements: reshapes, transposes, and older names for the ops that move elements.
+import {
+  argWhere,
+  concat,
+  type Index,
+  range,
+  scatterAdd,
+  scatterUpdate,
+  shape,
+  size,
+  type Tensor,
+  tensor,
+  unstack,
+  zeros,
+} from "../../../index.js";
 import { invalid, ops, sizeAlong, toIndices, toInt32 } from "../../../internal.js";
-import type { ImportedNode, Rewrites } from "../imported-node.js";
+import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
+import { addAssert } from "./indexed.js";
 
 const upTo = (count: number) => Array.from({ length: count }, (_, i) => i);
 
@@ -83,6 +97,39 @@ function depthToSpace(x: Tensor, block: number): Tensor {
     .reshape([batch, times(rows, block), times(columns, block), depth]);
 }
 
+const squareBlock = (node: ImportedNode) =>
+  tensor([0, 0].fill(node.int("block_size", 0)), { dtype: "int32" });
+
+/** `x` with `value` in the place of the node's strided slice of it. */
+export function withSlice(
+  node: ImportedNode,
+  x: Tensor,
+  begin: Tensor,
+  end: Tensor,
+  strides: Tensor,
+  value: Tensor,
+): Tensor {
+  const offsets = range(size(x)).reshape(shape(x));
+  const [positions] = node.lowerTo(ops.StridedSlice, [offsets, begin, end, strides]);
+  const values = value.broadcastTo(shape(positions)).reshape([-1]);
+  return scatterUpdate(x.reshape([-1]), positions.reshape([-1, 1]), values).reshape(shape(x));
+}
+
+/** Rows are numbered modulo their count. TensorFlow reuses the memory of `x`; this leaves it. */
+const onRows =
+  (scatter: typeof scatterAdd): Rewrite =>
+  (_, x, rows, values) =>
+    scatter(x, rows.mod(x.dim(0)).expandDims(1), values);
+
+const scatterSub: typeof scatterAdd = (x, indices, updates) =>
+  scatterAdd(x, indices, tensor(updates).neg());
+
+const unravelIndex: Rewrite = (_, offsets, sizes) => {
+  addAssert(offsets.less(sizes.prod()), "unravel_index: an index is out of range");
+  const strides = sizes.cumprod(0, { exclusive: true, reverse: true });
+  return offsets.expandDims(-1).floorDiv(strides).mod(sizes).transpose();
+};
+
 export const layout: Rewrites = {
   Concat: (_, axis, ...parts) => concat(parts, axis),
   Gather: (_, x, indices) => x.gather(indices),
@@ -90,7 +137,18 @@ export const layout: Rewrites = {
     const [values, indices] = node.lowerTo(ops.TopKV2, [x, scalar(node.int("k", 1))]);
     return { values, indices };
   },
-  TensorScatterSub: (_, x, indices, updates) => scatterAdd(x, indices, updates.neg()),
+  ParallelConcat: (_, ...parts) => concat(parts, 0),
+  Reverse: (_, x, isReversed) => x.reverse(argWhere(isReversed).reshape([-1])),
+  Empty: (node, sizes) => zeros(sizes, node.dtype("dtype")),
+  UnravelIndex: unravelIndex,
+  TensorScatterSub: (_, x, indices, updates) => scatterSub(x, indices, updates),
+  ScatterNdNonAliasingAdd: (_, x, indices, updates) => scatterAdd(x, indices, updates),
+  TensorStridedSliceUpdate: withSlice,
+  InplaceUpdate: onRows(scatterUpdate),
+  InplaceAdd: onRows(scatterAdd),
+  InplaceSub: onRows(scatterSub),
+  SpaceToBatch: (node, x, paddings) => spaceToBatch(x, squareBlock(node), paddings),
+  BatchToSpace: (node, x, crops) => batchToSpace(x, squareBlock(node), crops),
   SpaceToBatchND: (_, x, blocks, paddings) => spaceToBatch(x, blocks, paddings),
   BatchToSpaceND: (_, x, blocks, crops) => batchToSpace(x, blocks, crops),
   SpaceToDepth: (node, images) =>

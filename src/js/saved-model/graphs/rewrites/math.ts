@@ -15,6 +15,8 @@ import {
 import { apply, isInexact, ops } from "../../../internal.js";
 import { Malformed } from "../../format/limits.js";
 import type { Rewrite, Rewrites } from "../imported-node.js";
+import { convert, wrappingCast } from "../narrow/carriers.js";
+import { typeAt } from "./bits.js";
 import { addAssert } from "./indexed.js";
 
 /** Rounds towards zero. */
@@ -23,8 +25,19 @@ export function truncatedQuotient(x: Tensor, y: Tensor): Tensor {
   return where(down.less(0).logicalAnd(x.mod(y).notEqual(0)), down.add(1), down);
 }
 
-/** Has the sign of `x`. */
-const truncatedRemainder: Rewrite = (_, x, y) => x.abs().mod(y.abs()).mul(x.sign());
+/** Has the sign of `x`. The least integer has no absolute value. */
+const truncatedRemainder: Rewrite = (_, x, y) =>
+  isInexact(x) ? x.abs().mod(y.abs()).mul(x.sign()) : x.sub(truncatedQuotient(x, y).mul(y));
+
+const truncated = (x: Tensor) => where(x.less(0), x.ceil(), x.floor());
+
+const euclideanNorm: Rewrite = (node, x, axes) => {
+  if (isInexact(x)) return node.lowerTo(ops.Sum, [x.mul(x.conj()), axes])[0].sqrt();
+  const [squares] = node.lowerTo(ops.Sum, [x.square(), axes]);
+  // The sum has wrapped in the dtype that the file names.
+  const type = typeAt(node, "T");
+  return wrappingCast(convert(squares, x.dtype, type).cast("float64").sqrt(), x.dtype);
+};
 
 /** `f(x, y)`, but 0 wherever `x` is, in its gradient too. */
 const unlessZero = (x: Tensor, y: Tensor, f: (x: Tensor, y: Tensor) => Tensor) =>
@@ -68,16 +81,18 @@ const batchMatMul: Rewrite = (node, x, y) => node.lowerTo(ops.BatchMatMulV2, [x,
 export const math: Rewrites = {
   Add: add,
   AccumulateNV2: (_, ...terms) => addN(terms),
+  ApproximateEqual: (node, x, y) => x.sub(y).abs().less(node.float("tolerance", 1e-5)),
   BatchMatMul: batchMatMul,
   BatchMatMulV3: (node, x, y) =>
     batchMatMul(node, x.cast(node.dtype("Tout")), y.cast(node.dtype("Tout"))),
+  SparseMatMul: (node, x, y) => node.lowerTo(ops.MatMul, [x, y]),
   CheckNumerics(node, x) {
     addAssert(x.isFinite(), `${node.text("message")}: the tensor has NaN or infinite values`);
     return x;
   },
   ClipByValue: (_, x, low, high) => x.minimum(high).maximum(low),
   Div: (_, x, y) => (isInexact(x) ? x.div(y) : truncatedQuotient(x, y)),
-  TruncateDiv: (_, x, y) => truncatedQuotient(x, y),
+  TruncateDiv: (_, x, y) => (isInexact(x) ? truncated(x.div(y)) : truncatedQuotient(x, y)),
   Mod: truncatedRemainder,
   TruncateMod: truncatedRemainder,
   BesselI0: (_, x) => apply(ops.BesselI0e, [x]).mul(x.abs().exp()),
@@ -85,7 +100,7 @@ export const math: Rewrites = {
   ConjugateTranspose: (node, x, order) => node.lowerTo(ops.Transpose, [x.conj(), order]),
   Inv: (_, x) => x.reciprocal(),
   Rint: (_, x) => x.round(),
-  EuclideanNorm: (node, x, axes) => node.lowerTo(ops.Sum, [x.mul(x.conj()), axes])[0].sqrt(),
+  EuclideanNorm: euclideanNorm,
   L2Loss: (_, x) => x.square().sum().div(2),
   MulNoNan: (_, x, y) => unlessZero(y, x, (y, x) => x.mul(y)),
   Xdivy: (_, x, y) => unlessZero(x, y, (x, y) => x.div(y)),
