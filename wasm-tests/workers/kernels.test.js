@@ -39,6 +39,21 @@ const depthwise = (x, w) => df.depthwiseConv2d(x, w, { padding: "same", strides:
 
 // The function, the shapes of its arguments, and a tolerance where sums are taken in another order.
 const CASES = {
+  "a convolution of volumes": [
+    (x, w) => df.conv3d(x, w, { padding: "same", strides: [2, 1, 1] }),
+    [
+      [3, 11, 12, 13, 8],
+      [3, 2, 3, 8, 9],
+    ],
+  ],
+  "the filter's gradient for volumes": [
+    gradient((x, w) => df.conv3d(x, w, { padding: "same" }), 1),
+    [
+      [3, 7, 12, 13, 8],
+      [3, 2, 3, 8, 9],
+    ],
+    1e-5,
+  ],
   "a wide product": [
     product(),
     [

@@ -29,7 +29,7 @@ typedef enum df_op_kind {
   DF_OP_ROWWISE,      // works on each row (last axis) of input 0; all other axes are batch axes
   DF_OP_MATRIXWISE,   // works on each matrix of its inexact inputs, whose leading axes are a batch
   DF_OP_PRODUCT,      // a contraction: linear in each of its float inputs
-  DF_OP_CONVOLUTION,  // linear in each of two operands, with NHWC images
+  DF_OP_CONVOLUTION,  // linear in each of two operands, with NHWC images or NDHWC volumes
   DF_OP_IMAGE,        // works on each image of an NHWC batch: pooling and resizing
   DF_OP_SCATTER,      // writes or combines slices at indices
   DF_OP_RANDOM,       // a pure function of a seed, and of a shape or a distribution

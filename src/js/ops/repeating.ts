@@ -1,12 +1,13 @@
 // Rolling and repeating: ops that take the slices along an axis in another order, or more than once.
 import { describe, invalid } from "../base/errors.js";
 import { type TensorLike, toDType, toIndices, toTensor } from "../dispatch/convert.js";
-import type { Tensor } from "../values/tensor.js";
+import { EagerTensor, type Tensor } from "../values/tensor.js";
 import {
   type AxisOptions,
   fixedInteger,
   type Index,
   type Indices,
+  knownShape,
   normalAxis,
   type Settings,
   settings,
@@ -16,12 +17,13 @@ import { floorDiv, maximum, mod, mul, sub } from "./arithmetic.js";
 import { requireCounts } from "./counts.js";
 import { range } from "./creation.js";
 import { gather } from "./indexing.js";
-import { broadcastTo, reshape } from "./layout.js";
+import { concat } from "./joining.js";
+import { broadcastTo, reshape, tile } from "./layout.js";
 import { cumsum, sum } from "./reduce.js";
 import { dim, rank, shape } from "./sizes.js";
-import { unstack } from "./slicing.js";
+import { split, unstack } from "./slicing.js";
 import { searchSorted } from "./sorting.js";
-import { cast, identity } from "./values.js";
+import { cast } from "./values.js";
 
 function lengthAlong(label: string, x: Tensor, axis: Index): Tensor {
   if (typeof axis === "object") return gather(shape(x), mod(toInt32(axis), rank(x)));
@@ -35,6 +37,18 @@ function itemsOf(label: string, list: Indices): Index[] {
   if (Array.isArray(list)) return list;
   const indices = toIndices(list, label);
   return indices.dims?.length ? unstack(indices) : [indices];
+}
+
+function rollAlong(x: Tensor, shift: Index, axis: Index): Tensor {
+  const length = lengthAlong("roll", x, axis);
+  const period = maximum(length, 1);
+  const wide = toIndices(toDType(shift, "int64", "roll"), "roll");
+  if (wide.dims?.length) throw invalid(`roll: a shift is one integer, got ${describe(wide)}`);
+  const steps = toInt32(mod(wide, cast(period, wide.dtype)));
+  // Two block copies are quickest. A gather keeps the static shape, and lets `vmap` vary the shift.
+  return wide instanceof EagerTensor && length instanceof EagerTensor && typeof axis === "number"
+    ? concat(split(x, [sub(length, steps), steps], { axis }).reverse(), axis)
+    : gather(x, mod(sub(range(length), steps), period), { axis });
 }
 
 interface RollOptions {
@@ -58,14 +72,10 @@ export function roll(
   if (shifts.length !== 1 && shifts.length !== axes.length) {
     throw invalid(`roll: got ${shifts.length} shifts for ${axes.length} axes`);
   }
-  return axes.reduce<Tensor>((y, along, i) => {
-    const length = lengthAlong("roll", y, along);
-    const period = maximum(length, 1);
-    const wide = toIndices(toDType(shifts[i] ?? shifts[0], "int64", "roll"), "roll");
-    const steps = toInt32(mod(wide, cast(period, wide.dtype)));
-    if (steps.dims?.length) throw invalid(`roll: a shift is one integer, got ${describe(wide)}`);
-    return gather(y, mod(sub(range(length), steps), period), { axis: along });
-  }, identity(input));
+  return axes.reduce<Tensor>(
+    (y, along, i) => rollAlong(y, shifts[i] ?? shifts[0], along),
+    input.operand(),
+  );
 }
 
 /**
@@ -84,6 +94,14 @@ export function repeat(
   const length = cast(lengthAlong(label, input, axis), "int64");
   // In int64, so that a total past the limit on sizes is refused and does not wrap.
   const counts = cast(toInt32(requireCounts(label, "repeats", repeats)), "int64");
+  const sizes = knownShape(input);
+  if (sizes && typeof repeats === "number" && typeof axis === "number") {
+    const at = normalAxis(label, axis, sizes.length);
+    const count = (part: readonly number[]) => part.reduce((a, b) => a * b, 1);
+    const slices = reshape(input, [count(sizes.slice(0, at + 1)), 1, count(sizes.slice(at + 1))]);
+    const result = sizes.map((size, i) => (i === at ? size * repeats : size));
+    return reshape(tile(slices, [1, repeats, 1]), result);
+  }
   if (counts.dims?.length === 0) {
     return gather(input, floorDiv(range(mul(length, counts)), maximum(counts, 1)), { axis });
   }

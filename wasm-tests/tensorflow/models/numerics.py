@@ -68,6 +68,7 @@ def numeric_ops(folder: Path) -> Iterator[Call]:
         "integer_segments": (segments, np.int32([-1, -2, 5, 3, 4])),
         "nan_segments": (lambda x: tf.math.unsorted_segment_min(x, [0, 0, 1, 1], 3), np.float32([nan, 1, 1, nan])),
         "counts": (lambda x: raw.Bincount(arr=x, size=3, weights=tf.zeros([0])), np.int32([[2, 0], [9, 2]])),
+        "in_top_k": (lambda x: tf.math.in_top_k(x, tf.eye(4, 3), 1), np.int64([0, -1, 2**32 + 2, 3])),
         "bessel": (lambda x: [tf.math.bessel_i0(x), tf.math.bessel_i1(x)], floats(4)),
         "pooling_gradients": (pooling_gradients, np.float32(np.arange(36) * 7 % 36).reshape(1, 3, 3, 2, 2)),
         "stateless": (stateless, np.int32([-3, 9])),

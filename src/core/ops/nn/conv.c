@@ -147,28 +147,26 @@ static const df_attr_def volume_attrs[] = {
 
 #define CONVOLUTION(name_, label_, inputs_, dtypes, ...)                                           \
   {                                                                                                \
-    .name = (name_), .label = (label_), .inputs = inputs_(dtypes),                                 \
+    .name = (name_), .label = (label_), .kind = DF_OP_CONVOLUTION, .inputs = inputs_(dtypes),      \
     .outputs = DF_ARGS(DF_ARG("output", "T", dtypes)), .infer = conv_infer, .kernel = conv_kernel, \
     .grad = conv_grad, __VA_ARGS__                                                                 \
   }
 
 enum { FLOATS_OR_INT32 = DF_FLOATS | DF_ONLY(DF_INT32) };
 
-#define IMAGES(attrs_) .kind = DF_OP_CONVOLUTION, .attrs = (attrs_)
-
 const df_op df_op_conv2d = CONVOLUTION("Conv2D", "conv2d", TO_OUTPUT, FLOATS_OR_INT32,
-                                       IMAGES(plain_attrs), .takes_epilogue = true);
+                                       .attrs = plain_attrs, .takes_epilogue = true);
 const df_op df_op_conv2d_backprop_input = CONVOLUTION(
-    "Conv2DBackpropInput", "conv2dTranspose", TO_INPUT, FLOATS_OR_INT32, IMAGES(plain_attrs));
+    "Conv2DBackpropInput", "conv2dTranspose", TO_INPUT, FLOATS_OR_INT32, .attrs = plain_attrs);
 const df_op df_op_conv2d_backprop_filter =
-    CONVOLUTION("Conv2DBackpropFilter", NULL, TO_FILTER, DF_FLOATS, IMAGES(plain_attrs));
+    CONVOLUTION("Conv2DBackpropFilter", NULL, TO_FILTER, DF_FLOATS, .attrs = plain_attrs);
 
 const df_op df_op_depthwise = CONVOLUTION("DepthwiseConv2dNative", "depthwiseConv2d", TO_OUTPUT,
-                                          DF_FLOATS, IMAGES(depthwise_attrs));
+                                          DF_FLOATS, .attrs = depthwise_attrs);
 const df_op df_op_depthwise_backprop_input = CONVOLUTION(
-    "DepthwiseConv2dNativeBackpropInput", NULL, TO_INPUT, DF_FLOATS, IMAGES(depthwise_attrs));
+    "DepthwiseConv2dNativeBackpropInput", NULL, TO_INPUT, DF_FLOATS, .attrs = depthwise_attrs);
 const df_op df_op_depthwise_backprop_filter = CONVOLUTION(
-    "DepthwiseConv2dNativeBackpropFilter", NULL, TO_FILTER, DF_FLOATS, IMAGES(depthwise_attrs));
+    "DepthwiseConv2dNativeBackpropFilter", NULL, TO_FILTER, DF_FLOATS, .attrs = depthwise_attrs);
 
 const df_op df_op_conv3d =
     CONVOLUTION("Conv3D", "conv3d", TO_OUTPUT, DF_FLOATS, .attrs = volume_attrs);
