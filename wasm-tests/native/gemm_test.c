@@ -29,14 +29,18 @@ static void check_product(int m, int k, int n) {
     float *c = product(&g, a, b);
     double *wide_c = as_doubles(c, m * n);
     for (int i = 0; i < m * n; i++) wide_c[i] = NAN;
-    df_gemm_f64(&g, wide_a, wide_b, wide_c);
+    double *scratch = malloc(df_gemm_f64_scratch(&g));
+    // In two parts, as threads would.
+    df_gemm half = g;
+    for (half.parts = 2; half.part < 2; half.part++)
+      df_gemm_f64(&half, wide_a, wide_b, wide_c, scratch);
     for (int i = 0; i < m * n; i++) {
       double expected = expected_element(&g, a, b, i / n, i % n);
       CHECK_MSG(c[i] == expected && wide_c[i] == expected,
                 "%dx%dx%d, transposes %d: element %d is %g and %g, not %g", m, k, n, flags, i, c[i],
                 wide_c[i], expected);
     }
-    free(c), free(wide_c);
+    free(c), free(wide_c), free(scratch);
   }
   free(a), free(b), free(wide_a), free(wide_b);
 }

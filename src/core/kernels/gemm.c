@@ -34,7 +34,6 @@
 
 // NOLINTEND(bugprone-macro-parentheses)
 
-DEFINE_PLAIN_GEMM(df_gemm_f64, double)
 DEFINE_PLAIN_GEMM(df_gemm_i32, uint32_t)
 DEFINE_PLAIN_GEMM(df_gemm_i64, uint64_t)
 

@@ -1,5 +1,7 @@
 // Matrix products. MatMul is BatchMatMulV2 without batch dimensions, and they share every rule.
 // They differ in one way: BatchMatMulV2 conjugates the complex operands that it transposes.
+#include "ops/math/matmul.h"
+
 #include "base/alloc.h"
 #include "base/parallel.h"
 #include "graph/expr.h"
@@ -18,7 +20,7 @@ static int32_t columns_of(const df_spec *matrix, bool transposed) {
   return rows_of(matrix, !transposed);
 }
 
-static df_spec batch_of(const df_spec *matrices) {
+df_spec df_batch_of(const df_spec *matrices) {
   df_spec batch = *matrices;
   if (batch.rank != DF_UNKNOWN) batch.rank -= 2;
   return batch;
@@ -45,18 +47,23 @@ static df_status matmul_infer(df_infer *c) {
   return infer_product(c, df_spec_scalar(df_in(c, 0)->dtype));
 }
 
-static df_status batch_matmul_infer(df_infer *c) {
+df_status df_broadcast_batches(const df_infer *c, df_spec *batch) {
   for (int i = 0; i < 2; i++) DF_TRY(df_require_rank(c, i, 2, DF_MAX_RANK));
-  df_spec a = batch_of(df_in(c, 0)), b = batch_of(df_in(c, 1)), batch;
-  if (df_spec_broadcast(&a, &b, &batch) != DF_OK) {
+  df_spec a = df_batch_of(df_in(c, 0)), b = df_batch_of(df_in(c, 1));
+  if (df_spec_broadcast(&a, &b, batch) != DF_OK) {
     return df_invalid("batch sizes do not broadcast, %s and %s", df_spec_text(df_in(c, 0)),
                       df_spec_text(df_in(c, 1)));
   }
+  return DF_OK;
+}
+
+static df_status batch_matmul_infer(df_infer *c) {
+  df_spec batch;
+  DF_TRY(df_broadcast_batches(c, &batch));
   return infer_product(c, batch);
 }
 
-// The matrix of `operand` that goes into matrix `index` of `product`.
-static void *matrix_at(const df_tensor *operand, const df_spec *product, int index) {
+void *df_matrix_for(const df_tensor *operand, const df_spec *product, int index) {
   const df_spec *spec = &operand->spec;
   int offset = 0, stride = df_spec_dim(spec, -1) * df_spec_dim(spec, -2);
   for (int axis = -3; axis >= -spec->rank; axis--) {
@@ -83,26 +90,27 @@ static void multiply_part(void *context, int part, int parts) {
   df_dtype dtype = p->c->spec.dtype;
   size_t width = df_dtype_size(dtype);
   int first = 0, end = p->count, row = 0;
-  bool can_divide = dtype == DF_FLOAT32 || (!g.transpose_a && dtype != DF_COMPLEX64);
+  bool is_tiled = df_dtype_in(dtype, DF_FLOATS);
+  bool can_divide = is_tiled || (!g.transpose_a && dtype != DF_COMPLEX64);
   if (parts > 1 && (end % parts == 0 || end > 4 * parts || !can_divide)) {
     first = df_part_start(p->count, 1, part, parts);
     end = df_part_start(p->count, 1, part + 1, parts);
-  } else if (dtype == DF_FLOAT32) {
+  } else if (is_tiled) {
     g.part = part;
     g.parts = parts;
   } else {
     row = df_part_start(g.m, 1, part, parts);
     g.m = df_part_start(g.m, 1, part + 1, parts) - row;
   }
-  float *scratch = p->scratch ? (float *)(p->scratch + part * p->scratch_bytes) : NULL;
+  void *scratch = p->scratch ? p->scratch + part * p->scratch_bytes : NULL;
   for (int i = first; i < end; i++) {
-    const void *x = (const char *)matrix_at(p->a, &p->c->spec, i) + row * g.k * width;
-    const void *y = matrix_at(p->b, &p->c->spec, i);
+    const void *x = (const char *)df_matrix_for(p->a, &p->c->spec, i) + row * g.k * width;
+    const void *y = df_matrix_for(p->b, &p->c->spec, i);
     void *product = (char *)p->c->data + (i * p->g.m + row) * g.n * width;
     switch (dtype) {
       case DF_FLOAT32: df_gemm_f32(&g, x, y, product, scratch); break;
       case DF_COMPLEX64: df_gemm_c64(&g, x, y, product, scratch); break;
-      case DF_FLOAT64: df_gemm_f64(&g, x, y, product); break;
+      case DF_FLOAT64: df_gemm_f64(&g, x, y, product, scratch); break;
       case DF_INT32: df_gemm_i32(&g, x, y, product); break;
       default: df_gemm_i64(&g, x, y, product);
     }
@@ -125,6 +133,7 @@ static df_status matmul_kernel(df_kernel *k) {
   bool is_tiled = c->spec.dtype == DF_FLOAT32;
   products p = {a, b, c, g, c->size / (g.m * g.n), NULL, is_tiled ? df_gemm_f32_scratch(&g) : 0};
   int parts = df_parallel_parts((int64_t)c->size * g.k / (is_tiled ? 20 : 2) + b->size / 16);
+  if (c->spec.dtype == DF_FLOAT64) p.scratch_bytes = df_gemm_f64_scratch(&g);
   if (c->spec.dtype == DF_COMPLEX64) {
     p.scratch_bytes = df_gemm_c64_scratch(&g) + DF_ALIGNMENT;
     if (parts > p.count) parts = p.count;
@@ -136,7 +145,7 @@ static df_status matmul_kernel(df_kernel *k) {
   return DF_OK;
 }
 
-static df_value product(df_builder *b, df_value x, bool transpose_x, df_value y, bool transpose_y) {
+df_value df_matmul(df_builder *b, df_value x, bool transpose_x, df_value y, bool transpose_y) {
   if (df_spec_of(x)->rank == 2 && df_spec_of(y)->rank == 2) {
     return df_apply_with(
         b, "MatMul", DF_SET(DF_INT("transpose_a", transpose_x), DF_INT("transpose_b", transpose_y)),
@@ -172,8 +181,8 @@ static df_value matmul_grad(df_builder *b, const df_node *node, df_value upstrea
   bool summed = node->op->infer == matmul_infer || fills_batch(operand, other);
   if (input == 0) {
     if (!conjugates(node, 1)) y = df_conj(b, y);
-    gradient = transpose_x ? product(b, y, transpose_y, upstream, true)
-                           : product(b, upstream, false, y, !transpose_y);
+    gradient = transpose_x ? df_matmul(b, y, transpose_y, upstream, true)
+                           : df_matmul(b, upstream, false, y, !transpose_y);
   } else {
     if (!conjugates(node, 0)) x = df_conj(b, x);
     // Weights that a whole batch shares get one product, instead of a sum of many.
@@ -183,8 +192,8 @@ static df_value matmul_grad(df_builder *b, const df_node *node, df_value upstrea
       upstream = stack_rows(b, upstream, columns_of(operand, transpose_y));
       summed = true;
     }
-    gradient = transpose_y ? product(b, upstream, true, x, transpose_x)
-                           : product(b, x, !transpose_x, upstream, false);
+    gradient = transpose_y ? df_matmul(b, upstream, true, x, transpose_x)
+                           : df_matmul(b, x, !transpose_x, upstream, false);
   }
   if (conjugates(node, input)) gradient = df_conj(b, gradient);
   return summed ? gradient : df_unbroadcast(b, gradient, df_input(node, input));
