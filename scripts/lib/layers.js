@@ -17,6 +17,7 @@ const LAYERS = [
   "ops",
   "tracing",
   "control",
+  "linalg",
   "transforms",
   "host",
   "graph-mode",

@@ -100,6 +100,8 @@ export * as signal from "./ops/signal/signal.js";
 export * as sparse from "./ops/sparse/sparse.js";
 export * as strings from "./ops/text/strings.js";
 
+export * as linalg from "./linalg/linalg.js";
+
 // Ops.
 export {
   abs,

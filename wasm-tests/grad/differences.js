@@ -14,6 +14,13 @@ export function sample(shape, seed = 0) {
   return df.tensor(values, { shape });
 }
 
+/** `a` plus its transpose, halved. */
+export const symmetrized = (a) => a.add(df.einsum("...ij->...ji", a)).div(2);
+
+/** These ops read one triangle, and their derivatives are those among symmetric matrices. */
+export const inDomain = (op, inputs) =>
+  ["Cholesky", "SelfAdjointEigV2"].includes(op) ? inputs.map(symmetrized) : inputs;
+
 /** A scalar that weighs each element of the inexact outputs differently. */
 export function weigh(outputs) {
   const terms = outputs

@@ -7,7 +7,7 @@ import { familyNames, readFamily } from "../reference/families.js";
 import { applyCase } from "../reference/run.js";
 import { readTensor } from "../reference/tensors.js";
 import { int } from "../support/tensors.js";
-import { COMPLEX64, checkGradients, FLOAT32, sample } from "./differences.js";
+import { COMPLEX64, checkGradients, FLOAT32, inDomain, sample } from "./differences.js";
 
 const FLOAT_BITS = (1 << df.spec([], "float32").code) | (1 << df.spec([], "float64").code);
 const FLOAT64_BIT = 1 << df.spec([], "float64").code;
@@ -40,7 +40,8 @@ function checkCase({ family, step }, order) {
   const precision = isExact ? undefined : isComplex ? COMPLEX64 : FLOAT32;
   const options = { argnums: step.smooth, order, precision };
   try {
-    checkGradients((...args) => applyCase(family, step, args).map(tamed), inputs, options);
+    const program = (...args) => applyCase(family, step, inDomain(step.op, args)).map(tamed);
+    checkGradients(program, inputs, options);
   } catch (error) {
     assert.fail(`${inputs.join(", ")} ${JSON.stringify(step.attrs)}: ${error.message}`);
   }

@@ -14,14 +14,14 @@ const anySize = (x) =>
     x.dtype,
   );
 
-function modelOf(entries) {
+export function modelOf(entries) {
   const root = Object.fromEntries(
     entries.map(([name, f, args]) => [name, df.fn(f, { inputSignature: args.map(anySize) })]),
   );
   return { root, calls: entries.map(([path, , args]) => ({ path, args })) };
 }
 
-const gradientOf = (program, argnums) => df.grad((...args) => weigh(program(...args)), { argnums });
+export const gradientOf = (program, argnums) => df.grad((...args) => weigh(program(...args)), { argnums });
 
 /** The first and second gradients through each kind of control flow. */
 export function controlGradients() {

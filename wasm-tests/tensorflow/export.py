@@ -16,12 +16,13 @@ import tensorflow as tf
 from models import Model, dataflow, generated, keras_exports, legacy, modules, preprocessing, reseed, signals
 from models.arithmetic import arithmetic_ops, optimizer_steps, quantization_ops
 from models.dtypes import narrow_dtypes
+from models.linear_algebra import linear_algebra
 from models.numerics import generator, numeric_ops
 from recorder.encoding import document, encode
 
 FIXTURES = Path(__file__).parent.parent / "saved-model" / "fixtures"
 SMALL = dataflow.SMALL + modules.SMALL + legacy.SMALL + keras_exports.SMALL + preprocessing.SMALL
-SMALL += [narrow_dtypes, numeric_ops, generator]
+SMALL += [linear_algebra, narrow_dtypes, numeric_ops, generator]
 SMALL += [arithmetic_ops, optimizer_steps, quantization_ops]
 SMALL += signals.SMALL
 

@@ -17,6 +17,7 @@ import { fused } from "./rewrites/fused.js";
 import { images } from "./rewrites/images.js";
 import { indexed } from "./rewrites/indexed.js";
 import { layout } from "./rewrites/layout.js";
+import { linalg } from "./rewrites/linalg.js";
 import { math } from "./rewrites/math.js";
 import { nn } from "./rewrites/nn.js";
 import { optimizers } from "./rewrites/optimizers.js";
@@ -41,6 +42,7 @@ export const rewrites = new Map<string, Rewrite>(
     images,
     indexed,
     layout,
+    linalg,
     math,
     nn,
     optimizers,
@@ -70,7 +72,7 @@ function lackedDType({ op, attrs }: NodeDef): string | undefined {
   return argument && !(argument.dtypes & (1 << CODES[dtype])) ? dtype : undefined;
 }
 
-/** What is unsupported about a node, if anything: "Cholesky", or "Mul on complex128". */
+/** What is unsupported about a node, if anything: "Eig", or "Mul on complex128". */
 export function unsupportedIn(def: NodeDef): string | undefined {
   const { op, attrs, host } = def;
   if (op.startsWith("PyFunc") && !host) return `${op} (a Python callback)`;

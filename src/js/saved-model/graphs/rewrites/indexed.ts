@@ -65,32 +65,6 @@ const reverseSequence: Rewrite = (node, x, lengths) => {
   return reversed.transpose(order.map((_, i) => order.indexOf(i)));
 };
 
-const MAIN_ONLY = "defun has only the main diagonal of a matrix";
-
-/** A matrix that is true on its diagonal. */
-const diagonalOf = (rows: Tensor, columns: Tensor) =>
-  range(rows).expandDims(1).equal(range(columns));
-
-const matrixDiag: Rewrite = (_, values, k, rows, columns, padding) => {
-  const length = values.dim(-1);
-  const isSquare = (size: Tensor) => size.equal(-1).logicalOr(size.equal(length));
-  addAssert(k.equal(0).logicalAnd(isSquare(rows)).logicalAnd(isSquare(columns)), MAIN_ONLY);
-  return where(diagonalOf(length, length), values.expandDims(-1), padding);
-};
-
-const matrixDiagPart: Rewrite = (_, x, k) => {
-  addAssert(k.equal(0), MAIN_ONLY);
-  const [rows, columns] = [x.dim(-2), x.dim(-1)];
-  const flat = x.reshape(concat([shape(x).slice(0, [rank(x).sub(2)]), [rows.mul(columns)]], 0));
-  return flat.gather(range(rows.minimum(columns)).mul(columns.add(1)), { axis: -1 });
-};
-
-const matrixSetDiag: Rewrite = (_, x, values, k) => {
-  addAssert(k.equal(0), MAIN_ONLY);
-  const forEachRow = values.gather(range(x.dim(-2)).minimum(values.dim(-1).sub(1)), { axis: -1 });
-  return where(diagonalOf(x.dim(-2), x.dim(-1)), forEachRow.expandDims(-1), x);
-};
-
 export const indexed: Rewrites = {
   Bucketize(node, x) {
     // TensorFlow compares an integer as a float32.
@@ -108,7 +82,4 @@ export const indexed: Rewrites = {
   // TensorFlow keeps only the low 32 bits of a shift.
   Roll: (_, x, shifts, axes) => x.roll(wrappingCast(shifts, "int32"), axes),
   ReverseSequence: reverseSequence,
-  MatrixDiagV3: matrixDiag,
-  MatrixDiagPartV3: matrixDiagPart,
-  MatrixSetDiagV3: matrixSetDiag,
 };
