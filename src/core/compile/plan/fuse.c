@@ -166,6 +166,10 @@ static df_status connect_outputs(const fuser *f, df_node *node, const df_fusion 
     state_of(f, value.node)->fused = node;
     state_of(f, value.node)->output = i;
     DF_TRY(add_output(node, df_spec_of(value)));
+    // The shapes of later nodes may follow from a partly known constant.
+    const df_output *known = df_output_of(value);
+    node->outputs.items[i].partial = known->partial;
+    if (known->partial) node->outputs.items[i].constant = df_retain(known->constant);
   }
   return DF_OK;
 }
