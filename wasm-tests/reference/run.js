@@ -12,7 +12,7 @@ export function applyCase(family, { op, attrs: recorded = {} }, inputs) {
   for (const { name, type } of family.ops[op].attrs) {
     if (type !== "shape" || !(name in attrs)) continue;
     // Here a shape is a spec, which takes in the dtype beside it.
-    attrs[name] = df.spec(attrs[name], attrs.dtype ?? inputs[0].dtype);
+    attrs[name] = df.spec(attrs[name], attrs.dtype ?? attrs.value_dtype ?? inputs[0].dtype);
     delete attrs.dtype;
   }
   return applyAll(ops[op], inputs, attrs);

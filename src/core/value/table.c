@@ -28,6 +28,7 @@ df_table *df_table_new(df_dtype key_dtype, df_dtype value_dtype) {
   if (!table) return NULL;
   table->key_dtype = key_dtype;
   table->value_dtype = value_dtype;
+  table->width = 1;
   return table;
 }
 
@@ -92,4 +93,82 @@ bool df_table_same_value(const df_table *table, int32_t first, int32_t second) {
 
 int32_t df_table_find(const df_table *table, const df_tensor *keys, int32_t i) {
   return probe(table, keys, i, hash_key(keys, i))->entry - 1;
+}
+
+// Overwrites row `i` of `to` with row `j` of `from`.
+static void copy_row(df_tensor *to, int32_t i, const df_tensor *from, int32_t j, int32_t width) {
+  size_t bytes = df_dtype_size(to->spec.dtype) * (size_t)width;
+  for (int32_t n = 0; n < width && to->spec.dtype == DF_STRING; n++) {
+    df_retain(string_at(from, j * width + n));
+    df_release(((df_string **)to->data)[i * width + n]);
+  }
+  memmove((char *)to->data + (size_t)i * bytes, (const char *)from->data + (size_t)j * bytes,
+          bytes);
+}
+
+static df_tensor *new_rows(df_dtype dtype, int64_t count, int32_t width) {
+  df_spec spec = df_spec_scalar(dtype);
+  bool fits = df_spec_append(&spec, count) == DF_OK && df_spec_append(&spec, width) == DF_OK;
+  return fits ? df_tensor_new(&spec) : NULL;
+}
+
+df_status df_table_reserve(df_table *table, int64_t count) {
+  if (table->keys && count <= table->keys->size) return DF_OK;
+  int64_t room = 1;
+  while (room < count) room *= 2;
+  df_table grown = *table;
+  grown.keys = new_rows(table->key_dtype, room, 1);
+  grown.values = grown.keys ? new_rows(table->value_dtype, room, table->width) : NULL;
+  grown.slots = grown.values ? df_new(slot, 2 * room) : NULL;
+  grown.mask = (uint32_t)(2 * room - 1);
+  grown.size = 0;
+  if (!grown.slots) {
+    empty_table(&grown);
+    return df_error_code();
+  }
+  for (int32_t i = 0; i < table->size; i++) df_table_put(&grown, table->keys, table->values, i);
+  empty_table(table);
+  // Not the whole struct, since other threads may be counting references.
+  table->keys = grown.keys;
+  table->values = grown.values;
+  table->slots = grown.slots;
+  table->mask = grown.mask;
+  table->size = grown.size;
+  return DF_OK;
+}
+
+void df_table_put(df_table *table, const df_tensor *keys, const df_tensor *values, int32_t i) {
+  uint32_t hash = hash_key(keys, i);
+  slot *s = probe(table, keys, i, hash);
+  if (!s->entry) {
+    copy_row(table->keys, table->size, keys, i, 1);
+    *s = (slot){hash, ++table->size};
+  }
+  copy_row(table->values, s->entry - 1, values, i, table->width);
+}
+
+// Frees a slot, and moves back those after it that a probe would no longer reach.
+static void free_slot(df_table *table, uint32_t hole) {
+  uint32_t mask = table->mask;
+  for (uint32_t at = (hole + 1) & mask; table->slots[at].entry; at = (at + 1) & mask) {
+    if (((at - table->slots[at].hash) & mask) < ((at - hole) & mask)) continue;
+    table->slots[hole] = table->slots[at];
+    hole = at;
+  }
+  table->slots[hole].entry = 0;
+}
+
+void df_table_remove(df_table *table, const df_tensor *keys, int32_t i) {
+  slot *s = probe(table, keys, i, hash_key(keys, i));
+  if (!s->entry) return;
+  int32_t position = s->entry - 1, last = --table->size;
+  probe(table, table->keys, last, hash_key(table->keys, last))->entry = position + 1;
+  copy_row(table->keys, position, table->keys, last, 1);
+  copy_row(table->values, position, table->values, last, table->width);
+  free_slot(table, (uint32_t)(s - table->slots));
+}
+
+void df_table_remove_all(df_table *table) {
+  memset(table->slots, 0, ((size_t)table->mask + 1) * sizeof(slot));
+  table->size = 0;
 }

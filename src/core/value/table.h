@@ -1,5 +1,6 @@
-// Lookup tables: the object behind a table's handle. A table is filled once and never changes
-// after. It retains the tensors that it was filled from, and an index of the keys.
+// Lookup tables: the object behind a table's handle. A table is an index of its keys, beside a
+// tensor of those and one of the values. A static table retains the tensors that it was filled
+// from, and never changes after. A mutable one owns its tensors, which have room to grow.
 #ifndef DF_VALUE_TABLE_H
 #define DF_VALUE_TABLE_H
 
@@ -13,7 +14,11 @@ typedef struct df_table {
   df_dtype value_dtype;
   df_tensor *keys;  // NULL until it is filled
   df_tensor *values;
-  int32_t size;  // the number of different keys
+  bool is_mutable;
+  bool holds_vectors;
+  int32_t width;  // the elements of one value
+  df_mutex lock;  // guards a mutable table
+  int32_t size;   // the number of different keys
   uint32_t mask;
   struct df_table_slot *slots;
 } df_table;
@@ -35,5 +40,15 @@ bool df_table_same_value(const df_table *table, int32_t first, int32_t second);
 
 // The position in a filled table of element `i` of `keys`, or -1.
 int32_t df_table_find(const df_table *table, const df_tensor *keys, int32_t i);
+
+// The rest is for a mutable table, whose entries are at the positions below `size`.
+
+// Makes room for `count` entries in all. On failure the table is unchanged.
+df_status df_table_reserve(df_table *table, int64_t count);
+// Gives element `i` of `keys` row `i` of `values`. There must be room for one more entry.
+void df_table_put(df_table *table, const df_tensor *keys, const df_tensor *values, int32_t i);
+// Removes element `i` of `keys`, if it is there. The last entry takes its position.
+void df_table_remove(df_table *table, const df_tensor *keys, int32_t i);
+void df_table_remove_all(df_table *table);
 
 #endif

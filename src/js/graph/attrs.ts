@@ -108,11 +108,14 @@ export function marshalAttrs(op: Op, attrs: Attrs | undefined): void {
   }
 }
 
+/** A number, unless that would round it. */
+const exactly = (x: number | bigint) => (Number.isSafeInteger(Number(x)) ? Number(x) : x);
+
 function decode({ kind, choices }: AttrInfo, stored: number | bigint, graph: Graph): AttrValue {
   const word = Number(stored);
   switch (kind) {
     case "int":
-      return Number.isSafeInteger(word) ? word : stored;
+      return exactly(stored);
     case "bool":
       return word !== 0;
     case "float":
@@ -124,9 +127,7 @@ function decode({ kind, choices }: AttrInfo, stored: number | bigint, graph: Gra
     case "string":
       return readString(word);
     case "ints":
-      return word
-        ? Array.from<number | bigint, number>(readTensor(word).view<Int32Array>(), Number)
-        : [];
+      return word ? (Array.from(readTensor(word).view<Int32Array>(), exactly) as number[]) : [];
     case "tensor":
       return readTensor(word);
     case "shape":

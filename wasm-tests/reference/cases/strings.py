@@ -30,6 +30,16 @@ def hash_buckets():
     yield op("StringToHashBucketFast", texts, num_buckets=2**53 - 1).named("every recipe's edges")
     for x in (WORDS, "a", NO_STRINGS):
         yield op("StringToHashBucketFast", x, num_buckets=1000)
+    short = [bytes(range(200, 200 + length)) for length in range(26)]
+    yield op("StringToHashBucket", short, num_buckets=2**53 - 1)
+    yield op("StringToHashBucket", WORDS, num_buckets=10)
+    yield op("StringToHashBucketStrong", short, num_buckets=2**53 - 1, key=[98765, -132])
+    yield op("StringToHashBucketStrong", WORDS, num_buckets=10, key=[1, 2])
+    yield op("StringToHashBucketStrong", WORDS, num_buckets=10, key=[1]).invalid("two integers")
+    for data in (WORDS, short, array([[1, 2], [3, 4]], "int64"), [1.5], array([], "string")):
+        yield op("Fingerprint", data, "farmhash64")
+    yield op("Fingerprint", [["a"], ["b"]], "farmhash64")
+    yield op("Fingerprint", WORDS, "md5").invalid("farmhash64")
     yield op("StringToHashBucketFast", WORDS, num_buckets=1)
     yield op("StringToHashBucketFast", WORDS, num_buckets=0).invalid("at least 1 bucket")
 
@@ -79,6 +89,10 @@ def splits():
     for separator in ("", ",", ",,", " "):
         for limit in (-1, 0, 1, 2):
             yield op("StringSplitV2", texts, separator, maxsplit=limit)
+    for delimiters in ("", ",", ", "):
+        for skips in (True, False):
+            yield op("StringSplit", ["", ",", "a,,b c,", " é\0"], delimiters, skip_empty=skips)
+    yield op("StringSplit", array([], "string"), ",")
     yield op("StringSplitV2", ["aaab", "ab", "a"], "aab")
     yield op("StringSplitV2", ["", " "], "")
     yield op("StringSplitV2", array([], "string"), ",")

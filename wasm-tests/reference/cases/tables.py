@@ -83,7 +83,50 @@ def assets():
         yield {"hex": content.hex(), "attrs": attrs, "entries": read_asset(index, content, attrs)}
 
 
+def mutable_tables():
+    for key_dtype, (keys, queries) in KEYS.items():
+        dtype = "int32" if key_dtype == "int32" else "string" if key_dtype == "int64" else "float32"
+        values, default = values_of(dtype)
+        keys, queries = array(keys, key_dtype), array(queries, key_dtype)
+        steps = Steps(f"a mutable table from {key_dtype} to {dtype}")
+        table = steps.op("AnonymousMutableHashTable", key_dtype=key_dtype, value_dtype=dtype)[0]
+        steps.op("LookupTableFindV2", table, queries, default)
+        for change in (
+            ("LookupTableInsertV2", keys.reshape(2, 2), values.reshape(2, 2)),
+            ("LookupTableInsertV2", keys[[0, 0, 3]], values[1:]),
+            ("LookupTableRemoveV2", keys[[1, 1, 0]]),
+            ("LookupTableImportV2", keys[1:2], values[:1]),
+        ):
+            steps.op(change[0], table, *change[1:])
+            steps.op("LookupTableSizeV2", table)
+            steps.op("LookupTableFindV2", table, keys, default)
+        steps.op("LookupTableFindV2", table, keys, values).named("a default for each key")
+        steps.op("LookupTableExportV2", table, Tkeys=key_dtype, Tvalues=dtype)
+        steps.op("LookupTableInsertV2", table, keys, values[1:]).invalid("one value for each key")
+        yield steps
+
+    steps = Steps("a table of vectors")
+    dtypes = {"key_dtype": "int64", "value_dtype": "string"}
+    a, b, both = (array(keys, "int64") for keys in (1, 2, [1, 2]))
+    table = steps.op("AnonymousMutableHashTableOfTensors", **dtypes, value_shape=[2])[0]
+    steps.op("LookupTableInsertV2", table, both, [["1", "2"], ["3", ""]])
+    steps.op("LookupTableRemoveV2", table, a)
+    for keys in (b, both, both[:, None]):
+        steps.op("LookupTableFindV2", table, keys, ["?", "!"])
+    steps.op("LookupTableFindV2", table, both, [["w", "x"], ["y", "z"]])
+    steps.op("LookupTableFindV2", table, both, ["?"]).invalid("does not suit")
+    yield steps
+
+    steps = Steps("a static table stays as it is")
+    table = steps.op("AnonymousHashTable", key_dtype="string", value_dtype="int32")[0]
+    steps.op("LookupTableImportV2", table, ["a"], [1])
+    steps.op("LookupTableFindV2", table, ["a", "b"], -1)
+    steps.op("LookupTableInsertV2", table, ["b"], [2]).invalid("not mutable")
+    yield steps
+
+
 def cases():
+    yield from mutable_tables()
     yield Data("assets", list(assets()), "text/vocabulary.test.js")
 
     # TensorFlow exports in no particular order, so there is one entry.

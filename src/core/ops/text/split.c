@@ -1,5 +1,7 @@
-// The op that splits strings into tokens, as the three parts of a sparse matrix with a row for each
+// Ops that split strings into tokens, as the three parts of a sparse matrix with a row for each
 // string.
+#include <string.h>
+
 #include "ops/text/common.h"
 
 enum { INDICES, VALUES, SHAPE };
@@ -14,16 +16,21 @@ static df_status split_infer(df_infer *c) {
 
 typedef struct splitter {
   df_span rest;
-  df_span separator;    // empty for runs of white space
+  df_span separator;
   int64_t splits_left;  // negative for any number
-  bool done;
+  bool skips_empty;
+  bool has_started, done;
 } splitter;
+
+// Gives false when there are no more.
+typedef bool next_token(splitter *s, df_span *token);
 
 static void skip_spaces(splitter *s) {
   while (s->rest.start < s->rest.end && df_is_space(*s->rest.start)) s->rest.start++;
 }
 
-static bool next_token(splitter *s, df_span *token) {
+// An empty separator stands for runs of white space.
+static bool until_separator(splitter *s, df_span *token) {
   if (s->done) return false;
   if (s->splits_left == 0) {
     *token = s->rest;
@@ -45,20 +52,36 @@ static bool next_token(splitter *s, df_span *token) {
   return token->start < token->end;
 }
 
-static splitter split_row(const df_kernel *k, int32_t row) {
-  return (splitter){.rest = df_span_of(df_strings(k->in[0])[row]),
-                    .separator = df_span_of(df_strings(k->in[1])[0]),
-                    .splits_left = k->attrs[0].i};
+// Each byte of the separator is a delimiter. With none, each byte of the string is a token.
+static bool until_delimiter(splitter *s, df_span *token) {
+  size_t count = df_span_length(s->separator);
+  // An empty string has no tokens, where one that ends with a delimiter has an empty last one.
+  while (!s->done && (s->rest.start < s->rest.end || s->has_started)) {
+    const char *end = s->rest.start + (count == 0);
+    while (count > 0 && end < s->rest.end && !memchr(s->separator.start, *end, count)) end++;
+    *token = (df_span){s->rest.start, end};
+    s->done = end == s->rest.end;
+    s->has_started = true;
+    if (!s->done) s->rest.start = end + (count > 0);
+    if (token->start < end || !s->skips_empty) return true;
+  }
+  return false;
+}
+
+static splitter split_row(const df_kernel *k, splitter settings, int32_t row) {
+  settings.rest = df_span_of(df_strings(k->in[0])[row]);
+  settings.separator = df_span_of(df_strings(k->in[1])[0]);
+  return settings;
 }
 
 // Counts the tokens, and makes the outputs for that many.
-static df_status allocate_outputs(df_kernel *k) {
+static df_status allocate_outputs(df_kernel *k, next_token *next, splitter settings) {
   int64_t total = 0;
   int64_t shape[2] = {k->in[0]->size, 0};
   for (int32_t row = 0; row < k->in[0]->size; row++) {
     int64_t count = 0;
     df_span token;
-    for (splitter s = split_row(k, row); next_token(&s, &token);) count++;
+    for (splitter s = split_row(k, settings, row); next(&s, &token);) count++;
     total += count;
     if (count > shape[1]) shape[1] = count;
   }
@@ -71,13 +94,13 @@ static df_status allocate_outputs(df_kernel *k) {
   return df_kernel_give(k, SHAPE, df_tensor_ints(DF_INT64, 2, shape));
 }
 
-static df_status split_kernel(df_kernel *k) {
-  DF_TRY(allocate_outputs(k));
+static df_status split(df_kernel *k, next_token *next, splitter settings) {
+  DF_TRY(allocate_outputs(k, next, settings));
   int64_t *indices = k->out[INDICES]->data;
   for (int32_t row = 0, at = 0; row < k->in[0]->size; row++) {
-    splitter s = split_row(k, row);
+    splitter s = split_row(k, settings, row);
     df_span token;
-    for (int32_t column = 0; next_token(&s, &token); column++) {
+    for (int32_t column = 0; next(&s, &token); column++) {
       *indices++ = row;
       *indices++ = column;
       DF_TRY(df_store_string(k->out[VALUES], at++, df_substring(df_strings(k->in[0])[row], token)));
@@ -86,14 +109,31 @@ static df_status split_kernel(df_kernel *k) {
   return DF_OK;
 }
 
+#define SPLIT_OP(separator_)                                                                \
+  .inputs = DF_ARGS(DF_ARG_FIXED("input", DF_STRING), DF_ARG_FIXED(separator_, DF_STRING)), \
+  .outputs = DF_ARGS(DF_ARG_FIXED("indices", DF_INT64), DF_ARG_FIXED("values", DF_STRING),  \
+                     DF_ARG_FIXED("shape", DF_INT64)),                                      \
+  .storage = DF_OUTPUTS_OWN, .infer = split_infer
+
+static df_status delimiter_kernel(df_kernel *k) {
+  return split(k, until_delimiter, (splitter){.skips_empty = k->attrs[0].i});
+}
+
+const df_op df_op_string_split = {
+    .name = "StringSplit",
+    SPLIT_OP("delimiter"),
+    .attrs = DF_ATTRS(DF_ATTR("skip_empty", DF_ATTR_BOOL, true)),
+    .kernel = delimiter_kernel,
+};
+
+static df_status separator_kernel(df_kernel *k) {
+  return split(k, until_separator, (splitter){.splits_left = k->attrs[0].i});
+}
+
 const df_op df_op_string_split_v2 = {
     .name = "StringSplitV2",
     .label = "strings.split",
-    .inputs = DF_ARGS(DF_ARG_FIXED("input", DF_STRING), DF_ARG_FIXED("sep", DF_STRING)),
-    .outputs = DF_ARGS(DF_ARG_FIXED("indices", DF_INT64), DF_ARG_FIXED("values", DF_STRING),
-                       DF_ARG_FIXED("shape", DF_INT64)),
+    SPLIT_OP("sep"),
     .attrs = DF_ATTRS(DF_ATTR("maxsplit", DF_ATTR_INT, -1)),
-    .storage = DF_OUTPUTS_OWN,
-    .infer = split_infer,
-    .kernel = split_kernel,
+    .kernel = separator_kernel,
 };

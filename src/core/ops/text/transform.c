@@ -1,8 +1,6 @@
-// Ops that measure, hash, change or cut each string of a tensor. Strings are bytes: case and white
+// Ops that measure, change or cut each string of a tensor. Strings are bytes: case and white
 // space are ASCII's.
 #include "ops/text/common.h"
-
-#include "kernels/fingerprint.h"
 
 #define STRING_INPUT DF_ARG_FIXED("input", DF_STRING)
 #define STRING_OUTPUT DF_ARGS(DF_ARG_FIXED("output", DF_STRING))
@@ -47,33 +45,6 @@ const df_op df_op_string_length = {
     .attrs = UNIT_ATTR,
     .infer = length_infer,
     .kernel = length_kernel,
-};
-
-static df_status hash_bucket_infer(df_infer *c) {
-  if (c->attrs[0].i < 1) {
-    return df_invalid("needs at least 1 bucket, got %lld", (long long)c->attrs[0].i);
-  }
-  return df_out_same_shape(c, DF_INT64);
-}
-
-static df_status hash_bucket_kernel(df_kernel *k) {
-  uint64_t *buckets = k->out[0]->data;
-  for (int32_t i = 0; i < k->out[0]->size; i++) {
-    df_span s = df_span_of(df_strings(k->in[0])[i]);
-    buckets[i] = df_fingerprint64(s.start, df_span_length(s)) % (uint64_t)k->attrs[0].i;
-  }
-  return DF_OK;
-}
-
-const df_op df_op_string_to_hash_bucket_fast = {
-    .name = "StringToHashBucketFast",
-    .label = "strings.toHashBucket",
-    .kind = DF_OP_ELEMENTWISE,
-    .inputs = DF_ARGS(STRING_INPUT),
-    .outputs = DF_ARGS(DF_ARG_FIXED("output", DF_INT64)),
-    .attrs = DF_ATTRS(DF_ATTR("num_buckets", DF_ATTR_INT, 0)),
-    .infer = hash_bucket_infer,
-    .kernel = hash_bucket_kernel,
 };
 
 // Flips the case of the 26 letters from `a` on.

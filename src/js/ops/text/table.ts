@@ -11,15 +11,16 @@ import { type TensorLike, toDType, toTensor } from "../../dispatch/convert.js";
 import { initScope } from "../../dispatch/graph-builder.js";
 import { eagerValue } from "../../dispatch/lift.js";
 import { toValue } from "../../dispatch/signature.js";
+import type { Attrs } from "../../graph/attrs.js";
 import type { Handle } from "../../values/handles.js";
 import { isPlainObject } from "../../values/structure.js";
 import { EagerTensor, type Tensor } from "../../values/tensor.js";
-import { ops } from "../../wasm/op.js";
+import { type Op, ops } from "../../wasm/op.js";
 import { SparseTensor } from "../sparse/sparse-tensor.js";
 import { cast } from "../values.js";
 import { LINE_NUMBER, readFile, readVocabulary, WHOLE_LINE } from "./vocabulary.js";
 
-/** A map that never changes. Made by `lookupTable`. */
+/** A map, made by `lookupTable`. It never changes, unless it is a mutable table of a loaded model. */
 export class LookupTable extends Identified {
   /** The table as a tensor, of the dtype "resource". */
   readonly handle: Tensor;
@@ -28,16 +29,17 @@ export class LookupTable extends Identified {
   /** What a key that is not there gives. */
   readonly defaultValue: Tensor;
 
-  /** @internal A table that is still to be filled. */
-  constructor(keyDType: DType, defaultValue: Tensor, name = "table") {
+  /** @internal A table that is still to be filled. A subclass gives the op that makes it. */
+  constructor(keyDType: DType, defaultValue: Tensor, name = "table", creator?: [Op, Attrs]) {
     super();
     this.keyDType = keyDType;
     this.valueDType = defaultValue.dtype;
     // A copy that traces take for a constant, so that the table is all that they capture.
     const { code, dims, storage } = defaultValue.concrete("a default value");
     this.defaultValue = Object.assign(new EagerTensor(code, dims, storage), { literal: true });
-    const attrs = { key_dtype: keyDType, value_dtype: this.valueDType };
-    const handle = initScope(() => apply(ops.HashTableV2, [], attrs)) as Handle;
+    const dtypes = { key_dtype: keyDType, value_dtype: this.valueDType };
+    const [op, attrs] = creator ?? [ops.HashTableV2, dtypes];
+    const handle = initScope(() => apply(op, [], attrs)) as Handle;
     this.handle = Object.assign(handle, { owner: this, name });
   }
 
