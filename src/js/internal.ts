@@ -13,7 +13,7 @@ export {
   isPromise,
 } from "./base/errors.js";
 export { isArrayBuffer, isBlob, isMap, isSet, isUrl, isUint8Array } from "./base/realms.js";
-export { userLine } from "./base/source.js";
+export { userLine, withSource } from "./base/source.js";
 export { choice, fixedInteger, flag } from "./ops/arguments.js";
 
 // Objects of defun's own.

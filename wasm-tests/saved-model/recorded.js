@@ -47,9 +47,11 @@ export function assertSame(actual, expected, path = "the result", tolerance = 1e
 /** Makes the calls in order, and reports all that differ. */
 export function replay(model, calls) {
   assert.ok(calls.length > 0);
-  const failures = calls.flatMap(({ path, args, result }) => {
+  const failures = calls.flatMap(({ path, args, result, fails }) => {
+    const call = () => find(model, path)(...args);
     try {
-      assertSame(find(model, path)(...args), result);
+      if (fails) assert.throws(call, { code: "InvalidArgument" });
+      else assertSame(call(), result);
       return [];
     } catch (error) {
       return `${path}: ${error.message}`;

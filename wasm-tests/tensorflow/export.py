@@ -15,6 +15,7 @@ import tensorflow as tf
 
 from models import Model, dataflow, generated, keras_exports, legacy, modules, preprocessing, reseed, signals
 from models.arithmetic import arithmetic_ops, optimizer_steps, quantization_ops
+from models import lookup, parsing, sparse, text
 from models.dtypes import narrow_dtypes
 from models.linear_algebra import linear_algebra
 from models.numerics import generator, numeric_ops
@@ -25,6 +26,7 @@ SMALL = dataflow.SMALL + modules.SMALL + legacy.SMALL + keras_exports.SMALL + pr
 SMALL += [linear_algebra, narrow_dtypes, numeric_ops, generator]
 SMALL += [arithmetic_ops, optimizer_steps, quantization_ops]
 SMALL += signals.SMALL
+SMALL += lookup.SMALL + parsing.SMALL + sparse.SMALL + text.SMALL
 
 
 def export(model: Model, folder: Path, records: Path) -> None:

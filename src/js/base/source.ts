@@ -76,8 +76,22 @@ const firstSource = (frames: readonly string[]): string => {
 /** The innermost line of an error's stack that is the user's, or "". */
 export const lineOf = (error: Error): string => firstSource(framesOf(error));
 
+let standIn: string | undefined;
+
+/** Calls `callback`, which runs none of the user's code, with `source` in place of the user's line. */
+export function withSource<T>(source: string, callback: () => T): T {
+  const before = standIn;
+  standIn = source;
+  try {
+    return callback();
+  } finally {
+    standIn = before;
+  }
+}
+
 /** Such as "model.js:12:15": the innermost line that is not defun's. "" if there is none. */
 export function userLine(): string {
+  if (standIn) return standIn;
   for (const depth of DEPTHS) {
     const usual = setStackDepth(depth);
     const error = new Error();

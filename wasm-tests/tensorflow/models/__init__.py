@@ -48,6 +48,42 @@ def call(root: object, path: str, *args: object, **keywords: object) -> Call:
     return {"path": path, "args": [*args, keywords] if keywords else args, "result": result}
 
 
+class Refused(tuple):
+    """Arguments that TensorFlow must raise an error for."""
+
+
+def each_input(cases: dict[str, tuple], folder: Path) -> Iterator[Call]:
+    """Calls each body, for which only ranks are known, on each of its lists of arguments.
+
+    It is also saved with the shapes of the first list.
+    """
+    root = tf.Module()
+    root.known, root.ranked = {}, {}
+    for name, (body, first, *others) in cases.items():
+        specs = [tf.TensorSpec.from_tensor(tf.constant(arg)) for arg in first]
+        ranks = [tf.TensorSpec([None] * spec.shape.rank, spec.dtype) for spec in specs]
+        root.known[name] = tf.function(body, specs, autograph=False)
+        root.ranked[name] = tf.function(body, ranks, autograph=False)
+        for group, given in [("known", first), *(("ranked", each) for each in [first, *others])]:
+            args = [tf.constant(arg, spec.dtype) for arg, spec in zip(given, specs, strict=True)]
+            path = f"{group}.{name}"
+            try:
+                recorded = call(root, path, *args)
+            except tf.errors.OpError:
+                if not isinstance(given, Refused):
+                    raise
+                recorded = {"path": path, "args": args, "fails": True}
+            if isinstance(given, Refused) and "fails" not in recorded:
+                raise ValueError(f"TensorFlow accepts {given} for {name}")
+            yield recorded
+    tf.saved_model.save(root, folder)
+
+
+def parts(value: Any) -> list[tf.Tensor]:
+    """The dense tensors that sparse and ragged ones are made of."""
+    return tf.nest.flatten(value, expand_composites=True)
+
+
 def each_op(cases: dict[str, tuple], folder: Path) -> Iterator[Call]:
     """Saves each body twice: with the shapes of its arguments known, and with only their ranks."""
     root = tf.Module()

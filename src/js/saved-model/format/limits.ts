@@ -18,6 +18,12 @@ export const LIMITS = {
   nodes: 1_000_000,
   /** Outputs or nodes that one attribute, such as `num_partitions`, may ask for. */
   parts: 10_000,
+  /** Elements of a result that a hosted op makes one by one. */
+  hostedElements: 2 ** 25,
+  /** Bytes of a result of a hosted op on strings. */
+  hostedBytes: GIB,
+  /** Bytes of a regular expression, and instructions that it compiles to. */
+  patternSize: 200_000,
 };
 
 export function checkLimit(what: string, amount: number, limit: number, unit = "bytes"): void {

@@ -18,6 +18,8 @@ interface Scalars {
   sint64: bigint;
   /** An int64 read as a number, which is exact for any size that passes the limits. */
   size: number;
+  /** An int64 that is a number, unless that would round it. */
+  integer: number | bigint;
   string: string;
 }
 
@@ -60,6 +62,8 @@ const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
 export const text = (bytes: Uint8Array): string => utf8.decode(bytes);
 export const bytesOf = (value: string): Uint8Array => new TextEncoder().encode(value);
 
+const exactly = (x: bigint | string) => (Number.isSafeInteger(Number(x)) ? Number(x) : BigInt(x));
+
 const SCALARS: { [T in keyof Scalars]: Codec<Scalars[T]> } = {
   bool: { wire: Varint, zero: false, read: (r) => r.bool(), write: (w, v) => w.bool(v) },
   bytes: {
@@ -75,6 +79,7 @@ const SCALARS: { [T in keyof Scalars]: Codec<Scalars[T]> } = {
   int64: { wire: Varint, zero: 0n, read: (r) => BigInt(r.int64()), write: (w, v) => w.int64(v) },
   sint64: { wire: Varint, zero: 0n, read: (r) => BigInt(r.sint64()), write: (w, v) => w.sint64(v) },
   size: { wire: Varint, zero: 0, read: (r) => Number(r.int64()), write: (w, v) => w.int64(v) },
+  integer: { wire: Varint, zero: 0, read: (r) => exactly(r.int64()), write: (w, v) => w.int64(v) },
   string: {
     wire: LengthDelimited,
     zero: "",

@@ -105,7 +105,7 @@ export const schema = {
   },
   AttrList: {
     s: [2, "bytes", "repeated"],
-    i: [3, "size", "repeated"],
+    i: [3, "integer", "repeated"],
     f: [4, "float", "repeated"],
     type: [6, "int32", "repeated"],
     shape: [7, "Shape", "repeated"],
@@ -224,6 +224,15 @@ export const schema = {
     name: [3, "string"],
     components: [4, "int32"],
   },
+
+  // What the parsing ops read. A SequenceExample is an Example with lists.
+  Example: { features: [1, "Features", "repeated"], lists: [2, "FeatureLists", "repeated"] },
+  Features: { entries: [1, "Feature", "map"] },
+  FeatureLists: { entries: [1, "FeatureList", "map"] },
+  FeatureList: { steps: [1, "Feature", "repeated"] },
+  Feature: { strings: [1, "BytesList"], floats: [2, "FloatList"], longs: [3, "Int64List"] },
+  FloatList: { values: [1, "float", "repeated"] },
+  Int64List: { values: [1, "int64", "repeated"] },
 
   // Checkpoints.
   BundleHeader: { shards: [1, "int32"], bigEndian: [2, "bool"], version: [3, "Version"] },

@@ -21,6 +21,9 @@ export function byteString(bytes: Uint8Array): string {
   return string;
 }
 
+export const fromByteString = (string: string): Uint8Array =>
+  Uint8Array.from(string, (character) => character.charCodeAt(0));
+
 const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
 /** The entries of the block that `handle` points at. It must not start before `from`. */

@@ -1,5 +1,5 @@
 // A NodeDef from a file, with typed access to its attributes, as it is lowered to the core's ops.
-import type { DType, Graph, Spec, Tensor } from "../../index.js";
+import type { DType, Graph, LookupTable, Spec, Tensor } from "../../index.js";
 import {
   addNode,
   applyAll,
@@ -9,7 +9,7 @@ import {
   scope,
   type Shaped,
 } from "../../internal.js";
-import { dtypeOf, typeNumber } from "../format/dtypes.js";
+import { dimsOf, dtypeOf, typeNumber } from "../format/dtypes.js";
 import { checkLimit, LIMITS } from "../format/limits.js";
 import { blank, type Message, text } from "../format/protobuf.js";
 import { specIn, tensorOf } from "../format/tensors.js";
@@ -32,6 +32,8 @@ export interface ModelContext {
   formatVersion?: number;
   /** The attributes of the op that a saved host op becomes. */
   hostAttrs(node: NodeDef): Attrs;
+  /** The table that a node makes, which is the same at each call. */
+  table(node: NodeDef): LookupTable;
   /** The content of the asset that has this path, and what messages call it. */
   asset(path: string): { bytes: Uint8Array; origin: string };
 }
@@ -84,6 +86,16 @@ export class ImportedNode {
     return dtypeOf(this.attr(name).type ?? typeNumber(fallback ?? "")) as DType;
   }
 
+  dtypes(name: string): DType[] {
+    return this.attr(name).list?.type.map((type) => dtypeOf(type) as DType) ?? [];
+  }
+
+  /** The node's one output, with the rank that the file gives it where inference could find none. */
+  asDeclared(output: Tensor): Tensor {
+    const dims = dimsOf(this.attr("_output_shapes").list?.shape[0]);
+    return output.dims || !dims ? output : output.ensureShape(dims.map(() => null));
+  }
+
   /** The specs that a list of types and a list of shapes give. */
   specs(types: string, shapes: string): Spec[] {
     const known = this.attr(shapes).list?.shape ?? [];
@@ -117,7 +129,7 @@ export class ImportedNode {
       case "dtype":
         return this.dtype(name);
       case "ints":
-        return attr.list?.i;
+        return attr.list?.i as number[] | undefined;
       case "tensor":
         return tensorOf(readConstant(attr.tensor ?? blank("Tensor")));
       case "shape":

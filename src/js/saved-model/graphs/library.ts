@@ -13,6 +13,7 @@ import {
   type Shaped,
   specOf,
   specText,
+  withSource,
 } from "../../internal.js";
 import { typeNumber } from "../format/dtypes.js";
 import { checkLimit, damaged, LIMITS, parsing } from "../format/limits.js";
@@ -114,7 +115,8 @@ export class Library implements Functions {
       "nodes or more",
     );
     const node = new ImportedNode(def, this, cell);
-    if (!this.#functions.has(def.op)) return lower(node, inputs);
+    if (!this.#functions.has(def.op))
+      return withSource(`node ${def.name}`, () => lower(node, inputs));
     // TensorFlow 1 calls a function by using it as an op.
     const results = call(node, def.op, inputs);
     const { outputs } = this.#function(def.op).signature!;

@@ -12,8 +12,11 @@ import { narrowTypeOf, ruleFor, widenedBytes, widensBytes } from "./narrow/rules
 import { bits } from "./rewrites/bits.js";
 import { boxes } from "./rewrites/boxes.js";
 import { control } from "./rewrites/control.js";
+import { counts } from "./rewrites/counts.js";
+import { crosses } from "./rewrites/crosses.js";
 import { dataflow } from "./rewrites/dataflow.js";
 import { fused } from "./rewrites/fused.js";
+import { embeddings } from "./rewrites/embeddings.js";
 import { images } from "./rewrites/images.js";
 import { indexed } from "./rewrites/indexed.js";
 import { layout } from "./rewrites/layout.js";
@@ -27,8 +30,11 @@ import { segments } from "./rewrites/segments.js";
 import { selection } from "./rewrites/selection.js";
 import { sparse } from "./rewrites/sparse.js";
 import { state } from "./rewrites/state.js";
-import { replacerOf, text } from "./rewrites/text.js";
 import { volumes } from "./rewrites/volumes.js";
+import { ragged } from "./rewrites/ragged.js";
+import { raggedVariants } from "./rewrites/ragged-variants.js";
+import { tables } from "./rewrites/tables.js";
+import { text } from "./rewrites/text.js";
 import { windows } from "./rewrites/windows.js";
 
 /** The ops that the loader builds itself, by name. docs/ops.md lists them. */
@@ -37,8 +43,11 @@ export const rewrites = new Map<string, Rewrite>(
     bits,
     boxes,
     control,
+    counts,
+    crosses,
     dataflow,
     fused(lower),
+    embeddings,
     images,
     indexed,
     layout,
@@ -50,8 +59,11 @@ export const rewrites = new Map<string, Rewrite>(
     randomOps,
     segments,
     selection,
+    ragged,
+    raggedVariants,
     sparse,
     state,
+    tables,
     text,
     volumes,
     windows,
@@ -59,6 +71,8 @@ export const rewrites = new Map<string, Rewrite>(
 );
 
 export { hostedOps };
+
+const FILE_OPS = /^((Read|Write)File|MatchingFiles|ImmutableConst|\w+Reader(V2)?|Reader\w+)$/;
 
 const coreOp = (name: string) => (ops as Record<string, Op | undefined>)[name];
 
@@ -76,9 +90,8 @@ function lackedDType({ op, attrs }: NodeDef): string | undefined {
 export function unsupportedIn(def: NodeDef): string | undefined {
   const { op, attrs, host } = def;
   if (op.startsWith("PyFunc") && !host) return `${op} (a Python callback)`;
+  if (FILE_OPS.test(op)) return `${op} (a model may not touch files)`;
   if (!rewrites.has(op) && !hostedOps.has(op) && !coreOp(op)) return op;
-  if (op === "StaticRegexReplace" && !replacerOf(def))
-    return `${op} of more than a literal or a class`;
   for (const { type, list } of attrs.values()) {
     const odd = (type === undefined ? list?.type : [type])?.find((type) => !canHold(type));
     if (odd !== undefined) return `${op} on ${typeName(odd)}`;

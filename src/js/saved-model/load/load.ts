@@ -47,6 +47,7 @@ async function readObjects(model: Model, graph: Message<"ObjectGraph">): Promise
   const resources = new Resources(model, graph);
   const checkpoint = await Checkpoint.open(model.files);
   await resources.readVariables(checkpoint);
+  await resources.readTables(checkpoint);
   await checkpoint.verifyRest();
   return parsing(model.file, () => {
     resources.makeRest();

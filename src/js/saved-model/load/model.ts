@@ -1,25 +1,24 @@
 // A model's files, opened: what both kinds of SavedModel start from, and all that a load has made.
 import {
   DefunError,
-  type DType,
-  LookupTable,
+  type LookupTable,
   type Tensor,
   tensor,
   type Variable,
   variable,
 } from "../../index.js";
-import { type Attrs, usualDefault } from "../../internal.js";
+import type { Attrs } from "../../internal.js";
 import type { ModelFiles } from "../files/files.js";
-import { dtypeOf } from "../format/dtypes.js";
 import { damaged, parsing } from "../format/limits.js";
 import { assetFile, staysInside } from "../format/paths.js";
 import { decode, type Message, text } from "../format/protobuf.js";
 import { FORMAT_VERSION } from "../format/schema.js";
 import { tensorOf } from "../format/tensors.js";
 import type { RawTensor } from "../format/values.js";
-import type { Definition, NodeDef } from "../graphs/definition.js";
+import { type Definition, isControl, type NodeDef } from "../graphs/definition.js";
 import type { ModelContext } from "../graphs/imported-node.js";
 import { Library } from "../graphs/library.js";
+import { newTable } from "../graphs/tables.js";
 import { bindHost, checkHosts, type Hosts } from "./hosts.js";
 
 /** A file that a model brings with it. */
@@ -55,7 +54,7 @@ export class Model implements ModelContext {
   /** By their indices in the file. */
   readonly assets: Asset[] = [];
   readonly #made: { dispose(): void }[] = [];
-  readonly #tables = new Map<string, LookupTable>();
+  readonly #tables = new Map<string | NodeDef, LookupTable>();
   readonly #hosts: Hosts;
 
   constructor(
@@ -119,19 +118,20 @@ export class Model implements ModelContext {
     return this.own(variable(tensorOf(value), { name, trainable }));
   }
 
-  /** The table that a HashTableV2 node makes. Nodes that have one `shared_name` share it. */
-  table(node: NodeDef, defaultValue?: Tensor): LookupTable {
-    const [keys, values] = ["key_dtype", "value_dtype"].map(
-      (name) => dtypeOf(node.attrs.get(name)?.type ?? 0) as DType,
-    );
-    const shared = text(node.attrs.get("shared_name")?.s ?? new Uint8Array());
-    const table =
-      this.#tables.get(shared) ??
-      this.own(
-        new LookupTable(keys, defaultValue ?? tensor(usualDefault(values), { dtype: values })),
-      );
-    if (shared) this.#tables.set(shared, table);
-    return table;
+  /** Nodes that have one `shared_name` share a table. Only a dense one has `reservedKeys`. */
+  table(node: NodeDef, defaultValue?: Tensor, reservedKeys: readonly Tensor[] = []): LookupTable {
+    const key = text(node.attrs.get("shared_name")?.s ?? new Uint8Array()) || node;
+    if (!this.#tables.has(key))
+      this.#tables.set(key, this.own(newTable(node, defaultValue, reservedKeys)));
+    return this.#tables.get(key)!;
+  }
+
+  /** The values of the inputs of one of a definition's nodes. */
+  inputsOf(node: NodeDef, definition: Definition, inputs: readonly Tensor[]): Tensor[] {
+    const { library } = this;
+    const results = node.inputs.filter((edge) => !isControl(edge));
+    if (results.length === 0) return [];
+    return library.building(() => library.inline({ ...definition, results, targets: [] }, inputs));
   }
 
   /** Runs a definition once, eagerly. If it has unsupported ops, gives those instead. */

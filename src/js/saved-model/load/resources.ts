@@ -9,6 +9,7 @@ import { INDEX_FILE } from "../format/paths.js";
 import type { Message } from "../format/protobuf.js";
 import { specIn, tensorOf } from "../format/tensors.js";
 import { canRead, readConstant } from "../format/values.js";
+import { MutableTable, TABLE_OPS } from "../graphs/tables.js";
 import { Asset, type Model } from "./model.js";
 import { childOf, constantsIn, descendants } from "./object-graph.js";
 
@@ -21,6 +22,8 @@ type Resource = Tensor | LookupTable | Asset | Unsupported;
 export class Resources {
   readonly #made = new Map<number, Resource>();
   readonly #nodes: readonly SavedObject[];
+  /** What the checkpoint has for each mutable table, until that is made. */
+  readonly #entries = new Map<number, { keys: Tensor; values: Tensor }>();
 
   constructor(
     readonly model: Model,
@@ -86,6 +89,17 @@ export class Resources {
     }
   }
 
+  async readTables(checkpoint: Checkpoint): Promise<void> {
+    if (!this.#nodes.some((node) => node.resource)) return;
+    for (const [id, { attributes }] of ((await checkpoint.objects()) ?? []).entries()) {
+      // Versions of TensorFlow differ in whether they list the two entries or their common prefix.
+      const prefix = attributes[0]?.key.replace(/-(keys|values)$/, "");
+      if (!this.#nodes[id]?.resource || !checkpoint.has(`${prefix}-keys`)) continue;
+      const read = async (part: string) => tensorOf(await checkpoint.read(`${prefix}-${part}`));
+      this.#entries.set(id, { keys: await read("keys"), values: await read("values") });
+    }
+  }
+
   /** The name of the one trace of the function that is the child `name` of a table. */
   #method(table: SavedObject, name: string): string | undefined {
     const node = this.#nodes[childOf(table, name) ?? -1];
@@ -94,11 +108,26 @@ export class Resources {
 
   #table(node: SavedObject): Resource {
     const create = this.#method(node, CREATE);
-    const made = create === undefined ? [] : this.model.library.definition(create).nodes;
-    const maker = made.find(({ op }) => op === "HashTableV2");
-    if (!maker) return made.map(({ op }) => op).filter((op) => !/^(Identity|NoOp)$/.test(op));
+    if (create === undefined) return [];
+    const { model } = this;
+    const definition = model.library.definition(create);
+    const maker = definition.nodes.find(({ op }) => TABLE_OPS.test(op));
+    if (!maker)
+      return definition.nodes.map(({ op }) => op).filter((op) => !/^(Identity|NoOp)$/.test(op));
+    const reservedKeys = model.inputsOf(maker, definition, this.capturesOf(create).captures);
+    if (reservedKeys.some(({ rank }) => rank > 0)) return [`${maker.op} whose keys are vectors`];
     const defaultValue = this.#made.get(childOf(node, DEFAULT_VALUE) ?? -1);
-    return this.model.table(maker, defaultValue instanceof Tensor ? defaultValue : undefined);
+    return model.table(
+      maker,
+      defaultValue instanceof Tensor ? defaultValue : undefined,
+      reservedKeys,
+    );
+  }
+
+  #restore(id: number): void {
+    const [table, entries] = [this.at(id), this.#entries.get(id)];
+    if (entries && table instanceof MutableTable) table.import(entries.keys, entries.values);
+    this.#entries.delete(id);
   }
 
   #fill(id: number, node: SavedObject): void {
@@ -128,6 +157,7 @@ export class Resources {
     }
     const tables = [...this.#nodes.entries()].filter(([, node]) => node.resource);
     for (const [id, node] of tables) this.#made.set(id, this.#table(node));
+    for (const [id] of tables) this.#restore(id);
     for (const [id, node] of tables) this.#fill(id, node);
   }
 }

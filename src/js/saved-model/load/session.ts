@@ -10,6 +10,7 @@ import { blank, decode, type Message, text } from "../format/protobuf.js";
 import { rawTensorOf, specIn, tensorOf } from "../format/tensors.js";
 import { canRead, extentOf, readConstant } from "../format/values.js";
 import { type Definition, neededNodes, type NodeDef, parseEdge } from "../graphs/definition.js";
+import { TABLE_OPS } from "../graphs/tables.js";
 import { CallingConvention } from "./calling-convention.js";
 import type { Model } from "./model.js";
 import { asSignature, LoadedTrace, namedInputs } from "./trace.js";
@@ -17,7 +18,6 @@ import { asSignature, LoadedTrace, namedInputs } from "./trace.js";
 type Info = Message<"TensorInfo">;
 
 const VARIABLE_OPS = /^(Variable|VariableV2|VarHandleOp)$/;
-const TABLE_OPS = /^HashTable(V2)?$/;
 const INIT_COLLECTIONS = ["saved_model_main_op", "legacy_init_op"];
 
 /** Older models list their assets in a collection. */
@@ -125,7 +125,10 @@ export class Session {
       this.#bound.set(parseEdge(tensor?.name ?? "").node, model.pathOf(model.assets[i]));
     });
     for (const node of this.#nodes) {
-      if (TABLE_OPS.test(node.op)) this.#bound.set(node.name, model.table(node).handle);
+      if (!TABLE_OPS.test(node.op) || node.op.startsWith("Anonymous")) continue;
+      const definition = this.#definition("a table", [], []);
+      const reservedKeys = model.inputsOf(node, definition, [...this.#bound.values()]);
+      this.#bound.set(node.name, model.table(node, undefined, reservedKeys).handle);
     }
     const target =
       meta.signatures.get(INIT_SIGNATURE)?.outputs.get(INIT_SIGNATURE)?.name ??

@@ -2,8 +2,10 @@
 import { type LookupTable, Spec } from "../../index.js";
 import { CODES, LINE_NUMBER, WHOLE_LINE } from "../../internal.js";
 import { diagnoseStub } from "../files/diagnose.js";
+import { shapeOf } from "../format/dtypes.js";
 import { rawTensorOf } from "../format/tensors.js";
 import type { RawTensor } from "../format/values.js";
+import { MutableTable } from "../graphs/tables.js";
 import type { FunctionParts } from "./functions.js";
 import { constantNode, node, type NodeInit, textAttr, typeAttr } from "./nodes.js";
 
@@ -12,12 +14,20 @@ export const PATH_SPEC = new Spec(CODES.string, []);
 
 const [NUL, NEWLINE, RETURN] = [0, 10, 13];
 
-export const tableNode = (name: string, table: LookupTable): NodeInit =>
-  node(name, "HashTableV2", [], {
+export function tableNode(name: string, table: LookupTable): NodeInit {
+  const attrs = {
     shared_name: textAttr(name),
     key_dtype: typeAttr(table.keyDType),
     value_dtype: typeAttr(table.valueDType),
+  };
+  if (!(table instanceof MutableTable)) return node(name, "HashTableV2", [], attrs);
+  const { dims } = table.defaultValue;
+  if (dims!.length === 0) return node(name, "MutableHashTableV2", [], attrs);
+  return node(name, "MutableHashTableOfTensorsV2", [], {
+    ...attrs,
+    value_shape: { shape: shapeOf(dims) },
   });
+}
 
 export const tableCreator = (name: string, table: LookupTable): FunctionParts => ({
   title: "create_table",
@@ -53,7 +63,7 @@ export function tableInitializer(table: LookupTable): { parts: FunctionParts; as
   const byWord = vocabularyOf(keys, values);
   const asset = byWord ?? vocabularyOf(values, keys);
   const common = { title: "fill_table", outputs: [], targets: ["fill"] };
-  if (asset) {
+  if (asset && !(table instanceof MutableTable)) {
     const [key, value] = byWord ? [WHOLE_LINE, LINE_NUMBER] : [LINE_NUMBER, WHOLE_LINE];
     const columns = { key_index: { i: BigInt(key) }, value_index: { i: BigInt(value) } };
     const nodes = [node("fill", "InitializeTableFromTextFileV2", ["table", "path"], columns)];

@@ -34,7 +34,7 @@ export function narrowTypeOf({ attrs }: NodeDef): string | undefined {
 
 /** These build their narrow types themselves. */
 const AWARE = anyOf(`Cast Bitcast QuantizeV2 Dequantize PopulationCount NonDeterministicInts
-  StatelessRandomUniform(FullInt)?(V2)?`);
+  Decode(Padded)?Raw StatelessRandomUniform(FullInt)?(V2)?`);
 
 /** These only move elements, or tell whether they are equal. */
 const MOVING_KINDS =
@@ -74,7 +74,7 @@ const UPDATING = anyOf(`Assign(Add|Sub)(VariableOp)? (Resource)?Scatter(Nd)?(Add
   (Resource)?(Sparse)?Apply.*`);
 
 /** These depend on how the elements are stored. */
-const BIT_EXACT = anyOf(`.*[sS]erialize.* ParseTensor Decode.*Raw Fingerprint NextAfter
+const BIT_EXACT = anyOf(`.*[sS]erialize.* ParseTensor Fingerprint NextAfter
   State(less|ful).*(Uniform|Gamma|Poisson|Binomial).*`);
 
 /** Applies `f` to the first output, or with `all` to each of the carrier's dtype. */

@@ -1,16 +1,7 @@
 // Searching, counting and diagonals, in terms of comparisons and gathers.
-import {
-  concat,
-  range,
-  rank,
-  shape,
-  size as sizeOf,
-  type Tensor,
-  tensor,
-  where,
-} from "../../../index.js";
+import { concat, range, rank, shape, type Tensor, tensor, where } from "../../../index.js";
 import { applyAll, invalid, ops, toInt32 } from "../../../internal.js";
-import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
+import type { Rewrite, Rewrites } from "../imported-node.js";
 import { wrappingCast } from "../narrow/carriers.js";
 
 /** Stops the run unless all of `condition` is true. */
@@ -19,40 +10,6 @@ export function addAssert(condition: Tensor, message: string): void {
 }
 
 const countOf = (marks: Tensor, axis: number) => marks.cast("int32").sum(axis);
-
-/** A matrix of counts: in each of `count` rows, of the `values` that `rows` assigns to it. */
-export function binned(
-  node: ImportedNode,
-  rows: Tensor,
-  count: Tensor,
-  values: Tensor,
-  size: Tensor,
-  weights: Tensor,
-): Tensor {
-  addAssert(values.greaterEqual(0), "bincount: a value is negative");
-  const [ids, bins] = [toInt32(values), toInt32(size)];
-  const positions = where(ids.less(bins), ids.add(rows.mul(bins)), -1);
-  // No weights means that each is 1.
-  const padded = weights.reshape([-1]).pad([[0, sizeOf(ids).sub(sizeOf(weights))]], 1);
-  const counts = padded.segmentSum(positions.reshape([-1]), count.mul(bins));
-  const result = node.attr("binary_output").b ? counts.notEqual(0).cast(counts.dtype) : counts;
-  return result.reshape([count, bins]);
-}
-
-/** One row of counts for each row of `values`, or for a vector, just one. */
-const denseBincount: Rewrite = (node, values, size, weights) => {
-  const leading = shape(values).slice(0, [rank(values).sub(1).maximum(0)]);
-  const count = leading.prod();
-  const counts = binned(
-    node,
-    range(count).expandDims(1),
-    count,
-    values.reshape([count, -1]),
-    size,
-    weights,
-  );
-  return counts.reshape(concat([leading, [toInt32(size)]], 0));
-};
 
 const reverseSequence: Rewrite = (node, x, lengths) => {
   const [batch, axis] = [node.int("batch_dim", 0), node.int("seq_dim", 1)];
@@ -72,9 +29,6 @@ export const indexed: Rewrites = {
     const boundaries = tensor(Float32Array.from(node.attr("boundaries").list?.f ?? []));
     return boundaries.cast(dtype).searchSorted(x.cast(dtype), "right");
   },
-  Bincount: (node, values, size, weights) =>
-    denseBincount(node, values.reshape([-1]), size, weights),
-  DenseBincount: denseBincount,
   UniqueWithCounts(node, x) {
     const [y, idx] = node.lowerTo(ops.Unique, [x]);
     return { y, idx, count: idx.onesLike().segmentSum(idx, y.dim(0)) };

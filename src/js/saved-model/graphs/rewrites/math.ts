@@ -68,8 +68,6 @@ const dynamicStitch: Rewrite = (_, ...inputs) => {
   return scatterUpdate(empty, positions.expandDims(1), concat(rows, 0));
 };
 
-const segmentCount = (ids: Tensor) => ids.max().maximum(-1).add(1);
-
 const add: Rewrite = (node, x, y) => {
   if (x.dtype !== "string") return node.lowerTo(ops.AddV2, [x, y]);
   const both = apply(ops.BroadcastArgs, [shape(x), shape(y)]);
@@ -118,6 +116,4 @@ export const math: Rewrites = {
     Array.from({ length: node.count("num_partitions") }, (_, i) =>
       x.gatherNd(argWhere(parts.equal(i))),
     ),
-  SparseSegmentSum: (_, x, rows, ids) => x.gather(rows).segmentSum(ids, segmentCount(ids)),
-  SparseSegmentMean: (_, x, rows, ids) => x.gather(rows).segmentMean(ids, segmentCount(ids)),
 };

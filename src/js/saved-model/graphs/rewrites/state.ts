@@ -1,7 +1,5 @@
-// Ops on variables and tables. A variable of TensorFlow 1 arrives as the
-// `Variable` itself.
+// Ops on variables. A variable of TensorFlow 1 arrives as the `Variable` itself.
 import {
-  DefunError,
   type DType,
   range,
   scatterAdd,
@@ -12,18 +10,7 @@ import {
   tensor,
   Variable,
 } from "../../../index.js";
-import {
-  apply,
-  applyAll,
-  dtypeOf,
-  type Handle,
-  LINE_NUMBER,
-  type Op,
-  ops,
-  readVocabulary,
-  scope,
-  WHOLE_LINE,
-} from "../../../internal.js";
+import { apply, applyAll, dtypeOf, type Op, ops } from "../../../internal.js";
 import { Malformed } from "../../format/limits.js";
 import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
 
@@ -64,30 +51,6 @@ const withSlice = readModifyWrite((node, x, begin, end, strides, value) => {
   return scatterUpdate(x.reshape([-1]), positions.reshape([-1, 1]), values).reshape(shape(x));
 });
 
-/** An op of TensorFlow 1 that takes a reference to a table, where its successor takes a handle. */
-const successor =
-  (op: Op): Rewrite =>
-  (node, ...inputs) =>
-    node.lowerTo(op, inputs);
-
-/** Tables are filled eagerly, while the model loads. */
-const fillFromFile: Rewrite = (node, table, path) => {
-  if (scope) throw new DefunError("Unimplemented", "only a model's initializer can read an asset");
-  // TensorFlow lets an initializer run twice.
-  if (apply(ops.LookupTableSizeV2, [table]).item<bigint>() > 0n) return [];
-  const { bytes, origin } = node.library.model.asset(path.item<string>());
-  const format = {
-    keyColumn: node.int("key_index", WHOLE_LINE),
-    valueColumn: node.int("value_index", LINE_NUMBER),
-    delimiter: node.text("delimiter", "\t"),
-    size: node.int("vocab_size", -1),
-    offset: node.attr("offset").i,
-    tensorflow: true,
-  };
-  readVocabulary(table as Handle, bytes, format, origin);
-  return [];
-};
-
 export const state: Rewrites = {
   Assign: assignWith(ops.AssignVariableOp),
   AssignAdd: assignWith(ops.AssignAddVariableOp),
@@ -105,11 +68,4 @@ export const state: Rewrites = {
   ResourceScatterNdAdd: readModifyWrite((_, x, at, updates) => scatterAdd(x, at, updates)),
   ResourceScatterNdSub: readModifyWrite((_, x, at, updates) => scatterAdd(x, at, updates.neg())),
   ResourceStridedSliceAssign: withSlice,
-
-  InitializeTable: successor(ops.LookupTableImportV2),
-  InitializeTableV2: successor(ops.LookupTableImportV2),
-  InitializeTableFromTextFile: fillFromFile,
-  InitializeTableFromTextFileV2: fillFromFile,
-  LookupTableFind: successor(ops.LookupTableFindV2),
-  LookupTableSize: successor(ops.LookupTableSizeV2),
 };

@@ -1,0 +1,155 @@
+// Regular expressions in RE2's syntax, as TensorFlow has them. A search takes linear time.
+import { type Matcher, RE2JS, RE2JSException } from "re2js";
+import { invalid } from "../../../internal.js";
+import { checkLimit, LIMITS } from "../../format/limits.js";
+import { text } from "../../format/protobuf.js";
+import { byteString } from "../../format/table.js";
+import type { RawTensor } from "../../format/values.js";
+import { MALFORMED, readUtf8 } from "./characters.js";
+import {
+  mapStrings,
+  NO_BYTES,
+  rawTensor,
+  type StringMaker,
+  specWith,
+  stringsOf,
+} from "./elements.js";
+import type { HostedOps } from "./hosted-op.js";
+
+function compile(pattern: Uint8Array = NO_BYTES): RE2JS {
+  checkLimit("the pattern", pattern.length, LIMITS.patternSize);
+  try {
+    const regex = RE2JS.compile(text(pattern));
+    checkLimit("the pattern", regex.programSize(), LIMITS.patternSize, "instructions");
+    return regex;
+  } catch (error) {
+    if (!(error instanceof RE2JSException)) throw error;
+    throw invalid(error.message.slice(0, 200));
+  }
+}
+
+/** Compiles a pattern that is an input, and keeps the last, since it seldom changes. */
+function compiler(): (pattern: RawTensor) => RE2JS {
+  let last: { source: string; regex: RE2JS } | undefined;
+  return (pattern) => {
+    const [bytes] = stringsOf(pattern);
+    const source = byteString(bytes);
+    if (last?.source !== source) last = { source, regex: compile(bytes) };
+    return last.regex;
+  };
+}
+
+/** The offset of the first byte from `at` on that is not UTF-8, or else the length. */
+function endOfText(bytes: Uint8Array, at: number): number {
+  while (at < bytes.length) {
+    const [code, length] = readUtf8(bytes, at);
+    if (code === MALFORMED) break;
+    at += length;
+  }
+  return at;
+}
+
+/**
+ * Gives the matches that RE2 replaces, each as the matcher at that point. In RE2 nothing matches a
+ * byte that is not UTF-8, where re2js takes it for U+FFFD. So the text is searched up to each such byte.
+ */
+function* matchesIn(regex: RE2JS, bytes: Uint8Array): Generator<Matcher> {
+  const isTrueMatch = (start: number) => {
+    if (!/\$|\\z/.test(regex.pattern())) return true;
+    const whole = regex.matcher(bytes);
+    return whole.find(start) && whole.start() === start;
+  };
+  let lastEnd = -1;
+  for (let at = 0, end = 0; at <= bytes.length; at = end + 1) {
+    end = endOfText(bytes, at);
+    const matcher = regex.matcher(bytes.subarray(0, end));
+    while (at <= end && matcher.find(at)) {
+      at = matcher.end();
+      // The end of a stretch of text must not pass for that of the string.
+      if (at === end && end < bytes.length && !isTrueMatch(matcher.start())) break;
+      // An empty match does not count right after another match.
+      if (at > lastEnd) yield matcher;
+      else at += at < end ? readUtf8(bytes, at)[1] : 1;
+      lastEnd = matcher.end();
+    }
+  }
+}
+
+/** What replaces a match: bytes, and the numbers of groups. */
+function parseRewrite(rewrite: Uint8Array): (Uint8Array | number)[] {
+  const parts: (Uint8Array | number)[] = [];
+  let end = 0;
+  for (const { index, 0: found, 1: digit } of byteString(rewrite).matchAll(/\\(?:(\d)|\\)?/g)) {
+    parts.push(rewrite.subarray(end, index));
+    // RE2 gives up on a rewrite at an escape that it does not know.
+    if (found.length === 1) return parts;
+    parts.push(digit ? Number(digit) : rewrite.subarray(index, index + 1));
+    end = index + found.length;
+  }
+  return [...parts, rewrite.subarray(end)];
+}
+
+function replacer(regex: RE2JS, rewrite: Uint8Array = NO_BYTES, isGlobal = true) {
+  const template = parseRewrite(rewrite).filter(
+    (part) => typeof part === "number" || part.length > 0,
+  );
+  // RE2 replaces nothing if the rewrite asks for a group that the pattern lacks.
+  const lacksGroup = template.some((part) => typeof part === "number" && part > regex.groupCount());
+  return (bytes: Uint8Array, maker: StringMaker): Uint8Array => {
+    const parts: Uint8Array[] = [];
+    let end = 0;
+    for (const match of lacksGroup ? [] : matchesIn(regex, bytes)) {
+      parts.push(bytes.subarray(end, match.start()));
+      for (const part of template) {
+        parts.push(
+          typeof part === "number" ? bytes.subarray(match.start(part), match.end(part)) : part,
+        );
+      }
+      checkLimit("a result", parts.length, LIMITS.hostedElements, "pieces or more");
+      end = match.end();
+      if (!isGlobal) break;
+    }
+    return parts.length > 0 ? maker.join([...parts, bytes.subarray(end)]) : bytes;
+  };
+}
+
+function fullMatches(regex: RE2JS, input: RawTensor): RawTensor[] {
+  const matches = (bytes: Uint8Array) =>
+    endOfText(bytes, 0) === bytes.length && regex.testExact(bytes);
+  return [rawTensor("bool", stringsOf(input).map(matches).map(Number), input.shape)];
+}
+
+const [STRINGS, STRING] = [specWith("string"), specWith("string", [])];
+
+export const regex: HostedOps = {
+  StaticRegexFullMatch(node, x) {
+    const pattern = compile(node.attr("pattern").s);
+    return {
+      inputs: [STRINGS],
+      outputs: { output: specWith("bool", x.dims) },
+      kernel: (input) => fullMatches(pattern, input),
+    };
+  },
+  RegexFullMatch(_, x) {
+    const compiled = compiler();
+    return {
+      inputs: [STRINGS, STRING],
+      outputs: { output: specWith("bool", x.dims) },
+      kernel: (input, pattern) => fullMatches(compiled(pattern), input),
+    };
+  },
+  StaticRegexReplace(node, x) {
+    const pattern = compile(node.attr("pattern").s);
+    return mapStrings(x, replacer(pattern, node.attr("rewrite").s, node.attr("replace_global").b));
+  },
+  RegexReplace(node, x) {
+    const compiled = compiler();
+    const isGlobal = node.attr("replace_global").b;
+    return {
+      inputs: [STRINGS, STRING, STRING],
+      outputs: { output: specWith("string", x.dims) },
+      kernel: (input, pattern, rewrite) =>
+        mapStrings(x, replacer(compiled(pattern), stringsOf(rewrite)[0], isGlobal)).kernel(input),
+    };
+  },
+};
