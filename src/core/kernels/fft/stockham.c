@@ -47,46 +47,101 @@ static DF_NO_INLINE void radix_4(pass p) {
   for (ptrdiff_t j = 1; j < p.length; j++) butterflies_4(p, j, true);
 }
 
-// Terms k and radix - k share their cosines and, but for the sign, their sines, which saves three
-// quarters of the products. `LOOP` says whether to unroll.
-#define DEFINE_ODD_RADIX(name, radix, LOOP)                                                    \
-  static DF_NO_INLINE void name(pass p, __attribute__((unused)) int given) {                   \
-    const ptrdiff_t apart = p.length * p.count;                                                \
-    const float *roots = p.twiddles, *twiddles = roots + 2 * (radix);                          \
-    for (ptrdiff_t j = 0; j < p.length; j++, twiddles += 2 * ((radix)-1)) {                    \
-      DF_AS_WRITTEN for (ptrdiff_t i = 0; i < p.count; i++) {                                  \
-        const df_quad *in = p.in + j * p.count + i;                                            \
-        df_quad *out = p.out + j * (radix)*p.count + i;                                        \
-        df_quad sums[DF_LARGEST_RADIX / 2], differences[DF_LARGEST_RADIX / 2];                 \
-        df_quad first = in[0], total = first;                                                  \
-        LOOP for (int k = 1; k <= (radix) / 2; k++) {                                          \
-          df_quad x = in[k * apart], y = in[((radix)-k) * apart];                              \
-          sums[k - 1] = df_quad_add(x, y);                                                     \
-          differences[k - 1] = df_quad_sub(x, y);                                              \
-          total = df_quad_add(total, sums[k - 1]);                                             \
-        }                                                                                      \
-        out[0] = total;                                                                        \
-        LOOP for (int k = 1; k <= (radix) / 2; k++) {                                          \
-          df_quad even = first, odd = {f32x4_splat(-0.0f), f32x4_splat(-0.0f)};                \
-          LOOP for (int t = 0, power = k; t < (radix) / 2; t++) {                              \
-            df_quad root = splat(roots + 2 * power);                                           \
-            even = df_quad_add(even, (df_quad){sums[t].re * root.re, sums[t].im * root.re});   \
-            odd.re -= differences[t].im * root.im;                                             \
-            odd.im += differences[t].re * root.im;                                             \
-            power += power + k < (radix) ? k : k - (radix);                                    \
-          }                                                                                    \
-          int mirror = (radix)-k;                                                              \
-          out[k * p.count] = df_quad_mul(df_quad_add(even, odd), splat(twiddles + 2 * k - 2)); \
-          out[mirror * p.count] =                                                              \
-              df_quad_mul(df_quad_sub(even, odd), splat(twiddles + 2 * mirror - 2));           \
-        }                                                                                      \
-      }                                                                                        \
-    }                                                                                          \
-  }
+// In a butterfly of odd radix, terms k and radix - k share their cosines and, but for the sign,
+// their sines. So it works on the sums and differences of such pairs, and gives its terms in pairs.
+typedef struct pair {
+  df_quad sum, difference;
+} pair;
 
-DEFINE_ODD_RADIX(radix_3, 3, _Pragma("GCC unroll 2"))
-DEFINE_ODD_RADIX(radix_5, 5, _Pragma("GCC unroll 2"))
-DEFINE_ODD_RADIX(radix_odd, given, DF_AS_WRITTEN)
+DF_INLINE pair pair_of(df_quad x, df_quad y) {
+  return (pair){df_quad_add(x, y), df_quad_sub(x, y)};
+}
+
+// What `x` adds to each half of a pair of terms, given the root of unity between them.
+DF_INLINE pair turned(pair x, df_quad root) {
+  return (pair){{x.sum.re * root.re, x.sum.im * root.re},
+                {-(x.difference.im * root.im), x.difference.re * root.im}};
+}
+
+DF_INLINE pair pair_add(pair x, pair y) {
+  return (pair){df_quad_add(x.sum, y.sum), df_quad_add(x.difference, y.difference)};
+}
+
+// Writes terms k and radix - k.
+DF_INLINE void store_pair(df_quad *out, ptrdiff_t apart, const float *twiddles, int radix, int k,
+                          df_quad first, pair halves) {
+  pair terms = pair_of(df_quad_add(first, halves.sum), halves.difference);
+  out[k * apart] = df_quad_mul(terms.sum, splat(twiddles + 2 * (k - 1)));
+  out[(radix - k) * apart] = df_quad_mul(terms.difference, splat(twiddles + 2 * (radix - k - 1)));
+}
+
+// `in` and `out` point at term 0, and the terms of `in` are `step` apart.
+typedef void butterfly(const pass *p, const df_quad *in, ptrdiff_t step, df_quad *out,
+                       const float *twiddles, int radix);
+
+DF_INLINE void butterfly_3(const pass *p, const df_quad *in, ptrdiff_t step, df_quad *out,
+                           const float *twiddles, int radix) {
+  df_quad first = in[0];
+  pair x = pair_of(in[step], in[2 * step]);
+  out[0] = df_quad_add(first, x.sum);
+  store_pair(out, p->count, twiddles, radix, 1, first, turned(x, splat(p->twiddles + 2)));
+}
+
+DF_INLINE void butterfly_5(const pass *p, const df_quad *in, ptrdiff_t step, df_quad *out,
+                           const float *twiddles, int radix) {
+  df_quad first = in[0];
+  pair x = pair_of(in[step], in[4 * step]), y = pair_of(in[2 * step], in[3 * step]);
+  out[0] = df_quad_add(first, df_quad_add(x.sum, y.sum));
+  DF_EACH(i, 2) {
+    const int k = i + 1;
+    store_pair(
+        out, p->count, twiddles, radix, k, first,
+        pair_add(turned(x, splat(p->twiddles + 2 * k)), turned(y, splat(p->twiddles + 4 * k))));
+  }
+}
+
+DF_INLINE void butterfly_odd(const pass *p, const df_quad *in, ptrdiff_t step, df_quad *out,
+                             const float *twiddles, int radix) {
+  pair pairs[DF_LARGEST_RADIX / 2];
+  df_quad first = in[0], total = first;
+  DF_AS_WRITTEN
+  for (int k = 1; k <= radix / 2; k++) {
+    pairs[k - 1] = pair_of(in[k * step], in[(radix - k) * step]);
+    total = df_quad_add(total, pairs[k - 1].sum);
+  }
+  out[0] = total;
+  DF_AS_WRITTEN
+  for (int k = 1; k <= radix / 2; k++) {
+    pair halves = {0};
+    DF_AS_WRITTEN
+    for (int t = 0, power = k; t < radix / 2; t++, power += power + k < radix ? k : k - radix) {
+      halves = pair_add(halves, turned(pairs[t], splat(p->twiddles + 2 * power)));
+    }
+    store_pair(out, p->count, twiddles, radix, k, first, halves);
+  }
+}
+
+DF_INLINE void odd_pass(butterfly *each, pass p, int radix) {
+  const ptrdiff_t step = p.length * p.count;
+  const df_quad *in = p.in, *end = in + step, *next = in + p.count;
+  const float *twiddles = p.twiddles + 2 * radix;
+  df_quad *out = p.out;
+  DF_AS_WRITTEN
+  do {
+    each(&p, in, step, out, twiddles, radix);
+    DF_ADVANCE(in, 1);
+    DF_ADVANCE(out, 1);
+    if (in == next) {
+      next += p.count;
+      DF_ADVANCE(out, (radix - 1) * p.count);
+      DF_ADVANCE(twiddles, 2 * (radix - 1));
+    }
+  } while (in != end);
+}
+
+static DF_NO_INLINE void radix_3(pass p) { odd_pass(butterfly_3, p, 3); }
+static DF_NO_INLINE void radix_5(pass p) { odd_pass(butterfly_5, p, 5); }
+static DF_NO_INLINE void radix_odd(pass p, int radix) { odd_pass(butterfly_odd, p, radix); }
 
 df_quad *df_stockham_run(const df_stockham *plan, df_quad *data, df_quad *spare) {
   pass p = {.twiddles = plan->twiddles, .length = plan->length, .count = 1};
@@ -97,9 +152,9 @@ df_quad *df_stockham_run(const df_stockham *plan, df_quad *data, df_quad *spare)
     p.length /= radix;
     switch (radix) {
       case 2: radix_2(p); break;
-      case 3: radix_3(p, radix); break;
+      case 3: radix_3(p); break;
       case 4: radix_4(p); break;
-      case 5: radix_5(p, radix); break;
+      case 5: radix_5(p); break;
       default: radix_odd(p, radix);
     }
     p.twiddles += 2 * (radix + (radix - 1) * p.length);
