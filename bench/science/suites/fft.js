@@ -1,5 +1,5 @@
-// Fourier transforms of a batch of rows. fft.js takes only powers of two, and computes in float64
-// unless it is given other arrays. Each program gives its result in the layout that its engine has.
+// Fourier transforms of a batch of rows. fft.js takes only powers of two, and computes in float64.
+// Each program gives its result in the layout that its engine has.
 
 const ROWS = 64;
 
@@ -61,29 +61,26 @@ export const engines = {
           return { re: real.dataSync(), im: imag.dataSync() };
         };
       };
-    return {
-      fft: jitted((real, imag) => np.fft.fft({ real, imag }), 2),
-      rfft: jitted((x) => np.fft.rfft(x), 1),
-    };
+    const fft = jitted((real, imag) => np.fft.fft({ real, imag }), 2);
+    return { fft, prime: fft, rfft: jitted((x) => np.fft.rfft(x), 1) };
   },
 
-  // Its WebAssembly backend has no FFT, so this is the one in JavaScript. That takes n² steps for a
-  // length that is no power of two.
+  // Its WebAssembly backend has no FFT, so this is the one in JavaScript. A call takes seconds, so it
+  // runs one case only.
   async tfjs() {
     const tf = await import("@tensorflow/tfjs");
     tf.env().set("PROD", true);
     await tf.setBackend("cpu");
-    const tidied = (body) => (problem) => () => {
-      const upload = (values) => tf.tensor(values, [ROWS, problem.n]);
-      const result = tf.tidy(() => body(upload, problem));
-      const values = result.dataSync();
-      result.dispose();
-      return values;
-    };
-    return {
-      fft: tidied((upload, { re, im }) => tf.spectral.fft(tf.complex(upload(re), upload(im)))),
-      rfft: tidied((upload, { re }) => tf.spectral.rfft(upload(re))),
-    };
+    const fft =
+      ({ n, re, im }) =>
+      () => {
+        const upload = (values) => tf.tensor(values, [ROWS, n]);
+        const result = tf.tidy(() => tf.spectral.fft(tf.complex(upload(re), upload(im))));
+        const values = result.dataSync();
+        result.dispose();
+        return values;
+      };
+    return { fft };
   },
 
   // Its rows are in its own arrays, and its results go into arrays that it has already.

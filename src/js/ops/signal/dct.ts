@@ -2,17 +2,17 @@
 import { describe, invalid } from "../../base/errors.js";
 import type { TensorLike } from "../../dispatch/convert.js";
 import type { Tensor } from "../../values/tensor.js";
-import { choice, type Settings, settings } from "../arguments.js";
-import { div, mul, sub } from "../arithmetic.js";
+import { choice, type Settings, settings, sizeAlong } from "../arguments.js";
+import { div, mul } from "../arithmetic.js";
 import { complex, real } from "../complex.js";
 import { range } from "../creation.js";
 import { concat } from "../joining.js";
 import { equal, where } from "../logic.js";
 import { exp, sqrt } from "../math.js";
-import { dim } from "../sizes.js";
 import { cast } from "../values.js";
-import { padUpTo, resizeLast, sliceLast, toLength, toSignal } from "./axes.js";
+import { padUpTo, resizeLast, sliceLast, toLength, toRealSignal } from "./axes.js";
 import { irfft, rfft } from "./fft.js";
+import { minus, type Size, times } from "./sizes.js";
 
 type DctType = 1 | 2 | 3 | 4;
 
@@ -26,27 +26,27 @@ interface DctOptions {
 }
 
 /** For each k < n, the turn by `sign` π k / 2n, which moves a signal by half a sample. */
-function halfSampleShift(n: Tensor, sign: 1 | -1): Tensor {
+function halfSampleShift(n: Size, sign: 1 | -1): Tensor {
   const fractions = div(cast(range(0, n), "float32"), cast(n, "float32"));
   return exp(complex(0, mul(fractions, (sign * Math.PI) / 2)));
 }
 
-function secondType(x: Tensor, n: Tensor): Tensor {
-  const spectrum = sliceLast(rfft(x, mul(n, 2)), 0, n);
+function secondType(x: Tensor, n: Size): Tensor {
+  const spectrum = sliceLast(rfft(x, times(n, 2)), 0, n);
   return mul(real(mul(spectrum, halfSampleShift(n, -1))), 2);
 }
 
-function thirdType(x: Tensor, n: Tensor): Tensor {
+function thirdType(x: Tensor, n: Size): Tensor {
   const spectrum = mul(cast(x, "complex64"), halfSampleShift(n, 1));
-  return mul(sliceLast(irfft(spectrum, mul(n, 2)), 0, n), cast(mul(n, 2), "float32"));
+  return mul(sliceLast(irfft(spectrum, times(n, 2)), 0, n), cast(times(n, 2), "float32"));
 }
 
 /** With no norm. */
-const TRANSFORMS: Record<DctType, (x: Tensor, n: Tensor) => Tensor> = {
+const TRANSFORMS: Record<DctType, (x: Tensor, n: Size) => Tensor> = {
   1: (x) => real(rfft(concat([x, sliceLast(x, -2, 0, -1)], -1))),
   2: secondType,
   3: thirdType,
-  4: (x, n) => sliceLast(secondType(padUpTo(x, [mul(n, 2)]), mul(n, 2)), 1, null, 2),
+  4: (x, n) => sliceLast(secondType(padUpTo(x, [times(n, 2)]), times(n, 2)), 1, null, 2),
 };
 
 const INVERSE_TYPES = { 1: 1, 2: 3, 3: 2, 4: 4 } as const;
@@ -64,17 +64,13 @@ function transform(
   const type = inverse ? INVERSE_TYPES[named] : named;
   const isOrthonormal = choice(label, "norm", given.norm, ["none", "ortho"]) === "ortho";
   if (isOrthonormal && type === 1) throw invalid(`${label}: type 1 has no norm "ortho"`);
-  let input = toSignal(x, label);
-  if (input.dtype !== "float32")
-    throw invalid(`${label}: needs float32, got ${describe(input)}; cast it`);
+  let input = toRealSignal(x, label);
   if (length !== undefined) input = resizeLast(input, toLength(label, "length", length));
-  const known = input.dims?.at(-1) ?? -1;
-  if (known >= 0) toLength(label, "the size of the last axis", known, type === 1 ? 2 : 1);
-
-  const n = dim(input, -1);
+  const n = sizeAlong(input, -1);
+  if (typeof n === "number") toLength(label, "the size of the last axis", n, type === 1 ? 2 : 1);
   if (!isOrthonormal && !inverse) return TRANSFORMS[type](input, n);
   // A transform and then the one of the inverse type multiply by this.
-  const gain = cast(mul(type === 1 ? sub(n, 1) : n, 2), "float32");
+  const gain = cast(times(type === 1 ? minus(n, 1) : n, 2), "float32");
   if (!isOrthonormal) return div(TRANSFORMS[type](input, n), gain);
   const firstTimes = (y: Tensor, factor: number) => mul(y, where(equal(range(0, n), 0), factor, 1));
   const terms = div(

@@ -1,7 +1,7 @@
 // Discrete Fourier transforms. They take O(n log n) time for any length, and the inverses divide by n.
 import { invalid } from "../../base/errors.js";
 import { apply } from "../../dispatch/apply.js";
-import { type TensorLike, toIndices, toTensor } from "../../dispatch/convert.js";
+import { type TensorLike, toTensor } from "../../dispatch/convert.js";
 import { Tensor } from "../../values/tensor.js";
 import { type Op, ops } from "../../wasm/op.js";
 import {
@@ -12,15 +12,12 @@ import {
   type Settings,
   settings,
   sizeAlong,
-  toInt32,
   toVector,
 } from "../arguments.js";
-import { add, floorDiv, maximum, mod, mul, sub } from "../arithmetic.js";
-import { range } from "../creation.js";
-import { gather } from "../indexing.js";
-import { dim } from "../sizes.js";
+import { roll } from "../repeating.js";
 import { cast } from "../values.js";
-import { padUpTo, toLength, toSignal } from "./axes.js";
+import { padUpTo, toSignal, toSize } from "./axes.js";
+import { larger, minus, plus, quotient, type Size, times } from "./sizes.js";
 
 /** A float32 is a complex64 with no imaginary part. Any other dtype would be rounded. */
 export function toSpectrum(x: TensorLike, label: string, axes: number): Tensor {
@@ -52,7 +49,7 @@ interface RealFftOptions<Length> {
 }
 
 /** The lengths that a user gave, one for each axis. */
-function readLengths(label: string, rest: readonly unknown[], axes: number): Index[] | undefined {
+function readLengths(label: string, rest: readonly unknown[], axes: number): Size[] | undefined {
   const { fftLength } = settings<RealFftOptions<Indices>>(label, rest, ["fftLength"]);
   if (fftLength === undefined) return undefined;
   const isList =
@@ -63,14 +60,10 @@ function readLengths(label: string, rest: readonly unknown[], axes: number): Ind
       `${label}: fftLength needs ${axes === 1 ? "one size" : "two sizes"}, got ${lengths.length}`,
     );
   }
-  return lengths.map((length) =>
-    length instanceof Tensor && length.node
-      ? toInt32(toIndices(length, label))
-      : toLength(label, "fftLength", length instanceof Tensor ? length.operand() : length),
-  );
+  return lengths.map((length) => toSize(label, "fftLength", length));
 }
 
-const lastSizes = (x: Tensor, axes: number): Index[] =>
+const lastSizes = (x: Tensor, axes: number): Size[] =>
   Array.from({ length: axes }, (_, i) => sizeAlong(x, i - axes));
 
 function fromReals(op: Op, x: TensorLike, axes: number, rest: readonly unknown[]): Tensor {
@@ -85,13 +78,9 @@ function toReals(op: Op, x: TensorLike, axes: number, rest: readonly unknown[]):
   const given = readLengths(op.label, rest, axes);
   const sizes = given ?? lastSizes(input, axes);
   const [others, last] = [sizes.slice(0, -1), sizes[axes - 1]];
-  if (!given) {
-    const length =
-      typeof last === "number" ? Math.max(2 * last - 2, 0) : maximum(mul(sub(last, 1), 2), 0);
-    return apply(op, [input, toVector([...others, length], op.label)]);
-  }
-  const bins = typeof last === "number" ? (last >> 1) + 1 : add(floorDiv(last, 2), 1);
-  return apply(op, [padUpTo(input, [...others, bins]), toVector(given, op.label)]);
+  const lengths = given ?? [...others, larger(times(minus(last, 1), 2), 0)];
+  const padded = given ? padUpTo(input, [...others, plus(quotient(last, 2), 1)]) : input;
+  return apply(op, [padded, toVector(lengths, op.label)]);
 }
 
 /**
@@ -128,9 +117,8 @@ function shift(label: string, x: TensorLike, rest: readonly unknown[], direction
   ]);
   if (axis === null) throw invalid(`${label}: the rank is not known while tracing; give the axis`);
   return fixedIntegers(label, "axis", axis).reduce((rolled, at) => {
-    const size = dim(input, input.dims ? normalAxis(label, at, input.dims.length) : at);
-    const sources = sub(range(0, size), mul(floorDiv(size, 2), direction));
-    return gather(rolled, mod(sources, size), at);
+    const size = sizeAlong(input, input.dims ? normalAxis(label, at, input.dims.length) : at);
+    return roll(rolled, times(quotient(size, 2), direction), at);
   }, input);
 }
 

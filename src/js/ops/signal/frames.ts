@@ -1,16 +1,15 @@
 // Cutting a signal into frames, and adding frames up into a signal.
 import type { TensorLike } from "../../dispatch/convert.js";
 import type { Tensor } from "../../values/tensor.js";
-import { flag, type Index, settings, sizeAlong, toVector } from "../arguments.js";
-import { add, floorDiv, maximum, mul, sub } from "../arithmetic.js";
+import { flag, settings, sizeAlong } from "../arguments.js";
+import { add } from "../arithmetic.js";
 import { range } from "../creation.js";
 import { gather } from "../indexing.js";
-import { concat } from "../joining.js";
 import { expandDims, reshape, transpose } from "../layout.js";
 import { prod } from "../reduce.js";
 import { segmentSum } from "../segment.js";
-import { dim } from "../sizes.js";
-import { batchShape, padLast, reshapeLast, sliceLast, toLength, toSignal } from "./axes.js";
+import { padLast, reshapeLast, shapeWith, sliceLast, toLength, toSignal } from "./axes.js";
+import { larger, minus, plus, quotient, type Size, times } from "./sizes.js";
 
 const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
 
@@ -18,11 +17,8 @@ const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
  * Frames are moved in blocks, the longest that divide both their length and their step. This gives
  * the block of the signal for each block of each frame.
  */
-const blocksOf = (count: Index, length: Index, step: number): Tensor =>
-  add(
-    expandDims(mul(range(0, count, { dtype: "int32" }), step), 1),
-    range(0, length, { dtype: "int32" }),
-  );
+const blocksOf = (count: Size, length: Size, step: number): Tensor =>
+  add(expandDims(range(0, times(count, step), step), 1), range(0, length));
 
 export interface FrameOptions {
   /** How many samples a frame has. It is required, here or by position. */
@@ -61,13 +57,13 @@ export function frame(x: TensorLike, ...rest: Framing<PaddedFrameOptions>): Tens
   const [length, step] = readFraming(label, given);
   const padEnd = flag(label, "padEnd", given.padEnd);
   const input = toSignal(x, label);
-  const samples = dim(input, -1);
-  const count = maximum(add(floorDiv(sub(samples, padEnd ? 1 : length), step), 1), 0);
+  const samples = sizeAlong(input, -1);
+  const count = larger(plus(quotient(minus(samples, padEnd ? 1 : length), step), 1), 0);
   const padded = padEnd ? padLast(input, [[0, length - 1]], given.padValue) : input;
 
   const block = gcd(length, step);
-  const whole = floorDiv(dim(padded, -1), block);
-  const blocks = reshapeLast(sliceLast(padded, 0, mul(whole, block)), 1, [whole, block]);
+  const whole = quotient(sizeAlong(padded, -1), block);
+  const blocks = reshapeLast(sliceLast(padded, 0, times(whole, block)), 1, [whole, block]);
   const frames = gather(blocks, blocksOf(count, length / block, step / block), -2);
   return reshapeLast(frames, 3, [count, length]);
 }
@@ -80,14 +76,14 @@ export function overlapAndAdd(frames: TensorLike, frameStep: number): Tensor {
   const label = "signal.overlapAndAdd";
   const step = toLength(label, "frameStep", frameStep);
   const input = toSignal(frames, label, 2);
-  const [count, length] = [dim(input, -2), sizeAlong(input, -1)];
-  const samples = maximum(add(mul(sub(count, 1), step), length), 0);
+  const [count, length] = [sizeAlong(input, -2), sizeAlong(input, -1)];
+  const samples = larger(plus(times(minus(count, 1), step), length), 0);
 
   const block = typeof length === "number" ? gcd(length, step) : 1;
-  const each = typeof length === "number" ? length / block : length;
-  const batch = batchShape(input, 2);
-  const blocks = transpose(reshape(input, [prod(batch), mul(count, each), block]), [1, 0, 2]);
-  const targets = reshape(blocksOf(count, each, step / block), [mul(count, each)]);
-  const sums = transpose(segmentSum(blocks, targets, floorDiv(samples, block)), [1, 0, 2]);
-  return reshape(sums, concat([batch, toVector([samples], label)]));
+  const each = quotient(length, block);
+  const signals = input.dims?.length === 2 ? 1 : prod(shapeWith(input, 2, [1]));
+  const blocks = transpose(reshape(input, [signals, times(count, each), block]), [1, 0, 2]);
+  const targets = reshape(blocksOf(count, each, step / block), [times(count, each)]);
+  const sums = transpose(segmentSum(blocks, targets, quotient(samples, block)), [1, 0, 2]);
+  return reshape(sums, shapeWith(input, 2, [samples]));
 }

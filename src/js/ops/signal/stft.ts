@@ -2,15 +2,23 @@
 import { describe, invalid } from "../../base/errors.js";
 import { type TensorLike, toDType } from "../../dispatch/convert.js";
 import type { Tensor } from "../../values/tensor.js";
-import { flag, type Index, settings } from "../arguments.js";
-import { add, divNoNan, mod, mul } from "../arithmetic.js";
+import { flag, type Index, settings, sizeAlong } from "../arguments.js";
+import { divNoNan, mul } from "../arithmetic.js";
 import { broadcastTo } from "../layout.js";
-import { neg, square } from "../math.js";
-import { dim } from "../sizes.js";
+import { square } from "../math.js";
 import { ensureShape } from "../values.js";
-import { padLast, reshapeLast, resizeLast, sliceLast, toLength, toSignal } from "./axes.js";
+import {
+  padLast,
+  reshapeLast,
+  resizeLast,
+  sliceLast,
+  toLength,
+  toRealSignal,
+  toSize,
+} from "./axes.js";
 import { irfft, rfft, toSpectrum } from "./fft.js";
 import { frame, type FrameOptions, type Framing, overlapAndAdd, readFraming } from "./frames.js";
+import { minus, plus, remainder } from "./sizes.js";
 import { hannWindow } from "./weights.js";
 
 interface StftOptions extends FrameOptions {
@@ -53,7 +61,7 @@ function readOptions(label: string, given: StftOptions) {
     frameLength,
     frameStep,
     fftLength: toLength(label, "fftLength", fftLength, frameLength),
-    window: ensureShape(weights, [frameLength]),
+    window: size === frameLength ? weights : ensureShape(weights, [frameLength]),
     padEnd,
     center,
   };
@@ -69,14 +77,11 @@ export function stft(x: TensorLike, ...rest: Framing<StftOptions>): Tensor {
     label,
     settings<StftOptions>(label, rest, NAMES),
   );
-  let input = toSignal(x, label);
-  if (input.dtype !== "float32")
-    throw invalid(`${label}: needs float32, got ${describe(input)}; cast it`);
+  let input = toRealSignal(x, label);
   if (center) {
     const before = frameLength >> 1;
-    input = padLast(input, [
-      [before, add(mod(neg(dim(input, -1)), frameStep), frameLength - before)],
-    ]);
+    const toWholeStep = remainder(minus(0, sizeAlong(input, -1)), frameStep);
+    input = padLast(input, [[before, plus(toWholeStep, frameLength - before)]]);
   }
   return rfft(mul(frame(input, frameLength, frameStep, { padEnd }), window), fftLength);
 }
@@ -98,12 +103,10 @@ export function inverseStft(spectra: TensorLike, ...rest: Framing<InverseStftOpt
     );
   }
   const frames = mul(sliceLast(irfft(input, fftLength), 0, frameLength), window);
-  const weights = broadcastTo(square(window), [dim(input, -2), frameLength]);
+  const weights = broadcastTo(square(window), [sizeAlong(input, -2), frameLength]);
   const signal = divNoNan(overlapAndAdd(frames, frameStep), overlapAndAdd(weights, frameStep));
   const before = center ? frameLength >> 1 : 0;
   if (given.length === undefined)
     return center ? sliceLast(signal, before, before - frameLength) : signal;
-  const length =
-    typeof given.length === "object" ? given.length : toLength(label, "length", given.length, 0);
-  return resizeLast(sliceLast(signal, before, null), length);
+  return resizeLast(sliceLast(signal, before, null), toSize(label, "length", given.length, 0));
 }
