@@ -5,6 +5,7 @@ import * as df from "defun";
 import { Dataset } from "defun/data";
 import * as nn from "defun/nn";
 import { ops } from "../../dist/core.js";
+import { convert } from "../autograph/support.js";
 import { familyNames, readFamily } from "../reference/families.js";
 import { applyCase, WAYS } from "../reference/run.js";
 import { readTensor } from "../reference/tensors.js";
@@ -189,6 +190,33 @@ describe("complex tensors in programs", () => {
     const expected = program(x);
     for (const i of [0, 1, 2]) assert.deepEqual(result[i].view(), expected[i].view());
     assertClose(result[3], expected[3]);
+  });
+
+  it("take AutoGraph's operators, but stand for no real number there", () => {
+    const escapes = convert(
+      `(c, limit) => { "use autograph";
+        let z = 0, steps = 0;
+        while (df.abs(z) < limit) { z = z ** 2 + c / limit * 2; steps++; }
+        return [-z, steps]; }`,
+      { df },
+    );
+    for (const f of [escapes, df.fn(escapes)]) {
+      const [last, steps] = f(df.tensor(c(1, 1)), df.tensor(2));
+      assertClose(last, c(-1, -3));
+      assert.equal(Number(steps), 2);
+    }
+    const real = df.variable([0, 0, 0]);
+    for (const use of [
+      "z < 1",
+      "z % 2",
+      "z | 0",
+      "Math.fround(z)",
+      "Math.max(z, 0)",
+      "real[0] = z[0]",
+    ]) {
+      const f = convert(`(z) => { "use autograph"; return ${use}; }`, { real });
+      assert.throws(() => df.fn(f)(z), /complex64/, use);
+    }
   });
 
   it("are elements of datasets", () => {

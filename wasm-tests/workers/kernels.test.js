@@ -54,6 +54,14 @@ const CASES = {
     ],
     1e-5,
   ],
+  "Fourier transforms": [(x) => df.signal.irfft2(df.signal.rfft2(x).square()), [[3, 101, 250]]],
+  "complex products": [
+    (re, im) => df.complex(re, im).matmul(df.complex(im, re), { transposeA: true }),
+    [
+      [5, 67, 90],
+      [5, 67, 90],
+    ],
+  ],
   "a wide product": [
     product(),
     [

@@ -37,6 +37,16 @@ it("allReduce combines a structure across the replicas, round after round", () =
   assert.deepEqual(plain(step(df.tensor([1, 2, 6]))), [wanted, wanted, wanted]);
 });
 
+it("replicas combine complex numbers, in allReduce and in a variable", () => {
+  const total = df.variable({ re: 1, im: 1 });
+  const step = replicate((z) => {
+    total.assignAdd(z.sum());
+    return allReduce(z, "mean");
+  }, TWO);
+  for (const mean of step(df.complex([1, 3], [2, -6]))) assertClose(mean, [{ re: 2, im: -2 }]);
+  assertClose(total.read(), { re: 3, im: -1 });
+});
+
 function train(wrap, reduce) {
   df.random.setSeed(1);
   const model = new nn.Sequential([new nn.Dense(16, { activation: "tanh" }), new nn.Dense(3)]);

@@ -12,7 +12,7 @@ TOLERANCES = {
     "Log": Tolerance(3, scale=1),
     "Pow": Tolerance(16),
     **dict.fromkeys(("Sum", "Mean", "Cumsum", "UnsortedSegmentSum"), Tolerance(4, scale=4)),
-    **dict.fromkeys(("MatMul", "BatchMatMulV2"), Tolerance(4, scale=8)),
+    **dict.fromkeys(("MatMul", "BatchMatMulV2", "Einsum"), Tolerance(4, scale=8)),
 }
 
 UNARY = ("Neg", "Conj", "Real", "Imag", "ComplexAbs", "Angle")
@@ -73,6 +73,8 @@ def sums() -> Iterator[Entry]:
 
 
 def products() -> Iterator[Entry]:
+    for equation in ("ij,ik->jk", "ij,kj->ki", "ij,ij->i", "ij,kl->jk"):
+        yield op("Einsum", [numbers(2, 2), numbers(2, 2, seed=1)], equation=equation).smooth()
     for first, second in product((False, True), repeat=2):
         for m, k, n in ((2, 3, 1), (5, 4, 7), (2, 0, 3)):
             a = (k, m) if first else (m, k)

@@ -86,14 +86,15 @@ static df_tensor *sum_last_axis(const df_tensor *t) {
 }
 
 // An operand as a batch of matrices, with the labels that only it has summed away. If it is stored
-// as their transposes it stays so, and `transposed` is set.
+// as their transposes it stays so, and `transposed` is set; but the product would conjugate those
+// of complex numbers.
 static df_tensor *as_matrices(const layout *l, int term, const df_tensor *t, bool *transposed) {
   int rows = term == 0 ? ROWS : INNER, columns = term == 0 ? INNER : COLUMNS, own = 1 << term;
   order upright = {{BATCH, rows, columns, own}}, sideways = {{BATCH, columns, rows, own}};
   df_window window = window_in(l, term, upright, t->spec.dtype, t->data);
   df_window other = window_in(l, term, sideways, t->spec.dtype, t->data);
   bool ready = is_whole(&window, t->size);
-  *transposed = !ready && is_whole(&other, t->size);
+  *transposed = !ready && t->spec.dtype != DF_COMPLEX64 && is_whole(&other, t->size);
   df_spec spec = {.dtype = t->spec.dtype, .rank = 4};
   for (int i = 0; i < 4; i++) spec.dims[i] = l->sizes[(*transposed ? sideways : upright).roles[i]];
 
@@ -202,7 +203,7 @@ static df_value einsum_grad(df_builder *b, const df_node *node, df_value upstrea
     return DF_NO_VALUE;
   }
   df_value x = df_input(node, input),
-           y = e.operand_count == 2 ? df_input(node, !input) : DF_NO_VALUE;
+           y = e.operand_count == 2 ? df_conj(b, df_input(node, !input)) : DF_NO_VALUE;
   const df_term *of_x = &e.terms[input], *of_y = &e.terms[!input],
                 *of_result = &e.terms[DF_RESULT_TERM];
   int rank = df_spec_of(df_result(node, 0))->rank;
@@ -238,8 +239,8 @@ const df_op df_op_einsum = {
     .name = "Einsum",
     .label = "einsum",
     .kind = DF_OP_PRODUCT,
-    .inputs = DF_ARGS(DF_ARG_LIST("inputs", "T", DF_SIGNED, "N")),
-    .outputs = DF_ARGS(DF_ARG("output", "T", DF_SIGNED)),
+    .inputs = DF_ARGS(DF_ARG_LIST("inputs", "T", DF_SIGNED | DF_COMPLEX, "N")),
+    .outputs = DF_ARGS(DF_ARG("output", "T", DF_SIGNED | DF_COMPLEX)),
     .attrs = DF_ATTRS(DF_ATTR_REQUIRED("equation", DF_ATTR_STRING)),
     .storage = DF_OUTPUTS_OWN,
     .infer = einsum_infer,
