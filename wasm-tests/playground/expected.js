@@ -20,6 +20,7 @@ export const EXPECTED = {
   subscribe: [/negated: -2/, /answer: 84/, /the effect saw 2 and 3/],
   mandelbrot: [/The whole set/, /^traces: 1$/m],
   pendulum: [/^damping: 0\.300$/m, /^traces: 1 and 1$/m],
+  spectrogram: [/^notes: 500, 750, 1000 Hz$/m, /^signal to noise: 8 dB, then 2\d dB$/m],
   vocabulary: [/not good\s*5 1 0 0 0\s*-1/, /good good: 2/, /^traces: 1$/m],
   compiling: [/compiled: true/, /same result: true/],
   "resume-training": [/step \d*[05]0: 0\.\d+/, /Run it again/],

@@ -1,6 +1,6 @@
 // What the examples show besides text. The playground draws it; Node prints it.
 import * as df from "defun";
-import { formatCell } from "./format.js";
+import { formatCell, isComplex } from "./format.js";
 import { terminal } from "./terminal.js";
 
 /** @import { Tensor } from "defun" */
@@ -87,8 +87,14 @@ export function plot(title, { xLabel = "step", log = false } = {}) {
 /** @param {Tensor} tensor */
 const sizesOf = (tensor) => /** @type {number[]} */ (tensor.shape);
 
-/** @param {Tensor} tensor */
-const numbersOf = (tensor) => /** @type {Float64Array} */ (tensor.cast("float64").data());
+/**
+ * Complex numbers are shown by their magnitudes.
+ * @param {Tensor} tensor
+ */
+function numbersOf(tensor) {
+  const real = tensor.dtype === "complex64" ? tensor.abs() : tensor;
+  return /** @type {Float64Array} */ (real.cast("float64").data());
+}
 
 /**
  * A row of pictures, [count, height, width] or [count, height, width, 1 | 3 | 4]. Floats run from 0
@@ -149,7 +155,7 @@ export function heatmap(title, matrix, { rows = [], columns = [] } = {}) {
 }
 
 /** @param {unknown} value */
-const isRecord = (value) => typeof value === "object" && value !== null;
+const isRecord = (value) => typeof value === "object" && value !== null && !isComplex(value);
 
 /**
  * The parts of a tensor, an array, a map or any other object, each with its key.

@@ -8,7 +8,8 @@ const PROGRESS_LINES = 10;
 const PRESSES_BUTTONS = globalThis.process?.argv.includes("--press");
 
 /**
- * A character for each cell. Characters are twice as tall as they are wide.
+ * A character for each block of cells, by its highest level, so that no thin line is lost.
+ * Characters are twice as tall as they are wide.
  * @param {number} height
  * @param {number} width
  * @param {(row: number, column: number) => number} levelAt from 0 to 1
@@ -18,7 +19,12 @@ function shade(height, width, levelAt) {
   const rowStride = height > 16 ? 2 * stride : 1;
   return Array.from({ length: Math.ceil(height / rowStride) }, (_, y) =>
     Array.from({ length: Math.ceil(width / stride) }, (_, x) => {
-      const level = levelAt(y * rowStride, x * stride) || 0;
+      let level = 0;
+      for (let row = y * rowStride; row < Math.min(height, (y + 1) * rowStride); row++) {
+        for (let column = x * stride; column < Math.min(width, (x + 1) * stride); column++) {
+          level = Math.max(level, levelAt(row, column) || 0);
+        }
+      }
       return SHADES[Math.round(level * (SHADES.length - 1))];
     }).join(""),
   );

@@ -27,6 +27,10 @@ export const CATALOGUE: { group: string; examples: [id: string, title: string][]
     ],
   },
   {
+    group: "Science",
+    examples: [["spectrogram", "A spectrogram, and denoising"]],
+  },
+  {
     group: "Data and threads",
     examples: [
       ["pipeline", "An input pipeline"],

@@ -38,7 +38,7 @@ const partsAt = (elements: ArrayLike<unknown>, i: number) =>
 function cellText(tensor: df.Tensor, elements: ArrayLike<unknown>, i: number): string {
   if (tensor.dtype === "complex64") {
     const [re, im] = partsAt(elements, i);
-    return `${formatCell(re)}${im < 0 ? "-" : "+"}${formatCell(Math.abs(im))}i`;
+    return formatCell({ re, im });
   }
   const element = elements[i];
   if (tensor.dtype === "string") return JSON.stringify(clip(String(element), 60));
