@@ -45,6 +45,7 @@ export {
   toDims,
 } from "./base/spec.js";
 export { beforeCast, toDType, toIndices, toTensor } from "./dispatch/convert.js";
+export { newVariable } from "./dispatch/variable.js";
 export { toValue } from "./dispatch/signature.js";
 export { toInt32, sizeAlong, widened } from "./ops/arguments.js";
 export { toWhole, weakNumber, widenWeak } from "./dispatch/weak.js";

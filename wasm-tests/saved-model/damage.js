@@ -28,6 +28,29 @@ export function changeEntries(index, changes) {
   return copy;
 }
 
+/** An index of one block of entries, with that block as `compress` makes it, and marked as Snappy's. */
+export function compressIndex(index, compress) {
+  const sizes = new BinaryReader(index.subarray(-48));
+  const [emptyStart, emptyLength] = [sizes.uint32(), sizes.uint32()];
+  const file = new BinaryWriter();
+  let end = 0;
+  const append = (block, type) => {
+    const typed = Uint8Array.of(...block, type);
+    const handle = new BinaryWriter().uint32(end).uint32(block.length).finish();
+    file.raw(typed).fixed32(maskedCrc32c(typed));
+    end += typed.length + 4;
+    return handle;
+  };
+  const entries = append(compress(index.subarray(0, emptyStart - 5)), 1);
+  const footer = new Uint8Array(40);
+  footer.set([
+    ...append(index.subarray(emptyStart, emptyStart + emptyLength), 0),
+    // One entry, with the last possible key, and one restart.
+    ...append([0, 1, entries.length, 255, ...entries, 0, 0, 0, 0, 1, 0, 0, 0], 0),
+  ]);
+  return file.raw(footer).raw(index.subarray(-8)).finish();
+}
+
 /** The fields of a message, with those of whatever also reads as one. `kind` is a field's path. */
 function parse(bytes, path = "") {
   const reader = new BinaryReader(bytes);

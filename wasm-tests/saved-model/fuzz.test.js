@@ -6,8 +6,9 @@ import { it } from "node:test";
 import * as df from "defun";
 import { load, restore, toFiles } from "defun/saved-model";
 import fc from "fast-check";
+import { snappyCompress } from "hysnappy";
 import { collect } from "../support/garbage.js";
-import { changeBytes, changeEntries, changeFields } from "./damage.js";
+import { changeBytes, changeEntries, changeFields, compressIndex } from "./damage.js";
 import { MODELS } from "./models.js";
 import { callsIn, FIXTURES, fixture } from "./recorded.js";
 import { filesOf, INDEX, MODEL } from "./support.js";
@@ -69,9 +70,17 @@ const inFile = (files, file, damage) => (list) =>
 const eitherWay = (bytes, list) => (list[0]?.other % 2 ? changeBytes : changeFields)(bytes, list);
 const recorded = (name) => callsIn(new URL(`${name}.json`, FIXTURES));
 
+const STRUCTURES = [
+  "version_1_control_flow",
+  "version_1_module",
+  "version_1_signatures",
+  "signatures_and_state",
+  "custom_gradients",
+];
+
 df.configure({ memoryLimit: 2 ** 28 });
 
-for (const name of ["functions", "control_flow", "tables", "version_1"]) {
+for (const name of ["functions", "control_flow", "tables", "version_1", ...STRUCTURES]) {
   it(`survives damage to the graph of TensorFlow's ${name}`, () =>
     fuzz(inFile(filesOf(name), MODEL, eitherWay), recorded(name)));
 }
@@ -85,6 +94,17 @@ for (const name of ["functions", "controlFlow", "tables"]) {
 
 it("survives damage to a checkpoint's index", () =>
   fuzz(inFile(filesOf("shards"), INDEX, changeEntries), recorded("shards")));
+
+it("survives damage to a compressed index", () => {
+  const damage = (index, list) =>
+    compressIndex(index, (block) => changeBytes(snappyCompress(block), list));
+  return fuzz(inFile(filesOf("version_1"), INDEX, damage), recorded("version_1"));
+});
+
+it("survives damage to a graph in the text format", () => {
+  const name = "version_1_as_text";
+  return fuzz(inFile(filesOf(name), `${MODEL}txt`, changeBytes), recorded(name));
+});
 
 it("survives damage to a zip", () => {
   const zip = new Uint8Array(fs.readFileSync(fixture("version_1")));

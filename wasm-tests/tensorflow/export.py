@@ -19,12 +19,14 @@ from models import lookup, parsing, sparse, text
 from models.dtypes import narrow_dtypes
 from models.linear_algebra import linear_algebra
 from models.numerics import generator, numeric_ops
+from models.structures import STRUCTURES
 from recorder.encoding import document, encode
 
 FIXTURES = Path(__file__).parent.parent / "saved-model" / "fixtures"
 SMALL = dataflow.SMALL + modules.SMALL + legacy.SMALL + keras_exports.SMALL + preprocessing.SMALL
 SMALL += [linear_algebra, narrow_dtypes, numeric_ops, generator]
 SMALL += [arithmetic_ops, optimizer_steps, quantization_ops]
+SMALL += STRUCTURES
 SMALL += signals.SMALL
 SMALL += lookup.SMALL + parsing.SMALL + sparse.SMALL + text.SMALL
 

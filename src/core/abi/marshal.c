@@ -122,11 +122,14 @@ df_status DF_EXPORT(marshalValue)(df_node *node, int index) {
 
 df_status DF_EXPORT(marshalNode)(df_node *node) { return df_vec_push(&df_marshalled.nodes, node); }
 
-// The handle to a new variable.
-df_tensor *DF_EXPORT(newVariable)(df_tensor *initial) { return df_variable_new(initial); }
+// The handle to a new variable of the marshalled spec.
+df_tensor *DF_EXPORT(newVariable)(df_tensor *initial) {
+  return df_variable_new_fitting(initial, &df_marshalled.spec);
+}
 // The same for one that is like the variable behind `handle`, and holds `value`.
 df_tensor *DF_EXPORT(copyVariable)(const df_tensor *handle, df_tensor *value) {
-  df_tensor *copy = df_variable_new(value);
+  df_spec content = df_spec_content(&handle->spec);
+  df_tensor *copy = df_variable_new_fitting(value, &content);
   if (copy) df_variable_of(copy)->is_random = df_variable_of(handle)->is_random;
   return copy;
 }

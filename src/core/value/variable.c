@@ -9,6 +9,10 @@ const df_class df_variable_class = {
     .name = "variable", .clear = clear_variable, .live = &live_variables};
 
 df_tensor *df_variable_new(df_tensor *initial) {
+  return df_variable_new_fitting(initial, &initial->spec);
+}
+
+df_tensor *df_variable_new_fitting(df_tensor *initial, const df_spec *content) {
   if (!df_dtype_in(initial->spec.dtype, DF_TENSORS)) {
     df_error_set(DF_INVALID_ARGUMENT, "a variable cannot hold %s", df_spec_text(&initial->spec));
     return NULL;
@@ -17,7 +21,7 @@ df_tensor *df_variable_new(df_tensor *initial) {
   if (!variable) return NULL;
   variable->serial = ++last_serial;
   variable->value = df_retain(initial);
-  df_spec spec = df_spec_handle(DF_RESOURCE, &initial->spec);
+  df_spec spec = df_spec_handle(DF_RESOURCE, content);
   df_tensor *handle = df_tensor_handle(&spec, variable);
   df_release(variable);
   return handle;

@@ -12,7 +12,7 @@ typedef enum df_write { DF_WRITE_ADDS, DF_WRITE_SETS_ROWS, DF_WRITE_SETS_ALL } d
 typedef struct df_variable {
   df_object object;
   uint32_t serial;   // never zero, never reused
-  df_tensor *value;  // always of the spec that it was made with
+  df_tensor *value;  // fits the spec that its handle holds
   // Guards `value`. It is held for a kernel that has the variable's handle among its inputs.
   df_mutex lock;
   bool is_random;            // see random_state.h
@@ -23,6 +23,9 @@ extern const df_class df_variable_class;
 
 // The handle to a new variable that holds `initial`.
 df_tensor *df_variable_new(df_tensor *initial);
+// The same for one that may be assigned any tensor that fits `content`, as `initial` does. Only a
+// loaded model has such variables.
+df_tensor *df_variable_new_fitting(df_tensor *initial, const df_spec *content);
 
 // The variable behind `t`, borrowed, or NULL.
 df_variable *df_variable_of(const df_tensor *t);

@@ -3,7 +3,7 @@ import { CODES, type DType } from "../base/dtype.js";
 import { checkOptions, checkType, describe, invalid, precondition } from "../base/errors.js";
 import { addGuard, announceChange, isGuarding } from "../base/guards.js";
 import { seeThroughProxies } from "../base/proxies.js";
-import { isInexact, Spec, specText } from "../base/spec.js";
+import { type Dims, isInexact, Spec, specText } from "../base/spec.js";
 import { DISPOSE } from "../base/symbols.js";
 import { addNode, markLine } from "../graph/build.js";
 import type { SymbolicTensor } from "../graph/node.js";
@@ -13,7 +13,7 @@ import { Handle } from "../values/handles.js";
 import { marshalAside } from "../values/marshal.js";
 import { type EagerTensor, Tensor } from "../values/tensor.js";
 import type { Pointer } from "../wasm/exports.js";
-import { marshalling } from "../wasm/marshal.js";
+import { marshalling, marshalSpec } from "../wasm/marshal.js";
 import { type Op, ops } from "../wasm/op.js";
 import { checked, core } from "../wasm/runtime.js";
 import { nodeStruct } from "../wasm/structs.js";
@@ -64,6 +64,10 @@ export class Variable extends Tensor {
     this.source = source;
     this.resource = resource;
     this.serial = core.variableSerial(resource.pointer);
+    if (resource.dims && !resource.dims.includes(-1)) return;
+    // A loaded variable may change its shape. A trace knows only what all of its values share.
+    const get = () => (scope || resource.isDisposed ? resource : this.read()).dims;
+    Object.defineProperty(this, "dims", { get });
   }
 
   /** Whether modules list it and optimizers update it. A change takes hold in traced functions too. */
@@ -221,6 +225,28 @@ export class Variable extends Tensor {
   }
 }
 
+/** A variable that may be assigned whatever fits `dims`, which are by default those of `value`. */
+export function newVariable(
+  value: Tensor,
+  dims: Dims | undefined,
+  name: string,
+  trainable: boolean,
+  line = markLine(),
+): Variable {
+  const source = initScope(() => value.operand());
+  const spec = new Spec(source.code, dims === undefined ? source.dims : dims);
+  const pointer = marshalling(() => {
+    const initial = marshalAside(source);
+    marshalSpec(spec);
+    return checked(core.newVariable(initial));
+  });
+  const handle = new Handle(pointer, new Spec(CODES.resource, spec.dims, spec.code));
+  const made = new Variable(handle, name, trainable, line);
+  handle.owner = made;
+  handle.name = name;
+  return made;
+}
+
 /**
  * A new variable. Its dtype and shape are those of its initial value, for good. Inside a trace, a
  * function that gives the value is run eagerly.
@@ -242,12 +268,8 @@ export function variable(
     throw invalid(`variable: expected ${dtype}, got ${describe(value)}; cast it`);
   }
 
-  const source = initScope(() => value.operand());
-  const pointer = marshalling(() => checked(core.newVariable(marshalAside(source))));
-  const handle = new Handle(pointer, new Spec(CODES.resource, value.dims, value.code));
-  const made = new Variable(handle, name, options.trainable ?? isInexact(value), line);
-  handle.owner = made;
-  handle.name = name;
+  const trainable = options.trainable ?? isInexact(value);
+  const made = newVariable(value, undefined, name, trainable, line);
   const maker = enclosingScope();
   if (maker) maker.madeVariableAt ??= line;
   return made;

@@ -60,6 +60,7 @@ def cases():
             for shape in ([], [0], [2, 3]):
                 yield op(name, sample(shape, dtype))
     yield op("Identity", sample([3])).smooth()
+    yield op("PreventGradient", sample([2]), message="why")
 
     variable_ops = ["ReadVariableOp", *(f"Assign{name}VariableOp" for name in ("", "Add", "Sub"))]
     yield Data("updates", list(updates()), TEST, variable_ops)

@@ -1,4 +1,5 @@
 // Ops that bring values into a graph or pass them on unchanged.
+#include "grad/backprop.h"
 #include "graph/kernel.h"
 #include "ops/control/grads.h"
 
@@ -90,6 +91,28 @@ const df_op df_op_stop_gradient = {
     .infer = forward_infer,
     .kernel = forward_kernel,
     .grad = df_zero_grad,
+};
+
+static void prevented_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
+  (void)upstream;
+  bp->b->status = df_fail(DF_UNIMPLEMENTED,
+                          "a loaded function has no gradient (%s); put it inside customGradient, "
+                          "or pass its result through stopGradient",
+                          df_string_bytes(node->attrs[0].string));
+}
+
+// Marks a value of a loaded model whose gradient would be wrong. The message says why.
+const df_op df_op_prevent_gradient = {
+    .name = "PreventGradient",
+    .kind = DF_OP_IDENTITY,
+    .inputs = DF_ARGS(DF_ARG("input", "T", DF_ANY)),
+    .outputs = DF_ARGS(DF_ARG("output", "T", DF_ANY)),
+    .attrs = DF_ATTRS(DF_ATTR("message", DF_ATTR_STRING, 0)),
+    .storage = DF_OUTPUTS_OWN,
+    .moves = 1,
+    .infer = forward_infer,
+    .kernel = forward_kernel,
+    .joint_grad = prevented_grad,
 };
 
 const df_op df_op_no_op = {

@@ -62,7 +62,8 @@ static df_status store(const df_mirror *mirror, const df_tensor *after, df_write
   df_variable *variable = mirror->variable;
   df_lock(&variable->lock);
   // The mirror's reference has kept anyone from writing to `before` in place.
-  bool replaces = variable->value == mirror->before || write == DF_WRITE_SETS_ALL;
+  bool replaces = variable->value == mirror->before || write == DF_WRITE_SETS_ALL ||
+                  !df_spec_equal(&variable->value->spec, &after->spec);
   df_tensor *value =
       replaces ? df_retain(after) : merge(variable->value, mirror->before, after, write);
   if (value) df_variable_store(variable, value, write);

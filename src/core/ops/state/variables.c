@@ -45,16 +45,11 @@ static df_status assign_infer(df_infer *c) {
   return check_assignable(&content, df_in(c, 1));
 }
 
-// The variable that input 0 names, if input 1 is of its spec.
-static df_variable *target_of(const df_kernel *k) {
-  df_variable *variable = df_tensor_object(k->in[0], &df_variable_class);
-  bool fits = variable && check_assignable(&variable->value->spec, &k->in[1]->spec) == DF_OK;
-  return fits ? variable : NULL;
-}
-
 static df_status assign_kernel(df_kernel *k) {
-  df_variable *variable = target_of(k);
+  df_variable *variable = df_tensor_object(k->in[0], &df_variable_class);
   if (!variable) return df_error_code();
+  df_spec content = df_spec_content(&k->in[0]->spec);
+  DF_TRY(check_assignable(&content, &k->in[1]->spec));
   df_variable_store(variable, df_retain(k->in[1]), DF_WRITE_SETS_ALL);
   return DF_OK;
 }
@@ -71,8 +66,9 @@ const df_op df_op_assign_variable = {
 
 // The variable lends its own reference, so the op works in place unless a reader shares the tensor.
 static df_status update_with(df_kernel *k, const df_op *op) {
-  df_variable *variable = target_of(k);
+  df_variable *variable = df_tensor_object(k->in[0], &df_variable_class);
   if (!variable) return df_error_code();
+  DF_TRY(check_assignable(&variable->value->spec, &k->in[1]->spec));
   df_tensor *updated = NULL;
   df_kernel update = {.op = op,
                       .in = (df_tensor *[]){variable->value, k->in[1]},

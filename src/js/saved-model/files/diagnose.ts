@@ -1,7 +1,7 @@
 // Recognises what people give in place of a SavedModel, and says what to do about it.
 import { DefunError } from "../../index.js";
 import { invalid } from "../../internal.js";
-import { baseName, MODEL_FILE } from "../format/paths.js";
+import { baseName } from "../format/paths.js";
 import { byteString } from "../format/table.js";
 
 /** How much of a file is needed to recognise it. */
@@ -14,7 +14,6 @@ const H5 = `is a Keras HDF5 (.h5) file, not a SavedModel. ${EXPORT}`;
 const TFJS = 'is a TensorFlow.js model, not a SavedModel. Open it with load from "defun/models".';
 const FROZEN =
   'may be a frozen graph, and is no SavedModel. Open it with load from "defun/models".';
-const TEXT = `is a SavedModel in text form. Save it again in binary form, as ${MODEL_FILE}.`;
 const CHECKPOINT =
   "belongs to a training checkpoint, which has no graph. In Python, restore it and call " +
   "tf.saved_model.save.";
@@ -25,7 +24,6 @@ const BY_CONTENT: [RegExp, string][] = [
   [/^\x89HDF\r\n/, H5],
   [/^\s*\{.*"(modelTopology|weightsManifest|graph-model|layers-model)"/s, TFJS],
   [/^.{4}TFL3/s, other("a TensorFlow Lite")],
-  [/^\s*(saved_model_schema_version:|meta_graphs \{)/, TEXT],
 ];
 
 const BY_NAME: [RegExp, string][] = [

@@ -6,7 +6,7 @@ import { crc32c, masked } from "./crc.js";
 import { dtypeOf, shapeOf, typeNumber } from "./dtypes.js";
 import { checkLimit, damaged, LIMITS, parsing } from "./limits.js";
 import { INDEX_FILE, shardFile } from "./paths.js";
-import { bytesOf, decode, encode, type Message } from "./protobuf.js";
+import { bytesOf, decode, encode, type Message, text } from "./protobuf.js";
 import { copySlice, sliceKey } from "./slices.js";
 import { byteString, type Entry, readTable, writeTable } from "./table.js";
 import {
@@ -100,6 +100,18 @@ export class Checkpoint {
     for (const part of parts)
       parsing(this.#index, () => copySlice(whole, part.slice, part.elements));
     return whole;
+  }
+
+  /** Every value that can be read, by its key. */
+  async readAll(): Promise<Map<string, RawTensor>> {
+    const values = new Map<string, RawTensor>();
+    for (const [raw, entry] of this.#entries) {
+      // The key of a slice starts with a zero.
+      if (raw.startsWith("\0") || !canRead(entry.dtype)) continue;
+      const key = text(Uint8Array.from(raw, (byte) => byte.charCodeAt(0)));
+      values.set(key, await this.read(key));
+    }
+    return values;
   }
 
   /** The value of one of `objects`. `name` is for an error. */

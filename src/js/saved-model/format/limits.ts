@@ -10,6 +10,8 @@ export const LIMITS = {
   textBytes: GIB / 4,
   /** Bytes of a constant that is written as one value and a shape. */
   repeatedBytes: GIB / 4,
+  /** Bytes of a checkpoint's index, once its blocks are uncompressed. */
+  indexBytes: GIB / 4,
   /** Files in a dropped folder or a zip, and shards of a checkpoint. */
   files: 10_000,
   /** Messages within messages, and functions that call functions. */

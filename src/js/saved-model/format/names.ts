@@ -36,6 +36,7 @@ export const RANDOM_STATE = `${OWN_PREFIX}random_state`;
 
 /** The numbers of TensorFlow's kinds of TypeSpec. */
 export const SPARSE_SPEC = 1;
+export const RAGGED_SPEC = 3;
 export const VARIABLE_SPEC = 9;
 
 /**

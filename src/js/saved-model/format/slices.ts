@@ -1,5 +1,6 @@
 // Variables that a checkpoint holds in pieces, as it does when they are partitioned, or larger than
 // a shard may be.
+import type { Tensor } from "../../index.js";
 import { Malformed } from "./limits.js";
 import type { Message } from "./protobuf.js";
 import type { RawTensor } from "./values.js";
@@ -52,4 +53,14 @@ export function copySlice(
     for (let i = 0; i < length; i++) copy(axis + 1, position * shape[axis] + start + i);
   };
   if (count > 0) copy(0, 0);
+}
+
+/** Applies a saver's slice spec, such as "10 3 0,5:-": the full shape, then a range for each axis. */
+export function sliceOf(value: Tensor, slice: string): Tensor {
+  const ranges = slice.split(" ").at(-1)!.split(":");
+  const bounds = ranges.map((range) => (range === "-" ? [0, -1] : range.split(",").map(Number)));
+  return value.slice(
+    bounds.map(([start]) => start),
+    bounds.map(([, length]) => length),
+  );
 }

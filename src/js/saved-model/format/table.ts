@@ -2,8 +2,9 @@
 // entries, then a block that points at those, then a footer that points at that block. Each key is
 // stored as what it adds to the one before. Keys are byte strings here: one character for a byte.
 import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
+import { snappyUncompress } from "hysnappy";
 import { crc32c, masked } from "./crc.js";
-import { decoding, LIMITS, Malformed } from "./limits.js";
+import { checkLimit, decoding, LIMITS, Malformed } from "./limits.js";
 
 export type Entry = readonly [key: string, value: Uint8Array];
 
@@ -14,6 +15,9 @@ const TRAILER_BYTES = 5;
 /** Every so many keys one is stored whole, for readers that search. */
 const RESTART_INTERVAL = 16;
 const ENTRIES_PER_BLOCK = 512;
+const SNAPPY = 1;
+/** The most that Snappy makes of a byte: three of them copy up to 64. */
+const MOST_EXPANSION = 22;
 
 export function byteString(bytes: Uint8Array): string {
   let string = "";
@@ -26,25 +30,48 @@ export const fromByteString = (string: string): Uint8Array =>
 
 const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
-/** The entries of the block that `handle` points at. It must not start before `from`. */
-function readBlock(file: Uint8Array, handle: BinaryReader, from: number) {
-  const [start, length] = decoding(() => [handle.uint64(), handle.uint64()].map(Number));
-  const end = start + length;
-  if (start < from || end - start < 4 || end + TRAILER_BYTES > file.length) {
-    throw new Malformed("a block is out of place");
-  }
-  if (masked(crc32c(file.subarray(start, end + 1))) !== viewOf(file).getUint32(end + 1, true)) {
-    throw new Malformed("a block has the wrong checksum");
-  }
-  if (file[end] !== 0) throw new Malformed("a block is compressed, which TensorFlow never does");
-  const stop = end - 4 * (viewOf(file).getUint32(end - 4, true) + 1);
-  if (stop < start) throw new Malformed("a block has more restarts than bytes");
+/** Reads the blocks of one table. */
+class Blocks {
+  #uncompressedBytes = 0;
 
-  const reader = new BinaryReader(file.subarray(start, stop));
+  constructor(readonly file: Uint8Array) {}
+
+  #uncompress(block: Uint8Array): Uint8Array {
+    const length = decoding(() => new BinaryReader(block).uint32());
+    if (length > MOST_EXPANSION * block.length) throw new Malformed("a block has the wrong length");
+    this.#uncompressedBytes += length;
+    const what = "a checkpoint's index, uncompressed,";
+    checkLimit(what, this.#uncompressedBytes, LIMITS.indexBytes, "bytes or more");
+    return decoding(() => snappyUncompress(block, length));
+  }
+
+  /** The entries of the block that `handle` points at. It must not start before `from`. */
+  read(handle: BinaryReader, from: number) {
+    const { file } = this;
+    const [start, length] = decoding(() => [handle.uint64(), handle.uint64()].map(Number));
+    const end = start + length;
+    if (start < from || end + TRAILER_BYTES > file.length) {
+      throw new Malformed("a block is out of place");
+    }
+    if (masked(crc32c(file.subarray(start, end + 1))) !== viewOf(file).getUint32(end + 1, true)) {
+      throw new Malformed("a block has the wrong checksum");
+    }
+    if (file[end] > SNAPPY) throw new Malformed("a block is compressed in an unknown way");
+    const block = file.subarray(start, end);
+    return { entries: entriesIn(file[end] === SNAPPY ? this.#uncompress(block) : block), end };
+  }
+}
+
+function entriesIn(block: Uint8Array): Entry[] {
+  const restarts = block.length < 4 ? 0 : viewOf(block).getUint32(block.length - 4, true);
+  const stop = block.length - 4 * (restarts + 1);
+  if (stop < 0) throw new Malformed("a block has more restarts than bytes");
+
+  const reader = new BinaryReader(block.subarray(0, stop));
   const take = (length: number) => {
     if (reader.pos + length > reader.len) throw new Malformed("an entry runs past its block");
     reader.pos += length;
-    return file.subarray(start + reader.pos - length, start + reader.pos);
+    return block.subarray(reader.pos - length, reader.pos);
   };
   const entries: Entry[] = [];
   let keyBytes = 0;
@@ -61,7 +88,7 @@ function readBlock(file: Uint8Array, handle: BinaryReader, from: number) {
     key = key.slice(0, shared) + byteString(take(added));
     entries.push([key, take(size)]);
   }
-  return { entries, end };
+  return entries;
 }
 
 /** Throws `Malformed`. */
@@ -70,10 +97,11 @@ export function readTable(file: Uint8Array): Entry[] {
     throw new Malformed("it does not end as a checkpoint's index does");
   }
   const footer = new BinaryReader(file.subarray(-FOOTER_BYTES));
-  readBlock(file, footer, 0);
+  const blocks = new Blocks(file);
+  blocks.read(footer, 0);
   let from = 0;
-  return readBlock(file, footer, 0).entries.flatMap(([, handle]) => {
-    const block = readBlock(file, new BinaryReader(handle), from);
+  return blocks.read(footer, 0).entries.flatMap(([, handle]) => {
+    const block = blocks.read(new BinaryReader(handle), from);
     from = block.end;
     return block.entries;
   });

@@ -1,6 +1,6 @@
 // Graphs as a file has them: nodes that name their inputs, in any order.
 import { Malformed } from "../format/limits.js";
-import type { Message } from "../format/protobuf.js";
+import { type Message, text } from "../format/protobuf.js";
 
 export type NodeDef = Message<"NodeDef">;
 
@@ -23,6 +23,11 @@ export const nameOf = (edge: string): string => parseEdge(edge).node;
 export const dataInputs = ({ inputs }: NodeDef): string[] =>
   inputs.filter((edge) => !isControl(edge));
 
+/** The name under which nodes share a variable or a table, or "". */
+export const sharedNameOf = ({ name, attrs }: NodeDef): string =>
+  text(attrs.get("shared_name")?.s ?? new Uint8Array()) ||
+  (attrs.get("use_node_name_sharing")?.b ? name : "");
+
 /** A node like `def`, but for some fields. */
 export const variantOf = (def: NodeDef, changes: Partial<NodeDef>): NodeDef =>
   Object.assign(Object.create(def), changes);
@@ -31,6 +36,8 @@ export const variantOf = (def: NodeDef, changes: Partial<NodeDef>): NodeDef =>
 export interface Definition {
   /** What graphs and messages call it. */
   name: string;
+  /** Its name in the file, if it is a function. */
+  key?: string;
   nodes: readonly NodeDef[];
   /** The edges that are fed. */
   parameters: readonly string[];
@@ -45,12 +52,16 @@ export interface Definition {
 export const plainName = (name: string): string =>
   name.replace(/^__inference_|_\d+$/g, "") || "function";
 
-export function functionDefinition(def: Message<"FunctionDef">): Definition {
+export function functionDefinition(
+  def: Message<"FunctionDef">,
+  nodes: () => NodeDef[],
+): Definition {
   const { name, inputs, outputs } = def.signature!;
   return {
     name: def.name || plainName(name),
+    key: name,
     get nodes() {
-      return def.nodes.map((node) => node.original ?? node);
+      return nodes().map((node) => node.original ?? node);
     },
     parameters: inputs.map((input) => input.name),
     types: inputs.map((input) => input.dtype),
@@ -90,10 +101,13 @@ export function inOrder<T>(roots: readonly T[], inputsOf: (item: T) => readonly 
  */
 export function neededNodes({ nodes, parameters, results, targets }: Definition): NodeDef[] {
   const byName = new Map(nodes.map((node) => [node.name, node]));
-  const fed = new Set(parameters.map(nameOf));
+  // A node of which one output is fed still runs for the others.
+  const output = (edge: string) => `${nameOf(edge)}:${parseEdge(edge).index}`;
+  const fed = new Set(parameters.flatMap((edge) => [output(edge), `^${nameOf(edge)}`]));
   const makers = (edges: readonly string[]) =>
-    edges.map(nameOf).flatMap((name) => {
-      const node = fed.has(name) ? [] : byName.get(name);
+    edges.flatMap((edge) => {
+      const name = nameOf(edge);
+      const node = fed.has(isControl(edge) ? edge : output(edge)) ? [] : byName.get(name);
       if (node) return node;
       throw new Malformed(`it refers to a node ${JSON.stringify(name)} that it lacks`);
     });

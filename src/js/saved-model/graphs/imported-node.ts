@@ -13,9 +13,10 @@ import { dimsOf, dtypeOf, typeNumber } from "../format/dtypes.js";
 import { checkLimit, LIMITS } from "../format/limits.js";
 import { blank, type Message, text } from "../format/protobuf.js";
 import { specIn, tensorOf } from "../format/tensors.js";
-import { readConstant } from "../format/values.js";
+import { type RawTensor, readConstant } from "../format/values.js";
 import type { Definition, NodeDef } from "./definition.js";
 import type { CellState } from "./flow/arrays.js";
+import type { SavedGradient } from "./gradients.js";
 
 /** A node's outputs: one, a list, or several by TensorFlow's names and in its order. */
 export type Outputs = Tensor | readonly Tensor[] | Record<string, Tensor | readonly Tensor[]>;
@@ -36,6 +37,10 @@ export interface ModelContext {
   table(node: NodeDef): LookupTable;
   /** The content of the asset that has this path, and what messages call it. */
   asset(path: string): { bytes: Uint8Array; origin: string };
+  /** The function that the file holds as the gradient of a node. */
+  savedGradient?(node: NodeDef): SavedGradient | undefined;
+  /** The entries of the checkpoint, while a saver runs. */
+  readonly restoring?: ReadonlyMap<string, RawTensor>;
 }
 
 /** The part of `Library` that nodes use to call functions. */
@@ -44,6 +49,7 @@ export interface Functions {
   definition(name: string): Definition;
   declaredShapes(name: string): (Message<"Shape"> | undefined)[];
   parameterSpecs(name: string, inputs: readonly Shaped[]): Spec[];
+  unsupported(definition: Definition): string[];
   inline(definition: Definition, inputs: readonly Tensor[]): Tensor[];
   graph(name: string, specs: readonly Spec[], results?: () => Spec[]): Graph;
 }
@@ -145,6 +151,8 @@ export class ImportedNode {
     const attrs = { ...Object.fromEntries(own), ...overrides };
     if (!scope) return applyAll(op, inputs, attrs);
     const { name } = this.def;
-    return addNode(op, inputs, attrs, { name, source: `node ${name}` }).outputs;
+    // A function captures the tables that it names, and what its custom gradients close over.
+    const passesCaptures = op.info.kind === "call";
+    return addNode(op, inputs, attrs, { name, source: `node ${name}`, passesCaptures }).outputs;
   }
 }

@@ -19,12 +19,14 @@ import { typeNumber } from "../format/dtypes.js";
 import { checkLimit, damaged, LIMITS, parsing } from "../format/limits.js";
 import type { Message } from "../format/protobuf.js";
 import { specIn } from "../format/tensors.js";
+import { Captures } from "./captures.js";
 import { calleesOf, type Definition, functionDefinition, type NodeDef } from "./definition.js";
 import type { CellState } from "./flow/arrays.js";
 import { Evaluator } from "./flow/evaluator.js";
 import { structure } from "./flow/frames.js";
 import { nodesIn, Unstructured } from "./flow/steps.js";
 import { Values } from "./flow/values.js";
+import { type CapturedTensor, withGradient } from "./gradients.js";
 import { type Functions, ImportedNode, type ModelContext, type Outputs } from "./imported-node.js";
 import { lower, unsupportedIn } from "./lowering.js";
 import { NodeNames } from "./naming.js";
@@ -32,6 +34,7 @@ import { call } from "./rewrites/control.js";
 
 export class Library implements Functions {
   readonly #functions: Map<string, Message<"FunctionDef">>;
+  readonly #captures: Captures;
   /** By the function's name and the specs of its parameters. */
   readonly #graphs = new Map<string, Graph>();
   /** The graphs started by the current `building`, and whether any of them is recursive. */
@@ -46,6 +49,7 @@ export class Library implements Functions {
     readonly model: ModelContext,
   ) {
     this.#functions = new Map(functions.map((def) => [def.signature?.name ?? "", def]));
+    this.#captures = new Captures(this.#functions, model);
   }
 
   #function(name: string): Message<"FunctionDef"> {
@@ -55,7 +59,8 @@ export class Library implements Functions {
   }
 
   definition(name: string): Definition {
-    return functionDefinition(this.#function(name));
+    const def = this.#function(name);
+    return functionDefinition(def, () => this.#captures.ordered(name, def.nodes));
   }
 
   /** The shape that a function was traced for, for each parameter where the file has it. */
@@ -136,13 +141,18 @@ export class Library implements Functions {
 
     if (this.#depth++ === 0) this.#nodeCount = 0;
     let location = name;
+    const find = (captured: CapturedTensor) => {
+      const edge = this.#captures.edge(captured, definition.key ?? "");
+      return edge === undefined ? undefined : values.find(edge);
+    };
     try {
       return parsing(file, () => {
         const block = structure(definition);
         const names = new NodeNames(nodesIn(block.steps));
         const evaluator = new Evaluator((def, inputs, cell) => {
           location = `node ${def.name} (${def.op}) of ${name}`;
-          return names.keep(def, () => this.#lower(def, inputs, cell));
+          const outputs = names.keep(def, () => this.#lower(def, inputs, cell));
+          return withGradient(this, def, inputs, outputs, find);
         });
         return evaluator.block(block, values);
       });

@@ -29,7 +29,7 @@ import { randomOps } from "./rewrites/random.js";
 import { segments } from "./rewrites/segments.js";
 import { selection } from "./rewrites/selection.js";
 import { sparse } from "./rewrites/sparse.js";
-import { state } from "./rewrites/state.js";
+import { variables } from "./rewrites/variables.js";
 import { volumes } from "./rewrites/volumes.js";
 import { ragged } from "./rewrites/ragged.js";
 import { raggedVariants } from "./rewrites/ragged-variants.js";
@@ -62,9 +62,9 @@ export const rewrites = new Map<string, Rewrite>(
     ragged,
     raggedVariants,
     sparse,
-    state,
     tables,
     text,
+    variables,
     volumes,
     windows,
   ].flatMap((family) => Object.entries(family)),

@@ -12,8 +12,11 @@ import { Model, readMetaGraph } from "./model.js";
 import { addVariableLists, LoadedObject, Objects } from "./objects.js";
 import { Resources } from "./resources.js";
 import { assetsOf, Session } from "./session.js";
+import { checkTags, type Tags } from "./tags.js";
 
 export interface LoadOptions extends ReadOptions {
+  /** Those of the graph to open, if the model has several. By default, the one to serve. */
+  tags?: Tags;
   /** The callback of each host op in the model, by its name. */
   hosts?: Hosts;
 }
@@ -60,10 +63,11 @@ async function readSession(model: Model): Promise<Contents> {
   const session = parsing(model.file, () => new Session(model));
   // A model with no variables has no checkpoint.
   let checkpoint: Promise<Checkpoint> | undefined;
-  await session.readVariables(() => (checkpoint ??= Checkpoint.open(model.files)));
+  const open = () => (checkpoint ??= Checkpoint.open(model.files));
+  await session.readVariables(open);
+  await session.initialize(open);
   await (await checkpoint)?.verifyRest();
   return parsing(model.file, () => {
-    session.initialize();
     const signatures = Object.fromEntries(session.signatures());
     return {
       root: Object.assign(new LoadedObject(), { signatures }),
@@ -91,10 +95,14 @@ function complete(model: Model, { root, variables }: Contents): object {
   return root;
 }
 
-async function read(files: ModelFiles, hosts: Hosts, made: Model[]): Promise<object> {
+async function read(
+  files: ModelFiles,
+  { hosts = {}, tags }: LoadOptions,
+  made: Model[],
+): Promise<object> {
   // That of an earlier try, during which the files were replaced.
   made.pop()?.dispose();
-  const meta = await readMetaGraph(files);
+  const meta = await readMetaGraph(files, tags);
   const model = new Model(files, meta, hosts);
   made.push(model);
   await model.readAssets(parsing(model.file, () => assetsOf(meta)).map((asset) => asset.filename));
@@ -111,14 +119,17 @@ export async function load<T = Named<unknown>>(
   source: Source,
   options: LoadOptions = {},
 ): Promise<T & LoadedModel> {
-  checkOptions("load", options, ["hosts", "fetch", "signal", "onProgress"]);
-  const { hosts = {} } = options;
+  checkOptions("load", options, ["hosts", "tags", "fetch", "signal", "onProgress"]);
+  const { hosts = {}, tags } = options;
+  checkTags(tags);
   if (typeof hosts !== "object" || hosts === null) {
     throw invalid(`load: hosts must be an object of callbacks, got ${describe(hosts)}`);
   }
   const made: Model[] = [];
   try {
-    const root = await reading("load", source, options, (files) => read(files, hosts, made));
+    const root = await reading("load", source, options, (files) =>
+      read(files, { hosts, tags }, made),
+    );
     return root as T & LoadedModel;
   } catch (error) {
     made[0]?.dispose();

@@ -2,24 +2,27 @@
 import {
   DefunError,
   type LookupTable,
+  Spec,
   type Tensor,
   tensor,
   type Variable,
-  variable,
 } from "../../index.js";
-import type { Attrs } from "../../internal.js";
+import { type Attrs, type Dims, describe, fits, newVariable } from "../../internal.js";
 import type { ModelFiles } from "../files/files.js";
 import { damaged, parsing } from "../format/limits.js";
-import { assetFile, staysInside } from "../format/paths.js";
-import { decode, type Message, text } from "../format/protobuf.js";
+import { assetFile, INDEX_FILE, staysInside } from "../format/paths.js";
+import { decode, type Message } from "../format/protobuf.js";
 import { FORMAT_VERSION } from "../format/schema.js";
 import { tensorOf } from "../format/tensors.js";
+import { textDecoder } from "../format/text-format.js";
 import type { RawTensor } from "../format/values.js";
-import { type Definition, isControl, type NodeDef } from "../graphs/definition.js";
+import { type Definition, isControl, type NodeDef, sharedNameOf } from "../graphs/definition.js";
 import type { ModelContext } from "../graphs/imported-node.js";
 import { Library } from "../graphs/library.js";
 import { newTable } from "../graphs/tables.js";
+import { SavedGradients } from "./gradients.js";
 import { bindHost, checkHosts, type Hosts } from "./hosts.js";
+import { chooseGraph, type Tags } from "./tags.js";
 
 /** A file that a model brings with it. */
 export class Asset {
@@ -30,13 +33,15 @@ export class Asset {
   ) {}
 }
 
-/** The graph that TensorFlow Serving would use. */
-export async function readMetaGraph(files: ModelFiles): Promise<Message<"MetaGraph">> {
+/** The graph that has `tags`, or else the one to serve. */
+export async function readMetaGraph(files: ModelFiles, tags?: Tags): Promise<Message<"MetaGraph">> {
   const file = files.describe(files.main);
+  const read = files.main.endsWith(".pbtxt")
+    ? await textDecoder("SavedModel", file)
+    : (bytes: Uint8Array) => parsing(file, () => decode("SavedModel", bytes));
   return files.parse(files.main, (bytes) => {
-    const { metaGraphs } = parsing(file, () => decode("SavedModel", bytes));
-    const serves = ({ info }: Message<"MetaGraph">) => info?.tags.join() === "serve";
-    const meta = metaGraphs.find(serves) ?? metaGraphs[0];
+    const { metaGraphs } = read(bytes);
+    const meta = metaGraphs.length > 0 ? chooseGraph(file, metaGraphs, tags) : undefined;
     if (!meta?.graph) throw damaged(file, bytes.length ? "it holds no graph" : "it is empty");
     const version = meta.info?.formatVersion ?? 0;
     if (version <= FORMAT_VERSION) return meta;
@@ -51,8 +56,10 @@ export async function readMetaGraph(files: ModelFiles): Promise<Message<"MetaGra
 export class Model implements ModelContext {
   readonly file: string;
   readonly library: Library;
+  readonly gradients: SavedGradients;
   /** By their indices in the file. */
   readonly assets: Asset[] = [];
+  restoring: ReadonlyMap<string, RawTensor> | undefined;
   readonly #made: { dispose(): void }[] = [];
   readonly #tables = new Map<string | NodeDef, LookupTable>();
   readonly #hosts: Hosts;
@@ -69,11 +76,16 @@ export class Model implements ModelContext {
     const own = meta.info?.formatVersion ? functions : [];
     const hostOps = () => own.flatMap(({ nodes }) => nodes.flatMap((node) => node.host ?? []));
     checkHosts(this.file, parsing(this.file, hostOps), this.#hosts);
+    this.gradients = new SavedGradients(meta);
     this.library = this.own(new Library(functions, this));
   }
 
   get formatVersion(): number | undefined {
     return this.meta.info?.formatVersion;
+  }
+
+  savedGradient(node: NodeDef) {
+    return this.gradients.of(node);
   }
 
   hostAttrs(node: NodeDef): Attrs {
@@ -114,16 +126,31 @@ export class Model implements ModelContext {
     return thing;
   }
 
-  variable(value: RawTensor, name: string, trainable: boolean): Variable {
-    return this.own(variable(tensorOf(value), { name, trainable }));
+  /** It may be assigned any value that fits `dims`. */
+  variable(stored: RawTensor, name: string, trainable: boolean, dims: Dims): Variable {
+    const value = tensorOf(stored);
+    if (fits(value, new Spec(value.code, dims)))
+      return this.own(newVariable(value, dims, name, trainable));
+    const cause = `${name} is ${describe(value)} there, so it may be another model's`;
+    throw damaged(this.files.describe(INDEX_FILE), cause);
   }
 
   /** Nodes that have one `shared_name` share a table. Only a dense one has `reservedKeys`. */
   table(node: NodeDef, defaultValue?: Tensor, reservedKeys: readonly Tensor[] = []): LookupTable {
-    const key = text(node.attrs.get("shared_name")?.s ?? new Uint8Array()) || node;
-    if (!this.#tables.has(key))
-      this.#tables.set(key, this.own(newTable(node, defaultValue, reservedKeys)));
-    return this.#tables.get(key)!;
+    const known = this.#tables.get(sharedNameOf(node) || node);
+    return known ?? this.ownTable(node, defaultValue, reservedKeys);
+  }
+
+  /** A new table, whatever its name: Python gives one name to all the tables of a file. */
+  ownTable(
+    node: NodeDef,
+    defaultValue?: Tensor,
+    reservedKeys: readonly Tensor[] = [],
+  ): LookupTable {
+    const table = this.own(newTable(node, defaultValue, reservedKeys));
+    const key = sharedNameOf(node) || node;
+    if (!this.#tables.has(key)) this.#tables.set(key, table);
+    return table;
   }
 
   /** The values of the inputs of one of a definition's nodes. */

@@ -4,12 +4,21 @@ import { checkType, Identified, isInexact, isMap, type Structure } from "../../i
 import { damaged } from "../format/limits.js";
 import { CALL, IDENTIFIERS } from "../format/names.js";
 import type { Message } from "../format/protobuf.js";
+import { tensorOf } from "../format/tensors.js";
+import { canRead, readConstant } from "../format/values.js";
 import { CallingConvention } from "./calling-convention.js";
 import { Dispatcher, makeLoaded } from "./function.js";
 import { childOf, descendants, propertiesOf } from "./object-graph.js";
 import type { Resources } from "./resources.js";
 import { StructureReader } from "./structure.js";
-import { asSignature, LoadedTrace, namedInputs, type TraceRecord } from "./trace.js";
+import {
+  asSignature,
+  type Defaults,
+  type Inputs,
+  LoadedTrace,
+  namedInputs,
+  type TraceRecord,
+} from "./trace.js";
 
 type SavedObject = Message<"SavedObject">;
 
@@ -169,9 +178,21 @@ export class Objects {
     if (!concrete) return this.#at(id, name);
     const [saved] = this.#read(concrete.trace, new CallingConvention(undefined), name);
     const keywords = namedInputs(saved.leaves.map((spec, i) => concrete.keywords[i] ?? spec.name));
-    const trace = asSignature(new LoadedTrace({ ...saved, positional: [], keywords }));
+    const defaults = defaultsIn(this.#resources.model.meta.signatures.get(name));
+    const trace = asSignature(new LoadedTrace({ ...saved, positional: [], keywords }), defaults);
     return this.#resources.model.own(trace).concrete;
   }
+}
+
+/** The default arguments of the Python function that a signature was made of. */
+function defaultsIn(def: Message<"SignatureDef"> | undefined): Defaults {
+  const stored = [...(def?.defaults ?? [])].filter(([, { dtype }]) => canRead(dtype));
+  const values = stored.map(([key, value]) => [key, tensorOf(readConstant(value))] as const);
+  const complete = (given: Inputs) => ({
+    ...given,
+    ...Object.fromEntries(values.filter(([key]) => given[key] === undefined)),
+  });
+  return { optional: values.map(([key]) => key), complete };
 }
 
 const itemsOf = (structure: Structure | undefined) =>

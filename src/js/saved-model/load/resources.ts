@@ -1,6 +1,6 @@
 // What the functions of a TensorFlow 2 model capture: variables, constants, assets and tables.
-import { LookupTable, Tensor, Variable } from "../../index.js";
-import { describe, fits, randomState } from "../../internal.js";
+import { LookupTable, Tensor, tensor, Variable } from "../../index.js";
+import { describe, EagerTensor, randomState } from "../../internal.js";
 import type { Checkpoint } from "../format/checkpoint.js";
 import { typeName } from "../format/dtypes.js";
 import { damaged } from "../format/limits.js";
@@ -12,6 +12,7 @@ import { canRead, readConstant } from "../format/values.js";
 import { MutableTable, TABLE_OPS } from "../graphs/tables.js";
 import { Asset, type Model } from "./model.js";
 import { childOf, constantsIn, descendants } from "./object-graph.js";
+import { tableDefault } from "./table-defaults.js";
 
 type SavedObject = Message<"SavedObject">;
 
@@ -30,6 +31,7 @@ export class Resources {
     readonly graph: Message<"ObjectGraph">,
   ) {
     this.#nodes = graph.nodes;
+    model.gradients.capture = (id) => this.#capture(id);
   }
 
   /** Undefined if the object is of another kind, or is unsupported. */
@@ -44,16 +46,22 @@ export class Resources {
     throw damaged(this.model.file, `it lacks the signature of ${JSON.stringify(name)}`);
   }
 
+  /** What a function takes for an object; undefined if it is of another kind, or is unsupported. */
+  #capture(id: number): Tensor | undefined {
+    const made = this.#made.get(id);
+    if (made instanceof Variable || made instanceof LookupTable) return made.handle;
+    if (made instanceof Asset) return this.model.pathOf(made);
+    return made instanceof Tensor ? made : undefined;
+  }
+
   /** The tensors that the function `name` takes after its arguments. */
   capturesOf(name: string): { captures: Tensor[]; unsupported: string[] } {
     const captures: Tensor[] = [];
     const unsupported: string[] = [];
     for (const id of this.trace(name).captures) {
-      const made = this.#made.get(id) ?? ["a captured object of an unknown kind"];
-      if (made instanceof Variable || made instanceof LookupTable) captures.push(made.handle);
-      else if (made instanceof Asset) captures.push(this.model.pathOf(made));
-      else if (made instanceof Tensor) captures.push(made);
-      else unsupported.push(...made);
+      const [tensor, made] = [this.#capture(id), this.#made.get(id)];
+      if (tensor) captures.push(tensor);
+      else unsupported.push(...((made as Unsupported) ?? ["a captured object of an unknown kind"]));
     }
     return { captures, unsupported };
   }
@@ -80,8 +88,9 @@ export class Resources {
         continue;
       }
       const value = await checkpoint.variable(objects[id], name);
-      const made = model.variable(value, fullName || name || "variable", trainable);
-      if (!fits(made, specIn(dtype, shape))) {
+      const declared = specIn(dtype, shape);
+      const made = model.variable(value, fullName || name || "variable", trainable, declared.dims);
+      if (made.code !== declared.code) {
         const cause = `${name} is ${describe(made)} there, so it may be another model's`;
         throw damaged(model.files.describe(INDEX_FILE), cause);
       }
@@ -106,22 +115,37 @@ export class Resources {
     return node?.function?.traces[0] ?? node?.concrete?.trace;
   }
 
-  #table(node: SavedObject): Resource {
+  #table(id: number, node: SavedObject): Resource {
     const create = this.#method(node, CREATE);
     if (create === undefined) return [];
     const { model } = this;
     const definition = model.library.definition(create);
     const maker = definition.nodes.find(({ op }) => TABLE_OPS.test(op));
-    if (!maker)
-      return definition.nodes.map(({ op }) => op).filter((op) => !/^(Identity|NoOp)$/.test(op));
+    if (!maker) {
+      const unsupported = definition.nodes
+        .map(({ op }) => op)
+        .filter((op) => !/^(Identity|NoOp|Const)$/.test(op));
+      // A model of TensorFlow 1 that was saved again keeps its initializer in a resource that is none.
+      return unsupported.length > 0 ? unsupported : tensor(0);
+    }
     const reservedKeys = model.inputsOf(maker, definition, this.capturesOf(create).captures);
     if (reservedKeys.some(({ rank }) => rank > 0)) return [`${maker.op} whose keys are vectors`];
-    const defaultValue = this.#made.get(childOf(node, DEFAULT_VALUE) ?? -1);
-    return model.table(
-      maker,
-      defaultValue instanceof Tensor ? defaultValue : undefined,
-      reservedKeys,
-    );
+    const defaultValue = this.#defaultOf(id, node);
+    return maker.op.startsWith("HashTable")
+      ? model.ownTable(maker, defaultValue)
+      : model.table(maker, defaultValue, reservedKeys);
+  }
+
+  #defaultOf(id: number, table: SavedObject): Tensor | undefined {
+    const own = this.#made.get(childOf(table, DEFAULT_VALUE) ?? -1);
+    if (own instanceof Tensor) return own;
+    const source = tableDefault(this.model.library, this.graph, id);
+    const found =
+      typeof source === "object"
+        ? canRead(source.dtype) && tensorOf(readConstant(source))
+        : this.#made.get(source ?? -1);
+    // A lookup may also be passed a default for each key.
+    return found instanceof EagerTensor && found.rank === 0 ? found : undefined;
   }
 
   #restore(id: number): void {
@@ -156,7 +180,7 @@ export class Resources {
       this.#made.set(id, canRead(dtype) ? tensorOf(readConstant(value)) : unsupported);
     }
     const tables = [...this.#nodes.entries()].filter(([, node]) => node.resource);
-    for (const [id, node] of tables) this.#made.set(id, this.#table(node));
+    for (const [id, node] of tables) this.#made.set(id, this.#table(id, node));
     for (const [id] of tables) this.#restore(id);
     for (const [id, node] of tables) this.#fill(id, node);
   }

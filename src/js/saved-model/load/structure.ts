@@ -4,13 +4,14 @@ import {
   CODES,
   compositeTypeNamed,
   compositeTypeOf,
+  type Dims,
   type Signature,
   type Structure,
   unflatten,
 } from "../../internal.js";
-import { canHold, typeName } from "../format/dtypes.js";
-import { Malformed } from "../format/limits.js";
-import { SPARSE_SPEC, VARIABLE_SPEC } from "../format/names.js";
+import { canHold, dimsOf, typeName } from "../format/dtypes.js";
+import { LIMITS, Malformed } from "../format/limits.js";
+import { RAGGED_SPEC, SPARSE_SPEC, VARIABLE_SPEC } from "../format/names.js";
 import { blank, type Message } from "../format/protobuf.js";
 import { specIn, tensorOf } from "../format/tensors.js";
 import { canRead, readConstant } from "../format/values.js";
@@ -18,6 +19,15 @@ import { canRead, readConstant } from "../format/values.js";
 type Value = Message<"Value">;
 
 const constant = (value: unknown): Structure => ({ kind: "constant", value });
+
+/** `items` are the indices, the values and the dense shape. */
+export const sparseStructure = (items: Structure[], dims: Dims): Structure => ({
+  kind: "composite",
+  type: compositeTypeOf(SparseTensor.prototype)!,
+  children: { kind: "array", items },
+  meta: constant(undefined),
+  hint: dims,
+});
 
 function primitiveOf(value: Value): unknown {
   const { int, shape, dtype, className } = value;
@@ -75,6 +85,7 @@ export class StructureReader {
   }
 
   #typeSpec({ kind, name, state }: Message<"TypeSpec">, value: Value): Structure {
+    if (kind === RAGGED_SPEC) return this.#ragged(state?.tuple?.values ?? []);
     const [{ shape }, { dtype = 0 }] = [...(state?.tuple?.values ?? []), blank("Value"), value];
     const isKnown = (kind === SPARSE_SPEC || kind === VARIABLE_SPEC) && canHold(dtype);
     if (!isKnown) return this.#unsupportedValue(name || "a composite tensor");
@@ -86,13 +97,25 @@ export class StructureReader {
       new Spec(dense.code, [-1]),
       new Spec(CODES.int64, [rank]),
     ];
-    return {
-      kind: "composite",
-      type: compositeTypeOf(SparseTensor.prototype)!,
-      children: { kind: "array", items: parts.map((spec) => this.#leaf(spec)) },
-      meta: constant(undefined),
-      hint: dense.dims,
-    };
+    return sparseStructure(
+      parts.map((spec) => this.#leaf(spec)),
+      dense.dims,
+    );
+  }
+
+  /** A ragged tensor is an array: its flat values, then its row splits from the outermost in. */
+  #ragged([shape, values, rank, splits]: readonly (Value | undefined)[]): Structure {
+    const depth = Number(rank?.int ?? 0);
+    const dims = dimsOf(shape?.shape);
+    if (!(depth >= 0 && depth < (dims?.length ?? LIMITS.nesting)))
+      throw new Malformed("a ragged tensor has an impossible rank");
+    const types = [values, ...Array(depth).fill(splits)].map((value) => value?.dtype ?? 0);
+    if (!types.every(canHold)) return this.#unsupportedValue(`tensors of ${typeName(types[0])}`);
+    const items = types.map((type, i) => {
+      const { code, dims } = specIn(type, shape?.shape);
+      return this.#leaf(new Spec(code, i > 0 ? [-1] : dims && [-1, ...dims.slice(depth + 1)]));
+    });
+    return depth > 0 ? { kind: "array", items } : items[0];
   }
 
   #object(fields: [string, Value | undefined][], order: readonly string[]): Structure {

@@ -125,17 +125,30 @@ export class LoadedTrace extends Trace {
   }
 }
 
-/** Makes `trace` a signature: it takes an object of tensors, or a sole tensor without its name. */
-export function asSignature<T extends Trace>(trace: T): T {
+export type Inputs = Record<string, unknown>;
+
+/** The inputs of a signature that a call may leave out, and what fills them in. */
+export interface Defaults {
+  readonly optional: readonly string[];
+  complete(given: Inputs): Inputs;
+}
+
+/**
+ * Makes `trace` a signature: it takes an object of tensors, or without its name the only input that
+ * must be given.
+ */
+export function asSignature<T extends Trace>(trace: T, defaults?: Defaults): T {
   const [inputs = {}] = trace.concrete.inputs as object[];
   Object.defineProperty(trace.concrete, "inputs", { value: inputs });
-  const names = Object.keys(inputs);
+  const all = Object.keys(inputs);
+  const names = all.length > 1 ? all.filter((name) => !defaults?.optional.includes(name)) : all;
   trace.leavesOf = (args) => {
     const isBare = names.length === 1 && args.length === 1 && !isPlainObject(args[0]);
-    const given = isBare ? [{ [names[0]]: args[0] }] : args.length > 0 ? args : [{}];
-    return trace.conform(given, { shapes: "check" });
+    const [given, ...extra] = isBare ? [{ [names[0]]: args[0] }] : args.length > 0 ? args : [{}];
+    const whole = defaults && isPlainObject(given) ? defaults.complete(given) : given;
+    return trace.conform([whole, ...extra], { shapes: "check" });
   };
-  trace.withGraph = (graph) => asSignature(Trace.prototype.withGraph.call(trace, graph));
+  trace.withGraph = (graph) => asSignature(Trace.prototype.withGraph.call(trace, graph), defaults);
   return trace;
 }
 

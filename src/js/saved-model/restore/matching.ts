@@ -1,5 +1,5 @@
 // Pairing the user's objects with saved ones by their paths. Nothing changes until all match.
-import { DefunError, initScope, Variable } from "../../index.js";
+import { DefunError, initScope, Spec, Variable } from "../../index.js";
 import {
   describe,
   EagerTensor,
@@ -64,7 +64,7 @@ function replace(object: object, name: string, value: EagerTensor, path: Path): 
 
 function checkFits(variable: Variable, value: EagerTensor, path: Path): void {
   if (variable.resource.isDisposed) throw precondition(`restore: ${pathName(path)} was disposed`);
-  if (fits(value, variable)) return;
+  if (fits(value, new Spec(variable.code, variable.resource.dims))) return;
   const both = `is ${describe(variable)}, and the saved one is ${describe(value)}`;
   throw invalid(`restore: ${pathName(path)} ${both}`);
 }

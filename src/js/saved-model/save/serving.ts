@@ -44,8 +44,8 @@ export class ServingGraph {
 
   /** `key` is its entry in the checkpoint. */
   addVariable(variable: Variable, key: string): string {
-    const { dtype, dims } = variable;
-    const attrs = { dtype: typeAttr(dtype), shape: { shape: shapeOf(dims) } };
+    const { dtype, resource } = variable;
+    const attrs = { dtype: typeAttr(dtype), shape: { shape: shapeOf(resource.dims) } };
     const name = this.add(variable.name, (name) =>
       node(name, "VarHandleOp", [], { ...attrs, shared_name: textAttr(name) }),
     );

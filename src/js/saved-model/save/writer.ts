@@ -127,7 +127,8 @@ export class Writer {
   }
 
   #variable(entry: Entry, variable: Variable): SavedObject {
-    const { dtype, dims, trainable } = variable;
+    const { dtype, trainable } = variable;
+    const { dims } = variable.resource;
     const key = keyOf(entry.path);
     this.#values.set(key, rawTensorOf(variable));
     this.#outputs.set(entry, [this.#serving.addVariable(variable, key), variable.resource]);

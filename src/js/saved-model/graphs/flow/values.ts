@@ -16,7 +16,9 @@ function outputIn(outputs: Outputs, output: string | undefined, index: number): 
 export class Values {
   /** By the names of the nodes. */
   readonly outputs = new Map<string, Outputs>();
-  /** The edges that are fed or come out of branches, and the list that each cell holds now. */
+  /** The outputs that are fed, by the names of their nodes. */
+  readonly #fed = new Map<string, Tensor[]>();
+  /** The edges that come out of branches, and the list that each cell holds now. */
   readonly #single = new Map<string | Cell, Tensor>();
 
   constructor(readonly outer?: Values) {}
@@ -25,15 +27,17 @@ export class Values {
     this.#single.set(key, value);
   }
 
-  /** Gives one output of a node that is not itself applied. */
+  /** Gives an output a value in place of its own. */
   feed(edge: string, value: Tensor): void {
     const { node, index } = parseEdge(edge);
-    this.outputs.set(node, Object.assign(this.outputs.get(node) ?? [], { [index]: value }));
+    this.#fed.set(node, Object.assign(this.#fed.get(node) ?? [], { [index]: value }));
   }
 
   find(key: string | Cell): Tensor | undefined {
     const edge = typeof key === "string" ? parseEdge(key) : undefined;
     for (let values: Values | undefined = this; values; values = values.outer) {
+      const fed = edge && values.#fed.get(edge.node)?.[edge.index];
+      if (fed) return fed;
       const outputs = edge && values.outputs.get(edge.node);
       const found = outputs ? outputIn(outputs, edge.output, edge.index) : values.#single.get(key);
       if (found) return found;

@@ -1,17 +1,31 @@
 // Calls, branches and loops, and the ops that only pass values on.
-import { type Graph, type Tensor, Variable, zeros } from "../../../index.js";
 import {
+  type Graph,
+  switchCase as tracedCase,
+  type Tensor,
+  Variable,
+  vjp,
+  zeros,
+  zerosLike,
+} from "../../../index.js";
+import {
+  addCall,
   addCustomGradient,
+  addIf,
+  addLoop,
   apply,
   isHandle,
+  isInexact,
   ops,
   scope,
   shapesAgree,
   toIndices,
+  traceGraph,
   widenState,
 } from "../../../internal.js";
 import { dimsOf } from "../../format/dtypes.js";
 import { GRADIENT_OF } from "../../format/names.js";
+import { variantOf } from "../definition.js";
 import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
 
 const calleeOf = (node: ImportedNode, attr: string) => node.attr(attr).func?.name ?? "";
@@ -31,16 +45,52 @@ export function call(node: ImportedNode, name: string, inputs: readonly Tensor[]
 
 const partitionedCall: Rewrite = (node, ...inputs) => call(node, calleeOf(node, "f"), inputs);
 
-const cond: Rewrite = (node, predicate, ...inputs) =>
-  node.lowerTo(ops.If, [predicate, ...inputs], {
-    then_branch: branch(node, calleeOf(node, "then_branch"), inputs),
-    else_branch: branch(node, calleeOf(node, "else_branch"), inputs),
-  });
+/** The gradient of a TensorFlow 1 function. It takes the arguments, then a gradient for each result. */
+const symbolicGradient: Rewrite = (node, ...inputs) => {
+  const name = calleeOf(node, "f");
+  const { library, def } = node;
+  const own = library.model.savedGradient?.(variantOf(def, { op: name }));
+  if (own) return call(node, own.name, inputs);
+  const args = inputs.slice(0, library.definition(name).parameters.length).map((x) => x.operand());
+  const upstream = inputs.slice(args.length);
+  const f = (floats: Tensor[]) => {
+    const rest = [...floats];
+    const given = args.map((x) => (isInexact(x) ? rest.shift()! : x));
+    return call(node, name, given).filter(isInexact);
+  };
+  const [, pullback] = vjp(f, args.filter(isInexact));
+  const [gradients] = pullback(upstream.filter(isInexact)) as Tensor[][];
+  return args.map((x) => (isInexact(x) ? gradients.shift()! : zerosLike(x)));
+};
 
-const switchCase: Rewrite = (node, index, ...inputs) =>
-  node.lowerTo(ops.Case, [index, ...inputs], {
-    branches: node.attr("branches").list?.func.map(({ name }) => branch(node, name, inputs)),
-  });
+// A node passes the same inputs to each of its functions. Where one of them captures a table or a
+// variable, they are called from new functions, as in a trace, which can be given more.
+const captures = (graph: Graph) => graph.captures.length > 0;
+const calling = (graph: Graph, inputs: readonly Tensor[]) => () => addCall(graph, inputs).outputs;
+
+const cond: Rewrite = (node, predicate, ...inputs) => {
+  const branches = ["then_branch", "else_branch"].map((attr) =>
+    branch(node, calleeOf(node, attr), inputs),
+  );
+  const [then_branch, else_branch] = branches;
+  if (!scope || !branches.some(captures))
+    return node.lowerTo(ops.If, [predicate, ...inputs], { then_branch, else_branch });
+  return addIf(
+    predicate,
+    branches.map((graph) => traceGraph(graph.name, [], calling(graph, inputs))),
+    "",
+  );
+};
+
+const switchCase: Rewrite = (node, index, ...inputs) => {
+  const branches = node.attr("branches").list?.func.map(({ name }) => branch(node, name, inputs));
+  if (!scope || !branches?.some(captures))
+    return node.lowerTo(ops.Case, [index, ...inputs], { branches });
+  return tracedCase(
+    index,
+    branches.map((graph) => calling(graph, inputs)),
+  );
+};
 
 /**
  * Loop variables with no declared shape are widened until their shapes are invariant under the
@@ -58,7 +108,13 @@ const loop: Rewrite = (node, ...inputs) => {
       !isHandle(specs[i].code) && declared[i] && shapesAgree(specs[i].dims, results[i].dims);
     if (widenState(specs, results, isPromised)) continue;
     const test = library.graph(calleeOf(node, "cond"), specs);
-    return node.lowerTo(ops.While, inputs, { cond: test, body });
+    if (!scope || ![test, body].some(captures))
+      return node.lowerTo(ops.While, inputs, { cond: test, body });
+    // An invariant must be seen to be one, or the gradient would carry it from step to step.
+    const step = (state: Tensor[]) =>
+      calling(body, state)().map((x, i) => (results[i] === body.parameters[i] ? state[i] : x));
+    const again = (state: Tensor[]) => calling(test, state)()[0];
+    return addLoop(traceGraph(body.name, specs, step), again, () => inputs, "");
   }
 };
 
@@ -94,6 +150,7 @@ const emptyList = (dtype: string) =>
 export const control: Rewrites = {
   StatefulPartitionedCall: partitionedCall,
   PartitionedCall: partitionedCall,
+  SymbolicGradient: symbolicGradient,
   If: cond,
   StatelessIf: cond,
   Case: switchCase,
@@ -113,7 +170,6 @@ export const control: Rewrites = {
   DeepCopy: pass,
   GuaranteeConst: pass,
   PlaceholderWithDefault: pass,
-  PreventGradient: pass,
 
   OptionalNone: () => emptyList("float32"),
   OptionalFromValue: (_, x) => apply(ops.TensorListPushBack, [emptyList(x.dtype), x]),

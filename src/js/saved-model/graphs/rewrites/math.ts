@@ -25,6 +25,10 @@ export function truncatedQuotient(x: Tensor, y: Tensor): Tensor {
   return where(down.less(0).logicalAnd(x.mod(y).notEqual(0)), down.add(1), down);
 }
 
+/** As TensorFlow's Div, which truncates integers. */
+export const quotient = (x: Tensor, y: Tensor): Tensor =>
+  isInexact(x) ? x.div(y) : truncatedQuotient(x, y);
+
 /** Has the sign of `x`. The least integer has no absolute value. */
 const truncatedRemainder: Rewrite = (_, x, y) =>
   isInexact(x) ? x.abs().mod(y.abs()).mul(x.sign()) : x.sub(truncatedQuotient(x, y).mul(y));
@@ -89,7 +93,7 @@ export const math: Rewrites = {
     return x;
   },
   ClipByValue: (_, x, low, high) => x.minimum(high).maximum(low),
-  Div: (_, x, y) => (isInexact(x) ? x.div(y) : truncatedQuotient(x, y)),
+  Div: (_, x, y) => quotient(x, y),
   TruncateDiv: (_, x, y) => (isInexact(x) ? truncated(x.div(y)) : truncatedQuotient(x, y)),
   Mod: truncatedRemainder,
   TruncateMod: truncatedRemainder,

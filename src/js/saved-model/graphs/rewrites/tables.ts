@@ -70,6 +70,8 @@ const fillFromFile: Rewrite = (node, table, path) => {
 export const tables: Rewrites = {
   AnonymousMutableDenseHashTable: anonymous,
   AnonymousMutableHashTableOfTensors: anonymous,
+  HashTable: lasting,
+  HashTableV2: lasting,
   MutableDenseHashTableV2: lasting,
   MutableHashTableOfTensorsV2: lasting,
   MutableHashTableV2: lasting,
