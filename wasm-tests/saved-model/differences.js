@@ -43,6 +43,10 @@ export function differences() {
       df.tensor([NaN, 1, 2]),
     ],
     keyedDraws: [keyedDraws, df.tensor(0)],
+    maxPool: [
+      (x) => x.maxPool([1, 2], { padding: [0, 1] }),
+      df.tensor([-Infinity, 1, NaN, 3, Infinity, 2, -4], { shape: [1, 1, 7, 1] }),
+    ],
     sparseAdd: [(x) => [sumOfUnsorted(x).indices, sumOfUnsorted(x).values], df.tensor([1, 2, 3])],
     sparseAddGradient: [
       df.grad((x) => sumOfUnsorted(x).values.square().sum()),

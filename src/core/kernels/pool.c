@@ -1,5 +1,7 @@
 #include "kernels/pool.h"
 
+#include <float.h>
+
 #include "kernels/loops.h"
 
 // The rows of a window are combined first, across the whole image: that is in long vectors however
@@ -50,7 +52,7 @@ DF_INLINE void for_each_vector(const df_sliding *w, int lanes, arrays a, visitor
 
 // V is a vector of T, Mask the type of its comparisons, and `load` and `store` take a count.
 // NOLINTBEGIN(bugprone-macro-parentheses, misc-redundant-expression): x != x finds NaN
-#define DEFINE_POOL_FLOATS(suffix, T, V, Mask, load, store)                                        \
+#define DEFINE_POOL_FLOATS(suffix, T, V, Mask, lowest, load, store)                                \
   DF_INLINE void average_vector_##suffix(arrays a, df_patch p, offsets at) {                       \
     T *sum = (T *)a.at_output + at.out;                                                            \
     store(sum, load(sum, at.count) / (T)(p.rows * p.columns), at.count);                           \
@@ -68,14 +70,16 @@ DF_INLINE void for_each_vector(const df_sliding *w, int lanes, arrays a, visitor
   DF_INLINE void route_vector_##suffix(arrays a, df_patch p, offsets at, bool backward) {          \
     V top = load((const T *)a.output + at.out, at.count);                                          \
     Mask carried = backward ? (Mask)load((T *)a.at_output + at.out, at.count) : (Mask){0};         \
-    Mask found = {0};                                                                              \
+    Mask found = {0}, nan_wins = ~found, any_wins = (Mask)(top == (lowest));                       \
     for (int y = 0; y < p.rows; y++) {                                                             \
       DF_AS_WRITTEN                                                                                \
       for (int x = 0; x < p.columns; x++) {                                                        \
         int tap = at.in + y * p.down + x * p.across;                                               \
         T *routed = (T *)a.at_input + tap;                                                         \
         V value = load((const T *)a.input + tap, at.count), held = load(routed, at.count);         \
-        Mask chosen = (Mask)((value == top) | (value != value)) & ~found;                          \
+        Mask chosen =                                                                              \
+            ((Mask)(value == top) | ((Mask)(value != value) & nan_wins) | any_wins) & ~found;      \
+        nan_wins = (Mask)(top != top);                                                             \
         found |= chosen;                                                                           \
         if (backward) store(routed, held + (V)(carried & chosen), at.count);                       \
         if (!backward) carried |= (Mask)held & chosen;                                             \
@@ -112,6 +116,6 @@ DF_INLINE void store_doubles(double *p, f64x2 v, int count) {
   f64x2_store_partial(p, v, (size_t)count);
 }
 
-DEFINE_POOL_FLOATS(f32, float, f32x4, i32x4, df_load_some, df_store_some)
-DEFINE_POOL_FLOATS(f64, double, f64x2, i64x2, load_doubles, store_doubles)
+DEFINE_POOL_FLOATS(f32, float, f32x4, i32x4, -FLT_MAX, df_load_some, df_store_some)
+DEFINE_POOL_FLOATS(f64, double, f64x2, i64x2, -DBL_MAX, load_doubles, store_doubles)
 // NOLINTEND(bugprone-macro-parentheses, misc-redundant-expression)

@@ -16,8 +16,10 @@ typedef struct df_pool_floats {
   void (*average)(const df_sliding *w, void *output);
   // The gradient of an average: adds to each tap its share of the output's.
   void (*spread)(const df_sliding *w, void *at_input, const void *at_output);
-  // Pairs each output with the first tap in its window that equals it, or is NaN. `backward` adds
-  // `at_output` to those taps of `at_input`; otherwise `at_output` is set from them.
+  // Pairs each output with the first tap in its window that equals it, where NaN equals NaN. As in
+  // TensorFlow, the first tap is also taken if it is NaN, or if the output is the lowest finite
+  // number. `backward` adds `at_output` to those taps of `at_input`; otherwise `at_output` is set
+  // from them.
   void (*route)(const df_sliding *w, const void *input, const void *output, void *at_input,
                 void *at_output, bool backward);
 } df_pool_floats;

@@ -25,6 +25,8 @@ extern const df_reducer df_sum_f32, df_sum_f64, df_sum_i32, df_sum_i64, df_sum_u
 extern const df_reducer df_prod_f32, df_prod_f64, df_prod_i32, df_prod_i64, df_prod_u8;
 extern const df_reducer df_max_f32, df_max_f64, df_max_i32, df_max_i64, df_max_u8;
 extern const df_reducer df_min_f32, df_min_f64, df_min_i32, df_min_i64, df_min_u8;
+// These pass over NaN, and start from the lowest finite number.
+extern const df_reducer df_max_number_f32, df_max_number_f64;
 // For bytes that are 0 or 1, of which df_max_u8 tells whether any is set.
 extern const df_reducer df_all_bool;
 

@@ -1,5 +1,7 @@
 // The arithmetic of reductions: vectors in registers for float32, and for the other types plain
 // loops, which the compiler vectorises.
+#include <float.h>
+
 #include "kernels/loops.h"
 #include "kernels/reduce.h"
 
@@ -85,6 +87,13 @@ DEFINE_F32_REDUCER(prod_f32, multiply, 1)
 DEFINE_F32_REDUCER(max_f32, larger, -INFINITY)
 DEFINE_F32_REDUCER(min_f32, smaller, INFINITY)
 
+DF_INLINE f32x4 larger_number(f32x4 total, f32x4 x) { return f32x4_pmax(total, x); }
+static void max_number_f32_columns(void *out, const void *in, int rows, int width, int pitch,
+                                   bool accumulate) {
+  fold_columns(larger_number, -FLT_MAX, out, in, rows, width, pitch, accumulate);
+}
+const df_reducer df_max_number_f32 = {sizeof(float), max_number_f32_columns, NULL};
+
 static void sum_c64_columns(void *out, const void *in, int rows, int width, int pitch,
                             bool accumulate) {
   df_sum_f32.fold_columns(out, in, rows, 2 * width, 2 * pitch, accumulate);
@@ -130,6 +139,7 @@ DF_INLINE double smaller_f64(double total, double x) {
 }
 DF_INLINE double larger_f64(double total, double x) { return -smaller_f64(-total, -x); }
 
+DEFINE_REDUCER(max_number_f64, double, x > total ? x : total, -DBL_MAX)
 DEFINE_REDUCER(sum_f64, double, (total + x), 0)
 DEFINE_REDUCER(prod_f64, double, (total * x), 1)
 DEFINE_REDUCER(max_f64, double, larger_f64(total, x), -INFINITY)

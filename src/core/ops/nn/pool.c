@@ -49,8 +49,7 @@ static df_status pool_infer(df_infer *c) {
   return df_out(c, &p.output);
 }
 
-static df_status pool_with(df_kernel *k, const df_sliding *w, const df_reducer *const reducers[]) {
-  const df_reducer *reducer = reducers[k->in[0]->spec.dtype];
+static df_status pool_with(df_kernel *k, const df_sliding *w, const df_reducer *reducer) {
   if (k->out[0]->size == 0) return DF_OK;
   void *row = df_alloc((uint64_t)(w->x.input * w->channels) * reducer->size);
   if (!row) return df_error_code();
@@ -59,9 +58,16 @@ static df_status pool_with(df_kernel *k, const df_sliding *w, const df_reducer *
   return DF_OK;
 }
 
+// NaN passes through, unless `_skips_nan` asks for TensorFlow's maximum.
+enum { SKIPS_NAN = DF_SLIDING_EXPLICIT_PADDINGS + 2 };
+
 static df_status max_pool_kernel(df_kernel *k) {
   df_sliding w = window_over(k, k->in[0]);
-  return pool_with(k, &w, df_max_reducers);
+  df_dtype dtype = k->in[0]->spec.dtype;
+  if (k->attrs[SKIPS_NAN].i && df_dtype_in(dtype, DF_FLOATS)) {
+    return pool_with(k, &w, dtype == DF_FLOAT32 ? &df_max_number_f32 : &df_max_number_f64);
+  }
+  return pool_with(k, &w, df_max_reducers[dtype]);
 }
 
 static df_value max_pool_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
@@ -81,7 +87,8 @@ const df_op df_op_max_pool = {
     .kind = DF_OP_IMAGE,
     .inputs = DF_ARGS(DF_ARG("input", "T", DF_NUMBERS)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_NUMBERS)),
-    .attrs = padded_attrs,
+    .attrs = DF_ATTRS(DF_PADDED_SLIDING_ATTRS, DF_ATTR_REQUIRED("ksize", DF_ATTR_INTS),
+                      DF_ATTR("_skips_nan", DF_ATTR_BOOL, false)),
     .parallel = BY_IMAGE,
     .infer = pool_infer,
     .kernel = max_pool_kernel,
@@ -170,7 +177,7 @@ const df_op df_op_max_pool_grad_grad = {
 
 static df_status avg_pool_kernel(df_kernel *k) {
   df_sliding w = window_over(k, k->in[0]);
-  DF_TRY(pool_with(k, &w, df_sum_reducers));
+  DF_TRY(pool_with(k, &w, df_sum_reducers[k->in[0]->spec.dtype]));
   floats_for(k)->average(&w, k->out[0]->data);
   return DF_OK;
 }

@@ -148,6 +148,27 @@ const withUnsignedKey =
     return [draft.add(`${source.op}:output`, inputs, typesOf(source))];
   };
 
+/** TensorFlow passes over NaN and raises -∞, so a second pool finds the windows that give those. */
+function maxPool({ inputs: [input], attrs }: Node): StandIn | undefined {
+  if (!isFloat(input) || attrs._skips_nan) return undefined;
+  const T = input.dtype;
+  const lists = ["ksize", "strides", "explicit_paddings"].map((name) => [
+    name,
+    { list: { i: (attrs[name] as number[]).map(BigInt) } },
+  ]);
+  const window = { ...Object.fromEntries(lists), padding: textAttr(attrs.padding as string) };
+  return (draft, [x]) => {
+    const pool = (y: string) => draft.add("MaxPool:output", [y], { T }, window);
+    const [nan, least, zero, one] = [NaN, -Infinity, 0, 1].map((n) => draft.constant(n, T));
+    const above = (a: string, b: string) => draft.add("Greater:z", [a, b], { T });
+    const ordinary = draft.cast(above(x, least), "bool", T);
+    const isNan = draft.add("IsNan:y", [x], { T });
+    const worst = pool(draft.select(isNan, draft.constant(2, T), ordinary, T));
+    const y = draft.select(above(worst, zero), pool(x), least, T);
+    return [draft.select(above(worst, one), nan, y, T)];
+  };
+}
+
 /** The distinct rows of a matrix of indices, and as `idx`, which of those each row is. */
 const distinctRows = (draft: Draft, indices: string) =>
   draft.add("UniqueV2:y", [indices, draft.constant([0], "int32")], { T: "int64", Taxis: "int32" });
@@ -215,6 +236,7 @@ const roundingTo =
 
 const STAND_INS = new Map<string, (node: Node) => StandIn | undefined>([
   ["Cast", saturatingCast],
+  ["MaxPool", maxPool],
   // TensorFlow's gives zero for every integer.
   ["Round", ({ inputs: [x] }) => (isFloat(x) ? undefined : (_, inputs) => inputs)],
   ["SparseAdd", sparseAdd],
