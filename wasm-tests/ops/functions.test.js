@@ -5,6 +5,7 @@ import * as df from "defun";
 import { Tensor } from "../../dist/core.js";
 import { decode, readFamily } from "../reference/families.js";
 import { WAYS } from "../reference/run.js";
+import { find } from "../saved-model/recorded.js";
 import { assertClose } from "../support/assertions.js";
 
 const TOLERANCE = { float32: 2e-6, float64: 1e-14 };
@@ -25,7 +26,8 @@ function tensorsIn(value) {
 }
 
 function check({ name, args, gives }, way) {
-  const program = (...inputs) => tensorsIn(df[name](...mapTensors(args, () => inputs.shift())));
+  const program = (...inputs) =>
+    tensorsIn(find(df, name)(...mapTensors(args, () => inputs.shift())));
   const actual = way(program, tensorsIn(args));
   const wanted = tensorsIn(gives);
   const specs = (tensors) => tensors.map(({ dtype, shape }) => `${dtype}[${shape}]`);
@@ -68,6 +70,7 @@ it("a function that starts with a tensor is also its method", () => {
   for (const { name, args } of groups.flatMap(([, calls]) => calls)) {
     const [first, ...rest] = args;
     if (!(first instanceof Tensor) || [...sizes, ...properties].includes(name)) continue;
+    if (name.includes(".")) continue;
     const values = (result) => tensorsIn(result).map((tensor) => tensor.toArray());
     assert.deepEqual(values(first[name](...rest)), values(df[name](...args)), name);
   }

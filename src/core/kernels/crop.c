@@ -11,8 +11,12 @@ typedef struct between {
 DF_NO_INLINE static between locate(const df_crop *c, const float box[4], int axis, int sample) {
   float from = box[axis], to = box[axis + 2];
   float last = (float)(c->image[axis] - 1), gaps = (float)(c->crop[axis] - 1);
-  float at = gaps > 0 ? from * last + (float)sample * ((to - from) * last / gaps)
-                      : 0.5F * (from + to) * last;
+  // One rounding, as in a TensorFlow that is built with fused multiply-adds. It decides whether the
+  // edge of a box that ends at 1 is inside.
+  float at =
+      gaps > 0
+          ? (float)((double)from * last + (double)((float)sample * ((to - from) * last / gaps)))
+          : 0.5F * (from + to) * last;
   if (!(at >= 0 && at <= last)) return (between){-1, -1, 0};
   float low = floorf(at), weight = at - low;
   if (c->nearest) at = low += (float)(weight >= 0.5F);

@@ -72,6 +72,8 @@ def cropping() -> Iterator[Entry]:
             yield op("CropAndResizeGradImage", upstream, boxes, indices, x.shape, T="float32", method=method).smooth(0)
         odd = array([math.nan, 1, 2, 3, 4, 5, 6, 7, math.inf]).reshape([1, 3, 3, 1])
         yield op("CropAndResize", odd, array([[0, 0, 1, 1.0]]), [0], [5, 5], method=method)
+    to_the_edge = array([[top / 10, 0, 1, 1] for top in range(10)])
+    yield op("CropAndResize", sample([1, 8, 1, 1]), to_the_edge, [0] * 10, [3, 1]).named("rounding at the edge")
     yield op("CropAndResize", x, boxes[:0], array([], "int32"), [2, 2])
     yield op("CropAndResize", x, boxes, [0, 2, 0], [2, 2]).invalid("box 1 is in image 2")
     yield op("CropAndResize", x, boxes * np.float32(math.inf), indices, [2, 2]).invalid("not finite")

@@ -312,6 +312,33 @@ def images() -> Iterator[Call]:
     yield call("resize", pixels, array([5, 3]), {"method": "nearest"}, gives=nearest)
 
 
+def image_namespace() -> Iterator[Call]:
+    x, pixels = sample((2, 2, 3, 3), low=0, high=1), sample((2, 2, 3), "uint8", high=256)
+    for name, theirs in (("rgbToHsv", tf.image.rgb_to_hsv), ("hsvToRgb", tf.image.hsv_to_rgb)):
+        yield call(f"image.{name}", x, gives=theirs(x))
+    for y in (x, pixels):
+        yield call("image.rgbToGrayscale", y, gives=tf.image.rgb_to_grayscale(y))
+        for name in ("brightness", "contrast", "hue", "saturation"):
+            yield call(f"image.adjust{name.title()}", y, 0.37, gives=getattr(tf.image, f"adjust_{name}")(y, 0.37))
+
+    boxes, scores = sample((9, 4), low=0, high=1), sample((9,), low=0, high=1)
+    yield call("image.nonMaxSuppression", boxes, scores, gives=tf.image.non_max_suppression(boxes, scores, 9))
+    kept = tf.image.non_max_suppression(boxes, scores, 3, 0.1)
+    yield call("image.nonMaxSuppression", boxes, scores, array(3), {"iouThreshold": 0.1}, gives=kept)
+    kept, lowered = tf.image.non_max_suppression_with_scores(boxes, scores, 9, 0.5, 0.3, 0.1)
+    soft = {"scoreThreshold": 0.3, "softNmsSigma": 0.1}
+    yield call("image.nonMaxSuppressionWithScores", boxes, scores, soft, gives={"indices": kept, "scores": lowered})
+    crops = tf.image.crop_and_resize(pixels[None], boxes[:2] * 2, [0, 0], [2, 2], "nearest", 7)
+    nearest = {"method": "nearest", "extrapolationValue": 7}
+    yield call("image.cropAndResize", pixels[None], boxes[:2] * 2, [0, 0], [2, 2], nearest, gives=crops)
+
+    transforms = sample((2, 8), seed=1) * array([1, 1, 1, 1, 1, 1, 0.1, 0.1])
+    for mode in ("constant", "reflect", "wrap", "nearest"):
+        given = {"images": x, "transforms": transforms, "output_shape": [3, 2], "fill_value": 0.5}
+        y = tf.raw_ops.ImageProjectiveTransformV3(**given, interpolation="BILINEAR", fill_mode=mode.upper())
+        yield call("image.transform", x, transforms, {"fillMode": mode, "fillValue": 0.5, "outputShape": [3, 2]}, gives=y)
+
+
 def cases() -> Iterator[Entry]:
-    for group in (creation, elementwise, reductions, ordering, layout, products, images):
+    for group in (creation, elementwise, reductions, ordering, layout, products, images, image_namespace):
         yield Data(group.__name__, list(group()), "ops/functions.test.js")

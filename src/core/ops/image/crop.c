@@ -96,7 +96,9 @@ static samples locate(df_builder *b, df_value boxes, df_value length, df_value c
   df_value several = df_apply(b, "Greater", count, one);
   df_value gaps = df_where(b, several, df_sub(b, count, one), one);
   df_value step = df_div(b, df_mul(b, df_sub(b, to, from), s.last), gaps);
-  df_value at = df_where(b, several, df_add(b, df_mul(b, from, s.last), df_mul(b, steps, step)),
+  df_value start = df_mul(b, df_cast(b, from, DF_FLOAT64), df_cast(b, s.last, DF_FLOAT64));
+  df_value sum = df_add(b, start, df_cast(b, df_mul(b, steps, step), DF_FLOAT64));
+  df_value at = df_where(b, several, df_cast(b, sum, DF_FLOAT32),
                          df_mul(b, df_mul(b, half, df_add(b, from, to)), s.last));
   df_value clipped = df_apply(b, "Minimum", df_apply(b, "Maximum", at, zero), s.last);
   s.share = df_where(b, several, df_div(b, steps, gaps), half);

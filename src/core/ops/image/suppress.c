@@ -37,7 +37,7 @@ static df_status list_infer(df_infer *c) {
   DF_TRY(df_require_shape(c, SCORES, &scores));
   if (!has_boxes) boxes.dims[1] = scores.dims[0];
   DF_TRY(df_require_shape(c, BOXES, &boxes));
-  int64_t most;
+  int64_t most = 0;
   DF_TRY(read_settings(c, 1, has_boxes, &most));
 
   scores.dims[0] = has_boxes && c->attrs[0].i ? (int32_t)most : DF_UNKNOWN;
@@ -118,7 +118,7 @@ static df_status combined_infer(df_infer *c) {
   scores.rank = 3;
   if (scores.dims[2] == 1) scores.dims[2] = DF_UNKNOWN;
   DF_TRY(df_require_shape(c, SCORES, &scores));
-  int64_t most[2];
+  int64_t most[2] = {0};
   DF_TRY(read_settings(c, 2, true, most));
   if (most[0] == 0 || most[1] == 0) return df_invalid("the sizes of the result must be positive");
 
