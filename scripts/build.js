@@ -2,7 +2,7 @@
 import { parseArgs } from "node:util";
 import { buildDist } from "./lib/bundle.js";
 import { pruneCache } from "./lib/cache.js";
-import { generateSources } from "./lib/generate.js";
+import { embedJpegDecoder, generateSources } from "./lib/generate.js";
 import { main } from "./lib/run.js";
 import { buildWasm } from "./lib/wasm.js";
 
@@ -12,6 +12,7 @@ await main(async () => {
   }).values;
   const wasm = await buildWasm(emscripten, !dev);
   await generateSources(wasm);
+  await embedJpegDecoder();
   await buildDist(!dev);
   await pruneCache();
 });

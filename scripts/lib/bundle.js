@@ -9,8 +9,8 @@ import { all, bin, Failure, run } from "./run.js";
 
 const SOURCE = "src/js";
 
-// A bundle of its own, so that its one long string is not broken into lines.
-const BINARY = "generated/wasm.js";
+// Bundles of their own, so that their long strings are not broken into lines.
+const BINARIES = ["generated/wasm.js", "generated/jpeg.js"];
 
 const CORE = "core.js";
 
@@ -30,7 +30,7 @@ function bundleNames() {
   const entries = Object.values(readJson("package.json").exports).flatMap((target) =>
     target.default ? [path.posix.relative("dist", target.default)] : [],
   );
-  return [BINARY, ...[...SHARED, ...entries].filter((name) => fs.existsSync(sourceOf(name)))];
+  return [...BINARIES, ...[...SHARED, ...entries].filter((name) => fs.existsSync(sourceOf(name)))];
 }
 
 /** @param {string} name */

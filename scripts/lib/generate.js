@@ -1,4 +1,4 @@
-// Writes the TypeScript that is derived from the compiled core: its bytes and its schema.
+// Writes the TypeScript that is derived from binaries: the core's bytes and schema, and libjpeg-turbo.
 import fs from "node:fs";
 import { embed } from "./embed.js";
 import { writeIfChanged } from "./files.js";
@@ -42,4 +42,13 @@ export async function generateSources(wasmFile) {
     ([key, value]) => `export const ${key} = ${JSON.stringify(value)} as const;\n`,
   );
   writeIfChanged("src/js/generated/schema.ts", BANNER + constants.join(""));
+}
+
+// The package of libjpeg-turbo reads its binary from the disk, which a browser cannot.
+export async function embedJpegDecoder() {
+  const bytes = fs.readFileSync("node_modules/@cwasm/jpeg-turbo/jpeg-turbo.wasm");
+  const credit =
+    "/*! libjpeg-turbo, as built by @cwasm/jpeg-turbo. This software is based in part on the " +
+    "work of the Independent JPEG Group. See THIRD-PARTY.md. */\n";
+  writeIfChanged("src/js/generated/jpeg.ts", credit + (await embed(bytes)));
 }

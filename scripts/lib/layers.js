@@ -46,7 +46,7 @@ const importsOf = (file) =>
 function allowedFrom(folder) {
   const upTo = (/** @type {string[]} */ list) => list.slice(0, list.indexOf(folder) + 1);
   if (LAYERS.includes(folder)) return upTo(LAYERS);
-  if (ENTRIES.includes(folder)) return [...INTERFACES, ...upTo(ENTRIES)];
+  if (ENTRIES.includes(folder)) return ["generated", ...INTERFACES, ...upTo(ENTRIES)];
   if (TOP.includes(folder)) return folder === "core.ts" ? [...LAYERS, ...INTERFACES] : LAYERS;
   throw new Failure(`${SOURCE}/${folder} is in no layer or entry; see scripts/lib/layers.js.`);
 }

@@ -13,7 +13,7 @@ const node = (...args) => run(project, [process.execPath, ...args], ENV).trim();
 
 it("holds the build, the README and the licence, and nothing else", () => {
   const others = files.filter((file) => !/^dist\/.*\.(js|d\.ts)$/.test(file));
-  assert.deepEqual(others.sort(), ["LICENSE", "README.md", "package.json"]);
+  assert.deepEqual(others.sort(), ["LICENSE", "README.md", "THIRD-PARTY.md", "package.json"]);
 });
 
 it("is imported, each entry with no warning", () => {

@@ -110,3 +110,14 @@ it("survives damage to a zip", () => {
   const zip = new Uint8Array(fs.readFileSync(fixture("version_1")));
   return fuzz((list) => changeBytes(zip, list), recorded("version_1"));
 });
+
+it("survives damage to the images that a model decodes", async () => {
+  const model = await load(fixture("pictures"));
+  for (const { path, args } of recorded("pictures").filter(({ path }) => path !== "encode")) {
+    const [bytes] = args[0].bytes();
+    const survives = (list) =>
+      orRefusal(() => void model[path](df.tensor(changeBytes(bytes, list), { dtype: "string" })));
+    await fc.assert(fc.asyncProperty(changes, survives), SETTINGS);
+  }
+  model.dispose();
+});

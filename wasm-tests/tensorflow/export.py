@@ -20,6 +20,8 @@ from models.dtypes import narrow_dtypes
 from models.linear_algebra import linear_algebra
 from models.numerics import generator, numeric_ops
 from models.structures import STRUCTURES
+from models.pictures import pictures
+from models.vision import channels_first, vision_ops
 from recorder.encoding import document, encode
 
 FIXTURES = Path(__file__).parent.parent / "saved-model" / "fixtures"
@@ -29,6 +31,7 @@ SMALL += [arithmetic_ops, optimizer_steps, quantization_ops]
 SMALL += STRUCTURES
 SMALL += signals.SMALL
 SMALL += lookup.SMALL + parsing.SMALL + sparse.SMALL + text.SMALL
+SMALL += [channels_first, pictures, vision_ops]
 
 
 def export(model: Model, folder: Path, records: Path) -> None:

@@ -16,6 +16,10 @@ export const LIMITS = {
   files: 10_000,
   /** Messages within messages, and functions that call functions. */
   nesting: 200,
+  /** Pixels of an image, in all of its frames. */
+  pixels: 2 ** 27,
+  /** Passes that a progressive JPEG makes over its pixels. */
+  scans: 500,
   /** Nodes in one function and all the functions that it calls. */
   nodes: 1_000_000,
   /** Outputs or nodes that one attribute, such as `num_partitions`, may ask for. */

@@ -4,6 +4,7 @@ import { DefunError, type DType, type Tensor } from "../../index.js";
 import { CODES, type Op, ops } from "../../internal.js";
 import { canHold, typeName } from "../format/dtypes.js";
 import { Malformed } from "../format/limits.js";
+import { withChannelsLast } from "./channels-first.js";
 import type { NodeDef } from "./definition.js";
 import { lowerHosted } from "./hosted/hosted-op.js";
 import { hostedOps } from "./hosted/index.js";
@@ -14,7 +15,9 @@ import { boxes } from "./rewrites/boxes.js";
 import { control } from "./rewrites/control.js";
 import { counts } from "./rewrites/counts.js";
 import { crosses } from "./rewrites/crosses.js";
+import { ctc } from "./rewrites/ctc.js";
 import { dataflow } from "./rewrites/dataflow.js";
+import { fractional } from "./rewrites/fractional.js";
 import { fused } from "./rewrites/fused.js";
 import { embeddings } from "./rewrites/embeddings.js";
 import { images } from "./rewrites/images.js";
@@ -24,8 +27,12 @@ import { linalg } from "./rewrites/linalg.js";
 import { math } from "./rewrites/math.js";
 import { nn } from "./rewrites/nn.js";
 import { optimizers } from "./rewrites/optimizers.js";
+import { patches } from "./rewrites/patches.js";
+import { pooling } from "./rewrites/pooling.js";
 import { quantization } from "./rewrites/quantization.js";
 import { randomOps } from "./rewrites/random.js";
+import { recurrent } from "./rewrites/recurrent.js";
+import { resampling } from "./rewrites/resampling.js";
 import { segments } from "./rewrites/segments.js";
 import { selection } from "./rewrites/selection.js";
 import { sparse } from "./rewrites/sparse.js";
@@ -35,7 +42,6 @@ import { ragged } from "./rewrites/ragged.js";
 import { raggedVariants } from "./rewrites/ragged-variants.js";
 import { tables } from "./rewrites/tables.js";
 import { text } from "./rewrites/text.js";
-import { windows } from "./rewrites/windows.js";
 
 /** The ops that the loader builds itself, by name. docs/ops.md lists them. */
 export const rewrites = new Map<string, Rewrite>(
@@ -45,7 +51,9 @@ export const rewrites = new Map<string, Rewrite>(
     control,
     counts,
     crosses,
+    ctc,
     dataflow,
+    fractional,
     fused(lower),
     embeddings,
     images,
@@ -55,8 +63,12 @@ export const rewrites = new Map<string, Rewrite>(
     math,
     nn,
     optimizers,
+    patches,
+    pooling,
     quantization,
     randomOps,
+    recurrent,
+    resampling,
     segments,
     selection,
     ragged,
@@ -66,7 +78,6 @@ export const rewrites = new Map<string, Rewrite>(
     text,
     variables,
     volumes,
-    windows,
   ].flatMap((family) => Object.entries(family)),
 );
 
@@ -123,6 +134,8 @@ function lowerAsItIs(node: ImportedNode, inputs: Tensor[]): Outputs {
   // The parameters of either, after the first, are the required inputs.
   const needed = ((rewrite ?? hosted)?.length ?? 0) - 1;
   if (inputs.length < needed) throw new Malformed(`${node.def.op} has too few inputs`);
+  const transposed = withChannelsLast(node, inputs, lowerAsItIs);
+  if (transposed) return transposed;
   if (rewrite) return rewrite(node, ...inputs);
   if (hosted) return lowerHosted(hosted, node, inputs);
   const op = coreOp(node.def.op);

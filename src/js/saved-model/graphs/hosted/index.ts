@@ -1,8 +1,13 @@
 // The table of hosted ops. docs/ops.md lists them.
+import { beamSearch } from "./beam-search.js";
 import { csv } from "./csv.js";
+import { distortedBoxes } from "./distorted-boxes.js";
+import { drawing } from "./drawing.js";
 import { encodings } from "./encodings.js";
 import { examples } from "./examples.js";
 import type { HostedOp } from "./hosted-op.js";
+import { images } from "./images.js";
+import { isotonic } from "./isotonic.js";
 import { joins } from "./joins.js";
 import { regex } from "./regex.js";
 import { serialized } from "./serialized.js";
@@ -10,7 +15,19 @@ import { sets } from "./sets.js";
 import { unicode } from "./unicode.js";
 
 export const hostedOps = new Map<string, HostedOp>(
-  [csv, encodings, examples, joins, regex, serialized, sets, unicode].flatMap((family) =>
-    Object.entries(family),
-  ),
+  [
+    beamSearch,
+    csv,
+    distortedBoxes,
+    drawing,
+    encodings,
+    examples,
+    images,
+    isotonic,
+    joins,
+    regex,
+    serialized,
+    sets,
+    unicode,
+  ].flatMap((family) => Object.entries(family)),
 );

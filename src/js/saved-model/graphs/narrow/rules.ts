@@ -60,7 +60,7 @@ const COMPARING = anyOf("(Less|Greater)(Equal)? Arg(Max|Min) (Lower|Upper)Bound"
 
 /** On integers, these cannot leave the range, or they give another type. */
 const IN_RANGE = anyOf(`Mean Sign (Floor|Truncate)?Mod AsString StringFormat Bucketize
-  (Resource)?Scatter(Nd)?(Max|Min) EncodePng`);
+  (Resource)?Scatter(Nd)?(Max|Min) EncodePng Decode(Png|Image)`);
 const FLOAT32_RESULT = anyOf("Resize(Bilinear|Bicubic|Area) ScaleAndTranslate CropAndResize");
 
 /** On integers, these are right in their low bits, whatever their signs. */

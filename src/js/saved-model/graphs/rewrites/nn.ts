@@ -1,7 +1,18 @@
 // The fused ops of neural networks, written out.
-import { addN, concat, oneHot, range, rank, size, type Tensor } from "../../../index.js";
-import { ops, sizeAlong, toIndices } from "../../../internal.js";
+import {
+  addN,
+  concat,
+  oneHot,
+  range,
+  rank,
+  shape,
+  size,
+  type Tensor,
+  zeros,
+} from "../../../index.js";
+import { ops, sizeAlong, toIndices, toInt32 } from "../../../internal.js";
 import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
+import { backprop } from "./backprop.js";
 import { alignedWith } from "./math.js";
 
 /** A vector with an entry for each channel of `x`, shaped to broadcast against it. */
@@ -51,6 +62,7 @@ const fusedBatchNorm: Rewrite = (node, x, scale, offset, oldMean, oldVariance) =
 
 /** `mean` and `variance` are the reserved outputs of the forward op. */
 const fusedBatchNormGrad: Rewrite = (node, dy, x, scale, mean, variance) => {
+  const spare = node.def.op.endsWith("V3") ? [4, 5] : [3, 4];
   const axes = allButChannels(node, x);
   const spread = (vector: Tensor) => perChannel(node, vector, x);
   const inverse = variance.add(node.float("epsilon", 1e-4)).rsqrt();
@@ -62,10 +74,11 @@ const fusedBatchNormGrad: Rewrite = (node, dy, x, scale, mean, variance) => {
     x_backprop: centred.mul(spread(scale.mul(inverse))),
     scale_backprop: dy.mul(normal).sum(axes),
     offset_backprop: dy.sum(axes),
+    ...Object.fromEntries(spare.map((i) => [`reserve_space_${i}`, zeros([0], mean.dtype)])),
   };
 };
 
-const localResponseNorm: Rewrite = (node, x) => {
+function localResponseNorm(node: ImportedNode, x: Tensor): Tensor {
   const radius = node.count("depth_radius", 5);
   const edges = [...Array.from({ length: 3 }, () => [0, 0]), [radius, radius]];
   const squares = x.square().pad(edges);
@@ -73,6 +86,21 @@ const localResponseNorm: Rewrite = (node, x) => {
   const sums = addN(Array.from({ length: 2 * radius + 1 }, (_, i) => shifted(i)));
   const base = sums.mul(node.float("alpha", 1)).add(node.float("bias", 1));
   return x.div(base.pow(node.float("beta", 0.5)));
+}
+
+/** The batch normalisation of the first frozen graphs. */
+const globalNorm: Rewrite = (node, x, mean, variance, offset, scale) => {
+  const factor = variance.add(node.float("variance_epsilon", 0)).rsqrt();
+  const scales = node.attr("scale_after_normalization").b;
+  return x
+    .sub(mean)
+    .mul(scales ? factor.mul(scale) : factor)
+    .add(offset);
+};
+
+const mirrorPadGrad: Rewrite = (node, dy, margins) => {
+  const x = zeros(shape(dy).sub(toInt32(margins).sum(1)), dy.dtype);
+  return backprop((x) => node.lowerTo(ops.MirrorPad, [x, margins])[0], x, dy);
 };
 
 export const nn: Rewrites = {
@@ -83,8 +111,13 @@ export const nn: Rewrites = {
   FusedBatchNorm: fusedBatchNorm,
   FusedBatchNormV2: fusedBatchNorm,
   FusedBatchNormV3: fusedBatchNorm,
+  FusedBatchNormGrad: fusedBatchNormGrad,
+  FusedBatchNormGradV2: fusedBatchNormGrad,
   FusedBatchNormGradV3: fusedBatchNormGrad,
+  BatchNormWithGlobalNormalization: globalNorm,
   LRN: localResponseNorm,
+  LRNGrad: (node, dy, x) => backprop((x) => localResponseNorm(node, x), x, dy),
+  MirrorPadGrad: mirrorPadGrad,
   Softsign: (_, x) => x.softsign(),
   SoftsignGrad: (_, dy, x) => dy.div(x.abs().add(1).square()),
   SoftplusGrad: (_, dy, x) => dy.mul(x.sigmoid()),

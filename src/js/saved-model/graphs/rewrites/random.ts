@@ -8,7 +8,7 @@ import { addAssert } from "./indexed.js";
 import { alignedWith } from "./math.js";
 
 /** TensorFlow's numbers for the algorithms. On a CPU it selects Philox. */
-const [PHILOX, AUTO_SELECT] = [1, 3];
+export const [PHILOX, AUTO_SELECT] = [1, 3];
 const philox = () => toIndices(PHILOX, "random");
 
 /** Ops with hidden state draw from defun's own, which `random.setSeed` sets. */
