@@ -66,9 +66,11 @@ double df_random_poisson(df_philox stream, uint64_t index, double rate) {
   source s = {.reader = {.stream = stream, .block = index * BLOCKS}};
   if (rate < 10) {
     // Counts the exponential waits that fit in the time.
-    double events = 0, least = exp(-rate), product = draw(&s, DF_UNIFORM);
-    for (; product > least; events += 1) product *= draw(&s, DF_UNIFORM);
-    return events;
+    double least = exp(-rate), product = 1;
+    for (int events = 0;; events++) {
+      product *= draw(&s, DF_UNIFORM);
+      if (product <= least) return events;
+    }
   }
   if (rate == INFINITY) return rate;
   double b = 0.931 + 2.53 * sqrt(rate);
@@ -89,11 +91,11 @@ DF_NO_INLINE static double successes(df_philox stream, uint64_t index, double co
                          .block = index * (mean < 10 ? BLOCKS_FOR_FEW_SUCCESSES : BLOCKS)}};
   if (mean < 10) {
     // Counts the geometric waits that fit in the trials.
-    double found = -1;
-    for (double trials = 0; trials <= count; found += 1) {
+    double trials = 0;
+    for (int found = 0;; found++) {
       trials += ceil(log(draw(&s, DF_UNIFORM)) / log1p(-chance));
+      if (trials > count) return found;
     }
-    return found;
   }
   double deviation = sqrt(mean * (1 - chance)), b = 1.15 + 2.53 * deviation;
   hat h = {.a = -0.0873 + 0.0248 * b + 0.01 * chance,

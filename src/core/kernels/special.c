@@ -29,7 +29,10 @@ DF_NO_INLINE double df_digamma(double x) {
     sum = -DF_PI / tan(DF_PI * (x - rint(x)));
     x = 1 - x;
   }
-  for (; x < ASYMPTOTIC; x += 1) sum -= 1 / x;
+  while (x < ASYMPTOTIC) {
+    sum -= 1 / x;
+    x += 1;
+  }
   double tail = 0;
   DF_AS_WRITTEN
   for (int j = TERMS; j > 0; j--) tail = (tail + bernoulli[j - 1] / (2 * j)) / (x * x);
@@ -106,10 +109,10 @@ static incomplete gamma_of_large_shape(double a, double x) {
 
 // P = weight (1 + x / (a + 1) + x^2 / ((a + 1) (a + 2)) + ...)
 static incomplete gamma_by_series(double a, double x, double weight) {
-  double sum = 1, sum_by_a = 0, harmonic = 0;
-  for (double term = 1, n = a + 1; term > sum * (DBL_EPSILON / 4); n += 1) {
-    term *= x / n;
-    harmonic += 1 / n;
+  double term = 1, sum = 1, sum_by_a = 0, harmonic = 0;
+  for (int n = 1; term > sum * (DBL_EPSILON / 4); n++) {
+    term *= x / (a + n);
+    harmonic += 1 / (a + n);
     sum += term;
     sum_by_a -= term * harmonic;
   }

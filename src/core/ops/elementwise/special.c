@@ -20,8 +20,8 @@ DEFINE_EACH_LANE(f64x2, double)
   }                                                           \
   DF_FORMULA(name, signature, DF_EACH_FLOAT, DF_FOR_FLOAT(each_lane, x)(name##_scalar, x, y, z))
 
-#define SPECIAL_OP(name, inputs_, output)                                                   \
-  .inputs = inputs_, .outputs = DF_ONE_ARG(output, DF_FLOATS), .infer = df_infer_broadcast, \
+#define SPECIAL_OP(name, inputs_, output)                                                     \
+  .inputs = (inputs_), .outputs = DF_ONE_ARG(output, DF_FLOATS), .infer = df_infer_broadcast, \
   DF_RUNS_FORMULA(name)
 #define OF_TWO(name, first, second) SPECIAL_OP(name, DF_TWO_ARGS(first, second, DF_FLOATS), "z")
 

@@ -60,8 +60,9 @@ static df_status store(df_tensor *out, int32_t at, double sample) {
 
 typedef struct sampling {
   double parameters[MOST_PARAMETERS];
+  df_philox stream;
   uint64_t index;
-  df_bounded_normal bounded;  // every distribution uses its stream
+  df_bounded_normal bounded;
 } sampling;
 
 typedef df_status sampler(sampling *s, double *sample);
@@ -73,8 +74,8 @@ static df_status fill(df_kernel *k, sampler *draw) {
   DF_TRY(batch_of(&inputs, &batch));
   int32_t members = out->size > 0 ? (int32_t)df_spec_size(&batch) : 0;
   int first = df_first_parameter(k->op);
-  sampling s = {
-      .bounded = {.stream = df_stream_at(k, 1), .is_wide = out->spec.dtype == DF_FLOAT64}};
+  sampling s = {.stream = df_stream_at(k, 1)};
+  s.bounded = (df_bounded_normal){.stream = s.stream, .is_wide = out->spec.dtype == DF_FLOAT64};
   for (int32_t member = 0; member < members; member++) {
     for (int i = first; i < k->input_count; i++) {
       s.parameters[i - first] = broadcast_element(k->in[i], &batch, member);
@@ -95,7 +96,7 @@ static df_status require_not_negative(const char *name, double value) {
 
 static df_status draw_gamma(sampling *s, double *sample) {
   DF_TRY(require_not_negative("alpha", s->parameters[0]));
-  *sample = df_random_gamma(s->bounded.stream, s->index, s->parameters[0]);
+  *sample = df_random_gamma(s->stream, s->index, s->parameters[0]);
   return DF_OK;
 }
 
@@ -136,7 +137,7 @@ const df_op df_op_keyed_gamma = {
 
 static df_status draw_poisson(sampling *s, double *sample) {
   DF_TRY(require_not_negative("the rate", s->parameters[0]));
-  *sample = df_random_poisson(s->bounded.stream, s->index, s->parameters[0]);
+  *sample = df_random_poisson(s->stream, s->index, s->parameters[0]);
   return DF_OK;
 }
 
@@ -161,8 +162,7 @@ static df_status draw_binomial(sampling *s, double *sample) {
   if (!isfinite(count) || isnan(chance)) {
     return df_invalid("cannot make %g trials with a chance of %g", count, chance);
   }
-  *sample =
-      df_random_binomial(s->bounded.stream, s->index, fmax(count, 0), fmin(fmax(chance, 0), 1));
+  *sample = df_random_binomial(s->stream, s->index, fmax(count, 0), fmin(fmax(chance, 0), 1));
   return DF_OK;
 }
 

@@ -9,8 +9,6 @@ export function addAssert(condition: Tensor, message: string): void {
   applyAll(ops.Assert, [condition.all(), tensor(message)]);
 }
 
-const countOf = (marks: Tensor, axis: number) => marks.cast("int32").sum(axis);
-
 const reverseSequence: Rewrite = (node, x, lengths) => {
   const [batch, axis] = [node.int("batch_dim", 0), node.int("seq_dim", 1)];
   if (!x.dims) throw invalid("the rank of its input must be known");
