@@ -56,7 +56,16 @@ void df_divide(int count, double *x, int stride, double divisor) {
   }
 
 DF_NO_INLINE void df_matrix_copy(df_matrix to, df_matrix from) {
-  FOR_EACH_ELEMENT(to, *df_at(to, i, j) = *df_at(from, i, j))
+  if (to.down != 1 || from.down != 1 || to.rows < 2) {
+    FOR_EACH_ELEMENT(to, *df_at(to, i, j) = *df_at(from, i, j))
+    return;
+  }
+  for (int j = 0, last = to.rows - 2; j < to.columns; j++) {
+    double *y = df_at(to, 0, j), *x = df_at(from, 0, j);
+    DF_AS_WRITTEN
+    for (int i = 0; i < last; i += 2) f64x2_store(y + i, f64x2_load(x + i));
+    f64x2_store(y + last, f64x2_load(x + last));
+  }
 }
 
 void df_matrix_from_floats(df_matrix to, const float *from) {

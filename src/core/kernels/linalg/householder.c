@@ -119,7 +119,8 @@ typedef struct deferred {
 } deferred;
 
 static DF_NO_INLINE deferred defer(df_matrix a, df_workspace *w) {
-  int width = 2 * df_least(PANEL / 2, a.columns);
+  // Each step adds two updates. A panel no wider than A keeps its products within the scratch.
+  int width = df_most(2, df_least(PANEL, a.columns / 2 * 2));
   df_matrix x = df_take(w, a.rows, width), y = df_take(w, a.columns, width);
   return (deferred){a, x, y, df_take(w, width, 1), 0, w->scratch};
 }
