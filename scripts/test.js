@@ -9,6 +9,7 @@ import { siteZip } from "./lib/site.js";
 // Soaks, sweeps and whole builds, which `npm run test:long` runs so that `npm test` stays short.
 const LONG = [
   "build/miniature",
+  "linalg/gradients",
   "package/autograph",
   "package/browsers",
   "package/install",

@@ -219,7 +219,7 @@ describe("a loaded function", () => {
 
   it("lists all the ops that it lacks, only when it is called", async () => {
     const model = await load(fixture("functions"));
-    const lacking = /exotic needs .*: Cholesky, MatrixDeterminant\./;
+    const lacking = /exotic needs .*: CholeskyGrad, MatrixSquareRoot\./;
     for (let i = 0; i < 2; i++)
       assertRefused(() => model.exotic(df.eye(2)), lacking, "Unimplemented");
     assert.deepEqual(model([1]).toArray(), [3]);

@@ -54,7 +54,7 @@ def functions(folder: Path) -> Iterator[Call]:
 
         @tf.function(input_signature=[tf.TensorSpec([2, 2])])
         def exotic(self, x: tf.Tensor) -> tf.Tensor:
-            return tf.linalg.cholesky(x) + tf.function(tf.linalg.det)(x)
+            return tf.raw_ops.CholeskyGrad(l=x, grad=x) + tf.function(tf.linalg.sqrtm)(x)
 
     root = Root()
     root.sparse = traced(
