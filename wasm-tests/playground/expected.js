@@ -21,6 +21,8 @@ export const EXPECTED = {
   mandelbrot: [/The whole set/, /^traces: 1$/m],
   pendulum: [/^damping: 0\.300$/m, /^traces: 1 and 1$/m],
   spectrogram: [/^notes: 500, 750, 1000 Hz$/m, /^signal to noise: 8 dB, then 2\d dB$/m],
+  // The samples have a noise of 0.2, and 500 of them should take the mean far closer than that.
+  "gaussian-process": [/^noise: 0\.(19|2[01])$/m, /^error at the samples: 0\.0[0-4]\d$/m],
   vocabulary: [/not good\s*5 1 0 0 0\s*-1/, /good good: 2/, /^traces: 1$/m],
   compiling: [/compiled: true/, /same result: true/],
   "resume-training": [/step \d*[05]0: 0\.\d+/, /Run it again/],

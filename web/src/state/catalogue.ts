@@ -28,7 +28,10 @@ export const CATALOGUE: { group: string; examples: [id: string, title: string][]
   },
   {
     group: "Science",
-    examples: [["spectrogram", "A spectrogram, and denoising"]],
+    examples: [
+      ["gaussian-process", "A Gaussian process"],
+      ["spectrogram", "A spectrogram, and denoising"],
+    ],
   },
   {
     group: "Data and threads",
