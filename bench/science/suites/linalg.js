@@ -1,4 +1,4 @@
-// Dense linear algebra on one square matrix. defun and jax-js compute in float32, and ml-matrix in
+// Dense linear algebra on one square matrix. defun and jax-js are given float32, and ml-matrix
 // float64, which is all that it has. Each program gives a list of its results, flat or as matrices.
 
 const SIZES = [32, 500];
