@@ -18,6 +18,9 @@ const common = createHash("sha256").update(version).update(fs.readFileSync(RECOR
 /** The folder of an expression's SavedModel. */
 export function folderOf({ source, inputs }) {
   const hash = common.copy().update(JSON.stringify([source, inputs]));
+  for (const [, name] of source.matchAll(/\bfrom (\w+) import/g)) {
+    hash.update(fs.readFileSync(new URL(`${name}.py`, import.meta.url)));
+  }
   return path.join(CACHE, hash.digest("hex").slice(0, 24));
 }
 

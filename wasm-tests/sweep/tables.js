@@ -5,7 +5,8 @@
 //   v = tf.Variable(x); v + y   What comes before the last "; " runs once, outside the function.
 //   @ f = layers.$; f(x)        A template for the lines after it, until a blank one.
 //
-// A line may use tf, np, keras, layers, raw (tf.raw_ops) and gradient(f, *xs).
+// A line may use tf, np, keras, layers, raw (tf.raw_ops) and gradient(f, *xs), and import from the
+// modules in this folder.
 import fs from "node:fs";
 
 const TABLES = new URL("tables/", import.meta.url);

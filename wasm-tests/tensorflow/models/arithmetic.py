@@ -89,8 +89,43 @@ def decoded(logits: tf.Tensor, lengths: tf.Tensor) -> list[tf.Tensor]:
     return [raw.CTCGreedyDecoder(**inputs, merge_repeated=True), raw.CTCGreedyDecoder(**inputs, blank_index=0)]
 
 
+def searched(logits: tf.Tensor, lengths: tf.Tensor) -> list[tf.Tensor]:
+    inputs = {"inputs": logits, "sequence_length": lengths}
+    return [
+        raw.CTCBeamSearchDecoder(**inputs, beam_width=width, top_paths=2, merge_repeated=merges)
+        for width, merges in [(2, True), (3, False), (50, False)]
+    ] + [tf.nn.isotonic_regression(logits[:, 0], axis=0), tf.nn.isotonic_regression(tf.ones([3]))]
+
+
+def distances(x: tf.Tensor, y: tf.Tensor) -> list[tf.Tensor]:
+    a, b = (tf.strings.bytes_split(text).to_sparse() for text in (x, y))
+    return [tf.edit_distance(a, b), tf.edit_distance(b, a, normalize=False)]
+
+
+def plumbing(x: tf.Tensor, sizes: tf.Tensor) -> list[tf.Tensor]:
+    pair = raw.OptionalFromValue(components=[x, x[:1]])
+    specs = {"output_types": [x.dtype] * 2, "output_shapes": [None] * 2}
+    rows = raw.TensorListScatter(tensor=x[:2], indices=[1, 0], element_shape=-1)
+    # To defun, == on unknown sizes has no known rank.
+    matches = tf.cast(x[:, None] == -x[:, None], tf.int32)
+    return [
+        *(raw.ToBool(input=y) for y in (x[:0], x[3:4], x[3], x[0], "", "a")),
+        *(raw.OptionalHasValue(optional=y) for y in (pair, raw.OptionalNone())),
+        raw.OptionalGetValue(optional=pair, **specs),
+        raw.TensorListStack(input_handle=rows, element_shape=-1, element_dtype=x.dtype),
+        raw.DataFormatDimMap(x=sizes, src_format="NCHW", dst_format="HWCN"),
+        *(raw.DataFormatVecPermute(x=y, dst_format="NCWH") for y in (sizes, sizes[:2])),
+        raw.DeviceIndex(device_names=["GPU"]),
+        raw.Print(input=x, data=[x], first_n=0),
+        tf.nondifferentiable_batch_function(1, 16, 1)(lambda y: y + 1)(x),
+        tf.histogram_fixed_width(x[1:], [-1.0, 1.0], 4, tf.int64),
+        tf.reverse_sequence(matches, tf.ones([10], tf.int32), 1),
+    ]
+
+
 def arithmetic_ops(folder: Path) -> Iterator[Call]:
     scores = np.float32([[np.nan, 1, 2], [3, 3, 1], [0, np.inf, -np.inf], [1, 2, 3], [5, 4, 4]])
+    words = np.array([[b"kitten", b"", b"flaw", b""], [b"sitting", b"ab", b"", b""]], object)
     cases = {
         "formulas": (formulas, SPECIAL),
         "whole_numbers": (whole_numbers, EDGES, DIVISORS),
@@ -99,6 +134,9 @@ def arithmetic_ops(folder: Path) -> Iterator[Call]:
         "distinct_strings": (distinct, np.array([[b"a", b"", b"a"], [b",", b"", b","]], object)),
         "unequal_shapes": (lambda x, y: x == y, floats(2), floats(3)),
         "ranked": (ranked, scores, np.int64([1, 1, 0, 2**40, 2])),
+        "searched": (searched, floats(12, 3, 4), np.int32([12, 1, 7])),
+        "distances": (distances, *words),
+        "plumbing": (plumbing, SPECIAL, np.int32([-4, 1, 3, -2])),
         "decoded": (decoded, floats(9, 3, 3), np.int32([9, 0, 6])),
     }
     return each_op(cases, folder)

@@ -1,5 +1,12 @@
 // A NodeDef from a file, with typed access to its attributes, as it is lowered to the core's ops.
-import type { DType, Graph, LookupTable, Spec, Tensor } from "../../index.js";
+import {
+  DefunError,
+  type DType,
+  type Graph,
+  type LookupTable,
+  type Spec,
+  type Tensor,
+} from "../../index.js";
 import {
   addNode,
   applyAll,
@@ -100,6 +107,13 @@ export class ImportedNode {
   asDeclared(output: Tensor): Tensor {
     const dims = dimsOf(this.attr("_output_shapes").list?.shape[0]);
     return output.dims || !dims ? output : output.ensureShape(dims.map(() => null));
+  }
+
+  /** An input that has the rank of the node's output, which must be known. */
+  ranked(input: Tensor): Tensor {
+    const x = this.asDeclared(input);
+    if (x.dims) return x;
+    throw new DefunError("Unimplemented", `defun has no ${this.def.op} of an unknown rank`);
   }
 
   /** The specs that a list of types and a list of shapes give. */

@@ -33,6 +33,7 @@ import { quantization } from "./rewrites/quantization.js";
 import { randomOps } from "./rewrites/random.js";
 import { recurrent } from "./rewrites/recurrent.js";
 import { resampling } from "./rewrites/resampling.js";
+import { runtime } from "./rewrites/runtime.js";
 import { segments } from "./rewrites/segments.js";
 import { selection } from "./rewrites/selection.js";
 import { sparse } from "./rewrites/sparse.js";
@@ -69,6 +70,7 @@ export const rewrites = new Map<string, Rewrite>(
     randomOps,
     recurrent,
     resampling,
+    runtime,
     segments,
     selection,
     ragged,

@@ -3,6 +3,7 @@ import { beamSearch } from "./beam-search.js";
 import { csv } from "./csv.js";
 import { distortedBoxes } from "./distorted-boxes.js";
 import { drawing } from "./drawing.js";
+import { editDistance } from "./edit-distance.js";
 import { encodings } from "./encodings.js";
 import { examples } from "./examples.js";
 import type { HostedOp } from "./hosted-op.js";
@@ -20,6 +21,7 @@ export const hostedOps = new Map<string, HostedOp>(
     csv,
     distortedBoxes,
     drawing,
+    editDistance,
     encodings,
     examples,
     images,

@@ -34,7 +34,7 @@ export function narrowTypeOf({ attrs }: NodeDef): string | undefined {
 
 /** These build their narrow types themselves. */
 const AWARE = anyOf(`Cast Bitcast QuantizeV2 Dequantize PopulationCount NonDeterministicInts
-  Decode(Padded)?Raw StatelessRandomUniform(FullInt)?(V2)?`);
+  Decode(Padded)?Raw ParseTensor StatelessRandomUniform(FullInt)?(V2)?`);
 
 /** These only move elements, or tell whether they are equal. */
 const MOVING_KINDS =
@@ -49,7 +49,7 @@ const MOVING =
   (Space|Batch|Depth)To.* Extract.*Patches (Batch)?Matrix(Set)?Diag.* Diag(Part)? MatrixBandPart
   (Parallel)?Dynamic(Stitch|Partition) ResourceGather(Nd)? .*Scatter(Nd)?Update .*StridedSlice.*
   InplaceUpdate ParallelConcat (Random|Stateless)Shuffle ResizeNearestNeighbor UnravelIndex
-  Bitwise(And|Or|Xor) EnsureShape
+  Bitwise(And|Or|Xor) EnsureShape BatchFunction Print ToBool EditDistance
   Sparse(ToDense|Reorder|Concat|Slice|Split|FillEmptyRows) Ragged(Gather|TensorTo.*|TensorFrom.*)`);
 
 /** These go by the order of elements. They give some of them, or bools or positions. */
@@ -66,7 +66,7 @@ const FLOAT32_RESULT = anyOf("Resize(Bilinear|Bicubic|Area) ScaleAndTranslate Cr
 /** On integers, these are right in their low bits, whatever their signs. */
 const MODULAR = anyOf(`Add(V2|N)? AccumulateNV2 BiasAdd Sub Mul Neg Square SquaredDifference Invert
   Sum Prod Cum(sum|prod) (Batch)?MatMul(V2|V3)? Einsum (Unsorted)?Segment(Sum|Prod)(V2)? ScatterNd
-  TensorScatter(Add|Sub) Inplace(Add|Sub)`);
+  TensorScatter(Add|Sub) Inplace(Add|Sub) SparseReduceSum`);
 const DIVIDING = anyOf("(Floor|Truncate)?Div");
 const isArithmetic = (op: string) =>
   MODULAR.test(op) || DIVIDING.test(op) || /^(Abs|Pow|EuclideanNorm)$/.test(op);
@@ -74,7 +74,7 @@ const UPDATING = anyOf(`Assign(Add|Sub)(VariableOp)? (Resource)?Scatter(Nd)?(Add
   (Resource)?(Sparse)?Apply.*`);
 
 /** These depend on how the elements are stored. */
-const BIT_EXACT = anyOf(`.*[sS]erialize.* ParseTensor Fingerprint NextAfter
+const BIT_EXACT = anyOf(`.*[sS]erialize.* Fingerprint NextAfter
   State(less|ful).*(Uniform|Gamma|Poisson|Binomial).*`);
 
 /** Applies `f` to the first output, or with `all` to each of the carrier's dtype. */

@@ -172,7 +172,11 @@ export const control: Rewrites = {
   PlaceholderWithDefault: pass,
 
   OptionalNone: () => emptyList("float32"),
-  OptionalFromValue: (_, x) => apply(ops.TensorListPushBack, [emptyList(x.dtype), x]),
+  OptionalFromValue: (_, x, ...rest) =>
+    [x, ...rest].reduce((list, y) => apply(ops.TensorListPushBack, [list, y]), emptyList(x.dtype)),
+  OptionalHasValue: (_, optional) => apply(ops.TensorListLength, [optional]).greater(0),
+  TensorListScatter: (node, x, indices, shape) =>
+    node.lowerTo(ops.TensorListScatterV2, [x, indices, shape, toIndices(-1, "scatter")]),
   OptionalGetValue: (node, optional) =>
     node.specs("output_types", "output_shapes").map(({ dtype, dims }, i) => {
       const inputs = [optional, toIndices(i, "optional"), toIndices(dims ?? -1, "optional")];

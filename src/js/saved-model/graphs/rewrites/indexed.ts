@@ -1,6 +1,6 @@
-// Searching, counting and diagonals, in terms of comparisons and gathers.
-import { concat, range, rank, shape, type Tensor, tensor, where } from "../../../index.js";
-import { applyAll, invalid, ops, toInt32 } from "../../../internal.js";
+// Small ops on indices, and the assertion that rewrites check their inputs with.
+import { range, type Tensor, tensor, where } from "../../../index.js";
+import { applyAll, ops, toInt32 } from "../../../internal.js";
 import type { Rewrite, Rewrites } from "../imported-node.js";
 import { wrappingCast } from "../narrow/carriers.js";
 
@@ -9,10 +9,10 @@ export function addAssert(condition: Tensor, message: string): void {
   applyAll(ops.Assert, [condition.all(), tensor(message)]);
 }
 
-const reverseSequence: Rewrite = (node, x, lengths) => {
+const reverseSequence: Rewrite = (node, input, lengths) => {
   const [batch, axis] = [node.int("batch_dim", 0), node.int("seq_dim", 1)];
-  if (!x.dims) throw invalid("the rank of its input must be known");
-  const order = [...new Set([batch, axis, ...x.dims.keys()])];
+  const x = node.ranked(input);
+  const order = [...new Set([batch, axis, ...x.dims!.keys()])];
   const steps = range(x.dim(axis));
   const ends = toInt32(lengths).expandDims(1);
   const from = where(steps.less(ends), ends.sub(1).sub(steps), steps);

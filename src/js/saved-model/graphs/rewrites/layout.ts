@@ -13,17 +13,14 @@ import {
   unstack,
   zeros,
 } from "../../../index.js";
-import { invalid, ops, sizeAlong, toIndices, toInt32 } from "../../../internal.js";
+import { ops, sizeAlong, toIndices, toInt32 } from "../../../internal.js";
 import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
 import { addAssert } from "./indexed.js";
 
 const upTo = (count: number) => Array.from({ length: count }, (_, i) => i);
 
-/** The size along each axis, as a number where it is known. */
-function sizesOf(x: Tensor): Index[] {
-  if (!x.dims) throw invalid("the rank of its input must be known");
-  return x.dims.map((_, axis) => sizeAlong(x, axis));
-}
+/** The size along each axis of a tensor of known rank, as a number where it is known. */
+const sizesOf = (x: Tensor): Index[] => x.dims!.map((_, axis) => sizeAlong(x, axis));
 
 const scalar = (size: Index) => toIndices(size, "reshape");
 const times = (a: Index, b: Index) => scalar(a).mul(scalar(b));
@@ -147,10 +144,10 @@ export const layout: Rewrites = {
   InplaceUpdate: onRows(scatterUpdate),
   InplaceAdd: onRows(scatterAdd),
   InplaceSub: onRows(scatterSub),
-  SpaceToBatch: (node, x, paddings) => spaceToBatch(x, squareBlock(node), paddings),
-  BatchToSpace: (node, x, crops) => batchToSpace(x, squareBlock(node), crops),
-  SpaceToBatchND: (_, x, blocks, paddings) => spaceToBatch(x, blocks, paddings),
-  BatchToSpaceND: (_, x, blocks, crops) => batchToSpace(x, blocks, crops),
+  SpaceToBatch: (node, x, paddings) => spaceToBatch(node.ranked(x), squareBlock(node), paddings),
+  BatchToSpace: (node, x, crops) => batchToSpace(node.ranked(x), squareBlock(node), crops),
+  SpaceToBatchND: (node, x, blocks, paddings) => spaceToBatch(node.ranked(x), blocks, paddings),
+  BatchToSpaceND: (node, x, blocks, crops) => batchToSpace(node.ranked(x), blocks, crops),
   SpaceToDepth: (node, images) =>
     channelsLast(node, images, (x) => spaceToDepth(x, node.int("block_size", 0))),
   DepthToSpace: (node, images) =>

@@ -80,6 +80,13 @@ const add: Rewrite = (node, x, y) => {
 
 const batchMatMul: Rewrite = (node, x, y) => node.lowerTo(ops.BatchMatMulV2, [x, y]);
 
+const checkNumerics: Rewrite = (node, x) => {
+  addAssert(x.isFinite(), `${node.text("message")}: the tensor has NaN or infinite values`);
+  return x;
+};
+
+const reciprocalGradient: Rewrite = (_, y, dy) => dy.mul(y.square().conj()).neg();
+
 export const math: Rewrites = {
   Add: add,
   AccumulateNV2: (_, ...terms) => addN(terms),
@@ -87,11 +94,8 @@ export const math: Rewrites = {
   BatchMatMul: batchMatMul,
   BatchMatMulV3: (node, x, y) =>
     batchMatMul(node, x.cast(node.dtype("Tout")), y.cast(node.dtype("Tout"))),
-  SparseMatMul: (node, x, y) => node.lowerTo(ops.MatMul, [x, y]),
-  CheckNumerics(node, x) {
-    addAssert(x.isFinite(), `${node.text("message")}: the tensor has NaN or infinite values`);
-    return x;
-  },
+  CheckNumerics: checkNumerics,
+  CheckNumericsV2: checkNumerics,
   ClipByValue: (_, x, low, high) => x.minimum(high).maximum(low),
   Div: (_, x, y) => quotient(x, y),
   TruncateDiv: (_, x, y) => (isInexact(x) ? truncated(x.div(y)) : truncatedQuotient(x, y)),
@@ -110,7 +114,8 @@ export const math: Rewrites = {
   Xlog1py: (_, x, y) => unlessZero(x, y, (x, y) => x.mul(y.log1p())),
   Select: (_, condition, x, y) => where(alignedWith(condition, x), x, y),
 
-  ReciprocalGrad: (_, y, dy) => dy.mul(y.square().conj()).neg(),
+  InvGrad: reciprocalGradient,
+  ReciprocalGrad: reciprocalGradient,
   SqrtGrad: (_, y, dy) => dy.mul(0.5).div(y.conj()),
   RsqrtGrad: (_, y, dy) => dy.mul(-0.5).mul(y.square().mul(y).conj()),
 

@@ -1,4 +1,4 @@
-// Ops that pick out elements: the distinct, the missing, the nth and the likeliest.
+// Ops that pick out elements: the distinct, the missing, the nth, the likeliest, those of a bin.
 import {
   argWhere,
   concat,
@@ -11,8 +11,9 @@ import {
   tensor,
   where,
 } from "../../../index.js";
-import { apply, applyAll, invalid, ops, toInt32 } from "../../../internal.js";
+import { apply, applyAll, ops, toInt32 } from "../../../internal.js";
 import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
+import { addAssert } from "./indexed.js";
 
 const positionsOf = (marks: Tensor) => argWhere(marks).reshape([-1]);
 
@@ -60,11 +61,11 @@ const inTopK: Rewrite = (_, scores, targets, k) => {
 };
 
 /** The exact answer is one that it may give. */
-const approximateTopK: Rewrite = (node, x) => {
-  if (!x.dims) throw invalid("the rank of its input must be known");
-  const last = x.dims.length - 1;
+const approximateTopK: Rewrite = (node, input) => {
+  const x = node.ranked(input);
+  const last = x.dims!.length - 1;
   const axis = (node.int("reduction_dimension", -1) + last + 1) % (last + 1);
-  const swap = x.dims.map((_, i) => (i === axis ? last : i === last ? axis : i));
+  const swap = x.dims!.map((_, i) => (i === axis ? last : i === last ? axis : i));
   const sign = (node.attr("is_max_k").b ?? true) ? 1 : -1;
   const { values, indices } = x.transpose(swap).mul(sign).topK(node.int("k", 0));
   return { values: values.mul(sign).transpose(swap), indices: indices.transpose(swap) };
@@ -108,10 +109,22 @@ const greedyCtcDecoder: Rewrite = (node, logits, lengths) => {
   };
 };
 
+/** Values beyond the range count in its first or last bin. */
+const histogram: Rewrite = (node, x, bounds, count) => {
+  const [low, high] = bounds.cast("float64").ensureShape([2]).unstack();
+  const values = x.cast("float64").reshape([-1]);
+  addAssert(low.less(high), "histogram: the range must rise");
+  addAssert(values.isNaN().logicalNot(), "histogram: a value is NaN");
+  const step = high.sub(low).div(count.cast("float64"));
+  const bins = values.maximum(low).sub(low).div(step).cast("int32").minimum(count.sub(1));
+  return bins.onesLike(node.dtype("dtype", "int32")).segmentSum(bins, count);
+};
+
 export const selection: Rewrites = {
   ListDiff: listDiff,
   UniqueV2: uniqueAlong,
   UniqueWithCountsV2: uniqueAlong,
+  HistogramFixedWidth: histogram,
   NthElement: nthElement,
   InTopK: (node, scores, targets) =>
     inTopK(node, scores, targets, tensor(node.int("k", 1), { dtype: "int32" })),
