@@ -39,6 +39,11 @@ def pooling_gradients(x: tf.Tensor) -> list:
     return results
 
 
+def pooling_ties(x: tf.Tensor) -> list:
+    pools = (tf.nn.max_pool3d(x, [2, 3, 2], [2, 1, 2], "SAME"), tf.nn.max_pool3d(x, 2, 1, "VALID"))
+    return [tf.gradients((y + 1) ** 2, x)[0] for y in pools]
+
+
 def stateless(seed: tf.Tensor) -> list:
     draw = tf.random.stateless_uniform
     return [
@@ -71,6 +76,7 @@ def numeric_ops(folder: Path) -> Iterator[Call]:
         "in_top_k": (lambda x: tf.math.in_top_k(x, tf.eye(4, 3), 1), np.int64([0, -1, 2**32 + 2, 3])),
         "bessel": (lambda x: [tf.math.bessel_i0(x), tf.math.bessel_i1(x)], floats(4)),
         "pooling_gradients": (pooling_gradients, np.float32(np.arange(36) * 7 % 36).reshape(1, 3, 3, 2, 2)),
+        "pooling_ties": (pooling_ties, np.float32(np.arange(36) * 7 % 5 // 2).reshape(1, 3, 3, 2, 2)),
         "stateless": (stateless, np.int32([-3, 9])),
         "stateful": (stateful, np.float32([2, 7])),
     }
