@@ -12,8 +12,8 @@ static DF_NO_INLINE void write_root(float *re, float *im, int64_t k, int64_t n) 
   double angle = DF_PI / 2 * (double)(4 * k - quarters * n) / (double)n;
   float cosine = (float)cos(angle), sine = (float)sin(angle);
   float cycle[] = {cosine, 0 - sine, -cosine, sine};
-  *re = cycle[quarters % 4];
-  *im = cycle[(quarters + 1) % 4];
+  *re = cycle[(size_t)quarters % 4];
+  *im = cycle[(size_t)(quarters + 1) % 4];
 }
 
 // Sets number `index` of an array of quads.
@@ -55,9 +55,10 @@ static void write_twiddles(const df_stockham *lanes, float *next) {
 }
 
 // The length of the lanes for a convolution of `length` terms: of the multiples of 4 with no factor
-// above 5 that are long enough, the one whose passes cost the least.
+// above 5 that are long enough, the one whose passes cost the least. The costs are measured times
+// for a term, in proportion.
 static int convolution_lanes(int length) {
-  enum { COST_2 = 5, COST_3 = 10, COST_5 = 14, COST_OF_THE_REST = 25 };
+  enum { COST_2 = 5, COST_3 = 11, COST_5 = 15, COST_OF_THE_REST = 35 };
   int64_t least = (2 * (int64_t)length + 2) / 4, best = 0, best_cost = INT64_MAX;
   for (int64_t fives = 4, cost_5 = COST_OF_THE_REST; fives < 5 * least; fives *= 5) {
     for (int64_t threes = fives, cost_3 = cost_5; threes < 5 * least; threes *= 3) {
@@ -83,7 +84,7 @@ static bool write_chirp(df_fft_plan *plan) {
     int64_t power = k * k % (2 * length);
     write_lane(plan->chirp, k, power, 2 * length);
     write_lane(filter, k, 2 * length - power, 2 * length);
-    write_lane(filter, (wrap - k) % wrap, 2 * length - power, 2 * length);
+    write_lane(filter, k == 0 ? 0 : wrap - k, 2 * length - power, 2 * length);
   }
   df_fft_filter_spectrum(plan, filter);
   DF_AS_WRITTEN
