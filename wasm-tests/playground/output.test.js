@@ -205,6 +205,18 @@ describe("the playground's output", needsBrowser, () => {
     await visit.button("Go to line 6").waitFor();
   });
 
+  test("a complex number takes one cell", async (t) => {
+    const visit = await open(t);
+    const output = await visit.run(
+      "const z = df.complex([[1, 2], [3, 4]], [[5, -6], [0, 0.5]]);",
+      "console.log(z.gather(0));",
+      "console.table(z);",
+    );
+    assert.match(output, /complex64\[2\]\s*\[1\+5i, 2-6i\]/);
+    const cells = await visit.page.locator("table td").allTextContents();
+    assert.deepEqual(cells, ["1+5i", "2-6i", "3+0i", "4+0.5i"]);
+  });
+
   test("tables, pictures and downloads take plain values", async (t) => {
     const visit = await open(t);
     const output = await visit.run(
