@@ -54,10 +54,16 @@ static void check_positions(const df_op *op, const df_variant *variant) {
   df_release(whole);
 }
 
+static const df_elementwise *formulas_of(const df_op *op) {
+  df_attr attrs[DF_MAX_ATTRS];
+  df_attrs_default(op->attrs, attrs);
+  return df_elementwise_of(op, attrs);
+}
+
 TEST(a_result_does_not_depend_on_its_position) {
   for (int i = 0; i < df_op_count; i++) {
     if (!df_ops[i]->elementwise) continue;
-    for (const df_variant *v = df_ops[i]->elementwise->variants; v->loop; v++) {
+    for (const df_variant *v = formulas_of(df_ops[i])->variants; v->loop; v++) {
       if (v->formula) check_positions(df_ops[i], v);
     }
   }
@@ -70,7 +76,7 @@ TEST(every_dtype_that_an_op_accepts_has_a_variant) {
     int last = 0;
     while (op->inputs[last + 1].name) last++;
     df_dtypes covered = 0;
-    for (const df_variant *v = op->elementwise->variants; v->loop; v++) {
+    for (const df_variant *v = formulas_of(op)->variants; v->loop; v++) {
       covered |= DF_ONLY(v->operands[last]);
     }
     CHECK_MSG(covered == op->inputs[last].dtypes, "%s", op->name);
@@ -78,7 +84,7 @@ TEST(every_dtype_that_an_op_accepts_has_a_variant) {
 }
 
 static df_formula *formula_of(const char *op, df_dtype input, df_dtype output) {
-  return df_variant_for(df_op_find(op)->elementwise, input, output)->formula;
+  return df_variant_for(formulas_of(df_op_find(op)), input, output)->formula;
 }
 
 TEST(formulas_chain_without_passing_through_memory) {
