@@ -122,7 +122,7 @@ describe("every op refuses complex64 or gets it right", () => {
     }
   }
   // These show the imaginary zero.
-  for (const name of ["StringFormat", "Bitcast"]) cases.delete(name);
+  for (const name of ["StringFormat", "Bitcast", "Fingerprint"]) cases.delete(name);
 
   for (const how of ["eagerly", "compiled for its shapes"]) {
     it(how, () => {
