@@ -20,6 +20,7 @@ export function linearAlgebra() {
     ["eigenvalues", (a) => [linalg.eigh(a, { computeV: false }).values], [square]],
     ["svd", (a) => squares(linalg.svd(a)), [tall]],
     ["singular_values", (a) => [linalg.svd(a, { computeUv: false }).s], [tall]],
+    ["band", (a) => [linalg.setDiag(a, linalg.diagPart(a, [0, 1]).neg(), [-1, 0])], [square]],
     ["trace", (a) => [linalg.trace(a)], [square]],
   ];
   return modelOf(

@@ -223,6 +223,23 @@ function sparseAddGrad({ inputs: [{ dtype: T }] }: Node): StandIn {
     });
 }
 
+/**
+ * Where a size is unknown, TensorFlow's shape rule takes every band for one diagonal, and refuses
+ * the graph. It lets operands of unknown rank pass.
+ */
+function setBand({ inputs: [matrices, vectors], attrs }: Node): StandIn | undefined {
+  const { dims, dtype } = matrices;
+  if (dims && (!dims.includes(-1) || vectors.dims?.length === dims.length - 1)) return undefined;
+  return (draft, [x, diagonals, k]) => {
+    const shape = { dims: [], unknownRank: true };
+    const hidden = [x, diagonals].map((edge) =>
+      draft.add("PlaceholderWithDefault:output", [edge], { dtype }, { shape: { shape } }),
+    );
+    const align = textAttr(attrs.align as string);
+    return [draft.add("MatrixSetDiagV3:output", [...hidden, k], { T: dtype }, { align })];
+  };
+}
+
 const readAndAdd: StandIn = (draft, [handle, value], after) => {
   const types = { dtype: "int64" };
   const read = draft.add("ReadVariableOp:value", [handle, ...after], types);
@@ -236,6 +253,7 @@ const roundingTo =
 
 const STAND_INS = new Map<string, (node: Node) => StandIn | undefined>([
   ["Cast", saturatingCast],
+  ["MatrixSetDiagV3", setBand],
   ["MaxPool", maxPool],
   // TensorFlow's gives zero for every integer.
   ["Round", ({ inputs: [x] }) => (isFloat(x) ? undefined : (_, inputs) => inputs)],
