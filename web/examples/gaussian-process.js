@@ -7,7 +7,7 @@ import { plot } from "./lib/display.js";
 import { quick } from "./lib/quick.js";
 
 const { cholesky, choleskySolve, diagPart, triangularSolve } = df.linalg;
-const [POINTS, NOISE, STEPS] = [500, 0.2, quick ? 30 : 60];
+const [POINTS, NOISE, STEPS] = [500, 0.2, quick ? 20 : 40];
 
 // Noisy samples of a curve, with none between 1 and 2.5.
 df.random.setSeed(1);
