@@ -9,7 +9,7 @@ import { selectSources } from "./lib/sources.js";
 // A folder of the core may include itself and those before it.
 // So the compiler's plan knows no target.
 const LAYERS =
-  "base kernels value graph grad ops passes compile/plan compile/wasm compile exec trace abi".split(
+  "base kernels value graph grad ops vmap jvp passes compile/plan compile/wasm compile exec trace abi".split(
     " ",
   );
 

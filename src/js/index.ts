@@ -54,7 +54,13 @@ export {
   type Gradient,
 } from "./transforms/grad/grad.js";
 export { customGradient } from "./transforms/grad/custom-gradient.js";
-export type { Trainable } from "./transforms/grad/recording.js";
+export type { Trainable } from "./transforms/grad/arguments.js";
+export { recomputeGrad } from "./transforms/grad/recompute.js";
+export { jvp } from "./transforms/jvp/jvp.js";
+export { hessian, jacobian, type JacobianOptions } from "./transforms/jacobian/jacobian.js";
+
+// Vectorising.
+export { vmap, type VmapOptions } from "./transforms/vmap/vmap.js";
 
 // Graphs.
 export { device } from "./dispatch/devices.js";
@@ -76,6 +82,7 @@ export {
   type CallEvent,
   type CallStartEvent,
   type CompileEvent,
+  type FallbackEvent,
   type DefunEvent,
   type ObserveOptions,
   type TraceErrorEvent,

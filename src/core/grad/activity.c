@@ -65,6 +65,10 @@ bool df_activity_varies(const df_activity *activity, df_value value) {
   return own_marks(activity, value) & VARIES;
 }
 
+bool df_activity_is_overwritten(const df_activity *activity, df_value handle) {
+  return marks_of(activity, handle) & OVERWRITTEN;
+}
+
 void df_activity_free(df_activity *activity) { df_map_free(&activity->marks); }
 
 static df_status summarise_into(df_activity *activity, df_graph *function, const df_marks *inputs,

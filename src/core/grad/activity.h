@@ -17,6 +17,8 @@ df_status df_activity_add_source(df_activity *activity, df_value source);
 // Marks what varies among `order`, the nodes in the order of execution.
 df_status df_activity_propagate(df_activity *activity, const df_nodes *order);
 bool df_activity_varies(const df_activity *activity, df_value value);
+// Whether `handle` is of a variable that was last assigned a value that varies.
+bool df_activity_is_overwritten(const df_activity *activity, df_value handle);
 void df_activity_free(df_activity *activity);
 
 // Appends the function and the source line of `node` to the recorded error.

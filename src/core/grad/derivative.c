@@ -2,6 +2,7 @@
 // which settles what has to be saved, and drops whatever the rules built in vain.
 #include "grad/derivative.h"
 
+#include "grad/rereads.h"
 #include "graph/control.h"
 #include "graph/copy.h"
 #include "graph/function.h"
@@ -18,6 +19,7 @@ typedef struct joint {
   df_values gradients;
   int first_backward;  // the id of the first node that is no copy
   df_map slots;        // df_value_key -> one more than its slot among `params` and `results`
+  bool rematerialises, writes_variables;
   df_derivative *d;
 } joint;
 
@@ -57,12 +59,11 @@ static void differentiate(joint *j, const df_marks *key) {
   for (int i = 0; i < j->first_backward; i++) {
     df_builder_ok(b, df_vec_push(&order, b->graph->nodes.items[i]));
   }
-  df_backprop bp = {.b = b};
+  df_backprop bp = {.b = b, .rematerialises = j->rematerialises};
   for (int i = 0; i < j->params.count; i++) {
     if (key->items[i] != DF_WANT_NOTHING) df_backprop_add_source(&bp, j->params.items[i]);
   }
   df_backprop_analyse(&bp, &order);
-  b->ordered = true;
   for (int i = 0; i < j->results.count; i++) {
     if (!key->items[j->params.count + i]) continue;
     df_spec spec = df_gradient_spec(df_spec_of(j->results.items[i]));
@@ -84,10 +85,18 @@ static bool is_small_constant(df_value value) {
   return known && known->size <= SMALL_CONSTANT && !given;
 }
 
-// Whether the forward function computes a value. It also computes the shapes of its values, so that
+// Whether a node of the function may run again in the backward one. A call, branch or loop that
+// reads variables may, unless the function writes some; see grad/rereads.h.
+static bool can_repeat(const joint *j, const df_node *node) {
+  if (df_is_placeholder(node) || node->effects == DF_WRITES) return false;
+  return node->effects == DF_PURE || (df_runs_functions(node) && !j->writes_variables);
+}
+
+// Whether a value is taken from the forward function. That also computes the shapes of its values, so that
 // a tensor is not saved for its shape alone.
 static bool is_forward(const joint *j, df_value value) {
   const df_node *node = value.node;
+  if (j->rematerialises) return node->id < j->first_backward && !can_repeat(j, node);
   if (node->id < j->first_backward) return true;
   for (int i = 0; i < node->inputs.count; i++) {
     if (df_input(node, i).node->id >= j->first_backward) return false;
@@ -149,19 +158,25 @@ static void provide(joint *j, df_copier *c, bool *needed, df_value value) {
 static void copy_backward(joint *j, df_copier *c, bool *needed, df_values *results) {
   const df_nodes *nodes = &j->b.graph->nodes;
   for (int i = 0; i < j->gradients.count; i++) provide(j, c, needed, j->gradients.items[i]);
-  for (int id = nodes->count - 1; id >= j->first_backward && c->b->status == DF_OK; id--) {
-    const df_node *node = nodes->items[id];
-    needed[id] = needed[id] || node->effects == DF_WRITES;
-    for (int i = 0; needed[id] && i < node->inputs.count; i++) {
+  // A node that a gradient has extended was made before some of its inputs.
+  df_nodes order = {0};
+  df_demand all = {.nodes = nodes->items, .node_count = nodes->count, .data_only = true};
+  df_builder_ok(c->b, df_graph_order(j->b.graph, &all, &order));
+  for (int at = order.count - 1; at >= 0 && c->b->status == DF_OK; at--) {
+    const df_node *node = order.items[at];
+    needed[node->id] |= node->id >= j->first_backward && node->effects == DF_WRITES;
+    for (int i = 0; needed[node->id] && i < node->inputs.count; i++) {
       provide(j, c, needed, df_input(node, i));
     }
   }
   for (int i = 0; i < j->upstream.count; i++) {
     df_copier_bind(c, j->upstream.items[i], df_parameter_like(c->b, j->upstream.items[i]));
   }
-  for (int id = j->first_backward; id < nodes->count; id++) {
-    if (needed[id] && !df_is_placeholder(nodes->items[id])) df_copier_add(c, nodes->items[id]);
+  for (int at = 0; at < order.count; at++) {
+    const df_node *node = order.items[at];
+    if (needed[node->id] && !df_is_placeholder(node)) df_copier_add(c, node);
   }
+  df_vec_free(&order);
   if (j->b.last_write) df_copier_add_target(c, j->b.last_write);
   for (int i = 0; i < j->gradients.count; i++) {
     df_append(c->b, results, df_copier_find(c, j->gradients.items[i]));
@@ -192,6 +207,7 @@ static df_graph *cut_forward(const joint *j, const df_graph *function) {
   df_parameters_like(&b, function, &params);
   df_inline(&b, j->b.graph, params.items, &j->results, &results);
   df_graph *forward = df_end_function(&b, &results);
+  if (forward) forward->rematerialises = j->rematerialises;
   df_vec_free(&params);
   df_vec_free(&results);
   return forward;
@@ -201,18 +217,25 @@ static df_status fill_derivative(joint *j, const df_graph *function, const df_ma
   df_parameters_like(&j->b, function, &j->params);
   df_inline(&j->b, function, j->params.items, NULL, &j->results);
   DF_TRY(j->b.status);
+  df_values reads = {0};
+  if (j->rematerialises) j->writes_variables = df_find_node(&j->b, function, df_writes_variable);
+  if (j->rematerialises && !j->writes_variables) df_read_passed_variables(&j->b, &reads);
   j->first_backward = j->b.graph->nodes.count;
+  j->b.ordered = true;
+  df_assert_unchanged(&j->b, &reads);
+  df_vec_free(&reads);
   differentiate(j, key);
   DF_TRY(j->b.status);
   j->d->backward = cut_backward(j, function);
   if (!j->d->backward) return df_error_code();
+  j->d->backward->is_never_inlined = j->rematerialises;
   if (j->results.count == function->results.count) return DF_OK;
   j->d->forward = cut_forward(j, function);
   return j->d->forward ? DF_OK : df_error_code();
 }
 
-static void *make_derivative(df_graph *function, const df_marks *key) {
-  joint j = {.d = df_object_new(df_derivative, &derivative_class)};
+static void *derive(df_graph *function, const df_marks *key, bool rematerialises) {
+  joint j = {.d = df_object_new(df_derivative, &derivative_class), .rematerialises = rematerialises};
   if (!j.d) return NULL;
   j.b = df_begin_function(function->name, "");
   df_status status = fill_derivative(&j, function, key);
@@ -227,15 +250,26 @@ static void *make_derivative(df_graph *function, const df_marks *key) {
   return NULL;
 }
 
-const df_derivative *df_derive(df_builder *b, df_graph *function, const df_marks *key) {
+static void *derive_saving(df_graph *function, const df_marks *key) {
+  return derive(function, key, false);
+}
+
+static void *derive_rematerialising(df_graph *function, const df_marks *key) {
+  return derive(function, key, true);
+}
+
+const df_derivative *df_derive(df_builder *b, df_graph *function, const df_marks *key,
+                               bool rematerialises) {
   if (b->status != DF_OK) return NULL;
-  if (df_memo_is_pending(function, make_derivative)) {
+  df_memo_maker *make =
+      rematerialises || function->rematerialises ? derive_rematerialising : derive_saving;
+  if (df_memo_is_pending(function, make)) {
     b->status = df_fail(DF_UNIMPLEMENTED,
                         "%s calls itself on tensors, and so has no gradient; write it as a loop",
                         df_string_bytes(function->name));
     return NULL;
   }
-  return df_builder_keep(b, df_retain(df_memoize(function, make_derivative, key)));
+  return df_builder_keep(b, df_retain(df_memoize(function, make, key)));
 }
 
 void df_derivative_key(df_backprop *bp, const df_node *node, int first, const df_value *upstream,

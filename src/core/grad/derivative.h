@@ -2,6 +2,10 @@
 // intermediate values (the residuals), and a backward one that takes them. Calls, branches and
 // loops are all differentiated through it.
 //
+// If the function `rematerialises`, the residuals are only its inputs and what it got from effects:
+// the values of variables, and random seeds. The backward function computes the rest again. A call,
+// branch or loop in it that writes cannot run twice, and rematerialises inside instead.
+//
 // A derivative owns its two functions, and is cached on the function that it is of; see memo.h.
 // Every argument is borrowed.
 #ifndef DF_GRAD_DERIVATIVE_H
@@ -43,8 +47,13 @@ void df_derivative_key(df_backprop *bp, const df_node *node, int first, const df
                        df_marks *key);
 
 // The derivative for `key`, which lasts until the builder closes. On failure it gives NULL, and the
-// builder has the error.
-const df_derivative *df_derive(df_builder *b, df_graph *function, const df_marks *key);
+// builder has the error. With `rematerialises`, it is as if the function did.
+const df_derivative *df_derive(df_builder *b, df_graph *function, const df_marks *key,
+                               bool rematerialises);
+// That argument for the functions of `node`.
+static inline bool df_rematerialises_inside(const df_backprop *bp, const df_node *node) {
+  return bp->rematerialises && node->effects == DF_WRITES;
+}
 
 // The function to run instead of `function`.
 static inline df_graph *df_forward_of(const df_derivative *d, df_graph *function) {

@@ -16,6 +16,13 @@ df_value df_scalar_like(df_builder *b, df_value like, double value) {
   return df_scalar(b, df_spec_of(like)->dtype, value);
 }
 
+df_value df_text_constant(df_builder *b, const char *text) {
+  df_string *string = df_builder_keep(b, df_string_from(text));
+  df_tensor *tensor = string ? df_tensor_zeros(&(df_spec){.dtype = DF_STRING}) : NULL;
+  if (tensor) *(df_string **)tensor->data = df_retain(string);
+  return constant_from(b, tensor);
+}
+
 df_value df_int(df_builder *b, int64_t value) { return df_scalar(b, DF_INT32, (double)value); }
 
 df_value df_int_array(df_builder *b, int count, const int64_t *values) {

@@ -9,6 +9,7 @@
 df_value df_scalar(df_builder *b, df_dtype dtype, double value);
 // A scalar of the dtype of `like`.
 df_value df_scalar_like(df_builder *b, df_value like, double value);
+df_value df_text_constant(df_builder *b, const char *text);
 // An int32 scalar, and an int32 vector: df_int_vector(b, 1, -1).
 df_value df_int(df_builder *b, int64_t value);
 df_value df_int_array(df_builder *b, int count, const int64_t *values);

@@ -36,6 +36,27 @@ void df_parameters_like(df_builder *b, const df_graph *function, df_values *para
   }
 }
 
+const df_node *df_find_node(df_builder *b, const df_graph *function,
+                                bool (*matches)(const df_node *)) {
+  df_graphs graphs = {0};
+  if (df_builder_ok(b, df_vec_push(&graphs, (df_graph *)function))) {
+    df_builder_ok(b, df_graph_reach(function, &graphs));
+  }
+  const df_node *found = NULL;
+  for (int g = 0; g < graphs.count && !found; g++) {
+    const df_nodes *nodes = &graphs.items[g]->nodes;
+    for (int i = 0; i < nodes->count && !found; i++) {
+      if (matches(nodes->items[i])) found = nodes->items[i];
+    }
+  }
+  df_vec_free(&graphs);
+  return found;
+}
+
+bool df_writes_variable(const df_node *node) {
+  return df_node_kind(node) == DF_OP_ASSIGN || df_node_kind(node) == DF_OP_UPDATE;
+}
+
 #define SWAP(type, a, b) \
   do {                   \
     type held = (a);     \

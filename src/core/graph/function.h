@@ -15,6 +15,10 @@ df_value df_parameter_like(df_builder *b, df_value model);
 // Appends such a parameter for each parameter and capture of `function`.
 void df_parameters_like(df_builder *b, const df_graph *function, df_values *params);
 
+// The first node that `matches`, in `function` or in one that it reaches; NULL if there is none.
+const df_node *df_find_node(df_builder *b, const df_graph *function, bool (*matches)(const df_node *));
+bool df_writes_variable(const df_node *node);
+
 // Edits a call, branch or loop in place: it gets the functions in `attrs`, and `added` (which may
 // be NULL) as further inputs. The functions must keep its outputs as they were, and may add more.
 df_status df_extend_node(df_node *node, const df_attr *attrs, const df_values *added);

@@ -75,6 +75,10 @@ struct df_graph {
   // It is the compiler's copy of a function for fixed shapes. Once compiled, `targets` is its
   // schedule: every node that runs, in order.
   bool specialised;
+  // Its gradient computes its intermediate values again, and does not save them.
+  bool rematerialises;
+  // It is such a gradient, whose nodes must not be merged with those that they repeat.
+  bool is_never_inlined;
   bool is_never_compiled;  // it stands for an eager op, so compiling it would not pay
   int32_t arena_bytes;
   // For recursion.h.

@@ -59,6 +59,10 @@ export class Dependencies<Graph extends Owner> {
     for (const [pointer, tensor] of captures) if (keeps(tensor)) this.addCapture(pointer, tensor);
   }
 
+  get hasHosts(): boolean {
+    return this.#reindex().hosts.size > 0;
+  }
+
   /** Of the hosts with this id, the one of the lowest order. */
   findHost(id: number): Host | undefined {
     return this.#index?.hosts.get(id) ?? this.#reindex().hosts.get(id);

@@ -4,7 +4,7 @@ import { isInexact } from "../base/spec.js";
 import { CallbackHost } from "../dispatch/host.js";
 import { argumentGradients, replaceFloats } from "../transforms/grad/cotangents.js";
 import { Recording } from "../transforms/grad/recording.js";
-import { activeTape } from "../transforms/grad/tape.js";
+import { isDifferentiating } from "../transforms/grad/differentiator.js";
 import { flatten, unflatten } from "../values/nest.js";
 import { Tensor } from "../values/tensor.js";
 
@@ -56,7 +56,7 @@ export function gradientHost(host: CallbackHost): CallbackHost {
       argumentGradients(given, { structure: host.inputs, leaves: inputs }, host.label);
     const returned: unknown = Reflect.apply(rule, undefined, args);
     if (isPromise(returned)) return returned.then(read);
-    if (activeTape() && isPlain(returned)) throw refusePlain(host);
+    if (isDifferentiating() && isPlain(returned)) throw refusePlain(host);
     return read(returned);
   };
   const inputs = [...specs, ...leaves.filter(isInexact)];

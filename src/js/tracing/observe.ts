@@ -36,6 +36,16 @@ export interface CompileEvent extends Timed {
   readonly codeBytes: number;
 }
 
+/** `vmap` has had to run something in a loop over the batch. */
+export interface FallbackEvent extends Timed {
+  readonly type: "fallback";
+  /** The function that was mapped. */
+  readonly name: string;
+  /** The op that could not be vectorised, by TensorFlow's name, and the line that made it. */
+  readonly op: string;
+  readonly source: string;
+}
+
 /** A callback is about to be traced. A "trace" or a "traceError" follows. */
 export interface TraceStartEvent extends Pick<TraceEvent, "fn" | "start"> {
   readonly type: "traceStart";
@@ -65,20 +75,20 @@ export interface CallErrorEvent extends Pick<CallEvent, "fn" | "args" | "traced"
 }
 
 /** What a listener gets unless it asks for other types. */
-export type DefunEvent = TraceEvent | CallEvent | HostEvent | CompileEvent;
+export type DefunEvent = TraceEvent | CallEvent | HostEvent | CompileEvent | FallbackEvent;
 
 type AnyEvent = DefunEvent | TraceStartEvent | TraceErrorEvent | CallStartEvent | CallErrorEvent;
 
 export interface ObserveOptions<Type extends AnyEvent["type"] = AnyEvent["type"]> {
-  /** The types of event to hear of. By default, "trace", "call", "host" and "compile". */
+  /** The types of event to hear of. By default, "trace", "call", "host", "compile" and "fallback". */
   types?: readonly Type[];
 }
 
-const DEFAULT_TYPES = ["trace", "call", "host", "compile"];
+const DEFAULT_TYPES = ["trace", "call", "host", "compile", "fallback"];
 const TYPES = [...DEFAULT_TYPES, "traceStart", "traceError", "callStart", "callError"];
 
 /**
- * Calls `listener` after each trace, call, host callback and compile, or at the events of `types`.
+ * Calls `listener` after each trace, call, host callback, compile and fallback of `vmap`, or at the events of `types`.
  * Gives a function that stops it.
  */
 export function observe<Type extends AnyEvent["type"] = DefunEvent["type"]>(

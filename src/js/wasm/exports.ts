@@ -105,6 +105,15 @@ export interface Core {
   addCustomGradient(builder: Pointer, gradient: Pointer): Pointer;
   marshalRows(): Pointer;
 
+  // transforms.c
+  vmap(builder: Pointer, graph: Pointer, sharesEffects: boolean): Status;
+  pushForward(graph: Pointer, key: Pointer): Pointer;
+  pushforwardFunction(pushforward: Pointer): Pointer;
+  hasTangent(pushforward: Pointer, result: number): number;
+  tangentRefusal(pushforward: Pointer, result: number): Pointer;
+  isOverwritten(pushforward: Pointer, input: number): number;
+  rematerialise(graph: Pointer): void;
+
   // caching.c
   newCache(bound: number): Pointer;
   cacheFind(cache: Pointer, begin: Pointer, end: Pointer): number;

@@ -113,18 +113,18 @@ static df_value scatter_add_grad(df_builder *b, const df_node *node, df_value up
   return input == 0 ? upstream : df_apply_like(b, "GatherNd", node, upstream, df_input(node, 1));
 }
 
-#define TENSOR_SCATTER(name_, label_, dtypes, kernel_, grad_)                                   \
+#define TENSOR_SCATTER(name_, label_, dtypes, kernel_, ...)                                     \
   {                                                                                             \
     .name = (name_), .label = (label_), .kind = DF_OP_SCATTER,                                  \
     .inputs = DF_ARGS(DF_ARG("tensor", "T", dtypes), DF_ARG("indices", "Tindices", DF_INDICES), \
                       DF_ARG("updates", "T", dtypes)),                                          \
     .outputs = DF_ARGS(DF_ARG("output", "T", dtypes)), .attrs = scatter_attrs,                  \
     .storage = DF_OUTPUTS_OWN, .infer = tensor_scatter_infer, .kernel = (kernel_),              \
-    .grad = (grad_),                                                                            \
+    .grad = __VA_ARGS__,                                                                          \
   }
 
 const df_op df_op_tensor_scatter_add = TENSOR_SCATTER("TensorScatterAdd", "scatterAdd", DF_SUMMABLE,
-                                                      scatter_add_kernel, scatter_add_grad);
+                                                      scatter_add_kernel, scatter_add_grad, .linear = true);
 
 static df_status scatter_max_kernel(df_kernel *k) {
   return scatter_into_input(k, df_max_reducers[k->in[0]->spec.dtype]);
@@ -183,7 +183,7 @@ static df_value scatter_update_grad(df_builder *b, const df_node *node, df_value
 }
 
 const df_op df_op_tensor_scatter_update = TENSOR_SCATTER(
-    "TensorScatterUpdate", "scatterUpdate", DF_TENSORS, scatter_update_kernel, scatter_update_grad);
+    "TensorScatterUpdate", "scatterUpdate", DF_TENSORS, scatter_update_kernel, scatter_update_grad, .linear = true);
 
 enum { SPARSE_INDICES, OUTPUT_SHAPE, SPARSE_VALUES, DEFAULT_VALUE };
 

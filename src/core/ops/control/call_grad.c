@@ -15,7 +15,7 @@ static const df_class taped_call_class = {.name = "call on a tape", .clear = cle
 // A new reference, or NULL.
 static const df_derivative *try_key(df_graph *function, const df_marks *key) {
   df_builder b = {0};
-  const df_derivative *d = df_retain(df_derive(&b, function, key));
+  const df_derivative *d = df_retain(df_derive(&b, function, key, false));
   df_builder_close(&b);
   return d;
 }
@@ -77,7 +77,7 @@ static const df_derivative *derive_taped(df_builder *b, const df_node *node,
                                          const df_taped_call *call, df_marks *key) {
   if (!is_exact(call, key, node->inputs.count)) {
     df_graph *function = df_node_function(node, 0);
-    const df_derivative *d = df_derive(b, function, key);
+    const df_derivative *d = df_derive(b, function, key, false);
     if (!d || !d->forward) return d;
     if (!covers(call, key)) {
       b->status = df_fail(DF_UNIMPLEMENTED, "%s has this gradient only if grad is called inside fn",
@@ -93,7 +93,7 @@ static const df_derivative *derive_call(df_backprop *bp, df_node *node, df_marks
   df_builder *b = bp->b;
   const df_taped_call *taped = df_map_get(&bp->taped, df_pointer_key(node));
   if (taped) return b->status == DF_OK ? derive_taped(b, node, taped, key) : NULL;
-  const df_derivative *d = df_derive(b, df_node_function(node, 0), key);
+  const df_derivative *d = df_derive(b, df_node_function(node, 0), key, df_rematerialises_inside(bp, node));
   if (d && d->forward) b->status = df_extend_node(node, &(df_attr){.function = d->forward}, NULL);
   return b->status == DF_OK ? d : NULL;
 }

@@ -66,36 +66,49 @@ void df_host_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
   df_vec_free(&specs);
 }
 
-// Notes that `value` has been met, and gives whether it varies and is new.
-static bool meet(df_backprop *bp, df_map *met, df_value value) {
-  if (!df_backprop_wants(bp, value) || df_map_get(met, df_value_key(value))) return false;
-  return df_builder_ok(bp->b, df_map_put(met, df_value_key(value), value.node));
+typedef struct search {
+  const df_activity *activity;
+  df_map met;
+  df_values pending;
+} search;
+
+// Notes that `value` has been met. If it varies and is new, `follows` has it searched in turn.
+static df_status meet(search *s, df_value value, bool follows) {
+  if (!df_activity_varies(s->activity, value) || df_map_get(&s->met, df_value_key(value))) {
+    return DF_OK;
+  }
+  DF_TRY(df_map_put(&s->met, df_value_key(value), value.node));
+  return follows ? df_vec_push(&s->pending, value) : DF_OK;
 }
 
-// Refuses results that vary with something beside the arguments, whose gradient would be lost.
-static void check_closure(df_backprop *bp, const df_node *node, int result_count,
-                          int argument_count) {
-  df_builder *b = bp->b;
-  df_map met = {0};
-  df_values pending = {0};
-  for (int i = 0; i < argument_count; i++) meet(bp, &met, df_input(node, result_count + i));
-  for (int i = 0; i < result_count; i++) {
-    if (meet(bp, &met, df_input(node, i))) df_append(b, &pending, df_input(node, i));
+static df_status search_closure(search *s, const df_node *node) {
+  const df_graph *gradient = node->attrs[0].function;
+  int result_count = gradient->params.count, end = result_count + gradient->results.count;
+  if (end > node->inputs.count) {
+    return df_invalid("customGradient: the gradient does not fit the node");
   }
-  while (pending.count > 0 && b->status == DF_OK) {
-    const df_node *maker = pending.items[--pending.count].node;
+  for (int i = end - 1; i >= 0; i--) DF_TRY(meet(s, df_input(node, i), i < result_count));
+  while (s->pending.count > 0) {
+    const df_node *maker = s->pending.items[--s->pending.count].node;
     bool is_source = true;
     for (int i = 0; i < maker->inputs.count; i++) {
-      is_source = is_source && !df_backprop_wants(bp, df_input(maker, i));
-      if (meet(bp, &met, df_input(maker, i))) df_append(b, &pending, df_input(maker, i));
+      is_source = is_source && !df_activity_varies(s->activity, df_input(maker, i));
+      DF_TRY(meet(s, df_input(maker, i), true));
     }
     if (!is_source) continue;
-    b->status = df_invalid(
+    return df_invalid(
         "customGradient: the function closes over a tensor or variable that needs a gradient; "
         "make that an argument, or pass it through stopGradient");
   }
-  df_map_free(&met);
-  df_vec_free(&pending);
+  return DF_OK;
+}
+
+df_status df_check_closure(const df_activity *activity, const df_node *node) {
+  search s = {.activity = activity};
+  df_status status = search_closure(&s, node);
+  df_map_free(&s.met);
+  df_vec_free(&s.pending);
+  return status;
 }
 
 void df_custom_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
@@ -107,11 +120,7 @@ void df_custom_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
   }
   if (!gradient) return;
   int argument_count = gradient->results.count;
-  if (result_count + argument_count > node->inputs.count) {
-    b->status = df_invalid("customGradient: the gradient does not fit the node");
-    return;
-  }
-  check_closure(bp, node, result_count, argument_count);
+  if (!df_builder_ok(b, df_check_closure(&bp->activity, node))) return;
   df_values args = {0};
   for (int i = 0; i < result_count; i++) append_upstream(b, &args, upstream[i], df_result(node, i));
   for (int i = result_count + argument_count; i < node->inputs.count; i++) {

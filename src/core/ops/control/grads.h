@@ -7,4 +7,8 @@
 
 df_joint_grad df_call_grad, df_branch_grad, df_loop_grad, df_host_grad, df_custom_grad;
 
+// Refuses a custom gradient whose results vary with something beside its arguments, since the
+// derivative by that would be lost.
+df_status df_check_closure(const df_activity *activity, const df_node *node);
+
 #endif

@@ -56,6 +56,7 @@ static df_value add_n_grad(df_builder *b, const df_node *node, df_value upstream
 
 const df_op df_op_add_n = {
     .name = "AddN",
+    .linear = true,
     .label = "addN",
     .kind = DF_OP_ELEMENTWISE,
     .inputs = DF_ARGS(DF_ARG_LIST("inputs", "T", DF_SUMMABLE | DF_ONLY(DF_VARIANT), "N")),

@@ -1,6 +1,5 @@
 // The functions that differentiate.
-import { checkFunction, checkOptions, checkType, describe, invalid } from "../../base/errors.js";
-import { checkConverted, declareParameters, parametersOf } from "../../base/parameters.js";
+import { checkFunction, checkOptions, checkType, invalid } from "../../base/errors.js";
 import { isFloat } from "../../base/spec.js";
 import type { TensorLike } from "../../dispatch/convert.js";
 import { type Signature, signatureText } from "../../dispatch/signature.js";
@@ -11,10 +10,10 @@ import type { Traced } from "../../tracing/types.js";
 import type { AnyTypedArray } from "../../values/elements.js";
 import { unflatten } from "../../values/nest.js";
 import type { Tensor } from "../../values/tensor.js";
+import { type Callback, derivedFrom } from "../callbacks.js";
+import { type Argnums, ChosenArguments, readArgnums, type Trainable } from "./arguments.js";
 import { readGradients } from "./cotangents.js";
-import { Recording, type Trainable, type Unconnected } from "./recording.js";
-
-type Argnums = number | readonly number[];
+import { Recording, type Unconnected } from "./recording.js";
 
 export interface GradOptions<N extends Argnums = 0> {
   /** Which argument to differentiate by, the first by default. An array gives an array of gradients. */
@@ -37,12 +36,12 @@ export type Gradient<T> = T extends Numbers
         ? { -readonly [K in keyof T]: Gradient<T[K]> }
         : T;
 
-type Chosen<Args extends unknown[], N> = N extends number
+export type Chosen<Args extends unknown[], N> = N extends number
   ? Gradient<Args[N]>
   : { -readonly [K in keyof N]: Gradient<Args[N[K] & number]> };
 
 /** The arguments, where a plain value will do for a tensor that is differentiated by. */
-type Given<Args extends unknown[], N> = {
+export type Given<Args extends unknown[], N> = {
   [K in keyof Args]: K extends `${N extends readonly number[] ? N[number] : N & number}`
     ? Tensor extends Args[K]
       ? Numbers
@@ -58,16 +57,6 @@ type Derivative<Args extends unknown[], N> = Args extends []
 type ValueAndDerivative<Args extends unknown[], N, Value> = Args extends []
   ? <P>(variables: P) => [Value, Gradient<P>]
   : (...args: Given<Args, N>) => [Value, Chosen<Args, N>];
-
-type Callback = (...args: never[]) => unknown;
-
-function readArgnums(label: string, argnums: Argnums): readonly number[] {
-  const list = Array.isArray(argnums) ? [...argnums] : [argnums];
-  if (list.every((n, i) => Number.isInteger(n) && n >= 0 && list.indexOf(n) === i)) return list;
-  throw invalid(
-    `${label}: argnums must be the index of an argument, or distinct indices, got ${describe(argnums)}`,
-  );
-}
 
 /** The gradient of a scalar by itself. */
 function seedFor({ structure, leaves }: Signature<Tensor>, label: string): Tensor {
@@ -96,18 +85,11 @@ function differentiate(
     "zeros",
     "error",
   ]);
-  const parameters = parametersOf(f);
-  function derivative(this: unknown, ...args: unknown[]): unknown {
-    checkConverted(`${label}: the function`, parameters);
-    const missing = list.find((i) => i >= args.length);
-    if (missing !== undefined) {
-      throw invalid(
-        `${label}: argument ${missing} is differentiated by, and only ${args.length} were given`,
-      );
-    }
-    const recording = new Recording(label, f, args, list);
+  return derivedFrom(f, label, "grad", (receiver, args) => {
+    const chosen = new ChosenArguments(label, f, args, list);
+    const recording = new Recording(chosen);
     return recording.once(() => {
-      recording.run(this, hasAux);
+      recording.run(() => chosen.call(receiver), hasAux);
       const gradients = recording.pullBack([seedFor(recording.value, label)], unconnected);
       const [value] = recording.value.leaves;
       return answer(
@@ -115,9 +97,7 @@ function differentiate(
         Array.isArray(argnums) ? gradients : gradients[0],
       );
     });
-  }
-  declareParameters(derivative, parameters);
-  return Object.defineProperty(derivative, "name", { value: f.name ? `${f.name}_grad` : "grad" });
+  });
 }
 
 /**
@@ -165,8 +145,9 @@ export function vjp<Args extends unknown[] = Tensor[], Value = Tensor>(
   ...args: Given<Args, number>
 ): [Traced<Value>, (upstream: unknown) => { [K in keyof Args]: Gradient<Args[K]> }] {
   checkFunction("vjp", "the function", f);
-  const recording = new Recording("vjp", f, args, [...args.keys()]);
-  recording.run(undefined);
+  const chosen = new ChosenArguments("vjp", f, args, [...args.keys()]);
+  const recording = new Recording(chosen);
+  recording.run(() => chosen.call(undefined));
   const { value } = recording;
   const pullback = (upstream: unknown) =>
     recording.pullBack(readGradients(upstream, value, "vjp", "upstream"), "zeros");

@@ -17,8 +17,9 @@ import { ops } from "../../wasm/op.js";
 import { check, core } from "../../wasm/runtime.js";
 import { backprop, type Gradients, type Seed, unmarshalValues } from "./backprop.js";
 import { addCustomGradient } from "./custom-gradient.js";
+import { holdsFloats, isDifferentiating, type Rule } from "./differentiator.js";
 import { IndexedSlicesTensor, rowsOf } from "./indexed-slices.js";
-import { activeTape, type Entry, holdsFloats, type Rule, type Tape, tapedCall } from "./tape.js";
+import { type Entry, type Tape, tapedCall } from "./tape.js";
 
 // Integer tensors up to this size (shapes, axes, paddings) become constants, for shape inference.
 const MOST_KNOWN = 48;
@@ -32,8 +33,8 @@ class Replay {
   readonly #symbols = new Map<Tensor, Tensor>();
   readonly #recorded = new Map<Tensor, Tensor>();
   readonly #calls = new Map<Node, Pointer>();
-  /** True if no tape or trace encloses this gradient, so that it may use host ops and IndexedSlices. */
-  readonly isOutermost = !scope && !activeTape();
+  /** True if no other derivative and no trace encloses this gradient, so that it may use host ops and IndexedSlices. */
+  readonly isOutermost = !scope && !isDifferentiating();
 
   /** The function that gives the gradients. The caller releases it. */
   backward: Graph | undefined;

@@ -1,30 +1,21 @@
 // The tape: a record of the eager ops and calls that depend on what is being differentiated. It is
 // all in JavaScript, but for references to the functions that were called.
-import { CODES, isInexactCode } from "../../base/dtype.js";
+import { isInexactCode } from "../../base/dtype.js";
 import { unproxied } from "../../base/proxies.js";
 import { userLine } from "../../base/source.js";
-import type { Shaped } from "../../base/spec.js";
 import { elementShape } from "../../control/tensor-array.js";
 import { applyAll, applyGraph } from "../../dispatch/apply.js";
 import { toIndices } from "../../dispatch/convert.js";
-import {
-  findInterceptor,
-  type Interceptor,
-  interceptor,
-  withInterceptor,
-} from "../../dispatch/interceptors.js";
+import { withInterceptor } from "../../dispatch/interceptors.js";
 import type { Attrs } from "../../graph/attrs.js";
 import { Graph } from "../../graph/graph.js";
-import { scope } from "../../graph/scope.js";
 import { Handle, List } from "../../values/handles.js";
-import { EagerTensor, type Tensor } from "../../values/tensor.js";
+import type { Tensor } from "../../values/tensor.js";
 import type { Pointer } from "../../wasm/exports.js";
 import { marshalling, marshalString } from "../../wasm/marshal.js";
 import { type Op, ops } from "../../wasm/op.js";
 import { checked, core } from "../../wasm/runtime.js";
-
-/** From a gradient for each result of a function, gives one for each of its arguments. */
-export type Rule = (upstream: Tensor[]) => Tensor[];
+import { Differentiator, holdsFloats, type Rule, type Step } from "./differentiator.js";
 
 /** A taped call of `callee`. It ran as `forward`, which also returns the residuals. `wants` marks the tracked inputs. */
 export interface Call {
@@ -33,36 +24,23 @@ export interface Call {
   readonly wants: Uint8Array;
 }
 
-export type Entry = {
-  readonly inputs: readonly Tensor[];
-  readonly outputs: readonly Tensor[];
-  readonly source?: string;
-} & ({ readonly op: Op; readonly attrs?: Attrs } | Call | { readonly rule: Rule });
-
-/** The innermost tape that is recording. */
-export const activeTape = (): Tape | undefined => findInterceptor(Tape, interceptor);
-
-/** Whether it can have a gradient: floats, or a handle to floats or to lists. */
-export const holdsFloats = (x: Shaped): boolean =>
-  isInexactCode(x.held || x.code) || x.held === CODES.variant;
+export type Entry = Step & ({ readonly op: Op; readonly attrs?: Attrs } | Call | { readonly rule: Rule });
 
 /** What the core knows of a call on a tape; see `df_taped_call`. */
 export const tapedCall = (callee: Graph, wants: Uint8Array): Pointer =>
   marshalling(() => checked(core.tapeCall(callee.pointer, marshalString(wants))));
 
-export class Tape implements Interceptor {
+export class Tape extends Differentiator {
   readonly entries: Entry[] = [];
-  readonly outer = interceptor;
   readonly #tracked: Set<Tensor>;
   readonly #held: Graph[] = [];
-  /** Set while the code that runs gets its gradient from elsewhere, so that it may compute as it likes. */
-  allowsCoercion = false;
 
   /** With `everyVariable`, it also follows whichever variables are read. */
   constructor(
     sources: readonly Tensor[],
     readonly everyVariable: boolean,
   ) {
+    super();
     this.#tracked = new Set(sources);
   }
 
@@ -115,10 +93,9 @@ export class Tape implements Interceptor {
     return inputs.filter((x) => this.#tracks(x)).length > 0;
   }
 
-  /** Records an entry that bypassed the dispatch, on this tape and the enclosing ones. */
-  note(entry: Entry): void {
-    if (this.#tracksAny(entry.inputs)) this.#add(entry);
-    findInterceptor(Tape, this.outer)?.note(entry);
+  noteAlias(step: Step, rule?: Rule): void {
+    if (!this.#tracksAny(step.inputs)) return;
+    this.#add(rule ? { ...step, rule } : { ...step, op: ops.Identity });
   }
 
   apply(op: Op, given: readonly Tensor[], attrs?: Attrs): Tensor[] {
@@ -162,32 +139,4 @@ export class Tape implements Interceptor {
   release(): void {
     for (const graph of this.#held) graph.release();
   }
-}
-
-/** Calls `callback` so that it may coerce what the tapes that are open now track. */
-export function allowingCoercion<T>(callback: () => T): T {
-  const tapes = [];
-  for (let tape = activeTape(); tape; tape = findInterceptor(Tape, tape.outer)) {
-    if (!tape.allowsCoercion) tapes.push(tape);
-  }
-  for (const tape of tapes) tape.allowsCoercion = true;
-  try {
-    return callback();
-  } finally {
-    for (const tape of tapes) tape.allowsCoercion = false;
-  }
-}
-
-/** Another tensor on the storage of an eager one. */
-export function aliasOf(x: Tensor): Tensor {
-  const { code, dims, storage } = x.concrete("grad");
-  return new EagerTensor(code, dims, storage);
-}
-
-/** An identity of `x`, so that gradients through it are kept apart from other uses of `x`. */
-export function fresh(x: Tensor): Tensor {
-  if (scope) return applyAll(ops.Identity, [x])[0];
-  const outputs = [aliasOf(x)];
-  activeTape()?.note({ op: ops.Identity, inputs: [x], outputs });
-  return outputs[0];
 }
