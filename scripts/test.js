@@ -17,6 +17,7 @@ const LONG = [
   "playground/firefox",
   "robustness/soak",
   "saved-model/fuzz",
+  "transforms/vmap-ops",
 ];
 
 /** @type {(file: string, parts: string[]) => boolean} */

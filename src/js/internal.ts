@@ -112,7 +112,7 @@ export { gradientHost } from "./host/gradient.js";
 export { readGradients } from "./transforms/grad/cotangents.js";
 export { addCustomGradient } from "./transforms/grad/custom-gradient.js";
 export { rowsOf } from "./transforms/grad/indexed-slices.js";
-export { isTrainable } from "./transforms/grad/recording.js";
+export { isTrainable } from "./transforms/grad/arguments.js";
 
 // Random state and vocabularies.
 export { nextSeed, randomState } from "./ops/random/state.js";

@@ -81,9 +81,36 @@ const GRADIENTS = {
   "around a trace with unknown sizes": aroundTrace((x) => x.shape.map(() => null)),
 };
 
+/** Checks `jvp` of the scalar function `f` along one direction, given its `gradients`. */
+function checkTangents(f, inputs, argnums, gradients, tolerance) {
+  const tangents = argnums.map((i) => sample(inputs[i].shape, i + 3));
+  const terms = gradients.map((g, i) => g.mul(tangents[i]));
+  const scale = 1 + df.addN(terms.map((term) => term.abs().sum())).item();
+  const slope = df.addN(terms.map((term) => term.sum()));
+  const forward = (...args) => {
+    const partial = (...chosen) => f(...args.map((x, i) => chosen[argnums.indexOf(i)] ?? x));
+    const given = argnums.map((i, j) => tangents[j].cast(args[i].dtype));
+    return df
+      .jvp(
+        partial,
+        argnums.map((i) => args[i]),
+        given,
+      )
+      .slice(1);
+  };
+  for (const how of ["eagerly", "traced with unknown sizes"]) {
+    try {
+      assertClose(WAYS[how](forward, inputs)[0].sub(slope), 0, tolerance * scale);
+    } catch (error) {
+      error.message = `in forward mode, ${how}: ${error.message}`;
+      throw error;
+    }
+  }
+}
+
 /**
  * Checks the gradients of `program`, which gives an array of tensors, by the inputs at `argnums`,
- * in each way of taking them but those to `skip`. With `order` 2, checks their gradients too.
+ * in each way of taking them, forward mode too, but those to `skip`. With `order` 2, checks their gradients too.
  */
 export function checkGradients(program, inputs, options = {}) {
   const { argnums = [...inputs.keys()].filter((i) => isInexact(inputs[i])) } = options;
@@ -104,6 +131,7 @@ export function checkGradients(program, inputs, options = {}) {
       throw error;
     }
   }
+  if (!skip.includes("in forward mode")) checkTangents(f, inputs, argnums, expected, tolerance);
   if (order === 1) return;
   // Squaring makes the upstream gradient vary, so that rules that are linear in it are checked too.
   const squared = (...args) =>

@@ -12,7 +12,8 @@ const value = fc.nat(5);
 const variable = fc.nat(VARIABLES - 1);
 const statement = (kind, fields = {}) => fc.record({ kind: fc.constant(kind), ...fields });
 
-function simpleStatements({ hosts }) {
+function simpleStatements({ hosts, writes = true }) {
+  const op = fc.constantFrom("assign", "assignAdd", "assignSub");
   return [
     statement("unary", { op: fc.constantFrom(...UNARY), x: value }),
     statement("binary", { op: fc.constantFrom(...BINARY), x: value, y: value }),
@@ -34,11 +35,7 @@ function simpleStatements({ hosts }) {
     statement("rotate", { x: value }),
     statement("capture"),
     statement("read", { variable }),
-    statement("write", {
-      op: fc.constantFrom("assign", "assignAdd", "assignSub"),
-      variable,
-      x: value,
-    }),
+    ...(writes ? [statement("write", { op, variable, x: value })] : []),
     ...(hosts
       ? [statement("host", { x: value, peeks: fc.boolean() }), statement("log", { x: value })]
       : []),
@@ -63,7 +60,7 @@ function block(depth, options) {
   return fc.array(fc.oneof(...choices), { minLength: 1, maxLength: 3 + 2 * depth, size: "max" });
 }
 
-/** `options.hosts` allows host ops. The sizes are on both sides of the SIMD width. */
+/** `options.hosts` allows host ops, and `writes` assignments. The sizes are on both sides of the SIMD width. */
 export const programs = (options = { hosts: true }) =>
   fc.record({
     rows: fc.integer({ min: 1, max: 3 }),

@@ -4,7 +4,8 @@
 #include "vmap/vmap.h"
 
 // The marshalled values are the size of the batch, and then the arguments. They are replaced by the
-// results, which are followed by an output of index -1 for each node that has made a loop necessary.
+// results, which are followed by an output of index -1 for each node that has made a loop
+// necessary.
 df_status DF_EXPORT(vmap)(df_builder *b, df_graph *function, bool shares_effects) {
   df_values *values = &df_marshalled.values;
   df_values results = {0};

@@ -92,8 +92,8 @@ static bool can_repeat(const joint *j, const df_node *node) {
   return node->effects == DF_PURE || (df_runs_functions(node) && !j->writes_variables);
 }
 
-// Whether a value is taken from the forward function. That also computes the shapes of its values, so that
-// a tensor is not saved for its shape alone.
+// Whether a value is taken from the forward function. That also computes the shapes of its values,
+// so that a tensor is not saved for its shape alone.
 static bool is_forward(const joint *j, df_value value) {
   const df_node *node = value.node;
   if (j->rematerialises) return node->id < j->first_backward && !can_repeat(j, node);
@@ -235,7 +235,8 @@ static df_status fill_derivative(joint *j, const df_graph *function, const df_ma
 }
 
 static void *derive(df_graph *function, const df_marks *key, bool rematerialises) {
-  joint j = {.d = df_object_new(df_derivative, &derivative_class), .rematerialises = rematerialises};
+  joint j = {.d = df_object_new(df_derivative, &derivative_class),
+             .rematerialises = rematerialises};
   if (!j.d) return NULL;
   j.b = df_begin_function(function->name, "");
   df_status status = fill_derivative(&j, function, key);

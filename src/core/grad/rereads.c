@@ -13,7 +13,8 @@ void df_read_passed_variables(df_builder *b, df_values *reads) {
       df_dtype held = df_spec_of(handle)->dtype == DF_RESOURCE ? df_spec_of(handle)->held : 0;
       if (!held || df_map_get(&seen, df_value_key(handle))) continue;
       df_builder_ok(b, df_map_put(&seen, df_value_key(handle), handle.node));
-      df_append(b, reads, df_apply_with(b, "ReadVariableOp", DF_SET(DF_INT("dtype", held)), handle));
+      df_append(b, reads,
+                df_apply_with(b, "ReadVariableOp", DF_SET(DF_INT("dtype", held)), handle));
     }
   }
   df_map_free(&seen);
@@ -26,8 +27,9 @@ void df_assert_unchanged(df_builder *b, const df_values *reads) {
     df_value is_nan = df_apply(b, "NotEqual", before, before);
     df_value same = df_apply(b, "LogicalOr", df_apply(b, "Equal", before, now), is_nan);
     df_value holds = df_apply(b, "All", df_flatten(b, same), df_int(b, 0));
-    df_value message = df_text_constant(
-        b, "recomputeGrad: a variable that the function reads was changed before its gradient was taken");
+    df_value message = df_text_constant(b,
+                                        "recomputeGrad: a variable that the function reads was "
+                                        "changed before its gradient was taken");
     df_build(b, "Assert", NULL, NULL, DF_VALUES(holds, message));
   }
 }

@@ -37,7 +37,7 @@ void df_parameters_like(df_builder *b, const df_graph *function, df_values *para
 }
 
 const df_node *df_find_node(df_builder *b, const df_graph *function,
-                                bool (*matches)(const df_node *)) {
+                            bool (*matches)(const df_node *)) {
   df_graphs graphs = {0};
   if (df_builder_ok(b, df_vec_push(&graphs, (df_graph *)function))) {
     df_builder_ok(b, df_graph_reach(function, &graphs));

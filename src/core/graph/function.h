@@ -16,7 +16,8 @@ df_value df_parameter_like(df_builder *b, df_value model);
 void df_parameters_like(df_builder *b, const df_graph *function, df_values *params);
 
 // The first node that `matches`, in `function` or in one that it reaches; NULL if there is none.
-const df_node *df_find_node(df_builder *b, const df_graph *function, bool (*matches)(const df_node *));
+const df_node *df_find_node(df_builder *b, const df_graph *function,
+                            bool (*matches)(const df_node *));
 bool df_writes_variable(const df_node *node);
 
 // Edits a call, branch or loop in place: it gets the functions in `attrs`, and `added` (which may

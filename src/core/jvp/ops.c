@@ -22,7 +22,8 @@ static void apply_linear(df_jvp *j) {
   df_values inputs = {0};
   for (int i = 0; i < j->node->inputs.count; i++) {
     df_value x = j->inputs[i];
-    df_append(j->b, &inputs, could_vary(x) ? df_tangent_or_zeros(j->b, j->tangents[i].value, x) : x);
+    df_append(j->b, &inputs,
+              could_vary(x) ? df_tangent_or_zeros(j->b, j->tangents[i].value, x) : x);
   }
   const df_node *node = apply_to(j, &inputs);
   for (int i = 0; i < j->node->outputs.count; i++) {
@@ -174,7 +175,8 @@ static void apply_transposed_gradient(df_jvp *j, span s) {
 }
 
 // The tangents of the results come from those of the arguments, whatever they had before.
-static void apply_custom_gradient(df_jvp *j, const df_activity *activity, const df_graph *gradient) {
+static void apply_custom_gradient(df_jvp *j, const df_activity *activity,
+                                  const df_graph *gradient) {
   int results = gradient->params.count, end = results + gradient->results.count;
   if (df_check_closure(activity, j->node) == DF_OK) {
     apply_transposed_gradient(j, (span){results, end, results});

@@ -3,7 +3,7 @@
 #include "ops/named.h"
 #include "vmap/batch.h"
 
-static df_value measure(df_batch *c, df_operand x, df_dtype dtype) {
+static df_value measure(df_batch *c, df_mapped x, df_dtype dtype) {
   df_builder *b = c->b;
   df_value shape = df_is_batched(x) ? df_sizes_from(b, x.value, 1) : df_shape(b, x.value);
   if (df_node_is(c->node, &df_op_rank)) return df_size(b, shape);
@@ -17,7 +17,7 @@ void df_batch_shape(df_batch *c) {
     df_value y = df_is_list(c->in[i].value)
                      ? df_result(df_rebuild(c, NULL), 0)
                      : measure(c, c->in[i], c->node->outputs.items[i].spec.dtype);
-    df_push_operand(c->b, c->out, df_shared(df_folded(c->b, y)));
+    df_push_mapped(c->b, c->out, df_shared(df_folded(c->b, y)));
   }
 }
 
@@ -85,7 +85,7 @@ static void slice_windows(df_batch *c) {
   int rank = df_require_element_rank(b, c->in[0]);
   df_spec starts = df_element_spec(c->in[1]);
   if (!sizes || sizes->size != rank || starts.rank != 1 || starts.dims[0] != rank) df_decline(b);
-  df_operand x = c->in[0];
+  df_mapped x = c->in[0];
   for (int axis = 0; axis < rank && b->status == DF_OK; axis++) {
     int64_t size = df_tensor_int(sizes, axis);
     bool is_from_zero = known && df_tensor_int(known, axis) == 0;
@@ -97,7 +97,7 @@ static void slice_windows(df_batch *c) {
     df_value indices = df_add(b, first, df_cast(b, offsets, starts.dtype));
     x = df_batched(df_gather_batch(b, c->job, x, df_batched(indices), axis, 0));
   }
-  df_push_operand(b, c->out, x);
+  df_push_mapped(b, c->out, x);
 }
 
 void df_batch_slice(df_batch *c) {
@@ -124,7 +124,8 @@ void df_batch_strided_slice(df_batch *c) {
   df_setting settings[DF_MAX_ATTRS + 1] = {0};
   for (int i = 0; masks[i].name; i++) {
     bool is_bound = i < 2;  // begin_mask and end_mask
-    settings[i] = (df_setting)DF_INT(masks[i].name, 2 * (c->node->attrs[i].i & 0x3fffffff) + is_bound);
+    settings[i] =
+        (df_setting)DF_INT(masks[i].name, 2 * (c->node->attrs[i].i & 0x3fffffff) + is_bound);
   }
   df_give_rebuilt(c, settings);
 }

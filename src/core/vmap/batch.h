@@ -17,11 +17,11 @@ typedef enum df_layout {
   DF_FRESH_SEED,
 } df_layout;
 
-typedef struct df_operand {
+typedef struct df_mapped {
   df_value value;
   df_layout layout;
-} df_operand;
-typedef DF_VEC(df_operand) df_operands;
+} df_mapped;
+typedef DF_VEC(df_mapped) df_mapped_vec;
 
 // One run of the transformation.
 typedef struct df_batching {
@@ -38,8 +38,8 @@ typedef struct df_batch {
   df_builder *b;
   df_batching *job;
   const df_node *node;
-  df_operand *in;  // for its inputs; a rule may change them
-  df_operands *out;
+  df_mapped *in;  // for its inputs; a rule may change them
+  df_mapped_vec *out;
 } df_batch;
 
 // Appends an operand to `c->out` for each output of the node.
@@ -60,44 +60,44 @@ df_batch_rule df_batch_assert, df_batch_list, df_batch_by_roles, df_batch_shape,
 
 // Adds the vectorised nodes of `function`, and appends its results.
 void df_batch_inline(df_builder *b, df_batching *job, const df_graph *function,
-                     const df_operand *args, df_operands *results);
+                     const df_mapped *args, df_mapped_vec *results);
 // The same as a call, which is a loop of calls if need be.
-void df_batch_function(df_builder *b, df_batching *job, df_graph *function, const df_operand *args,
-                       df_operands *results);
+void df_batch_function(df_builder *b, df_batching *job, df_graph *function, const df_mapped *args,
+                       df_mapped_vec *results);
 // Whether running `function` once more for an element could be noticed.
 bool df_has_visible_effects(df_builder *b, const df_graph *function);
 
 // The fallback; see fallback.c. Runs an op for each element, and appends its stacked outputs. With
 // `if_alike` it fails unless they are sure to have the same shapes for all elements.
 void df_loop_over_batch(df_builder *b, df_batching *job, const df_op *op, const df_attr *attrs,
-                        int count, const df_operand *inputs, bool if_alike, df_operands *outputs);
+                        int count, const df_mapped *inputs, bool if_alike, df_mapped_vec *outputs);
 
 // Operands; see operands.c.
 
-static inline df_operand df_shared(df_value value) { return (df_operand){value, DF_SHARED}; }
-static inline df_operand df_batched(df_value value) { return (df_operand){value, DF_BATCHED}; }
-static inline bool df_is_batched(df_operand x) { return x.layout == DF_BATCHED; }
+static inline df_mapped df_shared(df_value value) { return (df_mapped){value, DF_SHARED}; }
+static inline df_mapped df_batched(df_value value) { return (df_mapped){value, DF_BATCHED}; }
+static inline bool df_is_batched(df_mapped x) { return x.layout == DF_BATCHED; }
 static inline bool df_is_list(df_value x) { return df_spec_of(x)->dtype == DF_VARIANT; }
 
-static inline void df_push_operand(df_builder *b, df_operands *operands, df_operand x) {
+static inline void df_push_mapped(df_builder *b, df_mapped_vec *operands, df_mapped x) {
   if (b->status == DF_OK) b->status = df_vec_push(operands, x);
 }
-void df_push_outputs(df_builder *b, df_operands *operands, const df_node *node, df_layout layout);
+void df_push_outputs(df_builder *b, df_mapped_vec *operands, const df_node *node, df_layout layout);
 
 // Says that the rule does not apply.
 void df_decline(df_builder *b);
 // The value of `x`; it declines unless that is shared.
-df_value df_require_shared(df_builder *b, df_operand x);
+df_value df_require_shared(df_builder *b, df_mapped x);
 // The value of `x` in the batched layout.
-df_value df_as_batch(df_builder *b, const df_batching *job, df_operand x);
+df_value df_as_batch(df_builder *b, const df_batching *job, df_mapped x);
 // The same for a shared list; see lists.c.
 df_value df_list_as_batch(df_builder *b, const df_batching *job, df_value list);
 
 // The spec of one element of `x`, and that of a batch of `element`.
-df_spec df_element_spec(df_operand x);
+df_spec df_element_spec(df_mapped x);
 df_spec df_batch_spec(const df_batching *job, const df_spec *element);
 // The rank of an element; it declines if that is not known.
-int df_require_element_rank(df_builder *b, df_operand x);
+int df_require_element_rank(df_builder *b, df_mapped x);
 
 // Shapes and axes.
 
@@ -118,14 +118,14 @@ df_value df_fold_batch(df_builder *b, df_value x);
 df_value df_unfold_batch(df_builder *b, const df_batching *job, df_value x, df_value count);
 
 // A batch of gathers along `axis` of the elements, of which one operand at least is batched.
-df_value df_gather_batch(df_builder *b, const df_batching *job, df_operand params,
-                         df_operand indices, int axis, int batch_dims);
+df_value df_gather_batch(df_builder *b, const df_batching *job, df_mapped params, df_mapped indices,
+                         int axis, int batch_dims);
 
 // For rules.
 
 // Gives one batched output.
 static inline void df_give_batch(df_batch *c, df_value value) {
-  df_push_operand(c->b, c->out, df_batched(value));
+  df_push_mapped(c->b, c->out, df_batched(value));
 }
 // Puts input `index` in the batched layout, and gives it.
 static inline df_value df_batch_input(df_batch *c, int index) {

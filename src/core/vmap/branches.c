@@ -8,7 +8,7 @@
 // A branch whose function is not yet finished, since its layouts must agree with the others'.
 typedef struct open_branch {
   df_builder b;
-  df_operands results;
+  df_mapped_vec results;
 } open_branch;
 
 static int count_branches(const df_node *node) {
@@ -34,7 +34,7 @@ static void add_shared_branch(df_batch *c, open_branch *branches, int count) {
     df_builder_ok(b, branches[i].b.status);
   }
   for (int r = 0; r < c->node->outputs.count && b->status == DF_OK; r++) {
-    df_push_operand(b, c->out, (df_operand){.layout = common_layout(branches, count, r)});
+    df_push_mapped(b, c->out, (df_mapped){.layout = common_layout(branches, count, r)});
   }
   df_graphs functions = {0};
   for (int i = 0; i < count; i++) {
@@ -42,7 +42,7 @@ static void add_shared_branch(df_batch *c, open_branch *branches, int count) {
     df_values results = {0};
     df_builder_ok(inner, b->status);
     for (int r = 0; r < c->out->count && inner->status == DF_OK; r++) {
-      df_operand y = branches[i].results.items[r];
+      df_mapped y = branches[i].results.items[r];
       df_append(inner, &results,
                 df_is_batched(c->out->items[r]) ? df_as_batch(inner, c->job, y) : y.value);
     }
@@ -76,14 +76,15 @@ static df_value mask_for(df_batch *c, int index, int count) {
 
 static df_graph *taken_branch(df_batch *c, const df_graph *function, df_value mask) {
   df_builder b = df_begin_body(c->b, function->name, "_vmap");
-  df_operands args = {0}, out = {0};
+  df_mapped_vec args = {0}, out = {0};
   df_values results = {0};
   df_value stand_ins = df_stand_ins(&b, c->job, mask);
   for (int i = 1; i < c->node->inputs.count; i++) {
-    df_push_operand(&b, &args, df_substitute(&b, c->in[i], stand_ins));
+    df_push_mapped(&b, &args, df_substitute(&b, c->in[i], stand_ins));
   }
   df_batch_inline(&b, c->job, function, args.items, &out);
-  for (int i = 0; i < out.count; i++) df_append(&b, &results, df_as_batch(&b, c->job, out.items[i]));
+  for (int i = 0; i < out.count; i++)
+    df_append(&b, &results, df_as_batch(&b, c->job, out.items[i]));
   df_vec_free(&args);
   df_vec_free(&out);
   return df_end_body(c->b, &b, &results);
@@ -130,6 +131,7 @@ void df_batch_branch(df_batch *c) {
     return;
   }
   open_branch *branches = df_new(open_branch, count);
-  if (df_builder_ok(c->b, branches ? DF_OK : df_error_code())) add_shared_branch(c, branches, count);
+  if (df_builder_ok(c->b, branches ? DF_OK : df_error_code()))
+    add_shared_branch(c, branches, count);
   df_free(branches);
 }

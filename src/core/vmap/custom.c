@@ -9,13 +9,13 @@
 static df_graph *batch_gradient(df_batch *c, df_graph *gradient) {
   int result_count = gradient->params.count, argument_count = gradient->results.count;
   df_builder b = df_begin_body(c->b, gradient->name, "");
-  df_operands in = {0}, out = {0};
+  df_mapped_vec in = {0}, out = {0};
   df_values results = {0};
   for (int i = 0; i < result_count; i++) {
-    df_push_operand(&b, &in, df_batched(df_parameter(&b, df_spec_of(c->in[i].value), "upstream")));
+    df_push_mapped(&b, &in, df_batched(df_parameter(&b, df_spec_of(c->in[i].value), "upstream")));
   }
   for (int i = result_count + argument_count; i < c->node->inputs.count; i++) {
-    df_push_operand(&b, &in, c->in[i]);
+    df_push_mapped(&b, &in, c->in[i]);
   }
   df_batch_function(&b, c->job, gradient, in.items, &out);
   for (int i = 0; i < out.count; i++) {
@@ -45,7 +45,7 @@ static void batch_custom_gradient(df_batch *c, df_graph *gradient) {
   const df_node *node = df_add_node(b, &df_op_identity_n, &(df_attr){.function = batched},
                                     inputs.count, inputs.items, NULL);
   for (int i = 0; i < c->node->outputs.count; i++) {
-    df_push_operand(b, c->out, i < result_count ? df_batched(df_result(node, i)) : c->in[i]);
+    df_push_mapped(b, c->out, i < result_count ? df_batched(df_result(node, i)) : c->in[i]);
   }
   df_vec_free(&inputs);
 }
@@ -59,9 +59,9 @@ void df_batch_identity(df_batch *c) {
   }
   const df_node *node = df_node_kind(c->node) == DF_OP_IDENTITY ? df_rebuild(c, NULL) : NULL;
   for (int i = 0; i < c->node->outputs.count; i++) {
-    df_operand y = c->in[i];
+    df_mapped y = c->in[i];
     if (node) y.value = df_result(node, i);
-    df_push_operand(c->b, c->out, y);
+    df_push_mapped(c->b, c->out, y);
   }
 }
 

@@ -9,7 +9,7 @@ static df_value has_more(df_builder *b, void *context, const df_value *state) {
 }
 
 // Whether an op's shapes follow from those of its inputs, whatever the batched ones hold.
-static bool has_fixed_shapes(const df_op *op, int count, const df_operand *inputs) {
+static bool has_fixed_shapes(const df_op *op, int count, const df_mapped *inputs) {
   if (op->kind == DF_OP_OTHER || op->storage == DF_OUTPUTS_OWN || op->storage == DF_OUTPUTS_AWAITED)
     return false;
   for (int i = 0; i < count; i++) {
@@ -20,10 +20,10 @@ static bool has_fixed_shapes(const df_op *op, int count, const df_operand *input
 }
 
 static df_node *apply_to_element(df_builder *b, const df_op *op, const df_attr *attrs,
-                                 const df_operands *inputs, df_value index) {
+                                 const df_mapped_vec *inputs, df_value index) {
   df_values args = {0};
   for (int i = 0; i < inputs->count; i++) {
-    df_operand x = inputs->items[i];
+    df_mapped x = inputs->items[i];
     df_append(b, &args,
               df_is_batched(x) ? df_apply(b, "GatherV2", x.value, index, df_int(b, 0)) : x.value);
   }
@@ -33,12 +33,12 @@ static df_node *apply_to_element(df_builder *b, const df_op *op, const df_attr *
 }
 
 void df_loop_over_batch(df_builder *b, df_batching *job, const df_op *op, const df_attr *attrs,
-                        int count, const df_operand *inputs, bool if_alike, df_operands *outputs) {
-  df_operands sliced = {0};
+                        int count, const df_mapped *inputs, bool if_alike, df_mapped_vec *outputs) {
+  df_mapped_vec sliced = {0};
   for (int i = 0; i < count; i++) {
-    df_operand x = inputs[i];
+    df_mapped x = inputs[i];
     if (df_is_list(x.value)) df_require_shared(b, x);
-    df_push_operand(b, &sliced, x.layout == DF_SHARED ? x : df_batched(df_as_batch(b, job, x)));
+    df_push_mapped(b, &sliced, x.layout == DF_SHARED ? x : df_batched(df_as_batch(b, job, x)));
   }
   df_values state = {0}, next = {0};
   df_append(b, &state, df_int(b, 0));
@@ -48,7 +48,8 @@ void df_loop_over_batch(df_builder *b, df_batching *job, const df_op *op, const 
   const df_node *node = apply_to_element(&body, op, attrs, &sliced, index);
   if (job->shares_effects && df_runs_functions(node) && node->effects == DF_WRITES) {
     df_builder_ok(&body, df_fail(DF_UNIMPLEMENTED,
-                                 "jacobian: forward mode would repeat the effects of this function; use the mode \"reverse\""));
+                                 "jacobian: forward mode would repeat the effects of this "
+                                 "function; use the mode \"reverse\""));
   }
   bool must_be_defined = if_alike && !has_fixed_shapes(op, count, inputs);
   for (int i = 0; node && i < node->outputs.count; i++) {
@@ -75,7 +76,7 @@ void df_loop_over_batch(df_builder *b, df_batching *job, const df_op *op, const 
     df_value stacked =
         df_apply_with(b, "TensorListStack", DF_SET(DF_INT("element_dtype", item->dtype)),
                       df_result(loop, 1 + i), df_static_shape(b, item));
-    df_push_operand(b, outputs, df_batched(df_ensure_shape(b, stacked, &spec)));
+    df_push_mapped(b, outputs, df_batched(df_ensure_shape(b, stacked, &spec)));
   }
   df_vec_free(&sliced);
   df_vec_free(&state);

@@ -4,8 +4,8 @@
 #include "ops/named.h"
 #include "vmap/batch.h"
 
-df_value df_gather_batch(df_builder *b, const df_batching *job, df_operand params,
-                         df_operand indices, int axis, int batch_dims) {
+df_value df_gather_batch(df_builder *b, const df_batching *job, df_mapped params, df_mapped indices,
+                         int axis, int batch_dims) {
   if (batch_dims == 0 && !df_is_batched(indices)) {
     return df_apply(b, "GatherV2", params.value, indices.value, df_int(b, axis + 1));
   }

@@ -14,7 +14,8 @@ static df_value item_shape(df_builder *b, const df_batching *job, df_value shape
 
 df_value df_list_as_batch(df_builder *b, const df_batching *job, df_value list) {
   const df_node *maker = list.node;
-  if (df_node_is(maker, &df_op_empty_tensor_list) || df_node_is(maker, &df_op_tensor_list_reserve)) {
+  if (df_node_is(maker, &df_op_empty_tensor_list) ||
+      df_node_is(maker, &df_op_tensor_list_reserve)) {
     return df_apply_like(b, maker->op->name, maker, item_shape(b, job, df_input(maker, 0)),
                          df_input(maker, 1));
   }
@@ -41,7 +42,7 @@ static void give_item_shape(df_batch *c) {
   df_value shape = df_result(df_rebuild(c, NULL), 0);
   if (df_spec_of(shape)->rank != 1) df_decline(b);
   shape = df_apply(b, "Slice", shape, df_int_vector(b, 1), df_int_vector(b, -1));
-  df_push_operand(b, c->out, df_shared(shape));
+  df_push_mapped(b, c->out, df_shared(shape));
 }
 
 void df_batch_list(df_batch *c) {

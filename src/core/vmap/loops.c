@@ -13,29 +13,31 @@ typedef struct loop {
   const df_graph *cond, *body;
   int count;
   // For each variable: its layout in the loop, and if it is an invariant, its value.
-  df_operand *variables;
+  df_mapped *variables;
   bool grown;  // a variable has had to become batched
 } loop;
 
-static bool changes(const loop *l, int variable) { return !df_is_loop_invariant(l->body, variable); }
+static bool changes(const loop *l, int variable) {
+  return !df_is_loop_invariant(l->body, variable);
+}
 
 // Vectorises the condition or the body, on `state` and the invariants.
 static void run(df_builder *b, const loop *l, const df_graph *function, const df_value *state,
-                df_operands *results) {
-  df_operands args = {0};
+                df_mapped_vec *results) {
+  df_mapped_vec args = {0};
   for (int i = 0; i < l->count; i++) {
-    df_operand x = l->variables[i];
+    df_mapped x = l->variables[i];
     if (changes(l, i)) x.value = *state++;
-    df_push_operand(b, &args, x);
+    df_push_mapped(b, &args, x);
   }
   df_batch_inline(b, l->job, function, args.items, results);
   df_vec_free(&args);
 }
 
-static df_operand condition(df_builder *b, const loop *l, const df_value *state) {
-  df_operands results = {0};
+static df_mapped condition(df_builder *b, const loop *l, const df_value *state) {
+  df_mapped_vec results = {0};
   run(b, l, l->cond, state, &results);
-  df_operand result = results.count > 0 ? results.items[0] : (df_operand){0};
+  df_mapped result = results.count > 0 ? results.items[0] : (df_mapped){0};
   df_vec_free(&results);
   return result;
 }
@@ -46,11 +48,11 @@ static df_value test(df_builder *b, void *context, const df_value *state) {
 
 static void step(df_builder *b, void *context, const df_value *state, df_values *next) {
   loop *l = context;
-  df_operands results = {0};
+  df_mapped_vec results = {0};
   run(b, l, l->body, state, &results);
   for (int i = 0; i < results.count; i++) {
     if (!changes(l, i)) continue;
-    df_operand y = results.items[i];
+    df_mapped y = results.items[i];
     df_value before = *state++;
     if (df_is_batched(l->variables[i])) {
       df_append(b, next, df_as_batch(b, l->job, y));
@@ -123,7 +125,7 @@ static void substitute(df_builder *b, loop *inner, const df_value *state, df_val
   df_value mask = *state++, stand_ins = df_stand_ins(b, inner->job, mask);
   df_append(b, first, df_apply(b, "OnesLike", mask));
   for (int i = 0; i < inner->count; i++) {
-    df_operand *x = &inner->variables[i];
+    df_mapped *x = &inner->variables[i];
     if (!changes(inner, i)) {
       *x = df_substitute(b, *x, stand_ins);
     } else if (df_is_batched(*x)) {
@@ -138,9 +140,9 @@ static void substitute(df_builder *b, loop *inner, const df_value *state, df_val
 static void step_until_one_ends(df_builder *b, void *context, const df_value *state,
                                 df_values *next) {
   const loop *l = context;
-  df_operands variables = {0};
+  df_mapped_vec variables = {0};
   df_values first = {0};
-  for (int i = 0; i < l->count; i++) df_push_operand(b, &variables, l->variables[i]);
+  for (int i = 0; i < l->count; i++) df_push_mapped(b, &variables, l->variables[i]);
   loop inner = *l;
   inner.variables = variables.items;
   if (b->status == DF_OK) substitute(b, &inner, state, &first);
@@ -150,7 +152,7 @@ static void step_until_one_ends(df_builder *b, void *context, const df_value *st
   df_append(b, next, df_apply(b, "LogicalAnd", mask, df_result(node, 0)));
   for (int i = 0, output = 1; i < l->count; i++) {
     if (!changes(l, i)) continue;
-    df_operand y = {df_result(node, output++), l->variables[i].layout};
+    df_mapped y = {df_result(node, output++), l->variables[i].layout};
     df_append(b, next, df_select(b, mask, df_as_batch(b, l->job, y), *state++));
     if (df_is_batched(y)) continue;
     df_append(b, next, y.value);
@@ -167,14 +169,14 @@ static void add_uneven_loop(df_batch *c, loop *l, const df_values *state) {
   df_append(b, &first, df_as_mask(b, condition(b, l, state->items)));
   for (int i = 0, at = 0; i < l->count; i++) {
     if (!changes(l, i)) continue;
-    df_operand x = {state->items[at++], l->variables[i].layout};
+    df_mapped x = {state->items[at++], l->variables[i].layout};
     df_append(b, &first, df_as_batch(b, c->job, x));
     if (!df_is_batched(x)) df_append(b, &first, x.value);
   }
   df_graph *body = df_build_loop_body(b, l->body->name, "_uneven", &first, step_until_one_ends, l);
   const df_node *node = df_add_loop(b, body, &first, any_goes_on, NULL);
   for (int i = 0, output = 1; i < l->count; i++) {
-    df_push_operand(b, c->out, changes(l, i) ? df_batched(df_result(node, output)) : c->in[i]);
+    df_push_mapped(b, c->out, changes(l, i) ? df_batched(df_result(node, output)) : c->in[i]);
     if (changes(l, i)) output += df_is_batched(l->variables[i]) ? 1 : 2;
   }
   df_vec_free(&first);
@@ -183,16 +185,16 @@ static void add_uneven_loop(df_batch *c, loop *l, const df_values *state) {
 static void add_even_loop(df_batch *c, loop *l, df_graph *body, const df_values *state) {
   const df_node *node = df_add_loop(c->b, body, state, test, l);
   for (int i = 0, output = 0; i < l->count; i++) {
-    df_operand y = l->variables[i];
+    df_mapped y = l->variables[i];
     if (changes(l, i)) y.value = df_result(node, output++);
-    df_push_operand(c->b, c->out, y);
+    df_push_mapped(c->b, c->out, y);
   }
 }
 
 void df_batch_loop(df_batch *c) {
-  df_operands variables = {0};
+  df_mapped_vec variables = {0};
   df_values state = {0};
-  for (int i = 0; i < c->node->inputs.count; i++) df_push_operand(c->b, &variables, c->in[i]);
+  for (int i = 0; i < c->node->inputs.count; i++) df_push_mapped(c->b, &variables, c->in[i]);
   loop l = {.job = c->job,
             .cond = df_node_function(c->node, 0),
             .body = df_node_function(c->node, 1),

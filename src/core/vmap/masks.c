@@ -7,7 +7,7 @@ void df_require_maskable(df_builder *b, const df_node *node) {
   }
 }
 
-df_value df_as_mask(df_builder *b, df_operand predicate) {
+df_value df_as_mask(df_builder *b, df_mapped predicate) {
   df_spec spec = df_element_spec(predicate);
   if (!df_is_batched(predicate) || spec.dtype != DF_BOOL || spec.rank != 0) df_decline(b);
   return predicate.value;
@@ -21,7 +21,7 @@ df_value df_stand_ins(df_builder *b, const df_batching *job, df_value mask) {
   return df_where(b, mask, own, last_marked);
 }
 
-df_operand df_substitute(df_builder *b, df_operand x, df_value stand_ins) {
+df_mapped df_substitute(df_builder *b, df_mapped x, df_value stand_ins) {
   if (!df_is_batched(x)) return x;
   return df_batched(df_apply(b, "GatherV2", x.value, stand_ins, df_int(b, 0)));
 }

@@ -11,13 +11,13 @@
 // Declines unless the functions of `node` can be run so.
 void df_require_maskable(df_builder *b, const df_node *node);
 // The value of a batched predicate; it declines unless that has one bool for each element.
-df_value df_as_mask(df_builder *b, df_operand predicate);
+df_value df_as_mask(df_builder *b, df_mapped predicate);
 
 df_value df_any(df_builder *b, df_value mask);
 // For each element, the one whose inputs it takes. The mask must mark some.
 df_value df_stand_ins(df_builder *b, const df_batching *job, df_value mask);
 // `x` as each element takes it.
-df_operand df_substitute(df_builder *b, df_operand x, df_value stand_ins);
+df_mapped df_substitute(df_builder *b, df_mapped x, df_value stand_ins);
 // The batch of `marked` where the mask is true, and `other` elsewhere. It declines unless their
 // elements are known to have one shape.
 df_value df_select(df_builder *b, df_value mask, df_value marked, df_value other);

@@ -7,7 +7,7 @@
 #include "ops/named.h"
 #include "vmap/batch.h"
 
-static df_value element_rank(df_builder *b, df_operand x) {
+static df_value element_rank(df_builder *b, df_mapped x) {
   int rank = df_element_spec(x).rank;
   if (rank != DF_UNKNOWN) return df_int(b, rank);
   return df_sub(b, df_rank(b, x.value), df_int(b, df_is_batched(x)));
@@ -40,14 +40,27 @@ static void match_inputs(df_batch *c) {
   }
 }
 
+static void add_biases(df_batch *c) {
+  df_spec x = df_element_spec(c->in[0]), bias = df_element_spec(c->in[1]);
+  df_require_element_rank(c->b, c->in[0]);
+  if (!df_is_batched(c->in[1])) {
+    df_give_rebuilt(c, NULL);
+    return;
+  }
+  // An addition would broadcast a size of 1, where BiasAdd refuses it.
+  if (x.rank < 1 || df_spec_dim(&x, -1) == DF_UNKNOWN || !df_spec_is_defined(&bias))
+    df_decline(c->b);
+  align_inputs(c, 2);
+  df_give_batch(c, df_add(c->b, c->in[0].value, c->in[1].value));
+}
+
 void df_batch_elementwise(df_batch *c) {
   const df_op *op = c->node->op;
   int count = c->node->inputs.count;
   int lenient = df_attrs_find(op->attrs, "incompatible_shape_error");
   if (lenient >= 0 && !c->node->attrs[lenient].i) df_decline(c->b);
   if (op == &df_op_bias_add) {
-    align_inputs(c, count);
-    df_give_batch(c, df_add(c->b, c->in[0].value, c->in[1].value));
+    add_biases(c);
     return;
   }
   if (count > 1 && op->elementwise && op->infer != df_infer_alike) {
@@ -58,14 +71,14 @@ void df_batch_elementwise(df_batch *c) {
   df_give_rebuilt(c, NULL);
 }
 
-static df_value einsum(df_builder *b, const df_equation *e, const df_operand *in) {
+static df_value einsum(df_builder *b, const df_equation *e, const df_mapped *in) {
   df_setting settings[] = {DF_OBJECT("equation", df_builder_keep(b, df_equation_text(e))), {0}};
   df_value inputs[] = {in[0].value, in[e->operand_count - 1].value};
   return df_result(df_build(b, "Einsum", NULL, settings, e->operand_count, inputs), 0);
 }
 
 // The batch axis gets a label of its own.
-static df_value batch_einsum(df_builder *b, df_equation e, const df_operand *in) {
+static df_value batch_einsum(df_builder *b, df_equation e, const df_mapped *in) {
   char label = 'A';
   while (df_term_has(&e.terms[0], label) || df_term_has(&e.terms[1], label)) label++;
   for (int i = 0; i < DF_TERM_COUNT; i++) {
@@ -128,13 +141,14 @@ void df_batch_matmul(df_batch *c) {
     for (int i = 0; i < 2 && !is_real && df_node_is(c->node, &df_op_matmul); i++) {
       if (transposes[i]) c->in[i].value = df_apply(b, "Conj", c->in[i].value);
     }
-    df_give_batch(c, df_apply_with(b, "BatchMatMulV2",
-                                   DF_SET(DF_INT("adj_x", transposes[0]), DF_INT("adj_y", transposes[1])),
-                                   c->in[0].value, c->in[1].value));
+    df_give_batch(
+        c, df_apply_with(b, "BatchMatMulV2",
+                         DF_SET(DF_INT("adj_x", transposes[0]), DF_INT("adj_y", transposes[1])),
+                         c->in[0].value, c->in[1].value));
   }
 }
 
-static bool is_inexact(df_operand x) { return df_dtype_in(df_spec_of(x.value)->dtype, DF_INEXACT); }
+static bool is_inexact(df_mapped x) { return df_dtype_in(df_spec_of(x.value)->dtype, DF_INEXACT); }
 
 void df_batch_matrices(df_batch *c) {
   for (int i = 0; i < c->node->inputs.count; i++) {

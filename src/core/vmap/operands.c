@@ -2,9 +2,10 @@
 #include "ops/array/common.h"
 #include "vmap/batch.h"
 
-void df_push_outputs(df_builder *b, df_operands *operands, const df_node *node, df_layout layout) {
+void df_push_outputs(df_builder *b, df_mapped_vec *operands, const df_node *node,
+                     df_layout layout) {
   for (int i = 0; node && i < node->outputs.count; i++) {
-    df_push_operand(b, operands, (df_operand){df_result(node, i), layout});
+    df_push_mapped(b, operands, (df_mapped){df_result(node, i), layout});
   }
 }
 
@@ -12,7 +13,7 @@ void df_decline(df_builder *b) {
   if (b->status == DF_OK) b->status = df_fail(DF_UNIMPLEMENTED, "this cannot be vectorised");
 }
 
-df_value df_require_shared(df_builder *b, df_operand x) {
+df_value df_require_shared(df_builder *b, df_mapped x) {
   if (x.layout != DF_SHARED) df_decline(b);
   return x.value;
 }
@@ -24,14 +25,14 @@ static df_value split_seed(df_builder *b, const df_batching *job, df_value seed)
                   df_scalar(b, DF_INT64, 0x1p62));
 }
 
-df_value df_as_batch(df_builder *b, const df_batching *job, df_operand x) {
+df_value df_as_batch(df_builder *b, const df_batching *job, df_mapped x) {
   if (df_is_batched(x)) return x.value;
   if (x.layout == DF_FRESH_SEED) return split_seed(b, job, x.value);
   if (df_is_list(x.value)) return df_list_as_batch(b, job, x.value);
   return df_apply(b, "BroadcastTo", x.value, df_prepend(b, job->size, df_shape(b, x.value)));
 }
 
-df_spec df_element_spec(df_operand x) {
+df_spec df_element_spec(df_mapped x) {
   df_spec spec = *df_spec_of(x.value);
   if (df_is_batched(x) && spec.rank > 0) df_spec_remove(&spec, 0);
   return spec;
@@ -41,16 +42,16 @@ df_spec df_batch_spec(const df_batching *job, const df_spec *element) {
   if (element->rank == DF_UNKNOWN) return *element;
   const df_tensor *known = df_constant_of(job->size);
   df_spec spec = *element;
-  bool fits = df_spec_insert(&spec, 0, known ? (int32_t)df_tensor_int(known, 0) : DF_UNKNOWN) == DF_OK;
+  bool fits =
+      df_spec_insert(&spec, 0, known ? (int32_t)df_tensor_int(known, 0) : DF_UNKNOWN) == DF_OK;
   return fits ? spec : df_spec_of_rank(element->dtype, DF_UNKNOWN);
 }
 
-int df_require_element_rank(df_builder *b, df_operand x) {
+int df_require_element_rank(df_builder *b, df_mapped x) {
   int rank = df_element_spec(x).rank;
   if (rank == DF_UNKNOWN) df_decline(b);
   return rank == DF_UNKNOWN ? 0 : rank;
 }
-
 
 df_value df_folded(df_builder *b, df_value value) {
   return df_constant_of(value) ? df_constant(b, df_constant_of(value)) : value;

@@ -119,7 +119,11 @@ static df_value adapt(df_batch *c, role r, df_value x, df_value data) {
     case NEW_AXIS: return shift_axes(b, x, df_rank(b, data));
     case SHAPE: return df_prepend(b, c->job->size, x);
     case PERMUTATION: return df_prepend(b, df_int(b, 0), adapt(c, AXES, x, data));
-    case PADDINGS: return df_apply(b, "Reshape", df_prepend(b, df_int_vector(b, 0, 0), x), df_int_vector(b, -1, 2));
+    case PADDINGS: {
+      df_value one_row_before =
+          df_apply(b, "Reshape", df_int_vector(b, 1, 0, 0, 0), df_int_vector(b, 2, 2));
+      return df_apply(b, "Pad", x, one_row_before);
+    }
     case MULTIPLES: return df_prepend(b, df_int(b, 1), x);
     default: return x;
   }
@@ -127,9 +131,14 @@ static df_value adapt(df_batch *c, role r, df_value x, df_value data) {
 
 void df_batch_by_roles(df_batch *c) {
   df_value data = DF_NO_VALUE;
+  bool names_axes = false;
   for (int i = c->node->inputs.count - 1; i >= 0; i--) {
-    if (role_of(c, i) == DATA) data = df_batch_input(c, i);
+    role r = role_of(c, i);
+    if (r == DATA) data = df_batch_input(c, i);
+    names_axes |= r != DATA && r != AS_IT_IS;
   }
+  // An op on the last axes might otherwise take the batch axis for one of them.
+  if (!names_axes) df_require_element_rank(c->b, df_batched(data));
   for (int i = 0; i < c->node->inputs.count; i++) {
     role r = role_of(c, i);
     if (r == DATA) continue;

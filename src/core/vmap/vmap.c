@@ -44,7 +44,8 @@ static bool is_same_for_all(const df_batch *c) {
   for (int i = 0; i < c->node->inputs.count; i++) {
     if (c->in[i].layout != DF_SHARED) return false;
   }
-  return c->job->shares_effects || c->node->effects != DF_WRITES || draws_seed(c->node) || df_node_is(c->node, &df_op_assert);
+  return c->job->shares_effects || c->node->effects != DF_WRITES || draws_seed(c->node) ||
+         df_node_is(c->node, &df_op_assert);
 }
 
 static bool takes_fresh_seeds(const df_node *node) {
@@ -52,16 +53,34 @@ static bool takes_fresh_seeds(const df_node *node) {
   return df_runs_functions(node) || kind == DF_OP_IDENTITY || kind == DF_OP_RANDOM;
 }
 
+// More may be known of the inputs than when the node was traced. If they do not suit it, the batch
+// axis must not make up for one that is missing.
+static void check_element(df_batch *c) {
+  if (c->node->settled || df_runs_functions(c->node)) return;
+  df_builder probe = df_begin_body(c->b, NULL, "");
+  df_values inputs = {0};
+  for (int i = 0; i < c->node->inputs.count; i++) {
+    df_spec element = df_element_spec(c->in[i]);
+    df_append(&probe, &inputs,
+              df_is_batched(c->in[i]) ? df_placeholder(&probe, &element, NULL) : c->in[i].value);
+  }
+  df_add_node(&probe, c->node->op, c->node->attrs, inputs.count, inputs.items, NULL);
+  df_builder_ok(c->b, probe.status);
+  df_vec_free(&inputs);
+  df_builder_close(&probe);
+}
+
 // The rule gets a copy of the inputs, since the fallback needs them as they were.
 static void apply_rule(df_batch *c) {
   df_batch_rule *rule = df_batch_rule_for(c->node->op);
-  df_operands inputs = {0};
+  df_mapped_vec inputs = {0};
   for (int i = 0; i < c->node->inputs.count; i++) {
-    df_operand x = c->in[i];
+    df_mapped x = c->in[i];
     bool splits = x.layout == DF_FRESH_SEED && !takes_fresh_seeds(c->node);
-    df_push_operand(c->b, &inputs, splits ? df_batched(df_as_batch(c->b, c->job, x)) : x);
+    df_push_mapped(c->b, &inputs, splits ? df_batched(df_as_batch(c->b, c->job, x)) : x);
   }
   if (!rule) df_decline(c->b);
+  check_element(c);
   if (rule && c->b->status == DF_OK) rule(&(df_batch){c->b, c->job, c->node, inputs.items, c->out});
   df_vec_free(&inputs);
 }
@@ -69,7 +88,7 @@ static void apply_rule(df_batch *c) {
 // A rule's nodes may tell less of their shapes than the node did.
 static void restore_shapes(df_batch *c) {
   for (int i = 0; i < c->node->outputs.count && c->b->status == DF_OK; i++) {
-    df_operand *y = &c->out->items[i];
+    df_mapped *y = &c->out->items[i];
     df_spec spec = df_batch_spec(c->job, &c->node->outputs.items[i].spec);
     if (df_is_batched(*y)) y->value = df_ensure_shape(c->b, y->value, &spec);
   }
@@ -88,7 +107,8 @@ static void batch_node(df_batch *c) {
   if (c->b->status != DF_OK && recover(c->b, c->job, looped)) {
     if (!c->job->culprit) c->job->culprit = node;
     c->out->count = 0;
-    df_loop_over_batch(c->b, c->job, node->op, node->attrs, node->inputs.count, c->in, true, c->out);
+    df_loop_over_batch(c->b, c->job, node->op, node->attrs, node->inputs.count, c->in, true,
+                       c->out);
     blame_culprit(c->b, c->job);
   }
   restore_shapes(c);
@@ -100,10 +120,10 @@ typedef struct frame {
   df_map layouts;  // by the df_value_key of its values; absent for DF_SHARED
 } frame;
 
-static df_operand operand_for(const df_copier *c, df_value value) {
+static df_mapped operand_for(const df_copier *c, df_value value) {
   const frame *f = c->context;
-  return (df_operand){df_copier_find(c, value),
-                      (df_layout)df_map_get_number(&f->layouts, df_value_key(value))};
+  return (df_mapped){df_copier_find(c, value),
+                     (df_layout)df_map_get_number(&f->layouts, df_value_key(value))};
 }
 
 static void note_layout(df_copier *c, df_value value, df_layout layout) {
@@ -116,10 +136,10 @@ static void copy_batched(df_copier *c, const df_node *node, const df_value *inpu
                          df_values *outputs) {
   (void)inputs;
   const frame *f = c->context;
-  df_operands in = {0}, out = {0};
+  df_mapped_vec in = {0}, out = {0};
   if (df_is_placeholder(node)) df_builder_ok(c->b, df_refuse_unbound(node));
   for (int i = 0; i < node->inputs.count; i++) {
-    df_push_operand(c->b, &in, operand_for(c, df_input(node, i)));
+    df_push_mapped(c->b, &in, operand_for(c, df_input(node, i)));
   }
   if (c->b->status == DF_OK) batch_node(&(df_batch){c->b, f->job, node, in.items, &out});
   for (int i = 0; i < node->outputs.count && i < out.count; i++) {
@@ -131,7 +151,7 @@ static void copy_batched(df_copier *c, const df_node *node, const df_value *inpu
 }
 
 // An argument, with a check at run time if it is not known to fit its parameter.
-static df_value checked_argument(df_builder *b, const df_batching *job, df_operand arg,
+static df_value checked_argument(df_builder *b, const df_batching *job, df_mapped arg,
                                  const df_spec *wanted) {
   df_spec batch = df_batch_spec(job, wanted);
   if (df_is_batched(arg) && batch.rank > 0) batch.dims[0] = DF_UNKNOWN;
@@ -139,7 +159,7 @@ static df_value checked_argument(df_builder *b, const df_batching *job, df_opera
 }
 
 void df_batch_inline(df_builder *b, df_batching *job, const df_graph *function,
-                     const df_operand *args, df_operands *results) {
+                     const df_mapped *args, df_mapped_vec *results) {
   job->nodes_left -= job->nodes_left < 0 ? 0 : function->nodes.count;
   if (job->depth >= MAX_DEPTH || (job->nodes_left < 0 && job->depth > 0)) df_decline(b);
   if (b->status != DF_OK) return;
@@ -155,7 +175,7 @@ void df_batch_inline(df_builder *b, df_batching *job, const df_graph *function,
   df_copier_add_needed(&c, function, &demand);
   job->depth--;
   for (int i = 0; i < function->results.count; i++) {
-    df_push_operand(b, results, operand_for(&c, function->results.items[i]));
+    df_push_mapped(b, results, operand_for(&c, function->results.items[i]));
   }
   df_copier_free(&c);
   df_map_free(&f.layouts);
@@ -163,7 +183,7 @@ void df_batch_inline(df_builder *b, df_batching *job, const df_graph *function,
 
 // A call of the vectorised function, which captures all its arguments.
 static void add_batched_call(df_builder *b, df_batching *job, const df_graph *function,
-                             const df_operand *args, df_operands *results) {
+                             const df_mapped *args, df_mapped_vec *results) {
   if (function->group) df_decline(b);
   df_builder inner = df_begin_body(b, function->name, "_vmap");
   df_values values = {0};
@@ -181,8 +201,8 @@ void df_batch_call(df_batch *c) {
   add_batched_call(c->b, c->job, df_node_function(c->node, 0), c->in, c->out);
 }
 
-void df_batch_function(df_builder *b, df_batching *job, df_graph *function, const df_operand *args,
-                       df_operands *results) {
+void df_batch_function(df_builder *b, df_batching *job, df_graph *function, const df_mapped *args,
+                       df_mapped_vec *results) {
   if (b->status != DF_OK) return;
   int looped = job->looped->count;
   add_batched_call(b, job, function, args, results);
@@ -201,7 +221,7 @@ static void check_function(df_builder *b, const df_batching *job, const df_graph
   if (node) {
     b->status = df_fail(DF_UNIMPLEMENTED, "vmap: %s calls itself inside vmap; write it as a loop",
                         df_string_bytes(df_node_function(node, 0)->name));
-      df_error_locate(node);
+    df_error_locate(node);
     return;
   }
   node = job->shares_effects ? NULL : df_find_node(b, function, df_writes_variable);
@@ -214,14 +234,15 @@ static void check_function(df_builder *b, const df_batching *job, const df_graph
   }
 }
 
-void df_vmap(df_builder *b, df_graph *function, df_value size, bool shares_effects, const df_value *args,
-             df_values *results, df_nodes *looped) {
-  df_batching job = {.size = size, .shares_effects = shares_effects, .looped = looped, .nodes_left = MAX_NODES};
-  df_operands in = {0}, out = {0};
+void df_vmap(df_builder *b, df_graph *function, df_value size, bool shares_effects,
+             const df_value *args, df_values *results, df_nodes *looped) {
+  df_batching job = {
+      .size = size, .shares_effects = shares_effects, .looped = looped, .nodes_left = MAX_NODES};
+  df_mapped_vec in = {0}, out = {0};
   check_function(b, &job, function);
-  for (int i = 0; i < function->params.count; i++) df_push_operand(b, &in, df_batched(args[i]));
+  for (int i = 0; i < function->params.count; i++) df_push_mapped(b, &in, df_batched(args[i]));
   for (int i = 0; i < function->captures.count; i++) {
-    df_push_operand(b, &in, df_shared(df_capture_from(b, function, i)));
+    df_push_mapped(b, &in, df_shared(df_capture_from(b, function, i)));
   }
   df_batch_function(b, &job, function, in.items, &out);
   for (int i = 0; i < out.count; i++) df_append(b, results, df_as_batch(b, &job, out.items[i]));

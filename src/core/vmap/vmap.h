@@ -10,8 +10,9 @@
 // result, and to `looped` each node, borrowed from its function, that has made a loop necessary.
 // The batch axis is the first. Every argument is borrowed.
 //
-// Effects happen for each element, as in a loop. With `shares_effects` those on shared values happen
-// once: the elements are then the columns of a Jacobian, which are all of one run of the function.
+// Effects happen for each element, as in a loop. With `shares_effects` those on shared values
+// happen once: the elements are then the columns of a Jacobian, which are all of one run of the
+// function.
 void df_vmap(df_builder *b, df_graph *function, df_value size, bool shares_effects,
              const df_value *args, df_values *results, df_nodes *looped);
 

@@ -2,6 +2,7 @@
 import { ignore, invalid, isPromise } from "../base/errors.js";
 import { isInexact } from "../base/spec.js";
 import { CallbackHost } from "../dispatch/host.js";
+import { ChosenArguments } from "../transforms/grad/arguments.js";
 import { argumentGradients, replaceFloats } from "../transforms/grad/cotangents.js";
 import { Recording } from "../transforms/grad/recording.js";
 import { isDifferentiating } from "../transforms/grad/differentiator.js";
@@ -32,9 +33,10 @@ function automatic(host: CallbackHost, inputs: Tensor[], upstream: Tensor[]): Te
     if (results.some((y) => !given.has(y))) throw refusePlain(host);
     return results;
   };
-  const recording = new Recording(host.label, run, [inputs.filter(isInexact)], [0]);
+  const chosen = new ChosenArguments(host.label, run, [inputs.filter(isInexact)], [0]);
+  const recording = new Recording(chosen);
   return recording.once(() => {
-    recording.run(undefined);
+    recording.run(() => chosen.call(undefined));
     return recording.pullBack(upstream, "zeros")[0] as Tensor[];
   });
 }

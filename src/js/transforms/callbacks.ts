@@ -1,6 +1,11 @@
 // What the transformations do with a user's function: wrapping it, calling it, and tracing it.
 import { ignore, invalid, isPromise } from "../base/errors.js";
-import { checkConverted, declareParameters, parameterName, parametersOf } from "../base/parameters.js";
+import {
+  checkConverted,
+  declareParameters,
+  parameterName,
+  parametersOf,
+} from "../base/parameters.js";
 import type { Shaped } from "../base/spec.js";
 import { applyGraph } from "../dispatch/apply.js";
 import { traceEagerOp, traceGraph } from "../dispatch/graph-builder.js";
@@ -31,7 +36,12 @@ export function derivedFrom(
 }
 
 /** Calls a function that must not be async. */
-export function callNow(label: string, f: Callback, receiver: unknown, args: readonly unknown[]): unknown {
+export function callNow(
+  label: string,
+  f: Callback,
+  receiver: unknown,
+  args: readonly unknown[],
+): unknown {
   const nameOf = (i: number) => parameterName(parametersOf(f), i);
   const returned = callWithArguments(label, f, receiver, args, nameOf);
   if (!isPromise(returned)) return returned;
@@ -52,7 +62,8 @@ export function traceBody(
   callback: (parameters: Tensor[]) => unknown,
 ): Body {
   let results!: Signature<Tensor>;
-  const body = (parameters: Tensor[]) => (results = flattenResult(callback(parameters), label)).leaves;
+  const body = (parameters: Tensor[]) =>
+    (results = flattenResult(callback(parameters), label)).leaves;
   const graph = traceGraph(name || label, specs, body);
   return { graph, structure: results.structure };
 }
@@ -73,13 +84,20 @@ export const callBody = ({ graph, structure }: Body, inputs: readonly Tensor[]):
  * For `build`, which can only add nodes: gives the function that gives its result. Eagerly the nodes
  * are a graph of their own, which that runs.
  */
-export function staged(label: string, inputs: readonly Tensor[], build: (inputs: readonly Tensor[]) => unknown): () => unknown {
+export function staged(
+  label: string,
+  inputs: readonly Tensor[],
+  build: (inputs: readonly Tensor[]) => unknown,
+): () => unknown {
   if (scope) {
     const result = build(inputs);
     return () => result;
   }
   let results!: Signature<Tensor>;
-  const graph = traceEagerOp(inputs, (parameters) => (results = flattenResult(build(parameters), label)).leaves);
+  const graph = traceEagerOp(
+    inputs,
+    (parameters) => (results = flattenResult(build(parameters), label)).leaves,
+  );
   const body = { graph, structure: results.structure };
   return () => consuming(body, () => callBody(body, inputs));
 }

@@ -159,7 +159,7 @@ void df_branch_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
               .node = node,
               .input_count = node->inputs.count - 1,
               .output_count = node->outputs.count,
- .rematerialises = df_rematerialises_inside(bp, node)};
+              .rematerialises = df_rematerialises_inside(bp, node)};
   df_graph *function;
   for (int i = 0; (function = df_node_function(node, i)); i++) {
     df_builder_keep(b, df_retain(function));

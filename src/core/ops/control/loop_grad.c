@@ -296,7 +296,7 @@ void df_loop_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
             .cond = df_builder_keep(b, df_retain(df_node_function(node, 0))),
             .body = df_builder_keep(b, df_retain(df_node_function(node, 1))),
             .count = node->inputs.count,
- .rematerialises = df_rematerialises_inside(bp, node)};
+            .rematerialises = df_rematerialises_inside(bp, node)};
   df_derivative_key(bp, node, 0, upstream, &l.key);
   for (int i = 0; i < l.count && b->status == DF_OK; i++) {
     // A variable may come to vary only after some steps.

@@ -105,7 +105,12 @@ export class ChosenArguments {
   /** The same in the structure that their gradients have. */
   get signature(): Signature<Tensor> {
     const parts = this.groups.map((group, i) => (isTrainable(this.leaves[i]) ? group : group[0]));
-    return flatten(unflatten(this.structure, parts), "constants", this.label, this.nameOf) as Signature<Tensor>;
+    return flatten(
+      unflatten(this.structure, parts),
+      "constants",
+      this.label,
+      this.nameOf,
+    ) as Signature<Tensor>;
   }
 
   /** Calls the function, on `leaves` and the other arguments. */

@@ -12,7 +12,13 @@ import { flatten, unflatten } from "../../values/nest.js";
 import type { Tensor } from "../../values/tensor.js";
 import { core } from "../../wasm/runtime.js";
 import { argumentGradients, replaceFloats } from "./cotangents.js";
-import { aliasesOf, allowingCoercion, fresh, isDifferentiating, type Rule } from "./differentiator.js";
+import {
+  aliasesOf,
+  allowingCoercion,
+  fresh,
+  isDifferentiating,
+  type Rule,
+} from "./differentiator.js";
 
 const LABEL = "customGradient";
 
@@ -38,7 +44,8 @@ export function addCustomGradient(
 }
 
 function attach(results: Tensor[], args: readonly Tensor[], rule: Rule): Tensor[] {
-  if (!(scope || isDifferentiating()) || results.length === 0 || depth === MAX_DEPTH) return results;
+  if (!(scope || isDifferentiating()) || results.length === 0 || depth === MAX_DEPTH)
+    return results;
   const inputs = [...results, ...args];
   if (scope) return addCustomGradient(inputs, results.length, rule, markLine()).outputs;
   return aliasesOf(inputs, results.length, rule, markLine());

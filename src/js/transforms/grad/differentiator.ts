@@ -60,7 +60,12 @@ export function allowingCoercion<T>(callback: () => T): T {
 }
 
 /** Other tensors on the storage of the first `count` of `inputs`, which are eager; see `noteAlias`. */
-export function aliasesOf(inputs: readonly Tensor[], count: number, rule?: Rule, source?: string): Tensor[] {
+export function aliasesOf(
+  inputs: readonly Tensor[],
+  count: number,
+  rule?: Rule,
+  source?: string,
+): Tensor[] {
   const outputs = inputs.slice(0, count).map((x) => {
     const { code, dims, storage } = x.concrete("grad");
     return new EagerTensor(code, dims, storage);
@@ -70,4 +75,5 @@ export function aliasesOf(inputs: readonly Tensor[], count: number, rule?: Rule,
 }
 
 /** An identity of `x`, so that gradients through it are kept apart from other uses of `x`. */
-export const fresh = (x: Tensor): Tensor => (scope ? applyAll(ops.Identity, [x]) : aliasesOf([x], 1))[0];
+export const fresh = (x: Tensor): Tensor =>
+  (scope ? applyAll(ops.Identity, [x]) : aliasesOf([x], 1))[0];

@@ -24,7 +24,8 @@ export interface Call {
   readonly wants: Uint8Array;
 }
 
-export type Entry = Step & ({ readonly op: Op; readonly attrs?: Attrs } | Call | { readonly rule: Rule });
+export type Entry = Step &
+  ({ readonly op: Op; readonly attrs?: Attrs } | Call | { readonly rule: Rule });
 
 /** What the core knows of a call on a tape; see `df_taped_call`. */
 export const tapedCall = (callee: Graph, wants: Uint8Array): Pointer =>

@@ -60,12 +60,18 @@ export class Basis {
   }
 
   static of(label: string, tensors: readonly Tensor[]): Basis {
-    return new Basis(label, tensors.map((x) => partOf(label, x, 0)));
+    return new Basis(
+      label,
+      tensors.map((x) => partOf(label, x, 0)),
+    );
   }
 
   /** Of one row of each of `stacks`. */
   static ofRows(label: string, stacks: readonly Tensor[]): Basis {
-    return new Basis(label, stacks.map((x) => partOf(label, x, 1)));
+    return new Basis(
+      label,
+      stacks.map((x) => partOf(label, x, 1)),
+    );
   }
 
   get #count(): Count {

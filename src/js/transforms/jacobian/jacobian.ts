@@ -9,7 +9,15 @@ import { reshape, transpose } from "../../ops/layout.js";
 import { flatten, unflatten } from "../../values/nest.js";
 import type { Structure } from "../../values/structure.js";
 import type { Tensor } from "../../values/tensor.js";
-import { type Body, type Callback, callBody, consuming, derivedFrom, staged, traceBody } from "../callbacks.js";
+import {
+  type Body,
+  type Callback,
+  callBody,
+  consuming,
+  derivedFrom,
+  staged,
+  traceBody,
+} from "../callbacks.js";
 import { type Argnums, ChosenArguments, readArgnums } from "../grad/arguments.js";
 import type { Chosen, Given } from "../grad/grad.js";
 import { Recording } from "../grad/recording.js";
@@ -45,11 +53,18 @@ interface Request {
  * For each leaf of the value, its blocks in the structure of the arguments. `matrix` gives the block
  * of two floats, by their indices.
  */
-function assemble(value: Basis, args: Basis, { structure }: Signature, matrix: (y: number, x: number) => Tensor): unknown[][] {
+function assemble(
+  value: Basis,
+  args: Basis,
+  { structure }: Signature,
+  matrix: (y: number, x: number) => Tensor,
+): unknown[][] {
   return value.parts.map((y, i) => {
     const blocks = args.parts.map((x, j) => {
       const sizes = concat([y.shape, x.shape]);
-      return x.dtype && y.dtype ? reshape(matrix(i, j), sizes) : zeros(sizes, x.dtype ?? y.dtype ?? "float32");
+      return x.dtype && y.dtype
+        ? reshape(matrix(i, j), sizes)
+        : zeros(sizes, x.dtype ?? y.dtype ?? "float32");
     });
     return unflatten(structure, blocks) as unknown[];
   });
@@ -66,17 +81,24 @@ function byRows(chosen: ChosenArguments, call: () => unknown): Assembled {
     const { signature } = chosen;
     const [value, args] = [Basis.of(label, leaves), Basis.of(label, signature.leaves)];
     const pullBack = (unit: Unit) =>
-      flatten(recording.pullBack(unit, "zeros"), "constants", label, "gradients").leaves as Tensor[];
+      flatten(recording.pullBack(unit, "zeros"), "constants", label, "gradients")
+        .leaves as Tensor[];
     const rows = value.map(f.name, pullBack);
     return [structure, assemble(value, args, signature, (y, x) => value.rowsFor(y, rows[x]))];
   });
 }
 
-function byColumns({ label, f, signature }: ChosenArguments, { graph, structure }: Body): Assembled {
+function byColumns(
+  { label, f, signature }: ChosenArguments,
+  { graph, structure }: Body,
+): Assembled {
   const args = Basis.of(label, signature.leaves);
   const columns = args.map(f.name, (unit) => addJvp(graph, directionsOf(signature, unit))[1]);
   const value = Basis.ofRows(label, columns);
-  return [structure, assemble(value, args, signature, (y, x) => transpose(args.rowsFor(x, columns[y])))];
+  return [
+    structure,
+    assemble(value, args, signature, (y, x) => transpose(args.rowsFor(x, columns[y]))),
+  ];
 }
 
 function cheaperMode({ signature }: ChosenArguments, { graph }: Body, usual: Mode): Mode {
@@ -88,7 +110,11 @@ function cheaperMode({ signature }: ChosenArguments, { graph }: Body, usual: Mod
 }
 
 /** Traces the function once, which tells the size of its value. */
-function addJacobian(chosen: ChosenArguments, receiver: unknown, { mode, usual }: Request): Assembled {
+function addJacobian(
+  chosen: ChosenArguments,
+  receiver: unknown,
+  { mode, usual }: Request,
+): Assembled {
   const body = traceBody(chosen.label, chosen.f.name, [], () => chosen.call(receiver));
   return consuming(body, () => {
     try {
@@ -128,7 +154,11 @@ function differentiate(request: Request, suffix: string): Callback {
  * argument, in the shape `[...y.shape, ...x.shape]`. For structures it gives that of the value, with
  * that of the argument in each leaf.
  */
-export function jacobian<Args extends unknown[] = Tensor[], Value = Tensor, const N extends Argnums = 0>(
+export function jacobian<
+  Args extends unknown[] = Tensor[],
+  Value = Tensor,
+  const N extends Argnums = 0,
+>(
   f: (...args: Args) => Value,
   options: JacobianOptions<N> = {},
 ): (...args: Given<Args, N>) => Blocks<Value, Chosen<Args, N>> {
@@ -136,12 +166,19 @@ export function jacobian<Args extends unknown[] = Tensor[], Value = Tensor, cons
   checkFunction(label, "the function", f);
   checkOptions(label, options, ["argnums", "mode"]);
   const { argnums = 0 } = options;
-  const mode = options.mode === undefined ? undefined : choice(label, "mode", options.mode, ["forward", "reverse"]);
+  const mode =
+    options.mode === undefined
+      ? undefined
+      : choice(label, "mode", options.mode, ["forward", "reverse"]);
   return differentiate({ label, f, argnums, mode, usual: "reverse" }, label) as never;
 }
 
 /** The function that gives the second derivatives of `f`: the Jacobian of its Jacobian. */
-export function hessian<Args extends unknown[] = Tensor[], Value = Tensor, const N extends Argnums = 0>(
+export function hessian<
+  Args extends unknown[] = Tensor[],
+  Value = Tensor,
+  const N extends Argnums = 0,
+>(
   f: (...args: Args) => Value,
   options: Pick<JacobianOptions<N>, "argnums"> = {},
 ): (...args: Given<Args, N>) => Blocks<Blocks<Value, Chosen<Args, N>>, Chosen<Args, N>> {
@@ -150,5 +187,8 @@ export function hessian<Args extends unknown[] = Tensor[], Value = Tensor, const
   checkOptions(label, options, ["argnums"]);
   const { argnums = 0 } = options;
   const first = differentiate({ label, f, argnums, mode: "reverse", usual: "reverse" }, "jacobian");
-  return differentiate({ label, f: first, argnums, mode: undefined, usual: "forward" }, label) as never;
+  return differentiate(
+    { label, f: first, argnums, mode: undefined, usual: "forward" },
+    label,
+  ) as never;
 }

@@ -69,7 +69,8 @@ export class ForwardMode extends Differentiator {
     if (this.allowsCoercion) this.#parents.set(x, parents);
     if (!(x instanceof List)) return void this.#tangents.set(x, tangent);
     for (const [i, item] of x.items.entries()) {
-      if (item) this.setTangent(item, tangent instanceof List ? tangent.items[i] : tangent, parents);
+      if (item)
+        this.setTangent(item, tangent instanceof List ? tangent.items[i] : tangent, parents);
     }
   }
 
@@ -99,7 +100,8 @@ export class ForwardMode extends Differentiator {
     const pushforward = derive(given.map(Boolean));
     const [outputs, found] = withInterceptor(this.outer, () => pushforward.call(inputs, given));
     const parents = inputs.filter((_, i) => tangents[i]);
-    for (const [i, y] of outputs.entries()) this.setTangent(y, tainted?.results[i] ? refusal : found[i], parents);
+    for (const [i, y] of outputs.entries())
+      this.setTangent(y, tainted?.results[i] ? refusal : found[i], parents);
     for (const [i, x] of inputs.entries()) {
       if (pushforward.overwritten[i] || tainted?.overwritten[i]) this.#overwritten.add(x);
     }
@@ -110,25 +112,41 @@ export class ForwardMode extends Differentiator {
     const inputs = given.map((x) => x.operand());
     if (op.info.kind === "assign") this.#overwritten.delete(inputs[0]);
     const tangents = inputs.map((x) => this.tangentOf(x));
-    if (!tangents.some(Boolean)) return withInterceptor(this.outer, () => applyAll(op, inputs, attrs));
+    if (!tangents.some(Boolean))
+      return withInterceptor(this.outer, () => applyAll(op, inputs, attrs));
     const derive: Derive = (varies) => {
       // Finding the line is slow, so it is done only where an error may need it.
       const source = op.info.differentiable && !op.info.awaited ? "" : userLine();
-      const graph = traceEagerOp(inputs, (parameters) => addNode(op, parameters, attrs, { source }).outputs);
+      const graph = traceEagerOp(
+        inputs,
+        (parameters) => addNode(op, parameters, attrs, { source }).outputs,
+      );
       return consuming({ graph }, () => new Pushforward(graph, varies));
     };
     const settings = Object.entries(attrs ?? {});
     const specs = inputs.map(({ code, held, dims }) => `${code} ${held} ${dims}`);
     // Attributes that are objects go by identity.
     const owner = isPlain(settings) ? op : attrs;
-    return this.#push(inputs, tangents, this.#keeping(owner, `${op.name};${owner === op ? settings.join(";") : ""};${specs.join(";")};`, derive));
+    return this.#push(
+      inputs,
+      tangents,
+      this.#keeping(
+        owner,
+        `${op.name};${owner === op ? settings.join(";") : ""};${specs.join(";")};`,
+        derive,
+      ),
+    );
   }
 
   call(graph: Graph, feeds: readonly Tensor[]): Tensor[] {
     const inputs = [...feeds.map(unproxied), ...graph.capturedTensors];
     const tangents = inputs.map((x) => this.tangentOf(x));
     if (!tangents.some(Boolean)) return withInterceptor(this.outer, () => applyGraph(graph, feeds));
-    return this.#push(inputs, tangents, this.#keeping(graph, "", (varies) => new Pushforward(graph, varies)));
+    return this.#push(
+      inputs,
+      tangents,
+      this.#keeping(graph, "", (varies) => new Pushforward(graph, varies)),
+    );
   }
 
   /** Whether a result got a tangent by another way than through `args`. */
@@ -151,10 +169,15 @@ export class ForwardMode extends Differentiator {
       : tangents.find(isRefusal);
     if (refusal || !tangents.some(Boolean)) return outputs.map(() => refusal);
     return withInterceptor(this.outer, () => {
-      const graph = traceEagerOp(inputs, (parameters) => addCustomGradient(parameters, count, rule, source).outputs.slice(0, count));
+      const graph = traceEagerOp(inputs, (parameters) =>
+        addCustomGradient(parameters, count, rule, source).outputs.slice(0, count),
+      );
       return consuming({ graph }, () => {
         const all = [...inputs, ...graph.capturedTensors];
-        const pushforward = new Pushforward(graph, all.map((_, i) => tangents[i] !== undefined));
+        const pushforward = new Pushforward(
+          graph,
+          all.map((_, i) => tangents[i] !== undefined),
+        );
         return consuming(pushforward, () => pushforward.call(all, tangents as Tensor[])[1]);
       });
     });

@@ -29,10 +29,14 @@ export const directionsOf = ({ leaves }: Signature<Tensor>, tangents: Gradients)
   leaves.flatMap((x, i): Direction[] => (tangents[i] ? [[x, tangents[i]]] : []));
 
 /** By the tensors that ops take for each. A variable that is given twice has the sum. */
-function tangentsBy(directions: readonly Direction[], keysOf: (x: Tensor) => readonly Tensor[]): Map<Tensor, Tensor> {
+function tangentsBy(
+  directions: readonly Direction[],
+  keysOf: (x: Tensor) => readonly Tensor[],
+): Map<Tensor, Tensor> {
   const tangents = new Map<Tensor, Tensor>();
   for (const [x, tangent] of directions) {
-    for (const key of keysOf(x)) tangents.set(key, tangents.has(key) ? add(tangents.get(key)!, tangent) : tangent);
+    for (const key of keysOf(x))
+      tangents.set(key, tangents.has(key) ? add(tangents.get(key)!, tangent) : tangent);
   }
   return tangents;
 }
@@ -62,18 +66,32 @@ export function addJvp(graph: Graph, directions: readonly Direction[]): [Tensor[
   });
 }
 
-function eagerJvp(call: () => unknown, directions: readonly Direction[]): [Signature<Tensor>, Tensor[]] {
+function eagerJvp(
+  call: () => unknown,
+  directions: readonly Direction[],
+): [Signature<Tensor>, Tensor[]] {
   const forward = new ForwardMode();
-  for (const [x, tangent] of tangentsBy(directions, (x) => [x.passed()])) forward.setTangent(x, tangent);
+  for (const [x, tangent] of tangentsBy(directions, (x) => [x.passed()]))
+    forward.setTangent(x, tangent);
   try {
     const value = withInterceptor(forward, () => flattenResult(call(), LABEL));
-    return [value, settle(value.leaves, value.leaves.map((y) => forward.tangentOf(y)))];
+    return [
+      value,
+      settle(
+        value.leaves,
+        value.leaves.map((y) => forward.tangentOf(y)),
+      ),
+    ];
   } finally {
     forward.release();
   }
 }
 
-function tracedJvp(name: string, call: () => unknown, directions: readonly Direction[]): [Signature<Tensor>, Tensor[]] {
+function tracedJvp(
+  name: string,
+  call: () => unknown,
+  directions: readonly Direction[],
+): [Signature<Tensor>, Tensor[]] {
   const body = traceBody(LABEL, name, [], call);
   const [leaves, tangents] = consuming(body, () => addJvp(body.graph, directions));
   return [{ structure: body.structure, leaves }, tangents];
@@ -91,13 +109,19 @@ export function jvp<Args extends unknown[] = Tensor[], Value = Tensor>(
   checkFunction(LABEL, "the function", f);
   checkConverted(`${LABEL}: the function`, parametersOf(f));
   for (const [name, list] of Object.entries({ primals, tangents })) {
-    if (!Array.isArray(list)) throw invalid(`${LABEL}: ${name} must be an array of arguments, got ${describe(list)}`);
+    if (!Array.isArray(list))
+      throw invalid(`${LABEL}: ${name} must be an array of arguments, got ${describe(list)}`);
   }
   const chosen = new ChosenArguments(LABEL, f, primals, [...primals.keys()]);
   const { signature } = chosen;
   const given = readGradients(tangents, signature, LABEL, "tangents");
   const directions = directionsOf(signature, given);
   const call = () => chosen.call(undefined);
-  const [{ structure, leaves }, found] = scope ? tracedJvp(f.name, call, directions) : eagerJvp(call, directions);
-  return [unflatten(structure, leaves), unflatten(structure, found)] as [Traced<Value>, Traced<Value>];
+  const [{ structure, leaves }, found] = scope
+    ? tracedJvp(f.name, call, directions)
+    : eagerJvp(call, directions);
+  return [unflatten(structure, leaves), unflatten(structure, found)] as [
+    Traced<Value>,
+    Traced<Value>,
+  ];
 }

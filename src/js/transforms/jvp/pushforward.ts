@@ -21,10 +21,14 @@ export class Pushforward {
   constructor(source: Graph, varies: readonly boolean[]) {
     const { results } = source;
     const key = Uint8Array.from([...varies, ...results], (item) => Number(item === true));
-    const pointer = marshalling(() => checked(core.pushForward(source.pointer, marshalString(key))));
+    const pointer = marshalling(() =>
+      checked(core.pushForward(source.pointer, marshalString(key))),
+    );
     this.results = results.map((_, i) => {
       const refusal = core.tangentRefusal(pointer, i);
-      return refusal ? new DefunError("Unimplemented", readString(refusal)) : core.hasTangent(pointer, i) !== 0;
+      return refusal
+        ? new DefunError("Unimplemented", readString(refusal))
+        : core.hasTangent(pointer, i) !== 0;
     });
     this.overwritten = varies.map((_, i) => core.isOverwritten(pointer, i) !== 0);
     this.graph = Graph.adopt(core.retain(core.pushforwardFunction(pointer)));
@@ -33,7 +37,10 @@ export class Pushforward {
   }
 
   /** `tangents` has a tensor for each input that varies. */
-  call(inputs: readonly Tensor[], tangents: readonly (Tensor | undefined)[]): [Tensor[], Tangent[]] {
+  call(
+    inputs: readonly Tensor[],
+    tangents: readonly (Tensor | undefined)[],
+  ): [Tensor[], Tangent[]] {
     const outputs = applyGraph(this.graph, [...inputs, ...tangents.filter((t) => t !== undefined)]);
     const found = outputs.splice(this.results.length);
     return [outputs, this.results.map((has) => (has === true ? found.shift() : has || undefined))];

@@ -8,11 +8,7 @@ import type { Tensor } from "../../values/tensor.js";
 
 /** An axis, or `null` for none, for all of a value; or a structure of them, for each of its parts. */
 export type Axes =
-  | number
-  | null
-  | readonly Axes[]
-  | ReadonlyMap<unknown, Axes>
-  | { readonly [key: string]: Axes };
+  number | null | readonly Axes[] | ReadonlyMap<unknown, Axes> | { readonly [key: string]: Axes };
 
 function entriesOf(value: unknown): [kind: string, entries: Map<unknown, unknown>] | undefined {
   if (Array.isArray(value)) return ["array", new Map(value.entries())];
@@ -24,7 +20,9 @@ export function checkAxes(option: string, axes: unknown, allowsNull: boolean, de
   if (Number.isInteger(axes) || (axes === null && allowsNull)) return;
   const parts = depth < 200 && entriesOf(axes);
   if (!parts) {
-    const kinds = allowsNull ? "an integer, null, or a structure of those" : "an integer, or a structure of integers";
+    const kinds = allowsNull
+      ? "an integer, null, or a structure of those"
+      : "an integer, or a structure of integers";
     throw invalid(`vmap: ${option} must be ${kinds}, got ${describe(axes)}`);
   }
   for (const item of parts[1].values()) checkAxes(option, item, allowsNull, depth + 1);
@@ -44,13 +42,26 @@ export function mapAlong(
   if (typeof axes === "number") return replace(value, axes, name);
   const [kind, items] = entriesOf(axes)!;
   const [givenKind, parts] = entriesOf(value) ?? [];
-  if (!parts || givenKind !== kind || parts.size !== items.size || [...items.keys()].some((key) => !parts.has(key))) {
-    const wanted = kind === "array" ? `an array of ${items.size}` : `the keys ${[...items.keys()].map(describe).join(", ")}`;
-    const got = givenKind === "object" ? `one with the keys ${[...parts!.keys()].map(describe).join(", ")}` : describe(value);
+  if (
+    !parts ||
+    givenKind !== kind ||
+    parts.size !== items.size ||
+    [...items.keys()].some((key) => !parts.has(key))
+  ) {
+    const wanted =
+      kind === "array"
+        ? `an array of ${items.size}`
+        : `the keys ${[...items.keys()].map(describe).join(", ")}`;
+    const got =
+      givenKind === "object"
+        ? `one with the keys ${[...parts!.keys()].map(describe).join(", ")}`
+        : describe(value);
     throw invalid(`vmap: ${option} has ${wanted} for ${name}, got ${got}`);
   }
-  const mapped = [...parts].map(([key, part]) =>
-    [key, mapAlong(option, items.get(key) as Axes, part, root, replace, [...path, key])] as const);
+  const mapped = [...parts].map(
+    ([key, part]) =>
+      [key, mapAlong(option, items.get(key) as Axes, part, root, replace, [...path, key])] as const,
+  );
   if (kind === "array") return mapped.map(([, part]) => part);
   return kind === "Map" ? new Map(mapped) : Object.fromEntries(mapped);
 }
@@ -60,7 +71,9 @@ export function moveAxis(x: Tensor, from: number, to: number, name: string): Ten
   if (from === 0 && to === 0) return x;
   if (!x.dims) throw invalid(`vmap: the rank of ${name} is not known, so its axis must be 0`);
   const order = [...x.dims.keys()];
-  const [source, target] = [from, to].map((axis) => normalAxis(`vmap: ${name}`, axis, order.length));
+  const [source, target] = [from, to].map((axis) =>
+    normalAxis(`vmap: ${name}`, axis, order.length),
+  );
   order.splice(target, 0, ...order.splice(source, 1));
   return source === target ? x : transpose(x, order);
 }

@@ -25,14 +25,10 @@ export interface Batch {
 function vectorise(graph: Graph, { label, size, inputs, sharesEffects = false }: Batch): Tensor[] {
   const start = performance.now();
   const outer = scope!.graph;
-  const values = withValues(
-    [toIndices(size, label), ...inputs],
-    markLine(),
-    (builder) => {
-      check(core.vmap(builder, graph.pointer, sharesEffects));
-      return marshalAreaStruct.values(marshalArea());
-    },
-  );
+  const values = withValues([toIndices(size, label), ...inputs], markLine(), (builder) => {
+    check(core.vmap(builder, graph.pointer, sharesEffects));
+    return marshalAreaStruct.values(marshalArea());
+  });
   outer.dependOn(graph);
   const results = values.splice(0, graph.results.length).map((value) => outer.valueAt(value));
   for (const pointer of observed ? new Set(values.map(([node]) => node)) : []) {

@@ -47,7 +47,10 @@ function mapTensors(
   return mapAlong(option, axes, value, root, (part, axis, name) => {
     const { structure, leaves } = flatten(part, "constants", LABEL, name, isPlainArray);
     const names = leafPaths(structure, name);
-    return unflatten(structure, leaves.map((leaf, i) => replace(leaf, axis, names[i])));
+    return unflatten(
+      structure,
+      leaves.map((leaf, i) => replace(leaf, axis, names[i])),
+    );
   });
 }
 
@@ -62,7 +65,10 @@ function toBatch(leaf: unknown, axis: number, name: string): Tensor {
 /** The size that the batches share: a number, if any of them knows it. */
 function sizeOf(batches: readonly Tensor[], names: readonly string[]): number | Tensor {
   const sizes = batches.map((x) => sizeAlong(x, 0));
-  const first = Math.max(0, sizes.findIndex((size) => typeof size === "number"));
+  const first = Math.max(
+    0,
+    sizes.findIndex((size) => typeof size === "number"),
+  );
   for (const [i, size] of sizes.entries()) {
     if (size === sizes[first]) continue;
     const message = `${LABEL}: ${names[first]} and ${names[i]} differ in size along their mapped axes:`;
@@ -104,7 +110,9 @@ export function vmap<Args extends unknown[] = Tensor[], Value = Tensor>(
     return staged(LABEL, batches, (inputs) => {
       const batch = { label: LABEL, name: f.name, size: sizeOf(inputs, names), inputs };
       const results = addBatched(batch, forElement);
-      return mapTensors("outAxes", outAxes, results, "result", (y, axis, name) => moveAxis(y as Tensor, 0, axis, name));
+      return mapTensors("outAxes", outAxes, results, "result", (y, axis, name) =>
+        moveAxis(y as Tensor, 0, axis, name),
+      );
     })();
   }) as (...args: Given<Args>) => Traced<Value>;
 }
