@@ -23,6 +23,12 @@ export const EXPECTED = {
   spectrogram: [/^notes: 500, 750, 1000 Hz$/m, /^signal to noise: 8 dB, then 2\d dB$/m],
   // The samples have a noise of 0.2, and 500 of them should take the mean far closer than that.
   "gaussian-process": [/^noise: 0\.(19|2[01])$/m, /^error at the samples: 0\.0[0-4]\d$/m],
+  // The banana's own moments are 0 and 1, and 0.5 and 0.75.
+  hamiltonian: [
+    /^accepted: 0\.9\d$/m,
+    /^x: mean -?0\.0[0-4], variance (0\.9[4-9]|1\.0[0-6])$/m,
+    /^y: mean 0\.(4[6-9]|5[0-4]), variance 0\.(7\d|80)$/m,
+  ],
   vocabulary: [/not good\s*5 1 0 0 0\s*-1/, /good good: 2/, /^traces: 1$/m],
   compiling: [/compiled: true/, /same result: true/],
   "resume-training": [/step \d*[05]0: 0\.\d+/, /Run it again/],

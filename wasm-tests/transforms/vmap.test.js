@@ -358,6 +358,17 @@ describe("effects", () => {
     );
   });
 
+  it("draws with the parameters of each element", () => {
+    df.random.setSeed(3);
+    const draw = (rate) => [
+      df.random.poisson([4000], rate).cast("float32").mean(),
+      df.random.gamma([4000], rate).mean(),
+    ];
+    const { result, fallbacks } = withFallbacks(() => df.vmap(draw)([1, 30]));
+    for (const means of result) assertClose(means, [1, 30], 0.06);
+    assert.deepEqual(fallbacks, []);
+  });
+
   it("gives each seed the numbers that it gives alone", () => {
     check((seed) => [df.random.normal([2], { seed })], [df.random.split(7, 3)], {
       fallbacks: null,

@@ -228,7 +228,7 @@ static df_status fill_derivative(joint *j, const df_graph *function, const df_ma
   DF_TRY(j->b.status);
   j->d->backward = cut_backward(j, function);
   if (!j->d->backward) return df_error_code();
-  j->d->backward->is_never_inlined = j->rematerialises;
+  j->d->backward->repeats_work = j->rematerialises;
   if (j->results.count == function->results.count) return DF_OK;
   j->d->forward = cut_forward(j, function);
   return j->d->forward ? DF_OK : df_error_code();

@@ -15,6 +15,12 @@ df_value df_parameter_like(df_builder *b, df_value model);
 // Appends such a parameter for each parameter and capture of `function`.
 void df_parameters_like(df_builder *b, const df_graph *function, df_values *params);
 
+// Makes a transformed function trade time for memory as its source does.
+static inline void df_inherit_recomputation(df_graph *function, const df_graph *source) {
+  function->rematerialises = source->rematerialises;
+  function->repeats_work = source->repeats_work;
+}
+
 // The first node that `matches`, in `function` or in one that it reaches; NULL if there is none.
 const df_node *df_find_node(df_builder *b, const df_graph *function,
                             bool (*matches)(const df_node *));

@@ -78,7 +78,7 @@ struct df_graph {
   // Its gradient computes its intermediate values again, and does not save them.
   bool rematerialises;
   // It is such a gradient, whose nodes must not be merged with those that they repeat.
-  bool is_never_inlined;
+  bool repeats_work;
   bool is_never_compiled;  // it stands for an eager op, so compiling it would not pay
   int32_t arena_bytes;
   // For recursion.h.

@@ -165,7 +165,7 @@ static void *make_pushforward(df_graph *function, const df_marks *key) {
   df_map_free(&w.refusals);
   df_activity_free(&w.activity);
   if (p->function) {
-    p->function->rematerialises = function->rematerialises;
+    df_inherit_recomputation(p->function, function);
     return p;
   }
   df_release(p);

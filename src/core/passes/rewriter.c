@@ -119,13 +119,18 @@ void df_rewriter_inline(df_rewriter *r, const df_node *node, const df_graph *fun
   if (!call) return;
   set_origins(r, call->id, node);
   r->caller = call;
+  df_map merged = r->merged;
+  if (function->repeats_work) r->merged = (df_map){0};
   df_rewriter_copy(r, function, args, results);
+  if (function->repeats_work) {
+    df_map_free(&r->merged);
+    r->merged = merged;
+  }
   r->caller = outer;
 }
 
 bool df_rewriter_may_copy(const df_rewriter *r, const df_graph *function, const df_value *args) {
   if (function->group || !function->finished) return false;
-  if (function->is_never_inlined && !r->job->freezing) return false;
   if (r->job->depth >= MOST_DEPTH || r->job->nodes_left < function->nodes.count) return false;
   for (int i = 0; i < df_graph_arity(function); i++) {
     df_value param = df_result(df_graph_param(function, i), 0);

@@ -54,7 +54,7 @@ df_batch_rule df_batch_assert, df_batch_list, df_batch_by_roles, df_batch_shape,
     df_batch_one_hot, df_batch_squeeze, df_batch_broadcast, df_batch_slice, df_batch_strided_slice,
     df_batch_gather, df_batch_gather_nd, df_batch_variable_rows, df_batch_scatter_nd,
     df_batch_segments, df_batch_elementwise, df_batch_matmul, df_batch_einsum, df_batch_images,
-    df_batch_matrices;
+    df_batch_matrices, df_batch_solve, df_batch_search;
 
 // Whole functions; see vmap.c. `args` has an operand for each parameter and capture.
 

@@ -161,6 +161,41 @@ void df_batch_matrices(df_batch *c) {
   df_give_rebuilt(c, NULL);
 }
 
+// For an op that treats each column of a matrix, input 1, by itself. If input 0 is a shared matrix,
+// the columns of all elements go side by side, so that it is factorised once.
+static bool join_columns(df_batch *c) {
+  df_builder *b = c->b;
+  if (df_is_batched(c->in[0]) || df_element_spec(c->in[0]).rank != 2 ||
+      df_element_spec(c->in[1]).rank != 2) {
+    return false;
+  }
+  for (int i = 2; i < c->node->inputs.count; i++) df_require_shared(b, c->in[i]);
+  df_value blocks = df_move_to_front(b, df_batch_input(c, 1), 1), zero = df_int(b, 0);
+  df_value columns = df_sizes_from(b, blocks, 1);
+  df_value shape =
+      df_prepend(b, df_size_along(b, blocks, zero), df_apply(b, "Prod", columns, zero));
+  c->in[1].value = df_apply(b, "Reshape", blocks, shape);
+  df_value y = df_result(df_rebuild(c, NULL), 0);
+  y = df_apply(b, "Reshape", y, df_prepend(b, df_size_along(b, y, zero), columns));
+  df_give_batch(c, df_move_to_front(b, y, 1));
+  return true;
+}
+
+void df_batch_solve(df_batch *c) {
+  if (join_columns(c)) return;
+  for (int i = 0; i < 2; i++) df_batch_input(c, i);
+  align_inputs(c, 2);
+  df_batch_matrices(c);
+}
+
+// Each row of input 1 is searched for in that of input 0.
+void df_batch_search(df_batch *c) {
+  if (join_columns(c)) return;
+  df_value rows = df_size_along(c->b, df_batch_input(c, 1), df_int(c->b, 1));
+  for (int i = 0; i < 2; i++) c->in[i].value = df_fold_batch(c->b, df_batch_input(c, i));
+  df_give_batch(c, df_unfold_batch(c->b, c->job, df_result(df_rebuild(c, NULL), 0), rows));
+}
+
 static bool is_named(const df_batch *c, int input, const char *name) {
   return strcmp(df_input_name(c, input), name) == 0;
 }
@@ -197,19 +232,24 @@ void df_batch_images(df_batch *c) {
 // that it would get alone, which takes the loop.
 void df_batch_random(df_batch *c) {
   df_builder *b = c->b;
-  df_value rows = DF_NO_VALUE;
+  df_value rows = DF_NO_VALUE, shape = DF_NO_VALUE;
   for (int i = 0; i < c->node->inputs.count; i++) {
     if (is_named(c, i, "seed")) {
       if (c->in[i].layout != DF_FRESH_SEED) df_decline(b);
     } else if (is_named(c, i, "shape")) {
-      c->in[i].value = df_prepend(b, c->job->size, df_require_shared(b, c->in[i]));
+      shape = c->in[i].value = df_prepend(b, c->job->size, df_require_shared(b, c->in[i]));
     } else if (is_named(c, i, "logits")) {
       rows = df_size_along(b, df_batch_input(c, i), df_int(b, 1));
       c->in[i].value = df_fold_batch(b, c->in[i].value);
+    } else if (shape.node && df_is_batched(c->in[i])) {
+      // A parameter of the distribution.
+      df_value aligned = df_align(b, c->in[i].value, df_sub(b, df_size(b, shape), df_int(b, 1)));
+      c->in[i].value = df_apply(b, "BroadcastTo", aligned, shape);
     } else {
       df_require_shared(b, c->in[i]);
     }
   }
+  if (!shape.node && !rows.node) df_decline(b);
   df_value drawn = df_result(df_rebuild(c, NULL), 0);
   df_give_batch(c, rows.node ? df_unfold_batch(b, c->job, drawn, rows) : drawn);
 }

@@ -37,8 +37,15 @@ static const recipe by_name[] = {
     {"GatherNd", .rule = df_batch_gather_nd},
     {"GatherV2", .rule = df_batch_gather},
     {"LookupTableFindV2", .roles = {AS_IT_IS, DATA}},
+    {"LowerBound", .rule = df_batch_search},
     {"MatMul", .rule = df_batch_matmul},
     {"MatrixBandPart", .roles = {DATA}},
+    {"MatrixDiagPartV3", .roles = {DATA}},
+    {"MatrixDiagV3", .roles = {DATA}},
+    {"MatrixSetDiagV3", .roles = {DATA, DATA}},
+    {"MatrixSolve", .rule = df_batch_solve},
+    {"MatrixSolveLs", .rule = df_batch_solve},
+    {"MatrixTriangularSolve", .rule = df_batch_solve},
     {"MirrorPad", .roles = {DATA, PADDINGS}},
     {"OneHot", .rule = df_batch_one_hot},
     {"Pack", .rule = df_batch_pack},
@@ -66,6 +73,7 @@ static const recipe by_name[] = {
     {"UnsortedSegmentMin", .rule = df_batch_segments},
     {"UnsortedSegmentProd", .rule = df_batch_segments},
     {"UnsortedSegmentSum", .rule = df_batch_segments},
+    {"UpperBound", .rule = df_batch_search},
 };
 
 static const recipe by_kind[DF_OP_KIND_COUNT] = {

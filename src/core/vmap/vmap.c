@@ -191,7 +191,7 @@ static void add_batched_call(df_builder *b, df_batching *job, const df_graph *fu
   df_batch_inline(&inner, job, function, args, results);
   for (int i = first; i < results->count; i++) df_append(&inner, &values, results->items[i].value);
   df_graph *batched = df_end_body(b, &inner, &values);
-  if (batched) batched->rematerialises = function->rematerialises;
+  if (batched) df_inherit_recomputation(batched, function);
   const df_node *call = batched ? df_call(b, batched, 0, NULL) : NULL;
   for (int i = first; i < results->count; i++) results->items[i].value = df_result(call, i - first);
   if (!call) results->count = first;

@@ -120,11 +120,12 @@ static df_value scatter_add_grad(df_builder *b, const df_node *node, df_value up
                       DF_ARG("updates", "T", dtypes)),                                          \
     .outputs = DF_ARGS(DF_ARG("output", "T", dtypes)), .attrs = scatter_attrs,                  \
     .storage = DF_OUTPUTS_OWN, .infer = tensor_scatter_infer, .kernel = (kernel_),              \
-    .grad = __VA_ARGS__,                                                                          \
+    .grad = __VA_ARGS__,                                                                        \
   }
 
-const df_op df_op_tensor_scatter_add = TENSOR_SCATTER("TensorScatterAdd", "scatterAdd", DF_SUMMABLE,
-                                                      scatter_add_kernel, scatter_add_grad, .linear = true);
+const df_op df_op_tensor_scatter_add =
+    TENSOR_SCATTER("TensorScatterAdd", "scatterAdd", DF_SUMMABLE, scatter_add_kernel,
+                   scatter_add_grad, .linear = true);
 
 static df_status scatter_max_kernel(df_kernel *k) {
   return scatter_into_input(k, df_max_reducers[k->in[0]->spec.dtype]);
@@ -182,8 +183,9 @@ static df_value scatter_update_grad(df_builder *b, const df_node *node, df_value
                                                         df_input(node, 2));
 }
 
-const df_op df_op_tensor_scatter_update = TENSOR_SCATTER(
-    "TensorScatterUpdate", "scatterUpdate", DF_TENSORS, scatter_update_kernel, scatter_update_grad, .linear = true);
+const df_op df_op_tensor_scatter_update =
+    TENSOR_SCATTER("TensorScatterUpdate", "scatterUpdate", DF_TENSORS, scatter_update_kernel,
+                   scatter_update_grad, .linear = true);
 
 enum { SPARSE_INDICES, OUTPUT_SHAPE, SPARSE_VALUES, DEFAULT_VALUE };
 
