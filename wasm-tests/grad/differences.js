@@ -83,13 +83,18 @@ const GRADIENTS = {
 
 /** Checks `jvp` of the scalar function `f` along one direction, given its `gradients`. */
 function checkTangents(f, inputs, argnums, gradients, tolerance) {
-  const tangents = argnums.map((i) => sample(inputs[i].shape, i + 3));
-  const terms = gradients.map((g, i) => g.mul(tangents[i]));
-  const scale = 1 + df.addN(terms.map((term) => term.abs().sum())).item();
-  const slope = df.addN(terms.map((term) => term.sum()));
+  // A complex gradient and its tangent both hold the two parts of each element in turn.
+  const tangents = gradients.map((g, i) => sample([g.view().length], i + 3).data());
+  const terms = gradients.flatMap((g, i) =>
+    Array.from(g.view(), (part, j) => part * tangents[i][j]),
+  );
+  const scale = terms.reduce((sum, term) => sum + Math.abs(term), 1);
+  const slope = terms.reduce((sum, term) => sum + term, 0);
   const forward = (...args) => {
     const partial = (...chosen) => f(...args.map((x, i) => chosen[argnums.indexOf(i)] ?? x));
-    const given = argnums.map((i, j) => tangents[j].cast(args[i].dtype));
+    const given = argnums.map((i, j) =>
+      df.tensor(tangents[j], { shape: inputs[i].shape, dtype: inputs[i].dtype }),
+    );
     return df
       .jvp(
         partial,

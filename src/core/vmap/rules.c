@@ -54,7 +54,6 @@ static const recipe by_name[] = {
     {"Reshape", .roles = {DATA, SHAPE}},
     {"ResourceGather", .rule = df_batch_variable_rows},
     {"ReverseV2", .roles = {DATA, AXES}},
-    {"Roll", .roles = {DATA, AS_IT_IS, AXES}},
     {"ScatterNd", .rule = df_batch_scatter_nd},
     {"Slice", .rule = df_batch_slice},
     {"Split", .roles = {AXES, DATA}},
