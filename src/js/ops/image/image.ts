@@ -1,4 +1,4 @@
-// Images: boxes, warps and colour. The channels are the last axis.
+// Images: pixels, boxes, warps and colour. The channels are the last axis.
 export { cropAndResize, nonMaxSuppression, nonMaxSuppressionWithScores } from "./boxes.js";
 export {
   adjustBrightness,
@@ -9,4 +9,5 @@ export {
   rgbToGrayscale,
   rgbToHsv,
 } from "./color.js";
+export { fromPixels, toPixels } from "./pixels.js";
 export { transform } from "./transform.js";
