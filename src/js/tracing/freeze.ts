@@ -7,7 +7,7 @@ import type { Tensor } from "../values/tensor.js";
 import type { Pointer } from "../wasm/exports.js";
 import { core, coreError } from "../wasm/runtime.js";
 import { traceToCopy } from "./concrete.js";
-import type { ConcreteFunction } from "./types.js";
+import type { AnyConcrete, ConcreteFunction } from "./types.js";
 
 /** Takes what a pass has made, or throws its error under `label`. */
 export function adoptCopy(label: string, pointer: Pointer): Graph {
@@ -21,9 +21,11 @@ export function adoptCopy(label: string, pointer: Pointer): Graph {
  * constants of their present values. A function that assigns to one is refused. Custom gradients
  * are not kept.
  */
+export function freeze<Concrete extends AnyConcrete>(concrete: Concrete): Concrete;
 export function freeze<Args extends unknown[], Result>(
   concrete: ConcreteFunction<Args, Result>,
-): ConcreteFunction<Args, Result> {
+): ConcreteFunction<Args, Result>;
+export function freeze(concrete: AnyConcrete): AnyConcrete {
   const source = traceToCopy("freeze", concrete);
   const graph = adoptCopy("freeze", core.freeze(source.graph.pointer));
   const isVariable = (capture: Tensor) =>
@@ -32,5 +34,5 @@ export function freeze<Args extends unknown[], Result>(
   const frozen = source.withGraph(graph);
   frozen.takeParametersOf(source);
   Object.assign(frozen, { outputs: source.outputs, reason: "frozen" });
-  return frozen.concrete as ConcreteFunction<Args, Result>;
+  return frozen.concrete;
 }

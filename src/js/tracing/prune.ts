@@ -2,7 +2,6 @@
 import { isHandle } from "../base/dtype.js";
 import { checkOptions, describe, invalid } from "../base/errors.js";
 import { specOf } from "../base/spec.js";
-import type { TensorLike } from "../dispatch/convert.js";
 import type { Graph } from "../graph/graph.js";
 import { findName } from "../graph/names.js";
 import type { Node, SymbolicTensor } from "../graph/node.js";
@@ -13,7 +12,7 @@ import { check, core } from "../wasm/runtime.js";
 import { traceToCopy } from "./concrete.js";
 import { adoptCopy } from "./freeze.js";
 import { Trace } from "./trace.js";
-import type { ConcreteFunction } from "./types.js";
+import type { AnyConcrete, ConcreteFunction } from "./types.js";
 
 /** The name of a node, such as "pool/Mean" or "split:1"; or an array or an object of such names. */
 export type NodeNames = string | readonly string[] | { readonly [key: string]: string };
@@ -21,11 +20,11 @@ export type NodeNames = string | readonly string[] | { readonly [key: string]: s
 /** `Names` with a `T` for each name. */
 type Each<Names, T> = Names extends string ? T : { -readonly [K in keyof Names]: T };
 
-type ArgsFor<Names, Args> = Names extends readonly string[]
-  ? Each<Names, TensorLike>
+type ArgsFor<Names> = Names extends readonly string[]
+  ? Each<Names, Tensor>
   : Names extends NodeNames
-    ? [inputs: Each<Names, TensorLike>]
-    : Args;
+    ? [inputs: Each<Names, Tensor>]
+    : unknown[];
 
 function valueNamed(nodes: ReadonlyMap<string, Node>, wanted: unknown): SymbolicTensor {
   if (typeof wanted !== "string") {
@@ -57,16 +56,15 @@ function cut(flat: Graph, inputs: SymbolicTensor[], outputs: SymbolicTensor[]): 
  * shares its variables with `concrete`, and has only the effects that its outputs depend on.
  */
 export function prune<
-  Args extends unknown[],
-  Result,
+  Concrete extends AnyConcrete,
   const Inputs extends NodeNames | undefined = undefined,
   const Outputs extends NodeNames | undefined = undefined,
 >(
-  concrete: ConcreteFunction<Args, Result>,
+  concrete: Concrete,
   options: { inputs?: Inputs; outputs?: Outputs },
 ): ConcreteFunction<
-  ArgsFor<Inputs, Args>,
-  Outputs extends NodeNames ? Each<Outputs, Tensor> : Result
+  ArgsFor<Inputs>,
+  Outputs extends NodeNames ? Each<Outputs, Tensor> : ReturnType<Concrete>
 > {
   const source = traceToCopy("prune", concrete);
   checkOptions("prune", options, ["inputs", "outputs"]);

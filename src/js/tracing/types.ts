@@ -140,3 +140,9 @@ export interface CallSnapshot {
   /** Runs it again one node at a time, as the concrete function's `debug` does. */
   debug(): Steps<unknown>;
 }
+
+/**
+ * Any concrete function, a loaded signature too. From one of those the compiler cannot infer the
+ * parameters of `ConcreteFunction`, so a function that takes either goes by this.
+ */
+export type AnyConcrete = Callable & Pick<ConcreteFunction, "graph" | "signature">;

@@ -188,7 +188,7 @@ export class FunctionLibrary {
       for (const earlier of node.controlInputs) needed.add(earlier);
     }
     const body = graph.nodes.filter((node) => needed.has(node) && !parameterNodes.has(node));
-    for (const node of body) names.set(node, namer.take(node.name));
+    for (const node of body) names.set(node, namer.take(node.name, true));
 
     const edgeTo = ({ node, outputIndex }: SymbolicTensor) => {
       if (parameterNodes.has(node)) return names.get(node)!;

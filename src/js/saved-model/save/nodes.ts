@@ -52,9 +52,10 @@ export class Namer {
   readonly #taken = new Set(PYTHON_WORDS);
   readonly #counts = new Map<string, number>();
 
-  take(wanted: string): string {
+  /** The name of a node may keep its scopes, and so stay the one that `prune` knows it by. */
+  take(wanted: string, isNode = false): string {
     const stem = wanted
-      .replace(/\W+/g, "_")
+      .replace(isNode ? /[^\w./-]+/g : /\W+/g, "_")
       .replace(/^_+|_+$/g, "")
       .replace(/^(?![a-z])/i, "x");
     let name = stem;
