@@ -109,7 +109,43 @@ export function changeFields(bytes, changes) {
   return serialize(message);
 }
 
-const message = (...fields) =>
+const JSON_VALUES = [
+  null,
+  true,
+  -1,
+  0.5,
+  2 ** 53,
+  "",
+  "-7",
+  "x:9",
+  "__proto__",
+  "DT_STRING",
+  [],
+  {},
+  [[]],
+];
+
+/** Drops or replaces values of a JSON file, which stays well formed. */
+export function changeJson(bytes, changes) {
+  const placesIn = (value) =>
+    Object.entries(typeof value === "object" ? (value ?? {}) : {}).flatMap(([key, item]) => [
+      { owner: value, key, text: JSON.stringify(item) },
+      ...placesIn(item),
+    ]);
+  const json = JSON.parse(bytes);
+  const all = placesIn(json);
+  for (const { place, step, other } of changes) {
+    const { owner, key } = all[place % all.length];
+    const alike = all.filter((each) => each.key === key);
+    if (step % 3 === 1) owner[key] = JSON.parse(alike[other % alike.length].text);
+    else if (step % 3 !== 0) owner[key] = structuredClone(JSON_VALUES[other % JSON_VALUES.length]);
+    else if (Array.isArray(owner)) owner.splice(key, 1);
+    else delete owner[key];
+  }
+  return Buffer.from(JSON.stringify(json));
+}
+
+export const message = (...fields) =>
   fields
     .reduce((writer, [number, value]) => {
       if (typeof value === "number") return writer.tag(number, WireType.Varint).int32(value);

@@ -3,12 +3,17 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { it } from "node:test";
+import { gzipSync } from "node:zlib";
 import * as df from "defun";
-import { load, restore, toFiles } from "defun/saved-model";
+import { load } from "defun/models";
+import { restore, toFiles } from "defun/saved-model";
 import fc from "fast-check";
 import { snappyCompress } from "hysnappy";
 import { collect } from "../support/garbage.js";
-import { changeBytes, changeEntries, changeFields, compressIndex } from "./damage.js";
+import { BINARY, TEXT } from "../models/frozen.js";
+import { dense, lookup, loop } from "../models/tfjs.js";
+import { tar } from "./archives.js";
+import { changeBytes, changeEntries, changeFields, changeJson, compressIndex } from "./damage.js";
 import { MODELS } from "./models.js";
 import { callsIn, FIXTURES, fixture } from "./recorded.js";
 import { filesOf, INDEX, MODEL } from "./support.js";
@@ -120,4 +125,34 @@ it("survives damage to the images that a model decodes", async () => {
     await fc.assert(fc.asyncProperty(changes, survives), SETTINGS);
   }
   model.dispose();
+});
+
+it("survives damage to a tar archive, inside its gzip and outside", async () => {
+  const archive = await tar(filesOf("version_1"));
+  // Most of an archive is its files, of which its reader reads nothing.
+  const inHeader = (list) => list.map((change) => ({ ...change, place: change.place % 512 }));
+  const damage = (list) =>
+    list[0]?.other % 2
+      ? changeBytes(new Uint8Array(gzipSync(archive)), list)
+      : gzipSync(changeBytes(archive, inHeader(list)));
+  await fuzz(damage, recorded("version_1"));
+});
+
+const served = (...args) => [{ path: "signatures.serving_default", args }];
+
+for (const [name, files, input] of [
+  ["a fused layer", dense(), [[1, 2]]],
+  ["a table", lookup(2), ["né"]],
+  ["a loop", loop(), 3],
+]) {
+  it(`survives damage to the JSON of TensorFlow.js's model of ${name}`, () =>
+    fuzz(inFile(files, "model.json", changeJson), served(input)));
+}
+
+it("survives damage to the shards of TensorFlow.js's strings", () =>
+  fuzz(inFile(lookup(1), "group1-shard1.bin", changeBytes), served(["né"])));
+
+it("survives damage to a frozen graph, in binary and in text", async () => {
+  await fuzz((list) => eitherWay(BINARY, list), served([[1, 2]]));
+  await fuzz((list) => changeBytes(new TextEncoder().encode(TEXT), list), served([[1, 2]]));
 });

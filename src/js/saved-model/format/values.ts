@@ -22,6 +22,16 @@ function fromFloat16(bits: number): number {
   return (bits >> 15 ? -1 : 1) * (exponent === 31 ? special : finite);
 }
 
+let halves: Float32Array | undefined;
+
+/** By a table, since a model has millions of them. */
+function widenHalves(elements: Uint16Array): Float32Array {
+  const table = (halves ??= new Float32Array(2 ** 16).map((_, bits) => fromFloat16(bits)));
+  const values = new Float32Array(elements.length);
+  for (let i = 0; i < values.length; i++) values[i] = table[elements[i]];
+  return values;
+}
+
 interface Layout {
   array: {
     new (buffer: ArrayBuffer, offset?: number, length?: number): ArrayBufferView;
@@ -64,7 +74,7 @@ const LAYOUTS: Record<string, Layout | undefined> = {
   float16: {
     array: Uint16Array,
     list: "halves",
-    convert: (a: Uint16Array) => Float32Array.from(a, fromFloat16),
+    convert: widenHalves,
   },
   bfloat16: {
     array: Uint16Array,

@@ -1,7 +1,7 @@
 // `load`: from a model's files to its objects.
 import type { ConcreteFunction, Spec, Tensor, Variable } from "../../index.js";
 import { addMembers, checkOptions, describe, DISPOSE, invalid } from "../../internal.js";
-import type { ModelFiles, ReadOptions } from "../files/files.js";
+import type { ModelFiles, OtherFormats, ReadOptions } from "../files/files.js";
 import { reading, type Source } from "../files/source.js";
 import { Checkpoint } from "../format/checkpoint.js";
 import { parsing } from "../format/limits.js";
@@ -44,6 +44,7 @@ export interface LoadedModel {
 interface Contents {
   root: object;
   variables: unknown[];
+  session?: Session;
 }
 
 async function readObjects(model: Model, graph: Message<"ObjectGraph">): Promise<Contents> {
@@ -72,6 +73,7 @@ async function readSession(model: Model): Promise<Contents> {
     return {
       root: Object.assign(new LoadedObject(), { signatures }),
       variables: session.variables,
+      session,
     };
   });
 }
@@ -80,7 +82,7 @@ const models = new WeakSet<object>();
 
 export const isLoadedModel = (value: unknown): value is LoadedModel => models.has(value as object);
 
-function complete(model: Model, { root, variables }: Contents): object {
+export function complete(model: Model, { root, variables }: Contents): LoadedModel {
   const { signatures = {}, then } = root as Named<unknown>;
   if (typeof then === "function") {
     throw invalid(
@@ -92,47 +94,70 @@ function complete(model: Model, { root, variables }: Contents): object {
   addMembers(root, { [SIGNATURES]: signatures, [DISPOSE]: dispose, ...(!isTaken && { dispose }) });
   addVariableLists(root, () => variables);
   models.add(root);
-  return root;
+  return root as LoadedModel;
 }
 
-async function read(
+/** Gives a model back, and frees it if the load fails or starts again. */
+export type Keep = (model: Model) => Model;
+
+/** `session` is that of a model of TensorFlow 1. */
+export async function readSavedModel(
   files: ModelFiles,
   { hosts = {}, tags }: LoadOptions,
-  made: Model[],
-): Promise<object> {
-  // That of an earlier try, during which the files were replaced.
-  made.pop()?.dispose();
+  keep: Keep,
+): Promise<{ root: LoadedModel; model: Model; session?: Session }> {
   const meta = await readMetaGraph(files, tags);
-  const model = new Model(files, meta, hosts);
-  made.push(model);
+  const model = keep(new Model(files, meta, hosts));
   await model.readAssets(parsing(model.file, () => assetsOf(meta)).map((asset) => asset.filename));
-  const contents = meta.objects?.nodes.length
+  const contents = await (meta.objects?.nodes.length
     ? readObjects(model, meta.objects)
-    : readSession(model);
-  return complete(model, await contents);
+    : readSession(model));
+  return { root: complete(model, contents), model, session: contents.session };
 }
 
-/**
- * Opens a SavedModel that defun or TensorFlow saved. In TypeScript, `load<T>` types its properties.
- */
-export async function load<T = Named<unknown>>(
+/** What the `load` of one entry does that another's does not. */
+interface Loader {
+  /** The names of its further options. */
+  options?: readonly string[];
+  others?: OtherFormats;
+  read(files: ModelFiles, keep: Keep): Promise<object>;
+}
+
+const OPTIONS = ["hosts", "tags", "fetch", "signal", "onProgress"];
+
+export async function loadWith<T>(
   source: Source,
-  options: LoadOptions = {},
+  options: LoadOptions,
+  loader: Loader,
 ): Promise<T & LoadedModel> {
-  checkOptions("load", options, ["hosts", "tags", "fetch", "signal", "onProgress"]);
+  checkOptions("load", options, [...OPTIONS, ...(loader.options ?? [])]);
   const { hosts = {}, tags } = options;
   checkTags(tags);
   if (typeof hosts !== "object" || hosts === null) {
     throw invalid(`load: hosts must be an object of callbacks, got ${describe(hosts)}`);
   }
-  const made: Model[] = [];
+  let made: Model | undefined;
+  function read(files: ModelFiles): Promise<object> {
+    // That of an earlier try, during which the files were replaced.
+    made?.dispose();
+    return loader.read(files, (model) => (made = model));
+  }
   try {
-    const root = await reading("load", source, options, (files) =>
-      read(files, { hosts, tags }, made),
-    );
-    return root as T & LoadedModel;
+    return (await reading("load", source, options, read, loader.others)) as T & LoadedModel;
   } catch (error) {
-    made[0]?.dispose();
+    made?.dispose();
     throw error;
   }
+}
+
+/**
+ * Opens a SavedModel that defun or TensorFlow saved. In TypeScript, `load<T>` types its properties.
+ */
+export function load<T = Named<unknown>>(
+  source: Source,
+  options: LoadOptions = {},
+): Promise<T & LoadedModel> {
+  const read: Loader["read"] = async (files, keep) =>
+    (await readSavedModel(files, options, keep)).root;
+  return loadWith<T>(source, options, { read });
 }

@@ -13,7 +13,7 @@ import { type Definition, nameOf, type NodeDef, sharedNameOf } from "../graphs/d
 import { TABLE_OPS } from "../graphs/tables.js";
 import type { Model } from "./model.js";
 import { SessionGraph } from "./session-graph.js";
-import { signatureOf } from "./session-signatures.js";
+import { type Runnable, signatureOf } from "./session-signatures.js";
 
 const VARIABLE_OPS = /^(Variable|VariableV2|VarHandleOp)$/;
 
@@ -137,8 +137,9 @@ export class Session {
     });
   }
 
-  signatures(): [string, unknown][] {
-    const session = {
+  /** Once it has been initialized. */
+  get runnable(): Runnable {
+    return {
       graph: this.#graph,
       library: this.#model.library,
       captures: [...this.#bound.values()],
@@ -146,6 +147,10 @@ export class Session {
       definition: this.#definition.bind(this),
       own: this.#model.own.bind(this.#model),
     };
+  }
+
+  signatures(): [string, unknown][] {
+    const session = this.runnable;
     return this.#graph.signatures.map(([name, def]) => [
       name,
       signatureOf(session, name, def).concrete,

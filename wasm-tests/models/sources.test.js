@@ -1,0 +1,194 @@
+import assert from "node:assert/strict";
+import path from "node:path";
+import { describe, it } from "node:test";
+import * as df from "defun";
+import { load } from "defun/models";
+import { toFiles } from "defun/saved-model";
+import { zipSync } from "fflate";
+import { tarGz } from "../saved-model/archives.js";
+import { below, serve } from "../saved-model/server.js";
+import { assertRejected } from "../saved-model/support.js";
+import { scratch } from "../support/scratch.js";
+import { BINARY, TEXT } from "./frozen.js";
+import { dense, edited } from "./tfjs.js";
+
+const predict = df.fn(
+  (x) => ({
+    y: x
+      .matmul([
+        [1, -2],
+        [3, -4],
+      ])
+      .add(1)
+      .relu(),
+  }),
+  { inputSignature: [df.spec([null, 2])] },
+);
+const renamed = (files, from, to) =>
+  new Map(Array.from(files, ([name, bytes]) => [name === from ? to : name, bytes]));
+const inside = (folder, files) =>
+  new Map(Array.from(files, ([name, bytes]) => [folder + name, bytes]));
+const CLUTTER = [
+  ["package.json", Buffer.from('{"name": "m"}')],
+  ["labels.pbtxt", Buffer.from("item { id: 1 }")],
+];
+
+/** Each computes the same, and has its main file first. */
+const FORMATS = {
+  "a SavedModel": await toFiles({ predict }),
+  "a TensorFlow.js model": dense(),
+  "a TensorFlow.js model of another name": renamed(dense(), "model.json", "face-v2.json"),
+  "a frozen graph": new Map([["frozen.pb", BINARY]]),
+  "a frozen graph in text": new Map([["frozen.pbtxt", Buffer.from(TEXT)]]),
+};
+
+async function check(source, options) {
+  const model = await load(source, options);
+  assert.deepEqual(model.signatures.serving_default([[1, 2]]).y.toArray(), [[8, 0]]);
+  model.dispose();
+}
+
+for (const [format, files] of Object.entries(FORMATS)) {
+  const [main] = files.keys();
+  const cluttered = inside("net/", new Map([...CLUTTER, ...files]));
+
+  describe(format, () => {
+    it("opens from a disk: by its main file, its folder, or the folder above", async () => {
+      const top = scratch(Object.fromEntries(cluttered));
+      for (const place of [`net/${main}`, "net", ""]) await check(path.join(top, place));
+    });
+
+    it("opens from memory: as a Map, an archive, or picked files", async () => {
+      const picked = Array.from(files, ([name, bytes]) => new File([bytes], path.basename(name)));
+      for (const source of [
+        files,
+        cluttered,
+        zipSync(Object.fromEntries(cluttered)),
+        await tarGz(cluttered),
+        picked,
+      ]) {
+        await check(source);
+      }
+    });
+
+    it("opens from a server, with the query of its address", async (t) => {
+      const origin = await serve(t, (place, { url }) =>
+        url.endsWith("?alt=media") ? below("/o/", cluttered)(place) : [403],
+      );
+      const seen = [];
+      await check(`${origin}/o/net/${main}?alt=media`, {
+        onProgress: (progress) => seen.push(progress),
+      });
+      await check(`${origin}/o/net%2F${main}?alt=media`);
+      assert.ok(
+        seen.length > 1 && seen.every(({ loaded }, i) => i === 0 || loaded >= seen[i - 1].loaded),
+      );
+      assert.equal(seen.at(-1).loaded, seen.at(-1).total);
+    });
+  });
+}
+
+describe("a TensorFlow.js model on a server", () => {
+  it("opens from its folder's address, or from one with no extension, and each file is read once", async (t) => {
+    const asked = [];
+    const files = new Map([...dense(), ["latest", dense().get("model.json")]]);
+    const origin = await serve(t, (place) => {
+      const bytes = below("/m/", files)(place);
+      if (bytes) asked.push(place);
+      return bytes ?? [403];
+    });
+    for (const place of ["/m", "/m/", "/m/latest"]) {
+      await check(origin + place);
+      assert.equal(asked.splice(0).length, dense().size);
+    }
+  });
+
+  it("says what the server gave for a shard, and can be aborted", async (t) => {
+    const answers = {
+      gone: undefined,
+      denied: [403],
+      page: [200, "<p>Home</p>", { "content-type": "text/html" }],
+    };
+    const origin = await serve(t, (place) => {
+      const [, folder, name] = place.split("/");
+      return name.includes("shard2") ? answers[folder] : dense().get(name);
+    });
+    await assertRejected(
+      load(`${origin}/gone/model.json?key=1`),
+      /shard2\.bin is missing \(404\)/,
+      "NotFound",
+    );
+    await assertRejected(
+      load(`${origin}/denied/model.json`),
+      /shard2\.bin could not .* 403/,
+      "NotFound",
+    );
+    await assertRejected(
+      load(`${origin}/page/model.json`),
+      /shard2\.bin is an HTML page/,
+      "DataLoss",
+    );
+    const controller = new AbortController();
+    const options = { signal: controller.signal, onProgress: () => controller.abort() };
+    await assertRejected(load(`${origin}/gone/model.json`, options), /aborted/, "Cancelled");
+  });
+});
+
+it("a frozen graph opens from its bytes alone", async () => {
+  for (const bytes of [BINARY, Buffer.from(TEXT), new Blob([BINARY])]) await check(bytes);
+});
+
+it("of several models in a folder, none is guessed", async () => {
+  const two = new Map([
+    ...renamed(dense(), "model.json", "a.json"),
+    ...renamed(dense(), "model.json", "b.json"),
+  ]);
+  await assertRejected(load(two), /several models: a\.json, b\.json/);
+});
+
+describe("a format that is not read is refused by name", () => {
+  const bytes = (text) => Buffer.from(text, "latin1");
+  const config = bytes('{"module": "keras", "class_name": "Sequential"}');
+  const layers = edited(dense(), (json) => (json.format = "layers-model"));
+  for (const [name, content, message] of [
+    [
+      "m.keras",
+      zipSync({
+        "metadata.json": bytes("{}"),
+        "config.json": config,
+        "model.weights.h5": bytes("\x89HDF\r\n"),
+      }),
+      /Keras model \(\.keras\).*export/,
+    ],
+    ["m.h5", bytes("\x89HDF\r\n\x1a\n"), /Keras HDF5/],
+    ["model.json", layers.get("model.json"), /layers model.*tfjs_graph_model/],
+    ["m.safetensors", bytes("\x02\0\0\0\0\0\0\0{}"), /safetensors/],
+    ["m.tflite", bytes("\x1c\0\0\0TFL3"), /TensorFlow Lite/],
+    ["m.onnx", bytes("\x08\x07\x12\x07pytorch"), /ONNX/],
+  ]) {
+    it(name, async () => {
+      await assertRejected(load(new File([content], name)), message, "Unimplemented");
+      await assertRejected(load(content), message, "Unimplemented");
+    });
+  }
+
+  it("and so is what is no model at all", async () => {
+    await assertRejected(load(new File(["hello"], "a.txt")), /a\.txt is no model that defun knows/);
+    await assertRejected(load(new File([], "a.pb")), /a\.pb is empty/);
+    await assertRejected(
+      load(new File(['{"a": 1}'], "a.json")),
+      /a\.json is JSON, but no TensorFlow\.js model/,
+    );
+    await assertRejected(
+      load(new Map(CLUTTER)),
+      /no model in the given files: it holds labels/,
+      "NotFound",
+    );
+    await assertRejected(
+      load(dense(), { tags: "serve" }),
+      /tags choose among the graphs of a SavedModel/,
+    );
+    await assertRejected(load(dense(), { output: "y" }), /output/);
+    await assertRejected(load(dense(), { outputs: [1] }), /outputs must be the name of a node/);
+  });
+});
