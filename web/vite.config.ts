@@ -1,6 +1,7 @@
 import { defineConfig } from "vite";
 import { apiReference } from "./plugins/api-reference.ts";
 import { digits } from "./plugins/digits.ts";
+import { human } from "./plugins/human.ts";
 
 // With these a page has SharedArrayBuffer, and so threads, and a finer clock.
 const ISOLATION = {
@@ -10,7 +11,7 @@ const ISOLATION = {
 
 export default defineConfig({
   base: "./",
-  plugins: [apiReference(), digits()],
+  plugins: [apiReference(), digits(), human()],
   // The package is linked from the folder above.
   server: { fs: { allow: [".", "../dist"] }, headers: ISOLATION },
   // The development server would find these only when a worker starts, and then reload the page.

@@ -33,6 +33,7 @@ export const EXPECTED = {
   compiling: [/compiled: true/, /same result: true/],
   "resume-training": [/step \d*[05]0: 0\.\d+/, /Run it again/],
   "open-model": [/Drop a SavedModel/],
+  pose: [/17 of 17 joints found/, /MoveNet is by Google/],
   // TensorFlow's count.
   "nearest-neighbour": [/2004 ?\/ ?2004/, /^1896 of 2004 right$/m, /^traces: 1$/m],
   // Chance is one in ten, and for the graphs one in eight.

@@ -3,8 +3,11 @@ import fs from "node:fs";
 import path from "node:path";
 import { describe, test } from "node:test";
 import * as df from "defun";
-import { toZip } from "defun/saved-model";
+import { toFiles, toZip } from "defun/saved-model";
 import { unzipSync } from "fflate";
+import { BINARY, TEXT } from "../models/frozen.js";
+import { dense } from "../models/tfjs.js";
+import { tarGz } from "../saved-model/archives.js";
 import { needsBrowser } from "../support/browser.js";
 import { scratch } from "../support/scratch.js";
 import { plainServer, useSite } from "./site.js";
@@ -45,6 +48,45 @@ describe("opening a model in the playground", needsBrowser, () => {
     await page.locator("input[type=file]").setInputFiles(wrong);
     await visit.sees(page.getByRole("status"), "Press Run to open the model");
     await visit.sees(visit.status(), "Not run");
+  });
+
+  test("opens each format from a drop, and from an address", async (t) => {
+    const visit = await open(t);
+    const { page } = visit;
+    const saved = await toFiles({
+      f: df.fn((x) => ({ y: x.relu() }), { inputSignature: [df.spec([1, 2])] }),
+    });
+    const files = new Map([
+      ...Array.from(dense({ shardBytes: 16 }), ([name, bytes]) => [`tfjs/${name}`, bytes]),
+      ["frozen.pb", BINARY],
+      ["frozen.pbtxt", Buffer.from(TEXT)],
+      ["saved.tar.gz", await tarGz(saved)],
+    ]);
+    async function check(name) {
+      await visit.sees(page.getByRole("log").locator(".line").first(), name);
+      await visit.button("Run serving_default on zeros").click();
+      await visit.sees(page.getByRole("log"), "y float32[1,2]");
+    }
+    const folder = scratch(Object.fromEntries(files));
+    await visit.output();
+    for (const name of ["tfjs", "frozen.pb", "saved.tar.gz", "frozen.pbtxt"]) {
+      await visit.drop(path.join(folder, name));
+      await check(name);
+    }
+
+    await page.context().route(/\/given\//, (route) => {
+      const [, name] = /given\/(.*)\?token=SECRET$/.exec(route.request().url());
+      return route.fulfill({ body: Buffer.from(files.get(name)) });
+    });
+    for (const name of ["tfjs/model.json", "frozen.pb", "saved.tar.gz"]) {
+      await visit.button("Open an address").click();
+      await page
+        .getByLabel("The model's address")
+        .fill(new URL(`given/${name}?token=SECRET`, page.url()).href);
+      await visit.button("Open").click();
+      await check(`given/${name}`);
+      assert.doesNotMatch(await visit.output(), /SECRET/);
+    }
   });
 
   test("on a phone, shows a model that never ends on zeros, and a wrong file", async (t) => {

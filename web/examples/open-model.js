@@ -1,16 +1,26 @@
-// Opens a SavedModel from TensorFlow, Keras or defun, and shows each of its
-// signatures. Drop its folder or zip on the page; in Node, give its path.
+// Opens a SavedModel, a TensorFlow.js graph model or a frozen graph, and shows
+// each of its signatures. Drop its files, its folder or an archive on the
+// page, or give its address. In Node, give its path or its address.
 import * as df from "defun";
-import { load } from "defun/saved-model";
-import { button, showGraph, table } from "./lib/display.js";
+import { load } from "defun/models";
+import { button, progress, showGraph, table } from "./lib/display.js";
 import { givenModel, givenName } from "./lib/given.js";
 
-// Zeros, with 1 for each size that is left open. Put your own input here.
+// Zeros, with 1 for each size that is left open, but 256 for a picture's
+// sides. Put your own input here.
 function sampleOf({ shape, dtype }) {
   const sizes = Array.isArray(shape) ? shape : [1];
-  const fixed = sizes.map((size) => (size === df.unknown ? 1 : size));
+  const usual = sizes.length === 4 ? [1, 256, 256, 3] : sizes.map(() => 1);
+  const fixed = sizes.map((size, i) => (size === df.unknown ? usual[i] : size));
   if (dtype === "string") return df.fill(fixed, "");
   return df.zeros(fixed, { dtype });
+}
+
+let bar;
+function onProgress({ loaded, total }) {
+  if (total < 1e6) return;
+  bar ??= progress("Kilobytes read", Math.ceil(total / 1000));
+  bar.update(Math.ceil(loaded / 1000));
 }
 
 function describe(name, { inputs, outputs }) {
@@ -28,9 +38,9 @@ function run(signature) {
 
 if (givenModel) {
   console.log(givenName());
-  const { signatures, variables } = await load(givenModel);
+  const { signatures, variables } = await load(givenModel, { onProgress });
   const weights = variables.reduce((sum, { size }) => sum + size, 0);
-  console.log(`${variables.length} variables with ${weights} elements`);
+  if (weights) console.log(`${variables.length} variables with ${weights} elements`);
   for (const [name, signature] of Object.entries(signatures)) {
     describe(name, signature);
     try {
@@ -42,5 +52,6 @@ if (givenModel) {
   }
   if (Object.keys(signatures).length === 0) console.log("It has no signature.");
 } else {
-  console.log("Drop a SavedModel on the page, or press Open model.");
+  console.log("Drop a SavedModel, a TensorFlow.js model or a frozen graph on the page,",
+ "or press Open model or Address.");
 }

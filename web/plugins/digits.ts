@@ -2,8 +2,7 @@
 import { gzipSync } from "node:zlib";
 import type { Plugin } from "vite";
 import { readDigits } from "../examples/lib/digits.js";
-
-const FILE = "digits.bin";
+import { siteFiles } from "./files.ts";
 
 /** Gzipped: the length of each class as a uint32, then the classes. */
 async function pack(): Promise<Buffer> {
@@ -12,17 +11,4 @@ async function pack(): Promise<Buffer> {
   return gzipSync(Buffer.concat([new Uint8Array(lengths.buffer), ...classes]));
 }
 
-export function digits(): Plugin {
-  let packed: Promise<Buffer> | undefined;
-  return {
-    name: "digits",
-    configureServer(server) {
-      server.middlewares.use(`/${FILE}`, (_request, response, fail) => {
-        (packed ??= pack()).then((bytes) => response.end(bytes), fail);
-      });
-    },
-    async generateBundle() {
-      this.emitFile({ type: "asset", fileName: FILE, source: await pack() });
-    },
-  };
-}
+export const digits = (): Plugin => siteFiles("digits", { "digits.bin": pack });

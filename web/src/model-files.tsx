@@ -1,8 +1,9 @@
-// Opening a SavedModel: a zip from the file picker, or a zip or a folder dropped on the page.
-import { FolderOpen } from "lucide-preact";
+// Opening a model: from the file picker, from a drop on the page, or from an address.
+import { Download, FolderOpen, Globe, X } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
 import { openModel } from "./state/documents.ts";
-import { notice } from "./state/page.ts";
+import { notice, pane } from "./state/page.ts";
+import { run } from "./state/session.ts";
 import { Button } from "./ui/button.tsx";
 
 // `load` could read the entries of a drop itself, but they cannot be posted to a worker.
@@ -31,6 +32,20 @@ async function readDrop({ items, files }: DataTransfer): Promise<Map<string, Fil
   return found;
 }
 
+/** A sole picture is for the code that is running. Anything else is taken for a model. */
+function take(files: Map<string, File>): void {
+  const [file] = files.values();
+  const { picker } = run.value;
+  if (files.size !== 1 || !file.type.startsWith("image/")) {
+    openModel(files);
+  } else if (picker === undefined) {
+    notice.value = "The code that is running takes no picture. The example that finds a pose does.";
+  } else {
+    run.value.givePicture(picker, file);
+    pane.value = "output";
+  }
+}
+
 function onDrag(event: DragEvent): void {
   if (!event.dataTransfer?.types.includes("Files")) return;
   event.preventDefault();
@@ -38,9 +53,54 @@ function onDrag(event: DragEvent): void {
   event.stopPropagation();
   document.body.classList.toggle("dropping", event.type === "dragover");
   if (event.type !== "drop") return;
-  readDrop(event.dataTransfer).then(openModel, (error: Error) => {
+  readDrop(event.dataTransfer).then(take, (error: Error) => {
     notice.value = `The dropped files could not be read: ${error.message}`;
   });
+}
+
+function Address() {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const form = useRef<HTMLFormElement>(null);
+  function submit(): void {
+    openModel(String(new FormData(form.current!).get("address")).trim());
+  }
+  return (
+    <>
+      <Button
+        icon={Globe}
+        text="Address"
+        label="Open an address"
+        hint="Open a model by its address"
+        onClick={() => dialog.current!.showModal()}
+      />
+      <dialog ref={dialog} class="address" aria-label="Open a model by its address">
+        <form ref={form} method="dialog" onSubmit={submit}>
+          <label>
+            The model's address
+            <input
+              name="address"
+              type="url"
+              required
+              placeholder="https://example.com/model.json"
+            />
+          </label>
+          <p>
+            Of a SavedModel's folder, a TensorFlow.js model's JSON file, a frozen graph, or an
+            archive of one. Its server must allow other origins to read it (CORS).
+          </p>
+          <footer>
+            <Button icon={X} text="Cancel" onClick={() => dialog.current!.close()} />
+            <Button
+              icon={Download}
+              text="Open"
+              class="primary"
+              onClick={() => form.current!.requestSubmit()}
+            />
+          </footer>
+        </form>
+      </dialog>
+    </>
+  );
 }
 
 export function OpenModel() {
@@ -50,20 +110,21 @@ export function OpenModel() {
       window.addEventListener(type, onDrag, { capture: true });
     }
   }, []);
-  function take(): void {
+  function pick(): void {
     const picker = input.current!;
-    if (picker.files?.length) openModel(byName(picker.files));
+    if (picker.files?.length) take(byName(picker.files));
     picker.value = "";
   }
   return (
     <>
-      <input ref={input} type="file" multiple hidden onChange={take} />
+      <input ref={input} type="file" multiple hidden onChange={pick} />
       <Button
         icon={FolderOpen}
         text="Open model"
-        hint="Open a SavedModel's zip, or drop its folder on the page"
+        hint="Open a model's files or its archive, or drop its folder on the page"
         onClick={() => input.current!.click()}
       />
+      <Address />
     </>
   );
 }

@@ -193,13 +193,16 @@ export type Stride = "into" | "over" | "out" | "end";
 export type Inspection =
   { type: "debug" | "profile" | "compile"; trace: number } | { type: "step"; stride: Stride };
 
+/** The files that the user gave, by their paths, or an address. */
+export type GivenModel = Map<string, File> | string;
+
 export type Command =
   | {
       type: "run";
       code: string;
       quick: boolean;
       site: string;
-      model?: Map<string, File>;
+      model?: GivenModel;
       /** Where reports go: to the relay, which outlasts the worker. */
       port: MessagePort;
       /** The buffer of an `EventRing`, if the page may share memory. */
@@ -209,4 +212,5 @@ export type Command =
   | (Inspection & { ticket: number })
   | { type: "leave" }
   | { type: "press"; id: number }
+  | { type: "picture"; id: number; file: File }
   | { type: "drawing"; id: number; pixels: Float32Array };

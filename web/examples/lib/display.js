@@ -16,7 +16,9 @@ import { terminal } from "./terminal.js";
  * @typedef {{kind: "pad", title: string}} Pad
  * @typedef {{kind: "file", title: string, bytes: Uint8Array<ArrayBuffer>}} Download
  * @typedef {{kind: "button", title: string}} Button
- * @typedef {Progress | Plot | Images | Heatmap | Table | Pad | Download | Button} Figure
+ * @typedef {{kind: "picker", title: string, height: number, width: number,
+ *   rgba: Uint8ClampedArray<ArrayBuffer>, note: string}} Picker
+ * @typedef {Progress | Plot | Images | Heatmap | Table | Pad | Download | Button | Picker} Figure
  */
 
 /**
@@ -26,6 +28,7 @@ import { terminal } from "./terminal.js";
  * @property {(id: number, x: number, values: Record<string, number>) => void} addPoint
  * @property {(title: string, graph: df.Graph | df.ConcreteFunction) => void} showGraph
  * @property {(id: number, classify: (pixels: Float32Array) => number[]) => void} onDrawing
+ * @property {(id: number, take: (picture: ImageBitmap) => void) => void} onPicture
  * @property {(id: number, action: () => unknown) => void} onPress
  */
 
@@ -257,4 +260,24 @@ export function drawingPad(title, classify) {
   screen.onDrawing(show({ kind: "pad", title: String(title) }), (pixels) => [
     ...numbersOf(classify(df.tensor(pixels, { shape: [1, pixels.length] }))),
   ]);
+}
+
+/**
+ * Shows what `draw` makes of the picture `first`, and then of each that the user chooses or drops.
+ * @template Picture
+ * @param {string} title
+ * @param {Picture} first
+ * @param {(picture: Picture | ImageBitmap) => {pixels: ImageData, note?: string}} draw from what
+ *   `image.fromPixels` takes to what `image.toPixels` gives
+ */
+export function picturePicker(title, first, draw) {
+  /** @type {(picture: Picture | ImageBitmap) => Picker} */
+  const figureOf = (picture) => {
+    const { pixels, note = "" } = draw(picture) ?? {};
+    if (!pixels?.data) throw new TypeError("A picker's function must give {pixels, note}");
+    const { height, width, data: rgba } = pixels;
+    return { kind: "picker", title: String(title), height, width, rgba, note: String(note) };
+  };
+  const id = show(figureOf(first));
+  screen.onPicture(id, (picture) => screen.show(id, figureOf(picture)));
 }

@@ -93,6 +93,11 @@ function linesOf(id, figure) {
       return [`${figure.title}: ${figure.bytes.length} bytes, to download in the playground.`];
     case "button":
       return [PRESSES_BUTTONS ? `${figure.title}:` : `${figure.title}: pass --press to do this.`];
+    case "picker":
+      return [
+        figure.title,
+        ...pictureLines({ ...figure, kind: "images", count: 1, labels: [figure.note] }),
+      ];
     case "pad":
       return [`${figure.title}: open this example in the playground to draw.`];
   }
@@ -111,6 +116,7 @@ export const terminal = {
   },
   addPoint() {},
   onDrawing() {},
+  onPicture() {},
   onPress(_, action) {
     if (PRESSES_BUTTONS) action();
   },

@@ -8,6 +8,7 @@ import { Button } from "../ui/button.tsx";
 import { download } from "../ui/dom.ts";
 import { formatBytes } from "../ui/format.ts";
 import { Pad } from "./pad.tsx";
+import { PicturePicker } from "./picker.tsx";
 import { Heatmap, Picture } from "./pixels.tsx";
 import { LinePlot } from "./plot.tsx";
 import { Table } from "./tensor.tsx";
@@ -96,6 +97,8 @@ function Content({ item }: { item: FigureItem }) {
       );
     case "button":
       return <Action id={item.id} title={figure.title} />;
+    case "picker":
+      return <PicturePicker id={item.id} figure={figure} />;
     case "pad":
       return <Pad item={item} />;
   }

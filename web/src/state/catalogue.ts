@@ -23,7 +23,8 @@ export const CATALOGUE: { group: string; examples: [id: string, title: string][]
       ["graph-classifier", "Classifying graphs"],
       ["counting-gru", "A GRU learns to count"],
       ["resume-training", "Resume after a reload"],
-      ["open-model", "Open a SavedModel"],
+      ["pose", "A pretrained model finds a pose"],
+      ["open-model", "Open a model"],
     ],
   },
   {

@@ -1,6 +1,7 @@
 // What the editor holds. Each document keeps a draft of its own, so choosing another loses nothing, and
 // a tab never writes over a draft that it has not shown. Only an example that is not edited runs unasked.
 import { batch, signal } from "@preact/signals";
+import type { GivenModel } from "../protocol.ts";
 import { CATALOGUE, sourceOf } from "./catalogue.ts";
 import {
   deleteDocument,
@@ -29,7 +30,7 @@ export const opened = signal(0);
 
 /** The draft of the current document as this tab last read it, or wrote it. */
 let seen: { draft: string | undefined; isOwn: boolean } = { draft: undefined, isOwn: false };
-let model: Map<string, File> | undefined;
+let model: GivenModel | undefined;
 
 function forgetLink(): void {
   if (location.hash) history.replaceState(null, "", location.pathname + location.search);
@@ -101,8 +102,8 @@ export function runCode(): void {
   startRun(code.value, model);
 }
 
-export function openModel(files: Map<string, File>): void {
-  model = files;
+export function openModel(given: GivenModel): void {
+  model = given;
   open("open-model");
   const isEdited = code.value !== sourceOf(current.value);
   if (isEdited) notice.value = "You have edited this example. Press Run to open the model with it.";

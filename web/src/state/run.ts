@@ -6,6 +6,7 @@ import type {
   Answer,
   Command,
   Failure,
+  GivenModel,
   GraphView,
   Inspection,
   Lane,
@@ -78,7 +79,7 @@ export class Run {
   readonly isAlive = computed(() => this.#worker.value !== undefined);
   readonly isBusy = computed(() => this.status.value === "running" || this.isInspecting.value);
 
-  start({ worker, relay }: Workers, code: string, model?: Map<string, File>): void {
+  start({ worker, relay }: Workers, code: string, model?: GivenModel): void {
     this.code.value = code;
     this.#ring = crossOriginIsolated ? new EventRing() : undefined;
     this.#worker.value = worker;
@@ -135,12 +136,28 @@ export class Run {
     this.#relay?.terminate();
   }
 
-  /** Runs the action of a button that the code has shown. */
-  press(id: number): void {
+  #perform(command: Command): void {
     this.leave();
     this.failure.value = undefined;
     this.status.value = "running";
-    this.send({ type: "press", id });
+    this.send(command);
+  }
+
+  /** Runs the action of a button that the code has shown. */
+  press(id: number): void {
+    this.#perform({ type: "press", id });
+  }
+
+  /** Gives a picture to a picker that the code has shown. */
+  givePicture(id: number, file: File): void {
+    this.#perform({ type: "picture", id, file });
+  }
+
+  /** The id of the latest picker, if it can take a picture now. */
+  get picker(): number | undefined {
+    if (!this.isAlive.value || this.isInspecting.value) return undefined;
+    const figures = [...this.transcript.figures.values()];
+    return figures.findLast(({ figure }) => figure.value.kind === "picker")?.id;
   }
 
   inspect(command: Inspection): void {

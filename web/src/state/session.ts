@@ -1,5 +1,6 @@
 // The run that the page shows, and what the user is looking at in it.
 import { batch, signal } from "@preact/signals";
+import type { GivenModel } from "../protocol.ts";
 import { Run, type Workers } from "./run.ts";
 import { View } from "./view.ts";
 
@@ -22,7 +23,7 @@ export function clearRun(): void {
   });
 }
 
-export function startRun(code: string, model?: Map<string, File>): void {
+export function startRun(code: string, model?: GivenModel): void {
   clearRun();
   run.value.start(spare ?? spawn(), code, model);
   const next = (spare = spawn());

@@ -2,13 +2,13 @@
 import { setGivenModel } from "../../examples/lib/given.js";
 import { setQuick } from "../../examples/lib/quick.js";
 import type { Answer, Command, Inspection } from "../protocol.ts";
-import { setSite } from "./digits.ts";
 import { toFailure } from "./failure.ts";
 import { caveatsOf, compileTrace, profileTrace, Stepper } from "./inspect.ts";
 import { connect, send, sendMemory } from "./outbox.ts";
-import { actions, captureOutput, classifyDrawing } from "./output.ts";
+import { actions, captureOutput, classifyDrawing, takePicture } from "./output.ts";
 import { prepare } from "./program.ts";
 import { record } from "./recorder.ts";
+import { setSite } from "./site.ts";
 
 let stepper: Stepper | undefined;
 /** How many parts of the user's code have yet to end: the module, and the actions of its buttons. */
@@ -78,6 +78,9 @@ function obey(command: Command): void {
       return;
     case "press":
       perform(actions.get(command.id)!).catch(fail);
+      return;
+    case "picture":
+      perform(() => takePicture(command.id, command.file)).catch(fail);
       return;
     case "drawing":
       classifyDrawing(command.id, command.pixels);

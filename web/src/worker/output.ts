@@ -7,6 +7,7 @@ import { list } from "./recorder.ts";
 import { snapshotAnew } from "./snapshot.ts";
 
 const classifiers = new Map<number, (pixels: Float32Array) => number[]>();
+const pickers = new Map<number, (picture: ImageBitmap) => void>();
 /** What each button does, by the id of its figure. */
 export const actions = new Map<number, () => unknown>();
 // Code that shows graphs in a loop must not drown the page.
@@ -14,6 +15,24 @@ let graphsLeft = 100;
 
 export function classifyDrawing(id: number, pixels: Float32Array): void {
   send({ type: "guess", id, probabilities: classifiers.get(id)!(pixels) });
+}
+
+/** A photograph is scaled down to this, which keeps its tensors small and the scaling smooth. */
+const LONGEST_SIDE = 1024;
+
+export async function takePicture(id: number, file: File): Promise<void> {
+  const whole = await createImageBitmap(file).catch(() => {
+    throw new Error(`${file.name} is no picture that this browser can read. Try a JPEG or a PNG.`);
+  });
+  const scale = Math.min(1, LONGEST_SIDE / Math.max(whole.width, whole.height));
+  const [resizeWidth, resizeHeight] = [whole.width, whole.height].map((n) => Math.ceil(n * scale));
+  const picture = await createImageBitmap(whole, {
+    resizeWidth,
+    resizeHeight,
+    resizeQuality: "high",
+  });
+  whole.close();
+  pickers.get(id)!(picture);
 }
 
 export function captureOutput(): void {
@@ -26,6 +45,7 @@ export function captureOutput(): void {
       else if (graphsLeft-- > 0) send({ type: "shown", title, graph: snapshotAnew(shown) });
     },
     onDrawing: (id, classify) => classifiers.set(id, classify),
+    onPicture: (id, take) => pickers.set(id, take),
     onPress: (id, action) => actions.set(id, action),
   });
 }

@@ -14,6 +14,7 @@ const IMPORTABLE = new Map<string, (code: Survey) => object | Promise<object>>([
   ["defun", ({ calls }) => withNames(calls)],
   ["defun/nn", () => import("defun/nn")],
   ["defun/saved-model", () => import("defun/saved-model")],
+  ["defun/models", () => import("defun/models")],
   ["defun/data", () => import("defun/data")],
   ["defun/workers", () => import("defun/workers")],
   ["defun/autograph", () => import("defun/autograph")],
@@ -22,6 +23,7 @@ const IMPORTABLE = new Map<string, (code: Survey) => object | Promise<object>>([
   ["./lib/display.js", () => display],
   ["./lib/given.js", () => given],
   ["./lib/mnist.js", () => import("../../examples/lib/mnist.js")],
+  ["./lib/movenet.js", () => import("../../examples/lib/movenet.js")],
   ["./lib/quick.js", () => quick],
 ]);
 
