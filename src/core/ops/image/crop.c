@@ -65,6 +65,7 @@ static df_status crop_kernel(df_kernel *k) {
     for (int j = 0; j < 4; j++) {
       if (!isfinite(box[j])) return df_invalid("box %d is not finite", i);
     }
+    if (crop.channels == 0) continue;
     df_crop_box(&crop, box, (float *)images->data + image * (images->size / from[0]),
                 (float *)crops->data + i * (crops->size / to[0]), backward);
   }
