@@ -1,11 +1,13 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import fs from "node:fs";
 import http from "node:http";
 import { after, before, describe, it } from "node:test";
 import { save, toFiles } from "defun/saved-model";
 import * as esbuild from "esbuild";
 import { launchChromium, needsBrowser } from "../support/browser.js";
 import { ROOT, scratch } from "../support/scratch.js";
+import { callsIn, FIXTURES, fixture } from "./recorded.js";
 import { scaler } from "./support.js";
 
 const SCRIPT = `
@@ -78,6 +80,23 @@ describe("in a browser", needsBrowser, () => {
     });
     assert.equal(losses.length, 10);
     for (const [i, loss] of losses.entries()) assert.ok(Math.abs(loss - expected[i]) < 1e-5);
+  });
+
+  it("each format of image is decoded as TensorFlow does", async () => {
+    served.set("/app/pictures.zip", fs.readFileSync(fixture("pictures")));
+    const calls = callsIn(new URL("pictures.json", FIXTURES)).filter(
+      ({ path }) => path === "decode",
+    );
+    const files = calls.map(({ args }) => [...args[0].bytes()[0]]);
+    const decoded = await page.evaluate(async (files) => {
+      const model = await kit.load("pictures.zip");
+      const scalar = (bytes) => kit.df.tensor(new Uint8Array(bytes), { dtype: "string" });
+      return files.map((bytes) => model.decode(scalar(bytes)).toArray());
+    }, files);
+    assert.deepEqual(
+      decoded,
+      calls.map(({ result }) => result.toArray()),
+    );
   });
 
   it("a string is an address, and there is no folder to save to", async () => {
