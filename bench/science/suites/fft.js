@@ -45,6 +45,7 @@ export const engines = {
     return { fft, prime: fft, rfft: traced(signal.rfft, "float32") };
   },
 
+  // It is left out of the prime lengths, where a call takes seconds.
   async jax() {
     const { defaultDevice, init, jit, numpy: np } = await import("@jax-js/jax");
     await init("wasm");
@@ -62,7 +63,7 @@ export const engines = {
         };
       };
     const fft = jitted((real, imag) => np.fft.fft({ real, imag }), 2);
-    return { fft, prime: fft, rfft: jitted((x) => np.fft.rfft(x), 1) };
+    return { fft, rfft: jitted((x) => np.fft.rfft(x), 1) };
   },
 
   // Its WebAssembly backend has no FFT, so this is the one in JavaScript. A call takes seconds, so it
