@@ -5,8 +5,8 @@ import v8 from "node:v8";
 import { cached } from "../../scripts/lib/cache.js";
 import { FOLDER, inputsOf, jsonOf } from "./models.js";
 
-/** The wasm backend lacks a kernel of this one's. */
-const ON_CPU = ["facemesh-attention"];
+/** The wasm backend lacks a kernel of the first, and for the second disagrees with the cpu backend. */
+const ON_CPU = ["facemesh-attention", "handtrack"];
 
 async function compute(name) {
   const tf = await import("@tensorflow/tfjs-core");

@@ -35,7 +35,7 @@ const findJoints = df.fn(
 
 // Paints each pixel by its distance from the nearest of some lines.
 function paint(picture, { places, confidence }, pairs, radius, colour) {
-  const [from, to] = df.tensor(pairs, "int32").unstack(1);
+  const [from, to] = df.tensor(pairs, { dtype: "int32" }).unstack(1);
   const [y, x] = [0, 1].map((axis) => df.range(picture.dim(axis)).cast("float32"));
   const [y0, x0] = places.gather(from).mul(SHOWN).unstack(1);
   const [y1, x1] = places.gather(to).mul(SHOWN).unstack(1);
