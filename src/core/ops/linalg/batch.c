@@ -1,6 +1,5 @@
 #include "ops/linalg/batch.h"
 
-#include <float.h>
 #include <math.h>
 
 df_status df_in_matrices(const df_infer *c, df_spec *batch, int32_t *size) {
@@ -107,9 +106,10 @@ bool df_is_usable(const df_item *item, df_matrix a) {
   return !item->work.failed && df_matrix_largest(a) < INFINITY;
 }
 
-// For float32 it lies between the precision of the work and that of the input, far from both.
+// For float32 it lies between the precision of the work and that of the input, far from both. A
+// float64 pivot below it has fewer than two digits left.
 double df_pivot_tolerance(const df_item *item) {
-  return item->k->in[0]->spec.dtype == DF_FLOAT32 ? 0x1p-40 : 4 * DBL_EPSILON;
+  return item->k->in[0]->spec.dtype == DF_FLOAT32 ? 0x1p-40 : 0x1p-47;
 }
 
 static df_status refuse(const df_item *item, df_verdict verdict) {
