@@ -1,4 +1,4 @@
-// The older forms of the ops on diagonals, and the diagonals of whole tensors.
+// The older forms of the ops on diagonals, the diagonals of whole tensors, and the cross product.
 import { concat, linalg as la, rank, shape, type Tensor } from "../../../index.js";
 import type { Rewrites } from "../imported-node.js";
 
@@ -15,6 +15,10 @@ export const linalg: Rewrites = {
     la.diag(diagonal, { k, numRows, numCols, paddingValue, align }),
   MatrixDiagPartV2: (_, x, k, paddingValue) => la.diagPart(x, { k, paddingValue, align }),
   MatrixSetDiagV2: (_, x, diagonal, k) => la.setDiag(x, diagonal, { k, align }),
+  Cross(_, a, b) {
+    const next = (x: Tensor) => x.gather([1, 2, 0], { axis: -1 });
+    return next(a.mul(next(b)).sub(next(a).mul(b)));
+  },
   Diag: (_, x) => la.diag(x.reshape([-1])).reshape(concat([shape(x), shape(x)])),
   DiagPart(_, x) {
     const size = halfShape(x).prod();
