@@ -21,6 +21,7 @@ export function linearAlgebra() {
     ["svd", (a) => squares(linalg.svd(a)), [tall]],
     ["singular_values", (a) => [linalg.svd(a, { computeUv: false }).s], [tall]],
     ["band", (a) => [linalg.setDiag(a, linalg.diagPart(a, [0, 1]).neg(), [-1, 0])], [square]],
+    ["band_offset", (v) => [linalg.diag(v, 1).reshape([-1])], [sample([2])]],
     ["trace", (a) => [linalg.trace(a)], [square]],
   ];
   return modelOf(

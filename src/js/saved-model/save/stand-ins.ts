@@ -224,20 +224,27 @@ function sparseAddGrad({ inputs: [{ dtype: T }] }: Node): StandIn {
 }
 
 /**
- * Where a size is unknown, TensorFlow's shape rule takes every band for one diagonal, and refuses
- * the graph. It lets operands of unknown rank pass.
+ * Where a size is unknown, TensorFlow's shape rules for diagonals go wrong: they take a band for one
+ * diagonal, or compute with -1 as a length. They claim nothing if the first `count` inputs have no rank.
  */
-function setBand({ inputs: [matrices, vectors], attrs }: Node): StandIn | undefined {
-  const { dims, dtype } = matrices;
-  if (dims && (!dims.includes(-1) || vectors.dims?.length === dims.length - 1)) return undefined;
-  return (draft, [x, diagonals, k]) => {
-    const shape = { dims: [], unknownRank: true };
-    const hidden = [x, diagonals].map((edge) =>
-      draft.add("PlaceholderWithDefault:output", [edge], { dtype }, { shape: { shape } }),
+const hidingRanks =
+  ({ op, inputs: [{ dtype }], attrs }: Node, count: number): StandIn =>
+  (draft, edges) => {
+    const shape = { shape: { dims: [], unknownRank: true } };
+    const inputs = edges.map((x, i) =>
+      i < count ? draft.add("PlaceholderWithDefault:output", [x], { dtype }, { shape }) : x,
     );
     const align = textAttr(attrs.align as string);
-    return [draft.add("MatrixSetDiagV3:output", [...hidden, k], { T: dtype }, { align })];
+    return [draft.add(`${op}:output`, inputs, { T: dtype }, { align })];
   };
+
+const diag = (source: Node): StandIn | undefined =>
+  (source.inputs[0].dims?.at(-1) ?? -1) < 0 ? hidingRanks(source, 1) : undefined;
+
+function setDiag(source: Node): StandIn | undefined {
+  const [{ dims }, vectors] = source.inputs;
+  const isSafe = dims && (!dims.includes(-1) || vectors.dims?.length === dims.length - 1);
+  return isSafe ? undefined : hidingRanks(source, 2);
 }
 
 const readAndAdd: StandIn = (draft, [handle, value], after) => {
@@ -253,7 +260,8 @@ const roundingTo =
 
 const STAND_INS = new Map<string, (node: Node) => StandIn | undefined>([
   ["Cast", saturatingCast],
-  ["MatrixSetDiagV3", setBand],
+  ["MatrixDiagV3", diag],
+  ["MatrixSetDiagV3", setDiag],
   ["MaxPool", maxPool],
   // TensorFlow's gives zero for every integer.
   ["Round", ({ inputs: [x] }) => (isFloat(x) ? undefined : (_, inputs) => inputs)],
