@@ -47,15 +47,20 @@ function unsupportedError(name: string, unsupported: Iterable<string>): DefunErr
 }
 
 /**
+ * Ops for which TensorFlow may declare a shape that their results do not have: Python's == gives a
+ * scalar for shapes that do not broadcast, and it takes an unknown length of a diagonal for -1.
+ */
+const MISDECLARED = /^((Not)?Equal|MatrixDiagV[23])$/;
+
+/**
  * The declared shape may be more precise than the inferred one, as after TensorFlow's `set_shape`.
  */
 function withShape(result: Tensor, declared: Spec): Tensor {
   const isMorePrecise = !isHandle(result.code) && !fits(result, declared);
   if (!isMorePrecise || !shapesAgree(result.dims, declared.dims)) return result;
-  // TensorFlow declares the broadcast shape for Python's ==, which gives a scalar if there is none.
   let { node } = result as SymbolicTensor;
   while (node?.op === "Identity") node = node.inputs[0].node;
-  if (/^(Not)?Equal$/.test(node?.op)) return result;
+  if (MISDECLARED.test(node?.op)) return result;
   return apply(ops.EnsureShape, [result], { shape: declared });
 }
 

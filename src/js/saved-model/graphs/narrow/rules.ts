@@ -147,6 +147,7 @@ function uint64Rule({ op, attrs }: NodeDef): Rule | undefined {
   if (DIVIDING.test(op)) return (_, [x, y]) => quotient(x, y);
   if (op.endsWith("Mod")) return (_, [x, y]) => remainder(x, y);
   if (op === "Mean") return meanOfUint64;
+  if (op === "Relu") return (_, [x]) => x;
   if (op === "AsString" && (attrs.get("width")?.i ?? -1) < 0) return (_, [x]) => decimalText(x);
   const isOrdered = COMPARING.test(op) || PICKING.test(op);
   return isOrdered && !/Relu|Pool|Scatter|^Segment/.test(op) ? ordering : undefined;

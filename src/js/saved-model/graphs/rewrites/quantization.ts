@@ -63,8 +63,13 @@ function otherAxes(node: ImportedNode, x: Tensor): Tensor {
 }
 
 /** For each end of a range, the greatest scale that keeps it within the levels. */
-function scalesFor(min: Tensor, max: Tensor, first: number, last: number): [Tensor, Tensor] {
-  const scale = (bound: Tensor, level: number) =>
+function scalesFor(
+  min: Tensor,
+  max: Tensor,
+  first: Tensor | number,
+  last: Tensor | number,
+): [Tensor, Tensor] {
+  const scale = (bound: Tensor, level: Tensor | number) =>
     where(bound.mul(level).greater(0), bound.onesLike().mul(level).div(bound), 3.4028234e38);
   return [scale(min, first), scale(max, last)];
 }
@@ -72,14 +77,17 @@ function scalesFor(min: Tensor, max: Tensor, first: number, last: number): [Tens
 const isWithin = (node: ImportedNode, x: Tensor, min: Tensor, max: Tensor) =>
   x.greaterEqual(alongAxis(node, min, x)).logicalAnd(x.lessEqual(alongAxis(node, max, x)));
 
-const quantizeAndDequantize: Rewrite = (node, x, givenMin, givenMax) => {
-  const bits = node.int("num_bits", 8);
-  const isGiven = node.attr("range_given").b;
-  const isNarrow = node.attr("narrow_range").b ? 1 : 0;
-  const [first, last] =
+/** Only the third version has the number of bits as an input, and a given range by default. */
+const quantizeAndDequantize: Rewrite = (node, x, givenMin, givenMax, ...[givenBits]) => {
+  const bits = givenBits?.cast("int64") ?? node.int("num_bits", 8);
+  const isGiven = node.attr("range_given").b ?? Boolean(givenBits);
+  const count = tensor(1n).leftShift(bits);
+  const half = count.rightShift(1);
+  const [first, last] = (
     (node.attr("signed_input").b ?? true)
-      ? [isNarrow - 2 ** (bits - 1), 2 ** (bits - 1) - 1]
-      : [0, 2 ** bits - 1];
+      ? [half.neg().add(node.attr("narrow_range").b ? 1 : 0), half.sub(1)]
+      : [tensor(0n), count.sub(1)]
+  ).map((level) => level.cast(x.dtype));
   const found = () => [x.min(otherAxes(node, x)), x.max(otherAxes(node, x))];
   const [min, max] = (isGiven ? [givenMin, givenMax] : found()).map((bound) =>
     alongAxis(node, bound, x),
@@ -156,6 +164,7 @@ export const quantization: Rewrites = {
   FakeQuantWithMinMaxVarsGradient: fakeQuantGradient,
   FakeQuantWithMinMaxVarsPerChannelGradient: fakeQuantGradient,
   QuantizeAndDequantizeV2: quantizeAndDequantize,
+  QuantizeAndDequantizeV3: quantizeAndDequantize,
   QuantizeAndDequantizeV4: quantizeAndDequantize,
   QuantizeAndDequantizeV4Grad(node, dy, x, min, max) {
     const zeros = min.zerosLike();
