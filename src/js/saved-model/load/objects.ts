@@ -1,11 +1,13 @@
 // The objects of a TensorFlow 2 model, made into JavaScript's.
-import { Variable } from "../../index.js";
+import { type Spec, Variable } from "../../index.js";
 import { checkType, Identified, isInexact, isMap, type Structure } from "../../internal.js";
 import { damaged } from "../format/limits.js";
 import { CALL, IDENTIFIERS } from "../format/names.js";
 import type { Message } from "../format/protobuf.js";
-import { tensorOf } from "../format/tensors.js";
+import { specIn, tensorOf } from "../format/tensors.js";
 import { canRead, readConstant } from "../format/values.js";
+import { parameterTypes } from "../graphs/definition.js";
+import type { Library } from "../graphs/library.js";
 import { CallingConvention } from "./calling-convention.js";
 import { Dispatcher, makeLoaded } from "./function.js";
 import { childOf, descendants, propertiesOf } from "./object-graph.js";
@@ -98,6 +100,7 @@ export class Objects {
   #make(id: number, node: SavedObject, name: string): unknown {
     if (node.function) return this.#function(node.function, name);
     if (node.concrete) {
+      if (this.#resources.trace(node.concrete.trace).inputs?.none) return this.#signature({ id, name });
       const convention = new CallingConvention(node.concrete.spec);
       return this.#trace(node.concrete.trace, convention, name).concrete;
     }
@@ -149,6 +152,8 @@ export class Objects {
     const [inputs, outputs] = [new StructureReader(objectAt), new StructureReader(objectAt)];
     const [positional, keywords] = itemsOf(inputs.read(saved.inputs));
     const definition = library.definition(name);
+    // A function that was pruned from a graph has no structure, only parameters.
+    const leaves = saved.inputs?.none ? declaredSpecs(library, name, saved.captures.length) : inputs.leaves;
     const read: TraceRecord = {
       name: title,
       library,
@@ -156,7 +161,7 @@ export class Objects {
       captures,
       positional: itemsOf(positional),
       keywords: itemsOf(keywords).length > 0 ? keywords : undefined,
-      leaves: inputs.leaves,
+      leaves,
       outputs: outputs.signature(saved.outputs),
       unsupported: [...unsupported, ...inputs.unsupported, ...outputs.unsupported],
       convention,
@@ -182,6 +187,14 @@ export class Objects {
     const trace = asSignature(new LoadedTrace({ ...saved, positional: [], keywords }), defaults);
     return this.#resources.model.own(trace).concrete;
   }
+}
+
+/** The specs of a function's parameters, without its captures. */
+function declaredSpecs(library: Library, name: string, captures: number): Spec[] {
+  const types = parameterTypes(library.definition(name));
+  const shapes = library.declaredShapes(name);
+  const any = { dims: [], unknownRank: true };
+  return types.slice(0, types.length - captures).map((type, i) => specIn(type, shapes[i] ?? any));
 }
 
 /** The default arguments of the Python function that a signature was made of. */

@@ -49,30 +49,37 @@ function endOfText(bytes: Uint8Array, at: number): number {
   return at;
 }
 
+/** The parts of a pattern in which `$` is a plain character, and else `$` and `\z`. */
+const ANCHORS = /\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]|\$/gs;
+
+/** For a stretch of text that is not the end of its string. In multi-line mode `$` stays. */
+function withoutEnd(regex: RE2JS): RE2JS {
+  const ends = /\(\?[a-zU]*m/.test(regex.pattern()) ? ["\\z"] : ["\\z", "$"];
+  const never = "(?:\\b\\B)";
+  return RE2JS.compile(regex.pattern().replace(ANCHORS, (part) => (ends.includes(part) ? never : part)));
+}
+
 /**
- * Gives the matches that RE2 replaces, each as the matcher at that point. In RE2 nothing matches a
+ * Finds the matches that RE2 replaces, each as the matcher at that point. In RE2 nothing matches a
  * byte that is not UTF-8, where re2js takes it for U+FFFD. So the text is searched up to each such byte.
  */
-function* matchesIn(regex: RE2JS, bytes: Uint8Array): Generator<Matcher> {
-  const isTrueMatch = (start: number) => {
-    if (!/\$|\\z/.test(regex.pattern())) return true;
-    const whole = regex.matcher(bytes);
-    return whole.find(start) && whole.start() === start;
-  };
-  let lastEnd = -1;
-  for (let at = 0, end = 0; at <= bytes.length; at = end + 1) {
-    end = endOfText(bytes, at);
-    const matcher = regex.matcher(bytes.subarray(0, end));
-    while (at <= end && matcher.find(at)) {
-      at = matcher.end();
-      // The end of a stretch of text must not pass for that of the string.
-      if (at === end && end < bytes.length && !isTrueMatch(matcher.start())) break;
-      // An empty match does not count right after another match.
-      if (at > lastEnd) yield matcher;
-      else at += at < end ? readUtf8(bytes, at)[1] : 1;
-      lastEnd = matcher.end();
+function searcher(regex: RE2JS): (bytes: Uint8Array) => Generator<Matcher> {
+  let inner: RE2JS | undefined;
+  return function* (bytes) {
+    let lastEnd = -1;
+    for (let at = 0, end = 0; at <= bytes.length; at = end + 1) {
+      end = endOfText(bytes, at);
+      const pattern = end < bytes.length ? (inner ??= withoutEnd(regex)) : regex;
+      const matcher = pattern.matcher(bytes.subarray(0, end));
+      while (at <= end && matcher.find(at)) {
+        at = matcher.end();
+        // An empty match does not count right after another match.
+        if (at > lastEnd) yield matcher;
+        else at += at < end ? readUtf8(bytes, at)[1] : 1;
+        lastEnd = matcher.end();
+      }
     }
-  }
+  };
 }
 
 /** What replaces a match: bytes, and the numbers of groups. */
@@ -93,12 +100,13 @@ function replacer(regex: RE2JS, rewrite: Uint8Array = NO_BYTES, isGlobal = true)
   const template = parseRewrite(rewrite).filter(
     (part) => typeof part === "number" || part.length > 0,
   );
+  const matchesIn = searcher(regex);
   // RE2 replaces nothing if the rewrite asks for a group that the pattern lacks.
   const lacksGroup = template.some((part) => typeof part === "number" && part > regex.groupCount());
   return (bytes: Uint8Array, maker: StringMaker): Uint8Array => {
     const parts: Uint8Array[] = [];
     let end = 0;
-    for (const match of lacksGroup ? [] : matchesIn(regex, bytes)) {
+    for (const match of lacksGroup ? [] : matchesIn(bytes)) {
       parts.push(bytes.subarray(end, match.start()));
       for (const part of template) {
         parts.push(
