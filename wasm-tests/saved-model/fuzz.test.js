@@ -15,7 +15,7 @@ import { dense, lookup, loop } from "../models/tfjs.js";
 import { tar } from "./archives.js";
 import { changeBytes, changeEntries, changeFields, changeJson, compressIndex } from "./damage.js";
 import { MODELS } from "./models.js";
-import { callsIn, FIXTURES, fixture } from "./recorded.js";
+import { callsIn, FIXTURES, find, fixture } from "./recorded.js";
 import { filesOf, INDEX, MODEL } from "./support.js";
 
 const SETTINGS = {
@@ -58,14 +58,14 @@ async function exercise(source, calls) {
   return true;
 }
 
-async function fuzz(sourceWith, calls) {
+async function fuzz(sourceWith, calls, settings = {}) {
   assert.ok(await exercise(sourceWith([]), calls));
   const before = await collect();
   let refused = 0;
   const survives = async (list) => {
     if (!(await exercise(sourceWith(list), calls))) refused++;
   };
-  await fc.assert(fc.asyncProperty(changes, survives), SETTINGS);
+  await fc.assert(fc.asyncProperty(changes, survives), { ...SETTINGS, ...settings });
   assert.ok(refused > 0, "no damage was noticed");
   assert.deepEqual(await collect(), before);
 }
@@ -94,6 +94,35 @@ for (const name of ["functions", "controlFlow", "tables"]) {
   it(`survives damage to the graph of defun's ${name}`, async () => {
     const { root, signatures, calls } = MODELS[name]();
     await fuzz(inFile(await toFiles(root, { signatures }), MODEL, eitherWay), calls);
+  });
+}
+
+for (const name of ["text_ops", "parsing_ops", "ragged_tensor_ops", "mutable_tables"]) {
+  // Building a function takes most of the time, so each is built once, and for one call.
+  const paths = new Map(
+    recorded(name)
+      .map((call) => [call.path, call])
+      .reverse(),
+  );
+  const calls = [...paths.values()].filter(({ path }) => !path.startsWith("known."));
+  it(`survives damage to the graph of TensorFlow's ${name}`, () =>
+    fuzz(inFile(filesOf(name), MODEL, eitherWay), calls, { numRuns: SETTINGS.numRuns / 6 }));
+}
+
+for (const name of ["text_ops", "parsing_ops"]) {
+  it(`survives damage to the strings that ${name} parses`, async () => {
+    const model = await load(fixture(name));
+    const damaged = (x, list) => {
+      if (x.dtype !== "string") return x;
+      const strings = x.bytes().map((bytes) => changeBytes(bytes, list));
+      return df.tensor(strings, { dtype: "string" }).reshape(x.shape);
+    };
+    for (const { path, args } of recorded(name).filter(({ path }) => path.startsWith("known."))) {
+      const survives = (list) =>
+        orRefusal(() => void find(model, path)(...args.map((x) => damaged(x, list))));
+      await fc.assert(fc.asyncProperty(changes, survives), SETTINGS);
+    }
+    model.dispose();
   });
 }
 

@@ -4,10 +4,10 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import * as df from "defun";
-import { save } from "defun/saved-model";
+import { load, save } from "defun/saved-model";
 import { decode } from "../reference/families.js";
 import { MODELS, run } from "../saved-model/models.js";
-import { assertSame } from "../saved-model/recorded.js";
+import { assertSame, callsIn, FIXTURES, fixture } from "../saved-model/recorded.js";
 import { scratch } from "../support/scratch.js";
 import { python } from "./python.js";
 
@@ -45,6 +45,33 @@ for (const [name, make] of Object.entries(MODELS)) {
   for (const [way, calls] of Object.entries(ways)) {
     if (calls.length > 0) cases.push({ name, way, calls, ours: run({ ...(await make()), calls }) });
   }
+}
+
+// What defun makes of these must still give the results that TensorFlow recorded.
+const SAVED_AGAIN = [
+  "text_ops",
+  "parsing_ops",
+  "sparse_tensor_ops",
+  "ragged_tensor_ops",
+  "mutable_tables",
+  "version_1_tables",
+  "embedding_bags",
+];
+
+for (const name of SAVED_AGAIN) {
+  const model = await load(fixture(name));
+  // The same functions for unknown sizes are enough.
+  delete model.known;
+  await save(model, path.join(folder, name));
+  const calls = callsIn(new URL(`${name}.json`, FIXTURES)).filter(
+    ({ path, fails }) => !fails && !path.startsWith("known."),
+  );
+  const through_objects = calls.map(({ path, args }) => ({ path, args }));
+  fs.writeFileSync(
+    path.join(folder, `${name}.json`),
+    JSON.stringify({ through_objects, through_session: [] }, encode),
+  );
+  cases.push({ name, way: "through_objects", calls, ours: calls.map(({ result }) => result) });
 }
 
 python("serve.py", folder);

@@ -134,7 +134,7 @@ def embedding_bags(folder: Path) -> Iterator[Call]:
         ragged = tf.RaggedTensor.from_row_splits(ids, splits)
         x = ragged.to_sparse()
         scores = x.with_values(weights)
-        both = tf.sparse.slice(tf.sparse.concat(1, [scores, scores]), [0, 1], [9, 3])
+        both = tf.sparse.slice(tf.sparse.add(scores, scores), [0, 1], [9, 3])
         rows = tf.gather(root.table, ragged)
         return tf.add_n([
             tf.nn.safe_embedding_lookup_sparse(root.table, x, combiner="sqrtn"),

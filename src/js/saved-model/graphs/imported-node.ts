@@ -12,6 +12,7 @@ import {
   applyAll,
   type AttrInfo,
   type Attrs,
+  type Dims,
   type Op,
   scope,
   type Shaped,
@@ -103,9 +104,15 @@ export class ImportedNode {
     return this.attr(name).list?.type.map((type) => dtypeOf(type) as DType) ?? [];
   }
 
+  /** The shape of an output, as far as the file gives it. */
+  declaredDims(index: number): Dims {
+    const shape = this.attr("_output_shapes").list?.shape[index];
+    return shape ? dimsOf(shape) : null;
+  }
+
   /** The node's one output, with the rank that the file gives it where inference could find none. */
   asDeclared(output: Tensor): Tensor {
-    const dims = dimsOf(this.attr("_output_shapes").list?.shape[0]);
+    const dims = this.declaredDims(0);
     return output.dims || !dims ? output : output.ensureShape(dims.map(() => null));
   }
 

@@ -157,7 +157,7 @@ export class FunctionLibrary {
     const { op, inputs, outputs, attrs: values } = source;
     if (source.host instanceof HostedKernel) {
       const own = [...source.host.def.attrs].filter(([name]) => !name.startsWith("_"));
-      return Object.fromEntries(own);
+      return { ...Object.fromEntries(own), ...source.host.hosted.attrs };
     }
     const { info } = ops[op as OpName];
     const attrs = { ...impliedAttrs(info.outputs, outputs), ...impliedAttrs(info.inputs, inputs) };

@@ -3,6 +3,7 @@ import { base64Decode, base64Encode } from "@bufbuild/protobuf/wire";
 import { Gunzip, Unzlib } from "fflate";
 import type { Tensor } from "../../../index.js";
 import { invalid } from "../../../internal.js";
+import { typeNumber } from "../../format/dtypes.js";
 import { checkLimit, decoding, LIMITS } from "../../format/limits.js";
 import { bytesOf, text } from "../../format/protobuf.js";
 import type { RawTensor } from "../../format/values.js";
@@ -31,7 +32,10 @@ function bytesIn(input: RawTensor, length: number): RawTensor[] {
 }
 
 /** A rewrite makes any other `out_type` of these bytes. */
-const byteRows = (x: Tensor) => ({ output: specWith("uint8", x.dims && [...x.dims, -1]) });
+const byteRows = (x: Tensor) => ({
+  attrs: { out_type: { type: typeNumber("uint8") } },
+  outputs: { output: specWith("uint8", x.dims && [...x.dims, -1]) },
+});
 
 const INFLATERS = new Map([
   ["ZLIB", Unzlib],
@@ -63,7 +67,7 @@ export const encodings: HostedOps = {
   },
   DecodeRaw: (_, x) => ({
     inputs: [specWith("string")],
-    outputs: byteRows(x),
+    ...byteRows(x),
     kernel(input) {
       const length = stringsOf(input)[0]?.length ?? 0;
       const odd = stringsOf(input).find((string) => string.length !== length);
@@ -73,7 +77,7 @@ export const encodings: HostedOps = {
   }),
   DecodePaddedRaw: (_, x) => ({
     inputs: [specWith("string"), specWith("int32", [])],
-    outputs: byteRows(x),
+    ...byteRows(x),
     kernel: (input, length) => bytesIn(input, integersOf(length)[0]),
   }),
   DecodeBase64: (_, x) => mapStrings(x, fromBase64),

@@ -12,6 +12,7 @@ import {
   specText,
 } from "../../../internal.js";
 import { Malformed } from "../../format/limits.js";
+import type { MessageInit } from "../../format/protobuf.js";
 import { rawTensorOf, tensorOf } from "../../format/tensors.js";
 import type { RawTensor } from "../../format/values.js";
 import type { NodeDef } from "../definition.js";
@@ -19,6 +20,8 @@ import type { ImportedNode, Outputs } from "../imported-node.js";
 
 /** What a hosted op does at one node. */
 export interface HostedNode {
+  /** What saving writes in place of some of the node's attributes. */
+  attrs?: Record<string, MessageInit<"Attr">>;
   /** What each input must fit, which is checked at load and again before each run of `kernel`. */
   inputs: readonly Spec[];
   /** By TensorFlow's names, and in its order. */

@@ -1,5 +1,6 @@
 // Regular expressions in RE2's syntax, as TensorFlow has them. A search takes linear time.
 import { type Matcher, RE2JS, RE2JSException } from "re2js";
+import { DefunError } from "../../../index.js";
 import { invalid } from "../../../internal.js";
 import { checkLimit, LIMITS } from "../../format/limits.js";
 import { text } from "../../format/protobuf.js";
@@ -24,6 +25,8 @@ function compile(pattern: Uint8Array = NO_BYTES): RE2JS {
     return regex;
   } catch (error) {
     if (!(error instanceof RE2JSException)) throw error;
+    if (error.message.endsWith("`\\C`"))
+      throw new DefunError("Unimplemented", "defun's patterns lack \\C");
     throw invalid(error.message.slice(0, 200));
   }
 }
@@ -56,7 +59,9 @@ const ANCHORS = /\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]|\$/
 function withoutEnd(regex: RE2JS): RE2JS {
   const ends = /\(\?[a-zU]*m/.test(regex.pattern()) ? ["\\z"] : ["\\z", "$"];
   const never = "(?:\\b\\B)";
-  return RE2JS.compile(regex.pattern().replace(ANCHORS, (part) => (ends.includes(part) ? never : part)));
+  return RE2JS.compile(
+    regex.pattern().replace(ANCHORS, (part) => (ends.includes(part) ? never : part)),
+  );
 }
 
 /**

@@ -50,7 +50,7 @@ const MOVING =
   (Parallel)?Dynamic(Stitch|Partition) ResourceGather(Nd)? .*Scatter(Nd)?Update .*StridedSlice.*
   InplaceUpdate ParallelConcat (Random|Stateless)Shuffle ResizeNearestNeighbor UnravelIndex
   Bitwise(And|Or|Xor) EnsureShape BatchFunction Print ToBool EditDistance
-  Sparse(ToDense|Reorder|Concat|Slice|Split|FillEmptyRows) Ragged(Gather|TensorTo.*|TensorFrom.*)`);
+  Sparse(ToDense|Reorder|Concat|Slice|Split|FillEmptyRows) .*SetOperation SetSize Ragged(Gather|TensorTo.*|TensorFrom.*)`);
 
 /** These go by the order of elements. They give some of them, or bools or positions. */
 const PICKING =

@@ -3,7 +3,6 @@
 // encoded tensors is a list of those.
 import { DefunError, type DType, stack, type Tensor, tensor, whileLoop } from "../../../index.js";
 import { apply, applyAll, type Dims, ops, toIndices } from "../../../internal.js";
-import { dimsOf } from "../../format/dtypes.js";
 import { Malformed } from "../../format/limits.js";
 import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
 import { addAssert } from "./indexed.js";
@@ -93,7 +92,7 @@ const fromVariant: Rewrite = (node, variant) => {
   if (rank < 0 || rank > levels) throw new Malformed("its ragged ranks do not match");
   if (rank > 1)
     throw new DefunError("Unimplemented", "defun has only scalars and vectors of ragged variants");
-  const declared = dimsOf(node.attr("_output_shapes").list?.shape[levels]);
+  const declared = node.declaredDims(levels);
   const dims = declared?.map((size, axis) => (axis === 0 ? -1 : size)) ?? null;
   return raggedOutputs(
     node,

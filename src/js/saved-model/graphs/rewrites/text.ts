@@ -1,14 +1,13 @@
 // Ops on strings of which only a part is hosted.
 import { concat, shape } from "../../../index.js";
 import { type Op, ops } from "../../../internal.js";
-import { typeName, typeNumber } from "../../format/dtypes.js";
+import { typeName } from "../../format/dtypes.js";
 import { Malformed } from "../../format/limits.js";
-import { decode, encode } from "../../format/protobuf.js";
 import { isString, widthOf } from "../../format/values.js";
 import { encodings } from "../hosted/encodings.js";
 import { lowerHosted } from "../hosted/hosted-op.js";
 import { unicode } from "../hosted/unicode.js";
-import { ImportedNode, type Rewrite, type Rewrites } from "../imported-node.js";
+import type { Rewrite, Rewrites } from "../imported-node.js";
 import { bitcast } from "../narrow/bitcast.js";
 import { addAssert } from "./indexed.js";
 
@@ -18,17 +17,12 @@ const changeCase =
   (node, x) =>
     node.text("encoding") ? lowerHosted(unicode[op.name], node, [x]) : node.lowerTo(op, [x]);
 
-const AS_BYTES = new Map([
-  ["out_type", decode("Attr", encode("Attr", { type: typeNumber("uint8") }))],
-]);
-
 /** The hosted op gives bytes, and the rest is a bitcast. */
 const decodeRaw: Rewrite = (node, x, ...rest) => {
-  const { op, name } = node.def;
+  const { op } = node.def;
   const type = node.attr("out_type").type ?? 0;
   if (isString(type)) throw new Malformed("it decodes bytes as strings");
-  const asBytes = new ImportedNode({ ...node.def, op, name, attrs: AS_BYTES }, node.library);
-  const [bytes] = Object.values(lowerHosted(encodings[op], asBytes, [x, ...rest]));
+  const [bytes] = Object.values(lowerHosted(encodings[op], node, [x, ...rest]));
   const width = widthOf(type);
   if (width === 1) return bitcast(bytes, "uint8", typeName(type));
   addAssert(
