@@ -27,6 +27,9 @@ const spread = (items, count) =>
 
 const isData = (x) => /float|complex/.test(x.dtype);
 
+const isPadding = ({ op }, input) =>
+  /padding_value|constant_values/.test(ops[op].info.inputs[input]?.name);
+
 /** Three elements: `x`, and others like it. Integers keep their values, which may be indices. */
 function batchOf(x) {
   const turned = x.shape.length > 0 ? x.reverse([0]) : x;
@@ -74,7 +77,9 @@ function checkCase({ family, step }) {
         }
         const { result, fallbacks } = run();
         assertAlike(result, expected, 2e-5);
-        const onlyData = inputs.every((x, i) => inAxes[i] === null || isData(x));
+        const onlyData = inputs.every(
+          (x, i) => inAxes[i] === null || (isData(x) && !isPadding(step, i)),
+        );
         loops ||= how === "eagerly" && onlyData && fallbacks.length > 0;
       } catch (error) {
         const shown = inputs.map((x) => String(x).slice(0, 70)).join(", ");
@@ -92,7 +97,7 @@ const VECTORISED =
   "identity view movement gather shape elementwise reduction scan rowwise matrixwise product image scatter".split(
     " ",
   );
-const LOOPED = ["PadV2", "SparseToDense", "SparseTensorDenseMatMul"];
+const LOOPED = ["SparseToDense", "SparseTensorDenseMatMul"];
 
 for (const [name, cases] of recorded) {
   it(`vmap of ${name} is a loop of it`, () => {
