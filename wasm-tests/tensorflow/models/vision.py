@@ -125,6 +125,11 @@ def normalized(x: tf.Tensor, scale: tf.Tensor) -> list:
     return [sum(each.y**2 for each in results), results[0].batch_variance]
 
 
+def reordered(x: tf.Tensor) -> list:
+    pair = raw.DataFormatVecPermute(x=tf.ensure_shape(x[:2], [2]), src_format="NCHW", dst_format="WHCN")
+    return [raw.DataFormatDimMap(x=x), raw.DataFormatVecPermute(x=tf.ensure_shape(x, [4])), pair]
+
+
 def cells(xs: tf.Tensor, state: tf.Tensor, w: tf.Tensor) -> list:
     given = {"cs_prev": state * 9, "h_prev": state, "w": w, "wci": w[0, :2], "wcf": w[1, :2], "wco": w[2, :2], "b": w[3]}
     gru = raw.GRUBlockCell(x=xs[0], h_prev=state, w_ru=w[:, :4], w_c=w[:, 6:], b_ru=w[0, 4:], b_c=w[1, 6:])
@@ -179,6 +184,7 @@ def vision_ops(folder: Path) -> Iterator[Call]:
         "ColorsOfGrey": (colors, grey),
         "CtcDecoders": (decoded, floats(6, 4, 3)),
         "CtcLoss": (ctc_losses, floats(6, 4, 3)),
+        "DataFormats": (reordered, np.int32([0, -1, 2, 1])),
         "DistortedBoxes": (distorted, boxes[None, :1]),
         "DrawBoundingBoxes": (outlined, floats(1, 4, 5, 3)),
         "Glimpses": (glimpses, spoiled(x)),

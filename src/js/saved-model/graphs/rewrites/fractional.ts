@@ -5,7 +5,7 @@ import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
 import { backprop } from "./backprop.js";
 import { largest } from "./pooling.js";
 import { PHILOX } from "./random.js";
-import { resample } from "./resampling.js";
+import { resample, type Sampler, sizeOfImages } from "./resampling.js";
 
 /** The edges of `count` windows that are as even as can be, in a random order. */
 function shuffledEdges(length: Tensor, count: Tensor, stream: Tensor[]): Tensor {
@@ -80,14 +80,19 @@ function fractionalMax(node: ImportedNode, x: Tensor, edges: Tensor[]): Tensor {
 
 /** The means of the windows, or with the height and width of the input, the gradient of that. */
 function fractionalMean(node: ImportedNode, x: Tensor, edges: Tensor[], inputSize?: Tensor) {
-  const sampler = (from: Tensor, _: Tensor, axis: number) => {
-    const pixels = between(node, edges[axis], from.cast("int32"));
+  const real = x.dtype === "float32" ? x : x.cast("float64");
+  const taps = (inputSize ?? sizeOfImages(x)).unstack({ count: 2 }).map((length, axis) => {
+    const pixels = between(node, edges[axis], length);
     const used = pixels.greaterEqual(0);
-    const ones = used.cast(x.dtype);
-    return { pixels, weights: ones.div(ones.sum(1, { keepDims: true })), used };
-  };
-  const pooledSize = () => stack(edges.map((along) => along.dim(0).sub(1)));
-  return resample(x, inputSize ?? pooledSize(), sampler, inputSize !== undefined);
+    return { pixels, weights: used.cast(real.dtype), used };
+  });
+  const [down, across] = taps.map(({ weights }) => weights.sum(1, { keepDims: true }));
+  const counts = down.expandDims(2).mul(across);
+  const sampler: Sampler = (_from, _to, axis) => taps[axis];
+  const means = inputSize
+    ? resample(real.div(counts), inputSize, sampler, true)
+    : resample(real, stack([down.dim(0), across.dim(0)]), sampler).div(counts);
+  return means.cast(x.dtype);
 }
 
 const pooledBy =

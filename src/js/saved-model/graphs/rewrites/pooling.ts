@@ -2,6 +2,7 @@
 import { fill, range, size, type Tensor, tensor, where, whileLoop } from "../../../index.js";
 import { ops, toInt32 } from "../../../internal.js";
 import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
+import { wrappingCast } from "../narrow/carriers.js";
 import { backprop } from "./backprop.js";
 import { spatial, windowPixels } from "./patches.js";
 
@@ -20,6 +21,9 @@ const LOWEST: Record<string, number | bigint> = {
 type Windows = readonly Tensor[];
 
 const flat = (x: Tensor) => x.reshape([-1]);
+/** Bytes wrap, as in TensorFlow. */
+const sum = (a: Tensor, b: Tensor) =>
+  a.dtype === "uint8" ? wrappingCast(a.cast("int32").add(b.cast("int32")), "uint8") : a.add(b);
 const elementsPerImage = (x: Tensor) => x.dim(1).mul(x.dim(2)).mul(x.dim(3));
 const imageStarts = (x: Tensor) => range(x.dim(0)).mul(elementsPerImage(x)).reshape([-1, 1, 1, 1]);
 
@@ -42,7 +46,7 @@ function findLargest(images: Tensor, windows: Windows, floor?: Tensor, offsets?:
       return { at, spread: spread(at), inside: spread(at.equal(wanted)) };
     });
     let value = x.gather(rows.at, 1).gather(columns.at, 2);
-    if (offsets) value = value.add(offsets.stopGradient().gather(taps[0]).gather(taps[1]));
+    if (offsets) value = sum(value, offsets.stopGradient().gather(taps[0]).gather(taps[1]));
     const beats = floor ? value.greater(best) : value.greater(best).logicalOr(winner.less(0));
     const wins = beats.logicalAnd(rows.inside).logicalAnd(columns.inside);
     const here = rows.spread.mul(x.dim(2)).add(columns.spread);
@@ -72,7 +76,7 @@ export function largest(x: Tensor, windows: Windows, offsets?: Tensor): Tensor {
   const lowest = tensor(LOWEST[x.dtype], { dtype: x.dtype });
   const { element, offset, found } = findLargest(x, windows, lowest, offsets);
   const value = flat(x).gather(element);
-  return where(found, offsets ? value.add(flat(offsets).gather(offset)) : value, lowest);
+  return where(found, offsets ? sum(value, flat(offsets).gather(offset)) : value, lowest);
 }
 
 function dilate(node: ImportedNode, x: Tensor, filter: Tensor): Tensor {
