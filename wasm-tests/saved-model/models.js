@@ -333,6 +333,8 @@ export const MODELS = {
   everyOp,
   differences,
   reloaded_narrow_dtypes: reloaded("narrow_dtypes"),
+  reloaded_version_1_variables: reloaded("version_1_variables"),
+  reloaded_version_1_control_flow: reloaded("version_1_control_flow"),
   controlGradients,
   opGradients,
   trainingSteps,

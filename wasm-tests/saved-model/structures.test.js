@@ -193,11 +193,9 @@ it("two tables of one file keep their own defaults", async () => {
   assert.deepEqual(found, ["1,-1", "1,99"]);
 });
 
-for (const name of ["version_1_variables", "version_1_saved_again"]) {
-  it(`${name} saves again, with the same results`, async () => {
-    replay(await cycle(await open(name)), recorded(name));
-  });
-}
+it("functions that find their tables by name save again, with the same results", async () => {
+  replay(await cycle(await open("version_1_saved_again")), recorded("version_1_saved_again"));
+});
 
 describe("a compressed index", () => {
   const withIndex = (compress) => {

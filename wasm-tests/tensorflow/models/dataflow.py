@@ -117,6 +117,11 @@ def mapped_twice(x, n):
     return v1.map_fn(lambda row: v1.map_fn(lambda item: item * row, row), x)
 
 
+def second_order(x, n):
+    slope = tf.gradients(nested_conds(x, n), x)[0]
+    return tf.gradients(slope * slope, x)[0]
+
+
 def merged_by_hand(x, n):
     low, rest = raw.Switch(data=x, pred=n > 0)
     middle, high = raw.Switch(data=rest, pred=n > 2)
@@ -164,7 +169,7 @@ def only_if_positive(x, n):
 
 
 OTHERS = [mapped_twice, merged_by_hand, constant_predicate, effects, reference_in_loop, checked]
-OTHERS += [only_if_positive]
+OTHERS += [only_if_positive, second_order]
 
 
 def version_1_control_flow(folder: Path) -> Iterator[Call]:

@@ -1,6 +1,7 @@
 // When each node runs. A Switch gives its input on one of two outputs and leaves the other dead; a
 // node with a dead input is dead; and a Merge gives whichever input is alive. So each node has a
 // guard: the values that some predicates must have for it to be alive.
+import { typeNumber } from "../../format/dtypes.js";
 import { checkLimit, LIMITS } from "../../format/limits.js";
 import { blank } from "../../format/protobuf.js";
 import {
@@ -12,7 +13,7 @@ import {
   variantOf,
 } from "../definition.js";
 import { type Origins, plainOp } from "./origins.js";
-import { type Sides, type Unit, Unstructured } from "./steps.js";
+import type { Sides, Unit } from "./steps.js";
 
 /** "0" or "1", and then the edge of the predicate that has that value. */
 type Literal = string;
@@ -53,6 +54,20 @@ interface Candidate {
   readonly guard: Guard;
   /** What gives its value, under the name that it is asked for by. */
   unit(name: string): Unit;
+}
+
+const nodeUnit = (def: NodeDef): Unit => ({
+  name: def.name,
+  inputs: def.inputs,
+  step: { kind: "node", def },
+  writes: [],
+});
+
+/** Makes constant bools. */
+function flag(value: boolean): Candidate["unit"] {
+  const tensor = Object.assign(blank("Tensor"), { dtype: typeNumber("bool"), bools: [value] });
+  const attrs = new Map([["value", Object.assign(blank("Attr"), { tensor })]]);
+  return (name) => nodeUnit(variantOf(blank("NodeDef"), { name, op: "Const", attrs }));
 }
 
 /** Gives units their guards, drops those that are always dead, and turns each Merge into choices. */
@@ -110,12 +125,7 @@ export class Guards {
       "_index",
       Object.assign(blank("Attr"), { i: BigInt(index) }),
     );
-    const unit = (name: string): Unit => ({
-      name,
-      inputs,
-      step: { kind: "node", def: variantOf(def, { name, inputs, attrs }) },
-      writes: [],
-    });
+    const unit = (name: string) => nodeUnit(variantOf(def, { name, inputs, attrs }));
     return guard ? [{ guard, unit }] : [];
   }
 
@@ -126,9 +136,18 @@ export class Guards {
     );
     this.#guards.set(def.name, guard ?? null);
     if (!guard) return;
-    this.#choose(def.name, candidates, guard, () => {
-      throw new Unstructured("a Merge whose inputs may all be dead");
+    let mayBeDead = false;
+    this.#choose(def.name, candidates, guard, (name) => {
+      mayBeDead = true;
+      return nodeUnit(variantOf(blank("NodeDef"), { name, op: "NoOp" }));
     });
+    if (!mayBeDead) return;
+    // Its inputs leave a case open, as in gradients of the second order. So whether it is alive
+    // becomes a predicate of its own.
+    const alive = `${def.name} is alive`;
+    const living = candidates.map(({ guard }) => ({ guard, unit: flag(true) }));
+    this.#choose(alive, living, guard, flag(false));
+    this.#guards.set(def.name, [...guard, literal(`${alive}:0`, 1)]);
   }
 
   /** Adds the choices that give the living one of `candidates`, or `otherwise` if there is none. */

@@ -139,6 +139,10 @@ const arrays: Rewrites = {
 const stacks: Rewrites = {
   Stack(node) {
     const attrs = { element_dtype: node.dtype("elem_type") };
+    if ((attrs.element_dtype as string) === "resource")
+      throw new Unstructured(
+        "a stack of handles, as in the gradient of a TensorArray made in a loop",
+      );
     cellOf(node).update(apply(ops.EmptyTensorList, [sizes(null), sizes(-1)], attrs));
     return token();
   },
