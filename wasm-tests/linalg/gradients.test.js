@@ -27,7 +27,6 @@ describe("two orders match finite differences", () => {
     ],
     eigenvalues: [(a) => linalg.eigh(symmetrized(a), { computeV: false }).values, SQUARE],
     "singular values": [(a) => linalg.svd(a, { computeUv: false }).s, TALL],
-    "singular values beside full matrices": [(a) => linalg.svd(a, { fullMatrices: true }).s, TALL],
     "u alone": [(a) => linalg.svd(a).u, TALL],
     "v alone": [(a) => linalg.svd(a).v, TALL.transpose()],
     "q alone": [(a) => linalg.qr(a).q, TALL.transpose()],
@@ -113,4 +112,10 @@ it("the columns that complete a full decomposition have no gradient", () => {
     );
     assertClose(df.grad((a) => f(a).square().sum())(SQUARE), SQUARE.zerosLike(), 1e-12);
   }
+});
+
+it("singular values beside full matrices have a gradient, but jvp asks for the vectors too", () => {
+  const values = (a) => linalg.svd(a, { fullMatrices: true }).s;
+  checkGradients((a) => [values(a)], [TALL], { skip: ["in forward mode"] });
+  assertRefused(() => df.jvp(values, [TALL], [TALL]), /leave out fullMatrices/, "Unimplemented");
 });
