@@ -3,7 +3,6 @@
 import {
   DefunError,
   type DType,
-  range,
   scatterAdd,
   scatterUpdate,
   shape,
@@ -17,6 +16,7 @@ import { Malformed } from "../../format/limits.js";
 import { sliceOf } from "../../format/slices.js";
 import { tensorOf } from "../../format/tensors.js";
 import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
+import { withSlice } from "./layout.js";
 import { quotient } from "./math.js";
 
 const read = (handle: Tensor, dtype: DType) => apply(ops.ReadVariableOp, [handle], { dtype });
@@ -41,13 +41,6 @@ const readModifyWrite =
     const value = change(node, read(handle, dtypeOf(handle.held)), ...inputs);
     return applyAll(ops.AssignVariableOp, [handle, value]);
   };
-
-const withSlice = readModifyWrite((node, x, begin, end, strides, value) => {
-  const offsets = range(size(x)).reshape(shape(x));
-  const [positions] = node.lowerTo(ops.StridedSlice, [offsets, begin, end, strides]);
-  const values = value.broadcastTo(shape(positions)).reshape([-1]);
-  return scatterUpdate(x.reshape([-1]), positions.reshape([-1, 1]), values).reshape(shape(x));
-});
 
 /**
  * Replaces each row at `indices` by what `combine` makes of it and of its updates, which `reduce`
@@ -95,7 +88,7 @@ const writes: Rewrites = {
   ResourceScatterNdSub: readModifyWrite((_, x, at, updates) => scatterAdd(x, at, updates.neg())),
   ResourceScatterNdMin: scatterNdWith(ops.TensorScatterMin),
   ResourceScatterNdMax: scatterNdWith(ops.TensorScatterMax),
-  ResourceStridedSliceAssign: withSlice,
+  ResourceStridedSliceAssign: readModifyWrite(withSlice),
 };
 
 function handleOf(reference: Tensor): Tensor {
