@@ -52,7 +52,7 @@ describe("prune", () => {
   });
 
   it("finds a node that the function's results do not need, and feeds a constant", () => {
-    const f = concreteOf((x) => (x.exp(), x.mul(3)), df.spec([]));
+    const f = concreteOf((x) => [x.exp(), x.mul(3)][1], df.spec([]));
     assert.equal(df.prune(f, { outputs: "Exp" })(0).item(), 1);
     assert.equal(
       df
@@ -145,7 +145,7 @@ describe("of a function's effects", () => {
 
   it("an assignment through an argument stays, since it may be to any variable", () => {
     const v = df.variable(1);
-    const f = df.fn((w) => (w.assign(5), v.mul(2))).concrete(v);
+    const f = df.fn((w) => [w.assign(5), v.mul(2)][1]).concrete(v);
     assert.equal(df.prune(f, { outputs: "Mul" })(v).item(), 10);
   });
 

@@ -3,6 +3,7 @@ import { describe, it } from "node:test";
 import * as df from "defun";
 import { load } from "defun/models";
 import { toFiles } from "defun/saved-model";
+import { message } from "../saved-model/damage.js";
 import { assertRejected, filesOf } from "../saved-model/support.js";
 import { BINARY, binaryGraph, constant, graphOf, node, placeholder } from "./frozen.js";
 import { dense } from "./tfjs.js";
@@ -46,6 +47,7 @@ describe("a frozen graph's signature", () => {
     assert.deepEqual(plain((await signatureOf(graph))(2)), { y: 2 });
     const both = await signatureOf(graph, { inputs: ["x", "training"] });
     assert.deepEqual(plain(both({ x: 2, training: true })), { y: -2 });
+    assert.equal(df.prune(both, { outputs: "y" })({ x: 2, training: true }).item(), -2);
   });
 
   it("takes any shape where an old graph states none", async () => {
@@ -145,6 +147,28 @@ it("each tensor keeps TensorFlow's name, whatever nodes its op becomes", async (
       [0.75, 0.75, -0.75, 0.5625],
     );
   }
+});
+
+it("a binary graph that starts as JSON does is still a graph", async () => {
+  const attr = (key, value) => [5, message([1, key], [2, value])];
+  const fields = [
+    [1, "x".repeat(34)],
+    [2, "Placeholder"],
+    attr("dtype", message([6, 1])),
+    [4, "d".repeat(59)],
+  ];
+  const graph = message(
+    [1, message(...fields)],
+    [1, message([1, "y"], [2, "Neg"], [3, "x".repeat(34)])],
+  );
+  assert.equal(Buffer.from(graph).toString("latin1", 0, 4), '\n{\n"');
+  assert.deepEqual(plain((await signatureOf(graph))(1)), { y: -1 });
+});
+
+it("a list of sizes is read from text", async () => {
+  const squeeze = node("y", "Squeeze", ["x"], { squeeze_dims: "list { i: 0 i: -1 }" });
+  const f = await signatureOf(graphOf(placeholder("x", [1, 1, 1]), squeeze));
+  assert.deepEqual(plain(f([[[7]]])), { y: [7] });
 });
 
 describe("a SavedModel may be given other ends too", () => {

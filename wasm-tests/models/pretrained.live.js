@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { describe, it } from "node:test";
+import { before, describe, it } from "node:test";
 import * as df from "defun";
 import { load } from "defun/models";
 import { save } from "defun/saved-model";
@@ -15,6 +15,8 @@ import { answersOf } from "../pretrained/reference.js";
 
 /** The largest difference allowed, as a share of the largest element of an output. */
 const TOLERANCE = 1e-3;
+/** A change in the last bit of its input moves its matte by 1e-3, and TensorFlow's is as far from TensorFlow.js's. */
+const ILL_CONDITIONED = { rvm: 3e-3 };
 
 const chosen = NAMES.filter((name) => new RegExp(process.env.ONLY ?? "").test(name));
 const saved = scratch();
@@ -32,7 +34,10 @@ function assertAgrees(name, results, answers) {
       0,
     );
     const share = apart === 0 ? 0 : apart / largest;
-    assert.ok(share <= TOLERANCE, `${key} of ${name} differs by ${share}`);
+    assert.ok(
+      share <= (ILL_CONDITIONED[name] ?? TOLERANCE),
+      `${key} of ${name} differs by ${share}`,
+    );
     return share;
   });
   return Math.max(...differences);
@@ -89,7 +94,7 @@ for (const name of chosen) {
   it(name, async (t) => {
     const answers = await answersOf(name);
     const model = await load(path.join(FOLDER, `${name}.json`));
-    t.after(() => (model.dispose(), df.configure({ compile: "auto" })));
+    t.after(() => model.dispose());
     const f = model.signatures.serving_default;
     const inputs = tensorsFor(name, f);
 
@@ -110,10 +115,9 @@ for (const name of chosen) {
 }
 
 describe("TensorFlow gives defun's answers for what was saved", () => {
-  let ran;
+  before(() => python("../pretrained/run.py", saved));
   for (const name of chosen) {
     it(name, () => {
-      ran ??= [python("../pretrained/run.py", saved)];
       const results = JSON.parse(fs.readFileSync(path.join(saved, `${name}.results`)));
       assert.equal(typeof results, "object", results);
       assertAgrees(name, results, ours.get(name));

@@ -28,7 +28,7 @@ const plain = (tensors) =>
 const specs = (named) => Object.entries(named).map(([key, spec]) => `${key} ${spec}`);
 
 describe("a weight", () => {
-  const valueOf = async (weight) => (await signatureOf(modelFiles([weight])))().w;
+  const loaded = async (weight) => (await signatureOf(modelFiles([weight])))().w;
 
   it("is dequantized from bytes, from 16 bits and from halves", async () => {
     for (const [values, dtype, quantization, expected] of [
@@ -52,7 +52,7 @@ describe("a weight", () => {
         [-2, 2 ** -24, Infinity],
       ],
     ]) {
-      const weight = await valueOf(constant("w", [3], values, { dtype, quantization }));
+      const weight = await loaded(constant("w", [3], values, { dtype, quantization }));
       assert.deepEqual([weight.dtype, weight.toArray()], [dtype, expected]);
     }
   });
@@ -66,7 +66,7 @@ describe("a weight", () => {
       ["HALF", Float32Array.of(0.5, 2), "float32[2] [0.5, 2]"],
       ["BOOL", Uint8Array.of(1, 0), "bool[2] [true, false]"],
     ]) {
-      assert.equal(String(await valueOf(constant("w", [2], values, { declared }))), expected);
+      assert.equal(String(await loaded(constant("w", [2], values, { declared }))), expected);
     }
   });
 

@@ -21,14 +21,20 @@ def weights(*shape: int) -> np.ndarray:
     return np.random.default_rng(shape).normal(scale=0.3, size=shape).astype("float32")
 
 
+def inputs_of(kernel: tuple[int, ...]) -> int:
+    """How many values each output of a kernel sums. A depthwise one has one output per channel."""
+    return kernel[0] * kernel[1] * (1 if kernel[3] == 1 else kernel[2])
+
+
 def from_keras() -> v1.GraphDef:
     keras.utils.set_random_seed(1)
     model = keras.applications.MobileNet((32, 32, 3), alpha=0.25, weights=None, classes=10)
-    # Untrained, each layer would shrink its input, and the last ones would see only zeros.
+    # As initialized, each layer would shrink its input, and the last ones would see only zeros.
     for variable in model.trainable_variables:
-        if variable.name in ("beta", "gamma"):
-            variable.assign(weights(*variable.shape) + 2)
-    concrete = tf.function(lambda x: model(x)).get_concrete_function(tf.TensorSpec((None, 32, 32, 3)))
+        if variable.name == "kernel":
+            variable.assign(weights(*variable.shape) / 0.3 * np.sqrt(2 / inputs_of(variable.shape)))
+    spec = tf.TensorSpec((None, 32, 32, 3))
+    concrete = tf.function(lambda x: model(x)).get_concrete_function(spec)
     return convert_variables_to_constants_v2(concrete).graph.as_graph_def()
 
 
@@ -39,8 +45,10 @@ def from_session() -> v1.GraphDef:
         y = tf.nn.leaky_relu(tf.nn.bias_add(y, weights(4)), 0.1)
         y = tf.nn.conv2d(y, v1.Variable(weights(3, 3, 4, 4)), 1, "VALID")
         y = v1.nn.fused_batch_norm(y, *[weights(4) + i for i in range(4)], is_training=False)[0]
-        y = tf.raw_ops.FusedResizeAndPadConv2D(
-            input=tf.nn.relu6(y),
+        y = tf.nn.relu6(y)
+        # On a batch of several images, TensorFlow's kernel disagrees with the ops that it fuses.
+        first = tf.raw_ops.FusedResizeAndPadConv2D(
+            input=y[:1],
             size=[9, 9],
             paddings=[[0, 0], [1, 2], [2, 1], [0, 0]],
             filter=weights(2, 2, 4, 4),
@@ -49,7 +57,8 @@ def from_session() -> v1.GraphDef:
             padding="VALID",
             resize_align_corners=True,
         )
-        y = tf.nn.elu(tf.nn.bias_add(tf.reduce_mean(y, (1, 2)) @ weights(4, 5), weights(5)))
+        y = tf.reduce_mean(y, (1, 2)) + tf.reduce_mean(first, (1, 2))
+        y = tf.nn.elu(tf.nn.bias_add(y @ weights(4, 5), weights(5)))
         tf.identity(y, name="y")
         session.run(v1.global_variables_initializer())
         return v1.graph_util.convert_variables_to_constants(session, graph.as_graph_def(), ["y"])

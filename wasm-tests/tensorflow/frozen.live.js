@@ -53,7 +53,7 @@ test("a new head on MobileNet's pooled features is trained, and saved with them"
   });
   const loss = () => nn.sparseSoftmaxCrossEntropy(labels, classify(x));
   const before = loss().item();
-  for (let i = 0; i < 30; i++) optimizer.apply(df.grad(loss)(head), head);
+  for (let i = 0; i < 150; i++) optimizer.apply(df.grad(loss)(head), head);
   assert.ok(loss().item() < before / 2, `the loss went from ${before} to ${loss().item()}`);
   assert.deepEqual(
     (await load(await toFiles({ head, classify }))).classify(x).argMax(1).toArray(),

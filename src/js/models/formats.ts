@@ -1,5 +1,6 @@
 // The formats, and how each is told from the others. A file's content decides what it is; its name
 // only makes it a candidate among the files of a folder.
+// biome-ignore-all lint/suspicious/noControlCharactersInRegex: the patterns are of binary files
 import { DefunError } from "../index.js";
 import { invalid } from "../internal.js";
 import {
@@ -40,13 +41,18 @@ const EXPORT =
   'In Python, run keras.saving.load_model(path).export("folder"), and load that folder.';
 const ORIGINAL = "Load the SavedModel or the frozen graph that it was converted from.";
 
+const KERAS_CONFIG = /^\s*\{\s*"(module|class_name)"/;
+/** The lengths at the start of a binary graph may spell that of JSON, which never has this byte. */
+const NODE_OP_TAG = "\x12";
+
 const starting = (pattern: RegExp) => (head: string) => pattern.test(head);
 
 /** Of several in one folder, the earliest is taken. */
 const FORMATS: readonly Format[] = [
   {
     path: /\.json$/i,
-    starts: (head, bytes) => isJson(bytes) && !/^\s*\{\s*"(module|class_name)"/.test(head),
+    starts: (head, bytes) =>
+      isJson(bytes) && !head.includes(NODE_OP_TAG) && !KERAS_CONFIG.test(head),
     read: readTensorFlowJs,
   },
   // The first field of a SavedModel is its version, and that of a GraphDef a node with its name.
@@ -63,7 +69,7 @@ const FORMATS: readonly Format[] = [
   { path: /\.pbtxt$/i, starts: starting(TEXT_GRAPH), read: readFrozenGraph },
   {
     path: /(^|\/)config\.json$/,
-    starts: starting(/^\s*\{\s*"(module|class_name)"/),
+    starts: starting(KERAS_CONFIG),
     read: refusal("part of a Keras model (.keras)", EXPORT),
   },
   {
@@ -147,8 +153,8 @@ export async function readerOf(files: ModelFiles): Promise<Reader> {
   const name = files.describe(main);
   const known = diagnose(name, head, file.isPage);
   if (known) throw known;
-  // A graph's fields may come in another order, and what is wrong with a damaged one can be said.
-  const named = FORMATS.slice(0, 4).find(({ path }) => path.test(main));
+  // A graph's fields may come in another order, and its reader can say what is wrong.
+  const named = FORMATS.find(({ path }) => path.test(main));
   if (named && file.size > 0) return named.read;
   throw invalid(
     `${name} is ${file.size ? "no model that defun knows" : "empty"}. Give a SavedModel, a ` +

@@ -3,7 +3,9 @@ import { DefunError, Spec } from "../../index.js";
 import { findName, invalid, type Op, ops, type Trace } from "../../internal.js";
 import {
   blank,
+  checkLimit,
   isControl,
+  LIMITS,
   type Message,
   nameOf,
   neededNodes,
@@ -37,8 +39,7 @@ function outputCount({ op, attrs }: NodeDef): number {
   const number = counts.map((name) => attrs.get(name)).find(Boolean)?.i;
   const stated = coreOp(op)?.info.outputs.length === 0 ? 0 : (types?.list?.type.length ?? number);
   const count = Number(stated ?? coreOp(op)?.info.outputs.length ?? 1);
-  // The builder refuses a node that states more.
-  return Math.min(count, 2 ** 16);
+  return Math.min(Math.max(count, 0), LIMITS.parts + 1);
 }
 
 export class GraphEnds {
@@ -81,9 +82,12 @@ export class GraphEnds {
       (node) => !used.has(node.name) && !NO_RESULT.test(node.op) && !isMarker(node),
     );
     const computed = last.filter(({ inputs }) => !inputs.every(isControl));
-    const edges = (computed.length > 0 ? computed : last).flatMap((node) =>
-      Array.from({ length: outputCount(node) }, (_, i) => (i ? `${node.name}:${i}` : node.name)),
-    );
+    const edges: string[] = [];
+    for (const node of computed.length > 0 ? computed : last) {
+      const count = outputCount(node);
+      checkLimit(this.file, edges.length + count, LIMITS.parts, "outputs or more");
+      for (let i = 0; i < count; i++) edges.push(i ? `${node.name}:${i}` : node.name);
+    }
     if (edges.length > 0) return new Map(edges.map((edge) => [edge, edge]));
     throw invalid(`${this.file} has no last node that gives a tensor; name some as the outputs`);
   }
@@ -98,6 +102,7 @@ export class GraphEnds {
       : (own.outputs ?? this.lastNodes());
     const inputs = given.inputs ? this.#edges("inputs", given.inputs) : new Map(own.inputs);
     const fed = [...inputs.values()].map((edge) => `${nameOf(edge)}:${parseEdge(edge).index}`);
+    checkLimit(this.file, fed.length, LIMITS.parts, "inputs");
     const repeated = fed.find((edge, i) => fed.indexOf(edge) < i);
     if (repeated) throw invalid(`load: ${repeated} is among the inputs of ${this.file} twice`);
 

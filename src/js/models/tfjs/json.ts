@@ -54,7 +54,7 @@ function scalarOf(type: string, json: unknown): unknown {
   } else if (isText && type === "int32" && TYPES.has(json)) {
     return TYPES.get(json);
   } else if (isText || typeof json === "number") {
-    if (type === "int64") return BigInt(json);
+    if (type === "integer" || type.endsWith("int64")) return BigInt(json);
     if (json === "NaN" || !Number.isNaN(Number(json))) return Number(json);
   }
   throw new Malformed(`${JSON.stringify(json)?.slice(0, 40)} stands for a value of type ${type}`);

@@ -96,7 +96,7 @@ function shardPath(file: string, written: unknown): string {
   throw damaged(file, `its shard ${name} leads outside its folder`);
 }
 
-/** Calls `read` for each item, with a few calls under way at a time. None is after the last ends. */
+/** Calls `read` for each item, with a few calls under way at a time. All have ended when it does. */
 async function mapConcurrently<T, R>(
   items: readonly T[],
   read: (item: T) => Promise<R>,

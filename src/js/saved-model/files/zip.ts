@@ -24,7 +24,7 @@ const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.byteOffse
 function decodeName(plain: Uint8Array, extra: Uint8Array): string {
   const view = viewOf(extra);
   let name = plain;
-  for (let at = 0, end; at + 9 <= extra.length; at = end) {
+  for (let at = 0, end = 0; at + 9 <= extra.length; at = end) {
     end = at + 4 + view.getUint16(at + 2, true);
     const isUnicode = view.getUint16(at, true) === UNICODE_PATH;
     if (isUnicode && view.getUint32(at + 5, true) === crc32(plain))

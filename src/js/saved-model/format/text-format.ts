@@ -23,7 +23,7 @@ function describeSchema(wkt: typeof Wkt) {
     if (kind === "map") return { ...head, type: Type.MESSAGE, typeName: fullName(`To_${type}`) };
     if (enumName) return { ...head, type: Type.ENUM, typeName: fullName(enumName) };
     if (type in schema) return { ...head, type: Type.MESSAGE, typeName: fullName(type) };
-    const scalar = type === "size" ? "INT64" : type.toUpperCase();
+    const scalar = type === "size" || type === "integer" ? "INT64" : type.toUpperCase();
     return { ...head, type: Type[scalar as keyof typeof Type] };
   };
 

@@ -148,12 +148,12 @@ export class Library implements Functions {
     try {
       return parsing(file, () => {
         const block = structure(definition);
-        const names = new NodeNames(nodesIn(block.steps));
+        const names = new NodeNames(nodesIn(block.steps), definition.nodes);
         const evaluator = new Evaluator((def, inputs, cell) => {
           location = `node ${def.name} (${def.op}) of ${name}`;
           const outputs = names.keep(def, () => this.#lower(def, inputs, cell));
           return withGradient(this, def, inputs, outputs, find);
-        });
+        }, names.keepMerged.bind(names));
         return evaluator.block(block, values);
       });
     } catch (error) {

@@ -3,7 +3,7 @@
 // gives its output. Further outputs that are not that node's own are called "name:1" and so on.
 import { SymbolicTensor, Tensor } from "../../index.js";
 import { addNode, isHandle, ops, scope } from "../../internal.js";
-import type { NodeDef } from "./definition.js";
+import { type NodeDef, parseEdge } from "./definition.js";
 import type { Outputs } from "./imported-node.js";
 
 /** `outputs` with `change` applied to each tensor, in TensorFlow's order. */
@@ -18,14 +18,24 @@ export class NodeNames {
   readonly #graph = scope?.graph;
   readonly #reserved: Set<string>;
 
-  /** Sets the names aside, so that no other node of the graph being built is given one first. */
-  constructor(defs: readonly NodeDef[]) {
-    const names = defs.map(({ name }) => name);
+  /**
+   * Sets names aside, so that no other node of the graph being built is given one first: those of
+   * the nodes that are `lowered`, and of the Merges among `all`, which become outputs of branches.
+   */
+  constructor(lowered: readonly NodeDef[], all: readonly NodeDef[]) {
+    const merges = all.filter(({ op }) => op === "Merge");
+    const names = [...lowered, ...merges].map(({ name }) => name);
     this.#reserved = new Set(names.filter((name) => this.#graph?.reserveName(name)));
   }
 
+  /** For a value that both sides of a branch give. */
+  keepMerged(edge: string, value: Tensor): Tensor {
+    const { node, index } = parseEdge(edge);
+    return index === 0 ? ([this.keep({ name: node }, () => value)].flat()[0] as Tensor) : value;
+  }
+
   /** Calls `lower`, and gives its outputs under the name of `def`. */
-  keep({ name }: NodeDef, lower: () => Outputs): Outputs {
+  keep({ name }: Pick<NodeDef, "name">, lower: () => Outputs): Outputs {
     const graph = scope?.graph;
     if (!graph || graph !== this.#graph || !this.#reserved.delete(name)) return lower();
     const start = graph.nodeCount;

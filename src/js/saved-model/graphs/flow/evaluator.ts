@@ -72,7 +72,11 @@ export class Evaluator {
   readonly #states = new Map<Loop, Shaped[]>();
   #depth = 0;
 
-  constructor(readonly lower: Lower) {}
+  constructor(
+    readonly lower: Lower,
+    /** Gives what stands for an edge that both sides of a branch give. */
+    readonly merged: (edge: string, value: Tensor) => Tensor,
+  ) {}
 
   /** Gives the results of a block. */
   block({ steps, results }: Block, values: Values): Tensor[] {
@@ -118,7 +122,9 @@ export class Evaluator {
     const selector = values.at(predicate);
     const results = scope ? traceBranch(selector, side) : side(Number(isTrue(selector)));
     results.forEach((result, i) => {
-      if (result) values.set(keys[i], result);
+      const key = keys[i];
+      const isMerged = typeof key === "string" && !exports.get(key)!.includes(undefined);
+      if (result) values.set(key, isMerged ? this.merged(key, result) : result);
     });
   }
 
