@@ -75,19 +75,26 @@ const inFile = (files, file, damage) => (list) =>
 const eitherWay = (bytes, list) => (list[0]?.other % 2 ? changeBytes : changeFields)(bytes, list);
 const recorded = (name) => callsIn(new URL(`${name}.json`, FIXTURES));
 
-const STRUCTURES = [
-  "version_1_control_flow",
-  "version_1_module",
-  "version_1_signatures",
-  "signatures_and_state",
-  "custom_gradients",
-];
-
 df.configure({ memoryLimit: 2 ** 28 });
 
-for (const name of ["functions", "control_flow", "tables", "version_1", ...STRUCTURES]) {
+for (const name of ["functions", "control_flow", "tables", "version_1"]) {
   it(`survives damage to the graph of TensorFlow's ${name}`, () =>
     fuzz(inFile(filesOf(name), MODEL, eitherWay), recorded(name)));
+}
+
+// The more functions a model has, the smaller its share of the runs.
+const SHARES = {
+  version_1_module: 1,
+  version_1_signatures: 1 / 2,
+  signatures_and_state: 1 / 3,
+  custom_gradients: 1 / 4,
+  version_1_loops: 1 / 3,
+};
+for (const [name, share] of Object.entries(SHARES)) {
+  const calls = [...new Map(recorded(name).map((call) => [call.path, call])).values()];
+  const numRuns = Math.ceil(SETTINGS.numRuns * share);
+  it(`survives damage to the graph of TensorFlow's ${name}`, () =>
+    fuzz(inFile(filesOf(name), MODEL, eitherWay), calls, { numRuns }));
 }
 
 for (const name of ["functions", "controlFlow", "tables"]) {

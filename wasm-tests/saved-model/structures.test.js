@@ -52,6 +52,18 @@ describe("a custom gradient", () => {
     );
   });
 
+  it("gives way to that of the ops when its function is frozen, and a refusal stays", async () => {
+    const frozen = df.freeze((await open("custom_gradients")).reversed.concrete());
+    assert.deepEqual(
+      df
+        .grad((x) => frozen(x).sum())(df.ones([3]))
+        .toArray(),
+      [3, 3, 3],
+    );
+    const guided = df.freeze((await open("version_1_gradients")).signatures.guided);
+    assert.throws(() => df.grad((x) => guided(x).y.sum())(df.ones([3])), /Softplus/);
+  });
+
   it("of TensorFlow 1 is its gradient function, or straight through", async () => {
     const model = await open("version_1_gradients");
     const calls = recorded("version_1_gradients").filter(({ path }) => path.endsWith("_gradient"));

@@ -51,11 +51,23 @@ static df_value use_frozen(df_rewriter *r, const df_node *node, const df_value *
   return DF_NO_VALUE;
 }
 
+// A loaded custom gradient stops the gradient of its results, which must flow again without it.
+static df_value unmarked(const df_node *node, const df_value *inputs, int index) {
+  const df_graph *gradient = df_node_function(node, 0);
+  const df_node *maker = inputs[index].node;
+  bool is_result = gradient && index < gradient->params.count;
+  bool is_stopped = maker && df_node_kind(maker) == DF_OP_IDENTITY && df_stops_gradient(maker->op);
+  return is_result && is_stopped ? df_input(maker, 0) : inputs[index];
+}
+
 static void transform(df_rewriter *r, const df_node *node, const df_value *inputs,
                       df_values *outputs) {
   // A frozen function keeps no other function, so it loses the custom gradient of an IdentityN.
-  if (df_node_kind(node) == DF_OP_IDENTITY && !(r->job->freezing && df_stops_gradient(node->op))) {
-    for (int i = 0; i < node->inputs.count; i++) df_append(&r->b, outputs, inputs[i]);
+  bool guards = df_stops_gradient(node->op) || df_node_is(node, &df_op_prevent_gradient);
+  if (df_node_kind(node) == DF_OP_IDENTITY && !(r->job->freezing && guards)) {
+    for (int i = 0; i < node->inputs.count; i++) {
+      df_append(&r->b, outputs, unmarked(node, inputs, i));
+    }
     return;
   }
   if (df_node_function(node, 0) && df_rewrite_control(r, node, inputs, outputs)) return;

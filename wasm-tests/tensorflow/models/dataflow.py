@@ -172,12 +172,12 @@ OTHERS = [mapped_twice, merged_by_hand, constant_predicate, effects, reference_i
 OTHERS += [only_if_positive, second_order]
 
 
-def version_1_control_flow(folder: Path) -> Iterator[Call]:
+def serve(folder: Path, bodies: list[Callable]) -> Iterator[Call]:
     """Each body is a signature. So is the gradient of a smooth one, as TensorFlow builds it."""
     with session() as opened:
         inputs = {"x": v1.placeholder(tf.float32, [None, 3]), "n": v1.placeholder(tf.int32, [])}
         results = {}
-        for body in SMOOTH + OTHERS:
+        for body in bodies:
             with v1.variable_scope(body.__name__):
                 y = results[body.__name__] = body(**inputs)
                 if body in SMOOTH:
@@ -199,4 +199,13 @@ def version_1_control_flow(folder: Path) -> Iterator[Call]:
     return iter(calls)
 
 
-SMALL = [version_1_control_flow]
+def version_1_control_flow(folder: Path) -> Iterator[Call]:
+    return serve(folder, SMOOTH + OTHERS)
+
+
+def version_1_loops(folder: Path) -> Iterator[Call]:
+    """Small enough to be fuzzed."""
+    return serve(folder, [loop_in_cond, gathered])
+
+
+SMALL = [version_1_control_flow, version_1_loops]
