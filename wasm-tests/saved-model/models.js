@@ -241,7 +241,7 @@ function everyOp() {
 }
 
 /** One of TensorFlow's models, to be saved again. */
-const reloaded = (name) => async () => ({
+export const reloaded = (name) => async () => ({
   root: await load(fixture(name)),
   calls: callsIn(new URL(`${name}.json`, FIXTURES)).map(({ path, args }) => call(path, ...args)),
 });
@@ -334,7 +334,7 @@ export const MODELS = {
   differences,
   reloaded_narrow_dtypes: reloaded("narrow_dtypes"),
   reloaded_version_1_variables: reloaded("version_1_variables"),
-  reloaded_version_1_control_flow: reloaded("version_1_control_flow"),
+  reloaded_version_1_loops: reloaded("version_1_loops"),
   controlGradients,
   opGradients,
   trainingSteps,

@@ -6,7 +6,7 @@ import { test } from "node:test";
 import * as df from "defun";
 import { load, save } from "defun/saved-model";
 import { decode } from "../reference/families.js";
-import { MODELS, run } from "../saved-model/models.js";
+import { MODELS, reloaded, run } from "../saved-model/models.js";
 import { assertSame, callsIn, FIXTURES, fixture } from "../saved-model/recorded.js";
 import { scratch } from "../support/scratch.js";
 import { python } from "./python.js";
@@ -32,7 +32,10 @@ function encode(key) {
 const folder = scratch();
 const cases = [];
 
-for (const [name, make] of Object.entries(MODELS)) {
+// This one takes too long for the quick tests.
+const LARGE = { reloaded_version_1_control_flow: reloaded("version_1_control_flow") };
+
+for (const [name, make] of Object.entries({ ...MODELS, ...LARGE })) {
   const { root, signatures, calls } = await make();
   const place = path.join(folder, name);
   await save(root, place, { signatures });

@@ -100,7 +100,8 @@ export class Objects {
   #make(id: number, node: SavedObject, name: string): unknown {
     if (node.function) return this.#function(node.function, name);
     if (node.concrete) {
-      if (this.#resources.trace(node.concrete.trace).inputs?.none) return this.#signature({ id, name });
+      if (this.#resources.trace(node.concrete.trace).inputs?.none)
+        return this.#signature({ id, name });
       const convention = new CallingConvention(node.concrete.spec);
       return this.#trace(node.concrete.trace, convention, name).concrete;
     }
@@ -153,7 +154,9 @@ export class Objects {
     const [positional, keywords] = itemsOf(inputs.read(saved.inputs));
     const definition = library.definition(name);
     // A function that was pruned from a graph has no structure, only parameters.
-    const leaves = saved.inputs?.none ? declaredSpecs(library, name, saved.captures.length) : inputs.leaves;
+    const leaves = saved.inputs?.none
+      ? declaredSpecs(library, name, saved.captures.length)
+      : inputs.leaves;
     const read: TraceRecord = {
       name: title,
       library,
