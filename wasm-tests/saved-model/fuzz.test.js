@@ -13,7 +13,14 @@ import { collect } from "../support/garbage.js";
 import { BINARY, TEXT } from "../models/frozen.js";
 import { dense, lookup, loop } from "../models/tfjs.js";
 import { tar } from "./archives.js";
-import { changeBytes, changeEntries, changeFields, changeJson, compressIndex } from "./damage.js";
+import {
+  changeBytes,
+  changeEntries,
+  changeFields,
+  modelOfOneNode,
+  changeJson,
+  compressIndex,
+} from "./damage.js";
 import { MODELS } from "./models.js";
 import { callsIn, FIXTURES, find, fixture } from "./recorded.js";
 import { filesOf, INDEX, MODEL } from "./support.js";
@@ -58,14 +65,14 @@ async function exercise(source, calls) {
   return true;
 }
 
-async function fuzz(sourceWith, calls, settings = {}) {
+async function fuzz(sourceWith, calls) {
   assert.ok(await exercise(sourceWith([]), calls));
   const before = await collect();
   let refused = 0;
   const survives = async (list) => {
     if (!(await exercise(sourceWith(list), calls))) refused++;
   };
-  await fc.assert(fc.asyncProperty(changes, survives), { ...SETTINGS, ...settings });
+  await fc.assert(fc.asyncProperty(changes, survives), SETTINGS);
   assert.ok(refused > 0, "no damage was noticed");
   assert.deepEqual(await collect(), before);
 }
@@ -104,34 +111,62 @@ for (const name of ["functions", "controlFlow", "tables"]) {
   });
 }
 
-for (const name of ["text_ops", "parsing_ops", "ragged_tensor_ops", "mutable_tables"]) {
-  // Building a function takes most of the time, so each is built once, and for one call.
-  const paths = new Map(
-    recorded(name)
-      .map((call) => [call.path, call])
-      .reverse(),
+it("survives damage to the graph of TensorFlow's version_1_tables", () =>
+  fuzz(inFile(filesOf("version_1_tables"), MODEL, eitherWay), recorded("version_1_tables")));
+
+/** A tensor of strings with some bytes changed, or one of integers with some moved. */
+function damaged(x, list) {
+  if (x.dtype === "string") {
+    const strings = x.bytes().map((bytes) => changeBytes(bytes, list));
+    return df.tensor(strings, { dtype: "string" }).reshape(x.shape);
+  }
+  if (!x.dtype.startsWith("int") || list[0].other % 2) return x;
+  return x.add(
+    df
+      .tensor(changeBytes(new Int32Array(x.size), list))
+      .reshape(x.shape)
+      .cast(x.dtype),
   );
-  const calls = [...paths.values()].filter(({ path }) => !path.startsWith("known."));
-  it(`survives damage to the graph of TensorFlow's ${name}`, () =>
-    fuzz(inFile(filesOf(name), MODEL, eitherWay), calls, { numRuns: SETTINGS.numRuns / 6 }));
 }
 
-for (const name of ["text_ops", "parsing_ops"]) {
-  it(`survives damage to the strings that ${name} parses`, async () => {
+for (const name of ["text_ops", "parsing_ops", "sparse_tensor_ops", "ragged_tensor_ops"]) {
+  it(`survives damage to the arguments of ${name}`, async () => {
     const model = await load(fixture(name));
-    const damaged = (x, list) => {
-      if (x.dtype !== "string") return x;
-      const strings = x.bytes().map((bytes) => changeBytes(bytes, list));
-      return df.tensor(strings, { dtype: "string" }).reshape(x.shape);
-    };
     for (const { path, args } of recorded(name).filter(({ path }) => path.startsWith("known."))) {
-      const survives = (list) =>
-        orRefusal(() => void find(model, path)(...args.map((x) => damaged(x, list))));
+      const survives = (list) => {
+        const given = args.map((x, i) =>
+          damaged(
+            x,
+            list.map((c) => ({ ...c, other: c.other >> i })),
+          ),
+        );
+        return orRefusal(() => void find(model, path)(...given));
+      };
       await fc.assert(fc.asyncProperty(changes, survives), SETTINGS);
     }
     model.dispose();
   });
 }
+
+it("survives a node of any op with no attributes, and inputs of any kind", async () => {
+  const page = fs.readFileSync(new URL("../../docs/ops.md", import.meta.url), "utf8");
+  const names = page.slice(page.indexOf("\n## ")).match(/(?<=`)[A-Z]\w+(?=`)/g);
+  const [FLOAT32, INT32, STRING, INT64] = [1, 3, 7, 9];
+  const input = fc
+    .tuple(fc.constantFrom(FLOAT32, INT32, STRING, INT64), fc.array(fc.nat(2), { maxLength: 2 }))
+    .map(([dtype, shape]) => [dtype, ...shape]);
+  const survives = async (op, inputs) => {
+    const model = await orRefusal(() => load(modelOfOneNode(op, inputs)));
+    await orRefusal(() => model?.signatures.f());
+    model?.dispose();
+  };
+  const nodes = fc.asyncProperty(
+    fc.constantFrom(...names),
+    fc.array(input, { maxLength: 7 }),
+    survives,
+  );
+  await fc.assert(nodes, { ...SETTINGS, numRuns: 10 * SETTINGS.numRuns });
+});
 
 it("survives damage to a checkpoint's index", () =>
   fuzz(inFile(filesOf("shards"), INDEX, changeEntries), recorded("shards")));
