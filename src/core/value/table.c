@@ -126,7 +126,9 @@ df_status df_table_reserve(df_table *table, int64_t count) {
     empty_table(&grown);
     return df_error_code();
   }
-  for (int32_t i = 0; i < table->size; i++) df_table_put(&grown, table->keys, table->values, i);
+  for (int32_t i = 0; table->keys && i < table->size; i++) {
+    df_table_put(&grown, table->keys, table->values, i);
+  }
   empty_table(table);
   // Not the whole struct, since other threads may be counting references.
   table->keys = grown.keys;

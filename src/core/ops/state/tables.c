@@ -104,13 +104,12 @@ const df_op df_op_anonymous_mutable_hash_table_of_tensors = {
 static df_status with_table(df_kernel *k, df_status action(df_kernel *k, df_table *table)) {
   df_table *table = df_tensor_object(k->in[TABLE], &df_table_class);
   if (!table) return df_error_code();
-  const df_spec *keys = k->input_count > KEYS ? &k->in[KEYS]->spec : NULL;
-  const df_spec *values = k->input_count > VALUES ? &k->in[VALUES]->spec : NULL;
-  if ((keys && keys->dtype != table->key_dtype) ||
-      (values && values->dtype != table->value_dtype)) {
-    return df_invalid("the table maps %s to %s, not %s to %s", df_dtype_name(table->key_dtype),
-                      df_dtype_name(table->value_dtype), df_spec_text(keys),
-                      values ? df_spec_text(values) : "values");
+  for (int i = KEYS; i < k->input_count; i++) {
+    const df_spec *given = &k->in[i]->spec;
+    if (given->dtype == (i == KEYS ? table->key_dtype : table->value_dtype)) continue;
+    return df_invalid("the table maps %s to %s, so its %s cannot be %s",
+                      df_dtype_name(table->key_dtype), df_dtype_name(table->value_dtype),
+                      i == KEYS ? "keys" : "values", df_spec_text(given));
   }
   if (!table->is_mutable) return action(k, table);
   df_lock(&table->lock);

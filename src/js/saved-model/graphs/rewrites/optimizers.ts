@@ -163,6 +163,7 @@ const sparse =
       inputs.filter((_, i) => i !== gradient + 1),
     );
     const [rows, indices] = inputs.slice(gradient);
+    if (!indices) throw new Malformed("it has no indices");
     const length = indices.dim(0);
     const stride = where(indices.unique().values.dim(0).equal(length), length, 1);
     const takeStep = (start: Tensor) => {
