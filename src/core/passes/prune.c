@@ -173,7 +173,10 @@ df_graph *df_prune(const df_graph *flat, int input_count, const df_value *inputs
   cut k = {.copier = {.b = &b, .rule = copy_needed, .context = &k},
            .marks = df_new(mark, flat->nodes.count + 1)};
   df_values results = {0};
-  if (!k.marks) df_builder_ok(&b, df_error_code());
+  if (!k.marks) {
+    df_builder_close(&b);
+    return NULL;
+  }
   for (int i = 0; i < input_count; i++) {
     const char *name = path_of(&b, &(call_site){0}, inputs[i].node, inputs[i].index);
     df_copier_bind(&k.copier, inputs[i], df_parameter(&b, df_spec_of(inputs[i]), name));

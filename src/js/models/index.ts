@@ -1,4 +1,11 @@
 // The `defun/models` entry: one `load` for every format that defun reads.
-export type { LoadedModel, LoadedSignature, Progress, Source } from "../saved-model/index.js";
 export { load } from "./load.js";
 export type { LoadOptions } from "./options.js";
+
+// What it takes and gives, as in `defun/saved-model`.
+export type {
+  LoadedModel,
+  LoadedSignature,
+  Progress,
+  Source,
+} from "../saved-model/index.js";

@@ -169,7 +169,7 @@ function entriesOf(value) {
   if (value instanceof df.Tensor) return entriesOf(value.toArray());
   if (value instanceof Map) return Array.from(value, ([key, item]) => [String(key), item]);
   if (value instanceof Set) return entriesOf([...value]);
-  return isRecord(value) ? Object.entries(value) : [["value", value]];
+  return isRecord(value) ? Object.entries(Object(value)) : [["value", value]];
 }
 
 /** @param {unknown} value */
