@@ -128,6 +128,7 @@ def sparse_tensor_ops(folder: Path) -> Iterator[Call]:
         ),
         "SparseSliceGrad": (values_gradient(lambda x: sparse.slice(x, [0, 1], [3, 3])), *usual),
         "SparseSplit": (on_sparse(lambda x: [sparse.split(x, 3, i) for i in (0, -1)]), USUAL, EMPTY),
+        "SparseVariants": (on_sparse(lambda x: tf.map_fn(lambda row: row * 2, x)), *usual),
         "SparseReorder": (on_sparse(sparse.reorder), UNORDERED, EMPTY, WIDE),
         "SparseReshape": (
             on_sparse(lambda x: [sparse.reshape(x, s) for s in ([-1], [2, -1, 2])]),

@@ -37,6 +37,8 @@ import { runtime } from "./rewrites/runtime.js";
 import { segments } from "./rewrites/segments.js";
 import { selection } from "./rewrites/selection.js";
 import { sparse } from "./rewrites/sparse.js";
+import { sparseVariants } from "./rewrites/sparse-variants.js";
+import { variants } from "./rewrites/variants.js";
 import { variables } from "./rewrites/variables.js";
 import { volumes } from "./rewrites/volumes.js";
 import { ragged } from "./rewrites/ragged.js";
@@ -76,8 +78,10 @@ export const rewrites = new Map<string, Rewrite>(
     ragged,
     raggedVariants,
     sparse,
+    sparseVariants,
     tables,
     text,
+    variants,
     variables,
     volumes,
   ].flatMap((family) => Object.entries(family)),

@@ -1,10 +1,9 @@
 // Tensors as strings, each a `TensorProto`. A sparse tensor is three of those.
-import { DefunError, type DType } from "../../../index.js";
+import type { DType } from "../../../index.js";
 import { invalid, sizeOf } from "../../../internal.js";
 import { typeName, typeNumber } from "../../format/dtypes.js";
 import { decode, encode } from "../../format/protobuf.js";
 import { extentOf, type RawTensor, readConstant, writeConstant } from "../../format/values.js";
-import type { ImportedNode } from "../imported-node.js";
 import {
   checkCount,
   type Element,
@@ -32,11 +31,6 @@ function parse(bytes: Uint8Array, type: number): RawTensor {
   // A few bytes can stand for any number of equal elements.
   if (message.content.length === 0) checkCount(extentOf(message.shape).count);
   return readConstant(message);
-}
-
-function requireStrings(node: ImportedNode, attr: string): void {
-  if (node.dtype(attr, "string") === "string") return;
-  throw new DefunError("Unimplemented", "defun serializes a sparse tensor only as strings");
 }
 
 interface Entries {
@@ -91,7 +85,6 @@ function stacked(parts: readonly Entries[], outer: readonly number[], dtype: DTy
 }
 
 const deserializeSparse: HostedOp = (node) => {
-  requireStrings(node, "Tserialized");
   const dtype = node.dtype("dtype");
   const types = ["int64", dtype, "int64"].map(typeNumber);
   const [sparse_indices, sparse_values, sparse_shape] = sparseSpecs(dtype);
@@ -127,7 +120,6 @@ export const serialized: HostedOps = {
     kernel: (input) => [parse(stringsOf(input)[0], node.attr("out_type").type ?? 0)],
   }),
   SerializeSparse(node) {
-    requireStrings(node, "out_type");
     return {
       inputs: sparseSpecs(node.dtype("T")),
       outputs: { serialized_sparse: specWith("string", [3]) },
@@ -135,7 +127,6 @@ export const serialized: HostedOps = {
     };
   },
   SerializeManySparse(node) {
-    requireStrings(node, "out_type");
     const dtype = node.dtype("T");
     return {
       inputs: sparseSpecs(dtype),
