@@ -16,13 +16,18 @@ const ALLOWED_IMPORTS = [
   "env.emscripten_notify_memory_growth",
 ];
 
-// By folder: the loops over elements and over a graph's nodes are compiled for speed. The rest
-// works on graphs and shapes, and is compiled for a balance of speed and size.
-const HOT_LAYERS = ["kernels", "exec"];
+// By folder: the loops over elements and over a graph's nodes are compiled for speed, and what runs
+// once for each graph for size. The rest gets a balance of the two.
+const LEVELS = {
+  "-O3": ["kernels", "exec"],
+  "-Oz": ["grad", "vmap", "jvp", "passes", "compile/plan"],
+};
 
 /** @param {string} source */
 const levelFor = (source) =>
-  HOT_LAYERS.some((layer) => source.startsWith(`${CORE}/${layer}/`)) ? "-O3" : "-Os";
+  Object.entries(LEVELS).find(([, folders]) =>
+    folders.some((folder) => source.startsWith(`${CORE}/${folder}/`)),
+  )?.[0] ?? "-Os";
 
 const FEATURE_FLAGS = ["-msimd128", "-mbulk-memory", "-mnontrapping-fptoint", "-matomics"];
 

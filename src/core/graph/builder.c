@@ -29,6 +29,14 @@ void *df_builder_keep(df_builder *b, void *object) {
   return NULL;
 }
 
+void df_append(df_builder *b, df_values *values, df_value value) {
+  if (b->status == DF_OK) b->status = df_vec_push(values, value);
+}
+
+void df_append_outputs(df_builder *b, df_values *values, const df_node *node) {
+  for (int i = 0; node && i < node->outputs.count; i++) df_append(b, values, df_result(node, i));
+}
+
 df_status df_builder_finish(df_builder *b, int count, const df_value *results) {
   df_graph *graph = b->graph;
   graph->results.count = 0;

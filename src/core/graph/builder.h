@@ -38,12 +38,8 @@ bool df_builder_ok(df_builder *b, df_status status);
 void *df_builder_keep(df_builder *b, void *object);
 
 // These append to a list of values, unless there has been an error.
-static inline void df_append(df_builder *b, df_values *values, df_value value) {
-  if (b->status == DF_OK) b->status = df_vec_push(values, value);
-}
-static inline void df_append_outputs(df_builder *b, df_values *values, const df_node *node) {
-  for (int i = 0; node && i < node->outputs.count; i++) df_append(b, values, df_result(node, i));
-}
+void df_append(df_builder *b, df_values *values, df_value value);
+void df_append_outputs(df_builder *b, df_values *values, const df_node *node);
 
 // Adds a node. `attrs` is in the order of the op's definitions; `name` may be NULL.
 df_node *df_add_node(df_builder *b, const df_op *op, const df_attr *attrs, int input_count,

@@ -79,9 +79,7 @@ static inline df_mapped df_batched(df_value value) { return (df_mapped){value, D
 static inline bool df_is_batched(df_mapped x) { return x.layout == DF_BATCHED; }
 static inline bool df_is_list(df_value x) { return df_spec_of(x)->dtype == DF_VARIANT; }
 
-static inline void df_push_mapped(df_builder *b, df_mapped_vec *operands, df_mapped x) {
-  if (b->status == DF_OK) b->status = df_vec_push(operands, x);
-}
+void df_push_mapped(df_builder *b, df_mapped_vec *operands, df_mapped x);
 void df_push_outputs(df_builder *b, df_mapped_vec *operands, const df_node *node, df_layout layout);
 
 // Says that the rule does not apply.

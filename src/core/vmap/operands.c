@@ -2,6 +2,10 @@
 #include "ops/array/common.h"
 #include "vmap/batch.h"
 
+void df_push_mapped(df_builder *b, df_mapped_vec *operands, df_mapped x) {
+  if (b->status == DF_OK) b->status = df_vec_push(operands, x);
+}
+
 void df_push_outputs(df_builder *b, df_mapped_vec *operands, const df_node *node,
                      df_layout layout) {
   for (int i = 0; node && i < node->outputs.count; i++) {
