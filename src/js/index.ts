@@ -61,7 +61,7 @@ export { hessian, jacobian, type JacobianOptions } from "./transforms/jacobian/j
 
 // Vectorising.
 export { vmap, type VmapOptions } from "./transforms/vmap/vmap.js";
-export type { Axes } from "./transforms/vmap/axes.js";
+export type { VmapAxes } from "./transforms/vmap/axes.js";
 
 // Graphs.
 export { device } from "./dispatch/devices.js";

@@ -133,6 +133,11 @@ it("serves a function that needs real values eagerly, and a host op's gradient",
   assert.deepEqual(df.fn(df.jacobian(hosted))(df.tensor(1)).toArray(), [7, 14]);
 });
 
+it("calls a function that throws only once", () => {
+  let calls = 0;
+  assert.throws(() => df.jacobian(() => assert.fail(`call ${++calls}`))(1), /call 1/);
+});
+
 it("refuses bad options, and complex numbers", () => {
   assertRefused(() => df.jacobian(df.sin, { mode: "both" }), /mode/);
   assertRefused(() => df.hessian(df.sin, { mode: "forward" }), /mode/);

@@ -7,6 +7,7 @@ import { sample } from "../grad/differences.js";
 import { repeat } from "../grad/programs.js";
 import { assertClose, assertRefused } from "../support/assertions.js";
 import { line, MODES, plain } from "../support/tensors.js";
+import { callTraced } from "./support.js";
 
 for (const [how, wrap] of MODES) {
   const jvp = (f, primals, tangents) => wrap(() => df.jvp(f, primals, tangents))();
@@ -60,6 +61,45 @@ for (const [how, wrap] of MODES) {
       assertClose(jvp(df.grad(exp), [1], [1])[1], Math.E);
       const closing = (x) => df.customGradient((y) => [y.mul(x), (upstream) => upstream])(x);
       assert.throws(() => jvp(closing, [2], [1]), /closes over/);
+    });
+
+    it("refuses a custom gradient that is not linear, which a Jacobian takes in reverse", () => {
+      const converge = (g) =>
+        df.whileLoop(
+          (_, change) => change.greater(1e-6),
+          (u) => [u.mul(0.5).add(g), u.mul(-0.5).add(g).abs()],
+          [g, df.tensor(1)],
+        )[0];
+      const rules = [
+        [converge, 10],
+        [(g) => g.clip(-1, 1), 1],
+        [df.sign, 1],
+        [df.square, 25],
+        [df.stopGradient, 5],
+      ];
+      for (const [rule, expected] of rules) {
+        const f = (x) =>
+          df
+            .customGradient((y) => [y, rule])(x)
+            .mul([5, 5]);
+        assertRefused(() => jvp(f, [1], [1]), /linear in upstream/, "Unimplemented");
+        assertClose(wrap(df.jacobian(f))(df.tensor(1)), [expected, expected]);
+      }
+    });
+
+    it("transposes a custom gradient of calls, loops and solves", () => {
+      const a = df.tensor([
+        [2, 1],
+        [0, 4],
+      ]);
+      const mix = df.fn((g) => df.linalg.solve(a, df.where([true, false], g, g.sum()).div(2)));
+      const rule = (g) => repeat(2, (u) => [mix(u).add(df.zerosLike(u))], [g])[0];
+      const f = df.customGradient((x) => [x, rule]);
+      const [first, second] = [
+        [1, 0],
+        [0, 1],
+      ].map((unit) => rule(df.tensor(unit)).mul([3, 5]).sum());
+      assertClose(jvp(f, [[1, 1]], [[3, 5]])[1], df.stack([first, second]));
     });
 
     it("refuses an op with no derivative only if the value depends on it", () => {
@@ -129,5 +169,9 @@ it("takes no more memory for a loop of more steps", () => {
 it("refuses tangents that do not fit", () => {
   assertRefused(() => df.jvp(df.sin, df.tensor(1), [1]), /primals must be an array of arguments/);
   assertRefused(() => df.jvp(df.sin, [[1, 2]], [[1, 2, 3]]), /tangents\[0\] must be float32\[2\]/);
+  const unknown = (shape) => shape.map(() => null);
+  const run = () =>
+    callTraced((x, t) => df.jvp(df.sum, [x], [t]), [df.ones([3]), df.ones([1])], unknown);
+  assertRefused(run, /shape of its primal: \[3\] \[1\]/);
   assertRefused(() => df.jvp(df.add, [1, 2], [1]), /tangents\[1\] must be/);
 });

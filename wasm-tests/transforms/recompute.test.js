@@ -61,6 +61,25 @@ for (const [how, wrap] of MODES) {
     assert.equal(calls.item(), 1);
   });
 
+  it(`draws the same numbers for the gradient under vmap, ${how}`, () => {
+    const noisy = (x) => x.mul(df.random.normal([3]));
+    const branch = (f) => (x) =>
+      df.cond(
+        x.sum().greater(0),
+        () => f(x),
+        () => x,
+      );
+    const { recomputeGrad } = df;
+    const inside = [noisy, loop(2, noisy), branch(noisy)].map((f) => recomputeGrad(f));
+    for (const f of [...inside, loop(2, recomputeGrad(noisy)), branch(recomputeGrad(noisy))]) {
+      const [values, gradients] = wrap(df.vmap(df.valueAndGrad((x) => f(x).sum())))(
+        df.ones([2, 3]),
+      );
+      assertClose(gradients.sum(1), values);
+      assert.notEqual(...values.toArray());
+    }
+  });
+
   it(`composes with the other transformations, ${how}`, () => {
     const cube = df.recomputeGrad((x) => x.mul(x).mul(x));
     const at = (f, x = 2) => wrap(f)(df.tensor(x)).toArray();

@@ -6,7 +6,7 @@ import * as nn from "defun/nn";
 import { sample, weigh } from "../grad/differences.js";
 import { PROGRAMS, repeat } from "../grad/programs.js";
 import { assertClose, assertRefused } from "../support/assertions.js";
-import { int, line, MODES, plain } from "../support/tensors.js";
+import { int, line, MODES, opsOf, plain } from "../support/tensors.js";
 import { assertAlike, callTraced, looped, withFallbacks } from "./support.js";
 
 const unknownBatch = (shape) => [null, ...shape.slice(1)];
@@ -166,6 +166,13 @@ describe("calls, branches and loops", () => {
     });
   });
 
+  it("gives a step of a loop a gradient of its own rows, not of the whole table", () => {
+    const sum = (xs) => repeat(5, (h, i) => [h.add(xs.gather(i)).tanh()], [df.zeros([2])])[0];
+    const { graph } = df.fn(df.grad((xs) => df.vmap(sum)(xs).sum())).concrete(df.ones([3, 5, 2]));
+    const ops = graph.functions.flatMap(opsOf);
+    assert.ok(ops.includes("TensorScatterAdd") && !ops.includes("UnsortedSegmentSum"));
+  });
+
   it("runs a loop for as long as each element needs", () => {
     const collatz = (n) =>
       df.whileLoop(
@@ -311,6 +318,17 @@ describe("gradients", () => {
   });
 
   for (const [how, wrap] of MODES) {
+    it(`clips the gradient of a shared weight for each element, ${how}`, () => {
+      const clipped = df.customGradient((w) => [w, (upstream) => upstream.clip(-1, 1)]);
+      for (const use of [clipped, df.fn(clipped)]) {
+        const total = (w) =>
+          df
+            .vmap((x) => use(w).mul(x))([5, 0.5, 7])
+            .sum();
+        assert.equal(wrap(df.grad(total))(df.tensor(1)).item(), 2.5);
+      }
+    });
+
     it(`keeps a custom gradient, and sums it for a shared argument, ${how}`, () => {
       const scaled = df.customGradient((x, w) => [
         x.mul(w),

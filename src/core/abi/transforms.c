@@ -39,4 +39,4 @@ bool DF_EXPORT(isOverwritten)(const df_pushforward *p, int input) {
   return p->overwritten.items[input];
 }
 
-void DF_EXPORT(rematerialise)(df_graph *function) { function->rematerialises = true; }
+void DF_EXPORT(markRecomputed)(df_graph *function) { function->recomputes = true; }

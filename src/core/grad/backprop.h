@@ -17,8 +17,8 @@ struct df_backprop {
   DF_VEC(df_gradient *) owned;
   // For a tape: each call that has run already -> its df_taped_call. The caller fills it in.
   df_map taped;
-  // The nodes are those of a function that rematerialises; see derivative.h.
-  bool rematerialises;
+  // The nodes are those of a function that recomputes; see derivative.h.
+  bool recomputes;
 };
 
 // The steps, in order. Start with (df_backprop){.b = b}.

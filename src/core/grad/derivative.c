@@ -19,7 +19,7 @@ typedef struct joint {
   df_values gradients;
   int first_backward;  // the id of the first node that is no copy
   df_map slots;        // df_value_key -> one more than its slot among `params` and `results`
-  bool rematerialises, writes_variables;
+  bool recomputes, writes_variables;
   df_derivative *d;
 } joint;
 
@@ -59,7 +59,7 @@ static void differentiate(joint *j, const df_marks *key) {
   for (int i = 0; i < j->first_backward; i++) {
     df_builder_ok(b, df_vec_push(&order, b->graph->nodes.items[i]));
   }
-  df_backprop bp = {.b = b, .rematerialises = j->rematerialises};
+  df_backprop bp = {.b = b, .recomputes = j->recomputes};
   for (int i = 0; i < j->params.count; i++) {
     if (key->items[i] != DF_WANT_NOTHING) df_backprop_add_source(&bp, j->params.items[i]);
   }
@@ -96,7 +96,7 @@ static bool can_repeat(const joint *j, const df_node *node) {
 // so that a tensor is not saved for its shape alone.
 static bool is_forward(const joint *j, df_value value) {
   const df_node *node = value.node;
-  if (j->rematerialises) return node->id < j->first_backward && !can_repeat(j, node);
+  if (j->recomputes) return node->id < j->first_backward && !can_repeat(j, node);
   if (node->id < j->first_backward) return true;
   for (int i = 0; i < node->inputs.count; i++) {
     if (df_input(node, i).node->id >= j->first_backward) return false;
@@ -207,7 +207,7 @@ static df_graph *cut_forward(const joint *j, const df_graph *function) {
   df_parameters_like(&b, function, &params);
   df_inline(&b, j->b.graph, params.items, &j->results, &results);
   df_graph *forward = df_end_function(&b, &results);
-  if (forward) forward->rematerialises = j->rematerialises;
+  if (forward) forward->recomputes = j->recomputes;
   df_vec_free(&params);
   df_vec_free(&results);
   return forward;
@@ -218,8 +218,8 @@ static df_status fill_derivative(joint *j, const df_graph *function, const df_ma
   df_inline(&j->b, function, j->params.items, NULL, &j->results);
   DF_TRY(j->b.status);
   df_values reads = {0};
-  if (j->rematerialises) j->writes_variables = df_find_node(&j->b, function, df_writes_variable);
-  if (j->rematerialises && !j->writes_variables) df_read_passed_variables(&j->b, &reads);
+  if (j->recomputes) j->writes_variables = df_find_node(&j->b, function, df_writes_variable);
+  if (j->recomputes && !j->writes_variables) df_read_passed_variables(&j->b, &reads);
   j->first_backward = j->b.graph->nodes.count;
   j->b.ordered = true;
   df_assert_unchanged(&j->b, &reads);
@@ -228,15 +228,14 @@ static df_status fill_derivative(joint *j, const df_graph *function, const df_ma
   DF_TRY(j->b.status);
   j->d->backward = cut_backward(j, function);
   if (!j->d->backward) return df_error_code();
-  j->d->backward->repeats_work = j->rematerialises;
+  j->d->backward->is_recomputation = j->recomputes;
   if (j->results.count == function->results.count) return DF_OK;
   j->d->forward = cut_forward(j, function);
   return j->d->forward ? DF_OK : df_error_code();
 }
 
-static void *derive(df_graph *function, const df_marks *key, bool rematerialises) {
-  joint j = {.d = df_object_new(df_derivative, &derivative_class),
-             .rematerialises = rematerialises};
+static void *derive(df_graph *function, const df_marks *key, bool recomputes) {
+  joint j = {.d = df_object_new(df_derivative, &derivative_class), .recomputes = recomputes};
   if (!j.d) return NULL;
   j.b = df_begin_function(function->name, "");
   df_status status = fill_derivative(&j, function, key);
@@ -255,15 +254,14 @@ static void *derive_saving(df_graph *function, const df_marks *key) {
   return derive(function, key, false);
 }
 
-static void *derive_rematerialising(df_graph *function, const df_marks *key) {
+static void *derive_recomputing(df_graph *function, const df_marks *key) {
   return derive(function, key, true);
 }
 
 const df_derivative *df_derive(df_builder *b, df_graph *function, const df_marks *key,
-                               bool rematerialises) {
+                               bool recomputes) {
   if (b->status != DF_OK) return NULL;
-  df_memo_maker *make =
-      rematerialises || function->rematerialises ? derive_rematerialising : derive_saving;
+  df_memo_maker *make = recomputes || function->recomputes ? derive_recomputing : derive_saving;
   if (df_memo_is_pending(function, make)) {
     b->status = df_fail(DF_UNIMPLEMENTED,
                         "%s calls itself on tensors, and so has no gradient; write it as a loop",

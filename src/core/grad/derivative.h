@@ -2,9 +2,9 @@
 // intermediate values (the residuals), and a backward one that takes them. Calls, branches and
 // loops are all differentiated through it.
 //
-// If the function `rematerialises`, the residuals are only its inputs and what it got from effects:
+// If the function `recomputes`, the residuals are only its inputs and what it got from effects:
 // the values of variables, and random seeds. The backward function computes the rest again. A call,
-// branch or loop in it that writes cannot run twice, and rematerialises inside instead.
+// branch or loop in it that writes cannot run twice, and recomputes inside instead.
 //
 // A derivative owns its two functions, and is cached on the function that it is of; see memo.h.
 // Every argument is borrowed.
@@ -47,12 +47,12 @@ void df_derivative_key(df_backprop *bp, const df_node *node, int first, const df
                        df_marks *key);
 
 // The derivative for `key`, which lasts until the builder closes. On failure it gives NULL, and the
-// builder has the error. With `rematerialises`, it is as if the function did.
+// builder has the error. With `recomputes`, it is as if the function did.
 const df_derivative *df_derive(df_builder *b, df_graph *function, const df_marks *key,
-                               bool rematerialises);
+                               bool recomputes);
 // That argument for the functions of `node`.
-static inline bool df_rematerialises_inside(const df_backprop *bp, const df_node *node) {
-  return bp->rematerialises && node->effects == DF_WRITES;
+static inline bool df_recomputes_inside(const df_backprop *bp, const df_node *node) {
+  return bp->recomputes && node->effects == DF_WRITES;
 }
 
 // The function to run instead of `function`.

@@ -17,8 +17,8 @@ void df_parameters_like(df_builder *b, const df_graph *function, df_values *para
 
 // Makes a transformed function trade time for memory as its source does.
 static inline void df_inherit_recomputation(df_graph *function, const df_graph *source) {
-  function->rematerialises = source->rematerialises;
-  function->repeats_work = source->repeats_work;
+  function->recomputes = source->recomputes;
+  function->is_recomputation = source->is_recomputation;
 }
 
 // The first node that `matches`, in `function` or in one that it reaches; NULL if there is none.

@@ -76,9 +76,9 @@ struct df_graph {
   // schedule: every node that runs, in order.
   bool specialised;
   // Its gradient computes its intermediate values again, and does not save them.
-  bool rematerialises;
+  bool recomputes;
   // It is such a gradient, whose nodes must not be merged with those that they repeat.
-  bool repeats_work;
+  bool is_recomputation;
   bool is_never_compiled;  // it stands for an eager op, so compiling it would not pay
   int32_t arena_bytes;
   // For recursion.h.

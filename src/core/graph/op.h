@@ -99,6 +99,8 @@ typedef struct df_op {
   const struct df_reduction *reduction;      // see ops/math/reduce.h
   bool takes_epilogue;                       // see kernels/epilogue.h
 
+  // Only the shape and dtype of its input matter, although its kind does not say so.
+  bool ignores_elements;
   // It is linear in its inexact inputs together, although its kind does not say so.
   bool linear;
   // At most one of these. With neither, asking for a gradient is an error.

@@ -1,6 +1,7 @@
 // The tangents of an op. A linear op is applied to them. Any other has no forward rule of its own:
 // its gradient is linear in the upstream gradient, and the gradient of that is its transpose, which
 // is the forward rule. So an op that has a gradient needs nothing more.
+#include "grad/linearity.h"
 #include "graph/copy.h"
 #include "graph/function.h"
 #include "jvp/rules.h"
@@ -175,10 +176,9 @@ static void apply_transposed_gradient(df_jvp *j, span s) {
 }
 
 // The tangents of the results come from those of the arguments, whatever they had before.
-static void apply_custom_gradient(df_jvp *j, const df_activity *activity,
-                                  const df_graph *gradient) {
+static void apply_custom_gradient(df_jvp *j, const df_activity *activity, df_graph *gradient) {
   int results = gradient->params.count, end = results + gradient->results.count;
-  if (df_check_closure(activity, j->node) == DF_OK) {
+  if (df_check_closure(activity, j->node) == DF_OK && df_require_linear(gradient) == DF_OK) {
     apply_transposed_gradient(j, (span){results, end, results});
   } else {
     df_refuse_with_error(j);

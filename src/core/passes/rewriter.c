@@ -132,9 +132,9 @@ void df_rewriter_inline(df_rewriter *r, const df_node *node, const df_graph *fun
   set_origins(r, call->id, node);
   r->caller = call;
   df_map merged = r->merged;
-  if (function->repeats_work) r->merged = (df_map){0};
+  if (function->is_recomputation) r->merged = (df_map){0};
   df_rewriter_copy(r, function, args, results);
-  if (function->repeats_work) {
+  if (function->is_recomputation) {
     df_map_free(&r->merged);
     r->merged = merged;
   }

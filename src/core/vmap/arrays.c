@@ -3,7 +3,7 @@
 #include "ops/named.h"
 #include "vmap/batch.h"
 
-static df_value measure(df_batch *c, df_mapped x, df_dtype dtype) {
+static df_value measure(df_batch_context *c, df_mapped x, df_dtype dtype) {
   df_builder *b = c->b;
   df_value shape = df_is_batched(x) ? df_sizes_from(b, x.value, 1) : df_shape(b, x.value);
   if (df_node_is(c->node, &df_op_rank)) return df_size(b, shape);
@@ -12,7 +12,7 @@ static df_value measure(df_batch *c, df_mapped x, df_dtype dtype) {
 }
 
 // All elements have the same shape, and all their lists the same length.
-void df_batch_shape(df_batch *c) {
+void df_batch_shape(df_batch_context *c) {
   for (int i = 0; i < c->node->outputs.count; i++) {
     df_value y = df_is_list(c->in[i].value)
                      ? df_result(df_rebuild(c, NULL), 0)
@@ -22,27 +22,27 @@ void df_batch_shape(df_batch *c) {
 }
 
 // The attribute `axis` for a batch, where it is one of `rank` axes of an element.
-static int shifted_axis(df_batch *c, int rank) {
+static int shifted_axis(df_batch_context *c, int rank) {
   int axis = 0;
   df_builder_ok(c->b, df_normalize_axis(df_attr_named(c, "axis").i, rank, &axis));
   return axis + 1;
 }
 
 // Pack and Unpack.
-void df_batch_pack(df_batch *c) {
+void df_batch_pack(df_batch_context *c) {
   int rank = df_require_element_rank(c->b, c->in[0]) + df_node_is(c->node, &df_op_pack);
   for (int i = 0; i < c->node->inputs.count; i++) df_batch_input(c, i);
   df_give_rebuilt(c, DF_SET(DF_INT("axis", shifted_axis(c, rank))));
 }
 
-void df_batch_one_hot(df_batch *c) {
+void df_batch_one_hot(df_batch_context *c) {
   int rank = df_require_element_rank(c->b, c->in[0]) + 1;
   for (int i = 1; i < c->node->inputs.count; i++) df_require_shared(c->b, c->in[i]);
   df_give_rebuilt(c, DF_SET(DF_INT("axis", shifted_axis(c, rank))));
 }
 
 // The axes are always named, since that of a batch of one must stay.
-void df_batch_squeeze(df_batch *c) {
+void df_batch_squeeze(df_batch_context *c) {
   const df_tensor *named = c->node->attrs[0].tensor;
   df_spec element = df_element_spec(c->in[0]);
   bool all = !named || named->size == 0;
@@ -68,7 +68,7 @@ void df_batch_squeeze(df_batch *c) {
 }
 
 // BroadcastTo and Fill.
-void df_batch_broadcast(df_batch *c) {
+void df_batch_broadcast(df_batch_context *c) {
   df_builder *b = c->b;
   int data = df_node_is(c->node, &df_op_fill);
   df_value shape = df_require_shared(b, c->in[!data]);
@@ -78,7 +78,7 @@ void df_batch_broadcast(df_batch *c) {
 }
 
 // Windows of known sizes that start elsewhere for each element: a gather along each such axis.
-static void slice_windows(df_batch *c) {
+static void slice_windows(df_batch_context *c) {
   df_builder *b = c->b;
   const df_tensor *sizes = df_constant_of(df_require_shared(b, c->in[2]));
   const df_tensor *known = df_output_of(df_input(c->node, 1))->constant;
@@ -100,7 +100,7 @@ static void slice_windows(df_batch *c) {
   df_push_mapped(b, c->out, x);
 }
 
-void df_batch_slice(df_batch *c) {
+void df_batch_slice(df_batch_context *c) {
   df_builder *b = c->b;
   if (df_is_batched(c->in[1])) {
     slice_windows(c);
@@ -112,7 +112,7 @@ void df_batch_slice(df_batch *c) {
 }
 
 // StridedSlice and its gradient, whose first input is a shape. The slice gets a `:` in front.
-void df_batch_strided_slice(df_batch *c) {
+void df_batch_strided_slice(df_batch_context *c) {
   df_builder *b = c->b;
   if (!df_node_is(c->node, &df_op_strided_slice)) {
     c->in[0].value = df_prepend(b, c->job->size, df_require_shared(b, c->in[0]));

@@ -1,8 +1,9 @@
 // What a batching rule sees, and what the rules share. Every argument is borrowed.
 //
-// A rule that cannot vectorise its node leaves an error in the builder, having added no effect. The
-// node then runs in a loop over the batch. If the loop's results could not be stacked, as their
-// shapes might differ by element, the error stands, and so the enclosing function runs in a loop.
+// A rule that cannot vectorise its node leaves an error in the builder, having added no visible
+// effect. The node then runs in a loop over the batch. If the loop's results could not be stacked,
+// as their shapes might differ by element, the error stands, and so the enclosing function runs in
+// a loop.
 #ifndef DF_VMAP_BATCH_H
 #define DF_VMAP_BATCH_H
 
@@ -13,7 +14,8 @@ typedef enum df_layout {
   DF_SHARED,   // it is the value of each
   DF_BATCHED,  // they are stacked along its first axis; of a list, along that of each item
   // It is a seed from the random state, and each element is to have another. A random op can then
-  // draw for the whole batch at once.
+  // draw for the whole batch at once. That gives other numbers than a seed for each element does,
+  // so a value has this layout only if it has one use.
   DF_FRESH_SEED,
 } df_layout;
 
@@ -29,32 +31,34 @@ typedef struct df_batching {
   bool shares_effects;
   df_nodes *looped;
   const df_node *culprit;  // the innermost node whose rule has failed, until a loop makes up for it
+  uint32_t loop_serial;    // that of the innermost loop body that is being built, or 0
   int depth;
   int nodes_left;
 } df_batching;
 
 // One node that is being vectorised.
-typedef struct df_batch {
+typedef struct df_batch_context {
   df_builder *b;
   df_batching *job;
   const df_node *node;
   df_mapped *in;  // for its inputs; a rule may change them
   df_mapped_vec *out;
-} df_batch;
+} df_batch_context;
 
 // Appends an operand to `c->out` for each output of the node.
-typedef void df_batch_rule(df_batch *c);
+typedef void df_batch_rule(df_batch_context *c);
 
 // NULL if the op has none.
 df_batch_rule *df_batch_rule_for(const df_op *op);
 
 // Rules in the files of their families. Those of the first row are also given fresh seeds.
-df_batch_rule df_batch_call, df_batch_branch, df_batch_loop, df_batch_identity, df_batch_random;
-df_batch_rule df_batch_assert, df_batch_list, df_batch_by_roles, df_batch_shape, df_batch_pack,
-    df_batch_one_hot, df_batch_squeeze, df_batch_broadcast, df_batch_slice, df_batch_strided_slice,
-    df_batch_gather, df_batch_gather_nd, df_batch_variable_rows, df_batch_scatter_nd,
-    df_batch_segments, df_batch_elementwise, df_batch_matmul, df_batch_einsum, df_batch_images,
-    df_batch_matrices, df_batch_solve, df_batch_search;
+df_batch_rule df_batch_call, df_batch_identity, df_batch_random;
+df_batch_rule df_batch_branch, df_batch_loop, df_batch_assert, df_batch_list, df_batch_by_roles,
+    df_batch_shape, df_batch_pack, df_batch_one_hot, df_batch_squeeze, df_batch_broadcast,
+    df_batch_slice, df_batch_strided_slice, df_batch_gather, df_batch_gather_nd,
+    df_batch_variable_rows, df_batch_scatter_nd, df_batch_segments, df_batch_elementwise,
+    df_batch_matmul, df_batch_einsum, df_batch_images, df_batch_matrices, df_batch_solve,
+    df_batch_search;
 
 // Whole functions; see vmap.c. `args` has an operand for each parameter and capture.
 
@@ -122,27 +126,27 @@ df_value df_gather_batch(df_builder *b, const df_batching *job, df_mapped params
 // For rules.
 
 // Gives one batched output.
-static inline void df_give_batch(df_batch *c, df_value value) {
+static inline void df_give_batch(df_batch_context *c, df_value value) {
   df_push_mapped(c->b, c->out, df_batched(value));
 }
 // Puts input `index` in the batched layout, and gives it.
-static inline df_value df_batch_input(df_batch *c, int index) {
+static inline df_value df_batch_input(df_batch_context *c, int index) {
   c->in[index] = df_batched(df_as_batch(c->b, c->job, c->in[index]));
   return c->in[index].value;
 }
 // The node again, on the values of `c->in`, with `settings` (or NULL) for some of its attributes.
-df_node *df_rebuild(df_batch *c, const df_setting *settings);
+df_node *df_rebuild(df_batch_context *c, const df_setting *settings);
 // The same, whose outputs are given as batches.
-static inline void df_give_rebuilt(df_batch *c, const df_setting *settings) {
+static inline void df_give_rebuilt(df_batch_context *c, const df_setting *settings) {
   df_push_outputs(c->b, c->out, df_rebuild(c, settings), DF_BATCHED);
 }
 // The attribute of the node that is called `name`.
-static inline df_attr df_attr_named(const df_batch *c, const char *name) {
+static inline df_attr df_attr_named(const df_batch_context *c, const char *name) {
   return c->node->attrs[df_attrs_find(c->node->op->attrs, name)];
 }
-// The name of the argument that holds input `index`.
-static inline const char *df_input_name(const df_batch *c, int index) {
-  return df_arg_at(c->node->op->inputs, c->node->inputs.count, index)->name;
-}
+// Whether the argument that holds input `index` is called `name`.
+bool df_input_is(const df_batch_context *c, int index, const char *name);
+// Makes the first `count` inputs broadcast against each other as their elements did.
+void df_align_inputs(df_batch_context *c, int count);
 
 #endif

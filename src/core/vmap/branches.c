@@ -25,7 +25,7 @@ static df_layout common_layout(const open_branch *branches, int count, int resul
   return layout;
 }
 
-static void add_shared_branch(df_batch *c, open_branch *branches, int count) {
+static void add_shared_branch(df_batch_context *c, open_branch *branches, int count) {
   df_builder *b = c->b;
   for (int i = 0; i < count; i++) {
     const df_graph *function = df_node_function(c->node, i);
@@ -61,7 +61,7 @@ static void add_shared_branch(df_batch *c, open_branch *branches, int count) {
 }
 
 // Which elements take branch `index` of `count`. An index that is out of range takes the last.
-static df_value mask_for(df_batch *c, int index, int count) {
+static df_value mask_for(df_batch_context *c, int index, int count) {
   df_builder *b = c->b;
   df_value selector = c->in[0].value;
   if (df_node_is(c->node, &df_op_if)) {
@@ -74,7 +74,7 @@ static df_value mask_for(df_batch *c, int index, int count) {
                   df_apply(b, "GreaterEqual", selector, df_int(b, index)));
 }
 
-static df_graph *taken_branch(df_batch *c, const df_graph *function, df_value mask) {
+static df_graph *taken_branch(df_batch_context *c, const df_graph *function, df_value mask) {
   df_builder b = df_begin_body(c->b, function->name, "_vmap");
   df_mapped_vec args = {0}, out = {0};
   df_values results = {0};
@@ -91,7 +91,7 @@ static df_graph *taken_branch(df_batch *c, const df_graph *function, df_value ma
 }
 
 // Zeros in the shapes of the results of `taken`.
-static df_graph *skipped_branch(df_batch *c, const df_graph *taken) {
+static df_graph *skipped_branch(df_batch_context *c, const df_graph *taken) {
   df_builder b = df_begin_body(c->b, taken->name, "_skipped");
   df_values results = {0};
   for (int i = 0; i < taken->results.count; i++) {
@@ -107,7 +107,7 @@ static df_graph *skipped_branch(df_batch *c, const df_graph *taken) {
   return df_end_body(c->b, &b, &results);
 }
 
-static void select_among_branches(df_batch *c, int count) {
+static void select_among_branches(df_batch_context *c, int count) {
   df_builder *b = c->b;
   df_require_maskable(b, c->node);
   for (int i = 0; i < count; i++) {
@@ -124,7 +124,7 @@ static void select_among_branches(df_batch *c, int count) {
   }
 }
 
-void df_batch_branch(df_batch *c) {
+void df_batch_branch(df_batch_context *c) {
   int count = count_branches(c->node);
   if (c->in[0].layout != DF_SHARED) {
     select_among_branches(c, count);

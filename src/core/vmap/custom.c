@@ -6,7 +6,7 @@
 
 // The gradient function for a batch. `c->in` has the results, the arguments, and then what
 // `gradient` captures. An argument that is shared gets the sum over the batch.
-static df_graph *batch_gradient(df_batch *c, df_graph *gradient) {
+static df_graph *batch_gradient(df_batch_context *c, df_graph *gradient) {
   int result_count = gradient->params.count, argument_count = gradient->results.count;
   df_builder b = df_begin_body(c->b, gradient->name, "");
   df_mapped_vec in = {0}, out = {0};
@@ -28,7 +28,7 @@ static df_graph *batch_gradient(df_batch *c, df_graph *gradient) {
   return df_end_body(c->b, &b, &results);
 }
 
-static void batch_custom_gradient(df_batch *c, df_graph *gradient) {
+static void batch_custom_gradient(df_batch_context *c, df_graph *gradient) {
   df_builder *b = c->b;
   int result_count = gradient->params.count, count = result_count + gradient->results.count;
   if (count + gradient->captures.count != c->node->inputs.count) {
@@ -51,7 +51,7 @@ static void batch_custom_gradient(df_batch *c, df_graph *gradient) {
 }
 
 // It serves EnsureShape too, since every output of a rule is made to fit that of its node.
-void df_batch_identity(df_batch *c) {
+void df_batch_identity(df_batch_context *c) {
   df_graph *gradient = df_node_function(c->node, 0);
   if (gradient) {
     batch_custom_gradient(c, gradient);
@@ -66,7 +66,7 @@ void df_batch_identity(df_batch *c) {
 }
 
 // Only if some element fails does a loop look for it, for the sake of the message.
-void df_batch_assert(df_batch *c) {
+void df_batch_assert(df_batch_context *c) {
   df_builder *b = c->b;
   if (df_require_element_rank(b, c->in[0]) != 0) df_decline(b);
   df_value holds = df_apply(b, "All", df_batch_input(c, 0), df_int(b, 0));

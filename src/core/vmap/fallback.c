@@ -48,8 +48,8 @@ void df_loop_over_batch(df_builder *b, df_batching *job, const df_op *op, const 
   const df_node *node = apply_to_element(&body, op, attrs, &sliced, index);
   if (job->shares_effects && df_runs_functions(node) && node->effects == DF_WRITES) {
     df_builder_ok(&body, df_fail(DF_UNIMPLEMENTED,
-                                 "jacobian: forward mode would repeat the effects of this "
-                                 "function; use the mode \"reverse\""));
+                                 "forward mode would repeat the effects of this "
+                                 "function for each column; use reverse mode"));
   }
   bool must_be_defined = if_alike && !has_fixed_shapes(op, count, inputs);
   for (int i = 0; node && i < node->outputs.count; i++) {

@@ -37,7 +37,7 @@ static bool is_rows(const df_op *op, const df_arg *arg) {
   return has_rows(op) && (strcmp(arg->name, "tensor") == 0 || strcmp(arg->name, "values") == 0);
 }
 
-static void give_item_shape(df_batch *c) {
+static void give_item_shape(df_batch_context *c) {
   df_builder *b = c->b;
   df_value shape = df_result(df_rebuild(c, NULL), 0);
   if (df_spec_of(shape)->rank != 1) df_decline(b);
@@ -45,17 +45,19 @@ static void give_item_shape(df_batch *c) {
   df_push_mapped(b, c->out, df_shared(shape));
 }
 
-void df_batch_list(df_batch *c) {
+void df_batch_list(df_batch_context *c) {
   df_builder *b = c->b;
   const df_op *op = c->node->op;
   if (op == &df_op_tensor_list_element_shape) {
     give_item_shape(c);
     return;
   }
+  // These work along the first axis of the items.
+  if (op == &df_op_tensor_list_concat_v2 || op == &df_op_tensor_list_split) df_decline(b);
   for (int i = 0; i < c->node->inputs.count; i++) {
     const df_arg *arg = &op->inputs[i];
     bool holds_items = arg->type && strcmp(arg->type, "element_dtype") == 0;
-    if (strcmp(arg->name, "element_shape") == 0) {
+    if (df_input_is(c, i, "element_shape")) {
       c->in[i].value = item_shape(b, c->job, df_require_shared(b, c->in[i]));
     } else if (holds_items || df_is_list(c->in[i].value)) {
       df_batch_input(c, i);
@@ -63,8 +65,6 @@ void df_batch_list(df_batch *c) {
     } else {
       df_require_shared(b, c->in[i]);
     }
-    // Concatenating and splitting work along the first axis of the items.
-    if (arg->dtypes == DF_ONLY(DF_INT64)) df_decline(b);
   }
   const df_node *node = df_rebuild(c, NULL);
   for (int i = 0; node && i < node->outputs.count; i++) {

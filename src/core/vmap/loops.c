@@ -30,7 +30,10 @@ static void run(df_builder *b, const loop *l, const df_graph *function, const df
     if (changes(l, i)) x.value = *state++;
     df_push_mapped(b, &args, x);
   }
+  uint32_t outer = l->job->loop_serial;
+  if (b->graph) l->job->loop_serial = b->graph->serial;
   df_batch_inline(b, l->job, function, args.items, results);
+  l->job->loop_serial = outer;
   df_vec_free(&args);
 }
 
@@ -69,7 +72,7 @@ static void step(df_builder *b, void *context, const df_value *state, df_values 
 
 // Builds the body until the layouts are settled, and leaves the first state in `state`. Only the
 // last of those builds keeps its record of loops.
-static df_graph *settle(df_batch *c, loop *l, df_values *state) {
+static df_graph *settle(df_batch_context *c, loop *l, df_values *state) {
   int looped = c->job->looped->count;
   df_graph *body;
   do {
@@ -79,7 +82,6 @@ static df_graph *settle(df_batch *c, loop *l, df_values *state) {
     for (int i = 0; i < l->count; i++) {
       if (!changes(l, i)) continue;
       bool is_shared = l->variables[i].layout == DF_SHARED;
-      if (!is_shared) l->variables[i].layout = DF_BATCHED;
       df_append(c->b, state, is_shared ? c->in[i].value : df_as_batch(c->b, c->job, c->in[i]));
     }
     body = df_build_loop_body(c->b, l->body->name, "_vmap", state, step, l);
@@ -162,7 +164,7 @@ static void step_until_one_ends(df_builder *b, void *context, const df_value *st
   df_vec_free(&first);
 }
 
-static void add_uneven_loop(df_batch *c, loop *l, const df_values *state) {
+static void add_uneven_loop(df_batch_context *c, loop *l, const df_values *state) {
   df_builder *b = c->b;
   df_require_maskable(b, c->node);
   df_values first = {0};
@@ -182,7 +184,7 @@ static void add_uneven_loop(df_batch *c, loop *l, const df_values *state) {
   df_vec_free(&first);
 }
 
-static void add_even_loop(df_batch *c, loop *l, df_graph *body, const df_values *state) {
+static void add_even_loop(df_batch_context *c, loop *l, df_graph *body, const df_values *state) {
   const df_node *node = df_add_loop(c->b, body, state, test, l);
   for (int i = 0, output = 0; i < l->count; i++) {
     df_mapped y = l->variables[i];
@@ -191,7 +193,7 @@ static void add_even_loop(df_batch *c, loop *l, df_graph *body, const df_values 
   }
 }
 
-void df_batch_loop(df_batch *c) {
+void df_batch_loop(df_batch_context *c) {
   df_mapped_vec variables = {0};
   df_values state = {0};
   for (int i = 0; i < c->node->inputs.count; i++) df_push_mapped(c->b, &variables, c->in[i]);

@@ -1,4 +1,6 @@
 // Changing the layout of operands, and the arithmetic of shapes that have a batch axis.
+#include <string.h>
+
 #include "ops/array/common.h"
 #include "vmap/batch.h"
 
@@ -111,10 +113,29 @@ df_value df_unfold_batch(df_builder *b, const df_batching *job, df_value x, df_v
   return df_apply(b, "Reshape", x, df_prepend(b, job->size, element));
 }
 
-df_node *df_rebuild(df_batch *c, const df_setting *settings) {
+df_node *df_rebuild(df_batch_context *c, const df_setting *settings) {
   df_values inputs = {0};
   for (int i = 0; i < c->node->inputs.count; i++) df_append(c->b, &inputs, c->in[i].value);
   df_node *node = df_build(c->b, c->node->op->name, c->node, settings, inputs.count, inputs.items);
   df_vec_free(&inputs);
   return node;
+}
+
+static df_value element_rank(df_builder *b, df_mapped x) {
+  int rank = df_element_spec(x).rank;
+  if (rank != DF_UNKNOWN) return df_int(b, rank);
+  return df_sub(b, df_rank(b, x.value), df_int(b, df_is_batched(x)));
+}
+
+void df_align_inputs(df_batch_context *c, int count) {
+  df_builder *b = c->b;
+  df_value rank = element_rank(b, c->in[0]);
+  for (int i = 1; i < count; i++) rank = df_apply(b, "Maximum", rank, element_rank(b, c->in[i]));
+  for (int i = 0; i < count; i++) {
+    if (df_is_batched(c->in[i])) c->in[i].value = df_align(b, c->in[i].value, rank);
+  }
+}
+
+bool df_input_is(const df_batch_context *c, int index, const char *name) {
+  return strcmp(df_arg_at(c->node->op->inputs, c->node->inputs.count, index)->name, name) == 0;
 }

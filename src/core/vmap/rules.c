@@ -1,7 +1,6 @@
 // Which rule each op has: that of its kind, unless it is named here.
-#include <string.h>
-
 #include "ops/array/common.h"
+#include "ops/named.h"
 #include "vmap/batch.h"
 
 // Many ops vectorise as they are, once each argument is adapted by its role. An argument that is
@@ -20,59 +19,59 @@ typedef enum role {
 enum { MAX_ROLES = 3 };
 
 typedef struct recipe {
-  const char *op;
+  const df_op *op;
   df_batch_rule *rule;  // NULL to go by the roles
   uint8_t roles[MAX_ROLES];
 } recipe;
 
-static const recipe by_name[] = {
-    {"Assert", .rule = df_batch_assert},
-    {"BatchMatMulV2", .rule = df_batch_matmul},
-    {"BroadcastTo", .rule = df_batch_broadcast},
-    {"ConcatV2", .roles = {DATA, AXES}},
-    {"Einsum", .rule = df_batch_einsum},
-    {"EnsureShape", .rule = df_batch_identity},
-    {"ExpandDims", .roles = {DATA, NEW_AXIS}},
-    {"Fill", .rule = df_batch_broadcast},
-    {"GatherNd", .rule = df_batch_gather_nd},
-    {"GatherV2", .rule = df_batch_gather},
-    {"LookupTableFindV2", .roles = {AS_IT_IS, DATA}},
-    {"LowerBound", .rule = df_batch_search},
-    {"MatMul", .rule = df_batch_matmul},
-    {"MatrixBandPart", .roles = {DATA}},
-    {"MatrixDiagPartV3", .roles = {DATA}},
-    {"MatrixDiagV3", .roles = {DATA}},
-    {"MatrixSetDiagV3", .roles = {DATA, DATA}},
-    {"MatrixSolve", .rule = df_batch_solve},
-    {"MatrixSolveLs", .rule = df_batch_solve},
-    {"MatrixTriangularSolve", .rule = df_batch_solve},
-    {"MirrorPad", .roles = {DATA, PADDINGS}},
-    {"OneHot", .rule = df_batch_one_hot},
-    {"Pack", .rule = df_batch_pack},
-    {"Pad", .roles = {DATA, PADDINGS}},
-    {"PadV2", .roles = {DATA, PADDINGS}},
-    {"Reshape", .roles = {DATA, SHAPE}},
-    {"ResourceGather", .rule = df_batch_variable_rows},
-    {"ReverseV2", .roles = {DATA, AXES}},
-    {"ScatterNd", .rule = df_batch_scatter_nd},
-    {"Slice", .rule = df_batch_slice},
-    {"Split", .roles = {AXES, DATA}},
-    {"SplitV", .roles = {DATA, AS_IT_IS, AXES}},
-    {"Squeeze", .rule = df_batch_squeeze},
-    {"StridedSlice", .rule = df_batch_strided_slice},
-    {"StridedSliceGrad", .rule = df_batch_strided_slice},
-    {"TensorScatterAdd", .rule = df_batch_scatter_nd},
-    {"TensorScatterMax", .rule = df_batch_scatter_nd},
-    {"TensorScatterMin", .rule = df_batch_scatter_nd},
-    {"TensorScatterUpdate", .rule = df_batch_scatter_nd},
-    {"Tile", .roles = {DATA, MULTIPLES}},
-    {"Transpose", .roles = {DATA, PERMUTATION}},
-    {"Unpack", .rule = df_batch_pack},
-    {"UnsortedSegmentMax", .rule = df_batch_segments},
-    {"UnsortedSegmentMin", .rule = df_batch_segments},
-    {"UnsortedSegmentProd", .rule = df_batch_segments},
-    {"UnsortedSegmentSum", .rule = df_batch_segments},
-    {"UpperBound", .rule = df_batch_search},
+static const recipe by_op[] = {
+    {&df_op_assert, .rule = df_batch_assert},
+    {&df_op_batch_matmul, .rule = df_batch_matmul},
+    {&df_op_broadcast_to, .rule = df_batch_broadcast},
+    {&df_op_concat, .roles = {DATA, AXES}},
+    {&df_op_einsum, .rule = df_batch_einsum},
+    {&df_op_ensure_shape, .rule = df_batch_identity},
+    {&df_op_expand_dims, .roles = {DATA, NEW_AXIS}},
+    {&df_op_fill, .rule = df_batch_broadcast},
+    {&df_op_gather_nd, .rule = df_batch_gather_nd},
+    {&df_op_gather, .rule = df_batch_gather},
+    {&df_op_lookup_table_find_v2, .roles = {AS_IT_IS, DATA}},
+    {&df_op_lower_bound, .rule = df_batch_search},
+    {&df_op_matmul, .rule = df_batch_matmul},
+    {&df_op_matrix_band_part, .roles = {DATA}},
+    {&df_op_matrix_diag_part, .roles = {DATA}},
+    {&df_op_matrix_diag, .roles = {DATA}},
+    {&df_op_matrix_set_diag, .roles = {DATA, DATA}},
+    {&df_op_matrix_solve, .rule = df_batch_solve},
+    {&df_op_matrix_solve_ls, .rule = df_batch_solve},
+    {&df_op_matrix_triangular_solve, .rule = df_batch_solve},
+    {&df_op_mirror_pad, .roles = {DATA, PADDINGS}},
+    {&df_op_one_hot, .rule = df_batch_one_hot},
+    {&df_op_pack, .rule = df_batch_pack},
+    {&df_op_pad, .roles = {DATA, PADDINGS}},
+    {&df_op_pad_v2, .roles = {DATA, PADDINGS}},
+    {&df_op_reshape, .roles = {DATA, SHAPE}},
+    {&df_op_resource_gather, .rule = df_batch_variable_rows},
+    {&df_op_reverse, .roles = {DATA, AXES}},
+    {&df_op_scatter_nd, .rule = df_batch_scatter_nd},
+    {&df_op_slice, .rule = df_batch_slice},
+    {&df_op_split, .roles = {AXES, DATA}},
+    {&df_op_split_v, .roles = {DATA, AS_IT_IS, AXES}},
+    {&df_op_squeeze, .rule = df_batch_squeeze},
+    {&df_op_strided_slice, .rule = df_batch_strided_slice},
+    {&df_op_strided_slice_grad, .rule = df_batch_strided_slice},
+    {&df_op_tensor_scatter_add, .rule = df_batch_scatter_nd},
+    {&df_op_tensor_scatter_max, .rule = df_batch_scatter_nd},
+    {&df_op_tensor_scatter_min, .rule = df_batch_scatter_nd},
+    {&df_op_tensor_scatter_update, .rule = df_batch_scatter_nd},
+    {&df_op_tile, .roles = {DATA, MULTIPLES}},
+    {&df_op_transpose, .roles = {DATA, PERMUTATION}},
+    {&df_op_unpack, .rule = df_batch_pack},
+    {&df_op_unsorted_segment_max, .rule = df_batch_segments},
+    {&df_op_unsorted_segment_min, .rule = df_batch_segments},
+    {&df_op_unsorted_segment_prod, .rule = df_batch_segments},
+    {&df_op_unsorted_segment_sum, .rule = df_batch_segments},
+    {&df_op_upper_bound, .rule = df_batch_search},
 };
 
 static const recipe by_kind[DF_OP_KIND_COUNT] = {
@@ -93,8 +92,8 @@ static const recipe by_kind[DF_OP_KIND_COUNT] = {
 };
 
 static const recipe *recipe_for(const df_op *op) {
-  for (size_t i = 0; i < sizeof by_name / sizeof *by_name; i++) {
-    if (strcmp(by_name[i].op, op->name) == 0) return &by_name[i];
+  for (size_t i = 0; i < sizeof by_op / sizeof *by_op; i++) {
+    if (by_op[i].op == op) return &by_op[i];
   }
   return &by_kind[op->kind];
 }
@@ -104,7 +103,7 @@ df_batch_rule *df_batch_rule_for(const df_op *op) {
   return r->rule ? r->rule : r->roles[0] || r->roles[1] ? df_batch_by_roles : NULL;
 }
 
-static role role_of(const df_batch *c, int input) {
+static role role_of(const df_batch_context *c, int input) {
   const df_op *op = c->node->op;
   ptrdiff_t arg = df_arg_at(op->inputs, c->node->inputs.count, input) - op->inputs;
   return arg < MAX_ROLES ? recipe_for(op)->roles[arg] : AS_IT_IS;
@@ -119,7 +118,7 @@ static df_value shift_axes(df_builder *b, df_value axes, df_value rank) {
   return df_add(b, axes, df_sub(b, df_cast(b, up, dtype), df_cast(b, down, dtype)));
 }
 
-static df_value adapt(df_batch *c, role r, df_value x, df_value data) {
+static df_value adapt(df_batch_context *c, role r, df_value x, df_value data) {
   df_builder *b = c->b;
   switch (r) {
     case AXES: return shift_axes(b, x, df_sub(b, df_rank(b, data), df_int(b, 1)));
@@ -136,7 +135,7 @@ static df_value adapt(df_batch *c, role r, df_value x, df_value data) {
   }
 }
 
-void df_batch_by_roles(df_batch *c) {
+void df_batch_by_roles(df_batch_context *c) {
   df_value data = DF_NO_VALUE;
   bool names_axes = false;
   for (int i = c->node->inputs.count - 1; i >= 0; i--) {

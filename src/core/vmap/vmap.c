@@ -2,6 +2,7 @@
 #include "vmap/vmap.h"
 
 #include "grad/activity.h"
+#include "grad/linearity.h"
 #include "graph/body.h"
 #include "graph/control.h"
 #include "graph/copy.h"
@@ -40,22 +41,34 @@ static void blame_culprit(df_builder *b, df_batching *job) {
   job->culprit = NULL;
 }
 
-static bool is_same_for_all(const df_batch *c) {
-  for (int i = 0; i < c->node->inputs.count; i++) {
+// Such a gradient must be applied to that of each element, and not to their sum.
+static bool has_nonlinear_gradient(const df_node *node) {
+  df_graph *gradient = df_node_kind(node) == DF_OP_IDENTITY ? df_node_function(node, 0) : NULL;
+  return gradient && df_require_linear(gradient) != DF_OK;
+}
+
+static bool is_same_for_all(const df_batch_context *c) {
+  const df_node *node = c->node;
+  for (int i = 0; i < node->inputs.count; i++) {
     if (c->in[i].layout != DF_SHARED) return false;
   }
-  return c->job->shares_effects || c->node->effects != DF_WRITES || draws_seed(c->node) ||
-         df_node_is(c->node, &df_op_assert);
+  if (c->job->shares_effects) return true;
+  const df_graph *function;
+  for (int i = 0; df_runs_functions(node) && (function = df_node_function(node, i)); i++) {
+    if (df_find_node(c->b, function, has_nonlinear_gradient)) return false;
+  }
+  if (has_nonlinear_gradient(node)) return false;
+  return node->effects != DF_WRITES || draws_seed(node) || df_node_is(node, &df_op_assert);
 }
 
 static bool takes_fresh_seeds(const df_node *node) {
   df_op_kind kind = df_node_kind(node);
-  return df_runs_functions(node) || kind == DF_OP_IDENTITY || kind == DF_OP_RANDOM;
+  return kind == DF_OP_CALL || kind == DF_OP_IDENTITY || kind == DF_OP_RANDOM;
 }
 
 // More may be known of the inputs than when the node was traced. If they do not suit it, the batch
 // axis must not make up for one that is missing.
-static void check_element(df_batch *c) {
+static void check_element(df_batch_context *c) {
   if (c->node->settled || df_runs_functions(c->node)) return;
   df_builder probe = df_begin_body(c->b, NULL, "");
   df_values inputs = {0};
@@ -71,7 +84,7 @@ static void check_element(df_batch *c) {
 }
 
 // The rule gets a copy of the inputs, since the fallback needs them as they were.
-static void apply_rule(df_batch *c) {
+static void apply_rule(df_batch_context *c) {
   df_batch_rule *rule = df_batch_rule_for(c->node->op);
   df_mapped_vec inputs = {0};
   for (int i = 0; i < c->node->inputs.count; i++) {
@@ -81,12 +94,13 @@ static void apply_rule(df_batch *c) {
   }
   if (!rule) df_decline(c->b);
   check_element(c);
-  if (rule && c->b->status == DF_OK) rule(&(df_batch){c->b, c->job, c->node, inputs.items, c->out});
+  if (rule && c->b->status == DF_OK)
+    rule(&(df_batch_context){c->b, c->job, c->node, inputs.items, c->out});
   df_vec_free(&inputs);
 }
 
 // A rule's nodes may tell less of their shapes than the node did.
-static void restore_shapes(df_batch *c) {
+static void restore_shapes(df_batch_context *c) {
   for (int i = 0; i < c->node->outputs.count && c->b->status == DF_OK; i++) {
     df_mapped *y = &c->out->items[i];
     df_spec spec = df_batch_spec(c->job, &c->node->outputs.items[i].spec);
@@ -94,7 +108,7 @@ static void restore_shapes(df_batch *c) {
   }
 }
 
-static void batch_node(df_batch *c) {
+static void batch_node(df_batch_context *c) {
   const df_node *node = c->node;
   if (is_same_for_all(c)) {
     df_layout layout = draws_seed(node) && !c->job->shares_effects ? DF_FRESH_SEED : DF_SHARED;
@@ -117,6 +131,8 @@ static void batch_node(df_batch *c) {
 // One function that is being vectorised.
 typedef struct frame {
   df_batching *job;
+  const df_graph *function;
+  df_map uses;     // how many each int64 value has; counted when the first fresh seed is met
   df_map layouts;  // by the df_value_key of its values; absent for DF_SHARED
 } frame;
 
@@ -126,10 +142,33 @@ static df_mapped operand_for(const df_copier *c, df_value value) {
                      (df_layout)df_map_get_number(&f->layouts, df_value_key(value))};
 }
 
-static void note_layout(df_copier *c, df_value value, df_layout layout) {
+static void count_uses(df_builder *b, df_map *uses, const df_values *values) {
+  for (int i = 0; i < values->count; i++) {
+    if (df_spec_of(values->items[i])->dtype != DF_INT64) continue;
+    uint64_t key = df_value_key(values->items[i]);
+    df_builder_ok(b, df_map_put_number(uses, key, df_map_get_number(uses, key) + 1));
+  }
+}
+
+static bool has_many_uses(df_builder *b, frame *f, df_value seed) {
+  if (f->uses.count == 0) {
+    const df_nodes *nodes = &f->function->nodes;
+    for (int i = 0; i < nodes->count; i++) count_uses(b, &f->uses, &nodes->items[i]->inputs);
+    count_uses(b, &f->uses, &f->function->results);
+  }
+  return df_map_get_number(&f->uses, df_value_key(seed)) > 1;
+}
+
+// Notes the layout of what stands for `value`, and gives that.
+static df_value define(df_copier *c, df_value value, df_mapped y) {
   frame *f = c->context;
-  if (layout == DF_SHARED) return;
-  df_builder_ok(c->b, df_map_put_number(&f->layouts, df_value_key(value), layout));
+  if (y.layout == DF_FRESH_SEED && has_many_uses(c->b, f, value)) {
+    y = df_batched(df_as_batch(c->b, f->job, y));
+  }
+  if (y.layout != DF_SHARED) {
+    df_builder_ok(c->b, df_map_put_number(&f->layouts, df_value_key(value), y.layout));
+  }
+  return y.value;
 }
 
 static void copy_batched(df_copier *c, const df_node *node, const df_value *inputs,
@@ -141,10 +180,9 @@ static void copy_batched(df_copier *c, const df_node *node, const df_value *inpu
   for (int i = 0; i < node->inputs.count; i++) {
     df_push_mapped(c->b, &in, operand_for(c, df_input(node, i)));
   }
-  if (c->b->status == DF_OK) batch_node(&(df_batch){c->b, f->job, node, in.items, &out});
+  if (c->b->status == DF_OK) batch_node(&(df_batch_context){c->b, f->job, node, in.items, &out});
   for (int i = 0; i < node->outputs.count && i < out.count; i++) {
-    df_append(c->b, outputs, out.items[i].value);
-    note_layout(c, df_result(node, i), out.items[i].layout);
+    df_append(c->b, outputs, define(c, df_result(node, i), out.items[i]));
   }
   df_vec_free(&in);
   df_vec_free(&out);
@@ -163,12 +201,12 @@ void df_batch_inline(df_builder *b, df_batching *job, const df_graph *function,
   job->nodes_left -= job->nodes_left < 0 ? 0 : function->nodes.count;
   if (job->depth >= MAX_DEPTH || (job->nodes_left < 0 && job->depth > 0)) df_decline(b);
   if (b->status != DF_OK) return;
-  frame f = {.job = job};
+  frame f = {.job = job, .function = function};
   df_copier c = {.b = b, .rule = copy_batched, .context = &f};
   for (int i = 0; i < df_graph_arity(function); i++) {
     df_value param = df_result(df_graph_param(function, i), 0);
-    df_copier_bind(&c, param, checked_argument(b, job, args[i], df_spec_of(param)));
-    note_layout(&c, param, args[i].layout);
+    df_mapped arg = {checked_argument(b, job, args[i], df_spec_of(param)), args[i].layout};
+    df_copier_bind(&c, param, define(&c, param, arg));
   }
   df_demand demand = df_function_demand(function);
   job->depth++;
@@ -178,6 +216,7 @@ void df_batch_inline(df_builder *b, df_batching *job, const df_graph *function,
     df_push_mapped(b, results, operand_for(&c, function->results.items[i]));
   }
   df_copier_free(&c);
+  df_map_free(&f.uses);
   df_map_free(&f.layouts);
 }
 
@@ -197,7 +236,7 @@ static void add_batched_call(df_builder *b, df_batching *job, const df_graph *fu
   if (!call) results->count = first;
 }
 
-void df_batch_call(df_batch *c) {
+void df_batch_call(df_batch_context *c) {
   add_batched_call(c->b, c->job, df_node_function(c->node, 0), c->in, c->out);
 }
 

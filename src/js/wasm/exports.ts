@@ -112,7 +112,7 @@ export interface Core {
   hasTangent(pushforward: Pointer, result: number): number;
   tangentRefusal(pushforward: Pointer, result: number): Pointer;
   isOverwritten(pushforward: Pointer, input: number): number;
-  rematerialise(graph: Pointer): void;
+  markRecomputed(graph: Pointer): void;
 
   // caching.c
   newCache(bound: number): Pointer;

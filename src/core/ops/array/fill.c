@@ -48,6 +48,7 @@ static df_status zeros_like_kernel(df_kernel *k) {
 
 const df_op df_op_zeros_like = {
     .name = "ZerosLike",
+    .ignores_elements = true,
     .label = "zerosLike",
     .kind = DF_OP_ELEMENTWISE,
     .inputs = DF_ARGS(DF_ARG("x", "T", DF_TENSORS | DF_ONLY(DF_VARIANT))),
@@ -67,6 +68,7 @@ static df_status ones_like_kernel(df_kernel *k) {
 
 const df_op df_op_ones_like = {
     .name = "OnesLike",
+    .ignores_elements = true,
     .label = "onesLike",
     .kind = DF_OP_ELEMENTWISE,
     .inputs = DF_ARGS(DF_ARG("x", "T", DF_PLAIN)),

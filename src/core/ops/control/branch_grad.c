@@ -21,7 +21,7 @@ typedef struct choice {
   int output_count;
   DF_VEC(branch) branches;
   df_graphs made;
-  bool rematerialises;
+  bool recomputes;
 } choice;
 
 static const df_values *results_of(const branch *each) {
@@ -32,7 +32,7 @@ static void derive_all(choice *f, const df_marks *key) {
   int first_extra = f->output_count;
   for (int i = 0; i < f->branches.count; i++) {
     branch *each = &f->branches.items[i];
-    each->d = df_derive(f->b, each->function, key, f->rematerialises);
+    each->d = df_derive(f->b, each->function, key, f->recomputes);
     if (!each->d) return;
     each->first_extra = first_extra;
     first_extra += results_of(each)->count - f->output_count;
@@ -159,7 +159,7 @@ void df_branch_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
               .node = node,
               .input_count = node->inputs.count - 1,
               .output_count = node->outputs.count,
-              .rematerialises = df_rematerialises_inside(bp, node)};
+              .recomputes = df_recomputes_inside(bp, node)};
   df_graph *function;
   for (int i = 0; (function = df_node_function(node, i)); i++) {
     df_builder_keep(b, df_retain(function));

@@ -94,7 +94,7 @@ static const df_derivative *derive_call(df_backprop *bp, df_node *node, df_marks
   const df_taped_call *taped = df_map_get(&bp->taped, df_pointer_key(node));
   if (taped) return b->status == DF_OK ? derive_taped(b, node, taped, key) : NULL;
   const df_derivative *d =
-      df_derive(b, df_node_function(node, 0), key, df_rematerialises_inside(bp, node));
+      df_derive(b, df_node_function(node, 0), key, df_recomputes_inside(bp, node));
   if (d && d->forward) b->status = df_extend_node(node, &(df_attr){.function = d->forward}, NULL);
   return b->status == DF_OK ? d : NULL;
 }

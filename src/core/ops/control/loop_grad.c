@@ -18,7 +18,7 @@ typedef struct loop {
   df_graph *cond, *body;
   int count;  // of the loop variables
   df_marks key;
-  bool rematerialises;
+  bool recomputes;
   const df_derivative *d;
   DF_VEC(int) pushed;    // the derivative's `saved` slots that change from step to step
   DF_VEC(int) summed;    // the loop variables that have a gradient, in order
@@ -37,7 +37,7 @@ static void carry(loop *l, int variable) {
 static void derive_step(loop *l) {
   for (bool grown = true; grown;) {
     grown = false;
-    l->d = df_derive(l->b, l->body, &l->key, l->rematerialises);
+    l->d = df_derive(l->b, l->body, &l->key, l->recomputes);
     for (int i = 0; l->d && i < l->d->terms.count; i++) {
       int variable = l->d->terms.items[i].input;
       if (is_carried(l, variable) || df_is_loop_invariant(l->body, variable)) continue;
@@ -296,7 +296,7 @@ void df_loop_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
             .cond = df_builder_keep(b, df_retain(df_node_function(node, 0))),
             .body = df_builder_keep(b, df_retain(df_node_function(node, 1))),
             .count = node->inputs.count,
-            .rematerialises = df_rematerialises_inside(bp, node)};
+            .recomputes = df_recomputes_inside(bp, node)};
   df_derivative_key(bp, node, 0, upstream, &l.key);
   for (int i = 0; i < l.count && b->status == DF_OK; i++) {
     // A variable may come to vary only after some steps.

@@ -9,7 +9,7 @@ import { concat } from "../joining.js";
 import { pad, reshape } from "../layout.js";
 import { rank, shape } from "../sizes.js";
 import { stridedSlice } from "../slicing.js";
-import { larger, minus, type Size } from "./sizes.js";
+import { larger, minus, type Size } from "../size-arithmetic.js";
 
 /** A tensor with at least `axes` axes. */
 export function toSignal(x: TensorLike, label: string, axes = 1): Tensor {

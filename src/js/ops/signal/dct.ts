@@ -12,7 +12,7 @@ import { exp, sqrt } from "../math.js";
 import { cast } from "../values.js";
 import { padUpTo, resizeLast, sliceLast, toLength, toRealSignal } from "./axes.js";
 import { irfft, rfft } from "./fft.js";
-import { minus, type Size, times } from "./sizes.js";
+import { minus, type Size, times } from "../size-arithmetic.js";
 
 type DctType = 1 | 2 | 3 | 4;
 

@@ -17,7 +17,7 @@ import {
 import { roll } from "../repeating.js";
 import { cast } from "../values.js";
 import { padUpTo, toSignal, toSize } from "./axes.js";
-import { larger, minus, plus, quotient, type Size, times } from "./sizes.js";
+import { larger, minus, plus, quotient, type Size, times } from "../size-arithmetic.js";
 
 /** A float32 is a complex64 with no imaginary part. Any other dtype would be rounded. */
 export function toSpectrum(x: TensorLike, label: string, axes: number): Tensor {

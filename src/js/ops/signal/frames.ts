@@ -9,7 +9,7 @@ import { expandDims, reshape, transpose } from "../layout.js";
 import { prod } from "../reduce.js";
 import { segmentSum } from "../segment.js";
 import { padLast, reshapeLast, shapeWith, sliceLast, toLength, toSignal } from "./axes.js";
-import { larger, minus, plus, quotient, type Size, times } from "./sizes.js";
+import { larger, minus, plus, quotient, type Size, times } from "../size-arithmetic.js";
 
 const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
 

@@ -18,7 +18,7 @@ import {
 } from "./axes.js";
 import { irfft, rfft, toSpectrum } from "./fft.js";
 import { frame, type FrameOptions, type Framing, overlapAndAdd, readFraming } from "./frames.js";
-import { minus, plus, remainder } from "./sizes.js";
+import { minus, plus, remainder } from "../size-arithmetic.js";
 import { hannWindow } from "./weights.js";
 
 interface StftOptions extends FrameOptions {

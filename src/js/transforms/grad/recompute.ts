@@ -26,7 +26,7 @@ export function recomputeGrad<Args extends unknown[] = Tensor[], Value = Tensor>
       return unflatten(structure, leaves);
     }
     const body = traceBody(LABEL, f.name, [], call);
-    core.rematerialise(body.graph.pointer);
+    core.markRecomputed(body.graph.pointer);
     return consuming(body, () => callBody(body, []));
   }) as (...args: Args) => Traced<Value>;
 }

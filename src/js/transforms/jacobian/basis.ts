@@ -4,34 +4,29 @@ import { describe, invalid } from "../../base/errors.js";
 import { isFloat, isInexact } from "../../base/spec.js";
 import { toIndices } from "../../dispatch/convert.js";
 import { knownShape } from "../../ops/arguments.js";
-import { add, sub } from "../../ops/arithmetic.js";
+import { sub } from "../../ops/arithmetic.js";
 import { range } from "../../ops/creation.js";
 import { expandDims, reshape } from "../../ops/layout.js";
 import { oneHot } from "../../ops/like.js";
 import { prod } from "../../ops/reduce.js";
+import { plus, type Size } from "../../ops/size-arithmetic.js";
 import { shape } from "../../ops/sizes.js";
 import { slice } from "../../ops/slicing.js";
 import type { Tensor } from "../../values/tensor.js";
 import { staged } from "../callbacks.js";
 import { addBatched } from "../vmap/batched.js";
 
-/** A number where it is known. */
-type Count = number | Tensor;
-
 /** One tensor. If it is not of floats it has no dtype here, and counts for nothing. */
 interface Part {
   readonly shape: Tensor;
   readonly dtype: DType | undefined;
-  readonly size: Count;
+  readonly size: Size;
 }
 
 /** A unit vector, as a tensor for each part that is of floats. */
 export type Unit = (Tensor | undefined)[];
 
 const product = (sizes: readonly number[]) => sizes.reduce((a, b) => a * b, 1);
-
-const plus = (a: Count, b: Count): Count =>
-  typeof a === "number" && typeof b === "number" ? a + b : add(a, b);
 
 /** How many floats there are; Infinity if that is not known. */
 export const knownCount = (tensors: readonly Tensor[]): number =>
@@ -50,7 +45,7 @@ function partOf(label: string, x: Tensor, skipped: number): Part {
 }
 
 export class Basis {
-  readonly #offsets: Count[] = [0];
+  readonly #offsets: Size[] = [0];
 
   private constructor(
     readonly label: string,
@@ -74,7 +69,7 @@ export class Basis {
     );
   }
 
-  get #count(): Count {
+  get #count(): Size {
     return this.#offsets.at(-1)!;
   }
 

@@ -1,5 +1,5 @@
 // Jacobians: `vmap` of `jvp` over the columns, or of a pullback over the rows.
-import { checkFunction, checkOptions, DefunError } from "../../base/errors.js";
+import { checkFunction, checkOptions, DefunError, type ErrorCode } from "../../base/errors.js";
 import type { Signature } from "../../dispatch/signature.js";
 import { scope } from "../../graph/scope.js";
 import { choice } from "../../ops/arguments.js";
@@ -70,6 +70,9 @@ function assemble(
   });
 }
 
+const hasCode = (error: unknown, code: ErrorCode) =>
+  error instanceof DefunError && error.code === code;
+
 type Assembled = [value: Structure, blocks: unknown[][]];
 
 function byRows(chosen: ChosenArguments, call: () => unknown): Assembled {
@@ -120,7 +123,7 @@ function addJacobian(
     try {
       if ((mode ?? cheaperMode(chosen, body, usual)) === "forward") return byColumns(chosen, body);
     } catch (error) {
-      if (mode || !(error instanceof DefunError && error.code === "Unimplemented")) throw error;
+      if (mode || !hasCode(error, "Unimplemented")) throw error;
     }
     return byRows(chosen, () => callBody(body, []));
   });
@@ -142,8 +145,8 @@ function differentiate(request: Request, suffix: string): Callback {
     try {
       run = staged(label, [], () => toResult(addJacobian(choose(), receiver, request)));
     } catch (error) {
-      // Eagerly, reverse mode serves a function that needs real values, and raises any other error again.
-      if (mode || scope) throw error;
+      // That is the error of a function that needs real values, which eager reverse mode gives it.
+      if (mode || scope || !hasCode(error, "FailedPrecondition")) throw error;
     }
     return run();
   });

@@ -1,16 +1,23 @@
 // Forward-mode differentiation.
 import { checkFunction, DefunError, describe, invalid } from "../../base/errors.js";
 import { checkConverted, parametersOf } from "../../base/parameters.js";
+import { apply, applyAll } from "../../dispatch/apply.js";
+import { toTensor } from "../../dispatch/convert.js";
 import { withInterceptor } from "../../dispatch/interceptors.js";
 import { flattenResult, type Signature } from "../../dispatch/signature.js";
 import { withBuilder } from "../../graph/build.js";
 import type { Graph } from "../../graph/graph.js";
 import { scope } from "../../graph/scope.js";
+import { knownShape } from "../../ops/arguments.js";
 import { add } from "../../ops/arithmetic.js";
 import { zerosLike } from "../../ops/like.js";
+import { equal, logicalAnd } from "../../ops/logic.js";
+import { all } from "../../ops/reduce.js";
+import { shape, size } from "../../ops/sizes.js";
 import type { Traced } from "../../tracing/types.js";
 import { unflatten } from "../../values/nest.js";
 import type { Tensor } from "../../values/tensor.js";
+import { ops } from "../../wasm/op.js";
 import { check, core } from "../../wasm/runtime.js";
 import { consuming, traceBody } from "../callbacks.js";
 import { ChosenArguments, valuesFor } from "../grad/arguments.js";
@@ -39,6 +46,15 @@ function tangentsBy(
       tangents.set(key, tangents.has(key) ? add(tangents.get(key)!, tangent) : tangent);
   }
   return tangents;
+}
+
+/** Sizes that a trace does not know are compared when it runs. */
+function checkShape([x, tangent]: Direction): void {
+  if (knownShape(x)) return;
+  const [wanted, got] = [x, tangent].map((each) => shape(each));
+  const isSame = all(apply(ops.Equal, [wanted, got], { incompatible_shape_error: false }));
+  const message = toTensor(`${LABEL}: a tangent must have the shape of its primal:`, LABEL);
+  applyAll(ops.Assert, [logicalAnd(isSame, equal(size(wanted), size(got))), message, wanted, got]);
 }
 
 /** The tangent of each of `values`. It throws a refusal. */
@@ -116,6 +132,7 @@ export function jvp<Args extends unknown[] = Tensor[], Value = Tensor>(
   const { signature } = chosen;
   const given = readGradients(tangents, signature, LABEL, "tangents");
   const directions = directionsOf(signature, given);
+  for (const direction of directions) checkShape(direction);
   const call = () => chosen.call(undefined);
   const [{ structure, leaves }, found] = scope
     ? tracedJvp(f.name, call, directions)

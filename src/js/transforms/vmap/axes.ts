@@ -7,8 +7,12 @@ import { isPlainObject, pathText, type Root } from "../../values/structure.js";
 import type { Tensor } from "../../values/tensor.js";
 
 /** An axis, or `null` for none, for all of a value; or a structure of them, for each of its parts. */
-export type Axes =
-  number | null | readonly Axes[] | ReadonlyMap<unknown, Axes> | { readonly [key: string]: Axes };
+export type VmapAxes =
+  | number
+  | null
+  | readonly VmapAxes[]
+  | ReadonlyMap<unknown, VmapAxes>
+  | { readonly [key: string]: VmapAxes };
 
 function entriesOf(value: unknown): [kind: string, entries: Map<unknown, unknown>] | undefined {
   if (Array.isArray(value)) return ["array", new Map(value.entries())];
@@ -31,7 +35,7 @@ export function checkAxes(option: string, axes: unknown, allowsNull: boolean, de
 /** `value`, with what `replace` gives in the place of each part that `axes` has an axis for. */
 export function mapAlong(
   option: string,
-  axes: Axes,
+  axes: VmapAxes,
   value: unknown,
   root: Root,
   replace: (part: unknown, axis: number, name: string) => unknown,
@@ -60,7 +64,10 @@ export function mapAlong(
   }
   const mapped = [...parts].map(
     ([key, part]) =>
-      [key, mapAlong(option, items.get(key) as Axes, part, root, replace, [...path, key])] as const,
+      [
+        key,
+        mapAlong(option, items.get(key) as VmapAxes, part, root, replace, [...path, key]),
+      ] as const,
   );
   if (kind === "array") return mapped.map(([, part]) => part);
   return kind === "Map" ? new Map(mapped) : Object.fromEntries(mapped);

@@ -14,7 +14,7 @@ import { leafPaths, type Root } from "../../values/structure.js";
 import type { Scalar, Tensor } from "../../values/tensor.js";
 import { ops } from "../../wasm/op.js";
 import { callNow, derivedFrom, staged } from "../callbacks.js";
-import { type Axes, checkAxes, mapAlong, moveAxis } from "./axes.js";
+import { type VmapAxes, checkAxes, mapAlong, moveAxis } from "./axes.js";
 import { addBatched } from "./batched.js";
 
 const LABEL = "vmap";
@@ -24,22 +24,26 @@ export interface VmapOptions {
    * The axis to map over, 0 by default. An array has an item for each argument: an axis, `null` for
    * an argument that all elements share, or a structure of those.
    */
-  inAxes?: Axes;
+  inAxes?: VmapAxes;
   /** Where the batch axis goes in the results, 0 by default; or a structure of axes. */
-  outAxes?: Axes;
+  outAxes?: VmapAxes;
 }
 
 type Nested = readonly (Scalar | readonly unknown[])[];
 
-/** The arguments, where plain values will do for a tensor. */
-type Given<Args extends unknown[]> = {
-  [K in keyof Args]: Tensor extends Args[K] ? Tensor | Scalar | Nested | AnyTypedArray : Args[K];
-};
+/** `T`, where plain values will do for a tensor. */
+type Given<T> = Tensor extends T
+  ? Tensor | Nested | AnyTypedArray
+  : T extends readonly unknown[] | Record<string, unknown>
+    ? { [K in keyof T]: Given<T[K]> }
+    : T;
+
+type GivenArguments<Args extends unknown[]> = { [K in keyof Args]: Given<Args[K]> };
 
 /** `value` with what `replace` gives for each tensor that has an axis in `axes`. */
 function mapTensors(
   option: string,
-  axes: Axes,
+  axes: VmapAxes,
   value: unknown,
   root: Root,
   replace: (leaf: unknown, axis: number, name: string) => Tensor,
@@ -86,7 +90,7 @@ function sizeOf(batches: readonly Tensor[], names: readonly string[]): number | 
 export function vmap<Args extends unknown[] = Tensor[], Value = Tensor>(
   f: (...args: Args) => Value,
   options: VmapOptions = {},
-): (...args: Given<Args>) => Traced<Value> {
+): (...args: GivenArguments<Args>) => Traced<Value> {
   checkFunction(LABEL, "the function", f);
   checkOptions(LABEL, options, ["inAxes", "outAxes"]);
   const { inAxes = 0, outAxes = 0 } = options;
@@ -114,5 +118,5 @@ export function vmap<Args extends unknown[] = Tensor[], Value = Tensor>(
         moveAxis(y as Tensor, 0, axis, name),
       );
     })();
-  }) as (...args: Given<Args>) => Traced<Value>;
+  }) as (...args: GivenArguments<Args>) => Traced<Value>;
 }

@@ -1,6 +1,6 @@
 // Arithmetic on sizes. It adds nodes to a graph only for those that a trace does not know.
-import type { Tensor } from "../../values/tensor.js";
-import { add, floorDiv, maximum, mod, mul, sub } from "../arithmetic.js";
+import type { Tensor } from "../values/tensor.js";
+import { add, floorDiv, maximum, mod, mul, sub } from "./arithmetic.js";
 
 /** A number where it is known, and otherwise an int32 scalar. */
 export type Size = number | Tensor;
