@@ -73,6 +73,32 @@ describe("right-hand sides", () => {
     assertClose(linalg.lstsq([[1, 2, 2]], [9]), [1, 2, 2]);
   });
 
+  it("lstsq and pinv keep float32 columns and rows that differ in scale", () => {
+    for (const degree of [2, 3]) {
+      const design = df.tensor(build(6, degree + 1, (i, j) => (1000 * i) ** j));
+      const y = df.range(5, 11).cast("float32");
+      const units = df.tensor(build(1, degree + 1, (_, j) => 1000 ** j)[0]);
+      const expected = [5, 1, 0, 0].slice(0, degree + 1);
+      assertClose(linalg.lstsq(design, y).mul(units), expected);
+      assertClose(y.matmul(linalg.pinv(design.transpose())).mul(units), expected);
+    }
+  });
+
+  it("lstsq takes the shortest solution for float32 columns that are collinear", () => {
+    for (const factor of [2, 0.1, 1 / 3]) {
+      const design = build(9, 3, (i, j) => [1, 77.7 * i, 77.7 * i * factor][j]);
+      const x = linalg.lstsq(
+        design,
+        design.map(([, t]) => 5 + t * (1 + factor ** 2)),
+      );
+      assertClose(x, [5, 1, factor], 1e-4);
+    }
+  });
+
+  it("lstsq drops the singular values below rcond", () => {
+    assertClose(linalg.lstsq(linalg.diag([1, 2]), [1, 2], { rcond: 0.6 }), [0, 1]);
+  });
+
   it("lstsq keeps the small singular values of a long float32 table", () => {
     const design = build(20000, 2, (i, j) => (2000 + i / 1000) ** j);
     assertClose(
@@ -94,8 +120,9 @@ describe("singular matrices", () => {
         assertRefused(() => f(a), /\[3,3\] is singular; linalg.lstsq/);
       }
       assertRefused(() => linalg.cholesky(df.fill([2, 2], 2, { dtype })), /not positive definite/);
-      assert.equal(linalg.det(a).item(), 0);
-      assert.deepEqual(plain(linalg.slogdet(a)), { sign: 0, logAbsDet: -Infinity });
+      assertClose(linalg.det(a), 0, 1e-15);
+      const exact = linalg.slogdet(df.ones([2, 2], dtype));
+      assert.deepEqual(plain(exact), { sign: 0, logAbsDet: -Infinity });
     });
   }
 
@@ -134,6 +161,12 @@ it("a determinant overflows only if its value does", () => {
   assert.equal(sign.item(), -1);
   assertClose(logAbsDet, 51 * 30 * Math.LN10);
   assert.equal(linalg.slogdet(df.eye(3)).logAbsDet.item(), 0);
+});
+
+it("a determinant keeps a tiny pivot", () => {
+  const a = wide(build(2, 2, (i, j) => 1 + i * j * 2 ** -48));
+  assert.equal(linalg.det(a).item(), 2 ** -48);
+  assertClose(linalg.slogdet(a).logAbsDet, -48 * Math.LN2, 1e-15);
 });
 
 const OF_ONE_MATRIX = [
@@ -181,7 +214,7 @@ it("other dtypes, lower ranks and unknown options are refused by name", () => {
     const f = (a) => (name in SOLVERS ? linalg[name](a, a) : linalg[name](a));
     assertRefused(
       () => f(complex),
-      new RegExp(`linalg.${name}: needs float32 or float64, got.*complex64`),
+      new RegExp(`linalg.${name}: needs float32 or float64, got.*complex64.*the real matrix`),
     );
     assertRefused(() => f(df.tensor(A, { dtype: "int32" })), /got.*int32.*cast it/);
     assertRefused(() => f([1, 2]), new RegExp(`linalg.${name}: needs a matrix`));
@@ -189,6 +222,17 @@ it("other dtypes, lower ranks and unknown options are refused by name", () => {
   assertRefused(() => linalg.expm([[1, 2]]), /linalg.expm: needs square matrices/);
   assertRefused(() => linalg.svd(A, { full: true }), /full/);
   assertRefused(() => linalg.qr(A, { fullMatrices: 1 }), /must be true or false/);
+});
+
+it("arguments that mean nothing are refused, but not those that map adds", () => {
+  for (const name of [...OF_ONE_MATRIX, ...Object.keys(SOLVERS), "trace"]) {
+    const operands = name in SOLVERS ? [A, A] : [A];
+    const message = new RegExp(`linalg.${name}: unknown option "upper"`);
+    assertRefused(() => linalg[name](...operands, { upper: true }), message);
+  }
+  assertRefused(() => linalg.trace(A, 1), /linalg.trace: too many arguments, 1/);
+  assertClose(df.stack([A, [[2]]].map(linalg.det)), [10, 2]);
+  assertClose(df.vmap(linalg.det)(df.tensor([A, A])), [10, 10]);
 });
 
 it("the largest element of an eigenvector or a right singular vector is positive", () => {
@@ -242,6 +286,27 @@ describe("expm", () => {
     ]);
     for (const way of Object.values(WAYS)) {
       assertClose(way((a) => [linalg.expm(a)], [generators])[0], turns, 1e-13);
+    }
+  });
+
+  it("is right in each element of a badly scaled matrix", () => {
+    const [cos, sin, e] = [Math.cos(1), Math.sin(1), Math.E];
+    for (const [dtype, tolerance] of [
+      ["float32", 2e-7],
+      ["float64", 1e-13],
+    ]) {
+      for (const w of [1e4, 1e8, 1e17, 1e30]) {
+        // biome-ignore format: matrices and their exponentials
+        for (const [a, expected] of [
+          [[[0, 1 / w], [-w, 0]], [[cos, sin / w], [-w * sin, cos]]],
+          [[[1, w], [0, -1]], [[e, w * Math.sinh(1)], [0, 1 / e]]],
+          [[[-w, 0], [w, -1]], [[0, 0], [w / (w - 1) / e, 1 / e]]],
+          [[[-50, w], [0, -50]], [[e ** -50, w * e ** -50], [0, e ** -50]]],
+        ]) {
+          const scale = wide(expected.map((row) => row.map((x) => x || 1)));
+          assertClose(ratio(linalg.expm(df.tensor(a, { dtype })), scale), ratio(wide(expected), scale), tolerance);
+        }
+      }
     }
   });
 

@@ -25,7 +25,7 @@ describe("two orders match finite differences", () => {
         [7, -1],
       ]),
     ],
-    eigenvalues: [(a) => linalg.eigh(symmetrized(a), { computeV: false }).values, SQUARE],
+    eigenvalues: [(a) => linalg.eigh(symmetrized(a), { computeVectors: false }).values, SQUARE],
     "singular values": [(a) => linalg.svd(a, { computeUv: false }).s, TALL],
     "u alone": [(a) => linalg.svd(a).u, TALL],
     "v alone": [(a) => linalg.svd(a).v, TALL.transpose()],
@@ -97,6 +97,65 @@ it("gradients of badly scaled float32 matrices do not overflow", () => {
   for (const gradient of functions.map((f) => df.grad(f))) {
     for (const scale of [1e30, 1e-30]) assertClose(gradient(a.mul(scale)).mul(scale), gradient(a));
   }
+});
+
+it("the gradient of det is out of range only if its own value is", () => {
+  for (const [dtype, size, x] of [
+    ["float32", 2, 1e-25],
+    ["float32", 10, 1e4],
+    ["float64", 2, 1e-200],
+    ["float64", 3, -1e150],
+  ]) {
+    const identity = df.eye(size, { dtype });
+    assertClose(
+      df
+        .grad(linalg.det)(identity.mul(x))
+        .div(x ** (size - 1)),
+      identity,
+      1e-6,
+    );
+  }
+});
+
+it("at a singular matrix, the gradient of a determinant is refused by its name", () => {
+  const functions = { det: linalg.det, slogdet: (a) => linalg.slogdet(a).logAbsDet };
+  for (const [name, f] of Object.entries(functions)) {
+    for (const gradient of [
+      df.grad(f),
+      df.fn(df.grad(f)),
+      df.grad((a) => df.fn(f)(a).sum()),
+      df.grad(df.fn((a) => df.vmap(f)(a.expandDims()).sum())),
+    ]) {
+      assertRefused(
+        () => gradient(df.ones([2, 2])),
+        new RegExp(`gradient of linalg.${name}: .* singular`),
+      );
+    }
+  }
+});
+
+describe("float32 values count as repeated", () => {
+  const VECTORS = [(a) => linalg.eigh(a).vectors, (a) => linalg.svd(a).v.reverse(1)];
+
+  it("not for being small beside one of other rows", () => {
+    // The second vector turns towards the first by a[0][1] / (4 - 1), of a symmetric change.
+    for (const vectors of VECTORS) {
+      const gradient = df.grad((a) => vectors(a).gather(1, 1).mul([1, 2, 3]).sum());
+      const g = gradient(linalg.diag([1, 4, 1e7]));
+      assertClose(g.add(g.transpose()).gatherNd([0, 1]), 1 / 3);
+    }
+  });
+
+  it("where only the rounding of the matrix parts them", () => {
+    const a = withEigenvalues([0.01, 0.01, 0.01, 1]);
+    for (const vectors of VECTORS) {
+      const gradient = df.grad((a) => {
+        const small = vectors(a).slice([0, 0], [-1, 3]);
+        return small.matmul(small, { transposeB: true }).mul(random(4, 4)).sum();
+      });
+      assertClose(gradient(df.tensor(a)), gradient(wide(a)));
+    }
+  });
 });
 
 it("the columns that complete a full decomposition have no gradient", () => {

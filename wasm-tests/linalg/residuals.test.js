@@ -157,7 +157,7 @@ for (const [dtype, extreme] of [
       each(SYMMETRIC, (x, a, near) => {
         const [values, v] = Object.values(linalg.eigh(x)).map((y) => y.toArray());
         assert.ok(ascends(values));
-        assert.deepEqual(linalg.eigh(x, { computeV: false }).values.toArray(), values);
+        assert.deepEqual(linalg.eigh(x, { computeVectors: false }).values.toArray(), values);
         checkOrthonormal(v, near);
         near(product(v, diagonal(values), transpose(v)), symmetric(a), "v e vᵀ", largest([values]));
       }),

@@ -72,8 +72,8 @@ describe("reading and making complex tensors", () => {
     const pairs = (values) => df.tensor(values, { dtype: "complex64" });
     assertRefused(() => pairs(new Float32Array(3)), /pairs of re and im/);
     assertRefused(() => pairs([new Float32Array(2)]), /one flat typed array/);
-    assertRefused(() => df.tensor([1, I]), /does not fit float32/);
-    assertRefused(() => df.tensor([1]).mul(I), /does not fit float32/);
+    assertRefused(() => df.tensor([1, I], { dtype: "float32" }), /does not fit float32/);
+    assertRefused(() => df.tensor([1]).mul(I), /a complex number does not fit float32/);
     assertRefused(() => z.mul(z.real()), /dtypes differ/);
     assertRefused(() => df.complex(z, 0), /must be float32/);
     for (const f of [df.max, df.argMax, df.sort, df.floor, df.relu, df.moments, df.softmax]) {
@@ -270,4 +270,8 @@ describe("gradients by complex tensors", () => {
       assertClose(w.read(), z, 0.05);
     });
   }
+});
+
+it("an array with any complex element is complex", () => {
+  assertClose(df.tensor([[1], [{ re: 0, im: 1 }]]), df.complex([[1], [0]], [[0], [1]]));
 });

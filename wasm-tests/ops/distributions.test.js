@@ -12,8 +12,8 @@ const wide = (x) => df.tensor(x, { dtype: "float64" });
 
 /** Kolmogorov and Smirnov's test, which a right sampler fails for one seed in a thousand. */
 function assertFollows(samples, cdf, what) {
-  const chances = Array.from(samples.sort().view(), cdf);
-  const gap = chances.reduce((most, p, i) => Math.max(most, p - i / N, (i + 1) / N - p), 0);
+  const probabilities = Array.from(samples.sort().view(), cdf);
+  const gap = probabilities.reduce((most, p, i) => Math.max(most, p - i / N, (i + 1) / N - p), 0);
   assert.ok(gap < 1.95 / Math.sqrt(N), `${what}: the distribution is off by ${gap}`);
 }
 
@@ -28,7 +28,7 @@ it("gamma samples follow their distribution for tiny, usual and huge shapes", ()
   assertFollows(random.gamma([N], 2, WIDE), (x) => 1 - Math.exp(-x) * (1 + x), "shape 2");
   assertFollows(random.gamma([N], 0.5, WIDE).sqrt().erf(), (p) => p, "shape 1/2");
   for (const alpha of [3.3, 1e4, 1e20]) assertMoments(random.gamma([N], alpha, WIDE), alpha, alpha);
-  // Near 0, the chance of being below x is about x^alpha.
+  // Near 0, the probability of being below x is about x^alpha.
   const tiny = random.gamma([N], 1e-3, WIDE);
   assertClose(tiny.less(1e-200).cast("float64").mean(), 10 ** -0.2, 0.015);
   assert.ok(random.gamma([100], 1e-30).log().isFinite().all().item());
@@ -46,12 +46,14 @@ it("beta samples follow their distribution, also where gamma samples underflow",
   }
 });
 
-it("Poisson counts come with their chances, for tiny, usual and huge rates", () => {
+it("Poisson counts come with their probabilities, for tiny, usual and huge rates", () => {
   for (const rate of [0.3, 9.5, 10, 40]) {
-    let chance = Math.exp(-rate);
-    const chances = Array.from({ length: 90 }, (_, k) => (k ? (chance *= rate / k) : chance));
+    let probability = Math.exp(-rate);
+    const probabilities = Array.from({ length: 90 }, (_, k) =>
+      k ? (probability *= rate / k) : probability,
+    );
     const counts = random.poisson([N], rate, { seed: 1 }).bincount({ minLength: 90 });
-    assertClose(counts.cast("float64").div(N).cumsum(), wide(chances).cumsum(), 0.014);
+    assertClose(counts.cast("float64").div(N).cumsum(), wide(probabilities).cumsum(), 0.014);
   }
   for (const rate of [1e6, 1e17]) {
     assertMoments(random.poisson([N], rate, { dtype: "int64", seed: 1 }), rate, rate);
@@ -59,7 +61,7 @@ it("Poisson counts come with their chances, for tiny, usual and huge rates", () 
   assert.equal(random.poisson([N], 1e-12, { seed: 1 }).max().item(), 0);
 });
 
-it("a Bernoulli draw is true with its chance, which may be 0 or 1", () => {
+it("a Bernoulli draw is true with its probability, which may be 0 or 1", () => {
   const draws = random.bernoulli([N, 4], [0, 0.01, 0.7, 1], { seed: 1 });
   assert.equal(draws.dtype, "bool");
   const shares = draws.cast("float32").mean(0);
@@ -100,6 +102,22 @@ it("the gradient of a mean of samples is that of the expectation", () => {
   assertClose(slopes(mean, 0.5, 1.5), [1.5 / 4, -0.5 / 4], 0.01);
 });
 
+it("beta samples are neither 0 nor 1", () => {
+  for (const dtype of ["float32", "float64"]) {
+    const x = random.beta([1000], 0.01, 0.01, { dtype, seed: 1 });
+    assert.ok(x.min().item() > 0 && x.max().item() < 1, dtype);
+  }
+});
+
+it("the logarithm of a float32 gamma sample has its gradient for a tiny shape", () => {
+  const logMean = (a, r) => random.gamma([N], a, r, { seed: 3 }).log().mul(5).sum().div(N);
+  const slopes = df.grad(logMean, { argnums: [0, 1] })(df.tensor(0.01), df.tensor(2));
+  // E log x = digamma(a) - log r, and the slope of digamma at 0.01 is 10001.6.
+  assertClose(df.stack(slopes).div([5 * 10001.6, -5 / 2]), [1, 1], 0.03);
+  const total = df.grad((a) => random.gamma([1000], a, { seed: 3 }).log().mul(5).sum());
+  for (const a of [df.tensor(0.001), wide(0.001)]) assert.ok(total(a).isFinite().item());
+});
+
 it("parameters outside their ranges are refused", () => {
   assertRefused(
     () => random.bernoulli([2], 1.5),
@@ -109,7 +127,10 @@ it("parameters outside their ranges are refused", () => {
   assertRefused(() => random.gamma([2], 1, Number.NaN), /rate must be above 0, got NaN/);
   assertRefused(() => random.beta([2], 1, 1, { dtype: "int32" }), /random.beta: dtype/);
   assertRefused(() => random.poisson([2], 1e10), /does not fit in int32/);
-  assertRefused(() => random.poisson([2], [1, 2, 3]), /broadcast/);
+  assertRefused(
+    () => random.poisson([2], [1, 2, 3]),
+    /random.poisson: .*broadcast, \[2\] and \[3\]/,
+  );
   assertRefused(() => random.poisson([2], "many"), /random.poisson: rate/);
   for (const draw of [DRAWS.gamma, DRAWS.beta, DRAWS.poisson]) {
     for (const bad of [-0.5, Number.NaN]) {

@@ -70,7 +70,7 @@ it("each distribution has its range and moments", () => {
   assert.ok(truncated.abs().max() <= 2);
 });
 
-it("integers, classes and orders come with their chances", () => {
+it("integers, classes and orders come with their probabilities", () => {
   random.setSeed(2);
   const shares = (x, depth) => x.reshape([-1]).oneHot(depth).mean(0);
   assertClose(

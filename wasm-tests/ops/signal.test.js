@@ -214,3 +214,21 @@ it("signal functions say what is wrong with their arguments", () => {
   assertRefused(() => signal.melWeights({ sampleRate: 4000 }), /sampleRate \/ 2/);
   assertRefused(() => signal.dct(x, 5), /type must be 1, 2, 3 or 4/);
 });
+
+it("complex transforms cut or pad their input to fftLength", () => {
+  const { fft, fft2, ifft, ifft2 } = df.signal;
+  assertClose(fft([1, 2, 3], 4), df.complex([6, -2, 2, -2], [0, -2, 0, 2]));
+  assertClose(ifft([1, 2, 3], { fftLength: 2 }), df.complex([1.5, -0.5], 0));
+  const [x, fitted] = [
+    df.tensor([[1, 2, 3]]),
+    df.tensor([
+      [1, 2],
+      [0, 0],
+    ]),
+  ];
+  for (const f of [fft2, ifft2]) {
+    assertClose(df.fn((x) => f(x, [2, 2]), { inputSignature: [df.spec(null)] })(x), f(fitted));
+  }
+  assertRefused(() => fft(x, { axis: 0 }), /signal.fft: unknown option "axis"/);
+  assertRefused(() => fft(new Float64Array(2)), /signal.fft: needs float32 or complex64/);
+});

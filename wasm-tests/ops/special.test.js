@@ -31,7 +31,7 @@ it("trigamma reflects, however far below 0", () => {
 it("the incomplete gamma function of a large shape is the tail of a Poisson distribution", () => {
   for (const a of [2000, 99_000, 101_000]) {
     const x = a + 0.7 * Math.sqrt(a);
-    // Each chance is relative to that of a events.
+    // Each probability is relative to that of a events.
     let [below, above] = [0, 1];
     for (let k = a, term = 1; k > 0; k--) below += term *= k / x;
     for (let k = a + 1, term = 1; term > 1e-20; k++) above += term *= x / k;

@@ -17,7 +17,7 @@ export function linearAlgebra() {
     ["pinv", (a) => [linalg.pinv(a), linalg.pinv(a, { rcond: 0.6 })], [tall]],
     ["expm", (a) => [linalg.expm(a.mul(5))], [square]],
     ["eigh", (a) => squares(linalg.eigh(symmetrized(a))), [square]],
-    ["eigenvalues", (a) => [linalg.eigh(a, { computeV: false }).values], [square]],
+    ["eigenvalues", (a) => [linalg.eigh(a, { computeVectors: false }).values], [square]],
     ["svd", (a) => squares(linalg.svd(a)), [tall]],
     ["singular_values", (a) => [linalg.svd(a, { computeUv: false }).s], [tall]],
     ["band", (a) => [linalg.setDiag(a, linalg.diagPart(a, [0, 1]).neg(), [-1, 0])], [square]],

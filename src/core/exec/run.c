@@ -324,8 +324,10 @@ static df_status run_steps(df_run *run, int32_t budget) {
     if (status == DF_SUSPENDED) {
       run->blocked = waits_for_tasks(frame);
     } else {
-      if (!ended && !frame->placement)
-        df_error_prepend("%s: ", df_op_label(as_traced(frame->step->node)->op));
+      if (!ended && !frame->placement) {
+        const df_node *node = as_traced(frame->step->node);
+        df_error_prepend("%s: ", node->label ? node->label : df_op_label(node->op));
+      }
       df_run_locate_error(run);
       df_run_cancel(run);
     }

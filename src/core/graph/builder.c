@@ -125,7 +125,9 @@ df_node *df_build(df_builder *b, const char *op_name, const df_node *like,
     }
     attrs[at] = settings->value;
   }
-  return df_add_node(b, op, attrs, input_count, inputs, NULL);
+  df_node *node = df_add_node(b, op, attrs, input_count, inputs, NULL);
+  if (node && like && like->op == op) node->label = like->label;
+  return node;
 }
 
 df_value df_constant(df_builder *b, const df_tensor *tensor) {

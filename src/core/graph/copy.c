@@ -87,7 +87,10 @@ void df_copy_verbatim(df_copier *c, const df_node *node, const df_value *inputs,
   df_node *copy =
       df_add_node(b, node->op, node->attrs, node->inputs.count, inputs, node->name->bytes);
   b->control.count = 0;
-  if (copy) df_builder_ok(b, df_map_put(&c->verbatim, df_pointer_key(node), copy));
+  if (copy) {
+    copy->label = node->label;
+    df_builder_ok(b, df_map_put(&c->verbatim, df_pointer_key(node), copy));
+  }
   df_append_outputs(b, outputs, copy);
 }
 

@@ -34,6 +34,7 @@ struct df_node {
   int id;  // its index in the graph
   df_string *name;
   df_string *source;  // the user's line
+  const char *label;  // if set, what errors call the node in the place of its op's label
   df_string *device;
   df_values inputs;
   df_nodes control;  // nodes that must have run first

@@ -88,6 +88,8 @@ typedef struct df_op {
   } parallel;
   // For DF_OP_UPDATE: the pure op that gives the new value, from the old one and the other inputs.
   const struct df_op *combiner;
+  // Where several ops share their functions: what tells this one apart, in a type of theirs.
+  const void *variant;
 
   // Checks the inputs and declares the outputs; see infer.h.
   df_status (*infer)(df_infer *c);

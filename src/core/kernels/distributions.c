@@ -41,13 +41,13 @@ double df_random_gamma(df_philox stream, uint64_t index, double alpha) {
 // Hörmann's transformed rejection with a squeeze (1993), in the terms of his two papers.
 typedef struct hat {
   double a, b, c, v_r;
-  double log_scale;  // of the hat over the chances
-  // The chance of k is in proportion to that of k events at `rate`; and for a binomial, times that
-  // of `count` - k at `other_rate`.
+  double log_scale;  // of the hat over the probabilities
+  // The probability of k is in proportion to that of k events at `rate`; and for a binomial, times
+  // that of `count` - k at `other_rate`.
   double rate, count, other_rate;
 } hat;
 
-DF_NO_INLINE static double log_chance(const hat *h, double k) {
+DF_NO_INLINE static double log_probability(const hat *h, double k) {
   double own = df_log_poisson(k, h->rate);
   return h->other_rate > 0 ? own + df_log_poisson(h->count - k, h->other_rate) : own;
 }
@@ -58,7 +58,7 @@ DF_NO_INLINE static double transformed_rejection(source *s, const hat *h) {
     double k = floor((2 * h->a / edge + h->b) * u + h->c);
     if (edge >= 0.07 && v <= h->v_r) return k;
     if (k < 0 || k > h->count) continue;
-    if (log(v / (h->a / (edge * edge) + h->b)) + h->log_scale <= log_chance(h, k)) return k;
+    if (log(v / (h->a / (edge * edge) + h->b)) + h->log_scale <= log_probability(h, k)) return k;
   }
 }
 
@@ -83,35 +83,35 @@ double df_random_poisson(df_philox stream, uint64_t index, double rate) {
                                           .count = INFINITY});
 }
 
-// For a chance of at most a half.
+// For a probability of at most a half.
 DF_NO_INLINE static double successes(df_philox stream, uint64_t index, double count,
-                                     double chance) {
-  double mean = count * chance;
+                                     double probability) {
+  double mean = count * probability;
   source s = {.reader = {.stream = stream,
                          .block = index * (mean < 10 ? BLOCKS_FOR_FEW_SUCCESSES : BLOCKS)}};
   if (mean < 10) {
     // Counts the geometric waits that fit in the trials.
     double trials = 0;
     for (int found = 0;; found++) {
-      trials += ceil(log(draw(&s, DF_UNIFORM)) / log1p(-chance));
+      trials += ceil(log(draw(&s, DF_UNIFORM)) / log1p(-probability));
       if (trials > count) return found;
     }
   }
-  double deviation = sqrt(mean * (1 - chance)), b = 1.15 + 2.53 * deviation;
-  hat h = {.a = -0.0873 + 0.0248 * b + 0.01 * chance,
+  double deviation = sqrt(mean * (1 - probability)), b = 1.15 + 2.53 * deviation;
+  hat h = {.a = -0.0873 + 0.0248 * b + 0.01 * probability,
            .b = b,
            .c = mean + 0.5,
            .v_r = 0.92 - 4.2 / b,
            .rate = mean,
            .count = count,
            .other_rate = count - mean};
-  h.log_scale = log((2.83 + 5.1 / b) * deviation) + log_chance(&h, floor(mean + chance));
+  h.log_scale = log((2.83 + 5.1 / b) * deviation) + log_probability(&h, floor(mean + probability));
   return transformed_rejection(&s, &h);
 }
 
-double df_random_binomial(df_philox stream, uint64_t index, double count, double chance) {
-  return chance > 0.5 ? count - successes(stream, index, count, 1 - chance)
-                      : successes(stream, index, count, fabs(chance));
+double df_random_binomial(df_philox stream, uint64_t index, double count, double probability) {
+  return probability > 0.5 ? count - successes(stream, index, count, 1 - probability)
+                           : successes(stream, index, count, fabs(probability));
 }
 
 DF_NO_INLINE static void next_block(df_bounded_normal *s, df_distribution distribution,

@@ -11,8 +11,8 @@
 double df_random_gamma(df_philox stream, uint64_t index, double alpha);
 // `rate` is at least 0.
 double df_random_poisson(df_philox stream, uint64_t index, double rate);
-// `count` is finite and at least 0, and `chance` is from 0 to 1.
-double df_random_binomial(df_philox stream, uint64_t index, double count, double chance);
+// `count` is finite and at least 0, and `probability` is from 0 to 1.
+double df_random_binomial(df_philox stream, uint64_t index, double count, double probability);
 
 // Draws standard normal numbers between two bounds, one after another. Set the first four fields
 // and leave the rest zero; for other bounds, go on with the same `stream`, which moves on.

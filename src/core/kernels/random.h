@@ -23,7 +23,7 @@ void df_random_pair(df_philox_reader *reader, df_distribution distribution, doub
 
 // One uniform integer from 0 up to `range`, which is not 0. TensorFlow reduces 64 bits modulo the
 // range; this skips the few patterns that would favour small results, and so departs from it with a
-// chance below range / 2^64.
+// probability below range / 2^64.
 uint64_t df_random_below(df_philox_reader *reader, uint64_t range);
 
 // One index below `count`, given the running totals of the weights. The last total is positive.

@@ -95,7 +95,7 @@ typedef struct incomplete {
   double by_a, sample_by_a;
 } incomplete;
 
-// Near x = a, the series and the fraction both need about 9 sqrt(a) terms. This is the start of
+// Near x = a, the series and the fraction need more terms the larger a is. This is the start of
 // Temme's uniform expansion (1979), and of that of the quantile.
 static incomplete gamma_of_large_shape(double a, double x) {
   double t = (x - a) / a, gap = log_gap(a, x), eta = copysign(sqrt(fabs(2 * gap)), t);

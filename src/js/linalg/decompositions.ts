@@ -1,7 +1,7 @@
 // Factorisations and determinants.
 import { apply, applyAll } from "../dispatch/apply.js";
 import type { TensorLike } from "../dispatch/convert.js";
-import { flag, settings } from "../ops/arguments.js";
+import { flag, refuseExtra, settings } from "../ops/arguments.js";
 import type { Tensor } from "../values/tensor.js";
 import { ops } from "../wasm/op.js";
 import { operands } from "./matrices.js";
@@ -10,15 +10,20 @@ import { operands } from "./matrices.js";
  * The lower triangular `l` of `a = l lᵀ`. Only the lower triangle of `a` is read. It is an error if
  * `a` is not positive definite.
  */
-export const cholesky = (a: TensorLike): Tensor =>
-  apply(ops.Cholesky, operands("linalg.cholesky", a));
+export function cholesky(a: TensorLike, ...rest: []): Tensor {
+  refuseExtra("linalg.cholesky", rest);
+  return apply(ops.Cholesky, operands("linalg.cholesky", a));
+}
 
 /** The determinant. `slogdet` serves where that would overflow. */
-export const det = (a: TensorLike): Tensor =>
-  apply(ops.MatrixDeterminant, operands("linalg.det", a));
+export function det(a: TensorLike, ...rest: []): Tensor {
+  refuseExtra("linalg.det", rest);
+  return apply(ops.MatrixDeterminant, operands("linalg.det", a));
+}
 
 /** The determinant as `sign * exp(logAbsDet)`. For a singular matrix they are 0 and -Infinity. */
-export function slogdet(a: TensorLike): { sign: Tensor; logAbsDet: Tensor } {
+export function slogdet(a: TensorLike, ...rest: []): { sign: Tensor; logAbsDet: Tensor } {
+  refuseExtra("linalg.slogdet", rest);
   const [sign, logAbsDet] = applyAll(ops.LogMatrixDeterminant, operands("linalg.slogdet", a));
   return { sign, logAbsDet };
 }
@@ -27,7 +32,8 @@ export function slogdet(a: TensorLike): { sign: Tensor; logAbsDet: Tensor } {
  * Row `i` of `l u` is row `permutation[i]` of `a`, which must not be singular. `lu` holds `u`, and
  * below the diagonal `l`, whose own diagonal is ones.
  */
-export function lu(a: TensorLike): { lu: Tensor; permutation: Tensor } {
+export function lu(a: TensorLike, ...rest: []): { lu: Tensor; permutation: Tensor } {
+  refuseExtra("linalg.lu", rest);
   const [lu, permutation] = applyAll(ops.Lu, operands("linalg.lu", a));
   return { lu, permutation };
 }
@@ -49,7 +55,7 @@ export function qr(a: TensorLike, ...rest: [options?: QrOptions]): { q: Tensor; 
 
 interface EighOptions<Vectors extends boolean> {
   /** With false the result has only the values, which is faster. */
-  computeV?: Vectors;
+  computeVectors?: Vectors;
 }
 
 type Eigh<Vectors> = Vectors extends false
@@ -65,11 +71,11 @@ export function eigh<Vectors extends boolean = true>(
   ...rest: [options?: EighOptions<Vectors>]
 ): Eigh<Vectors> {
   const label = "linalg.eigh";
-  const { computeV = true } = settings<EighOptions<boolean>>(label, rest, ["computeV"]);
+  const { computeVectors = true } = settings<EighOptions<boolean>>(label, rest, ["computeVectors"]);
   const [values, vectors] = applyAll(ops.SelfAdjointEigV2, operands(label, a), {
-    compute_v: flag(label, "computeV", computeV),
+    compute_v: flag(label, "computeVectors", computeVectors),
   });
-  return (computeV ? { values, vectors } : { values }) as Eigh<Vectors>;
+  return (computeVectors ? { values, vectors } : { values }) as Eigh<Vectors>;
 }
 
 interface SvdOptions<Vectors extends boolean> extends QrOptions {

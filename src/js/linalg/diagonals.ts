@@ -6,6 +6,7 @@ import {
   type Index,
   type Indices,
   numbers,
+  refuseExtra,
   type Settings,
   settings,
   toInt32,
@@ -82,4 +83,7 @@ export function setDiag(
 }
 
 /** The sum of the main diagonal of each matrix. */
-export const trace = (x: TensorLike): Tensor => diagPart(numbers([x], "linalg.trace")[0]).sum(-1);
+export function trace(x: TensorLike, ...rest: []): Tensor {
+  refuseExtra("linalg.trace", rest);
+  return diagPart(numbers([x], "linalg.trace")[0]).sum(-1);
+}

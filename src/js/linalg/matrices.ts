@@ -1,6 +1,6 @@
 // What the functions of `linalg` share: reading their operands, and a few steps on matrices.
 import { describe, invalid } from "../base/errors.js";
-import type { TensorLike } from "../dispatch/convert.js";
+import { alike, type TensorLike } from "../dispatch/convert.js";
 import { floats, sizeAlong } from "../ops/arguments.js";
 import { eye } from "../ops/creation.js";
 import { einsum } from "../ops/einsum.js";
@@ -10,7 +10,13 @@ import type { Tensor } from "../values/tensor.js";
 
 /** The operands in one float dtype. The first must be matrices. */
 export function operands(label: string, ...values: TensorLike[]): Tensor[] {
-  const tensors = floats(values, label);
+  const given = alike(values, label);
+  if (given[0].dtype === "complex64") {
+    throw invalid(
+      `${label}: needs float32 or float64, got ${describe(given[0])}; use the real matrix [[re, -im], [im, re]]`,
+    );
+  }
+  const tensors = floats(given, label);
   if ((tensors[0].dims?.length ?? 2) >= 2) {
     return tensors;
   }

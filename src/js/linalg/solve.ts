@@ -3,7 +3,7 @@ import { describe, invalid } from "../base/errors.js";
 import { cond } from "../control/branch.js";
 import { apply } from "../dispatch/apply.js";
 import { type TensorLike, tensor } from "../dispatch/convert.js";
-import { flag, settings, sizeAlong } from "../ops/arguments.js";
+import { flag, refuseExtra, settings, sizeAlong } from "../ops/arguments.js";
 import { ones } from "../ops/creation.js";
 import { concat } from "../ops/joining.js";
 import { where } from "../ops/logic.js";
@@ -107,40 +107,49 @@ export function triangularSolve(
 }
 
 /** As `solve(a, b)`, from `l = cholesky(a)`. */
-export const choleskySolve = (l: TensorLike, b: TensorLike): Tensor =>
-  solveSystem("linalg.choleskySolve", l, b, (l, b) =>
+export function choleskySolve(l: TensorLike, b: TensorLike, ...rest: []): Tensor {
+  refuseExtra("linalg.choleskySolve", rest);
+  return solveSystem("linalg.choleskySolve", l, b, (l, b) =>
     triangularSolve(l, triangularSolve(l, b), { adjoint: true }),
   );
+}
 
 /** The inverse. It is an error if `a` is singular. */
-export const inv = (a: TensorLike): Tensor => apply(ops.MatrixInverse, operands("linalg.inv", a));
+export function inv(a: TensorLike, ...rest: []): Tensor {
+  refuseExtra("linalg.inv", rest);
+  return apply(ops.MatrixInverse, operands("linalg.inv", a));
+}
 
 const leastSquares = broadcasting((a, b) =>
   apply(ops.MatrixSolveLs, [a, b, tensor(0, { dtype: "float64" })], { fast: false }),
 );
 
-/** The shortest `x` that minimises the length of `a x - b`, for `a` of any shape and rank. */
-export const lstsq = (a: TensorLike, b: TensorLike): Tensor =>
-  solveSystem("linalg.lstsq", a, b, leastSquares);
-
-interface PinvOptions {
+interface RankOptions {
   /** Singular values up to this share of the largest count as zero; by default, only rounding. */
   rcond?: TensorLike;
 }
 
-function truncatedInverse(a: Tensor, rcond: Tensor): Tensor {
+function truncatedInverse(label: string, matrix: TensorLike, share: TensorLike): Tensor {
+  const [a, rcond] = operands(label, matrix, share);
   const { s, u, v } = svd(a);
   const cutoff = s.max(-1, { keepDims: true }).mul(rcond.expandDims(-1));
   const kept = where(s.lessEqual(cutoff), 0, s).expandDims(-2);
   return apply(ops.DivNoNan, [v, kept]).matmul(u, { transposeB: true });
 }
 
+/** The shortest `x` that minimises the length of `a x - b`, for `a` of any shape and rank. */
+export function lstsq(a: TensorLike, b: TensorLike, ...rest: [options?: RankOptions]): Tensor {
+  const label = "linalg.lstsq";
+  const { rcond } = settings<RankOptions>(label, rest, ["rcond"]);
+  const truncated: Solver = (a, b) => truncatedInverse(label, a, rcond!).matmul(b);
+  return solveSystem(label, a, b, rcond === undefined ? leastSquares : truncated);
+}
+
 /** The Moore-Penrose pseudo-inverse. */
-export function pinv(a: TensorLike, ...rest: [options?: PinvOptions]): Tensor {
+export function pinv(a: TensorLike, ...rest: [options?: RankOptions]): Tensor {
   const label = "linalg.pinv";
-  const { rcond } = settings<PinvOptions>(label, rest, ["rcond"]);
-  if (rcond !== undefined)
-    return truncatedInverse(...(operands(label, a, rcond) as [Tensor, Tensor]));
+  const { rcond } = settings<RankOptions>(label, rest, ["rcond"]);
+  if (rcond !== undefined) return truncatedInverse(label, a, rcond);
   // As a solution it has a gradient at repeated singular values too. The identity is the small one.
   const [x] = operands(label, a);
   const ofWide = (wide: Tensor) => leastSquares(wide, identityFor(wide));

@@ -14,7 +14,7 @@ export interface AttentionOptions {
   outputSize?: number;
   /** True by default. */
   useBias?: boolean;
-  /** The chance, in training, that a weight of attention is dropped; 0 by default. */
+  /** The probability, in training, that a weight of attention is dropped; 0 by default. */
   dropout?: number;
 }
 

@@ -124,7 +124,7 @@ export class Flatten extends Layer {
   }
 }
 
-/** In training, zeroes each element with the chance `rate`, and scales the others to make up. */
+/** In training, zeroes each element with the probability `rate`, and scales the others to make up. */
 export class Dropout extends Layer {
   declare readonly rate: number;
 

@@ -89,15 +89,17 @@ export function softmaxCrossEntropy(
   return reduce(label, terms.sum(-1).neg(), options);
 }
 
-/** The cross-entropy of sigmoid(logits) with a chance for each element. */
+/** The cross-entropy of sigmoid(logits) with a probability for each element. */
 export function sigmoidCrossEntropy(
   labels: TensorLike,
   logits: TensorLike,
   options?: LossOptions,
 ): Tensor {
   const label = "sigmoidCrossEntropy";
-  const [chances, scores] = alike(label, labels, logits);
-  const each = chances.mul(scores.neg().softplus()).add(df.sub(1, chances).mul(scores.softplus()));
+  const [probabilities, scores] = alike(label, labels, logits);
+  const each = probabilities
+    .mul(scores.neg().softplus())
+    .add(df.sub(1, probabilities).mul(scores.softplus()));
   return reduce(label, each, options);
 }
 

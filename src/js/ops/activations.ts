@@ -9,6 +9,7 @@ import {
   flag,
   floats,
   type Index,
+  refuseExtra,
   type Settings,
   settings,
   unary,
@@ -67,7 +68,7 @@ interface GeluOptions {
   approximate?: boolean;
 }
 
-/** `x` times the chance that a standard normal number is below it. */
+/** `x` times the probability that a standard normal number is below it. */
 export function gelu(x: TensorLike, ...rest: [options?: GeluOptions]): Tensor {
   const [input] = floats([x], "gelu");
   const { approximate } = settings<GeluOptions>("gelu", rest, ["approximate"]);
@@ -79,7 +80,8 @@ export function gelu(x: TensorLike, ...rest: [options?: GeluOptions]): Tensor {
 }
 
 /** x * log(y), but 0 wherever `x` is, as an entropy needs. */
-export function xlogy(x: TensorLike, y: TensorLike): Tensor {
+export function xlogy(x: TensorLike, y: TensorLike, ...rest: []): Tensor {
+  refuseExtra("xlogy", rest);
   const [factor, argument] = floats([x, y], "xlogy");
   const isMasked = logicalAnd(equal(factor, 0), logicalNot(finite(log(argument))));
   return mul(factor, log(where(isMasked, 1, argument)));

@@ -1,9 +1,10 @@
 // Reading the arguments of the public ops: settings, axes and sizes, and the rules on dtypes that
 // are stricter than those of the graph ops.
-import { checkOptions, describe, invalid } from "../base/errors.js";
+import { checkOptions, DefunError, describe, invalid } from "../base/errors.js";
 import { isInexact } from "../base/spec.js";
 import { apply } from "../dispatch/apply.js";
 import { alike, type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
+import type { Attrs } from "../graph/attrs.js";
 import { EagerTensor, Tensor } from "../values/tensor.js";
 import { type Op, ops } from "../wasm/op.js";
 
@@ -54,6 +55,15 @@ export function settings<Options extends object>(
     merged[names[i]] = given[i];
   }
   return merged as Options;
+}
+
+/**
+ * For an op with no settings, where NumPy's may have some. The index and the array that `map` and
+ * `reduce` add are let through.
+ */
+export function refuseExtra(label: string, rest: readonly unknown[]): void {
+  const isCallback = typeof rest[0] === "number" && Array.isArray(rest[1]) && rest[0] in rest[1];
+  if (rest.length > 0 && !isCallback) settings(label, rest, []);
 }
 
 /** A setting that is true or false, and false by default. */
@@ -158,6 +168,22 @@ export function floats(values: readonly TensorLike[], label: string, cure = ""):
 export function inexact(values: readonly TensorLike[], label: string, cure = ""): Tensor[] {
   const operands = alike(values, label);
   return isInexact(operands[0]) ? operands : floats(operands, label, cure);
+}
+
+/** Applies an op as a step of `label`. In its error, `reword` puts back what the user gave. */
+export function applyAs(
+  label: string,
+  reword: (message: string) => string,
+  op: Op,
+  inputs: readonly Tensor[],
+  attrs?: Attrs,
+): Tensor {
+  try {
+    return apply(op, inputs, attrs);
+  } catch (error) {
+    if (!(error instanceof DefunError)) throw error;
+    throw new DefunError(error.code, reword(error.message).replace(op.label, label));
+  }
 }
 
 /** Applies an op that takes one tensor and nothing else. */

@@ -5,6 +5,7 @@ import { alike, type TensorLike } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
 import { type Op, ops } from "../wasm/op.js";
 import {
+  applyAs,
   type Indices,
   type Settings,
   settings,
@@ -24,6 +25,7 @@ import {
   type WindowOptions,
   withAxes,
   withHeight,
+  withoutHeight,
 } from "./windows.js";
 
 interface ConvOptions extends WindowOptions {
@@ -67,7 +69,16 @@ export function conv1d(
 ): Tensor {
   const attrs = sequenceAttrs(windowOf("conv1d", rest, 1));
   const [input, weights] = operandsOf("conv1d", x, filter, 1);
-  return squeeze(apply(ops.Conv2D, [expandDims(input, 1), expandDims(weights)], attrs), 1);
+  return squeeze(
+    applyAs(
+      "conv1d",
+      withoutHeight,
+      ops.Conv2D,
+      [expandDims(input, 1), expandDims(weights)],
+      attrs,
+    ),
+    1,
+  );
 }
 
 const convolveImages = (op: Op, x: TensorLike, filter: TensorLike, rest: readonly unknown[]) =>
@@ -158,10 +169,14 @@ export function conv1dTranspose(
   filter: TensorLike,
   ...rest: TransposeSettings
 ): Tensor {
-  const { input, weights, window, shape } = readTranspose("conv1dTranspose", x, filter, rest, 1);
+  const label = "conv1dTranspose";
+  const { input, weights, window, shape } = readTranspose(label, x, filter, rest, 1);
   const sizes = concat([slice(shape, [0], [1]), [1], slice(shape, [1])]);
   const inputs = [sizes, expandDims(weights), expandDims(input, 1)];
-  return squeeze(apply(ops.Conv2DBackpropInput, inputs, sequenceAttrs(window)), 1);
+  return squeeze(
+    applyAs(label, withoutHeight, ops.Conv2DBackpropInput, inputs, sequenceAttrs(window)),
+    1,
+  );
 }
 
 /**

@@ -10,6 +10,7 @@ import {
   type Index,
   type Indices,
   numbers,
+  refuseExtra,
   type Settings,
   settings,
   toInt32,
@@ -71,12 +72,26 @@ function scatterWith(op: Op, x: TensorLike, indices: Positions, updates: TensorL
 }
 
 /** A copy of `x` in which each element is the largest of itself and its `updates`. */
-export const scatterMax = (x: TensorLike, indices: Positions, updates: TensorLike): Tensor =>
-  scatterWith(ops.TensorScatterMax, x, indices, updates);
+export function scatterMax(
+  x: TensorLike,
+  indices: Positions,
+  updates: TensorLike,
+  ...rest: []
+): Tensor {
+  refuseExtra("scatterMax", rest);
+  return scatterWith(ops.TensorScatterMax, x, indices, updates);
+}
 
 /** A copy of `x` in which each element is the smallest of itself and its `updates`. */
-export const scatterMin = (x: TensorLike, indices: Positions, updates: TensorLike): Tensor =>
-  scatterWith(ops.TensorScatterMin, x, indices, updates);
+export function scatterMin(
+  x: TensorLike,
+  indices: Positions,
+  updates: TensorLike,
+  ...rest: []
+): Tensor {
+  refuseExtra("scatterMin", rest);
+  return scatterWith(ops.TensorScatterMin, x, indices, updates);
+}
 
 /** A copy of `x` with `updates` written at the coordinates in `indices`. Where one repeats, the last stays. */
 export const scatterUpdate = (x: TensorLike, indices: Positions, updates: TensorLike): Tensor =>

@@ -3,7 +3,7 @@ import { apply } from "../dispatch/apply.js";
 import { type TensorLike, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
 import { ops } from "../wasm/op.js";
-import { inexact, numbers, unary } from "./arguments.js";
+import { inexact, numbers, refuseExtra, unary } from "./arguments.js";
 
 /** -x. */
 export const neg = (x: TensorLike): Tensor => apply(ops.Neg, numbers([x], "neg"));
@@ -94,10 +94,19 @@ export const erf = (x: TensorLike): Tensor => unary(ops.Erf, x);
 export const erfc = (x: TensorLike): Tensor => unary(ops.Erfc, x);
 
 /** The inverse of `erf`. */
-export const erfinv = (x: TensorLike): Tensor => unary(ops.Erfinv, x);
+export function erfinv(x: TensorLike, ...rest: []): Tensor {
+  refuseExtra("erfinv", rest);
+  return unary(ops.Erfinv, x);
+}
 
 /** The logarithm of the absolute value of the gamma function: `lgamma(n + 1)` is log(n!). */
-export const lgamma = (x: TensorLike): Tensor => unary(ops.Lgamma, x);
+export function lgamma(x: TensorLike, ...rest: []): Tensor {
+  refuseExtra("lgamma", rest);
+  return unary(ops.Lgamma, x);
+}
 
 /** The derivative of `lgamma`. */
-export const digamma = (x: TensorLike): Tensor => unary(ops.Digamma, x);
+export function digamma(x: TensorLike, ...rest: []): Tensor {
+  refuseExtra("digamma", rest);
+  return unary(ops.Digamma, x);
+}

@@ -4,7 +4,7 @@ import { apply } from "../dispatch/apply.js";
 import { alike, type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
 import { ops } from "../wasm/op.js";
-import { flag, type Index, numbers, settings, widened } from "./arguments.js";
+import { flag, type Index, numbers, refuseExtra, settings, widened } from "./arguments.js";
 import { mul } from "./arithmetic.js";
 import { conj } from "./complex.js";
 import { einsum } from "./einsum.js";
@@ -53,7 +53,8 @@ export function matmul(a: TensorLike, b: TensorLike, ...rest: [options?: MatmulO
  * NumPy's `dot`: the sum of products along the last axis of `a` and the second last, or only, axis
  * of `b`. For vectors and matrices it is `matmul`, and with a scalar `mul`.
  */
-export function dot(a: TensorLike, b: TensorLike): Tensor {
+export function dot(a: TensorLike, b: TensorLike, ...rest: []): Tensor {
+  refuseExtra("dot", rest);
   const [left, right] = numbers([a, b], "dot");
   if (!left.dims || !right.dims) {
     throw invalid(`dot: needs known ranks, got ${describe(left)} and ${describe(right)}`);
@@ -65,7 +66,8 @@ export function dot(a: TensorLike, b: TensorLike): Tensor {
 }
 
 /** The matrix of the products of each element of `a` and each element of `b`. */
-export function outer(a: TensorLike, b: TensorLike): Tensor {
+export function outer(a: TensorLike, b: TensorLike, ...rest: []): Tensor {
+  refuseExtra("outer", rest);
   const [column, row] = numbers([a, b], "outer").map((x) => reshape(x, [-1]));
   return mul(expandDims(column, 1), row);
 }

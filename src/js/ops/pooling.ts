@@ -1,9 +1,9 @@
 // Pooling of sequences, images and volumes, whose axes are those of the convolutions.
-import { apply } from "../dispatch/apply.js";
+import { describe } from "../base/errors.js";
 import { type TensorLike, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
 import { type Op, ops } from "../wasm/op.js";
-import { choice, type Index, type Settings, settings, sizeAlong } from "./arguments.js";
+import { applyAs, choice, type Index, type Settings, settings, sizeAlong } from "./arguments.js";
 import { mul } from "./arithmetic.js";
 import { expandDims, reshape, squeeze } from "./layout.js";
 import {
@@ -14,6 +14,7 @@ import {
   type WindowOptions,
   withAxes,
   withHeight,
+  withoutHeight,
 } from "./windows.js";
 
 interface PoolOptions extends WindowOptions {
@@ -33,8 +34,12 @@ function pooler(op: Op, label: string, rest: PoolSettings, axes: number) {
   const size = readExtent(label, "size", given.size, axes);
   const strides = readExtent(label, "strides", given.strides ?? size, axes);
   const padding = readPadding(label, given.padding, axes);
-  return (images: Tensor, pick: AxisPicker = (list) => [...list]) =>
-    apply(op, [images], {
+  return (
+    images: Tensor,
+    pick: AxisPicker = (list) => [...list],
+    reword = (message: string) => message,
+  ) =>
+    applyAs(label, reword, op, [images], {
       ksize: pick(size, 1),
       strides: pick(strides, 1),
       ...paddingAttrs(Array.isArray(padding) ? pick(padding, [0, 0]) : padding),
@@ -51,7 +56,7 @@ export const avgPool = (x: TensorLike, ...rest: PoolSettings): Tensor =>
 
 function poolSequences(op: Op, label: string, x: TensorLike, rest: PoolSettings): Tensor {
   const images = expandDims(withAxes(label, "the input", toTensor(x, label), 1), 1);
-  return squeeze(pooler(op, label, rest, 1)(images, withHeight), 1);
+  return squeeze(pooler(op, label, rest, 1)(images, withHeight, withoutHeight), 1);
 }
 
 /** `maxPool` of sequences of [batch, width, channels]. */
@@ -72,13 +77,17 @@ function poolVolumes(op: Op, label: string, x: TensorLike, rest: PoolSettings): 
   const pool = pooler(op, label, rest, 3);
   const volumes = withAxes(label, "the input", toTensor(x, label), 3);
   const [batch, depth, ...layer] = sizesOf(volumes);
-  const layers = pool(reshape(volumes, [times(batch, depth), ...layer]), (list) =>
-    list.filter((_, axis) => axis !== 1),
+  const ofVolumes = (message: string) => message.replace(/\w+\[.*?\]/, describe(volumes));
+  const layers = pool(
+    reshape(volumes, [times(batch, depth), ...layer]),
+    (list) => list.filter((_, axis) => axis !== 1),
+    ofVolumes,
   );
   const [, height, width, channels] = sizesOf(layers);
   const across = pool(
     reshape(layers, [batch, depth, times(height, width), channels]),
     (list, none) => [none, list[1], none, none],
+    (message) => ofVolumes(message).replace("height", "depth"),
   );
   return reshape(across, [batch, sizeAlong(across, 1), height, width, channels]);
 }

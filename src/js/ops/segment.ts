@@ -5,7 +5,15 @@ import { apply } from "../dispatch/apply.js";
 import { type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
 import { type Op, ops } from "../wasm/op.js";
-import { inexact, type Index, numbers, type Settings, settings, toInt32 } from "./arguments.js";
+import {
+  type Index,
+  inexact,
+  numbers,
+  refuseExtra,
+  type Settings,
+  settings,
+  toInt32,
+} from "./arguments.js";
 import { add, div, maximum, minimum } from "./arithmetic.js";
 import { requireCounts } from "./counts.js";
 import { reshape } from "./layout.js";
@@ -48,12 +56,22 @@ export const segmentMax = (x: TensorLike, ids: TensorLike, count: Index): Tensor
  * Row i of the result is the minimum of the rows of `x` whose id is i. If there are none, it is the
  * highest finite value of the dtype.
  */
-export const segmentMin = (x: TensorLike, ids: TensorLike, count: Index): Tensor =>
-  bySegment(ops.UnsortedSegmentMin, "segmentMin", x, ids, count);
+export function segmentMin(x: TensorLike, ids: TensorLike, count: Index, ...rest: []): Tensor {
+  refuseExtra("segmentMin", rest);
+  return bySegment(ops.UnsortedSegmentMin, "segmentMin", x, ids, count);
+}
 
 /** Row i of the result is the product of the rows of `x` whose id is i, or ones if there are none. */
-export const segmentProd = (x: TensorLike, ids: TensorLike, count: Index): Tensor =>
-  bySegment(ops.UnsortedSegmentProd, "segmentProd", numbers([x], "segmentProd")[0], ids, count);
+export function segmentProd(x: TensorLike, ids: TensorLike, count: Index, ...rest: []): Tensor {
+  refuseExtra("segmentProd", rest);
+  return bySegment(
+    ops.UnsortedSegmentProd,
+    "segmentProd",
+    numbers([x], "segmentProd")[0],
+    ids,
+    count,
+  );
+}
 
 interface BincountOptions {
   /** What each element adds to its bin, in the shape of `x`. By default an int32 1. */

@@ -49,8 +49,9 @@ export function readPadding(
     if (pairs.length === axes) return [[0, 0], ...pairs, [0, 0]];
     if (pairs.length === axes + 2 && given.every(Array.isArray)) return pairs;
   }
+  const quoted = pairs.map((pair, i) => (Array.isArray(given[i]) ? pair : pair[0]));
   throw invalid(
-    `${label}: padding must be [${axisNames(axes)}], each a number or [before, after], got ${JSON.stringify(pairs)}`,
+    `${label}: padding must be [${axisNames(axes)}], each a number or [before, after], got ${JSON.stringify(quoted)}`,
   );
 }
 
@@ -63,6 +64,10 @@ export const withHeight = <T>([batch, ...rest]: readonly T[], item: T): T[] => [
   item,
   ...rest,
 ];
+
+/** Takes that height out of each shape in a message: the first 1, of images and of filters alike. */
+export const withoutHeight = (message: string): string =>
+  message.replace(/\[([^,\]]+,)??1,/g, "[$1");
 
 /** `x`, known to have a batch, `axes` more axes, and channels. */
 export function withAxes(label: string, name: string, x: Tensor, axes: number): Tensor {

@@ -53,7 +53,8 @@ const dtypeOfElement = (value: unknown): DType | undefined =>
 function refuse(value: unknown, dtype: DType | undefined, label: string): never {
   if (value === unknown) refuseUnknown();
   if (dtype && dtypeOfElement(value)) {
-    throw invalid(`${label}: ${describe(value)} does not fit ${dtype}`);
+    const what = isComplex(value) ? "a complex number" : describe(value);
+    throw invalid(`${label}: ${what} does not fit ${dtype}`);
   }
   throw invalid(`${label}: cannot make a tensor of ${describe(value)}`);
 }
@@ -174,13 +175,15 @@ export function fromNested(value: unknown, given: DType | undefined, label: stri
     return invalid(`${label}: the arrays are ragged: expected ${wanted} at ${at}, got ${got}`);
   };
   let next = 0;
+  let turnsComplex = false;
   const read = (item: unknown, axis: number): void => {
     if (axis === dims.length) {
       if (typeof item === "object" && isRow(item)) throw ragged(item, axis);
       if (dtype === "complex64") {
         elements[next++] = isComplex(item) ? item.re : fit(item, dtype, label);
         elements[next++] = isComplex(item) ? item.im : 0;
-      } else elements[next++] = fit(item, dtype, label);
+      } else if (isFloat && !found && isComplex(item)) turnsComplex = true;
+      else elements[next++] = fit(item, dtype, label);
       return;
     }
     if (!isRow(item) || item.length !== dims[axis]) throw ragged(item, axis);
@@ -196,6 +199,7 @@ export function fromNested(value: unknown, given: DType | undefined, label: stri
     }
   };
   read(value, 0);
+  if (turnsComplex) return fromNested(value, "complex64", label);
   const storage =
     dtype === "string"
       ? PackedStrings.of(elements as string[])

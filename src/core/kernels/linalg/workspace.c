@@ -11,7 +11,7 @@ df_workspace df_workspace_open(int size) {
 
 void df_workspace_close(df_workspace *w) {
   DF_AS_WRITTEN
-  for (int i = 0; i < w->blocks.count; i++) df_free(w->blocks.items[i]);
+  for (int i = 0; i < w->blocks.count; i++) df_free(w->blocks.items[i].data);
   df_vec_free(&w->blocks);
   df_free(w->scratch);
 }
@@ -21,12 +21,16 @@ df_matrix df_take(df_workspace *w, int rows, int columns) {
   int pitch = rows % 128 == 0 && rows > 0 && columns > 1 ? rows + 8 : rows;
   uint64_t bytes = sizeof(double) * (uint64_t)pitch * (uint64_t)columns;
   if (!w->failed && w->taken == w->blocks.count) {
-    double *block = df_alloc(bytes);
-    w->failed = !block || df_vec_push(&w->blocks, block) != DF_OK;
-    if (w->failed) df_free(block);
+    w->failed = df_vec_push(&w->blocks, (df_workspace_block){0}) != DF_OK;
   }
   if (w->failed) return (df_matrix){0};
-  double *data = w->blocks.items[w->taken++];
-  df_zero(data, (size_t)bytes);
-  return (df_matrix){data, rows, columns, 1, pitch};
+  df_workspace_block *block = &w->blocks.items[w->taken++];
+  if (!block->data || block->bytes < bytes) {
+    df_free(block->data);
+    *block = (df_workspace_block){df_alloc(bytes), bytes};
+    w->failed = !block->data;
+    if (w->failed) return (df_matrix){0};
+  }
+  df_zero(block->data, (size_t)bytes);
+  return (df_matrix){block->data, rows, columns, 1, pitch};
 }

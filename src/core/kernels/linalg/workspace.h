@@ -9,9 +9,14 @@
 #include "base/vec.h"
 #include "kernels/matrix.h"
 
+typedef struct df_workspace_block {
+  double *data;
+  uint64_t bytes;
+} df_workspace_block;
+
 typedef struct df_workspace {
   double *scratch;  // for df_add_product
-  DF_VEC(double *) blocks;
+  DF_VEC(df_workspace_block) blocks;
   int taken;
   bool failed;
 } df_workspace;
@@ -23,7 +28,7 @@ void df_workspace_close(df_workspace *w);
 // A matrix of zeros, stored by columns.
 df_matrix df_take(df_workspace *w, int rows, int columns);
 
-// Takes back every block. The requests that follow must repeat the earlier ones, as far as both go.
+// Takes back every block.
 static inline void df_workspace_rewind(df_workspace *w) { w->taken = 0; }
 
 #endif

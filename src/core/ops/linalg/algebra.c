@@ -1,14 +1,14 @@
 #include "ops/linalg/algebra.h"
 
-df_value df_times(df_builder *b, df_value x, df_value y) {
+df_value df_product(df_builder *b, df_value x, df_value y) {
   return df_matmul(b, x, false, y, false);
 }
 
-df_value df_transposed_times(df_builder *b, df_value x, df_value y) {
+df_value df_transposed_product(df_builder *b, df_value x, df_value y) {
   return df_matmul(b, x, true, y, false);
 }
 
-df_value df_times_transposed(df_builder *b, df_value x, df_value y) {
+df_value df_product_transposed(df_builder *b, df_value x, df_value y) {
   return df_matmul(b, x, false, y, true);
 }
 

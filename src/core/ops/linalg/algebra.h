@@ -7,9 +7,9 @@
 #include "ops/math/matmul.h"
 
 // x y, xᵀ y and x yᵀ.
-df_value df_times(df_builder *b, df_value x, df_value y);
-df_value df_transposed_times(df_builder *b, df_value x, df_value y);
-df_value df_times_transposed(df_builder *b, df_value x, df_value y);
+df_value df_product(df_builder *b, df_value x, df_value y);
+df_value df_transposed_product(df_builder *b, df_value x, df_value y);
+df_value df_product_transposed(df_builder *b, df_value x, df_value y);
 
 df_value df_transpose(df_builder *b, df_value x);
 // x - xᵀ

@@ -19,7 +19,7 @@ static df_status cholesky_kernel(df_kernel *k) { return df_for_each_item(k, 2, c
 static df_value cholesky_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
   (void)input;
   df_value l = df_result(node, 0);
-  df_value half = df_triangle(b, df_transposed_times(b, l, upstream), true);
+  df_value half = df_triangle(b, df_transposed_product(b, l, upstream), true);
   half = df_mul(b, half, df_scalar_like(b, l, 0.5));
   df_value s = df_with_diagonal(b, df_add(b, half, df_transpose(b, half)), df_diagonal_of(b, half));
   df_value once = df_triangular_solve(b, l, true, true, s);

@@ -5,6 +5,7 @@
 
 #include "kernels/gemm.h"
 #include "kernels/linalg/spectral.h"
+#include "kernels/loops.h"
 #include "ops/array/common.h"
 #include "ops/linalg/algebra.h"
 #include "ops/linalg/batch.h"
@@ -18,23 +19,42 @@ static df_status least_squares_infer(df_infer *c) {
   return df_infer_solution(c, 0);
 }
 
+// |u|ᵀ |A| |v| for column i of U and V. If each element of A changes by some share of itself,
+// singular value i changes by at most that share of this, to first order.
+static double sensitivity(df_matrix a, df_matrix u, df_matrix v, int i) {
+  double sum = 0;
+  for (int column = 0; column < a.columns; column++) {
+    double part = 0;
+    DF_AS_WRITTEN
+    for (int row = 0; row < a.rows; row++) part += fabs(*df_at(u, row, i) * *df_at(a, row, column));
+    sum += part * fabs(*df_at(v, column, i));
+  }
+  return sum;
+}
+
 static df_verdict least_squares_item(df_item *item) {
   df_workspace *w = &item->work;
   df_matrix a = df_read_columns(item, 0), rhs = df_read_columns(item, 1);
   int size = a.rows < a.columns ? a.rows : a.columns;
   df_matrix s = df_take(w, size, 1), u = df_take(w, a.rows, size), v = df_take(w, a.columns, size);
   df_matrix weights = df_take(w, size, rhs.columns), x = df_take_output(item, 0);
+  bool is_narrow = item->k->in[0]->spec.dtype == DF_FLOAT32;
+  df_matrix given = is_narrow ? df_read_columns(item, 0) : a;
   if (!df_is_usable(item, a)) return DF_NOT_FINITE;
   if (!df_svd(a, s.data, u, v, w) || w->failed) return DF_UNCONVERGED;
 
-  // A singular value is zero if it could come from rounding, of the input or in the work.
-  double noise = DBL_EPSILON * (a.rows + a.columns - size);
-  if (item->k->in[0]->spec.dtype == DF_FLOAT32) noise += FLT_EPSILON * (double)size;
+  // A singular value is zero if it could come from rounding. That of the work is relative to the
+  // largest. That of a float32 input is relative to each element, which spares a small column.
+  double of_work = DBL_EPSILON * (a.rows + a.columns - size);
+  double of_input = is_narrow ? FLT_EPSILON * (double)size : 0;
   double ridge = item->k->attrs[0].i ? df_tensor_number(item->k->in[2], 0) : 0;
   df_add_product(weights, 1, df_transposed(u), rhs, w->scratch);
   for (int i = 0; i < size; i++) {
     double value = s.data[i];
-    bool is_zero = value <= (ridge > 0 ? 0 : noise * s.data[0]);
+    double excess = value - of_work * s.data[0];
+    bool is_noise = excess <= 0 || (excess <= of_input * s.data[0] &&
+                                    excess <= of_input * sensitivity(given, u, v, i));
+    bool is_zero = ridge > 0 ? value == 0 : is_noise;
     df_divide(weights.columns, df_at(weights, i, 0), weights.along,
               is_zero ? INFINITY : value + ridge / value);
   }
@@ -53,7 +73,7 @@ static df_value solve_like(df_builder *b, const df_node *node, df_value a, df_va
 
 // (Aᵀ A + λ I)⁺ rhs
 static df_value solve_normal(df_builder *b, df_value a, df_value ridge, df_value rhs) {
-  df_value gram = df_transposed_times(b, a, a);
+  df_value gram = df_transposed_product(b, a, a);
   gram = df_with_diagonal(b, gram, df_add(b, df_diagonal_of(b, gram), ridge));
   return df_apply_with(b, "MatrixSolveLs", DF_SET(DF_INT("fast", false)), gram, rhs,
                        df_scalar(b, DF_FLOAT64, 0));
@@ -70,7 +90,7 @@ static void least_squares_grad(df_backprop *bp, df_node *node, const df_value *u
   if (!df_backprop_wants(bp, a) && !df_backprop_wants(bp, ridge)) return;
 
   // The part of upstream in the null space of A, which turns as A changes.
-  df_value unreached = df_sub(b, upstream[0], df_transposed_times(b, a, z)), w;
+  df_value unreached = df_sub(b, upstream[0], df_transposed_product(b, a, z)), w;
   if (node->attrs[0].i) {
     df_value own = df_cast(b, ridge, df_spec_of(a)->dtype), zero = df_scalar_like(b, a, 0);
     w = solve_normal(b, a, own, upstream[0]);
@@ -79,9 +99,10 @@ static void least_squares_grad(df_backprop *bp, df_node *node, const df_value *u
   } else {
     w = solve_like(b, node, a, z);
   }
-  df_value residual = df_sub(b, rhs, df_times(b, a, x));
-  df_value gradient = df_sub(b, df_times_transposed(b, residual, w), df_times_transposed(b, z, x));
-  df_value turn = df_times_transposed(b, solve_like(b, node, transposed, x), unreached);
+  df_value residual = df_sub(b, rhs, df_product(b, a, x));
+  df_value gradient =
+      df_sub(b, df_product_transposed(b, residual, w), df_product_transposed(b, z, x));
+  df_value turn = df_product_transposed(b, solve_like(b, node, transposed, x), unreached);
   df_backprop_add(bp, a, df_add(b, gradient, turn));
 }
 

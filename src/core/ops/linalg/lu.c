@@ -34,9 +34,9 @@ static df_value lu_grad(df_builder *b, const df_node *node, df_value upstream, i
   (void)input;
   df_value lu = df_result(node, 0), ones = df_apply(b, "OnesLike", df_diagonal_of(b, lu));
   df_value l = df_with_diagonal(b, df_triangle(b, lu, true), ones), u = df_triangle(b, lu, false);
-  df_value below = df_transposed_times(b, l, upstream);
+  df_value below = df_transposed_product(b, l, upstream);
   df_value m = df_add(b, df_sub(b, below, df_triangle(b, below, false)),
-                      df_triangle(b, df_times_transposed(b, upstream, u), false));
+                      df_triangle(b, df_product_transposed(b, upstream, u), false));
   df_value once = df_transpose(b, df_triangular_solve(b, l, true, true, m));
   df_value p = df_apply(b, "OneHot", df_result(node, 1), df_size_along(b, lu, df_int(b, -1)),
                         df_scalar_like(b, lu, 1), df_scalar_like(b, lu, 0));
@@ -55,12 +55,13 @@ const df_op df_op_lu = {
     .grad = lu_grad,
 };
 
-// A determinant as `*fraction` times 2 to the power of `*exponent`, which cannot overflow.
+// A determinant as `*fraction` times 2 to the power of `*exponent`, which cannot overflow. A small
+// pivot may be exact, and nothing is divided by it, so there is no tolerance.
 static df_verdict find_determinant(df_item *item, double *fraction, int *exponent) {
   df_matrix a = df_read_columns(item, 0);
   *fraction = *exponent = 0;
   if (!df_is_usable(item, a)) return DF_NOT_FINITE;
-  *fraction = df_lu(a, df_block(a, 0, 0, a.rows, 0), df_pivot_tolerance(item), item->work.scratch);
+  *fraction = df_lu(a, df_block(a, 0, 0, a.rows, 0), 0, item->work.scratch);
   for (int i = 0, own, carried; i < a.rows && *fraction != 0; i++) {
     *fraction = frexp(*fraction * frexp(*df_at(a, i, i), &own), &carried);
     *exponent += own + carried;
@@ -98,16 +99,29 @@ static df_status determinant_infer(df_infer *c) {
   return DF_OK;
 }
 
-// A⁻ᵀ, the gradient of the logarithm, times a scalar for each matrix.
-static df_value scaled_inverse(df_builder *b, const df_node *node, df_value factor) {
-  df_value inverse =
-      df_apply_with(b, "MatrixInverse", DF_SET(DF_INT("adjoint", true)), df_input(node, 0));
-  return df_mul(b, df_expand(b, df_expand(b, factor, -1), -1), inverse);
+// A⁻ᵀ, the gradient of the logarithm. It comes from the same factors as the determinant, so that
+// the rounding of a small pivot cancels in their product.
+static df_value inverse_transposed(df_builder *b, df_value a, const char *label) {
+  df_value inverse = df_apply(b, "MatrixInverse", a);
+  if (inverse.node) inverse.node->label = label;
+  return df_transpose(b, inverse);
 }
 
+// Each matrix times its own scalar.
+static df_value scale_each(df_builder *b, df_value factors, df_value matrices) {
+  return df_mul(b, df_expand(b, df_expand(b, factors, -1), -1), matrices);
+}
+
+// det(A) A⁻ᵀ. Either factor may be out of range where the product is not, so the work is in
+// float64, and the determinant comes in as two square roots.
 static df_value determinant_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
-  (void)input;
-  return scaled_inverse(b, node, df_mul(b, upstream, df_result(node, 0)));
+  df_value a = df_cast(b, df_input(node, input), DF_FLOAT64);
+  df_node *parts = df_build(b, "LogMatrixDeterminant", NULL, NULL, 1, &a);
+  df_value root = df_apply(b, "Exp", df_mul(b, df_result(parts, 1), df_scalar_like(b, a, 0.5)));
+  df_value weight = df_mul(b, df_cast(b, upstream, DF_FLOAT64), df_result(parts, 0));
+  df_value inverse = inverse_transposed(b, a, "the gradient of linalg.det");
+  df_value gradient = scale_each(b, df_mul(b, weight, root), scale_each(b, root, inverse));
+  return df_cast(b, gradient, df_spec_of(upstream)->dtype);
 }
 
 const df_op df_op_matrix_determinant = {
@@ -123,7 +137,9 @@ const df_op df_op_matrix_determinant = {
 
 static void log_determinant_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
   if (!upstream[1].node) return;
-  df_backprop_add(bp, df_input(node, 0), scaled_inverse(bp->b, node, upstream[1]));
+  df_value a = df_input(node, 0);
+  df_value inverse = inverse_transposed(bp->b, a, "the gradient of linalg.slogdet");
+  df_backprop_add(bp, a, scale_each(bp->b, upstream[1], inverse));
 }
 
 const df_op df_op_log_matrix_determinant = {

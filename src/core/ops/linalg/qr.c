@@ -30,20 +30,20 @@ static void qr_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
   if (node->attrs[0].i && !df_is_longest(a, -1)) df_refuse_full_matrices(b, node);
   df_value dq = upstream[0].node ? upstream[0] : df_zeros_like(b, q);
   df_value dr = upstream[1].node ? df_triangle(b, upstream[1], false) : df_zeros_like(b, r);
-  df_value within = df_transposed_times(b, q, dq);
-  df_value k = df_add(b, within, df_times_transposed(b, r, dr));
+  df_value within = df_transposed_product(b, q, dq);
+  df_value k = df_add(b, within, df_product_transposed(b, r, dr));
   df_value mixed = df_sub(b, df_triangle(b, df_minus_transpose(b, k), true), within);
-  df_value term = df_transpose(b, df_add(b, dq, df_times(b, q, mixed)));
+  df_value term = df_transpose(b, df_add(b, dq, df_product(b, q, mixed)));
   if (df_is_longest(a, -2)) {
     term = df_transpose(b, df_triangular_solve(b, r, false, false, term));
   } else {
     // An identity of the shape of R cuts and pads, whatever the sizes turn out to be.
     df_value zero = df_int(b, 0);
     df_value identity = df_apply(b, "MatrixBandPart", df_apply(b, "OnesLike", r), zero, zero);
-    df_value square = df_times_transposed(b, r, identity);
-    term = df_transposed_times(b, df_triangular_solve(b, square, false, false, term), identity);
+    df_value square = df_product_transposed(b, r, identity);
+    term = df_transposed_product(b, df_triangular_solve(b, square, false, false, term), identity);
   }
-  df_backprop_add(bp, a, df_add(b, df_times(b, q, dr), term));
+  df_backprop_add(bp, a, df_add(b, df_product(b, q, dr), term));
 }
 
 const df_op df_op_qr = {

@@ -45,7 +45,7 @@ static void solve_grad(df_backprop *bp, df_node *node, const df_value *upstream)
   if (!df_backprop_wants(bp, a)) return;
   z = df_neg(b, z);
   df_value gradient =
-      df_unbroadcast(b, df_times_transposed(b, adjoint ? x : z, adjoint ? z : x), a);
+      df_unbroadcast(b, df_product_transposed(b, adjoint ? x : z, adjoint ? z : x), a);
   df_backprop_add(bp, a, triangular ? df_triangle(b, gradient, node->attrs[LOWER].i) : gradient);
 }
 

@@ -11,12 +11,18 @@
 
 enum { VECTORS, FULL_MATRICES };
 
-// For each matrix, as [1, 1], the difference of its values that rounding alone could make.
-static df_value noise_in(df_builder *b, df_value values) {
+// How far rounding alone could move each value of A = U diag(values) Vᵀ. That of the work is
+// relative to the largest value. That of a float32 input is relative to each element, and so moves
+// a value by a share of |u|ᵀ |A| |v|, which is far less where rows and columns differ in scale.
+static df_value noise_in(df_builder *b, df_value values, df_value a, df_value u, df_value v) {
   df_value largest = df_apply_with(b, "Max", DF_SET(DF_INT("keep_dims", true)),
                                    df_apply(b, "Abs", values), df_int(b, -1));
-  double share = df_spec_of(values)->dtype == DF_FLOAT32 ? 0x1p-21 : 0x1p-46;
-  return df_expand(b, df_mul(b, largest, df_scalar_like(b, values, share)), -1);
+  df_value of_work = df_mul(b, largest, df_scalar_like(b, values, 0x1p-46));
+  if (df_spec_of(values)->dtype != DF_FLOAT32) return of_work;
+  df_value share = df_scalar_like(b, values, 0x1p-21);
+  df_value moved = df_product(b, df_mul(b, df_apply(b, "Abs", a), share), df_apply(b, "Abs", v));
+  df_value of_input = df_apply(b, "Sum", df_mul(b, df_apply(b, "Abs", u), moved), df_int(b, -2));
+  return df_add(b, of_work, df_apply(b, "Minimum", of_input, df_mul(b, largest, share)));
 }
 
 // x / divisor, or zero where the divisor is only noise.
@@ -25,24 +31,28 @@ static df_value divide_above(df_builder *b, df_value x, df_value divisor, df_val
   return df_apply(b, "DivNoNan", x, df_where(b, is_noise, df_scalar_like(b, x, 0), divisor));
 }
 
-// (x - xᵀ) / 2 over the differences or sums of the values: element (i, j) is over `op`(j, i).
+// Element (i, j) is `op` of values j and i.
+static df_value pairs_of(df_builder *b, const char *op, df_value values) {
+  return df_apply(b, op, df_expand(b, values, -2), df_expand(b, values, -1));
+}
+
+// (x - xᵀ) / 2 over the differences or sums of the values.
 static df_value over_pairs(df_builder *b, df_value x, const char *op, df_value values,
                            df_value noise) {
-  df_value pairs = df_apply(b, op, df_expand(b, values, -2), df_expand(b, values, -1));
   df_value skew = df_mul(b, df_minus_transpose(b, x), df_scalar_like(b, x, 0.5));
-  return divide_above(b, skew, pairs, noise);
+  return divide_above(b, skew, pairs_of(b, op, values), pairs_of(b, "Maximum", noise));
 }
 
 // U diag(d) Vᵀ
 static df_value recompose(df_builder *b, df_value u, df_value d, df_value v) {
-  return df_times_transposed(b, df_mul(b, u, df_expand(b, d, -2)), v);
+  return df_product_transposed(b, df_mul(b, u, df_expand(b, d, -2)), v);
 }
 
 // U (diag(d) + mixing) Vᵀ, where `d` may be DF_NO_VALUE.
 static df_value recompose_mixed(df_builder *b, df_value u, df_value d, df_value mixing,
                                 df_value v) {
   if (d.node) mixing = df_with_diagonal(b, mixing, d);
-  return df_times_transposed(b, df_times(b, u, mixing), v);
+  return df_product_transposed(b, df_product(b, u, mixing), v);
 }
 
 static df_status eigh_infer(df_infer *c) {
@@ -72,8 +82,10 @@ static void eigh_grad(df_backprop *bp, df_node *node, const df_value *upstream) 
   df_value a = df_input(node, 0), values = df_result(node, 0), v = df_result(node, 1);
   if (!node->attrs[VECTORS].i) v = df_result(df_build(b, node->op->name, NULL, NULL, 1, &a), 1);
   if (node->attrs[VECTORS].i && upstream[1].node) {
-    df_value turns = df_transposed_times(b, v, upstream[1]);
-    df_value mixing = over_pairs(b, turns, "Sub", values, noise_in(b, values));
+    df_value turns = df_transposed_product(b, v, upstream[1]);
+    df_value lower = df_triangle(b, a, true);
+    df_value noise = noise_in(b, values, df_add(b, lower, df_transpose(b, lower)), v, v);
+    df_value mixing = over_pairs(b, turns, "Sub", values, noise);
     df_backprop_add(bp, a, recompose_mixed(b, v, upstream[0], mixing, v));
   } else if (upstream[0].node) {
     df_backprop_add(bp, a, recompose(b, v, upstream[0], v));
@@ -124,7 +136,8 @@ static df_value beyond(df_builder *b, df_value vectors, df_value gradient, df_va
   df_value is_tall = df_apply(b, "Greater", df_size_along(b, vectors, df_int(b, -2)),
                               df_size_along(b, vectors, df_int(b, -1)));
   df_value divisor = df_where(b, is_tall, df_expand(b, s, -2), df_scalar_like(b, s, 0));
-  return divide_above(b, df_sub(b, gradient, df_times(b, vectors, within)), divisor, noise);
+  return divide_above(b, df_sub(b, gradient, df_product(b, vectors, within)), divisor,
+                      df_expand(b, noise, -2));
 }
 
 // Turns of U and V together are over differences of values, and opposite turns over sums. So
@@ -142,18 +155,18 @@ static void svd_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
     return;
   }
   if (!reduced) df_refuse_full_matrices(b, node);
-  df_value u = df_result(node, 1), v = df_result(node, 2), noise = noise_in(b, s);
+  df_value u = df_result(node, 1), v = df_result(node, 2), noise = noise_in(b, s, a, u, v);
   df_value du = upstream[1].node ? upstream[1] : df_zeros_like(b, u);
   df_value dv = upstream[2].node ? upstream[2] : df_zeros_like(b, v);
-  df_value j = df_transposed_times(b, u, du), k = df_transposed_times(b, v, dv);
+  df_value j = df_transposed_product(b, u, du), k = df_transposed_product(b, v, dv);
   df_value mixing = df_add(b, over_pairs(b, df_add(b, j, k), "Sub", s, noise),
                            over_pairs(b, df_sub(b, j, k), "AddV2", s, noise));
   df_backprop_add(bp, a, recompose_mixed(b, u, upstream[0], mixing, v));
   if (upstream[1].node && !df_is_longest(a, -1)) {
-    df_backprop_add(bp, a, df_times_transposed(b, beyond(b, u, du, j, s, noise), v));
+    df_backprop_add(bp, a, df_product_transposed(b, beyond(b, u, du, j, s, noise), v));
   }
   if (upstream[2].node && !df_is_longest(a, -2)) {
-    df_backprop_add(bp, a, df_times_transposed(b, u, beyond(b, v, dv, k, s, noise)));
+    df_backprop_add(bp, a, df_product_transposed(b, u, beyond(b, v, dv, k, s, noise)));
   }
 }
 

@@ -156,13 +156,13 @@ const df_op df_op_stateless_random_poisson = {
     .grad = df_zero_grad,
 };
 
-// As in TensorFlow, a count below 0 is 0, and a chance is held between 0 and 1.
+// As in TensorFlow, a count below 0 is 0, and a probability is held between 0 and 1.
 static df_status draw_binomial(sampling *s, double *sample) {
-  double count = s->parameters[0], chance = s->parameters[1];
-  if (!isfinite(count) || isnan(chance)) {
-    return df_invalid("cannot make %g trials with a chance of %g", count, chance);
+  double count = s->parameters[0], probability = s->parameters[1];
+  if (!isfinite(count) || isnan(probability)) {
+    return df_invalid("cannot make %g trials with a probability of %g", count, probability);
   }
-  *sample = df_random_binomial(s->stream, s->index, fmax(count, 0), fmin(fmax(chance, 0), 1));
+  *sample = df_random_binomial(s->stream, s->index, fmax(count, 0), fmin(fmax(probability, 0), 1));
   return DF_OK;
 }
 

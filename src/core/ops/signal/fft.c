@@ -6,23 +6,13 @@
 
 #include "ops/array/common.h"
 
-// An op's name says all that it does: [I][R]FFT[2D|3D].
 typedef struct transform {
-  bool inverse, real;
   int rank;
+  bool inverse;
+  const char *opposite;  // the op that undoes it, but for what is cropped
 } transform;
 
-static transform transform_of(const df_op *op) {
-  const char *name = op->name, *digit = strpbrk(name, "23");
-  return (transform){name[0] == 'I', strchr(name, 'R') != NULL, digit ? *digit - '0' : 1};
-}
-
-// The op that undoes it, but for what is cropped.
-static const char *opposite(transform t) {
-  static const char *const inverses[2][3] = {{"IFFT", "IFFT2D", "IFFT3D"},
-                                             {"IRFFT", "IRFFT2D", "IRFFT3D"}};
-  return inverses[t.real][t.rank - 1] + t.inverse;
-}
+static transform transform_of(const df_op *op) { return *(const transform *)op->variant; }
 
 static int32_t half_of(int32_t length) { return length > 0 ? length / 2 + 1 : length; }
 
@@ -133,7 +123,7 @@ static df_value complex_grad(df_builder *b, const df_node *node, df_value upstre
   (void)input;
   transform t = transform_of(node->op);
   df_value lengths = last_items(b, df_shape(b, upstream), t.rank);
-  return scaled(b, df_apply(b, opposite(t), upstream), adjoint_scale(b, t, lengths));
+  return scaled(b, df_apply(b, t.opposite, upstream), adjoint_scale(b, t, lengths));
 }
 
 // How many terms of the whole spectrum each kept one stands for: 2, unless it is its own mirror.
@@ -160,11 +150,11 @@ static df_value real_grad(df_builder *b, const df_node *node, df_value upstream,
   transform t = transform_of(node->op);
   df_value lengths = df_input(node, 1), scale = adjoint_scale(b, t, lengths), gradient;
   if (t.inverse) {
-    df_value spectrum = df_apply(b, opposite(t), upstream, lengths);
+    df_value spectrum = df_apply(b, t.opposite, upstream, lengths);
     gradient = scaled(b, spectrum, df_mul(b, scale, multiplicities(b, lengths, spectrum)));
   } else {
     df_value weights = df_div(b, scale, multiplicities(b, lengths, upstream));
-    gradient = df_apply(b, opposite(t), scaled(b, upstream, weights), lengths);
+    gradient = df_apply(b, t.opposite, scaled(b, upstream, weights), lengths);
   }
   return pad_like(b, gradient, df_input(node, input));
 }
@@ -177,27 +167,34 @@ static const df_arg reals_and_lengths[] = {
 static const df_arg spectrum_and_lengths[] = {
     DF_ARG("input", "Tcomplex", DF_COMPLEX), DF_ARG_FIXED("fft_length", DF_INT32), {0}};
 
-#define TRANSFORM(name_, label_, kind_, rules, ...)                                      \
-  {                                                                                      \
-    .name = (name_), .label = "signal." label_, .kind = (kind_), .infer = rules##_infer, \
-    .kernel = rules##_kernel, .grad = rules##_grad, __VA_ARGS__                          \
+#define TRANSFORM(name_, label_, rules, inputs_, outputs_, rank, inverse, opposite) \
+  {                                                                                 \
+    .name = (name_), .label = (label_),                                             \
+    .kind = (rank) == 1   ? DF_OP_ROWWISE                                           \
+            : (rank) == 2 ? DF_OP_MATRIXWISE                                        \
+                          : DF_OP_OTHER,                                            \
+    .inputs = (inputs_), .outputs = (outputs_),                                     \
+    .variant = &(const transform){rank, inverse, opposite}, .infer = rules##_infer, \
+    .kernel = rules##_kernel, .grad = rules##_grad,                                 \
   }
-#define COMPLEX(name, label, kind) \
-  TRANSFORM(name, label, kind, complex, .inputs = complex_inputs, .outputs = complex_outputs)
-#define FROM_REALS(name, label, kind) \
-  TRANSFORM(name, label, kind, real, .inputs = reals_and_lengths, .outputs = complex_outputs)
-#define TO_REALS(name, label, kind) \
-  TRANSFORM(name, label, kind, real, .inputs = spectrum_and_lengths, .outputs = real_outputs)
+#define FORWARD(name, label, rank, opposite) \
+  TRANSFORM(name, label, complex, complex_inputs, complex_outputs, rank, false, opposite)
+#define INVERSE(name, label, rank, opposite) \
+  TRANSFORM(name, label, complex, complex_inputs, complex_outputs, rank, true, opposite)
+#define REAL_FORWARD(name, label, rank, opposite) \
+  TRANSFORM(name, label, real, reals_and_lengths, complex_outputs, rank, false, opposite)
+#define REAL_INVERSE(name, label, rank, opposite) \
+  TRANSFORM(name, label, real, spectrum_and_lengths, real_outputs, rank, true, opposite)
 
-const df_op df_op_fft = COMPLEX("FFT", "fft", DF_OP_ROWWISE);
-const df_op df_op_ifft = COMPLEX("IFFT", "ifft", DF_OP_ROWWISE);
-const df_op df_op_rfft = FROM_REALS("RFFT", "rfft", DF_OP_ROWWISE);
-const df_op df_op_irfft = TO_REALS("IRFFT", "irfft", DF_OP_ROWWISE);
-const df_op df_op_fft_2d = COMPLEX("FFT2D", "fft2", DF_OP_MATRIXWISE);
-const df_op df_op_ifft_2d = COMPLEX("IFFT2D", "ifft2", DF_OP_MATRIXWISE);
-const df_op df_op_rfft_2d = FROM_REALS("RFFT2D", "rfft2", DF_OP_MATRIXWISE);
-const df_op df_op_irfft_2d = TO_REALS("IRFFT2D", "irfft2", DF_OP_MATRIXWISE);
-const df_op df_op_fft_3d = COMPLEX("FFT3D", "fft3", DF_OP_OTHER);
-const df_op df_op_ifft_3d = COMPLEX("IFFT3D", "ifft3", DF_OP_OTHER);
-const df_op df_op_rfft_3d = FROM_REALS("RFFT3D", "rfft3", DF_OP_OTHER);
-const df_op df_op_irfft_3d = TO_REALS("IRFFT3D", "irfft3", DF_OP_OTHER);
+const df_op df_op_fft = FORWARD("FFT", "signal.fft", 1, "IFFT");
+const df_op df_op_ifft = INVERSE("IFFT", "signal.ifft", 1, "FFT");
+const df_op df_op_rfft = REAL_FORWARD("RFFT", "signal.rfft", 1, "IRFFT");
+const df_op df_op_irfft = REAL_INVERSE("IRFFT", "signal.irfft", 1, "RFFT");
+const df_op df_op_fft_2d = FORWARD("FFT2D", "signal.fft2", 2, "IFFT2D");
+const df_op df_op_ifft_2d = INVERSE("IFFT2D", "signal.ifft2", 2, "FFT2D");
+const df_op df_op_rfft_2d = REAL_FORWARD("RFFT2D", "signal.rfft2", 2, "IRFFT2D");
+const df_op df_op_irfft_2d = REAL_INVERSE("IRFFT2D", "signal.irfft2", 2, "RFFT2D");
+const df_op df_op_fft_3d = FORWARD("FFT3D", NULL, 3, "IFFT3D");
+const df_op df_op_ifft_3d = INVERSE("IFFT3D", NULL, 3, "FFT3D");
+const df_op df_op_rfft_3d = REAL_FORWARD("RFFT3D", NULL, 3, "IRFFT3D");
+const df_op df_op_irfft_3d = REAL_INVERSE("IRFFT3D", NULL, 3, "RFFT3D");

@@ -7,19 +7,19 @@ import { beforeCast, type TensorLike } from "../../dispatch/convert.js";
 import { EagerTensor, Tensor } from "../../values/tensor.js";
 import { ops } from "../../wasm/op.js";
 import { sigmoid } from "../activations.js";
-import { choice, type Indices, settings, toInt32, toVector } from "../arguments.js";
-import { add, div, maximum, sub } from "../arithmetic.js";
+import { applyAs, choice, type Indices, settings, toInt32, toVector } from "../arguments.js";
+import { add, div, maximum, minimum, mul, sub } from "../arithmetic.js";
 import { broadcastTo } from "../layout.js";
 import { greater, less, where } from "../logic.js";
 import { log, log1p, neg } from "../math.js";
 import { shape as shapeOf } from "../sizes.js";
-import { cast } from "../values.js";
+import { cast, stopGradient } from "../values.js";
 import { foldIn, seedFor, type SeedOptions } from "./seeds.js";
 
 /** What a parameter must be, in words and as a test. */
 type Domain = [words: string, holds: (value: number) => boolean];
 
-const CHANCE: Domain = ["from 0 to 1", (p) => p >= 0 && p <= 1];
+const PROBABILITY: Domain = ["from 0 to 1", (p) => p >= 0 && p <= 1];
 const POSITIVE: Domain = ["above 0", (x) => x > 0];
 const NOT_NEGATIVE: Domain = ["at least 0", (x) => x >= 0];
 
@@ -36,7 +36,11 @@ function parameter(label: string, name: string, value: TensorLike, [words, holds
 
 const resultShape = (label: string, shape: Indices, ...parameters: Tensor[]) =>
   parameters.reduce(
-    (sizes, each) => apply(ops.BroadcastArgs, [sizes, shapeOf(each)]),
+    (sizes, each) =>
+      applyAs(label, (text) => text.replaceAll("int32[", "["), ops.BroadcastArgs, [
+        sizes,
+        shapeOf(each),
+      ]),
     toInt32(toVector(shape, label)),
   );
 
@@ -44,7 +48,7 @@ const resultShape = (label: string, shape: Indices, ...parameters: Tensor[]) =>
 const forEachElement = (x: Tensor, sizes: Tensor) =>
   x.dims?.length === 0 ? x : broadcastTo(x, sizes);
 
-// In float64, whose 52 bits tell a chance of 1e-9 from 0.
+// In float64, whose 52 bits tell a probability of 1e-9 from 0.
 const fractions = (sizes: Tensor, seed: Tensor) =>
   apply(ops.StatelessRandomUniform, [sizes, seed], { dtype: "float64" });
 
@@ -63,14 +67,14 @@ function floatDType(label: string, dtype: DType | undefined, ...parameters: unkn
   return choice(label, "dtype", dtype ?? usual, ["float32", "float64"]);
 }
 
-/** True with chance `p`, by default a half. It is bool by default. */
+/** True with probability `p`, by default a half. It is bool by default. */
 export function bernoulli(
   shape: Indices,
   ...rest: [options?: DrawOptions] | [p: TensorLike, options?: DrawOptions]
 ): Tensor {
   const label = "random.bernoulli";
   const given = settings<DrawOptions & { p?: TensorLike }>(label, rest, ["p", "dtype", "seed"]);
-  const p = parameter(label, "p", given.p ?? 0.5, CHANCE);
+  const p = parameter(label, "p", given.p ?? 0.5, PROBABILITY);
   const isTrue = less(fractions(resultShape(label, shape, p), seedFor(label, given)), p);
   return cast(isTrue, given.dtype ?? "bool");
 }
@@ -80,11 +84,19 @@ interface GammaOptions extends DrawOptions {
   rate?: TensorLike;
 }
 
-const LEAST_NORMAL = { float32: 2 ** -126, float64: 2 ** -1022 };
+/** The least samples. The gradient of a logarithm divides by them, so they leave it room of 2^26. */
+const LEAST = { float32: 2 ** -100, float64: 2 ** -996 };
+
+/** Rounds float64 samples. One that is raised to the least float32 keeps the gradient of its logarithm. */
+function toPositive(samples: Tensor, dtype: keyof typeof LEAST): Tensor {
+  const held = maximum(samples, LEAST.float64);
+  if (dtype === "float64") return held;
+  return cast(mul(held, stopGradient(maximum(div(LEAST.float32, held), 1))), dtype);
+}
 
 /**
  * Numbers of a gamma distribution of shape `alpha`, with gradients by `alpha` and `rate`. None is
- * below the least normal float, so that its logarithm is finite.
+ * 0, so its logarithm is finite.
  */
 export function gamma(
   shape: Indices,
@@ -99,10 +111,12 @@ export function gamma(
   const standard = standardGamma(resultShape(label, shape, a, rate), seedFor(label, given), a);
   // An unknown rate that is not positive must not hide behind the least float.
   const samples = div(standard, where(greater(rate, 0), rate, Number.NaN));
-  return cast(maximum(samples, LEAST_NORMAL[dtype]), dtype);
+  return toPositive(samples, dtype);
 }
 
-/** Numbers of a beta distribution, whose mean is `a / (a + b)`, with gradients by both. */
+const BELOW_ONE = { float32: 1 - 2 ** -24, float64: 1 - 2 ** -53 };
+
+/** Numbers of a beta distribution, whose mean is `a / (a + b)`, with gradients by both. None is 0 or 1. */
 export function beta(
   shape: Indices,
   a: TensorLike,
@@ -122,7 +136,7 @@ export function beta(
     const raised = standardGamma(sizes, seed(i), where(less(alpha, 0), alpha, add(alpha, 1)));
     return add(log(raised), div(log1p(neg(fractions(sizes, seed(i + 2)))), alpha));
   });
-  return cast(sigmoid(sub(x, y)), dtype);
+  return toPositive(minimum(sigmoid(sub(x, y)), BELOW_ONE[dtype]), dtype);
 }
 
 /** Counts of a Poisson distribution, whose mean is `rate`. They are int32 by default. */

@@ -4,7 +4,7 @@ import { apply } from "../../dispatch/apply.js";
 import { toDType, toIndices } from "../../dispatch/convert.js";
 import type { Tensor } from "../../values/tensor.js";
 import { ops } from "../../wasm/op.js";
-import { type Index, type Indices, toVector } from "../arguments.js";
+import { type Index, type Indices, refuseExtra, toVector } from "../arguments.js";
 import { stack } from "../joining.js";
 import { cast } from "../values.js";
 import { nextSeed, randomState } from "./state.js";
@@ -39,12 +39,15 @@ const randomBits = (label: string, shape: Indices, seed: Seed) =>
   });
 
 /** `count` new seeds, as the rows of an int64 matrix. Draws from them are independent. */
-export const split = (seed: Seed, count: Index = 2): Tensor =>
-  randomBits("random.split", [count, 2], seed);
+export function split(seed: Seed, count: Index = 2, ...rest: []): Tensor {
+  refuseExtra("random.split", rest);
+  return randomBits("random.split", [count, 2], seed);
+}
 
 /** A new seed, which is another for each integer `data`, such as the number of a step. */
-export function foldIn(seed: Seed, data: Index): Tensor {
+export function foldIn(seed: Seed, data: Index, ...rest: []): Tensor {
   const label = "random.foldIn";
+  refuseExtra(label, rest);
   const number = toInt64(data, label);
   if (number.dims?.length) throw invalid(`${label}: needs one integer, got ${describe(number)}`);
   return stack([randomBits(label, [], seed), number]);

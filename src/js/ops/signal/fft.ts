@@ -1,5 +1,5 @@
 // Discrete Fourier transforms. They take O(n log n) time for any length, and the inverses divide by n.
-import { invalid } from "../../base/errors.js";
+import { describe, invalid } from "../../base/errors.js";
 import { apply } from "../../dispatch/apply.js";
 import { type TensorLike, toTensor } from "../../dispatch/convert.js";
 import { Tensor } from "../../values/tensor.js";
@@ -15,6 +15,7 @@ import {
   toVector,
 } from "../arguments.js";
 import { roll } from "../repeating.js";
+import { stridedSlice } from "../slicing.js";
 import { cast } from "../values.js";
 import { padUpTo, toSignal, toSize } from "./axes.js";
 import { larger, minus, plus, quotient, type Size, times } from "../size-arithmetic.js";
@@ -22,35 +23,25 @@ import { larger, minus, plus, quotient, type Size, times } from "../size-arithme
 /** A float32 is a complex64 with no imaginary part. Any other dtype would be rounded. */
 export function toSpectrum(x: TensorLike, label: string, axes: number): Tensor {
   const input = toSignal(x, label, axes);
-  return input.dtype === "float32" ? cast(input, "complex64") : input;
+  if (input.dtype === "complex64") return input;
+  if (input.dtype === "float32") return cast(input, "complex64");
+  throw invalid(`${label}: needs float32 or complex64, got ${describe(input)}; cast it`);
 }
 
-const transform = (op: Op, x: TensorLike, axes: number) =>
-  apply(op, [toSpectrum(x, op.label, axes)]);
-
-/** The Fourier transform along the last axis, of complex64 or float32. It is complex64. */
-export const fft = (x: TensorLike): Tensor => transform(ops.FFT, x, 1);
-
-/** The inverse of `fft`. */
-export const ifft = (x: TensorLike): Tensor => transform(ops.IFFT, x, 1);
-
-/** The Fourier transform over the last two axes. */
-export const fft2 = (x: TensorLike): Tensor => transform(ops.FFT2D, x, 2);
-
-/** The inverse of `fft2`. */
-export const ifft2 = (x: TensorLike): Tensor => transform(ops.IFFT2D, x, 2);
-
-interface RealFftOptions<Length> {
+interface FftOptions<Length> {
   /**
-   * The length of the real signal. The input is cut or padded with zeros to fit it. By default it is
-   * the input's own, which an inverse takes to be even.
+   * The length of the signal. The input is cut or padded with zeros to fit it. By default it is the
+   * input's own, which the inverse of a real transform takes to be even.
    */
   fftLength?: Length;
 }
 
+type OneLength = Settings<Index, FftOptions<Index>>;
+type TwoLengths = Settings<Indices, FftOptions<Indices>>;
+
 /** The lengths that a user gave, one for each axis. */
 function readLengths(label: string, rest: readonly unknown[], axes: number): Size[] | undefined {
-  const { fftLength } = settings<RealFftOptions<Indices>>(label, rest, ["fftLength"]);
+  const { fftLength } = settings<FftOptions<Indices>>(label, rest, ["fftLength"]);
   if (fftLength === undefined) return undefined;
   const isList =
     fftLength instanceof Tensor ? fftLength.dims?.length === 1 : typeof fftLength === "object";
@@ -62,6 +53,35 @@ function readLengths(label: string, rest: readonly unknown[], axes: number): Siz
   }
   return lengths.map((length) => toSize(label, "fftLength", length));
 }
+
+function transform(op: Op, x: TensorLike, axes: number, rest: readonly unknown[]): Tensor {
+  const input = toSpectrum(x, op.label, axes);
+  const lengths = readLengths(op.label, rest, axes);
+  if (!lengths) return apply(op, [input]);
+  const ends = [0, ...lengths];
+  return apply(op, [
+    stridedSlice(
+      padUpTo(input, lengths),
+      ends.map(() => 0),
+      ends,
+      { ellipsisMask: 1 },
+    ),
+  ]);
+}
+
+/** The Fourier transform along the last axis, of complex64 or float32. It is complex64. */
+export const fft = (x: TensorLike, ...rest: OneLength): Tensor => transform(ops.FFT, x, 1, rest);
+
+/** The inverse of `fft`. */
+export const ifft = (x: TensorLike, ...rest: OneLength): Tensor => transform(ops.IFFT, x, 1, rest);
+
+/** The Fourier transform over the last two axes. */
+export const fft2 = (x: TensorLike, ...rest: TwoLengths): Tensor =>
+  transform(ops.FFT2D, x, 2, rest);
+
+/** The inverse of `fft2`. */
+export const ifft2 = (x: TensorLike, ...rest: TwoLengths): Tensor =>
+  transform(ops.IFFT2D, x, 2, rest);
 
 const lastSizes = (x: Tensor, axes: number): Size[] =>
   Array.from({ length: axes }, (_, i) => sizeAlong(x, i - axes));
@@ -87,22 +107,18 @@ function toReals(op: Op, x: TensorLike, axes: number, rest: readonly unknown[]):
  * The Fourier transform of float32 along the last axis. It gives the terms from frequency 0 to
  * `fftLength / 2`, of which the others are the conjugates.
  */
-export const rfft = (x: TensorLike, ...rest: Settings<Index, RealFftOptions<Index>>): Tensor =>
-  fromReals(ops.RFFT, x, 1, rest);
+export const rfft = (x: TensorLike, ...rest: OneLength): Tensor => fromReals(ops.RFFT, x, 1, rest);
 
 /** The inverse of `rfft`, as float32. To get a signal of odd length back, give `fftLength`. */
-export const irfft = (x: TensorLike, ...rest: Settings<Index, RealFftOptions<Index>>): Tensor =>
-  toReals(ops.IRFFT, x, 1, rest);
+export const irfft = (x: TensorLike, ...rest: OneLength): Tensor => toReals(ops.IRFFT, x, 1, rest);
 
 /** The same as `rfft`, over the last two axes. Only the last is halved. */
-export const rfft2 = (x: TensorLike, ...rest: Settings<Indices, RealFftOptions<Indices>>): Tensor =>
+export const rfft2 = (x: TensorLike, ...rest: TwoLengths): Tensor =>
   fromReals(ops.RFFT2D, x, 2, rest);
 
 /** The inverse of `rfft2`. */
-export const irfft2 = (
-  x: TensorLike,
-  ...rest: Settings<Indices, RealFftOptions<Indices>>
-): Tensor => toReals(ops.IRFFT2D, x, 2, rest);
+export const irfft2 = (x: TensorLike, ...rest: TwoLengths): Tensor =>
+  toReals(ops.IRFFT2D, x, 2, rest);
 
 interface ShiftOptions {
   /** One axis or several, each counted from the end if it is negative. All by default. */

@@ -1,7 +1,7 @@
 // Cutting a signal into frames, and adding frames up into a signal.
 import type { TensorLike } from "../../dispatch/convert.js";
 import type { Tensor } from "../../values/tensor.js";
-import { flag, settings, sizeAlong } from "../arguments.js";
+import { flag, refuseExtra, settings, sizeAlong } from "../arguments.js";
 import { add } from "../arithmetic.js";
 import { range } from "../creation.js";
 import { gather } from "../indexing.js";
@@ -72,8 +72,9 @@ export function frame(x: TensorLike, ...rest: Framing<PaddedFrameOptions>): Tens
  * Adds up frames that start `frameStep` apart: `[..., frames, frameLength]` to `[..., samples]`, where
  * the samples end with the last frame.
  */
-export function overlapAndAdd(frames: TensorLike, frameStep: number): Tensor {
+export function overlapAndAdd(frames: TensorLike, frameStep: number, ...rest: []): Tensor {
   const label = "signal.overlapAndAdd";
+  refuseExtra(label, rest);
   const step = toLength(label, "frameStep", frameStep);
   const input = toSignal(frames, label, 2);
   const [count, length] = [sizeAlong(input, -2), sizeAlong(input, -1)];
