@@ -17,6 +17,7 @@ const LONG = [
   "playground/firefox",
   "robustness/soak",
   "saved-model/fuzz",
+  "transforms/allocations",
   "transforms/vmap-ops",
 ];
 

@@ -1,41 +1,11 @@
 // Each allocation of the core fails in turn. The call gives ResourceExhausted or its right result,
 // nothing leaks, and the next call works.
-import assert from "node:assert/strict";
 import { it } from "node:test";
 import * as df from "defun";
 import { load, toFiles } from "defun/saved-model";
-import { core } from "../../dist/core.js";
-import { collect } from "../support/garbage.js";
-import { int, plain } from "../support/tensors.js";
+import { int } from "../support/tensors.js";
 import { inTier } from "../support/tiers.js";
-
-/** Fails the first allocation of `scenario`, then the second, and so on until it needs no more. */
-async function sweep(scenario, wanted) {
-  assert.deepEqual(plain(await scenario()), wanted);
-  const before = await collect();
-  let refusals = 0;
-  for (let n = 1, reached = true; reached; n++) {
-    let outcome;
-    core.failAllocation(n);
-    try {
-      outcome = { result: await scenario() };
-    } catch (error) {
-      outcome = { error };
-    }
-    reached = core.failAllocation(0) === 0;
-    if ("error" in outcome) {
-      const { code, stack } = outcome.error;
-      assert.ok(reached && code === "ResourceExhausted", `at allocation ${n}: ${code} ${stack}`);
-      refusals++;
-    } else {
-      // Without memory to compile, say, the executor carries on.
-      assert.deepEqual(plain(outcome.result), wanted, `at allocation ${n}`);
-    }
-    assert.ok(df.executingEagerly());
-  }
-  assert.ok(refusals > 0);
-  assert.deepEqual(await collect(), before);
-}
+import { cube, sweep } from "./allocations.js";
 
 it("in eager ops", () =>
   sweep(() => {
@@ -88,20 +58,6 @@ it("in graph mode", () =>
     df.subscribe(x, (t) => df.host(() => {}, [t], []));
     return graph.run(y, [[x, 2]]);
   }, -2));
-
-const cube = (x) =>
-  df.whileLoop(
-    (i) => i.less(2),
-    (i, y) => [
-      i.add(1),
-      df.cond(
-        i.less(1),
-        () => y.mul(x),
-        () => df.fn(df.mul)(y, x),
-      ),
-    ],
-    [0, x],
-  )[1];
 
 it("in eager gradients", () => sweep(() => df.grad(cube)(df.tensor(2)), 12));
 

@@ -54,7 +54,10 @@ for (const [how, run] of Object.entries(WAYS)) {
 
       it("is of one run, with one draw and one write", () => {
         const calls = df.variable(0);
-        const noisy = df.fn((x) => (calls.assignAdd(1), x.mul(df.random.normal([]))));
+        const noisy = df.fn((x) => {
+          calls.assignAdd(1);
+          return x.mul(df.random.normal([]));
+        });
         const [[a, b], [c, d]] = run(df.jacobian(noisy, { mode }), df.tensor([1, 1])).toArray();
         assert.deepEqual([a, Math.abs(b), Math.abs(c), calls.item()], [d, 0, 0, 1]);
       });

@@ -119,15 +119,34 @@ for (const [how, wrap] of MODES) {
     it("refuses a read of a variable that was assigned a value that varies", () => {
       const v = df.variable(0);
       const write = df.fn((x) => void v.assign(x));
-      for (const f of [(x) => v.assign(x).mul(2), (x) => (write(x), v.mul(2))]) {
+      for (const f of [
+        (x) => v.assign(x).mul(2),
+        (x) => {
+          write(x);
+          return v.mul(2);
+        },
+      ]) {
         assertRefused(() => jvp(f, [1], [1]), /read after it was assigned/, "FailedPrecondition");
       }
-      assert.equal(jvp((x) => (v.assign(x), v.assign(5).mul(x)), [1], [1])[1].item(), 5);
+      assert.equal(
+        jvp(
+          (x) => {
+            v.assign(x);
+            return v.assign(5).mul(x);
+          },
+          [1],
+          [1],
+        )[1].item(),
+        5,
+      );
     });
 
     it("draws and writes once", () => {
       const calls = df.variable(0);
-      const noisy = df.fn((x) => (calls.assignAdd(1), x.mul(df.random.normal([]))));
+      const noisy = df.fn((x) => {
+        calls.assignAdd(1);
+        return x.mul(df.random.normal([]));
+      });
       const [value, tangent] = jvp(noisy, [1], [1]);
       assert.equal(value.item(), tangent.item());
       assert.equal(calls.item(), 1);

@@ -55,7 +55,10 @@ for (const [how, wrap] of MODES) {
   it(`draws the same numbers for the gradient, and writes once, ${how}`, () => {
     const calls = df.variable(0);
     const noisy = df.fn((x) => x.mul(df.random.normal([3])));
-    const f = df.recomputeGrad((x) => (calls.assignAdd(1), loop(2, noisy)(x).sum()));
+    const f = df.recomputeGrad((x) => {
+      calls.assignAdd(1);
+      return loop(2, noisy)(x).sum();
+    });
     const [value, gradient] = wrap(df.valueAndGrad(f))(df.ones([3]));
     assertClose(gradient.sum(), value);
     assert.equal(calls.item(), 1);

@@ -416,7 +416,10 @@ describe("effects", () => {
       note(df.tensor(0));
       return df.cond(
         x.greater(1),
-        () => (note(x), x),
+        () => {
+          note(x);
+          return x;
+        },
         () => x,
       );
     };
@@ -425,7 +428,10 @@ describe("effects", () => {
   });
 
   it("checks an assertion for every element", () => {
-    const f = df.vmap((x) => (df.assert(x.less(3), "too large:", x), x));
+    const f = df.vmap((x) => {
+      df.assert(x.less(3), "too large:", x);
+      return x;
+    });
     assert.deepEqual(f([1, 2]).toArray(), [1, 2]);
     assertRefused(() => f([1, 5, 2]), /too large: 5/);
   });

@@ -68,10 +68,10 @@ static void copy_with_tangents(df_copier *c, const df_node *node, const df_value
                                df_values *outputs) {
   walk *w = c->context;
   int count = node->inputs.count;
-  df_tangent *tangents = df_new(df_tangent, count + node->outputs.count + 1);
   if (df_is_placeholder(node)) df_builder_ok(c->b, df_refuse_unbound(node));
-  if (!df_builder_ok(c->b, tangents ? DF_OK : df_error_code())) {
-    df_free(tangents);
+  df_tangent *tangents = df_new(df_tangent, count + node->outputs.count + 1);
+  if (!tangents) {
+    df_builder_ok(c->b, df_error_code());
     return;
   }
   bool varies = false;

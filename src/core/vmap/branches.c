@@ -51,8 +51,8 @@ static void add_shared_branch(df_batch_context *c, open_branch *branches, int co
     df_vec_free(&branches[i].results);
   }
   const df_node *node = NULL;
-  if (b->status == DF_OK) {
-    df_graph **made = functions.items;
+  df_graph **made = functions.items;
+  if (made && b->status == DF_OK) {
     node = df_node_is(c->node, &df_op_if) ? df_if(b, c->in[0].value, made[0], made[1], 0, NULL)
                                           : df_case(b, c->in[0].value, count, made, 0, NULL);
   }

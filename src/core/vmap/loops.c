@@ -93,8 +93,10 @@ static df_graph *settle(df_batch_context *c, loop *l, df_values *state) {
 static bool ends_unevenly(df_builder *b, const loop *l, const df_graph *body, int count) {
   df_builder probe = df_begin_body(b, l->cond->name, "");
   df_values state = {0};
+  df_builder_ok(&probe, df_vec_reserve(&state, count + 1));
   for (int i = 0; i < count; i++) df_append(&probe, &state, df_result(body->params.items[i], 0));
-  bool differs = probe.status == DF_OK && condition(&probe, l, state.items).layout != DF_SHARED;
+  bool differs =
+      state.items && probe.status == DF_OK && condition(&probe, l, state.items).layout != DF_SHARED;
   df_builder_ok(b, probe.status);
   df_vec_free(&state);
   df_builder_close(&probe);

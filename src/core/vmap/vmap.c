@@ -101,7 +101,7 @@ static void apply_rule(df_batch_context *c) {
 
 // A rule's nodes may tell less of their shapes than the node did.
 static void restore_shapes(df_batch_context *c) {
-  for (int i = 0; i < c->node->outputs.count && c->b->status == DF_OK; i++) {
+  for (int i = 0; i < c->out->count && c->b->status == DF_OK; i++) {
     df_mapped *y = &c->out->items[i];
     df_spec spec = df_batch_spec(c->job, &c->node->outputs.items[i].spec);
     if (df_is_batched(*y)) y->value = df_ensure_shape(c->b, y->value, &spec);
@@ -176,11 +176,13 @@ static void copy_batched(df_copier *c, const df_node *node, const df_value *inpu
   (void)inputs;
   const frame *f = c->context;
   df_mapped_vec in = {0}, out = {0};
+  df_builder_ok(c->b, df_vec_reserve(&in, node->inputs.count + 1));
   if (df_is_placeholder(node)) df_builder_ok(c->b, df_refuse_unbound(node));
   for (int i = 0; i < node->inputs.count; i++) {
     df_push_mapped(c->b, &in, operand_for(c, df_input(node, i)));
   }
-  if (c->b->status == DF_OK) batch_node(&(df_batch_context){c->b, f->job, node, in.items, &out});
+  if (in.items && c->b->status == DF_OK)
+    batch_node(&(df_batch_context){c->b, f->job, node, in.items, &out});
   for (int i = 0; i < node->outputs.count && i < out.count; i++) {
     df_append(c->b, outputs, define(c, df_result(node, i), out.items[i]));
   }
@@ -279,11 +281,12 @@ void df_vmap(df_builder *b, df_graph *function, df_value size, bool shares_effec
       .size = size, .shares_effects = shares_effects, .looped = looped, .nodes_left = MAX_NODES};
   df_mapped_vec in = {0}, out = {0};
   check_function(b, &job, function);
+  df_builder_ok(b, df_vec_reserve(&in, df_graph_arity(function) + 1));
   for (int i = 0; i < function->params.count; i++) df_push_mapped(b, &in, df_batched(args[i]));
   for (int i = 0; i < function->captures.count; i++) {
     df_push_mapped(b, &in, df_shared(df_capture_from(b, function, i)));
   }
-  df_batch_function(b, &job, function, in.items, &out);
+  if (in.items) df_batch_function(b, &job, function, in.items, &out);
   for (int i = 0; i < out.count; i++) df_append(b, results, df_as_batch(b, &job, out.items[i]));
   df_vec_free(&in);
   df_vec_free(&out);

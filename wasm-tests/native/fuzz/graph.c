@@ -8,11 +8,15 @@
 #include "compile/compile.h"
 #include "exec/run.h"
 #include "grad/backprop.h"
+#include "graph/function.h"
 #include "graph/print.h"
 #include "graph/verify.h"
+#include "jvp/jvp.h"
+#include "ops/array/common.h"
 #include "passes/passes.h"
 #include "passes/prune.h"
 #include "targets.h"
+#include "vmap/vmap.h"
 
 enum { MOST_FUNCTIONS = 3, MOST_NODES = 8, MOST_INPUTS = 24, MOST_VALUES = 64, MOST_RESUMES = 8 };
 
@@ -172,6 +176,53 @@ static df_graph *optimised(fuzzer *f, df_graph *function, const df_tensors *feed
   return copy ? copy : df_retain(function);
 }
 
+// `function` on a batch of up to two.
+static df_graph *vectorised(fuzzer *f, df_graph *function) {
+  df_builder b = df_begin_function(NULL, "");
+  df_values args = {0}, results = {0};
+  df_nodes looped = {0};
+  int size = fuzz_below(f->in, 3);
+  b.ordered = true;
+  for (int i = 0; i < function->params.count; i++) {
+    df_spec spec = function->params.items[i]->outputs.items[0].spec;
+    if (!df_dtype_in(spec.dtype, DF_TENSORS))
+      df_builder_ok(&b, df_invalid("a handle has no batch"));
+    if (spec.rank != DF_UNKNOWN) df_builder_ok(&b, df_spec_insert(&spec, 0, size));
+    df_append(&b, &args, df_parameter(&b, &spec, NULL));
+  }
+  df_value count = df_int(&b, size);
+  if (b.status == DF_OK) df_vmap(&b, function, count, false, args.items, &results, &looped);
+  df_graph *made = df_end_function(&b, &results);
+  df_vec_free(&args);
+  df_vec_free(&results);
+  df_vec_free(&looped);
+  return made;
+}
+
+// `function` with a tangent for each input that can have one.
+static df_graph *with_tangents(df_graph *function) {
+  int arity = df_graph_arity(function);
+  df_marks key = {.count = arity + function->results.count};
+  key.items = df_new(uint8_t, key.count + 1);
+  for (int i = 0; key.items && i < arity; i++) {
+    key.items[i] = df_is_differentiable(df_spec_of(df_result(df_graph_param(function, i), 0)));
+  }
+  const df_pushforward *p = key.items ? df_push_forward(function, &key) : NULL;
+  df_vec_free(&key);
+  return p ? df_retain(p->function) : NULL;
+}
+
+// Takes a finished function, and gives it or a transformation of it.
+static df_graph *transformed(fuzzer *f, df_graph *function) {
+  int choice = fuzz_below(f->in, 8);
+  df_graph *made = choice == 7   ? vectorised(f, function)
+                   : choice == 6 ? with_tangents(function)
+                                 : NULL;
+  if (!made) return function;
+  df_release(function);
+  return made;
+}
+
 static bool add_function(fuzzer *f) {
   df_graph *function = df_graph_new(NULL);
   if (!function) return false;
@@ -183,7 +234,7 @@ static bool add_function(fuzzer *f) {
   if (fuzz_below(f->in, 4) == 3 && count > 0) count = 1;
   bool finished = df_builder_finish(&f->b, count, f->values + f->value_count - count) == DF_OK;
   df_builder_close(&f->b);
-  f->functions[f->function_count++] = function;
+  f->functions[f->function_count++] = finished ? transformed(f, function) : function;
   return finished;
 }
 
