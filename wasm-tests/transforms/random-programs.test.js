@@ -14,8 +14,16 @@ const SETTINGS = {
 };
 
 const same = (f) => f;
-const instance = (program, nested) =>
-  instantiate({ ...program, dtype: "float64" }, nested, df.stopGradient);
+
+/** Its results have one shape, whichever branches it takes, so that they can be stacked. */
+function instance(program, nested) {
+  const made = instantiate({ ...program, dtype: "float64" }, nested, df.stopGradient);
+  const shape = [program.rows, program.columns];
+  return {
+    ...made,
+    callback: (...args) => made.callback(...args).map((y) => y.broadcastTo(shape)),
+  };
+}
 
 /** How the whole is run. */
 const WAYS = {
