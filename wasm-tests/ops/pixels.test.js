@@ -41,17 +41,29 @@ describe("fromPixels", () => {
   });
 });
 
+it("fromPixels says how many bytes it got", () =>
+  assert.throws(() => fromPixels(pair([1, 2, 3, 4])), /2 by 1 pixels .* got 4 bytes/));
+
 describe("toPixels", () => {
   it("undoes fromPixels", () =>
     assert.deepEqual(toPixels(fromPixels(pair(RGBA), { channels: 4 })), pair(RGBA)));
 
   it("scales floats, and clamps", () => {
-    assert.deepEqual(bytesOf([[[0.2, 7, -1]]]), [51, 255, 0, 255]);
+    assert.deepEqual(bytesOf([[[0.2, 1.5, -0.5]]]), [51, 255, 0, 255]);
     assert.deepEqual(bytesOf(df.variable([[Number.NaN]])), [0, 0, 0, 255]);
     assert.deepEqual(bytesOf([[true]]), [255, 255, 255, 255]);
     for (const dtype of ["int32", "int64"]) {
       assert.deepEqual(bytesOf(df.tensor([[[1, 300, -5, 9]]], { dtype })), [1, 255, 0, 9]);
     }
+  });
+
+  it("refuses floats of another range, and says how to scale them", () => {
+    const resized = df.resize(fromPixels(pair(RGBA)), [1, 2]);
+    for (const x of [resized, [[0, -1]], [[0, 1.6]], [[Infinity]]]) {
+      assert.throws(() => toPixels(x), /from 0 to 1, got .*div\(255\).*clip\(0, 1\)/);
+    }
+    assert.deepEqual(bytesOf(resized.div(255)), bytesOf(fromPixels(pair(RGBA))));
+    assert.deepEqual(bytesOf(df.tensor([[7, -1]]).clip(0, 1)), [255, 255, 255, 255, 0, 0, 0, 255]);
   });
 
   it("refuses other shapes, and a tensor that has no value", () => {

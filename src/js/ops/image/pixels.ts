@@ -88,9 +88,10 @@ export function fromPixels(source: Pixels | Drawable, options?: { channels?: 1 |
     ? (source as Pixels)
     : draw(source as Drawable);
   const given = data.length === 0 && width * height === 0 ? 1 : data.length / (width * height);
-  if (!/^Uint8/.test(data[Symbol.toStringTag]) || !CHANNELS.includes(given)) {
+  const isBytes = /^Uint8/.test(data[Symbol.toStringTag]);
+  if (!isBytes || !CHANNELS.includes(given)) {
     throw invalid(
-      `fromPixels: the data of ${width} by ${height} pixels must be 1, 3 or 4 bytes for each, got ${describe(data)}`,
+      `fromPixels: the data of ${width} by ${height} pixels must be 1, 3 or 4 bytes for each, got ${isBytes ? `${data.length} bytes` : describe(data)}`,
     );
   }
   const bytes = new Uint8Array(convert(data, given, channels).buffer);
@@ -100,7 +101,7 @@ export function fromPixels(source: Pixels | Drawable, options?: { channels?: 1 |
 /**
  * The `ImageData` of [height, width], or of [height, width, channels] with 1, 3 or 4 of those; in
  * Node, its `{data, width, height}`. Floats run from 0 to 1 and integers from 0 to 255, and are clamped
- * to that. A `canvas` is given the picture's size, and shows it.
+ * to that, but a float below -0.5 or above 1.5 is an error. A `canvas` is given the picture's size, and shows it.
  */
 export function toPixels(picture: TensorLike, options?: { canvas?: Canvas }): Rgba {
   checkOptions("toPixels", options, ["canvas"]);
@@ -116,6 +117,13 @@ export function toPixels(picture: TensorLike, options?: { canvas?: Canvas }): Rg
     throw invalid(`toPixels: expected [height,width] or [height,width,1|3|4], got ${describe(x)}`);
   }
   const levels = (x.dtype === "int64" ? x.cast("float32").concrete("toPixels") : x).storage;
+  // A model or a bicubic resize overshoots a little. Further out, the picture has another range.
+  const stray = isFloat(x) && (levels as Float32Array).find((level) => Math.abs(level - 0.5) > 1);
+  if (stray) {
+    throw invalid(
+      `toPixels: floats must run from 0 to 1, got ${stray}; use div(255) for 0 to 255, or clip(0, 1)`,
+    );
+  }
   const data = convert(
     levels as Uint8Array,
     channels,
