@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import path from "node:path";
 import { describe, it } from "node:test";
+import { gzipSync } from "node:zlib";
 import * as df from "defun";
 import { load } from "defun/models";
-import { toFiles } from "defun/saved-model";
+import { save, toFiles } from "defun/saved-model";
 import { zipSync } from "fflate";
 import { tarGz } from "../saved-model/archives.js";
 import { below, serve } from "../saved-model/server.js";
@@ -132,6 +133,121 @@ describe("a TensorFlow.js model on a server", () => {
     const options = { signal: controller.signal, onProgress: () => controller.abort() };
     await assertRejected(load(`${origin}/gone/model.json`, options), /aborted/, "Cancelled");
   });
+});
+
+/** The model with its manifest's paths replaced by `written`, and its shards under `names`. */
+function withShards(written, names = written) {
+  const files = dense({ shardBytes: 24 / written.length });
+  const [[main, json], ...shards] = edited(files, (j) => (j.weightsManifest[0].paths = written));
+  return new Map([[main, json], ...shards.map(([, bytes], i) => [names[i], bytes])]);
+}
+
+describe("the path of a shard", () => {
+  it("is the end of an address on a server", async (t) => {
+    const written = ["a.bin?v=2&key=own%2c", "my%20w.bin#part", "100%.bin", "%2541 é.bin"];
+    const files = withShards(written, ["a.bin", "my w.bin", "100%.bin", "%41 é.bin"]);
+    const asked = [];
+    const origin = await serve(t, (place, { url }) => {
+      asked.push(url);
+      return below("/m/", files)(place);
+    });
+    await check(`${origin}/m/model.json?key=all&alt=1`);
+    assert.ok(asked.includes("/m/a.bin?v=2&key=own%2c&alt=1"));
+    assert.ok(asked.includes("/m/my%20w.bin?key=all&alt=1"));
+  });
+
+  it("is a file's name elsewhere, also in an archive on a server", async (t) => {
+    const files = withShards(["a%20b.bin", "a b.bin"]);
+    await check(scratch(Object.fromEntries(files)));
+    await check(`${await serve(t, () => zipSync(Object.fromEntries(files)))}/m.zip`);
+  });
+
+  it("cannot leave the folder by an escape, and its secrets are not repeated", async () => {
+    for (const written of ["%2e%2E/a", "..%2Fa", "..%5ca", "%2Fa", "//me:SECRET@none/a?SECRET"]) {
+      const asked = [];
+      const fetch = (url) =>
+        asked.push(url) && new Response(withShards([written]).get("model.json"));
+      const loading = load("mock://host/m/model.json", { fetch });
+      await assertRejected(loading, /^(?!.*(SECRET|damaged)).*leads outside its folder/);
+      assert.equal(asked.length, 1);
+    }
+  });
+});
+
+it("a shard that fails ends the load at once, and aborts the others", async () => {
+  const files = dense({ shardBytes: 2 });
+  const waiting = [];
+  function fetch(url, { signal }) {
+    if (url.endsWith(".json")) return new Response(files.get("model.json"));
+    if (url.endsWith("shard3.bin")) return new Response("", { status: 404 });
+    return new Promise(() => waiting.push(signal));
+  }
+  const loading = load("mock://host/model.json", { fetch });
+  await assertRejected(loading, /shard3\.bin is missing/, "NotFound");
+  assert.deepEqual(
+    waiting.map(({ aborted }) => aborted),
+    Array(5).fill(true),
+  );
+});
+
+describe("files that are picked without their folders", () => {
+  const pick = (files) =>
+    Array.from(files, ([name, bytes]) => new File([bytes], path.basename(name)));
+  const twins = withShards(["g1/w.bin", "g2/w.bin"]);
+
+  it("never stand for two paths", async () => {
+    await assertRejected(load(pick(twins).slice(0, 2)), /both g1\/w\.bin and g2\/w\.bin/);
+    await assertRejected(load(pick(twins)), /2 of the given files are named w\.bin/);
+  });
+
+  it("are told apart by their webkitRelativePath", async () => {
+    const placed = ([name, bytes]) =>
+      Object.assign(pick([[name, bytes]])[0], { webkitRelativePath: `m/${name}` });
+    await check(Array.from(twins, placed));
+  });
+
+  it("may share a name only if the model does not need it", async () => {
+    for (const files of Object.values(FORMATS)) {
+      for (const [name, bytes] of files) {
+        await assertRejected(
+          load(pick([...files, [name, bytes]])),
+          /2 of the given files are named/,
+        );
+      }
+      await check(pick([...files, ["a/README", "a"], ["b/README", "b"]]));
+    }
+  });
+});
+
+it("tfjs-node's file:// and a relative path can be loaded from, and saved to", async (t) => {
+  const [start, top] = [process.cwd(), scratch(Object.fromEntries(inside("My net/", dense())))];
+  process.chdir(top);
+  t.after(() => process.chdir(start));
+  for (const place of ["./My net/model.json", "My net", `${top}/My%20net`]) {
+    await check(`file://${place}`);
+  }
+  await save({ predict }, "file://./saved");
+  await check(path.join(top, "saved"));
+});
+
+it("a graph in text may start with a byte order mark", async () => {
+  const marked = Buffer.from(`\ufeff${TEXT}`);
+  for (const source of [marked, new Map([...CLUTTER, ["g.pbtxt", marked]])]) await check(source);
+});
+
+it("a sound file that cannot be unpacked is not called damaged", async () => {
+  /** A zip with a field of each entry changed, at its offset in the central directory. */
+  function zipWith(offset, value) {
+    const zip = Buffer.from(zipSync(Object.fromEntries(dense())));
+    for (const { index } of zip.toString("latin1").matchAll(/PK\cA\cB/g))
+      zip[index + offset] = value;
+    return zip;
+  }
+  await assertRejected(load(zipWith(8, 1)), /is encrypted with a password/, "Unimplemented");
+  await assertRejected(load(zipWith(10, 12)), /is compressed with bzip2/, "Unimplemented");
+  await assertRejected(load(Buffer.from("fd377a585a000004", "hex")), /is compressed with xz/);
+  await assertRejected(load(gzipSync(BINARY.subarray(0, 99))), /gzip, and is no tar archive/);
+  await assertRejected(load(Buffer.from(`\ufeff${TEXT}`, "utf16le")), /UTF-16/);
 });
 
 it("a frozen graph opens from its bytes alone", async () => {

@@ -316,8 +316,7 @@ describe("a damaged model says what is wrong", () => {
     ]) {
       await assertRejected(
         load(manifest(({ paths }) => (paths[0] = path))),
-        /[bn]" leads outside/,
-        "DataLoss",
+        /names the shard "[^=]*", which leads outside/,
       );
     }
   });

@@ -156,6 +156,15 @@ describe("something else in the place of a model is recognised", () => {
   });
 });
 
+it("one picked file never stands for two assets of its name", async () => {
+  const files = changed("tables", MODEL, (graph) =>
+    replacing("prices.csv", "de/ids.txt")(replacing("words.txt", "e/ids.txt")(graph)),
+  );
+  files.set("ids.txt", files.get(WORDS));
+  const picked = Array.from(files, ([name, content]) => new File([content], path.basename(name)));
+  await assertRejected(load(picked), /has both assets\/d?e\/ids\.txt and assets\/d?e\/ids\.txt/);
+});
+
 describe("a model stays in its folder and within the limits", () => {
   it("an asset's name cannot lead outside", async () => {
     for (const name of ["../../a.b", "/etc/word", "c:\\a\\b.tx"]) {

@@ -124,12 +124,39 @@ describe("an error", () => {
         ),
       () => load("https://me:hunter2@[broken/m?token=SECRET"),
       () => load("s3://me:hunter2@bucket/m?token=SECRET"),
+      () => load("s3://me:hunter2@bucket/m?mail=a@b&token=SECRET"),
+      () => load("s3://me:/hunter2@bucket/m"),
+      () => load("file://me:hunter2@none/m?token=SECRET"),
+      () => load(new URL("file://none/m?token=SECRET")),
+      // This is what a browser makes of an address that lacks its scheme.
+      () =>
+        load(
+          new URL("me:hunter2@none/m?token=SECRET"),
+          throwing(() => "no such scheme"),
+        ),
     ]) {
       const error = await failure(loading());
       assert.ok(error instanceof df.DefunError);
       assert.doesNotMatch(inspect(error, { depth: 9 }), /hunter2|SECRET/);
     }
   });
+});
+
+it("an address with no scheme is a path, and is repeated without its secrets", async () => {
+  for (const [given, shown] of [
+    ["/none/m?token=SECRET", "/none/m?..."],
+    ["none:8080/m?mail=a@b&token=SECRET", "none:8080/m?..."],
+    ["none?mail=a@b&token=SECRET", "none?..."],
+    ["//none/m#SECRET", "//none/m#..."],
+    ["//me:SECRET@none/m", "//...@none/m"],
+    ["me:SE/C?RET@none/m?token=SECRET", "...@none/m?..."],
+    ["SECRET@none/m", "...@none/m"],
+    ["none/@scope/m@2", "none/@scope/m@2"],
+    ["c:\\none\\@scope", "c:\\none\\@scope"],
+  ]) {
+    const { message } = await failure(load(given));
+    assert.equal(message.split(" does not exist. It was read as a path on disk")[0], shown);
+  }
 });
 
 describe("a web page in the place of a vocabulary", async () => {

@@ -41,6 +41,7 @@ const EXPORT =
   'In Python, run keras.saving.load_model(path).export("folder"), and load that folder.';
 const ORIGINAL = "Load the SavedModel or the frozen graph that it was converted from.";
 
+const BYTE_ORDER_MARK = /^\xef\xbb\xbf/;
 const KERAS_CONFIG = /^\s*\{\s*"(module|class_name)"/;
 /** The lengths at the start of a binary graph may spell that of JSON, which never has this byte. */
 const NODE_OP_TAG = "\x12";
@@ -101,7 +102,7 @@ const HEAD_BYTES = 1024;
 
 function formatOf(bytes: Uint8Array): Format | undefined {
   const head = String.fromCharCode(...bytes.subarray(0, HEAD_BYTES));
-  return FORMATS.find((format) => format.starts(head, bytes));
+  return FORMATS.find((format) => format.starts(head.replace(BYTE_ORDER_MARK, ""), bytes));
 }
 
 /** Most JSON files are no models, and a model's keys may come in any order. */

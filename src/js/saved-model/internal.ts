@@ -11,7 +11,7 @@ export {
   wholeOf,
 } from "./files/files.js";
 export { noModel } from "./files/locate.js";
-export { joined } from "./files/request.js";
+export { joined, withoutSecrets } from "./files/request.js";
 
 // TensorFlow's formats.
 export { canHold, dtypeOf, typeName, typeNumber } from "./format/dtypes.js";

@@ -13,10 +13,10 @@ import {
   type Numbers,
   numbersIn,
   parsing,
-  staysInside,
   typeNumber,
   wholeOf,
 } from "../../saved-model/internal.js";
+import { type ShardPath, shardPath } from "./shard-path.js";
 
 export interface Weight {
   dtype: string;
@@ -37,7 +37,7 @@ interface Entry {
 }
 
 interface Group {
-  paths: readonly string[];
+  paths: readonly ShardPath[];
   entries: readonly Entry[];
 }
 
@@ -71,14 +71,17 @@ function entryOf(json: unknown): Entry {
   return { ...entry, stored, affine: isAffine ? { min, scale } : undefined };
 }
 
-function groupsOf(file: string, manifest: unknown): Group[] {
+function groupsOf(file: string, manifest: unknown, isServed: boolean): Group[] {
   if (!Array.isArray(manifest)) throw new Malformed("its weightsManifest is no array");
   const groups = manifest.map((json): Group => {
     const { paths, weights } = isPlainObject(json) ? json : ({} as Record<string, unknown>);
     if (!Array.isArray(paths) || !Array.isArray(weights)) {
       throw new Malformed("a group of weights lacks its paths or its weights");
     }
-    return { paths: paths.map((path) => shardPath(file, path)), entries: weights.map(entryOf) };
+    return {
+      paths: paths.map((path) => shardPath(file, path, isServed)),
+      entries: weights.map(entryOf),
+    };
   });
   checkLimit(file, sum(groups.map(({ paths }) => paths.length)), LIMITS.files, "shards");
   const decoded = groups.flatMap(({ entries }) =>
@@ -88,33 +91,18 @@ function groupsOf(file: string, manifest: unknown): Group[] {
   return groups;
 }
 
-function shardPath(file: string, written: unknown): string {
-  if (typeof written !== "string") throw new Malformed("the path of a shard is no string");
-  const path = written.replace(/^(\.\/)+/, "");
-  if (staysInside(path)) return path;
-  const name = JSON.stringify(written.replace(/\?.*/s, ""));
-  throw damaged(file, `its shard ${name} leads outside its folder`);
-}
-
-/** Calls `read` for each item, with a few calls under way at a time. All have ended when it does. */
+/** Calls `read` for each item, with a few calls under way at a time. It fails as soon as one does. */
 async function mapConcurrently<T, R>(
   items: readonly T[],
   read: (item: T) => Promise<R>,
 ): Promise<R[]> {
   const results: R[] = [];
-  const errors: unknown[] = [];
   let next = 0;
   async function work(): Promise<void> {
-    while (next < items.length && errors.length === 0) {
-      const i = next++;
-      await read(items[i]).then(
-        (result) => (results[i] = result),
-        (error) => (errors[i] = error),
-      );
-    }
+    for (let i = next++; i < items.length; i = next++) results[i] = await read(items[i]);
   }
-  await Promise.all(Array.from({ length: SHARDS_AT_ONCE }, work));
-  if (errors.length > 0) throw Object.values(errors)[0];
+  const workers = Array.from({ length: SHARDS_AT_ONCE }, work);
+  await Promise.all(workers).finally(() => (next = items.length));
   return results;
 }
 
@@ -168,14 +156,14 @@ export async function readWeights(
   file: string,
   manifest: unknown,
 ): Promise<Map<string, Weight>> {
-  const groups = parsing(file, () => groupsOf(file, manifest));
+  const groups = parsing(file, () => groupsOf(file, manifest, files.isServed));
   files.expect(sum(groups.flatMap(({ entries }) => entries.map(bytesOf))));
   let total = 0;
   const shards = await mapConcurrently(
     groups.flatMap(({ paths }) => paths),
-    async (path) => {
+    async ({ path, query }) => {
       const name = files.describe(path);
-      const shard = await files.require(path, "its JSON file and each shard that it names");
+      const shard = await files.require(path, "its JSON file and each shard that it names", query);
       checkLimit(file, (total += shard.size), LIMITS.bytes, "bytes of weights or more");
       const bytes = await wholeOf(name, shard);
       // Some servers call all that they do not know HTML.
@@ -191,7 +179,8 @@ export async function readWeights(
     const listed = readGroup(group, bytes, weights);
     // Shards have no checksums, so their size is all that can show them to be the wrong ones.
     if (listed === bytes.length) continue;
-    const names = group.paths.slice(0, 3).join(", ") + (group.paths.length > 3 ? ", ..." : "");
+    const paths = group.paths.map(({ path }) => path);
+    const names = paths.slice(0, 3).join(", ") + (paths.length > 3 ? ", ..." : "");
     const cause = listed > bytes.length ? "one is truncated, or they are" : "they may be";
     throw (
       own.find(({ stub }) => stub)?.stub ??

@@ -19,11 +19,19 @@ const CHECKPOINT =
   "tf.saved_model.save.";
 const other = (format: string) =>
   `is ${format} model, not a SavedModel. Load the SavedModel that it was converted from.`;
+const packed = (format: string) =>
+  `is compressed with ${format}, which defun does not read. Unpack it, and load the folder.`;
 
 const BY_CONTENT: [RegExp, string][] = [
   [/^\x89HDF\r\n/, H5],
   [/^\s*\{.*"(modelTopology|weightsManifest|graph-model|layers-model)"/s, TFJS],
   [/^.{4}TFL3/s, other("a TensorFlow Lite")],
+  [/^\xfd7zXZ\0/, packed("xz")],
+  [/^BZh\d1AY&SY/, packed("bzip2")],
+  [/^\(\xb5\/\xfd/, packed("Zstandard")],
+  [/^7z\xbc\xaf'/, packed("7-Zip")],
+  [/^Rar!/, packed("RAR")],
+  [/^(\xff\xfe|\xfe\xff\0)([\s!-~]\0){8}/, "is text in UTF-16. Save it as UTF-8."],
 ];
 
 const BY_NAME: [RegExp, string][] = [

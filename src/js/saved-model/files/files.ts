@@ -18,8 +18,10 @@ export interface ModelFile {
 export interface Folder {
   /** What messages call a file; "" is the folder itself. */
   describe(path: string): string;
-  /** Undefined if there is no such file. */
-  open(path: string): Promise<ModelFile | undefined>;
+  /** Undefined if there is no such file. Only a server is sent the `query`. */
+  open(path: string, query?: string): Promise<ModelFile | undefined>;
+  /** Whether each file is asked of a server. */
+  isServed?: boolean;
 }
 
 /** The folder of one model. */
@@ -90,11 +92,13 @@ export function wholeOf(name: string, file: ModelFile): Promise<Uint8Array> {
 
 export class ModelFiles {
   readonly main: string;
+  readonly isServed: boolean;
   readonly #store: Store;
   readonly #meter: Meter;
 
   constructor(store: Store, meter: Meter) {
     this.main = store.main;
+    this.isServed = store.isServed ?? false;
     this.#store = store;
     this.#meter = meter;
   }
@@ -103,9 +107,9 @@ export class ModelFiles {
     return this.#store.describe(path);
   }
 
-  async find(path: string): Promise<ModelFile | undefined> {
+  async find(path: string, query?: string): Promise<ModelFile | undefined> {
     this.#meter.count(0);
-    const file = await this.#store.open(path);
+    const file = await this.#store.open(path, query);
     if (!file) return undefined;
     const read = async (offset: number, length: number) => {
       const bytes = await file.read(offset, length);
@@ -119,8 +123,9 @@ export class ModelFiles {
   async require(
     path: string,
     needs = "its whole folder, with variables/ and assets/",
+    query?: string,
   ): Promise<ModelFile> {
-    const file = await this.find(path);
+    const file = await this.find(path, query);
     if (file) return file;
     const name = this.describe(path);
     throw new DefunError(

@@ -143,8 +143,11 @@ export async function folderStore(place: string | URL, opening: Opening): Promis
   if (main === MODEL_FILE && versionIn(system, parent)) return snapshotOf(system, parent);
   const file = openFile(system, given);
   if (!file) {
-    const cure = "Give a model's folder, or an archive.";
-    throw new DefunError("NotFound", `${withoutSecrets(given)} does not exist. ${cure}`);
+    throw new DefunError(
+      "NotFound",
+      `${withoutSecrets(given)} does not exist. It was read as a path on disk: give that of a ` +
+        "model's folder or of an archive, or a whole address that starts with https://.",
+    );
   }
   try {
     const store = await singleFileStore(plainFolder(system, parent), main, file, opening);

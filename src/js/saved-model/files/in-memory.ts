@@ -35,20 +35,45 @@ export async function mapStore(
   entries: Iterable<readonly [unknown, unknown]>,
   opening: Opening,
 ): Promise<Store> {
-  const files = new Map(Array.from(entries, ([path, file]) => [normalizePath(String(path)), file]));
+  const files = new Map<string, Set<unknown>>();
+  for (const [path, content] of entries) {
+    const key = normalizePath(String(path));
+    files.set(key, (files.get(key) ?? new Set()).add(content));
+  }
   const visible = [...files.keys()].filter((path) => !isClutter(path));
   // Files that were picked one by one have lost their folders.
   const flat = visible.every((path) => !path.includes("/"));
+  /** The path that each file has been taken for. */
+  const taken = new Map<string, string>();
+
+  function fileAt(path: string): ModelFile | undefined {
+    const key = flat ? baseName(path) : path;
+    const contents = files.get(key);
+    if (!contents) return undefined;
+    const earlier = taken.get(key) ?? path;
+    if (earlier !== path) {
+      throw invalid(
+        `The model has both ${earlier} and ${path}, which cannot be told apart among files ` +
+          "without their folders. Give its whole folder, or an archive of it.",
+      );
+    }
+    if (contents.size > 1) {
+      throw invalid(
+        `${contents.size} of the given files are named ${key}. Give the files of one model, ` +
+          "its whole folder, or an archive of it.",
+      );
+    }
+    taken.set(key, path);
+    return fileOf(key, [...contents][0]);
+  }
+
   const folder: Folder = {
     describe: (path) => path || "the given files",
-    async open(path) {
-      const key = normalizePath(flat ? baseName(path) : path);
-      return files.has(key) ? fileOf(key, files.get(key)) : undefined;
-    },
+    open: async (path) => fileAt(normalizePath(path)),
   };
   const [first] = visible;
   if (visible.length !== 1 || isModelFile(baseName(first))) {
     return locate(folder, visible, opening.others);
   }
-  return singleFileStore(folder, first, fileOf(first, files.get(first)), opening);
+  return singleFileStore(folder, first, fileAt(first)!, opening);
 }

@@ -1,5 +1,7 @@
 // Node's file system, reached so that a bundler for the browser sees no import of it.
 import { DefunError } from "../../index.js";
+import { invalid } from "../../internal.js";
+import { withoutSecrets } from "./request.js";
 
 export interface Stats {
   ino: bigint;
@@ -59,8 +61,21 @@ export async function nodeSystem(): Promise<System> {
       async (name) => (await import(/* @vite-ignore */ /* webpackIgnore: true */ name)).default,
     ),
   );
-  const pathOf = (place: string | URL) =>
-    typeof place === "string" ? place : url.fileURLToPath(place.href);
+  function pathOf(place: string | URL): string {
+    if (typeof place === "string") {
+      if (!/^file:/i.test(place)) return place;
+      // tfjs-node takes what follows "file://" for a path. Only on Windows can it be a host.
+      const rest = /^file:\/\/(?!\/|localhost\/)(.+)/is.exec(place)?.[1];
+      if (rest && (path.sep === "/" || rest.startsWith("."))) return rest;
+    }
+    const address = typeof place === "string" ? place : place.href;
+    try {
+      return url.fileURLToPath(address);
+    } catch (error) {
+      const { message } = error as Error;
+      throw invalid(`${withoutSecrets(address)} names no file (${message}). Give its path.`);
+    }
+  }
   return { fs, path, pathOf, process: process()! };
 }
 

@@ -20,12 +20,16 @@ export interface Download {
   isPage: boolean | undefined;
 }
 
-/** `text`, with the credentials, the query and the fragment taken out of each address in it. */
-export const withoutSecrets = (text: string): string =>
-  text.replace(/(:\/\/)(?:[^/:\s]*(?::(?!\d+\/)\S*)?@)?([^?#\s]*)\S*/g, "$1$2");
+/** A password may hold any character. What follows a drive's colon, or a port's, is none. */
+const CREDENTIALS =
+  /^((?:[\w+.-]+:)?\/\/)?(?:[^/\\:?#]*:(?![/\\]|\d+[/?#])(?:[^?#]*|.*?)|[^/\\?#]+|(?<=\/\/)[^/:]*:\/[^?#]*)@/s;
+
+/** An address, even one that lacks its scheme, with dots for its credentials and its query. */
+export const withoutSecrets = (address: string): string =>
+  address.replace(CREDENTIALS, "$1...@").replace(/([?#]).+/s, "$1...");
 
 export const nameOf = (url: URL): string =>
-  url.host ? `${url.protocol}//${url.host}${url.pathname}` : url.href.slice(0, 60);
+  url.host ? `${url.protocol}//${url.host}${url.pathname}` : withoutSecrets(url.href).slice(0, 60);
 
 /** The bytes that the text of an address stands for, one to a character. */
 const unescaped = (part: string) =>
@@ -43,7 +47,10 @@ function censored(text: string, url: URL): string {
   ];
   return secrets
     .flatMap((secret) => (secret ? [secret, unescaped(secret)] : []))
-    .reduce((rest, secret) => rest.replaceAll(secret, "..."), withoutSecrets(text))
+    .reduce(
+      (rest, secret) => rest.replaceAll(secret, "..."),
+      text.replace(/\/\/\S+/g, withoutSecrets),
+    )
     .replace(/\b(Bearer|Basic) [^\s"']+/g, "$1 ...");
 }
 

@@ -29,7 +29,9 @@ export async function singleFileStore(
   const head = await headOf(file);
   if (isArchive(head)) return archiveStore(name, await wholeOf(name, file), opening);
   if (opening.others || isModelFile(main)) {
-    return { ...folder, main, open: async (path) => (path === main ? file : folder.open(path)) };
+    const open: Folder["open"] = async (path, query) =>
+      path === main ? file : folder.open(path, query);
+    return { ...folder, main, open };
   }
   throw (
     diagnose(name, head, file.isPage) ??

@@ -46,7 +46,8 @@ function storeOf(
   if (typeof source === "string" && source !== "") {
     // A `fetch` of the caller's may know further schemes.
     const isAddress =
-      /^(https?|file|blob|data):/i.test(source) || (request.fetch && /^\w{2,}:\/\//.test(source));
+      /^(https?|blob|data):/i.test(source) ||
+      (request.fetch && /^(?!file:)\w{2,}:\/\//i.test(source));
     if (hasFileSystem() && !isAddress) return folderStore(source, opening);
     return storeOf(label, toUrl(label, source), request, opening);
   }
@@ -115,12 +116,19 @@ export async function reading<T>(
   const own = detached(source);
   for (let retries = 0; ; retries++) {
     stopIfAborted(signal);
+    // When one file fails, others may still be on their way. They end with the attempt.
+    const attempt = new AbortController();
+    const abort = () => attempt.abort(signal?.reason);
+    signal?.addEventListener("abort", abort);
     try {
-      const meter = new Meter(signal, onProgress);
-      const request = { fetch, signal, revalidate: retries > 0 };
+      const meter = new Meter(attempt.signal, onProgress);
+      const request = { fetch, signal: attempt.signal, revalidate: retries > 0 };
       return await readOnce(await storeOf(label, own, request, { meter, others }), meter, read);
     } catch (error) {
       if (!(error instanceof Replaced) || retries === RETRY_DELAYS_MS.length) throw error;
+    } finally {
+      signal?.removeEventListener("abort", abort);
+      abort();
     }
     await sleep(RETRY_DELAYS_MS[retries]);
   }

@@ -15,6 +15,7 @@ const BLOCK_BYTES = 512;
 function gunzipped(name: string, gzip: Uint8Array, signal: AbortSignal | undefined) {
   let read = 0;
   let unpacked = 0;
+  const noTar = () => invalid(`${name} is compressed with gzip, and is no tar archive. Unpack it.`);
   const chunks = new ReadableStream<BufferSource>({
     pull(stream) {
       if (read >= gzip.length) stream.close();
@@ -24,11 +25,12 @@ function gunzipped(name: string, gzip: Uint8Array, signal: AbortSignal | undefin
   const guard = new TransformStream<Uint8Array, Uint8Array>({
     transform(chunk, stream) {
       stopIfAborted(signal);
-      if (unpacked === 0 && chunk.length >= BLOCK_BYTES && !isTar(chunk)) {
-        throw invalid(`${name} is compressed with gzip, and is no tar archive. Unpack it.`);
-      }
+      if (unpacked === 0 && chunk.length >= BLOCK_BYTES && !isTar(chunk)) throw noTar();
       checkLimit(`${name}, unpacked,`, (unpacked += chunk.length), LIMITS.bytes, "bytes or more");
       stream.enqueue(chunk);
+    },
+    flush() {
+      if (unpacked < BLOCK_BYTES) throw noTar();
     },
   });
   return chunks.pipeThrough(new DecompressionStream("gzip")).pipeThrough(guard);

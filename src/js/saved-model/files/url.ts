@@ -22,6 +22,8 @@ const MOVE_MS = 100;
 /** Firebase and Cloud Storage's JSON API take an object's whole name as one part of the path. */
 const OBJECT_API = /\/b\/[^/]+\/o\/[^/]+$/;
 
+const parameterOf = (pair: string) => pair.split("=")[0];
+
 /** The addresses of a folder's files, which have its query too. */
 class Addresses {
   readonly #url: URL;
@@ -42,8 +44,17 @@ class Addresses {
     this.last = last;
   }
 
-  of(path: string): URL {
+  /** A file's own `query` is added to the folder's, and prevails where both have a parameter. */
+  of(path: string, query?: string): URL {
     const url = new URL(this.#url);
+    if (query) {
+      // A signed query must stay as it is spelt, which URLSearchParams would change.
+      const own = new Set(query.split("&").map(parameterOf));
+      const pairs = url.search.slice(1).split("&");
+      url.search = [query, ...pairs.filter((pair) => pair && !own.has(parameterOf(pair)))].join(
+        "&",
+      );
+    }
     url.pathname = this.#prefix + path.split("/").map(encodeURIComponent).join(this.#slash);
     return url;
   }
@@ -102,9 +113,10 @@ class Server {
     const folder: Folder = {
       describe: (path) =>
         nameOf(path === main && main === addresses.last ? url : addresses.of(path)),
-      async open(path) {
+      isServed: true,
+      async open(path, query) {
         if (!url.host) return undefined;
-        const other = await download(addresses.of(path), { ...request, onChunk });
+        const other = await download(addresses.of(path, query), { ...request, onChunk });
         if (isModelFile(main)) downloads.set(path, other);
         return other && fileOf(other);
       },

@@ -1,5 +1,6 @@
 // The files of a zip.
 import { unzipSync, zipSync } from "fflate";
+import { DefunError } from "../../index.js";
 import { crc32 } from "../format/crc.js";
 import { checkLimit, damaged, decoding, LIMITS, parsing } from "../format/limits.js";
 import { pathInArchive } from "../format/paths.js";
@@ -9,6 +10,24 @@ const DIRECTORY_RECORD = 0x02014b50;
 const END_RECORD = 0x06054b50;
 /** Info-ZIP's extra field: a version, the checksum of the plain name, and the name in UTF-8. */
 const UNICODE_PATH = 0x7075;
+
+const ENCRYPTED = 1;
+const [STORED, DEFLATED] = [0, 8];
+const OTHER_METHODS: Record<number, string | undefined> = {
+  9: "Deflate64",
+  12: "bzip2",
+  14: "LZMA",
+  93: "Zstandard",
+  95: "xz",
+  98: "PPMd",
+};
+
+interface Entry {
+  name: string;
+  checksum: number;
+  flags: number;
+  method: number;
+}
 
 /** The upper half of code page 437. */
 const CP437 =
@@ -37,8 +56,8 @@ function decodeName(plain: Uint8Array, extra: Uint8Array): string {
   }
 }
 
-/** What fflate does not tell of each entry: its checksum, and its name in any encoding. */
-function directoryOf(zip: Uint8Array): { name: string; checksum: number }[] {
+/** What fflate does not tell of each entry: its checksum, its flags, and its name in any encoding. */
+function directoryOf(zip: Uint8Array): Entry[] {
   const view = viewOf(zip);
   let end = zip.length - 22;
   while (view.getUint32(end, true) !== END_RECORD) end--;
@@ -48,25 +67,38 @@ function directoryOf(zip: Uint8Array): { name: string; checksum: number }[] {
   const records = [];
   while (view.getUint32(at, true) === DIRECTORY_RECORD && records.length <= LIMITS.files) {
     const checksum = view.getUint32(at + 16, true);
-    const lengths = [28, 30, 32].map((field) => view.getUint16(at + field, true));
+    const fields = [8, 10, 28, 30, 32].map((field) => view.getUint16(at + field, true));
+    const [flags, method, ...lengths] = fields;
     at += 46;
     const [name, extra] = lengths.map((length) => zip.subarray(at, (at += length)));
-    records.push({ name: decodeName(name, extra), checksum });
+    records.push({ name: decodeName(name, extra), checksum, flags, method });
   }
   return records;
+}
+
+function checkReadable(file: string, { flags, method }: Entry): void {
+  const refusal = (what: string) =>
+    new DefunError(
+      "Unimplemented",
+      `${file} is ${what}, which defun does not read. Unpack the zip, and load the folder.`,
+    );
+  if (flags & ENCRYPTED) throw refusal("encrypted with a password");
+  if (method === STORED || method === DEFLATED) return;
+  throw refusal(`compressed with ${OTHER_METHODS[method] ?? `method ${method}`}`);
 }
 
 /** `name` is what messages call the zip. Files are unpacked only when they are asked for. */
 export function filesInZip(name: string, zip: Uint8Array): Map<string, () => ModelFile> {
   let unpacked = 0;
-  function unpack(file: string, index: number, size: number, checksum: number): ModelFile {
+  function unpack(file: string, index: number, size: number, entry: Entry): ModelFile {
+    checkReadable(file, entry);
     checkLimit(file, size, LIMITS.bytes);
     checkLimit(`${name}, unpacked,`, (unpacked += size), LIMITS.bytes);
     let seen = 0;
     const filter = () => seen++ === index;
     const [bytes] = parsing(file, () => decoding(() => Object.values(unzipSync(zip, { filter }))));
-    if (bytes && crc32(bytes) === checksum) return inMemory(bytes);
-    throw damaged(file, "it has the wrong checksum, or needs a password");
+    if (bytes && crc32(bytes) === entry.checksum) return inMemory(bytes);
+    throw damaged(file, "it has the wrong checksum");
   }
 
   const files = new Map<string, () => ModelFile>();
@@ -80,7 +112,7 @@ export function filesInZip(name: string, zip: Uint8Array): Map<string, () => Mod
         const record = directory[index];
         if (/(^|[/\\])$/.test(record.name)) return false;
         const path = pathInArchive(name, record.name);
-        files.set(path, () => unpack(`${path} in ${name}`, index, originalSize, record.checksum));
+        files.set(path, () => unpack(`${path} in ${name}`, index, originalSize, record));
         return false;
       },
     });
