@@ -1,5 +1,5 @@
-// Hamiltonian Monte Carlo. The sampler is written for one chain, and vmap runs
-// 64 of them at once. Each has a seed of its own, so every run is the same.
+// Hamiltonian Monte Carlo. The sampler is written for one chain, and vmap
+// runs 64 at once. Each has a seed of its own, so every run is the same.
 import * as df from "defun";
 import { heatmap, plot } from "./lib/display.js";
 
@@ -36,7 +36,8 @@ function transition(position, seed) {
 function chain(seed) {
   const [first, rest] = df.random.split(seed);
   const start = df.random.uniform([2], -1, 1, { seed: first });
-  return df.scan(transition, start, df.random.split(rest, WARM_UP + SAMPLES))[1];
+  const seeds = df.random.split(rest, WARM_UP + SAMPLES);
+  return df.scan(transition, start, seeds)[1];
 }
 
 const sample = df.fn(df.vmap(chain));
@@ -56,5 +57,6 @@ for (const i of a.keys()) paths.add(i, { first: a[i], second: b[i], third: c[i] 
 const BINS = 36;
 const bin = (distance) => distance.mul(BINS / 6).clip(0, BINS - 1).cast("int32");
 const cells = bin(y.neg().add(4.5)).mul(BINS).add(bin(x.add(3)));
-const counts = df.segmentSum(df.onesLike(x), cells, BINS * BINS);
+const inside = x.abs().maximum(y.sub(1.5).abs()).less(3);
+const counts = df.segmentSum(inside.cast("float32"), cells, BINS * BINS);
 heatmap("Where the samples lie", counts.reshape([BINS, BINS]));

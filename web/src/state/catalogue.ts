@@ -31,7 +31,7 @@ export const CATALOGUE: { group: string; examples: [id: string, title: string][]
     group: "Science",
     examples: [
       ["gaussian-process", "A Gaussian process"],
-      ["hamiltonian", "Hamiltonian Monte Carlo under vmap"],
+      ["hamiltonian", "Monte Carlo under vmap"],
       ["spectrogram", "A spectrogram, and denoising"],
     ],
   },
