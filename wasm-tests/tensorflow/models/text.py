@@ -14,6 +14,8 @@ raw = tf.raw_ops
 NONE = np.array([], object)
 LINES = ["Ab  c-12.", "", "straße ΟΔΟΣ İ 日本😀", "a\nb\0c"]
 MALFORMED = [b"a\xffb ", b"\xe2\x82x\xc0\x80", b"\xf0\x9f\x98", b"x \x80\x01"]
+# Surrogates, each encoded as if it were a character, and bad bytes beside the ends of lines.
+ILL_FORMED = [b"hi \xed\xa0\xbd\xed\xb8\x80", b"\xed\xb8\x80", b"caf\xe9 ok", b"a\n\xff\nb\xed\xa0 \xf0\x9f\x98\x80\xe9"]
 REWRITES = [
     (r"\b", "|"),
     (r"x*", "-"),
@@ -28,6 +30,13 @@ REWRITES = [
     (r"a", r"\1"),
     (r"(a)", r"x\qy"),
     (r"", "."),
+    (r"(?m)$", "#"),
+    (r"(?m:\w$)|k$|(?m)^$", "#"),
+    (r"[^a-z ]", ""),
+    (r"(?s)(.)(.)?", r"\2\1"),
+    (r"\p{Cs}", "?"),
+    (r"[\x{D800}-\x{DFFF}]+", "?"),
+    (r"c|\Qa", "_"),
 ]
 
 
@@ -96,8 +105,8 @@ def text_ops(folder: Path) -> Iterator[Call]:
     scripts = [-1, 0, 65, 0x301, 0x378, 0x3A9, 0x65E5, 0xD800, 0x1E900, 0x110000]
     packed = b"abc" * 20000
     cases = {
-        "StaticRegexReplace": (replaced, [LINES], [MALFORMED], [NONE]),
-        "StaticRegexFullMatch": (matched, [LINES], [MALFORMED], [NONE]),
+        "StaticRegexReplace": (replaced, [LINES], [MALFORMED], [ILL_FORMED], [NONE]),
+        "StaticRegexFullMatch": (matched, [LINES], [MALFORMED], [ILL_FORMED], [NONE]),
         "Regex": (with_pattern, [LINES, "[a-c]"], [LINES, ".*"], Refused([LINES, "(?=a)"])),
         "Case": (
             lambda x: [tf.strings.lower(x, "utf-8"), tf.strings.upper(x, "utf-8")],
@@ -113,7 +122,7 @@ def text_ops(folder: Path) -> Iterator[Call]:
         "UnicodeScript": (tf.strings.unicode_script, [scripts], [[]]),
         "StringNGrams": (
             ngrams,
-            *([list("abcd"), [0, 3, 3, 4]], [NONE, [0, 0]], Refused([list("ab"), [0, 1]])),
+            *([list("abcd"), [0, 3, 3, 4]], [NONE, [0, 0]], [["", "long" * 300, "é"], [0, 3]], Refused([list("ab"), [0, 1]])),
         ),
         "UnsortedSegmentJoin": (
             lambda x, ids: tf.strings.unsorted_segment_join(x, ids, 3, "+"),

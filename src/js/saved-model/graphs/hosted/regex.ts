@@ -1,12 +1,11 @@
 // Regular expressions in RE2's syntax, as TensorFlow has them. A search takes linear time.
-import { type Matcher, RE2JS, RE2JSException } from "re2js";
+import { RE2JS, RE2JSException } from "re2js";
 import { DefunError } from "../../../index.js";
 import { invalid } from "../../../internal.js";
 import { checkLimit, LIMITS } from "../../format/limits.js";
 import { text } from "../../format/protobuf.js";
 import { byteString } from "../../format/table.js";
 import type { RawTensor } from "../../format/values.js";
-import { MALFORMED, readUtf8 } from "./characters.js";
 import {
   mapStrings,
   NO_BYTES,
@@ -16,6 +15,7 @@ import {
   stringsOf,
 } from "./elements.js";
 import type { HostedOps } from "./hosted-op.js";
+import { matchesWhole, searcher } from "./searching.js";
 
 function compile(pattern: Uint8Array = NO_BYTES): RE2JS {
   checkLimit("the pattern", pattern.length, LIMITS.patternSize);
@@ -39,51 +39,6 @@ function compiler(): (pattern: RawTensor) => RE2JS {
     const source = byteString(bytes);
     if (last?.source !== source) last = { source, regex: compile(bytes) };
     return last.regex;
-  };
-}
-
-/** The offset of the first byte from `at` on that is not UTF-8, or else the length. */
-function endOfText(bytes: Uint8Array, at: number): number {
-  while (at < bytes.length) {
-    const [code, length] = readUtf8(bytes, at);
-    if (code === MALFORMED) break;
-    at += length;
-  }
-  return at;
-}
-
-/** The parts of a pattern in which `$` is a plain character, and else `$` and `\z`. */
-const ANCHORS = /\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]|\$/gs;
-
-/** For a stretch of text that is not the end of its string. In multi-line mode `$` stays. */
-function withoutEnd(regex: RE2JS): RE2JS {
-  const ends = /\(\?[a-zU]*m/.test(regex.pattern()) ? ["\\z"] : ["\\z", "$"];
-  const never = "(?:\\b\\B)";
-  return RE2JS.compile(
-    regex.pattern().replace(ANCHORS, (part) => (ends.includes(part) ? never : part)),
-  );
-}
-
-/**
- * Finds the matches that RE2 replaces, each as the matcher at that point. In RE2 nothing matches a
- * byte that is not UTF-8, where re2js takes it for U+FFFD. So the text is searched up to each such byte.
- */
-function searcher(regex: RE2JS): (bytes: Uint8Array) => Generator<Matcher> {
-  let inner: RE2JS | undefined;
-  return function* (bytes) {
-    let lastEnd = -1;
-    for (let at = 0, end = 0; at <= bytes.length; at = end + 1) {
-      end = endOfText(bytes, at);
-      const pattern = end < bytes.length ? (inner ??= withoutEnd(regex)) : regex;
-      const matcher = pattern.matcher(bytes.subarray(0, end));
-      while (at <= end && matcher.find(at)) {
-        at = matcher.end();
-        // An empty match does not count right after another match.
-        if (at > lastEnd) yield matcher;
-        else at += at < end ? readUtf8(bytes, at)[1] : 1;
-        lastEnd = matcher.end();
-      }
-    }
   };
 }
 
@@ -112,14 +67,13 @@ function replacer(regex: RE2JS, rewrite: Uint8Array = NO_BYTES, isGlobal = true)
     const parts: Uint8Array[] = [];
     let end = 0;
     for (const match of lacksGroup ? [] : matchesIn(bytes)) {
-      parts.push(bytes.subarray(end, match.start()));
+      const [from, to] = match(0);
+      parts.push(bytes.subarray(end, from));
       for (const part of template) {
-        parts.push(
-          typeof part === "number" ? bytes.subarray(match.start(part), match.end(part)) : part,
-        );
+        parts.push(typeof part === "number" ? bytes.subarray(...match(part)) : part);
       }
       checkLimit("a result", parts.length, LIMITS.hostedElements, "pieces or more");
-      end = match.end();
+      end = to;
       if (!isGlobal) break;
     }
     return parts.length > 0 ? maker.join([...parts, bytes.subarray(end)]) : bytes;
@@ -127,8 +81,7 @@ function replacer(regex: RE2JS, rewrite: Uint8Array = NO_BYTES, isGlobal = true)
 }
 
 function fullMatches(regex: RE2JS, input: RawTensor): RawTensor[] {
-  const matches = (bytes: Uint8Array) =>
-    endOfText(bytes, 0) === bytes.length && regex.testExact(bytes);
+  const matches = (bytes: Uint8Array) => matchesWhole(regex, bytes);
   return [rawTensor("bool", stringsOf(input).map(matches).map(Number), input.shape)];
 }
 
