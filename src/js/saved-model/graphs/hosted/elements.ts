@@ -1,6 +1,13 @@
 // Reading and making the tensors of hosted ops, within the limits.
 import { type DType, Spec, type Tensor } from "../../../index.js";
-import { CODES, type Dims, invalid, sizeOf } from "../../../internal.js";
+import {
+  CODES,
+  type Dims,
+  EagerTensor,
+  invalid,
+  PackedStrings,
+  sizeOf,
+} from "../../../internal.js";
 import { checkLimit, LIMITS } from "../../format/limits.js";
 import type { RawTensor } from "../../format/values.js";
 import type { HostedNode } from "./hosted-op.js";
@@ -115,6 +122,54 @@ export class StringMaker {
       joined.set(parts[i], at);
     }
     return joined;
+  }
+}
+
+/** Below this length, a loop copies faster than a call of `set`. */
+const SHORT = 32;
+
+/** Makes a vector of strings in the form that a tensor stores, with no object for each of them. */
+export class StringPacker {
+  readonly #maker = new StringMaker();
+  readonly #offsets = [0];
+  #bytes = new Uint8Array(1024);
+  #end = 0;
+
+  get count(): number {
+    return this.#offsets.length - 1;
+  }
+
+  /** Adds the string that joins `count` of `parts`, from `first` on. */
+  join(parts: readonly Uint8Array[], first: number, count: number, separator: Uint8Array): void {
+    let length = (count - 1) * separator.length;
+    for (let i = 0; i < count; i++) length += parts[first + i].length;
+    this.#maker.add(length);
+    if (this.#end + length > this.#bytes.length) {
+      const larger = new Uint8Array(Math.min(2 * (this.#end + length), LIMITS.hostedBytes));
+      larger.set(this.#bytes);
+      this.#bytes = larger;
+    }
+    for (let i = 0; i < count; i++) {
+      if (i > 0) this.#append(separator);
+      this.#append(parts[first + i]);
+    }
+    this.#offsets.push(this.#end);
+  }
+
+  #append(part: Uint8Array): void {
+    const bytes = this.#bytes;
+    const at = this.#end;
+    if (part.length >= SHORT) bytes.set(part, at);
+    else for (let i = 0; i < part.length; i++) bytes[at + i] = part[i];
+    this.#end += part.length;
+  }
+
+  finish(): Tensor {
+    const strings = new PackedStrings(
+      this.#bytes.slice(0, this.#end),
+      new Uint32Array(this.#offsets),
+    );
+    return new EagerTensor(CODES.string, [this.count], strings);
   }
 }
 

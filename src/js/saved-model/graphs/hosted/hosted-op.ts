@@ -1,6 +1,6 @@
 // Hosted ops: ops of TensorFlow's whose kernel is JavaScript, since a library serves them best. The
 // node is a host op that keeps TensorFlow's name and attributes, so saving transcribes it.
-import { customGradient, DefunError, type Spec, type Tensor } from "../../../index.js";
+import { customGradient, DefunError, type Spec, Tensor } from "../../../index.js";
 import {
   fits,
   Host,
@@ -30,7 +30,7 @@ export interface HostedNode {
    * A pure function that gives all the outputs in one list, and leaves its inputs unchanged. It
    * refuses bad data by throwing a `DefunError` or `Malformed`, which need not name the op.
    */
-  kernel(...inputs: RawTensor[]): RawTensor[];
+  kernel(...inputs: RawTensor[]): (RawTensor | Tensor)[];
   /** Builds a gradient for each input, or null, from one for each float output. */
   gradient?(upstream: Tensor[], outputs: Tensor[]): (Tensor | null)[];
 }
@@ -94,7 +94,9 @@ export class HostedKernel extends Host {
     const { def, file, hosted, specs } = this;
     return naming(def.op, `\n  at node ${def.name} in ${file}`, () => {
       checkInputs(inputs, hosted.inputs);
-      const results = hosted.kernel(...inputs.map(rawTensorOf)).map(tensorOf);
+      const results = hosted
+        .kernel(...inputs.map(rawTensorOf))
+        .map((y) => (y instanceof Tensor ? y : tensorOf(y)));
       // Compiled code relies on the declared shapes.
       const odd = results.findIndex((y, i) => !fits(y, specs[i]));
       if (odd < 0) return results;

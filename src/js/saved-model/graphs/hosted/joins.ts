@@ -6,8 +6,8 @@ import {
   NO_BYTES,
   raggedRows,
   rawTensor,
-  rowSplits,
   StringMaker,
+  StringPacker,
   specWith,
   stringsOf,
 } from "./elements.js";
@@ -23,20 +23,21 @@ const nGrams: HostedOp = (node, _, splits) => {
   const padding = node.int("pad_width", 0);
   const keepsShort = node.attr("preserve_short_sequences").b;
 
-  function ofWidth(tokens: Uint8Array[], width: number, maker: StringMaker): Uint8Array[] {
+  function addOfWidth(tokens: Uint8Array[], width: number, packer: StringPacker): void {
     const pads = padding < 0 ? width - 1 : Math.min(padding, width - 1);
-    const count = Math.max(tokens.length + 2 * pads - width + 1, 0);
-    if (count === 0) return [];
+    const count = tokens.length + 2 * pads - width + 1;
+    if (count <= 0) return;
     checkCount(count * width);
-    const all = [...new Array(pads).fill(left), ...tokens, ...new Array(pads).fill(right)];
-    return Array.from({ length: count }, (_, i) => maker.join(all.slice(i, i + width), separator));
+    const all = new Array(pads).fill(left).concat(tokens, new Array(pads).fill(right));
+    for (let i = 0; i < count; i++) packer.join(all, i, width, separator);
   }
 
-  function ofRow(tokens: Uint8Array[], maker: StringMaker): Uint8Array[] {
-    const found = widths.flatMap((width) => ofWidth(tokens, width, maker));
-    if (found.length > 0 || tokens.length === 0 || !keepsShort) return found;
+  function addRow(tokens: Uint8Array[], packer: StringPacker): void {
+    const before = packer.count;
+    for (const width of widths) addOfWidth(tokens, width, packer);
+    if (packer.count > before || tokens.length === 0 || !keepsShort) return;
     if (padding < 0) throw invalid("a short sequence can be kept only with a fixed pad_width");
-    return ofWidth(tokens, tokens.length + 2 * padding, maker);
+    addOfWidth(tokens, tokens.length + 2 * padding, packer);
   }
 
   const dtype = node.dtype("Tsplits", "int64");
@@ -44,12 +45,13 @@ const nGrams: HostedOp = (node, _, splits) => {
     inputs: [specWith("string", [-1]), specWith(dtype, [-1])],
     outputs: { ngrams: specWith("string", [-1]), ngrams_splits: specWith(dtype, splits.dims) },
     kernel(data, ends) {
-      const maker = new StringMaker();
-      // With no tokens at all, TensorFlow makes nothing of padding alone.
-      const rows = raggedRows(stringsOf(data), ends).map((row) =>
-        data.elements.length > 0 ? ofRow(row, maker) : [],
-      );
-      return [rawTensor("string", rows.flat()), rowSplits(dtype, rows)];
+      const packer = new StringPacker();
+      const counts = raggedRows(stringsOf(data), ends).map((row) => {
+        // With no tokens at all, TensorFlow makes nothing of padding alone.
+        if (data.elements.length > 0) addRow(row, packer);
+        return packer.count;
+      });
+      return [packer.finish(), rawTensor(dtype, [0, ...counts])];
     },
   };
 };
