@@ -199,6 +199,22 @@ it("a ragged tensor is its values and then its row splits", async () => {
   assert.deepEqual(lists(twice([[[1, 2]], [0, 2], [0, 0, 1]])), [[[2, 4]], [0, 2], [0, 0, 1]]);
 });
 
+it("refuses a ragged tensor that is given as rows, or whose splits do not divide it up", async () => {
+  const { ragged } = (await open("version_1_signatures")).signatures;
+  const message = /is given as \[values, splits\]/;
+  for (const splits of [[3], [], [1, 2], [0, 1], [0, 3], [0, 2, 1, 2], [0, -1, 2]]) {
+    assert.throws(() => ragged({ r: [[1, 2], splits] }), { code: "InvalidArgument", message });
+  }
+  assert.throws(() => ragged({ r: [[1, 2], [3], [4]] }), { message });
+  assert.throws(() => ragged({ r: [[1.5], [2.5]] }), { message });
+  assert.throws(() => ragged({ r: [[], []] }), { message });
+  assert.equal(ragged({ r: [[], [0]] }).twice[0].size, 0);
+
+  const { twice } = await open("signatures_and_state");
+  assert.throws(() => twice([[1, 2], [3]]), { message });
+  assert.throws(() => twice([[[1, 2]], [0, 1], [0, 0, 1]]), /\[1\] must .* of rows in \w+\[2\]/);
+});
+
 it("two tables of one file keep their own defaults", async () => {
   const { tables } = await open("signatures_and_state");
   const found = tables.map((table) => table.lookup(["b", "z"]).toArray().join());

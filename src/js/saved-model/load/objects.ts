@@ -165,6 +165,7 @@ export class Objects {
       positional: itemsOf(positional),
       keywords: itemsOf(keywords).length > 0 ? keywords : undefined,
       leaves,
+      ragged: inputs.ragged,
       outputs: outputs.signature(saved.outputs),
       unsupported: [...unsupported, ...inputs.unsupported, ...outputs.unsupported],
       convention,

@@ -2,12 +2,13 @@
 import { type DType, sparse, Spec, type Tensor } from "../../index.js";
 import { CODES, join, type Structure } from "../../internal.js";
 import { canHold, dtypeOf, typeName } from "../format/dtypes.js";
-import { SPARSE_SPEC } from "../format/names.js";
+import { RAGGED_SPEC, SPARSE_SPEC } from "../format/names.js";
 import type { Message } from "../format/protobuf.js";
 import { specIn } from "../format/tensors.js";
 import type { Definition } from "../graphs/definition.js";
 import type { Library } from "../graphs/library.js";
 import { CallingConvention } from "./calling-convention.js";
+import type { RaggedLeaves } from "./ragged.js";
 import { edgesOf, type SessionGraph } from "./session-graph.js";
 import { sparseStructure } from "./structure.js";
 import { asSignature, type Inputs, LoadedTrace } from "./trace.js";
@@ -36,6 +37,7 @@ const isSparse = (info: Info) => info.sparse || info.composite?.spec?.kind === S
 class Ends {
   readonly leaves: Spec[] = [];
   readonly edges: string[] = [];
+  readonly ragged: RaggedLeaves[] = [];
   readonly unsupported: string[] = [];
   readonly structure: Structure;
 
@@ -72,6 +74,8 @@ class Ends {
       const items = composite.components.map((part, i) =>
         this.#read(`${key}_component_${i}`, part),
       );
+      const leaves = items.flatMap((item) => (item.kind === "leaf" ? item.index : []));
+      if (composite.spec?.kind === RAGGED_SPEC && leaves.length > 1) this.ragged.push(leaves);
       return isSparse(info) ? sparseStructure(items, null) : { kind: "array", items };
     }
     if (!canHold(dtype)) {
@@ -102,6 +106,7 @@ function traceOf(session: Runnable, name: string, inputs: Named, outputs: Named)
       positional: [],
       keywords: fed.structure,
       leaves: fed.leaves,
+      ragged: fed.ragged,
       outputs: { structure: fetched.structure, leaves: fetched.leaves },
       convention: new CallingConvention(undefined),
     }),

@@ -15,6 +15,7 @@ import { RAGGED_SPEC, SPARSE_SPEC, VARIABLE_SPEC } from "../format/names.js";
 import { blank, type Message } from "../format/protobuf.js";
 import { specIn, tensorOf } from "../format/tensors.js";
 import { canRead, readConstant } from "../format/values.js";
+import type { RaggedLeaves } from "./ragged.js";
 
 type Value = Message<"Value">;
 
@@ -50,6 +51,7 @@ export class StructureReader {
   /** As in a `Trace`. */
   readonly pinned = new Map<number, number>();
   readonly aliases = new Map<number, number>();
+  readonly ragged: RaggedLeaves[] = [];
   /** The unsupported kinds of value that it met. */
   readonly unsupported: string[] = [];
 
@@ -111,6 +113,7 @@ export class StructureReader {
       throw new Malformed("a ragged tensor has an impossible rank");
     const types = [values, ...Array(depth).fill(splits)].map((value) => value?.dtype ?? 0);
     if (!types.every(canHold)) return this.#unsupportedValue(`tensors of ${typeName(types[0])}`);
+    if (depth > 0) this.ragged.push(types.map((_, i) => this.leaves.length + i));
     const items = types.map((type, i) => {
       const { code, dims } = specIn(type, shape?.shape);
       return this.#leaf(new Spec(code, i > 0 ? [-1] : dims && [-1, ...dims.slice(depth + 1)]));

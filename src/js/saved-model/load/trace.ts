@@ -3,7 +3,9 @@
 import { DefunError, Graph, type Spec, type SymbolicTensor, type Tensor } from "../../index.js";
 import {
   apply,
+  type Conformity,
   fits,
+  invalid,
   isHandle,
   isPlainObject,
   leafPaths,
@@ -19,6 +21,7 @@ import { type Definition, parameterTypes } from "../graphs/definition.js";
 import type { Library } from "../graphs/library.js";
 import { narrowed } from "../graphs/narrow/carriers.js";
 import type { Binding, CallingConvention } from "./calling-convention.js";
+import { checkSplits, RAGGED_FORM, type RaggedLeaves } from "./ragged.js";
 
 /** A trace as a file records it. */
 export interface TraceRecord {
@@ -33,6 +36,7 @@ export interface TraceRecord {
   /** An object, if it has any keyword arguments. */
   keywords: Structure | undefined;
   leaves: readonly Spec[];
+  ragged?: readonly RaggedLeaves[];
   outputs: Signature<Spec>;
   convention: CallingConvention;
 }
@@ -94,12 +98,13 @@ export class LoadedTrace extends Trace {
   }
 
   #build(): Graph {
-    const { library, definition, captures, leaves, outputs } = this.saved;
+    const { library, definition, captures, leaves, ragged = [], outputs } = this.saved;
     const unsupported = [...this.saved.unsupported, ...library.unsupported(definition)];
     if (unsupported.length > 0) throw unsupportedError(this.name, unsupported);
     const paths = leafPaths(this.inputs.structure, this.nameOf);
     const names = leaves.map((spec, i) => spec.name ?? paths[i]);
     return library.build(this.name, leaves, names, (parameters) => {
+      for (const parts of ragged) checkSplits(parts, parameters, paths);
       const types = parameterTypes(definition);
       const inputs = parameters.map((x, i) => narrowed(x, typeName(types[i])));
       const results = library.inline(definition, [...inputs, ...captures]);
@@ -109,6 +114,20 @@ export class LoadedTrace extends Trace {
       }
       return declared.map((spec, i) => withShape(results[i], spec));
     });
+  }
+
+  override conform(args: readonly unknown[], rules: Omit<Conformity, "label" | "root">): Tensor[] {
+    try {
+      return super.conform(args, rules);
+    } catch (error) {
+      if (!(error instanceof DefunError) || error.code !== "InvalidArgument") throw error;
+      const paths = leafPaths(this.inputs.structure, this.nameOf);
+      const isBlamed = ([values]: RaggedLeaves) =>
+        [" ", "["].some((next) =>
+          error.message.startsWith(`${this.name}: ${paths[values].replace(/\[0\]$/, next)}`),
+        );
+      throw this.saved.ragged?.some(isBlamed) ? invalid(`${error.message}; ${RAGGED_FORM}`) : error;
+    }
   }
 
   /** The arguments in the structure of its inputs. */
