@@ -129,7 +129,13 @@ function damaged(x, list) {
   );
 }
 
-for (const name of ["text_ops", "parsing_ops", "sparse_tensor_ops", "ragged_tensor_ops"]) {
+for (const name of [
+  "audio_ops",
+  "text_ops",
+  "parsing_ops",
+  "sparse_tensor_ops",
+  "ragged_tensor_ops",
+]) {
   it(`survives damage to the arguments of ${name}`, async () => {
     const model = await load(fixture(name));
     for (const { path, args } of recorded(name).filter(({ path }) => path.startsWith("known."))) {

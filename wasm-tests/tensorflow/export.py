@@ -16,9 +16,11 @@ import tensorflow as tf
 from models import Model, dataflow, generated, keras_exports, legacy, modules, preprocessing, reseed, signals
 from models.arithmetic import arithmetic_ops, optimizer_steps, quantization_ops
 from models import lookup, parsing, sparse, text
+from models.audio import audio_ops
 from models.dtypes import narrow_dtypes
 from models.linear_algebra import linear_algebra
 from models.numerics import generator, numeric_ops
+from models.seeded import seeded_ops
 from models.structures import STRUCTURES
 from models.pictures import pictures
 from models.vision import channels_first, vision_ops
@@ -26,10 +28,10 @@ from recorder.encoding import document, encode
 
 FIXTURES = Path(__file__).parent.parent / "saved-model" / "fixtures"
 SMALL = dataflow.SMALL + modules.SMALL + legacy.SMALL + keras_exports.SMALL + preprocessing.SMALL
-SMALL += [linear_algebra, narrow_dtypes, numeric_ops, generator]
+SMALL += [linear_algebra, narrow_dtypes, numeric_ops, generator, seeded_ops]
 SMALL += [arithmetic_ops, optimizer_steps, quantization_ops]
 SMALL += STRUCTURES
-SMALL += signals.SMALL
+SMALL += signals.SMALL + [audio_ops]
 SMALL += lookup.SMALL + parsing.SMALL + sparse.SMALL + text.SMALL
 SMALL += [channels_first, pictures, vision_ops]
 

@@ -59,6 +59,8 @@ const SAVED_AGAIN = [
   "mutable_tables",
   "version_1_tables",
   "embedding_bags",
+  "audio_ops",
+  "seeded_ops",
 ];
 
 for (const name of SAVED_AGAIN) {

@@ -18,6 +18,8 @@ export const LIMITS = {
   nesting: 200,
   /** Pixels of an image, in all of its frames. */
   pixels: 2 ** 27,
+  /** Samples of a sound, in all of its channels. */
+  samples: 2 ** 27,
   /** Passes that a progressive JPEG makes over its pixels. */
   scans: 500,
   /** Nodes in one function and all the functions that it calls. */

@@ -6,6 +6,7 @@ import {
   type LookupTable,
   type Spec,
   type Tensor,
+  type Variable,
 } from "../../index.js";
 import {
   addNode,
@@ -60,6 +61,7 @@ export interface Functions {
   unsupported(definition: Definition): string[];
   inline(definition: Definition, inputs: readonly Tensor[]): Tensor[];
   graph(name: string, specs: readonly Spec[], results?: () => Spec[]): Graph;
+  counter(start: readonly bigint[]): Variable;
 }
 
 const NO_ATTR = blank("Attr");

@@ -1,6 +1,14 @@
 // The functions of a model. Each becomes a graph of the core when it is first needed, through the
 // same builder and checks as a traced one.
-import { DefunError, Graph, initScope, type Spec, type Tensor } from "../../index.js";
+import {
+  DefunError,
+  Graph,
+  initScope,
+  type Spec,
+  type Tensor,
+  type Variable,
+  variable,
+} from "../../index.js";
 import {
   addParameter,
   closeRecursion,
@@ -37,6 +45,7 @@ export class Library implements Functions {
   readonly #captures: Captures;
   /** By the function's name and the specs of its parameters. */
   readonly #graphs = new Map<string, Graph>();
+  readonly #counters: Variable[] = [];
   /** The graphs started by the current `building`, and whether any of them is recursive. */
   #started: Graph[] = [];
   #recurses = false;
@@ -191,8 +200,22 @@ export class Library implements Functions {
     // A branch reached from within itself is built a second time. The copy is stored only to be
     // freed.
     this.#graphs.set(known ? `copy ${this.#graphs.size}` : key, graph);
+    const counters = this.#counters.length;
     this.#fill(graph, specs, definition.parameters, (inputs) => this.inline(definition, inputs));
+    // TensorFlow inlines calls, so each has counters of its own, and the graph cannot be shared.
+    if (!known && this.#counters.length > counters) {
+      this.#graphs.set(`seeded ${this.#counters.length} ${key}`, graph).delete(key);
+    }
     return graph;
+  }
+
+  /** The state of a random op that has a seed, which the library owns. */
+  counter(start: readonly bigint[]): Variable {
+    const made = initScope(() =>
+      variable([...start], { name: "random_counter", trainable: false }),
+    );
+    this.#counters.push(made);
+    return made;
   }
 
   /** Calls `callback`, which uses `inline` or `graph`. If it fails, what it has built is freed. */
@@ -200,6 +223,7 @@ export class Library implements Functions {
     if (this.#disposed) throw precondition("the model was used after it was disposed");
     this.#started = [];
     this.#recurses = false;
+    const counters = this.#counters.length;
     try {
       const result = callback();
       if (this.#recurses) for (const graph of this.#started) closeRecursion(graph);
@@ -209,6 +233,7 @@ export class Library implements Functions {
       for (const [key, graph] of this.#graphs)
         if (this.#started.includes(graph)) this.#graphs.delete(key);
       for (const graph of this.#started) graph.release();
+      for (const counter of this.#counters.splice(counters)) counter.dispose();
       throw error;
     }
   }
@@ -226,6 +251,7 @@ export class Library implements Functions {
     this.#disposed = true;
     for (const graph of this.#graphs.values()) graph.release();
     this.#graphs.clear();
+    for (const counter of this.#counters.splice(0)) counter.dispose();
   }
 }
 

@@ -10,6 +10,7 @@ import { lowerHosted } from "./hosted/hosted-op.js";
 import { hostedOps } from "./hosted/index.js";
 import type { ImportedNode, Outputs, Rewrite } from "./imported-node.js";
 import { narrowTypeOf, ruleFor, widenedBytes, widensBytes } from "./narrow/rules.js";
+import { audio } from "./rewrites/audio.js";
 import { bits } from "./rewrites/bits.js";
 import { boxes } from "./rewrites/boxes.js";
 import { control } from "./rewrites/control.js";
@@ -49,6 +50,7 @@ import { text } from "./rewrites/text.js";
 /** The ops that the loader builds itself, by name. docs/ops.md lists them. */
 export const rewrites = new Map<string, Rewrite>(
   [
+    audio,
     bits,
     boxes,
     control,

@@ -13,6 +13,7 @@ import { joins } from "./joins.js";
 import { regex } from "./regex.js";
 import { serialized } from "./serialized.js";
 import { sets } from "./sets.js";
+import { sounds } from "./sounds.js";
 import { unicode } from "./unicode.js";
 
 export const hostedOps = new Map<string, HostedOp>(
@@ -30,6 +31,7 @@ export const hostedOps = new Map<string, HostedOp>(
     regex,
     serialized,
     sets,
+    sounds,
     unicode,
   ].flatMap((family) => Object.entries(family)),
 );

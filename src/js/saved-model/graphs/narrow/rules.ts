@@ -34,7 +34,7 @@ export function narrowTypeOf({ attrs }: NodeDef): string | undefined {
 
 /** These build their narrow types themselves. */
 const AWARE = anyOf(`Cast Bitcast QuantizeV2 Dequantize PopulationCount NonDeterministicInts
-  Decode(Padded)?Raw ParseTensor StatelessRandomUniform(FullInt)?(V2)?`);
+  Decode(Padded)?Raw ParseTensor RandomUniform StatelessRandomUniform(FullInt)?(V2)?`);
 
 /** These only move elements, or tell whether they are equal. */
 const MOVING_KINDS =

@@ -1,6 +1,6 @@
 // Ops on boxes, each [y1, x1, y2, x2].
 import { type Tensor, tensor } from "../../../index.js";
-import { nextSeed, ops } from "../../../internal.js";
+import { ops } from "../../../internal.js";
 import { typeNumber } from "../../format/dtypes.js";
 import { blank } from "../../format/protobuf.js";
 import { variantOf } from "../definition.js";
@@ -10,6 +10,7 @@ import { ImportedNode, type Rewrites } from "../imported-node.js";
 import { backprop } from "./backprop.js";
 import { LOWEST_FLOAT32 } from "./pooling.js";
 import { sizeOfImages } from "./resampling.js";
+import { seedFor } from "./streams.js";
 
 /** Each version of non-max suppression is the last one with some inputs fixed. */
 function suppress(node: ImportedNode, boxes: Tensor, scores: Tensor, ...settings: Tensor[]) {
@@ -23,12 +24,12 @@ function suppress(node: ImportedNode, boxes: Tensor, scores: Tensor, ...settings
 const crop = (node: ImportedNode, images: Tensor, ...rest: Tensor[]) =>
   node.lowerTo(ops.CropAndResize, [images.cast("float32"), ...rest])[0];
 
-/** The stateless op, with a seed from defun's own state. */
+/** The stateless op, with a new seed at each run. */
 function sampleBox(node: ImportedNode, size: Tensor, boxes: Tensor, least: Tensor) {
   const own = [...node.def.attrs].filter(([name]) => !/^(seed2?|min_object_covered)$/.test(name));
   const attrs = new Map(own).set("Tseed", { ...blank("Attr"), type: typeNumber("int64") });
   const def = variantOf(node.def, { op: "StatelessSampleDistortedBoundingBox", attrs });
-  const inputs = [size, boxes, least, nextSeed()];
+  const inputs = [size, boxes, least, seedFor(node)];
   return lowerHosted(sampleDistortedBox, new ImportedNode(def, node.library), inputs);
 }
 

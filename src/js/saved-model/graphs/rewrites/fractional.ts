@@ -1,11 +1,11 @@
 // Fractional pooling (Graham, 2014), whose windows have random edges.
 import { concat, range, stack, type Tensor, tensor, where } from "../../../index.js";
-import { apply, invalid, nextSeed, ops, toIndices, toInt32 } from "../../../internal.js";
+import { apply, invalid, ops, toIndices, toInt32 } from "../../../internal.js";
 import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
 import { backprop } from "./backprop.js";
 import { largest } from "./pooling.js";
-import { PHILOX } from "./random.js";
 import { resample, type Sampler, sizeOfImages } from "./resampling.js";
+import { philox, seedFor, seedsOf } from "./streams.js";
 
 /** The edges of `count` windows that are as even as can be, in a random order. */
 function shuffledEdges(length: Tensor, count: Tensor, stream: Tensor[]): Tensor {
@@ -40,8 +40,7 @@ function edgesOf(node: ImportedNode, x: Tensor): Tensor[] {
   if (ratios.length !== 4 || ratios[0] * ratios[3] !== 1 || !ratios.every((ratio) => ratio >= 1)) {
     throw invalid(`pooling_ratio must be [1, down, across, 1], none below 1, got [${ratios}]`);
   }
-  const seeds = ["seed", "seed2"].map((name) => node.attr(name).i ?? 0n);
-  const [key, nonce] = node.attr("deterministic").b ? tensor(seeds) : nextSeed();
+  const [key, nonce] = node.attr("deterministic").b ? tensor(seedsOf(node)) : seedFor(node);
   const isShifted = node.attr("pseudo_random").b;
   let block = tensor(0n);
   return [1, 2].map((axis) => {
@@ -52,7 +51,7 @@ function edgesOf(node: ImportedNode, x: Tensor): Tensor[] {
       known < 0
         ? length.cast("float32").div(ratios[axis]).cast("int32")
         : toIndices(Math.floor(Math.fround(known / ratios[axis])), "pool");
-    const stream = [stack([key]), stack([block, nonce]), toIndices(PHILOX, "random")];
+    const stream = [stack([key]), stack([block, nonce]), philox()];
     // A block of the stream has four words.
     block = block.add(isShifted ? 1 : count.add(3).floorDiv(4).cast("int64"));
     return (isShifted ? shiftedEdges : shuffledEdges)(length, count, stream).cast("int64");
