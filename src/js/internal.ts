@@ -82,7 +82,7 @@ export { inScope, replaceOutputs, traceEagerOp, traceGraph } from "./dispatch/gr
 export { mayCoerce } from "./dispatch/interceptors.js";
 export type { Attrs } from "./graph/attrs.js";
 export { addCall, addNode, addParameter, finish, markLine } from "./graph/build.js";
-export { findName } from "./graph/names.js";
+export { findOutput } from "./graph/names.js";
 export { onDevice } from "./graph/placement.js";
 export { closeRecursion, declareResults, groupRecursion } from "./graph/recursion.js";
 export { enclosingScope, scope } from "./graph/scope.js";

@@ -14,6 +14,14 @@ const plain = (tensors) =>
   Object.fromEntries(Object.entries(tensors).map(([key, x]) => [key, x.toArray()]));
 const specs = (named) => Object.entries(named).map(([key, spec]) => `${key} ${spec}`);
 
+const csv = (record) => [
+  constant("record", [], [record], "DT_STRING"),
+  constant("zero", [1], [0]),
+  node("y", "DecodeCSV", ["record", "zero", "zero"], {
+    OUT_TYPE: "list { type: [DT_FLOAT, DT_FLOAT] }",
+  }),
+];
+
 describe("a frozen graph's signature", () => {
   it("gives each output of its last nodes, and nothing of those that only act", async () => {
     const graph = graphOf(
@@ -28,6 +36,27 @@ describe("a frozen graph's signature", () => {
       top: [5, 3],
       "top:1": [1, 2],
     });
+  });
+
+  it("gives each output of a last node that the loader rewrites or hosts", async () => {
+    const run = async (...nodes) => plain((await signatureOf(graphOf(...nodes)))({}));
+    const x = constant("x", [3], [1, 5, 1]);
+    assert.deepEqual(await run(x, node("y", "TopK", ["x"], { k: "i: 1" })), { y: [5], "y:1": [1] });
+    const axis = constant("axis", [1], [0], "DT_INT32");
+    assert.deepEqual(await run(x, axis, node("y", "UniqueV2", ["x", "axis"])), {
+      y: [1, 5],
+      "y:1": [0, 1, 0],
+    });
+    assert.deepEqual(await run(...csv("1,2")), { y: 1, "y:1": 2 });
+  });
+
+  it("refuses a name that is the end of several", async () => {
+    const graph = graphOf(
+      placeholder("a", []),
+      node("a/y", "Neg", ["a"]),
+      node("b/y", "Abs", ["a"]),
+    );
+    await assertRejected(load(graph, { outputs: "y" }), /"y" may be a\/y, b\/y; name one in full/);
   });
 
   it("leaves a switch at its default, unless that is named", async () => {
@@ -88,6 +117,87 @@ describe("a frozen graph's signature", () => {
       load(BINARY, { inputs: ["x", "x:0"] }),
       /x:0 is among the inputs .* twice/,
     );
+  });
+});
+
+describe("a table that is filled under another node's name", () => {
+  const table = (name) =>
+    node(name, "HashTableV2", [], {
+      key_dtype: "type: DT_STRING",
+      value_dtype: "type: DT_FLOAT",
+      shared_name: 's: "prices"',
+    });
+  const graph = graphOf(
+    placeholder("words", [-1], "DT_STRING"),
+    table("filled"),
+    table("read"),
+    node("alias", "Identity", ["filled"]),
+    constant("keys", [1], ["a"], "DT_STRING"),
+    constant("values", [1], [7]),
+    constant("default", [], [-1]),
+    node("fill", "InitializeTableV2", ["alias", "keys", "values"]),
+    node("y", "LookupTableFindV2", ["read", "words", "default"]),
+  );
+
+  it("is filled in a frozen graph", async () => {
+    assert.deepEqual(plain((await signatureOf(graph))(["a", "c"])), { y: [7, -1] });
+  });
+
+  it("is filled in a SavedModel whose own signatures do not use it", async () => {
+    const fillers =
+      'collection_def { key: "table_initializer" value { node_list { value: "fill" } } }';
+    const text = `meta_graphs { graph_def { ${graph} } ${fillers} }`;
+    const files = new Map([["saved_model.pbtxt", Buffer.from(text)]]);
+    const f = await signatureOf(files, { outputs: "y" });
+    assert.deepEqual(plain(f(["a", "c"])), { y: [7, -1] });
+  });
+});
+
+describe("an op", () => {
+  const run = async (...nodes) => plain((await signatureOf(graphOf(...nodes)))({}));
+  const integers = (name, values) => constant(name, [values.length], values, "DT_INT32");
+
+  it("reads no more fields of a record than it takes to refuse it", async () => {
+    await assertRejected(run(...csv('1,2,3,"never closed')), /has 3 or more fields, not 2/);
+  });
+
+  it("refuses a sequence that is longer than its logits", async () => {
+    const inputs = [constant("x", [1, 1, 2], [0]), integers("n", [2])];
+    await assert.rejects(
+      run(...inputs, node("y", "CTCGreedyDecoder", ["x", "n"])),
+      /longer than the logits/,
+    );
+  });
+
+  it("may have a name that only TensorFlow.js, or an old TensorFlow, gives it", async () => {
+    const valid = { padding: 's: "VALID"' };
+    const outputs = await run(
+      integers("two", [2]),
+      node("ones", "Ones", ["two"], { T: "type: DT_INT32" }),
+      node("zeros", "Zeros", ["two"], { T: "type: DT_FLOAT" }),
+      constant("row", [1, 5, 1], [1, 2, 3, 4, 5]),
+      constant("taps", [2, 1, 1], [1, 10]),
+      node("strided", "Conv1D", ["row", "taps"], { ...valid, stride: "i: 2" }),
+      node("dilated", "Conv1D", ["row", "taps"], { ...valid, dilation: "i: 3" }),
+      constant("pixel", [1, 1, 1, 2], [2, 3]),
+      constant("scales", [1, 1, 2, 1], [5, 7]),
+      node("scaled", "DepthwiseConv2d", ["pixel", "scales"], {
+        ...valid,
+        strides: "list { i: [1, 1, 1, 1] }",
+      }),
+      constant("rows", [2, 2], [1, 2, 3, 4]),
+      node("list", "TensorListFromTensor", ["rows", "two"]),
+      node("joined", "TensorListConcat", ["list"], { element_dtype: "type: DT_FLOAT" }),
+    );
+    assert.deepEqual(outputs, {
+      ones: [1, 1],
+      zeros: [0, 0],
+      strided: [[[21], [43]]],
+      dilated: [[[41], [52]]],
+      scaled: [[[[10, 21]]]],
+      joined: [1, 2, 3, 4],
+      "joined:1": [2n, 2n],
+    });
   });
 });
 

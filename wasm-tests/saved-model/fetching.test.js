@@ -95,6 +95,32 @@ describe("an error", () => {
     await assertRejected(load(`${origin}/none.zip`), /none\.zip was not found \(404\)/, "NotFound");
   });
 
+  it("gives the status of a main file that is not the first to be tried", async (t) => {
+    for (const [status, others] of [
+      [401, 404],
+      [403, 404],
+      [429, 403],
+      [500, 404],
+    ]) {
+      const origin = await serve(t, (path) => [path.endsWith(".pbtxt") ? status : others]);
+      const { message } = await failure(load(`${origin}/m`));
+      assert.match(message, new RegExp(`saved_model.pbtxt could not .* answered ${status}`));
+    }
+  });
+
+  it("keeps no cause that may hold the headers of the request", async (t) => {
+    const failing = () => Promise.reject(Object.assign(new Error("reset"), { headers: "SECRET" }));
+    const origin = await serve(t, () => undefined);
+    const ofOwnFetch = await failure(load(`${origin}/m`, { fetch: failing }));
+    t.mock.method(globalThis, "fetch", failing);
+    const ofPassword = await failure(load(`${origin.replace("//", "//:hunter2@")}/m`));
+    for (const error of [ofOwnFetch, ofPassword]) {
+      assert.match(error.message, /could not be fetched \(reset\)/);
+      assert.doesNotMatch(inspect(error, { depth: 9 }), /SECRET/);
+    }
+    assert.equal((await failure(load(`${origin}/m`))).cause.message, "reset");
+  });
+
   it("never has a password or a token, even where it is printed whole", async (t) => {
     const origin = await serve(t, (path) => (path.startsWith("/denied") ? [401] : undefined));
     const secret = (path) => `${origin.replace("//", "//me:hunter2@")}${path}?token=SECRET#SECRET`;

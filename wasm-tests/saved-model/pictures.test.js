@@ -10,7 +10,7 @@ const model = await load(fixture("pictures"));
 const calls = callsIn(new URL("pictures.json", FIXTURES));
 const files = calls.flatMap(({ path, args }) => (path === "decode" ? args[0].bytes() : []));
 const fileOf = (magic) => Buffer.from(files.find((bytes) => bytes[0] === magic));
-const [png, jpeg, gif, bmp] = [0x89, 0xff, 0x47, 0x42].map(fileOf);
+const [png, jpeg, bmp] = [0x89, 0xff, 0x42].map(fileOf);
 
 const decode = (bytes) => model.decode(df.tensor(new Uint8Array(bytes), { dtype: "string" }));
 
@@ -39,7 +39,6 @@ it("an image that declares too many pixels is refused before it is decoded", () 
   const huge = [
     withBytes(png, 16, [0, 1, 0, 0, 0, 1, 0, 0]),
     withBytes(jpeg, jpeg.indexOf("ffc0", "hex") + 5, [200, 0, 200, 0]),
-    withBytes(gif, gif.indexOf("002c", 13 + 384, "hex") + 6, [0, 200, 0, 200]),
     withBytes(bmp, 18, [0, 0, 1, 0, 0, 0, 1, 0]),
   ];
   for (const bytes of huge) assertRefused(bytes, "ResourceExhausted", /limit is 134,217,728/);
@@ -67,6 +66,19 @@ it("a truncated, corrupt or unknown file is refused, with the op and the cause",
   assertRefused(withBytes(png, png.length - 13, [~png.at(-13)]), "InvalidArgument", /CRC/);
   assertRefused(Buffer.from("<html>"), "InvalidArgument", /not those of a JPEG, PNG, GIF or BMP/);
   assertRefused(withBytes(png, 24, [4, 0, 0, 0, 1]), "Unimplemented", /interlaced/);
+});
+
+it("a GIF is refused by name", () => {
+  assertRefused(Buffer.from("GIF89a"), "Unimplemented", /DecodeImage: defun does not decode GIF/);
+});
+
+it("a JPEG with stray bytes is decoded, also where it ends in black", () => {
+  const black = model.encode(df.zeros([8, 8, 3], "uint8"))[0].bytes()[0];
+  for (const file of [jpeg, Buffer.from(black)]) {
+    const at = file.indexOf("ffda", "hex");
+    const stray = Buffer.concat([file.subarray(0, at), Buffer.from("stray"), file.subarray(at)]);
+    assert.deepEqual(decode(stray).toArray(), decode(file).toArray());
+  }
 });
 
 it("a model that decodes images is saved with its ops", async () => {

@@ -54,6 +54,7 @@ for (const [name, make] of Object.entries({ ...MODELS, ...LARGE })) {
 const SAVED_AGAIN = [
   "text_ops",
   "parsing_ops",
+  "pictures",
   "sparse_tensor_ops",
   "ragged_tensor_ops",
   "mutable_tables",

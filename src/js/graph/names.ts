@@ -34,19 +34,19 @@ function nearest(wanted: string, names: Iterable<string>): string[] {
 }
 
 /**
- * The name among `nodes` that is `wanted`, or else the one that ends with it after a slash. Of
- * several such, one is taken if it alone has the name of a node, which is a call, before the slash.
+ * The node and the output that `edge` stands for, such as "split:1". Its name is one among `nodes`, or
+ * else the end of just one, after a slash.
  */
-export function findName(
+export function findOutput(
   label: string,
-  wanted: string,
+  edge: string,
   nodes: ReadonlyMap<string, unknown>,
-): string {
-  if (nodes.has(wanted)) return wanted;
-  const ends = [...nodes.keys()].filter((name) => name.endsWith(`/${wanted}`));
-  const inCalls = ends.filter((name) => nodes.has(name.slice(0, -wanted.length - 1)));
-  const found = inCalls.length > 0 ? inCalls : ends;
-  if (found.length === 1) return found[0];
+): [name: string, index: number] {
+  const [, wanted, index = 0] = /^(.*?)(?::(\d+))?$/s.exec(edge)!;
+  const found = nodes.has(wanted)
+    ? [wanted]
+    : [...nodes.keys()].filter((name) => name.endsWith(`/${wanted}`));
+  if (found.length === 1) return [found[0], Number(index)];
   const name = JSON.stringify(wanted);
   if (found.length > 1)
     throw invalid(`${label}: ${name} may be ${listed(found)}; name one in full`);

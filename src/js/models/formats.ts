@@ -8,6 +8,7 @@ import {
   diagnose,
   type Folder,
   headOf,
+  headText,
   isJson,
   isModelFile,
   LIMITS,
@@ -98,10 +99,8 @@ const FORMATS: readonly Format[] = [
   },
 ];
 
-const HEAD_BYTES = 1024;
-
 function formatOf(bytes: Uint8Array): Format | undefined {
-  const head = String.fromCharCode(...bytes.subarray(0, HEAD_BYTES));
+  const head = headText(bytes);
   return FORMATS.find((format) => format.starts(head.replace(BYTE_ORDER_MARK, ""), bytes));
 }
 

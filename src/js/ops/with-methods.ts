@@ -4,7 +4,7 @@ export * from "./arithmetic.js";
 export * from "./bitwise.js";
 export * from "./complex.js";
 export * from "./convolution.js";
-export * from "./image.js";
+export * from "./resize.js";
 export * from "./indexing.js";
 export * from "./layout.js";
 export * from "./like.js";

@@ -1,7 +1,7 @@
 // What `defun/models` may use of this entry's insides. Nothing here is promised to users.
 
 // Sources and their files.
-export { diagnose, diagnoseStub, isJson, isMarkup } from "./files/diagnose.js";
+export { diagnose, diagnoseStub, headText, isJson, isMarkup } from "./files/diagnose.js";
 export {
   type Folder,
   headOf,
@@ -20,12 +20,12 @@ export { DEFAULT_SIGNATURE } from "./format/names.js";
 export { baseName, isModelFile, staysInside } from "./format/paths.js";
 export {
   blank,
-  bytesOf,
   decode,
   encode,
   type Message,
   type Name,
   text,
+  viewOf,
 } from "./format/protobuf.js";
 export { schema } from "./format/schema.js";
 export { specIn } from "./format/tensors.js";
@@ -43,10 +43,13 @@ export {
   parseEdge,
   variantOf,
 } from "./graphs/definition.js";
+export { Values } from "./graphs/flow/values.js";
 export { narrowed } from "./graphs/narrow/carriers.js";
+export { coreOp } from "./graphs/op-table.js";
 export { complete, type Keep, loadWith, readSavedModel } from "./load/load.js";
 export { Model } from "./load/model.js";
 export { LoadedObject } from "./load/objects.js";
 export { Session } from "./load/session.js";
+export { FILLS_TABLE, hasVagueShapes } from "./load/session-graph.js";
 export type { Runnable } from "./load/session-signatures.js";
 export { asSignature, namedInputs } from "./load/trace.js";

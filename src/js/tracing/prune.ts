@@ -3,7 +3,7 @@ import { isHandle } from "../base/dtype.js";
 import { checkOptions, describe, invalid } from "../base/errors.js";
 import { specOf } from "../base/spec.js";
 import type { Graph } from "../graph/graph.js";
-import { findName } from "../graph/names.js";
+import { findOutput } from "../graph/names.js";
 import type { Node, SymbolicTensor } from "../graph/node.js";
 import { flatten } from "../values/nest.js";
 import type { Tensor } from "../values/tensor.js";
@@ -30,9 +30,7 @@ function valueNamed(nodes: ReadonlyMap<string, Node>, wanted: unknown): Symbolic
   if (typeof wanted !== "string") {
     throw invalid(`prune: expected the name of a node, got ${describe(wanted)}`);
   }
-  const [, stem, digits = "0"] = /^(.*?)(?::(\d+))?$/s.exec(wanted)!;
-  const name = findName("prune", stem, nodes);
-  const index = Number(digits);
+  const [name, index] = findOutput("prune", wanted, nodes);
   // What was one node with several outputs, such as a call, may now be a node for each.
   const value = nodes.get(`${name}:${index}`)?.output(0) ?? nodes.get(name)!.output(index);
   if (value && !isHandle(value.code)) return value;

@@ -31,19 +31,19 @@ def png(color_type: int, depth: int, *, interlaced: bool = False, **extra: bytes
     return b"\x89PNG\r\n\x1a\n" + b"".join(parts)
 
 
-def gif(*frames: tuple[int, int, int, int]) -> bytes:
-    """Each frame is (left, top, width, height). With 128 colours, a code is a byte."""
-    data = b"GIF89a" + struct.pack("<HHBBB", 3, 2, 0x86, 0, 0) + rng.bytes(384)
-    for frame in frames:
-        codes = bytes([128, *rng.integers(4, size=frame[2] * frame[3]), 129])
-        transparent = b"!\xf9\4\1\0\0\2\0"
-        data += transparent + b"," + struct.pack("<HHHHBBB", *frame, 0, 7, len(codes)) + codes + b"\0"
-    return data + b";"
-
-
 def bmp(channels: int, rows: int) -> bytes:
     pixels = rng.bytes(abs(rows) * 4 * ((3 * channels + 3) // 4))
     return b"BM" + struct.pack("<IIIIiiHH24x", 54 + len(pixels), 0, 54, 40, 3, rows, 1, 8 * channels) + pixels
+
+
+def narrow(x: tf.Tensor) -> list[tf.Tensor]:
+    """Hosted ops on dtypes that defun holds in wider ones."""
+    wide = tf.io.decode_png(tf.io.encode_png(tf.cast(x, tf.uint16)), dtype=tf.uint16)
+    guess, truth = (tf.sparse.from_dense(tf.cast(each, tf.int16)) for each in (x, x[::-1]))
+    parsed = tf.io.parse_tensor(tf.make_tensor_proto([1, 65535], tf.uint16).SerializeToString(), tf.uint16)
+    fitted, _ = tf.raw_ops.IsotonicRegression(input=tf.cast(x % 7, tf.half), output_dtype=tf.half)
+    common = tf.sets.intersection(tf.cast(x, tf.int16), tf.cast(x[::-1], tf.int16)).values
+    return [tf.cast(y, tf.float32) for y in (wide, tf.edit_distance(guess, truth), parsed, fitted, common)]
 
 
 def pictures(folder: Path) -> Iterator[Call]:
@@ -73,6 +73,7 @@ def pictures(folder: Path) -> Iterator[Call]:
         ],
         [tf.TensorSpec([None] * 3, tf.uint8)],
     )
+    root.narrow = tf.function(narrow, [tf.TensorSpec([None] * 3, tf.int32)])
     tf.saved_model.save(root, folder)
 
     palette, one = rng.bytes(48), b"\0\1"
@@ -81,8 +82,7 @@ def pictures(folder: Path) -> Iterator[Call]:
     pngs += [png(3, 4, PLTE=palette), png(3, 2, PLTE=palette[:12], tRNS=b"\7\x80"), png(2, 8, sRGB=b"\0")]
     for data in pngs:
         yield from (call(root, name, data) for name in ("decode", "channels", "fractions"))
-    for data in (gif((0, 0, 3, 2)), gif((0, 0, 3, 2), (1, 1, 2, 1), (0, 0, 3, 2))):
-        yield from (call(root, name, data) for name in ("decode", "frames", "fractions"))
+    yield call(root, "frames", pngs[2])
     for data in (bmp(1, 2), bmp(3, 2), bmp(4, -2)):
         yield from (call(root, name, data) for name in ("decode", "bmp"))
 
@@ -92,3 +92,4 @@ def pictures(folder: Path) -> Iterator[Call]:
         data = tf.io.encode_jpeg(image, quality=80, **settings).numpy()
         yield from (call(root, name, data) for name in ("decode", "jpeg"))
     yield from (call(root, "encode", image) for image in (photo, photo[:3, :5, :1]))
+    yield call(root, "narrow", np.int32([[[1, 300, 65535]], [[1, 9, 40000]]]))

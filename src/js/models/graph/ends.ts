@@ -1,9 +1,11 @@
 // The signature of a GraphDef: which of its nodes are fed and fetched, and with what specs.
 import { DefunError, Spec } from "../../index.js";
-import { findName, invalid, type Op, ops, type Trace } from "../../internal.js";
+import { findOutput, invalid, type Trace } from "../../internal.js";
 import {
   blank,
   checkLimit,
+  coreOp,
+  hasVagueShapes,
   isControl,
   LIMITS,
   type Message,
@@ -12,6 +14,7 @@ import {
   type NodeDef,
   parseEdge,
   type Runnable,
+  type Session,
   specIn,
   typeNumber,
 } from "../../saved-model/internal.js";
@@ -19,9 +22,6 @@ import type { Ends, Named } from "../options.js";
 import { type Feed, signatureBetween } from "./signature.js";
 
 const ANY_SHAPE: Message<"Shape"> = { dims: [], unknownRank: true };
-
-/** Before this version of GraphDef, a placeholder's shape with no sizes stood for any shape. */
-const SCALAR_PLACEHOLDERS = 22;
 
 /** Where an op states the type of its first output, the most telling attribute first. */
 const TYPE_ATTRS = ["dtype", "DstT", "out_type", "output_type", "Tparams", "T"];
@@ -31,16 +31,23 @@ const NO_RESULT =
   /^(NoOp|Placeholder.*|Assign.*|Initialize.*|LookupTable(Import|Insert).*|Save.*|Restore.*|MergeV2Checkpoints|Variable.*|VarHandleOp|.*HashTable.*|.*Summary.*|TensorArrayClose.*|ControlTrigger)$/;
 
 const isPlaceholder = ({ op }: NodeDef) => op === "Placeholder" || op === "PlaceholderV2";
-const coreOp = (name: string) => (ops as Record<string, Op | undefined>)[name];
 
-function outputCount({ op, attrs }: NodeDef): number {
+/** For a core op. How many outputs any other has is known only once it is lowered. */
+function outputCount({ op, attrs }: NodeDef): number | undefined {
+  const outputs = coreOp(op)?.info.outputs;
+  if (!outputs?.length) return outputs?.length;
   const types = attrs.get("Tout") ?? attrs.get("T");
   const counts = op === "ShapeN" ? ["N"] : ["num_split", "num", "num_partitions"];
   const number = counts.map((name) => attrs.get(name)).find(Boolean)?.i;
-  const stated = coreOp(op)?.info.outputs.length === 0 ? 0 : (types?.list?.type.length ?? number);
-  const count = Number(stated ?? coreOp(op)?.info.outputs.length ?? 1);
-  return Math.min(Math.max(count, 0), LIMITS.parts + 1);
+  return Number(types?.list?.type.length ?? number ?? outputs.length);
 }
+
+export interface OwnEnds extends Ends {
+  /** Whether each of `outputs` is a node, and stands for all that it gives. */
+  areNodes?: boolean;
+}
+
+type Chosen = OwnEnds & Required<Ends>;
 
 export class GraphEnds {
   readonly #nodes: readonly NodeDef[];
@@ -64,31 +71,31 @@ export class GraphEnds {
 
   #edges(option: string, names: Named): Map<string, string> {
     const edgeOf = (wanted: string) => {
-      const [, stem, index = "0"] = /^(.*?)(?::(\d+))?$/s.exec(wanted)!;
-      const node = this.#byName.get(findName(`load: ${option}`, stem, this.#byName))!;
-      if (!coreOp(node.op) || Number(index) < outputCount(node)) return `${node.name}:${index}`;
-      throw invalid(`load: ${option}: ${node.name} has no output ${index}`);
+      const [name, index] = findOutput(`load: ${option}`, wanted, this.#byName);
+      if (index < (outputCount(this.#byName.get(name)!) ?? Infinity)) return `${name}:${index}`;
+      throw invalid(`load: ${option}: ${name} has no output ${index}`);
     };
     return new Map(Array.from(names, ([key, name]) => [key, edgeOf(name)]));
   }
 
-  lastNodes(): Named {
+  lastNodes(): { outputs: Named; areNodes: true } {
     const used = new Set(this.#nodes.flatMap(({ inputs }) => inputs.map(nameOf)));
     // A cond of TensorFlow 1 leaves a marker for each branch, which has a value only in that one.
     const isMarker = ({ op, inputs }: NodeDef) =>
       op === "Switch" ||
       (op === "Identity" && this.#byName.get(nameOf(inputs[0] ?? ""))?.op === "Switch");
     const last = this.#nodes.filter(
-      (node) => !used.has(node.name) && !NO_RESULT.test(node.op) && !isMarker(node),
+      (node) =>
+        !used.has(node.name) &&
+        !NO_RESULT.test(node.op) &&
+        !isMarker(node) &&
+        outputCount(node) !== 0,
     );
     const computed = last.filter(({ inputs }) => !inputs.every(isControl));
-    const edges: string[] = [];
-    for (const node of computed.length > 0 ? computed : last) {
-      const count = outputCount(node);
-      checkLimit(this.file, edges.length + count, LIMITS.parts, "outputs or more");
-      for (let i = 0; i < count; i++) edges.push(i ? `${node.name}:${i}` : node.name);
-    }
-    if (edges.length > 0) return new Map(edges.map((edge) => [edge, edge]));
+    const names = (computed.length > 0 ? computed : last).map(({ name }) => name);
+    checkLimit(this.file, names.length, LIMITS.parts, "outputs or more");
+    const outputs = new Map(names.map((name) => [name, name]));
+    if (outputs.size > 0) return { outputs, areNodes: true };
     throw invalid(`${this.file} has no last node that gives a tensor; name some as the outputs`);
   }
 
@@ -96,10 +103,12 @@ export class GraphEnds {
    * The edges to feed and to fetch. What is `given` takes the place of the model's `own` ends, and
    * those the place of its placeholders and its last nodes.
    */
-  choose(given: Ends, own: Ends): Required<Ends> {
-    const outputs = given.outputs
-      ? this.#edges("outputs", given.outputs)
-      : (own.outputs ?? this.lastNodes());
+  choose(given: Ends, own: OwnEnds): Chosen {
+    const { outputs, areNodes } = given.outputs
+      ? { outputs: this.#edges("outputs", given.outputs) }
+      : own.outputs
+        ? { outputs: own.outputs, areNodes: own.areNodes }
+        : this.lastNodes();
     const inputs = given.inputs ? this.#edges("inputs", given.inputs) : new Map(own.inputs);
     const fed = [...inputs.values()].map((edge) => `${nameOf(edge)}:${parseEdge(edge).index}`);
     checkLimit(this.file, fed.length, LIMITS.parts, "inputs");
@@ -122,12 +131,12 @@ export class GraphEnds {
       throw invalid(`load: the outputs also depend on ${unfed.join(", ")}; add that to the inputs`);
     }
     for (const name of unfed) inputs.set(name, name);
-    return { inputs, outputs };
+    return { inputs, outputs, areNodes };
   }
 
   #placeholderSpec({ attrs }: NodeDef, key: string): Spec {
     const { shape = ANY_SHAPE } = attrs.get("shape") ?? blank("Attr");
-    const isAny = shape.dims.length === 0 && this.#producer < SCALAR_PLACEHOLDERS;
+    const isAny = shape.dims.length === 0 && hasVagueShapes(this.#producer);
     return specIn(attrs.get("dtype")?.type ?? 0, isAny ? ANY_SHAPE : shape, key);
   }
 
@@ -155,7 +164,7 @@ export class GraphEnds {
     if (node.op.startsWith("Placeholder")) return this.#placeholderSpec(node, key);
     const outputs = new Map([[key, edge]]);
     try {
-      const probe = this.signature(session, this.choose({}, { outputs }));
+      const probe = this.#build(session, this.choose({}, { outputs }));
       const [{ code, dims, held }] = probe.outputs!.leaves;
       probe.dispose();
       return new Spec(code, dims, held, key);
@@ -169,12 +178,17 @@ export class GraphEnds {
     }
   }
 
-  /** The caller owns the trace. */
-  signature(session: Runnable, { inputs, outputs }: Required<Ends>): Trace {
+  #build(session: Runnable, { inputs, outputs, areNodes }: Chosen): Trace {
     const feedOf = ([key, edge]: [string, string]): Feed => ({
       edge,
       spec: this.#specOf(session, edge, key),
     });
-    return signatureBetween(session, Array.from(inputs, feedOf), outputs);
+    return signatureBetween(session, Array.from(inputs, feedOf), outputs, areNodes);
+  }
+
+  /** Also fills the tables that it uses. The caller owns the trace. */
+  signature(session: Session, chosen: Chosen): Trace {
+    session.fillTables(this.needed(chosen.inputs.values(), chosen.outputs.values()));
+    return this.#build(session.runnable, chosen);
   }
 }

@@ -4,6 +4,7 @@ import {
   blank,
   complete,
   DEFAULT_SIGNATURE,
+  FILLS_TABLE,
   isControl,
   LoadedObject,
   type Message,
@@ -14,20 +15,18 @@ import {
   Session,
   variantOf,
 } from "../../saved-model/internal.js";
-import type { Ends } from "../options.js";
 import type { Reading } from "../reader.js";
-import { GraphEnds } from "./ends.js";
+import { GraphEnds, type OwnEnds } from "./ends.js";
 
 export interface GraphModel {
   graph: Message<"GraphDef">;
   /** The ends of its signature, as far as it has one. */
-  own: Ends;
+  own: OwnEnds;
   /** The nodes that run once, when it is loaded. By default, those that fill the tables it uses. */
   initializers?: readonly string[];
 }
 
 const VARIABLE = /^(Variable|VariableV2|VarHandleOp)$/;
-const FILLS_TABLE = /^(InitializeTable|LookupTableImport)/;
 
 export const withNodes = (
   graph: Message<"GraphDef">,
@@ -53,27 +52,31 @@ function withoutIdlePlaceholders({ graph, own }: GraphModel): Message<"GraphDef"
   );
 }
 
+/** The nodes that fill a table, other than those that run in each call. */
 function tableInitializers(graph: Message<"GraphDef">, needed: readonly NodeDef[]): string[] {
-  const names = new Set(needed.map(({ name }) => name));
-  const fills = ({ name, op, inputs }: NodeDef) =>
-    FILLS_TABLE.test(op) && !names.has(name) && names.has(nameOf(inputs[0] ?? ""));
+  const inCalls = new Set(needed);
+  const fills = (node: NodeDef) => FILLS_TABLE.test(node.op) && !inCalls.has(node);
   return graph.nodes.filter(fills).map(({ name }) => name);
 }
 
 const INITIALIZER = "defun/initialize";
 
-/** The graph as that of a SavedModel of TensorFlow 1, which runs `initializers` when it is loaded. */
+/** The graph as that of a SavedModel of TensorFlow 1, with one collection of nodes. */
 function asMetaGraph(
   graph: Message<"GraphDef">,
-  initializers: readonly string[],
+  key: string,
+  values: string[],
 ): Message<"MetaGraph"> {
+  const collection = Object.assign(blank("Collection"), { nodes: { values } });
+  return Object.assign(blank("MetaGraph"), { graph, collections: new Map([[key, collection]]) });
+}
+
+function withMainOp(graph: Message<"GraphDef">, initializers: readonly string[]) {
   const inputs = initializers.map((name) => `^${name}`);
   const main = variantOf(blank("NodeDef"), { name: INITIALIZER, op: "NoOp", inputs });
-  const collection = Object.assign(blank("Collection"), { nodes: { values: [INITIALIZER] } });
-  return Object.assign(blank("MetaGraph"), {
-    graph: withNodes(graph, [...graph.nodes, main]),
-    collections: new Map([["saved_model_main_op", collection]]),
-  });
+  return asMetaGraph(withNodes(graph, [...graph.nodes, main]), "saved_model_main_op", [
+    INITIALIZER,
+  ]);
 }
 
 export async function openGraph(
@@ -96,11 +99,14 @@ export async function openGraph(
     );
   }
 
-  const meta = asMetaGraph(graph, source.initializers ?? tableInitializers(graph, needed));
+  const meta = source.initializers
+    ? withMainOp(graph, source.initializers)
+    : asMetaGraph(graph, "table_initializer", tableInitializers(graph, needed));
   const model = keep(new Model(files, meta, {}));
+  await model.importCodecs();
   const session = new Session(model);
   await session.initialize(() => Promise.reject(invalid(`${file} has no checkpoint`)));
-  const trace = model.own(parsing(file, () => ends.signature(session.runnable, chosen)));
+  const trace = model.own(parsing(file, () => ends.signature(session, chosen)));
   const root = Object.assign(new LoadedObject(), {
     signatures: { [DEFAULT_SIGNATURE]: trace.concrete },
   });

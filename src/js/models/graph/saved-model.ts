@@ -25,7 +25,7 @@ function sessionBetween(model: Model, session: Session, given: Ends) {
   const def = signatures.get(DEFAULT_SIGNATURE);
   const ends = new GraphEnds(model.file, graph!);
   const own = { inputs: edgesIn(def?.inputs), outputs: edgesIn(def?.outputs) };
-  return ends.signature(session.runnable, ends.choose(given, own));
+  return ends.signature(session, ends.choose(given, own));
 }
 
 function prunedSignature(model: Model, { signatures }: LoadedModel, { inputs, outputs }: Ends) {

@@ -78,8 +78,8 @@ function graphModelOf(file: string, json: Json, weights: ReadonlyMap<string, Wei
 
   const initializer = withWeights(graphOfJson(json.modelInitializer), weights);
   const resources = resourcesOf(inputs, portsOf(json.initializerSignature, "outputs"));
-  own.outputs ??= new GraphEnds(file, graph).lastNodes();
-  return { ...joinInitializer(graph, initializer, resources), own };
+  const last = !own.outputs && new GraphEnds(file, graph).lastNodes();
+  return { ...joinInitializer(graph, initializer, resources), own: { ...own, ...last } };
 }
 
 export const readTensorFlowJs: Reader = async (reading) => {

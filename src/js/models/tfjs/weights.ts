@@ -15,6 +15,7 @@ import {
   parsing,
   typeNumber,
   wholeOf,
+  viewOf,
 } from "../../saved-model/internal.js";
 import { type ShardPath, shardPath } from "./shard-path.js";
 
@@ -108,7 +109,7 @@ async function mapConcurrently<T, R>(
 
 /** The strings of a weight that starts at `at`, and where it ends, which may be past the bytes. */
 function stringsAt(bytes: Uint8Array, at: number, count: number): [Uint8Array[], number] {
-  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const view = viewOf(bytes);
   const strings: Uint8Array[] = [];
   let end = at;
   while (strings.length < count && end + 4 <= bytes.length) {

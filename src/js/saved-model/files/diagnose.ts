@@ -49,7 +49,7 @@ const MARKUP = /^(\xef\xbb\xbf)?\s*</;
 // A vocabulary may start with any tag, but has one token to a line.
 const PAGE_START = /^(\xef\xbb\xbf)?\s*(<!--.*?-->\s*)?<(!doctype html|\?xml |html|head|body)/is;
 const TAGS_IN_A_LINE = /<\w[^\n<]*>[^\n<]*<\/?\w|<(html|meta|script|link) [\w-]+=/i;
-const headText = (bytes: Uint8Array) => byteString(bytes.subarray(0, HEAD_BYTES));
+export const headText = (bytes: Uint8Array): string => byteString(bytes.subarray(0, HEAD_BYTES));
 
 export const isZip = (bytes: Uint8Array): boolean =>
   ["PK\x03\x04", "PK\x05\x06"].includes(byteString(bytes.subarray(0, 4)));

@@ -20,6 +20,19 @@ export interface Download {
   isPage: boolean | undefined;
 }
 
+/** A request that failed. `status` is that of the server's answer, if there was one. */
+export class FetchError extends DefunError {
+  constructor(
+    url: URL,
+    readonly status: number | undefined,
+    why: string,
+    options?: ErrorOptions,
+  ) {
+    const code = status !== undefined && status < 500 ? "NotFound" : "FailedPrecondition";
+    super(code, `${nameOf(url)} could not be fetched${why}`, options);
+  }
+}
+
 /** A password may hold any character. What follows a drive's colon, or a port's, is none. */
 const CREDENTIALS =
   /^((?:[\w+.-]+:)?\/\/)?(?:[^/\\:?#]*:(?![/\\]|\d+[/?#])(?:[^?#]*|.*?)|[^/\\?#]+|(?<=\/\/)[^/:]*:\/[^?#]*)@/s;
@@ -54,16 +67,19 @@ function censored(text: string, url: URL): string {
     .replace(/\b(Bearer|Basic) [^\s"']+/g, "$1 ...");
 }
 
-function unreachable(url: URL, error: unknown): DefunError {
+function unreachable(url: URL, error: unknown, options: RequestOptions): FetchError {
   const { message = String(error), cause } = Object(error) as Error;
   const said = [message, (cause as Error | undefined)?.message].filter(Boolean).join(": ");
   const reason = censored(said, url);
-  return new DefunError(
-    "FailedPrecondition",
-    `${nameOf(url)} could not be fetched (${reason}). Check the connection, and in a browser ` +
-      "that the server allows this page's origin (CORS).",
-    // Loggers print a cause whole, with whatever it keeps of the request.
-    reason === said && !url.search && !url.username ? { cause: error } : undefined,
+  // Loggers print a cause whole, with whatever it keeps of the request. The caller's own `fetch` is
+  // there to add such things as an Authorization header.
+  const hasSecrets = options.fetch || url.search || url.username || url.password || reason !== said;
+  return new FetchError(
+    url,
+    undefined,
+    ` (${reason}). Check the connection, and in a browser that the server allows this page's ` +
+      "origin (CORS).",
+    hasSecrets ? undefined : { cause: error },
   );
 }
 
@@ -137,11 +153,8 @@ export async function download(
     if (status === 404) return undefined;
     if (!response.ok) {
       const answer = `${status} ${censored(statusText ?? "", url)}`.trim();
-      throw new DefunError(
-        status < 500 ? "NotFound" : "FailedPrecondition",
-        `${name} could not be fetched: the server answered ${answer}. Check the address, and ` +
-          "who may read it.",
-      );
+      const why = `: the server answered ${answer}. Check the address, and who may read it.`;
+      throw new FetchError(url, status, why);
     }
     const validator = validatorOf(headers);
     if (validator && validator === known?.validator) return known;
@@ -163,7 +176,9 @@ export async function download(
     return { bytes: joined(chunks), validator, isPage };
   } catch (error) {
     stopIfAborted(signal);
-    throw state === "calling back" || error instanceof DefunError ? error : unreachable(url, error);
+    throw state === "calling back" || error instanceof DefunError
+      ? error
+      : unreachable(url, error, options);
   } finally {
     signal?.removeEventListener("abort", abort);
     // This ends a body that was not read. A whole one may still be on its way into a cache.

@@ -11,7 +11,7 @@ import { isModelFile, isShard, MODEL_FILE, TEXT_MODEL_FILE } from "../format/pat
 import { diagnose, diagnoseNames, isArchive, isJson, isMarkup, isWebPage } from "./diagnose.js";
 import { type Folder, inMemory, type Opening, Replaced, sleep, type Store } from "./files.js";
 import { stopIfAborted } from "./progress.js";
-import { type Download, download, nameOf, type RequestOptions } from "./request.js";
+import { type Download, download, FetchError, nameOf, type RequestOptions } from "./request.js";
 import { singleFileStore } from "./single-file.js";
 
 const SINGLE_FILE = /\.(zip|keras|h5|hdf5|json|tflite|onnx|gz|tgz|safetensors)$/i;
@@ -64,6 +64,16 @@ const fileOf = ({ bytes, isPage }: Download) => ({ ...inMemory(bytes), counted: 
 
 /** For a file that must be binary. Some servers call everything HTML, so it must also look so. */
 const isPage = ({ bytes, isPage }: Download) => isMarkup(bytes) && (isPage || isWebPage(bytes));
+
+/** What stores of objects answer for a name that they lack. */
+const MAY_MEAN_ABSENT = new Set<number | undefined>([400, 403]);
+
+/** For `catch`: takes a failed request for a missing file, and adds it to `failures`. */
+const notedIn = (failures: FetchError[]) => (error: unknown) => {
+  if (!(error instanceof FetchError)) throw error;
+  failures.push(error);
+  return undefined;
+};
 
 class Server {
   readonly #downloads = new Map<string, Download | undefined>();
@@ -138,24 +148,19 @@ class Server {
   /** `mains` are the files to try, in order. `mayBeFile` lets the address itself be tried too. */
   async openFolder(addresses: Addresses, mains: string[], mayBeFile: boolean): Promise<Store> {
     const { url, request, opening } = this;
-    // A store of objects answers 403 for what it lacks, so a refusal does not end the search.
-    const failures: DefunError[] = [];
-    const failed = (error: unknown) => {
-      if (!(error instanceof DefunError) || !/could not be fetched/.test(error.message))
-        throw error;
-      failures.push(error);
-      return undefined;
-    };
+    // A refusal does not end the search. `later` has those of the main files after the first.
+    const failures: FetchError[] = [];
+    const later: FetchError[] = [];
     let stub: DefunError | undefined;
     let isAbsent = false;
     for (const [i, main] of mains.entries()) {
-      const file = await download(addresses.of(main), request).catch(i ? () => undefined : failed);
+      const file = await download(addresses.of(main), request).catch(notedIn(i ? later : failures));
       if (file && !isPage(file) && !isArchive(file.bytes))
         return this.#store(addresses, main, file);
       if (i > 0) continue;
       isAbsent = !file && failures.length === 0;
       stub = file && diagnose(nameOf(addresses.of(main)), file.bytes, file.isPage);
-      const itself = mayBeFile ? await this.#whole().catch(failed) : file;
+      const itself = mayBeFile ? await this.#whole().catch(notedIn(failures)) : file;
       if (!itself || isPage(itself)) continue;
       const beside = new Addresses(url, true);
       if (isArchive(itself.bytes) || opening.others?.recognises(itself.bytes)) {
@@ -170,7 +175,9 @@ class Server {
       if (await this.#hasChanged(first, undefined)) throw new Replaced(nameOf(url));
     }
     stopIfAborted(request.signal);
-    throw failures.at(-1) ?? stub ?? notFound(first, opening);
+    failures.reverse();
+    const telling = [...failures, ...later].find(({ status }) => !MAY_MEAN_ABSENT.has(status));
+    throw telling ?? failures[0] ?? stub ?? later[0] ?? notFound(first, opening);
   }
 }
 

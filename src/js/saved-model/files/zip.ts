@@ -5,6 +5,7 @@ import { crc32 } from "../format/crc.js";
 import { checkLimit, damaged, decoding, LIMITS, parsing } from "../format/limits.js";
 import { pathInArchive } from "../format/paths.js";
 import { inMemory, type ModelFile } from "./files.js";
+import { viewOf } from "../format/protobuf.js";
 
 const DIRECTORY_RECORD = 0x02014b50;
 const END_RECORD = 0x06054b50;
@@ -33,8 +34,6 @@ interface Entry {
 const CP437 =
   "ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜ¢£¥₧ƒáíóúñÑªº¿⌐¬½¼¡«»░▒▓│┤╡╢╖╕╣║╗╝╜╛┐" +
   "└┴┬├─┼╞╟╚╔╩╦╠═╬╧╨╤╥╙╘╒╓╫╪┘┌█▄▌▐▀αßΓπΣσµτΦΘΩδ∞φε∩≡±≥≤⌠⌡÷≈°∙·√ⁿ²■\u00a0";
-
-const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
 /**
  * By the format, a name is in code page 437 unless a flag says UTF-8. But Info-ZIP and macOS write

@@ -61,6 +61,8 @@ const { Varint, Bit32, Bit64, LengthDelimited } = WireType;
 const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
 export const text = (bytes: Uint8Array): string => utf8.decode(bytes);
 export const bytesOf = (value: string): Uint8Array => new TextEncoder().encode(value);
+export const viewOf = (bytes: Uint8Array): DataView =>
+  new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
 const exactly = (x: bigint | string) => (Number.isSafeInteger(Number(x)) ? Number(x) : BigInt(x));
 
@@ -226,3 +228,11 @@ export function encode<N extends Name>(name: N, message: MessageInit<N>): Uint8A
 
 /** A message with nothing set. */
 export const blank = <N extends Name>(name: N): Message<N> => decode(name, new Uint8Array());
+
+/** The op of each node. Nodes that have not been read yet are left undecoded but for that. */
+export function opsOf(owner: Message<"GraphDef"> | Message<"FunctionDef">): string[] {
+  const nodes = Object.hasOwn(owner, "nodes")
+    ? owner.nodes
+    : ((owner as Fields).nodesBytes as Uint8Array[]).map((bytes) => decode("NodeOp", bytes));
+  return nodes.map(({ op }) => op);
+}

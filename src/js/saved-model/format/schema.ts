@@ -103,6 +103,8 @@ export const schema = {
     /** Whether the op has the core's meaning, which may not be TensorFlow's. */
     isOwn: [9003, "bool"],
   },
+  /** A NodeDef, read for its op alone. */
+  NodeOp: { op: [2, "string"] },
   /** A callback of the user's. */
   HostOp: {
     name: [1, "string"],

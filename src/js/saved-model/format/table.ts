@@ -5,6 +5,7 @@ import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
 import { snappyUncompress } from "hysnappy";
 import { crc32c, masked } from "./crc.js";
 import { checkLimit, decoding, LIMITS, Malformed } from "./limits.js";
+import { viewOf } from "./protobuf.js";
 
 export type Entry = readonly [key: string, value: Uint8Array];
 
@@ -27,8 +28,6 @@ export function byteString(bytes: Uint8Array): string {
 
 export const fromByteString = (string: string): Uint8Array =>
   Uint8Array.from(string, (character) => character.charCodeAt(0));
-
-const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
 /** Reads the blocks of one table. */
 class Blocks {

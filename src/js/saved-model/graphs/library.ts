@@ -137,15 +137,17 @@ export class Library implements Functions {
     return Object.fromEntries(outputs.map(({ name }, i) => [name, results[i]]));
   }
 
-  /** Applies the ops of a definition to `inputs`, eagerly or in the graph that is being built. */
-  inline(definition: Definition, inputs: readonly Tensor[]): Tensor[] {
+  /**
+   * Applies the ops of a definition to `inputs`, eagerly or in the graph that is being built. `values`
+   * is left with what each node gives.
+   */
+  inline(definition: Definition, inputs: readonly Tensor[], values = new Values()): Tensor[] {
     const { file } = this.model;
     const { name, parameters } = definition;
     checkLimit(file, this.#depth + 1, LIMITS.nesting, "or more functions within each other");
     if (inputs.length !== parameters.length) {
       throw damaged(file, `${name} takes ${parameters.length} tensors, and gets ${inputs.length}`);
     }
-    const values = new Values();
     for (const [i, edge] of parameters.entries()) values.feed(edge, inputs[i]);
 
     if (this.#depth++ === 0) this.#nodeCount = 0;

@@ -1,7 +1,7 @@
 // Lowering a file's nodes to the core's ops, directly, by a rewrite or as a hosted op, and finding
 // those with none of these.
 import { DefunError, type DType, type Tensor } from "../../index.js";
-import { CODES, type Op, ops } from "../../internal.js";
+import { CODES } from "../../internal.js";
 import { canHold, typeName } from "../format/dtypes.js";
 import { Malformed } from "../format/limits.js";
 import { withChannelsLast } from "./channels-first.js";
@@ -10,6 +10,8 @@ import { lowerHosted } from "./hosted/hosted-op.js";
 import { hostedOps } from "./hosted/index.js";
 import type { ImportedNode, Outputs, Rewrite } from "./imported-node.js";
 import { narrowTypeOf, ruleFor, widenedBytes, widensBytes } from "./narrow/rules.js";
+import { coreOp, opTable } from "./op-table.js";
+import { aliases } from "./rewrites/aliases.js";
 import { audio } from "./rewrites/audio.js";
 import { bits } from "./rewrites/bits.js";
 import { boxes } from "./rewrites/boxes.js";
@@ -28,6 +30,7 @@ import { linalg } from "./rewrites/linalg.js";
 import { math } from "./rewrites/math.js";
 import { nn } from "./rewrites/nn.js";
 import { optimizers } from "./rewrites/optimizers.js";
+import { partsBy } from "./rewrites/part.js";
 import { patches } from "./rewrites/patches.js";
 import { pooling } from "./rewrites/pooling.js";
 import { quantization } from "./rewrites/quantization.js";
@@ -47,9 +50,16 @@ import { raggedVariants } from "./rewrites/ragged-variants.js";
 import { tables } from "./rewrites/tables.js";
 import { text } from "./rewrites/text.js";
 
+/** The rewrite of each of these calls the hosted op of its name, for some cases or for one step. */
+const PARTLY_HOSTED =
+  /^(Decode(Padded)?Raw|String(Lower|Upper)|DeserializeSparse|Serialize(Many)?Sparse)$/;
+
+const part = partsBy(lower);
+
 /** The ops that the loader builds itself, by name. docs/ops.md lists them. */
-export const rewrites = new Map<string, Rewrite>(
+export const rewrites = opTable<Rewrite>(
   [
+    aliases(part),
     audio,
     bits,
     boxes,
@@ -59,7 +69,7 @@ export const rewrites = new Map<string, Rewrite>(
     ctc,
     dataflow,
     fractional,
-    fused(lower),
+    fused(part),
     embeddings,
     images,
     indexed,
@@ -86,14 +96,13 @@ export const rewrites = new Map<string, Rewrite>(
     variants,
     variables,
     volumes,
-  ].flatMap((family) => Object.entries(family)),
+  ],
+  [...hostedOps.keys()].filter((name) => !PARTLY_HOSTED.test(name)),
 );
 
 export { hostedOps };
 
 const FILE_OPS = /^((Read|Write)File|MatchingFiles|ImmutableConst|\w+Reader(V2)?|Reader\w+)$/;
-
-const coreOp = (name: string) => (ops as Record<string, Op | undefined>)[name];
 
 /** The node's dtype `T`, unless the core has an op of its name that takes that. */
 function lackedDType({ op, attrs }: NodeDef): string | undefined {

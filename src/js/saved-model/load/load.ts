@@ -108,6 +108,7 @@ export async function readSavedModel(
 ): Promise<{ root: LoadedModel; model: Model; session?: Session }> {
   const meta = await readMetaGraph(files, tags);
   const model = keep(new Model(files, meta, hosts));
+  await model.importCodecs();
   await model.readAssets(parsing(model.file, () => assetsOf(meta)).map((asset) => asset.filename));
   const contents = await (meta.objects?.nodes.length
     ? readObjects(model, meta.objects)

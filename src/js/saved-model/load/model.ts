@@ -9,9 +9,10 @@ import {
 } from "../../index.js";
 import { type Attrs, type Dims, describe, fits, newVariable } from "../../internal.js";
 import type { ModelFiles } from "../files/files.js";
+import { importCodecs } from "../format/codecs.js";
 import { damaged, parsing } from "../format/limits.js";
 import { assetFile, INDEX_FILE, staysInside } from "../format/paths.js";
-import { decode, type Message } from "../format/protobuf.js";
+import { decode, type Message, opsOf } from "../format/protobuf.js";
 import { FORMAT_VERSION } from "../format/schema.js";
 import { tensorOf } from "../format/tensors.js";
 import { textDecoder } from "../format/text-format.js";
@@ -91,6 +92,17 @@ export class Model implements ModelContext {
   hostAttrs(node: NodeDef): Attrs {
     const token = bindHost(node.host!, this.#hosts);
     return { token, Tout: token.outputs.leaves };
+  }
+
+  /** Must be done before any of its nodes is lowered. */
+  importCodecs(): Promise<void> {
+    const graph = this.meta.graph!;
+    const ops = parsing(this.file, () => {
+      // The function that writes checkpoints, which matches its path to a pattern, cannot run here.
+      const bodies = (graph.library?.functions ?? []).map(opsOf);
+      return [opsOf(graph), ...bodies.filter((ops) => !ops.includes("SaveV2"))].flat();
+    });
+    return importCodecs(new Set(ops));
   }
 
   /** `names` are those of the assets, in the order of their indices. */

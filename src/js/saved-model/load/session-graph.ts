@@ -23,8 +23,10 @@ export interface Stored {
 
 const INIT_COLLECTIONS = ["saved_model_main_op", "legacy_init_op"];
 const PASSES_ON = /^(Ref)?(Identity|Enter|Switch)$/;
-/** Up to this version of graphs, an empty shape also stood for one that is not known. */
-const LAST_WITH_VAGUE_SHAPES = 21;
+export const FILLS_TABLE = /^(InitializeTable|LookupTableImport)/;
+
+/** Whether the graph is so old that an empty shape also stands for one that is not known. */
+export const hasVagueShapes = (producer: number): boolean => producer <= 21;
 
 /** The dense tensors of a signature's input or output, in the order of TensorFlow's components. */
 export function edgesOf({ name, sparse, composite }: Info): string[] {
@@ -68,7 +70,7 @@ export class SessionGraph {
   /** The sizes that a shape gives. Old graphs and `Variable` cannot tell a scalar from any shape. */
   dims(shape: Message<"Shape"> | undefined, op?: string): Dims {
     const dims = shape ? dimsOf(shape) : null;
-    const isOld = (this.meta.graph!.versions?.producer ?? Infinity) <= LAST_WITH_VAGUE_SHAPES;
+    const isOld = hasVagueShapes(this.meta.graph!.versions?.producer ?? Infinity);
     const isVague = op === "Variable" || (isOld && op !== "VariableV2" && op !== "VarHandleOp");
     return dims?.length === 0 && isVague ? null : dims;
   }
@@ -87,26 +89,36 @@ export class SessionGraph {
     return this.signatures.flatMap(([, { outputs }]) => [...outputs.values()].flatMap(edgesOf));
   }
 
+  get #mainOp(): string | undefined {
+    const { signatures, collections } = this.meta;
+    return (
+      signatures.get(INIT_SIGNATURE)?.outputs.get(INIT_SIGNATURE)?.name ??
+      INIT_COLLECTIONS.map((name) => collections.get(name)?.nodes?.values[0]).find(Boolean)
+    );
+  }
+
+  /** What fills the tables among the nodes that `used` gives. A main op is left to do that itself. */
+  fillers(used: () => readonly NodeDef[]): string[] {
+    const all = this.meta.collections.get("table_initializer")?.nodes?.values ?? [];
+    if (all.length === 0 || this.#mainOp !== undefined) return [];
+    const identity = (node: NodeDef) => sharedNameOf(node) || node;
+    const tables = new Set(used().map(identity));
+    return all.filter((name) => {
+      const filler = this.node(name);
+      const table = this.origin(filler?.inputs[0]).node;
+      const isOfTable = table && (FILLS_TABLE.test(filler!.op) || table.op.includes("HashTable"));
+      return !isOfTable || tables.has(identity(table));
+    });
+  }
+
   /**
    * What runs once the variables are restored. With no main op, that is what sets the local
    * variables, and fills those of the tables that are used.
    */
   get initializers(): string[] {
-    const { signatures, collections } = this.meta;
-    const main =
-      signatures.get(INIT_SIGNATURE)?.outputs.get(INIT_SIGNATURE)?.name ??
-      INIT_COLLECTIONS.map((name) => collections.get(name)?.nodes?.values[0]).find(Boolean);
-    if (main !== undefined) return [main];
+    if (this.#mainOp !== undefined) return [this.#mainOp];
     const locals = this.variablesIn("local_variables").flatMap((def) => def.initializer || []);
-    const fillers = collections.get("table_initializer")?.nodes?.values ?? [];
-    const identity = (node: NodeDef) => sharedNameOf(node) || node;
-    const run = fillers.length > 0 ? this.needed([...this.served, ...locals]) : [];
-    const used = new Set(run.map(identity));
-    const isUsed = (filler: string) => {
-      const table = this.origin(this.node(filler)?.inputs[0]).node;
-      return !table?.op.includes("HashTable") || used.has(identity(table));
-    };
-    return [...locals, ...fillers.filter(isUsed)];
+    return [...locals, ...this.fillers(() => this.needed([...this.served, ...locals]))];
   }
 
   /** With no saver, as in a module of TensorFlow Hub, each global variable is under its own name. */

@@ -43,6 +43,8 @@ export class Session {
   readonly #unsupported: string[] = [];
   /** The nodes of the saver that do more than assign a stored value. */
   #restOfSaver: NodeDef[] = [];
+  /** The initializers that have run. */
+  readonly #done = new Set<string>();
 
   constructor(model: Model) {
     this.#model = model;
@@ -133,8 +135,19 @@ export class Session {
     parsing(model.file, () => {
       this.#run("the saver", restorers);
       model.restoring = undefined;
-      this.#run("the initializer", graph.initializers);
+      this.#runOnce(graph.initializers);
     });
+  }
+
+  #runOnce(initializers: readonly string[]): void {
+    const targets = initializers.filter((name) => !this.#done.has(name));
+    for (const name of targets) this.#done.add(name);
+    this.#run("the initializer", targets);
+  }
+
+  /** For a signature that the model does not list: fills the tables among its nodes. */
+  fillTables(needed: readonly NodeDef[]): void {
+    this.#runOnce(this.#graph.fillers(() => needed));
   }
 
   /** Once it has been initialized. */

@@ -23,6 +23,7 @@ import type { MessageInit } from "../format/protobuf.js";
 import { rawTensorOf } from "../format/tensors.js";
 import { writeConstant } from "../format/values.js";
 import { HostedKernel } from "../graphs/hosted/hosted-op.js";
+import { hostedNodes, hostedOutput } from "./hosted.js";
 import { describeHost } from "./hosts.js";
 import {
   type Attr,
@@ -155,10 +156,6 @@ export class FunctionLibrary {
 
   #attrsOf(source: Node, owner: string): Record<string, Attr> {
     const { op, inputs, outputs, attrs: values } = source;
-    if (source.host instanceof HostedKernel) {
-      const own = [...source.host.def.attrs].filter(([name]) => !name.startsWith("_"));
-      return { ...Object.fromEntries(own), ...source.host.hosted.attrs };
-    }
     const { info } = ops[op as OpName];
     const attrs = { ...impliedAttrs(info.outputs, outputs), ...impliedAttrs(info.inputs, inputs) };
     for (const def of info.attrs) {
@@ -195,7 +192,7 @@ export class FunctionLibrary {
       if (standInFor(node)) return `${names.get(node)}:output:${outputIndex}`;
       const { host } = node;
       if (host instanceof HostedKernel)
-        return `${names.get(node)}:${host.outputNames[outputIndex]}`;
+        return `${names.get(node)}:${hostedOutput(host, outputIndex)}`;
       const { outputs } = ops[node.op as OpName].info;
       const [arg, index] =
         outputs.length > 1 ? [outputs[outputIndex], 0] : [outputs[0], outputIndex];
@@ -206,6 +203,8 @@ export class FunctionLibrary {
       const controls = controlInputs.filter((node) => !parameterNodes.has(node));
       const after = [...new Set(controls.map((node) => `^${names.get(node)}`))];
       const [own, data] = [names.get(source)!, inputs.map(edgeTo)];
+      if (source.host instanceof HostedKernel)
+        return hostedNodes(source.host, new Draft(namer), own, data, after);
       const transcribed = () => node(own, op, [...data, ...after], this.#attrsOf(source, owner));
       const standIn = standInFor(source);
       if (standIn) {

@@ -1,7 +1,8 @@
 // BMP as TensorFlow reads it: rows of bytes, with no compression and no palette. A library would
 // apply those, and so give other pixels.
 import { Malformed } from "../limits.js";
-import { checkPixels, type Picture, viewOf } from "./picture.js";
+import { viewOf } from "../protobuf.js";
+import { checkPixels, type Picture } from "./picture.js";
 
 /** `wanted` is 1, 3 or 4 channels, or 0 for as many as the file has. */
 export function decodeBmp(bytes: Uint8Array, wanted: number): Picture {
@@ -26,5 +27,5 @@ export function decodeBmp(bytes: Uint8Array, wanted: number): Picture {
       }
     }
   }
-  return { frames: 1, height, width, channels, samples };
+  return { height, width, channels, samples };
 }

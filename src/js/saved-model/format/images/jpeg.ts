@@ -1,6 +1,6 @@
 // Decoding JPEG with libjpeg-turbo, the library that TensorFlow uses, compiled to WebAssembly.
-import { wasmBytes } from "../../../generated/jpeg.js";
 import { DefunError } from "../../../index.js";
+import { turboJpeg } from "../codecs.js";
 import { checkLimit, decoding, LIMITS, Malformed } from "../limits.js";
 import { checkPixels, type Picture } from "./picture.js";
 
@@ -48,19 +48,20 @@ const KEPT_BYTES = 2 ** 26;
 let module: WebAssembly.Module | undefined;
 let idle: TurboJpeg | undefined;
 
+function fail(): never {
+  throw new Malformed("the JPEG is corrupt, or of a kind that is not supported");
+}
+
 function instantiate(): TurboJpeg {
-  // The library leaves by longjmp from an error that it cannot go on after.
-  const fail = () => {
-    throw new Malformed("the JPEG is corrupt, or of a kind that is not supported");
-  };
   const noVariables = (count: number, size: number) => {
     for (const at of [count, size]) new DataView(library.memory.buffer).setUint32(at, 0);
     return 0;
   };
   const system = { environ_sizes_get: noVariables, environ_get: () => 0 };
   const files = { proc_exit: fail, fd_close: fail, fd_seek: fail, fd_write: fail };
-  module ??= new WebAssembly.Module(wasmBytes());
+  module ??= new WebAssembly.Module(turboJpeg.module.wasmBytes());
   const library = new WebAssembly.Instance(module, {
+    // The library leaves by longjmp from an error that it cannot go on after.
     env: { setjmp: () => 0, longjmp: fail },
     wasi_snapshot_preview1: { ...system, ...files },
   }).exports as unknown as TurboJpeg;
@@ -83,9 +84,17 @@ function decompress(bytes: Uint8Array, { height, width, channels }: Sizes, flags
     heap()
       .fill(0, target, target + size)
       .set(bytes, source);
-    // What it returns tells of damage that it has passed over, as TensorFlow does too.
     const format = PIXEL_FORMATS[channels];
-    library.tjDecompress2(handle, source, bytes.length, target, width, 0, height, format, flags);
+    const run = () =>
+      library.tjDecompress2(handle, source, bytes.length, target, width, 0, height, format, flags);
+    // It gives -1 both for damage that it has passed over, as TensorFlow does too, and when it has
+    // given up. Only in the first case does it write the last sample, whatever was there.
+    const last = target + size - 1;
+    if (run() !== 0 && heap()[last] === 0) {
+      heap()[last] = 1;
+      run();
+      if (heap()[last] !== 0) fail();
+    }
     const copy = heap().slice(target, target + size);
     library.tjDestroy(handle);
     library.free(source);
@@ -125,7 +134,7 @@ export function decodeJpeg(bytes: Uint8Array, options: JpegOptions): Picture {
   if (channels === 4) throw new Malformed("a JPEG cannot give 4 channels");
 
   const [height, width] = [file.height, file.width].map((n) => Math.ceil(n / options.ratio));
-  const sizes = { frames: 1, height, width, channels };
+  const sizes = { height, width, channels };
   const flags =
     (options.accurateDct ? 0 : FAST_DCT) | (options.fancyUpsampling ? 0 : FAST_UPSAMPLE);
   if (file.components !== 4 || channels !== 3) {

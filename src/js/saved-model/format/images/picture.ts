@@ -1,9 +1,8 @@
 // What the image codecs share.
 import { checkLimit, LIMITS, Malformed } from "../limits.js";
 
-/** Decoded pixels. Their shape is [frames, height, width, channels]. */
+/** Decoded pixels. Their shape is [height, width, channels]. */
 export interface Picture {
-  frames: number;
   height: number;
   width: number;
   channels: number;
@@ -11,10 +10,7 @@ export interface Picture {
 }
 
 /** Call this with the sizes that a header declares, before anything is allocated for them. */
-export function checkPixels(height: number, width: number, frames = 1): void {
-  if (!(height > 0 && width > 0 && frames > 0)) throw new Malformed("the image has no pixels");
-  checkLimit("the image", frames * height * width, LIMITS.pixels, "pixels");
+export function checkPixels(height: number, width: number): void {
+  if (!(height > 0 && width > 0)) throw new Malformed("the image has no pixels");
+  checkLimit("the image", height * width, LIMITS.pixels, "pixels");
 }
-
-export const viewOf = (bytes: Uint8Array): DataView =>
-  new DataView(bytes.buffer, bytes.byteOffset, bytes.length);

@@ -1,9 +1,11 @@
 // PNG, by fast-png, with the conversions between colour types that TensorFlow asks of libpng.
-import { type DecodedPng, decode } from "fast-png";
+import type { DecodedPng } from "fast-png";
 import { Unzlib } from "fflate";
 import { DefunError } from "../../../index.js";
+import { fastPng } from "../codecs.js";
 import { decoding, Malformed } from "../limits.js";
-import { checkPixels, type Picture, viewOf } from "./picture.js";
+import { viewOf } from "../protobuf.js";
+import { checkPixels, type Picture } from "./picture.js";
 
 const SIGNATURE_BYTES = 8;
 const CHANNELS_OF_COLOR_TYPE = [1, 0, 3, 1, 2, 0, 4];
@@ -66,7 +68,10 @@ function read(bytes: Uint8Array): DecodedPng & { gamma: number } {
     if (NEEDED.has(type)) kept.set(whole, (end += whole.length) - whole.length);
   }
   if (meter.bytes < least) throw new Malformed("the PNG has too little data");
-  return { ...decode(kept.subarray(0, end), { checkCrc: true }), gamma: isSrgb ? 0.45455 : gamma };
+  return {
+    ...fastPng.module.decode(kept.subarray(0, end), { checkCrc: true }),
+    gamma: isSrgb ? 0.45455 : gamma,
+  };
 }
 
 /** Gives a function that writes a pixel's red, green, blue and alpha. Each is from 0 to `white`. */
@@ -117,7 +122,7 @@ export function decodePng(bytes: Uint8Array, wanted: number, bits: 8 | 16): Pict
   const { height, width, depth } = png;
   const palette = png.channels === 1 ? png.palette : undefined;
   const channels = wanted || (palette?.[0]?.length ?? png.channels);
-  const sizes = { frames: 1, height, width, channels };
+  const sizes = { height, width, channels };
   if (!palette && channels === png.channels && depth === bits) {
     return { ...sizes, samples: png.data as Uint8Array };
   }

@@ -33,6 +33,12 @@ export class Values {
     this.#fed.set(node, Object.assign(this.#fed.get(node) ?? [], { [index]: value }));
   }
 
+  /** The outputs of a node that has been lowered here, in TensorFlow's order. */
+  allOf(node: string): Tensor[] {
+    const outputs = this.outputs.get(node) ?? [];
+    return outputs instanceof Tensor ? [outputs] : Object.values(outputs).flat();
+  }
+
   find(key: string | Cell): Tensor | undefined {
     const edge = typeof key === "string" ? parseEdge(key) : undefined;
     for (let values: Values | undefined = this; values; values = values.outer) {

@@ -55,13 +55,15 @@ const decodeCsv: HostedOp = (node, records) => {
   const hasQuotes = node.attr("use_quote_delim").b ?? true;
   const absent = byteString(node.attr("na_value").s ?? NO_BYTES);
   const selected = node.attr("select_cols").list?.i.map(Number) ?? [];
-  const most = (selected.at(-1) ?? Number.POSITIVE_INFINITY) + 1;
+  // One field too many is enough to refuse a record.
+  const most = (selected.at(-1) ?? dtypes.length) + 1;
 
   function rowOf(record: Uint8Array, i: number): string[] {
     const all = fieldsOf(byteString(record), delimiter, hasQuotes, most);
     const row = selected.length > 0 ? selected.flatMap((column) => all[column] ?? []) : all;
     if (row.length === dtypes.length) return row;
-    throw invalid(`record ${i} has ${row.length} fields, not ${dtypes.length}`);
+    const count = row.length > dtypes.length ? `${row.length} or more` : row.length;
+    throw invalid(`record ${i} has ${count} fields, not ${dtypes.length}`);
   }
 
   function columnOf(fields: string[], fallback: RawTensor, column: number): Element[] {

@@ -1,5 +1,6 @@
-// Hosted ops: ops of TensorFlow's whose kernel is JavaScript, since a library serves them best. The
-// node is a host op that keeps TensorFlow's name and attributes, so saving transcribes it.
+// Hosted ops: ops of TensorFlow's whose kernel is JavaScript, either since a library does the work, or
+// since the algorithm is too rare to be worth its size in the main entry. The node is a host op that
+// keeps TensorFlow's name and attributes, so saving transcribes it.
 import { customGradient, DefunError, type Spec, Tensor } from "../../../index.js";
 import {
   fits,
@@ -22,6 +23,12 @@ import type { ImportedNode, Outputs } from "../imported-node.js";
 export interface HostedNode {
   /** What saving writes in place of some of the node's attributes. */
   attrs?: Record<string, MessageInit<"Attr">>;
+  /**
+   * The dtype that TensorFlow must see for the sole input or output, of an op whose answer depends on
+   * its width. Any other op on a narrow dtype is saved as one on the carrier.
+   */
+  narrowInput?: string;
+  narrowOutput?: string;
   /** What each input must fit, which is checked at load and again before each run of `kernel`. */
   inputs: readonly Spec[];
   /** By TensorFlow's names, and in its order. */

@@ -1,10 +1,9 @@
 // Decoding and encoding images. As in TensorFlow, a decoder goes by the bytes, whatever its name.
-import { encode as encodePng } from "fast-png";
-import type { DType, Tensor } from "../../../index.js";
+import { DefunError, type DType, type Tensor } from "../../../index.js";
 import { invalid, sizeOf } from "../../../internal.js";
+import { fastPng } from "../../format/codecs.js";
 import { typeName } from "../../format/dtypes.js";
 import { decodeBmp } from "../../format/images/bmp.js";
-import { decodeGif } from "../../format/images/gif.js";
 import { decodeJpeg, surveyJpeg } from "../../format/images/jpeg.js";
 import { encodeJpeg } from "../../format/images/jpeg-encoder.js";
 import { checkPixels, type Picture } from "../../format/images/picture.js";
@@ -60,7 +59,7 @@ function cropped(picture: Picture, [top, left, height, width]: number[]): Pictur
   return { ...picture, height, width, samples };
 }
 
-/** `frames` says which images get an axis of frames: all, none, or the GIFs. */
+/** `frames` says which images TensorFlow gives an axis of frames: all, none, or the GIFs. */
 function decoder(node: ImportedNode, frames: boolean | "gif", formats: string[]): HostedNode {
   const channels = frames === true ? 3 : oneOf(node, "channels", [0, 1, 3, 4]);
   const type = typeOf(node, "dtype");
@@ -78,22 +77,19 @@ function decoder(node: ImportedNode, frames: boolean | "gif", formats: string[])
     if (format === "jpeg") return decodeJpeg(bytes, jpegOptions);
     if (format === "png") return decodePng(bytes, channels, dtype === "uint8" ? 8 : 16);
     if (format === "bmp") return decodeBmp(bytes, channels);
-    if (channels !== 0 && channels !== 3) throw invalid(`a GIF cannot give ${channels} channels`);
-    const picture = decodeGif(bytes, !frames && node.def.op === "DecodeImage");
-    if (frames || picture.frames === 1) return picture;
-    throw invalid(`the GIF has ${picture.frames} frames; DecodeGif or DecodeImage can read it`);
+    throw new DefunError("Unimplemented", "defun does not decode GIF; convert the image to PNG");
   }
 
   const dims = [...(frames === true ? [-1] : []), -1, -1, channels || -1];
   return {
     inputs: [specWith("string", [])],
+    narrowOutput: type === "uint16" ? type : undefined,
     outputs: { image: specWith(dtype, frames === "gif" ? null : dims) },
     kernel(contents, window?: RawTensor) {
       const [bytes] = stringsOf(contents);
-      const format = formatOf(bytes);
-      const whole = decode(bytes, format);
+      const whole = decode(bytes, formatOf(bytes));
       const picture = window ? cropped(whole, integersOf(window)) : whole;
-      const outer = frames === true || frames === format ? [picture.frames] : [];
+      const outer = frames === true ? [1] : [];
       const shape = [...outer, picture.height, picture.width, picture.channels];
       return [{ dtype, shape, elements: samplesAs(dtype, picture) }];
     },
@@ -109,11 +105,12 @@ function pictureIn({ shape, elements }: RawTensor, allowed: number[], start = 0)
   checkPixels(height, width);
   const own = (elements as Uint8Array).subarray(start, start + height * width * channels);
   const samples = own.BYTES_PER_ELEMENT === 1 ? own : new Uint16Array(own);
-  return { frames: 1, height, width, channels, samples };
+  return { height, width, channels, samples };
 }
 
 const pngEncoder: HostedOp = (node, images) => ({
   inputs: [specWith(typeOf(node, "T") === "uint8" ? "uint8" : "int32")],
+  narrowInput: typeOf(node, "T") === "uint8" ? undefined : "uint16",
   outputs: { contents: specWith("string", images.dims?.slice(0, -3) ?? null) },
   kernel(input) {
     const batch = input.shape.slice(0, -3);
@@ -123,7 +120,7 @@ const pngEncoder: HostedOp = (node, images) => ({
       const start = i * sizeOf(input.shape.slice(-3));
       const { samples: data, ...sizes } = pictureIn(input, [1, 2, 3, 4], start);
       const depth = data instanceof Uint8Array ? 8 : 16;
-      return encodePng({ ...sizes, data, depth }, { zlib: { level } });
+      return fastPng.module.encode({ ...sizes, data, depth }, { zlib: { level } });
     });
     return [rawTensor("string", files, batch)];
   },

@@ -1,4 +1,5 @@
 // The table of hosted ops. docs/ops.md lists them.
+import { opTable } from "../op-table.js";
 import { beamSearch } from "./beam-search.js";
 import { csv } from "./csv.js";
 import { distortedBoxes } from "./distorted-boxes.js";
@@ -16,22 +17,20 @@ import { sets } from "./sets.js";
 import { sounds } from "./sounds.js";
 import { unicode } from "./unicode.js";
 
-export const hostedOps = new Map<string, HostedOp>(
-  [
-    beamSearch,
-    csv,
-    distortedBoxes,
-    drawing,
-    editDistance,
-    encodings,
-    examples,
-    images,
-    isotonic,
-    joins,
-    regex,
-    serialized,
-    sets,
-    sounds,
-    unicode,
-  ].flatMap((family) => Object.entries(family)),
-);
+export const hostedOps = opTable<HostedOp>([
+  beamSearch,
+  csv,
+  distortedBoxes,
+  drawing,
+  editDistance,
+  encodings,
+  examples,
+  images,
+  isotonic,
+  joins,
+  regex,
+  serialized,
+  sets,
+  sounds,
+  unicode,
+]);

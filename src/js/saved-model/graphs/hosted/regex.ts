@@ -1,7 +1,8 @@
 // Regular expressions in RE2's syntax, as TensorFlow has them. A search takes linear time.
-import { RE2JS, RE2JSException } from "re2js";
+import type { RE2JS } from "re2js";
 import { DefunError } from "../../../index.js";
 import { invalid } from "../../../internal.js";
+import { re2 } from "../../format/codecs.js";
 import { checkLimit, LIMITS } from "../../format/limits.js";
 import { text } from "../../format/protobuf.js";
 import { byteString } from "../../format/table.js";
@@ -20,11 +21,11 @@ import { matchesWhole, searcher } from "./searching.js";
 function compile(pattern: Uint8Array = NO_BYTES): RE2JS {
   checkLimit("the pattern", pattern.length, LIMITS.patternSize);
   try {
-    const regex = RE2JS.compile(text(pattern));
+    const regex = re2.module.RE2JS.compile(text(pattern));
     checkLimit("the pattern", regex.programSize(), LIMITS.patternSize, "instructions");
     return regex;
   } catch (error) {
-    if (!(error instanceof RE2JSException)) throw error;
+    if (!(error instanceof re2.module.RE2JSException)) throw error;
     if (error.message.endsWith("`\\C`"))
       throw new DefunError("Unimplemented", "defun's patterns lack \\C");
     throw invalid(error.message.slice(0, 200));

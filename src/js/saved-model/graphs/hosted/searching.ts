@@ -1,6 +1,7 @@
 // Searching any bytes as RE2 does. There an encoded surrogate is a character, and nothing matches a
 // byte that is not UTF-8; re2js takes both for U+FFFD.
-import { type Matcher, RE2JS } from "re2js";
+import type { Matcher, RE2JS } from "re2js";
+import { re2 } from "../../format/codecs.js";
 import { MALFORMED, readUtf8 } from "./characters.js";
 
 /** The bytes that a group has matched. It holds until the next match is found. */
@@ -48,7 +49,7 @@ function beforeCharacter(regex: RE2JS): RE2JS {
   const source = regex.pattern();
   const lastEscape = source.match(/\\Q.*?(?:\\E|$)|\\./gs)?.at(-1) ?? "";
   const isQuoting = lastEscape.startsWith("\\Q") && !lastEscape.endsWith("\\E");
-  return RE2JS.compile(`(${source}${isQuoting ? "\\E" : ""})(?s:.)`);
+  return re2.module.RE2JS.compile(`(${source}${isQuoting ? "\\E" : ""})(?s:.)`);
 }
 
 /** Searches from `at` to `end`, where the whole match is the group `whole`. */

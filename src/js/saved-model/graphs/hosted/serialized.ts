@@ -4,6 +4,7 @@ import { invalid, sizeOf } from "../../../internal.js";
 import { typeName, typeNumber } from "../../format/dtypes.js";
 import { decode, encode } from "../../format/protobuf.js";
 import { extentOf, type RawTensor, readConstant, writeConstant } from "../../format/values.js";
+import { narrowTypeOf } from "../narrow/rules.js";
 import {
   checkCount,
   type Element,
@@ -116,6 +117,7 @@ export const serialized: HostedOps = {
   }),
   ParseTensor: (node) => ({
     inputs: [specWith("string", [])],
+    narrowOutput: narrowTypeOf(node.def),
     outputs: { output: specWith(node.dtype("out_type")) },
     kernel: (input) => [parse(stringsOf(input)[0], node.attr("out_type").type ?? 0)],
   }),

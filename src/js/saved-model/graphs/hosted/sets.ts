@@ -1,10 +1,8 @@
 // Sets that lie along the last axis of dense or sparse tensors.
 import type { DType, Spec } from "../../../index.js";
 import { invalid, sizeOf } from "../../../internal.js";
-import { typeNumber } from "../../format/dtypes.js";
 import { byteString, fromByteString } from "../../format/table.js";
 import type { RawTensor } from "../../format/values.js";
-import type { ImportedNode } from "../imported-node.js";
 import {
   checkCount,
   type Element,
@@ -88,9 +86,6 @@ function coordinatesOf(position: number, shape: readonly number[]): number[] {
   return shape.map((size, axis) => Math.floor(position / sizeOf(shape.slice(axis + 1))) % size);
 }
 
-/** Sets of a narrow dtype are saved again as sets of the dtype that holds it. */
-const onCarrier = (node: ImportedNode) => ({ T: { type: typeNumber(node.dtype("T")) } });
-
 const setOperation =
   (first: Form, second: Form): HostedOp =>
   (node, x) => {
@@ -101,7 +96,6 @@ const setOperation =
     const rank = (first === DENSE ? x.dims?.length : x.dims?.[1]) ?? -1;
     const [result_indices, result_values, result_shape] = sparseSpecs(dtype, rank);
     return {
-      attrs: onCarrier(node),
       inputs: [...first.specs(dtype), ...second.specs(dtype)],
       outputs: { result_indices, result_values, result_shape },
       kernel(...inputs) {
@@ -132,7 +126,6 @@ export const sets: HostedOps = {
   DenseToSparseSetOperation: setOperation(DENSE, SPARSE),
   SparseToSparseSetOperation: setOperation(SPARSE, SPARSE),
   SetSize: (node, indices) => ({
-    attrs: onCarrier(node),
     inputs: SPARSE.specs(node.dtype("T")),
     outputs: {
       size: specWith(

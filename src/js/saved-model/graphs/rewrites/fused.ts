@@ -1,13 +1,10 @@
 // The ops that TensorFlow's graph optimiser and TensorFlow.js's converter fuse others into, taken apart
 // again. The compiler fuses them anew.
-import { DefunError, Tensor, where } from "../../../index.js";
+import { DefunError, type Tensor, where } from "../../../index.js";
 import { Malformed } from "../../format/limits.js";
-import { blank, type Message, text } from "../../format/protobuf.js";
-import { variantOf } from "../definition.js";
-import { ImportedNode, type Outputs, type Rewrite, type Rewrites } from "../imported-node.js";
-
-type Lower = (node: ImportedNode, inputs: Tensor[]) => Outputs;
-type Attrs = Record<string, Partial<Message<"Attr">>>;
+import { text } from "../../format/protobuf.js";
+import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
+import type { Part } from "./part.js";
 
 /** How many further inputs each op that may follow a product takes. */
 const ARGUMENTS = new Map(
@@ -17,18 +14,7 @@ const ARGUMENTS = new Map(
   }),
 );
 
-/** The rewrites, which have each part lowered like a node of the file. */
-export function fused(lower: Lower): Rewrites {
-  /** The first output of `op`, with the attributes of `node` and `attrs`. */
-  function part(node: ImportedNode, op: string, inputs: Tensor[], attrs: Attrs = {}): Tensor {
-    const all = new Map(node.def.attrs);
-    for (const [name, attr] of Object.entries(attrs))
-      all.set(name, Object.assign(blank("Attr"), attr));
-    const def = variantOf(node.def, { op, name: `${node.def.name}/${op}`, attrs: all });
-    const outputs = lower(new ImportedNode(def, node.library), inputs);
-    return outputs instanceof Tensor ? outputs : Object.values(outputs).flat()[0];
-  }
-
+export function fused(part: Part): Rewrites {
   const product =
     (op: string): Rewrite =>
     (node, a, b, ...rest) => {

@@ -8,10 +8,9 @@ import {
   shape,
   size,
   type Tensor,
-  tensor,
   zeros,
 } from "../../../index.js";
-import { invalid, ops, sizeAlong, toIndices, toInt32 } from "../../../internal.js";
+import { ops, sizeAlong, toIndices, toInt32 } from "../../../internal.js";
 import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
 import { backprop } from "./backprop.js";
 import { alignedWith } from "./math.js";
@@ -57,7 +56,7 @@ const fusedBatchNorm: Rewrite = (node, x, scale, offset, oldMean, oldVariance) =
     batch_variance: running[1],
     reserve_space_1: mean,
     reserve_space_2: variance,
-    reserve_space_3: mean,
+    ...(node.def.op.endsWith("V3") && { reserve_space_3: mean }),
   };
 };
 
@@ -104,29 +103,7 @@ const mirrorPadGrad: Rewrite = (node, dy, margins) => {
   return backprop((x) => node.lowerTo(ops.MirrorPad, [x, margins])[0], x, dy);
 };
 
-/** For each axis of the node's format `of`, where that axis is in its format `within`. */
-function axesBetween(node: ImportedNode, of: string, within: string, only = /./): number[] {
-  const [wanted, known] = [of, within].map((name) =>
-    [...node.text(name, name === "src_format" ? "NHWC" : "NCHW")].filter((axis) => only.test(axis)),
-  );
-  return wanted.map((axis) => known.indexOf(axis));
-}
-
-/** A list with fewer items than the format has axes is for the spatial ones. */
-const permuteForFormat: Rewrite = (node, x) => {
-  const count = x.dims?.[0] ?? -1;
-  if (count < 0) throw invalid("the length of its input must be known");
-  return x.gather(axesBetween(node, "dst_format", "src_format", count < 4 ? /[^NC]/ : /./));
-};
-
-const mapForFormat: Rewrite = (node, axes) => {
-  const table = axesBetween(node, "src_format", "dst_format");
-  return tensor(table, { dtype: axes.dtype }).gather(axes.mod(table.length));
-};
-
 export const nn: Rewrites = {
-  DataFormatDimMap: mapForFormat,
-  DataFormatVecPermute: permuteForFormat,
   BiasAdd: (node, x, bias) =>
     node.channelsFirst ? x.add(perChannel(node, bias, x)) : node.lowerTo(ops.BiasAdd, [x, bias]),
   BiasAddV1: (node, x, bias) => node.lowerTo(ops.BiasAdd, [x, bias]),

@@ -6,13 +6,12 @@ import {
   rank,
   shape,
   size,
-  stack,
   type Tensor,
   tensor,
   where,
 } from "../../../index.js";
 import { apply, applyAll, ops, toInt32 } from "../../../internal.js";
-import type { ImportedNode, Rewrite, Rewrites } from "../imported-node.js";
+import type { ImportedNode, Outputs, Rewrite, Rewrites } from "../imported-node.js";
 import { addAssert } from "./indexed.js";
 
 const positionsOf = (marks: Tensor) => argWhere(marks).reshape([-1]);
@@ -37,13 +36,15 @@ function numberedSlices(x: Tensor, axis: Tensor): Tensor {
 }
 
 /** `axes` has one axis, or none for a vector. */
-function uniqueAlong(node: ImportedNode, x: Tensor, axes: Tensor) {
+function uniqueAlong(node: ImportedNode, x: Tensor, axes: Tensor): Outputs {
   const axis = toInt32(axes).sum().mod(rank(x));
   const numbers = x.dims?.length === 1 ? numbered(x) : numberedSlices(x, axis);
   const count = countOf(numbers);
   const firsts = range(size(numbers)).neg().segmentMax(numbers, count).neg();
   const idx = numbers.cast(node.dtype("out_idx", "int32"));
-  return { y: x.gather(firsts, { axis }), idx, count: idx.onesLike().segmentSum(numbers, count) };
+  const y = x.gather(firsts, { axis });
+  if (node.def.op === "UniqueV2") return { y, idx };
+  return { y, idx, count: idx.onesLike().segmentSum(numbers, count) };
 }
 
 const nthElement: Rewrite = (node, x, n) => {
@@ -82,33 +83,6 @@ const accidentalHits: Rewrite = (_, truths, sampled) => {
   };
 };
 
-/** The likeliest class at each time, without blanks, as a sparse tensor with a row for each item. */
-const greedyCtcDecoder: Rewrite = (node, logits, lengths) => {
-  const best = logits.argMax(2).transpose();
-  const isInside = range(logits.dim(0)).less(lengths.expandDims(1));
-  const blank = logits.dim(2).add(node.int("blank_index", -1)).mod(logits.dim(2));
-  const previous = best
-    .pad(
-      [
-        [0, 0],
-        [1, 0],
-      ],
-      -1,
-    )
-    .slice([0, 0], shape(best));
-  const isNew = node.attr("merge_repeated").b ? best.notEqual(previous) : true;
-  const isKept = isInside.logicalAnd(best.notEqual(blank)).logicalAnd(isNew);
-  const at = argWhere(isKept);
-  const counts = isKept.cast("int32");
-  const columns = counts.cumsum(1, { exclusive: true }).gatherNd(at);
-  return {
-    decoded_indices: stack([at.gather(0, { axis: 1 }), columns], 1).cast("int64"),
-    decoded_values: best.gatherNd(at).cast("int64"),
-    decoded_shape: stack([best.dim(0), counts.sum(1).max().maximum(0)]).cast("int64"),
-    log_probability: where(isInside, logits.max(2).transpose(), 0).sum(1).neg().expandDims(1),
-  };
-};
-
 /** Values beyond the range count in its first or last bin. */
 const histogram: Rewrite = (node, x, bounds, count) => {
   const [low, high] = bounds.cast("float64").ensureShape([2]).unstack();
@@ -131,5 +105,4 @@ export const selection: Rewrites = {
   InTopKV2: inTopK,
   ApproxTopK: approximateTopK,
   ComputeAccidentalHits: accidentalHits,
-  CTCGreedyDecoder: greedyCtcDecoder,
 };

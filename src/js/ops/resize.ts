@@ -1,4 +1,4 @@
-// Images: ops on batches of images, whose axes are [batch, height, width, channels].
+// Resizing batches of images, whose axes are [batch, height, width, channels].
 import { apply } from "../dispatch/apply.js";
 import { type TensorLike, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
