@@ -4,6 +4,7 @@
 
 #include "check.h"
 #include "graph/kernel.h"
+#include "kernels/linalg/workspace.h"
 #include "samples.h"
 
 // On each side of a tile, a leaf, a panel and a block, and one whose columns are padded.
@@ -113,4 +114,15 @@ TEST(linear_algebra_survives_each_failed_allocation) {
   }
   df_tensors_free(&out);
   df_release(a), df_release(b);
+}
+
+TEST(a_workspace_reuses_a_block_only_if_it_is_large_enough) {
+  df_workspace w = df_workspace_open(1);
+  df_take(&w, 1, 1);
+  df_workspace_rewind(&w);
+  df_matrix large = df_take(&w, 100, 100);
+  CHECK(!w.failed && *df_at(large, 99, 99) == 0);
+  df_workspace_rewind(&w);
+  CHECK(df_take(&w, 2, 2).data == large.data);
+  df_workspace_close(&w);
 }
