@@ -55,8 +55,9 @@ export const avgPool = (x: TensorLike, ...rest: PoolSettings): Tensor =>
   pooler(ops.AvgPool, "avgPool", rest, 2)(toTensor(x, "avgPool"));
 
 function poolSequences(op: Op, label: string, x: TensorLike, rest: PoolSettings): Tensor {
+  const pool = pooler(op, label, rest, 1);
   const images = expandDims(withAxes(label, "the input", toTensor(x, label), 1), 1);
-  return squeeze(pooler(op, label, rest, 1)(images, withHeight, withoutHeight), 1);
+  return squeeze(pool(images, withHeight, withoutHeight), 1);
 }
 
 /** `maxPool` of sequences of [batch, width, channels]. */
