@@ -7,12 +7,17 @@ import { collect } from "../support/garbage.js";
 import { compiledCall, emittedBy, inTier } from "../support/tiers.js";
 
 describe("a formula", () => {
-  const DTYPES = ["float32", "float64", "int32", "int64", "uint8", "bool"];
+  const DTYPES = ["float32", "float64", "int32", "int64", "uint8", "bool", "complex64"];
 
-  // On float64 these call libm, and a function that calls another cannot be inlined.
-  const USE_LIBM =
-    `Acos Acosh Asin Asinh Atan Atan2 Atanh Cos Cosh Elu Erf Erfc Exp Expm1 FloorMod Log
-    Log1p Pow Selu Sigmoid Sin Sinh Softplus Tan Tanh`.split(/\s+/);
+  // These call libm or a series, and a function that calls another cannot be inlined.
+  const SPECIAL = `BesselI0e BesselI1e Betainc Digamma Erfinv Igamma IgammaGradA Igammac Lgamma Ndtri
+    NextAfter Polygamma RandomGammaGrad Zeta`;
+  const CALL_OUT = {
+    float32: SPECIAL,
+    float64: `${SPECIAL} Acos Acosh Asin Asinh Atan Atan2 Atanh Cos Cosh Elu Erf Erfc Exp Expm1
+      FloorMod Log Log1p Pow Selu Sigmoid Sin Sinh Softplus Tan Tanh`,
+    complex64: "Angle ComplexAbs DivNoNan Exp Log Pow RealDiv Reciprocal Sqrt",
+  };
 
   // These have no formula of their own.
   const REWRITTEN = ["AddN", "OnesLike", "ZerosLike"];
@@ -72,7 +77,7 @@ describe("a formula", () => {
         const count = calls.reduce((found, call) => found ?? countCalls(call, x), undefined);
         if (count === undefined) unfused.push(name);
         if (count > 0) called.push(name);
-        if (dtype === "float64" && USE_LIBM.includes(op.name)) expected.push(name);
+        if (CALL_OUT[dtype]?.split(/\s+/).includes(op.name)) expected.push(name);
       }
     }
     assert.ok(elementwise.length > 60, `there are ${elementwise.length} elementwise ops`);

@@ -103,9 +103,28 @@ const ELSEWHERE = [
   ...["StatelessRandomGammaV2", "StatelessRandomGammaV3"],
 ];
 
+// Steps, whose gradient is that of the identity by design, and not what differences would find.
+const STRAIGHT_THROUGH = ["_RoundToFloat16", "_RoundToBfloat16"];
+
+describe("a gradient passes unrounded through", () => {
+  for (const name of STRAIGHT_THROUGH) {
+    it(name, () => {
+      const weights = df.tensor([1 + 2 ** -20, -1e-10, 1e10]);
+      const weighted = (x) => apply(ops[name], [x]).mul(weights).sum();
+      assert.deepEqual(
+        df
+          .grad(weighted)(df.tensor([0.1, -3, 2049]))
+          .toArray(),
+        weights.toArray(),
+      );
+    });
+  }
+});
+
 describe("gradients match finite differences", () => {
   for (const [name, op] of Object.entries(ops)) {
-    if (ELSEWHERE.includes(name) || !(op.info.differentiable || name in PROGRAMS)) continue;
+    if (ELSEWHERE.includes(name) || STRAIGHT_THROUGH.includes(name)) continue;
+    if (!(op.info.differentiable || name in PROGRAMS)) continue;
     it(name, () => {
       if (name in PROGRAMS) return checkGradients(PROGRAMS[name], [ROWS, ROW]);
       assert.ok(recorded.has(name), "no reference case is marked as smooth");
