@@ -223,8 +223,20 @@ describe("a loaded function", () => {
     for (let i = 0; i < 2; i++)
       assertRefused(() => model.exotic(df.eye(2)), lacking, "Unimplemented");
     assert.deepEqual(model([1]).toArray(), [3]);
+  });
+
+  it("is saved again with the shapes that it gives, where TensorFlow declared others", async () => {
+    const { FractionalPools, Patches } = (await load(fixture("vision_ops"))).ranked;
+    const copy = await cycle({ FractionalPools, Patches });
+    // Three windows have four edges, and the patches of a volume have five axes.
+    assert.deepEqual(copy.FractionalPools.traces[0].outputs.flat()[3].shape, [4]);
+    assert.equal(copy.Patches.traces[0].outputs[0].shape.length, 5);
+  });
+
+  it("computes with a variable of halves, and rounds as float16 does", async () => {
     const { narrow } = await load(fixture("shards"));
-    assertRefused(() => narrow(1), /Mul on float16/, "Unimplemented");
+    // The variable is [1638 / 2^14, -65504, 2^-24]. The first product, 4914 / 2^14, is a tie.
+    assert.deepEqual(narrow(3).toArray(), [4912 / 2 ** 14, -Infinity, 3 / 2 ** 24]);
   });
 });
 

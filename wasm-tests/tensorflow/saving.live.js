@@ -62,6 +62,8 @@ const SAVED_AGAIN = [
   "embedding_bags",
   "audio_ops",
   "seeded_ops",
+  "arithmetic_ops",
+  "vision_ops",
 ];
 
 for (const name of SAVED_AGAIN) {

@@ -1,6 +1,6 @@
 // A trace that came from a file. Its graph is built when it is first needed, so that a function
 // which defun cannot run does not stop a load.
-import { DefunError, Graph, type Spec, type SymbolicTensor, type Tensor } from "../../index.js";
+import { DefunError, Graph, Spec, type SymbolicTensor, type Tensor } from "../../index.js";
 import {
   apply,
   type Conformity,
@@ -68,6 +68,12 @@ function withShape(result: Tensor, declared: Spec): Tensor {
   return apply(ops.EnsureShape, [result], { shape: declared });
 }
 
+/** What is declared of a result, unless that is wrong: TensorFlow would refuse it in a saved copy. */
+const corrected = (declared: Spec, result: Tensor): Spec =>
+  isHandle(result.code) || fits(result, declared)
+    ? declared
+    : new Spec(result.code, result.dims, 0, declared.name);
+
 export class LoadedTrace extends Trace {
   #isBuilt = false;
 
@@ -112,7 +118,9 @@ export class LoadedTrace extends Trace {
       if (declared.some((spec, i) => spec.code !== results[i]?.code)) {
         throw damaged(library.model.file, `${this.name} does not give what it declares`);
       }
-      return declared.map((spec, i) => withShape(results[i], spec));
+      const shaped = declared.map((spec, i) => withShape(results[i], spec));
+      this.outputs = { ...outputs, leaves: declared.map((spec, i) => corrected(spec, shaped[i])) };
+      return shaped;
     });
   }
 

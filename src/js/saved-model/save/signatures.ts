@@ -67,9 +67,10 @@ function byName(label: string, names: string[], leaves: readonly Spec[]) {
 export function signatureTrace(name: string, trace: Trace): Trace {
   const label = `the signature ${name}`;
   if (hasHandles(trace)) throw invalid(`save: ${label} must take and give only tensors`);
+  // First, since building a loaded trace may correct its outputs.
+  const callee = trace.graph;
   const inputs = byName(label, inputNames(trace), trace.inputs.leaves);
   const outputs = byName(label, outputNames(trace.outputs!), trace.outputs!.leaves);
-  const callee = trace.graph;
   const graph = traceGraph(`signature_${name}`, inputs.leaves, (parameters) => {
     const args = parameters.map((_, leaf) => parameters[inputs.from.indexOf(leaf)]);
     const results = addCall(callee, args).outputs;

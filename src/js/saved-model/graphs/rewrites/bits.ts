@@ -1,5 +1,5 @@
 // Conversions between dtypes, and ops on the bits of elements.
-import { type DType, type Tensor, where } from "../../../index.js";
+import { type Tensor, where } from "../../../index.js";
 import { ops } from "../../../internal.js";
 import { typeName } from "../../format/dtypes.js";
 import type { ImportedNode, Rewrites } from "../imported-node.js";
@@ -41,18 +41,6 @@ function populationCount(x: Tensor, type: string): Tensor {
   return (bitsOf(type) === 8 ? counts : counts.sum(-1)).cast("uint8");
 }
 
-/** The bits of floats of one sign count up away from zero. The gradient is that of `x`. */
-function nextAfter(x: Tensor, towards: Tensor): Tensor {
-  const integer = `int${bitsOf(x.dtype)}` as DType;
-  const step = (from: Tensor, by: Tensor) =>
-    bitcast(bitcast(from, x.dtype, integer).add(by.cast(integer)), integer, x.dtype);
-  const direction = towards.sub(x).sign();
-  const start = where(x.equal(0), direction.mul(0), x);
-  const next = step(start, where(x.equal(0), 1, direction.mul(x.sign())));
-  const y = where(x.equal(towards), towards, where(direction.isNaN(), direction, next));
-  return straightThrough(y, x);
-}
-
 export const bits: Rewrites = {
   Cast(node, x) {
     if (node.isOfFormat1) return node.lowerTo(ops.Cast, [x]);
@@ -61,6 +49,5 @@ export const bits: Rewrites = {
   },
   Bitcast: (node, x) => bitcast(x, typeAt(node, "T"), typeAt(node, "type")),
   Invert: (_, x) => x.bitwiseXor(x.dtype === "uint8" ? 255 : -1),
-  NextAfter: (_, x, towards) => nextAfter(x, towards),
   PopulationCount: (node, x) => populationCount(x, typeAt(node, "T")),
 };
