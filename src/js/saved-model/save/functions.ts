@@ -223,7 +223,10 @@ export class FunctionLibrary {
       return { ...transcribed(), host: describeHost(source, owner) };
     });
 
-    const outputs = results.map((result) => {
+    const outputs = results.map((result, i) => {
+      // A loaded function ends in these already, and would grow with each save.
+      if (result.node.op === "Identity" && results.indexOf(result) === i)
+        return [namer.take("output"), result, edgeTo(result)] as const;
       const last = namer.take("Identity");
       nodes.push(node(last, "Identity", [edgeTo(result)], { T: typeAttr(result.dtype) }));
       return [namer.take("output"), result, `${last}:output:0`] as const;
