@@ -9,12 +9,14 @@ import { siteZip } from "./lib/site.js";
 // Soaks, sweeps and whole builds, which `npm run test:long` runs so that `npm test` stays short.
 const LONG = [
   "build/miniature",
+  "grad/rules",
   "linalg/gradients",
   "package/autograph",
   "package/browsers",
   "package/install",
   "playground/examples",
   "playground/firefox",
+  "robustness/allocations",
   "robustness/soak",
   "saved-model/fuzz",
   "transforms/allocations",

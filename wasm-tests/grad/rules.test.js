@@ -99,6 +99,8 @@ const PROGRAMS = {
 const ELSEWHERE = [
   ...["ReadVariableOp", "ResourceGather"],
   ...["StatefulPartitionedCall", "If", "Case", "While", "PyFunc", "PyFuncStateless"],
+  // Its gradient is an error; see ../saved-model/structures.test.js.
+  "PreventGradient",
   // Their gradients are right on average, and not for each seed; see ../ops/distributions.test.js.
   ...["StatelessRandomGammaV2", "StatelessRandomGammaV3"],
 ];
