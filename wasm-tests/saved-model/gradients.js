@@ -21,7 +21,8 @@ export function modelOf(entries) {
   return { root, calls: entries.map(([path, , args]) => ({ path, args })) };
 }
 
-export const gradientOf = (program, argnums) => df.grad((...args) => weigh(program(...args)), { argnums });
+export const gradientOf = (program, argnums) =>
+  df.grad((...args) => weigh(program(...args)), { argnums });
 
 /** The first and second gradients through each kind of control flow. */
 export function controlGradients() {
