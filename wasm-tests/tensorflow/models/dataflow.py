@@ -144,7 +144,8 @@ def effects(x, n):
         with tf.control_dependencies([odd, steps.assign_add(2)]):
             return a + steps.read_value()
 
-    y = count(n, step, x)[0]
+    # Otherwise TensorFlow may add to `steps` for one iteration before the last has read it.
+    y = count(n, step, x, parallel_iterations=1)[0]
     with tf.control_dependencies([y]):
         return y + calls * 100
 
