@@ -195,7 +195,9 @@ it("survives damage to a zip", () => {
 
 it("survives damage to the images that a model decodes", async () => {
   const model = await load(fixture("pictures"));
-  for (const { path, args } of recorded("pictures").filter(({ path }) => path !== "encode")) {
+  const decodings = recorded("pictures").filter(({ args }) => args[0].dtype === "string");
+  assert.ok(decodings.length > 0);
+  for (const { path, args } of decodings) {
     const [bytes] = args[0].bytes();
     const survives = (list) =>
       orRefusal(() => void model[path](df.tensor(changeBytes(bytes, list), { dtype: "string" })));
