@@ -55,7 +55,7 @@ export interface Body {
   readonly structure: Structure;
 }
 
-export function traceBody(
+export function traceCallback(
   label: string,
   name: string,
   specs: readonly Shaped[],

@@ -6,7 +6,7 @@ import type { Traced } from "../../tracing/types.js";
 import { unflatten } from "../../values/nest.js";
 import type { Tensor } from "../../values/tensor.js";
 import { core } from "../../wasm/runtime.js";
-import { callBody, callNow, consuming, derivedFrom, traceBody } from "../callbacks.js";
+import { callBody, callNow, consuming, derivedFrom, traceCallback } from "../callbacks.js";
 import { isDifferentiating } from "./differentiator.js";
 
 const LABEL = "recomputeGrad";
@@ -25,7 +25,7 @@ export function recomputeGrad<Args extends unknown[] = Tensor[], Value = Tensor>
       const { structure, leaves } = flattenResult(call(), LABEL);
       return unflatten(structure, leaves);
     }
-    const body = traceBody(LABEL, f.name, [], call);
+    const body = traceCallback(LABEL, f.name, [], call);
     core.markRecomputed(body.graph.pointer);
     return consuming(body, () => callBody(body, []));
   }) as (...args: Args) => Traced<Value>;

@@ -16,7 +16,7 @@ import {
   consuming,
   derivedFrom,
   staged,
-  traceBody,
+  traceCallback,
 } from "../callbacks.js";
 import { type Argnums, ChosenArguments, readArgnums } from "../grad/arguments.js";
 import type { Chosen, Given } from "../grad/grad.js";
@@ -118,7 +118,7 @@ function addJacobian(
   receiver: unknown,
   { mode, usual }: Request,
 ): Assembled {
-  const body = traceBody(chosen.label, chosen.f.name, [], () => chosen.call(receiver));
+  const body = traceCallback(chosen.label, chosen.f.name, [], () => chosen.call(receiver));
   return consuming(body, () => {
     try {
       if ((mode ?? cheaperMode(chosen, body, usual)) === "forward") return byColumns(chosen, body);

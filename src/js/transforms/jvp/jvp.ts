@@ -19,7 +19,7 @@ import { unflatten } from "../../values/nest.js";
 import type { Tensor } from "../../values/tensor.js";
 import { ops } from "../../wasm/op.js";
 import { check, core } from "../../wasm/runtime.js";
-import { consuming, traceBody } from "../callbacks.js";
+import { consuming, traceCallback } from "../callbacks.js";
 import { ChosenArguments, valuesFor } from "../grad/arguments.js";
 import { type Gradients, unmarshalValues } from "../grad/backprop.js";
 import { readGradients } from "../grad/cotangents.js";
@@ -108,7 +108,7 @@ function tracedJvp(
   call: () => unknown,
   directions: readonly Direction[],
 ): [Signature<Tensor>, Tensor[]] {
-  const body = traceBody(LABEL, name, [], call);
+  const body = traceCallback(LABEL, name, [], call);
   const [leaves, tangents] = consuming(body, () => addJvp(body.graph, directions));
   return [{ structure: body.structure, leaves }, tangents];
 }

@@ -10,7 +10,7 @@ import { unflatten } from "../../values/nest.js";
 import type { Tensor } from "../../values/tensor.js";
 import { check, core, marshalArea } from "../../wasm/runtime.js";
 import { marshalAreaStruct } from "../../wasm/structs.js";
-import { consuming, traceBody } from "../callbacks.js";
+import { consuming, traceCallback } from "../callbacks.js";
 
 export interface Batch {
   readonly label: string;
@@ -41,6 +41,6 @@ function vectorise(graph: Graph, { label, size, inputs, sharesEffects = false }:
 /** Adds nodes that do what `callback` does for each element of the batch, and gives its results stacked. */
 export function addBatched(batch: Batch, callback: (elements: Tensor[]) => unknown): unknown {
   const specs = batch.inputs.map((x) => new Spec(x.code, x.dims?.slice(1) ?? null));
-  const body = traceBody(batch.label, batch.name, specs, callback);
+  const body = traceCallback(batch.label, batch.name, specs, callback);
   return consuming(body, () => unflatten(body.structure, vectorise(body.graph, batch)));
 }
