@@ -33,6 +33,7 @@ export {
   sparseSoftmaxCrossEntropy,
 } from "./losses.js";
 export { Accuracy, Mean } from "./metrics.js";
+export { l1, l1l2, l2, regularizationLoss, regularize, type Regularizer } from "./regularizers.js";
 
 // Optimizers.
 export { Optimizer, type OptimizerOptions, type Schedule } from "./optimizer.js";
