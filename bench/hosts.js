@@ -1,5 +1,7 @@
 // Where a measurement runs. A host has a `name`, measures its `limit()`, and runs
-// `measure(job, pass)` in a process or a page of its own, which rejects if the engine fails.
+// `measure(job, pass)` in a process or a page of its own, which rejects if the engine fails. There
+// `call(module, job, pass)` runs the default export of a module of this folder, on `job` and `pass`.
+// A host is started with the modules that it will call.
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
@@ -37,6 +39,7 @@ const node = () => ({
   name: NODE,
   limit: measureLimit,
   measure: measureInProcess,
+  call: (module, job, pass) => measureInProcess({ ...job, module }, pass),
   close() {},
 });
 
@@ -47,9 +50,9 @@ const EMBEDDING = { "cross-origin-embedder-policy": "require-corp" };
 const ISOLATION = { ...EMBEDDING, "cross-origin-opener-policy": "same-origin" };
 
 /** Serves the bundled benchmark, and the peers' own binaries. */
-async function serve() {
+async function serve(modules) {
   const { outputFiles } = await build({
-    entryPoints: ["measure.js", "limit.js"],
+    entryPoints: ["measure.js", "limit.js", ...modules],
     absWorkingDir: HERE,
     alias: { "onnxruntime-web": "onnxruntime-web/wasm" },
     outdir: HERE,
@@ -72,9 +75,9 @@ async function serve() {
   return server;
 }
 
-async function chromium() {
+async function chromium(...modules) {
   const browser = await launchChromium();
-  const server = await serve();
+  const server = await serve(modules);
   const inPage = async (callback, argument, pass) => {
     const page = await browser.newPage();
     try {
@@ -97,6 +100,12 @@ async function chromium() {
           return measure(engine, workload, size, { budget, threads, pass: globalThis.pass });
         },
         job,
+        pass,
+      ),
+    call: (module, job, pass) =>
+      inPage(
+        async (job) => (await import(`/${job.module}`)).default(job, globalThis.pass),
+        { ...job, module },
         pass,
       ),
     async close() {
