@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import { setImmediate as turn } from "node:timers/promises";
 import * as df from "defun";
 
-/** What the core holds, without the size of its memory, which never shrinks. */
+/** What the core holds, without what depends on the past: the size of its memory, and packs. */
 export function held() {
-  const { heapBytes, ...rest } = df.memory();
+  const { heapBytes, packedBytes, ...rest } = df.memory();
   return rest;
 }
 

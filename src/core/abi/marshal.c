@@ -3,6 +3,7 @@
 #include "kernels/fft/fft.h"
 #include "value/host.h"
 #include "value/list.h"
+#include "value/pack.h"
 #include "value/variable.h"
 
 _Thread_local df_marshal_area df_marshalled;
@@ -146,9 +147,10 @@ size_t DF_EXPORT(liveBytes)(void) {
   df_graph_trim_serials();
   df_tensor_trim_tags();
   df_fft_forget_plans();
-  return df_live_bytes();
+  return df_live_bytes() - df_packed_bytes();
 }
 
+size_t DF_EXPORT(packedBytes)(void) { return df_packed_bytes(); }
 size_t DF_EXPORT(liveFunctions)(void) { return *df_graph_class.live; }
 size_t DF_EXPORT(liveVariables)(void) { return *df_variable_class.live; }
 size_t DF_EXPORT(liveHosts)(void) { return *df_host_class.live; }

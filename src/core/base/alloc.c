@@ -27,6 +27,7 @@ static df_mutex lock;
 static size_t live_bytes;
 static size_t memory_limit = SIZE_MAX;
 static uint32_t failure_countdown;
+static df_evictable *caches;
 
 // A few freed blocks of each small size are cached in bins, since every call allocates the same
 // sizes. Under the sanitizer none are, so that it sees each one freed.
@@ -119,12 +120,32 @@ static void *allocate(uint64_t bytes) {
   return block + 1;
 }
 
-void *df_alloc(uint64_t bytes) {
+void *df_alloc_spare(uint64_t bytes) {
   if (!df_threaded) return allocate(bytes);
   df_wait_for_lock(&lock);
   void *block = allocate(bytes);
   df_publish_growth();
   df_unlock(&lock);
+  return block;
+}
+
+void df_add_evictable(df_evictable *cache) {
+  df_lock(&lock);
+  df_evictable **end = &caches;
+  while (*end && *end != cache) end = &(*end)->next;
+  df_atomic_store(end, cache);
+  df_unlock(&lock);
+}
+
+static bool evict(void) {
+  df_evictable *cache = df_atomic_load(&caches);
+  while (cache && !cache->evict()) cache = df_atomic_load(&cache->next);
+  return cache;
+}
+
+void *df_alloc(uint64_t bytes) {
+  void *block = df_alloc_spare(bytes);
+  while (!block && bytes <= largest_block && evict()) block = df_alloc_spare(bytes);
   return block;
 }
 

@@ -3,6 +3,7 @@
 #ifndef DF_BASE_ALLOC_H
 #define DF_BASE_ALLOC_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,6 +16,19 @@ void *df_alloc_zeroed(uint64_t bytes);
 // On failure `block` is still valid. NULL is an empty block.
 void *df_realloc(void *block, uint64_t bytes);
 void df_free(void *block);
+
+// Memory that is held only to save time. Before an allocation fails, each cache is asked to give
+// some up, until none can.
+typedef struct df_evictable {
+  // False if it had nothing to give. It may be called on any thread that allocates.
+  bool (*evict)(void);
+  struct df_evictable *next;
+} df_evictable;
+
+// `cache` is static. Adding it again does nothing.
+void df_add_evictable(df_evictable *cache);
+// As df_alloc, for a cache: it evicts nothing.
+void *df_alloc_spare(uint64_t bytes);
 
 // As memset to zero, which is a call out of WebAssembly, and so slow for a few bytes.
 void df_zero(void *block, size_t bytes);

@@ -26,7 +26,7 @@ df_status df_kernel_receive(df_kernel *k) {
 
 static df_tensor *reuse_or_allocate(const df_kernel *k, const df_spec *spec) {
   for (int i = 0; i < k->input_count && !df_dtype_is_boxed(spec->dtype); i++) {
-    if (df_tensor_is_exclusive(k->in[i]) && df_spec_fits(&k->in[i]->spec, spec)) {
+    if (df_spec_fits(&k->in[i]->spec, spec) && df_tensor_is_exclusive(k->in[i])) {
       return df_retain(k->in[i]);
     }
   }

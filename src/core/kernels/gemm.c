@@ -154,6 +154,24 @@ static int copy_floats(const df_gemm *g) {
   return g->transpose_a ? BAND_ROWS * block_depth(g) : DF_STRIP_FLOATS;
 }
 
+static size_t padded_columns(const df_gemm *g) {
+  return ((size_t)g->n + DF_TILE_COLUMNS - 1) / DF_TILE_COLUMNS * DF_TILE_COLUMNS;
+}
+
+static df_panels pack_block(const df_gemm *g, const float *b, float *to, int row, int column,
+                            int depth, int columns) {
+  b += g->transpose_b ? column * g->k + row : row * g->n + column;
+  return df_pack_panels(to, b, g->transpose_b ? g->k : g->n, g->transpose_b, depth, columns);
+}
+
+// Each block of rows becomes panels, for all the columns.
+void df_gemm_f32_pack(const df_gemm *g, const float *b, float *packed) {
+  int depth = df_even_block(g->k, DF_BLOCK_DEPTH);
+  for (int p = 0; p < g->k; p += depth) {
+    pack_block(g, b, packed + p * padded_columns(g), p, 0, df_least(depth, g->k - p), g->n);
+  }
+}
+
 static void multiply_tiled(const df_gemm *g, const float *a, const float *b, float *c,
                            float *scratch) {
   int most_depth = block_depth(g);
@@ -166,10 +184,14 @@ static void multiply_tiled(const df_gemm *g, const float *a, const float *b, flo
     columns = df_least(most_columns, (j < in_place ? in_place : share.end) - j);
     for (int p = 0; p < g->k; p += most_depth) {
       int depth = df_least(most_depth, g->k - p);
-      const float *block = b + (g->transpose_b ? j * g->k + p : p * g->n + j);
-      df_panels panels = j < in_place ? (df_panels){block, depth, columns, g->n, DF_TILE_COLUMNS}
-                                      : df_pack_panels(packed, block, g->transpose_b ? g->k : g->n,
-                                                       g->transpose_b, depth, columns);
+      df_panels panels = {NULL, depth, columns, DF_TILE_COLUMNS, depth * DF_TILE_COLUMNS};
+      if (j < in_place) {
+        panels = (df_panels){b + p * g->n + j, depth, columns, g->n, DF_TILE_COLUMNS};
+      } else if (g->packed_b) {
+        panels.data = g->packed_b + p * padded_columns(g) + j * depth;
+      } else {
+        panels = pack_block(g, b, packed, p, j, depth, columns);
+      }
       multiply_block(g, a, p, &panels, (df_target){c + j, g->n, p > 0}, scratch,
                      j + columns == g->n && p + depth == g->k);
     }
@@ -186,6 +208,13 @@ static method method_for(const df_gemm *g) {
   if (g->k > SUM_LENGTH) return TILES;
   if (g->n == 1) return ROWS_OF_A;
   return g->m == 1 && g->n >= 32 ? ROWS_OF_B : TILES;
+}
+
+uint64_t df_gemm_f32_packed_bytes(const df_gemm *g) {
+  // With more rows than this, packing is under a hundredth of the work.
+  enum { MOST_ROWS = 512 };
+  if (method_for(g) != TILES || reads_b_in_place(g) || g->m > MOST_ROWS) return 0;
+  return sizeof(float) * (uint64_t)g->k * padded_columns(g);
 }
 
 size_t df_gemm_f32_scratch(const df_gemm *g) {

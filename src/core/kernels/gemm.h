@@ -1,5 +1,5 @@
 // Matrix products, C = A x B, over dense row-major matrices. Every pointer is borrowed, and C
-// overlaps neither operand. Nothing is kept between calls, since weights change while training.
+// overlaps neither operand.
 #ifndef DF_KERNELS_GEMM_H
 #define DF_KERNELS_GEMM_H
 
@@ -18,13 +18,19 @@ typedef struct df_gemm {
   // If `parts` is above 1, a float product computes only this part of C, exactly as in the whole.
   int part, parts;
   df_epilogue *epilogue;  // for df_gemm_f32; may be NULL
+  const float *packed_b;  // for df_gemm_f32: what df_gemm_f32_pack made of B, or NULL
 } df_gemm;
 
 // The bytes of scratch memory that df_gemm_f32 needs: under a megabyte for any sizes.
 size_t df_gemm_f32_scratch(const df_gemm *g);
 void df_gemm_f32(const df_gemm *g, const float *a, const float *b, float *c, float *scratch);
 
-// The same for complex numbers, which need twice the bytes of B besides, and a transposed A once.
+// The bytes of B in the layout that df_gemm_f32 would copy it to at each call, or 0 if keeping that
+// gains too little. The layout depends only on `k`, `n` and `transpose_b`.
+uint64_t df_gemm_f32_packed_bytes(const df_gemm *g);
+void df_gemm_f32_pack(const df_gemm *g, const float *b, float *packed);
+
+// Complex numbers need twice the bytes of B besides, and a transposed A once.
 uint64_t df_gemm_c64_scratch(const df_gemm *g);
 void df_gemm_c64(const df_gemm *g, const float *a, const float *b, float *c, float *scratch);
 

@@ -10,6 +10,7 @@ static _Thread_local df_map tagged;
 static void clear_tensor(void *object) {
   df_tensor *t = object;
   if (t->tag) df_map_remove(&tagged, t->tag);
+  if (df_atomic_load(&t->packs)) df_tensor_drop_packs(t);
   if (t->base) {
     df_release(t->base);
   } else if (df_dtype_is_boxed(t->spec.dtype)) {
@@ -41,6 +42,9 @@ static df_tensor *allocate(const df_spec *spec, bool with_elements) {
   t->tag = 0;
   t->data = (char *)t + DF_TENSOR_HEADER;
   t->base = NULL;
+  t->packs = NULL;
+  t->uses = 0;
+  t->is_transient = false;
   if (df_dtype_is_boxed(spec->dtype)) memset(t->data, 0, (size_t)bytes);
   return t;
 }
@@ -87,7 +91,7 @@ df_tensor *df_tensor_view(const df_tensor *of, const df_spec *spec, int32_t offs
   df_tensor *t = allocate(spec, false);
   if (!t) return NULL;
   t->data = (char *)of->data + (size_t)offset * df_dtype_size(spec->dtype);
-  t->base = df_retain(of->base ? of->base : of);
+  t->base = df_retain(df_tensor_owner(of));
   return t;
 }
 

@@ -13,6 +13,9 @@ typedef struct df_tensor {
   uint32_t tag;            // see df_tensor_tag
   void *data;              // aligned for SIMD, unless this is a view at an offset
   struct df_tensor *base;  // the owner of `data`, if this is a view
+  struct df_pack *packs;   // see pack.h
+  uint8_t uses;            // how often a pack was asked for, since the elements were written
+  bool is_transient;       // its memory is rewritten without notice, so it gets no packs
 } df_tensor;
 
 extern const df_class df_tensor_class;
@@ -35,7 +38,8 @@ df_tensor *df_tensor_view(const df_tensor *of, const df_spec *spec, int32_t offs
 // is never exclusive and never freed: it is valid for as long as that memory is.
 static inline df_tensor *df_tensor_at(char *data, const df_spec *spec) {
   df_tensor *t = (df_tensor *)(data - DF_TENSOR_HEADER);
-  *t = (df_tensor){{INT32_MAX, &df_tensor_class}, *spec, .size = 1, .data = data};
+  *t = (df_tensor){
+      {INT32_MAX, &df_tensor_class}, *spec, .size = 1, .data = data, .is_transient = true};
   for (int i = 0; i < spec->rank; i++) t->size *= spec->dims[i];
   return t;
 }
@@ -53,9 +57,28 @@ static inline size_t df_tensor_bytes(const df_tensor *t) {
   return (size_t)t->size * df_dtype_size(t->spec.dtype);
 }
 
-// Whether the holder of this reference may overwrite the elements.
+// The tensor whose block holds the elements of `t`.
+static inline df_tensor *df_tensor_owner(const df_tensor *t) {
+  return t->base ? t->base : (df_tensor *)t;
+}
+
+// The slow path of df_tensor_will_change.
+void df_tensor_drop_packs(df_tensor *owner);
+
+// Forgets what was derived from the elements. Whoever overwrites a tensor that a kernel may have
+// read must call this, while nobody else can see that tensor.
+static inline void df_tensor_will_change(const df_tensor *t) {
+  df_tensor *owner = df_tensor_owner(t);
+  if (df_atomic_load(&owner->packs) || df_atomic_load(&owner->uses)) df_tensor_drop_packs(owner);
+}
+
+// Whether the holder of this reference may overwrite the elements. If so, it is taken to do that,
+// and need not call df_tensor_will_change.
 static inline bool df_tensor_is_exclusive(const df_tensor *t) {
-  return df_is_unshared(t) && !t->tag && (!t->base || (df_is_unshared(t->base) && !t->base->tag));
+  if (!df_is_unshared(t) || t->tag) return false;
+  if (t->base && (!df_is_unshared(t->base) || t->base->tag)) return false;
+  df_tensor_will_change(t);
+  return true;
 }
 
 // Element `i` of a tensor of a plain dtype. df_tensor_int is for integers and bools, and

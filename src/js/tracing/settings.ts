@@ -46,6 +46,8 @@ export interface Memory {
   heapBytes: number;
   /** The part of that which is in use. */
   liveBytes: number;
+  /** What faster layouts of weights take besides. They are given up when memory is short. */
+  packedBytes: number;
   /** Graphs, with those of branches and loops. */
   functions: number;
   variables: number;
@@ -59,6 +61,7 @@ export function memory(): Memory {
   return {
     heapBytes: heapBytes(),
     liveBytes,
+    packedBytes: core.packedBytes(),
     functions: core.liveFunctions(),
     variables: core.liveVariables(),
     hostCallbacks: core.liveHosts(),

@@ -47,6 +47,7 @@ export interface Core {
   markRandom(handle: Pointer): void;
   variableSerial(handle: Pointer): number;
   liveBytes(): number;
+  packedBytes(): number;
   liveFunctions(): number;
   liveVariables(): number;
   liveHosts(): number;

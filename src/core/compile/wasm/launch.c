@@ -110,6 +110,7 @@ df_status df_launch_assign(df_kernel *k) {
   uint32_t reads = 0;
   for (int i = 0; i < k->input_count; i++) reads += k->in[i] == old;
   bool in_place = df_atomic_load(&old->object.refs) == 1 + reads && !old->tag && !old->base;
+  if (in_place) df_tensor_will_change(old);
   for (int i = 0; i < k->output_count; i++) {
     if (k->out[i]) continue;
     DF_TRY(df_kernel_give(k, i, i == 0 && in_place ? df_retain(old) : df_tensor_new(&k->specs[i])));

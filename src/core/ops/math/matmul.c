@@ -7,6 +7,7 @@
 #include "graph/expr.h"
 #include "graph/kernel.h"
 #include "kernels/gemm.h"
+#include "value/pack.h"
 
 enum { TRANSPOSE_A, TRANSPOSE_B };
 enum { FACTORS = DF_SIGNED | DF_COMPLEX };
@@ -117,6 +118,20 @@ static void multiply_part(void *context, int part, int parts) {
   }
 }
 
+static void fill_panels(const df_layout *layout, const void *elements, void *packed) {
+  const int32_t *sizes = layout->sizes;
+  df_gemm_f32_pack(&(df_gemm){.k = sizes[0], .n = sizes[1], .transpose_b = sizes[2]}, elements,
+                   packed);
+}
+
+// NULL unless `b` is one float32 matrix of weights.
+static df_pack *panels_of(const df_tensor *b, const df_gemm *g) {
+  if (b->spec.dtype != DF_FLOAT32 || b->size != g->k * g->n) return NULL;
+  uint64_t bytes = df_gemm_f32_packed_bytes(g);
+  df_layout layout = {fill_panels, {g->k, g->n, g->transpose_b}};
+  return bytes > 0 ? df_pack_of(b, &layout, bytes) : NULL;
+}
+
 static df_status matmul_kernel(df_kernel *k) {
   const df_tensor *a = k->in[0], *b = k->in[1], *c = k->out[0];
   if (c->size == 0) return DF_OK;
@@ -140,7 +155,10 @@ static df_status matmul_kernel(df_kernel *k) {
   }
   if (p.scratch_bytes > 0) p.scratch = df_alloc((uint64_t)parts * p.scratch_bytes);
   if (p.scratch_bytes > 0 && !p.scratch) return df_error_code();
+  df_pack *pack = panels_of(b, &g);
+  p.g.packed_b = df_pack_data(pack);
   df_parallel_for(parts, multiply_part, &p);
+  df_release(pack);
   df_free(p.scratch);
   return DF_OK;
 }
