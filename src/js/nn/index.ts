@@ -4,7 +4,7 @@
 export { type CallOptions, Module, Sequential } from "./module.js";
 
 // Layers.
-export { Dense, Dropout, Embedding, type EmbeddingOptions, Flatten } from "./dense.js";
+export { Dense, Dropout, Embedding, type EmbeddingOptions, Flatten } from "./layers/dense.js";
 export {
   AvgPool2D,
   Conv2D,
@@ -13,16 +13,16 @@ export {
   GlobalMaxPool2D,
   MaxPool2D,
   type PoolOptions,
-} from "./images.js";
-export { BatchNorm, type BatchNormOptions, LayerNorm, type NormOptions } from "./normalization.js";
-export { GRU, LSTM, type RecurrentCallOptions, type RecurrentOptions } from "./recurrent.js";
+} from "./layers/images.js";
+export { BatchNorm, type BatchNormOptions, LayerNorm, type NormOptions } from "./layers/normalization.js";
+export { GRU, LSTM, type RecurrentCallOptions, type RecurrentOptions } from "./layers/recurrent.js";
 export {
   type AttentionCallOptions,
   type AttentionOptions,
   MultiHeadAttention,
-} from "./attention.js";
-export { type GraphBatch, GraphConv, type GraphInput, MeanOfNodes } from "./gnn.js";
-export type { Activation, Initializer, KernelOptions } from "./weights.js";
+} from "./layers/attention.js";
+export { type GraphBatch, GraphConv, type GraphInput, MeanOfNodes } from "./layers/gnn.js";
+export type { Activation, Initializer, KernelOptions } from "./layers/weights.js";
 
 // Losses and metrics.
 export {

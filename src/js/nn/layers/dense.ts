@@ -1,6 +1,6 @@
 // The layers for vectors of features.
-import * as df from "../index.js";
-import type { Tensor, TensorLike, Variable } from "../index.js";
+import * as df from "../../index.js";
+import type { Tensor, TensorLike, Variable } from "../../index.js";
 import {
   checkFunction,
   checkOptions,
@@ -10,9 +10,9 @@ import {
   toIndices,
   toTensor,
   toValue,
-} from "../internal.js";
-import { type CallOptions, Layer, type Settled } from "./module.js";
-import { count, fix, fraction } from "./settings.js";
+} from "../../internal.js";
+import { type CallOptions, Layer, type Settled } from "../module.js";
+import { count, fix, fraction } from "../settings.js";
 import {
   featureCount,
   floatInput,

@@ -1,10 +1,10 @@
 // Attention between sequences of [batch, time, features].
-import * as df from "../index.js";
-import type { Tensor, TensorLike } from "../index.js";
-import { checkOptions, describe, flag, invalid, toTensor } from "../internal.js";
+import * as df from "../../index.js";
+import type { Tensor, TensorLike } from "../../index.js";
+import { checkOptions, describe, flag, invalid, toTensor } from "../../internal.js";
 import { Dense, Dropout } from "./dense.js";
-import { type CallOptions, Layer } from "./module.js";
-import { count, fix, fraction } from "./settings.js";
+import { type CallOptions, Layer } from "../module.js";
+import { count, fix, fraction } from "../settings.js";
 import { featureCount, floatInput, leadingSizes } from "./weights.js";
 
 export interface AttentionOptions {

@@ -1,6 +1,6 @@
 // What layers with weights share: their options, their inputs, and making and applying a kernel.
-import * as df from "../index.js";
-import type { DType, Tensor, TensorLike, Variable } from "../index.js";
+import * as df from "../../index.js";
+import type { DType, Tensor, TensorLike, Variable } from "../../index.js";
 import {
   checkFunction,
   checkOptions,
@@ -12,7 +12,7 @@ import {
   sizeOf,
   toDType,
   toValue,
-} from "../internal.js";
+} from "../../internal.js";
 
 const ACTIVATIONS = {
   linear: (x: Tensor) => x,

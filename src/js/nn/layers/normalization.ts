@@ -1,9 +1,9 @@
 // Layers that bring features to a mean of 0 and a variance of 1, and then scale and shift them.
-import * as df from "../index.js";
-import type { Tensor, TensorLike, Variable } from "../index.js";
-import { checkOptions, flag, toTensor } from "../internal.js";
-import { type CallOptions, Layer, type Settled } from "./module.js";
-import { fix, fraction, positive } from "./settings.js";
+import * as df from "../../index.js";
+import type { Tensor, TensorLike, Variable } from "../../index.js";
+import { checkOptions, flag, toTensor } from "../../internal.js";
+import { type CallOptions, Layer, type Settled } from "../module.js";
+import { fix, fraction, positive } from "../settings.js";
 import { featureCount, floatInput, plusBias, weight, withFeatures } from "./weights.js";
 
 export interface NormOptions {

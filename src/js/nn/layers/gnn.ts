@@ -1,10 +1,10 @@
 // Layers for graphs of nodes and edges. A batch of graphs is one graph that is not connected.
-import * as df from "../index.js";
-import type { Index, Tensor, TensorLike } from "../index.js";
-import { describe, invalid, toIndices } from "../internal.js";
+import * as df from "../../index.js";
+import type { Index, Tensor, TensorLike } from "../../index.js";
+import { describe, invalid, toIndices } from "../../internal.js";
 import { KernelLayer } from "./dense.js";
-import { Layer } from "./module.js";
-import { count, fix } from "./settings.js";
+import { Layer } from "../module.js";
+import { count, fix } from "../settings.js";
 import { floatInput, type KernelOptions, kernelSettings, project } from "./weights.js";
 
 export interface GraphInput {

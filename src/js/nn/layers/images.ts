@@ -1,10 +1,10 @@
 // The layers for batches of images, whose axes are [batch, height, width, channels].
-import * as df from "../index.js";
-import type { Tensor, TensorLike } from "../index.js";
-import { checkOptions, choice } from "../internal.js";
+import * as df from "../../index.js";
+import type { Tensor, TensorLike } from "../../index.js";
+import { checkOptions, choice } from "../../internal.js";
 import { KernelLayer } from "./dense.js";
-import { Layer } from "./module.js";
-import { count, type Extent, extent, fix } from "./settings.js";
+import { Layer } from "../module.js";
+import { count, type Extent, extent, fix } from "../settings.js";
 import { floatInput, type KernelOptions, kernelSettings, withFeatures } from "./weights.js";
 
 type Padding = "valid" | "same";

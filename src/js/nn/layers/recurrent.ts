@@ -1,9 +1,9 @@
 // Layers that step through sequences of [batch, time, features]. Their weights are laid out as in Keras.
-import * as df from "../index.js";
-import type { DType, Tensor, TensorLike, Variable } from "../index.js";
-import { checkFunction, checkOptions, conform, flag, toSignature } from "../internal.js";
-import { type CallOptions, Layer } from "./module.js";
-import { count, fix } from "./settings.js";
+import * as df from "../../index.js";
+import type { DType, Tensor, TensorLike, Variable } from "../../index.js";
+import { checkFunction, checkOptions, conform, flag, toSignature } from "../../internal.js";
+import { type CallOptions, Layer } from "../module.js";
+import { count, fix } from "../settings.js";
 import {
   featureCount,
   floatInput,
