@@ -5,6 +5,7 @@ import path from "node:path";
 import * as esbuild from "esbuild";
 import { cached } from "./cache.js";
 import { listFiles, readJson, readText, writeIfChanged } from "./files.js";
+import { mangle } from "./mangle.js";
 import { all, bin, Failure, run } from "./run.js";
 
 const SOURCE = "src/js";
@@ -21,9 +22,8 @@ const SHARED = [CORE, "saved-model/shared.js"];
 // transform runs inside bundlers.
 const WITHOUT_CORE = /^(generated|autograph)\/\w+\.js$/;
 
-// Names stay, for stack traces. Lines are short, since Node prints the one that throws. It is for
-// the main entry only: the others have comments that tell bundlers to leave an import alone.
-const COMPACT = { minifyWhitespace: true, minifySyntax: true, lineLimit: 160 };
+// For the main entry only: the others have comments that tell bundlers to leave an import alone.
+const COMPACT = { minifyWhitespace: true, minifySyntax: true };
 
 /** The bundles, as paths below both src/js and dist. */
 function bundleNames() {
@@ -180,6 +180,7 @@ export async function buildDist(release) {
 
   const files = release ? await declarations() : {};
   for (const { name, text } of bundles) files[name] = text;
+  if (release) files[CORE] = await mangle(files[CORE], files);
   for (const [name, text] of Object.entries(files)) writeIfChanged(`dist/${name}`, text);
 
   // A build without declarations leaves the last ones for editors to use.

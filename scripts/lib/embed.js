@@ -6,8 +6,8 @@
 // the operands of the commonest instructions go to streams of their own, which leaves longer repeats
 // among the rest.
 //
-// Measured against the alternatives: base64 is 67 KB larger gzipped, and inflating it with a library
-// starts 20 ms later.
+// Measured against the alternatives: base64 is over 100 KB larger gzipped, and inflating it with a
+// library starts 20 ms later.
 import fs from "node:fs";
 import { cached } from "./cache.js";
 import { bin, run } from "./run.js";
@@ -20,20 +20,62 @@ const DIGITS = Array.from({ length: 0x7f - FIRST_DIGIT }, (_, i) =>
   String.fromCharCode(FIRST_DIGIT + i),
 ).filter((digit) => !"\\<".includes(digit));
 
-// After one of these bytes in stream 0, a LEB128 number is in this stream. No instruction is parsed: a
-// byte that only looks like an opcode does no harm, since unpack.wat follows the same rule.
-const OPCODES = [[], [0x20, 0x21, 0x22], [0x41], [0x10], [0x0c, 0x0d]];
+const STREAMS = ["opcode", "local", "integer", "offset", "float", "data"];
 
-// At 256 times a stream plus a byte of it, the stream of the next byte.
-const NEXT_STREAM = OPCODES.flatMap((_, stream) =>
-  Array.from({ length: 256 }, (_, byte) => {
-    if (stream > 0) return byte < 0x80 ? 0 : stream;
-    return Math.max(
-      0,
-      OPCODES.findIndex((opcodes) => opcodes.includes(byte)),
-    );
-  }),
-);
+/**
+ * Which stream each byte of code goes to is decided by a state machine, which unpack.wat follows too.
+ * It does not know where functions start, and a byte that it takes for something else does no harm.
+ * @type {{stream: number, next: (byte: number) => number}[]}
+ */
+const STATES = [];
+
+/** @type {(stream: string, next: (byte: number, self: number) => number) => number} */
+function state(stream, next) {
+  const self = STATES.length;
+  STATES.push({ stream: STREAMS.indexOf(stream), next: (byte) => next(byte, self) });
+  return self;
+}
+
+/** @type {(first: number, last: number, operands: number) => [number, number][]} */
+const opcodes = (first, last, operands) =>
+  Array.from({ length: last - first + 1 }, (_, i) => [first + i, operands]);
+
+const INSTRUCTION = state("opcode", (byte, self) => OPERANDS.get(byte) ?? self);
+
+/** A number in LEB128. @param {string} stream */
+const number = (stream, then = INSTRUCTION) =>
+  state(stream, (byte, self) => (byte < 0x80 ? then : self));
+
+/** @type {(count: number) => number} */
+function floatBytes(count) {
+  const then = count > 1 ? floatBytes(count - 1) : INSTRUCTION;
+  return state("float", () => then);
+}
+
+const ADDRESS = number("opcode", number("offset"));
+const INLINE_NUMBER = number("opcode");
+
+const SIMD_OPERANDS = new Map([
+  ...opcodes(0x00, 0x0b, ADDRESS), // loads, v128.store
+  ...opcodes(0x0c, 0x0d, floatBytes(16)), // v128.const, i8x16.shuffle
+  ...opcodes(0x15, 0x22, INLINE_NUMBER), // lanes
+  ...opcodes(0x5c, 0x5d, ADDRESS), // loads that fill with zeros
+  ...opcodes(0x80, 0xff, INLINE_NUMBER), // opcodes of two bytes
+]);
+
+/** @type {Map<number, number>} */
+const OPERANDS = new Map([
+  ...opcodes(0x0c, 0x0d, INLINE_NUMBER), // br, br_if
+  [0x10, INLINE_NUMBER], // call
+  ...opcodes(0x20, 0x22, number("local")),
+  ...opcodes(0x28, 0x3e, ADDRESS), // loads, stores
+  ...opcodes(0x41, 0x42, number("integer")),
+  [0x43, floatBytes(4)],
+  [0x44, floatBytes(8)],
+  [0xfd, state("opcode", (byte) => SIMD_OPERANDS.get(byte) ?? INSTRUCTION)],
+]);
+
+const DATA = state("data", (_, self) => self);
 
 const CODE_SECTION = 10;
 
@@ -89,19 +131,24 @@ async function unpacker() {
 export async function embed(bytes) {
   const end = endOfCode(bytes);
   /** @type {number[][]} */
-  const streams = OPCODES.map(() => []);
-  let stream = 0;
-  for (const byte of bytes.subarray(0, end)) {
+  const streams = STREAMS.map(() => []);
+  let now = INSTRUCTION;
+  for (const [at, byte] of bytes.entries()) {
+    const { stream, next } = STATES[at < end ? now : DATA];
     streams[stream].push(byte);
-    stream = NEXT_STREAM[(stream << 8) + byte];
+    now = next(byte);
   }
-  const parts = [...streams, [...bytes.subarray(end)]].map(spell);
+  const parts = streams.map(spell);
   const tables = parts.flatMap(({ table }) => table);
+  const states = STATES.flatMap(({ stream, next }) => [
+    stream,
+    ...Array.from({ length: 256 }, (_, byte) => next(byte)),
+  ]);
 
   // The unpacker's memory: the cursors, the two tables, the text, and the bytes.
   const tablesAt = 4 * parts.length;
-  const nextStreamAt = tablesAt + tables.length;
-  const textAt = nextStreamAt + NEXT_STREAM.length;
+  const statesAt = tablesAt + tables.length;
+  const textAt = statesAt + states.length;
   let bytesAt = textAt;
   const cursors = parts.map(({ text }) => (bytesAt += text.length) - text.length);
   const bytesEnd = bytesAt + bytes.length;
@@ -110,11 +157,11 @@ export async function embed(bytes) {
   const memory = new WebAssembly.Memory({ initial: ${Math.ceil(bytesEnd / 65536)} });
   const heap = new Uint8Array(memory.buffer);
   new Int32Array(memory.buffer).set([${cursors}]);
-  heap.set([${[...tables, ...NEXT_STREAM]}], ${tablesAt});
+  heap.set([${[...tables, ...states]}], ${tablesAt});
   new TextEncoder().encodeInto("${parts.map(({ text }) => text).join("")}", heap.subarray(${textAt}));
   const module = new WebAssembly.Module(new Uint8Array([${await unpacker()}]));
   const unpack = new WebAssembly.Instance(module, { js: { memory } }).exports.unpack as CallableFunction;
-  unpack(${[tablesAt, nextStreamAt, bytesAt, bytesAt + end, bytesEnd, streams.length]});
+  unpack(${[tablesAt, statesAt, bytesAt, bytesAt + end, bytesEnd, DATA]});
   return heap.slice(${bytesAt}, ${bytesEnd});
 }
 `;

@@ -51,6 +51,13 @@ it("has a main entry of at most 400 KB gzipped, which imports nothing else", () 
   assert.ok(length <= 400_000, `it is ${length} bytes`);
 });
 
+it("keeps the names of ops and of their parameters through minifying", () => {
+  const program = `import * as df from "defun";
+    const { graph } = df.fn(df.clip).concrete(df.ones([2]), df.tensor(0), df.tensor(1));
+    console.log(graph.name, graph.parameters.map((x) => x.node.name).join());`;
+  assert.equal(node("--input-type=module", "--eval", program), "clip x,min,max");
+});
+
 it("passes publint and arethetypeswrong", () => {
   node(tool(".bin/publint"), "run", tarball, "--strict");
   node(tool(".bin/attw"), tarball, "--profile", "esm-only", "--no-definitely-typed");
