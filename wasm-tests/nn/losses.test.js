@@ -47,9 +47,58 @@ describe("the losses", () => {
       /after the labels/,
     );
   });
+
+  it("of probabilities keep their gradient where a traced sigmoid or softmax has saturated", () => {
+    const slope = (loss) => df.fn((x) => df.valueAndGrad(loss)(x));
+    const binary = slope((x) => nn.binaryCrossEntropy([0], x.sigmoid().reshape([1])));
+    assert.deepEqual(
+      binary(df.tensor([[200]])).map((x) => x.toArray()),
+      [200, [[1]]],
+    );
+    const classes = slope((x) => nn.sparseCategoricalCrossEntropy([0], x.softmax()));
+    assert.deepEqual(
+      classes(df.tensor([[0, 200]])).map((x) => x.toArray()),
+      [200, [[-1, 1]]],
+    );
+    assertClose(nn.categoricalCrossEntropy([1, 0], [0, 1]), -Math.log(1e-7));
+  });
+
+  it("tell logits from probabilities", (t) => {
+    assertRefused(() => nn.binaryCrossEntropy([1], [1.5]), /for logits, use sigmoidCrossEntropy/);
+    assertRefused(() => nn.sparseCategoricalCrossEntropy([1], [[-1, 1]]), /must be probabilities/);
+    const warn = t.mock.method(console, "warn", () => {});
+    df.fn((x) => nn.sparseSoftmaxCrossEntropy([0], x.softmax()))(df.ones([1, 2]));
+    assert.match(warn.mock.calls[0].arguments[0], /use sparseCategoricalCrossEntropy/);
+  });
+
+  it("huber turns linear at delta", () => {
+    const each = nn.huber([0, 0, 0], [1, -2, 5], { delta: 2, reduction: "none" });
+    assert.deepEqual(each.toArray(), [0.5, 2, 8]);
+  });
 });
 
 describe("the metrics", () => {
+  it("match Keras, with weights and without", () => {
+    const { labels, logits, chances, weights, runs } = expected("training", "metrics");
+    for (const { name, options, results } of runs) {
+      const metric = new nn[name](options);
+      const outputs = options.fromLogits ? logits : chances;
+      assert.equal(metric.result().item(), 0);
+      metric.update(labels, outputs);
+      assertClose(metric.result(), results[0]);
+      df.fn(() => metric.update(labels, outputs, weights))();
+      assertClose(metric.result(), results[1]);
+      metric.reset();
+      assert.equal(metric.result().item(), 0);
+    }
+  });
+
+  it("of two classes refuse logits, other labels and other shapes", () => {
+    assertRefused(() => new nn.AUC().update([1], [2]), /give fromLogits: true/);
+    assertRefused(() => new nn.Recall().update([-1], [0.5]), /must be 0 or 1/);
+    assertRefused(() => new nn.Precision().update([1, 0], [[1], [0]]), /must have the shape/);
+  });
+
   it("give the weighted mean of all elements since a reset", () => {
     const mean = new nn.Mean();
     assert.equal(mean.result().item(), 0);

@@ -1,5 +1,13 @@
 // The `defun/nn` entry: layers, losses, optimizers and metrics.
 
+// Training.
+export type { Examples } from "./batches.js";
+export type { EarlyStoppingOptions } from "./checkpoints.js";
+export { type Epoch, evaluate, fit, type FitOptions, type Progress } from "./fit.js";
+export type { Loss, Metric, Scores } from "./objective.js";
+export type { EvaluateOptions } from "./passes.js";
+export { predict } from "./predict.js";
+
 // Modules.
 export { type CallOptions, Module, Sequential } from "./module.js";
 
@@ -26,13 +34,28 @@ export type { Activation, Initializer, KernelOptions } from "./layers/weights.js
 
 // Losses and metrics.
 export {
+  binaryCrossEntropy,
+  categoricalCrossEntropy,
+  huber,
+  type HuberOptions,
   type LossOptions,
+  meanAbsoluteError,
   meanSquaredError,
   sigmoidCrossEntropy,
   softmaxCrossEntropy,
+  sparseCategoricalCrossEntropy,
   sparseSoftmaxCrossEntropy,
 } from "./losses.js";
-export { Accuracy, Mean } from "./metrics.js";
+export {
+  Accuracy,
+  type AccuracyOptions,
+  AUC,
+  type AUCOptions,
+  Mean,
+  Precision,
+  Recall,
+  type ThresholdOptions,
+} from "./metrics.js";
 export { l1, l1l2, l2, regularizationLoss, regularize, type Regularizer } from "./regularizers.js";
 
 // Optimizers.

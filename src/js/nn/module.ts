@@ -1,10 +1,11 @@
 // Modules: objects that hold variables, and compute with them.
-import { DefunError, type Tensor, type TensorLike, Variable } from "../index.js";
+import { DefunError, Tensor, type TensorLike, Variable } from "../index.js";
 import {
   checkOptions,
   checkType,
   className,
   describe,
+  type Dims,
   DISPOSE,
   Identified,
   invalid,
@@ -24,10 +25,11 @@ import {
   warnOnce,
   withTraining,
 } from "../internal.js";
-import { partsOf, partsOfAnything, reachable, variablesIn } from "./fields.js";
+import { itemsOf, partsOf, partsOfAnything, reachable, variablesIn } from "./fields.js";
 import { FIELD_SET, Guarded, guardState } from "./guarded.js";
 import { Optimizer } from "./optimizer.js";
 import { fix } from "./settings.js";
+import { summarize } from "./summary.js";
 import { hasPrivateWeights, UntrackedVariables } from "./untracked.js";
 
 export interface CallOptions {
@@ -60,6 +62,9 @@ function setTrainable(objects: Iterable<object>, trainable: boolean): void {
 const modulesIn = (root: object) =>
   [...reachable(root).keys()].filter((object) => object instanceof Module);
 
+const shapesIn = (result: unknown): Dims[] =>
+  [...(itemsOf(result) ?? [])].flatMap(([, item]) => (item instanceof Tensor ? [item.dims] : []));
+
 /** What a module keeps for itself. It is one field, since each read through its proxy is slow. */
 interface State {
   readonly untracked: UntrackedVariables;
@@ -67,6 +72,8 @@ interface State {
   readonly serial: number;
   hasBeenCalled: boolean;
   isBuilt: boolean;
+  /** The shapes of what its last call gave. */
+  outputs: readonly Dims[];
   aroundBuild?: (build: () => void) => void;
   afterCall?: () => void;
 }
@@ -93,6 +100,7 @@ export class Module<
     serial: ++lastSerial,
     hasBeenCalled: false,
     isBuilt: false,
+    outputs: [],
   };
 
   static {
@@ -138,6 +146,7 @@ export class Module<
     const result = recordUsage(usage, () => withTraining(training, run));
     state.untracked.update(usage.variables, this, x, options);
     state.hasBeenCalled = true;
+    state.outputs = result instanceof Tensor ? [result.dims] : shapesIn(result);
     const { afterCall } = state;
     state.afterCall = undefined;
     afterCall?.();
@@ -197,6 +206,15 @@ export class Module<
   /** Those that `grad` differentiates by, and that an optimizer updates. */
   get trainableVariables(): Variable[] {
     return this.variables.filter((variable) => variable.trainable);
+  }
+
+  /** A table of its layers, with the shape of each one's last output and how many weights it has. */
+  summary(): string {
+    return summarize(this, (object) =>
+      object instanceof Module
+        ? { isBuilt: object.isBuilt, outputs: object.#state.outputs }
+        : undefined,
+    );
   }
 
   /** @internal The weights that its calls have used, and that its fields do not lead to. */

@@ -1,4 +1,4 @@
-"""Five steps of each of Keras's optimizers, and TensorFlow's losses with their gradients."""
+"""Five steps of each of Keras's optimizers, losses with their gradients, metrics, and a fit."""
 
 import re
 from collections.abc import Iterator
@@ -69,6 +69,67 @@ def losses() -> Iterator[dict[str, Any]]:
         yield loss("sigmoidCrossEntropy", tf.nn.sigmoid_cross_entropy_with_logits, shares, logits)
         yield loss("meanSquaredError", tf.math.squared_difference, shares, logits)
 
+    # Keras takes the mean along the last axis, so each element gets an axis of its own.
+    def elementwise(function: Any, **options: Any) -> Any:
+        return lambda labels, x: function(labels[..., None], x[..., None], **options)
+
+    wanted, outputs = sample((4, 3), seed=1), sample((4, 3)) * 3
+    yield loss("meanAbsoluteError", elementwise(keras.losses.mean_absolute_error), wanted, outputs)
+    yield loss("huber", elementwise(keras.losses.huber), wanted, outputs)
+    shares, chances = (tf.nn.softmax(x).numpy() for x in (wanted, outputs))
+    sparse = keras.losses.sparse_categorical_crossentropy
+    yield loss("sparseCategoricalCrossEntropy", sparse, sample((4,), "int32", 0, 3), chances)
+    yield loss("categoricalCrossEntropy", keras.losses.categorical_crossentropy, shares, chances)
+    yield loss("binaryCrossEntropy", elementwise(keras.losses.binary_crossentropy), shares, chances)
+
+
+def metrics() -> dict[str, Any]:
+    logits = sample((60, 1)) * 2
+    labels = (logits + 3 * sample((60, 1), seed=1) > 0).astype("float32")
+    chances = tf.sigmoid(logits).numpy()
+    chances[:4, 0] = [0, 1, 0.5, 0.75]
+    weights = abs(sample((60, 1), seed=2))
+    kinds = [
+        ("Precision", {}, keras.metrics.Precision()),
+        ("Precision", {"threshold": 0.75}, keras.metrics.Precision(0.75)),
+        ("Recall", {}, keras.metrics.Recall()),
+        ("Accuracy", {"threshold": 0.5}, keras.metrics.BinaryAccuracy()),
+        ("AUC", {}, keras.metrics.AUC()),
+        ("AUC", {"thresholds": 5}, keras.metrics.AUC(5)),
+        ("AUC", {"curve": "pr"}, keras.metrics.AUC(curve="PR")),
+        ("AUC", {"curve": "pr", "thresholds": 5}, keras.metrics.AUC(5, curve="PR")),
+        ("AUC", {"fromLogits": True}, keras.metrics.AUC(from_logits=True)),
+    ]
+    runs = []
+    for name, options, metric in kinds:
+        outputs = logits if "fromLogits" in options else chances
+        plain = float(metric(labels, outputs))
+        weighted = float(metric(labels, outputs, sample_weight=weights))
+        runs.append({"name": name, "options": options, "results": [plain, weighted]})
+    return {"labels": labels, "logits": logits, "chances": chances, "weights": weights, "runs": runs}
+
+
+def fit() -> dict[str, Any]:
+    """Three epochs with a short last batch, a penalty, moving averages and a sigmoid at the end."""
+    model = keras.Sequential(
+        [
+            keras.Input((3,)),
+            keras.layers.Dense(4, "tanh", kernel_regularizer=keras.regularizers.L1L2(0.01, 0.02)),
+            keras.layers.BatchNormalization(momentum=0.5),
+            keras.layers.Dense(1, "sigmoid"),
+        ]
+    )
+    for seed, weight in enumerate(model.trainable_weights):
+        weight.assign(sample(tuple(weight.shape), seed=seed))
+    initial = model.get_weights()
+    x = sample((18, 3), seed=9)
+    y = (x[:, :1] > x[:, 1:2]).astype("float32")
+    named = [keras.metrics.BinaryAccuracy("accuracy"), keras.metrics.MeanAbsoluteError("error")]
+    model.compile(keras.optimizers.Adam(0.05), "binary_crossentropy", metrics=named)
+    options = {"epochs": 3, "batch_size": 4, "validation_split": 7 / 18, "shuffle": False}
+    history = model.fit(x, y, verbose=0, **options).history
+    return {"x": x, "y": y, "initial": initial, "history": history, "final": model.get_weights()}
+
 
 def cases() -> Iterator[Entry]:
     test = "nn/optimizers.test.js"
@@ -78,3 +139,5 @@ def cases() -> Iterator[Entry]:
     schedule = keras.optimizers.schedules.ExponentialDecay(0.1, decay_steps=2, decay_rate=0.5)
     yield Data("schedule", five_steps("Adam", {"learningRate": schedule}), test)
     yield Data("losses", list(losses()), "nn/losses.test.js")
+    yield Data("metrics", metrics(), "nn/losses.test.js")
+    yield Data("fit", fit(), "nn/fit.test.js")

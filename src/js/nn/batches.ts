@@ -1,0 +1,143 @@
+// Examples in batches, as `fit`, `evaluate` and `predict` go over them: from tensors or from a dataset.
+import * as df from "../index.js";
+import type { Specs, Tensor, Variable } from "../index.js";
+import {
+  describe,
+  flatten,
+  invalid,
+  isPlainObject,
+  leafPaths,
+  markWeak,
+  type Structure,
+  toValue,
+  unflatten,
+} from "../internal.js";
+
+/** Inputs and labels. Each is a tensor or a plain array with a row for each example, or a structure of those. */
+export interface Examples {
+  readonly x: unknown;
+  readonly y: unknown;
+}
+
+/** A `Dataset` whose elements are batches. */
+export interface Batched<T = Examples> extends Iterable<T>, AsyncIterable<T> {
+  readonly elementSpec: unknown;
+}
+
+export const isDataset = (data: unknown): data is Batched<unknown> =>
+  Object(data) === data && "elementSpec" in (data as object);
+
+/** A batch as a step is passed it, and how many examples it has. */
+type Batch = readonly [argument: unknown, size: number];
+
+export interface Batches {
+  /** What a step is passed. The size of a batch is left open, so that a short one needs no trace of its own. */
+  readonly spec: Specs;
+  /** How many there are in a pass, if that is known. */
+  readonly count?: number;
+  /** Inside a step, the examples that its argument stands for. */
+  read(argument: unknown): Examples;
+  pass(): Iterable<Batch> | AsyncIterable<Batch>;
+}
+
+const isPlainArray = (value: unknown): boolean =>
+  Array.isArray(value) && (Object(value[0]) !== value[0] || isPlainArray(value[0]));
+
+const isWhole = (x: Tensor) =>
+  x.dtype === "float32" && x.view<Float32Array>().every(Number.isInteger);
+
+/** Tensors with a first axis of one size. They are kept in the core, where a step gathers its batch. */
+export class Rows {
+  readonly count: number;
+  readonly #structure: Structure;
+  readonly #columns: readonly Variable[];
+  // Whole numbers in a plain array may be classes or ids as well as floats, so their use decides.
+  readonly #isWeak: readonly boolean[];
+
+  constructor(label: string, name: string, value: unknown) {
+    const { structure, leaves } = flatten(value, "constants", label, name, isPlainArray);
+    const paths = leafPaths(structure, name);
+    const tensors = leaves.map((leaf, i) => toValue(leaf, `${label}: ${paths[i]}`));
+    if (tensors.length === 0) {
+      throw invalid(`${label}: ${name} must be tensors or arrays, got ${describe(value)}`);
+    }
+    this.count = tensors[0].shape[0];
+    const odd = tensors.findIndex((x) => x.rank === 0 || x.shape[0] !== this.count);
+    if (odd >= 0) {
+      const given = [...new Set([0, odd])].map((i) => `${paths[i]} is ${describe(tensors[i])}`);
+      throw invalid(
+        `${label}: each tensor must have a row for each example, but ${given.join(" and ")}`,
+      );
+    }
+    this.#structure = structure;
+    this.#isWeak = tensors.map((x, i) => Array.isArray(leaves[i]) && isWhole(x));
+    this.#columns = tensors.map((x) => df.variable(x, { trainable: false }));
+  }
+
+  /** Those at `indices`, in the structure that they were given in. */
+  gather(indices: Tensor): unknown {
+    const batch = this.#columns.map((column, i) => {
+      const rows = column.gather(indices);
+      return this.#isWeak[i] ? markWeak(rows, "whole") : rows;
+    });
+    return unflatten(this.#structure, batch);
+  }
+
+  dispose(): void {
+    for (const column of this.#columns) column.dispose();
+  }
+}
+
+export const INDICES = df.spec([null], "int32");
+
+/** Batches of the rows that `order` lists anew for each pass. */
+export function batchesOfRows(
+  rows: Rows,
+  count: number,
+  batchSize: number,
+  order: () => Tensor,
+): Batches {
+  return {
+    spec: INDICES,
+    count: Math.ceil(count / batchSize),
+    read: (indices) => rows.gather(indices as Tensor) as Examples,
+    *pass() {
+      const all = order().view<Int32Array>();
+      for (let start = 0; start < count; start += batchSize) {
+        const indices = all.subarray(start, start + batchSize);
+        yield [indices, indices.length];
+      }
+    },
+  };
+}
+
+export function checkExamples(label: string, name: string, data: unknown): void {
+  const keys = isPlainObject(data) ? `{${Object.keys(data).sort().join(", ")}}` : describe(data);
+  if (keys !== "{x, y}") throw invalid(`${label}: ${name} must be {x, y}, got ${keys}`);
+  for (const [key, part] of Object.entries(data as Examples)) {
+    if (flatten(part, "constants", label, key, isPlainArray).leaves.length > 0) continue;
+    throw invalid(`${label}: ${name}.${key} must be tensors or arrays, got ${describe(part)}`);
+  }
+}
+
+/** The first tensor or spec among the labels, whose rows are the examples of a batch. */
+export const firstLeaf = (y: unknown): Tensor =>
+  y instanceof df.Tensor ? y : (flatten(y, "leaves", "fit", "y").leaves[0] as Tensor);
+
+export function batchesOfDataset(label: string, name: string, dataset: Batched<unknown>): Batches {
+  const spec = dataset.elementSpec as Examples;
+  checkExamples(label, `${name}[i]`, spec);
+  if (firstLeaf(spec.y).dims?.length === 0) {
+    throw invalid(`${label}: the elements of ${name} must be batches; call batch(size) on it`);
+  }
+  return {
+    spec,
+    read: (batch) => batch as Examples,
+    async *pass() {
+      for await (const batch of dataset) {
+        const size = firstLeaf((batch as Examples).y).shape[0];
+        if (size > 0) yield [batch, size];
+      }
+    },
+  };
+}

@@ -1,0 +1,159 @@
+// Training a model on examples, and scoring it on them.
+import * as df from "../index.js";
+import { checkFunction, checkType, describe, fixedInteger, invalid } from "../internal.js";
+import type { Batched, Examples } from "./batches.js";
+import {
+  Checkpoint,
+  EarlyStopping,
+  type EarlyStoppingOptions,
+  spoiltWeight,
+} from "./checkpoints.js";
+import type { Scores } from "./objective.js";
+import { Optimizer } from "./optimizer.js";
+import {
+  type AnyModule,
+  checkModel,
+  type EvaluateOptions,
+  Passes,
+  type SplitOptions,
+} from "./passes.js";
+import { count } from "./settings.js";
+
+/** The scores of an epoch, which counts from 1. Those of training are means over its steps. */
+export type Epoch<Name extends string = never> = Scores<Name> & {
+  epoch: number;
+  validation?: Scores<Name>;
+};
+
+/** A step that has been taken. `step` counts from 1 in each epoch, up to `steps`, which a dataset does not tell. */
+export interface Progress {
+  epoch: number;
+  step: number;
+  steps: number | undefined;
+  loss: number;
+}
+
+export interface FitOptions<Name extends string = never>
+  extends EvaluateOptions<Name>,
+    SplitOptions {
+  optimizer: Optimizer;
+  /** How many passes over the data, at most; 1 by default. */
+  epochs?: number;
+  /** Stops when the scores no longer improve. Then, or after the last epoch, the weights of the best are restored. */
+  earlyStopping?: EarlyStoppingOptions<NoInfer<Name>>;
+  /** Called after each epoch, and awaited. */
+  onEpoch?: (epoch: Epoch<NoInfer<Name>>) => unknown;
+  /** Called after each step, and awaited. */
+  onStep?: (progress: Progress) => unknown;
+}
+
+const OPTIONS = [
+  "optimizer",
+  "epochs",
+  "shuffle",
+  "seed",
+  "validation",
+  "earlyStopping",
+  "onEpoch",
+  "onStep",
+];
+
+function checkFitOptions(options: FitOptions<string>): void {
+  const { optimizer, epochs, shuffle, seed, onEpoch, onStep } = options;
+  if (!(optimizer instanceof Optimizer)) {
+    throw invalid(`fit: optimizer must be one such as new Adam(), got ${describe(optimizer)}`);
+  }
+  if (epochs !== undefined && epochs !== Infinity) count("fit", "epochs", epochs);
+  checkType("fit", "shuffle", shuffle, "boolean");
+  if (seed !== undefined) fixedInteger("fit", "seed", seed);
+  if (onEpoch !== undefined) checkFunction("fit", "onEpoch", onEpoch);
+  if (onStep !== undefined) checkFunction("fit", "onStep", onStep);
+}
+
+/**
+ * Trains `model`, and gives the scores of each epoch. If the loss or a weight stops being finite, it
+ * rejects, with the weights as they were after the last epoch, or with early stopping, the best.
+ */
+export function fit<Name extends string = never>(
+  model: AnyModule,
+  data: Examples | Batched,
+  options: FitOptions<Name> & { validation: NonNullable<SplitOptions["validation"]> },
+): Promise<(Epoch<Name> & { validation: Scores<Name> })[]>;
+export function fit<Name extends string = never>(
+  model: AnyModule,
+  data: Examples | Batched,
+  options: FitOptions<Name>,
+): Promise<Epoch<Name>[]>;
+export async function fit(
+  model: AnyModule,
+  data: Examples | Batched,
+  options: FitOptions<string>,
+): Promise<unknown[]> {
+  checkModel("fit", model);
+  const passes = new Passes("fit", options, OPTIONS);
+  try {
+    checkFitOptions(options);
+    const { optimizer, epochs = 1, earlyStopping, onEpoch, onStep } = options;
+    const stopping =
+      earlyStopping === undefined ? undefined : new EarlyStopping(earlyStopping, options.metrics);
+    const [training, heldOut] = passes.split(data, options);
+
+    const train = passes.over(training, "trainStep", ({ x, y }) => {
+      const lossOf = (net: AnyModule) => {
+        const outputs = net.call(x as never, { training: true });
+        if (net.trainableVariables.length === 0)
+          throw invalid("fit: the model has no trainable weights");
+        return [passes.objective.loss(net, y, outputs), outputs] as const;
+      };
+      const [[loss, outputs], gradients] = df.valueAndGrad(lossOf, { hasAux: true })(model);
+      // Before the update, so that labels which a metric refuses change no weight.
+      passes.objective.updateMetrics(y, outputs);
+      optimizer.apply(gradients, model);
+      return loss;
+    });
+    const validate = heldOut && passes.evaluation(model, heldOut);
+    // A fault in either step shows before any training.
+    train.trace();
+    validate?.trace();
+
+    const history = [];
+    let checkpoint = new Checkpoint(model, 0);
+    const diverged = (cause: string) => checkpoint.rollBack(optimizer, cause);
+    for (let epoch = 1; epoch <= epochs && !stopping?.shouldStop; epoch++) {
+      const scores = await train((loss, step, steps) => {
+        if (Number.isFinite(loss)) return onStep?.({ epoch, step, steps, loss });
+        throw diverged(`the loss is ${loss} at step ${step} of epoch ${epoch}`);
+      });
+      const spoilt = spoiltWeight(model);
+      if (spoilt)
+        throw diverged(`epoch ${epoch} left NaN or an infinity in a weight, ${spoilt.name}`);
+      const validation = await validate?.();
+      if (validation && !Number.isFinite(validation.loss)) {
+        throw diverged(`the validation loss is ${validation.loss} in epoch ${epoch}`);
+      }
+      if (stopping?.isBest(validation ?? scores) ?? true) checkpoint = new Checkpoint(model, epoch);
+      const record = { epoch, ...scores, ...(validation && { validation }) };
+      history.push(record);
+      await onEpoch?.(record as Epoch<string>);
+    }
+    if (stopping && checkpoint.epoch > 0) checkpoint.restore();
+    return history;
+  } finally {
+    passes.dispose();
+  }
+}
+
+/** The mean loss of `model` over the examples, with the penalties of its weights, and each metric. */
+export async function evaluate<Name extends string = never>(
+  model: AnyModule,
+  data: Examples | Batched,
+  options: EvaluateOptions<Name>,
+): Promise<Scores<Name>> {
+  checkModel("evaluate", model);
+  const passes = new Passes("evaluate", options);
+  try {
+    return await passes.evaluation(model, passes.batches("data", data))();
+  } finally {
+    passes.dispose();
+  }
+}
