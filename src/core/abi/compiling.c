@@ -3,6 +3,7 @@
 #include "compile/plan/fusion.h"
 #include "compile/wasm/relaxed.h"
 #include "exec/run.h"
+#include "ops/nn/attention.h"
 #include "passes/passes.h"
 #include "passes/prune.h"
 
@@ -15,6 +16,10 @@ void DF_EXPORT(useMultiplyAdd)(void) { df_use_multiply_add(); }
 const df_node *DF_EXPORT(fusedNode)(const df_node *node, int index) {
   const df_fusion *fusion = df_fusion_of(node);
   if (fusion) return df_fusion_node(fusion, index);
+  if (node->op == &df_fused_attention) {
+    const df_nodes *members = &((const df_attention *)node->attrs[0].object)->members;
+    return index < members->count ? members->items[index] : NULL;
+  }
   return index == 0 ? node : NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/jobs.h"
 #include "compile/compile.h"
+#include "compile/plan/attention.h"
 
 enum {
   MOST_VERSIONS = 8,
@@ -155,7 +156,8 @@ df_version *df_version_for(df_graph *function, df_program *program, df_tensor *c
   int count = count_selecting_feeds(function, feeds);
   df_version *version = all && count >= 0 ? find(all, feeds, count) : NULL;
   if (!version || version->compiled || version->refused) return version;
-  bool hot = is_hot(all, version, program, function->effects);
+  bool hot = is_hot(all, version, program, function->effects) ||
+             (version->calls == 0 && df_may_attend_at_length(function, feeds));
   if (hot && df_thread != 0) {
     version->is_requested = version->is_requested || request_compilation(function, program, feeds);
   } else if (hot) {

@@ -6,6 +6,7 @@
 #include "ops/array/indices.h"
 #include "ops/math/segment.h"
 #include "ops/named.h"
+#include "passes/masks.h"
 #include "passes/rewriter.h"
 
 typedef df_value rule(df_rewriter *r, const df_node *node, const df_value *in);
@@ -168,6 +169,8 @@ static const struct {
     {&df_op_fill, fill},
     {&df_op_zeros_like, fill_like},
     {&df_op_ones_like, fill_like},
+    {&df_op_matrix_band_part, df_band_of_filled},
+    {&df_op_cumsum, df_cumsum_of_filled},
     {&df_op_add_n, sum_of_many},
     {&df_op_mean, mean},
     {&df_op_matmul, product},

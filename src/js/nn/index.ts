@@ -22,13 +22,19 @@ export {
   MaxPool2D,
   type PoolOptions,
 } from "./layers/images.js";
-export { BatchNorm, type BatchNormOptions, LayerNorm, type NormOptions } from "./layers/normalization.js";
+export {
+  BatchNorm,
+  type BatchNormOptions,
+  LayerNorm,
+  type NormOptions,
+} from "./layers/normalization.js";
 export { GRU, LSTM, type RecurrentCallOptions, type RecurrentOptions } from "./layers/recurrent.js";
 export {
   type AttentionCallOptions,
   type AttentionOptions,
   MultiHeadAttention,
 } from "./layers/attention.js";
+export type { AttentionCache, AttentionCacheOptions } from "./layers/attention-cache.js";
 export { type GraphBatch, GraphConv, type GraphInput, MeanOfNodes } from "./layers/gnn.js";
 export type { Activation, Initializer, KernelOptions } from "./layers/weights.js";
 

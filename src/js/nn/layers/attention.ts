@@ -2,8 +2,9 @@
 import * as df from "../../index.js";
 import type { Tensor, TensorLike } from "../../index.js";
 import { checkOptions, describe, flag, invalid, toTensor } from "../../internal.js";
+import { AttentionCache, type AttentionCacheOptions } from "./attention-cache.js";
 import { Dense, Dropout } from "./dense.js";
-import { type CallOptions, Layer } from "../module.js";
+import { type CallOptions, Layer, type Settled } from "../module.js";
 import { count, fix, fraction } from "../settings.js";
 import { featureCount, floatInput, leadingSizes } from "./weights.js";
 
@@ -23,16 +24,41 @@ export interface AttentionCallOptions extends CallOptions {
   value?: TensorLike;
   /** `value` by default. */
   key?: TensorLike;
-  /** Bools that broadcast to [batch, queries, keys]: true where a query may see a key. */
+  /**
+   * Bools that broadcast to [batch, queries, keys]: true where a query may see a key. With a cache,
+   * the keys are all the positions of its capacity.
+   */
   mask?: TensorLike;
-  /** Lets each position see only itself and those before it. */
+  /**
+   * Lets each position see only itself and those before it. Fewer queries than keys stand for the
+   * last positions. True by default with a cache.
+   */
   causal?: boolean;
+  /** Takes this call's keys and values, and lets the queries see those of earlier calls too. */
+  cache?: AttentionCache;
 }
 
 const LABEL = "MultiHeadAttention";
 
 // It is finite, so that a query that may see nothing gives no NaN.
 const HIDDEN = -1e9;
+
+/** True for [query, key] where the key is not later than the query. */
+function causalMask(queries: Tensor, keys: Tensor): Tensor {
+  const first = df.sub(keys, queries).maximum(0);
+  return df.range(keys).lessEqual(df.range(queries).add(first).expandDims(1));
+}
+
+/** The user's mask, with an axis for the heads. */
+function checkedMask(mask: TensorLike): Tensor {
+  const given = toTensor(mask, LABEL);
+  if (given.dtype !== "bool" || !given.dims || given.dims.length > 3) {
+    throw invalid(
+      `${LABEL}: mask must be bools for [batch, queries, keys], got ${describe(given)}`,
+    );
+  }
+  return given.rank === 3 ? given.expandDims(1) : given;
+}
 
 /** Scaled dot-product attention with `heads` heads, each with keys of `keySize`. */
 export class MultiHeadAttention extends Layer<TensorLike, Tensor, AttentionCallOptions> {
@@ -65,7 +91,7 @@ export class MultiHeadAttention extends Layer<TensorLike, Tensor, AttentionCallO
 
   /** @internal */
   protected override get callOptions(): readonly string[] {
-    return ["value", "key", "mask", "causal"];
+    return ["value", "key", "mask", "causal", "cache"];
   }
 
   protected override build(x: TensorLike): void {
@@ -73,36 +99,46 @@ export class MultiHeadAttention extends Layer<TensorLike, Tensor, AttentionCallO
     this.output = new Dense(units, { useBias: this.query.useBias });
   }
 
-  /** Gives [batch, heads, time, size]. */
-  #split(layer: Dense, x: TensorLike): Tensor {
-    const y = layer.call(floatInput(LABEL, x, 3));
-    return y
-      .reshape([...leadingSizes(y, 2), this.heads, layer.units / this.heads])
-      .transpose([0, 2, 1, 3]);
+  /** An empty cache for decoding with this layer, with room for `capacity` positions. */
+  createCache(capacity: number, options: AttentionCacheOptions = {}): AttentionCache {
+    return new AttentionCache(this, capacity, options);
   }
 
-  protected override forward(x: TensorLike, options: AttentionCallOptions): Tensor {
-    const { value = x, key = value, mask } = options;
-    const queries = this.#split(this.query, x).mul(this.keySize ** -0.5);
-    const keys = this.#split(this.key, key);
+  #checkCache(cache: unknown, training: boolean): void {
+    if (!(cache instanceof AttentionCache && cache.isOf(this))) {
+      const given = cache instanceof AttentionCache ? "one of another layer" : describe(cache);
+      throw invalid(`${LABEL}: cache must come from this layer's createCache, got ${given}`);
+    }
+    if (training) throw invalid(`${LABEL}: no gradient passes through a cache; train without one`);
+  }
+
+  /** Gives [batch, time, heads, size]. */
+  #split(layer: Dense, x: TensorLike): Tensor {
+    const y = layer.call(floatInput(LABEL, x, 3));
+    return y.reshape([...leadingSizes(y, 2), this.heads, layer.units / this.heads]);
+  }
+
+  protected override forward(x: TensorLike, options: Settled<AttentionCallOptions>): Tensor {
+    const { value = x, key = value, cache } = options;
+    const causal = flag(LABEL, "causal", options.causal ?? cache !== undefined);
+    const mask = options.mask === undefined ? undefined : checkedMask(options.mask);
+    if (cache !== undefined) this.#checkCache(cache, options.training);
+    const byHead = (y: Tensor) => y.transpose([0, 2, 1, 3]);
+    const queries = byHead(this.#split(this.query, x).mul(this.keySize ** -0.5));
+    const given = [this.#split(this.key, key), this.#split(this.value, value)];
+    const seen = cache?.write(given[0], given[1]);
+    const [keys, values] = seen ? [seen.keys, seen.values] : given.map(byHead);
+
     let scores = df.matmul(queries, keys, { transposeB: true });
-    if (flag(LABEL, "causal", options.causal)) {
-      const isEarlier = df.range(keys.dim(2)).lessEqual(df.range(queries.dim(2)).expandDims(1));
-      scores = df.where(isEarlier, scores, HIDDEN);
+    // A single query is the last, and sees every key.
+    if (causal && queries.dims![2] !== 1) {
+      scores = df.where(causalMask(queries.dim(2), seen?.end ?? keys.dim(2)), scores, HIDDEN);
     }
-    if (mask !== undefined) {
-      const given = toTensor(mask, LABEL);
-      if (given.dtype !== "bool" || !given.dims || given.dims.length > 3) {
-        throw invalid(
-          `${LABEL}: mask must be bools for [batch, queries, keys], got ${describe(given)}`,
-        );
-      }
-      scores = df.where(given.rank === 3 ? given.expandDims(1) : given, scores, HIDDEN);
-    }
-    const mixed = this.dropout
-      .call(df.softmax(scores))
-      .matmul(this.#split(this.value, value))
-      .transpose([0, 2, 1, 3]);
-    return this.output.call(mixed.reshape([...leadingSizes(mixed, 2), this.value.units]));
+    if (mask) scores = df.where(seen ? cache!.cut(mask, seen.end) : mask, scores, HIDDEN);
+    const mixed = byHead(this.dropout.call(df.softmax(scores)).matmul(values));
+    const y = this.output.call(mixed.reshape([...leadingSizes(mixed, 2), this.value.units]));
+    // This comes last, so that a call that fails leaves the cache as it was.
+    if (seen) cache!.position.assign(seen.end);
+    return y;
   }
 }
