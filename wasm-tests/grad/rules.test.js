@@ -101,6 +101,8 @@ const ELSEWHERE = [
   ...["StatefulPartitionedCall", "If", "Case", "While", "PyFunc", "PyFuncStateless"],
   // Its gradient is an error; see ../saved-model/structures.test.js.
   "PreventGradient",
+  // See ../ops/quantize.test.js.
+  "_QuantizedMatMul",
   // Their gradients are right on average, and not for each seed; see ../ops/distributions.test.js.
   ...["StatelessRandomGammaV2", "StatelessRandomGammaV3"],
 ];

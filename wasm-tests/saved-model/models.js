@@ -14,6 +14,7 @@ import { int } from "../support/tensors.js";
 import { differences } from "./differences.js";
 import { controlGradients, opGradients, trainingSteps } from "./gradients.js";
 import { linearAlgebra } from "./linear-algebra.js";
+import { quantizedWeights } from "./quantized.js";
 import { callsIn, FIXTURES, find, fixture } from "./recorded.js";
 import { features, labels, train, trainer } from "./training.js";
 
@@ -320,6 +321,7 @@ function signals() {
 }
 
 export const MODELS = {
+  quantizedWeights,
   signals,
   linearAlgebra,
   functions,

@@ -50,6 +50,7 @@ static const recipe by_op[] = {
     {&df_op_pack, .rule = df_batch_pack},
     {&df_op_pad, .roles = {DATA, PADDINGS}},
     {&df_op_pad_v2, .roles = {DATA, PADDINGS}},
+    {&df_op_quantized_gather, .roles = {DATA}},
     {&df_op_reshape, .roles = {DATA, SHAPE}},
     {&df_op_resource_gather, .rule = df_batch_variable_rows},
     {&df_op_reverse, .roles = {DATA, AXES}},

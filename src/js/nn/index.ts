@@ -10,6 +10,7 @@ export { predict } from "./predict.js";
 
 // Modules.
 export { type CallOptions, Module, Sequential } from "./module.js";
+export { quantizeLayers } from "./quantize.js";
 
 // Layers.
 export { Dense, Dropout, Embedding, type EmbeddingOptions, Flatten } from "./layers/dense.js";

@@ -1,4 +1,5 @@
 // Ops that read and write elements by their indices. An index out of range is an error.
+import { invalid } from "../base/errors.js";
 import { apply } from "../dispatch/apply.js";
 import { alike, type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
 import { Variable } from "../dispatch/variable.js";
@@ -18,6 +19,7 @@ import {
   unary,
   widened,
 } from "./arguments.js";
+import { QuantizedWeights } from "./quantized.js";
 
 type Positions = TensorLike | Indices | readonly (readonly Index[])[];
 
@@ -31,7 +33,7 @@ interface GatherOptions extends AxisOptions {
  * axes of `indices` take the place of that one.
  */
 export function gather(
-  x: TensorLike,
+  x: TensorLike | QuantizedWeights,
   indices: Positions,
   ...rest: Settings<Index, GatherOptions>
 ): Tensor {
@@ -40,7 +42,12 @@ export function gather(
   let batchDims = fixedInteger("gather", "batchDims", given.batchDims ?? 0);
   if (batchDims < 0 && -batchDims <= (positions.dims?.length ?? 0))
     batchDims += positions.dims!.length;
-  if (x instanceof Variable && batchDims === 0 && (given.axis ?? 0) === 0) {
+  const takesRows = batchDims === 0 && (given.axis ?? 0) === 0;
+  if (x instanceof QuantizedWeights) {
+    if (takesRows) return x.rows(positions);
+    throw invalid("gather: quantized weights give only rows, with axis 0; dequantize() them");
+  }
+  if (x instanceof Variable && takesRows) {
     return apply(ops.ResourceGather, [x.handle, positions], { dtype: x.dtype });
   }
   const axis = toIndices(given.axis ?? batchDims, "gather");

@@ -1,7 +1,7 @@
 // Ops on the matrices that the last two axes of a tensor hold.
 import { describe, invalid } from "../base/errors.js";
 import { apply } from "../dispatch/apply.js";
-import { alike, type TensorLike, toIndices, toTensor } from "../dispatch/convert.js";
+import { alike, type TensorLike, toDType, toIndices, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
 import { ops } from "../wasm/op.js";
 import { flag, type Index, numbers, refuseExtra, settings, widened } from "./arguments.js";
@@ -9,6 +9,7 @@ import { mul } from "./arithmetic.js";
 import { conj } from "./complex.js";
 import { einsum } from "./einsum.js";
 import { expandDims, reshape, squeeze } from "./layout.js";
+import { QuantizedWeights } from "./quantized.js";
 
 interface MatmulOptions {
   /** Transposes the matrices of `a` first. */
@@ -21,10 +22,21 @@ interface MatmulOptions {
  * The matrix product. Any axes before the last two are batch axes, which broadcast. As in NumPy, a
  * vector is a row on the left and a column on the right, and the result lacks that axis.
  */
-export function matmul(a: TensorLike, b: TensorLike, ...rest: [options?: MatmulOptions]): Tensor {
+export function matmul(
+  a: TensorLike,
+  b: TensorLike | QuantizedWeights,
+  ...rest: [options?: MatmulOptions]
+): Tensor {
   const given = settings<MatmulOptions>("matmul", rest, ["transposeA", "transposeB"]);
   const transposeA = flag("matmul", "transposeA", given.transposeA);
   const transposeB = flag("matmul", "transposeB", given.transposeB);
+  if (b instanceof QuantizedWeights) {
+    const x = toDType(a, "float32", "matmul");
+    return b.project(
+      transposeA && x.dims?.length !== 1 ? einsum("...ij->...ji", x) : x,
+      transposeB,
+    );
+  }
   const operands = alike([a, b], "matmul");
   const [left, right] = operands;
   const [isRow, isColumn] = operands.map(({ dims }) => dims?.length === 1);

@@ -126,7 +126,8 @@ export const leadingSizes = (x: Tensor, count: number): (number | Tensor)[] =>
 
 /** The product along the last axis of `x`, as one product of matrices. */
 export function project(label: string, x: Tensor, kernel: Tensor): Tensor {
-  const [features, units] = kernel.dims!;
+  // It may have been quantized.
+  const [features, units] = kernel.shape;
   const input = withFeatures(label, x, features);
   if (input.rank === 2) return df.matmul(input, kernel);
   return df

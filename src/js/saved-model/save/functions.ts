@@ -23,6 +23,7 @@ import type { MessageInit } from "../format/protobuf.js";
 import { rawTensorOf } from "../format/tensors.js";
 import { writeConstant } from "../format/values.js";
 import { HostedKernel } from "../graphs/hosted/hosted-op.js";
+import { Draft } from "./draft.js";
 import { hostedNodes, hostedOutput } from "./hosted.js";
 import { describeHost } from "./hosts.js";
 import {
@@ -36,7 +37,7 @@ import {
   typeAttr,
   typesAttr,
 } from "./nodes.js";
-import { Draft, standInFor } from "./stand-ins.js";
+import { standInFor } from "./stand-ins.js";
 import { heldBy } from "./structure.js";
 
 /** Ops that work on this program's own datasets and threads. */

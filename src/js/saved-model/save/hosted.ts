@@ -3,7 +3,7 @@
 import { typeName, typeNumber, WIDER } from "../format/dtypes.js";
 import type { HostedKernel } from "../graphs/hosted/hosted-op.js";
 import { type Attr, node, type NodeInit, typeAttr } from "./nodes.js";
-import type { Draft } from "./stand-ins.js";
+import type { Draft } from "./draft.js";
 
 const carrier = (type: number) => {
   const wider = WIDER.get(typeName(type));

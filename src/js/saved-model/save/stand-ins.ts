@@ -1,54 +1,14 @@
 // What is saved in the place of a node that TensorFlow lacks, or would give another answer for:
 // some of its ops that give defun's answer.
-import { type DType, type Node, type SymbolicTensor, tensor } from "../../index.js";
+import type { DType, Node, SymbolicTensor } from "../../index.js";
 import { type OpName, ops } from "../../internal.js";
-import { rawTensorOf } from "../format/tensors.js";
-import {
-  type Attr,
-  constantNode,
-  type Namer,
-  node,
-  type NodeInit,
-  textAttr,
-  typeAttr,
-} from "./nodes.js";
-
-/** Collects nodes. Each method gives an edge. */
-export class Draft {
-  readonly nodes: NodeInit[] = [];
-
-  constructor(readonly namer: Namer) {}
-
-  /** `target` is an op and the output that is wanted, such as "Maximum:z". */
-  add(target: string, inputs: string[], types: Record<string, string>, attrs = {}): string {
-    const [op, output] = target.split(":");
-    const name = this.namer.take(op);
-    const typed = Object.entries(types).map(([key, type]): [string, Attr] => [key, typeAttr(type)]);
-    this.nodes.push(node(name, op, inputs, { ...Object.fromEntries(typed), ...attrs }));
-    return `${name}:${output}:0`;
-  }
-
-  constant(value: number | bigint | number[], dtype: DType): string {
-    const name = this.namer.take("Const");
-    this.nodes.push(constantNode(name, rawTensorOf(tensor(value, { dtype }))));
-    return `${name}:output:0`;
-  }
-
-  cast(x: string, from: string, to: string): string {
-    return from === to ? x : this.add("Cast:y", [x], { SrcT: from, DstT: to });
-  }
-
-  select(condition: string, x: string, y: string, T: string): string {
-    return this.add("SelectV2:output", [condition, x, y], { T });
-  }
-}
+import type { Draft, StandIn } from "./draft.js";
+import { textAttr } from "./nodes.js";
+import { quantizedGather, quantizedMatMul } from "./quantized.js";
 
 const controlOf = (edge: string) => `^${edge.split(":")[0]}`;
 /** Another output of the node that gives `edge`. */
 const sibling = (edge: string, output: string) => `${edge.split(":")[0]}:${output}:0`;
-
-/** Gives an edge for each output, from those of the inputs and the control inputs. */
-type StandIn = (draft: Draft, inputs: string[], after: string[]) => string[];
 
 const INTEGER_LIMITS: Record<string, [bigint, bigint] | undefined> = {
   uint8: [0n, 255n],
@@ -279,6 +239,8 @@ const STAND_INS = new Map<string, (node: Node) => StandIn | undefined>([
   ["TopKV2", topK],
   ["UnsortedSegmentMax", keepingNan("UnsortedSegmentSum")],
   ["UnsortedSegmentMin", keepingNan("UnsortedSegmentSum")],
+  ["_QuantizedGather", quantizedGather],
+  ["_QuantizedMatMul", quantizedMatMul],
   ["_ReadAndAddVariable", () => readAndAdd],
   ["_RoundToBfloat16", () => roundingTo("bfloat16")],
   ["_RoundToFloat16", () => roundingTo("float16")],
