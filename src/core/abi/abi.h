@@ -34,6 +34,8 @@ void *df_marshal_object(void *object);
 df_tensor *df_marshal_tensor(df_tensor *t);
 // Moves all of `from` to `tensors`.
 df_status df_marshal_all(df_tensors *from);
+// Releases all of `tensors` but the first `kept`.
+void df_unmarshal(int kept);
 void df_marshal_clear(void);
 
 #endif

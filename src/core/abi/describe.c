@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "exec/run.h"
 #include "trace/cache.h"
+#include "value/copies.h"
 #include "value/host.h"
 #include "value/list.h"
 
@@ -72,6 +73,7 @@ static void write_names(df_text *text) {
   end_list(text, "},");
   df_text_print(text, "\"maxRank\":%d,", DF_MAX_RANK);
   df_text_print(text, "\"maxHostOrder\":%d,", DF_MAX_HOST_ORDER);
+  df_text_print(text, "\"mostCopies\":%d,", DF_MOST_COPIES);
   df_text_print(text, "\"maxThreads\":%d,", DF_MAX_THREADS);
 }
 

@@ -1,6 +1,7 @@
 // Exports for filling the marshal area, and for objects in general.
 #include "abi/abi.h"
 #include "kernels/fft/fft.h"
+#include "value/copies.h"
 #include "value/host.h"
 #include "value/list.h"
 #include "value/pack.h"
@@ -24,6 +25,11 @@ df_tensor *df_marshal_tensor(df_tensor *t) {
 }
 
 df_status df_marshal_all(df_tensors *from) { return df_tensors_move(&df_marshalled.tensors, from); }
+
+void df_unmarshal(int kept) {
+  df_tensors *tensors = &df_marshalled.tensors;
+  while (tensors->count > kept) df_release(tensors->items[--tensors->count]);
+}
 
 // Reserving up front keeps liveBytes the same before and after a first call.
 static bool reserve_area(void) {
@@ -50,6 +56,7 @@ void df_marshal_clear(void) {
 
 df_marshal_area *DF_EXPORT(marshalArea)(void) { return &df_marshalled; }
 void DF_EXPORT(clear)(void) { df_marshal_clear(); }
+void DF_EXPORT(unmarshal)(int kept) { df_unmarshal(kept); }
 
 // Room for `count` words, for a key. What was written before is kept, as far as it fits.
 int32_t *DF_EXPORT(words)(int count) {
@@ -147,15 +154,16 @@ size_t DF_EXPORT(liveBytes)(void) {
   df_graph_trim_serials();
   df_tensor_trim_tags();
   df_fft_forget_plans();
-  return df_live_bytes() - df_packed_bytes();
+  return df_live_bytes() - df_packed_bytes() - df_copies_bytes();
 }
 
 size_t DF_EXPORT(packedBytes)(void) { return df_packed_bytes(); }
 size_t DF_EXPORT(liveFunctions)(void) { return *df_graph_class.live; }
 size_t DF_EXPORT(liveVariables)(void) { return *df_variable_class.live; }
 size_t DF_EXPORT(liveHosts)(void) { return *df_host_class.live; }
-void DF_EXPORT(setMemoryLimit)(size_t bytes) {
+// Gives the limit as it was.
+size_t DF_EXPORT(setMemoryLimit)(size_t bytes) {
   df_fft_forget_plans();
-  df_set_memory_limit(bytes);
+  return df_set_memory_limit(bytes);
 }
 uint32_t DF_EXPORT(failAllocation)(uint32_t n) { return df_fail_allocation(n); }

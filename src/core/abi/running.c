@@ -5,13 +5,14 @@
 
 void DF_EXPORT(defaultAttrs)(int op) { df_attrs_default(df_ops[op]->attrs, df_marshalled.attrs); }
 
-// Runs an op that does not suspend, with the marshalled attributes.
-df_status DF_EXPORT(evaluate)(int op) {
+// Runs an op that does not suspend, with the marshalled attributes. Its outputs take the place of
+// its inputs, which are the marshalled tensors from `first` on.
+df_status DF_EXPORT(evaluate)(int op, int first) {
   df_tensors *marshalled = &df_marshalled.tensors;
   df_tensors outputs = {0};
   df_status status =
-      df_evaluate(df_ops[op], df_marshalled.attrs, marshalled->count, marshalled->items, &outputs);
-  df_tensors_clear(marshalled);
+      df_evaluate(df_ops[op], df_marshalled.attrs, marshalled->count - first, marshalled->items + first, &outputs);
+  df_unmarshal(first);
   if (df_threaded && df_parallel_check() != DF_OK) status = df_error_code();
   if (status == DF_OK) status = df_marshal_all(&outputs);
   df_tensors_free(&outputs);

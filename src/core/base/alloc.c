@@ -190,7 +190,12 @@ void df_free(void *block) {
 
 size_t df_live_bytes(void) { return live_bytes; }
 
-void df_set_memory_limit(size_t bytes) { memory_limit = bytes; }
+size_t df_set_memory_limit(size_t bytes) {
+  size_t before = memory_limit;
+  memory_limit = bytes;
+  while (live_bytes > bytes && evict()) continue;
+  return before;
+}
 
 uint32_t df_fail_allocation(uint32_t n) {
   uint32_t left = failure_countdown;

@@ -37,7 +37,8 @@ void df_zero(void *block, size_t bytes);
 #define df_new(type, count) ((type *)df_alloc_zeroed((uint64_t)(count) * sizeof(type)))
 
 size_t df_live_bytes(void);
-void df_set_memory_limit(size_t bytes);
+// Evicts what is beyond the new limit, and gives the limit as it was.
+size_t df_set_memory_limit(size_t bytes);
 
 // Makes the n-th allocation from now fail, once; 0 cancels. Returns what was left of the last
 // count.

@@ -3,11 +3,12 @@ import { marshalAttrs } from "../graph/attrs.js";
 import { addCall, addNode } from "../graph/build.js";
 import { onDevice } from "../graph/placement.js";
 import { runGraph } from "../run/complete.js";
-import { unmarshalTensors } from "../values/marshal.js";
+import { unmarshalResults } from "../values/marshal.js";
 import type { Tensor } from "../values/tensor.js";
 import { check, core } from "../wasm/runtime.js";
 import { traceEagerOp } from "./graph-builder.js";
 import type { Dispatcher } from "./interceptors.js";
+import { isLarge, selectFrom } from "./selections.js";
 
 /** Runs the nodes that `add` makes of `inputs` as a function that is made for the purpose. */
 function runNodes(
@@ -42,11 +43,14 @@ const local: Dispatcher = {
   apply(op, inputs, attrs) {
     // Only the executor can suspend.
     if (op.info.awaited) return throughExecutor("").apply(op, inputs, attrs);
+    const first = inputs[0];
+    const selected = isLarge(first) && selectFrom(op, first, inputs.slice(1), attrs, local.apply);
+    if (selected) return [selected];
     try {
       for (let i = 0; i < inputs.length; i++) inputs[i].marshal();
       marshalAttrs(op, attrs);
-      check(core.evaluate(op.id));
-      return unmarshalTensors();
+      check(core.evaluate(op.id, 0));
+      return unmarshalResults(op, inputs);
     } finally {
       core.clear();
     }

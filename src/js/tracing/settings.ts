@@ -48,6 +48,8 @@ export interface Memory {
   liveBytes: number;
   /** What faster layouts of weights take besides. They are given up when memory is short. */
   packedBytes: number;
+  /** Beside that, copies of large tensors. The core drops them when it needs the room. */
+  cachedBytes: number;
   /** Graphs, with those of branches and loops. */
   functions: number;
   variables: number;
@@ -61,6 +63,7 @@ export function memory(): Memory {
   return {
     heapBytes: heapBytes(),
     liveBytes,
+    cachedBytes: core.cachedBytes() >>> 0,
     packedBytes: core.packedBytes(),
     functions: core.liveFunctions(),
     variables: core.liveVariables(),

@@ -5,6 +5,7 @@ import { PackedStrings } from "../base/packed-strings.js";
 import { isUint8Array } from "../base/realms.js";
 import { MAX_SIZE, refuseUnknown, sizeOf, unknown } from "../base/spec.js";
 import { maxRank } from "../generated/schema.js";
+import { LargeStorage } from "../wasm/large.js";
 import { EagerTensor, Tensor } from "./tensor.js";
 
 export type AnyTypedArray =
@@ -117,7 +118,7 @@ export function fromTypedArray(
   else if (dtype === "uint8" && array.constructor !== Uint8Array) {
     storage = new Uint8Array(array.buffer, array.byteOffset, length);
   }
-  return new EagerTensor(CODES[dtype], [length], storage);
+  return new EagerTensor(CODES[dtype], [length], LargeStorage.of(storage, !copy));
 }
 
 function checkSize(size: number, label: string): void {
@@ -203,7 +204,7 @@ export function fromNested(value: unknown, given: DType | undefined, label: stri
   const storage =
     dtype === "string"
       ? PackedStrings.of(elements as string[])
-      : (elements as unknown as TypedArray);
+      : LargeStorage.of(elements as unknown as TypedArray);
   return new EagerTensor(CODES[dtype], dims, storage);
 }
 

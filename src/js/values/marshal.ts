@@ -1,15 +1,20 @@
 // Tensors on their way into the core and out of it. Each kind of tensor marshals itself.
 import { CODES, isHandle } from "../base/dtype.js";
 import type { Pointer } from "../wasm/exports.js";
+import { LargeStorage } from "../wasm/large.js";
+import { marshalledCount, marshalledTensor } from "../wasm/marshal.js";
+import type { Op } from "../wasm/op.js";
 import { checked, core } from "../wasm/runtime.js";
 import { listStruct } from "../wasm/structs.js";
 import {
   download,
+  largeBytes,
   mapMarshalled,
   resident,
   tensorCode,
   tensorDims,
   tensorSpec,
+  upload,
 } from "../wasm/transfer.js";
 import { Handle, List } from "./handles.js";
 import { EagerTensor, type Tensor } from "./tensor.js";
@@ -20,9 +25,16 @@ export function marshalAside(tensor: Tensor): Pointer {
   return checked(core.setAside());
 }
 
+/** A copy that nothing else holds, unlike one from the core's cache. */
+function marshalOwnCopy(tensor: Tensor): Pointer {
+  if (!(tensor instanceof EagerTensor)) return marshalAside(tensor);
+  upload(tensor, tensor.elements);
+  return checked(core.setAside());
+}
+
 /** The same for a tensor that a graph will keep. While one does, it is not copied again. */
 export const marshalResident = (tensor: Tensor): Pointer =>
-  tensor instanceof Handle ? tensor.pointer : resident(tensor, () => marshalAside(tensor));
+  tensor instanceof Handle ? tensor.pointer : resident(tensor, () => marshalOwnCopy(tensor));
 
 function readHandle(pointer: Pointer): Tensor {
   const spec = tensorSpec(pointer);
@@ -41,3 +53,18 @@ export function readTensor(pointer: Pointer): Tensor {
 
 /** Copies of the marshalled tensors. */
 export const unmarshalTensors = (): Tensor[] => mapMarshalled(readTensor);
+
+/**
+ * The same for the results of an eager op. Copying out a large one costs several elementwise ops, so
+ * the result of such an op is left in the core, until it is read.
+ */
+export function unmarshalResults(op: Op, inputs: readonly Tensor[]): Tensor[] {
+  const pointer = marshalledCount() === 1 && marshalledTensor(0);
+  const bytes = pointer && largeBytes(pointer);
+  if (bytes && op.info.kind === "elementwise" && op.info.attrs.length === 0) {
+    const spec = tensorSpec(pointer);
+    const storage = LargeStorage.deferred(pointer, spec, bytes, op.id, inputs);
+    if (storage) return [new EagerTensor(spec.code, spec.dims!, storage)];
+  }
+  return unmarshalTensors();
+}

@@ -1,12 +1,13 @@
-// Tensors, and the kind that holds its elements in JavaScript, where the garbage collector frees them.
+// Tensors, and the kind that has its elements, which the garbage collector frees.
 import { CODES, type Complex, partsOf, type TypedArray } from "../base/dtype.js";
 import { describe, invalid } from "../base/errors.js";
 import { PackedStrings } from "../base/packed-strings.js";
 import { SELF, unproxied } from "../base/proxies.js";
 import { type Dims, Shaped, specText } from "../base/spec.js";
-import type { Storage } from "../base/storage.js";
+import type { Elements } from "../wasm/copy.js";
 import type { Pointer } from "../wasm/exports.js";
-import { upload } from "../wasm/transfer.js";
+import { LargeStorage } from "../wasm/large.js";
+import { type Storage, upload } from "../wasm/transfer.js";
 import { summarize } from "./summary.js";
 
 /** One element, as JavaScript has it. An int64 is a bigint. */
@@ -78,13 +79,15 @@ export abstract class Tensor extends Shaped {
 
   /** A flat copy of the elements. Bools are bytes, and a complex number is two floats: re, im. */
   data<T extends TypedArray | string[] = TypedArray>(): T {
-    const view = this.concrete("data()").view();
-    return (Array.isArray(view) ? view : view.slice()) as T;
+    const source = this.concrete("data()");
+    const { storage } = source;
+    return (storage instanceof PackedStrings ? source.view() : storage.slice()) as T;
   }
 
   /** The flat storage, which is not copied and must not be written. Strings are decoded. */
   view<T extends TypedArray | string[] = TypedArray>(): T {
     const { storage } = this.concrete("view()");
+    if (storage instanceof LargeStorage) return storage.expose() as T;
     if (!(storage instanceof PackedStrings)) return storage as T;
     return Array.from({ length: storage.length }, (_, i) => storage.textAt(i)) as T;
   }
@@ -124,17 +127,23 @@ export class EagerTensor extends Tensor {
     return upload(this, this.storage);
   }
 
+  /** Only for reading, and not to be kept: another tensor takes the storage. */
+  get elements(): Elements {
+    const { storage } = this;
+    return storage instanceof LargeStorage ? storage.elements : storage;
+  }
+
   /** As `size`, without a walk over the shape. */
   get count(): number {
     return this.storage.length / partsOf(this.code);
   }
 
   element(i: number): Scalar | Complex {
-    const { storage } = this;
-    if (storage instanceof PackedStrings) return storage.textAt(i);
+    const { elements } = this;
+    if (elements instanceof PackedStrings) return elements.textAt(i);
     if (this.code === CODES.complex64)
-      return { re: Number(storage[2 * i]), im: Number(storage[2 * i + 1]) };
-    return this.code === CODES.bool ? storage[i] !== 0 : storage[i];
+      return { re: Number(elements[2 * i]), im: Number(elements[2 * i + 1]) };
+    return this.code === CODES.bool ? elements[i] !== 0 : elements[i];
   }
 
   override toString(): string {

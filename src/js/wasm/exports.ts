@@ -15,6 +15,7 @@ export interface Core {
   // marshal.c
   marshalArea(): Pointer;
   clear(): void;
+  unmarshal(kept: number): void;
   words(count: number): Pointer;
   retain(object: Pointer): Pointer;
   release(object: Pointer): void;
@@ -51,8 +52,15 @@ export interface Core {
   liveFunctions(): number;
   liveVariables(): number;
   liveHosts(): number;
-  setMemoryLimit(bytes: number): void;
+  setMemoryLimit(bytes: number): number;
   failAllocation(n: number): number;
+
+  // copies.c
+  keepCopy(tensor: Pointer, kind: number): number;
+  dropCopy(ticket: number): void;
+  cachedBytes(): number;
+  marshalCopy(ticket: number): Pointer;
+  inferOutputs(op: number): Pointer;
 
   // tracing.c
   newGraph(name: Pointer): Pointer;
@@ -127,7 +135,7 @@ export interface Core {
 
   // running.c
   defaultAttrs(op: number): void;
-  evaluate(op: number): Status;
+  evaluate(op: number, first: number): Status;
   startCall(graph: Pointer, watched: boolean): Pointer;
   startFetch(graph: Pointer): Pointer;
   resume(run: Pointer, budget: number): Status;

@@ -85,3 +85,9 @@ export function readAttr(node: Pointer, index: number, storage: AttrStorage): nu
       ? i64[at >>> 3]
       : i32[at >>> 2];
 }
+
+export const marshalledCount = (): number =>
+  readInt(marshalArea(), layout.marshal_area_tensors + 4);
+
+export const marshalledTensor = (index: number): Pointer =>
+  readInt(readInt(marshalArea(), layout.marshal_area_tensors), 4 * index);

@@ -116,7 +116,7 @@ export function toPixels(picture: TensorLike, options?: { canvas?: Canvas }): Rg
   ) {
     throw invalid(`toPixels: expected [height,width] or [height,width,1|3|4], got ${describe(x)}`);
   }
-  const levels = (x.dtype === "int64" ? x.cast("float32").concrete("toPixels") : x).storage;
+  const levels = (x.dtype === "int64" ? x.cast("float32").concrete("toPixels") : x).elements;
   // A model or a bicubic resize overshoots a little. Further out, the picture has another range.
   const stray = isFloat(x) && (levels as Float32Array).find((level) => Math.abs(level - 0.5) > 1);
   if (stray) {

@@ -16,8 +16,8 @@ export function tensorOf({ dtype, shape, elements }: RawTensor): EagerTensor {
 /** The elements that a tensor or a variable has now. */
 export function rawTensorOf(tensor: Tensor): RawTensor {
   const value = tensor.concrete("save");
-  const { dtype, dims: shape, storage } = value;
-  return { dtype, shape, elements: storage instanceof PackedStrings ? value.bytes() : storage };
+  const { dtype, dims: shape, elements } = value;
+  return { dtype, shape, elements: elements instanceof PackedStrings ? value.bytes() : elements };
 }
 
 /**
