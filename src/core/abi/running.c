@@ -10,8 +10,8 @@ void DF_EXPORT(defaultAttrs)(int op) { df_attrs_default(df_ops[op]->attrs, df_ma
 df_status DF_EXPORT(evaluate)(int op, int first) {
   df_tensors *marshalled = &df_marshalled.tensors;
   df_tensors outputs = {0};
-  df_status status =
-      df_evaluate(df_ops[op], df_marshalled.attrs, marshalled->count - first, marshalled->items + first, &outputs);
+  df_status status = df_evaluate(df_ops[op], df_marshalled.attrs, marshalled->count - first,
+                                 marshalled->items + first, &outputs);
   df_unmarshal(first);
   if (df_threaded && df_parallel_check() != DF_OK) status = df_error_code();
   if (status == DF_OK) status = df_marshal_all(&outputs);

@@ -63,7 +63,8 @@ static bool give_way(void) {
 static df_evictable cache = {.evict = give_way};
 
 df_ticket df_copy_keep(df_tensor *t, df_copy_kind kind) {
-  if (!df_tensor_is_exclusive(t) || df_tensor_bytes(df_tensor_owner(t)) != df_tensor_bytes(t)) return 0;
+  if (!df_tensor_is_exclusive(t) || df_tensor_bytes(df_tensor_owner(t)) != df_tensor_bytes(t))
+    return 0;
   t = df_tensor_owner(t);
   df_add_evictable(&cache);
   for (;;) {

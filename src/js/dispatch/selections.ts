@@ -81,7 +81,11 @@ function sliceRows(
   const fromTop = integersOf(begin).slice();
   new Uint8Array(fromTop.buffer).fill(0, 0, fromTop.BYTES_PER_ELEMENT);
   const inputs = [taken, new EagerTensor(begin.code, begin.dims, fromTop), ...bounds.slice(1)];
-  return evaluate(op, inputs, strides && { ...attrs, end_mask: Number(attrs?.end_mask ?? 0) | 1 })[0];
+  return evaluate(
+    op,
+    inputs,
+    strides && { ...attrs, end_mask: Number(attrs?.end_mask ?? 0) | 1 },
+  )[0];
 }
 
 /** The result of an op whose first input is large, or undefined if the core should compute it. */
@@ -94,7 +98,11 @@ export function selectFrom(
 ): Tensor | undefined {
   const { storage } = x;
   if (op.info.kind === "view" && !storage.isDetached) {
-    return new EagerTensor(x.code, resultDims(op, x, others, attrs), storage.range(0, storage.length));
+    return new EagerTensor(
+      x.code,
+      resultDims(op, x, others, attrs),
+      storage.range(0, storage.length),
+    );
   }
   if (!storage.hasArray || !others.every((input) => input instanceof EagerTensor)) return undefined;
   if (op === ops.GatherV2) return gatherRows(x, others, attrs);

@@ -320,7 +320,15 @@ static df_status fuse_all(fuser *f, df_nodes *order) {
     for (int j = 0; j < node->inputs.count; j++) state_of(f, df_input(node, j).node)->uses++;
   }
   for (int i = 0; i < results->count; i++) state_of(f, results->items[i].node)->uses++;
-  for (int i = 0; i < order->count; i++) DF_TRY(visit(f, order->items[i]));
+  for (int i = 0, closed = 0; i < order->count; i++) {
+    // An open group may read a variable, whose rows could then not be written in place.
+    const df_op *combiner = order->items[i]->op->combiner;
+    for (; combiner && combiner->kind == DF_OP_SCATTER && closed < i; closed++) {
+      df_node *leader = state_of(f, order->items[closed])->leader;
+      if (leader) DF_TRY(close_group(f, leader, NULL));
+    }
+    DF_TRY(visit(f, order->items[i]));
+  }
   for (int i = 0; i < results->count; i++) DF_TRY(materialise(f, &results->items[i]));
   f->graph->targets.count = 0;
   for (int i = 0; i < f->schedule.count; i++) {

@@ -21,6 +21,7 @@ df_status df_visit_functions(df_graph *function, df_function_visitor *visit, voi
 static df_status plan_function(df_graph *function, void *context) {
   (void)context;
   DF_TRY(df_fuse_attention(function));
+  DF_TRY(df_scatter_in_place(function));
   DF_TRY(df_expand_updates(function));
   DF_TRY(df_fuse(function));
   DF_TRY(df_verify_schedule_after("fusing", function));

@@ -9,6 +9,10 @@
 // runs: that node reads the variable itself, under the lock that it holds until it has assigned.
 df_status df_expand_updates(df_graph *function);
 
+// Turns each `v = scatter(v, ...)` into one node that writes in place, and that gives the result to
+// the nodes after it. The scatter's own node only checks, so that a bad index fails as early.
+df_status df_scatter_in_place(df_graph *function);
+
 // Whether `node` is such a `current`.
 bool df_is_current_value(const df_node *node);
 

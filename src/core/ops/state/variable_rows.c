@@ -1,6 +1,10 @@
 // Reading and writing a few rows of a variable, at a cost that does not grow with its size.
+#include "ops/state/variable_rows.h"
+
+#include "base/alloc.h"
 #include "grad/backprop.h"
 #include "ops/array/common.h"
+#include "ops/array/indices.h"
 #include "ops/named.h"
 #include "value/variable.h"
 
@@ -123,3 +127,41 @@ const df_op df_op_resource_scatter_update = {
     .infer = scatter_infer,
     .kernel = scatter_update_kernel,
 };
+
+static df_status checked_coordinates_kernel(df_kernel *k) {
+  const df_tensor *coordinates = k->in[1];
+  int last = coordinates->spec.rank - 1;
+  int32_t *rows = df_locate(coordinates, df_size_between(coordinates, 0, last), &k->in[0]->spec, 0,
+                            coordinates->spec.dims[last], false);
+  df_status status = rows ? DF_OK : df_error_code();
+  df_free(rows);
+  return status;
+}
+
+const df_op df_checked_coordinates = {.name = "CheckedCoordinates",
+                                      .kernel = checked_coordinates_kernel};
+
+static df_status assign_scatter_kernel(df_kernel *k) {
+  df_variable *variable = df_tensor_object(k->in[0], &df_variable_class);
+  if (!variable) return df_error_code();
+  df_tensor *inputs[] = {k->in[1], k->in[2], k->in[3]};
+  // If the variable still holds what was read, its own reference is enough.
+  if (k->in[1] == variable->value) {
+    df_release(k->in[1]);
+    k->in[1] = NULL;
+  }
+  DF_TRY(
+      df_kernel_give(k, 0, apply_to_content(k->op->combiner, NULL, inputs, df_retain(k->in[2]))));
+  df_variable_store(variable, df_retain(k->out[0]), DF_WRITE_SETS_ALL);
+  return DF_OK;
+}
+
+#define ASSIGN_SCATTER(name_, combiner_)                                                        \
+  {                                                                                             \
+    .name = (name_), .effects = DF_WRITES, .storage = DF_OUTPUTS_OWN, .combiner = &(combiner_), \
+    .kernel = assign_scatter_kernel,                                                            \
+  }
+
+const df_op df_assign_scatter_update =
+    ASSIGN_SCATTER("AssignScatterUpdate", df_op_tensor_scatter_update);
+const df_op df_assign_scatter_add = ASSIGN_SCATTER("AssignScatterAdd", df_op_tensor_scatter_add);
