@@ -31,7 +31,28 @@ async function multiplyInPage() {
   return { atStart, compiled: modules - atStart, wrong };
 }
 
-it("products are right with multiply-add, and functions are compiled", needsBrowser, async (t) => {
+/** Runs in the page. Gives the pairs of ways to convolve whose results differ in any bit. */
+async function convolveInPage() {
+  const df = await import("/index.js");
+  df.configure({ compile: "always" });
+  const noise = (shape, seed) => df.random.normal(shape, { seed });
+  const pairs = {};
+  for (const channels of [1, 3, 12]) {
+    const [x, filter] = [noise([1, 9, 21, channels], 1), noise([3, 3, channels, 1], 2)];
+    const edges = [0, 1, 2, 0].map((size) => [size, size]);
+    const padded = (x) => df.depthwiseConv2d(x.pad(edges), filter);
+    pairs[`padding ${channels} channels`] = [padded(x), df.fn(padded)(x)];
+  }
+  // With an infinity anywhere in the filter, no zero is skipped.
+  const [x, filter] = [noise([1, 9, 9, 300], 3).sub(1).relu(), noise([1, 1, 300, 40], 4)];
+  const spoilt = df.concat([filter, df.fill([1, 1, 300, 1], Infinity)], 3);
+  pairs.zeros = [df.conv2d(x, filter), df.conv2d(x, spoilt).slice([0, 0, 0, 0], [1, 9, 9, 40])];
+  return Object.keys(pairs).filter(
+    (name) => new Set(pairs[name].map((y) => `${y.view()}`)).size > 1,
+  );
+}
+
+it("kernels are right with multiply-add, and functions are compiled", needsBrowser, async (t) => {
   const browser = await launchChromium();
   t.after(() => browser.close());
   const page = await browser.newPage();
@@ -45,4 +66,5 @@ it("products are right with multiply-add, and functions are compiled", needsBrow
   await page.goto("http://localhost/");
   // At the start there are the unpacker, the core and the microkernels.
   assert.deepEqual(await page.evaluate(multiplyInPage), { atStart: 3, compiled: 10, wrong: [] });
+  assert.deepEqual(await page.evaluate(convolveInPage), []);
 });

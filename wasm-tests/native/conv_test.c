@@ -1,6 +1,7 @@
-#include "kernels/conv.h"
+#include "kernels/conv/conv.h"
 
 #include "check.h"
+#include "kernels/conv/sparse.h"
 #include "samples.h"
 
 static df_sliding_axis span(int input, int taps, int stride, int dilation, int before, int after) {
@@ -50,9 +51,8 @@ static void check_role(const df_conv *conv) {
     wide[i] = as_doubles(narrow[i], sizes[i]);
   }
   double *expected = calloc((size_t)sizes[wanted] + 1, sizeof *expected);
-  float *scratch = poisoned(df_conv_f32_scratch(conv) / sizeof(float));
   add_all_terms(conv, narrow, expected);
-  df_conv_f32(conv, narrow[0], narrow[1], narrow[2], scratch);
+  CHECK(df_conv_f32(conv, narrow[0], narrow[1], narrow[2]) == DF_OK);
   df_conv_f64(conv, wide[0], wide[1], wide[2]);
   for (int i = 0; i < sizes[wanted]; i++) {
     CHECK_MSG(
@@ -62,12 +62,12 @@ static void check_role(const df_conv *conv) {
         narrow[wanted][i], wide[wanted][i], expected[i]);
   }
   for (int i = 0; i < 3; i++) free(narrow[i]), free(wide[i]);
-  free(expected), free(scratch);
+  free(expected);
 }
 
 static void check_roles(df_sliding window, int outputs, int groups) {
   for (int wanted = 0; wanted < 3; wanted++) {
-    check_role(&(df_conv){window, outputs, groups, (df_conv_role)wanted, NULL});
+    check_role(&(df_conv){window, outputs, groups, (df_conv_role)wanted, NULL, NULL});
   }
 }
 
@@ -107,10 +107,50 @@ TEST(depthwise_convolution_is_right_at_every_width_of_a_vector) {
   check_conv(2, span(5, 3, 1, 1, 1, 1), span(9, 3, 2, 1, 1, 1), width, width, width);
 }
 
+TEST(depthwise_convolution_is_right_for_long_rows_of_few_channels) {
+  static const int widths[] = {1, 2, 3, 7, 9};
+  FOR_EACH(width, widths) {
+    check_conv(2, span(7, 3, 1, 1, 1, 1), span(31, 5, 1, 2, 4, 3), width, width, width);
+    check_conv(1, span(4, 2, 2, 1, 0, 1), span(10, 3, 1, 1, 0, 0), width, 2 * width, width);
+  }
+}
+
+TEST(winograd_is_exact_on_small_integers) {
+  check_conv(2, span(7, 3, 1, 1, 1, 1), span(9, 3, 1, 1, 1, 1), 9, 11, 1);
+  check_conv(1, span(12, 3, 1, 1, 0, 0), span(8, 3, 1, 1, 4, 1), 259, 17, 1);
+}
+
 TEST(convolution_of_no_images_gives_a_filter_gradient_of_zeros) {
   check_conv(0, span(5, 3, 1, 1, 0, 0), span(5, 3, 1, 1, 0, 0), 2, 3, 1);
 }
 
 TEST(steps_too_long_for_an_int_are_never_taken) {
   check_conv(1, span(4, 1, 1, INT32_MAX, 0, 0), span(4, 2, INT32_MAX, 1, 0, 0), 3, 2, 1);
+}
+
+static void check_sparse(int rows, int depth, int columns, bool accumulate) {
+  float *a = small_integers(rows * depth, 1), *b = small_integers(depth * columns, 2);
+  float *c = small_integers(rows * columns, 3), *before = small_integers(rows * columns, 3);
+  float *packed = poisoned((size_t)depth * (size_t)(columns + DF_TILE_COLUMNS));
+  df_sparse *scratch = malloc(sizeof *scratch);
+  df_panels panels = df_pack_panels(packed, b, columns, false, depth, columns);
+  df_target target = {c, columns, accumulate};
+  CHECK(!df_multiply_if_sparse((df_strip){a, depth}, rows, &panels, &target, scratch));
+  for (int i = 0; i < rows * depth; i++) a[i] *= a[i] > 2 && i / depth != 1;
+  CHECK(df_multiply_if_sparse((df_strip){a, depth}, rows, &panels, &target, scratch));
+  for (int i = 0; i < rows * columns; i++) {
+    float sum = accumulate ? before[i] : 0;
+    for (int p = 0; p < depth; p++)
+      sum += a[i / columns * depth + p] * b[p * columns + i % columns];
+    CHECK_MSG(c[i] == sum, "%dx%dx%d: element %d is %g, not %g", rows, depth, columns, i, c[i],
+              sum);
+  }
+  free(a), free(b), free(c), free(before), free(packed), free(scratch);
+}
+
+TEST(a_product_skips_zeros_only_if_there_are_many) {
+  for (int columns = 2 * DF_TILE_COLUMNS; columns <= 8 * DF_TILE_COLUMNS; columns++) {
+    check_sparse(5, 33 + columns % 4, columns, columns % 3 == 0);
+  }
+  check_sparse(DF_SPARSE_ROWS, DF_SPARSE_DEPTH, 41, true);
 }

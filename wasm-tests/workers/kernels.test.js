@@ -190,6 +190,39 @@ const CASES = {
     (x, w, b) => same(x, w).add(b).relu(),
     [[1, 37, 41, 9], [3, 3, 9, 21], [21]],
   ],
+  "a convolution whose parts end inside a grain of its epilogue": [
+    (x, w) => same(x, w).relu(),
+    [
+      [3, 37, 41, 9],
+      [3, 3, 9, 21],
+    ],
+  ],
+  "a convolution of an infinity": [
+    (x, w, b) =>
+      same(df.scatterAdd(x, [[0, 30, 5, 2]], [Infinity]), w)
+        .add(b)
+        .relu6(),
+    [[1, 37, 41, 9], [3, 3, 9, 21], [21]],
+  ],
+  "a pointwise convolution of many zeros": [
+    (x, w, b) => same(x.sub(0.5).relu(), w).add(b),
+    [[1, 37, 41, 70], [1, 1, 70, 45], [45]],
+  ],
+  "a depthwise layer with a gate for each image": [
+    (x, w, gate) => depthwise(x, w).mul(gate.sigmoid()),
+    [
+      [2, 113, 111, 11],
+      [5, 5, 11, 2],
+      [2, 1, 1, 22],
+    ],
+  ],
+  "a convolution of one channel": [
+    same,
+    [
+      [1, 301, 303, 1],
+      [5, 5, 1, 1],
+    ],
+  ],
   "a depthwise convolution": [
     depthwise,
     [

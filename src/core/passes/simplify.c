@@ -6,7 +6,9 @@
 #include "ops/array/indices.h"
 #include "ops/math/segment.h"
 #include "ops/named.h"
+#include "ops/nn/sliding.h"
 #include "passes/masks.h"
+#include "passes/padding.h"
 #include "passes/rewriter.h"
 
 typedef df_value rule(df_rewriter *r, const df_node *node, const df_value *in);
@@ -176,6 +178,10 @@ static const struct {
     {&df_op_matmul, product},
     {&df_op_batch_matmul, product},
     {&df_op_unsorted_segment_sum, segment_sum},
+    {&df_op_conv2d, df_fold_padding},
+    {&df_op_depthwise, df_fold_padding},
+    {&df_op_max_pool, df_fold_padding},
+    {&df_op_avg_pool, df_fold_padding},
 };
 
 bool df_simplify(df_rewriter *r, const df_node *node, const df_value *inputs, df_values *outputs) {

@@ -77,18 +77,22 @@ static void follow_product(df_epilogue *epilogue, const float *end) {
   enum { LEAST_ELEMENTS = 1024 };
   invocation *call = (invocation *)epilogue;
   int32_t ready = (int32_t)(end - (const float *)call->pointers[0]);
-  if (ready - call->done < LEAST_ELEMENTS) return;
+  // Workers complete the rows in any order, so then the routine waits for all of them.
+  if (df_threaded || ready - call->done < LEAST_ELEMENTS) return;
   ready -= ready % call->fusion->domain.grain;
   run_range(call, call->done, ready);
   call->done = ready;
 }
 
-// Workers complete the rows of a product in any order, so then the routine waits for all of them.
+static void run_epilogue(df_epilogue *epilogue, int begin, int end) {
+  run_range((invocation *)epilogue, begin, end);
+}
+
 df_status df_launch_product(df_kernel *k) {
   invocation call;
   prepare(&call, k, 1);
   call.pointers[0] = k->out[0]->data;
-  call.epilogue.advance = follow_product;
+  call.epilogue = (df_epilogue){follow_product, run_epilogue, call.fusion->domain.grain, false};
   const df_node *product = call.fusion->producer;
   DF_TRY(product->op->kernel(&(df_kernel){.op = product->op,
                                           .attrs = product->attrs,
@@ -96,8 +100,8 @@ df_status df_launch_product(df_kernel *k) {
                                           .input_count = 2,
                                           .out = k->out,
                                           .output_count = 1,
-                                          .epilogue = df_threaded ? NULL : &call.epilogue}));
-  run_rest(&call);
+                                          .epilogue = &call.epilogue}));
+  if (!call.epilogue.is_done) run_rest(&call);
   return DF_OK;
 }
 

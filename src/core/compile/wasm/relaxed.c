@@ -1,9 +1,26 @@
 #include "compile/wasm/relaxed.h"
 
 #include "compile/wasm/inline.h"
+#include "kernels/conv/depthwise.h"
+#include "kernels/conv/sparse.h"
 #include "kernels/tile.h"
 
-enum { KERNELS = sizeof df_strip_kernels / sizeof *df_strip_kernels };
+#define TABLE(kernels) \
+  { (kernels), sizeof(kernels) / sizeof *(kernels) }
+
+// The arrays of microkernels. All pointers to functions are alike in WebAssembly.
+static const struct {
+  void *kernels;
+  int count;
+} tables[] = {TABLE(df_strip_kernels), TABLE(df_sparse_kernels), TABLE(df_depthwise_kernels)};
+
+// NULL past the last.
+static df_function *kernel_at(int index) {
+  for (size_t i = 0; i < sizeof tables / sizeof *tables; index -= tables[i++].count) {
+    if (index < tables[i].count) return (df_function *)tables[i].kernels + index;
+  }
+  return NULL;
+}
 
 static df_module *installed;
 
@@ -12,12 +29,13 @@ void df_instantiate_multiply_add(void) {
 }
 
 void df_use_multiply_add(void) {
+  enum { MOST_KERNELS = 64 };
   df_module *module = df_module_new();
-  int routines[KERNELS];
+  int routines[MOST_KERNELS];
   bool copied = module != NULL;
-  for (int i = 0; i < KERNELS && copied; i++) {
+  for (int i = 0; kernel_at(i) && copied; i++) {
     df_code code = {.module = module};
-    copied = df_inline_with_multiply_add(&code, (df_function)df_strip_kernels[i]);
+    copied = df_inline_with_multiply_add(&code, *kernel_at(i));
     routines[i] = df_module_add(module, &code);
   }
   if (!copied || df_module_install(module) != DF_OK) {
@@ -25,7 +43,5 @@ void df_use_multiply_add(void) {
     return;
   }
   installed = module;
-  for (int i = 0; i < KERNELS; i++) {
-    df_strip_kernels[i] = (df_strip_kernel *)module->functions[routines[i]];
-  }
+  for (int i = 0; kernel_at(i); i++) *kernel_at(i) = module->functions[routines[i]];
 }

@@ -1,17 +1,19 @@
 // Convolutions, plain, depthwise and of volumes. Each comes as three ops, which make the output,
-// the input's gradient and the filter's gradient from the other two (see kernels/conv.h). Their
-// inputs are in the order of df_conv_role, with a shape in the place of the input or filter that is
-// to be made.
-#include "kernels/conv.h"
+// the input's gradient and the filter's gradient from the other two (see kernels/conv/conv.h).
+// Their inputs are in the order of df_conv_role, with a shape in the place of the input or filter
+// that is to be made.
+#include "kernels/conv/conv.h"
 
-#include "base/alloc.h"
+#include <string.h>
+
 #include "graph/expr.h"
 #include "graph/kernel.h"
 #include "ops/nn/sliding.h"
+#include "value/pack.h"
 
-extern const df_op df_op_conv2d_backprop_input, df_op_conv2d_backprop_filter, df_op_conv2d,
-    df_op_depthwise_backprop_input, df_op_depthwise_backprop_filter, df_op_depthwise,
-    df_op_conv3d_backprop_input, df_op_conv3d_backprop_filter, df_op_conv3d;
+extern const df_op df_op_conv2d_backprop_input, df_op_conv2d_backprop_filter,
+    df_op_depthwise_backprop_input, df_op_depthwise_backprop_filter, df_op_conv3d_backprop_input,
+    df_op_conv3d_backprop_filter, df_op_conv3d;
 
 typedef enum family { PLAIN, DEPTHWISE, VOLUME } family;
 
@@ -99,6 +101,23 @@ static df_status conv_infer(df_infer *c) {
   return df_out(c, &specs[conv.wanted]);
 }
 
+_Static_assert(sizeof(df_conv_packing) <= sizeof((df_layout){0}.sizes),
+               "a packing is a layout's sizes");
+
+static void fill_pack(const df_layout *layout, const void *filter, void *packed) {
+  df_conv_packing packing;
+  memcpy(&packing, layout->sizes, sizeof packing);
+  df_conv_pack(&packing, filter, packed);
+}
+
+static df_pack *pack_for(const df_conv *conv, const df_tensor *filter) {
+  df_conv_packing packing;
+  if (!df_conv_packing_of(conv, &packing)) return NULL;
+  df_layout layout = {.fill = fill_pack};
+  memcpy(layout.sizes, &packing, sizeof packing);
+  return df_pack_of(filter, &layout, df_conv_packed_bytes(&packing));
+}
+
 static df_status conv_kernel(df_kernel *k) {
   df_infer inputs = df_kernel_inputs(k);
   df_conv conv;
@@ -112,7 +131,11 @@ static df_status conv_kernel(df_kernel *k) {
                                                                       data[2]);
     return DF_OK;
   }
-  return df_conv_f32_split(&conv, data[0], data[1], data[2]);
+  df_pack *pack = pack_for(&conv, k->in[DF_CONV_FILTER]);
+  conv.packed = df_pack_data(pack);
+  df_status status = df_conv_f32(&conv, data[0], data[1], data[2]);
+  df_release(pack);
+  return status;
 }
 
 // The upstream gradient takes the role that the op made, and a sibling makes the one asked for.
@@ -161,8 +184,9 @@ const df_op df_op_conv2d_backprop_input = CONVOLUTION(
 const df_op df_op_conv2d_backprop_filter =
     CONVOLUTION("Conv2DBackpropFilter", NULL, TO_FILTER, DF_FLOATS, .attrs = plain_attrs);
 
-const df_op df_op_depthwise = CONVOLUTION("DepthwiseConv2dNative", "depthwiseConv2d", TO_OUTPUT,
-                                          DF_FLOATS, .attrs = depthwise_attrs);
+const df_op df_op_depthwise =
+    CONVOLUTION("DepthwiseConv2dNative", "depthwiseConv2d", TO_OUTPUT, DF_FLOATS,
+                .attrs = depthwise_attrs, .takes_epilogue = true);
 const df_op df_op_depthwise_backprop_input = CONVOLUTION(
     "DepthwiseConv2dNativeBackpropInput", NULL, TO_INPUT, DF_FLOATS, .attrs = depthwise_attrs);
 const df_op df_op_depthwise_backprop_filter = CONVOLUTION(

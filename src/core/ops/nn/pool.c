@@ -61,13 +61,15 @@ static df_status pool_with(df_kernel *k, const df_sliding *w, const df_reducer *
 // NaN passes through, unless `_skips_nan` asks for TensorFlow's maximum.
 enum { SKIPS_NAN = DF_SLIDING_EXPLICIT_PADDINGS + 2 };
 
+static const df_reducer *max_reducer(const df_kernel *k) {
+  df_dtype dtype = k->in[0]->spec.dtype;
+  if (!k->attrs[SKIPS_NAN].i || !df_dtype_in(dtype, DF_FLOATS)) return df_max_reducers[dtype];
+  return dtype == DF_FLOAT32 ? &df_max_number_f32 : &df_max_number_f64;
+}
+
 static df_status max_pool_kernel(df_kernel *k) {
   df_sliding w = window_over(k, k->in[0]);
-  df_dtype dtype = k->in[0]->spec.dtype;
-  if (k->attrs[SKIPS_NAN].i && df_dtype_in(dtype, DF_FLOATS)) {
-    return pool_with(k, &w, dtype == DF_FLOAT32 ? &df_max_number_f32 : &df_max_number_f64);
-  }
-  return pool_with(k, &w, df_max_reducers[dtype]);
+  return pool_with(k, &w, max_reducer(k));
 }
 
 static df_value max_pool_grad(df_builder *b, const df_node *node, df_value upstream, int input) {
@@ -81,14 +83,18 @@ static const df_attr_def attrs[] = {DF_SLIDING_ATTRS, DF_ATTR_REQUIRED("ksize", 
 static const df_attr_def padded_attrs[] = {
     DF_PADDED_SLIDING_ATTRS, DF_ATTR_REQUIRED("ksize", DF_ATTR_INTS), {0}};
 
+static const df_attr_def max_attrs[] = {DF_PADDED_SLIDING_ATTRS,
+                                        DF_ATTR_REQUIRED("ksize", DF_ATTR_INTS),
+                                        DF_ATTR("_skips_nan", DF_ATTR_BOOL, false),
+                                        {0}};
+
 const df_op df_op_max_pool = {
     .name = "MaxPool",
     .label = "maxPool",
     .kind = DF_OP_IMAGE,
     .inputs = DF_ARGS(DF_ARG("input", "T", DF_NUMBERS)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_NUMBERS)),
-    .attrs = DF_ATTRS(DF_PADDED_SLIDING_ATTRS, DF_ATTR_REQUIRED("ksize", DF_ATTR_INTS),
-                      DF_ATTR("_skips_nan", DF_ATTR_BOOL, false)),
+    .attrs = max_attrs,
     .parallel = BY_IMAGE,
     .infer = pool_infer,
     .kernel = max_pool_kernel,
@@ -231,3 +237,41 @@ const df_op df_op_avg_pool_grad = {
     .kernel = spread_kernel,
     .grad = spread_grad,
 };
+
+// Pooling of float32 images that are padded with zeros, without the padded copy.
+
+static df_status max_of_padded_kernel(df_kernel *k) {
+  df_sliding w = window_over(k, k->in[0]);
+  DF_TRY(pool_with(k, &w, max_reducer(k)));
+  float *zeros = df_new(float, w.channels), *output = k->out[0]->data;
+  if (!zeros) return df_error_code();
+  for (int pixel = 0, pixels = df_output_pixels(&w); pixel < pixels;) {
+    df_patch p = df_patch_at(&w, pixel, pixels);
+    for (int n = 0; n < p.count && p.rows * p.columns < df_window_taps(&w); n++) {
+      max_reducer(k)->fold_columns(output + (pixel + n) * w.channels, zeros, 1, w.channels,
+                                   w.channels, true);
+    }
+    pixel += p.count;
+  }
+  df_free(zeros);
+  return DF_OK;
+}
+
+static df_status average_of_padded_kernel(df_kernel *k) {
+  df_sliding w = window_over(k, k->in[0]);
+  DF_TRY(pool_with(k, &w, &df_sum_f32));
+  // Every window is whole.
+  w.y = (df_sliding_axis){w.y.output + w.y.taps - 1, w.y.output, w.y.taps, 1, 1, 0};
+  w.x = (df_sliding_axis){w.x.output + w.x.taps - 1, w.x.output, w.x.taps, 1, 1, 0};
+  df_pool_f32.average(&w, k->out[0]->data);
+  return DF_OK;
+}
+
+#define POOL_OF_PADDED(name_, kernel_)                                                      \
+  {                                                                                         \
+    .name = (name_), .inputs = float_outputs, .outputs = float_outputs, .attrs = max_attrs, \
+    .parallel = BY_IMAGE, .infer = pool_infer, .kernel = (kernel_)                          \
+  }
+
+const df_op df_max_pool_of_padded = POOL_OF_PADDED("MaxPoolOfPadded", max_of_padded_kernel);
+const df_op df_avg_pool_of_padded = POOL_OF_PADDED("AvgPoolOfPadded", average_of_padded_kernel);

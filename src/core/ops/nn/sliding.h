@@ -41,4 +41,9 @@ df_status df_sliding_geometry(const df_infer *c, const df_spec *images, const in
 // Fails unless input `input` can have the shape of `expected`, which gains what it knows.
 df_status df_require_shape(const df_infer *c, int input, df_spec *expected);
 
+// The ops that can take in a Pad of their images. The last two are the compiler's own: they have
+// the attributes of MaxPool, and count the padding as zeros.
+extern const df_op df_op_conv2d, df_op_depthwise, df_op_max_pool, df_op_avg_pool,
+    df_max_pool_of_padded, df_avg_pool_of_padded;
+
 #endif

@@ -4,10 +4,10 @@
 // derivative by any one of them is made from the other two: by the output it is the convolution,
 // and by the input or the filter their gradient. So one call serves for all three, with `wanted`
 // saying which array to write. Every pointer is borrowed, and the arrays do not overlap.
-#ifndef DF_KERNELS_CONV_H
-#define DF_KERNELS_CONV_H
+#ifndef DF_KERNELS_CONV_CONV_H
+#define DF_KERNELS_CONV_CONV_H
 
-#include <stddef.h>
+#include <stdint.h>
 
 #include "base/status.h"
 #include "kernels/epilogue.h"
@@ -23,22 +23,29 @@ typedef struct df_conv {
   int output_channels;
   int groups;
   df_conv_role wanted;
-  df_epilogue *epilogue;  // for the output of df_conv_f32; may be NULL
+  // For the output of df_conv_f32. Either may be NULL.
+  df_epilogue *epilogue;
+  const float *packed;  // what df_conv_pack made of the filter
 } df_conv;
 
-// The bytes of scratch memory that df_conv_f32 needs: under a megabyte for any sizes.
-size_t df_conv_f32_scratch(const df_conv *conv);
-void df_conv_f32(const df_conv *conv, float *input, float *filter, float *output, float *scratch);
-// The same, across the threads if it is large. It allocates its scratch memory.
-df_status df_conv_f32_split(const df_conv *conv, float *input, float *filter, float *output);
+// Across the threads, if it is large.
+df_status df_conv_f32(const df_conv *conv, float *input, float *filter, float *output);
+
+// How df_conv_f32 lays out a filter to find the output. If it is not given a pack, it makes its
+// own.
+typedef struct df_conv_packing {
+  int taps, inputs, outputs;  // the channels are those of one group
+  int groups;
+  int is_for_winograd;
+} df_conv_packing;
+
+// False if the filter is read as it is.
+bool df_conv_packing_of(const df_conv *conv, df_conv_packing *packing);
+uint64_t df_conv_packed_bytes(const df_conv_packing *packing);
+void df_conv_pack(const df_conv_packing *packing, const float *filter, float *packed);
 
 // Integers wrap.
 void df_conv_f64(const df_conv *conv, void *input, void *filter, void *output);
 void df_conv_i32(const df_conv *conv, void *input, void *filter, void *output);
-
-// For df_conv_f32: the case of one input and one output channel in each group, and of one layer
-// of taps. It adds to the input
-// or the filter, if that is what is wanted.
-void df_depthwise_f32(const df_conv *conv, float *input, float *filter, float *output);
 
 #endif

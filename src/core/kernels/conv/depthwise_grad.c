@@ -1,5 +1,6 @@
-// Depthwise convolution in float32. Channels do not mix, so each lane of a vector takes one.
-#include "kernels/conv.h"
+// The gradients of a depthwise convolution. Channels do not mix, so each lane of a vector takes
+// one.
+#include "kernels/conv/method.h"
 #include "kernels/loops.h"
 
 // Some channels of a run of pixels.
@@ -10,24 +11,6 @@ typedef struct slice {
 } slice;
 
 // Each function handles `vectors` vectors of channels, or the first `count` lanes of one.
-
-DF_INLINE void find_output(slice s, df_patch p, int vectors, int count) {
-  for (int n = 0; n < p.count; n++) {
-    f32x4 sums[4] = {0};
-    for (int y = 0; y < p.rows; y++) {
-      const float *input = s.input + n * p.next + y * p.down,
-                  *filter = s.filter + y * s.filter_down;
-      DF_AS_WRITTEN
-      for (int x = 0; x < p.columns; x++) {
-        const float *from = input + x * p.across, *weights = filter + x * s.channels;
-        DF_EACH(v, vectors)
-        sums[v] += df_load_some(from + 4 * v, count) * df_load_some(weights + 4 * v, count);
-      }
-    }
-    float *to = s.output + n * s.channels;
-    DF_EACH(v, vectors) df_store_some(to + 4 * v, sums[v], count);
-  }
-}
 
 DF_INLINE void add_to_input(float *input, const float *filter, slice s, df_patch p, int vectors,
                             int count) {
@@ -58,10 +41,6 @@ DF_INLINE void add_to_filter(const float *input, float *filter, slice s, df_patc
 }
 
 DF_INLINE void convolve(df_conv_role wanted, slice s, df_patch p, int vectors, int count) {
-  if (wanted == DF_CONV_OUTPUT) {
-    find_output(s, p, vectors, count);
-    return;
-  }
   for (int y = 0; y < p.rows; y++) {
     for (int x = 0; x < p.columns; x++) {
       float *input = s.input + y * p.down + x * p.across;
@@ -75,7 +54,10 @@ DF_INLINE void convolve(df_conv_role wanted, slice s, df_patch p, int vectors, i
   }
 }
 
-void df_depthwise_f32(const df_conv *conv, float *input, float *filter, float *output) {
+static bool find_gradient(const df_conv *conv, float *input, float *filter, float *output,
+                          float *scratch) {
+  (void)scratch;
+  df_conv_clear(conv, input, filter, output, sizeof(float));
   const df_sliding *w = &conv->window;
   int channels = w->channels, pixels = df_output_pixels(w);
   for (int pixel = 0; pixel < pixels;) {
@@ -93,4 +75,7 @@ void df_depthwise_f32(const df_conv *conv, float *input, float *filter, float *o
     }
     pixel += p.count;
   }
+  return true;
 }
+
+const df_conv_method df_gradient_by_channels = {.run = find_gradient};
