@@ -21,6 +21,7 @@ const IMAGES = [
 ];
 const FLOATS = ["float32", "float64"];
 const NUMBERS = [...FLOATS, "int32", "uint8"];
+const SIGNED = [...FLOATS, "int32"];
 const WIDTHS = [...FLOATS, "uint8"];
 
 const input = (shape, dtype, range) => ({ shape, dtype, range });
@@ -43,7 +44,10 @@ function over(name, shapes, dtypes, defun, { tfjs = defun, more = () => [] } = {
 }
 
 /** An op that both libraries call by one name. */
-const named = (name, ...rest) => (library, ...xs) => library[name](...xs, ...rest);
+const named =
+  (name, ...rest) =>
+  (library, ...xs) =>
+    library[name](...xs, ...rest);
 const alike = (shape, dtype) => [input(shape, dtype)];
 const row = ([, columns], dtype) => [input([columns], dtype)];
 const column = ([rows], dtype) => [input([rows, 1], dtype)];
@@ -59,9 +63,9 @@ export const families = {
   ],
 
   arithmetic: [
-    ...BINARY.flatMap((name) => over(name, [odd], NUMBERS, named(name), { more: alike })),
-    ...over("add a row", MATRICES, WIDTHS, named("add"), { more: row }),
-    ...over("add a column", MATRICES, WIDTHS, named("add"), { more: column }),
+    ...BINARY.flatMap((name) => over(name, [odd], SIGNED, named(name), { more: alike })),
+    ...over("add a row", MATRICES, FLOATS, named("add"), { more: row }),
+    ...over("add a column", MATRICES, FLOATS, named("add"), { more: column }),
   ],
 
   casts: [...NUMBERS, "bool"].flatMap((from) =>
@@ -79,17 +83,15 @@ export const families = {
   ],
 
   reductions: eachAxis((axis) => [
-    ...over(`sum along ${axis}`, MATRICES, [...FLOATS, "int32"], named("sum", axis)),
+    ...over(`sum along ${axis}`, MATRICES, SIGNED, named("sum", axis)),
     ...over(`max along ${axis}`, FEW, NUMBERS, named("max", axis)),
-    ...over(`mean along ${axis}`, FEW, ["float32", "uint8"], named("mean", axis)),
+    ...over(`mean along ${axis}`, FEW, FLOATS, named("mean", axis)),
     ...over(`any along ${axis}`, FEW, ["bool"], named("any", axis)),
   ]),
 
   argMax: eachAxis((axis) => over(`argMax along ${axis}`, FEW, NUMBERS, named("argMax", axis))),
 
-  cumsum: eachAxis((axis) =>
-    over(`cumsum along ${axis}`, FEW, [...FLOATS, "int32"], named("cumsum", axis)),
-  ),
+  cumsum: eachAxis((axis) => over(`cumsum along ${axis}`, FEW, SIGNED, named("cumsum", axis))),
 
   transposes: [
     ...over("transpose", [...MATRICES, [3, 87381]], WIDTHS, named("transpose")),
@@ -102,8 +104,24 @@ export const families = {
     ...over("stack", [odd], WIDTHS, (library, x) => library.stack([x, x, x], 2)),
     ...over("unstack", [triples], WIDTHS, named("unstack", 1)),
     ...over("split", [square, tall], WIDTHS, named("split", 4, 1)),
-    ...over("pad", IMAGES, WIDTHS, named("pad", [0, 1, 1, 0].map((n) => [n, n]))),
-    ...over("pad channels", IMAGES, WIDTHS, named("pad", [0, 0, 0, 1].map((n) => [0, n]))),
+    ...over(
+      "pad",
+      IMAGES,
+      WIDTHS,
+      named(
+        "pad",
+        [0, 1, 1, 0].map((n) => [n, n]),
+      ),
+    ),
+    ...over(
+      "pad channels",
+      IMAGES,
+      WIDTHS,
+      named(
+        "pad",
+        [0, 0, 0, 1].map((n) => [0, n]),
+      ),
+    ),
     ...over("tile", FEW, WIDTHS, named("tile", [1, 2])),
     ...eachAxis((axis) => over(`reverse ${axis}`, FEW, WIDTHS, named("reverse", axis))),
     ...over("every second column", [odd, tall], WIDTHS, (library, x) =>
@@ -121,7 +139,7 @@ export const families = {
       tfjs: named("gatherND"),
       more: () => [indices([65536, 2], 501)],
     }),
-    ...over("segmentSum", [...FEW, [262144]], [...FLOATS, "int32"], named("segmentSum", 100), {
+    ...over("segmentSum", [...FEW, [262144]], SIGNED, named("segmentSum", 100), {
       tfjs: (tf, x, ids) => tf.scatterND(ids.expandDims(1), x, [100, ...x.shape.slice(1)]),
       more: ([rows]) => [indices([rows], 100)],
     }),
@@ -138,7 +156,7 @@ export const families = {
   ],
 
   sorting: [
-    ...over("sort", [...FEW, [262144]], [...FLOATS, "int32"], named("sort"), { tfjs: null }),
+    ...over("sort", [...FEW, [262144]], SIGNED, named("sort"), { tfjs: null }),
     ...over("topK of 2", FEW, ["float32"], (df, x) => df.topK(x, 2).values, {
       tfjs: (tf, x) => tf.topk(x, 2).values,
     }),

@@ -14,8 +14,7 @@ describe("a formula", () => {
     NextAfter Polygamma RandomGammaGrad Zeta`;
   const CALL_OUT = {
     float32: SPECIAL,
-    float64: `${SPECIAL} Acos Acosh Asin Asinh Atan Atan2 Atanh Cos Cosh Elu Erf Erfc Exp Expm1
-      FloorMod Log Log1p Pow Selu Sigmoid Sin Sinh Softplus Tan Tanh`,
+    float64: `${SPECIAL} Erf Erfc FloorMod`,
     complex64: "Angle ComplexAbs DivNoNan Exp Log Pow RealDiv Reciprocal Sqrt",
   };
 

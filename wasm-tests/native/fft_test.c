@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "check.h"
-#include "kernels/vector_trig.h"
+#include "kernels/vector_math.h"
 
 static float *new_noise(int count) {
   float *values = df_alloc((uint64_t)count * sizeof *values);

@@ -1,6 +1,6 @@
 // The float32 SIMD functions against libm in double, within the bounds that their headers state.
+#include "kernels/vector_math.h"
 #include "check.h"
-#include "kernels/vector_trig.h"
 
 // Every STRIDE-th bit pattern is tried. Build with -DSTRIDE=1 to try them all.
 #ifndef STRIDE
@@ -162,5 +162,19 @@ TEST(a_huge_angle_leaves_the_other_lanes_alone) {
   for (int step = 0; step < 6400; step++) {
     float x = (float)step + 0.37f;
     CHECK(f32x4_sin((f32x4){x, 1e20f, 0, 0})[0] == f32x4_sin(f32x4_splat(x))[0]);
+  }
+}
+
+static f32x4 by_roots(f32x4 x, f32x4 y) { return f32x4_pow_by_roots(x, df_halves_in(y[0])); }
+
+TEST(powers_by_roots_keep_their_error_bound) {
+  for (int halves = -8; halves <= 8; halves++) {
+    if (halves == 0) continue;
+    subject s = {by_roots, pow, fabs(halves < 0 ? halves + 0.0 : halves / 2.0) + 0.5};
+    f32x4 y = f32x4_splat((float)halves / 2);
+    for (int i = 0; i < PROBES; i++) check_at(&s, f32x4_splat(probe(i)), y);
+    for (uint32_t bits = 0; bits < 1U << 30; bits += 4 * STRIDE) {
+      check_at(&s, (f32x4)(bits + (u32x4){0, 1U << 30, 2U << 30, 3U << 30}), y);
+    }
   }
 }

@@ -1,7 +1,7 @@
 #include "kernels/complex.h"
 
 #include "kernels/loops.h"
-#include "kernels/vector_trig.h"
+#include "kernels/vector_math.h"
 
 // Two numbers in double precision, in which no square of a float overflows or vanishes.
 typedef struct wide {
@@ -41,9 +41,9 @@ c64x2 c64x2_div(c64x2 x, c64x2 y) {
 
 c64x2 c64x2_exp(c64x2 z) {
   f32x4 im = DF_SHUFFLE(z, z, 1, 1, 3, 3);
-  df_angle angle = df_angle_split(f32x4_abs(im));
+  f32x4_angle angle = f32x4_angle_split(f32x4_abs(im));
   angle.quadrant += (u32x4){1, 0, 1, 0};
-  c64x2 unit = f32x4_flip_sign(df_angle_sine(angle, 0), (u32x4)im & (u32x4){0, ~0U, 0, ~0U});
+  c64x2 unit = f32x4_flip_sign(f32x4_angle_sine(angle, 0), (u32x4)im & (u32x4){0, ~0U, 0, ~0U});
   // e^re is applied in halves, since it may overflow where its product with a sine does not.
   f32x4 half = f32x4_exp(0.5f * DF_SHUFFLE(z, z, 0, 0, 2, 2));
   return f32x4_select(unit == 0, unit, unit * half * half);

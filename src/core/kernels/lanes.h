@@ -1,45 +1,15 @@
 // The vocabulary of elementwise formulas: functions that take a vector of any fitting type, so that
 // one expression serves every dtype. float32 and int32 are SIMD throughout. float64 calls libm for
-// what is no instruction, and int64 goes lane by lane where it must.
+// three functions, and int64 goes lane by lane where it must.
 #ifndef DF_KERNELS_LANES_H
 #define DF_KERNELS_LANES_H
 
-#include "kernels/vector_trig.h"
+#include "kernels/vector_math.h"
 
-// What float64 needs to match vector_math.h and vector_trig.h.
-
-#define DF_FROM_LIBM(name) \
-  DF_INLINE f64x2 f64x2_##name(f64x2 x) { return (f64x2){name(x[0]), name(x[1])}; }
-#define DF_FROM_LIBM2(name)                             \
-  DF_INLINE f64x2 f64x2_##name(f64x2 x, f64x2 y) {      \
-    return (f64x2){name(x[0], y[0]), name(x[1], y[1])}; \
-  }
-DF_FROM_LIBM(exp)
-DF_FROM_LIBM(expm1)
-DF_FROM_LIBM(log)
-DF_FROM_LIBM(log1p)
-DF_FROM_LIBM(sin)
-DF_FROM_LIBM(cos)
-DF_FROM_LIBM(tan)
-DF_FROM_LIBM(asin)
-DF_FROM_LIBM(acos)
-DF_FROM_LIBM(atan)
-DF_FROM_LIBM(sinh)
-DF_FROM_LIBM(cosh)
-DF_FROM_LIBM(tanh)
-DF_FROM_LIBM(asinh)
-DF_FROM_LIBM(acosh)
-DF_FROM_LIBM(atanh)
-DF_FROM_LIBM(erf)
-DF_FROM_LIBM(erfc)
-DF_FROM_LIBM2(atan2)
-DF_FROM_LIBM2(fmod)
-DF_FROM_LIBM2(pow)
-
-DF_INLINE f64x2 f64x2_sigmoid(f64x2 x) {
-  f64x2 e = f64x2_exp(-f64x2_abs(x));
-  return f64x2_select((i64x2)(x < 0), e, f64x2_splat(1)) / (1 + e);
-}
+// What float64 takes from libm, lane by lane.
+DF_INLINE f64x2 f64x2_erf(f64x2 x) { return (f64x2){erf(x[0]), erf(x[1])}; }
+DF_INLINE f64x2 f64x2_erfc(f64x2 x) { return (f64x2){erfc(x[0]), erfc(x[1])}; }
+DF_INLINE f64x2 f64x2_fmod(f64x2 x, f64x2 y) { return (f64x2){fmod(x[0], y[0]), fmod(x[1], y[1])}; }
 
 // The function `name` for the type of `x`.
 #define DF_FOR_FLOAT(name, x) _Generic((x), f32x4 : f32x4_##name, f64x2 : f64x2_##name)
@@ -108,6 +78,15 @@ DF_INLINE i64x2 i64x2_floor_div(i64x2 x, i64x2 y) {
 
 DF_DEFINE_INTEGER_ARITHMETIC(i32x4, u32x4)
 DF_DEFINE_INTEGER_ARITHMETIC(i64x2, u64x2)
+
+// Powers where each lane of y has the same exponent. For floats, the commonest are far cheaper.
+#define DF_DEFINE_SCALAR_POW(V)                                  \
+  DF_INLINE V V##_pow_scalar(V x, V y) {                         \
+    int halves = df_halves_in(y[0]);                             \
+    return halves ? V##_pow_by_roots(x, halves) : V##_pow(x, y); \
+  }
+DF_DEFINE_SCALAR_POW(f32x4)
+DF_DEFINE_SCALAR_POW(f64x2)
 
 #define lanes_abs(x) DF_FOR_NUMBER(abs, x)(x)
 #define lanes_nearest(x) DF_FOR_NUMBER(nearest, x)(x)

@@ -1,6 +1,6 @@
 #include "kernels/random.h"
 
-#include "kernels/vector_trig.h"
+#include "kernels/vector_math.h"
 
 // Keeps Box-Muller's logarithm finite.
 #define LEAST_FRACTION 1e-7
@@ -25,10 +25,10 @@ static void sample_blocks(df_philox stream, bool normal, uint64_t first, uint32_
   for (int i = 0; normal && i < 4; i += 2) {
     f32x4 radius = f32x4_sqrt(-2 * f32x4_log(f32x4_pmax(samples[i], f32x4_splat(LEAST_FRACTION))));
     f32x4 turn = samples[i + 1];
-    df_angle angle = df_angle_split(
+    f32x4_angle angle = f32x4_angle_split(
         f32x4_from_f64x2(f64x2_from_low(turn) * (2 * DF_PI), f64x2_from_high(turn) * (2 * DF_PI)));
-    samples[i] = radius * df_angle_sine(angle, 0);
-    samples[i + 1] = radius * df_angle_sine(angle, 1);
+    samples[i] = radius * f32x4_angle_sine(angle, 0);
+    samples[i + 1] = radius * f32x4_angle_sine(angle, 1);
   }
 }
 

@@ -3,7 +3,7 @@
 #include <float.h>
 
 #include "kernels/loops.h"
-#include "kernels/vector_trig.h"
+#include "kernels/vector_math.h"
 
 // Unlike lgamma, it writes no global. Every C library has it, and strict C11 does not declare it.
 double lgamma_r(double x, int *sign);

@@ -1,15 +1,16 @@
-// Exponentials, logarithms and what is built from them, on four floats at once.
+// Elementary functions on four floats or two doubles at once. vector_generic.h has those that take
+// the same steps for both, and this file the rest.
 //
-// Each function holds on the whole float32 range, with the NaNs, infinities, signed zeros and
-// subnormals of its namesake in C. Its comment bounds its error in units in the last place (ULP).
-// A lane's result never depends on the other lanes, and nothing here branches or calls, so the
-// functions can be inlined into any loop. The coefficients are minimax fits of the relative error.
+// Each function holds on the whole range, with the NaNs, infinities, signed zeros and subnormals of
+// its namesake in C. Its comment bounds its error in units in the last place (ULP). A lane's result
+// never depends on the other lanes, and nothing here calls, so the functions can be inlined into
+// any loop. The coefficients are minimax or Chebyshev fits.
 #ifndef DF_KERNELS_VECTOR_MATH_H
 #define DF_KERNELS_VECTOR_MATH_H
 
 #include <float.h>
 
-#include "kernels/simd.h"
+#include "kernels/huge_angles.h"
 
 // c0 + c1 x + c2 x^2 + ..., by Horner's rule. `x` must be a plain variable.
 #define DF_POLY2(x, c0, c1) ((c0) + (x) * (c1))
@@ -20,113 +21,30 @@
 #define DF_POLY7(x, c0, ...) DF_POLY2(x, c0, DF_POLY6(x, __VA_ARGS__))
 #define DF_POLY8(x, c0, ...) DF_POLY2(x, c0, DF_POLY7(x, __VA_ARGS__))
 
-// Adding this to a float below 2^22 rounds it to an integer, which lands in the sum's low bits.
-#define DF_ROUNDER 0x1.8p23f
-
-// ln 2 in two parts. The first is short enough for its product with any exponent to be exact.
-#define DF_LN2_HIGH 0x1.62e4p-1f
-#define DF_LN2_LOW 0x1.7f7d1cp-20f
-
-// NaN passes through.
-DF_INLINE f32x4 f32x4_clamp(f32x4 x, float low, float high) {
-  return f32x4_pmin(f32x4_pmax(x, f32x4_splat(low)), f32x4_splat(high));
+// Twice an exponent that is a multiple of 1/2 from -4 to 4, whose power can be had by roots and
+// multiplications. 0 for any other.
+DF_INLINE int df_halves_in(double exponent) {
+  return fabs(exponent) <= 4 && 2 * exponent == trunc(2 * exponent) ? (int)(2 * exponent) : 0;
 }
 
-// 2^n for -126 <= n <= 127. Only the low nine bits of n count.
-DF_INLINE f32x4 f32x4_power_of_two(u32x4 n) { return (f32x4)((n << 23) + (127U << 23)); }
-
-// x = n ln 2 + r, with |r| <= ln 2 / 2.
-typedef struct df_exp_parts {
-  u32x4 n;  // offset by the bits of DF_ROUNDER, whose low 22 are zero
-  f32x4 r;
-} df_exp_parts;
-
-DF_INLINE df_exp_parts df_exp_split(f32x4 x) {
-  f32x4 rounded = x * 1.44269504f + DF_ROUNDER;
-  f32x4 n = rounded - DF_ROUNDER;
-  return (df_exp_parts){(u32x4)rounded, x - n * DF_LN2_HIGH - n * DF_LN2_LOW};
+DF_INLINE f64x2 f64x2_from_odd_lanes(i32x4 a) {
+  a = DF_SHUFFLE(a, a, 1, 3, 1, 3);
+  DF_LANEWISE(f64x2, wasm_f64x2_convert_low_i32x4((v128_t)a), a[i]);
 }
 
-// e^r - 1 for |r| <= ln 2 / 2. The terms are paired, since Horner's one long chain is slower.
-DF_INLINE f32x4 f32x4_expm1_reduced(f32x4 r) {
-  f32x4 z = r * r;
-  return r + z * DF_POLY3(z, DF_POLY2(r, 0.49999997f, 0.166665435f),
-                          DF_POLY2(r, 0.0416672006f, 0.00836653821f), 0.00138825178f);
-}
-
-// x 2^n for |n| <= 252. Two steps reach the subnormals and infinity, and round only once.
-DF_INLINE f32x4 f32x4_scale(f32x4 x, u32x4 n) {
-  u32x4 half = (u32x4)((i32x4)n >> 1);
-  return x * f32x4_power_of_two(half) * f32x4_power_of_two(n - half);
-}
-
-// 1.1 ULP.
-DF_INLINE f32x4 f32x4_exp(f32x4 x) {
-  df_exp_parts parts = df_exp_split(f32x4_clamp(x, -105, 89));
-  return f32x4_scale(1 + f32x4_expm1_reduced(parts.r), parts.n);
-}
+#define PICK(for_float32, for_float64) for_float32
+#include "kernels/vector_generic.h"
+#undef PICK
+#define PICK(for_float32, for_float64) for_float64
+#include "kernels/vector_generic.h"  // NOLINT(readability-duplicate-include)
+#undef PICK
 
 // A cheaper e^x for x <= 0, as in softmax. Results below FLT_MIN are zero. 2.5 ULP.
 DF_INLINE f32x4 f32x4_exp_nonpositive(f32x4 x) {
-  df_exp_parts parts = df_exp_split(x);
+  f32x4_exp_parts parts = f32x4_exp_split(x);
   f32x4 r = parts.r;
   f32x4 e = DF_POLY6(r, 1, 1, 0.499992311f, 0.166671157f, 0.041890271f, 0.00831250753f);
   return (f32x4)((i32x4)(e * f32x4_power_of_two(parts.n)) & ~(x < -87.33654f));
-}
-
-// 2 ULP.
-DF_INLINE f32x4 f32x4_expm1(f32x4 x) {
-  df_exp_parts parts = df_exp_split(f32x4_clamp(x, -18, 89));
-  f32x4 half_scale = f32x4_power_of_two(parts.n - 1);  // 2^n itself may overflow
-  f32x4 result = 2 * (half_scale * f32x4_expm1_reduced(parts.r) + (half_scale - 0.5f));
-  return f32x4_select(f32x4_abs(x) < 0x1p-25f, x, result);
-}
-
-// x = m 2^exponent, with sqrt(1/2) <= m < sqrt(2), for a positive and finite x.
-typedef struct df_log_parts {
-  f32x4 m;
-  f32x4 exponent;
-} df_log_parts;
-
-DF_INLINE df_log_parts df_log_split(f32x4 x) {
-  i32x4 subnormal = x < FLT_MIN;
-  u32x4 bits = (u32x4)f32x4_select(subnormal, x * 0x1p23f, x);
-  i32x4 exponent = (i32x4)(bits - (u32x4)f32x4_splat(0.70710678f)) >> 23;
-  return (df_log_parts){(f32x4)(bits - ((u32x4)exponent << 23)),
-                        f32x4_from_i32x4(exponent - (subnormal & 23))};
-}
-
-// log(x) + correction, where the correction is too small to survive being added last.
-DF_INLINE f32x4 f32x4_log_plus(f32x4 x, f32x4 correction) {
-  df_log_parts parts = df_log_split(x);
-  // log(1 + f) = 2 atanh(s) = 2 s + s tail; and 2 s = f - s f keeps the leading term exact.
-  f32x4 f = parts.m - 1;
-  f32x4 s = f / (parts.m + 1);
-  f32x4 z = s * s;
-  f32x4 tail = z * DF_POLY3(z, 0.666667759f, 0.399775267f, 0.298721522f);
-  f32x4 small = s * (tail - f) + (parts.exponent * DF_LN2_LOW + correction);
-  f32x4 result = parts.exponent * DF_LN2_HIGH + (f + small);
-
-  f32x4 special = f32x4_select(x == 0, f32x4_splat(-INFINITY), x);
-  special = f32x4_select(x < 0, f32x4_splat(NAN), special);
-  return f32x4_select((x > 0) & (x < INFINITY), result, special);
-}
-
-// 1 ULP.
-DF_INLINE f32x4 f32x4_log(f32x4 x) { return f32x4_log_plus(x, f32x4_splat(-0.0f)); }
-
-// 1 ULP.
-DF_INLINE f32x4 f32x4_log1p(f32x4 x) {
-  f32x4 sum = 1 + x;
-  f32x4 rounding_error = x - (sum - 1);
-  return f32x4_select(sum == 1, x, f32x4_log_plus(sum, rounding_error / sum));
-}
-
-// 1 / (1 + e^-x). 3 ULP.
-DF_INLINE f32x4 f32x4_sigmoid(f32x4 x) {
-  df_exp_parts parts = df_exp_split(f32x4_pmax(-f32x4_abs(x), f32x4_splat(-105)));
-  f32x4 e = (1 + f32x4_expm1_reduced(parts.r)) * f32x4_power_of_two(parts.n + 32) * 0x1p-32f;
-  return f32x4_select(x < 0, e, f32x4_splat(1)) / (1 + e);
 }
 
 // A rational function fitted up to 9.02, where tanh rounds to 1. Beyond that it rises above 1, so
@@ -139,50 +57,12 @@ DF_INLINE f32x4 f32x4_tanh(f32x4 x) {
   return f32x4_clamp(x * p / q, -1, 1);
 }
 
-// e^|x| / 2, which is finite a little longer than e^|x|.
-DF_INLINE f32x4 f32x4_half_exp_abs(f32x4 x) {
-  df_exp_parts parts = df_exp_split(f32x4_pmin(f32x4_abs(x), f32x4_splat(90)));
-  return f32x4_scale(1 + f32x4_expm1_reduced(parts.r), parts.n - 1);
-}
-
-// 2 ULP.
-DF_INLINE f32x4 f32x4_cosh(f32x4 x) {
-  f32x4 half = f32x4_half_exp_abs(x);
-  return half + 0.25f / half;
-}
-
-// 2 ULP.
-DF_INLINE f32x4 f32x4_sinh(f32x4 x) {
-  f32x4 z = x * x;
-  f32x4 near_zero = x + x * z * DF_POLY3(z, 0.166667163f, 0.00833028369f, 0.000203721938f);
-  f32x4 half = f32x4_half_exp_abs(x);
-  return f32x4_copysign(f32x4_select(z < 1, near_zero, half - 0.25f / half), x);
-}
-
-// log(1 + x + excess). Where x is so large that squaring it for the excess may have overflowed,
-// the excess is taken to be x.
-DF_INLINE f32x4 f32x4_log1p_with_excess(f32x4 x, f32x4 excess) {
-  i32x4 huge = x > 0x1p32f;
-  return f32x4_log1p(f32x4_select(huge, x, x + excess)) +
-         (f32x4)(huge & (i32x4)f32x4_splat(0.693147181f));
-}
-
 // 3 ULP.
-DF_INLINE f32x4 f32x4_asinh(f32x4 x) {
-  f32x4 z = x * x;
-  return f32x4_copysign(f32x4_log1p_with_excess(f32x4_abs(x), z / (1 + f32x4_sqrt(1 + z))), x);
-}
-
-// 3 ULP.
-DF_INLINE f32x4 f32x4_acosh(f32x4 x) {
-  f32x4 result = f32x4_log1p_with_excess(x - 1, f32x4_sqrt((x - 1) * (x + 1)));
-  return f32x4_select(x < 1, f32x4_splat(NAN), result);
-}
-
-// 3 ULP.
-DF_INLINE f32x4 f32x4_atanh(f32x4 x) {
-  f32x4 a = f32x4_abs(x);
-  return f32x4_copysign(0.5f * f32x4_log1p(2 * (a / (1 - a))), x);
+DF_INLINE f64x2 f64x2_tanh(f64x2 x) {
+  f64x2_exp_parts parts = f64x2_exp_split(f64x2_pmin(2 * f64x2_abs(x), f64x2_splat(40)));
+  f64x2 scale = f64x2_power_of_two(parts.n);
+  f64x2 expm1 = scale * f64x2_expm1_reduced(parts.r) + (scale - 1);
+  return f64x2_copysign(expm1 / (expm1 + 2), x);
 }
 
 // Built like tanh, from a fit up to 3.92. 7.5 ULP.
@@ -203,7 +83,7 @@ DF_INLINE f32x4 f32x4_erfc(f32x4 x) {
   f32x4 q = DF_POLY6(a, 1, 2.36483574f, 2.39787745f, 1.32133579f, 0.404414862f, 0.0577008761f);
   // The exponential would magnify the rounding of a^2. The square of a's first 12 bits is exact.
   f32x4 head = (f32x4)((u32x4)a & 0xfffff000U);
-  df_exp_parts parts = df_exp_split(-head * head);
+  f32x4_exp_parts parts = f32x4_exp_split(-head * head);
   f32x4 e = 1 + f32x4_expm1_reduced(parts.r + (head - a) * (head + a));
   f32x4 result = f32x4_scale(e * p / q, parts.n);
   return f32x4_select(x < 0, 2 - result, result);
@@ -227,20 +107,86 @@ DF_INLINE f64x2 f64x2_pow_of_parts(f64x2 m, f64x2 exponent, f64x2 y) {
 // 0.51 ULP, so a power that float32 can hold is exact.
 DF_INLINE f32x4 f32x4_pow(f32x4 x, f32x4 y) {
   f32x4 a = f32x4_abs(x);
-  df_log_parts parts = df_log_split(a);
+  f32x4_log_parts parts = f32x4_log_split(a);
   // Zero, infinity and NaN have an exponent of -infinity, infinity and NaN.
   f32x4 exponent = f32x4_select(a < INFINITY, parts.exponent, a);
   exponent = f32x4_select(a == 0, f32x4_splat(-INFINITY), exponent);
   f32x4 result = f32x4_from_f64x2(
       f64x2_pow_of_parts(f64x2_from_low(parts.m), f64x2_from_low(exponent), f64x2_from_low(y)),
       f64x2_pow_of_parts(f64x2_from_high(parts.m), f64x2_from_high(exponent), f64x2_from_high(y)));
+  return f32x4_pow_of_magnitude(result, x, y);
+}
 
-  i32x4 whole = f32x4_trunc(y) == y;
-  i32x4 odd = whole & (f32x4_trunc(0.5f * y) != 0.5f * y);
-  result = f32x4_select(odd, f32x4_copysign(result, x), result);
-  result = f32x4_select((x < 0) & (a < INFINITY) & ~whole, f32x4_splat(NAN), result);
-  i32x4 one = (y == 0) | (x == 1) | ((x == -1) & (f32x4_abs(y) == INFINITY));
-  return f32x4_select(one, f32x4_splat(1), result);
+// A number to about 65 bits, as the sum of a head of 26 bits and a small tail.
+typedef struct df_long_f64x2 {
+  f64x2 head, tail;
+} df_long_f64x2;
+
+// 1.5 log(x), for a positive and finite x. That is 3 atanh(s) = 3 s + s^3 + ..., and those first
+// two terms are exact for the first 17 bits of s.
+DF_INLINE df_long_f64x2 df_long_log(f64x2 x) {
+  f64x2_log_parts parts = f64x2_log_split(x);
+  f64x2 f = parts.m - 1, inverse = 1 / (parts.m + 1), s = f * inverse;
+  f64x2 high = f64x2_head(s, 17), f_high = f64x2_head(f, 26);
+  f64x2 low = (f - 2 * high - high * f_high - high * (f - f_high)) * inverse;
+  s = high + low;
+  f64x2 z = s * s, cube = high * high * high;
+  f64x2 series =
+      DF_POLY7(z, 0.6000000000000004, 0.4285714285700776, 0.3333333340665351, 0.27272712371316815,
+               0.23078362194693047, 0.19928936152790028, 0.19370426508273383);
+  f64x2 rest = s * z * z * series +
+               (low * (3 + z + high * (s + high)) + parts.exponent * 0x1.6e6d035dab1adp-41);
+  f64x2 whole = parts.exponent * 0x1.0a2b23f3bap0;
+  f64x2 head = f64x2_head(whole + 3 * high + cube + rest, 26);
+  return (df_long_f64x2){head, whole - head + 3 * high + cube + rest};
+}
+
+// 2 ULP. The error grows with the logarithm of the result, so that powers of 2, and powers of
+// integers up to 2^53, are exact.
+DF_INLINE f64x2 f64x2_pow(f64x2 x, f64x2 y) {
+  f64x2 a = f64x2_abs(x);
+  df_long_f64x2 log = df_long_log(a);
+  // Any larger exponent gives 0, 1 or infinity too.
+  f64x2 bounded = f64x2_clamp(y, -0x1p64, 0x1p64);
+  f64x2 factor = bounded * (2.0 / 3), factor_head = f64x2_head(factor, 26);
+  f64x2 head = factor_head * log.head;
+  f64x2 tail = (bounded - 1.5 * factor_head) * (2.0 / 3) * log.head + factor * log.tail;
+  // The logarithms of zero, infinity and NaN are -infinity, infinity and NaN.
+  head = f64x2_select((i64x2)((a > 0) & (a < INFINITY)), head, y * (a - 1) * INFINITY);
+  tail = (f64x2)((i64x2)(f64x2_abs(head) < 750) & (i64x2)tail);
+  head = f64x2_clamp(head, -750, 750);
+
+  // e^(head + tail), with the first terms of its series summed exactly.
+  f64x2 rounded = head * 1.4426950408889634 + 0x1.8p52, n = rounded - 0x1.8p52;
+  head -= n * 0x1.62e42fefa4p-1;
+  tail += n * 0x1.8432a1b0e2634p-43;
+  f64x2 sum = 1 + head;
+  f64x2 result = sum + (1 - sum + head + tail + f64x2_exp_tail(head + tail));
+  return f64x2_pow_of_magnitude(f64x2_scale(result, (u64x2)rounded), x, y);
+}
+
+// One step of long division of floats held in doubles: takes up to 26 bits of the quotient off a
+// non-negative remainder. With so few, the product below is exact.
+DF_INLINE f64x2 f64x2_divide_off(f64x2 remainder, f64x2 divisor) {
+  i64x2 exponent_bits = (i64x2)f64x2_splat(INFINITY);
+  f64x2 shifted = f64x2_pmax(divisor, f64x2_select(exponent_bits, remainder * 0x1p-25, divisor));
+  return remainder - f64x2_trunc(remainder / shifted) * shifted;
+}
+
+// Exact. Loops only where the quotient passes 2^25.
+DF_INLINE f32x4 f32x4_fmod(f32x4 x, f32x4 y) {
+  f32x4 remainder = f32x4_abs(x);
+  f32x4 divisor = f32x4_abs(y);
+  i32x4 done = remainder < divisor;
+  do {
+    f32x4 next =
+        f32x4_from_f64x2(f64x2_divide_off(f64x2_from_low(remainder), f64x2_from_low(divisor)),
+                         f64x2_divide_off(f64x2_from_high(remainder), f64x2_from_high(divisor)));
+    // A divisor of zero has no exponent to shift, and gives NaN at once.
+    remainder = f32x4_select(done, remainder, f32x4_select(divisor > 0, next, f32x4_splat(NAN)));
+    done = ~(remainder >= divisor);
+  } while (!i32x4_all(done));
+  return f32x4_copysign(remainder, x);
 }
 
 #endif

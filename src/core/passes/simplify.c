@@ -3,6 +3,7 @@
 // where it does not apply.
 #include <math.h>
 
+#include "kernels/vector_math.h"
 #include "ops/array/indices.h"
 #include "ops/math/segment.h"
 #include "ops/named.h"
@@ -42,11 +43,33 @@ static df_value negation(df_rewriter *r, const df_node *node, const df_value *in
   return in[0].node->op == node->op ? df_input(in[0].node, 0) : DF_NO_VALUE;
 }
 
-// A cube rounds twice, and so may differ from the power in its last bit.
+// `product` is DF_NO_VALUE before its first factor.
+static df_value times(df_rewriter *r, df_value product, df_value factor) {
+  return product.node ? df_rewriter_apply(r, "Mul", product, factor) : factor;
+}
+
+// The steps of pow_by_roots in kernels/vector_generic.h, so that both tiers give the same bits.
 static df_value power(df_rewriter *r, const df_node *node, const df_value *in) {
-  if (is_number(in[1], 2)) return df_rewriter_apply(r, "Mul", in[0], in[0]);
-  if (!is_number(in[1], 3)) return unless_one(r, node, in);
-  return df_rewriter_apply(r, "Mul", df_rewriter_apply(r, "Mul", in[0], in[0]), in[0]);
+  (void)node;
+  const df_tensor *y = df_constant_of(in[1]);
+  if (!y || y->spec.rank != 0 || y->spec.dtype == DF_COMPLEX64) return DF_NO_VALUE;
+  int halves = df_halves_in(df_tensor_number(y, 0));
+  df_value x = in[0], product = DF_NO_VALUE;
+  if (halves == 0 || (halves < 0 && !is_float(x))) return DF_NO_VALUE;
+  if (halves & 1) {
+    df_value is_lowest = df_rewriter_apply(r, "Equal", x, df_scalar_like(&r->b, x, -INFINITY));
+    df_value no_negative_zero = df_rewriter_apply(r, "AddV2", x, df_scalar_like(&r->b, x, 0));
+    df_value infinity = df_scalar_like(&r->b, x, INFINITY);
+    x = df_rewriter_apply(r, "SelectV2", is_lowest, infinity, no_negative_zero);
+  }
+  if (halves == -1) return df_rewriter_apply(r, "Rsqrt", x);
+  if (halves < 0) x = df_rewriter_apply(r, "Reciprocal", x), halves = -halves;
+  if (halves & 1) product = df_rewriter_apply(r, "Sqrt", x);
+  for (halves /= 2; halves > 0; halves /= 2) {
+    if (halves & 1) product = times(r, product, x);
+    if (halves > 1) x = times(r, x, x);
+  }
+  return product;
 }
 
 // For ops that change only the shape or the dtype, where they change nothing.

@@ -146,7 +146,7 @@ static void emit_formula(df_emitter *e, const df_node *node, int vector) {
     emit_shuffle(code, 4, (uint8_t[]){0, 0, 1, 1});
     df_emit_set(code, args[i] = df_code_local(code, WASM_V128));
   }
-  const df_elementwise *op = df_elementwise_of(node->op, node->attrs);
+  const df_elementwise *op = df_elementwise_on(node->op, node->attrs, df_spec_of(last));
   if (op->attr_is_operand) {
     float narrow = (float)node->attrs[0].f;
     args[count] = wide ? splat_constant(e, &(double){narrow}, 8) : splat_constant(e, &narrow, 4);

@@ -4,7 +4,7 @@
 #include "kernels/fft/fft.h"
 #include "kernels/fft/rows.h"
 #include "kernels/loops.h"
-#include "kernels/vector_trig.h"
+#include "kernels/vector_math.h"
 
 // e^(-2 pi i k / n), rounded once. Quarter turns are taken off first, so they are exact.
 static DF_NO_INLINE void write_root(float *re, float *im, int64_t k, int64_t n) {

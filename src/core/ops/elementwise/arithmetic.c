@@ -143,8 +143,9 @@ static df_value pow_slope_in_exponent(df_builder *b, df_value x, df_value z) {
   return df_mul(b, z, df_apply(b, "Log", df_where(b, has_log, x, df_scalar_like(b, x, 1))));
 }
 
+DF_FORMULA(pow_scalar, DF_BINARY, DF_EACH_FLOAT, lanes_math(pow_scalar, x, y));
 DF_FORMULA_WITH_COMPLEX(pow, DF_BINARY, DF_EACH_SIGNED, lanes_pow(x, y), c64x2_pow(x, y),
-                        .rule = DF_NATURAL_EXPONENT);
+                        .rule = DF_NATURAL_EXPONENT, .if_scalar = &pow_scalar_formula);
 DF_BINARY_GRAD(pow, df_chain(b, upstream, pow_slope_in_base(b, x, y)),
                df_chain(b, upstream, pow_slope_in_exponent(b, x, z)))
 const df_op df_op_pow = {

@@ -48,8 +48,8 @@ static void run_with_attr(const df_variant *variant, const df_kernel *k) {
 }
 
 df_status df_elementwise_kernel(df_kernel *k) {
-  const df_elementwise *op = df_elementwise_of(k->op, k->attrs);
   df_tensor *last = k->in[k->input_count - 1];
+  const df_elementwise *op = df_elementwise_on(k->op, k->attrs, &last->spec);
   df_tensor *out = k->out[0];
   if (op->rule != DF_ANY_INTEGER && out->size > 0 && !df_dtype_in(last->spec.dtype, DF_INEXACT)) {
     DF_TRY(check_integers(op->rule, last));

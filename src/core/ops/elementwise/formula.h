@@ -13,8 +13,8 @@
 // 64 bits among two elements and of 32 among four.
 typedef i32x4 df_lanes;
 
-// A pure function, which ignores the operands that the op does not have. Only those on float64 and
-// complex64 call anything, and none traps.
+// A pure function, which ignores the operands that the op does not have. Only a few
+// call anything, and none traps.
 typedef df_lanes df_formula(df_lanes first, df_lanes second, df_lanes third);
 
 // An op on one choice of dtypes.
@@ -37,6 +37,8 @@ typedef struct df_elementwise {
   df_integer_rule rule;
   // The first attribute, rounded to float32 as TensorFlow holds it, is one more scalar operand.
   bool attr_is_operand;
+  // If set, it takes the place of this where the last operand is a scalar of floats.
+  const struct df_elementwise *if_scalar;
   // If set, the attributes choose among sets of variants, and `variants` is NULL.
   const struct df_elementwise *(*choose)(const df_attr *attrs);
 } df_elementwise;
@@ -44,6 +46,14 @@ typedef struct df_elementwise {
 // What an elementwise op computes, given its attributes.
 static inline const df_elementwise *df_elementwise_of(const df_op *op, const df_attr *attrs) {
   return op->elementwise->choose ? op->elementwise->choose(attrs) : op->elementwise;
+}
+
+// The same for a node whose last input has the spec `last`.
+static inline const df_elementwise *df_elementwise_on(const df_op *op, const df_attr *attrs,
+                                                      const df_spec *last) {
+  const df_elementwise *usual = df_elementwise_of(op, attrs);
+  bool is_special = usual->if_scalar && last->rank == 0 && df_dtype_in(last->dtype, DF_FLOATS);
+  return is_special ? usual->if_scalar : usual;
 }
 
 // The variant for the dtypes of an op's last input and of its output. There is one for whatever the

@@ -176,7 +176,9 @@ DF_INLINE f32x4 f32x4_nextafter(f32x4 x, f32x4 y) {
   for (int i = 0; i < 4; i++) x[i] = nextafterf(x[i], y[i]);
   return x;
 }
-DF_FROM_LIBM2(nextafter)
+DF_INLINE f64x2 f64x2_nextafter(f64x2 x, f64x2 y) {
+  return (f64x2){nextafter(x[0], y[0]), nextafter(x[1], y[1])};
+}
 
 DF_FORMULA(next_after, DF_BINARY, DF_EACH_FLOAT, lanes_math(nextafter, x, y));
 DF_BINARY_GRAD(next_after, upstream, DF_NO_VALUE)
