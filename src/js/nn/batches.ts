@@ -105,7 +105,7 @@ export function batchesOfRows(
       const all = order().view<Int32Array>();
       for (let start = 0; start < count; start += batchSize) {
         const indices = all.subarray(start, start + batchSize);
-        yield [indices, indices.length];
+        yield [df.tensor(indices), indices.length];
       }
     },
   };

@@ -1,7 +1,7 @@
 // What `fit` and `evaluate` share: making batches of their data, and running a traced step on each.
 import * as df from "../index.js";
 import { DefunError, type Tensor } from "../index.js";
-import { checkOptions, describe, invalid, periodicYield } from "../internal.js";
+import { checkOptions, describe, invalid, isPromise, periodicYield } from "../internal.js";
 import {
   type Batched,
   type Batches,
@@ -159,8 +159,10 @@ export class Passes<Name extends string> {
         const loss = (await traced.runAsync([batch as never])).item();
         examples += size;
         total += loss * size;
-        await afterStep?.(loss, ++steps, batches.count);
-        await this.#yieldIfDue();
+        const reported = afterStep?.(loss, ++steps, batches.count);
+        if (isPromise(reported)) await reported;
+        const yielding = this.#yieldIfDue();
+        if (yielding) await yielding;
       }
       if (examples > 0) return this.objective.scores(total / examples);
       throw invalid(`${this.#label}: a dataset has no batches`);
