@@ -25,6 +25,10 @@ const WITHOUT_CORE = /^(generated|autograph)\/\w+\.js$/;
 // For the main entry only: the others have comments that tell bundlers to leave an import alone.
 const COMPACT = { minifyWhitespace: true, minifySyntax: true };
 
+// Packages that go into the bundle that uses them. Papa Parse is no ES module, so a page without a
+// bundler could not import it; this build of it asks for nothing of Node's.
+const EMBEDDED = { papaparse: "./node_modules/papaparse/papaparse.min.js" };
+
 /** The bundles, as paths below both src/js and dist. */
 function bundleNames() {
   const entries = Object.values(readJson("package.json").exports).flatMap((target) =>
@@ -90,6 +94,9 @@ async function bundle(name, homes, release) {
       platform: "neutral",
       target: "es2022",
       packages: "external",
+      alias: EMBEDDED,
+      // Or it would give itself to a page's AMD loader.
+      define: { define: "undefined" },
       plugins: [linkBundles(name, homes)],
       ...(WITHOUT_CORE.test(name)
         ? {}

@@ -117,7 +117,7 @@ export { isTrainable } from "./transforms/grad/arguments.js";
 // Random state and vocabularies.
 export { nextSeed, randomState } from "./ops/random/state.js";
 export { usualDefault } from "./ops/text/table.js";
-export { LINE_NUMBER, WHOLE_LINE, readVocabulary } from "./ops/text/vocabulary.js";
+export { LINE_NUMBER, WHOLE_LINE, readFile, readVocabulary } from "./ops/text/vocabulary.js";
 
 // Devices, replicas and threads.
 export { deviceNumber, existingDevice, existingDevices } from "./dispatch/devices.js";

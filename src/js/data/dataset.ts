@@ -32,6 +32,9 @@ import {
   unflatten,
   unproxied,
 } from "../internal.js";
+import { type CsvOptions, readCsv } from "./csv/read.js";
+import type { CsvSource } from "./csv/source.js";
+import { type ExamplesOptions, type TableExamples, toExamples } from "./examples.js";
 import {
   type Factory,
   functionsRecipe,
@@ -123,6 +126,14 @@ export class Dataset<T = Tensor> extends Identified {
   /** An element for each row of a tensor, or of a structure of tensors. */
   static fromTensorSlices<const V>(value: V): Dataset<Element<V>> {
     return new Dataset(slicesRecipe(value));
+  }
+
+  /** An object of scalars for each row of a CSV file, which is read whole and checked before this resolves. */
+  static async fromCsv<Name extends string = string>(
+    source: CsvSource,
+    options: CsvOptions<Name> = {},
+  ): Promise<Dataset<Record<Name, Tensor>>> {
+    return new Dataset(slicesRecipe(await readCsv(source, options)));
   }
 
   /** The values of a sync or async iterable, which `factory` makes anew for each pass. */
@@ -315,6 +326,13 @@ export class Dataset<T = Tensor> extends Identified {
     options?: RunOptions,
   ): Promise<Traced<State>> {
     return reduceAsync(this.#recipe, initial, f, options) as Promise<Traced<State>>;
+  }
+
+  /** All the elements, which are objects of scalars, as the features and the labels that `fit` takes. */
+  toExamples(options: ExamplesOptions & { label: string }): Promise<TableExamples>;
+  toExamples(options?: ExamplesOptions): Promise<Omit<TableExamples, "y">>;
+  toExamples(options: ExamplesOptions = {}): Promise<unknown> {
+    return toExamples(this, options);
   }
 
   /** Starts a pass. In a trace, that is a new one at each run. */

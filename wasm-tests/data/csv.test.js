@@ -1,0 +1,211 @@
+// CSV files as people save them, and the way from their rows to `fit`.
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import fs from "node:fs";
+import http from "node:http";
+import os from "node:os";
+import path from "node:path";
+import { describe, it } from "node:test";
+import { Dataset } from "defun/data";
+import fc from "fast-check";
+
+const columns = { name: "string", "body mass": "float32", age: "int32" };
+const CLEAN = 'name,body mass,age\nZoë,1.5,3\n"Smith, ""Al""",-0.25,40\n';
+const ROWS = [
+  { name: "Zoë", "body mass": 1.5, age: 3 },
+  { name: 'Smith, "Al"', "body mass": -0.25, age: 40 },
+];
+
+const plain = (row) => Object.fromEntries(Object.entries(row).map(([name, x]) => [name, x.item()]));
+const rowsOf = async (source, options) => [...(await Dataset.fromCsv(source, options))].map(plain);
+const read = (text, options) => rowsOf({ text }, options);
+const valuesOf = async (text, options) => (await read(text, options)).flatMap(Object.values);
+
+describe("Dataset.fromCsv", () => {
+  it("gives the same rows for each way of saving them", async () => {
+    for (const [text, options] of [
+      [CLEAN],
+      [`\ufeff${CLEAN}`],
+      [new TextEncoder().encode(`\ufeff${CLEAN}`)],
+      [Buffer.from(CLEAN, "latin1"), { encoding: "windows-1252" }],
+      [CLEAN.replaceAll("\n", "\r\n")],
+      [CLEAN.replaceAll("\n", "\r")],
+      [CLEAN.replace("\n", "\r\n").trimEnd()],
+      [`\n${CLEAN.replaceAll("\n", "\n\n,,\n \n")}`],
+      [CLEAN.replaceAll("\n", ",\n")],
+      [CLEAN.replace(/(\d)\n/g, "$1,\n")],
+      ['"name","body mass","age"\n"Zoë","1,5","3"\n"Smith, ""Al""","-0,25","40"'],
+      ['name;body mass;age\nZoë;1,5;3\n"Smith, ""Al""";-0,25;40'],
+      ['name\tbody mass\tage\nZoë\t 1.5 \t3.0\nSmith, "Al"\t-2.5E-01\t+40'],
+      [CLEAN.replace("name,body mass,age", " NAME , Body_Mass,Age ")],
+      ['age,note,body mass,name\n3,"two\nlines",1.5,Zoë\n40,,-.25,"Smith, ""Al"""'],
+      [`"Our patients\n\n${CLEAN}`, { skipLines: 2 }],
+      [CLEAN.replace(/.*\n/, ""), { header: false }],
+    ]) {
+      assert.deepEqual(await read(text, { columns, ...options }), ROWS, String(text));
+    }
+  });
+
+  it("gives back any strings and numbers that were written in quotes", async () => {
+    const word = fc.string({ unit: fc.constantFrom(...'a,;"\t\n é') }).map((text) => `${text}.`);
+    const table = fc.array(fc.tuple(word, fc.double({ noNaN: true, noDefaultInfinity: true })));
+    const property = fc.asyncProperty(
+      table,
+      fc.constantFrom(...",;\t"),
+      async (rows, delimiter) => {
+        const lines = [["s", "n"], ...rows].map((row) =>
+          row.map((cell) => `"${String(cell).replaceAll('"', '""')}"`).join(delimiter),
+        );
+        const options = { columns: { s: "string", n: "float64" }, decimal: "." };
+        const wanted = rows.flatMap(([text, number]) => [text, number + 0]);
+        assert.deepEqual(await valuesOf(lines.join("\r\n"), options), wanted);
+      },
+    );
+    await fc.assert(property, { seed: 1, numRuns: 40 });
+  });
+
+  it("finds the columns and their dtypes, if it is not told them", async () => {
+    const rows = await Dataset.fromCsv({ text: ", size ,kind,\n0,1.5,a,\n1,2,7,\n2,3,b," });
+    assert.equal(String(rows), "Dataset {size: float32[], kind: string[]}");
+    assert.deepEqual(await read("__proto__\n1"), [JSON.parse('{"__proto__": 1}')]);
+  });
+
+  it("reads each dtype exactly, with defaults for what is missing", async () => {
+    const options = {
+      columns: { id: "int64", ok: "bool", level: "uint8", note: "string" },
+      defaults: { id: -1, ok: true, level: 0, note: "" },
+      missing: ["NA"],
+    };
+    const values = await valuesOf(
+      "id,ok,level,note\n9007199254740993,FALSE,255, x\nNA,,NA,",
+      options,
+    );
+    assert.deepEqual(values, [9007199254740993n, false, 255, " x", -1n, true, 0, ""]);
+  });
+
+  it("reads 1,234 and 1.234 only as the file or an option shows them to be meant", async () => {
+    const as = (text, decimal) => valuesOf(text, { columns: { a: "float64" }, decimal });
+    assert.deepEqual(await as("a,b\n1.234,0"), [1.234]);
+    assert.deepEqual(await as("a;b\n1,234;0"), [1.234]);
+    assert.deepEqual(await as("a;b\n1.234;0\n0.5;0"), [1.234, 0.5]);
+    assert.deepEqual(await as("a\tb\n1,234\t0\n0,5\t0"), [1.234, 0.5]);
+    assert.deepEqual(await as("a;b\n1.234;0\n1.234,5;0\n1 000;0", ","), [1234, 1234.5, 1000]);
+    assert.deepEqual(await as('a,b\n"1,234",0\n"1,234,567.5",0', "."), [1234, 1234567.5]);
+    for (const text of [
+      "a;b\n1.234;0",
+      'a,b\n"1,234",0',
+      "a;b\n1.234;0\n0,5;0",
+      "a;b\n1,234;0\n0.5;0",
+    ]) {
+      await assert.rejects(
+        as(text),
+        /line 2, column "a": "1[.,]234" may be a fraction or thousands/,
+      );
+    }
+    await assert.rejects(as("a;b\n1.234,5;0"), /give the decimal mark/);
+    await assert.rejects(as("a;b\n0.5;0", ","), /is not a number/);
+  });
+
+  it("names the line, the column and the cure of what is ambiguous", async () => {
+    const withRow = (row) => `name,body mass,age\r\n\r\n"two\r\nlines",1,2\r\n${row}\r\nlast,1,2`;
+    for (const [text, message, options = { columns }] of [
+      [
+        withRow("a,,2"),
+        /line 5, column "body mass": the cell is empty; .* defaults: \{"body mass"/,
+      ],
+      [
+        withRow('"a\nb",heavy,2'),
+        /line 5, column "body mass": "heavy" is not a number; .* missing/,
+      ],
+      [withRow("a,0x10,2"), /"0x10" is not a number/],
+      [withRow("a,1e39,2"), /"1e39" does not fit float32/],
+      [withRow("a,1,2.5"), /line 5, column "age": "2.5" does not fit int32/],
+      [withRow("a,1,4294967297"), /does not fit int32/],
+      [withRow("a,1,5,2"), /line 5: expected 3 cells .* got 4.* needs double quotes/],
+      [withRow("a,1,5,"), /line 5: expected 3 cells/],
+      [withRow("a,1"), /line 5: expected 3 cells .* got 2/],
+      [withRow('"a,1,2'), /line 5: a cell in quotes does not end/],
+      [`Patients\n\n${CLEAN}`, /line 1: there is no column "name" among "Patients".* skipLines: 2/],
+      [`A\nB\n${CLEAN}`, /line 2: there is no column .* skipLines: 2/, { columns, skipLines: 1 }],
+      [`Patients\n${CLEAN}`, /line 2: expected 1 cells .* give skipLines/, {}],
+      [`Patients,,\n${CLEAN}`, /line 1: column 2 has no name; .* give skipLines/, {}],
+      ["1.5,2,a\n3,4,b", /line 1: .* seem to be values.* header: false/, {}],
+      ["a,b\n1,2\n3,4\n5,?", /line 4, column "b": "\?" is not a number/, {}],
+      ["Name,NAME,body mass,age", /columns 1 and 2 are both called "name"/],
+      [Buffer.from(CLEAN, "latin1"), /cannot be read as utf-8 .* "windows-1252"/],
+      ["\n", /no lines/],
+      [CLEAN, /default for "weight", but the columns are/, { defaults: { weight: 1 } }],
+      [CLEAN, /default of "age" must be one int32/, { columns, defaults: { age: "old" } }],
+      [CLEAN, /dtype of "age" must be one of/, { columns: { age: "number" } }],
+      [CLEAN, /unknown option "separator"/, { separator: ";" }],
+    ]) {
+      await assert.rejects(read(text, options), { code: "InvalidArgument", message });
+    }
+  });
+
+  it("reads a path, a File and an address", async (t) => {
+    const folder = fs.mkdtempSync(path.join(os.tmpdir(), "defun-csv-"));
+    const file = path.join(folder, "a.csv");
+    fs.writeFileSync(file, CLEAN);
+    const server = http.createServer(({ url }, response) =>
+      response.writeHead(url === "/a.csv" ? 200 : 404).end(CLEAN),
+    );
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    t.after(() => {
+      server.close().closeAllConnections();
+      fs.rmSync(folder, { recursive: true });
+    });
+    const site = `http://127.0.0.1:${server.address().port}`;
+    for (const source of [{ file }, { file: new Blob([CLEAN]) }, { url: `${site}/a.csv` }]) {
+      assert.deepEqual(await rowsOf(source, { columns }), ROWS);
+    }
+    await assert.rejects(rowsOf({ url: `${site}/b.csv?key=secret` }), {
+      code: "NotFound",
+      message: "Dataset.fromCsv: b.csv: the server answered 404",
+    });
+    await assert.rejects(rowsOf({ file: `${file}x` }), { code: "NotFound" });
+    await assert.rejects(rowsOf({ file: new File(["a\n1\nx"], "b.csv") }), /b\.csv: line 3/);
+    await assert.rejects(rowsOf(file), /must be \{text\}, \{file\} or \{url\}/);
+  });
+});
+
+describe("toExamples", () => {
+  const text = "size,city,kind\n1,Oslo,dog\n2,Bern, cat\n3,Oslo,cat";
+
+  it("stacks numbers and one-hot strings, and numbers the classes", async () => {
+    const rows = await Dataset.fromCsv({ text });
+    const { x, y, ...names } = await rows.toExamples({ label: "kind" });
+    assert.deepEqual(x.toArray(), [
+      [1, 0, 1],
+      [2, 1, 0],
+      [3, 0, 1],
+    ]);
+    assert.equal(String(y), "int32[3] [1, 0, 0]");
+    assert.deepEqual(names, {
+      features: ["size", "city=Bern", "city=Oslo"],
+      classes: ["cat", "dog"],
+      categories: { city: ["Bern", "Oslo"], kind: ["cat", "dog"] },
+    });
+    const regression = await rows.toExamples({ label: "size", features: ["city"] });
+    assert.deepEqual(regression.y.toArray(), [[1], [2], [3]]);
+  });
+
+  it("encodes other rows by the categories of the first", async () => {
+    const { categories } = await (await Dataset.fromCsv({ text })).toExamples({ label: "kind" });
+    const encode = async (row) =>
+      (await Dataset.fromCsv({ text: `size,city\n${row}` })).toExamples({ categories });
+    assert.deepEqual((await encode("5,Oslo")).x.toArray(), [[5, 0, 1]]);
+    await assert.rejects(encode("5,Rome"), /"city" has "Rome", which is not among its categories/);
+  });
+
+  it("keeps the order of many rows, and refuses a column of ids", async () => {
+    const numbers = Array.from({ length: 5000 }, (_, i) => i);
+    const rows = await Dataset.fromCsv({
+      text: `n,id\n${numbers.map((i) => `${i},p${i}`).join("\n")}`,
+    });
+    assert.deepEqual([...(await rows.toExamples({ features: ["n"] })).x.data()], numbers);
+    await assert.rejects(rows.toExamples({ label: "n" }), /"id" has 5000 different strings/);
+    await assert.rejects(rows.toExamples({ label: "N" }), /no column "N" among "n", "id"/);
+    await assert.rejects(rows.batch(2).toExamples(), /before batch/);
+  });
+});
