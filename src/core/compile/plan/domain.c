@@ -1,5 +1,6 @@
 #include "compile/plan/domain.h"
 
+#include "compile/plan/channels.h"
 #include "kernels/loops.h"
 #include "passes/fusible.h"
 
@@ -16,42 +17,52 @@ void df_find_width(df_fusion *fusion) {
   }
 }
 
-// `axis` counts from the end.
-static bool has_axis(const df_fused_operand *operand, int axis) {
-  const df_spec *spec = df_spec_of(operand->value);
-  return -axis <= spec->rank && df_spec_dim(spec, axis) > 1;
-}
-
-// Whether each input treats `axis` as it does the outermost axis of the domain so far.
-static bool can_merge(const df_fusion *fusion, int axis) {
-  int rank = fusion->domain.rank;
-  for (int i = 0; i < fusion->inputs.count && rank > 0; i++) {
-    const df_fused_operand *input = &fusion->inputs.items[i];
-    if (has_axis(input, axis) != (input->axes >> (rank - 1) & 1)) return false;
+// Whether each operand treats an axis of the members as it does the outermost axis of the domain so
+// far. `bit` is that axis among their spans.
+static bool can_merge(const df_fused_operands *operands, uint32_t bit, int rank) {
+  for (int i = 0; i < operands->count; i++) {
+    const df_fused_operand *operand = &operands->items[i];
+    if (((operand->spans & bit) != 0) != (operand->axes >> (rank - 1) & 1)) return false;
   }
-  return rank > 0;
+  return true;
 }
 
-static void add_axis(df_fusion *fusion, int axis) {
-  uint32_t bit = 1U << fusion->domain.rank;
-  for (int i = 0; i < fusion->inputs.count; i++) {
-    if (has_axis(&fusion->inputs.items[i], axis)) fusion->inputs.items[i].axes |= bit;
+static void add_axis(df_fused_operands *operands, uint32_t bit, int rank) {
+  for (int i = 0; i < operands->count; i++) {
+    if (operands->items[i].spans & bit) operands->items[i].axes |= 1U << rank;
   }
-  for (int i = 0; i < fusion->outputs.count; i++) fusion->outputs.items[i].axes |= bit;
-  fusion->domain.dims[fusion->domain.rank++] = 1;
 }
 
+static const df_spec *largest_shape(const df_nodes *members) {
+  const df_spec *largest = df_member_shape(members->items[0]);
+  for (int i = 1; i < members->count; i++) {
+    const df_spec *shape = df_member_shape(members->items[i]);
+    if (df_spec_size(shape) > df_spec_size(largest)) largest = shape;
+  }
+  return largest;
+}
+
+// An output has each axis, but perhaps for the channels, so it never keeps two others apart.
 void df_find_domain(df_fusion *fusion) {
-  const df_spec *shape = df_spec_of(df_result(fusion->members.items[0], 0));
+  const df_spec *shape = largest_shape(&fusion->members);
   df_domain *domain = &fusion->domain;
-  for (int axis = -1; axis >= -shape->rank; axis--) {
-    if (df_spec_dim(shape, axis) == 1) continue;
-    if (!can_merge(fusion, axis)) add_axis(fusion, axis);
-    domain->dims[domain->rank - 1] *= df_spec_dim(shape, axis);
+  uint32_t bit = df_axes_among(shape, shape) + 1;
+  for (int axis = shape->rank; axis-- > 0;) {
+    if (shape->dims[axis] == 1) continue;
+    bit >>= 1;
+    if (domain->rank <= fusion->is_mixed || !can_merge(&fusion->inputs, bit, domain->rank)) {
+      add_axis(&fusion->inputs, bit, domain->rank);
+      add_axis(&fusion->outputs, bit, domain->rank);
+      domain->dims[domain->rank++] = 1;
+    }
+    domain->dims[domain->rank - 1] *= shape->dims[axis];
   }
   df_find_width(fusion);
   domain->size = (int32_t)df_spec_size(shape);
-  domain->grain = domain->rank > 1 ? domain->dims[0] : DF_GRAIN_BYTES / (fusion->is_wide ? 8 : 4);
+  domain->channels = domain->rank > 1 && domain->dims[0] <= DF_MOST_CHANNELS ? domain->dims[0] : 1;
+  int row_axis = domain->channels > 1, in_line = DF_GRAIN_BYTES / (fusion->is_wide ? 8 : 4);
+  domain->grain =
+      domain->channels * (domain->rank > row_axis + 1 ? domain->dims[row_axis] : in_line);
 }
 
 // The input of a reduction as [outer, length, inner]. False unless its axes are adjacent.
@@ -76,16 +87,19 @@ static bool find_axis(const df_node *node, df_axis *axis) {
 // reduced axes are the first, some rows, which give partial results that follow it in the scratch
 // memory.
 int32_t df_fuse_reduction(df_fusion *fusion, df_node *node) {
-  enum { BLOCK = 4096, LARGEST_BLOCK = 8 * BLOCK, LEAST_ROWS = 8 };
-  const df_domain *domain = &fusion->domain;
+  enum { BLOCK = 4096, CACHED_BLOCK = 8 * BLOCK, LEAST_ROWS = 8 };
   df_axis axis;
   if (!node->op->reduction || !find_axis(node, &axis)) return 0;
+  int32_t size = axis.outer * axis.length * axis.inner;
+  int32_t grain = fusion->domain.grain / (fusion->domain.size / size);
+  // A block that the cache cannot hold still saves memory, if there are enough to share out.
+  int32_t largest = df_most(df_least(CACHED_BLOCK, size / 2), size / 16);
   int64_t unit = (int64_t)axis.inner * (axis.outer > 1 ? axis.length : LEAST_ROWS), block = unit;
-  while (block <= LARGEST_BLOCK && block % domain->grain != 0) block += unit;
+  while (block <= largest && block % grain != 0) block += unit;
   if (block < BLOCK) block *= BLOCK / block;
-  if (block > LARGEST_BLOCK || 2 * block > domain->size) return 0;
+  if (block > largest) return 0;
   fusion->consumer = node;
   fusion->axis = axis;
   fusion->block = (int32_t)block;
-  return fusion->block + (axis.outer > 1 ? 0 : (domain->size / fusion->block + 1) * axis.inner);
+  return fusion->block + (axis.outer > 1 ? 0 : (size / fusion->block + 1) * axis.inner);
 }

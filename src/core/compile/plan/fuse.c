@@ -1,12 +1,19 @@
-// Fusible nodes of one size gather in groups. A group stays open, and unscheduled, until a node
-// outside it needs one of its values. An open group never depends on another, so any two can be
-// merged, and closing one cannot make a cycle.
+// Fusible nodes of one size gather in groups, which may mix in nodes that lack their channels. A
+// group stays open, and unscheduled, until a node outside it needs one of its values. An open group
+// never depends on another, so any two can be merged, and closing one cannot make a cycle.
 #include "compile/plan/fuse.h"
 
+#include "compile/plan/channels.h"
 #include "compile/plan/domain.h"
 #include "compile/plan/updates.h"
 #include "graph/order.h"
 #include "passes/fusible.h"
+
+// Of a mixed group: the size of the members that have channels, and how many those are. Otherwise
+// both are zero.
+typedef struct mixture {
+  int32_t size, channels;
+} mixture;
 
 typedef struct state {
   int uses;  // of its outputs; once its group is closed, only those from outside
@@ -16,6 +23,7 @@ typedef struct state {
   df_node *next;    // in that group
   df_node *last;    // for a leader
   int members;      // for a leader
+  mixture mixture;  // for a leader
   df_node *fused;   // the fused node that makes its outputs,
   int output;       // from this output on
 } state;
@@ -74,26 +82,35 @@ static df_status add_operand(df_fused_operands *operands, df_value value) {
   return df_vec_push(operands, (df_fused_operand){.value = value});
 }
 
-static df_status add_operand_once(df_fused_operands *operands, df_value value) {
+// `shape` is that of the member that reads or makes the value.
+static df_status add_operand_once(df_fused_operands *operands, df_value value,
+                                  const df_spec *shape) {
+  uint32_t spans = df_axes_among(df_spec_of(value), shape);
   for (int i = 0; i < operands->count; i++) {
-    if (df_same_value(operands->items[i].value, value)) return DF_OK;
+    if (df_same_value(operands->items[i].value, value) && operands->items[i].spans == spans)
+      return DF_OK;
   }
-  return add_operand(operands, value);
+  return df_vec_push(operands, (df_fused_operand){.value = value, .spans = spans});
+}
+
+static df_status add_whole_operand(df_fused_operands *operands, df_value value) {
+  return add_operand_once(operands, value, df_spec_of(value));
 }
 
 // Makes a group the members of `fusion`, and what they read from outside its inputs.
 static df_status take_members(fuser *f, df_node *leader, df_fusion *fusion) {
   df_value current = DF_NO_VALUE;
+  fusion->is_mixed = state_of(f, leader)->mixture.channels > 0;
   for (df_node *node = leader; node; node = state_of(f, node)->next) {
     DF_TRY(df_vec_push(&fusion->members, node));
-    for (int i = 0; i < df_fusible_operands(node); i++) {
+    for (int i = 0; i < df_member_operands(node); i++) {
       df_value operand = df_input(node, i);
       if (leader_of(f, operand)) {
         state_of(f, operand.node)->uses--;
       } else if (df_is_current_value(operand.node)) {
         current = operand;
       } else if (!df_single_constant(operand)) {
-        DF_TRY(add_operand_once(&fusion->inputs, operand));
+        DF_TRY(add_operand_once(&fusion->inputs, operand, df_member_shape(node)));
       }
     }
   }
@@ -101,15 +118,16 @@ static df_status take_members(fuser *f, df_node *leader, df_fusion *fusion) {
     state_of(f, fusion->members.items[i])->leader = NULL;
   }
   fusion->accumulates = current.node != NULL;
-  return fusion->accumulates ? add_operand(&fusion->inputs, current) : DF_OK;
+  return fusion->accumulates ? add_whole_operand(&fusion->inputs, current) : DF_OK;
 }
 
 // The values that are used outside the group. `first` leads them, unless it is DF_NO_VALUE.
 static df_status list_outputs(const fuser *f, df_fusion *fusion, df_value first) {
-  if (first.node) DF_TRY(add_operand(&fusion->outputs, first));
+  if (first.node) DF_TRY(add_whole_operand(&fusion->outputs, first));
   for (int i = 0; i < fusion->members.count; i++) {
     const df_node *node = fusion->members.items[i];
-    if (state_of(f, node)->uses > 0) DF_TRY(add_operand_once(&fusion->outputs, df_result(node, 0)));
+    if (state_of(f, node)->uses > 0)
+      DF_TRY(add_whole_operand(&fusion->outputs, df_result(node, 0)));
   }
   return DF_OK;
 }
@@ -183,12 +201,14 @@ static df_status fuse_group(fuser *f, df_node *leader, df_node *user, df_fusion 
 
   const df_op *op = &df_fused;
   int32_t scratch = 0;
-  if (assigns) {
+  if (assigns && !fusion->is_mixed) {
     fusion->consumer = user;
     op = &df_fused_assign;
   } else if (user && state_of(f, used.node)->uses == 1 &&
              (scratch = df_fuse_reduction(fusion, user)) > 0) {
     op = &df_fused_reduce;
+  } else if (fusion->is_mixed) {
+    op = &df_fused_mixed;
   } else if (fuse_product(f, fusion)) {
     op = &df_fused_product;
   }
@@ -224,30 +244,63 @@ static void merge(const fuser *f, df_node *leader, df_node *later) {
   }
 }
 
-// Puts a fusible node in one group with those of its operands that it can, and closes the others.
-static df_status join(fuser *f, df_node *node, int operands) {
-  int64_t size = df_spec_size(&node->outputs.items[0].spec);
+static mixture mixture_of(const df_spec *shape) {
+  return (mixture){(int32_t)df_spec_size(shape), df_channels_of(shape)};
+}
+
+// Makes `a` the mixture of both, if there is one.
+static bool blend(mixture *a, mixture b) {
+  if (a->channels == 0) *a = b;
+  return b.channels == 0 || (a->size == b.size && a->channels == b.channels);
+}
+
+// Whether the open group of an operand can take in `node`. If so, `mixed` is what it would become.
+static bool can_join(const fuser *f, const df_node *node, df_value operand, mixture *mixed) {
+  const df_node *leader = leader_of(f, operand);
+  if (!leader) return false;
+  const df_spec *shape = df_member_shape(node);
+  *mixed = state_of(f, leader)->mixture;
+  // An update must stay with its assignment, which no mixed group takes.
+  if (df_is_current_value(df_input(node, 0).node) && mixed->channels > 0) return false;
+  if (df_spec_size(df_spec_of(operand)) == df_spec_size(shape)) return true;
+  return df_lacks_only_channels(df_spec_of(operand), shape) && blend(mixed, mixture_of(shape));
+}
+
+// Puts a node in one group with those of its operands that it can, and closes the others. Those
+// that cannot take it in at all are closed first, since one group can hold several of its operands.
+static df_status join(fuser *f, df_node *node) {
   df_node *leader = NULL;
-  for (int i = 0; i < operands; i++) {
-    df_value *operand = &node->inputs.items[i];
-    df_node *other = leader_of(f, *operand);
-    if (df_single_constant(*operand) || df_is_current_value(operand->node)) continue;
-    if (other && other == leader) continue;
-    int members = leader ? state_of(f, leader)->members : 0;
-    if (!other || df_spec_size(df_spec_of(*operand)) != size ||
-        members + state_of(f, other)->members >= DF_MOST_FUSED) {
-      DF_TRY(materialise(f, operand));
-    } else if (leader) {
-      merge(f, leader, other);
-    } else {
-      leader = other;
+  mixture mixed = node->op->reduction ? mixture_of(df_member_shape(node)) : (mixture){0}, theirs;
+  for (int merging = 0; merging < 2; merging++) {
+    for (int i = 0; i < df_member_operands(node); i++) {
+      df_value *operand = &node->inputs.items[i];
+      df_node *other = leader_of(f, *operand);
+      if (df_single_constant(*operand) || df_is_current_value(operand->node)) continue;
+      if (other && other == leader) continue;
+      int members = leader ? state_of(f, leader)->members : 0;
+      if (!can_join(f, node, *operand, &theirs) ||
+          members + state_of(f, other)->members >= DF_MOST_FUSED || !blend(&theirs, mixed)) {
+        DF_TRY(materialise(f, operand));
+      } else if (merging) {
+        if (leader) merge(f, leader, other);
+        leader = leader ? leader : other;
+        mixed = theirs;
+      }
     }
   }
   state *s = state_of(f, node);
   s->leader = s->last = node;
   s->members = 1;
   if (leader) merge(f, leader, node);
+  state_of(f, s->leader)->mixture = mixed;
   return DF_OK;
+}
+
+// A view costs nothing by itself, so it is a member only to keep a mixed group together.
+static bool is_member(const fuser *f, const df_node *node) {
+  if (df_fusible_operands(node) > 0 || df_reduces_channels(node)) return true;
+  const df_node *leader = df_keeps_axes(node) ? leader_of(f, df_input(node, 0)) : NULL;
+  return leader && state_of(f, leader)->mixture.channels > 0;
 }
 
 static bool keeps_its_specs(const df_graph *body) {
@@ -296,8 +349,7 @@ static df_status fuse_loop(fuser *f, df_node *loop) {
 }
 
 static df_status visit(fuser *f, df_node *node) {
-  int operands = df_fusible_operands(node);
-  if (operands > 0) return join(f, node, operands);
+  if (is_member(f, node)) return join(f, node);
   if (df_is_placeholder(node) || df_is_current_value(node)) return DF_OK;
   // A constant is scheduled only if a node needs it as a tensor.
   if (df_node_kind(node) == DF_OP_CONSTANT) return DF_OK;

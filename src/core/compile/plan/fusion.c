@@ -32,6 +32,7 @@ static df_status run_code(df_kernel *k) {
 
 const df_op df_fused = {
     .name = "Fused", .attrs = attrs, .storage = DF_OUTPUTS_IN_PLACE, .kernel = run_code};
+const df_op df_fused_mixed = {.name = "Fused", .attrs = attrs, .kernel = run_code};
 const df_op df_fused_assign = {.name = "FusedAssign",
                                .attrs = attrs,
                                .effects = DF_WRITES,

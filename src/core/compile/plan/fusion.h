@@ -16,13 +16,15 @@ enum {
   DF_GRAIN_BYTES = 64,
 };
 
-// The positions that an elementwise fusion computes, in row-major order. Adjacent axes that each
+// The elements that an elementwise fusion computes, in row-major order. Adjacent axes that each
 // operand treats alike are merged, and axes of size 1 are left out; so without broadcasting the
-// rank is at most 1, and the domain is called flat.
+// rank is at most 1. A row lies along the first axis after the channels, and a domain of one row is
+// called flat.
 typedef struct df_domain {
   int32_t size;
   int rank;
   int32_t dims[DF_MAX_RANK];  // the innermost first
+  int channels;               // dims[0] if that axis is short, as channels.h says; else 1
   // The work may be divided at any multiple of this: a row, unless the domain is flat.
   int32_t grain;
 } df_domain;
@@ -32,6 +34,7 @@ typedef struct df_fused_operand {
   df_value value;  // as the members know it
   // Bit i is set if the tensor has axis i of the domain, and clear if it is broadcast along that.
   uint32_t axes;
+  uint32_t spans;  // the same before axes are merged, as df_axes_among gives it
 } df_fused_operand;
 typedef DF_VEC(df_fused_operand) df_fused_operands;
 
@@ -41,7 +44,8 @@ typedef struct df_fusion {
   // member, or a constant: of one element, or in a loop of a few.
   df_nodes members;
   df_fused_operands inputs, outputs;
-  bool is_wide;  // some value has 64 bits
+  bool is_wide;   // some value has 64 bits
+  bool is_mixed;  // some members have channels, and others one element for each position
   df_domain domain;
 
   // Nodes that the fused node stands for besides; see the ops. Either may be NULL.
@@ -60,8 +64,11 @@ typedef struct df_fusion {
 } df_fusion;
 
 // Elementwise nodes of one size. The node has the inputs and outputs of its fusion, and any output
-// may lie where an input of its spec does. The next three differ from it as they say.
+// may lie where an input of its spec does. The next four differ from it as they say.
 extern const df_op df_fused;
+// The fusion is mixed. An input of an output's spec may then be read along other axes, so no output
+// lies where an input does.
+extern const df_op df_fused_mixed;
 // The consumer assigns output 0 to a variable, whose handle is the node's last input.
 extern const df_op df_fused_assign;
 // The consumer reduces output 0, which is never stored whole. The node's output 0 is the result of

@@ -10,6 +10,7 @@ static const struct {
   df_status (*launch)(df_kernel *k);
 } lowerings[] = {
     {&df_fused, df_emit_elementwise, df_launch_elementwise},
+    {&df_fused_mixed, df_emit_elementwise, df_launch_elementwise},
     {&df_fused_assign, df_emit_elementwise, df_launch_assign},
     {&df_fused_reduce, df_emit_elementwise, df_launch_reduce},
     {&df_fused_product, df_emit_elementwise, df_launch_product},

@@ -5,6 +5,7 @@
 #include "compile/wasm/inline.h"
 #include "kernels/loops.h"
 #include "ops/elementwise/formula.h"
+#include "ops/named.h"
 #include "passes/fusible.h"
 
 // In a module beyond this size, the engine would spend more on compiling than inlining saves.
@@ -167,5 +168,21 @@ void df_emit_node(df_emitter *e, const df_node *node, int count) {
       df_emit_get(&e->code, df_emitter_local(e, df_input(node, 0), vector));
     }
     df_emit_set(&e->code, first + vector);
+  }
+}
+
+void df_emit_combination(df_code *code, const df_op *combine, df_dtype dtype, int x, int y) {
+  if (combine == &df_op_add_v2 || !df_dtype_in(dtype, DF_FLOATS)) {
+    df_formula *formula = df_variant_for(combine->elementwise, dtype, dtype)->formula;
+    df_inline_formula(code, (df_function)formula, (int[]){x, y, y});
+    return;
+  }
+  // Unlike the elementwise ops, a reduction tells -0 from 0.
+  df_emit_get(code, x);
+  df_emit_get(code, y);
+  if (combine == &df_op_maximum) {
+    df_emit_simd(code, dtype == DF_FLOAT32 ? SIMD_F32X4_MAX : SIMD_F64X2_MAX);
+  } else {
+    df_emit_simd(code, dtype == DF_FLOAT32 ? SIMD_F32X4_MIN : SIMD_F64X2_MIN);
   }
 }

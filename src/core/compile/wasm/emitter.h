@@ -39,5 +39,8 @@ int df_emit_pointer(df_emitter *e, int index);
 
 // Computes `count` elements of a fusible node, into new locals.
 void df_emit_node(df_emitter *e, const df_node *node, int count);
+// Combines the vectors in two locals as kernels/reducers.c does, and leaves the result on the
+// stack.
+void df_emit_combination(df_code *code, const df_op *combine, df_dtype dtype, int x, int y);
 
 #endif

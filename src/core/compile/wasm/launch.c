@@ -143,16 +143,17 @@ static void reduce_part(void *context, int part, int parts) {
   const df_fusion *fusion = k->attrs[0].object;
   df_axis axis = fusion->axis;
   int width = r->reducer->size, block = fusion->block;
+  // The domain may have channels that the reduced value lacks.
+  int32_t size = axis.outer * axis.length * axis.inner, scale = fusion->domain.size / size;
   void *pointers[DF_MOST_FUSED_OPERANDS];
   point_at(pointers, k->in, k->input_count);
   point_at(pointers + k->input_count, k->out, k->output_count);
   char *scratch = r->blocks + part * block * width;
-  int32_t end = df_part_start(fusion->domain.size, block, part + 1, parts);
-  for (int32_t begin = df_part_start(fusion->domain.size, block, part, parts); begin < end;
-       begin += block) {
+  int32_t end = df_part_start(size, block, part + 1, parts);
+  for (int32_t begin = df_part_start(size, block, part, parts); begin < end; begin += block) {
     int32_t count = df_least(block, end - begin);
     pointers[k->input_count] = scratch - begin * width;
-    routine_of(fusion)(pointers, begin, begin + count);
+    routine_of(fusion)(pointers, begin * scale, (begin + count) * scale);
     df_axis piece = {1, axis.outer > 1 ? axis.length : count / axis.inner, axis.inner};
     piece.outer = count / (piece.length * piece.inner);
     int at = axis.outer > 1 ? begin / axis.length : begin / block * axis.inner;
@@ -171,7 +172,7 @@ df_status df_launch_reduce(df_kernel *k) {
   if (!r.blocks) return df_error_code();
   df_parallel_for(parts, reduce_part, &r);
   if (parts > 1) df_free(r.blocks);
-  axis.length = (fusion->domain.size - 1) / fusion->block + 1;
+  axis.length = (axis.length * axis.inner - 1) / fusion->block + 1;
   if (axis.outer == 1) df_reduce_axis(reducer, k->out[0]->data, r.results, axis);
   return DF_OK;
 }

@@ -1,8 +1,6 @@
 // The routine of a fused loop: a While on tiny values, whose state stays in locals.
 #include "compile/wasm/emitter.h"
-#include "compile/wasm/inline.h"
 #include "compile/wasm/routines.h"
-#include "ops/elementwise/formula.h"
 #include "ops/named.h"
 #include "passes/fusible.h"
 
@@ -47,24 +45,6 @@ static void emit_moves(df_emitter *e, const df_node *node, int output, const df_
   }
 }
 
-// Combines the vectors in two locals as kernels/reducers.c does, and leaves the result on the
-// stack.
-static void emit_combination(df_code *code, const df_op *combine, df_dtype dtype, int x, int y) {
-  if (combine == &df_op_add_v2 || !df_dtype_in(dtype, DF_FLOATS)) {
-    df_formula *formula = df_variant_for(combine->elementwise, dtype, dtype)->formula;
-    df_inline_formula(code, (df_function)formula, (int[]){x, y, y});
-    return;
-  }
-  // Unlike the elementwise ops, a reduction tells -0 from 0.
-  df_emit_get(code, x);
-  df_emit_get(code, y);
-  if (combine == &df_op_maximum) {
-    df_emit_simd(code, dtype == DF_FLOAT32 ? SIMD_F32X4_MAX : SIMD_F64X2_MAX);
-  } else {
-    df_emit_simd(code, dtype == DF_FLOAT32 ? SIMD_F32X4_MIN : SIMD_F64X2_MIN);
-  }
-}
-
 static void emit_reduction(df_emitter *e, const df_node *node, const df_op *combine) {
   df_value from = df_input(node, 0);
   df_dtype dtype = df_spec_of(from)->dtype;
@@ -76,7 +56,7 @@ static void emit_reduction(df_emitter *e, const df_node *node, const df_op *comb
     df_emit_set(&e->code, i == 0 ? total : next);
     if (i == 0 && combine != &df_op_add_v2) continue;
     // A sum starts from +0, which is also the sum of negative zeros.
-    emit_combination(&e->code, combine, dtype, total, i == 0 ? df_code_zero(&e->code) : next);
+    df_emit_combination(&e->code, combine, dtype, total, i == 0 ? df_code_zero(&e->code) : next);
     df_emit_set(&e->code, total);
   }
 }
