@@ -21,7 +21,9 @@ function tracedParameters(text, declarations) {
   const ofOps = Object.entries(declarations).flatMap(([name, declared]) =>
     OP_DECLARATIONS.test(name) ? (declared.match(DECLARED_PARAMETER) ?? []) : [],
   );
-  return [...new Set([...ofOps, ...(text.match(REST_PARAMETER) ?? [])])];
+  const names = new Set([...ofOps, ...(text.match(REST_PARAMETER) ?? [])]);
+  // Bundling has numbered those that hide another name.
+  return [...new Set(text.match(/\w+/g))].filter((name) => names.has(name) || names.has(name.replace(/\d+$/, "")));
 }
 
 /**

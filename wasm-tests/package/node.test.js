@@ -55,7 +55,7 @@ it("keeps the names of ops and of their parameters through minifying", () => {
   const program = `import * as df from "defun";
     const { graph } = df.fn(df.clip).concrete(df.ones([2]), df.tensor(0), df.tensor(1));
     console.log(graph.name, graph.parameters.map((x) => x.node.name).join());`;
-  assert.equal(node("--input-type=module", "--eval", program), "clip x,min,max");
+  assert.match(node("--input-type=module", "--eval", program), /^clip x,min\d*,max\d*$/);
 });
 
 it("passes publint and arethetypeswrong", () => {

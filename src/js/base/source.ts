@@ -42,6 +42,12 @@ function isOwn(location: Location): boolean {
 const MOST_REMEMBERED = 4096;
 const sources = new Map<string, string>();
 
+function remember<T>(map: Map<string, T>, key: string, value: T): T {
+  if (map.size === MOST_REMEMBERED) map.clear();
+  map.set(key, value);
+  return value;
+}
+
 /** "" for a frame that is not the user's. */
 function sourceOf(frame: string): string {
   let source = sources.get(frame);
@@ -56,14 +62,10 @@ function sourceOf(frame: string): string {
         .pop();
       source = `${name}:${location.line}:${location.column}`;
     }
-    if (sources.size === MOST_REMEMBERED) sources.clear();
-    sources.set(frame, source);
+    remember(sources, frame, source);
   }
   return source;
 }
-
-// Each frame costs time, so a few are tried before many.
-const DEPTHS = [8, 16, 64];
 
 const firstSource = (frames: readonly string[]): string => {
   for (const frame of frames) {
@@ -89,17 +91,64 @@ export function withSource<T>(source: string, callback: () => T): T {
   }
 }
 
+/** What V8 gives `Error.prepareStackTrace` for each frame. */
+interface CallSite {
+  getFileName(): string | null | undefined;
+  getLineNumber(): number | null;
+  getColumnNumber(): number | null;
+}
+
+const FORMATTER = "prepareStackTrace";
+const unformatted = (_: Error, sites: CallSite[]) => sites;
+const blank = new Error();
+/** The source of each line and column, by file. */
+const places = new Map<string, Map<string, string>>();
+
+// Writing a frame as text costs more than all else that tracing does for an op, so each place is
+// written once: by the program's own formatter if it has one, which may apply source maps.
+function sourceOfSite(site: CallSite): string {
+  const file = site.getFileName();
+  const place = file ? `${site.getLineNumber()}:${site.getColumnNumber()}` : "";
+  const known = file ? places.get(file) : undefined;
+  let source = known?.get(place);
+  if (source === undefined) {
+    const text = Reflect.get(Error, FORMATTER)?.call(Error, blank, [site]) ?? `    at ${site}`;
+    source = firstSource(String(text).split("\n"));
+    if (file) remember(known ?? remember(places, file, new Map()), place, source);
+  }
+  return source;
+}
+
+/** The innermost frames: call sites, where the engine has them. */
+function capture(depth: number): readonly (CallSite | string)[] {
+  const usualDepth = setStackDepth(depth);
+  const usualFormatter = Reflect.get(Error, FORMATTER);
+  try {
+    Reflect.set(Error, FORMATTER, unformatted);
+    const error = new Error();
+    return Array.isArray(error.stack) ? error.stack : framesOf(error);
+  } finally {
+    Reflect.set(Error, FORMATTER, usualFormatter);
+    setStackDepth(usualDepth);
+  }
+}
+
+const MOST_FRAMES = 64;
+// Each frame costs time, and the user's tends to be about as deep as it was the last time.
+let likelyDepth = 9;
+
 /** Such as "model.js:12:15": the innermost line that is not defun's. "" if there is none. */
 export function userLine(): string {
   if (standIn) return standIn;
-  for (const depth of DEPTHS) {
-    const usual = setStackDepth(depth);
-    const error = new Error();
-    setStackDepth(usual);
-    const source = lineOf(error);
-    if (source) return source;
+  for (let depth = likelyDepth; ; depth *= 2) {
+    for (const [i, frame] of capture(depth).entries()) {
+      const source = typeof frame === "string" ? sourceOf(frame) : sourceOfSite(frame);
+      if (!source) continue;
+      likelyDepth = Math.max(i + 1, likelyDepth - 1);
+      return source;
+    }
+    if (depth >= MOST_FRAMES) return "";
   }
-  return "";
 }
 
 /**

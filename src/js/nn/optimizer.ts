@@ -19,6 +19,8 @@ import {
   shapesAgree,
   toTensor,
   unflatten,
+  userLine,
+  withSource,
 } from "../internal.js";
 import { fix, nonNegative, positive } from "./settings.js";
 
@@ -229,19 +231,24 @@ export abstract class Optimizer extends Identified {
   }
 
   #step(updates: readonly Update[]): Tensor {
-    this.#clip(updates);
     if (this.#schedule) {
       this.learningRate.assign(
         scheduled(this.#label, this.#schedule, this.iterations.cast("float32")),
       );
     }
+    // Finding the user's line once spares a search for each op of each variable.
+    withSource(scope ? userLine() : "", () => this.#descend(updates));
+    return this.iterations.assignAdd(1);
+  }
+
+  #descend(updates: readonly Update[]): void {
+    this.#clip(updates);
     for (const dtype of new Set(updates.map(({ variable }) => variable.dtype))) {
       const rate = this.learningRate.cast(dtype);
       const rule = this.rule(rate);
       for (const update of updates)
         if (update.variable.dtype === dtype) this.#update(update, rate, rule);
     }
-    return this.iterations.assignAdd(1);
   }
 
   /**
