@@ -77,6 +77,9 @@ const OPERANDS = new Map([
 
 const DATA = state("data", (_, self) => self);
 
+// An engine moves to optimised code only between calls.
+const CHUNK = 1 << 14;
+
 const CODE_SECTION = 10;
 
 /**
@@ -151,6 +154,7 @@ export async function embed(bytes) {
   const textAt = statesAt + states.length;
   let bytesAt = textAt;
   const cursors = parts.map(({ text }) => (bytesAt += text.length) - text.length);
+  const dataAt = bytesAt + end;
   const bytesEnd = bytesAt + bytes.length;
 
   return `export function wasmBytes(): Uint8Array<ArrayBuffer> {
@@ -161,7 +165,9 @@ export async function embed(bytes) {
   new TextEncoder().encodeInto("${parts.map(({ text }) => text).join("")}", heap.subarray(${textAt}));
   const module = new WebAssembly.Module(new Uint8Array([${await unpacker()}]));
   const unpack = new WebAssembly.Instance(module, { js: { memory } }).exports.unpack as CallableFunction;
-  unpack(${[tablesAt, statesAt, bytesAt, bytesAt + end, bytesEnd, DATA]});
+  for (let to = ${bytesAt}, state = ${INSTRUCTION}; to < ${dataAt}; to += ${CHUNK})
+    state = unpack(${[tablesAt, statesAt]}, to, Math.min(to + ${CHUNK}, ${dataAt}), state);
+  unpack(${[tablesAt, statesAt, dataAt, bytesEnd, DATA]});
   return heap.slice(${bytesAt}, ${bytesEnd});
 }
 `;

@@ -2,16 +2,14 @@
 ;; its time waiting for the optimiser.
 (module
   (import "js" "memory" (memory 1))
-  ;; Each parameter is an address. From 0 on there is a cursor into the text for each stream, and
+  ;; The first four parameters are addresses. From 0 on there is a cursor into the text for each stream, and
   ;; `tables` has 384 entries for each. A row of `states` has a stream, and then the next state for
-  ;; each byte. From `dataAt` on, the state is `dataState`.
+  ;; each byte. It fills from `to` up to `end`, starting in `state`, and gives the state after that.
   (func (export "unpack")
-    (param $tables i32) (param $states i32) (param $to i32) (param $dataAt i32) (param $end i32)
-    (param $dataState i32)
-    (local $state i32) (local $row i32) (local $stream i32) (local $at i32) (local $code i32)
+    (param $tables i32) (param $states i32) (param $to i32) (param $end i32) (param $state i32)
+    (result i32)
+    (local $row i32) (local $stream i32) (local $at i32) (local $code i32)
     (loop $each
-      (local.set $state
-        (select (local.get $state) (local.get $dataState) (i32.lt_u (local.get $to) (local.get $dataAt))))
       (local.set $row (i32.add (local.get $states) (i32.mul (local.get $state) (i32.const 257))))
       (local.set $stream (i32.load8_u (local.get $row)))
       (local.set $at (i32.load (i32.shl (local.get $stream) (i32.const 2))))
@@ -31,4 +29,5 @@
       (i32.store8 (local.get $to) (local.get $code))
       (local.set $state (i32.load8_u offset=1 (i32.add (local.get $row) (local.get $code))))
       (br_if $each
-        (i32.lt_u (local.tee $to (i32.add (local.get $to) (i32.const 1))) (local.get $end))))))
+        (i32.lt_u (local.tee $to (i32.add (local.get $to) (i32.const 1))) (local.get $end))))
+    (local.get $state)))

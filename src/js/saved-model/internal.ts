@@ -21,7 +21,6 @@ export { baseName, isModelFile, staysInside } from "./format/paths.js";
 export {
   blank,
   decode,
-  encode,
   type Message,
   type Name,
   text,

@@ -3,9 +3,8 @@
 import { base64Decode } from "@bufbuild/protobuf/wire";
 import { isPlainObject } from "../../internal.js";
 import {
-  decode,
+  blank,
   decoding,
-  encode,
   ENUM_VALUES,
   FIELD_NAMES,
   LIMITS,
@@ -54,8 +53,17 @@ function scalarOf(type: string, json: unknown): unknown {
   } else if (isText && type === "int32" && TYPES.has(json)) {
     return TYPES.get(json);
   } else if (isText || typeof json === "number") {
-    if (type === "integer" || type.endsWith("int64")) return BigInt(json);
-    if (json === "NaN" || !Number.isNaN(Number(json))) return Number(json);
+    const number = Number(json);
+    if (type === "float" || type === "double") {
+      const isNumber = json === "NaN" || !Number.isNaN(number);
+      if (isNumber) return type === "float" ? Math.fround(number) : number;
+    } else if (type.endsWith("32")) {
+      if (number === (type === "int32" ? number | 0 : number >>> 0)) return number;
+    } else if (!type.endsWith("int64") && Number.isSafeInteger(number)) {
+      return number;
+    } else if (BigInt(json) === BigInt.asIntN(64, BigInt(json))) {
+      return type === "size" ? number : BigInt(json);
+    }
   }
   throw new Malformed(`${JSON.stringify(json)?.slice(0, 40)} stands for a value of type ${type}`);
 }
@@ -65,26 +73,30 @@ function fromJson(type: string, json: unknown, depth: number): unknown {
   if (depth > LIMITS.nesting) throw new Malformed(`it nests more than ${LIMITS.nesting} deep`);
   if (!isPlainObject(json)) throw new Malformed(`a ${type} is no object`);
   const fields = fieldsOf(type as Name);
-  const message: Record<string, unknown> = {};
-  for (const [written, value] of Object.entries(json)) {
+  const message = blank(type as Name) as Record<string, unknown>;
+  for (const written of Object.keys(json)) {
     const field = fields.get(written);
-    if (value === null || !field) continue;
+    const given = json[written];
+    if (given === null || !field) continue;
     const { key, type: inner, kind } = field;
     const read = (item: unknown) => fromJson(inner, item, depth + 1);
     const isList = kind === "repeated" || kind === "lazy";
-    if (isList ? !Array.isArray(value) : kind === "map" && !isPlainObject(value)) {
+    if (isList ? !Array.isArray(given) : kind === "map" && !isPlainObject(given)) {
       throw new Malformed(`the ${written} of a ${type} is no ${isList ? "array" : "object"}`);
     }
-    if (kind === "map") {
-      message[key] = Object.entries(value as object).map(([name, item]) => [name, read(item)]);
-    } else message[key] = isList ? (value as unknown[]).map(read) : read(value);
+    const value =
+      kind === "map"
+        ? new Map(Object.entries(given as object).map(([name, item]) => [name, read(item)]))
+        : isList
+          ? (given as unknown[]).map(read)
+          : read(given);
+    // A lazy field has only a getter.
+    if (kind === "lazy") Object.defineProperty(message, key, { value, configurable: true });
+    else message[key] = value;
   }
   return message;
 }
 
-/** Throws `Malformed`. By way of the binary form, the message is checked and filled in like any other. */
+/** Throws `Malformed`. */
 export const graphOfJson = (json: unknown): Message<"GraphDef"> =>
-  decode(
-    "GraphDef",
-    decoding(() => encode("GraphDef", fromJson("GraphDef", json, 0) as object)),
-  );
+  decoding(() => fromJson("GraphDef", json, 0)) as Message<"GraphDef">;

@@ -227,7 +227,8 @@ export function encode<N extends Name>(name: N, message: MessageInit<N>): Uint8A
 }
 
 /** A message with nothing set. */
-export const blank = <N extends Name>(name: N): Message<N> => decode(name, new Uint8Array());
+export const blank = <N extends Name>(name: N): Message<N> =>
+  Object.create(layoutOf(name).defaults);
 
 /** The op of each node. Nodes that have not been read yet are left undecoded but for that. */
 export function opsOf(owner: Message<"GraphDef"> | Message<"FunctionDef">): string[] {

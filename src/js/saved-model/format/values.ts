@@ -14,19 +14,25 @@ export interface RawTensor {
   elements: Numbers | Uint8Array[];
 }
 
-function fromFloat16(bits: number): number {
-  const exponent = (bits >> 10) & 31;
-  const fraction = bits & 1023;
-  const special = fraction ? Number.NaN : Number.POSITIVE_INFINITY;
-  const finite = exponent ? (1024 + fraction) * 2 ** (exponent - 25) : fraction * 2 ** -24;
-  return (bits >> 15 ? -1 : 1) * (exponent === 31 ? special : finite);
+/** The value of each float16, by its bits. */
+function tableOfHalves(): Float32Array {
+  const table = new Float32Array(2 ** 16);
+  for (let exponent = 0; exponent < 32; exponent++) {
+    const unit = 2 ** (Math.max(exponent, 1) - 25);
+    const lead = exponent ? 1024 : 0;
+    for (let fraction = 0, at = exponent << 10; fraction < 1024; fraction++, at++) {
+      table[at] = exponent < 31 ? (lead + fraction) * unit : fraction ? Number.NaN : Infinity;
+      table[at + 2 ** 15] = -table[at];
+    }
+  }
+  return table;
 }
 
 let halves: Float32Array | undefined;
 
 /** By a table, since a model has millions of them. */
 function widenHalves(elements: Uint16Array): Float32Array {
-  const table = (halves ??= new Float32Array(2 ** 16).map((_, bits) => fromFloat16(bits)));
+  const table = (halves ??= tableOfHalves());
   const values = new Float32Array(elements.length);
   for (let i = 0; i < values.length; i++) values[i] = table[elements[i]];
   return values;

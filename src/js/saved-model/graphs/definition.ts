@@ -14,11 +14,16 @@ export interface Edge {
 export const isControl = (edge: string): boolean => edge.startsWith("^");
 
 export function parseEdge(edge: string): Edge {
-  const [node, ...rest] = edge.replace(/^\^/, "").split(":");
-  return { node, output: rest.length > 1 ? rest[0] : undefined, index: Number(rest.at(-1) ?? 0) };
+  const node = nameOf(edge);
+  if (!edge.includes(":")) return { node, output: undefined, index: 0 };
+  const parts = edge.split(":");
+  return { node, output: parts.length > 2 ? parts[1] : undefined, index: Number(parts.at(-1)) };
 }
 
-export const nameOf = (edge: string): string => parseEdge(edge).node;
+export function nameOf(edge: string): string {
+  const colon = edge.indexOf(":");
+  return edge.slice(isControl(edge) ? 1 : 0, colon < 0 ? undefined : colon);
+}
 
 export const dataInputs = ({ inputs }: NodeDef): string[] =>
   inputs.filter((edge) => !isControl(edge));
@@ -104,24 +109,34 @@ export function neededNodes({ nodes, parameters, results, targets }: Definition)
   // A node of which one output is fed still runs for the others.
   const output = (edge: string) => `${nameOf(edge)}:${parseEdge(edge).index}`;
   const fed = new Set(parameters.flatMap((edge) => [output(edge), `^${nameOf(edge)}`]));
-  const makers = (edges: readonly string[]) =>
-    edges.flatMap((edge) => {
-      const name = nameOf(edge);
-      const node = fed.has(isControl(edge) ? edge : output(edge)) ? [] : byName.get(name);
-      if (node) return node;
-      throw new Malformed(`it refers to a node ${JSON.stringify(name)} that it lacks`);
-    });
-  const inputsOf = (node: NodeDef) => makers(node.inputs);
-  const needed = new Set(inOrder(makers([...results, ...targets]), inputsOf));
+  const isFed = (edge: string) =>
+    fed.has(`^${nameOf(edge)}`) && (isControl(edge) || fed.has(output(edge)));
+  const maker = (edge: string) => {
+    const node = byName.get(nameOf(edge));
+    if (node) return node;
+    throw new Malformed(`it refers to a node ${JSON.stringify(nameOf(edge))} that it lacks`);
+  };
+  const makers = (edges: readonly string[]) => edges.filter((edge) => !isFed(edge)).map(maker);
+
+  const inputsOf = new Map<NodeDef, NodeDef[]>();
+  const needed = new Set(makers([...results, ...targets]));
+  for (const node of needed) {
+    const inputs = makers(node.inputs);
+    inputsOf.set(node, inputs);
+    for (const input of inputs) needed.add(input);
+  }
   return inOrder(
     nodes.filter((node) => needed.has(node)),
-    inputsOf,
+    (node) => inputsOf.get(node)!,
   );
 }
 
 /** The names of the functions that the attributes of a node refer to. */
-export const calleesOf = (node: NodeDef): string[] =>
-  [...node.attrs]
-    .filter(([name]) => !name.startsWith("_"))
-    .flatMap(([, { func, list }]) => (func ? [func] : (list?.func ?? [])))
-    .map((func) => func.name);
+export function calleesOf(node: NodeDef): string[] {
+  const names: string[] = [];
+  node.attrs.forEach(({ func, list }, key) => {
+    if (key.startsWith("_")) return;
+    for (const { name } of func ? [func] : (list?.func ?? [])) names.push(name);
+  });
+  return names;
+}
