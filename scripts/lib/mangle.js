@@ -23,7 +23,9 @@ function tracedParameters(text, declarations) {
   );
   const names = new Set([...ofOps, ...(text.match(REST_PARAMETER) ?? [])]);
   // Bundling has numbered those that hide another name.
-  return [...new Set(text.match(/\w+/g))].filter((name) => names.has(name) || names.has(name.replace(/\d+$/, "")));
+  return [...new Set(text.match(/\w+/g))].filter(
+    (name) => names.has(name) || names.has(name.replace(/\d+$/, "")),
+  );
 }
 
 /**

@@ -10,13 +10,8 @@ import { load } from "defun/models";
 import { save } from "defun/saved-model";
 import { scratch } from "../support/scratch.js";
 import { python } from "../tensorflow/python.js";
-import { FOLDER, inputsOf, NAMES } from "../pretrained/models.js";
+import { FOLDER, inputsOf, NAMES, toleranceFor } from "../pretrained/models.js";
 import { answersOf } from "../pretrained/reference.js";
-
-/** The largest difference allowed, as a share of the largest element of an output. */
-const TOLERANCE = 1e-3;
-/** A change in the last bit of its input moves its matte by 1e-3, and TensorFlow's is as far from TensorFlow.js's. */
-const ILL_CONDITIONED = { rvm: 3e-3 };
 
 const chosen = NAMES.filter((name) => new RegExp(process.env.ONLY ?? "").test(name));
 const saved = scratch();
@@ -34,10 +29,7 @@ function assertAgrees(name, results, answers) {
       0,
     );
     const share = apart === 0 ? 0 : apart / largest;
-    assert.ok(
-      share <= (ILL_CONDITIONED[name] ?? TOLERANCE),
-      `${key} of ${name} differs by ${share}`,
-    );
+    assert.ok(share <= toleranceFor(name), `${key} of ${name} differs by ${share}`);
     return share;
   });
   return Math.max(...differences);

@@ -11,6 +11,15 @@ export const NAMES = fs
   .filter((file) => file.endsWith(".json"))
   .map((file) => path.basename(file, ".json"));
 
+/** TensorFlow.js's wasm backend lacks a kernel of the first, and for the second disagrees with its cpu backend. */
+export const NOT_ON_WASM = ["facemesh-attention", "handtrack"];
+
+/**
+ * The largest difference allowed, as a share of the largest element of an output. A change in the last
+ * bit of its input moves rvm's matte by 1e-3, and TensorFlow's is as far from TensorFlow.js's.
+ */
+export const toleranceFor = (name) => (name === "rvm" ? 3e-3 : 1e-3);
+
 export const jsonOf = (name) => JSON.parse(fs.readFileSync(path.join(FOLDER, `${name}.json`)));
 
 /** A rendered figure, so that the detectors have something to find. */

@@ -3,17 +3,14 @@ import fs from "node:fs";
 import path from "node:path";
 import v8 from "node:v8";
 import { cached } from "../../scripts/lib/cache.js";
-import { FOLDER, inputsOf, jsonOf } from "./models.js";
-
-/** The wasm backend lacks a kernel of the first, and for the second disagrees with the cpu backend. */
-const ON_CPU = ["facemesh-attention", "handtrack"];
+import { FOLDER, inputsOf, jsonOf, NOT_ON_WASM } from "./models.js";
 
 async function compute(name) {
   const tf = await import("@tensorflow/tfjs-core");
   const { loadGraphModel } = await import("@tensorflow/tfjs-converter");
   await import("@tensorflow/tfjs-backend-cpu");
   await import("@tensorflow/tfjs-backend-wasm");
-  await tf.setBackend(ON_CPU.includes(name) ? "cpu" : "wasm");
+  await tf.setBackend(NOT_ON_WASM.includes(name) ? "cpu" : "wasm");
 
   const json = jsonOf(name);
   const shards = json.weightsManifest.flatMap(({ paths }) => paths);
