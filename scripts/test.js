@@ -6,7 +6,7 @@ import { listFiles } from "./lib/files.js";
 import { Failure, main, runVisibly } from "./lib/run.js";
 import { siteZip } from "./lib/site.js";
 
-// Soaks, sweeps and whole builds, which `npm run test:long` runs so that `npm test` stays short.
+// Soaks, sweeps, whole builds and the slower browser tests, which `npm run test:long` runs so that `npm test` stays short.
 const LONG = [
   "build/miniature",
   "grad/rules",
@@ -14,8 +14,11 @@ const LONG = [
   "package/autograph",
   "package/browsers",
   "package/install",
+  "playground/debugger",
   "playground/examples",
   "playground/firefox",
+  "playground/output",
+  "playground/reruns",
   "robustness/allocations",
   "robustness/soak",
   "saved-model/fuzz",
