@@ -28,6 +28,15 @@ async function multiplyInPage() {
       if (String(actual.toArray()) !== String(expected)) wrong.push([m, transposed]);
     }
   }
+  for (const width of [7, 333]) {
+    const rows = matrix(5, width, 2);
+    const shares = df.softmax(rows).toArray();
+    for (const [i, row] of rows.entries()) {
+      const total = row.reduce((sum, x) => sum + Math.exp(x), 0);
+      const isRight = (x, j) => Math.abs((shares[i][j] * total) / Math.exp(x) - 1) < 1e-6;
+      if (!row.every(isRight)) wrong.push(["softmax", width]);
+    }
+  }
   return { atStart, compiled: modules - atStart, wrong };
 }
 

@@ -187,7 +187,8 @@ static void check_softmax(int rows, int width, bool logarithm) {
 }
 
 TEST(softmax_is_accurate_in_place_at_every_width) {
-  static const int widths[] = {0, 1, 2, 3, 4, 5, 7, 10, 17, 127, 128, 513, 1030};
+  static const int widths[] = {0,  1,  2,  3,   4,   5,   7,   10,  17,
+                               31, 32, 33, 127, 128, 513, 527, 528, 1030};
   for (int logarithm = 0; logarithm < 2; logarithm++) {
     FOR_EACH(width, widths) check_softmax(35, width, logarithm);
     check_softmax(1, 200001, logarithm);

@@ -1,6 +1,7 @@
 // The float32 SIMD functions against libm in double, within the bounds that their headers state.
 #include "kernels/vector_math.h"
 #include "check.h"
+#include "kernels/softmax_exp.h"
 
 // Every STRIDE-th bit pattern is tried. Build with -DSTRIDE=1 to try them all.
 #ifndef STRIDE
@@ -145,8 +146,8 @@ LIKE_LIBM2(atan2, 2.5)
 LIKE_LIBM2(pow, 0.51)
 LIKE_LIBM2(fmod, 0)
 ACCURACY_TEST(sigmoid, sweep_unary, f32x4_sigmoid(x), 1 / (1 + exp(-x)), 3)
-ACCURACY_TEST(exp_nonpositive, sweep_unary, f32x4_exp_nonpositive(-f32x4_abs(x)),
-              exp(-fabs(x)) < FLT_MIN ? 0 : exp(-fabs(x)), 2.5)
+ACCURACY_TEST(softmax_exp, sweep_unary, df_softmax_exp_end(df_softmax_exp_begin(-f32x4_abs(x))),
+              exp(-fabs(x)) < FLT_MIN / sqrt(2) ? 0 : exp(-fabs(x)), 2.5)
 
 TEST(saturating_functions_reach_their_limits_exactly) {
   for (int step = 0; step < 2000; step++) {

@@ -161,7 +161,7 @@ it("transpose takes any permutation", () => {
 });
 
 it("softmax is right for rows of any width", () => {
-  for (const width of [1, 2, 3, 5, 10, 16, 31, 100, 1000]) {
+  for (const width of [1, 2, 3, 5, 10, 16, 31, 32, 33, 100, 519, 1000]) {
     const [x] = sample([7, width]);
     const expected = x.toArray().map((row) => {
       const total = row.reduce((sum, value) => sum + Math.exp(value), 0);
@@ -169,6 +169,26 @@ it("softmax is right for rows of any width", () => {
     });
     assertClose(x.add(1000).logSoftmax(), expected, 1e-6);
     assertClose(x.add(1000).softmax().log(), expected, 1e-6);
+  }
+});
+
+it("softmax keeps a row that is not finite to itself, and gives a hidden element zero", () => {
+  for (const width of [2, 7, 31, 32, 45, 519]) {
+    for (const odd of [NaN, Infinity, -Infinity, -1e9]) {
+      // Every other row has the odd value, each in another place.
+      const rows = Array.from({ length: 75 }, (_, i) =>
+        Array.from({ length: width }, (_, j) => (i % 2 && j === (i * 5) % width ? odd : 3)),
+      );
+      const expected = rows.map((row, i) =>
+        row.map((x) => (i % 2 && !(odd < 0) ? NaN : x === 3 ? 1 / (width - (i % 2)) : 0)),
+      );
+      const actual = df.softmax(rows);
+      assertClose(actual, expected, 1e-6);
+      assert.deepEqual(
+        [...actual.view()].map((x) => x === 0),
+        expected.flat().map((x) => x === 0),
+      );
+    }
   }
 });
 

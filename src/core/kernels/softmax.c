@@ -1,94 +1,156 @@
 #include "kernels/softmax.h"
 
 #include "kernels/arg_extreme.h"
-#include "kernels/vector_math.h"
+#include "kernels/softmax_exp.h"
 
 enum {
   // Exponentials are summed in runs of this length, which bounds the rounding error of long rows.
   RUN = 512,
+  // Those of one step of the loop: each is a long chain, so several must be under way at once.
+  VECTORS = 4,
+  BLOCK = 4 * VECTORS,
+  // Rows below this width lie across the lanes, four at a time.
+  NARROW = 2 * BLOCK,
   // Short rows go through each step in groups, so that one row's latency hides behind the next's.
   GROUP_ROWS = 32,
-  CHAINS = 8,
 };
 
-// Stores exp(x - top) for `count` elements, and gives their sum.
-static DF_NO_INLINE float exponentials(float *out, const float *in, int count, float top) {
-  f32x4 sum = f32x4_splat(0);
-  int j = 0;
-  // An exponential is one long chain of dependent steps, so several must be under way at once.
+typedef struct df_softmax_run {
+  int count;  // from BLOCK to RUN
+  float top;
+  f32x4 sums;
+  df_softmax_exp halves[RUN / 4];
+} df_softmax_run;
+
+// Stores exp(x - top), and sums them. The second block overlaps the first so that the last is
+// whole, and in the first the elements that they share count as zeros.
+static int exponentials(float *out, const float *in, df_softmax_run *run) {
+  int lead = (run->count - 1) % BLOCK + 1;
+  df_softmax_exp *half = run->halves, *end = half + (run->count + BLOCK - lead) / 4;
+  f32x4 top = f32x4_splat(run->top), sums = {0};
   DF_AS_WRITTEN
-  for (; j + 4 * CHAINS <= count; j += 4 * CHAINS) {
-    f32x4 e[CHAINS];
-    DF_EACH(v, CHAINS) e[v] = f32x4_exp_nonpositive(f32x4_load(in + j + 4 * v) - top);
-    DF_EACH(v, CHAINS) f32x4_store(out + j + 4 * v, e[v]);
-    DF_EACH(v, CHAINS - 1) e[0] += e[v + 1];
-    sum += e[0];
+  for (int step = lead; half != end; step = BLOCK) {
+    f32x4 x[VECTORS];
+    DF_EACH(v, VECTORS) x[v] = f32x4_load(in + 4 * v) - top;
+    DF_EACH(v, VECTORS) half[v] = df_softmax_exp_begin(x[v]);
+    DF_ADVANCE(in, step);
+    DF_ADVANCE(half, VECTORS);
+  }
+  half = run->halves;
+  DF_EACH(v, VECTORS) {
+    half[v].scale = (f32x4)((i32x4)half[v].scale & ((i32x4){0, 1, 2, 3} + 4 * v < lead));
   }
   DF_AS_WRITTEN
-  for (; j + 4 <= count; j += 4) {
-    f32x4 e = f32x4_exp_nonpositive(f32x4_load(in + j) - top);
-    f32x4_store(out + j, e);
-    sum += e;
+  for (int step = lead; half != end; step = BLOCK) {
+    f32x4 e[VECTORS];
+    DF_EACH(v, VECTORS) e[v] = df_softmax_exp_end(half[v]);
+    DF_EACH(v, VECTORS) f32x4_store(out + 4 * v, e[v]);
+    sums += (e[0] + e[1]) + (e[2] + e[3]);
+    DF_ADVANCE(out, step);
+    DF_ADVANCE(half, VECTORS);
   }
-  if (j < count) {
-    size_t left = (size_t)(count - j);
-    f32x4 e = f32x4_exp_nonpositive(f32x4_load_partial(in + j, left, top) - top);
-    f32x4_store_partial(out + j, e, left);
-    sum += (f32x4)((i32x4)e & ((i32x4){0, 1, 2, 3} < count - j));
-  }
-  return f32x4_sum_lanes(sum);
+  run->sums = sums;
+  return 0;
 }
+
+df_softmax_kernel *df_softmax_kernels[1] = {exponentials};
 
 // The sum of exp(x - top) over a row. The terms go to `out` unless it is NULL.
 static float sum_exponentials(float *out, const float *in, int width, float top) {
   float unwanted[RUN];
+  df_softmax_run run;
+  run.top = top;
   double total = 0;
-  for (int j = 0; j < width; j += RUN) {
-    total += exponentials(out ? out + j : unwanted, in + j, df_least(RUN, width - j), top);
+  for (int j = 0; j < width; j += run.count) {
+    run.count = width - j < RUN + BLOCK && width - j > RUN ? RUN / 2 : df_least(RUN, width - j);
+    df_softmax_kernels[0](out ? out + j : unwanted, in + j, &run);
+    total += f32x4_sum_lanes(run.sums);
   }
   return (float)total;
 }
 
 static void scale(float *row, int width, float factor) {
-  int j = 0;
+  f32x4 last = f32x4_load(row + width - 4) * factor;
+  float *at = row;
   DF_AS_WRITTEN
-  for (; j + 16 <= width; j += 16) {
-    float *at = row + j;
-    DF_EACH(v, 4) f32x4_store(at + 4 * v, f32x4_load(at + 4 * v) * factor);
+  for (; at + BLOCK <= row + width; at += BLOCK) {
+    DF_EACH(v, VECTORS) f32x4_store(at + 4 * v, f32x4_load(at + 4 * v) * factor);
   }
-  DF_VECTORISED
-  for (; j < width; j++) row[j] *= factor;
+  DF_AS_WRITTEN
+  for (; at + 4 < row + width; at += 4) f32x4_store(at, f32x4_load(at) * factor);
+  f32x4_store(row + width - 4, last);
 }
 
 // The two are subtracted in turn: their sum would round a small `log_total` away.
 static void subtract(float *out, const float *in, int width, float top, float log_total) {
-  int j = 0;
+  f32x4 last = f32x4_load(in + width - 4) - top - log_total;
   DF_AS_WRITTEN
-  for (; j + 4 <= width; j += 4) f32x4_store(out + j, f32x4_load(in + j) - top - log_total);
+  for (int j = 0; j + 4 < width; j += 4) f32x4_store(out + j, f32x4_load(in + j) - top - log_total);
+  f32x4_store(out + width - 4, last);
+}
+
+// For as many rows as fit in one run, four by four. Past the last row, it is repeated.
+static void softmax_narrow(float *out, const float *in, int rows, int width, bool logarithm) {
+  f32x4 shifted[RUN / 4], terms[RUN / 4], *column = shifted;
   DF_AS_WRITTEN
-  for (; j < width; j++) out[j] = in[j] - top - log_total;
+  for (int i = 0; i < rows; i += 4, column += width) {
+    const float *row[4];
+    DF_EACH(r, 4) row[r] = in + df_least(i + r, rows - 1) * width;
+    f32x4 top = f32x4_splat(-INFINITY);
+    DF_AS_WRITTEN
+    for (int j = 0; j < width; j++) {
+      column[j] = (f32x4){row[0][j], row[1][j], row[2][j], row[3][j]};
+      top = f32x4_pmax(top, column[j]);
+    }
+    DF_AS_WRITTEN
+    for (int j = 0; j < width; j++) column[j] -= top;
+  }
+  int count = (int)(column - shifted);
+  DF_AS_WRITTEN
+  for (; count % VECTORS != 0; count++) shifted[count] = f32x4_splat(0);
+  df_softmax_run run;
+  run.count = 4 * count;
+  run.top = 0;
+  df_softmax_kernels[0]((float *)terms, (const float *)shifted, &run);
+  DF_AS_WRITTEN
+  for (int i = 0, at = 0; i < rows; i += 4, at += width) {
+    float *row[4];
+    DF_EACH(r, 4) row[r] = out + df_least(i + r, rows - 1) * width;
+    f32x4 total = {0};
+    DF_AS_WRITTEN
+    for (int j = 0; j < width; j++) total += terms[at + j];
+    f32x4 factor = logarithm ? f32x4_log(total) : 1 / total;
+    DF_AS_WRITTEN
+    for (int j = 0; j < width; j++) {
+      f32x4 y = logarithm ? shifted[at + j] - factor : terms[at + j] * factor;
+      DF_EACH(r, 4) row[r][j] = y[r];
+    }
+  }
+}
+
+static void softmax_wide(float *out, const float *in, int rows, int width, bool logarithm) {
+  float tops[GROUP_ROWS], totals[GROUP_ROWS];
+  // A NaN is skipped here, but reaches the whole row through its total.
+  for (int i = 0; i < rows; i++) tops[i] = df_row_extreme(in + i * width, width, i32x4_splat(0))[0];
+  for (int i = 0; i < rows; i++) {
+    totals[i] =
+        sum_exponentials(logarithm ? NULL : out + i * width, in + i * width, width, tops[i]);
+  }
+  for (int i = 0; i < rows; i++) {
+    if (logarithm) {
+      subtract(out + i * width, in + i * width, width, tops[i],
+               f32x4_log(f32x4_splat(totals[i]))[0]);
+    } else {
+      scale(out + i * width, width, 1 / totals[i]);
+    }
+  }
 }
 
 void df_softmax_f32(float *out, const float *in, int rows, int width, bool logarithm) {
-  int group = width < 128 ? GROUP_ROWS : 1;
+  int group = width < NARROW ? RUN / 4 / width * 4 : width <= 128 ? GROUP_ROWS : 1;
   for (; rows > 0; rows -= group, in += group * width, out += group * width) {
     group = df_least(group, rows);
-    float tops[GROUP_ROWS], totals[GROUP_ROWS];
-    // A NaN is skipped here, but reaches the whole row through its total.
-    for (int i = 0; i < group; i++)
-      tops[i] = df_row_extreme(in + i * width, width, i32x4_splat(0))[0];
-    for (int i = 0; i < group; i++) {
-      totals[i] =
-          sum_exponentials(logarithm ? NULL : out + i * width, in + i * width, width, tops[i]);
-    }
-    for (int i = 0; i < group; i++) {
-      if (logarithm) {
-        subtract(out + i * width, in + i * width, width, tops[i],
-                 f32x4_log(f32x4_splat(totals[i]))[0]);
-      } else {
-        scale(out + i * width, width, 1 / totals[i]);
-      }
-    }
+    (width < NARROW ? softmax_narrow : softmax_wide)(out, in, group, width, logarithm);
   }
 }
 

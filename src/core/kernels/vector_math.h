@@ -39,14 +39,6 @@ DF_INLINE f64x2 f64x2_from_odd_lanes(i32x4 a) {
 #include "kernels/vector_generic.h"  // NOLINT(readability-duplicate-include)
 #undef PICK
 
-// A cheaper e^x for x <= 0, as in softmax. Results below FLT_MIN are zero. 2.5 ULP.
-DF_INLINE f32x4 f32x4_exp_nonpositive(f32x4 x) {
-  f32x4_exp_parts parts = f32x4_exp_split(x);
-  f32x4 r = parts.r;
-  f32x4 e = DF_POLY6(r, 1, 1, 0.499992311f, 0.166671157f, 0.041890271f, 0.00831250753f);
-  return (f32x4)((i32x4)(e * f32x4_power_of_two(parts.n)) & ~(x < -87.33654f));
-}
-
 // A rational function fitted up to 9.02, where tanh rounds to 1. Beyond that it rises above 1, so
 // the last clamp makes saturation exact. 6.5 ULP.
 DF_INLINE f32x4 f32x4_tanh(f32x4 x) {

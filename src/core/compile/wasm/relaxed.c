@@ -3,6 +3,7 @@
 #include "compile/wasm/inline.h"
 #include "kernels/conv/depthwise.h"
 #include "kernels/conv/sparse.h"
+#include "kernels/softmax.h"
 #include "kernels/tile.h"
 
 #define TABLE(kernels) \
@@ -12,7 +13,8 @@
 static const struct {
   void *kernels;
   int count;
-} tables[] = {TABLE(df_strip_kernels), TABLE(df_sparse_kernels), TABLE(df_depthwise_kernels)};
+} tables[] = {TABLE(df_strip_kernels), TABLE(df_sparse_kernels), TABLE(df_depthwise_kernels),
+              TABLE(df_softmax_kernels)};
 
 // NULL past the last.
 static df_function *kernel_at(int index) {
