@@ -75,7 +75,14 @@ export { Node } from "./graph/node.js";
 // Debugging and settings.
 export type { CompiledBuffer, CompiledPlan, CompiledStep } from "./run/compiled.js";
 export type { HostEvent } from "./run/events.js";
-export { profile, type ChromeTrace, type NodeProfile, type Profile } from "./run/profile.js";
+export {
+  profile,
+  type ChromeTrace,
+  type NodeProfile,
+  type Profile,
+  type ProfileOptions,
+  type StepProfile,
+} from "./run/profile.js";
 export type { Step, Steps } from "./run/stepping.js";
 export {
   observe,

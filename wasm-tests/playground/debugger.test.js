@@ -135,6 +135,23 @@ describe("the playground's debugger", needsBrowser, () => {
     assert.match(await visit.output(), /v is 2$/);
   });
 
+  test("Profile lists the compiled steps, with their lines", async (t) => {
+    const visit = await open(t);
+    await visit.run(
+      "const attend = df.fn((x) => {",
+      "  const scores = df.matmul(x, x, { transposeB: true }).mul(0.1);",
+      "  const mixed = scores.softmax().matmul(x);",
+      "  return mixed.add(x).tanh().sum();",
+      "});",
+      "attend(df.ones([4, 64, 16]));",
+    );
+    await visit.button("Profile").click();
+    const row = visit.pane("Compiled steps").getByRole("row", { name: /FusedAttention/ });
+    await row.waitFor();
+    assert.deepEqual(await row.getByRole("button").allTextContents(), ["line 3", "line 4"]);
+    await visit.page.screenshot({ path: "/tmp/att/profile.png" }); // SHOT
+  });
+
   test("counts a call that fails, and steps through it up to its line", async (t) => {
     const visit = await open(t);
     const fault = "  return df.ones([3]).gather(twice);";

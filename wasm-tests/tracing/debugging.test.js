@@ -276,6 +276,41 @@ describe("profile", () => {
     assert.ok(call.ts <= add.ts + 1e-3 && add.ts + add.dur <= call.ts + call.dur + 1e-3);
   });
 
+  test("with compiled, gives the steps and their lines, inside calls and loops", (t) => {
+    // A clock that only the host callback moves: by 2 ms, and once by a second.
+    let [now, calls] = [0, 0];
+    t.mock.method(performance, "now", () => now);
+    const tick = () => void (now += ++calls === 12 ? 1000 : 2);
+    const [inner, first] = [df.fn((x) => x.mul(2)), line()];
+    const [body, second] = [(i, x) => [i.add(1), inner(x.matmul(x)).tanh()], line()];
+    const f = df.fn((x) => {
+      df.host(tick, [], []);
+      return df.whileLoop((i) => i.less(3), body, [int(0), x])[1];
+    });
+    const x = df.ones([20, 20]);
+    const { result, nodes, steps } = df.profile(() => f(x), { compiled: true, repeatFor: 60 });
+    assert.deepEqual([plain(result), nodes], [plain(f(x)), []]);
+    assert.deepEqual([steps[0].op, steps[0].calls, steps[0].selfTime], ["PyFunc", 1, 2]);
+    const fused = steps.find((step) => step.nodes.some(({ op }) => op === "Tanh"));
+    assert.deepEqual([fused.op, fused.calls], ["Fused", 3]);
+    assert.ok([first, second].every((at, i) => fused.sources[i].startsWith(at)));
+    assert.equal(steps.find(({ op }) => op === "While").calls, 1);
+  });
+
+  test("with compiled, can call once or await, and leaves tiering as it was", async () => {
+    const f = df.fn((x) => df.neg(x).exp(), { inputSignature: [df.spec([null])] });
+    let calls = 0;
+    const once = df.profile(() => f([++calls]), { compiled: true, repeatFor: 0 });
+    assert.deepEqual([calls, once.steps.map(({ op }) => op)], [1, ["Fused"]]);
+    const options = { compiled: true, repeatFor: 1e-9 };
+    const awaited = await df.profile(() => f.runAsync([[++calls]]), options);
+    assert.deepEqual([calls, awaited.steps[0].calls], [7, 1]);
+    assert.throws(() => df.profile(() => df.profile(() => {}), options), /cannot be timed at once/);
+    assert.throws(() => df.profile(() => {}, { repeatFor: 5 }), /needs compiled: true/);
+    assert.equal(inTier("auto", () => f(df.ones([3]))).events.length, 0);
+    assert.equal(df.profile(() => f([1])).nodes.length, 2);
+  });
+
   test("times graph mode, and leaves out eager ops and what comes after", () => {
     const graph = new df.Graph();
     const y = graph.build(() => df.placeholder(scalar).neg());

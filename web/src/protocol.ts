@@ -125,6 +125,16 @@ export interface NodeTime extends NodeAddress {
   totalTime: number;
 }
 
+/** A compiled step, and what it takes in one call. */
+export interface StepTime {
+  op: string;
+  /** Of the nodes that it stands for. */
+  ops: string[];
+  lines: number[];
+  calls: number;
+  selfTime: number;
+}
+
 export interface Line {
   level: "log" | "warn" | "error";
   parts: (string | TensorPreview)[];
@@ -162,7 +172,14 @@ export type Answer =
       result?: Line["parts"];
       failure?: Failure;
     }
-  | { type: "profiled"; trace: number; runs: number; times: NodeTime[]; chromeTrace: string }
+  | {
+      type: "profiled";
+      trace: number;
+      runs: number;
+      times: NodeTime[];
+      steps: StepTime[];
+      chromeTrace: string;
+    }
   | { type: "compileEnded" }
   | ({ type: "inspectionFailed" } & Failure);
 

@@ -46,6 +46,8 @@ df_status DF_EXPORT(stepThrough)(df_run *run, bool marshals_values) {
   return DF_OK;
 }
 
+void DF_EXPORT(profileSteps)(bool is_on) { df_is_profiling_steps = is_on; }
+
 // The node that has run since the last call, or NULL.
 const df_node *DF_EXPORT(takeStep)(df_run *run) {
   stepper *self = (stepper *)run->watcher;

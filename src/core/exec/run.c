@@ -112,7 +112,8 @@ static df_status add_frame(df_run *run, df_graph *graph, df_program *program, df
   // The node that calls a specialised body has checked its arguments.
   if (!graph->specialised) {
     DF_TRY(check_feeds(graph, program, feeds));
-    if (df_current_compile_mode != DF_COMPILE_NEVER && !run->interprets && !run->watcher) {
+    bool interprets = run->interprets || (run->watcher && !df_is_profiling_steps);
+    if (df_current_compile_mode != DF_COMPILE_NEVER && !interprets) {
       version = df_version_for(graph, program, feeds->items, &run->compilations);
     }
   }

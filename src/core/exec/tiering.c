@@ -18,6 +18,7 @@ enum {
 };
 
 df_compile_mode df_current_compile_mode;
+bool df_is_profiling_steps;
 df_mutex df_tiers_lock;
 
 typedef struct versions {
@@ -98,7 +99,9 @@ static bool has_loop(const df_program *program) {
 
 static bool is_hot(const versions *all, const df_version *version, const df_program *program,
                    df_effects effects) {
-  if (df_current_compile_mode == DF_COMPILE_ALWAYS || version->is_requested) return true;
+  if (df_current_compile_mode == DF_COMPILE_ALWAYS || df_is_profiling_steps ||
+      version->is_requested)
+    return true;
   // A call cannot change tiers half way, and the first call of a loop may take long.
   if (version->calls == 0) return all->count == 1 && has_loop(program);
   if (effects == DF_WRITES && version->calls >= (int64_t)HOT_UPDATES << all->doublings) return true;

@@ -13,6 +13,8 @@ typedef enum df_compile_mode {
 } df_compile_mode;
 
 extern df_compile_mode df_current_compile_mode;
+// While compiled steps are being profiled, every call is hot, and a watcher sees compiled code.
+extern bool df_is_profiling_steps;
 // Guards the versions of all programs, and their spare frames.
 extern df_mutex df_tiers_lock;
 

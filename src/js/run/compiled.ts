@@ -28,7 +28,7 @@ export interface CompiledBuffer {
 }
 
 export interface CompiledStep {
-  /** TensorFlow's name for an op, or "Fused", "FusedAssign", "FusedProduct", "FusedReduce" or "FusedLoop". */
+  /** TensorFlow's name for an op, or one of the compiler's own, such as "Fused" or "FusedAttention". */
   readonly op: string;
   /** The traced nodes that it stands for, those of inlined functions too. */
   readonly nodes: readonly Node[];
@@ -48,6 +48,13 @@ export interface CompiledPlan {
   readonly arenaBytes: number;
 }
 
+/** The traced nodes that a node of a compiled function stands for. */
+export function originsOf(node: Pointer): Pointer[] {
+  const members = [];
+  for (let member: Pointer; (member = core.fusedNode(node, members.length)); ) members.push(member);
+  return [...new Set(members.map(nodeStruct.origin))].filter((origin) => origin !== 0);
+}
+
 /** `root` is the graph that is running, which reaches `traced`. */
 function readPlan(root: Graph, traced: Pointer, compiled: Pointer): CompiledPlan {
   const order = graphStruct.targets(compiled);
@@ -63,10 +70,7 @@ function readPlan(root: Graph, traced: Pointer, compiled: Pointer): CompiledPlan
     const op = readChars(core.opName(node));
     // The compiler's own ops are not among `ops`.
     const isView = ops[op as OpName]?.info.kind === "view";
-    const members = [];
-    for (let member: Pointer; (member = core.fusedNode(node, members.length)); )
-      members.push(member);
-    const origins = [...new Set(members.map(nodeStruct.origin))];
+    const origins = originsOf(node);
     const bodies = [];
     for (let at = 0, body: Pointer; (body = core.nodeFunction(node, at)); at++) {
       if (!core.isSpecialised(body)) break;
@@ -80,7 +84,7 @@ function readPlan(root: Graph, traced: Pointer, compiled: Pointer): CompiledPlan
     });
     return {
       op,
-      nodes: origins.filter((origin) => origin !== 0).map((origin) => root.reachNode(origin)),
+      nodes: origins.map((origin) => root.reachNode(origin)),
       inputs: inputs[i].map(([producer, index]) => {
         const step = indices.get(producer);
         return { step, index: step === undefined ? params.indexOf(producer) : index };

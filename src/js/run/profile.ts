@@ -1,12 +1,51 @@
-// Timing each node. While a profile is taken, graphs run in the executor, a node at a time.
-import { checkFunction, isPromise } from "../base/errors.js";
+// Timing each node as it was traced, or each step as it is compiled. Either way, a run pauses after
+// each.
+import {
+  checkFunction,
+  checkOptions,
+  checkType,
+  describe,
+  invalid,
+  isPromise,
+  precondition,
+} from "../base/errors.js";
+import type { Graph } from "../graph/graph.js";
 import type { Node } from "../graph/node.js";
+import type { Pointer } from "../wasm/exports.js";
+import { core, readChars } from "../wasm/runtime.js";
+import { graphStruct, nodeStruct } from "../wasm/structs.js";
+import { originsOf } from "./compiled.js";
 import type { Run } from "./run.js";
-import { depthOf, stepThrough, takeStep } from "./stepping.js";
+import { depthOf, stepThrough } from "./stepping.js";
+
+export interface ProfileOptions {
+  /** Times the compiled steps, which are what a hot function runs, and not the traced nodes. */
+  compiled?: boolean;
+  /**
+   * With `compiled`, the callback is called again and again for this many milliseconds, and at least
+   * six times; 300 by default. With 0 it is called once.
+   */
+  repeatFor?: number;
+}
 
 /** The time that one node took over all its runs, in milliseconds. */
 export interface NodeProfile {
   readonly node: Node;
+  readonly calls: number;
+  /** Without the functions that it called. */
+  readonly selfTime: number;
+  readonly totalTime: number;
+}
+
+/** The time that one compiled step takes in a typical call of the callback, in milliseconds. */
+export interface StepProfile {
+  /** As in a `CompiledStep`. */
+  readonly op: string;
+  /** The traced nodes that it stands for. */
+  readonly nodes: readonly Node[];
+  /** Their lines, each once. */
+  readonly sources: readonly string[];
+  /** How often it runs in such a call. */
   readonly calls: number;
   /** Without the functions that it called. */
   readonly selfTime: number;
@@ -29,57 +68,114 @@ export interface ChromeTrace {
 }
 
 export interface Profile<T> {
-  /** What the callback returned. */
+  /** What the callback returned, the last time. */
   readonly result: T;
-  /** Of the whole callback, in milliseconds. */
+  /** Of all the calls of the callback, in milliseconds. */
   readonly duration: number;
-  /** Each node that ran, the slowest first. */
+  /** Each node that ran, the slowest first. Empty with `compiled`. */
   readonly nodes: readonly NodeProfile[];
-  /** The first 100,000 runs of nodes on a timeline. */
+  /** With `compiled`, each step that ran, the slowest first. */
+  readonly steps: readonly StepProfile[];
+  /** The first 100,000 runs of nodes or steps on a timeline. */
   toChromeTrace(): ChromeTrace;
 }
 
 const MOST_SPANS = 100_000;
 
-type Writable<T> = { -readonly [K in keyof T]: T[K] };
+// A browser's clock ticks more slowly than most steps run, so only a mean over many calls says
+// anything, and one pause of the machine can spoil a mean. So a time is the median of the means of
+// several rounds. The first round warms up, and does not count.
+const ROUNDS = 6;
 
-/** What a span says of its node, read while the graph is sure to exist. */
-type Caption = Pick<ChromeTrace["traceEvents"][number], "name" | "cat" | "args">;
+interface Times {
+  calls: number;
+  selfTime: number;
+  totalTime: number;
+}
+
+/** A node or a step, described while its graph is sure to exist. */
+interface Row {
+  readonly step: Pick<StepProfile, "op" | "nodes" | "sources">;
+  readonly caption: Pick<ChromeTrace["traceEvents"][number], "name" | "cat" | "args">;
+  /** By round. */
+  readonly times: Times[];
+}
+
+/** `root` is the graph that is running, which reaches the node or its origins. */
+function rowOf(root: Graph, pointer: Pointer): Row {
+  const isCompiled = core.isSpecialised(nodeStruct.graph(pointer));
+  const nodes = (isCompiled ? originsOf(pointer) : [pointer]).map((at) => root.reachNode(at));
+  const op = readChars(core.opName(pointer));
+  const sources = [...new Set(nodes.map(({ source }) => source))].filter(Boolean);
+  const args = { function: (nodes[0]?.graph ?? root).name, source: sources.join(", ") };
+  const caption = { name: isCompiled ? op : nodes[0].name, cat: op, args };
+  return { step: { op, nodes, sources }, caption, times: [] };
+}
 
 class Recording {
-  readonly start = performance.now();
-  readonly #rows = new Map<Node, { times: Writable<NodeProfile>; caption: Caption }>();
-  readonly #spans: { caption: Caption; start: number; duration: number }[] = [];
+  readonly #start = performance.now();
+  readonly #rows = new Map<string, Row>();
+  readonly #spans: { row: Row; start: number; duration: number }[] = [];
+  /** By round, how often the callback was called. */
+  readonly #calls = [0];
+  #roundStart = this.#start;
 
-  add(node: Node, end: number, selfTime: number, totalTime: number): void {
-    let row = this.#rows.get(node);
-    if (!row) {
-      const args = { function: node.graph.name, source: node.source };
-      const caption = { name: node.name, cat: node.op, args };
-      this.#rows.set(
-        node,
-        (row = { times: { node, calls: 0, selfTime: 0, totalTime: 0 }, caption }),
-      );
-    }
-    row.times.calls++;
-    row.times.selfTime += selfTime;
-    row.times.totalTime += totalTime;
+  constructor(
+    readonly compiled: boolean,
+    readonly repeatFor: number,
+  ) {}
+
+  add(root: Graph, pointer: Pointer, end: number, selfTime: number, totalTime: number): void {
+    const key = `${graphStruct.serial(nodeStruct.graph(pointer))} ${nodeStruct.id(pointer)}`;
+    let row = this.#rows.get(key);
+    if (!row) this.#rows.set(key, (row = rowOf(root, pointer)));
+    const times = (row.times[this.#calls.length - 1] ??= { calls: 0, selfTime: 0, totalTime: 0 });
+    times.calls++;
+    times.selfTime += selfTime;
+    times.totalTime += totalTime;
     if (this.#spans.length < MOST_SPANS) {
-      this.#spans.push({ caption: row.caption, start: end - totalTime, duration: totalTime });
+      this.#spans.push({ row, start: end - totalTime, duration: totalTime });
     }
   }
 
+  /** Counts a call of the callback, and gives true if there is to be another. */
+  countCall(): boolean {
+    const now = performance.now();
+    this.#calls[this.#calls.length - 1]++;
+    if (now - this.#roundStart < this.repeatFor / ROUNDS) return true;
+    if (this.repeatFor === 0 || this.#calls.length === ROUNDS) return false;
+    if (this.#calls.length === 1) this.#spans.length = 0;
+    this.#calls.push(0);
+    this.#roundStart = now;
+    return true;
+  }
+
+  #typical({ times }: Row): Times {
+    const median = (field: keyof Times) => {
+      const means = this.#calls.map((calls, round) => (times[round]?.[field] ?? 0) / calls);
+      const counted = means.slice(1 - ROUNDS).sort((a, b) => a - b);
+      return counted[counted.length >> 1];
+    };
+    return { calls: median("calls"), selfTime: median("selfTime"), totalTime: median("totalTime") };
+  }
+
   finish<T>(result: T): Profile<T> {
-    const nodes = [...this.#rows.values()].map(({ times }) => times);
+    const rows = [...this.#rows.values()]
+      .map((row) => ({ step: row.step, times: this.#typical(row) }))
+      .filter(({ times }) => times.calls > 0)
+      .sort((a, b) => b.times.selfTime - a.times.selfTime);
     return {
       result,
-      duration: performance.now() - this.start,
-      nodes: nodes.sort((a, b) => b.selfTime - a.selfTime),
+      duration: performance.now() - this.#start,
+      nodes: this.compiled
+        ? []
+        : rows.map(({ step, times }) => ({ node: step.nodes[0], ...times })),
+      steps: this.compiled ? rows.map(({ step, times }) => ({ ...step, ...times })) : [],
       toChromeTrace: () => ({
-        traceEvents: this.#spans.map(({ caption, start, duration }) => ({
-          ...caption,
+        traceEvents: this.#spans.map(({ row, start, duration }) => ({
+          ...row.caption,
           ph: "X",
-          ts: (start - this.start) * 1000,
+          ts: (start - this.#start) * 1000,
           dur: duration * 1000,
           pid: 1,
           tid: 1,
@@ -91,6 +187,8 @@ class Recording {
 }
 
 const recordings = new Set<Recording>();
+// Whether they are of compiled steps.
+let areCompiled = false;
 
 /** Times the nodes of one run. The profiler's own time is left out, so that spans nest. */
 class Stopwatch {
@@ -110,40 +208,74 @@ class Stopwatch {
 
   lap(): void {
     const selfTime = performance.now() - this.#last;
-    const node = takeStep(this.run);
+    const node = core.takeStep(this.run.pointer);
     if (!node) return;
     const depth = depthOf(this.run);
     const totalTime = selfTime + (this.#inner[depth + 1] ?? 0);
     this.#inner[depth + 1] = 0;
     this.#inner[depth] = (this.#inner[depth] ?? 0) + totalTime;
     this.#clock += selfTime;
-    for (const recording of recordings) recording.add(node, this.#clock, selfTime, totalTime);
+    for (const recording of recordings) {
+      recording.add(this.run.graph, node, this.#clock, selfTime, totalTime);
+    }
     this.#last = performance.now();
   }
 }
 
-export const isProfiling = (): boolean => recordings.size > 0;
+/** Whether traced nodes are being timed, so that no compiled code must run. */
+export const isProfiling = (): boolean => recordings.size > 0 && !areCompiled;
 
 /** Undefined unless a profile is being taken. An eager op is not timed. */
 export const stopwatchFor = (run: Run): Stopwatch | undefined =>
-  isProfiling() && !run.graph.isEagerOp ? new Stopwatch(run) : undefined;
+  recordings.size > 0 && !run.graph.isEagerOp ? new Stopwatch(run) : undefined;
 
-/** Calls `callback`, and times each node of the graphs that run until it has finished. */
-export function profile<T>(callback: () => PromiseLike<T>): Promise<Profile<T>>;
-export function profile<T>(callback: () => T): Profile<T>;
-export function profile(callback: () => unknown): Profile<unknown> | Promise<Profile<unknown>> {
-  checkFunction("profile", "the callback", callback);
-  const recording = new Recording();
-  const stop = () => recordings.delete(recording);
+function startRecording(options: ProfileOptions): Recording {
+  checkOptions("profile", options, ["compiled", "repeatFor"]);
+  checkType("profile", "compiled", options.compiled, "boolean");
+  const { compiled = false, repeatFor = compiled ? 300 : 0 } = options;
+  if (!(Number.isFinite(repeatFor) && repeatFor >= 0) || (repeatFor > 0 && !compiled)) {
+    throw invalid(
+      `profile: repeatFor must be a number of milliseconds, and needs compiled: true; got ${describe(repeatFor)}`,
+    );
+  }
+  if (recordings.size > 0 && compiled !== areCompiled) {
+    throw precondition(
+      "profile: nodes and compiled steps cannot be timed at once; take two profiles in turn",
+    );
+  }
+  const recording = new Recording(compiled, repeatFor);
+  core.profileSteps((areCompiled = compiled));
   recordings.add(recording);
+  return recording;
+}
+
+/** Calls `callback`, and times each node or compiled step of the graphs that run until it has finished. */
+export function profile<T>(
+  callback: () => PromiseLike<T>,
+  options?: ProfileOptions,
+): Promise<Profile<T>>;
+export function profile<T>(callback: () => T, options?: ProfileOptions): Profile<T>;
+export function profile(
+  callback: () => unknown,
+  options: ProfileOptions = {},
+): Profile<unknown> | Promise<Profile<unknown>> {
+  checkFunction("profile", "the callback", callback);
+  const recording = startRecording(options);
+  const stop = () => {
+    recordings.delete(recording);
+    if (recordings.size === 0) core.profileSteps(false);
+  };
+  const finishAsync = async (first: unknown) => {
+    let value = await first;
+    while (recording.countCall()) value = await callback();
+    return recording.finish(value);
+  };
   let result: unknown;
   try {
-    result = callback();
+    do result = callback();
+    while (!isPromise(result) && recording.countCall());
   } finally {
     if (!isPromise(result)) stop();
   }
-  if (!isPromise(result)) return recording.finish(result);
-  return Promise.resolve(result)
-    .finally(stop)
-    .then((value) => recording.finish(value));
+  return isPromise(result) ? finishAsync(result).finally(stop) : recording.finish(result);
 }

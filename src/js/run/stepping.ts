@@ -25,7 +25,7 @@ export function stepThrough(run: Run, withValues: boolean): void {
 }
 
 /** The node that such a run has paused after; undefined if it paused for another reason. */
-export function takeStep(run: Run): Node | undefined {
+function takeStep(run: Run): Node | undefined {
   const pointer = core.takeStep(run.pointer);
   return pointer ? run.graph.reachNode(pointer) : undefined;
 }

@@ -205,5 +205,6 @@ export interface Core {
 
   // stepping.c
   stepThrough(run: Pointer, marshalsValues: boolean): Status;
+  profileSteps(isOn: boolean): void;
   takeStep(run: Pointer): Pointer;
 }

@@ -48,7 +48,7 @@ export function byTime(graph: GraphView, { times, runs }: ReportOf<"profiled">):
     const colour = `color-mix(in srgb, var(--red) ${Math.min(100, 4 * strength)}%, var(--outline))`;
     tints[node] = { colour, strength, notes: [{ name: formatTime(totalTime / runs), colour }] };
   }
-  return { tints, legend: [{ name: "time in one call", colour: "var(--red)" }] };
+  return { tints, legend: [{ name: "time in one call, uncompiled", colour: "var(--red)" }] };
 }
 
 /** A node with no device of its own runs on those of its caller, which are `inherited`. */

@@ -12,6 +12,7 @@ import { Canvas } from "./canvas.tsx";
 import { byDevice, byKind, byTime } from "./colouring.ts";
 import { Details } from "./details.tsx";
 import { Memory } from "./memory.tsx";
+import { StepTimes } from "./step-times.tsx";
 import { Inspect, obstacleTo, Stepping } from "./toolbar.tsx";
 
 // A recursion can be far deeper than a breadcrumb is wide.
@@ -106,7 +107,7 @@ function Body({ graph }: { graph: GraphView }) {
       ) : (
         <Canvas graph={graph} palette={palette} />
       )}
-      {node.value && <Details graph={graph} node={node.value} />}
+      {node.value ? <Details graph={graph} node={node.value} /> : !step.value && <StepTimes />}
     </>
   );
 }

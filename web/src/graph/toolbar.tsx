@@ -74,7 +74,7 @@ export function Inspect({ trace }: { trace: TraceView | undefined }) {
       <Button
         icon={Timer}
         text="Profile"
-        hint={obstacle ?? "Run the latest call again, and time each node"}
+        hint={obstacle ?? "Run the latest call again, and time each node and each compiled step"}
         disabled={!!obstacle}
         onClick={ask("profile")}
       />

@@ -1,10 +1,11 @@
 // Runs a trace again as at its latest call: to step through it, time it or compile it. The program may
 // still be running, and a rerun has variables of its own.
 import * as df from "defun";
-import type { Answer, Line, Stride } from "../protocol.ts";
+import type { Answer, Line, StepTime, Stride } from "../protocol.ts";
 import { CallStack } from "./activations.ts";
 import { effectsOf } from "./effects.ts";
 import { toFailure } from "./failure.ts";
+import { lineIn } from "./places.ts";
 import { toParts } from "./preview.ts";
 import { MAX_VARIABLE_SIZE, recorded } from "./recorder.ts";
 import { addressOf } from "./snapshot.ts";
@@ -26,7 +27,7 @@ export function caveatsOf(trace: number, purpose: "debug" | "profile" | "compile
   const limit = MAX_VARIABLE_SIZE.toLocaleString("en");
   return [
     effects && `This runs the call once more, and so it ${effects}. That is not undone.`,
-    effects && purpose === "profile" && "The times are of that one run.",
+    effects && purpose === "profile" && "The times are of that one run, uncompiled.",
     !call.hasVariableValues &&
       `Its variables have over ${limit} elements, so they are as they are now, not as at the call.`,
   ].filter((caveat): caveat is string => !!caveat);
@@ -91,6 +92,18 @@ export async function compileTrace(trace: number): Promise<Answer> {
   return { type: "compileEnded" };
 }
 
+function timeSteps(call: df.CallSnapshot): StepTime[] {
+  return df
+    .profile(() => call.run(), { compiled: true })
+    .steps.map(({ op, nodes, sources, calls, selfTime }) => ({
+      op,
+      ops: nodes.map((node) => node.op).filter((name) => name !== "Const"),
+      lines: [...new Set(sources.map(lineIn))].filter(Boolean).sort((a, b) => a - b),
+      calls,
+      selfTime,
+    }));
+}
+
 export async function profileTrace(trace: number): Promise<Answer> {
   const { graph, call } = latestCall(trace);
   const maxRuns = MAX_PROFILED_NODES / Math.max(1, graph.nodes.length);
@@ -100,11 +113,13 @@ export async function profileTrace(trace: number): Promise<Answer> {
     const end = performance.now() + PROFILE_MS;
     for (call.run(); runs < maxRuns && performance.now() < end; runs++) call.run();
   }
-  const profile = await df.profile(effectsOf(graph).length > 0 ? () => call.runAsync() : repeat);
+  const hasEffects = effectsOf(graph).length > 0;
+  const steps = hasEffects ? [] : timeSteps(call);
+  const profile = await df.profile(hasEffects ? () => call.runAsync() : repeat);
   const times = profile.nodes.flatMap(({ node, calls, selfTime, totalTime }) => {
     const address = addressOf(node);
     return address ? [{ ...address, calls, selfTime, totalTime }] : [];
   });
   const chromeTrace = JSON.stringify(profile.toChromeTrace());
-  return { type: "profiled", trace, runs, times, chromeTrace };
+  return { type: "profiled", trace, runs, times, steps, chromeTrace };
 }
