@@ -5,19 +5,25 @@ import * as ort from "onnxruntime-web";
 import { GELU, PENDULUM } from "../workloads.js";
 
 const { AttributeProto, ModelProto, TensorProto } = proto.onnx;
-const { FLOAT, INT32, INT64 } = TensorProto.DataType;
+const { FLOAT, INT32, INT64, UINT8 } = TensorProto.DataType;
 const { INT, INTS, STRING } = AttributeProto.AttributeType;
 
-const DATA_TYPES = { Float32Array: FLOAT, Int32Array: INT32, BigInt64Array: INT64 };
+const DATA_TYPES = {
+  Float32Array: FLOAT,
+  Int32Array: INT32,
+  BigInt64Array: INT64,
+  Uint8Array: UINT8,
+};
 
 function attributeOf([name, value]) {
   if (Array.isArray(value)) return { name, type: INTS, ints: value };
   if (typeof value === "string") return { name, type: STRING, s: new TextEncoder().encode(value) };
+  if (!Number.isInteger(value)) return { name, type: AttributeProto.AttributeType.FLOAT, f: value };
   return { name, type: INT, i: value };
 }
 
 /** Builds an ONNX graph, in which a value is its name. */
-class Builder {
+export class Builder {
   node = [];
   initializer = [];
 
@@ -29,6 +35,20 @@ class Builder {
     return name;
   }
 
+  /** A constant whose bytes go into `files`, which a session takes as its `externalData`. */
+  external(weight, files) {
+    const name = this.constant(weight);
+    const { rawData, ...rest } = this.initializer.pop();
+    const externalData = [{ key: "location", value: name }];
+    this.initializer.push({
+      ...rest,
+      externalData,
+      dataLocation: TensorProto.DataLocation.EXTERNAL,
+    });
+    files.push({ path: name, data: rawData });
+    return name;
+  }
+
   /** A name as it is, a number as a float, and an array as a list of integers. */
   operand(x) {
     if (typeof x === "string") return x;
@@ -36,22 +56,36 @@ class Builder {
     return this.constant({ values: BigInt64Array.from(x, BigInt), shape: [x.length] });
   }
 
-  op = (opType, operands, attributes = {}) => {
+  op = (opType, operands, attributes = {}, { domain, outputs = [] } = {}) => {
     const name = `value${this.node.length}`;
     this.node.push({
       opType,
+      domain,
       // The first output of a GRU is all its states.
-      output: opType === "GRU" ? ["", name] : [name],
+      output: opType === "GRU" ? ["", name] : [name, ...outputs],
       input: operands.map((x) => this.operand(x)),
       attribute: Object.entries(attributes).map(attributeOf),
     });
     return name;
   };
+
+  /** The bytes of the model. Each input is `[name, dtype, dims]`, and each output a name. */
+  model(inputs, outputs) {
+    const graph = {
+      name: "workload",
+      node: this.node,
+      initializer: this.initializer,
+      input: inputs.map((input) => declare(...input)),
+      output: outputs.map((name) => declare(name)),
+    };
+    const opsetImport = [{ version: 17 }, { domain: "com.microsoft", version: 1 }];
+    return ModelProto.encode({ irVersion: 8, opsetImport, graph }).finish();
+  }
 }
 
-function declare(name, dims) {
+function declare(name, dtype, dims) {
   const shape = dims && { dim: dims.map((dimValue) => ({ dimValue })) };
-  return { name, type: { tensorType: { elemType: FLOAT, shape } } };
+  return { name, type: { tensorType: { elemType: dtype === "int32" ? INT32 : FLOAT, shape } } };
 }
 
 /** `body(op, values, size)` gives the output, from the inputs and then the weights. */
@@ -61,15 +95,8 @@ const session =
     const builder = new Builder();
     const names = inputs.map((_, i) => `input${i}`);
     const output = body(builder.op, [...names, ...weights.map((w) => builder.constant(w))], size);
-    const graph = {
-      name: "workload",
-      node: builder.node,
-      initializer: builder.initializer,
-      input: inputs.map(({ shape }, i) => declare(names[i], shape)),
-      output: [declare(output)],
-    };
-    const model = ModelProto.encode({ irVersion: 8, opsetImport: [{ version: 17 }], graph });
-    const runner = await ort.InferenceSession.create(model.finish(), {
+    const declared = inputs.map(({ shape }, i) => [names[i], "float32", shape]);
+    const runner = await ort.InferenceSession.create(builder.model(declared, [output]), {
       executionProviders: ["wasm"],
       graphOptimizationLevel: "all",
     });

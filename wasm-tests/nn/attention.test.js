@@ -47,6 +47,8 @@ test("decoding with a cache gives the rows of full attention, and again after a 
 test("one trace and one compilation serve every position, and never copy the cache", () => {
   const cache = layer.createCache(50_000, { batchSize: 2 });
   const step = df.fn((part, given) => layer.call(part, { cache: given }));
+  // The first write parts the variables from the zeros that they began as.
+  step(steps(x, 0, 1), cache);
   const before = df.configure({ memoryLimit: df.memory().liveBytes + 500_000 });
   try {
     for (const compile of ["never", "always"]) {

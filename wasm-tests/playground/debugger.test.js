@@ -149,7 +149,6 @@ describe("the playground's debugger", needsBrowser, () => {
     const row = visit.pane("Compiled steps").getByRole("row", { name: /FusedAttention/ });
     await row.waitFor();
     assert.deepEqual(await row.getByRole("button").allTextContents(), ["line 3", "line 4"]);
-    await visit.page.screenshot({ path: "/tmp/att/profile.png" }); // SHOT
   });
 
   test("counts a call that fails, and steps through it up to its line", async (t) => {
