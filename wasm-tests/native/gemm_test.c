@@ -30,17 +30,26 @@ static void check_product(int m, int k, int n) {
     double *wide_c = as_doubles(c, m * n);
     for (int i = 0; i < m * n; i++) wide_c[i] = NAN;
     double *scratch = malloc(df_gemm_f64_scratch(&g));
-    // In two parts, as threads would.
+    // In two parts, as threads would, and with B packed beforehand.
+    float *packed = poisoned(df_gemm_f32_packed_bytes(&g) / sizeof(float));
+    float *split = poisoned((size_t)(m * n)),
+          *room = poisoned(df_gemm_f32_scratch(&g) / sizeof(float));
     df_gemm half = g;
-    for (half.parts = 2; half.part < 2; half.part++)
+    if (df_gemm_f32_packed_bytes(&g) > 0) {
+      df_gemm_f32_pack(&g, b, packed);
+      half.packed_b = packed;
+    }
+    for (half.parts = 2; half.part < 2; half.part++) {
+      df_gemm_f32(&half, a, b, split, room);
       df_gemm_f64(&half, wide_a, wide_b, wide_c, scratch);
+    }
     for (int i = 0; i < m * n; i++) {
       double expected = expected_element(&g, a, b, i / n, i % n);
-      CHECK_MSG(c[i] == expected && wide_c[i] == expected,
+      CHECK_MSG(c[i] == expected && split[i] == expected && wide_c[i] == expected,
                 "%dx%dx%d, transposes %d: element %d is %g and %g, not %g", m, k, n, flags, i, c[i],
                 wide_c[i], expected);
     }
-    free(c), free(wide_c), free(scratch);
+    free(c), free(wide_c), free(scratch), free(packed), free(split), free(room);
   }
   free(a), free(b), free(wide_a), free(wide_b);
 }
@@ -68,6 +77,8 @@ TEST(thin_products_are_right) {
   check_product(3, 130, 1701);
   check_product(1, 4101, 33);
   check_product(5, 8195, 1);
+  check_product(2, 4101, 67);
+  check_product(7, 501, 531);
 }
 
 TEST(a_long_dot_product_stays_accurate) {

@@ -6,6 +6,7 @@ import * as df from "defun";
 import { apply, ops } from "../../dist/core.js";
 import fc from "fast-check";
 import { assertClose } from "../support/assertions.js";
+import { plainProduct, wholeNumbers } from "../support/products.js";
 
 const count = (shape) => shape.reduce((a, b) => a * b, 1);
 
@@ -76,6 +77,25 @@ it("matmul is right at the edges of its tiles", () => {
     dtypes,
     checkProduct,
   );
+});
+
+it("matmul is right for few rows by a large matrix, and for few columns", () => {
+  const endingInNan = (shape, seed) =>
+    df.scatterUpdate(wholeNumbers(shape, seed), [shape.map((size) => size - 1)], [NaN]);
+  for (const [m, k, n] of [
+    [2, 131, 55],
+    [3, 19, 523],
+    [7, 503, 533],
+    [2, 4099, 65],
+    ...[2, 3, 4, 5, 6, 7].flatMap((n) => [3, 16, 61].map((k) => [23, k, n])),
+  ]) {
+    for (const [transposeA, transposeB] of [0, 1, 2].map((i) => [i === 1, i === 2])) {
+      const a = endingInNan(transposeA ? [k, m] : [m, k], 1);
+      const b = endingInNan(transposeB ? [n, k] : [k, n], 2);
+      const options = { transposeA, transposeB };
+      assert.deepEqual([...a.matmul(b, options).view()], [...plainProduct(a, b, options)]);
+    }
+  }
 });
 
 it("matmul is right across its cache blocks", () => {

@@ -100,7 +100,7 @@ for (const [dtype, { share }] of Object.entries(FORMATS)) {
       ];
       for (const [rows, columns] of shapes) {
         const q = quantized(rows, columns);
-        for (const m of [0, 1, 2, 3, 8, 9, 14]) {
+        for (const m of rows > 500 ? [1, 33] : [0, 1, 3, 9, 34]) {
           assertProduct(noise(m, rows), q, false);
           assertProduct(noise(m, columns), q, true);
         }
@@ -127,7 +127,7 @@ for (const [dtype, { share }] of Object.entries(FORMATS)) {
       const callback = (x) => x.matmul(q).tanh().matmul(q, { transposeB: true });
       const f = df.fn(callback, { inputSignature: [df.spec(null)] });
       const loaded = await cycle({ q, f });
-      for (const shape of [[45], [1, 45], [2, 3, 45], [3, 2, 5, 45]]) {
+      for (const shape of [[45], [1, 45], [2, 3, 45], [3, 2, 6, 45]]) {
         const x = noise(...shape);
         const expected = callback(x);
         assert.deepEqual(expected.shape, shape);

@@ -15,11 +15,14 @@ export function quantizedWeights() {
       rows: taking((ids) => df.gather(table, ids), df.spec(null, "int32")),
       plain: taking((x) => x.matmul(table), df.spec(null)),
       transposed: taking(score, df.spec([null, null, 70])),
-      gradient: taking(df.grad((x) => score(x).square().mean()), df.spec([null, 70])),
+      gradient: taking(
+        df.grad((x) => score(x).square().mean()),
+        df.spec([null, 70]),
+      ),
     };
     const add = (name, x) => calls.push({ path: `${dtype}.${name}`, args: [x] });
     for (const ids of [20, [[0, 3, 3]], []]) add("rows", df.tensor(ids, { dtype: "int32" }));
-    for (const shape of [[21], [0, 21], [2, 9, 21]]) add("plain", noise(2, ...shape));
+    for (const shape of [[21], [0, 21], [2, 19, 21]]) add("plain", noise(2, ...shape));
     add("transposed", noise(3, 2, 1, 70));
     add("gradient", noise(4, 12, 70));
   }

@@ -25,6 +25,10 @@ function watch(callback) {
 }
 
 const product = (transposeA, transposeB) => (a, b) => df.matmul(a, b, { transposeA, transposeB });
+function byQuantized(dtype, transposeB) {
+  const weights = df.quantize(noise([601, 1301]), { dtype });
+  return (x) => x.matmul(weights, { transposeB });
+}
 const conv = (options) => (x, w) => df.conv2d(x, w, options);
 const gradient = (f, argnums) =>
   df.grad(
@@ -111,6 +115,51 @@ const CASES = {
       [90000, 3],
     ],
   ],
+  "two rows times a matrix": [
+    product(),
+    [
+      [2, 500],
+      [500, 1301],
+    ],
+  ],
+  "seven rows times a transpose": [
+    product(false, true),
+    [
+      [7, 500],
+      [1301, 500],
+    ],
+  ],
+  "a product of three columns": [
+    product(),
+    [
+      [1301, 500],
+      [500, 3],
+    ],
+  ],
+  "a product of points and a rotation": [
+    product(),
+    [
+      [200_001, 3],
+      [3, 3],
+    ],
+  ],
+  "a batch of small products": [
+    product(),
+    [
+      [9001, 3, 3],
+      [9001, 3, 3],
+    ],
+  ],
+  "a row in float64": [
+    (a, b) => a.cast("float64").matmul(b.cast("float64")),
+    [
+      [1, 500],
+      [500, 1301],
+    ],
+  ],
+  "a row times int8 weights": [byQuantized("int8", false), [[1, 601]]],
+  "three rows times transposed int4 weights": [byQuantized("int4", true), [[3, 1301]]],
+  "many rows times float16 weights": [byQuantized("float16", false), [[11, 601]]],
   "a vector times a matrix": [
     product(),
     [

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/parallel.h"
+#include "kernels/gemm_vectors.h"
 #include "kernels/loops.h"
 #include "kernels/tile.h"
 
@@ -37,76 +38,11 @@
 DEFINE_PLAIN_GEMM(df_gemm_i32, uint32_t)
 DEFINE_PLAIN_GEMM(df_gemm_i64, uint64_t)
 
-typedef struct range {
-  int start, end;
-} range;
-
 // The share of `total` rows or columns, if those are what is `divided`.
-static range share_of(const df_gemm *g, bool divided, int total, int step) {
-  if (!divided || g->parts <= 1) return (range){0, total};
-  return (range){df_part_start(total, step, g->part, g->parts),
-                 df_part_start(total, step, g->part + 1, g->parts)};
-}
-
-// Sums run for this long before they are added to a total, which bounds their rounding error.
-enum { SUM_LENGTH = 4096 };
-
-// y = M x, for M of `rows` by `length`. Four rows share each load of x.
-static void dot_rows(const float *matrix, const float *x, float *y, range share, int length) {
-  for (int i = share.start, rows = share.end; i < rows; i += 4) {
-    // Past the last row, it is repeated.
-    const float *row[4];
-    DF_EACH(r, 4) row[r] = matrix + df_least(i + r, rows - 1) * length;
-    f32x4 total = f32x4_splat(0);
-    for (int p = 0; p < length;) {
-      int end = p + df_least(SUM_LENGTH, length - p);
-      f32x4 sums[4] = {0};
-      DF_AS_WRITTEN
-      for (; p + 4 <= end; p += 4) {
-        DF_EACH(r, 4) sums[r] += f32x4_load(row[r] + p) * f32x4_load(x + p);
-      }
-      f32x4_transpose(sums);
-      total += (sums[0] + sums[1]) + (sums[2] + sums[3]);
-      DF_AS_WRITTEN
-      for (; p < end; p++) total += (f32x4){row[0][p], row[1][p], row[2][p], row[3][p]} * x[p];
-    }
-    df_store_some(y + i, total, rows - i);
-  }
-}
-
-// y += x M, for `rows` rows of M at once.
-DF_INLINE void add_scaled_rows(int rows, const float *matrix, const float *x, float *y, int width,
-                               int pitch) {
-  f32x4 factors[4];
-  DF_EACH(r, rows) factors[r] = f32x4_splat(x[r]);
-  int j = 0;
-  DF_AS_WRITTEN
-  for (; j + 8 <= width; j += 8) {
-    f32x4 sums[2];
-    DF_EACH(v, 2) sums[v] = f32x4_load(y + j + 4 * v);
-    DF_EACH(r, rows) {
-      DF_EACH(v, 2) sums[v] += factors[r] * f32x4_load(matrix + r * pitch + j + 4 * v);
-    }
-    DF_EACH(v, 2) f32x4_store(y + j + 4 * v, sums[v]);
-  }
-  DF_AS_WRITTEN
-  for (; j < width; j++) {
-    float sum = y[j];
-    DF_EACH(r, rows) sum += factors[r][0] * matrix[r * pitch + j];
-    y[j] = sum;
-  }
-}
-
-// y = x M, for M of `rows` by `pitch`, which is read once, in order.
-static void combine_rows(const float *matrix, const float *x, float *y, int rows, int pitch,
-                         range share) {
-  int width = share.end - share.start;
-  matrix += share.start;
-  y += share.start;
-  memset(y, 0, sizeof(float) * (size_t)width);
-  int p = 0;
-  for (; p + 4 <= rows; p += 4) add_scaled_rows(4, matrix + p * pitch, x + p, y, width, pitch);
-  for (; p < rows; p++) add_scaled_rows(1, matrix + p * pitch, x + p, y, width, pitch);
+static df_range share_of(const df_gemm *g, bool divided, int total, int step) {
+  if (!divided || g->parts <= 1) return (df_range){0, total};
+  return (df_range){df_part_start(total, step, g->part, g->parts),
+                    df_part_start(total, step, g->part + 1, g->parts)};
 }
 
 // A transposed A is copied this many rows at a time: whole strips, and a few cache lines across.
@@ -120,7 +56,7 @@ static void multiply_block(const df_gemm *g, const float *a, int start, const df
                            df_target c, float *copy, bool last) {
   int step = g->transpose_a ? BAND_ROWS : DF_TILE_ROWS;
   float *first = c.data;
-  range share = share_of(g, divides_rows(g), g->m, DF_TILE_ROWS);
+  df_range share = share_of(g, divides_rows(g), g->m, DF_TILE_ROWS);
   for (int i = share.start; i < share.end; i += step) {
     int rows = df_least(step, share.end - i);
     c.data = first + i * c.pitch;
@@ -176,7 +112,7 @@ static void multiply_tiled(const df_gemm *g, const float *a, const float *b, flo
                            float *scratch) {
   int most_depth = block_depth(g);
   int most_columns = df_block_columns(most_depth, g->n);
-  range share = share_of(g, !divides_rows(g), g->n, DF_TILE_COLUMNS);
+  df_range share = share_of(g, !divides_rows(g), g->n, DF_TILE_COLUMNS);
   float *packed = scratch + copy_floats(g);
   // Columns that do not fill a panel are packed even so.
   int in_place = reads_b_in_place(g) ? share.end - share.end % DF_TILE_COLUMNS : 0;
@@ -198,16 +134,112 @@ static void multiply_tiled(const df_gemm *g, const float *a, const float *b, flo
   }
 }
 
-typedef enum method { ZEROS, DOTS_WITH_A, DOTS_WITH_B, ROWS_OF_B, ROWS_OF_A, TILES } method;
+// The depth of a pass of `multiply_in_passes`: as many streams as a processor follows, and more
+// where the passes would be too many for the precision of their total.
+static int pass_depth(const df_gemm *g) {
+  return df_least(df_most(g->m > DF_TILE_ROWS ? 12 : 8, g->k / 1024), DF_BLOCK_DEPTH);
+}
+
+// For a few rows by a large B, which is read once and in place. Each pass adds to C the products of
+// a few rows of B, which are so far apart that the next pass reads on from each.
+static void multiply_in_passes(const df_gemm *g, const float *a, const float *b, float *c,
+                               df_range share, float *strips) {
+  int passes = (g->k - 1) / pass_depth(g) + 1, whole = share.end - share.end % DF_TILE_COLUMNS;
+  int down = g->transpose_a ? 1 : g->k, along = g->transpose_a ? g->m : 1;
+  // A second strip finds these columns in the first-level cache.
+  int most_columns = g->m > DF_TILE_ROWS ? 32 * DF_TILE_COLUMNS : g->n;
+  for (int p = 0; p < passes; p++) {
+    int depth = (g->k - 1 - p) / passes + 1;
+    DF_AS_WRITTEN
+    for (int i = 0; i < g->m; i++) {
+      float *row = strips + i * DF_STRIP_PITCH;
+      DF_AS_WRITTEN
+      for (int d = 0; d < depth; d++) row[d] = a[i * down + (p + d * passes) * along];
+    }
+    for (int j = share.start, columns; j < share.end; j += columns) {
+      columns = j < whole ? df_least(most_columns, whole - j) : share.end - j;
+      df_panels panels = {b + p * g->n + j, depth, columns, passes * g->n, DF_TILE_COLUMNS};
+      if (j >= whole) {
+        panels = df_pack_panels(strips + DF_FEW * DF_STRIP_PITCH, panels.data, panels.pitch, false,
+                                depth, columns);
+      }
+      DF_AS_WRITTEN
+      for (int i = 0; i < g->m; i += DF_TILE_ROWS) {
+        df_multiply_strip(strips + i * DF_STRIP_PITCH, df_least(DF_TILE_ROWS, g->m - i), &panels,
+                          &(df_target){c + i * g->n + j, g->n, p > 0});
+      }
+    }
+  }
+}
+
+// The columns of a narrow B as rows, in `scratch` unless they are stored so.
+static const float *columns_of(const df_gemm *g, const float *b, float *scratch) {
+  if (g->transpose_b || g->n == 1) return b;
+  DF_AS_WRITTEN
+  for (int j = 0; j < g->n; j++) {
+    DF_AS_WRITTEN
+    for (int p = 0; p < g->k; p++) scratch[j * g->k + p] = b[p * g->n + j];
+  }
+  return scratch;
+}
+
+// The most depth for `multiply_small`.
+enum { SMALL = 16 };
+
+// For a B so small that setting up tiles would take longer than the product.
+static void multiply_small(const df_gemm *g, const float *a, const float *b, float *c,
+                           df_range rows) {
+  int k = g->k, n = g->n;
+  int down = g->transpose_a ? 1 : k, along = g->transpose_a ? g->m : 1;
+  int b_down = g->transpose_b ? 1 : n, b_along = g->transpose_b ? k : 1;
+  for (int j = 0; j < n; j += 4) {
+    // Lanes past the last column repeat it.
+    const float *column[4];
+    DF_EACH(l, 4) column[l] = b + df_least(j + l, n - 1) * b_along;
+    f32x4 panel[SMALL];
+    DF_AS_WRITTEN
+    for (int p = 0, at = 0; p < k; p++, at += b_down) {
+      panel[p] = (f32x4){column[0][at], column[1][at], column[2][at], column[3][at]};
+    }
+    DF_AS_WRITTEN
+    for (int i = rows.start; i < rows.end; i++) {
+      f32x4 sum = f32x4_splat(0);
+      DF_AS_WRITTEN
+      for (int p = 0; p < k; p++) sum += a[i * down + p * along] * panel[p];
+      df_store_some(c + i * n + j, sum, n - j);
+    }
+  }
+}
+
+typedef enum method {
+  ZEROS,
+  SMALL_B,
+  DOTS_WITH_A,
+  DOTS_WITH_B,
+  ROWS_OF_B,
+  ROWS_OF_A,
+  PASSES,
+  TILES
+} method;
 
 // A vector is stored like its transpose, so only the layout of the other operand counts.
 static method method_for(const df_gemm *g) {
-  if (g->m == 0 || g->k == 0 || g->n == 0) return ZEROS;
-  if (g->n == 1 && (!g->transpose_a || g->m == 1)) return DOTS_WITH_B;
-  if (g->transpose_b && (g->m == 1 || (g->m <= 2 && !g->transpose_a))) return DOTS_WITH_A;
-  if (g->k > SUM_LENGTH) return TILES;
-  if (g->n == 1) return ROWS_OF_A;
-  return g->m == 1 && g->n >= 32 ? ROWS_OF_B : TILES;
+  int m = g->m, k = g->k, n = g->n;
+  if (m == 0 || k == 0 || n == 0) return ZEROS;
+  bool a_has_rows = !g->transpose_a || m == 1;
+  // A tile would waste the lanes that a narrow B lacks. Dot products repay their ends if they are
+  // long.
+  bool is_narrow = n < DF_TILE_COLUMNS && m > 2 && k >= n * n + 8 && (g->transpose_b || k <= 32768);
+  if (a_has_rows && (n == 1 || is_narrow)) return DOTS_WITH_B;
+  if (n == 1) return k <= DF_SUM_LENGTH ? ROWS_OF_A : TILES;
+  if (n < DF_TILE_COLUMNS && k <= (n <= 4 ? SMALL : SMALL / 2)) return SMALL_B;
+  if (m > DF_FEW) return TILES;
+  bool exceeds_cache = k * n > 256 * 1024;
+  if (g->transpose_b) return a_has_rows && (m <= 2 || exceeds_cache) ? DOTS_WITH_A : TILES;
+  if (n < 32) return TILES;
+  if (a_has_rows && m <= 2 && k <= DF_SUM_LENGTH) return ROWS_OF_B;
+  // The rows of a wide B would evict each other from a block of tiles.
+  return exceeds_cache || (n > 512 && m <= DF_TILE_ROWS) ? PASSES : TILES;
 }
 
 uint64_t df_gemm_f32_packed_bytes(const df_gemm *g) {
@@ -218,24 +250,30 @@ uint64_t df_gemm_f32_packed_bytes(const df_gemm *g) {
 }
 
 size_t df_gemm_f32_scratch(const df_gemm *g) {
-  if (method_for(g) != TILES) return 0;
-  int depth = block_depth(g);
-  return sizeof(float) * (size_t)(copy_floats(g) + depth * df_block_columns(depth, g->n));
+  method way = method_for(g);
+  int floats = 0;
+  if (way == DOTS_WITH_B && g->n > 1 && !g->transpose_b) floats = g->k * g->n;
+  if (way == PASSES) floats = DF_FEW * DF_STRIP_PITCH + pass_depth(g) * DF_TILE_COLUMNS;
+  if (way == TILES)
+    floats = copy_floats(g) + block_depth(g) * df_block_columns(block_depth(g), g->n);
+  return sizeof(float) * (size_t)floats;
 }
 
 void df_gemm_f32(const df_gemm *g, const float *a, const float *b, float *c, float *scratch) {
-  range rows = share_of(g, true, g->m, DF_TILE_COLUMNS);
-  range columns = share_of(g, true, g->n, DF_TILE_COLUMNS);
+  df_range rows = share_of(g, true, g->m, DF_TILE_COLUMNS);
+  df_range columns = share_of(g, true, g->n, 2 * DF_TILE_COLUMNS);
   switch (method_for(g)) {
     case ZEROS:
       if (g->part == 0) memset(c, 0, sizeof(float) * (size_t)(g->m * g->n));
       break;
-    case DOTS_WITH_A:
-      for (int i = 0; i < g->m; i++) dot_rows(b, a + i * g->k, c + i * g->n, columns, g->k);
+    case SMALL_B: multiply_small(g, a, b, c, rows); break;
+    case DOTS_WITH_A: df_dot_rows(b, columns, a, g->m, g->k, c, 1, g->n); break;
+    case DOTS_WITH_B:
+      df_dot_rows(a, rows, columns_of(g, b, scratch), g->n, g->k, c, g->n, 1);
       break;
-    case DOTS_WITH_B: dot_rows(a, b, c, rows, g->k); break;
-    case ROWS_OF_B: combine_rows(b, a, c, g->k, g->n, columns); break;
-    case ROWS_OF_A: combine_rows(a, b, c, g->k, g->m, rows); break;
+    case ROWS_OF_B: df_combine_rows(b, a, g->m, c, g->k, g->n, columns); break;
+    case ROWS_OF_A: df_combine_rows(a, b, 1, c, g->k, g->m, rows); break;
+    case PASSES: multiply_in_passes(g, a, b, c, columns, scratch); break;
     case TILES: multiply_tiled(g, a, b, c, scratch); break;
   }
 }

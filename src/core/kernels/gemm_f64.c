@@ -127,8 +127,13 @@ void df_add_product(df_matrix c, double factor, df_matrix a, df_matrix b, double
   multiply(is_tiled(c.rows, b.rows, c.columns), c, factor, a, b, scratch);
 }
 
+// Reading B for each of a few rows is faster than packing it once.
+static bool is_gemm_tiled(const df_gemm *g) {
+  return is_tiled(g->m, g->k, g->n) && (g->m >= TILE || g->n < TILE);
+}
+
 size_t df_gemm_f64_scratch(const df_gemm *g) {
-  if (!is_tiled(g->m, g->k, g->n)) return 0;
+  if (!is_gemm_tiled(g)) return 0;
   return df_add_product_scratch(df_most(g->k, df_most(g->m, g->n)));
 }
 
@@ -137,11 +142,26 @@ static df_matrix operand(const void *data, int rows, int columns, bool transpose
                      transposed ? rows : 1};
 }
 
+// A part takes rows, or if there are few, columns. The last takes those that are left over, since
+// very few columns would be summed in another order.
 void df_gemm_f64(const df_gemm *g, const double *a, const double *b, double *c, double *scratch) {
-  int parts = df_most(g->parts, 1), first = df_part_start(g->m, TILE, g->part, parts);
-  int rows = df_part_start(g->m, TILE, g->part + 1, parts) - first;
-  memset(c + first * g->n, 0, sizeof(double) * (size_t)(rows * g->n));
-  multiply(is_tiled(g->m, g->k, g->n), df_row_major(c + first * g->n, rows, g->n), 1,
-           df_block(operand(a, g->m, g->k, g->transpose_a), first, 0, rows, g->k),
-           operand(b, g->k, g->n, g->transpose_b), scratch);
+  int parts = df_most(g->parts, 1), top = 0, bottom = g->m, left = 0, right = g->n;
+  if (g->m >= TILE) {
+    top = df_part_start(g->m, TILE, g->part, parts);
+    bottom = df_part_start(g->m, TILE, g->part + 1, parts);
+  } else {
+    int whole = g->n - g->n % TILE;
+    left = df_part_start(whole, TILE, g->part, parts);
+    if (g->part + 1 < parts) right = df_part_start(whole, TILE, g->part + 1, parts);
+  }
+  int rows = bottom - top, columns = right - left;
+  df_matrix part = df_block(df_row_major(c, g->m, g->n), top, left, rows, columns);
+  if (columns == g->n) {
+    memset(part.data, 0, sizeof(double) * (size_t)(rows * columns));
+  } else {
+    for (int i = 0; i < rows; i++) memset(df_at(part, i, 0), 0, sizeof(double) * (size_t)columns);
+  }
+  multiply(is_gemm_tiled(g), part, 1,
+           df_block(operand(a, g->m, g->k, g->transpose_a), top, 0, rows, g->k),
+           df_block(operand(b, g->k, g->n, g->transpose_b), 0, left, g->k, columns), scratch);
 }

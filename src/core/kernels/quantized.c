@@ -6,10 +6,6 @@
 
 enum { BLOCK = DF_QUANTIZED_BLOCK };
 
-// Rows of W are taken this many at a time. So they stay in the first-level cache for each row of
-// X, and their integer products cannot overflow a sum.
-enum { BAND = 256 };
-
 typedef int16_t i16x8 __attribute__((vector_size(16)));
 typedef uint16_t u16x8 __attribute__((vector_size(16)));
 
@@ -25,10 +21,10 @@ DF_INLINE i16x8 narrow(i32x4 a, i32x4 b) {
               (int16_t)(i < 4 ? a[i] : b[i - 4]));
 }
 
-// Code `index` of those in each 16-bit lane.
+// Code `index` of those in each 16-bit lane. Only the second of two bytes has a sign.
 DF_INLINE i16x8 field(int bits, u16x8 lanes, int index) {
-  lanes >>= bits * index;
-  return (i16x8)(bits * (index + 1) == 16 ? lanes : lanes & (uint16_t)((1 << bits) - 1));
+  if (bits == 8) return index ? (i16x8)lanes >> 8 : (i16x8)(lanes & 255);
+  return (i16x8)(index == 3 ? lanes >> 12 : lanes >> 4 * index & 15);
 }
 
 // The first or the second float16 of each 32-bit lane, times 2^-112: its exponent keeps its bias.
@@ -55,7 +51,8 @@ void df_dequantize(const df_quantized *w, int row, int first, int count, float *
       }
     } else if (bits == 8) {
       DF_EACH(i, 8) {
-        f32x4_store(to + 4 * i, f32x4_from_i32x4(i32x4_load_bytes(codes + 4 * i) - 128) * scale);
+        i32x4 offset = i32x4_load_bytes(codes + 4 * i) ^ (i32x4) { 0, 128, 0, 128 };
+        f32x4_store(to + 4 * i, f32x4_from_i32x4(offset - 128) * scale);
       }
     } else {
       DF_EACH(i, 4) {
@@ -99,44 +96,67 @@ static void multiply_tiled(const df_quantized_product *p, int k, int n, int star
   }
 }
 
-// Few rows. Each kernel takes a band of one panel, and a piece of one row of X.
+// Few rows. A kernel takes a run of one panel, and a piece of one row of X. The processor fetches
+// only so far ahead in one stream, so several panels take turns: each one's next run arrives while
+// the others are multiplied.
+enum { STREAMS = 4, RUN_BYTES = 1024 };
 
-// That piece, as a kernel takes it.
+// This many rows of X share each run.
+enum { GROUP = 8 };
+
+// This many factors are rounded together. Their products with the codes cannot overflow a sum.
+enum { BAND = 256 };
+
+// A piece of a row of X, as a kernel takes it.
 typedef struct factors {
-  float unit;     // what 1 stands for among the others
-  uint32_t bias;  // what the offset of the codes adds to a sum of integer products
   union {
     int16_t ints[BAND];
     float floats[BAND];
   };
+  float unit;      // what 1 stands for among them
+  uint32_t total;  // of the integers that meet codes with an offset
 } factors;
 
-// Takes `count` floats, and adds zeros up to a multiple of 4. With `scales`, it multiplies each
-// by its own first.
-static DF_NO_INLINE void prepare(factors *f, int bits, const float *x, const float *scales,
-                                 int count, float *products) {
-  f32x4 largest = f32x4_splat(0x1p-110f);
-  f32x4_store(products + (count - 1) / 8 * 8 + 4, f32x4_splat(0));
+// Takes `count` floats, each times its scale if there are `scales`, and pads them with zeros.
+static DF_NO_INLINE void prepare(factors *f, const df_quantized *w, const float *x,
+                                 const float *scales, int count) {
+  static const float ones[8] = {1, 1, 1, 1, 1, 1, 1, 1};
+  float products[BAND], *to = products;
+  int step = scales ? 8 : 0;
+  if (!scales) scales = ones;
+  // The floor keeps the inverse of the largest finite.
+  f32x4 most[2] = {f32x4_splat(0x1p-110f)}, least[2] = {0};
   DF_AS_WRITTEN
-  for (int i = 0; i < count; i += 4) {
-    f32x4 product = df_load_some(x + i, count - i);
-    if (scales) product *= df_load_some(scales + i, count - i);
-    f32x4_store(products + i, product);
-    largest = f32x4_pmax(largest, f32x4_abs(product));
+  for (const float *end = to + (count & ~7); to != end; scales += step) {
+    DF_EACH(v, 2) {
+      f32x4 product = f32x4_load(x + 4 * v) * f32x4_load(scales + 4 * v);
+      f32x4_store(to + 4 * v, product);
+      most[v] = f32x4_pmax(most[v], product);
+      least[v] = f32x4_pmin(least[v], product);
+    }
+    DF_ADVANCE(x, 8);
+    DF_ADVANCE(to, 8);
   }
-  largest = f32x4_splat(f32x4_max_lanes(largest));
-  if (bits == 16) {
-    f->unit = ((f32x4)((i32x4)largest & 0x7f800000))[0];
-    float inverse = 1 / f->unit;
+  f32x4 largest = f32x4_pmax(f32x4_pmax(most[0], most[1]), -f32x4_pmin(least[0], least[1]));
+  DF_AS_WRITTEN
+  for (int i = 0; i < 8 && count % 8 > 0; i++) {
+    to[i] = i < count % 8 ? x[i] * scales[i] : 0;
+    largest = f32x4_pmax(largest, f32x4_abs(f32x4_splat(to[i])));
+  }
+  largest = f32x4_pmax(largest, DF_SHUFFLE(largest, largest, 2, 3, 0, 1));
+  largest = f32x4_pmax(largest, DF_SHUFFLE(largest, largest, 1, 0, 3, 2));
+  if (w->bits == 16) {
+    f32x4 power = (f32x4)((i32x4)largest & 0x7f800000), inverse = 1 / power;
     DF_AS_WRITTEN
     for (int i = 0; i < count; i += 4) {
       f32x4_store(f->floats + i, f32x4_load(products + i) * inverse * 0x1p112f);
     }
+    f->unit = power[0] * *w->scales;
     return;
   }
   // Adding this leaves the nearest integer in the low bits.
   const f32x4 shift = f32x4_splat(0x1.8p23f), inverse = INT16_MAX / largest;
-  i32x4 sum = {0};
+  u32x4 totals = {0};
   DF_AS_WRITTEN
   for (int i = 0; i < count; i += 8) {
     i32x4 rounded[2];
@@ -146,25 +166,30 @@ static DF_NO_INLINE void prepare(factors *f, int bits, const float *x, const flo
     }
     i16x8 ints = narrow(rounded[0], rounded[1]);
     memcpy(f->ints + i, &ints, sizeof ints);
-    sum += (i32x4)dot_pairs(ints, (i16x8){1, 1, 1, 1, 1, 1, 1, 1});
+    totals += dot_pairs(ints, (i16x8){1, 1, 1, 1, 1, 1, 1, 1});
   }
+  f->total = totals[0] + totals[1] + totals[2] + totals[3];
   f->unit = largest[0] / INT16_MAX;
-  f->bias = (uint32_t)(sum[0] + sum[1] + sum[2] + sum[3]) << (bits - 1);
 }
 
 // The kernels take codes apart within their lanes, and so see the columns of a block in an order of
 // their own. This is the one at `place`, for vectors of `lanes` with `fields` in each.
 static int column_at(int place, int lanes, int fields) {
-  int vector = place / lanes;
-  return (vector / fields * lanes + place % lanes) * fields + vector % fields;
+  int within = place & (lanes * fields - 1);
+  return place - within + (within & (lanes - 1)) * fields +
+         (within >> __builtin_ctz((unsigned)lanes));
 }
 
-// Adds to `y` the rows of the band, each times its factor. `rows` is even.
-DF_INLINE void combine_integers(int bits, const uint8_t *codes, int rows, const factors *x,
-                                float *y) {
+// Adds to `totals` an even number of rows, each times its factor from `first` on.
+typedef void combiner(const uint8_t *codes, int rows, const factors *x, int first, u32x4 totals[8]);
+
+// Two bytes are multiplied as one number, which saves masking the first; see `settle`.
+DF_INLINE void combine_integers(int bits, const uint8_t *codes, int rows, const int16_t *pair,
+                                u32x4 totals[8]) {
   const int bytes = df_block_bytes(bits), fields = 16 / bits;
-  u32x4 sums[8] = {0};
-  const int16_t *pair = x->ints, *end = pair + rows;
+  const int16_t *end = pair + rows;
+  u32x4 sums[8];
+  DF_EACH(i, 8) sums[i] = totals[i];
   DF_AS_WRITTEN
   do {
     int32_t both;
@@ -175,53 +200,77 @@ DF_INLINE void combine_integers(int bits, const uint8_t *codes, int rows, const 
       u16x8 mixed[2] = {DF_SHUFFLE(a, b, 0, 8, 1, 9, 2, 10, 3, 11),
                         DF_SHUFFLE(a, b, 4, 12, 5, 13, 6, 14, 7, 15)};
       DF_EACH(h, 2) DF_EACH(f, fields) {
-        sums[(2 * v + h) * fields + f] += dot_pairs(field(bits, mixed[h], f), factor);
+        i16x8 lanes = bits == 8 && f == 0 ? (i16x8)mixed[h] : field(bits, mixed[h], f);
+        sums[(2 * v + h) * fields + f] += dot_pairs(lanes, factor);
       }
     }
     DF_ADVANCE(codes, 2 * bytes);
     DF_ADVANCE(pair, 2);
   } while (pair != end);
-  DF_EACH(i, 8) {
-    f32x4 sum = f32x4_from_i32x4((i32x4)(sums[i] - x->bias));
-    f32x4_store(y + 4 * i, f32x4_load(y + 4 * i) + sum * x->unit);
-  }
+  DF_EACH(i, 8) totals[i] = sums[i];
 }
 
-static void combine_halves(const uint8_t *codes, int rows, const factors *x, float *y) {
-  f32x4 sums[8] = {0};
-  const float *factor = x->floats, *end = factor + rows;
+static void combine_halves(const uint8_t *codes, int rows, const factors *x, int first,
+                           u32x4 totals[8]) {
+  const float *factor = x->floats + first, *end = factor + rows;
+  f32x4 sums[8];
+  DF_EACH(i, 8) sums[i] = (f32x4)totals[i];
   DF_AS_WRITTEN
   do {
     DF_EACH(i, 8) sums[i] += half(u8x16_load(codes + i / 2 * 16), i % 2) * *factor;
     DF_ADVANCE(codes, 2 * BLOCK);
     DF_ADVANCE(factor, 1);
   } while (factor != end);
-  DF_EACH(i, 8) f32x4_store(y + 4 * i, f32x4_load(y + 4 * i) + sums[i] * x->unit);
+  DF_EACH(i, 8) totals[i] = (u32x4)sums[i];
 }
 
-// Adds to each of `y` the dot product of a row of the band with the factors. `rows` is a multiple
-// of 4.
+// Adds to `y` what the totals of a band stand for. Integer sums may have wrapped, since what is
+// left of them here fits.
+static void settle(int bits, const u32x4 totals[8], const factors *x, float *y) {
+  uint32_t offset = bits == 16 ? 0 : x->total << (bits - 1);
+  DF_AS_WRITTEN
+  for (int i = 0; i < 8; i++) {
+    u32x4 total = totals[i];
+    if (bits == 4) total -= offset;
+    if (bits == 8 && i % 2 == 0) total -= (totals[i + 1] << 8) + offset;
+    f32x4 sum = bits == 16 ? (f32x4)total : f32x4_from_i32x4((i32x4)total);
+    f32x4_store(y + 4 * i, f32x4_load(y + 4 * i) + sum * x->unit);
+  }
+}
+
+// Adds to each of `y` the dot product of a row with the factors. `rows` is a multiple of 4.
+typedef void dotter(const uint8_t *codes, const float *scales, int rows, const factors *x,
+                    float *y);
+
 DF_INLINE void dot_integers(int bits, const uint8_t *codes, const float *scales, int rows,
                             const factors *x, float *y) {
   const int bytes = df_block_bytes(bits), fields = 16 / bits;
   i16x8 factor[4];
   DF_EACH(i, 4) memcpy(&factor[i], x->ints + 8 * i, sizeof *factor);
+  uint32_t offset = x->total << (bits - 1);
+  float unit = x->unit;
   DF_AS_WRITTEN
-  for (int i = 0; i < rows; i += 4) {
-    f32x4 sums[4];
-    DF_EACH(r, 4) {
-      u32x4 sum = {0};
-      DF_EACH(v, 4) {
-        u16x8 lanes = (u16x8)u8x16_load(codes + r * bytes + v / fields * 16);
-        sum += dot_pairs(field(bits, lanes, v % fields), factor[v]);
+  for (const float *end = y + rows; y != end;) {
+    f32x4 before = f32x4_load(y);
+    u32x4 pairs[2];
+    DF_EACH(h, 2) {
+      u32x4 sums[2] = {0};
+      DF_EACH(r, 2) DF_EACH(v, 4) {
+        u16x8 lanes = (u16x8)u8x16_load(codes + (2 * h + r) * bytes + v / fields * 16);
+        sums[r] += dot_pairs(field(bits, lanes, v % fields), factor[v]);
       }
-      sums[r] = (f32x4)sum;
+      pairs[h] =
+          DF_SHUFFLE(sums[0], sums[1], 0, 4, 1, 5) + DF_SHUFFLE(sums[0], sums[1], 2, 6, 3, 7);
+      // V8 would load all four rows first, and run out of registers. It moves no load past a store.
+      if (h == 0) f32x4_store(y, (f32x4)pairs[0]);
     }
-    f32x4_transpose(sums);
-    u32x4 total = (u32x4)sums[0] + (u32x4)sums[1] + (u32x4)sums[2] + (u32x4)sums[3] - x->bias;
-    f32x4 dots = f32x4_from_i32x4((i32x4)total) * x->unit * f32x4_load(scales + i);
-    f32x4_store(y + i, f32x4_load(y + i) + dots);
+    u32x4 total =
+        DF_SHUFFLE(pairs[0], pairs[1], 0, 1, 4, 5) + DF_SHUFFLE(pairs[0], pairs[1], 2, 3, 6, 7);
+    f32x4 dots = f32x4_from_i32x4((i32x4)(total - offset)) * unit;
+    f32x4_store(y, before + dots * f32x4_load(scales));
     DF_ADVANCE(codes, 4 * bytes);
+    DF_ADVANCE(scales, 4);
+    DF_ADVANCE(y, 4);
   }
 }
 
@@ -240,8 +289,9 @@ static void dot_halves(const uint8_t *codes, const float *scales, int rows, cons
 }
 
 #define DEFINE_INTEGER_KERNELS(bits)                                                            \
-  static void combine_##bits(const uint8_t *codes, int rows, const factors *x, float *y) {      \
-    combine_integers(bits, codes, rows, x, y);                                                  \
+  static void combine_##bits(const uint8_t *codes, int rows, const factors *x, int first,       \
+                             u32x4 totals[8]) {                                                 \
+    combine_integers(bits, codes, rows, x->ints + first, totals);                               \
   }                                                                                             \
   static void dot_##bits(const uint8_t *codes, const float *scales, int rows, const factors *x, \
                          float *y) {                                                            \
@@ -251,87 +301,114 @@ static void dot_halves(const uint8_t *codes, const float *scales, int rows, cons
 DEFINE_INTEGER_KERNELS(4)
 DEFINE_INTEGER_KERNELS(8)
 
+// By the whole bytes of a code.
 static const struct format {
-  void (*combine)(const uint8_t *codes, int rows, const factors *x, float *y);
-  void (*dot)(const uint8_t *codes, const float *scales, int rows, const factors *x, float *y);
+  combiner *combine;
+  dotter *dot;
   int fields, dot_lanes;
 } formats[] = {
     {combine_4, dot_4, 4, 8}, {combine_8, dot_8, 2, 8}, {combine_halves, dot_halves, 2, 4}};
 
-typedef struct workspace {
-  factors x[DF_MOST_ROUNDED_ROWS];
-  float sums[DF_MOST_ROUNDED_ROWS][BLOCK];
-  float products[BAND];
-  // Copies of the last rows, where they are too few for a kernel.
-  uint8_t codes[4 * 2 * BLOCK];
-  float scales[4], y[4];
-} workspace;
+// What one row of X has for one stream.
+typedef struct track {
+  factors x;
+  u32x4 totals[8];
+  float sums[BLOCK];
+} track;
 
-static void multiply_plain(const df_quantized_product *p, int start, int end, workspace *s) {
+typedef struct workspace {
+  track tracks[STREAMS * GROUP];
+  // For a last run, which may not have a multiple of 4 rows.
+  uint8_t codes[RUN_BYTES];
+  float scales[RUN_BYTES / 16], y[RUN_BYTES / 16];
+} workspace;
+_Static_assert(sizeof(workspace) <= sizeof(float) * DF_QUANTIZED_SCRATCH, "no room");
+
+// The codes of `rows` rows from `block` on, which can be read on to a multiple of 4.
+static const uint8_t *run_at(const df_quantized *w, int block, int rows, workspace *s) {
+  int bytes = df_block_bytes(w->bits);
+  const uint8_t *codes = w->codes + block * bytes;
+  return rows % 4 == 0 ? codes : memcpy(s->codes, codes, (size_t)(rows * bytes));
+}
+
+// For the panels from `first` to `end` that are `apart`.
+static void multiply_plain(const df_quantized_product *p, int first, int end, int apart,
+                           workspace *s) {
   const df_quantized *w = &p->w;
   const struct format *format = &formats[w->bits / 8];
-  int bytes = df_block_bytes(w->bits), k = w->rows;
-  for (int j = start; j < end; j += BLOCK) {
-    memset(s->sums, 0, (size_t)p->m * sizeof *s->sums);
-    for (int top = 0, rows; top < k; top += rows) {
-      int block = j / BLOCK * k + top;
-      const uint8_t *codes = w->codes + block * bytes;
-      rows = df_least(BAND, k - top) & ~1;
-      if (rows == 0) codes = memcpy(s->codes, codes, (size_t)(bytes * ++rows));
-      DF_AS_WRITTEN
-      for (int i = 0; i < p->m; i++) {
-        const float *scales = w->bits == 16 ? NULL : w->scales + block;
-        prepare(s->x, w->bits, p->x + i * k + top, scales, rows, s->products);
-        if (!scales) s->x->unit *= *w->scales;
-        format->combine(codes, df_most(rows, 2), s->x, s->sums[i]);
+  int k = w->rows, m = p->m, run = RUN_BYTES / df_block_bytes(w->bits);
+  int streams = (end - 1 - first) / apart + 1;
+  DF_AS_WRITTEN
+  for (int at = 0; at < streams * m; at++)
+    DF_EACH(v, 8) f32x4_store(s->tracks[at].sums + 4 * v, f32x4_splat(0));
+  for (int top = 0; top < k; top += BAND) {
+    int band = df_least(BAND, k - top);
+    for (int done = 0; done < band; done += run) {
+      int rows = df_least(run, band - done);
+      track *own = s->tracks;
+      for (int panel = first; panel < end; panel += apart) {
+        const uint8_t *codes = run_at(w, panel * k + top + done, rows, s);
+        DF_AS_WRITTEN
+        for (int i = 0; i < m; i++, own++) {
+          if (done == 0) {
+            prepare(&own->x, w, p->x + i * k + top,
+                    w->bits == 16 ? NULL : w->scales + panel * k + top, band);
+            DF_EACH(v, 8) own->totals[v] = (u32x4){0};
+          }
+          format->combine(codes, rows + rows % 2, &own->x, done, own->totals);
+          if (done + rows == band) settle(w->bits, own->totals, &own->x, own->sums);
+        }
       }
     }
-    DF_AS_WRITTEN
-    for (int place = 0; place < BLOCK; place++) {
-      int column = j + column_at(place, 4, format->fields);
+  }
+  DF_AS_WRITTEN
+  for (int place = 0; place < BLOCK; place++) {
+    const track *own = s->tracks;
+    int column = first * BLOCK + column_at(place, 4, format->fields);
+    for (int t = 0; t < streams && column < w->columns; t++, column += apart * BLOCK) {
       DF_AS_WRITTEN
-      for (int i = 0; i < p->m && column < end; i++)
-        p->y[i * w->columns + column] = s->sums[i][place];
+      for (int i = 0; i < m; i++) p->y[i * w->columns + column] = own++->sums[place];
     }
   }
 }
 
-static void multiply_transposed(const df_quantized_product *p, int start, int end, workspace *s) {
+// Adds to the columns of Y from `start` to `end` the share of the panels from `first` on that are
+// `apart`.
+static void multiply_transposed(const df_quantized_product *p, int first, int apart, int start,
+                                int end, workspace *s) {
   const df_quantized *w = &p->w;
   const struct format *format = &formats[w->bits / 8];
-  int bytes = df_block_bytes(w->bits), k = w->columns, n = w->rows;
-  for (int i = 0; i < p->m; i++)
-    memset(p->y + i * n + start, 0, sizeof(float) * (size_t)(end - start));
-  for (int left = 0; left < k; left += BLOCK) {
+  int k = w->columns, n = w->rows, m = p->m, run = RUN_BYTES / df_block_bytes(w->bits);
+  int panels = df_quantized_panels(k);
+  track *own = s->tracks;
+  for (int panel = first; panel < panels; panel += apart) {
     DF_AS_WRITTEN
-    for (int i = 0; i < p->m; i++) {
+    for (int i = 0; i < m; i++, own++) {
       DF_AS_WRITTEN
       for (int place = 0; place < BLOCK; place++) {
-        int column = left + column_at(place, format->dot_lanes, format->fields);
-        s->sums[0][place] = column < k ? p->x[i * k + column] : 0;
+        int column = panel * BLOCK + column_at(place, format->dot_lanes, format->fields);
+        own->sums[place] = column < k ? p->x[i * k + column] : 0;
       }
-      prepare(&s->x[i], w->bits, s->sums[0], NULL, BLOCK, s->products);
-      if (w->bits == 16) s->x[i].unit *= *w->scales;
-    }
-    for (int top = start, rows; top < end; top += rows) {
-      int block = left / BLOCK * n + top;
-      const uint8_t *codes = w->codes + block * bytes;
-      const float *scales = w->scales + (w->bits == 16 ? 0 : block);
-      rows = df_least(BAND, end - top) & ~3;
-      if (rows == 0) {
-        codes = memcpy(s->codes, codes, (size_t)(bytes * ++rows));
-        *s->scales = *scales;
-      }
+      prepare(&own->x, w, own->sums, NULL, BLOCK);
       DF_AS_WRITTEN
-      for (int i = 0; i < p->m; i++) {
-        float *y = p->y + i * n + top;
-        if (rows > 1) {
-          format->dot(codes, scales, rows, &s->x[i], y);
-          continue;
-        }
-        *s->y = *y;
-        format->dot(codes, s->scales, 4, &s->x[i], s->y);
-        *y = *s->y;
+      for (int odd = 0; odd < BLOCK / 2 && w->bits == 8; odd++) {
+        own->x.total -= (uint32_t)own->x.ints[odd / 8 * 16 + 8 + odd % 8];
+      }
+    }
+  }
+  for (int top = start; top < end; top += run) {
+    int rows = df_least(run, end - top);
+    size_t bytes = sizeof(float) * (size_t)rows;
+    own = s->tracks;
+    for (int panel = first; panel < panels; panel += apart) {
+      const uint8_t *codes = run_at(w, panel * n + top, rows, s);
+      const float *scales = w->bits == 16 ? NULL : w->scales + panel * n + top;
+      if (scales && rows % 4 > 0) scales = memcpy(s->scales, scales, bytes);
+      DF_AS_WRITTEN
+      for (int i = 0; i < m; i++, own++) {
+        float *y = p->y + i * n + top, *to = rows % 4 > 0 ? memcpy(s->y, y, bytes) : y;
+        format->dot(codes, scales, (rows + 3) & ~3, &own->x, to);
+        if (to != y) memcpy(y, to, bytes);
       }
     }
   }
@@ -347,12 +424,28 @@ static bool is_finite(const float *x, int count) {
 void df_quantized_multiply(const df_quantized_product *p, int part, int parts, float *scratch) {
   int k = p->transposed ? p->w.columns : p->w.rows, n = p->transposed ? p->w.rows : p->w.columns;
   int start = df_part_start(n, BLOCK, part, parts), end = df_part_start(n, BLOCK, part + 1, parts);
-  // Decoding a float16 costs more than multiplying it, so it is done once from three rows on.
-  if (p->m > (p->w.bits == 16 ? 2 : DF_MOST_ROUNDED_ROWS) || !is_finite(p->x, p->m * k)) {
+  if (start == end) return;
+  if (p->m > (p->w.bits == 16 ? GROUP : DF_MOST_ROUNDED_ROWS) || !is_finite(p->x, p->m * k)) {
     multiply_tiled(p, k, n, start, end, scratch);
     return;
   }
   workspace *s = (workspace *)scratch;
   memset(s->codes, 0, sizeof *s - offsetof(workspace, codes));
-  (p->transposed ? multiply_transposed : multiply_plain)(p, start, end, s);
+  int first = p->transposed ? 0 : start / BLOCK,
+      last = df_quantized_panels(p->transposed ? k : end);
+  int apart = (last - first - 1) / STREAMS + 1;
+  for (int i = 0; i < p->m && p->transposed; i++) {
+    memset(p->y + i * n + start, 0, sizeof(float) * (size_t)(end - start));
+  }
+  for (int panel = first; panel < first + apart; panel++) {
+    for (int i = 0; i < p->m; i += GROUP) {
+      df_quantized_product group = {p->w, p->transposed, df_least(GROUP, p->m - i), p->x + i * k,
+                                    p->y + i * n};
+      if (p->transposed) {
+        multiply_transposed(&group, panel, apart, start, end, s);
+      } else {
+        multiply_plain(&group, panel, last, apart, s);
+      }
+    }
+  }
 }

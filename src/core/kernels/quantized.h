@@ -5,9 +5,10 @@
 // the first block of every row, then the second of every row. So a product reads memory in order,
 // whether or not it transposes the matrix.
 //
-// In 8 bits a weight is (code - 128) * scale, with a scale for each block. In 4 it is
-// (code - 8) * scale, and the low half of a byte comes first. In 16 a code is a finite float16,
-// and the whole matrix has one scale, a power of two.
+// A weight is a number times a scale. In 4 and 8 bits, each block has a scale. In 4 the number is
+// the code less 8, and the low half of a byte comes first. In 8 it is the byte less 128 in even
+// columns, and the byte with its sign in odd ones. In 16 it is a finite float16, and the whole
+// matrix has one scale, a power of two.
 #ifndef DF_KERNELS_QUANTIZED_H
 #define DF_KERNELS_QUANTIZED_H
 
@@ -43,7 +44,7 @@ typedef struct df_quantized_product {
 } df_quantized_product;
 
 // Up to this many rows of X, integer codes are multiplied as integers, by X rounded to 16 bits.
-enum { DF_MOST_ROUNDED_ROWS = 8 };
+enum { DF_MOST_ROUNDED_ROWS = 32 };
 
 // The floats of scratch memory that a part needs.
 enum { DF_QUANTIZED_SCRATCH = 64 * 1024 };

@@ -67,7 +67,11 @@ static df_status batch_matmul_infer(df_infer *c) {
 void *df_matrix_for(const df_tensor *operand, const df_spec *product, int index) {
   const df_spec *spec = &operand->spec;
   int offset = 0, stride = df_spec_dim(spec, -1) * df_spec_dim(spec, -2);
-  for (int axis = -3; axis >= -spec->rank; axis--) {
+  // Most operands are not broadcast, and need no divisions.
+  bool fills = spec->rank == product->rank;
+  for (int i = 0; fills && i < spec->rank - 2; i++) fills = spec->dims[i] == product->dims[i];
+  if (fills) offset = index * stride;
+  for (int axis = -3; !fills && axis >= -spec->rank; axis--) {
     int32_t size = df_spec_dim(spec, axis), all = df_spec_dim(product, axis);
     if (size > 1) offset += index % all * stride;
     index /= all;
@@ -147,7 +151,9 @@ static df_status matmul_kernel(df_kernel *k) {
 
   bool is_tiled = c->spec.dtype == DF_FLOAT32;
   products p = {a, b, c, g, c->size / (g.m * g.n), NULL, is_tiled ? df_gemm_f32_scratch(&g) : 0};
-  int parts = df_parallel_parts((int64_t)c->size * g.k / (is_tiled ? 20 : 2) + b->size / 16);
+  // With few rows or columns, reading the operands is most of the work.
+  int64_t reading = ((int64_t)a->size + b->size) / 8 + 20 * (int64_t)p.count;
+  int parts = df_parallel_parts((int64_t)c->size * g.k / (is_tiled ? 20 : 2) + reading);
   if (c->spec.dtype == DF_FLOAT64) p.scratch_bytes = df_gemm_f64_scratch(&g);
   if (c->spec.dtype == DF_COMPLEX64) {
     p.scratch_bytes = df_gemm_c64_scratch(&g) + DF_ALIGNMENT;

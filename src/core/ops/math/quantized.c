@@ -57,6 +57,7 @@ static float encode_integers(int bits, const float *weights, uint8_t *codes) {
   float scale = most > -least ? -step : step;
   for (int i = 0; i < BLOCK; i++) {
     int code = (int)(zero + (step > 0 ? rintf(weights[i] / scale) : 0));
+    if (bits == 8 && i % 2 == 1) code ^= 128;
     codes[i * bits / 8] |= (uint8_t)(code << (i * bits % 8));
   }
   return scale;

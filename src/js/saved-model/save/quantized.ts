@@ -20,7 +20,16 @@ function numbersOf(draft: Draft, dtype: string, codes: string, panels: number): 
     return draft.cast(draft.add("Bitcast:output", [pairs], { T: "uint8", type: dtype }), dtype, T);
   }
   const bytes = draft.cast(codes, "uint8", T);
-  if (dtype === "int8") return draft.add("Sub:z", [bytes, number(128)], { T });
+  if (dtype === "int8") {
+    // Those of odd columns have a sign, where the others have an offset.
+    const shifts = draft.constant(
+      Array.from({ length: BLOCK }, (_, i) => (i % 2) * 128),
+      T,
+    );
+    const shifted = draft.add("AddV2:z", [bytes, shifts], { T });
+    const offset = draft.add("FloorMod:z", [shifted, number(256)], { T });
+    return draft.add("Sub:z", [offset, number(128)], { T });
+  }
   const halves = ["FloorMod:z", "FloorDiv:z"].map((op) =>
     draft.add(op, [bytes, number(16)], { T }),
   );
