@@ -35,7 +35,14 @@ void df_mix_block(df_rows result, float *weights, int rows, const df_panels *val
   }
 }
 
-void df_score_row(float *scores, const float *query, int depth, df_rows keys, int count) {
+enum { KEYS_AT_ONCE = 16 };
+
+static df_rows rows_from(df_rows rows, int first) {
+  return (df_rows){rows.data + first * rows.pitch, rows.pitch};
+}
+
+static DF_NO_INLINE void score_row(float *scores, const float *query, int depth, df_rows keys,
+                                   int count) {
   for (int j = 0; j < count; j += 4) {
     // Past the last key, it is repeated.
     const float *key[4];
@@ -54,11 +61,22 @@ void df_score_row(float *scores, const float *query, int depth, df_rows keys, in
   }
 }
 
-void df_mix_row(float *result, int width, const float *weights, df_rows values, int count) {
+void df_score_lone(const df_lone_query *all, int count, int keys, int depth) {
+  for (int j = 0; j < keys; j += KEYS_AT_ONCE) {
+    for (const df_lone_query *q = all; q < all + count; q++) {
+      score_row(q->scores + j, q->query, depth, rows_from(q->keys, j),
+                df_least(KEYS_AT_ONCE, keys - j));
+    }
+  }
+}
+
+static DF_NO_INLINE void add_weighted(float *result, int width, const float *weights,
+                                      df_rows values, int count) {
   enum { VECTORS = 8 };
   int p = 0;
   for (; p + 4 * VECTORS <= width; p += 4 * VECTORS) {
-    f32x4 sums[VECTORS] = {0};
+    f32x4 sums[VECTORS];
+    DF_EACH(v, VECTORS) sums[v] = f32x4_load(result + p + 4 * v);
     const float *value = values.data + p;
     DF_AS_WRITTEN
     for (int j = 0; j < count; j++) {
@@ -69,12 +87,22 @@ void df_mix_row(float *result, int width, const float *weights, df_rows values, 
   }
   DF_AS_WRITTEN
   for (; p < width; p += 4) {
-    f32x4 sum = {0};
+    f32x4 sum = df_load_some(result + p, width - p);
     DF_AS_WRITTEN
     for (int j = 0; j < count; j++) {
       sum += weights[j] * df_load_some(values.data + j * values.pitch + p, width - p);
     }
     df_store_some(result + p, sum, width - p);
+  }
+}
+
+void df_mix_lone(const df_lone_query *all, int count, int keys, int width) {
+  for (int j = 0; j < keys; j += KEYS_AT_ONCE) {
+    for (const df_lone_query *q = all; q < all + count; q++) {
+      if (j == 0) memset(q->result, 0, sizeof(float) * (size_t)width);
+      add_weighted(q->result, width, q->scores + j, rows_from(q->values, j),
+                   df_least(KEYS_AT_ONCE, keys - j));
+    }
   }
 }
 

@@ -21,9 +21,18 @@ void df_score_block(float *scores, df_rows queries, int rows, const df_panels *k
 void df_mix_block(df_rows result, float *weights, int rows, const df_panels *values,
                   df_key_span span);
 
-// These read `count` keys or values where they lie.
-void df_score_row(float *scores, const float *query, int depth, df_rows keys, int count);
-void df_mix_row(float *result, int width, const float *weights, df_rows values, int count);
+// A query whose keys and values are read where they lie.
+typedef struct df_lone_query {
+  const float *query;
+  df_rows keys, values;
+  float *scores;  // and later its weights
+  float *result;
+} df_lone_query;
+
+// The same for `count` such queries. They go through their keys together, a few at a time, since
+// in a cache the heads lie side by side.
+void df_score_lone(const df_lone_query *all, int count, int keys, int depth);
+void df_mix_lone(const df_lone_query *all, int count, int keys, int width);
 
 // The keys outside of which softmax gives every row zeros, if each logit is between the one in `a`
 // and the one in `b`. Both are overwritten, up to a whole vector past their ends.

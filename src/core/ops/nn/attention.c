@@ -8,7 +8,7 @@
 #include "kernels/window.h"
 #include "ops/named.h"
 
-enum { BLOCK_ROWS = 8 * DF_TILE_ROWS };
+enum { BLOCK_ROWS = 8 * DF_TILE_ROWS, HEADS_AT_ONCE = 16 };
 
 // A tensor by the roles of its axes. The stride is zero along one that it lacks.
 typedef struct strided {
@@ -34,6 +34,7 @@ typedef struct job {
 typedef struct block {
   const job *job;
   char *scratch;
+  float *scores;
   int matrix, first, rows;
   df_key_span keys;
 } block;
@@ -69,7 +70,7 @@ static void run_steps(const block *b, int end) {
       }
       shape[axis] = varies ? whole[axis] : 1;
     }
-    void *data = b->scratch + j->results_at[i];
+    void *data = step->has_scores ? (void *)b->scores : b->scratch + j->results_at[i];
     results[i] = (df_operand){data, step->width, (size_t)shape[0] * (size_t)shape[1], 2, shape};
     if (step->variant) {
       df_broadcast_loop(step->variant->loop, &results[i], step->operand_count, operands);
@@ -91,7 +92,7 @@ static void run_steps(const block *b, int end) {
 // be enclose the true ones.
 static df_key_span find_visible_keys(const block *b) {
   const job *j = b->job;
-  float *scores = (float *)b->scratch, *spare = (float *)(b->scratch + j->spare_at);
+  float *scores = b->scores, *spare = (float *)(b->scratch + j->spare_at);
   int32_t size = b->rows * b->keys.end;
   df_window all = df_window_dense(scores, sizeof *scores, 1, &size);
   for (int side = 0; side < 2; side++) {
@@ -125,25 +126,51 @@ static df_panels pack(const block *b, int input) {
                         is_keys ? b->keys.end : j->sizes[DF_FEATURE_AXIS]);
 }
 
-static void attend(const block *b, const df_panels *keys, const df_panels *values) {
-  const job *j = b->job;
-  float *scores = (float *)b->scratch;
-  df_rows queries = rows_of(b, &j->inputs[DF_QUERY_INPUT], DF_QUERY_AXIS);
-  df_rows result = rows_of(b, &j->result, DF_QUERY_AXIS);
-  if (j->packs) {
-    df_score_block(scores, queries, b->rows, keys, b->keys);
-    run_steps(b, j->plan->step_count);
-    df_mix_block(result, scores, b->rows, values, b->keys);
-    return;
+static void attend_by_blocks(block whole, int end, int part, int parts) {
+  const job *j = whole.job;
+  int queries = j->sizes[DF_QUERY_AXIS];
+  df_key_span *spans = (df_key_span *)(whole.scratch + j->spans_at);
+  for (block first = whole; whole.matrix < end; whole.matrix++) {
+    if (j->bound > 0 && !have_same_masks(&first, &whole)) first = whole;
+    df_panels keys = pack(&whole, DF_KEY_INPUT), values = pack(&whole, DF_VALUE_INPUT);
+    for (int i = part; i * BLOCK_ROWS < queries; i += parts) {
+      block b = whole;
+      b.first = i * BLOCK_ROWS;
+      b.rows = df_least(BLOCK_ROWS, queries - b.first);
+      if (j->bound > 0) {
+        if (whole.matrix == first.matrix) spans[i] = find_visible_keys(&b);
+        b.keys = spans[i];
+      }
+      df_score_block(b.scores, rows_of(&b, &j->inputs[DF_QUERY_INPUT], DF_QUERY_AXIS), b.rows,
+                     &keys, b.keys);
+      run_steps(&b, j->plan->step_count);
+      df_mix_block(rows_of(&b, &j->result, DF_QUERY_AXIS), b.scores, b.rows, &values, b.keys);
+    }
   }
-  for (int i = 0; i < b->rows; i++) {
-    df_score_row(scores + i * b->keys.end, queries.data + i * queries.pitch, j->depth,
-                 rows_of(b, &j->inputs[DF_KEY_INPUT], DF_KEY_AXIS), b->keys.end);
-  }
-  run_steps(b, j->plan->step_count);
-  for (int i = 0; i < b->rows; i++) {
-    df_mix_row(result.data + i * result.pitch, j->sizes[DF_FEATURE_AXIS], scores + i * b->keys.end,
-               rows_of(b, &j->inputs[DF_VALUE_INPUT], DF_KEY_AXIS), b->keys.end);
+}
+
+// With so few queries that packing would not pay, several heads go through their keys together.
+static void attend_in_place(block b, int end) {
+  const job *j = b.job;
+  int queries = j->sizes[DF_QUERY_AXIS], keys = b.keys.end;
+  for (int first = b.matrix; first < end; first += HEADS_AT_ONCE) {
+    int count = queries * df_least(HEADS_AT_ONCE, end - first);
+    df_lone_query lone[HEADS_AT_ONCE * DF_TILE_ROWS];
+    for (int i = 0; i < count; i++) {
+      b.matrix = first + i / queries;
+      b.first = i % queries;
+      lone[i] = (df_lone_query){.query = (float *)start_of(&b, &j->inputs[DF_QUERY_INPUT]),
+                                .keys = rows_of(&b, &j->inputs[DF_KEY_INPUT], DF_KEY_AXIS),
+                                .values = rows_of(&b, &j->inputs[DF_VALUE_INPUT], DF_KEY_AXIS),
+                                .scores = (float *)b.scratch + i * keys,
+                                .result = (float *)start_of(&b, &j->result)};
+    }
+    df_score_lone(lone, count, keys, j->depth);
+    for (int i = 0; i < count; i += queries) {
+      run_steps(&(block){j, b.scratch, lone[i].scores, first + i / queries, 0, queries, b.keys},
+                j->plan->step_count);
+    }
+    df_mix_lone(lone, count, keys, j->sizes[DF_FEATURE_AXIS]);
   }
 }
 
@@ -151,25 +178,18 @@ static void attend(const block *b, const df_panels *keys, const df_panels *value
 // turns, since under a causal mask the later ones cost more.
 static void attend_part(void *context, int part, int parts) {
   const job *j = context;
-  int queries = j->sizes[DF_QUERY_AXIS];
-  bool divides = j->matrices % parts != 0 && j->matrices < 4 * parts && queries > BLOCK_ROWS;
-  int first = divides ? 0 : df_part_start(j->matrices, 1, part, parts);
-  int end = divides ? j->matrices : df_part_start(j->matrices, 1, part + 1, parts);
-  block whole = {j, j->scratch + part * j->bytes, .keys.end = j->sizes[DF_KEY_AXIS]};
-  df_key_span *spans = (df_key_span *)(whole.scratch + j->spans_at);
-  for (int matrix = first; matrix < end; matrix++) {
-    block before = whole;
-    whole.matrix = matrix;
-    bool has_spans = j->bound > 0 && matrix > first && have_same_masks(&before, &whole);
-    df_panels panels[2];
-    for (int i = 0; i < 2 && j->packs; i++) panels[i] = pack(&whole, DF_KEY_INPUT + i);
-    for (int i = divides ? part : 0; i * BLOCK_ROWS < queries; i += divides ? parts : 1) {
-      block b = whole;
-      b.first = i * BLOCK_ROWS;
-      b.rows = df_least(BLOCK_ROWS, queries - b.first);
-      if (j->bound > 0) b.keys = has_spans ? spans[i] : (spans[i] = find_visible_keys(&b));
-      attend(&b, &panels[0], &panels[1]);
-    }
+  char *scratch = j->scratch + part * j->bytes;
+  block whole = {j, scratch, (float *)scratch, .keys.end = j->sizes[DF_KEY_AXIS]};
+  if (j->matrices % parts != 0 && j->matrices < 4 * parts && j->sizes[DF_QUERY_AXIS] > BLOCK_ROWS) {
+    attend_by_blocks(whole, j->matrices, part, parts);
+    return;
+  }
+  whole.matrix = df_part_start(j->matrices, 1, part, parts);
+  int end = df_part_start(j->matrices, 1, part + 1, parts);
+  if (j->packs) {
+    attend_by_blocks(whole, end, 0, 1);
+  } else {
+    attend_in_place(whole, end);
   }
 }
 
@@ -225,10 +245,11 @@ static uint64_t reserve(job *j, int rows, int columns, int width) {
 
 static void plan_scratch(job *j) {
   int rows = df_least(BLOCK_ROWS, j->sizes[DF_QUERY_AXIS]), keys = j->sizes[DF_KEY_AXIS];
+  reserve(j, j->packs ? rows : rows * df_least(HEADS_AT_ONCE, j->matrices), keys, sizeof(float));
   for (int i = 0; i < j->plan->step_count; i++) {
     const df_attention_step *step = &j->plan->steps[i];
     const int32_t *strides = j->inputs[step->input].strides;
-    if (i > 0 && step->has_scores) continue;
+    if (step->has_scores) continue;
     j->results_at[i] = reserve(j, step->input && !strides[DF_QUERY_AXIS] ? 1 : rows,
                                step->input && !strides[DF_KEY_AXIS] ? 1 : keys, step->width);
   }
