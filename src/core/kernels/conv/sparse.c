@@ -2,8 +2,6 @@
 
 #include "kernels/loops.h"
 
-enum { ROW_BYTES = DF_TILE_COLUMNS * sizeof(float) };
-
 // Looks at a sample of the rows. Both ways give the same result, so a wrong guess costs only time.
 static bool has_many_zeros(df_strip a, int rows, const df_panels *b) {
   enum { EVERY = 7 };
@@ -16,24 +14,7 @@ static bool has_many_zeros(df_strip a, int rows, const df_panels *b) {
   float density = f32x4_sum_lanes(f32x4_from_i32x4(counts)) / (float)seen;
   // Beside the dense product: the cost of each term, of listing them, and of ending each row's
   // loop.
-  return 1.25F * density + 3.0F / (float)b->columns + 4.0F / (float)b->depth < 1;
-}
-
-// Moves the lanes that `mask` has a bit for to the front.
-DF_INLINE i32x4 compact(i32x4 v, int mask) {
-#define LANES(a, b, c, d)                                                                        \
-  {                                                                                              \
-    0x03020100 + 0x04040404 * (a), 0x03020100 + 0x04040404 * (b), 0x03020100 + 0x04040404 * (c), \
-        0x03020100 + 0x04040404 * (d)                                                            \
-  }
-  static const i32x4 orders[16] = {
-      LANES(0, 0, 0, 0), LANES(0, 0, 0, 0), LANES(1, 0, 0, 0), LANES(0, 1, 0, 0),
-      LANES(2, 0, 0, 0), LANES(0, 2, 0, 0), LANES(1, 2, 0, 0), LANES(0, 1, 2, 0),
-      LANES(3, 0, 0, 0), LANES(0, 3, 0, 0), LANES(1, 3, 0, 0), LANES(0, 1, 3, 0),
-      LANES(2, 3, 0, 0), LANES(0, 2, 3, 0), LANES(1, 2, 3, 0), LANES(0, 1, 2, 3)};
-#undef LANES
-  DF_LANEWISE(i32x4, wasm_i8x16_swizzle((v128_t)v, (v128_t)orders[mask]),
-              v[(orders[mask][i] & 0xff) / 4]);
+  return 1.35F * density + 4.0F / (float)b->columns + 4.0F / (float)b->depth < 1;
 }
 
 DF_INLINE int bits_of(i32x4 mask) {
@@ -44,45 +25,53 @@ DF_INLINE int bits_of(i32x4 mask) {
 #endif
 }
 
+// Appends the offsets of the lanes that are not zero, with no branch: it writes four, and keeps as
+// many as it should. `start` has the offset of the vector in each of its four parts.
+DF_INLINE uint16_t *list_lanes(uint16_t *end, f32x4 values, uint64_t start) {
+  static const uint16_t lanes[16][4] = {{0},  {0},     {4},     {0, 4},     {8},     {0, 8},     {4, 8},     {0, 4, 8},
+      {12}, {0, 12}, {4, 12}, {0, 4, 12}, {8, 12}, {0, 8, 12}, {4, 8, 12}, {0, 4, 8, 12}};
+  int mask = bits_of(values != 0);
+  uint64_t offsets;
+  memcpy(&offsets, lanes[mask], sizeof offsets);
+  offsets += start;
+  memcpy(end, &offsets, sizeof offsets);
+  return end + __builtin_popcount((unsigned)mask);
+}
+
 static void list_elements(df_strip a, int rows, int depth, df_sparse *list) {
-  int count = 0;
+  uint16_t *end = list->offsets;
   for (int i = 0; i < rows; i++) {
-    const float *row = a.data + i * a.pitch;
-    i32x4 offsets = (i32x4){0, 1, 2, 3} * ROW_BYTES;
+    const float *at = a.data + i * a.pitch, *last = at + (depth & ~3);
+    uint64_t start = 0;
     DF_AS_WRITTEN
-    for (int p = 0; p < depth; p += 4, offsets += 4 * ROW_BYTES) {
-      f32x4 values = df_load_some(row + p, depth - p);
-      int mask = bits_of(values != 0);
-      f32x4_store(list->values + count, (f32x4)compact((i32x4)values, mask));
-      i32x4_store(list->offsets + count, compact(offsets, mask));
-      count += __builtin_popcount((unsigned)mask);
-    }
-    list->ends[i] = count;
+    for (; at != last; at += 4, start += 0x0010001000100010) end = list_lanes(end, f32x4_load(at), start);
+    if (depth % 4) end = list_lanes(end, f32x4_load_partial(at, (size_t)depth % 4, 0), start);
+    list->ends[i] = (int32_t)(end - list->offsets);
   }
+  list->a = a;
   list->rows = rows;
 }
 
 // One row at a time. Six sums, six vectors of B and a splat are as many as V8 keeps in registers.
 DF_INLINE void multiply(int panels, const df_sparse *a, const df_panels *b, const df_target *c) {
-  enum { TO_OFFSET = offsetof(df_sparse, offsets) - offsetof(df_sparse, values) };
   const char *starts[3];
   DF_EACH(j, panels) starts[j] = (const char *)(b->data + j * b->next);
-  const float *value = a->values;
+  const uint16_t *offset = a->offsets;
   DF_AS_WRITTEN
   for (int i = 0; i < a->rows; i++) {
     f32x4 sums[6];
     DF_EACH(v, 2 * panels) sums[v] = f32x4_splat(0);
-    const float *end = a->values + a->ends[i];
+    const uint16_t *end = a->offsets + a->ends[i];
+    const char *values = (const char *)(a->a.data + i * a->a.pitch);
     DF_AS_WRITTEN
-    while (value != end) {
-      int32_t offset = *(const int32_t *)((const char *)value + TO_OFFSET);
-      f32x4 factor = f32x4_splat(*value);
+    while (offset != end) {
+      f32x4 factor = f32x4_splat(*(const float *)(values + *offset));
       DF_EACH(j, panels) {
         const char *row = starts[j];
-        DF_ADVANCE(row, offset);
+        DF_ADVANCE(row, *offset * DF_TILE_COLUMNS);
         DF_EACH(v, 2) sums[2 * j + v] += factor * f32x4_load((const float *)row + 4 * v);
       }
-      DF_ADVANCE(value, 1);
+      DF_ADVANCE(offset, 1);
     }
     float *to = c->data + i * c->pitch;
     if (c->accumulate) DF_EACH(v, 2 * panels) sums[v] += f32x4_load(to + 4 * v);

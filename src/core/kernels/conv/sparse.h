@@ -11,12 +11,12 @@
 // The most of A at once. At this depth, three panels of B stay in the first-level cache.
 enum { DF_SPARSE_ROWS = 64, DF_SPARSE_DEPTH = 256 };
 
-// The elements of A that are not zero, row after row.
+// Where the elements of A are that are not zero, row after row.
 typedef struct df_sparse {
-  float values[DF_SPARSE_ROWS * DF_SPARSE_DEPTH + 4];
-  int32_t offsets[DF_SPARSE_ROWS * DF_SPARSE_DEPTH + 4];  // in bytes, of their rows in a panel
-  int32_t ends[DF_SPARSE_ROWS];
+  df_strip a;
   int rows;
+  int32_t ends[DF_SPARSE_ROWS];
+  uint16_t offsets[DF_SPARSE_ROWS * DF_SPARSE_DEPTH + 4];  // in bytes, from the start of their row
 } df_sparse;
 
 // For two and for three panels. Like df_strip_kernels, they can be replaced.

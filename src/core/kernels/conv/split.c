@@ -99,7 +99,9 @@ df_status df_conv_split(const df_conv_method *method, const df_conv *conv, float
 
   int filter_size = df_filter_size(conv);
   int64_t pixels = df_output_pixels(&w);
-  int parts = df_parallel_parts(pixels * filter_size / 16 + pixels * conv->output_channels / 2);
+  int64_t nanoseconds = pixels * filter_size / 16 + pixels * conv->output_channels / 2;
+  // The parts share one packed filter, so they can be small, and the threads then end closer together.
+  int parts = df_parallel_parts(nanoseconds) > 1 ? df_parallel_parts(4 * nanoseconds) : 1;
   parts = df_least(parts, w.batch * j.bands);
   bool sums = parts > 1 && conv->wanted == DF_CONV_FILTER;
   if (sums) j.filter_step = filter_size;
