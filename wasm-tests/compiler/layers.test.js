@@ -22,7 +22,7 @@ function stepsOf(callback, ...args) {
 }
 
 describe("a Pad", () => {
-  const [filter, each] = [noise([3, 3, 9, 10]), noise([3, 3, 9, 1])];
+  const [filter, each] = [noise([3, 3, 9, 15]), noise([3, 3, 9, 1])];
   const READERS = {
     Conv2D: (x) => df.conv2d(x, filter),
     DepthwiseConv2dNative: (x) => df.depthwiseConv2d(x, each, { strides: 2 }),
@@ -80,11 +80,11 @@ describe("a Pad", () => {
 });
 
 describe("a layer", () => {
-  const [x, bias, slopes] = [noise([2, 21, 23, 11]), noise([11]), noise([11])];
+  const [x, bias, slopes] = [noise([2, 21, 23, 13]), noise([13]), noise([13])];
   const [pointwise, square, each] = [
-    [1, 1, 11, 11],
-    [3, 3, 11, 11],
-    [5, 5, 11, 1],
+    [1, 1, 13, 13],
+    [3, 3, 13, 13],
+    [5, 5, 13, 1],
   ].map(noise);
   const CONVOLUTIONS = {
     pointwise: (x) => df.conv2d(x, pointwise),
@@ -117,8 +117,8 @@ describe("a layer", () => {
       const { events } = inTier("always", () => {
         for (let call = 0; call < 5; call++) {
           assert.deepEqual(f(x).view(), layer(x).view());
-          norm.movingMean.assign(noise([11]));
-          norm.movingVariance.assign(noise([11]).exp());
+          norm.movingMean.assign(noise([13]));
+          norm.movingVariance.assign(noise([13]).exp());
         }
       });
       const { nodes } = events.at(-1).plan.steps.at(-1);

@@ -116,7 +116,7 @@ TEST(depthwise_convolution_is_right_for_long_rows_of_few_channels) {
 }
 
 TEST(winograd_is_exact_on_small_integers) {
-  check_conv(2, span(7, 3, 1, 1, 1, 1), span(9, 3, 1, 1, 1, 1), 9, 11, 1);
+  check_conv(2, span(7, 3, 1, 1, 1, 1), span(9, 3, 1, 1, 1, 1), 9, 15, 1);
   check_conv(1, span(12, 3, 1, 1, 0, 0), span(8, 3, 1, 1, 4, 1), 259, 17, 1);
 }
 

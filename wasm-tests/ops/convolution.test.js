@@ -113,7 +113,7 @@ describe("Winograd's convolution", () => {
       size: pairs(9, 14),
       padding: margins(3),
       channels: fc.constantFrom(8, 9, 14),
-      outputs: fc.constantFrom(8, 11, 17),
+      outputs: fc.constantFrom(16, 19),
     };
     holds(12, fields, ({ size, channels, outputs, padding }) => {
       const x = wholeNumbers([2, ...size, channels], 1);
@@ -123,7 +123,7 @@ describe("Winograd's convolution", () => {
   });
 
   it("gives the infinities and NaN of the plain sum", () => {
-    const [x, filter] = [wholeNumbers([1, 11, 12, 8], 1), wholeNumbers([3, 3, 8, 9], 2)];
+    const [x, filter] = [wholeNumbers([1, 11, 12, 8], 1), wholeNumbers([3, 3, 8, 17], 2)];
     for (const odd of [Infinity, -Infinity, NaN]) {
       assertOutput(spoil(x, { 333: odd }), filter, ONE_EACH_SIDE);
       assertOutput(x, spoil(filter, { 100: odd }), ONE_EACH_SIDE);
@@ -131,20 +131,20 @@ describe("Winograd's convolution", () => {
   });
 
   it("does not overflow where the plain sum does not", () => {
-    const x = df.fill([1, 12, 12, 8], 3e38);
+    const x = df.fill([1, 12, 12, 12], 3e38);
     const identity = df
-      .eye(8)
-      .reshape([1, 1, 8, 8])
+      .eye(12)
+      .reshape([1, 1, 12, 12])
       .pad([...ONE_EACH_SIDE.padding, [0, 0], [0, 0]]);
     assert.deepEqual(df.conv2d(x, identity, ONE_EACH_SIDE).view(), x.view());
   });
 
   it("errs by under a millionth of what the largest elements of each window could give", () => {
-    for (const channels of [8, 64, 300]) {
+    for (const channels of [8, 64, 260]) {
       const noise = (shape, seed) => df.random.normal(shape, { seed });
       // Each pixel has its own scale, so that large ones lie next to windows of small ones.
       const x = noise([1, 10, 10, channels], 1).mul(noise([1, 10, 10, 1], 2).mul(4).exp());
-      const filter = noise([3, 3, channels, 8], 3);
+      const filter = noise([3, 3, channels, 16], 3);
       const y = df.conv2d(x, filter, ONE_EACH_SIDE).view();
       const largest = df.maxPool(x.abs(), 3, { strides: 1, padding: "same" });
       const scales = largest.matmul(filter.abs().max([0, 1])).view();
@@ -178,6 +178,19 @@ describe("a convolution of many zeros", () => {
     const window = { padding: [0, 1].map(() => [0, 0]) };
     assertOutput(x, spoil(filter, { 70: Infinity }), window);
     assertOutput(spoil(x, { 70: NaN, 700: -Infinity }), filter, window);
+  });
+});
+
+it("a convolution to one channel takes any window and channels", () => {
+  const fields = {
+    taps: pairs(1, 4),
+    strides: fc.oneof(fc.constant([1, 1]), pairs(1, 2)),
+    padding: margins(3),
+    channels: fc.constantFrom(2, 3, 8, 21),
+  };
+  holds(20, fields, ({ taps, channels, ...window }) => {
+    const x = wholeNumbers([2, 6, 17, channels], 1);
+    assertAllThree(x, wholeNumbers([...taps, channels, 1], 2), window);
   });
 });
 

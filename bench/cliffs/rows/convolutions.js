@@ -59,6 +59,7 @@ export const rows = [
   plain("A 5x5 convolution of one channel, 512x512", 0.4, [images(512, 1), [5, 5, 1, 1]]),
   plain("A 3x3 convolution of 3 channels to 32, stride 2", 1, [images(224, 3), [3, 3, 3, 32]], 2),
   plain("A 3x3 convolution of 16 channels to one", 1, [images(128, 16), [3, 3, 16, 1]]),
+  plain("A 5x5 convolution of 3 channels to one", 1, [images(256, 3), [5, 5, 3, 1]]),
   plain("A 1x1 convolution of 24 channels", 1, [images(128, 24), [1, 1, 24, 24]]),
   plain("A 1x1 convolution of 320 channels to 1,280, 7x7", 1, [images(7, 320), [1, 1, 320, 1280]]),
   depthwise("A 3x3 depthwise convolution", 1, [images(56, 144), [3, 3, 144, 1]]),

@@ -12,7 +12,14 @@
 static bool is_depthwise(const df_conv *conv) {
   const df_sliding *w = &conv->window;
   return conv->groups == w->channels && w->z.taps == 1 &&
-         (conv->groups > 1 || (conv->output_channels <= 2 && w->x.stride == 1));
+         (conv->groups > 1 || (conv->output_channels < DF_TILE_COLUMNS && w->x.stride == 1));
+}
+
+// One output channel would fill an eighth of a tile. It is the sum of a depthwise convolution's.
+static bool sums_channels(const df_conv *conv) {
+  const df_sliding *w = &conv->window;
+  return conv->wanted == DF_CONV_OUTPUT && conv->output_channels == 1 && w->z.taps == 1 &&
+         w->channels >= (w->x.stride == 1 && df_window_taps(w) > 1 ? 2 : DF_TILE_COLUMNS);
 }
 
 static df_conv_packing packing_for(const df_conv *conv, const df_conv_method *method) {
@@ -26,7 +33,7 @@ static const df_conv_method *packing_method(bool is_for_winograd) {
 
 bool df_conv_packing_of(const df_conv *conv, df_conv_packing *packing) {
   *packing = packing_for(conv, packing_method(df_winograd_pays(conv)));
-  return conv->wanted == DF_CONV_OUTPUT && !is_depthwise(conv);
+  return conv->wanted == DF_CONV_OUTPUT && !is_depthwise(conv) && !sums_channels(conv);
 }
 
 uint64_t df_conv_packed_bytes(const df_conv_packing *packing) {
@@ -74,12 +81,24 @@ static df_status repeat_channels(const df_conv *conv, float *input, float *filte
   return status;
 }
 
+static df_status sum_channels(const df_conv *conv, float *input, float *filter, float *output) {
+  int32_t dims[] = {df_output_pixels(&conv->window), conv->window.channels};
+  float *terms = df_alloc(sizeof(float) * (uint64_t)dims[0] * (uint64_t)dims[1]);
+  if (!terms) return df_error_code();
+  df_conv each = {conv->window, dims[1], dims[1], DF_CONV_OUTPUT, NULL, NULL};
+  df_status status = df_conv_f32(&each, input, filter, terms);
+  if (status == DF_OK) status = df_reduce(&df_sum_f32, output, terms, dims, 2, 1 << 1);
+  df_free(terms);
+  return status;
+}
+
 // With no strides, the input's gradient is a convolution of the output's with the filter turned
-// round. That gathers where it would scatter, unless there are too few channels to fill a tile.
+// round. That gathers where it would scatter, and so is faster unless it leaves lanes empty.
 static bool is_reversible(const df_conv *conv, const float *filter) {
   const df_sliding *w = &conv->window;
+  bool fills_lanes = w->channels >= DF_TILE_COLUMNS || w->channels == 1 || conv->output_channels == 1;
   return w->z.stride == 1 && w->y.stride == 1 && w->x.stride == 1 &&
-         (is_depthwise(conv) || (conv->groups == 1 && w->channels >= DF_TILE_COLUMNS)) &&
+         (is_depthwise(conv) || (conv->groups == 1 && fills_lanes)) &&
          df_are_finite(filter, df_filter_size(conv));
 }
 
@@ -115,6 +134,7 @@ df_status df_conv_f32(const df_conv *conv, float *input, float *filter, float *o
     df_conv_clear(conv, input, filter, output, sizeof(float));
     return DF_OK;
   }
+  if (sums_channels(conv)) return sum_channels(conv, input, filter, output);
   bool depthwise = is_depthwise(conv);
   if (depthwise && df_group_outputs(conv) > 1) return repeat_channels(conv, input, filter, output);
   if (conv->wanted == DF_CONV_INPUT && is_reversible(conv, filter)) {

@@ -19,13 +19,13 @@ static bool suits(const df_sliding_axis *s) {
 
 // With few channels the transforms cost more than they save, and with few pixels the larger filter.
 bool df_winograd_pays(const df_conv *conv) {
-  enum { LEAST_CHANNELS = 8, MOST_CHANNELS = 4096, LEAST_PIXELS = 96 };
+  enum { LEAST_CHANNELS = 8, MOST_CHANNELS = 4096, LEAST_PAIRS = 128, LEAST_PIXELS = 96 };
   const df_sliding *w = &conv->window;
   return suits(&w->y) && suits(&w->x) && w->z.taps == 1 && w->z.input == 1 && w->z.output == 1 &&
          w->z.before == 0 && conv->groups == 1 &&
          df_least(w->channels, conv->output_channels) >= LEAST_CHANNELS &&
          df_most(w->channels, conv->output_channels) <= MOST_CHANNELS &&
-         df_output_pixels(w) >= LEAST_PIXELS;
+         w->channels * conv->output_channels >= LEAST_PAIRS && df_output_pixels(w) >= LEAST_PIXELS;
 }
 
 // Each transform is along one axis, on vectors that are `step` apart in `v`.
