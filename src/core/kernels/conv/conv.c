@@ -96,7 +96,8 @@ static df_status sum_channels(const df_conv *conv, float *input, float *filter, 
 // round. That gathers where it would scatter, and so is faster unless it leaves lanes empty.
 static bool is_reversible(const df_conv *conv, const float *filter) {
   const df_sliding *w = &conv->window;
-  bool fills_lanes = w->channels >= DF_TILE_COLUMNS || w->channels == 1 || conv->output_channels == 1;
+  bool fills_lanes =
+      w->channels >= DF_TILE_COLUMNS || w->channels == 1 || conv->output_channels == 1;
   return w->z.stride == 1 && w->y.stride == 1 && w->x.stride == 1 &&
          (is_depthwise(conv) || (conv->groups == 1 && fills_lanes)) &&
          df_are_finite(filter, df_filter_size(conv));

@@ -45,7 +45,8 @@ void df_pack_filter(float *packed, const float *matrix, int pitch, int depth, in
 }
 
 void df_multiply_rows(df_strip a, int rows, const df_panels *b, const df_target *c, float *strip) {
-  int most = b->depth * b->columns <= DF_BLOCK_FLOATS ? b->columns : df_block_columns(b->depth, b->columns);
+  int most = b->depth * b->columns <= DF_BLOCK_FLOATS ? b->columns
+                                                      : df_block_columns(b->depth, b->columns);
   df_panels some = *b;
   for (int j = 0; j < b->columns; j += most) {
     some.data = b->data + j * b->depth;

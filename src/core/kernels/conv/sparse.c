@@ -28,7 +28,8 @@ DF_INLINE int bits_of(i32x4 mask) {
 // Appends the offsets of the lanes that are not zero, with no branch: it writes four, and keeps as
 // many as it should. `start` has the offset of the vector in each of its four parts.
 DF_INLINE uint16_t *list_lanes(uint16_t *end, f32x4 values, uint64_t start) {
-  static const uint16_t lanes[16][4] = {{0},  {0},     {4},     {0, 4},     {8},     {0, 8},     {4, 8},     {0, 4, 8},
+  static const uint16_t lanes[16][4] = {
+      {0},  {0},     {4},     {0, 4},     {8},     {0, 8},     {4, 8},     {0, 4, 8},
       {12}, {0, 12}, {4, 12}, {0, 4, 12}, {8, 12}, {0, 8, 12}, {4, 8, 12}, {0, 4, 8, 12}};
   int mask = bits_of(values != 0);
   uint64_t offsets;
@@ -44,7 +45,8 @@ static void list_elements(df_strip a, int rows, int depth, df_sparse *list) {
     const float *at = a.data + i * a.pitch, *last = at + (depth & ~3);
     uint64_t start = 0;
     DF_AS_WRITTEN
-    for (; at != last; at += 4, start += 0x0010001000100010) end = list_lanes(end, f32x4_load(at), start);
+    for (; at != last; at += 4, start += 0x0010001000100010)
+      end = list_lanes(end, f32x4_load(at), start);
     if (depth % 4) end = list_lanes(end, f32x4_load_partial(at, (size_t)depth % 4, 0), start);
     list->ends[i] = (int32_t)(end - list->offsets);
   }
