@@ -39,6 +39,7 @@ describe("Dataset.fromCsv", () => {
       ['name\tbody mass\tage\nZoë\t 1.5 \t3.0\nSmith, "Al"\t-2.5E-01\t+40'],
       [CLEAN.replace("name,body mass,age", " NAME , Body_Mass,Age ")],
       ['age,note,body mass,name\n3,"two\nlines",1.5,Zoë\n40,,-.25,"Smith, ""Al"""'],
+      ['age, body mass, name\n3, 1.5, Zoë \n40, -0.25,"Smith, ""Al"""'],
       [`"Our patients\n\n${CLEAN}`, { skipLines: 2 }],
       [CLEAN.replace(/.*\n/, ""), { header: false }],
     ]) {
@@ -77,7 +78,7 @@ describe("Dataset.fromCsv", () => {
       missing: ["NA"],
     };
     const values = await valuesOf(
-      "id,ok,level,note\n9007199254740993,FALSE,255, x\nNA,,NA,",
+      'id,ok,level,note\n9007199254740993,FALSE,255," x"\nNA,,NA,',
       options,
     );
     assert.deepEqual(values, [9007199254740993n, false, 255, " x", -1n, true, 0, ""]);
@@ -102,7 +103,11 @@ describe("Dataset.fromCsv", () => {
         /line 2, column "a": "1[.,]234" may be a fraction or thousands/,
       );
     }
-    await assert.rejects(as("a;b\n1.234,5;0"), /give the decimal mark/);
+    assert.deepEqual(
+      await as("a;b\n1.234,5;0\n\u22121 234,567;0\n2 000;0"),
+      [1234.5, -1234.567, 2000],
+    );
+    await assert.rejects(as('a,b\n"1,234.5",0\n"1,234",0'), /line 3.* give the decimal mark/);
     await assert.rejects(as("a;b\n0.5;0", ","), /is not a number/);
   });
 
@@ -123,6 +128,7 @@ describe("Dataset.fromCsv", () => {
       [withRow("a,1,4294967297"), /does not fit int32/],
       [withRow("a,1,5,2"), /line 5: expected 3 cells .* got 4.* needs double quotes/],
       [withRow("a,1,5,"), /line 5: expected 3 cells/],
+      [withRow(' "a",1,2'), /line 5, column "name": .* give delimiter: ", "/],
       [withRow("a,1"), /line 5: expected 3 cells .* got 2/],
       [withRow('"a,1,2'), /line 5: a cell in quotes does not end/],
       [`Patients\n\n${CLEAN}`, /line 1: there is no column "name" among "Patients".* skipLines: 2/],

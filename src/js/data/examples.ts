@@ -24,7 +24,7 @@ export interface TableExamples {
   features: string[];
   /** The values of a label of strings; otherwise empty. */
   classes: string[];
-  /** The values of each string column, sorted, and with no spaces around them. */
+  /** The values of each string column, sorted. */
   categories: Record<string, string[]>;
 }
 
@@ -64,7 +64,7 @@ function checkColumns(
 /** The values of a string column, and the index among them of each element. */
 function encode(name: string, column: Tensor, given: Categories = {}): [string[], Tensor] {
   const { values, indices } = df.unique(column);
-  const found = values.view<string[]>().map((value) => value.trim());
+  const found = values.view<string[]>().map((value) => value.normalize());
   const known = Object.hasOwn(given, name) ? [...given[name]] : [...new Set(found)].sort();
   const places = new Map(known.map((value, i) => [value, i]));
   const stray = found.find((value) => !places.has(value));

@@ -63,14 +63,14 @@ export class Column {
     return element !== undefined;
   }
 
+  addString(cell: string): void {
+    this.#add(cell);
+  }
+
   // Each of these tells whether it could add an element.
 
   addDefault(): boolean {
     return this.#add(this.#default);
-  }
-
-  addString(cell: string): boolean {
-    return this.#add(cell);
   }
 
   addBool(cell: string): boolean {
@@ -82,7 +82,9 @@ export class Column {
     const value = this.dtype === "int64" ? toInt64(text) : Number(text);
     if (!this.#add(value)) return false;
     const stored = this.#elements[this.#count - 1];
-    return this.dtype.startsWith("float") ? Number.isFinite(stored) : stored === value;
+    return this.dtype === "float32" || this.dtype === "float64"
+      ? Number.isFinite(stored)
+      : stored === value;
   }
 
   toTensor(): Tensor {

@@ -2,7 +2,9 @@
 
 export type Mark = "." | ",";
 
-const NUMBER = /^[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?$/i;
+const MARKS = [".", ","] as const;
+
+const PLAIN = /^[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?$/i;
 /** Such as 1,234, whose mark may also stand between thousands. */
 const AMBIGUOUS = /^[+-]?[1-9]\d{0,2}[.,]\d{3}$/;
 /** With the thousands set apart, by the decimal mark. */
@@ -13,16 +15,20 @@ const GROUPED = {
 
 const other = (mark: Mark): Mark => (mark === "." ? "," : ".");
 
-export const isGrouped = (cell: string): boolean =>
-  GROUPED["."].test(cell) || GROUPED[","].test(cell);
+const withHyphen = (cell: string) => (cell[0] === "\u2212" ? `-${cell.slice(1)}` : cell);
 
-export const looksLikeNumber = (cell: string): boolean => NUMBER.test(cell) || isGrouped(cell);
+const ungrouped = (cell: string, decimal: Mark) =>
+  cell.replace(decimal === "." ? /[,'\s]/g : /[.'\s]/g, "").replace(",", ".");
+
+export const looksLikeNumber = (cell: string): boolean =>
+  [PLAIN, ...Object.values(GROUPED)].some((form) => form.test(withHyphen(cell)));
 
 /** Reads the numbers of one file. `Place` says where a cell is. */
 export class NumberReader<Place> {
-  // Which marks the file has used in a way that can only be decimal, and where it first did otherwise.
-  readonly #isSure = { ".": false, ",": false };
-  readonly #doubts: { [M in Mark]?: Place } = {};
+  /** The marks that the file has used in a way that can only be decimal. */
+  readonly #sure = new Set<Mark>();
+  /** For each mark, the first cell in which it may not be. */
+  readonly #doubts = new Map<Mark, Place>();
 
   /** `decimal` is the mark, if the user has named it. */
   constructor(
@@ -31,31 +37,33 @@ export class NumberReader<Place> {
   ) {}
 
   /** The cell as JavaScript writes a number; undefined if it is none. */
-  read(cell: string): string | undefined {
+  read(given: string): string | undefined {
+    const cell = withHyphen(given);
     const { decimal } = this;
-    if (decimal && GROUPED[decimal].test(cell)) {
-      return cell.replace(decimal === "." ? /[,'\s]/g : /[.'\s]/g, "").replace(",", ".");
-    }
-    if (!NUMBER.test(cell)) return undefined;
+    if (decimal && GROUPED[decimal].test(cell)) return ungrouped(cell, decimal);
+    if (!PLAIN.test(cell)) return decimal ? undefined : this.#readGrouped(cell);
     const mark = cell.includes(".") ? "." : cell.includes(",") ? "," : undefined;
     if (!mark) return cell;
-    if (decimal && mark !== decimal) return undefined;
-    if (!(this.#isSure[mark] && this.#doubts[mark])) {
-      if (AMBIGUOUS.test(cell)) this.#doubts[mark] ??= this.here();
-      else this.#isSure[mark] = true;
-    }
+    if (decimal) {
+      if (mark !== decimal) return undefined;
+    } else if (!AMBIGUOUS.test(cell)) this.#sure.add(mark);
+    else if (!this.#doubts.has(mark)) this.#doubts.set(mark, this.here());
     return mark === "." ? cell : cell.replace(",", ".");
+  }
+
+  #readGrouped(cell: string): string | undefined {
+    const marks = MARKS.filter((mark) => GROUPED[mark].test(cell));
+    // Such as 1 234,567, which is a fraction unless the marks between thousands are mixed.
+    const mark = marks.length > 1 ? marks.find((mark) => cell.includes(mark)) : marks[0];
+    if (mark) this.#sure.add(mark);
+    return marks.length > 0 ? ungrouped(cell, mark ?? ".") : undefined;
   }
 
   /** A cell that was read as a fraction, where neither the other cells nor the delimiter show that it is one. */
   doubt(delimiter: string): Place | undefined {
     const usual = delimiter === ";" ? "," : ".";
     const isDecimal = (mark: Mark) =>
-      (this.#isSure[mark] || mark === usual) && !this.#isSure[other(mark)];
-    if (this.decimal) return undefined;
-    return (
-      ([".", ","] as const).map((mark) => !isDecimal(mark) && this.#doubts[mark]).find(Boolean) ||
-      undefined
-    );
+      (this.#sure.has(mark) || mark === usual) && !this.#sure.has(other(mark));
+    return [...this.#doubts].find(([mark]) => !isDecimal(mark))?.[1];
   }
 }

@@ -12,7 +12,7 @@ import {
 import { checkCount } from "../recipe.js";
 import { checkColumnDType, Column, type ColumnDType } from "./columns.js";
 import { findColumns, inferLayout, type Layout, listed, loosely } from "./header.js";
-import { isGrouped, type Mark, NumberReader } from "./numbers.js";
+import { type Mark, NumberReader } from "./numbers.js";
 import { type CsvSource, LABEL, readText } from "./source.js";
 
 export interface CsvOptions<Name extends string = string> {
@@ -24,7 +24,7 @@ export interface CsvOptions<Name extends string = string> {
   missing?: readonly string[];
   /** By default the comma, semicolon, tab or bar that fits the first rows. */
   delimiter?: string;
-  /** The decimal mark, which lets the other stand between thousands. It is needed only where a file does not show it. */
+  /** The decimal mark. It is needed only where a file does not show what a number such as 1,234 means. */
   decimal?: Mark;
   /** How many lines come before the header. */
   skipLines?: number;
@@ -102,6 +102,7 @@ class Reader {
   #width = 0;
   #firstWidth: number | undefined;
   #row!: Row;
+  #rowStart = 0;
   #column!: Column;
 
   /** `text` starts after the skipped lines. `sample` gives its first rows. */
@@ -186,12 +187,25 @@ class Reader {
     if (cells.length === this.#width) return;
     const isPadded = cells.length > this.#width && cells.slice(this.#width).join("").trim() === "";
     if (isPadded && cells.length === this.#firstWidth) return;
-    const cure = isFirst
-      ? "If a title is above the header, give skipLines; if the delimiter is another, give delimiter"
-      : "Each row needs all of its cells, and a cell that holds the delimiter needs double quotes";
+    const cure =
+      isFirst || this.#width === 1
+        ? "If a title is above the header, give skipLines; if the delimiter is another, give delimiter"
+        : "Each row needs all of its cells, and a cell that holds the delimiter needs double quotes";
     this.#refuse(
       `expected ${this.#width} cells with the delimiter ${describe(meta.delimiter)}, got ${cells.length}: ${listed(cells)}. ${cure}`,
     );
+  }
+
+  /** Spaces around a string count only inside quotes, of which Papa Parse leaves no sign but in the text. */
+  #addString(column: Column, given: string, trimmed: string): string | undefined {
+    const { cursor, delimiter } = this.#row.meta;
+    const isQuoted = () =>
+      this.text.slice(this.#rowStart, cursor).includes(`"${given.replaceAll('"', '""')}"`);
+    const isKept = given === trimmed || isQuoted();
+    if (!isKept && /^\s+"/.test(given))
+      return `has a space before its quote; remove that, or give delimiter: "${delimiter} "`;
+    column.addString(isKept ? given : trimmed);
+    return undefined;
   }
 
   /** Adds a cell to its column, or tells what is wrong with it. */
@@ -202,7 +216,7 @@ class Reader {
       if (column.addDefault()) return undefined;
       return `is ${cell ? "missing" : "empty"}; fill it in, or give defaults: {${JSON.stringify(name)}: ...}`;
     }
-    if (dtype === "string") return void column.addString(given);
+    if (dtype === "string") return this.#addString(column, given, cell);
     if (dtype === "bool")
       return column.addBool(cell)
         ? undefined
@@ -211,15 +225,14 @@ class Reader {
     if (number !== undefined)
       return column.addNumber(number)
         ? undefined
-        : `does not fit ${dtype}; correct it, or give the column another dtype`;
-    if (isGrouped(cell) && !this.options.decimal)
-      return 'has its thousands set apart; give the decimal mark, as decimal: "." or ","';
+        : `does not fit ${dtype}; correct it, give the column another dtype, or if a mark in it is between thousands, give decimal`;
     return 'is not a number; correct it, list it in missing and give defaults, or give the column the dtype "string"';
   }
 
   step(row: Row): void {
+    this.#rowStart = this.#row?.meta.cursor ?? 0;
     this.#row = row;
-    const [error] = row.errors.filter(({ type }) => type === "Quotes");
+    const error = row.errors.find(({ type }) => type === "Quotes");
     if (error) {
       const line = (this.options.skipLines ?? 0) + countLines(this.text.slice(0, error.index));
       throw invalid(
