@@ -20,6 +20,7 @@ import {
 import { readFrozenGraph, TEXT_GRAPH } from "./graph/frozen.js";
 import { readSavedModelBetween } from "./graph/saved-model.js";
 import type { Reader } from "./reader.js";
+import { SAFETENSORS_PATH, SAFETENSORS_START } from "./safetensors.js";
 import { readTensorFlowJs } from "./tfjs/model.js";
 
 interface Format {
@@ -80,11 +81,11 @@ const FORMATS: readonly Format[] = [
     read: refusal("a Keras HDF5 (.h5) file", EXPORT),
   },
   {
-    path: /\.safetensors$/i,
-    starts: starting(/^.{4}\0{4}\{/s),
+    path: SAFETENSORS_PATH,
+    starts: starting(SAFETENSORS_START),
     read: refusal(
       "a safetensors file",
-      "It has weights and no graph: export the model as a SavedModel.",
+      "It has weights and no graph: readSafetensors gives them, for a model of your own.",
     ),
   },
   {

@@ -1,6 +1,7 @@
 // The `defun/models` entry: one `load` for every format that defun reads.
 export { load } from "./load.js";
 export type { LoadOptions } from "./options.js";
+export { readSafetensors, readSafetensorsMetadata, toSafetensors } from "./safetensors.js";
 
 // What it takes and gives, as in `defun/saved-model`.
 export type {

@@ -8,10 +8,12 @@ export {
   type ModelFile,
   type ModelFiles,
   type OtherFormats,
+  type ReadOptions,
   wholeOf,
 } from "./files/files.js";
 export { noModel } from "./files/locate.js";
 export { joined, withoutSecrets } from "./files/request.js";
+export { reading } from "./files/source.js";
 
 // TensorFlow's formats.
 export { canHold, dtypeOf, typeName, typeNumber } from "./format/dtypes.js";
@@ -30,7 +32,7 @@ export { schema } from "./format/schema.js";
 export { specIn } from "./format/tensors.js";
 export { textDecoder } from "./format/text-format.js";
 export { ENUM_VALUES, FIELD_NAMES, numbered } from "./format/text-names.js";
-export { numbersIn, rawBytes, type Numbers } from "./format/values.js";
+export { numbersIn, rawBytes, type Numbers, widthOf } from "./format/values.js";
 
 // Building graphs and models.
 export {
