@@ -9,6 +9,7 @@ import "./ops/protocols.js";
 // Tensors and variables.
 export { tensor, type TensorLike, type TensorOptions } from "./dispatch/convert.js";
 export { Tensor, type Nested, type Scalar } from "./values/tensor.js";
+export type { TensorData } from "./values/data.js";
 export { Variable, variable, type VariableOptions } from "./dispatch/variable.js";
 export type { Complex, DType, TypedArray } from "./base/dtype.js";
 export { DefunError, type ErrorCode } from "./base/errors.js";

@@ -25,6 +25,8 @@ export type Epoch<Name extends string = never> = Scores<Name> & {
   validation?: Scores<Name>;
 };
 
+type Validated<Name extends string> = Epoch<Name> & { validation: Scores<Name> };
+
 /** A step that has been taken. `step` counts from 1 in each epoch, up to `steps`, which a dataset does not tell. */
 export interface Progress {
   epoch: number;
@@ -33,7 +35,7 @@ export interface Progress {
   loss: number;
 }
 
-export interface FitOptions<Name extends string = never>
+export interface FitOptions<Name extends string = never, Result = Epoch<NoInfer<Name>>>
   extends EvaluateOptions<Name>,
     SplitOptions {
   optimizer: Optimizer;
@@ -42,7 +44,7 @@ export interface FitOptions<Name extends string = never>
   /** Stops when the scores no longer improve. Then, or after the last epoch, the weights of the best are restored. */
   earlyStopping?: EarlyStoppingOptions<NoInfer<Name>>;
   /** Called after each epoch, and awaited. */
-  onEpoch?: (epoch: Epoch<NoInfer<Name>>) => unknown;
+  onEpoch?: (epoch: Result) => unknown;
   /** Called after each step, and awaited. */
   onStep?: (progress: Progress) => unknown;
 }
@@ -58,7 +60,7 @@ const OPTIONS = [
   "onStep",
 ];
 
-function checkFitOptions(options: FitOptions<string>): void {
+function checkFitOptions(options: FitOptions<string, never>): void {
   const { optimizer, epochs, shuffle, seed, onEpoch, onStep } = options;
   if (!(optimizer instanceof Optimizer)) {
     throw invalid(`fit: optimizer must be one such as new Adam(), got ${describe(optimizer)}`);
@@ -77,8 +79,8 @@ function checkFitOptions(options: FitOptions<string>): void {
 export function fit<Name extends string = never>(
   model: AnyModule,
   data: Examples | Batched,
-  options: FitOptions<Name> & { validation: NonNullable<SplitOptions["validation"]> },
-): Promise<(Epoch<Name> & { validation: Scores<Name> })[]>;
+  options: FitOptions<Name, Validated<NoInfer<Name>>> & Required<Pick<SplitOptions, "validation">>,
+): Promise<Validated<Name>[]>;
 export function fit<Name extends string = never>(
   model: AnyModule,
   data: Examples | Batched,
@@ -87,7 +89,7 @@ export function fit<Name extends string = never>(
 export async function fit(
   model: AnyModule,
   data: Examples | Batched,
-  options: FitOptions<string>,
+  options: FitOptions<string, never>,
 ): Promise<unknown[]> {
   checkModel("fit", model);
   const passes = new Passes("fit", options, OPTIONS);
@@ -134,7 +136,7 @@ export async function fit(
       if (stopping?.isBest(validation ?? scores) ?? true) checkpoint = new Checkpoint(model, epoch);
       const record = { epoch, ...scores, ...(validation && { validation }) };
       history.push(record);
-      await onEpoch?.(record as Epoch<string>);
+      await onEpoch?.(record as never);
     }
     if (stopping && checkpoint.epoch > 0) checkpoint.restore();
     return history;

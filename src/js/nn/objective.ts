@@ -28,11 +28,8 @@ export interface Metric<Labels = Tensor, Outputs = Tensor> {
   reset(): unknown;
 }
 
-// So that the parameters of a callback are tensors, unless it declares them as structures.
-interface Callbacks {
-  loss(labels: Tensor, outputs: Tensor): TensorLike;
-}
-type AnyLoss = Callbacks["loss"] | Loss<never, never>;
+// biome-ignore lint/suspicious/noExplicitAny: they are tensors, or whatever structures the model has
+type AnyLoss = Loss<any, any>;
 
 export interface ObjectiveOptions<Name extends string> {
   /** For several outputs, also an array or an object with a loss for each, which are summed. */

@@ -8,6 +8,7 @@ import type { Elements } from "../wasm/copy.js";
 import type { Pointer } from "../wasm/exports.js";
 import { LargeStorage } from "../wasm/large.js";
 import { type Storage, upload } from "../wasm/transfer.js";
+import type { DataOf, TensorData } from "./data.js";
 import { summarize } from "./summary.js";
 
 /** One element, as JavaScript has it. An int64 is a bigint. */
@@ -15,6 +16,9 @@ export type Scalar = number | bigint | boolean | string;
 
 /** Elements in nested arrays, or a bare one. */
 export type Nested<T = Scalar> = T | Nested<T>[];
+
+/** `T` if it is a whole nesting, such as `number[][]`, and otherwise any nesting of it. */
+type Nesting<T> = [T] extends [readonly unknown[]] ? T : Nested<NoInfer<T>>;
 
 /**
  * An array of any rank that never changes. While tracing it is symbolic: it has a dtype and a shape,
@@ -56,18 +60,21 @@ export abstract class Tensor extends Shaped {
     return "cpu:0";
   }
 
-  /** The elements in nested arrays; at rank 0, the bare element. A complex one is `{re, im}`. */
-  toArray<T extends Scalar | Complex = Scalar>(): Nested<NoInfer<T>> {
+  /**
+   * The elements in nested arrays; at rank 0, the bare element. A complex one is `{re, im}`. Name the
+   * nesting to index it: `toArray<number[][]>()`.
+   */
+  toArray<T extends Nested<Scalar | Complex> = Scalar>(): Nesting<T> {
     const source = this.concrete("toArray()");
     const { dims } = source;
     let next = 0;
-    const build = (axis: number): Nested<T> => {
-      if (axis === dims.length) return source.element(next++) as T;
+    const build = (axis: number): unknown => {
+      if (axis === dims.length) return source.element(next++);
       const items = [];
       for (let i = 0; i < dims[axis]; i++) items.push(build(axis + 1));
       return items;
     };
-    return build(0);
+    return build(0) as Nesting<T>;
   }
 
   /** The only element. Name its type if it is not a number: `item<string>()`. */
@@ -78,18 +85,18 @@ export abstract class Tensor extends Shaped {
   }
 
   /** A flat copy of the elements. Bools are bytes, and a complex number is two floats: re, im. */
-  data<T extends TypedArray | string[] = TypedArray>(): T {
+  data<T extends TypedArray | string[] = TensorData>(): DataOf<T> {
     const source = this.concrete("data()");
     const { storage } = source;
-    return (storage instanceof PackedStrings ? source.view() : storage.slice()) as T;
+    return (storage instanceof PackedStrings ? source.view() : storage.slice()) as DataOf<T>;
   }
 
   /** The flat storage, which is not copied and must not be written. Strings are decoded. */
-  view<T extends TypedArray | string[] = TypedArray>(): T {
+  view<T extends TypedArray | string[] = TensorData>(): DataOf<T> {
     const { storage } = this.concrete("view()");
-    if (storage instanceof LargeStorage) return storage.expose() as T;
-    if (!(storage instanceof PackedStrings)) return storage as T;
-    return Array.from({ length: storage.length }, (_, i) => storage.textAt(i)) as T;
+    if (storage instanceof LargeStorage) return storage.expose() as DataOf<T>;
+    if (!(storage instanceof PackedStrings)) return storage as DataOf<T>;
+    return Array.from({ length: storage.length }, (_, i) => storage.textAt(i)) as DataOf<T>;
   }
 
   /** The raw bytes of each element of a string tensor, in a flat array. */
