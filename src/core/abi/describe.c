@@ -129,7 +129,7 @@ static const struct {
     FIELD(graph, results),
     FIELD(graph, targets),
     FIELD(node, relays),
-    FIELD(list, items),
+    FIELD(list, count),
     FIELD(list, limit),
     FIELD(run, top),
     FIELD(run, depth),

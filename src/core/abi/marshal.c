@@ -99,6 +99,13 @@ df_status DF_EXPORT(setItem)(df_tensor *list, int32_t index) {
 // NULL if the handle is of something else.
 df_list *DF_EXPORT(listOf)(const df_tensor *handle) { return df_list_of(handle); }
 
+bool DF_EXPORT(hasItem)(const df_list *list, int32_t index) { return df_list_spec_at(list, index); }
+
+// For the caller to release.
+df_tensor *DF_EXPORT(getItem)(const df_list *list, int32_t index) {
+  return df_list_get(list, index);
+}
+
 // Strings of `length` bytes, for JavaScript to fill in.
 df_string *DF_EXPORT(marshalString)(uint32_t length) {
   return df_marshal_object(df_string_alloc(length));

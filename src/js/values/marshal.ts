@@ -36,11 +36,21 @@ function marshalOwnCopy(tensor: Tensor): Pointer {
 export const marshalResident = (tensor: Tensor): Pointer =>
   tensor instanceof Handle ? tensor.pointer : resident(tensor, () => marshalOwnCopy(tensor));
 
+function readItem(list: Pointer, index: number): Tensor | undefined {
+  if (!core.hasItem(list, index)) return undefined;
+  const item = checked(core.getItem(list, index));
+  try {
+    return readTensor(item);
+  } finally {
+    core.release(item);
+  }
+}
+
 function readHandle(pointer: Pointer): Tensor {
   const spec = tensorSpec(pointer);
   const list = spec.code === CODES.variant ? core.listOf(pointer) : 0;
   if (!list) return new Handle(core.retain(pointer), spec);
-  const items = listStruct.items(list).map((item) => (item ? readTensor(item) : undefined));
+  const items = Array.from({ length: listStruct.count(list) }, (_, i) => readItem(list, i));
   return new List(spec, items, listStruct.limit(list));
 }
 

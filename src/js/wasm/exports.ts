@@ -29,6 +29,8 @@ export interface Core {
   marshalList(count: number, limit: number): Pointer;
   setItem(list: Pointer, index: number): Status;
   listOf(handle: Pointer): Pointer;
+  hasItem(list: Pointer, index: number): number;
+  getItem(list: Pointer, index: number): Pointer;
   marshalString(length: number): Pointer;
   newElement(tensor: Pointer, index: number, length: number): Pointer;
   marshalSpecs(count: number): Pointer;

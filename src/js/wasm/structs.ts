@@ -88,7 +88,7 @@ export const hostStruct = {
 
 export const hostKeyStruct = { id: int(layout.host_key_id), order: int(layout.host_key_order) };
 
-export const listStruct = { items: pointers(layout.list_items), limit: int(layout.list_limit) };
+export const listStruct = { count: int(layout.list_count), limit: int(layout.list_limit) };
 
 export const entryStruct = { id: int(layout.entry_id) };
 

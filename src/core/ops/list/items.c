@@ -38,23 +38,23 @@ df_status df_in_length(df_infer *c, int input, int64_t *length) {
 }
 
 df_status df_check_list_index(const df_list *list, int64_t index) {
-  if (index >= 0 && index < list->items.count) return DF_OK;
+  if (index >= 0 && index < list->count) return DF_OK;
   return df_invalid("index %lld is out of range for a list of %d", (long long)index,
-                    list->items.count);
+                    list->count);
 }
 
 df_status df_settle_element(const df_list *list, df_spec *element) {
   if (element->dtype == DF_VARIANT || df_spec_is_defined(element)) return DF_OK;
-  const df_tensor *model = NULL;
-  for (int i = 0; i < list->items.count; i++) {
-    const df_tensor *item = list->items.items[i];
+  const df_spec *model = NULL;
+  for (int i = 0; i < list->count; i++) {
+    const df_spec *item = df_list_spec_at(list, i);
     if (!item) continue;
-    if (!df_spec_fits(&item->spec, element)) {
+    if (!df_spec_fits(item, element)) {
       return df_invalid("elements differ in shape, %s and %s", df_spec_text(element),
-                        df_spec_text(&item->spec));
+                        df_spec_text(item));
     }
     model = item;
-    *element = item->spec;
+    *element = *item;
   }
   if (model) return DF_OK;
   return df_invalid("no element has been written, and %s does not give their whole shape",
@@ -137,7 +137,7 @@ static df_status length_infer(df_infer *c) { return df_out(c, &(df_spec){.dtype 
 static df_status length_kernel(df_kernel *k) {
   const df_list *list = df_list_of(k->in[0]);
   if (!list) return df_error_code();
-  df_tensor_set_int(k->out[0], 0, list->items.count);
+  df_tensor_set_int(k->out[0], 0, list->count);
   return DF_OK;
 }
 
@@ -212,13 +212,13 @@ static df_status read_element(df_kernel *k, int64_t index, int shape_input, int 
   df_infer inputs = df_kernel_inputs(k);
   df_spec element;
   DF_TRY(df_in_element(&inputs, shape_input, &element));
-  df_tensor *item = list->items.items[index];
+  const df_spec *item = df_list_spec_at(list, (int32_t)index);
   if (!item) {
     DF_TRY(df_settle_element(list, &element));
     return df_kernel_give(k, output, df_list_zero_element(&element));
   }
-  if (df_spec_fits(&item->spec, &element)) return df_kernel_give(k, output, df_retain(item));
-  return df_invalid("element %lld is %s, not %s", (long long)index, df_spec_text(&item->spec),
+  if (df_spec_fits(item, &element)) return df_kernel_give(k, output, df_list_get(list, (int32_t)index));
+  return df_invalid("element %lld is %s, not %s", (long long)index, df_spec_text(item),
                     df_spec_text(&element));
 }
 
@@ -259,7 +259,7 @@ static df_status pop_back_infer(df_infer *c) {
 static df_status pop_back_kernel(df_kernel *k) {
   df_list *list = df_list_of(k->in[0]);
   if (!list) return df_error_code();
-  int32_t last = list->items.count - 1;
+  int32_t last = list->count - 1;
   if (last < 0) return df_invalid("the list is empty");
   DF_TRY(read_element(k, last, 1, 1));
   list = df_kernel_edit_list(k);
@@ -293,7 +293,7 @@ static df_status set_item_kernel(df_kernel *k) {
   df_list *list = df_kernel_edit_list(k);
   if (!list) return df_error_code();
   int32_t index = (int32_t)df_tensor_int(k->in[1], 0);
-  if (k->attrs[0].i && index >= list->items.count && index < INT32_MAX) {
+  if (k->attrs[0].i && index >= list->count && index < INT32_MAX) {
     DF_TRY(df_list_resize(list, index + 1));
   }
   DF_TRY(df_check_list_index(list, index));
@@ -317,7 +317,7 @@ const df_op df_op_tensor_list_set_item = {
 static df_status push_back_kernel(df_kernel *k) {
   df_list *list = df_kernel_edit_list(k);
   if (!list) return df_error_code();
-  int32_t index = list->items.count;
+  int32_t index = list->count;
   if (list->limit >= 0 && index >= list->limit) {
     return df_invalid("the list is full: it holds at most %d", list->limit);
   }

@@ -17,11 +17,11 @@ static df_status out_rows(df_infer *c, int shape_input, int32_t count) {
 }
 
 // Copies `item`, or zeros if it is NULL, into the new tensor `to` from element `offset` on.
-static void copy_item(df_tensor *to, int32_t offset, int32_t size, const df_tensor *item) {
+static void copy_item(df_tensor *to, int32_t offset, int32_t size, const void *item) {
   size_t width = df_dtype_size(to->spec.dtype);
   char *at = (char *)to->data + (size_t)offset * width;
   if (item) {
-    memcpy(at, item->data, (size_t)size * width);
+    memcpy(at, item, (size_t)size * width);
   } else {
     memset(at, 0, (size_t)size * width);
   }
@@ -33,23 +33,27 @@ static df_status give_rows(df_kernel *k, const df_list *list, const df_tensor *i
   df_infer inputs = df_kernel_inputs(k);
   df_spec rows;
   DF_TRY(df_in_element(&inputs, shape_input, &rows));
-  int32_t count = indices ? indices->size : list->items.count;
+  int32_t count = indices ? indices->size : list->count;
   const int32_t *at = indices ? indices->data : NULL;
+  if (!at && df_list_is_flat(list, &rows)) {
+    DF_TRY(df_spec_insert(&rows, 0, count));
+    return df_kernel_give(k, 0, df_tensor_from(&rows, list->cells));
+  }
   for (int32_t i = 0; i < count; i++) {
     if (at) DF_TRY(df_check_list_index(list, at[i]));
-    const df_tensor *item = list->items.items[at ? at[i] : i];
-    if (item && !df_spec_fits(&item->spec, &rows)) {
+    const df_spec *item = df_list_spec_at(list, at ? at[i] : i);
+    if (item && !df_spec_fits(item, &rows)) {
       return df_invalid("elements differ in shape, %s and %s", df_spec_text(&rows),
-                        df_spec_text(&item->spec));
+                        df_spec_text(item));
     }
-    if (item) rows = item->spec;
+    if (item) rows = *item;
   }
   DF_TRY(df_settle_element(list, &rows));
   DF_TRY(df_spec_insert(&rows, 0, count));
   DF_TRY(df_kernel_give(k, 0, df_tensor_new(&rows)));
   int32_t size = df_size_between(k->out[0], 1, rows.rank);
   for (int32_t i = 0; i < count; i++) {
-    copy_item(k->out[0], i * size, size, list->items.items[at ? at[i] : i]);
+    copy_item(k->out[0], i * size, size, df_list_data_at(list, at ? at[i] : i));
   }
   df_tensor_retain_elements(k->out[0]);
   return DF_OK;
@@ -64,9 +68,9 @@ static df_status stack_infer(df_infer *c) {
 static df_status stack_kernel(df_kernel *k) {
   const df_list *list = df_list_of(k->in[0]);
   if (!list) return df_error_code();
-  if (k->attrs[1].i >= 0 && k->attrs[1].i != list->items.count) {
+  if (k->attrs[1].i >= 0 && k->attrs[1].i != list->count) {
     return df_invalid("expected a list of %lld, got one of %d", (long long)k->attrs[1].i,
-                      list->items.count);
+                      list->count);
   }
   return give_rows(k, list, NULL, 1);
 }
@@ -137,16 +141,22 @@ static df_status give_list_for_rows(df_kernel *k, int shape_input, int32_t count
   return df_kernel_give(k, 0, df_list_new(&handle, count));
 }
 
-// Sets the elements at `indices`, or the first ones if that is NULL, to views of `rows`. The list
+// Sets the elements at `indices`, or all those of a new list if that is NULL, to `rows`. The list
 // grows to hold them.
 static df_status set_rows(df_tensor *handle, const df_tensor *rows, const df_tensor *indices) {
   df_list *list = df_list_of(handle);
   df_spec row = rows->spec;
   df_spec_remove(&row, 0);
   int32_t size = df_size_between(rows, 1, rows->spec.rank);
+  if (!indices && list->count > 0) DF_TRY(df_list_flatten(list, &row));
+  if (!indices && list->is_set) {
+    memcpy(list->cells, rows->data, df_tensor_bytes(rows));
+    memset(list->is_set, true, (size_t)list->count);
+    return DF_OK;
+  }
   for (int32_t i = 0; i < rows->spec.dims[0]; i++) {
     int32_t index = indices ? (int32_t)df_tensor_int(indices, i) : i;
-    if (index >= list->items.count && index < INT32_MAX) DF_TRY(df_list_resize(list, index + 1));
+    if (index >= list->count && index < INT32_MAX) DF_TRY(df_list_resize(list, index + 1));
     DF_TRY(df_check_list_index(list, index));
     DF_TRY(df_list_set(handle, index, df_tensor_view(rows, &row, i * size)));
   }
@@ -264,17 +274,17 @@ static df_status measure_elements(df_kernel *k, const df_list *list, df_spec *jo
   df_spec element;
   DF_TRY(df_in_element(&inputs, 1, &element));
   int64_t total = 0;
-  for (int i = 0; i < list->items.count; i++) {
-    const df_tensor *item = list->items.items[i];
+  for (int i = 0; i < list->count; i++) {
+    const df_spec *item = df_list_spec_at(list, i);
     int64_t length = df_spec_dim(&element, 0);
     if (item) {
-      if (item->spec.rank == 0 || !df_spec_fits(&item->spec, joined)) {
+      if (item->rank == 0 || !df_spec_fits(item, joined)) {
         return df_invalid("element %d is %s, which cannot be concatenated to %s", i,
-                          df_spec_text(&item->spec), df_spec_text(joined));
+                          df_spec_text(item), df_spec_text(joined));
       }
-      *joined = item->spec;
+      *joined = *item;
       joined->dims[0] = DF_UNKNOWN;
-      length = item->spec.dims[0];
+      length = item->dims[0];
     } else if (length == DF_UNKNOWN && i < k->in[2]->size) {
       length = df_tensor_int(k->in[2], i);
     }
@@ -292,15 +302,15 @@ static df_status concat_kernel(df_kernel *k) {
   if (!list) return df_error_code();
   df_infer inputs = df_kernel_inputs(k);
   df_spec joined;
-  df_spec lengths = df_spec_vector(DF_INT64, list->items.count);
+  df_spec lengths = df_spec_vector(DF_INT64, list->count);
   DF_TRY(in_joined(&inputs, &joined));
   DF_TRY(df_kernel_give(k, 1, df_tensor_new(&lengths)));
   DF_TRY(measure_elements(k, list, &joined));
   DF_TRY(df_kernel_give(k, 0, df_tensor_new(&joined)));
   int32_t row_size = df_size_between(k->out[0], 1, joined.rank);
-  for (int32_t i = 0, offset = 0; i < list->items.count; i++) {
+  for (int32_t i = 0, offset = 0; i < list->count; i++) {
     int32_t size = (int32_t)df_tensor_int(k->out[1], i) * row_size;
-    copy_item(k->out[0], offset, size, list->items.items[i]);
+    copy_item(k->out[0], offset, size, df_list_data_at(list, i));
     offset += size;
   }
   df_tensor_retain_elements(k->out[0]);

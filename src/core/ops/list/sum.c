@@ -4,13 +4,12 @@
 #include "ops/named.h"
 #include "value/list.h"
 
-static df_status add_element(df_tensor *sum, int index, const df_tensor *term) {
-  df_tensor **slot = &df_list_of(sum)->items.items[index];
-  if (!*slot) return df_list_set(sum, index, df_retain(term));
-  df_tensor *terms[] = {*slot, df_retain(term)};
-  *slot = NULL;
+static df_status add_element(df_tensor *sum, int index, const df_list *list) {
+  const df_list *totals = df_list_of(sum);
+  if (!df_list_spec_at(totals, index)) return df_list_set(sum, index, df_list_get(list, index));
+  df_tensor *terms[] = {df_list_get(totals, index), df_list_get(list, index)};
   df_tensors outputs = {0};
-  df_status status = df_evaluate(&df_op_add_n, NULL, 2, terms, &outputs);
+  df_status status = terms[0] && terms[1] ? df_evaluate(&df_op_add_n, NULL, 2, terms, &outputs) : df_error_code();
   if (status == DF_OK) status = df_list_set(sum, index, df_retain(outputs.items[0]));
   df_tensors_free(&outputs);
   df_release(terms[0]);
@@ -19,7 +18,7 @@ static df_status add_element(df_tensor *sum, int index, const df_tensor *term) {
 }
 
 static bool was_never_set(const df_tensor *handle, const df_list *list) {
-  return !handle->spec.held && list->items.count == 0;
+  return !handle->spec.held && list->count == 0;
 }
 
 static df_status add_list(df_tensor **sum, const df_spec *spec, df_tensor **term) {
@@ -33,12 +32,12 @@ static df_status add_list(df_tensor **sum, const df_spec *spec, df_tensor **term
   }
   if (!*sum) *sum = df_list_blank_like(spec, list);
   if (!*sum) return df_error_code();
-  int count = df_list_of(*sum)->items.count;
-  if (list->items.count != count) {
-    return df_invalid("lists differ in length, %d and %d", count, list->items.count);
+  int count = df_list_of(*sum)->count;
+  if (list->count != count) {
+    return df_invalid("lists differ in length, %d and %d", count, list->count);
   }
   for (int i = 0; i < count; i++) {
-    if (list->items.items[i]) DF_TRY(add_element(*sum, i, list->items.items[i]));
+    if (df_list_spec_at(list, i)) DF_TRY(add_element(*sum, i, list));
   }
   return DF_OK;
 }
