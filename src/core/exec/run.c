@@ -291,14 +291,18 @@ static bool has_ended(const df_frame *frame) {
 
 static const df_node *as_traced(const df_node *node) { return node->origin ? node->origin : node; }
 
+static const df_node *failing_node(const df_frame *frame) {
+  return frame->kernel.failed ? frame->kernel.failed : frame->step->node;
+}
+
 void df_run_locate_error(const df_run *run) {
   int level = 0;
   for (const df_frame *frame = run->top; frame; frame = frame->caller) {
     // The task that failed has added this frame to the message already.
     if (frame->placement) continue;
     if (has_ended(frame) && !df_error_append_call(&level, frame->graph->name, NULL)) return;
-    for (const df_node *node = has_ended(frame) ? NULL : frame->step->node; node;
-         node = node->caller) {
+    for (const df_node *node = has_ended(frame) ? NULL : failing_node(frame);
+         node && (frame->kernel.failed || node->graph == frame->graph); node = node->caller) {
       const df_node *traced = as_traced(node);
       if (!df_error_append_call(&level, traced->graph->name, traced->source)) return;
     }
@@ -326,7 +330,7 @@ static df_status run_steps(df_run *run, int32_t budget) {
       run->blocked = waits_for_tasks(frame);
     } else {
       if (!ended && !frame->placement) {
-        const df_node *node = as_traced(frame->step->node);
+        const df_node *node = as_traced(failing_node(frame));
         df_error_prepend("%s: ", node->label ? node->label : df_op_label(node->op));
       }
       df_run_locate_error(run);

@@ -46,7 +46,8 @@ struct df_node {
   // For a parameter: the function also closes over the tensor or variable that is passed for it.
   bool captured;
   // For error messages, in a specialised function: the traced node that this is a copy of, and if
-  // that was inlined, a marker node whose own `origin` is the call.
+  // that was inlined, a marker node whose own `origin` is the call. In a loop that may be fused,
+  // the chain goes on with the loop or the branch that runs the function.
   const df_node *origin, *caller;
   df_attr attrs[];
 };

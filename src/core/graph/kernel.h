@@ -29,6 +29,9 @@ struct df_kernel {
   int phase;  // 0 at first, then the kernel's own
   df_graph *callee;
   df_host *host;
+
+  // For a kernel that runs the nodes of other functions: the one whose error it gives.
+  const df_node *failed;
 };
 
 // A view of the activation for the functions that a kernel shares with its shape rule.

@@ -18,10 +18,12 @@ extern const df_op df_op_add_n, df_op_add_v2, df_op_assert, df_op_assign_variabl
     df_op_resource_gather, df_op_reverse, df_op_scatter_nd, df_op_shape, df_op_size, df_op_slice,
     df_op_split, df_op_split_v, df_op_squeeze, df_op_stateful_partitioned_call, df_op_strided_slice,
     df_op_strided_slice_grad, df_op_sub, df_op_tensor_list_concat_v2,
-    df_op_tensor_list_element_shape, df_op_tensor_list_pop_back, df_op_tensor_list_push_back,
-    df_op_tensor_list_reserve, df_op_tensor_list_split, df_op_tensor_scatter_add,
-    df_op_tensor_scatter_max, df_op_tensor_scatter_min, df_op_tensor_scatter_update, df_op_tile,
-    df_op_transpose, df_op_unpack, df_op_unsorted_segment_max, df_op_unsorted_segment_min,
+    df_op_tensor_list_element_shape, df_op_tensor_list_from_tensor, df_op_tensor_list_get_item,
+    df_op_tensor_list_length, df_op_tensor_list_pop_back, df_op_tensor_list_push_back,
+    df_op_tensor_list_reserve, df_op_tensor_list_resize, df_op_tensor_list_set_item,
+    df_op_tensor_list_split, df_op_tensor_scatter_add, df_op_tensor_scatter_max,
+    df_op_tensor_scatter_min, df_op_tensor_scatter_update, df_op_tile, df_op_transpose,
+    df_op_unpack, df_op_unsorted_segment_max, df_op_unsorted_segment_min,
     df_op_unsorted_segment_prod, df_op_unsorted_segment_sum, df_op_upper_bound, df_op_zeros_like;
 extern const df_op df_op_cumsum, df_op_select_v2, df_op_softmax;
 

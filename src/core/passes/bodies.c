@@ -57,15 +57,13 @@ static void add_control(const control *c, const df_attr *attrs, const df_value *
 }
 
 static bool can_select(df_value predicate, df_graph *const *branches) {
-  df_nodes nodes = {0};
   bool can = df_spec_equal(df_spec_of(predicate), &(df_spec){.dtype = DF_BOOL}) &&
-             df_is_tiny_function(branches[0], SHORT_BRANCH, &nodes) &&
-             df_is_tiny_function(branches[1], SHORT_BRANCH, &nodes);
+             df_is_tiny_function(branches[0], SHORT_BRANCH) &&
+             df_is_tiny_function(branches[1], SHORT_BRANCH);
   for (int i = 0; can && i < branches[0]->results.count; i++) {
     can = df_spec_equal(df_spec_of(branches[0]->results.items[i]),
                         df_spec_of(branches[1]->results.items[i]));
   }
-  df_vec_free(&nodes);
   return can;
 }
 

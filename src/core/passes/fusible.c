@@ -2,8 +2,9 @@
 
 #include "graph/order.h"
 #include "ops/elementwise/formula.h"
-#include "ops/math/reduce.h"
 #include "ops/named.h"
+
+enum { TINY = 16 };
 
 int64_t df_plain_size(df_value value) {
   const df_spec *spec = df_spec_of(value);
@@ -33,27 +34,27 @@ int df_fusible_operands(const df_node *node) {
   return checked && df_tensor_int(checked, 0) > 0 ? count : 0;
 }
 
-static bool is_tiny(df_value value) {
-  return df_plain_size(value) > 0 && df_plain_size(value) <= DF_TINY;
+static bool has_at_most(df_value value, int elements) {
+  return df_plain_size(value) > 0 && df_plain_size(value) <= elements;
 }
 
 // What stands for an input: its labels if it is moved, or else its elements, if those are known.
-static df_tensor *label(const df_node *node, int input) {
+static df_tensor *label(const df_node *node, int input, int most) {
   df_value value = df_input(node, input);
   const df_arg *arg = df_arg_at(node->op->inputs, node->inputs.count, input);
   if (!(node->op->moves >> (arg - node->op->inputs) & 1)) return df_retain(df_constant_of(value));
   df_spec spec = df_spec_as(df_spec_of(value), DF_INT32);
-  df_tensor *t = is_tiny(value) ? df_tensor_new(&spec) : NULL;
-  for (int i = 0; t && i < t->size; i++) df_tensor_set_int(t, i, 1 + DF_TINY * input + i);
+  df_tensor *t = has_at_most(value, most) ? df_tensor_new(&spec) : NULL;
+  for (int i = 0; t && i < t->size; i++) df_tensor_set_int(t, i, 1 + most * input + i);
   return t;
 }
 
-bool df_find_moves(const df_node *node, df_tensors *labels) {
+bool df_find_moves(const df_node *node, int most, df_tensors *labels) {
   bool found = node->op->moves && !node->op->elementwise;
-  for (int i = 0; i < node->outputs.count; i++) found &= is_tiny(df_result(node, i));
+  for (int i = 0; i < node->outputs.count; i++) found &= has_at_most(df_result(node, i), most);
   df_tensors inputs = {0};
   for (int i = 0; i < node->inputs.count && found; i++) {
-    df_tensor *input = label(node, i);
+    df_tensor *input = label(node, i, most);
     found = input && df_tensors_take(&inputs, input) == DF_OK;
   }
   found = found && df_evaluate(node->op, node->attrs, inputs.count, inputs.items, labels) == DF_OK;
@@ -61,35 +62,24 @@ bool df_find_moves(const df_node *node, df_tensors *labels) {
   return found;
 }
 
-const df_op *df_tiny_reduction(const df_node *node) {
-  const df_reduction *reduction = node->op->reduction;
-  bool whole = reduction && node->settled && is_tiny(df_input(node, 0)) &&
-               df_plain_size(df_result(node, 0)) == 1;
-  return whole ? reduction->combine : NULL;
-}
-
 static bool is_tiny_node(const df_node *node) {
   df_tensors labels = {0};
-  bool moves = df_find_moves(node, &labels);
+  bool moves = df_find_moves(node, TINY, &labels);
   df_tensors_free(&labels);
-  if (moves || df_tiny_reduction(node)) return true;
-  int count = df_fusible_operands(node);
-  for (int i = 0; i < count; i++) {
-    int64_t size = df_plain_size(df_input(node, i));
-    if (size != 1 && size != df_plain_size(df_result(node, 0))) return false;
-  }
-  return count > 0 && is_tiny(df_result(node, 0));
+  if (node->op->reduction) return node->settled && has_at_most(df_input(node, 0), TINY);
+  return moves || (df_fusible_operands(node) > 0 && has_at_most(df_result(node, 0), TINY));
 }
 
-bool df_is_tiny_function(const df_graph *function, int most, df_nodes *nodes) {
+bool df_is_tiny_function(const df_graph *function, int most) {
   df_demand demand = df_function_demand(function);
   df_nodes order = {0};
   bool tiny = df_graph_order(function, &demand, &order) == DF_OK;
-  for (int i = 0; i < function->results.count; i++) tiny &= is_tiny(function->results.items[i]);
+  for (int i = 0; i < function->results.count; i++)
+    tiny &= has_at_most(function->results.items[i], TINY);
   for (int i = 0; i < order.count && tiny; i++) {
-    df_node *node = order.items[i];
+    const df_node *node = order.items[i];
     if (df_is_placeholder(node) || df_node_kind(node) == DF_OP_CONSTANT) continue;
-    tiny = most-- > 0 && is_tiny_node(node) && df_vec_push(nodes, node) == DF_OK;
+    tiny = most-- > 0 && is_tiny_node(node);
   }
   df_vec_free(&order);
   return tiny;

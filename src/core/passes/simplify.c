@@ -5,6 +5,7 @@
 
 #include "kernels/vector_math.h"
 #include "ops/array/indices.h"
+#include "ops/array/slice.h"
 #include "ops/math/segment.h"
 #include "ops/named.h"
 #include "ops/nn/sliding.h"
@@ -113,6 +114,26 @@ static df_value mean(df_rewriter *r, const df_node *node, const df_value *in) {
   return df_rewriter_apply(r, "RealDiv", sum, df_scalar_like(&r->b, sum, (double)count));
 }
 
+// The gradient of a slice that moves from step to step is added to a loop's total in place. Only a
+// -0 in that total could tell: it stays, where adding zeros would have made it 0.
+static df_value add_slice(df_rewriter *r, const df_node *node, const df_value *in) {
+  (void)node;
+  const df_node *unslice = in[1].node;
+  if (!df_node_is(unslice, &df_op_strided_slice_grad) || !is_float(in[0]) || !is_fixed(in[0]) ||
+      !df_spec_equal(df_spec_of(in[0]), df_spec_of(in[1])) || unslice->settled ||
+      !df_constant_of(df_input(unslice, 0))) {
+    return DF_NO_VALUE;
+  }
+  df_value inputs[] = {in[0], df_input(unslice, 1), df_input(unslice, 2), df_input(unslice, 3),
+                       df_input(unslice, 4)};
+  df_node *sum = df_add_node(&r->b, &df_slice_add, unslice->attrs, 5, inputs, NULL);
+  if (sum) {
+    sum->origin = unslice->origin;
+    sum->caller = unslice->caller;
+  }
+  return df_result(sum, 0);
+}
+
 // Whether `value` is made by swapping the last two axes of another.
 static bool is_transposed(df_value value) {
   const df_tensor *order =
@@ -181,6 +202,7 @@ static const struct {
   const df_op *op;
   rule *apply;
 } rules[] = {
+    {&df_op_add_v2, add_slice},
     {&df_op_mul, unless_one},
     {&df_op_real_div, unless_one},
     {&df_op_sub, unless_zero},

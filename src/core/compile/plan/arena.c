@@ -78,7 +78,7 @@ static df_status free_if_dead(planner *p, buffer *b) {
 
 // Whether a node keeps no reference to an input, and writes into outputs that are allocated for it.
 static bool only_computes(const df_node *node) {
-  if (df_fusion_of(node)) return true;
+  if (df_fusion_of(node)) return node->op != &df_fused_loop;
   for (int i = 0; i < node->outputs.count; i++) {
     if (!df_dtype_in(node->outputs.items[i].spec.dtype, DF_TENSORS)) return false;
   }

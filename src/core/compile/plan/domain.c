@@ -6,7 +6,7 @@
 
 static bool is_wide(df_value value) { return df_dtype_size(df_spec_of(value)->dtype) == 8; }
 
-void df_find_width(df_fusion *fusion) {
+static void find_width(df_fusion *fusion) {
   for (int i = 0; i < fusion->inputs.count; i++) {
     fusion->is_wide |= is_wide(fusion->inputs.items[i].value);
   }
@@ -57,7 +57,7 @@ void df_find_domain(df_fusion *fusion) {
     }
     domain->dims[domain->rank - 1] *= shape->dims[axis];
   }
-  df_find_width(fusion);
+  find_width(fusion);
   domain->size = (int32_t)df_spec_size(shape);
   domain->channels = domain->rank > 1 && domain->dims[0] <= DF_MOST_CHANNELS ? domain->dims[0] : 1;
   int row_axis = domain->channels > 1, in_line = DF_GRAIN_BYTES / (fusion->is_wide ? 8 : 4);

@@ -4,9 +4,6 @@
 
 #include "compile/plan/fusion.h"
 
-// Sets `is_wide`, from the members and operands.
-void df_find_width(df_fusion *fusion);
-
 // Sets `is_wide`, the domain, and the axes of each operand of an elementwise fusion.
 void df_find_domain(df_fusion *fusion);
 

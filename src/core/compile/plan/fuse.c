@@ -5,6 +5,7 @@
 
 #include "compile/plan/channels.h"
 #include "compile/plan/domain.h"
+#include "compile/plan/loop.h"
 #include "compile/plan/updates.h"
 #include "graph/order.h"
 #include "passes/fusible.h"
@@ -76,10 +77,6 @@ static df_node *add_fused(fuser *f, const df_op *op, df_fusion *fusion, const df
 
 static df_status add_output(df_node *node, const df_spec *spec) {
   return df_vec_push(&node->outputs, (df_output){.spec = *spec});
-}
-
-static df_status add_operand(df_fused_operands *operands, df_value value) {
-  return df_vec_push(operands, (df_fused_operand){.value = value});
 }
 
 // `shape` is that of the member that reads or makes the value.
@@ -303,38 +300,13 @@ static bool is_member(const fuser *f, const df_node *node) {
   return leader && state_of(f, leader)->mixture.channels > 0;
 }
 
-static bool keeps_its_specs(const df_graph *body) {
-  for (int i = 0; i < body->results.count; i++) {
-    df_value param = df_result(df_graph_param(body, i), 0);
-    if (!df_spec_equal(df_spec_of(body->results.items[i]), df_spec_of(param))) return false;
-  }
-  return true;
-}
-
-// Whether the state of a loop fits in registers. If so, its nodes become the members.
-static bool take_loop_members(const df_node *loop, df_fusion *fusion) {
-  const df_graph *cond = df_node_function(loop, 0), *body = df_node_function(loop, 1);
-  if (!cond->specialised || loop->inputs.count > DF_MOST_FUSED || !keeps_its_specs(body) ||
-      !df_spec_equal(df_spec_of(cond->results.items[0]), &(df_spec){.dtype = DF_BOOL}) ||
-      !df_is_tiny_function(cond, DF_MOST_FUSED, &fusion->members)) {
-    return false;
-  }
-  fusion->condition_count = fusion->members.count;
-  return df_is_tiny_function(body, DF_MOST_FUSED, &fusion->members);
-}
-
 static df_status add_fused_loop(fuser *f, df_node *loop, df_fusion *fusion) {
-  const df_graph *body = df_node_function(loop, 1);
   df_node *node = add_fused(f, &df_fused_loop, fusion, loop);
   if (!node) return df_error_code();
   for (int i = 0; i < loop->inputs.count; i++) {
-    DF_TRY(add_operand(&fusion->inputs, df_result(df_graph_param(body, i), 0)));
-    DF_TRY(add_operand(&fusion->outputs, body->results.items[i]));
     DF_TRY(df_vec_push(&node->inputs, df_input(loop, i)));
     DF_TRY(add_output(node, df_spec_of(df_result(loop, i))));
   }
-  df_find_width(fusion);
-  fusion->consumer = loop;
   state_of(f, loop)->fused = node;
   state_of(f, loop)->scheduled = true;
   return schedule(f, node);
@@ -343,7 +315,7 @@ static df_status add_fused_loop(fuser *f, df_node *loop, df_fusion *fusion) {
 static df_status fuse_loop(fuser *f, df_node *loop) {
   df_fusion *fusion = df_fusion_new();
   if (!fusion) return df_error_code();
-  df_status status = take_loop_members(loop, fusion) ? add_fused_loop(f, loop, fusion) : DF_OK;
+  df_status status = df_plan_loop(loop, fusion) ? add_fused_loop(f, loop, fusion) : DF_OK;
   df_release(fusion);
   return status;
 }

@@ -5,6 +5,7 @@
 static void clear_fusion(void *object) {
   df_fusion *fusion = object;
   df_release(fusion->code.module);
+  df_release(fusion->loop);
   df_vec_free(&fusion->members);
   df_vec_free(&fusion->inputs);
   df_vec_free(&fusion->outputs);
@@ -40,4 +41,5 @@ const df_op df_fused_assign = {.name = "FusedAssign",
                                .kernel = run_code};
 const df_op df_fused_reduce = {.name = "FusedReduce", .attrs = attrs, .kernel = run_code};
 const df_op df_fused_product = {.name = "FusedProduct", .attrs = attrs, .kernel = run_code};
-const df_op df_fused_loop = {.name = "FusedLoop", .attrs = attrs, .kernel = run_code};
+const df_op df_fused_loop = {
+    .name = "FusedLoop", .attrs = attrs, .storage = DF_OUTPUTS_OWN, .kernel = run_code};

@@ -8,7 +8,7 @@
 #include "kernels/reduce.h"
 
 enum {
-  // The most members of an elementwise fusion, and of each function of a fused loop.
+  // The most members of an elementwise fusion.
   DF_MOST_FUSED = 160,
   // The most inputs and outputs of a fused node.
   DF_MOST_FUSED_OPERANDS = 4 * DF_MOST_FUSED + 2,
@@ -41,7 +41,7 @@ typedef DF_VEC(df_fused_operand) df_fused_operands;
 typedef struct df_fusion {
   df_object object;
   // The nodes that the code computes, each after its inputs. What they read is an input, another
-  // member, or a constant: of one element, or in a loop of a few.
+  // member, or a constant of one element.
   df_nodes members;
   df_fused_operands inputs, outputs;
   bool is_wide;   // some value has 64 bits
@@ -50,10 +50,10 @@ typedef struct df_fusion {
 
   // Nodes that the fused node stands for besides; see the ops. Either may be NULL.
   df_node *producer, *consumer;
-  bool accumulates;     // of an assignment: the last input is the variable's current value
-  df_axis axis;         // of a reduction: its input, as seen from the reduced axes
-  int32_t block;        // of a reduction: how many elements are made and reduced at a time
-  int condition_count;  // of a loop: how many of the members, from the first, are its condition's
+  bool accumulates;           // of an assignment: the last input is the variable's current value
+  df_axis axis;               // of a reduction: its input, as seen from the reduced axes
+  int32_t block;              // of a reduction: how many elements are made and reduced at a time
+  struct df_loop_plan *loop;  // of a loop; owned
 
   // What a target has made of all that. The fusion owns `module`.
   struct {
@@ -77,8 +77,8 @@ extern const df_op df_fused_reduce;
 // The producer is a product or a convolution, and the members are its epilogue. It makes input 0 in
 // the memory of output 0, from the node's first two inputs.
 extern const df_op df_fused_product;
-// The consumer is a While on tiny values, whose inputs and outputs the node has. The inputs of the
-// fusion are the parameters of the loop's body, and the outputs its results.
+// The consumer is a While, whose inputs and outputs the node has. The members are the nodes of its
+// functions, and the rest is in `loop`; see loop.h.
 extern const df_op df_fused_loop;
 
 df_fusion *df_fusion_new(void);

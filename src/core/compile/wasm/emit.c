@@ -2,6 +2,7 @@
 
 #include "compile/plan/plan.h"
 #include "compile/wasm/launch.h"
+#include "compile/wasm/loop_frame.h"
 #include "compile/wasm/routines.h"
 
 static const struct {

@@ -85,41 +85,53 @@ static void emit_access(df_code *code, bool store, int local, int pointer, int o
   }
 }
 
+void df_emit_load_vector(df_emitter *e, df_value like, int local, int pointer, int offset,
+                         int count) {
+  emit_access(&e->code, false, local, pointer, offset, count * width_of(like));
+  if (width_of(like) > 1) return;
+  df_emit_get(&e->code, local);
+  emit_widening(&e->code, like);
+  df_emit_set(&e->code, local);
+}
+
+void df_emit_store_vector(df_emitter *e, df_value like, int local, int pointer, int offset,
+                          int count) {
+  df_code *code = &e->code;
+  if (width_of(like) == 1) {
+    df_emit_get(code, local);
+    if (df_spec_of(like)->dtype == DF_BOOL) df_emit_simd(code, SIMD_I32X4_NEG);
+    emit_shuffle(code, 1, (uint8_t[]){0, 4, 8, 12});
+    df_emit_set(code, local = df_code_local(code, WASM_V128));
+  }
+  emit_access(code, true, local, pointer, offset, count * width_of(like));
+}
+
+int df_emit_load_splat(df_emitter *e, df_value like, int pointer, int offset) {
+  int local = df_code_local(&e->code, WASM_V128);
+  df_emit_get(&e->code, pointer);
+  df_emit_simd(&e->code, SIMD_LOAD8_SPLAT + __builtin_ctz((unsigned)width_of(like)));
+  df_emit_offset(&e->code, offset);
+  emit_widening(&e->code, like);
+  df_emit_set(&e->code, local);
+  return local;
+}
+
 void df_emit_load(df_emitter *e, df_value value, int pointer, int count) {
-  int width = width_of(value);
   for (int at = 0; at < count; at += e->lane_count) {
-    int local = df_emitter_local(e, value, at / e->lane_count);
-    emit_access(&e->code, false, local, pointer, at * width,
-                df_least(e->lane_count, count - at) * width);
-    if (width > 1) continue;
-    df_emit_get(&e->code, local);
-    emit_widening(&e->code, value);
-    df_emit_set(&e->code, local);
+    df_emit_load_vector(e, value, df_emitter_local(e, value, at / e->lane_count), pointer,
+                        at * width_of(value), df_least(e->lane_count, count - at));
   }
 }
 
 void df_emit_store(df_emitter *e, df_value value, int pointer, int count) {
-  df_code *code = &e->code;
-  int width = width_of(value);
   for (int at = 0; at < count; at += e->lane_count) {
-    int local = df_emitter_local(e, value, at / e->lane_count);
-    if (width == 1) {
-      df_emit_get(code, local);
-      if (df_spec_of(value)->dtype == DF_BOOL) df_emit_simd(code, SIMD_I32X4_NEG);
-      emit_shuffle(code, 1, (uint8_t[]){0, 4, 8, 12});
-      df_emit_set(code, local = df_code_local(code, WASM_V128));
-    }
-    emit_access(code, true, local, pointer, at * width,
-                df_least(e->lane_count, count - at) * width);
+    df_emit_store_vector(e, value, df_emitter_local(e, value, at / e->lane_count), pointer,
+                         at * width_of(value), df_least(e->lane_count, count - at));
   }
 }
 
 void df_emit_splat(df_emitter *e, df_value value, int pointer) {
-  df_emit_get(&e->code, pointer);
-  df_emit_simd(&e->code, SIMD_LOAD8_SPLAT + __builtin_ctz((unsigned)width_of(value)));
-  df_emit_offset(&e->code, 0);
-  emit_widening(&e->code, value);
-  df_emit_set(&e->code, df_emitter_declare(e, value, 1, true));
+  df_emitter_bind(e, value, df_emit_load_splat(e, value, pointer, 0), true);
 }
 
 int df_emit_pointer(df_emitter *e, int index) {
@@ -172,17 +184,17 @@ void df_emit_node(df_emitter *e, const df_node *node, int count) {
 }
 
 void df_emit_combination(df_code *code, const df_op *combine, df_dtype dtype, int x, int y) {
-  if (combine == &df_op_add_v2 || !df_dtype_in(dtype, DF_FLOATS)) {
+  if (!df_dtype_in(dtype, DF_FLOATS)) {
     df_formula *formula = df_variant_for(combine->elementwise, dtype, dtype)->formula;
     df_inline_formula(code, (df_function)formula, (int[]){x, y, y});
     return;
   }
   // Unlike the elementwise ops, a reduction tells -0 from 0.
+  int opcode = combine == &df_op_maximum   ? SIMD_F32X4_MAX
+               : combine == &df_op_minimum ? SIMD_F32X4_MIN
+               : combine == &df_op_mul     ? SIMD_F32X4_MUL
+                                           : SIMD_F32X4_ADD;
   df_emit_get(code, x);
   df_emit_get(code, y);
-  if (combine == &df_op_maximum) {
-    df_emit_simd(code, dtype == DF_FLOAT32 ? SIMD_F32X4_MAX : SIMD_F64X2_MAX);
-  } else {
-    df_emit_simd(code, dtype == DF_FLOAT32 ? SIMD_F32X4_MIN : SIMD_F64X2_MIN);
-  }
+  df_emit_simd(code, opcode + (dtype == DF_FLOAT64 ? SIMD_F64X2_MAX - SIMD_F32X4_MAX : 0));
 }

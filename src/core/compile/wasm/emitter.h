@@ -29,6 +29,15 @@ int df_emitter_declare(df_emitter *e, df_value value, int vectors, bool uniform)
 // The local for one of the vectors of a value that is bound, or is a constant of one element.
 int df_emitter_local(df_emitter *e, df_value value, int vector);
 
+// Between the first `count` lanes of one local, and elements of the dtype of `like` that are
+// `offset` bytes past the address in local `pointer`.
+void df_emit_load_vector(df_emitter *e, df_value like, int local, int pointer, int offset,
+                         int count);
+void df_emit_store_vector(df_emitter *e, df_value like, int local, int pointer, int offset,
+                          int count);
+// A new local with one such element in each lane.
+int df_emit_load_splat(df_emitter *e, df_value like, int pointer, int offset);
+
 // Between the locals of `value` and `count` elements at the address in local `pointer`.
 void df_emit_load(df_emitter *e, df_value value, int pointer, int count);
 void df_emit_store(df_emitter *e, df_value value, int pointer, int count);

@@ -163,7 +163,7 @@ static bool copy_instruction(inliner *in) {
     default:
       if (opcode >= WASM_I32_LOAD && opcode <= WASM_LAST_STORE) {
         skip_memory_operand(in);
-      } else if (opcode > WASM_IF + 1 && (opcode < WASM_I32_EQZ || opcode > WASM_LAST_NUMERIC)) {
+      } else if (opcode > WASM_ELSE && (opcode < WASM_I32_EQZ || opcode > WASM_LAST_NUMERIC)) {
         return false;
       }
   }
@@ -195,7 +195,7 @@ void df_inline_formula(df_code *code, df_function formula, const int *args) {
   if (inline_bytecode(&(inliner){.code = code}, formula, WASM_V128, args)) return;
   code->body.chars.count = start;
   for (int i = 0; i < DF_WASM_PARAMS; i++) df_emit_get(code, args[i]);
-  df_emit_with(code, WASM_CALL, df_module_import(code->module, formula));
+  df_emit_with(code, WASM_CALL, df_module_import(code->module, formula, DF_WASM_FORMULA));
 }
 
 bool df_inline_with_multiply_add(df_code *code, df_function kernel) {

@@ -10,7 +10,7 @@
 #include "value/variable.h"
 
 // An engine swaps in its optimised code only between calls, so no call does more than this.
-enum { ELEMENTS_AT_ONCE = 16384, STEPS_AT_ONCE = 4096 };
+enum { ELEMENTS_AT_ONCE = 16384 };
 
 static df_routine *routine_of(const df_fusion *fusion) {
   return (df_routine *)df_module_function(fusion->code.module, fusion->code.entry);
@@ -175,15 +175,4 @@ df_status df_launch_reduce(df_kernel *k) {
   axis.length = (axis.length * axis.inner - 1) / fusion->block + 1;
   if (axis.outer == 1) df_reduce_axis(reducer, k->out[0]->data, r.results, axis);
   return DF_OK;
-}
-
-// It suspends after each batch of iterations, so that the run can yield or be cancelled.
-df_status df_launch_loop(df_kernel *k) {
-  void *pointers[DF_MOST_FUSED_OPERANDS];
-  point_at(pointers, k->out, k->output_count);
-  for (int i = 0; i < k->input_count && k->phase == 0; i++) {
-    memcpy(k->out[i]->data, k->in[i]->data, df_tensor_bytes(k->in[i]));
-  }
-  k->phase = 1;
-  return routine_of(k->attrs[0].object)(pointers, STEPS_AT_ONCE, 0) ? DF_SUSPENDED : DF_OK;
 }

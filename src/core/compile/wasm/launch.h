@@ -4,11 +4,10 @@
 
 #include "graph/kernel.h"
 
-// One for each op of compile/plan/fusion.h.
+// One for each op of compile/plan/fusion.h, but the loop; see loop_frame.h.
 df_status df_launch_elementwise(df_kernel *k);
 df_status df_launch_assign(df_kernel *k);
 df_status df_launch_reduce(df_kernel *k);
 df_status df_launch_product(df_kernel *k);
-df_status df_launch_loop(df_kernel *k);
 
 #endif

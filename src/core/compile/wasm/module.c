@@ -64,11 +64,11 @@ static void write_section(df_text *to, uint8_t id, int count, df_text *entries) 
   df_write_moving(to, &section);
 }
 
-int df_module_import(df_module *module, df_function formula) {
+int df_module_import(df_module *module, df_function function, df_wasm_signature signature) {
   for (int i = 0; i < module->imports.count; i++) {
-    if (module->imports.items[i] == formula) return i;
+    if (module->imports.items[i].function == function) return i;
   }
-  module->bodies.failed |= df_vec_push(&module->imports, formula) != DF_OK;
+  module->bodies.failed |= df_vec_push(&module->imports, (df_import){function, signature}) != DF_OK;
   return module->imports.count - 1;
 }
 
@@ -92,7 +92,7 @@ static void write_function_entry(df_text *to, int number, int index) {
   df_write_leb(to, (uint32_t)index);
 }
 
-// Each formula is imported by its index in the core's table. The table itself is not imported,
+// Each function is imported by its index in the core's table. The table itself is not imported,
 // since in V8 a table keeps alive every instance that has imported it.
 static void write_imports(df_text *to, const df_module *module) {
   df_text entries = {0};
@@ -103,7 +103,8 @@ static void write_imports(df_text *to, const df_module *module) {
   }
   for (int i = 0; i < module->imports.count; i++) {
     df_text_print(&entries, "\5table");
-    write_function_entry(&entries, (int)(intptr_t)module->imports.items[i], DF_WASM_FORMULA);
+    df_import import = module->imports.items[i];
+    write_function_entry(&entries, (int)(intptr_t)import.function, import.signature);
   }
   write_section(to, IMPORT_SECTION, 1 + module->imports.count, &entries);
 }

@@ -6,14 +6,20 @@
 #include "compile/wasm/code.h"
 #include "compile/wasm/engine.h"
 
+// A function of the core that routines call.
+typedef struct df_import {
+  df_function function;
+  df_wasm_signature signature;
+} df_import;
+
 // Equal routines are stored once. Releasing the module frees their code.
 typedef struct df_module {
   df_object object;
   df_text bodies;
   DF_VEC(int) starts;  // of each in `bodies`
   df_map by_hash;
-  DF_VEC(df_function) imports;  // formulas of the core that the routines call
-  df_function *functions;       // once it is installed
+  DF_VEC(df_import) imports;
+  df_function *functions;  // once it is installed
   int count;
   int bytes;
   // Each worker has a table of its own, and instantiates the module when it first needs it.
@@ -24,8 +30,8 @@ typedef struct df_module {
 df_module *df_module_new(void);
 // Ends `code`, empties it, and gives its index in `functions`.
 int df_module_add(df_module *module, df_code *code);
-// The index by which routines call a formula of the core.
-int df_module_import(df_module *module, df_function formula);
+// The index by which routines call a function of the core.
+int df_module_import(df_module *module, df_function function, df_wasm_signature signature);
 // Has the engine compile the module, after which nothing can be added.
 df_status df_module_install(df_module *module);
 

@@ -13,8 +13,8 @@ typedef int df_routine(void **pointers, int32_t first, int32_t second);
 // outputs.
 int df_emit_elementwise(df_module *module, const df_fusion *fusion);
 
-// routine(pointers, limit, 0) updates the state of a loop in place, for at most `limit` iterations,
-// and gives whether there may be more.
+// routine(frame, limit, 0) updates the state of a loop in place, for at most `limit` iterations;
+// see loop_frame.h.
 int df_emit_loop(df_module *module, const df_fusion *fusion);
 
 #endif

@@ -102,6 +102,39 @@ static df_status gather_kernel(df_kernel *k) {
   return gather(k, batch_rank, axis, 1, k->in[1]->size, false);
 }
 
+// The gradient of the one slice at `index` along `axis`, in a form that a loop can add in place.
+static df_value unslice(df_builder *b, df_value params, df_value index, int64_t axis,
+                        df_value upstream) {
+  df_value entries[DF_MAX_RANK];
+  for (int i = 0; i <= axis; i++)
+    entries[i] = i < axis ? df_int(b, 0) : df_cast(b, index, DF_INT32);
+  df_value begin = df_result(df_build(b, "Pack", NULL, NULL, (int)axis + 1, entries), 0);
+  df_value ones = df_apply(b, "Fill", df_int_vector(b, axis + 1), df_int(b, 1));
+  int64_t before = (1 << axis) - 1;
+  return df_apply_with(b, "StridedSliceGrad",
+                       DF_SET(DF_INT("begin_mask", before), DF_INT("end_mask", before),
+                              DF_INT("shrink_axis_mask", before + 1)),
+                       df_shape(b, params), begin, df_add(b, begin, ones), ones, upstream);
+}
+
+// The same for a few slices. The axes up to `axis` are taken as one, of rows.
+static df_value scatter_rows(df_builder *b, df_value params, df_value indices, int64_t axis,
+                             df_value upstream) {
+  df_value shape = df_shape(b, params), zero = df_int(b, 0);
+  df_value length = df_apply(b, "GatherV2", shape, df_int(b, axis), zero);
+  df_value leading = df_apply(b, "Slice", shape, df_int_vector(b, 0), df_int_vector(b, axis));
+  df_value blocks = df_apply(b, "Prod", leading, zero);
+  df_value starts = df_mul(b, df_positions(b, df_int_vector(b, -1, 1), blocks), length);
+  df_value rows = df_add(b, starts, df_cast(b, df_flatten(b, indices), DF_INT32));
+  df_value row = df_apply(b, "Slice", shape, df_int_vector(b, axis + 1), df_int_vector(b, -1));
+  df_value given = df_apply(b, "ConcatV2", df_flatten(b, df_size(b, rows)), row, zero);
+  df_value all = df_apply(b, "ConcatV2", df_flatten(b, df_mul(b, blocks, length)), row, zero);
+  df_value scattered =
+      df_apply(b, "ScatterNd", df_apply(b, "Reshape", rows, df_int_vector(b, -1, 1)),
+               df_apply(b, "Reshape", upstream, given), all);
+  return df_apply(b, "Reshape", scattered, shape);
+}
+
 static df_value dense_gather_grad(df_builder *b, const df_node *node, df_value upstream) {
   df_value params = df_input(node, 0);
   df_value indices = df_input(node, 1);
@@ -110,6 +143,12 @@ static df_value dense_gather_grad(df_builder *b, const df_node *node, df_value u
   int rank = df_spec_of(params)->rank;
   int64_t along = known ? df_tensor_int(known, 0) : DF_UNKNOWN;
   if (known && along < 0 && rank != DF_UNKNOWN) along += rank;
+  enum { FEW = 64 };
+  int64_t taken = df_spec_size(df_spec_of(indices));
+  if (along > 0 && along < DF_MAX_RANK && node->attrs[0].i == 0 && taken > 0 && taken <= FEW) {
+    return (df_spec_of(indices)->rank == 0 ? unslice : scatter_rows)(b, params, indices, along,
+                                                                     upstream);
+  }
   // The axes up to `axis` number the rows, and gathering those numbers tells which row
   // each part of `upstream` belongs to.
   df_value last = along > 0 ? df_int(b, along) : df_apply(b, "FloorMod", axis, df_rank(b, params));

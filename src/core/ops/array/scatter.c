@@ -164,10 +164,14 @@ static df_value overwritten_grad(df_builder *b, const df_node *node, df_value up
                        df_zeros_like(b, updates));
 }
 
-// An update that a later one replaced has no gradient. To find those, the updates are numbered, and
-// the numbers written and read back.
+// An update that a later one replaced has no gradient. To find those among several, they are
+// numbered, and the numbers written and read back.
 static df_value updates_grad(df_builder *b, const df_node *node, df_value upstream,
                              df_value indices, df_value updates) {
+  const df_spec *coordinates = df_spec_of(indices);
+  if (df_spec_size(coordinates) > 0 && df_spec_size(coordinates) == df_spec_dim(coordinates, -1)) {
+    return df_apply_like(b, "GatherNd", node, upstream, indices);
+  }
   df_value numbers = df_reshape_like(b, df_iota_like(b, updates), updates);
   df_value blank = df_broadcast_like(b, df_int(b, 0), upstream);
   df_value written = df_apply_like(b, "TensorScatterUpdate", node, blank, indices, numbers);

@@ -1,7 +1,10 @@
 // Ops that cut a box out of a tensor, or put one back.
+#include "ops/array/slice.h"
+
 #include <string.h>
 
-#include "ops/array/common.h"
+#include "ops/array/indices.h"
+#include "ops/named.h"
 
 // The size of the slice from `begin` of `size` items, or of the rest for -1, along `axis` of `x`.
 static df_status slice_size(const df_spec *x, int axis, int64_t begin, int64_t size,
@@ -74,13 +77,6 @@ static const df_attr_def masks[] = {
     DF_ATTR("shrink_axis_mask", DF_ATTR_INT, 0), {0},
 };
 
-// The positions taken along one axis. `count` may be DF_UNKNOWN.
-typedef struct span {
-  int32_t start;
-  int32_t count;
-  int32_t step;
-} span;
-
 typedef struct entry {
   int64_t begin;
   int64_t end;
@@ -97,11 +93,11 @@ static int64_t clamp_bound(int64_t bound, int32_t size, int least) {
   return bound < least ? least : bound > size + least ? size + least : bound;
 }
 
-static span range_span(int32_t size, entry e, bool from_edge, bool to_edge) {
-  if (size == 0) return (span){0};
+static df_box_axis range_span(int32_t size, entry e, bool from_edge, bool to_edge) {
+  if (size == 0) return (df_box_axis){0};
   if (size == DF_UNKNOWN || e.step == DF_UNKNOWN_INT || (!from_edge && e.begin == DF_UNKNOWN_INT) ||
       (!to_edge && e.end == DF_UNKNOWN_INT)) {
-    return (span){.count = DF_UNKNOWN};
+    return (df_box_axis){.count = DF_UNKNOWN};
   }
   bool forwards = e.step > 0;
   int least = forwards ? 0 : -1;
@@ -109,12 +105,12 @@ static span range_span(int32_t size, entry e, bool from_edge, bool to_edge) {
   int64_t end = to_edge ? (forwards ? size : -1) : clamp_bound(e.end, size, least);
   int64_t distance = forwards ? end - begin : begin - end;
   int64_t count = distance > 0 ? (distance - 1) / (forwards ? e.step : -e.step) + 1 : 0;
-  return (span){(int32_t)begin, (int32_t)count, count > 1 ? (int32_t)e.step : 1};
+  return (df_box_axis){(int32_t)begin, (int32_t)count, .step = count > 1 ? (int32_t)e.step : 1};
 }
 
-static df_status index_span(const df_spec *x, int axis, entry e, span *result) {
+static df_status index_span(const df_spec *x, int axis, entry e, df_box_axis *result) {
   int32_t size = x->dims[axis];
-  *result = (span){.count = 1, .step = 1};
+  *result = (df_box_axis){.count = 1, .step = 1};
   if (e.step != DF_UNKNOWN_INT && e.step < 0) {
     return df_invalid("a single index cannot have a negative stride");
   }
@@ -149,7 +145,7 @@ static df_status read_entries(df_infer *c, entry *entries, int32_t *count) {
 }
 
 // Works out the span along each axis of `x`, and the spec of the slice.
-static df_status plan_strided(df_infer *c, const df_spec *x, span *spans, df_spec *out) {
+static df_status plan_strided(df_infer *c, const df_spec *x, df_box_axis *spans, df_spec *out) {
   entry entries[2 * DF_MAX_RANK];
   int32_t count;
   DF_TRY(read_entries(c, entries, &count));
@@ -164,7 +160,7 @@ static df_status plan_strided(df_infer *c, const df_spec *x, span *spans, df_spe
     named += !has_bit(c, ELLIPSIS_MASK, i) && !has_bit(c, NEW_AXIS_MASK, i);
   }
   if (named > x->rank) return df_invalid("%s does not have %d axes", df_spec_text(x), named);
-  for (int i = 0; i < x->rank; i++) spans[i] = (span){0, x->dims[i], 1};
+  for (int i = 0; i < x->rank; i++) spans[i] = (df_box_axis){.count = x->dims[i], .step = 1};
 
   int axis = 0;
   for (int i = 0; i <= count; i++) {
@@ -177,7 +173,9 @@ static df_status plan_strided(df_infer *c, const df_spec *x, span *spans, df_spe
       return df_invalid("a stride cannot be 0");
     } else if (has_bit(c, SHRINK_AXIS_MASK, i)) {
       DF_TRY(index_span(x, axis, entries[i], &spans[axis]));
-      axis++;
+      spans[axis].input = entries[i].begin == DF_UNKNOWN_INT;
+      spans[axis].entry = i;
+      spans[axis++].wraps = true;
     } else {
       spans[axis] =
           range_span(x->dims[axis], entries[i], has_bit(c, BEGIN_MASK, i), has_bit(c, END_MASK, i));
@@ -190,7 +188,7 @@ static df_status plan_strided(df_infer *c, const df_spec *x, span *spans, df_spe
 // The window that the activation selects from `whole`.
 static df_status strided_window(const df_kernel *k, const df_tensor *whole, df_window *window) {
   df_infer c = df_kernel_inputs(k);
-  span spans[DF_MAX_RANK] = {0};
+  df_box_axis spans[DF_MAX_RANK] = {0};
   df_spec slice;
   DF_TRY(plan_strided(&c, &whole->spec, spans, &slice));
   *window = df_window_of(whole);
@@ -201,7 +199,7 @@ static df_status strided_window(const df_kernel *k, const df_tensor *whole, df_w
 }
 
 static df_status strided_slice_infer(df_infer *c) {
-  span spans[DF_MAX_RANK];
+  df_box_axis spans[DF_MAX_RANK];
   df_spec out;
   DF_TRY(plan_strided(c, df_in(c, 0), spans, &out));
   return df_out(c, &out);
@@ -240,10 +238,10 @@ const df_op df_op_strided_slice = {
 
 static df_status unslice_infer(df_infer *c) {
   const df_spec *dy = df_in(c, 4);
-  span spans[DF_MAX_RANK];
-  df_spec whole;
+  df_box_axis spans[DF_MAX_RANK];
+  df_spec whole = *df_in(c, 0);
   df_spec slice;
-  DF_TRY(df_in_shape(c, 0, dy->dtype, &whole));
+  if (c->op != &df_slice_add) DF_TRY(df_in_shape(c, 0, dy->dtype, &whole));
   DF_TRY(plan_strided(c, &whole, spans, &slice));
   if (df_spec_refine(&slice, dy)) return df_out(c, &whole);
   return df_invalid("dy must be %s, like the slice, got %s", df_spec_text(&slice),
@@ -270,7 +268,64 @@ const df_op df_op_strided_slice_grad = {
     .inputs = DF_ARGS(DF_ARG("shape", "Index", DF_INDICES), BOUNDS, DF_ARG("dy", "T", DF_TENSORS)),
     .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
     .attrs = masks,
+    .moves = 1 << 4,
     .infer = unslice_infer,
     .kernel = unslice_kernel,
     .grad = unslice_grad,
 };
+
+static df_status slice_add_kernel(df_kernel *k) {
+  df_tensor *x = k->in[0];
+  const df_tensor *dy = k->in[4];
+  DF_TRY(df_kernel_give(
+      k, 0, df_tensor_is_exclusive(x) ? df_retain(x) : df_tensor_from(&x->spec, x->data)));
+  df_window slice;
+  DF_TRY(strided_window(k, k->out[0], &slice));
+  if (dy->size == 0) return DF_OK;
+  void *sums = df_alloc(df_tensor_bytes(dy));
+  if (!sums) return df_error_code();
+  df_window_read(sums, &slice);
+  df_adder(dy->spec.dtype)->fold_columns(sums, dy->data, 1, dy->size, 0, true);
+  df_window_write(&slice, sums);
+  df_free(sums);
+  return DF_OK;
+}
+
+const df_op df_slice_add = {
+    .name = "SliceAdd",
+    .inputs = DF_ARGS(DF_ARG("input", "T", DF_FLOATS), BOUNDS, DF_ARG("dy", "T", DF_FLOATS)),
+    .outputs = DF_ARGS(DF_ARG("output", "T", DF_FLOATS)),
+    .attrs = masks,
+    .storage = DF_OUTPUTS_OWN,
+    .infer = unslice_infer,
+    .kernel = slice_add_kernel,
+};
+
+// Whether a node has the form that slice_grad gives it, in which `dy` tells the counts.
+static bool undoes_slice(const df_node *node) {
+  const df_node *end = df_input(node, 2).node;
+  if (node->op == &df_op_strided_slice || !df_node_is(end, &df_op_add_v2)) return false;
+  const df_tensor *sizes = df_constant_of(df_input(end, 1));
+  const df_tensor *strides = df_constant_of(df_input(node, 3));
+  const df_spec *dy = df_spec_of(df_input(node, 4));
+  bool undoes = sizes && strides && sizes->size == dy->rank && strides->size == dy->rank &&
+                df_same_value(df_input(end, 0), df_input(node, 1));
+  for (int i = 0; i <= SHRINK_AXIS_MASK; i++) undoes &= node->attrs[i].i == 0;
+  for (int i = 0; i < dy->rank && undoes; i++) {
+    undoes = df_tensor_int(sizes, i) == dy->dims[i] && df_tensor_int(strides, i) == 1;
+  }
+  return undoes;
+}
+
+bool df_strided_box(const df_node *node, df_box_axis *box) {
+  bool takes = node->op == &df_op_strided_slice;
+  const df_spec *whole = df_spec_of(takes ? df_input(node, 0) : df_result(node, 0));
+  df_infer c = df_node_inputs(node, NULL);
+  df_spec slice;
+  if (plan_strided(&c, whole, box, &slice) != DF_OK || slice.rank == DF_UNKNOWN) return false;
+  if (!undoes_slice(node)) return df_constant_of(df_input(node, 3));
+  for (int i = 0; i < whole->rank; i++) {
+    box[i] = (df_box_axis){0, df_spec_of(df_input(node, 4))->dims[i], 1, .input = 1, .entry = i};
+  }
+  return true;
+}

@@ -5,6 +5,7 @@
 // variable that has one. For a variable that the body changes, it is carried from step to step; for
 // an invariant, it is the sum over the steps so far. Last come two lists for each handle whose
 // gradient is IndexedSlices: the indices and the values of each step.
+#include "grad/accumulate.h"
 #include "grad/derivative.h"
 #include "graph/control.h"
 #include "graph/copy.h"
@@ -210,7 +211,12 @@ static void sum_step(df_builder *b, const loop *l, const df_value *before, const
   for (int i = 0; i < l->summed.count; i++, before++) {
     int variable = l->summed.items[i];
     g.dense = is_carried(l, variable) ? DF_NO_VALUE : *before;
-    df_gradient_add(b, &g, *before, terms_for(b, l, variable, terms, &g));
+    df_value term = terms_for(b, l, variable, terms, &g);
+    if (term.node && df_spec_of(term)->dtype != DF_VARIANT) {
+      g.dense = df_accumulate(b, g.dense, df_ensure_shape(b, term, df_spec_of(*before)));
+    } else {
+      df_gradient_add(b, &g, *before, term);
+    }
     df_append(b, results, df_gradient_to_dense(b, &g, *before));
     g.slices.count = 0;
   }

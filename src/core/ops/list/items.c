@@ -39,8 +39,7 @@ df_status df_in_length(df_infer *c, int input, int64_t *length) {
 
 df_status df_check_list_index(const df_list *list, int64_t index) {
   if (index >= 0 && index < list->count) return DF_OK;
-  return df_invalid("index %lld is out of range for a list of %d", (long long)index,
-                    list->count);
+  return df_invalid("index %lld is out of range for a list of %d", (long long)index, list->count);
 }
 
 df_status df_settle_element(const df_list *list, df_spec *element) {
@@ -217,7 +216,8 @@ static df_status read_element(df_kernel *k, int64_t index, int shape_input, int 
     DF_TRY(df_settle_element(list, &element));
     return df_kernel_give(k, output, df_list_zero_element(&element));
   }
-  if (df_spec_fits(item, &element)) return df_kernel_give(k, output, df_list_get(list, (int32_t)index));
+  if (df_spec_fits(item, &element))
+    return df_kernel_give(k, output, df_list_get(list, (int32_t)index));
   return df_invalid("element %lld is %s, not %s", (long long)index, df_spec_text(item),
                     df_spec_text(&element));
 }

@@ -9,7 +9,8 @@ static df_status add_element(df_tensor *sum, int index, const df_list *list) {
   if (!df_list_spec_at(totals, index)) return df_list_set(sum, index, df_list_get(list, index));
   df_tensor *terms[] = {df_list_get(totals, index), df_list_get(list, index)};
   df_tensors outputs = {0};
-  df_status status = terms[0] && terms[1] ? df_evaluate(&df_op_add_n, NULL, 2, terms, &outputs) : df_error_code();
+  df_status status =
+      terms[0] && terms[1] ? df_evaluate(&df_op_add_n, NULL, 2, terms, &outputs) : df_error_code();
   if (status == DF_OK) status = df_list_set(sum, index, df_retain(outputs.items[0]));
   df_tensors_free(&outputs);
   df_release(terms[0]);

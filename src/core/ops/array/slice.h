@@ -1,0 +1,22 @@
+// What the compiler needs of strided slices. Every argument is borrowed.
+#ifndef DF_OPS_ARRAY_SLICE_H
+#define DF_OPS_ARRAY_SLICE_H
+
+#include "graph/graph.h"
+
+// The positions that a box takes along one axis.
+typedef struct df_box_axis {
+  int32_t start, count, step;  // `count` may be DF_UNKNOWN
+  // Unless `input` is 0, the start is element `entry` of that input of a node.
+  int input, entry;
+  bool wraps;  // that counts from the end if it is negative
+} df_box_axis;
+
+// The box that a StridedSlice takes, or that its gradient or a SliceAdd writes, in a tensor of a
+// known shape. It holds whenever each start leaves room for its count. False if it is not known.
+bool df_strided_box(const df_node *node, df_box_axis *box);
+
+// Only in compiled functions: input 0 plus the StridedSliceGrad of the other inputs, in place.
+extern const df_op df_slice_add;
+
+#endif
