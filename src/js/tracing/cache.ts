@@ -10,6 +10,8 @@ import { marshalling, readSpecs } from "../wasm/marshal.js";
 import { Owned } from "../wasm/owned.js";
 import { checked, core } from "../wasm/runtime.js";
 import { entryStruct } from "../wasm/structs.js";
+import { FlatKey } from "./flat-call.js";
+import { writeKey } from "./key.js";
 import type { Trace } from "./trace.js";
 import type { Change } from "./types.js";
 
@@ -19,6 +21,8 @@ import type { Change } from "./types.js";
  */
 class TraceTable {
   readonly traces = new Map<number, Trace>();
+  /** A flat call that found one of them, and the number of that search. */
+  last: { key: FlatKey; id: number; search: number } | undefined;
   #next: WeakMap<object, TraceTable> | undefined;
 
   at(objects: readonly object[] | undefined): TraceTable {
@@ -30,6 +34,12 @@ class TraceTable {
       table = next;
     }
     return table;
+  }
+
+  /** The table for one more value of a key, if there is one. */
+  after(value: unknown): TraceTable | undefined {
+    const isObject = typeof value === "object" ? value !== null : typeof value === "function";
+    return isObject && !(value instanceof EagerTensor) ? this.#next?.get(value as object) : this;
   }
 }
 
@@ -55,14 +65,33 @@ export class TraceCache {
   readonly #cache: Owned;
   readonly #table = new TraceTable();
   readonly #listed = new Map<number, { deref(): Trace | undefined }>();
+  #searches = 0;
+  #found = 0;
 
   constructor(bound: number) {
     this.#cache = new Owned(core.newCache(bound));
   }
 
   find(objects: readonly object[] | undefined): Trace | undefined {
-    const id = core.cacheFind(this.#cache.pointer, keyBegin(), keyEnd());
+    this.#searches++;
+    const id = (this.#found = core.cacheFind(this.#cache.pointer, keyBegin(), keyEnd()));
     return id ? (objects ? this.#table.at(objects) : this.#table).traces.get(id) : undefined;
+  }
+
+  /** The same for a flat call. It writes the key, unless the last search was for the same one. */
+  findFlat(receiver: unknown, args: readonly unknown[]): Trace | undefined {
+    let table = this.#table.after(receiver);
+    for (let i = 0; i < args.length; i++) table = table?.after(args[i]);
+    const last = table?.last;
+    const isRepeat = last?.search === this.#searches && last.key.matches(receiver, args);
+    if (isRepeat) return table!.traces.get(last.id);
+    const before = this.#found;
+    const trace = this.find(writeKey(receiver, args));
+    // Calls that take turns would only pay for the note.
+    if (table && trace && this.#found === before) {
+      table.last = { key: new FlatKey(receiver, args), id: before, search: this.#searches };
+    }
+    return trace;
   }
 
   /** How the key differs from the nearest one here. `names` are of its top-level values. */

@@ -2,7 +2,7 @@
 // it is written, and it lasts until the next.
 import { className, describe } from "../base/errors.js";
 import { numberOf } from "../base/identity.js";
-import type { Shaped } from "../base/spec.js";
+import { Shaped } from "../base/spec.js";
 import { Variable } from "../dispatch/variable.js";
 import { tokenKinds } from "../generated/schema.js";
 import type { Structure } from "../values/structure.js";
@@ -84,11 +84,11 @@ function write(part: Structure, leaves: readonly Shaped[]): void {
 
 /**
  * Writes a key, and gives the objects that it names by identity. `structure` is that of the list of
- * arguments; without one, each leaf is an argument.
+ * arguments; without one, `leaves` are the arguments, and those that are no tensors are constants.
  */
 export function writeKey(
   receiver: unknown,
-  leaves: readonly Shaped[],
+  leaves: readonly unknown[],
   structure?: Structure,
 ): readonly object[] | undefined {
   resetKey();
@@ -96,8 +96,14 @@ export function writeKey(
   raggedLeaves = 0;
   writeConstant(receiver);
   writeConstant(training || undefined);
-  if (structure?.kind === "array") for (const item of structure.items) write(item, leaves);
-  else for (let i = 0; i < leaves.length; i++) writeLeaf(leaves[i], false);
+  if (structure?.kind === "array") {
+    for (const item of structure.items) write(item, leaves as Shaped[]);
+  } else {
+    for (const leaf of leaves) {
+      if (leaf instanceof Shaped) writeLeaf(leaf, false);
+      else writeConstant(leaf);
+    }
+  }
   const found = identities;
   identities = undefined;
   return found;

@@ -22,11 +22,12 @@ import { observed, since } from "../run/events.js";
 import { fromTypedArray, isTypedArray } from "../values/elements.js";
 import { flatten, unflatten } from "../values/nest.js";
 import { leafPaths, type Structure } from "../values/structure.js";
-import type { Tensor } from "../values/tensor.js";
+import { EagerTensor, type Tensor } from "../values/tensor.js";
 import { check, core } from "../wasm/runtime.js";
 import { training, withTraining } from "./ambient.js";
 import { type Entry, TraceCache } from "./cache.js";
 import { ObservedCall, type Resolved } from "./calls.js";
+import { flatArguments } from "./flat-call.js";
 import { AMBIENT_NAMES, writeKey } from "./key.js";
 import { enumeratesKeys, warnOfKeyOrder } from "./key-order.js";
 import { notify } from "./observe.js";
@@ -241,9 +242,11 @@ export class Tracer implements Subject {
   call(target: unknown, args: readonly unknown[]): unknown {
     if (settings.runEagerly && !scope) return this.#runEagerly(target, args);
     this.#watch.calls++;
-    if (this.#cache && !observed && areEager(args)) {
-      const trace = this.#cache.find(writeKey(this.#receiverFor(target), args))?.current;
-      if (trace) return trace.invoke(args);
+    if (this.#cache && !observed) {
+      const isPlain = areEager(args);
+      const flat = isPlain ? args : !this.options.inputSignature && flatArguments(args, this.name);
+      const trace = flat && this.#cache.findFlat(this.#receiverFor(target), flat)?.current;
+      if (trace) return trace.invoke(isPlain ? args : flat.filter((x) => x instanceof EagerTensor));
     }
     if (observed) return new ObservedCall(args, this.owner).run(() => this.resolve(target, args));
     const { trace, leaves } = this.resolve(target, args);

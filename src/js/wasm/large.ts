@@ -161,7 +161,7 @@ export class LargeStorage {
 
   /** The storage for an array, which is the array itself if it is small. */
   static of(array: TypedArray, isAdopted = false): TypedArray | LargeStorage {
-    if (array.byteLength < LARGE_BYTES) return array;
+    if (8 * array.length < LARGE_BYTES || array.byteLength < LARGE_BYTES) return array;
     return new LargeStorage(isAdopted ? array : new Content(array), array.length);
   }
 

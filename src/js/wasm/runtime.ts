@@ -100,23 +100,19 @@ function start(): Core {
  * src/core/abi/recovery.c. The stack has most likely overflowed, so the handler calls nothing.
  */
 function guard(raw: Core): Core {
-  const guarded = (call: (...args: unknown[]) => unknown) => {
-    // Those on the path of a call take few arguments, and a spread would cost more than they do.
-    const few = call.length <= 3 ? call : undefined;
-    return function (a: unknown, b: unknown, c: unknown) {
+  const guarded = (call: (...args: unknown[]) => unknown) =>
+    (...args: unknown[]) => {
       try {
-        // biome-ignore lint/complexity/noArguments: a rest parameter would be built for every call
-        return few ? few(a, b, c) : Reflect.apply(call, undefined, arguments);
+        return call(...args);
       } catch (error) {
         core = unprepared;
         area = 0;
         throw error;
       }
     };
-  };
-  return Object.fromEntries(
-    Object.entries(raw).map(([name, x]) => [name, typeof x === "function" ? guarded(x) : x]),
-  ) as unknown as Core;
+  const entries = Object.entries(raw).map(([name, x]) => [name, typeof x === "function" ? guarded(x) : x]);
+  // As a prototype, an object with so many properties is still one that engines read fast.
+  return Object.create(Object.fromEntries(entries));
 }
 
 function compile(): { bytes: Uint8Array; module: WebAssembly.Module } {
