@@ -2,7 +2,7 @@
 // or offset is written down twice.
 #include <stddef.h>
 
-#include "abi/abi.h"
+#include "abi/running.h"
 #include "base/text.h"
 #include "exec/run.h"
 #include "trace/cache.h"
@@ -91,6 +91,10 @@ static const struct {
     FIELD(marshal_area, attrs),
     FIELD(marshal_area, tensors),
     FIELD(marshal_area, values),
+    SIZE(parcel),
+    FIELD(parcel, status),
+    FIELD(parcel, count),
+    FIELD(parcel, words),
     SIZE(spec),
     FIELD(specs, count),
     FIELD(specs, items),

@@ -1,7 +1,7 @@
 // Exports for running ops and graphs. Arguments and results are the marshalled tensors.
-#include "abi/abi.h"
+#include "abi/running.h"
+
 #include "base/parallel.h"
-#include "exec/run.h"
 
 void DF_EXPORT(defaultAttrs)(int op) { df_attrs_default(df_ops[op]->attrs, df_marshalled.attrs); }
 

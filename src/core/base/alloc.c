@@ -45,12 +45,17 @@ static struct {
 
 static size_t units_of(size_t bytes) { return (bytes + DF_ALIGNMENT - 1) / DF_ALIGNMENT; }
 
-static header *take_block(size_t units) {
+static inline header *take_from_bin(size_t units) {
   header *block = units < BINS ? bins[units].first : NULL;
-  if (!block) return aligned_alloc(DF_ALIGNMENT, sizeof(header) + units * DF_ALIGNMENT);
+  if (!block) return NULL;
   bins[units].first = block->next;
   bins[units].count--;
   return block;
+}
+
+static header *take_block(size_t units) {
+  header *block = take_from_bin(units);
+  return block ? block : aligned_alloc(DF_ALIGNMENT, sizeof(header) + units * DF_ALIGNMENT);
 }
 
 static void give_block(header *block) {
@@ -106,6 +111,14 @@ static void explain_exhaustion(uint64_t bytes) {
                (unsigned long long)bytes, live_bytes, cause);
 }
 
+static inline void *hand_out(header *block, size_t bytes) {
+  block->bytes = bytes;
+  live_bytes += bytes;
+  // Otherwise a SIMD access past the end would land in the padding, unseen.
+  ASAN_POISON_MEMORY_REGION((char *)(block + 1) + bytes, units_of(bytes) * DF_ALIGNMENT - bytes);
+  return block + 1;
+}
+
 static void *allocate(uint64_t bytes) {
   if (!may_allocate(bytes)) return NULL;
   header *block = take_block(units_of((size_t)bytes));
@@ -113,11 +126,7 @@ static void *allocate(uint64_t bytes) {
     explain_exhaustion(bytes);
     return NULL;
   }
-  block->bytes = (size_t)bytes;
-  live_bytes += block->bytes;
-  // Otherwise a SIMD access past the end would land in the padding, unseen.
-  ASAN_POISON_MEMORY_REGION((char *)(block + 1) + bytes, units_of(bytes) * DF_ALIGNMENT - bytes);
-  return block + 1;
+  return hand_out(block, (size_t)bytes);
 }
 
 void *df_alloc_spare(uint64_t bytes) {
@@ -144,6 +153,12 @@ static bool evict(void) {
 }
 
 void *df_alloc(uint64_t bytes) {
+  // Nearly all that a small call allocates comes this way.
+  if (!df_threaded && failure_countdown == 0 && bytes < BINS * DF_ALIGNMENT &&
+      live_bytes + bytes <= memory_limit) {
+    header *binned = take_from_bin(units_of((size_t)bytes));
+    if (binned) return hand_out(binned, (size_t)bytes);
+  }
   void *block = df_alloc_spare(bytes);
   while (!block && bytes <= largest_block && evict()) block = df_alloc_spare(bytes);
   return block;

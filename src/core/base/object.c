@@ -8,7 +8,7 @@ static DF_VEC(df_object *) deferred;
 void *df_object_alloc(const df_class *type, uint64_t bytes, size_t zeroed) {
   df_object *object = df_alloc(bytes);
   if (!object) return NULL;
-  df_zero(object, zeroed);
+  if (zeroed > 0) df_zero(object, zeroed);
   object->refs = 1;
   object->type = type;
   if (type->live) df_atomic_add(type->live, 1);

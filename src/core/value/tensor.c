@@ -184,6 +184,7 @@ void df_tensors_clear(df_tensors *list) {
 }
 
 void df_tensors_free(df_tensors *list) {
+  if (!list->items) return;
   df_tensors_clear(list);
   df_vec_free(list);
 }

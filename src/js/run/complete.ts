@@ -1,13 +1,16 @@
 // Taking a run to its end, at once or from the event loop.
 import { isPromise } from "../base/errors.js";
 import type { Graph } from "../graph/graph.js";
-import type { Tensor } from "../values/tensor.js";
+import { EagerTensor, type Tensor } from "../values/tensor.js";
+import { pack, parcelStatus, unpack } from "../wasm/parcel.js";
+import { check, core } from "../wasm/runtime.js";
 import { throwIfAborted, unlessAborted } from "./abort.js";
 import type { CompileListener } from "./compiled.js";
 import { periodicYield } from "./event-loop.js";
-import { stopwatchFor } from "./profile.js";
+import { observed } from "./events.js";
+import { isProfiling, stopwatchFor } from "./profile.js";
 import { Run } from "./run.js";
-import { asyncRuns, drain } from "./tasks.js";
+import { asyncRuns, cleanUp, drain } from "./tasks.js";
 
 /** Takes a run to its end, and gives its results. */
 export function complete(run: Run): Tensor[] {
@@ -24,11 +27,19 @@ export function complete(run: Run): Tensor[] {
   }
 }
 
-export const runGraph = (
-  graph: Graph,
-  inputs: readonly Tensor[],
-  onCompile?: CompileListener,
-): Tensor[] => complete(Run.of(graph, inputs, onCompile));
+export function runGraph(graph: Graph, inputs: readonly Tensor[], onCompile?: CompileListener): Tensor[] {
+  if (observed || isProfiling() || !pack(inputs)) return complete(Run.of(graph, inputs, onCompile));
+  const pointer = core.callWithParcel(graph.pointer, inputs.length);
+  if (pointer) {
+    const run = new Run(graph, pointer, onCompile);
+    run.unread = parcelStatus();
+    return complete(run);
+  }
+  check(parcelStatus());
+  const results = unpack(EagerTensor);
+  cleanUp(graph);
+  return results;
+}
 
 // In the core's units, of about one small op.
 const BUDGET = 4096;

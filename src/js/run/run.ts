@@ -4,7 +4,7 @@ import type { Graph } from "../graph/graph.js";
 import type { Host } from "../graph/host.js";
 import { unmarshalTensors } from "../values/marshal.js";
 import type { Tensor } from "../values/tensor.js";
-import type { Pointer } from "../wasm/exports.js";
+import type { Pointer, Status } from "../wasm/exports.js";
 import { marshalling } from "../wasm/marshal.js";
 import { check, checked, core, readChars, SUSPENDED } from "../wasm/runtime.js";
 import { callHost } from "./callbacks.js";
@@ -19,6 +19,8 @@ export class Run {
   tensors!: Tensor[];
   /** The callback that it waits for. */
   host: Host | undefined;
+  /** Set if the core has resumed it already, and given this. */
+  unread: Status | undefined;
   #hostStart = 0;
   #waiter: Waiter | undefined;
 
@@ -50,7 +52,8 @@ export class Run {
   /** Resumes the executor, and gives true if the run has finished. A `budget` of 0 is no limit. */
   resume(budget: number): boolean {
     try {
-      const status = core.resume(this.pointer, budget);
+      const status = this.unread ?? core.resume(this.pointer, budget);
+      this.unread = undefined;
       if (status !== 0 && status !== SUSPENDED) throw runError();
       this.tensors = unmarshalTensors();
       const key = status === 0 ? 0 : core.awaitedHost(this.pointer);

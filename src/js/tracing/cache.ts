@@ -10,7 +10,7 @@ import { marshalling, readSpecs } from "../wasm/marshal.js";
 import { Owned } from "../wasm/owned.js";
 import { checked, core } from "../wasm/runtime.js";
 import { entryStruct } from "../wasm/structs.js";
-import { FlatKey } from "./flat-call.js";
+import { type FlatArguments, FlatKey } from "./flat-call.js";
 import { writeKey } from "./key.js";
 import type { Trace } from "./trace.js";
 import type { Change } from "./types.js";
@@ -39,7 +39,7 @@ class TraceTable {
   /** The table for one more value of a key, if there is one. */
   after(value: unknown): TraceTable | undefined {
     const isObject = typeof value === "object" ? value !== null : typeof value === "function";
-    return isObject && !(value instanceof EagerTensor) ? this.#next?.get(value as object) : this;
+    return isObject ? this.#next?.get(value as object) : this;
   }
 }
 
@@ -79,9 +79,12 @@ export class TraceCache {
   }
 
   /** The same for a flat call. It writes the key, unless the last search was for the same one. */
-  findFlat(receiver: unknown, args: readonly unknown[]): Trace | undefined {
+  findFlat(receiver: unknown, args: FlatArguments): Trace | undefined {
     let table = this.#table.after(receiver);
-    for (let i = 0; i < args.length; i++) table = table?.after(args[i]);
+    for (let i = 0; i < args.length; i++) {
+      const arg = args[i];
+      if (!(arg instanceof EagerTensor)) table = table?.after(arg.constant);
+    }
     const last = table?.last;
     const isRepeat = last?.search === this.#searches && last.key.matches(receiver, args);
     if (isRepeat) return table!.traces.get(last.id);

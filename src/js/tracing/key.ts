@@ -17,6 +17,7 @@ import {
   writeVariable,
 } from "../wasm/key-buffer.js";
 import { training } from "./ambient.js";
+import type { FlatArguments } from "./flat-call.js";
 
 const { STRING, LITERAL, IDENTITY, ARRAY, OBJECT, MAP, COMPOSITE } = tokenKinds;
 
@@ -84,11 +85,11 @@ function write(part: Structure, leaves: readonly Shaped[]): void {
 
 /**
  * Writes a key, and gives the objects that it names by identity. `structure` is that of the list of
- * arguments; without one, `leaves` are the arguments, and those that are no tensors are constants.
+ * arguments; without one, they are the arguments of a flat call.
  */
 export function writeKey(
   receiver: unknown,
-  leaves: readonly unknown[],
+  leaves: readonly Shaped[] | FlatArguments,
   structure?: Structure,
 ): readonly object[] | undefined {
   resetKey();
@@ -101,7 +102,7 @@ export function writeKey(
   } else {
     for (const leaf of leaves) {
       if (leaf instanceof Shaped) writeLeaf(leaf, false);
-      else writeConstant(leaf);
+      else writeConstant(leaf.constant);
     }
   }
   const found = identities;

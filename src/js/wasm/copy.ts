@@ -19,7 +19,7 @@ const FEW = 16;
 const MANY = 4096;
 
 /** Each view has code of its own here, which keeps the stores of one type. */
-function writeElements(code: number, from: TypedArray, data: Pointer): void {
+export function writeElements(code: number, from: TypedArray, data: Pointer): void {
   const count = from.length;
   if (code === FLOAT32 || code === COMPLEX64) {
     const at = data >>> 2;
@@ -38,7 +38,7 @@ function writeElements(code: number, from: TypedArray, data: Pointer): void {
   }
 }
 
-function readElements(code: number, data: Pointer, count: number): TypedArray {
+export function readElements(code: number, data: Pointer, count: number): TypedArray {
   if (code === COMPLEX64) return readElements(FLOAT32, data, 2 * count);
   if (code === FLOAT32 && count <= FEW) {
     const to = new Float32Array(count);

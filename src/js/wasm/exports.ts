@@ -145,6 +145,10 @@ export interface Core {
   reply(run: Pointer): Status;
   locateRun(run: Pointer): Pointer;
 
+  // parcel.c
+  parcel(): Pointer;
+  callWithParcel(graph: Pointer, count: number): Pointer;
+
   // tables.c
   readVocabulary(
     table: Pointer,

@@ -74,7 +74,10 @@ export function marshalAttr(index: number, storage: AttrStorage, value: number |
   const at = marshalArea() + layout.marshal_area_attrs + index * ATTR_BYTES;
   if (storage === "float64") f64[at >>> 3] = value as number;
   else if (storage === "int64") i64[at >>> 3] = BigInt(value);
-  else i32.set([value as number, 0], at >>> 2);
+  else {
+    i32[at >>> 2] = value as number;
+    i32[(at >>> 2) + 1] = 0;
+  }
 }
 
 export function readAttr(node: Pointer, index: number, storage: AttrStorage): number | bigint {
