@@ -111,7 +111,7 @@ describe("the core's copies", () => {
     for (let i = 0; i < 3; i++) f(images, labels, int([i]));
     for (let i = 0; i < 12; i++) df.ones([MB]);
     const { cachedBytes, liveBytes } = df.memory();
-    assert.ok(cachedBytes > (52 + 24) * MB && cachedBytes < (52 + 33) * MB, `${cachedBytes}`);
+    assert.ok(cachedBytes > 52 * MB && cachedBytes < 57 * MB, `${cachedBytes}`);
     assert.ok(liveBytes - before.liveBytes < 100_000);
   });
 

@@ -15,7 +15,9 @@ it("a call never gets the trace of another that came before it", (t) => {
   const values = [...tensors, ...modules, Float32Array.of(1, 2, 3), 0, -0, "0", null, Math.abs];
   const nameOf = (x) => {
     if (ArrayBuffer.isView(x)) return nameOf(df.tensor(x));
-    return x instanceof df.Tensor ? `${x.dtype}[${x.shape}]` : values.findIndex((y) => Object.is(x, y));
+    return x instanceof df.Tensor
+      ? `${x.dtype}[${x.shape}]`
+      : values.findIndex((y) => Object.is(x, y));
   };
   const call = fc.record({
     self: fc.constantFrom(undefined, ...modules),
@@ -31,7 +33,8 @@ it("a call never gets the trace of another that came before it", (t) => {
       { maxTraces: 3 },
     );
     for (const { self, args, clears } of [...calls, ...calls]) {
-      for (let i = 0; i < 4; i++) assert.equal(f.apply(self, args).item(), describeCall(self, args));
+      for (let i = 0; i < 4; i++)
+        assert.equal(f.apply(self, args).item(), describeCall(self, args));
       if (clears) f.clearCache();
     }
   };
@@ -56,14 +59,33 @@ it("a repeated call sees a change to its module, and does not keep that alive", 
 
 it("tensors of each dtype pass through a call, at sizes around those that go together", () => {
   const echo = df.fn((...args) => args.reverse(), { maxTraces: 1, reduceRetracing: true });
-  const dtype = fc.constantFrom("float32", "float64", "int32", "int64", "uint8", "bool", "complex64");
+  const dtype = fc.constantFrom(
+    "float32",
+    "float64",
+    "int32",
+    "int64",
+    "uint8",
+    "bool",
+    "complex64",
+  );
   const shape = fc.oneof(fc.array(fc.nat(5), { maxLength: 3 }), fc.tuple(fc.nat(260)));
   const tensor = fc.tuple(dtype, shape).map(([dtype, shape]) =>
-    df.range(shape.reduce((a, b) => a * b, 1)).reshape(shape).cast("float32").cast(dtype),
+    df
+      .range(shape.reduce((a, b) => a * b, 1))
+      .reshape(shape)
+      .cast("float32")
+      .cast(dtype),
   );
   const summary = (xs) => xs.map((x) => [x.dtype, x.shape, x.data()]);
   const agrees = (args) =>
-    assert.deepEqual(summary(echo.concrete(...args)(...args).reverse()), summary(args));
+    assert.deepEqual(
+      summary(
+        echo
+          .concrete(...args)(...args)
+          .reverse(),
+      ),
+      summary(args),
+    );
   fc.assert(fc.property(fc.array(tensor, { maxLength: 4 }), agrees), { seed: 5, numRuns: 150 });
 });
 

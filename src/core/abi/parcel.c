@@ -55,7 +55,8 @@ static bool pack(const df_tensors *tensors) {
     }
     parcel.words[at] = t->spec.dtype;
     parcel.words[at + 1] = t->spec.rank;
-    for (int axis = 0; axis < t->spec.rank; axis++) parcel.words[at + 2 + axis] = t->spec.dims[axis];
+    for (int axis = 0; axis < t->spec.rank; axis++)
+      parcel.words[at + 2 + axis] = t->spec.dims[axis];
     copy_elements((char *)(parcel.words + data), t->data, t);
     at = data + words_of(t);
   }

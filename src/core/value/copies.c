@@ -2,9 +2,11 @@
 
 #include "base/alloc.h"
 
-// Beyond this, the results keep only the newest. The inputs also get as much as one call has needed
+// Beyond its budget, a kind keeps only its newest. Few are spent, so that a chain of ops writes to
+// memory that is still in the processor's cache. The inputs also get as much as one call has needed
 // of them at once, since the memory has grown by that anyway: so a data set of any size can stay.
-enum { BUDGET = 32 << 20 };
+static const uint32_t budgets[DF_COPY_KINDS] = {
+    [DF_COPY_SPENT] = 4 << 20, [DF_COPY_PENDING] = 32 << 20, [DF_COPY_INPUT] = 32 << 20};
 
 typedef struct entry {
   df_tensor *tensor;  // NULL if the place is free
@@ -56,32 +58,36 @@ static survey survey_of(df_copy_kind kind) {
 
 static bool give_way(void) {
   df_lock(&lock);
-  entry *result = survey_of(DF_COPY_OF_RESULT).oldest;
-  return drop_and_unlock(result ? result : survey_of(DF_COPY_OF_INPUT).oldest);
+  entry *oldest = NULL;
+  for (df_copy_kind kind = 0; kind < DF_COPY_KINDS && !oldest; kind++)
+    oldest = survey_of(kind).oldest;
+  return drop_and_unlock(oldest);
 }
 
 static df_evictable cache = {.evict = give_way};
 
+// Drops the oldest of a kind if that is over its budget. A place is left for one more.
+static bool trim(df_copy_kind kind) {
+  df_lock(&lock);
+  survey s = survey_of(kind);
+  bool is_input = kind == DF_COPY_INPUT;
+  if (is_input && s.needed_bytes > most_needed) most_needed = s.needed_bytes;
+  bool fits = s.bytes <= budgets[kind] + (is_input ? most_needed : 0) &&
+              s.count < DF_MOST_COPIES / DF_COPY_KINDS;
+  return drop_and_unlock(fits || s.count == 1 ? NULL : s.oldest);
+}
+
 df_ticket df_copy_keep(df_tensor *t, df_copy_kind kind) {
-  if (!df_tensor_is_exclusive(t) || df_tensor_bytes(df_tensor_owner(t)) != df_tensor_bytes(t))
-    return 0;
-  t = df_tensor_owner(t);
+  df_tensor *owner = df_tensor_owner(t);
+  if (!df_tensor_is_exclusive(t) || df_tensor_bytes(owner) != df_tensor_bytes(t)) return 0;
   df_add_evictable(&cache);
-  for (;;) {
-    df_lock(&lock);
-    survey s = survey_of(kind);
-    bool is_input = kind == DF_COPY_OF_INPUT;
-    uint64_t needed = s.needed_bytes + bytes_of(t);
-    if (is_input && needed > most_needed) most_needed = needed;
-    bool fits = s.bytes + bytes_of(t) <= BUDGET + (is_input ? most_needed : 0);
-    if (s.count == 0 || (fits && s.count < DF_MOST_COPIES / 2)) {
-      uint64_t ticket = ++ticks * DF_MOST_COPIES + (uint64_t)(s.free - entries);
-      *s.free = (entry){df_retain(t), kind, ticket, ticks};
-      df_unlock(&lock);
-      return (df_ticket)ticket;
-    }
-    drop_and_unlock(s.oldest);
-  }
+  df_lock(&lock);
+  entry *e = survey_of(kind).free;
+  uint64_t ticket = e ? ++ticks * DF_MOST_COPIES + (uint64_t)(e - entries) : 0;
+  if (e) *e = (entry){df_retain(owner), kind, ticket, ticks};
+  df_unlock(&lock);
+  while (trim(kind) || trim(DF_COPY_SPENT)) continue;
+  return (df_ticket)ticket;
 }
 
 df_tensor *df_copy_find(df_ticket ticket) {
@@ -89,6 +95,7 @@ df_tensor *df_copy_find(df_ticket ticket) {
   entry *e = entry_of(ticket);
   df_tensor *t = e ? df_retain(e->tensor) : NULL;
   if (e) e->used_at = ++ticks;
+  if (e && e->kind == DF_COPY_PENDING) e->kind = DF_COPY_SPENT;
   df_unlock(&lock);
   return t;
 }
@@ -99,8 +106,11 @@ void df_copy_drop(df_ticket ticket) {
 }
 
 size_t df_copies_bytes(void) {
+  size_t bytes = 0;
   df_lock(&lock);
-  survey results = survey_of(DF_COPY_OF_RESULT), inputs = survey_of(DF_COPY_OF_INPUT);
+  for (const entry *e = entries; e < entries + DF_MOST_COPIES; e++) {
+    if (e->tensor && df_is_unshared(e->tensor)) bytes += bytes_of(e->tensor);
+  }
   df_unlock(&lock);
-  return (size_t)(results.bytes - results.needed_bytes + inputs.bytes - inputs.needed_bytes);
+  return bytes;
 }

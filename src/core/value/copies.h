@@ -6,14 +6,19 @@
 
 #include "value/tensor.h"
 
-enum { DF_MOST_COPIES = 128 };
+enum { DF_MOST_COPIES = 192 };
 
 // Names one copy, and never another. It is a whole number above zero, and its remainder by
 // DF_MOST_COPIES is the place that the copy has.
 typedef double df_ticket;
 
-// Results are many and mostly short-lived, so they never push out the inputs.
-typedef enum df_copy_kind { DF_COPY_OF_RESULT, DF_COPY_OF_INPUT } df_copy_kind;
+// Each kind has a budget of its own. They give way in this order.
+typedef enum df_copy_kind {
+  DF_COPY_SPENT,    // of a result that has been used or copied out, and so is most likely dead
+  DF_COPY_PENDING,  // of a result that has been neither; finding it makes it spent
+  DF_COPY_INPUT,    // of a tensor that is copied in again and again
+  DF_COPY_KINDS,
+} df_copy_kind;
 
 // Keeps the elements of `t`, of a plain dtype. Gives 0 if another than the caller holds them.
 df_ticket df_copy_keep(df_tensor *t, df_copy_kind kind);

@@ -66,11 +66,24 @@ export function checkDType(label: string, dtype: unknown): asserts dtype is DTyp
   throw invalid(`${label}: the dtype must be one of ${names}, got ${describe(dtype)}`);
 }
 
+function refuseSize(dtype: string, size: number, cause: unknown): never {
+  const message = `JavaScript has no memory for ${size} elements of ${dtype}`;
+  throw new DefunError("ResourceExhausted", message, { cause });
+}
+
 export function allocate(dtype: DType, size: number): TypedArray {
   try {
     return new STORAGE[dtype as keyof typeof STORAGE](size * partsOf(CODES[dtype]));
   } catch (cause) {
-    const message = `JavaScript has no memory for ${size} elements of ${dtype}`;
-    throw new DefunError("ResourceExhausted", message, { cause });
+    refuseSize(dtype, size, cause);
+  }
+}
+
+/** Unlike `slice`, and `set` on a new array, this does not first fill the copy with zeros. */
+export function copyOf(array: TypedArray, dtype: DType): TypedArray {
+  try {
+    return new STORAGE[dtype as keyof typeof STORAGE](array as never);
+  } catch (cause) {
+    refuseSize(dtype, array.length / partsOf(CODES[dtype]), cause);
   }
 }

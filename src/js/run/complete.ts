@@ -8,7 +8,7 @@ import { throwIfAborted, unlessAborted } from "./abort.js";
 import type { CompileListener } from "./compiled.js";
 import { periodicYield } from "./event-loop.js";
 import { observed } from "./events.js";
-import { isProfiling, stopwatchFor } from "./profile.js";
+import { isTiming, stopwatchFor } from "./profile.js";
 import { Run } from "./run.js";
 import { asyncRuns, cleanUp, drain } from "./tasks.js";
 
@@ -27,8 +27,12 @@ export function complete(run: Run): Tensor[] {
   }
 }
 
-export function runGraph(graph: Graph, inputs: readonly Tensor[], onCompile?: CompileListener): Tensor[] {
-  if (observed || isProfiling() || !pack(inputs)) return complete(Run.of(graph, inputs, onCompile));
+export function runGraph(
+  graph: Graph,
+  inputs: readonly Tensor[],
+  onCompile?: CompileListener,
+): Tensor[] {
+  if (observed || isTiming() || !pack(inputs)) return complete(Run.of(graph, inputs, onCompile));
   const pointer = core.callWithParcel(graph.pointer, inputs.length);
   if (pointer) {
     const run = new Run(graph, pointer, onCompile);

@@ -222,12 +222,14 @@ class Stopwatch {
   }
 }
 
+export const isTiming = (): boolean => recordings.size > 0;
+
 /** Whether traced nodes are being timed, so that no compiled code must run. */
 export const isProfiling = (): boolean => recordings.size > 0 && !areCompiled;
 
 /** Undefined unless a profile is being taken. An eager op is not timed. */
 export const stopwatchFor = (run: Run): Stopwatch | undefined =>
-  recordings.size > 0 && !run.graph.isEagerOp ? new Stopwatch(run) : undefined;
+  isTiming() && !run.graph.isEagerOp ? new Stopwatch(run) : undefined;
 
 function startRecording(options: ProfileOptions): Recording {
   checkOptions("profile", options, ["compiled", "repeatFor"]);

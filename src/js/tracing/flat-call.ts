@@ -27,7 +27,8 @@ export function flatArguments(args: readonly unknown[], label: string): FlatArgu
     const arg = args[i];
     if (typeof arg === "symbol") return undefined;
     if (typeof arg !== "object" || arg === null) flat[i] = { constant: arg };
-    else if (isTypedArray(arg) && !interceptor) flat[i] = fromTypedArray(arg, undefined, false, label);
+    else if (isTypedArray(arg) && !interceptor)
+      flat[i] = fromTypedArray(arg, undefined, false, label);
     else if (!prototypes.has(arg) && arg instanceof EagerTensor) flat[i] = arg;
     else if (isKeyedByIdentity(arg)) flat[i] = { constant: arg };
     else return undefined;
@@ -44,7 +45,8 @@ function isKeyedByIdentity(object: object): boolean {
 }
 
 function isLike(arg: FlatArguments[number], known: Spec | FlatArguments[number]): boolean {
-  if (!(arg instanceof EagerTensor)) return "constant" in known && Object.is(arg.constant, known.constant);
+  if (!(arg instanceof EagerTensor))
+    return "constant" in known && Object.is(arg.constant, known.constant);
   if (!(known instanceof Spec) || arg.code !== known.code || arg.weak) return false;
   const { dims } = arg;
   const others = known.dims!;
@@ -74,6 +76,8 @@ export class FlatKey {
     const known = this.#args;
     if (args.length !== known.length || this.#training !== training) return false;
     for (let i = 0; i < args.length; i++) if (!isLike(args[i], known[i])) return false;
-    return receiver === undefined ? this.#receiver === undefined : Object.is(receiver, this.#receiver);
+    return receiver === undefined
+      ? this.#receiver === undefined
+      : Object.is(receiver, this.#receiver);
   }
 }

@@ -1,5 +1,12 @@
 // Reading elements out of JavaScript's values, with a check that each fits its dtype.
-import { allocate, CODES, type Complex, type DType, type TypedArray } from "../base/dtype.js";
+import {
+  allocate,
+  CODES,
+  type Complex,
+  copyOf,
+  type DType,
+  type TypedArray,
+} from "../base/dtype.js";
 import { DefunError, describe, invalid } from "../base/errors.js";
 import { PackedStrings } from "../base/packed-strings.js";
 import { isUint8Array } from "../base/realms.js";
@@ -113,7 +120,7 @@ export function fromTypedArray(
   const { length } = array;
   checkSize(length, label);
   let storage = array as TypedArray;
-  if (copy) (storage = allocate(dtype, length) as Uint8Array).set(array as Uint8Array);
+  if (copy) storage = copyOf(storage, dtype);
   // A Buffer's `slice` does not copy, and a clamped array is of another class.
   else if (dtype === "uint8" && array.constructor !== Uint8Array) {
     storage = new Uint8Array(array.buffer, array.byteOffset, length);

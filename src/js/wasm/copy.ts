@@ -1,5 +1,5 @@
 // Copying elements between JavaScript's arrays and the core's tensors.
-import { allocate, CODES, dtypeOf, partsOf, type TypedArray } from "../base/dtype.js";
+import { allocate, CODES, copyOf, dtypeOf, partsOf, type TypedArray } from "../base/dtype.js";
 import { describe, precondition } from "../base/errors.js";
 import { PackedStrings } from "../base/packed-strings.js";
 import type { Shaped } from "../base/spec.js";
@@ -56,17 +56,9 @@ export function readElements(code: number, data: Pointer, count: number): TypedA
             ? i64
             : u8;
   const at = (data >>> 0) / heap.BYTES_PER_ELEMENT;
-  try {
-    if (count < MANY) return heap.slice(at, at + count);
-    // Unlike `slice`, this does not first fill the array with zeros.
-    const kind = heap.constructor as new (from: TypedArray) => TypedArray;
-    return new kind(heap.subarray(at, at + count));
-  } catch {
-    // This raises the error that names the size, unless memory has been found since.
-    const to = allocate(dtypeOf(code), count) as Uint8Array;
-    to.set(heap.subarray(at, at + count) as Uint8Array);
-    return to;
-  }
+  return count < MANY
+    ? heap.slice(at, at + count)
+    : copyOf(heap.subarray(at, at + count), dtypeOf(code));
 }
 
 function copyBytes(from: Uint8Array, at: number, count: number, to: Uint8Array, into: number) {

@@ -12,12 +12,17 @@ import { check, core } from "./runtime.js";
 export const LARGE_BYTES = 65536;
 
 // As `df_copy_kind`.
-const OF_RESULT = 0;
-const OF_INPUT = 1;
+const SPENT = 0;
+const PENDING = 1;
+const INPUT = 2;
 
 // A synchronous loop runs no finalizers, so each place in the cache has one entry here at most.
 const finalizer = new FinalizationRegistry<number>((ticket) => core.dropCopy(ticket));
 const places: object[] = [];
+
+/** Unlike `slice`, this does not first fill the copy with zeros. */
+const duplicate = (array: TypedArray) =>
+  new (array.constructor as new (from: TypedArray) => TypedArray)(array);
 
 /** How a result was computed. */
 interface Recipe {
@@ -76,7 +81,7 @@ class Content {
     const isRepeated = this.#misses++ > 0;
     if (this.array) {
       const tensor = copyIn(spec, this.array);
-      if (isRepeated) this.keep(tensor, OF_INPUT);
+      if (isRepeated) this.keep(tensor, INPUT);
       return tensor;
     }
     this.#compute(!ingredient || isRepeated);
@@ -95,7 +100,7 @@ class Content {
       for (const [inputSpec, input] of inputs) input.marshal(inputSpec, true);
       check(core.evaluate(op, first));
       const tensor = marshalledTensor(first);
-      if (!this.keep(tensor, OF_RESULT) || getsArray) this.settle(copyOut(tensor, spec.code));
+      if (!this.keep(tensor, PENDING) || getsArray) this.settle(copyOut(tensor, spec.code));
     } finally {
       core.unmarshal(first);
       core.setMemoryLimit(limit);
@@ -110,7 +115,7 @@ class Content {
   /** A new array of the elements. The marshal area may be in use, and is left as it was. */
   copy(): TypedArray {
     const spec = this.recipe?.spec;
-    if (!spec) return this.array!.slice();
+    if (!spec) return duplicate(this.array!);
     const first = marshalledCount();
     try {
       marshalSpec(spec);
@@ -166,10 +171,10 @@ export class LargeStorage {
   }
 
   /** The storage for a large tensor of the core's. */
-  static copyOf(tensor: Pointer, code: number): LargeStorage {
+  static download(tensor: Pointer, code: number): LargeStorage {
     const array = copyOut(tensor, code);
     const content = new Content(array);
-    content.keep(tensor, OF_RESULT);
+    content.keep(tensor, SPENT);
     return new LargeStorage(content, array.length);
   }
 
@@ -203,7 +208,7 @@ export class LargeStorage {
     for (const root of roots) pinned += root.byteLength;
     if (steps > MOST_STEPS || pinned >= MOST_PINNED * bytes) return undefined;
     const content = new Content(undefined, { op, spec, inputs, roots, steps });
-    if (!content.keep(tensor, OF_RESULT)) return undefined;
+    if (!content.keep(tensor, PENDING)) return undefined;
     for (const [, input] of inputs) input.isShared = true;
     return new LargeStorage(content, spec.size! * partsOf(spec.code));
   }
@@ -227,7 +232,7 @@ export class LargeStorage {
   /** A new array of the elements. */
   slice(): TypedArray {
     const state = this.#state;
-    return state instanceof Content ? state.copy() : state.slice();
+    return state instanceof Content ? state.copy() : duplicate(state);
   }
 
   /** The array, for a user. From now on no other tensor depends on it, and the core keeps no copy. */
@@ -243,12 +248,12 @@ export class LargeStorage {
   /** The storage for a range of the array. One that is less than half of it does not keep it alive. */
   range(begin: number, end: number): TypedArray | LargeStorage {
     const state = this.#state;
-    if (!(state instanceof Content)) return LargeStorage.of(state.slice(begin, end));
+    if (!(state instanceof Content)) return LargeStorage.of(duplicate(state.subarray(begin, end)));
     let content = state;
     if (end - begin < this.length) {
       const part = state.elements.subarray(begin, end);
       const isWorthSharing = part.byteLength >= Math.max(part.buffer.byteLength / 2, LARGE_BYTES);
-      if (!isWorthSharing) return LargeStorage.of(part.slice());
+      if (!isWorthSharing) return LargeStorage.of(duplicate(part));
       content = new Content(part);
     }
     state.isShared = content.isShared = true;

@@ -100,7 +100,8 @@ function start(): Core {
  * src/core/abi/recovery.c. The stack has most likely overflowed, so the handler calls nothing.
  */
 function guard(raw: Core): Core {
-  const guarded = (call: (...args: unknown[]) => unknown) =>
+  const guarded =
+    (call: (...args: unknown[]) => unknown) =>
     (...args: unknown[]) => {
       try {
         return call(...args);
@@ -110,7 +111,10 @@ function guard(raw: Core): Core {
         throw error;
       }
     };
-  const entries = Object.entries(raw).map(([name, x]) => [name, typeof x === "function" ? guarded(x) : x]);
+  const entries = Object.entries(raw).map(([name, x]) => [
+    name,
+    typeof x === "function" ? guarded(x) : x,
+  ]);
   // As a prototype, an object with so many properties is still one that engines read fast.
   return Object.create(Object.fromEntries(entries));
 }

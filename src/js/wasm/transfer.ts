@@ -29,7 +29,7 @@ export const upload = (spec: Shaped, storage: Storage): Pointer =>
 /** A storage with the elements of one of the core's tensors, which is not a handle. */
 export function download(tensor: Pointer, code: number): Storage {
   if (code === STRING) return copyStringsOut(tensor);
-  return largeBytes(tensor) ? LargeStorage.copyOf(tensor, code) : copyOut(tensor, code);
+  return largeBytes(tensor) ? LargeStorage.download(tensor, code) : copyOut(tensor, code);
 }
 
 export const tensorCode = (tensor: Pointer): number => readInt(tensor, layout.tensor_spec);
