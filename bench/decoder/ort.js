@@ -97,6 +97,8 @@ export async function load(shape, dtype) {
     executionProviders: ["wasm"],
     graphOptimizationLevel: "all",
     externalData,
+    // Its float32 product of one row is faster on weights that are not packed.
+    extra: { session: { disable_prepacking: dtype === "float32" ? "1" : "0" } },
   });
   const empty = new ort.Tensor("float32", [], [1, shape.heads, 0, shape.width / shape.heads]);
   let [position, results] = [0, {}];

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as df from "defun";
+import { load } from "defun/saved-model";
 import { startWorkers } from "defun/workers";
 import { compiledCall, inTier } from "../support/tiers.js";
 
@@ -170,6 +171,19 @@ test("heads are read and written in place, by matmul or by einsum", () => {
   for (const queries of [1, 9]) {
     checkFused("by feature", byFeature, draw([queries, 6]), draw([6, 19]), draw([5, 19]));
   }
+});
+
+test("the attention of a model from Keras is found", async () => {
+  const model = await load(new URL("../saved-model/fixtures/keras_attention.zip", import.meta.url));
+  const ids = df.range(45).mod(8).add(1).reshape([1, 45]);
+  const serve = () => model.signatures.serving_default({ ids }).tokens;
+  const { result, events } = inTier("always", serve);
+  assertSame(result, inTier("never", serve).result, "tokens");
+  const ops = events.flatMap(({ plan }) => plan.steps.map(({ op }) => op));
+  assert.deepEqual(
+    ops.filter((op) => /Attention|Softmax/.test(op)),
+    ["FusedAttention", "FusedAttention"],
+  );
 });
 
 test("what only looks like attention keeps its answer", () => {

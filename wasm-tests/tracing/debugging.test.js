@@ -277,10 +277,10 @@ describe("profile", () => {
   });
 
   test("with compiled, gives the steps and their lines, inside calls and loops", (t) => {
-    // A clock that only the host callback moves: by 2 ms, and once by a second.
+    // A clock that only the host callback moves: by 2 ms, and now and then by 7.
     let [now, calls] = [0, 0];
     t.mock.method(performance, "now", () => now);
-    const tick = () => void (now += ++calls === 12 ? 1000 : 2);
+    const tick = () => void (now += ++calls % 3 === 0 ? 7 : 2);
     const [inner, first] = [df.fn((x) => x.mul(2)), line()];
     const [body, second] = [(i, x) => [i.add(1), inner(x.matmul(x)).tanh()], line()];
     const f = df.fn((x) => {
@@ -306,7 +306,10 @@ describe("profile", () => {
     const awaited = await df.profile(() => f.runAsync([[++calls]]), options);
     assert.deepEqual([calls, awaited.steps[0].calls], [7, 1]);
     assert.throws(() => df.profile(() => df.profile(() => {}), options), /cannot be timed at once/);
-    assert.throws(() => df.profile(() => {}, { repeatFor: 5 }), /needs compiled: true/);
+    assert.throws(
+      () => df.profile(() => {}, { repeatFor: -1 }),
+      /must be a number of milliseconds/,
+    );
     assert.equal(inTier("auto", () => f(df.ones([3]))).events.length, 0);
     assert.equal(df.profile(() => f([1])).nodes.length, 2);
   });

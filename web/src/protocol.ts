@@ -175,7 +175,6 @@ export type Answer =
   | {
       type: "profiled";
       trace: number;
-      runs: number;
       times: NodeTime[];
       steps: StepTime[];
       chromeTrace: string;

@@ -22,13 +22,13 @@ export interface ProfileOptions {
   /** Times the compiled steps, which are what a hot function runs, and not the traced nodes. */
   compiled?: boolean;
   /**
-   * With `compiled`, the callback is called again and again for this many milliseconds, and at least
-   * six times; 300 by default. With 0 it is called once.
+   * The callback is called again and again for this many milliseconds, and at least six times; with
+   * 0 it is called once. By default, 300 with `compiled` and otherwise 0.
    */
   repeatFor?: number;
 }
 
-/** The time that one node took over all its runs, in milliseconds. */
+/** The time that one node took over all its runs in a typical call of the callback, in milliseconds. */
 export interface NodeProfile {
   readonly node: Node;
   readonly calls: number;
@@ -83,15 +83,27 @@ export interface Profile<T> {
 const MOST_SPANS = 100_000;
 
 // A browser's clock ticks more slowly than most steps run, so only a mean over many calls says
-// anything, and one pause of the machine can spoil a mean. So a time is the median of the means of
-// several rounds. The first round warms up, and does not count.
+// anything, and one pause of the machine can spoil a mean. So a call that takes over twice as long as
+// the shortest is left out, and a time is the median of the means of several rounds. The first round
+// warms up, and does not count.
 const ROUNDS = 6;
+// Of the coarsest clock that a browser has by default.
+const TICK_MS = 1;
 
 interface Times {
   calls: number;
   selfTime: number;
   totalTime: number;
 }
+
+const sum = (a: Times | undefined, b: Times): Times =>
+  a
+    ? {
+        calls: a.calls + b.calls,
+        selfTime: a.selfTime + b.selfTime,
+        totalTime: a.totalTime + b.totalTime,
+      }
+    : b;
 
 /** A node or a step, described while its graph is sure to exist. */
 interface Row {
@@ -116,9 +128,13 @@ class Recording {
   readonly #start = performance.now();
   readonly #rows = new Map<string, Row>();
   readonly #spans: { row: Row; start: number; duration: number }[] = [];
-  /** By round, how often the callback was called. */
+  /** By round, how many calls of the callback count. */
   readonly #calls = [0];
+  /** The times of the call that is under way. */
+  readonly #latest = new Map<Row, Times>();
   #roundStart = this.#start;
+  #callStart = this.#start;
+  #shortest = Infinity;
 
   constructor(
     readonly compiled: boolean,
@@ -129,10 +145,7 @@ class Recording {
     const key = `${graphStruct.serial(nodeStruct.graph(pointer))} ${nodeStruct.id(pointer)}`;
     let row = this.#rows.get(key);
     if (!row) this.#rows.set(key, (row = rowOf(root, pointer)));
-    const times = (row.times[this.#calls.length - 1] ??= { calls: 0, selfTime: 0, totalTime: 0 });
-    times.calls++;
-    times.selfTime += selfTime;
-    times.totalTime += totalTime;
+    this.#latest.set(row, sum(this.#latest.get(row), { calls: 1, selfTime, totalTime }));
     if (this.#spans.length < MOST_SPANS) {
       this.#spans.push({ row, start: end - totalTime, duration: totalTime });
     }
@@ -141,8 +154,16 @@ class Recording {
   /** Counts a call of the callback, and gives true if there is to be another. */
   countCall(): boolean {
     const now = performance.now();
-    this.#calls[this.#calls.length - 1]++;
-    if (now - this.#roundStart < this.repeatFor / ROUNDS) return true;
+    const [round, duration] = [this.#calls.length - 1, now - this.#callStart];
+    const isRoundOver = now - this.#roundStart >= this.repeatFor / ROUNDS;
+    this.#shortest = Math.min(this.#shortest, duration);
+    this.#callStart = now;
+    if (duration <= 2 * this.#shortest + TICK_MS || (isRoundOver && this.#calls[round] === 0)) {
+      for (const [row, times] of this.#latest) row.times[round] = sum(row.times[round], times);
+      this.#calls[round]++;
+    }
+    this.#latest.clear();
+    if (!isRoundOver) return true;
     if (this.repeatFor === 0 || this.#calls.length === ROUNDS) return false;
     if (this.#calls.length === 1) this.#spans.length = 0;
     this.#calls.push(0);
@@ -235,9 +256,9 @@ function startRecording(options: ProfileOptions): Recording {
   checkOptions("profile", options, ["compiled", "repeatFor"]);
   checkType("profile", "compiled", options.compiled, "boolean");
   const { compiled = false, repeatFor = compiled ? 300 : 0 } = options;
-  if (!(Number.isFinite(repeatFor) && repeatFor >= 0) || (repeatFor > 0 && !compiled)) {
+  if (!(Number.isFinite(repeatFor) && repeatFor >= 0)) {
     throw invalid(
-      `profile: repeatFor must be a number of milliseconds, and needs compiled: true; got ${describe(repeatFor)}`,
+      `profile: repeatFor must be a number of milliseconds, got ${describe(repeatFor)}`,
     );
   }
   if (recordings.size > 0 && compiled !== areCompiled) {

@@ -39,14 +39,14 @@ export function byKind({ nodes }: GraphView): Palette {
   return { legend: present.map(([kind, name]) => ({ name, colour: `var(--${kind})` })) };
 }
 
-export function byTime(graph: GraphView, { times, runs }: ReportOf<"profiled">): Palette {
+export function byTime(graph: GraphView, { times }: ReportOf<"profiled">): Palette {
   const own = times.filter((time) => time.graph === graph.id);
   const most = own.reduce((longest, { totalTime }) => Math.max(longest, totalTime), 0);
   const tints = graph.nodes.map(() => PLAIN);
   for (const { node, totalTime } of own) {
     const strength = most > 0 ? Math.round((55 * totalTime) / most) : 0;
     const colour = `color-mix(in srgb, var(--red) ${Math.min(100, 4 * strength)}%, var(--outline))`;
-    tints[node] = { colour, strength, notes: [{ name: formatTime(totalTime / runs), colour }] };
+    tints[node] = { colour, strength, notes: [{ name: formatTime(totalTime), colour }] };
   }
   return { tints, legend: [{ name: "time in one call, uncompiled", colour: "var(--red)" }] };
 }

@@ -9,11 +9,11 @@ import { Button } from "../ui/button.tsx";
 import { counted, formatBytes, formatTime } from "../ui/format.ts";
 
 function timeText(key: string): string {
-  const { times = [], runs = 1 } = run.value.profile.value ?? {};
+  const { times = [] } = run.value.profile.value ?? {};
   const time = times.find((other) => keyOf(other) === key);
   if (!time) return "";
-  const own = time.selfTime < time.totalTime ? `, ${formatTime(time.selfTime / runs)} its own` : "";
-  return `${formatTime(time.totalTime / runs)}${own}, in ${counted(time.calls / runs, "run")}`;
+  const own = time.selfTime < time.totalTime ? `, ${formatTime(time.selfTime)} its own` : "";
+  return `${formatTime(time.totalTime)}${own}, in ${counted(time.calls, "run")}`;
 }
 
 function placesText({ plan }: GraphView, index: number): string {

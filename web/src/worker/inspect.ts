@@ -12,7 +12,6 @@ import { addressOf } from "./snapshot.ts";
 
 // A browser's clock ticks far more slowly than a small op runs, so it takes many runs to time one.
 const PROFILE_MS = 200;
-const MAX_PROFILED_NODES = 50_000;
 const LISTEN_EVERY_MS = 50;
 
 function latestCall(trace: number) {
@@ -106,20 +105,16 @@ function timeSteps(call: df.CallSnapshot): StepTime[] {
 
 export async function profileTrace(trace: number): Promise<Answer> {
   const { graph, call } = latestCall(trace);
-  const maxRuns = MAX_PROFILED_NODES / Math.max(1, graph.nodes.length);
-  let runs = 1;
-  // It never yields to the program, whose calls would be timed with it.
-  function repeat(): void {
-    const end = performance.now() + PROFILE_MS;
-    for (call.run(); runs < maxRuns && performance.now() < end; runs++) call.run();
-  }
   const hasEffects = effectsOf(graph).length > 0;
+  // The repeated runs never yield to the program, whose calls would be timed with them.
   const steps = hasEffects ? [] : timeSteps(call);
-  const profile = await df.profile(hasEffects ? () => call.runAsync() : repeat);
+  const profile = hasEffects
+    ? await df.profile(() => call.runAsync())
+    : df.profile(() => call.run(), { repeatFor: PROFILE_MS });
   const times = profile.nodes.flatMap(({ node, calls, selfTime, totalTime }) => {
     const address = addressOf(node);
     return address ? [{ ...address, calls, selfTime, totalTime }] : [];
   });
   const chromeTrace = JSON.stringify(profile.toChromeTrace());
-  return { type: "profiled", trace, runs, times, steps, chromeTrace };
+  return { type: "profiled", trace, times, steps, chromeTrace };
 }
