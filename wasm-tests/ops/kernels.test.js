@@ -98,6 +98,28 @@ it("matmul is right for few rows by a large matrix, and for few columns", () => 
   }
 });
 
+it("matmul takes an operand of unknown rank for a vector, if it is one", () => {
+  for (const options of [{}, { transposeA: true, transposeB: true }]) {
+    const both = (a, b) => {
+      const loss = (a, b) => a.matmul(b, options).square().sum();
+      return [a.matmul(b, options), ...df.grad(loss, { argnums: [0, 1] })(a, b)];
+    };
+    const shapes = [[3], [3, 3], [2, 3, 3]];
+    for (const [left, right] of shapes.flatMap((left) => shapes.map((right) => [left, right]))) {
+      const operands = [wholeNumbers(left, 1), wholeNumbers(right, 2)];
+      const expected = both(...operands);
+      for (const specs of [
+        [null, null],
+        [left, null],
+        [null, right],
+      ]) {
+        const actual = df.fn(both).concrete(...specs.map((shape) => df.spec(shape)))(...operands);
+        for (const [i, y] of actual.entries()) assertClose(y, expected[i], 0);
+      }
+    }
+  }
+});
+
 it("matmul is right across its cache blocks", () => {
   for (const sizes of [
     [9, 1100, 19],

@@ -99,7 +99,12 @@ static void multiply_tiled(const df_quantized_product *p, int k, int n, int star
 // Few rows. A kernel takes a run of one panel, and a piece of one row of X. The processor fetches
 // only so far ahead in one stream, so several panels take turns: each one's next run arrives while
 // the others are multiplied.
-enum { STREAMS = 4, RUN_BYTES = 1024 };
+enum { STREAMS = 4, RUN_BYTES = 2048 };
+
+// The rows of a run. Short turns suit memory, and long ones suit arithmetic.
+static int run_length(const df_quantized_product *p) {
+  return (p->m == 1 ? RUN_BYTES / 4 : RUN_BYTES) / df_block_bytes(p->w.bits);
+}
 
 // This many rows of X share each run.
 enum { GROUP = 8 };
@@ -336,7 +341,7 @@ static void multiply_plain(const df_quantized_product *p, int first, int end, in
                            workspace *s) {
   const df_quantized *w = &p->w;
   const struct format *format = &formats[w->bits / 8];
-  int k = w->rows, m = p->m, run = RUN_BYTES / df_block_bytes(w->bits);
+  int k = w->rows, m = p->m, run = run_length(p);
   int streams = (end - 1 - first) / apart + 1;
   DF_AS_WRITTEN
   for (int at = 0; at < streams * m; at++)
@@ -378,7 +383,7 @@ static void multiply_transposed(const df_quantized_product *p, int first, int ap
                                 int end, workspace *s) {
   const df_quantized *w = &p->w;
   const struct format *format = &formats[w->bits / 8];
-  int k = w->columns, n = w->rows, m = p->m, run = RUN_BYTES / df_block_bytes(w->bits);
+  int k = w->columns, n = w->rows, m = p->m, run = run_length(p);
   int panels = df_quantized_panels(k);
   track *own = s->tracks;
   for (int panel = first; panel < panels; panel += apart) {

@@ -1,21 +1,57 @@
 // Ops on the matrices that the last two axes of a tensor hold.
 import { describe, invalid } from "../base/errors.js";
+import { MAX_SIZE } from "../base/spec.js";
 import { apply } from "../dispatch/apply.js";
 import { alike, type TensorLike, toDType, toIndices, toTensor } from "../dispatch/convert.js";
 import type { Tensor } from "../values/tensor.js";
 import { ops } from "../wasm/op.js";
 import { flag, type Index, numbers, refuseExtra, settings, widened } from "./arguments.js";
-import { mul } from "./arithmetic.js";
+import { mul, sub } from "./arithmetic.js";
 import { conj } from "./complex.js";
+import { fill } from "./creation.js";
 import { einsum } from "./einsum.js";
+import { concat } from "./joining.js";
 import { expandDims, reshape, squeeze } from "./layout.js";
+import { equal } from "./logic.js";
 import { QuantizedWeights } from "./quantized.js";
+import { rank, shape } from "./sizes.js";
+import { stridedSlice } from "./slicing.js";
+import { cast } from "./values.js";
 
 interface MatmulOptions {
   /** Transposes the matrices of `a` first. */
   transposeA?: boolean;
   /** Transposes the matrices of `b` first. */
   transposeB?: boolean;
+}
+
+function matrixProduct(operands: Tensor[], transposes: boolean[]): Tensor {
+  const [transposeA, transposeB] = transposes;
+  if (operands.every(({ dims }) => dims && dims.length <= 2)) {
+    return apply(ops.MatMul, operands, { transpose_a: transposeA, transpose_b: transposeB });
+  }
+  // This op also conjugates what it transposes.
+  const conjugates = operands.map((x, i) => (transposes[i] ? conj(x) : x));
+  return apply(ops.BatchMatMulV2, conjugates, { adj_x: transposeA, adj_y: transposeB });
+}
+
+/** An operand of unknown rank may turn out to be a vector, so its shape and the result's are computed. */
+function productOfAnyRank(operands: Tensor[], transposes: boolean[]): Tensor {
+  const lacking = operands.map((x) =>
+    x.dims ? Number(x.dims.length === 1) : cast(equal(rank(x), 1), "int32"),
+  );
+  const matrices = operands.map((x, i) => {
+    const isRow = (i === 0) !== transposes[i];
+    if (x.dims) return lacking[i] ? expandDims(x, isRow ? 0 : 1) : x;
+    const parts = [fill([lacking[i]], toIndices(1, "matmul")), shape(x)];
+    return reshape(x, concat(isRow ? parts : parts.reverse()));
+  });
+  const product = matrixProduct(matrices, transposes);
+  const sizes = shape(product);
+  // The batch and the rows end at -1, or without the rows at -2.
+  const leading = stridedSlice(sizes, [0], [sub(toIndices(-1, "matmul"), lacking[0])]);
+  const columns = stridedSlice(stridedSlice(sizes, [-1], [MAX_SIZE]), [lacking[1]], [1]);
+  return reshape(product, concat([leading, columns]));
 }
 
 /**
@@ -39,6 +75,7 @@ export function matmul(
   }
   const operands = alike([a, b], "matmul");
   const [left, right] = operands;
+  if (!left.dims || !right.dims) return productOfAnyRank(operands, [transposeA, transposeB]);
   const [isRow, isColumn] = operands.map(({ dims }) => dims?.length === 1);
   if (isRow || isColumn) {
     const product = matmul(
@@ -51,14 +88,7 @@ export function matmul(
     );
     return squeeze(product, isRow && isColumn ? [0, 1] : isRow ? -2 : -1);
   }
-  return operands.every((operand) => operand.dims && operand.dims.length <= 2)
-    ? apply(ops.MatMul, operands, { transpose_a: transposeA, transpose_b: transposeB })
-    : apply(
-        ops.BatchMatMulV2,
-        // This op also conjugates what it transposes.
-        operands.map((x, i) => ((i === 0 ? transposeA : transposeB) ? conj(x) : x)),
-        { adj_x: transposeA, adj_y: transposeB },
-      );
+  return matrixProduct(operands, [transposeA, transposeB]);
 }
 
 /**
