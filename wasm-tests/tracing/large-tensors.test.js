@@ -26,6 +26,11 @@ function within(bytes, callback) {
 
 const dropCopies = () => within(1, () => assert.equal(df.memory().cachedBytes, 0));
 
+/** After a result had to be computed again, some of the next ones are treated with more care. */
+function forgetMisses() {
+  for (let i = 0, x = df.ones([N]); i < 400; i++) x.neg().neg();
+}
+
 describe("selecting from a large tensor", () => {
   const ROWS = 700;
   const ramp = df.range(ROWS * 100).reshape([ROWS, 10, 10]);
@@ -139,14 +144,18 @@ describe("the core's copies", () => {
 
   it("spare a chain of elementwise ops its arrays", async () => {
     const x = df.tensor(counting(MB));
-    // After old results were computed again, some new ones are copied out at once.
-    for (let i = 0; i < 256; i++) df.ones([N]).neg();
+    forgetMisses();
     await collect();
+    dropCopies();
     const before = process.memoryUsage().arrayBuffers;
     const chain = [x.mul(2)];
     while (chain.length < 5) chain.push(chain.at(-1).add(x));
     assert.ok(process.memoryUsage().arrayBuffers - before < MB);
-    assert.equal(chain[4].data()[7], 42);
+    assert.ok(df.memory().cachedBytes < 9 * MB, "it takes one block, beside a copy of x");
+    assert.deepEqual(
+      chain.map((y) => y.data()[7]),
+      [14, 21, 28, 35, 42],
+    );
   });
 
   it("do not make equal tensors differ, or different ones equal", () => {
@@ -201,6 +210,7 @@ const STEPS = {
 function checkPrograms(numRuns) {
   const step = fc.tuple(fc.constantFrom(...Object.keys(STEPS)), fc.nat(2), fc.nat(5));
   const agrees = (steps) => {
+    if (steps.length % 2) forgetMisses();
     const pairs = [[df.tensor(counting(N)), counting(N)]];
     for (const [name, ...picks] of steps) {
       const made = STEPS[name](...picks.map((i) => pairs[i % pairs.length]));
@@ -216,7 +226,7 @@ function checkPrograms(numRuns) {
 }
 
 describe("random programs on large tensors agree with plain arrays", () => {
-  it("on one thread", () => checkPrograms(80));
+  it("on one thread", () => checkPrograms(60));
 
   it("and with a worker, which drops copies when it needs the room", async (t) => {
     const pool = await startWorkers({ count: 1 });

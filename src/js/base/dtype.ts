@@ -84,6 +84,7 @@ export function copyOf(array: TypedArray, dtype: DType): TypedArray {
   try {
     return new STORAGE[dtype as keyof typeof STORAGE](array as never);
   } catch (cause) {
+    if (cause instanceof TypeError) throw cause;
     refuseSize(dtype, array.length / partsOf(CODES[dtype]), cause);
   }
 }

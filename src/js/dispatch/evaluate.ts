@@ -3,7 +3,7 @@ import { marshalAttrs } from "../graph/attrs.js";
 import { addCall, addNode } from "../graph/build.js";
 import { onDevice } from "../graph/placement.js";
 import { runGraph } from "../run/complete.js";
-import { unmarshalResults } from "../values/marshal.js";
+import { marshalInputs, unmarshalResults } from "../values/marshal.js";
 import type { Tensor } from "../values/tensor.js";
 import { check, core } from "../wasm/runtime.js";
 import { traceEagerOp } from "./graph-builder.js";
@@ -47,7 +47,7 @@ const local: Dispatcher = {
     const selected = isLarge(first) && selectFrom(op, first, inputs.slice(1), attrs, local.apply);
     if (selected) return [selected];
     try {
-      for (let i = 0; i < inputs.length; i++) inputs[i].marshal();
+      marshalInputs(op, inputs);
       marshalAttrs(op, attrs);
       check(core.evaluate(op.id, 0));
       return unmarshalResults(op, inputs);

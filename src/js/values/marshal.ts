@@ -64,14 +64,30 @@ export function readTensor(pointer: Pointer): Tensor {
 /** Copies of the marshalled tensors. */
 export const unmarshalTensors = (): Tensor[] => mapMarshalled(readTensor);
 
+const isDeferrable = ({ info }: Op) => info.kind === "elementwise" && info.attrs.length === 0;
+
+/** Marshals the inputs of an eager op. A chain of elementwise ones can work in one block of memory. */
+export function marshalInputs(op: Op, inputs: readonly Tensor[]): void {
+  let largest: LargeStorage | undefined;
+  for (let i = 0; i < inputs.length; i++) {
+    inputs[i].marshal();
+    const { storage } = inputs[i] as EagerTensor;
+    if (!(storage instanceof LargeStorage)) continue;
+    const isBetter = !largest || storage.length > largest.length || (storage.length === largest.length && largest.hasArray);
+    if (isBetter) largest = storage;
+  }
+  // A comparison has no type attribute for its output.
+  if (largest && isDeferrable(op) && op.info.outputs[0].type) largest.offer();
+}
+
 /**
- * The same for the results of an eager op. Copying out a large one costs several elementwise ops, so
+ * The results of an eager op. Copying out a large one costs several elementwise ops, so
  * the result of such an op is left in the core, until it is read.
  */
 export function unmarshalResults(op: Op, inputs: readonly Tensor[]): Tensor[] {
   const pointer = marshalledCount() === 1 && marshalledTensor(0);
   const bytes = pointer && largeBytes(pointer);
-  if (bytes && op.info.kind === "elementwise" && op.info.attrs.length === 0) {
+  if (bytes && isDeferrable(op)) {
     const spec = tensorSpec(pointer);
     const storage = LargeStorage.deferred(pointer, spec, bytes, op.id, inputs);
     if (storage) return [new EagerTensor(spec.code, spec.dims!, storage)];

@@ -45,12 +45,18 @@ const OWED_FOR_A_MISS = 4;
 const MOST_OWED = 256;
 let owed = 0;
 
+// Likewise, after a result that was overwritten has been needed again, this many are not.
+const SPARED_FOR_A_MISS = 256;
+let spared = 0;
+
 /** Elements that never change, since no user has their array. */
 class Content {
   /** Whether more than one storage leads to it, or to its array. */
   isShared = false;
   #ticket = 0;
   #misses = 0;
+  #uses = 0;
+  #wasGivenUp = false;
 
   /** It has either of these. */
   constructor(
@@ -71,8 +77,20 @@ class Content {
     if (this.#ticket) core.dropCopy(this.#ticket);
   }
 
+  /** At the first use of a result with no array, which is mostly its last, lets go of the copy. */
+  giveUp(): void {
+    if (this.array || this.isShared || this.#uses > 1) return;
+    if (spared > 0) {
+      spared--;
+    } else {
+      this.#wasGivenUp = true;
+      this.drop();
+    }
+  }
+
   /** An `ingredient` is only needed to compute another result again. */
   marshal(spec: Shaped, ingredient = false): Pointer {
+    this.#uses++;
     marshalSpec(spec);
     const found = this.#ticket && core.marshalCopy(this.#ticket);
     if (found) return found;
@@ -92,7 +110,8 @@ class Content {
   /** Puts it back in the cache. Once it has an array too, it is never computed again. */
   #compute(getsArray: boolean): void {
     const { op, spec, inputs } = this.recipe!;
-    owed = Math.min(owed + OWED_FOR_A_MISS, MOST_OWED);
+    if (this.#wasGivenUp) spared = SPARED_FOR_A_MISS;
+    else owed = Math.min(owed + OWED_FOR_A_MISS, MOST_OWED);
     const first = marshalledCount();
     // It was within the limit when it was made, and reading a tensor must not fail.
     const limit = core.setMemoryLimit(NO_LIMIT);
@@ -227,6 +246,11 @@ export class LargeStorage {
   marshal(spec: Shaped): Pointer {
     const state = this.#state;
     return state instanceof Content ? state.marshal(spec) : copyIn(spec, state);
+  }
+
+  /** Call once it is marshalled, for an op that could write its result over it. */
+  offer(): void {
+    if (this.#state instanceof Content) this.#state.giveUp();
   }
 
   /** A new array of the elements. */
