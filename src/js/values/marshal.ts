@@ -73,7 +73,10 @@ export function marshalInputs(op: Op, inputs: readonly Tensor[]): void {
     inputs[i].marshal();
     const { storage } = inputs[i] as EagerTensor;
     if (!(storage instanceof LargeStorage)) continue;
-    const isBetter = !largest || storage.length > largest.length || (storage.length === largest.length && largest.hasArray);
+    const isBetter =
+      !largest ||
+      storage.length > largest.length ||
+      (storage.length === largest.length && largest.hasArray);
     if (isBetter) largest = storage;
   }
   // A comparison has no type attribute for its output.

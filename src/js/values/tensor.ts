@@ -91,7 +91,7 @@ export abstract class Tensor extends Shaped {
     return (storage instanceof PackedStrings ? source.view() : storage.slice()) as DataOf<T>;
   }
 
-  /** The flat storage, which is not copied and must not be written. Strings are decoded. */
+  /** The flat storage, which must not be written. It is copied only if other tensors share it. Strings are decoded. */
   view<T extends TypedArray | string[] = TensorData>(): DataOf<T> {
     const { storage } = this.concrete("view()");
     if (storage instanceof LargeStorage) return storage.expose() as DataOf<T>;
