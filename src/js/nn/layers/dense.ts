@@ -2,27 +2,32 @@
 import * as df from "../../index.js";
 import type { Tensor, TensorLike, Variable } from "../../index.js";
 import {
-  checkFunction,
   checkOptions,
   describe,
+  flag,
   invalid,
-  sizeOf,
   toIndices,
   toTensor,
   toValue,
 } from "../../internal.js";
 import { type CallOptions, Layer, type Settled } from "../module.js";
-import { count, fix, fraction } from "../settings.js";
+import type { Regularizer } from "../regularizers.js";
+import { count, fix, fraction, type Initializer, wholes } from "../settings.js";
+import { keepMask, setMask } from "./masking.js";
 import {
+  axisOf,
   featureCount,
   floatInput,
-  type Initializer,
+  type InitializerLike,
+  initializerOf,
   type KernelOptions,
   type KernelSettings,
   kernelSettings,
   plusBias,
   project,
+  regularizerOf,
   weight,
+  withFeatures,
 } from "./weights.js";
 
 /** A layer that ends in `activation(y + bias)`, where `y` comes of its input and a kernel. */
@@ -33,6 +38,9 @@ export abstract class KernelLayer<Input = TensorLike>
   declare readonly activation: (x: Tensor) => Tensor;
   declare readonly useBias: boolean;
   declare readonly initializer: Initializer;
+  declare readonly biasInitializer: Initializer;
+  declare readonly regularizer: Regularizer | undefined;
+  declare readonly biasRegularizer: Regularizer | undefined;
   declare kernel: Variable;
   declare bias: Variable | undefined;
 
@@ -43,10 +51,16 @@ export abstract class KernelLayer<Input = TensorLike>
   }
 
   /** @internal */
-  protected addWeights(label: string, x: Tensor, window: readonly number[], units: number): void {
-    const shape = [...window, featureCount(label, x), units];
-    this.kernel = weight("kernel", shape, x.dtype, this.initializer);
-    if (this.useBias) this.bias = weight("bias", [units], x.dtype, df.zeros);
+  protected newKernel(name: string, x: Tensor, shape: number[]): Variable {
+    return weight(name, shape, x.dtype, this.initializer, { regularizer: this.regularizer });
+  }
+
+  /** @internal */
+  protected addWeights(x: Tensor, shape: number[], units = shape.at(-1)!): void {
+    this.kernel = this.newKernel("kernel", x, shape);
+    if (!this.useBias) return;
+    const regularizer = this.biasRegularizer;
+    this.bias = weight("bias", [units], x.dtype, this.biasInitializer, { regularizer });
   }
 
   /** @internal */
@@ -65,78 +79,144 @@ export class Dense extends KernelLayer {
   }
 
   protected override build(x: TensorLike): void {
-    this.addWeights("Dense", floatInput("Dense", x), [], this.units);
+    const input = floatInput("Dense", x);
+    this.addWeights(input, [featureCount("Dense", input), this.units]);
   }
 
   protected override forward(x: TensorLike): Tensor {
-    const input = toTensor(x, "Dense");
-    if (input.dims) return this.finish(project("Dense", floatInput("Dense", input), this.kernel));
+    return keepMask(x, this.finish(this.#product(toTensor(x, "Dense"))));
+  }
+
+  #product(input: Tensor): Tensor {
+    if (input.dims) return project("Dense", floatInput("Dense", input), this.kernel);
     const shape = df.concat([df.stridedSlice(df.shape(input), [0], [-1]), [this.units]]);
-    const rows = input.reshape([-1, input.dim(-1)]);
-    return this.finish(project("Dense", rows, this.kernel).reshape(shape));
+    return project("Dense", input.reshape([-1, input.dim(-1)]), this.kernel).reshape(shape);
   }
 }
 
 export interface EmbeddingOptions {
   /** By default, uniform between -0.05 and 0.05. */
-  initializer?: Initializer;
+  initializer?: InitializerLike;
+  /** A penalty on the whole table. */
+  regularizer?: Regularizer;
+  /** Takes the integer 0 for padding, which the layers that follow skip. */
+  maskZero?: boolean;
 }
-
-const smallUniform: Initializer = (shape) => df.random.uniform(shape, { min: -0.05, max: 0.05 });
 
 /** A vector of `size` for each of `rows` integers. A step of training costs only the rows it uses. */
 export class Embedding extends Layer {
   declare readonly count: number;
   declare readonly size: number;
   declare readonly initializer: Initializer;
+  declare readonly regularizer: Regularizer | undefined;
+  declare readonly maskZero: boolean;
   declare embeddings: Variable;
 
   constructor(rows: number, size: number, options: EmbeddingOptions = {}) {
     super();
     const label = "Embedding";
-    checkOptions(label, options, ["initializer"]);
-    const { initializer = smallUniform } = options;
-    checkFunction(label, "initializer", initializer);
+    checkOptions(label, options, ["initializer", "regularizer", "maskZero"]);
     fix<Embedding>(this, {
       count: count(label, "count", rows),
       size: count(label, "size", size),
-      initializer,
+      initializer: initializerOf(label, "initializer", options.initializer ?? "uniform"),
+      regularizer: regularizerOf(label, "regularizer", options.regularizer),
+      maskZero: flag(label, "maskZero", options.maskZero),
     });
   }
 
   protected override build(): void {
-    this.embeddings = weight("embeddings", [this.count, this.size], "float32", this.initializer);
+    const { count, size, initializer, regularizer } = this;
+    this.embeddings = weight("embeddings", [count, size], "float32", initializer, { regularizer });
   }
 
   protected override forward(ids: TensorLike): Tensor {
-    return df.gather(this.embeddings, toIndices(ids, "Embedding"));
+    const indices = toIndices(ids, "Embedding");
+    const vectors = df.gather(this.embeddings, indices);
+    return this.maskZero ? setMask(vectors, indices.notEqual(0)) : vectors;
   }
 }
 
-/** Joins all axes but the first. */
-export class Flatten extends Layer {
-  protected override forward(x: TensorLike): Tensor {
-    const input = toTensor(x, "Flatten");
-    if (input.dims?.length === 0) throw invalid(`Flatten: ${describe(input)} has no batch axis`);
-    const rest = input.dims?.slice(1) ?? [-1];
-    const features = rest.includes(-1) ? df.shape(input).slice(1).prod() : sizeOf(rest);
-    return input.reshape([input.dim(0), features]);
-  }
+export interface DropoutOptions {
+  /** For each axis, 1 to drop all along it together, or else null. `[null, 1, 1, null]` drops channels. */
+  noiseShape?: readonly (1 | null)[];
 }
 
 /** In training, zeroes each element with the probability `rate`, and scales the others to make up. */
 export class Dropout extends Layer {
   declare readonly rate: number;
+  declare readonly noiseShape: readonly (1 | null)[] | undefined;
 
-  constructor(rate: number) {
+  constructor(rate: number, options: DropoutOptions = {}) {
     super();
-    fix<Dropout>(this, { rate: fraction("Dropout", "rate", rate) });
+    checkOptions("Dropout", options, ["noiseShape"]);
+    const { noiseShape } = options;
+    const isShape = Array.isArray(noiseShape) && noiseShape.every((n) => n === 1 || n === null);
+    if (noiseShape !== undefined && !isShape) {
+      throw invalid(
+        `Dropout: noiseShape must be an array of 1 and null, got ${describe(noiseShape)}`,
+      );
+    }
+    fix<Dropout>(this, {
+      rate: fraction("Dropout", "rate", rate),
+      noiseShape: noiseShape && Object.freeze([...noiseShape]),
+    });
   }
 
   protected override forward(x: TensorLike, { training }: Settled<CallOptions>): Tensor {
     const input = toValue(x, "Dropout");
     if (!training || this.rate === 0) return input;
-    const isKept = df.random.uniform(df.shape(input)).greaterEqual(this.rate);
-    return df.where(isKept, input.mul(1 / (1 - this.rate)), 0);
+    const { noiseShape } = this;
+    if (noiseShape) floatInput("Dropout", input, noiseShape.length);
+    const shape = noiseShape?.map((size, axis) => size ?? input.dim(axis)) ?? df.shape(input);
+    const isKept = df.random.uniform(shape).greaterEqual(this.rate);
+    return keepMask(x, df.where(isKept, input.mul(1 / (1 - this.rate)), 0));
+  }
+}
+
+export interface PReLUOptions {
+  /** The axes along which one slope is shared, such as `[1, 2]` for one in each channel of images. */
+  sharedAxes?: number | readonly number[];
+  /** Zeros by default. */
+  initializer?: InitializerLike;
+  regularizer?: Regularizer;
+}
+
+/** `x` above zero, and `alpha * x` below, where each element of an example learns its `alpha`. */
+export class PReLU extends Layer {
+  declare readonly sharedAxes: readonly number[];
+  declare readonly initializer: Initializer;
+  declare readonly regularizer: Regularizer | undefined;
+  declare alpha: Variable;
+
+  constructor(options: PReLUOptions = {}) {
+    super();
+    checkOptions("PReLU", options, ["sharedAxes", "initializer", "regularizer"]);
+    fix<PReLU>(this, {
+      sharedAxes: wholes("PReLU", "sharedAxes", options.sharedAxes ?? []),
+      initializer: initializerOf("PReLU", "initializer", options.initializer ?? df.zeros),
+      regularizer: regularizerOf("PReLU", "regularizer", options.regularizer),
+    });
+  }
+
+  #isShared(x: Tensor, axis: number): boolean {
+    return axis === 0 || this.sharedAxes.some((shared) => axisOf("PReLU", x, shared) === axis);
+  }
+
+  protected override build(x: TensorLike): void {
+    const input = floatInput("PReLU", x);
+    const shape = input.dims!.map((_, axis) =>
+      this.#isShared(input, axis) ? 1 : featureCount("PReLU", input, axis),
+    );
+    const { initializer, regularizer } = this;
+    this.alpha = weight("alpha", shape.slice(1), input.dtype, initializer, { regularizer });
+  }
+
+  protected override forward(x: TensorLike): Tensor {
+    let input = floatInput("PReLU", x, this.alpha.rank + 1);
+    for (const [i, size] of this.alpha.shape.entries()) {
+      if (!this.#isShared(input, i + 1)) input = withFeatures("PReLU", input, size, i + 1);
+    }
+    return keepMask(x, input.relu().sub(input.neg().relu().mul(this.alpha)));
   }
 }

@@ -5,7 +5,13 @@ import { describe, invalid, toIndices } from "../../internal.js";
 import { KernelLayer } from "./dense.js";
 import { Layer } from "../module.js";
 import { count, fix } from "../settings.js";
-import { floatInput, type KernelOptions, kernelSettings, project } from "./weights.js";
+import {
+  featureCount,
+  floatInput,
+  type KernelOptions,
+  kernelSettings,
+  project,
+} from "./weights.js";
 
 export interface GraphInput {
   /** [nodes, features] */
@@ -36,7 +42,8 @@ export class GraphConv extends KernelLayer<GraphInput> {
   }
 
   protected override build(graph: GraphInput): void {
-    this.addWeights("GraphConv", nodesOf(graph), [], this.units);
+    const nodes = nodesOf(graph);
+    this.addWeights(nodes, [featureCount("GraphConv", nodes), this.units]);
   }
 
   protected override forward(graph: GraphInput): Tensor {

@@ -9,10 +9,12 @@ import {
   fits,
   invalid,
   isFloat,
-  sizeOf,
   toDType,
   toValue,
 } from "../../internal.js";
+import * as initializers from "../initializers.js";
+import type { Initializer } from "../settings.js";
+import { type Regularizer, regularize } from "../regularizers.js";
 
 const ACTIVATIONS = {
   linear: (x: Tensor) => x,
@@ -31,8 +33,27 @@ const ACTIVATIONS = {
 
 export type Activation = keyof typeof ACTIVATIONS | ((x: Tensor) => Tensor);
 
-/** Gives the first value of a weight. */
-export type Initializer = (shape: number[], options: { dtype: DType }) => TensorLike;
+export function activationOf(label: string, name: string, value: Activation) {
+  if (typeof value === "function") return value;
+  if (Object.hasOwn(ACTIVATIONS, value)) return ACTIVATIONS[value] as (x: Tensor) => Tensor;
+  const names = Object.keys(ACTIVATIONS).join(", ");
+  throw invalid(`${label}: ${name} must be a function or one of ${names}; got ${describe(value)}`);
+}
+
+/** An initializer, or the name of one of `initializers`, such as "heNormal". */
+export type InitializerLike = Initializer | keyof typeof initializers;
+
+export function initializerOf(label: string, name: string, value: InitializerLike): Initializer {
+  if (typeof value === "function") return value;
+  if (Object.hasOwn(initializers, value)) return initializers[value]();
+  const names = Object.keys(initializers).join(", ");
+  throw invalid(`${label}: ${name} must be a function or one of ${names}; got ${describe(value)}`);
+}
+
+export function regularizerOf(label: string, name: string, value: Regularizer | undefined) {
+  if (value !== undefined) checkFunction(label, name, value);
+  return value;
+}
 
 export interface KernelOptions {
   /** The name of an op, such as "relu", or a function. By default there is none. */
@@ -40,20 +61,23 @@ export interface KernelOptions {
   /** True by default. */
   useBias?: boolean;
   /** For the kernel. By default, Glorot's uniform one. */
-  initializer?: Initializer;
+  initializer?: InitializerLike;
+  /** Zeros by default. */
+  biasInitializer?: InitializerLike;
+  /** A penalty on the kernel, such as `l2(0.01)`. */
+  regularizer?: Regularizer;
+  /** The same for the bias. */
+  biasRegularizer?: Regularizer;
 }
 
 export interface KernelSettings {
   readonly activation: (x: Tensor) => Tensor;
   readonly useBias: boolean;
   readonly initializer: Initializer;
+  readonly biasInitializer: Initializer;
+  readonly regularizer: Regularizer | undefined;
+  readonly biasRegularizer: Regularizer | undefined;
 }
-
-export const glorotUniform: Initializer = (shape, { dtype }) => {
-  const window = sizeOf(shape.slice(0, -2));
-  const limit = Math.sqrt(6 / (window * (shape.at(-2)! + shape.at(-1)!)));
-  return df.random.uniform(shape, { min: -limit, max: limit, dtype });
-};
 
 /** Checks the options of a layer, which may have those in `others` too. */
 export function kernelSettings(
@@ -61,18 +85,19 @@ export function kernelSettings(
   options: KernelOptions,
   others: readonly string[] = [],
 ): KernelSettings {
-  checkOptions(label, options, [...others, "activation", "useBias", "initializer"]);
-  const { activation = "linear", useBias = true, initializer = glorotUniform } = options;
+  const ofWeights = ["initializer", "biasInitializer", "regularizer", "biasRegularizer"];
+  checkOptions(label, options, [...others, "activation", "useBias", ...ofWeights]);
+  const { activation = "linear", useBias = true } = options;
+  const { initializer = "glorotUniform", biasInitializer = df.zeros } = options;
   checkType(label, "useBias", useBias, "boolean");
-  checkFunction(label, "initializer", initializer);
-  if (typeof activation === "function") return { activation, useBias, initializer };
-  if (Object.hasOwn(ACTIVATIONS, activation)) {
-    return { activation: ACTIVATIONS[activation], useBias, initializer };
-  }
-  const names = Object.keys(ACTIVATIONS).join(", ");
-  throw invalid(
-    `${label}: activation must be a function or one of ${names}; got ${describe(activation)}`,
-  );
+  return {
+    activation: activationOf(label, "activation", activation),
+    useBias,
+    initializer: initializerOf(label, "initializer", initializer),
+    biasInitializer: initializerOf(label, "biasInitializer", biasInitializer),
+    regularizer: regularizerOf(label, "regularizer", options.regularizer),
+    biasRegularizer: regularizerOf(label, "biasRegularizer", options.biasRegularizer),
+  };
 }
 
 export function weight(
@@ -80,7 +105,7 @@ export function weight(
   shape: number[],
   dtype: DType,
   initializer: Initializer,
-  trainable = true,
+  { trainable = true, regularizer }: { trainable?: boolean; regularizer?: Regularizer } = {},
 ): Variable {
   const initial = () => {
     const value = toDType(initializer([...shape], { dtype }), dtype, name);
@@ -89,33 +114,52 @@ export function weight(
       `the initializer of ${name} must give ${df.spec(shape, dtype)}, got ${describe(value)}`,
     );
   };
-  return df.variable(initial, { name, trainable });
+  const made = df.variable(initial, { name, trainable });
+  return regularizer ? regularize(made, regularizer) : made;
 }
 
-/** A float tensor of `rank` axes, or if that is not given, of any known rank but 0. */
-export function floatInput(label: string, x: TensorLike, rank?: number): Tensor {
+/** A tensor of `rank` axes, or if that is not given, of any known rank but 0. */
+export function rankedInput(label: string, x: TensorLike, rank?: number): Tensor {
   const input = toValue(x, label);
-  if (!isFloat(input))
-    throw invalid(`${label}: the input must be floats, got ${describe(input)}; cast it`);
   if (!input.dims && rank) return df.ensureShape(input, Array(rank).fill(null));
   if (input.dims && (rank ? input.dims.length === rank : input.dims.length > 0)) return input;
   const wanted = rank ? `rank ${rank}` : "a known rank of at least 1";
   throw invalid(`${label}: the input must have ${wanted}, got ${describe(input)}`);
 }
 
-/** The size of the last axis, which a layer's weights are made for. */
-export function featureCount(label: string, x: Tensor): number {
-  const size = x.dims!.at(-1)!;
+/** The same, of floats. */
+export function floatInput(label: string, x: TensorLike, rank?: number): Tensor {
+  const input = toValue(x, label);
+  if (isFloat(input)) return rankedInput(label, input, rank);
+  throw invalid(`${label}: the input must be floats, got ${describe(input)}; cast it`);
+}
+
+/** `axis` of `x`, counted from the start. */
+export function axisOf(label: string, x: Tensor, axis: number): number {
+  if (axis >= -x.rank && axis < x.rank) return axis < 0 ? axis + x.rank : axis;
+  throw invalid(`${label}: ${describe(x)} has no axis ${axis}`);
+}
+
+/** The axes of `x` that are not among `axes`. */
+export const otherAxes = (x: Tensor, axes: readonly number[]): number[] =>
+  [...x.dims!.keys()].filter((axis) => !axes.includes(axis));
+
+/** The size of an axis, by default the last, which a layer's weights are made for. */
+export function featureCount(label: string, x: Tensor, axis = x.rank - 1): number {
+  const size = x.dims![axis];
   if (size >= 0) return size;
-  throw invalid(
-    `${label}: the last size of ${describe(x)} must be known; use a spec or ensureShape`,
-  );
+  const which = axis === x.rank - 1 ? "the last size" : `the size of axis ${axis}`;
+  throw invalid(`${label}: ${which} of ${describe(x)} must be known; use a spec or ensureShape`);
 }
 
 /** `x`, which must have as many features as the layer was built for. */
-export function withFeatures(label: string, x: Tensor, size: number): Tensor {
-  const known = x.dims!.at(-1)!;
-  if (known < 0) return df.ensureShape(x, [...x.shape.slice(0, -1), size]);
+export function withFeatures(label: string, x: Tensor, size: number, axis = x.rank - 1): Tensor {
+  const known = x.dims![axis];
+  if (known < 0)
+    return df.ensureShape(
+      x,
+      x.shape.map((other, i) => (i === axis ? size : other)),
+    );
   if (known === size) return x;
   throw invalid(`${label}: it was built for ${size} features, got ${describe(x)}`);
 }
