@@ -264,20 +264,7 @@ it("of several models in a folder, none is guessed", async () => {
 
 describe("a format that is not read is refused by name", () => {
   const bytes = (text) => Buffer.from(text, "latin1");
-  const config = bytes('{"module": "keras", "class_name": "Sequential"}');
-  const layers = edited(dense(), (json) => (json.format = "layers-model"));
   for (const [name, content, message] of [
-    [
-      "m.keras",
-      zipSync({
-        "metadata.json": bytes("{}"),
-        "config.json": config,
-        "model.weights.h5": bytes("\x89HDF\r\n"),
-      }),
-      /Keras model \(\.keras\).*export/,
-    ],
-    ["m.h5", bytes("\x89HDF\r\n\x1a\n"), /Keras HDF5/],
-    ["model.json", layers.get("model.json"), /layers model.*tfjs_graph_model/],
     ["m.safetensors", bytes("\x02\0\0\0\0\0\0\0{}"), /safetensors/],
     ["m.tflite", bytes("\x1c\0\0\0TFL3"), /TensorFlow Lite/],
     ["m.onnx", bytes("\x08\x07\x12\x07pytorch"), /ONNX/],

@@ -125,8 +125,8 @@ it("a fault of defun's own is not blamed on the file", async (t) => {
 describe("something else in the place of a model is recognised", () => {
   const keras = zipSync({ "config.json": bytes("{}"), "model.weights.h5": bytes("") });
   const cases = {
-    "model.keras": [keras, /\.keras archive.*\.export\(/],
-    "model.h5": [bytes("\x89HDF\r\n\x1a\n"), /HDF5.*\.export\(/],
+    "model.keras": [keras, /\.keras archive.*"defun\/models"/],
+    "model.h5": [bytes("\x89HDF\r\n\x1a\n"), /HDF5.*"defun\/models"/],
     "model.json": [bytes('{"modelTopology": {}}'), /TensorFlow\.js model/],
     "model.pb.gz": [gzipSync(new Uint8Array(1000)), /gzip, and is no tar archive\. Unpack/],
     "empty.zip": [bytes(""), /is empty/],

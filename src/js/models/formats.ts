@@ -19,6 +19,7 @@ import {
 } from "../saved-model/internal.js";
 import { readFrozenGraph, TEXT_GRAPH } from "./graph/frozen.js";
 import { readSavedModelBetween } from "./graph/saved-model.js";
+import { readH5, readKerasFolder } from "./keras/formats.js";
 import type { Reader } from "./reader.js";
 import { SAFETENSORS_PATH, SAFETENSORS_START } from "./safetensors.js";
 import { readTensorFlowJs } from "./tfjs/model.js";
@@ -39,8 +40,6 @@ const refusal =
     throw new DefunError("Unimplemented", `${file} is ${what}, which defun does not read. ${cure}`);
   };
 
-const EXPORT =
-  'In Python, run keras.saving.load_model(path).export("folder"), and load that folder.';
 const ORIGINAL = "Load the SavedModel or the frozen graph that it was converted from.";
 
 const BYTE_ORDER_MARK = /^\xef\xbb\xbf/;
@@ -73,12 +72,12 @@ const FORMATS: readonly Format[] = [
   {
     path: /(^|\/)config\.json$/,
     starts: starting(KERAS_CONFIG),
-    read: refusal("part of a Keras model (.keras)", EXPORT),
+    read: readKerasFolder,
   },
   {
     path: /\.(h5|hdf5)$/i,
     starts: starting(/^\x89HDF\r\n/),
-    read: refusal("a Keras HDF5 (.h5) file", EXPORT),
+    read: readH5,
   },
   {
     path: SAFETENSORS_PATH,
@@ -139,7 +138,8 @@ export const OTHER_FORMATS: OtherFormats = {
     }
     const graphs = paths.filter((path) => /\.pb$/i.test(path));
     if (graphs.length === 1) return graphs;
-    const cure = "Give a SavedModel, a TensorFlow.js model with its weights, or a frozen graph.";
+    const cure =
+      "Give a SavedModel, a Keras file, a TensorFlow.js model with its weights, or a frozen graph.";
     throw noModel(folder, paths, "model", cure);
   },
 };
@@ -159,6 +159,6 @@ export async function readerOf(files: ModelFiles): Promise<Reader> {
   if (named && file.size > 0) return named.read;
   throw invalid(
     `${name} is ${file.size ? "no model that defun knows" : "empty"}. Give a SavedModel, a ` +
-      "TensorFlow.js model's JSON file, a frozen graph, or an archive of one.",
+      "Keras file, a TensorFlow.js model's JSON file, a frozen graph, or an archive of one.",
   );
 }

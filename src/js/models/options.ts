@@ -1,7 +1,10 @@
 // The options of `load`.
-import type { NodeNames } from "../index.js";
-import { describe, invalid, isPlainObject } from "../internal.js";
+import type { NodeNames, Tensor } from "../index.js";
+import { checkFunction, describe, invalid, isPlainObject } from "../internal.js";
 import type { LoadOptions as SavedModelOptions } from "../saved-model/index.js";
+
+// biome-ignore lint/suspicious/noExplicitAny: a layer takes a tensor or an array of them, and any settings
+export type CustomLayer = (x: any, config: Record<string, any>) => Tensor | Tensor[];
 
 export interface LoadOptions extends SavedModelOptions {
   /**
@@ -11,6 +14,11 @@ export interface LoadOptions extends SavedModelOptions {
   inputs?: NodeNames;
   /** The nodes that it gives, in the same way. Only what they need has to be supported. */
   outputs?: NodeNames;
+  /**
+   * For a Keras model, the functions that stand for layers with no weights, such as a `Lambda`: each by
+   * the name of a layer or of a class. One gets the layer's input and its configuration.
+   */
+  customLayers?: Readonly<Record<string, CustomLayer>>;
 }
 
 /** The name of a node or of one of its outputs, by the key that a signature has for it. */
@@ -22,7 +30,7 @@ export interface Ends {
   outputs?: Named;
 }
 
-function named(option: string, names: unknown): Named | undefined {
+function named(label: string, option: string, names: unknown): Named | undefined {
   if (names === undefined) return undefined;
   const entries = isPlainObject(names)
     ? Object.entries(names)
@@ -30,12 +38,25 @@ function named(option: string, names: unknown): Named | undefined {
   if (entries.every(([, name]) => typeof name === "string"))
     return new Map(entries as [string, string][]);
   throw invalid(
-    `load: ${option} must be the name of a node, or an array or an object of them, got ${describe(names)}`,
+    `${label}: ${option} must be the name of a node, or an array or an object of them, got ${describe(names)}`,
   );
 }
 
-export function endsOf({ inputs, outputs }: LoadOptions): Ends {
-  const ends = { inputs: named("inputs", inputs), outputs: named("outputs", outputs) };
-  if (ends.outputs?.size === 0) throw invalid("load: outputs must name at least one node");
+export function endsOf({ inputs, outputs }: LoadOptions, label = "load"): Ends {
+  const ends = {
+    inputs: named(label, "inputs", inputs),
+    outputs: named(label, "outputs", outputs),
+  };
+  if (ends.outputs?.size === 0) throw invalid(`${label}: outputs must name at least one node`);
   return ends;
+}
+
+export function checkCustomLayers({ customLayers = {} }: LoadOptions): void {
+  if (!isPlainObject(customLayers)) {
+    throw invalid(
+      `load: customLayers must be an object of functions, got ${describe(customLayers)}`,
+    );
+  }
+  for (const [name, f] of Object.entries(customLayers))
+    checkFunction("load", `customLayers.${name}`, f);
 }

@@ -47,7 +47,7 @@ export {
 export { Values } from "./graphs/flow/values.js";
 export { narrowed } from "./graphs/narrow/carriers.js";
 export { coreOp } from "./graphs/op-table.js";
-export { complete, type Keep, loadWith, readSavedModel } from "./load/load.js";
+export { complete, type Keep, loadWith, markAsLoaded, readSavedModel } from "./load/load.js";
 export { Model } from "./load/model.js";
 export { LoadedObject } from "./load/objects.js";
 export { Session } from "./load/session.js";

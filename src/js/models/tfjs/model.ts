@@ -1,10 +1,6 @@
-// TensorFlow.js graph models: a JSON file with a GraphDef and a manifest, and shards of weights.
-import { DefunError } from "../../index.js";
+// TensorFlow.js's models: a JSON file with a GraphDef or Keras's layers and a manifest, and shards of weights.
 import { invalid, isPlainObject } from "../../internal.js";
 import {
-  checkLimit,
-  decoding,
-  LIMITS,
   Malformed,
   type Message,
   type ModelFiles,
@@ -13,7 +9,9 @@ import {
 } from "../../saved-model/internal.js";
 import { GraphEnds } from "../graph/ends.js";
 import { type GraphModel, openGraph } from "../graph/graph-model.js";
+import { readLayersModel } from "../keras/formats.js";
 import type { Ends } from "../options.js";
+import { readJson } from "../read-json.js";
 import type { Reader } from "../reader.js";
 import { lacksAllWeights, withWeights } from "./constants.js";
 import { joinInitializer } from "./initializer.js";
@@ -30,14 +28,6 @@ interface Port {
 }
 
 const objectIn = (value: unknown): Json => (isPlainObject(value) ? value : {});
-
-async function readJson(files: ModelFiles, path: string): Promise<unknown> {
-  const file = files.describe(path);
-  const found = await files.require(path, "all of its files");
-  checkLimit(file, found.size, LIMITS.textBytes);
-  const source = new TextDecoder().decode(await found.read(0, found.size));
-  return parsing(file, () => decoding(() => JSON.parse(source)));
-}
 
 function portsOf(signature: unknown, side: "inputs" | "outputs"): Port[] {
   return Object.entries(objectIn(objectIn(signature)[side])).map(([key, info]) => {
@@ -88,11 +78,7 @@ export const readTensorFlowJs: Reader = async (reading) => {
   const json = objectIn(await readJson(files, files.main));
   const topology = objectIn(json.modelTopology);
   if (json.format === "layers-model" || topology.model_config || topology.class_name) {
-    throw new DefunError(
-      "Unimplemented",
-      `${file} is a TensorFlow.js layers model, which defun does not read. Convert it with ` +
-        "tensorflowjs_converter --input_format=tfjs_layers_model --output_format=tfjs_graph_model.",
-    );
+    return readLayersModel(reading, topology, json.weightsManifest ?? []);
   }
   if (!topology.node) {
     throw invalid(

@@ -6,6 +6,7 @@ import { AttentionCache, type AttentionCacheOptions } from "./attention-cache.js
 import { Dense, Dropout } from "./dense.js";
 import { type CallOptions, Layer, type Settled } from "../module.js";
 import { count, fix, fraction } from "../settings.js";
+import { keepMask, maskOf } from "./masking.js";
 import { featureCount, floatInput, leadingSizes } from "./weights.js";
 
 export interface AttentionOptions {
@@ -26,7 +27,8 @@ export interface AttentionCallOptions extends CallOptions {
   key?: TensorLike;
   /**
    * Bools that broadcast to [batch, queries, keys]: true where a query may see a key. With a cache,
-   * the keys are all the positions of its capacity.
+   * the keys are all the positions of its capacity. Without one, masked steps of the keys and the
+   * values are hidden too.
    */
   mask?: TensorLike;
   /**
@@ -121,7 +123,12 @@ export class MultiHeadAttention extends Layer<TensorLike, Tensor, AttentionCallO
   protected override forward(x: TensorLike, options: Settled<AttentionCallOptions>): Tensor {
     const { value = x, key = value, cache } = options;
     const causal = flag(LABEL, "causal", options.causal ?? cache !== undefined);
-    const mask = options.mask === undefined ? undefined : checkedMask(options.mask);
+    let mask = options.mask === undefined ? undefined : checkedMask(options.mask);
+    for (const keeps of new Set([key, value].flatMap((steps) => maskOf(steps) ?? []))) {
+      const ofKeys = keeps.expandDims(1).expandDims(1);
+      if (!cache) mask = mask?.logicalAnd(ofKeys) ?? ofKeys;
+      else if (!mask) df.assert(keeps.all(), `${LABEL}: a cache keeps no padding; give a mask`);
+    }
     if (cache !== undefined) this.#checkCache(cache, options.training);
     const byHead = (y: Tensor) => y.transpose([0, 2, 1, 3]);
     const queries = byHead(this.#split(this.query, x).mul(this.keySize ** -0.5));
@@ -139,6 +146,6 @@ export class MultiHeadAttention extends Layer<TensorLike, Tensor, AttentionCallO
     const y = this.output.call(mixed.reshape([...leadingSizes(mixed, 2), this.value.units]));
     // This comes last, so that a call that fails leaves the cache as it was.
     if (seen) cache!.position.assign(seen.end);
-    return y;
+    return keepMask(x, y);
   }
 }

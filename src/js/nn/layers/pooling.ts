@@ -132,8 +132,10 @@ export class GlobalMaxPool3D extends GlobalPool {
   }
 }
 
+type MaskOptions = CallOptions & { mask?: TensorLike };
+
 /** The mean of each channel, over the steps that `mask` or the input's mask keeps. With none it is 0. */
-export class GlobalAvgPool1D extends GlobalPool<CallOptions & { mask?: TensorLike }> {
+export class GlobalAvgPool1D extends GlobalPool<MaskOptions> {
   constructor(options: GlobalPoolOptions = {}) {
     super(1, df.mean, options);
   }
@@ -143,7 +145,7 @@ export class GlobalAvgPool1D extends GlobalPool<CallOptions & { mask?: TensorLik
     return ["mask"];
   }
 
-  protected override forward(x: TensorLike, { mask = maskOf(x) }: { mask?: TensorLike }): Tensor {
+  protected override forward(x: TensorLike, { mask = maskOf(x) }: MaskOptions): Tensor {
     if (mask === undefined) return super.forward(x);
     const input = floatInput("GlobalAvgPool1D", x, 3);
     const keeps = checkedMask("GlobalAvgPool1D", mask, input, 2).expandDims(-1);

@@ -1,7 +1,15 @@
 // Layers whose state is fitted to data before training, and not learnt.
 import * as df from "../../index.js";
 import type { Tensor, TensorLike, Variable } from "../../index.js";
-import { checkOptions, flag, invalid, isFloat, isTypedArray, toValue } from "../../internal.js";
+import {
+  checkOptions,
+  flag,
+  invalid,
+  isFloat,
+  isTypedArray,
+  seeThroughProxies,
+  toValue,
+} from "../../internal.js";
 import { Layer } from "../module.js";
 import { fix, wholes } from "../settings.js";
 import { keepMask } from "./masking.js";
@@ -29,6 +37,10 @@ export class Normalization extends Layer {
   declare mean: Variable;
   declare variance: Variable;
   #features!: FeatureAxes;
+
+  static {
+    seeThroughProxies(Normalization, { keys: ["adapt"] });
+  }
 
   constructor(options: NormalizationOptions = {}) {
     super();

@@ -7,13 +7,11 @@ import { byteString } from "../format/table.js";
 /** How much of a file is needed to recognise it. */
 export const HEAD_BYTES = 1024;
 
-const EXPORT =
-  'In Python, run keras.saving.load_model(path).export("folder"), and load that folder.';
-const KERAS = `is a Keras model, not a SavedModel. ${EXPORT}`;
-const H5 = `is a Keras HDF5 (.h5) file, not a SavedModel. ${EXPORT}`;
-const TFJS = 'is a TensorFlow.js model, not a SavedModel. Open it with load from "defun/models".';
-const FROZEN =
-  'may be a frozen graph, and is no SavedModel. Open it with load from "defun/models".';
+const OPEN = 'Open it with load from "defun/models".';
+const KERAS = `is a Keras model, not a SavedModel. ${OPEN}`;
+const H5 = `is a Keras HDF5 (.h5) file, not a SavedModel. ${OPEN}`;
+const TFJS = `is a TensorFlow.js model, not a SavedModel. ${OPEN}`;
+const FROZEN = `may be a frozen graph, and is no SavedModel. ${OPEN}`;
 const CHECKPOINT =
   "belongs to a training checkpoint, which has no graph. In Python, restore it and call " +
   "tf.saved_model.save.";

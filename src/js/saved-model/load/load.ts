@@ -82,6 +82,9 @@ const models = new WeakSet<object>();
 
 export const isLoadedModel = (value: unknown): value is LoadedModel => models.has(value as object);
 
+/** Makes `save` keep the signatures of a model that another reader has made. */
+export const markAsLoaded = (model: object): void => void models.add(model);
+
 export function complete(model: Model, { root, variables }: Contents): LoadedModel {
   const { signatures = {}, then } = root as Named<unknown>;
   if (typeof then === "function") {
@@ -98,7 +101,7 @@ export function complete(model: Model, { root, variables }: Contents): LoadedMod
 }
 
 /** Gives a model back, and frees it if the load fails or starts again. */
-export type Keep = (model: Model) => Model;
+export type Keep = <T extends { dispose(): void }>(model: T) => T;
 
 /** `session` is that of a model of TensorFlow 1. */
 export async function readSavedModel(
@@ -137,7 +140,7 @@ export async function loadWith<T>(
   if (typeof hosts !== "object" || hosts === null) {
     throw invalid(`load: hosts must be an object of callbacks, got ${describe(hosts)}`);
   }
-  let made: Model | undefined;
+  let made: { dispose(): void } | undefined;
   function read(files: ModelFiles): Promise<object> {
     // That of an earlier try, during which the files were replaced.
     made?.dispose();

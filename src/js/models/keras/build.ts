@@ -1,0 +1,179 @@
+// The one builder of Keras's three formats: from a configuration and weights to a module.
+import * as df from "../../index.js";
+import { DefunError } from "../../index.js";
+import { invalid, sizeOf } from "../../internal.js";
+import * as nn from "../../nn/index.js";
+import { damaged, Malformed } from "../../saved-model/internal.js";
+import type { Reading } from "../reader.js";
+import { type Context, type Json, unwrapped } from "./config.js";
+import type { KerasModel } from "./model.js";
+import { childrenOf, isPart, type Part, type Slot, type Weights } from "./part.js";
+import { Builder } from "./topology.js";
+import type { Matcher, Matches, Stored } from "./weights.js";
+
+/** What a file says of its model. */
+export interface Description {
+  config: unknown;
+  version: unknown;
+  backend?: unknown;
+}
+
+export const EXPORT =
+  'In Python, run keras.saving.load_model(path).export("folder"), and load that folder.';
+
+/** Blames `file` for what goes wrong while its configuration, which may hold anything, is followed. */
+function following<T>(file: string, follow: () => T): T {
+  try {
+    return follow();
+  } catch (error) {
+    if (error instanceof Malformed || error instanceof TypeError)
+      throw damaged(file, error.message);
+    if (!(error instanceof DefunError)) throw error;
+    throw new DefunError(error.code, `${file}: ${error.message}`, { cause: error });
+  }
+}
+
+function dialectOf(file: string, { version, backend, config }: Description) {
+  const text = String(version ?? "");
+  const isTfjs = text.startsWith("tfjs-layers");
+  const [major, minor] = isTfjs
+    ? [2, 0]
+    : text.split(".").map((number) => Number.parseInt(number, 10));
+  if (major < 2 || major > 3) {
+    throw new DefunError(
+      "Unimplemented",
+      `${file} is from Keras ${text}, and defun reads versions 2 and 3. Save it again with one of those.`,
+    );
+  }
+  // Without a version, what only Keras 3 writes tells.
+  const isKeras3 = major
+    ? major === 3
+    : /"(batch_shape|__keras_tensor__)"/.test(JSON.stringify(config));
+  // Until 2.4, Keras was a library of its own, beside the one in TensorFlow.
+  const resizesFromCorner = major === 2 && minor < 4 && !text.endsWith("-tf");
+  return { major: isKeras3 ? 3 : 2, resizesFromCorner, backend } as const;
+}
+
+function unsupported(file: string, refused: ReadonlySet<string>): DefunError {
+  const all = [...refused];
+  const listed =
+    all.slice(0, 10).join("; ") + (all.length > 10 ? `; and ${all.length - 10} more` : "");
+  return new DefunError(
+    "Unimplemented",
+    `${file} needs what defun does not have: ${listed}. No code in a file is run. For a layer with no ` +
+      `weights, give load a function in customLayers. Or else, ${EXPORT.replace("In", "in")}`,
+  );
+}
+
+/** A frozen model freezes its layers. In Keras 3 one of those may have been thawed again. */
+function freeze(weights: Weights, isInFrozen: boolean): void {
+  if (!isPart(weights)) return;
+  const isFrozen = weights.config.json.trainable === false;
+  if (isFrozen || isInFrozen)
+    weights.module.trainable = !isFrozen && weights.config.context.major === 3;
+  for (const child of childrenOf(weights)) freeze(child, isFrozen || isInFrozen);
+}
+
+const valueOf = (stored: Stored, shape: readonly number[], dtype: df.DType) =>
+  df.tensor(stored.read(), { shape: [...shape], copy: false }).cast(dtype);
+
+/** Each slot of a layer, but not those of the layers inside it. */
+const slotsOf = (weights: Weights): Slot[] => [
+  ...(weights.slots ?? []),
+  ...(weights.inner ?? []).flatMap(({ of }) => (isPart(of) ? [] : slotsOf(of))),
+];
+
+function storedFor(part: Part, slot: Slot, matches: Matches): Stored {
+  const stored = matches.get(slot);
+  if (stored) return stored;
+  throw new Malformed(`it has no ${slot.names[0]} for ${part.config}`);
+}
+
+function assign(part: Part, slot: Slot, stored: Stored): void {
+  const variable = slot.variable!();
+  if (!variable) throw new Malformed(`no output comes from ${part.config}`);
+  const shape = slot.shape?.(variable) ?? variable.shape;
+  if (String(shape) !== String(stored.shape)) {
+    throw new Malformed(
+      `its ${stored.name} is [${stored.shape}], and ${part.config} takes [${shape}]`,
+    );
+  }
+  variable.assign(valueOf(stored, variable.shape, variable.dtype));
+  if (slot.regularizer) nn.regularize(variable, slot.regularizer);
+}
+
+/** Layers make their variables at their first call, so the model is called once in a graph that never runs. */
+function callOnce(model: KerasModel): void {
+  const specs = Object.entries(model.inputSpecs);
+  if (specs.some(([, spec]) => !spec)) {
+    throw invalid("the model has no input shape, so it was saved before it was built");
+  }
+  const graph = new df.Graph();
+  try {
+    graph.build(() =>
+      model.call(Object.fromEntries(specs.map(([name, spec]) => [name, df.placeholder(spec!)])), {
+        training: false,
+      }),
+    );
+  } finally {
+    graph.dispose();
+  }
+}
+
+function fill(root: Part, parts: readonly Part[], matches: Matches): void {
+  const slots = parts.flatMap((part) =>
+    slotsOf(part).map((slot) => [part, slot, storedFor(part, slot, matches)] as const),
+  );
+  for (const [part, slot, stored] of slots) {
+    if (!slot.adopt) continue;
+    const variable = df.variable(valueOf(stored, stored.shape, part.dtype), {
+      name: slot.names[0],
+    });
+    slot.adopt(nn.regularize(variable, slot.regularizer));
+  }
+  callOnce(root.module as KerasModel);
+  for (const [part, slot, stored] of slots) if (slot.variable) assign(part, slot, stored);
+  for (const part of parts) part.afterBuild?.();
+  freeze(root, false);
+}
+
+/** `readWeights` is called only if all the layers are supported. */
+export async function buildModel(
+  { files, options, keep }: Reading,
+  description: Description,
+  readWeights: () => Promise<Matcher>,
+): Promise<KerasModel> {
+  const file = files.describe(files.main);
+  if (options.tags !== undefined) {
+    throw invalid(`load: tags choose among the graphs of a SavedModel, and ${file} is none`);
+  }
+  let largest = 0;
+  const context: Context = {
+    ...dialectOf(file, description),
+    customLayers: { ...options.customLayers },
+    refused: new Set(),
+    initializer(shape, { dtype }) {
+      if (sizeOf(shape) <= largest) return df.zeros(shape, dtype);
+      throw new Malformed(`a layer takes a kernel of [${shape}], and it has none so large`);
+    },
+  };
+  const { parts, partOf } = new Builder(context);
+  keep({ dispose: () => parts.forEach(({ module }) => module.dispose()) });
+  const root = following(file, () => partOf(unwrapped(description.config) as Json));
+  if (context.refused.size > 0) throw unsupported(file, context.refused);
+  if (root.kind !== "model") throw invalid(`${file} holds the layer ${root.config}, and no model`);
+
+  const match = await readWeights();
+  following(file, () => {
+    const matches = match(root);
+    for (const { shape } of matches.values()) largest = Math.max(largest, sizeOf(shape));
+    fill(root, parts, matches);
+  });
+  const whole = root.module as KerasModel;
+  const { inputs, outputs } = options;
+  if (inputs === undefined && outputs === undefined) return whole;
+  const part = whole.cut({ inputs, outputs });
+  const kept = new Set(part.variables);
+  for (const variable of whole.variables) if (!kept.has(variable)) variable.dispose();
+  return part;
+}
