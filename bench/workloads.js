@@ -78,7 +78,7 @@ export const workloads = {
   },
 
   softmax: {
-    sizes: { listed: { shape: [512, 1024] }, odd: { shape: [509, 1001] } },
+    sizes: { listed: { shape: [512, 1024] }, odd: { shape: [1201, 333] } },
     data: oneInput(4),
   },
 

@@ -93,7 +93,7 @@ export async function compileTrace(trace: number): Promise<Answer> {
 
 function timeSteps(call: df.CallSnapshot): StepTime[] {
   return df
-    .profile(() => call.run(), { compiled: true })
+    .profile(() => void call.run(), { compiled: true })
     .steps.map(({ op, nodes, sources, calls, selfTime }) => ({
       op,
       ops: nodes.map((node) => node.op).filter((name) => name !== "Const"),
@@ -110,7 +110,7 @@ export async function profileTrace(trace: number): Promise<Answer> {
   const steps = hasEffects ? [] : timeSteps(call);
   const profile = hasEffects
     ? await df.profile(() => call.runAsync())
-    : df.profile(() => call.run(), { repeatFor: PROFILE_MS });
+    : df.profile(() => void call.run(), { repeatFor: PROFILE_MS });
   const times = profile.nodes.flatMap(({ node, calls, selfTime, totalTime }) => {
     const address = addressOf(node);
     return address ? [{ ...address, calls, selfTime, totalTime }] : [];
