@@ -41,7 +41,9 @@ DF_INLINE f32x4 f32x4_reduce_huge_angle(f32x4 x, f32x4 *quarters) {
 }
 
 // The first `bits` significant bits of x.
-DF_INLINE f64x2 f64x2_head(f64x2 x, int bits) { return (f64x2)((u64x2)x & ~0ULL << (53 - bits)); }
+DF_INLINE f64x2 f64x2_head(f64x2 x, int bits) {
+  return (f64x2)((u64x2)x & UINT64_MAX << (53 - bits));
+}
 
 // Likewise, with the angle in two halves, and 1/(2 pi) in digits of 24 bits.
 DF_INLINE f64x2 f64x2_reduce_huge_angle(f64x2 x, f64x2 *quarters) {
