@@ -32,7 +32,7 @@ static void check_product(int m, int k, int n) {
     double *scratch = malloc(df_gemm_f64_scratch(&g));
     // In two parts, as threads would, and with B packed beforehand.
     float *packed = poisoned(df_gemm_f32_packed_bytes(&g) / sizeof(float));
-    float *split = poisoned((size_t)(m * n)),
+    float *split = poisoned((size_t)m * (size_t)n),
           *room = poisoned(df_gemm_f32_scratch(&g) / sizeof(float));
     df_gemm half = g;
     if (df_gemm_f32_packed_bytes(&g) > 0) {

@@ -6,17 +6,17 @@
 // Every buffer has its exact size, so that the sanitizer sees a read past the end.
 static void check_product(int bits, int rows, int columns, int m, bool transposed) {
   int blocks = df_quantized_panels(columns) * rows, scales = bits == 16 ? 1 : blocks;
-  size_t bytes = (size_t)(blocks * df_block_bytes(bits));
+  size_t bytes = (size_t)blocks * (size_t)df_block_bytes(bits);
   df_quantized w = {bits, rows, columns, malloc(bytes), small_integers(scales, 1)};
   for (size_t i = 0; i < bytes; i++) w.codes[i] = (uint8_t)((uint32_t)i * 0x9e3779b1U >> 24);
   int k = transposed ? columns : rows, n = transposed ? rows : columns;
-  float *x = small_integers(m * k, 2), *y = poisoned((size_t)(m * n));
+  float *x = small_integers(m * k, 2), *y = poisoned((size_t)m * (size_t)n);
   float *scratch = poisoned(DF_QUANTIZED_SCRATCH);
   df_quantized_product p = {w, transposed, m, x, y};
   for (int part = 0; part < 3; part++) df_quantized_multiply(&p, part, 3, scratch);
 
   int pitch = df_quantized_panels(columns) * DF_QUANTIZED_BLOCK;
-  float *weights = poisoned((size_t)(rows * pitch)), largest = 0;
+  float *weights = poisoned((size_t)rows * (size_t)pitch), largest = 0;
   for (int i = 0; i < rows; i++) df_dequantize(&w, i, 0, columns, weights + i * pitch);
   for (int i = 0; i < rows * pitch; i++) largest = fmaxf(largest, fabsf(weights[i]));
   for (int at = 0; at < m * n; at++) {

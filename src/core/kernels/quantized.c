@@ -333,7 +333,7 @@ _Static_assert(sizeof(workspace) <= sizeof(float) * DF_QUANTIZED_SCRATCH, "no ro
 static const uint8_t *run_at(const df_quantized *w, int block, int rows, workspace *s) {
   int bytes = df_block_bytes(w->bits);
   const uint8_t *codes = w->codes + block * bytes;
-  return rows % 4 == 0 ? codes : memcpy(s->codes, codes, (size_t)(rows * bytes));
+  return rows % 4 == 0 ? codes : memcpy(s->codes, codes, (size_t)rows * (size_t)bytes);
 }
 
 // For the panels from `first` to `end` that are `apart`.
