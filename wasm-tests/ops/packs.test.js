@@ -6,12 +6,11 @@ import * as df from "defun";
 import { restore, save } from "defun/saved-model";
 import { remoteCall, replicate, startWorkers } from "defun/workers";
 import { core } from "../../dist/core.js";
-import { collect } from "../support/garbage.js";
 import { plainProduct, wholeNumbers } from "../support/products.js";
 import { scratch } from "../support/scratch.js";
 import { inTier } from "../support/tiers.js";
 
-const [M, K, N] = [13, 600, 21];
+const [M, K, N] = [6, 600, 21];
 const x = wholeNumbers([M, K], 1);
 const other = wholeNumbers([K, N], 2);
 const packed = () => df.memory().packedBytes;
@@ -21,7 +20,13 @@ const assertProduct = (actual, a, b, options) =>
 /** Calls `f` often enough for its weights to be packed, and gives the last result. */
 const often = (f, ...args) => Array.from({ length: 4 }, () => f(...args)).at(-1);
 
-beforeEach(collect);
+// An allocation that cannot succeed evicts the packs of earlier tests.
+beforeEach(() => {
+  const before = df.configure({ memoryLimit: 1 });
+  assert.throws(() => df.variable(other), { code: "ResourceExhausted" });
+  df.configure(before);
+  assert.equal(packed(), 0);
+});
 
 for (const tier of ["never", "always"]) {
   describe(`with compile: ${tier}`, () => {
@@ -106,6 +111,28 @@ for (const tier of ["never", "always"]) {
       assertProduct(f(x, other)[2], x.mul(4).add(6), other.mul(5).add(10));
     });
 
+    test("the weights that a loop reads are packed, and dropped when they change", () => {
+      const [w, u] = [df.variable(other), wholeNumbers([K, N], 3)];
+      const body = (i, a, sum) => [
+        i.add(1),
+        a,
+        sum.add(a.add(i).matmul(w)).add(a.sub(i).matmul(u)),
+      ];
+      const f = df.fn((a) => df.whileLoop((i) => i.less(5), body, [0, a, df.zeros([M, N])])[2]);
+      for (let round = 0; round < 2; round++) {
+        const [byW, byU] = [
+          plainProduct(x.mul(5).add(10), w.read()),
+          plainProduct(x.mul(5).sub(10), u),
+        ];
+        assert.deepEqual(
+          f(x).view(),
+          byW.map((y, i) => y + byU[i]),
+        );
+        assert.equal(Math.floor(packed() / (4 * K * N)), 2);
+        w.assignAdd(u);
+      }
+    });
+
     test("weights that change at every step are not packed", () => {
       const w = df.variable(other);
       const seen = [];
@@ -133,6 +160,7 @@ for (const tier of ["never", "always"]) {
 }
 
 it("packs give way to memoryLimit, and are not made beyond it", () => {
+  const x = wholeNumbers([13, K], 1);
   const w = df.variable(wholeNumbers([K, 1000], 10));
   const f = df.fn((a) => a.matmul(w));
   const expected = often(f, x).view();

@@ -38,6 +38,12 @@ static df_tensor *tensor_for(const df_loop_frame *frame, df_value value, df_tens
   for (int i = 0; i < spec->rank; i++) header->size *= spec->dims[i];
   header->data = address_of(frame, place);
   header->is_transient = true;
+  // What the loop never writes may be weights, whose packs hang from their own tensor.
+  if (place->storage >= DF_IN_SLOT && frame->plan->variables[place->slot].is_invariant) {
+    const df_tensor *read = frame->slots[place->slot].value;
+    df_tensor *source = df_tensor_owner(read ? read : frame->k->out[place->slot]);
+    if (source->data == header->data) header->base = source;
+  }
   return header;
 }
 
