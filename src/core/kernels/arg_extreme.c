@@ -11,51 +11,80 @@ static int32_t search_row(const float *row, int length, i32x4 flip) {
   return i < length ? i : 0;
 }
 
-// Searches `vectors` vectors of adjacent columns, or a part of one, `count` wide.
-DF_INLINE void search_columns(int vectors, int count, int32_t *out, const float *in, df_axis axis,
-                              i32x4 flip) {
-  f32x4 tops[4];
-  i32x4 positions[4] = {0};
-  DF_EACH(v, vectors) tops[v] = f32x4_splat(-INFINITY);
+// Searches of 32-bit elements, a lane for each. Flipping the sign of a float, or every bit of an
+// integer, makes the smallest the largest.
+typedef struct search {
+  bool integers;
+  i32x4 flip;
+  int length, step;  // how many elements each has, and how far apart they are
+} search;
+
+// Runs `vectors` vectors of searches, or a part of one, `count` wide. They start `gap` apart.
+DF_INLINE void search_lanes(search s, int vectors, int count, int gap, int32_t *out,
+                            const int32_t *in) {
+  i32x4 tops[4], positions[4] = {0};
+  DF_EACH(v, vectors) tops[v] = s.integers ? i32x4_splat(INT32_MIN) : (i32x4)f32x4_splat(-INFINITY);
+  int second = count > 1 ? gap : 0, third = count > 2 ? 2 * gap : 0,
+      fourth = count > 3 ? 3 * gap : 0;
   // Going backwards, an equal value takes over, so the first wins, even at -inf, and NaN never
   // does.
   DF_AS_WRITTEN
-  for (int i = axis.length - 1; i >= 0; i--) {
+  for (int i = s.length - 1; i >= 0; i--) {
+    const int32_t *p = in + i * s.step;
     DF_EACH(v, vectors) {
-      f32x4 x = df_flipped(df_load_some(in + i * axis.inner + 4 * v, count), flip);
-      positions[v] = i32x4_select(x >= tops[v], i32x4_splat(i), positions[v]);
-      tops[v] = f32x4_pmax(tops[v], x);
+      i32x4 x = s.flip ^ (vectors > 1 ? i32x4_load(p + 4 * v)
+                                      : (i32x4){p[0], p[second], p[third], p[fourth]});
+      i32x4 wins = s.integers ? x >= tops[v] : (f32x4)x >= (f32x4)tops[v];
+      positions[v] = i32x4_select(wins, i32x4_splat(i), positions[v]);
+      tops[v] = s.integers ? i32x4_max(tops[v], x) : (i32x4)f32x4_pmax((f32x4)tops[v], (f32x4)x);
     }
   }
   DF_EACH(v, vectors) i32x4_store_partial(out + 4 * v, positions[v], (size_t)count);
 }
 
-void df_arg_extreme_f32(int32_t *out, const void *in, df_axis axis, bool smallest) {
-  i32x4 flip = i32x4_splat(smallest ? INT32_MIN : 0);
-  const float *x = in;
-  for (int i = 0; i < axis.outer; i++, x += axis.length * axis.inner, out += axis.inner) {
-    if (axis.inner == 1) {
-      *out = search_row(x, axis.length, flip);
-      continue;
-    }
+DF_INLINE void search_axis(bool integers, i32x4 flip, int32_t *out, const int32_t *in,
+                           df_axis axis) {
+  search s = {integers, flip, axis.length, axis.inner};
+  // The searches that are side by side: columns, or else whole rows.
+  int width = axis.inner > 1 ? axis.inner : axis.outer, gap = axis.inner > 1 ? 1 : axis.length;
+  for (int done = 0; done < axis.outer * axis.inner; done += width) {
+    const int32_t *x = in + done * axis.length;
     int j = 0;
-    for (; j + 16 <= axis.inner; j += 16) search_columns(4, 4, out + j, x + j, axis, flip);
-    for (; j < axis.inner; j += 4) search_columns(1, axis.inner - j, out + j, x + j, axis, flip);
+    for (; gap == 1 && j + 16 <= width; j += 16) search_lanes(s, 4, 4, 1, out + done + j, x + j);
+    for (; j < width; j += 4) search_lanes(s, 1, width - j, gap, out + done + j, x + j * gap);
   }
 }
 
+void df_arg_extreme_f32(int32_t *out, const void *in, df_axis axis, bool smallest) {
+  enum { LONG_ROW = 64 };
+  i32x4 flip = i32x4_splat(smallest ? INT32_MIN : 0);
+  if (axis.inner > 1 || axis.length < LONG_ROW) {
+    search_axis(false, flip, out, in, axis);
+    return;
+  }
+  for (int i = 0; i < axis.outer; i++) {
+    out[i] = search_row((const float *)in + i * axis.length, axis.length, flip);
+  }
+}
+
+void df_arg_extreme_i32(int32_t *out, const void *in, df_axis axis, bool smallest) {
+  search_axis(true, i32x4_splat(-smallest), out, in, axis);
+}
+
+// `flipped` is the element x, with the order reversed if `smallest`.
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type
-#define DEFINE_ARG_EXTREME(name, T, lowest, highest)                        \
+#define DEFINE_ARG_EXTREME(name, T, lowest, flipped)                        \
   void name(int32_t *out, const void *in, df_axis axis, bool smallest) {    \
     for (int i = 0; i < axis.outer; i++) {                                  \
       for (int j = 0; j < axis.inner; j++) {                                \
         const T *column = (const T *)in + i * axis.length * axis.inner + j; \
-        T best = smallest ? (highest) : (lowest);                           \
+        T best = (lowest);                                                  \
         int32_t position = 0;                                               \
         DF_AS_WRITTEN                                                       \
         for (int p = axis.length - 1; p >= 0; p--) {                        \
           T x = column[p * axis.inner];                                     \
-          if (smallest ? x <= best : x >= best) best = x, position = p;     \
+          x = (T)(flipped);                                                 \
+          if (x >= best) best = x, position = p;                            \
         }                                                                   \
         *out++ = position;                                                  \
       }                                                                     \
@@ -63,7 +92,6 @@ void df_arg_extreme_f32(int32_t *out, const void *in, df_axis axis, bool smalles
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
-DEFINE_ARG_EXTREME(df_arg_extreme_f64, double, -INFINITY, INFINITY)
-DEFINE_ARG_EXTREME(df_arg_extreme_i32, int32_t, INT32_MIN, INT32_MAX)
-DEFINE_ARG_EXTREME(df_arg_extreme_i64, int64_t, INT64_MIN, INT64_MAX)
-DEFINE_ARG_EXTREME(df_arg_extreme_u8, uint8_t, 0, UINT8_MAX)
+DEFINE_ARG_EXTREME(df_arg_extreme_f64, double, -INFINITY, (smallest ? -1 : 1) * x)
+DEFINE_ARG_EXTREME(df_arg_extreme_i64, int64_t, INT64_MIN, x ^ -smallest)
+DEFINE_ARG_EXTREME(df_arg_extreme_u8, uint8_t, 0, x ^ -smallest)

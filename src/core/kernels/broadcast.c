@@ -5,6 +5,7 @@
 enum {
   MAX_WIDTH = 8,
   VECTOR_BYTES = 16,
+  SHORT_ROW_BYTES = 2 * VECTOR_BYTES,
   TILE_ELEMENTS = 512,
   // A row of whole groups that is this long pays for a call of the loop.
   LONG_ROW = 128,
@@ -157,7 +158,21 @@ static void expand_rows(const job *j, const layout *l, int input, cursor *c, siz
   while (rows > 0) {
     size_t run = l->dims[1] - c->index[1] < rows ? l->dims[1] - c->index[1] : rows;
     const char *from = c->row;
-    for (size_t i = 0; i < run; i++, to += bytes, from += stride) {
+    size_t i = 0;
+    // The shortest rows take two stores each, and no loop.
+    if (bytes <= SHORT_ROW_BYTES && repeats) {
+#pragma GCC unroll 1
+      for (; i < run; i++, to += bytes, from += stride) {
+        u8x16 element = repeat_element(from, width);
+        u8x16_store(to, element);
+        u8x16_store(to + VECTOR_BYTES, element);
+      }
+    } else if (bytes <= SHORT_ROW_BYTES) {
+#pragma GCC unroll 1
+      for (; i < run && end - from >= SHORT_ROW_BYTES; i++, to += bytes, from += stride)
+        memcpy(to, from, SHORT_ROW_BYTES);
+    }
+    for (; i < run; i++, to += bytes, from += stride) {
       if (repeats) {
         fill_row(to, bytes, repeat_element(from, width));
       } else {
@@ -171,7 +186,7 @@ static void expand_rows(const job *j, const layout *l, int input, cursor *c, siz
 
 // Short rows are taken many at a time, with the inputs that broadcast written out in full.
 static void run_by_tiles(const job *j, const layout *l, cursor *cursors) {
-  uint8_t tiles[DF_MAX_OPERANDS][TILE_ELEMENTS * MAX_WIDTH + VECTOR_BYTES];
+  uint8_t tiles[DF_MAX_OPERANDS][TILE_ELEMENTS * MAX_WIDTH + SHORT_ROW_BYTES];
   u8x16 repeated[DF_MAX_OPERANDS];
   df_stream streams[DF_MAX_OPERANDS];
   size_t total = j->out->size;

@@ -54,8 +54,16 @@ DF_INLINE void copy_items(char *to, const char *from, df_copy_loop outer, df_cop
   for (int32_t i = 0; i < outer.count; i++) {
     ptrdiff_t write = i * outer.to;
     ptrdiff_t read = i * outer.from;
+    int32_t j = 0;
     DF_AS_WRITTEN
-    for (int32_t j = 0; j < inner.count; j++, write += inner.to, read += inner.from) {
+    for (; __builtin_constant_p(width) && j + 4 <= inner.count; j += 4) {
+      DF_EACH(n, 4) {
+        copy_item(to + write, from + read, width);
+        write += inner.to, read += inner.from;
+      }
+    }
+    DF_AS_WRITTEN
+    for (; j < inner.count; j++, write += inner.to, read += inner.from) {
       copy_item(to + write, from + read, width);
     }
   }
@@ -154,7 +162,7 @@ static void transpose_tile(char *to, const char *from, df_copy_loop outer, df_co
 
 void df_copy_transposed(char *to, const char *from, df_copy_loop outer, df_copy_loop inner,
                         size_t width) {
-  int32_t most_rows = width > 4 ? TILE_ROWS / 2 : TILE_ROWS;
+  int32_t most_rows = width != 4 ? TILE_ROWS / 2 : TILE_ROWS;
   // A tile with few columns has room for more rows.
   if (inner.count <= TILE_ROWS / 2) most_rows = TILE_COLUMNS;
   for (int32_t j = 0; j < inner.count;) {
@@ -169,14 +177,28 @@ void df_copy_transposed(char *to, const char *from, df_copy_loop outer, df_copy_
   }
 }
 
-DF_INLINE void take_items(char *to, const char *from, const int32_t *indices, int32_t count,
-                          size_t width) {
-  for (int32_t i = 0; i < count; i++, to += width) {
-    copy_item(to, from + (size_t)indices[i] * width, width);
+DF_INLINE void take_items(char *to, const char *from, df_copy_loop tables, const int32_t *indices,
+                          int32_t count, size_t width) {
+  for (int32_t table = 0; table < tables.count; table++, to += tables.to, from += tables.from) {
+    DF_AS_WRITTEN
+    for (int32_t i = 0; i < count; i++)
+      copy_item(to + i * width, from + (size_t)indices[i] * width, width);
   }
+}
+
+void df_copy_indexed_each(char *to, const char *from, df_copy_loop tables, const int32_t *indices,
+                          int32_t count, size_t width) {
+  WITH_WIDTH(width, take_items, to, from, tables, indices, count)
 }
 
 void df_copy_indexed(char *to, const char *from, const int32_t *indices, int32_t count,
                      size_t width) {
-  WITH_WIDTH(width, take_items, to, from, indices, count)
+  df_copy_indexed_each(to, from, (df_copy_loop){.count = 1}, indices, count, width);
+}
+
+int32_t df_copy_in_range(int32_t *to, const int32_t *from, int32_t count, int32_t limit) {
+  int32_t i = 0;
+  DF_AS_WRITTEN
+  for (; i < count && (uint32_t)from[i] < (uint32_t)limit; i++) to[i] = from[i];
+  return i;
 }

@@ -29,4 +29,11 @@ void df_copy_repeated(char *to, const char *item, int32_t count, size_t width);
 void df_copy_indexed(char *to, const char *from, const int32_t *indices, int32_t count,
                      size_t width);
 
+// The same for several tables, each with its own output.
+void df_copy_indexed_each(char *to, const char *from, df_copy_loop tables, const int32_t *indices,
+                          int32_t count, size_t width);
+
+// Copies indices until one is not from 0 to below `limit`, and gives how many it has copied.
+int32_t df_copy_in_range(int32_t *to, const int32_t *from, int32_t count, int32_t limit);
+
 #endif

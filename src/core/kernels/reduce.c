@@ -9,7 +9,6 @@ enum {
   FAN_IN = 32,         // how many values a node of the tree combines
   SLICE_BYTES = 1024,  // how much of a row goes up the tree at once
   LANES = 16,          // rows narrower than this are taken this many at a time
-  LONGEST_ROW = 1024,  // for fold_rows, which keeps no tree
 };
 
 typedef struct slice {
@@ -52,7 +51,7 @@ static void fold_narrow(const df_reducer *r, char *out, const char *in, int rows
 }
 
 void df_reduce_axis(const df_reducer *reducer, void *out, const void *in, df_axis axis) {
-  if (axis.inner == 1 && axis.length <= LONGEST_ROW && reducer->fold_rows) {
+  if (axis.inner == 1 && axis.length <= reducer->longest_row && reducer->fold_rows) {
     reducer->fold_rows(out, in, axis.outer, axis.length);
     return;
   }

@@ -11,14 +11,19 @@
 
 #include "base/status.h"
 
+// A row of up to this many elements is combined in order, from its first element.
+enum { DF_SHORT_ROW = 8 };
+
 // One way of combining the elements of one type.
 typedef struct df_reducer {
   int size;  // of an element
   // Combines `rows` rows of `width` elements, `pitch` elements apart, into the row `out`: with what
   // it holds if `accumulate`. No rows give the identity.
   void (*fold_columns)(void *out, const void *in, int rows, int width, int pitch, bool accumulate);
-  // Combines each of `rows` adjacent rows into one element. May be NULL.
+  // Combines each of `rows` adjacent rows into one element, if they are no longer than
+  // `longest_row`. May be NULL.
   void (*fold_rows)(void *out, const void *in, int rows, int width);
+  int longest_row;
 } df_reducer;
 
 extern const df_reducer df_sum_f32, df_sum_f64, df_sum_i32, df_sum_i64, df_sum_u8, df_sum_c64;

@@ -20,16 +20,37 @@ static void scatter_add_f32(float *out, const float *in, df_scatter s) {
   }
 }
 
+// So do the other sums of rows that would not fill two vectors.
+enum { NARROW = 4 };
+
+// NOLINTBEGIN(bugprone-macro-parentheses): T is a type
+#define DEFINE_NARROW_SCATTER_ADD(name, T)                 \
+  static void name(T *out, const T *in, df_scatter s) {    \
+    for (int i = 0; i < s.count; i++, in += s.width) {     \
+      if (s.to[i] < 0) continue;                           \
+      T *row = out + (size_t)s.to[i] * s.width;            \
+      DF_EACH(j, NARROW) if (j < s.width) row[j] += in[j]; \
+    }                                                      \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+DEFINE_NARROW_SCATTER_ADD(scatter_add_f64, double)
+DEFINE_NARROW_SCATTER_ADD(scatter_add_i32, uint32_t)
+
 void df_scatter_fold(const df_reducer *reducer, void *out, const void *in, df_scatter s) {
   if (reducer == &df_sum_f32) {
     scatter_add_f32(out, in, s);
-    return;
-  }
-  size_t bytes = (size_t)s.width * reducer->size;
-  for (int i = 0; i < s.count; i++) {
-    if (s.to[i] < 0) continue;
-    reducer->fold_columns((char *)out + s.to[i] * bytes, (const char *)in + i * bytes, 1, s.width,
-                          s.width, true);
+  } else if (reducer == &df_sum_f64 && s.width <= NARROW) {
+    scatter_add_f64(out, in, s);
+  } else if (reducer == &df_sum_i32 && s.width <= NARROW) {
+    scatter_add_i32(out, in, s);
+  } else {
+    size_t bytes = (size_t)s.width * reducer->size;
+    for (int i = 0; i < s.count; i++) {
+      if (s.to[i] < 0) continue;
+      reducer->fold_columns((char *)out + s.to[i] * bytes, (const char *)in + i * bytes, 1, s.width,
+                            s.width, true);
+    }
   }
 }
 

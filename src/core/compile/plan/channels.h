@@ -8,8 +8,9 @@
 #define DF_COMPILE_PLAN_CHANNELS_H
 
 #include "graph/graph.h"
+#include "kernels/reduce.h"
 
-enum { DF_MOST_CHANNELS = 8 };
+enum { DF_MOST_CHANNELS = DF_SHORT_ROW };
 
 // The size of the last axis, if it is short and not the only one; else 0.
 int df_channels_of(const df_spec *spec);

@@ -38,10 +38,15 @@ static df_status gather(df_kernel *k, int batch_rank, int first, int depth, int3
     const char *from = params->data;
     char *to = out->data;
     for (int32_t batch = 0; batch < batches; batch++) {
-      for (int32_t i = 0; i < blocks; i++, from += block_bytes, to += (size_t)share * width) {
-        (ignore_bad ? copy_or_clear : df_copy_indexed)(to, from, indices + batch * share, share,
-                                                       width);
+      df_copy_loop tables = {blocks, (ptrdiff_t)(share * width), (ptrdiff_t)block_bytes};
+      // Bad indices are ignored only by GatherNd, which has one block.
+      if (ignore_bad) {
+        copy_or_clear(to, from, indices, count, width);
+      } else {
+        df_copy_indexed_each(to, from, tables, indices + batch * share, share, width);
       }
+      from += blocks * tables.from;
+      to += blocks * tables.to;
     }
     df_tensor_retain_elements(out);
   }

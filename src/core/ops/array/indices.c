@@ -1,11 +1,15 @@
 #include "ops/array/indices.h"
 
 #include "base/alloc.h"
+#include "kernels/copy.h"
 
 int32_t *df_locate(const df_tensor *indices, int count, const df_spec *shape, int first, int depth,
                    bool ignore_bad) {
   int32_t *rows = df_alloc((uint64_t)count * sizeof *rows);
-  for (int i = 0; rows && i < count; i++) {
+  // The usual case has a loop of its own, up to the first index that is out of range.
+  bool is_usual = rows && depth == 1 && indices->spec.dtype == DF_INT32;
+  int i = is_usual ? df_copy_in_range(rows, indices->data, count, shape->dims[first]) : 0;
+  for (; rows && i < count; i++) {
     int32_t row = 0;
     for (int axis = first; axis < first + depth && row >= 0; axis++) {
       int64_t index = df_index_at(indices, i * depth + axis - first);

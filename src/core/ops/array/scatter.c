@@ -300,13 +300,16 @@ static df_status one_hot_kernel(df_kernel *k) {
   df_tensor *out = k->out[0];
   int axis = k->attrs[0].i == -1 ? indices->spec.rank : (int)k->attrs[0].i;
   df_axis along = df_axis_of(out->spec.dims, out->spec.rank, axis);
-  fill(out, k->in[OFF_VALUE]);
-  for (int32_t i = 0; i < indices->size; i++) {
-    int64_t index = df_tensor_int(indices, i);
-    if (index < 0 || index >= along.length) continue;
-    int32_t at = (i / along.inner * along.length + (int32_t)index) * along.inner + i % along.inner;
-    overwrite(out, k->in[ON_VALUE], 0, (df_scatter){.to = &at, .count = 1, .width = 1});
+  df_copy_repeated(out->data, k->in[OFF_VALUE]->data, out->size, df_dtype_size(out->spec.dtype));
+  bool is_int32 = indices->spec.dtype == DF_INT32;
+  for (int32_t i = 0, row = 0; i < indices->size; row += along.length) {
+    for (int32_t column = 0; column < along.inner; column++, i++) {
+      int64_t index = is_int32 ? df_index_at(indices, i) : df_tensor_int(indices, i);
+      if (index < 0 || index >= along.length) continue;
+      df_move_element(out, (row + (int32_t)index) * along.inner + column, k->in[ON_VALUE], 0);
+    }
   }
+  df_tensor_retain_elements(out);
   return DF_OK;
 }
 

@@ -26,7 +26,7 @@ void df_variant_run(const df_variant *variant, int count, df_tensor *const *in, 
 
 static df_status check_integers(df_integer_rule rule, const df_tensor *t) {
   for (int32_t i = 0; i < t->size; i++) {
-    int64_t value = df_tensor_int(t, i);
+    int64_t value = t->spec.dtype == DF_INT32 ? ((const int32_t *)t->data)[i] : df_tensor_int(t, i);
     if (rule == DF_NONZERO_DIVISOR && value == 0) return df_invalid("integer division by zero");
     if (rule == DF_NATURAL_EXPONENT && value < 0) {
       return df_invalid(
