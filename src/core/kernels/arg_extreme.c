@@ -71,9 +71,30 @@ void df_arg_extreme_i32(int32_t *out, const void *in, df_axis axis, bool smalles
   search_axis(true, i32x4_splat(-smallest), out, in, axis);
 }
 
-// `flipped` is the element x, with the order reversed if `smallest`.
+// Two searches at a time, in the same way. On scalars, engines would branch on each comparison.
+void df_arg_extreme_f64(int32_t *out, const void *in, df_axis axis, bool smallest) {
+  int width = axis.inner > 1 ? axis.inner : axis.outer, gap = axis.inner > 1 ? 1 : axis.length;
+  i64x2 flip = i64x2_splat(smallest ? INT64_MIN : 0);
+  for (int done = 0; done < axis.outer * axis.inner; done += width) {
+    for (int j = 0; j < width; j += 2) {
+      const double *first = (const double *)in + done * axis.length + j * gap;
+      const double *second = j + 1 < width ? first + gap : first;
+      f64x2 top = f64x2_splat(-INFINITY);
+      i32x4 positions = {0};
+      DF_AS_WRITTEN
+      for (int i = axis.length - 1; i >= 0; i--) {
+        f64x2 x = (f64x2)(flip ^ (i64x2)(f64x2){first[i * axis.inner], second[i * axis.inner]});
+        positions = i32x4_select((i32x4)(x >= top), i32x4_splat(i), positions);
+        top = f64x2_pmax(top, x);
+      }
+      out[done + j] = positions[0];
+      if (j + 1 < width) out[done + j + 1] = positions[2];
+    }
+  }
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type
-#define DEFINE_ARG_EXTREME(name, T, lowest, flipped)                        \
+#define DEFINE_ARG_EXTREME(name, T, lowest)                                 \
   void name(int32_t *out, const void *in, df_axis axis, bool smallest) {    \
     for (int i = 0; i < axis.outer; i++) {                                  \
       for (int j = 0; j < axis.inner; j++) {                                \
@@ -83,7 +104,7 @@ void df_arg_extreme_i32(int32_t *out, const void *in, df_axis axis, bool smalles
         DF_AS_WRITTEN                                                       \
         for (int p = axis.length - 1; p >= 0; p--) {                        \
           T x = column[p * axis.inner];                                     \
-          x = (T)(flipped);                                                 \
+          x = (T)(x ^ -smallest);                                           \
           if (x >= best) best = x, position = p;                            \
         }                                                                   \
         *out++ = position;                                                  \
@@ -92,6 +113,5 @@ void df_arg_extreme_i32(int32_t *out, const void *in, df_axis axis, bool smalles
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
-DEFINE_ARG_EXTREME(df_arg_extreme_f64, double, -INFINITY, (smallest ? -1 : 1) * x)
-DEFINE_ARG_EXTREME(df_arg_extreme_i64, int64_t, INT64_MIN, x ^ -smallest)
-DEFINE_ARG_EXTREME(df_arg_extreme_u8, uint8_t, 0, x ^ -smallest)
+DEFINE_ARG_EXTREME(df_arg_extreme_i64, int64_t, INT64_MIN)
+DEFINE_ARG_EXTREME(df_arg_extreme_u8, uint8_t, 0)

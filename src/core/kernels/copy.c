@@ -133,6 +133,28 @@ static void transpose_blocks(char *to, const char *from, df_copy_loop outer, df_
   }
 }
 
+// The same for the two or three channels of an image, which `outer` reads side by side. Each load
+// runs on into the next pixel, so there must be one more.
+static void split_channels(char *to, const char *from, df_copy_loop outer, df_copy_loop inner) {
+  for (int32_t j = 0; j < inner.count; j += 4) {
+    f32x4 rows[4];
+    DF_EACH(n, 4) memcpy(&rows[n], from + (j + n) * inner.from, VECTOR);
+    f32x4_transpose(rows);
+    DF_EACH(n, 3) if (n < outer.count) memcpy(to + n * outer.to + j * 4, &rows[n], VECTOR);
+  }
+}
+
+// The reverse, in which each store runs on into the next pixel.
+static void join_channels(char *to, const char *from, df_copy_loop outer, df_copy_loop inner) {
+  for (int32_t i = 0; i < outer.count; i += 4) {
+    f32x4 rows[4];
+    DF_EACH(n, 4)
+    memcpy(&rows[n], from + df_least(n, inner.count - 1) * inner.from + i * 4, VECTOR);
+    f32x4_transpose(rows);
+    DF_EACH(n, 4) memcpy(to + (i + n) * outer.to, &rows[n], VECTOR);
+  }
+}
+
 // The part of `loop` that starts at turn `start` and has at most `most` turns.
 static df_copy_loop part_of(df_copy_loop loop, int32_t start, int32_t most) {
   loop.count = df_least(loop.count - start, most);
@@ -141,6 +163,20 @@ static df_copy_loop part_of(df_copy_loop loop, int32_t start, int32_t most) {
 
 static void transpose_tile(char *to, const char *from, df_copy_loop outer, df_copy_loop inner,
                            size_t width) {
+  if (width == 4 && outer.count / 2 == 1 && inner.count > 4) {
+    int32_t done = (inner.count - 1) & ~3;
+    split_channels(to, from, outer, part_of(inner, 0, done));
+    df_copy_plane(to + done * inner.to, from + done * inner.from, outer, part_of(inner, done, 4),
+                  width);
+    return;
+  }
+  if (width == 4 && inner.count / 2 == 1 && outer.to == inner.count * 4 && outer.count > 4) {
+    int32_t done = (outer.count - 1) & ~3;
+    join_channels(to, from, part_of(outer, 0, done), inner);
+    df_copy_plane(to + done * outer.to, from + done * outer.from, part_of(outer, done, 4), inner,
+                  width);
+    return;
+  }
   if (width != 4 || outer.count < 4 || inner.count < 4) {
     // Adjacent items are read together, unless there are too few to be worth a loop.
     bool swap = outer.count > inner.count || outer.count >= 8;
@@ -195,6 +231,15 @@ void df_copy_indexed(char *to, const char *from, const int32_t *indices, int32_t
                      size_t width) {
   df_copy_indexed_each(to, from, (df_copy_loop){.count = 1}, indices, count, width);
 }
+
+DF_INLINE void put_items(char *to, const char *item, const int32_t *indices, int32_t count,
+                         size_t width) {
+  DF_AS_WRITTEN
+  for (int32_t i = 0; i < count; i++) copy_item(to + (size_t)indices[i] * width, item, width);
+}
+
+void df_copy_to_each(char *to, const char *item, const int32_t *indices, int32_t count,
+                     size_t width){WITH_WIDTH(width, put_items, to, item, indices, count)}
 
 int32_t df_copy_in_range(int32_t *to, const int32_t *from, int32_t count, int32_t limit) {
   int32_t i = 0;

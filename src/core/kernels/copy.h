@@ -33,6 +33,10 @@ void df_copy_indexed(char *to, const char *from, const int32_t *indices, int32_t
 void df_copy_indexed_each(char *to, const char *from, df_copy_loop tables, const int32_t *indices,
                           int32_t count, size_t width);
 
+// Writes `item` at each of `indices`.
+void df_copy_to_each(char *to, const char *item, const int32_t *indices, int32_t count,
+                     size_t width);
+
 // Copies indices until one is not from 0 to below `limit`, and gives how many it has copied.
 int32_t df_copy_in_range(int32_t *to, const int32_t *from, int32_t count, int32_t limit);
 

@@ -79,15 +79,6 @@ DF_INLINE i64x2 i64x2_floor_div(i64x2 x, i64x2 y) {
 DF_DEFINE_INTEGER_ARITHMETIC(i32x4, u32x4)
 DF_DEFINE_INTEGER_ARITHMETIC(i64x2, u64x2)
 
-// Powers where each lane of y has the same exponent. For floats, the commonest are far cheaper.
-#define DF_DEFINE_SCALAR_POW(V)                                  \
-  DF_INLINE V V##_pow_scalar(V x, V y) {                         \
-    int halves = df_halves_in(y[0]);                             \
-    return halves ? V##_pow_by_roots(x, halves) : V##_pow(x, y); \
-  }
-DF_DEFINE_SCALAR_POW(f32x4)
-DF_DEFINE_SCALAR_POW(f64x2)
-
 #define lanes_abs(x) DF_FOR_NUMBER(abs, x)(x)
 #define lanes_nearest(x) DF_FOR_NUMBER(nearest, x)(x)
 #define lanes_floor_div(x, y) DF_FOR_NUMBER(floor_div, x)(x, y)

@@ -300,14 +300,19 @@ static df_status one_hot_kernel(df_kernel *k) {
   df_tensor *out = k->out[0];
   int axis = k->attrs[0].i == -1 ? indices->spec.rank : (int)k->attrs[0].i;
   df_axis along = df_axis_of(out->spec.dims, out->spec.rank, axis);
-  df_copy_repeated(out->data, k->in[OFF_VALUE]->data, out->size, df_dtype_size(out->spec.dtype));
-  bool is_int32 = indices->spec.dtype == DF_INT32;
-  for (int32_t i = 0, row = 0; i < indices->size; row += along.length) {
-    for (int32_t column = 0; column < along.inner; column++, i++) {
-      int64_t index = is_int32 ? df_index_at(indices, i) : df_tensor_int(indices, i);
-      if (index < 0 || index >= along.length) continue;
-      df_move_element(out, (row + (int32_t)index) * along.inner + column, k->in[ON_VALUE], 0);
-    }
+  size_t width = df_dtype_size(out->spec.dtype);
+  df_copy_repeated(out->data, k->in[OFF_VALUE]->data, out->size, width);
+  const int32_t *narrow = indices->spec.dtype == DF_INT32 ? indices->data : NULL;
+  // The positions of the hot elements are found, and then written, a batch at a time.
+  int32_t hot[256], count = 0;
+  for (int32_t i = 0, row = 0, column = 0, size = indices->size; i < size; i++) {
+    int64_t index = narrow ? narrow[i] : df_tensor_int(indices, i);
+    if (index >= 0 && index < along.length)
+      hot[count++] = (row + (int32_t)index) * along.inner + column;
+    if (++column == along.inner) column = 0, row += along.length;
+    if (count < (int32_t)(sizeof hot / sizeof *hot) && i + 1 < size) continue;
+    df_copy_to_each(out->data, k->in[ON_VALUE]->data, hot, count, width);
+    count = 0;
   }
   df_tensor_retain_elements(out);
   return DF_OK;

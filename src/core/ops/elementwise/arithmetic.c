@@ -143,9 +143,33 @@ static df_value pow_slope_in_exponent(df_builder *b, df_value x, df_value z) {
   return df_mul(b, z, df_apply(b, "Log", df_where(b, has_log, x, df_scalar_like(b, x, 1))));
 }
 
-DF_FORMULA(pow_scalar, DF_BINARY, DF_EACH_FLOAT, lanes_math(pow_scalar, x, y));
+static const df_elementwise scalar_pow_formula;
 DF_FORMULA_WITH_COMPLEX(pow, DF_BINARY, DF_EACH_SIGNED, lanes_pow(x, y), c64x2_pow(x, y),
-                        .rule = DF_NATURAL_EXPONENT, .if_scalar = &pow_scalar_formula);
+                        .rule = DF_NATURAL_EXPONENT, .if_scalar = &scalar_pow_formula);
+
+// The commonest scalar exponents are far cheaper by roots. The loop decides that only once.
+// NOLINTBEGIN(bugprone-macro-parentheses): V is a type
+#define DEFINE_SCALAR_POW(T, V, unused)                                                          \
+  static df_lanes scalar_pow_##V(df_lanes x, df_lanes y, df_lanes z) {                           \
+    int halves = df_halves_in(((V)y)[0]);                                                        \
+    return halves ? (df_lanes)V##_pow_by_roots((V)x, halves) : pow_##T(x, y, z);                 \
+  }                                                                                              \
+  static void scalar_pow_##V##_loop(size_t count, char *out, const df_stream *in) {              \
+    const size_t n = df_is_wide(T) ? 2 : 4;                                                      \
+    df_stream x = in[0], y = in[1];                                                              \
+    int halves = df_halves_in(((V)df_lanes_read(&y, T, n))[0]);                                  \
+    if (!halves) pow_##T##_loop(count, out, in);                                                 \
+    for (; halves && count > 0; count -= n, out += sizeof(V)) {                                  \
+      df_lanes_write(out, T, n, (df_lanes)V##_pow_by_roots((V)df_lanes_read(&x, T, n), halves)); \
+    }                                                                                            \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+#define SCALAR_POW_VARIANT(T, V, unused) DF_EXPAND(DF_VARIANT, scalar_pow_##V, DF_BINARY(T)),
+
+DF_EACH_FLOAT(DEFINE_SCALAR_POW, 0)
+static const df_elementwise scalar_pow_formula = {
+    .variants = (const df_variant[]){DF_EACH_FLOAT(SCALAR_POW_VARIANT, 0){.loop = NULL}}};
+
 DF_BINARY_GRAD(pow, df_chain(b, upstream, pow_slope_in_base(b, x, y)),
                df_chain(b, upstream, pow_slope_in_exponent(b, x, z)))
 const df_op df_op_pow = {
