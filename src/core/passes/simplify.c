@@ -51,11 +51,15 @@ static df_value times(df_rewriter *r, df_value product, df_value factor) {
 
 // The steps of pow_by_roots in kernels/vector_generic.h, so that both tiers give the same bits.
 static df_value power(df_rewriter *r, const df_node *node, const df_value *in) {
-  (void)node;
   const df_tensor *y = df_constant_of(in[1]);
   if (!y || y->spec.rank != 0 || y->spec.dtype == DF_COMPLEX64) return DF_NO_VALUE;
   int halves = df_halves_in(df_tensor_number(y, 0));
   df_value x = in[0], product = DF_NO_VALUE;
+  if (halves == 0 && df_spec_of(x)->rank > 0 && is_float(x)) {
+    // Unlike a scalar, an exponent in a vector is not tested again in the loop.
+    df_value vector = df_rewriter_apply(r, "ExpandDims", in[1], df_int(&r->b, 0));
+    return df_rewriter_apply(r, node->op->name, x, vector);
+  }
   if (halves == 0 || (halves < 0 && !is_float(x))) return DF_NO_VALUE;
   if (halves & 1) {
     df_value is_lowest = df_rewriter_apply(r, "Equal", x, df_scalar_like(&r->b, x, -INFINITY));
