@@ -41,6 +41,17 @@ describe("random programs on channels", () => {
     (x) => (x.rank < 4 ? x.expandDims(-1) : x),
     (x) => (x.rank > 0 && x.rank < 4 ? x.expandDims(1) : x),
     (x) => x.squeeze(),
+    reducing((x) => x.unstack(-1).at(-1)),
+    reducing((x) => x.slice(x.shape.map((size, i) => (i === x.rank - 1 ? size - 1 : 0)))),
+    binary((x, y) =>
+      x.rank < 4
+        ? df.stack(
+            [x, x.add(y), x].map((z) => z.broadcastTo(x.add(y).shape)),
+            -1,
+          )
+        : x,
+    ),
+    reducing((x) => df.concat([number(x), number(x).neg()], -1)),
     (x) => x.cast("float64"),
   ];
   const programs = fc.record({
@@ -130,6 +141,24 @@ describe("a fusion with channels", () => {
         assert.deepEqual(steps, ["Fused", "Fused", "Fused"]);
       }
     }
+  });
+
+  it("takes channels apart and joins them in the same step", () => {
+    for (const dtype of ["float32", "float64", "int32"]) {
+      const image = sample([19, 21, 3], 0, dtype);
+      const mix = ([r, g, b]) => [r.sub(g), g.mul(b), b, r.maximum(b)];
+      const stacked = (x) => df.stack(mix(x.unstack(-1)), -1);
+      const swapped = (x) => df.concat(mix(x.split(3, -1)).slice(0, 3), -1);
+      const strided = (x) => x.stridedSlice([0, 0, -1], [19, 21, 3]).mul(x);
+      assert.deepEqual(stepsAgreeingWithEager(swapped, image), ["Fused"]);
+      assert.deepEqual(stepsAgreeingWithEager(strided, image), ["Fused"]);
+      // Three channels become four, which one fusion cannot have.
+      assert.ok(stepsAgreeingWithEager(stacked, image).every((step) => step === "Fused"));
+    }
+    const reversed = (x) => x.stridedSlice([-1, 1], [-100, 2], [-1, 1]).neg();
+    assert.deepEqual(stepsAgreeingWithEager(reversed, sample([19, 3])), ["StridedSlice", "Fused"]);
+    const bytes = (x) => df.stack([x, x.greater(1).cast("uint8"), x], -1);
+    assert.deepEqual(stepsAgreeingWithEager(bytes, sample([37], 0, "uint8")), ["Fused"]);
   });
 
   it("does not overwrite an input that it reads along other axes", () => {

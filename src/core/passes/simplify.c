@@ -3,6 +3,7 @@
 // where it does not apply.
 #include <math.h>
 
+#include "kernels/reduce.h"
 #include "kernels/vector_math.h"
 #include "ops/array/indices.h"
 #include "ops/array/slice.h"
@@ -233,7 +234,37 @@ static const struct {
     {&df_op_avg_pool, df_fold_padding},
 };
 
+// Taking a short last axis apart becomes a slice for each channel, since a fusion can take those
+// in.
+static bool slice_channels(df_rewriter *r, const df_node *node, const df_value *in,
+                           df_values *outputs) {
+  enum { LEAST_SIZE = 256 };
+  bool splits = df_node_is(node, &df_op_split);
+  if (!splits && !df_node_is(node, &df_op_unpack)) return false;
+  df_value x = in[splits];
+  const df_tensor *given = splits ? df_constant_of(in[0]) : NULL;
+  if (!is_fixed(x) || (splits && (!given || given->size != 1))) return false;
+  df_spec part = *df_spec_of(x);
+  int64_t axis = splits ? df_tensor_int(given, 0) : node->attrs[0].i, begin[DF_MAX_RANK] = {0};
+  int last = part.rank - 1, channels = node->outputs.count;
+  if (df_spec_size(&part) < LEAST_SIZE || (axis != -1 && axis != last) ||
+      part.dims[last] != channels || channels < 2 || channels > DF_SHORT_ROW) {
+    return false;
+  }
+  part.dims[last] = 1;
+  df_value size = df_static_shape(&r->b, &part);
+  part.rank = last;
+  for (; begin[last] < channels; begin[last]++) {
+    df_value slice = df_rewriter_apply(r, "Slice", x, df_int_array(&r->b, last + 1, begin), size);
+    df_append(
+        &r->b, outputs,
+        splits ? slice : df_rewriter_apply(r, "Reshape", slice, df_static_shape(&r->b, &part)));
+  }
+  return true;
+}
+
 bool df_simplify(df_rewriter *r, const df_node *node, const df_value *inputs, df_values *outputs) {
+  if (slice_channels(r, node, inputs, outputs)) return true;
   for (size_t i = 0; i < sizeof rules / sizeof *rules; i++) {
     if (!df_node_is(node, rules[i].op)) continue;
     df_value simpler = rules[i].apply(r, node, inputs);

@@ -1,5 +1,6 @@
 #include "compile/plan/channels.h"
 
+#include "ops/array/slice.h"
 #include "ops/named.h"
 #include "passes/fusible.h"
 
@@ -31,8 +32,8 @@ bool df_lacks_only_channels(const df_spec *operand, const df_spec *result) {
          df_axes_among(operand, result) == df_axes_among(result, result) >> 1;
 }
 
-bool df_reduces_channels(const df_node *node) {
-  if (!node->op->reduction || !node->settled || !df_plain_size(df_input(node, 0))) return false;
+static bool reduces_channels(const df_node *node) {
+  if (!node->op->reduction || !node->settled) return false;
   const df_tensor *axes = df_constant_of(df_input(node, 1));
   const df_spec *input = df_spec_of(df_input(node, 0));
   df_spec kept = *input;
@@ -40,6 +41,57 @@ bool df_reduces_channels(const df_node *node) {
     kept.dims[(df_tensor_int(axes, i) + kept.rank) % kept.rank] = 1;
   }
   return df_lacks_only_channels(&kept, input);
+}
+
+// The box that a slice with constant bounds takes.
+static bool find_box(const df_node *node, df_box_axis *box) {
+  bool is_strided = df_node_is(node, &df_op_strided_slice);
+  if (!node->settled || (!is_strided && !df_node_is(node, &df_op_slice))) return false;
+  for (int i = 1; i < node->inputs.count; i++) {
+    if (!df_constant_of(df_input(node, i))) return false;
+  }
+  if (is_strided) return df_strided_box(node, box);
+  const df_spec *slice = df_spec_of(df_result(node, 0));
+  for (int i = 0; i < slice->rank; i++) {
+    int32_t start = (int32_t)df_tensor_int(df_constant_of(df_input(node, 1)), i);
+    box[i] = (df_box_axis){.start = start, .count = slice->dims[i], .step = 1};
+  }
+  return true;
+}
+
+int df_picked_channel(const df_node *node) {
+  df_box_axis box[DF_MAX_RANK];
+  if (!find_box(node, box)) return -1;
+  const df_spec *input = df_spec_of(df_input(node, 0));
+  df_spec kept = *input;
+  int channel = 0;
+  for (int i = 0; i < kept.rank; i++) {
+    bool is_whole = box[i].count == input->dims[i] && box[i].step == 1;
+    if (box[i].input != 0 || (!is_whole && box[i].count != 1)) return -1;
+    kept.dims[i] = box[i].count;
+    channel += box[i].start;
+  }
+  return df_lacks_only_channels(&kept, input) ? channel : -1;
+}
+
+bool df_joins_channels(const df_node *node) {
+  bool stacks = df_node_is(node, &df_op_pack);
+  if (!node->settled || (!stacks && !df_node_is(node, &df_op_concat))) return false;
+  const df_spec *result = df_spec_of(df_result(node, 0)), *part = df_spec_of(df_input(node, 0));
+  int parts = df_member_operands(node);
+  for (int i = 1; i < parts; i++) {
+    if (!df_spec_equal(df_spec_of(df_input(node, i)), part)) return false;
+  }
+  if (!stacks) return df_lacks_only_channels(part, result);
+  return parts == df_channels_of(result) && (node->attrs[0].i + 1) % result->rank == 0;
+}
+
+const df_spec *df_side_with_channels(const df_node *node) {
+  if (node->inputs.count == 0 || node->outputs.count != 1) return NULL;
+  df_value input = df_input(node, 0), result = df_result(node, 0);
+  if (!df_plain_size(input) || !df_plain_size(result)) return NULL;
+  if (df_joins_channels(node)) return df_spec_of(result);
+  return reduces_channels(node) || df_picked_channel(node) >= 0 ? df_spec_of(input) : NULL;
 }
 
 bool df_keeps_axes(const df_node *node) {
@@ -51,7 +103,8 @@ bool df_keeps_axes(const df_node *node) {
 }
 
 int df_member_operands(const df_node *member) {
-  return member->op->elementwise ? member->inputs.count : 1;
+  if (df_node_is(member, &df_op_concat)) return member->inputs.count - 1;
+  return member->op->elementwise || df_node_is(member, &df_op_pack) ? member->inputs.count : 1;
 }
 
 const df_spec *df_member_shape(const df_node *member) {

@@ -33,11 +33,15 @@ static void add_axis(df_fused_operands *operands, uint32_t bit, int rank) {
   }
 }
 
+static const df_spec *larger(const df_spec *a, const df_spec *b) {
+  return df_spec_size(b) > df_spec_size(a) ? b : a;
+}
+
 static const df_spec *largest_shape(const df_nodes *members) {
   const df_spec *largest = df_member_shape(members->items[0]);
-  for (int i = 1; i < members->count; i++) {
-    const df_spec *shape = df_member_shape(members->items[i]);
-    if (df_spec_size(shape) > df_spec_size(largest)) largest = shape;
+  for (int i = 0; i < members->count; i++) {
+    const df_node *member = members->items[i];
+    largest = larger(largest, larger(df_member_shape(member), df_spec_of(df_result(member, 0))));
   }
   return largest;
 }

@@ -267,7 +267,10 @@ static bool can_join(const fuser *f, const df_node *node, df_value operand, mixt
 // that cannot take it in at all are closed first, since one group can hold several of its operands.
 static df_status join(fuser *f, df_node *node) {
   df_node *leader = NULL;
-  mixture mixed = node->op->reduction ? mixture_of(df_member_shape(node)) : (mixture){0}, theirs;
+  const df_spec *with_channels = df_side_with_channels(node);
+  mixture mixed = with_channels ? mixture_of(with_channels) : (mixture){0}, theirs;
+  // It counts as a member for every three operands, so that those stay within their limit too.
+  int weight = (df_member_operands(node) + 2) / 3;
   for (int merging = 0; merging < 2; merging++) {
     for (int i = 0; i < df_member_operands(node); i++) {
       df_value *operand = &node->inputs.items[i];
@@ -276,7 +279,8 @@ static df_status join(fuser *f, df_node *node) {
       if (other && other == leader) continue;
       int members = leader ? state_of(f, leader)->members : 0;
       if (!can_join(f, node, *operand, &theirs) ||
-          members + state_of(f, other)->members >= DF_MOST_FUSED || !blend(&theirs, mixed)) {
+          weight + members + state_of(f, other)->members > DF_MOST_FUSED ||
+          !blend(&theirs, mixed)) {
         DF_TRY(materialise(f, operand));
       } else if (merging) {
         if (leader) merge(f, leader, other);
@@ -287,7 +291,7 @@ static df_status join(fuser *f, df_node *node) {
   }
   state *s = state_of(f, node);
   s->leader = s->last = node;
-  s->members = 1;
+  s->members = weight;
   if (leader) merge(f, leader, node);
   state_of(f, s->leader)->mixture = mixed;
   return DF_OK;
@@ -295,7 +299,7 @@ static df_status join(fuser *f, df_node *node) {
 
 // A view costs nothing by itself, so it is a member only to keep a mixed group together.
 static bool is_member(const fuser *f, const df_node *node) {
-  if (df_fusible_operands(node) > 0 || df_reduces_channels(node)) return true;
+  if (df_fusible_operands(node) > 0 || df_side_with_channels(node)) return true;
   const df_node *leader = df_keeps_axes(node) ? leader_of(f, df_input(node, 0)) : NULL;
   return leader && state_of(f, leader)->mixture.channels > 0;
 }

@@ -1,5 +1,6 @@
 #include "compile/wasm/channels.h"
 
+#include "compile/plan/channels.h"
 #include "kernels/loops.h"
 #include "ops/math/reduce.h"
 #include "ops/named.h"
@@ -9,6 +10,8 @@ typedef struct selection {
   df_value value;
   int count;
   int start, stride, repeats, period;
+  // If set, it is of this node's input `i % repeats` instead.
+  const df_node *join;
 } selection;
 
 // A lane of 32 bits in a local.
@@ -21,7 +24,8 @@ static word source_of(df_emitter *e, const selection *s, int vector, int lane) {
   int words = df_dtype_size(df_spec_of(s->value)->dtype) == 8 ? 2 : 1;
   int i = df_least(vector * e->lane_count + lane / words % e->lane_count, s->count - 1);
   int element = s->start + i * s->stride / s->repeats % s->period;
-  return (word){df_emitter_local(e, s->value, element / e->lane_count),
+  df_value value = s->join ? df_input(s->join, i % s->repeats) : s->value;
+  return (word){df_emitter_local(e, value, element / e->lane_count),
                 element % e->lane_count * words + lane % words};
 }
 
@@ -57,27 +61,40 @@ static int emit_selection(df_emitter *e, selection s) {
 }
 
 int df_emit_for_each_channel(df_emitter *e, df_value value, int positions, int channels) {
-  return emit_selection(e, (selection){value, positions * channels, 0, 1, channels, positions});
+  return emit_selection(e,
+                        (selection){value, positions * channels, 0, 1, channels, positions, NULL});
 }
 
 int df_emit_for_each_position(df_emitter *e, df_value value, int positions, int channels) {
-  return emit_selection(e, (selection){value, positions * channels, 0, 1, 1, channels});
+  return emit_selection(e, (selection){value, positions * channels, 0, 1, 1, channels, NULL});
 }
 
-// In the order of the channels, as kernels/reducers.c takes short rows.
-void df_emit_channel_reduction(df_emitter *e, const df_node *node, int positions, int channels) {
-  const df_op *combine = node->op->reduction->combine;
-  df_value result = df_result(node, 0);
-  selection channel = {df_input(node, 0), positions, 0, channels, 1, positions * channels};
+// Goes in the order of the channels, as kernels/reducers.c does in a short row. `channel` selects
+// the first.
+static int emit_reduction(df_emitter *e, const df_op *combine, selection channel) {
   int total = emit_selection(e, channel);
   // Channel 0 stands for the +0 that a sum starts from, which is also the sum of negative zeros.
-  for (channel.start = combine != &df_op_add_v2; channel.start < channels; channel.start++) {
+  for (channel.start = combine != &df_op_add_v2; channel.start < channel.stride; channel.start++) {
     int next = channel.start > 0 ? emit_selection(e, channel) : 0;
-    for (int i = 0; i < df_vectors_for(e, positions); i++) {
-      df_emit_combination(&e->code, combine, df_spec_of(result)->dtype, total + i,
+    for (int i = 0; i < df_vectors_for(e, channel.count); i++) {
+      df_emit_combination(&e->code, combine, df_spec_of(channel.value)->dtype, total + i,
                           next ? next + i : df_code_zero(&e->code));
       df_emit_set(&e->code, total + i);
     }
   }
-  df_emitter_bind(e, result, total, false);
+  return total;
+}
+
+void df_emit_channel_node(df_emitter *e, const df_node *node, int positions, int channels) {
+  int size = positions * channels, first;
+  selection channel = {df_input(node, 0), positions, 0, channels, 1, size, NULL};
+  if (node->op->reduction) {
+    first = emit_reduction(e, node->op->reduction->combine, channel);
+  } else if (df_joins_channels(node)) {
+    first = emit_selection(e, (selection){channel.value, size, 0, 1, channels, positions, node});
+  } else {
+    channel.start = df_picked_channel(node);
+    first = emit_selection(e, channel);
+  }
+  df_emitter_bind(e, df_result(node, 0), first, false);
 }

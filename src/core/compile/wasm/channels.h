@@ -12,7 +12,7 @@ int df_emit_for_each_channel(df_emitter *e, df_value value, int positions, int c
 // From one for each channel:
 int df_emit_for_each_position(df_emitter *e, df_value value, int positions, int channels);
 
-// Computes a node that reduces channels, into new locals.
-void df_emit_channel_reduction(df_emitter *e, const df_node *node, int positions, int channels);
+// Computes a node that reduces, picks or joins channels, into new locals.
+void df_emit_channel_node(df_emitter *e, const df_node *node, int positions, int channels);
 
 #endif

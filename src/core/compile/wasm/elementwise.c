@@ -121,8 +121,8 @@ static void emit_member(loop_nest *nest, held *h, int positions) {
   for (int i = 0; i < df_member_operands(node); i++) {
     bind(nest, df_input(node, i), df_member_shape(node), positions);
   }
-  if (node->op->reduction) {
-    df_emit_channel_reduction(&nest->e, node, positions, nest->channels);
+  if (df_side_with_channels(node)) {
+    df_emit_channel_node(&nest->e, node, positions, nest->channels);
   } else {
     df_emit_node(&nest->e, node, positions * h->channels);
   }
