@@ -11,14 +11,16 @@ enum {
   BLOCK = 4 * VECTORS,
   // Rows below this width lie across the lanes, four at a time.
   NARROW = 2 * BLOCK,
-  // Short rows go through each step in groups, so that one row's latency hides behind the next's.
-  GROUP_ROWS = 32,
 };
 
 typedef struct df_softmax_run {
   int count;  // from BLOCK to RUN
   float top;
   f32x4 sums;
+  // As many elements of the next row are read meanwhile, which hides the wait for memory, and
+  // `next_tops` rises to the largest of them.
+  const float *next;
+  f32x4 next_tops;
   df_softmax_exp halves[RUN / 4];
 } df_softmax_run;
 
@@ -37,6 +39,8 @@ static int exponentials(float *out, const float *in, df_softmax_run *run) {
     DF_ADVANCE(half, VECTORS);
   }
   half = run->halves;
+  const float *next = run->next;
+  f32x4 tops = run->next_tops;
   DF_EACH(v, VECTORS) {
     half[v].scale = (f32x4)((i32x4)half[v].scale & ((i32x4){0, 1, 2, 3} + 4 * v < lead));
   }
@@ -46,26 +50,35 @@ static int exponentials(float *out, const float *in, df_softmax_run *run) {
     DF_EACH(v, VECTORS) e[v] = df_softmax_exp_end(half[v]);
     DF_EACH(v, VECTORS) f32x4_store(out + 4 * v, e[v]);
     sums += (e[0] + e[1]) + (e[2] + e[3]);
+    DF_EACH(v, VECTORS) tops = f32x4_pmax(tops, f32x4_load(next + 4 * v));
+    DF_ADVANCE(next, step);
     DF_ADVANCE(out, step);
     DF_ADVANCE(half, VECTORS);
   }
   run->sums = sums;
+  run->next_tops = tops;
   return 0;
 }
 
 df_softmax_kernel *df_softmax_kernels[1] = {exponentials};
 
-// The sum of exp(x - top) over a row. The terms go to `out` unless it is NULL.
-static float sum_exponentials(float *out, const float *in, int width, float top) {
+// The sum of exp(x - top) over a row. The terms go to `out` unless it is NULL. `top` then becomes
+// the largest element of the row `next`.
+static float sum_exponentials(float *out, const float *in, int width, float *top,
+                              const float *next) {
   float unwanted[RUN];
   df_softmax_run run;
-  run.top = top;
+  run.top = *top;
+  run.next_tops = f32x4_splat(-INFINITY);
   double total = 0;
   for (int j = 0; j < width; j += run.count) {
     run.count = width - j < RUN + BLOCK && width - j > RUN ? RUN / 2 : df_least(RUN, width - j);
+    run.next = next + j;
     df_softmax_kernels[0](out ? out + j : unwanted, in + j, &run);
     total += f32x4_sum_lanes(run.sums);
   }
+  f32x4 tops = f32x4_pmax(run.next_tops, DF_SHUFFLE(run.next_tops, run.next_tops, 2, 3, 0, 1));
+  *top = f32x4_pmax(tops, DF_SHUFFLE(tops, tops, 1, 0, 3, 2))[0];
   return (float)total;
 }
 
@@ -111,6 +124,8 @@ static void softmax_narrow(float *out, const float *in, int rows, int width, boo
   df_softmax_run run;
   run.count = 4 * count;
   run.top = 0;
+  run.next = (const float *)shifted;
+  run.next_tops = f32x4_splat(0);
   df_softmax_kernels[0]((float *)terms, (const float *)shifted, &run);
   DF_AS_WRITTEN
   for (int i = 0, at = 0; i < rows; i += 4, at += width) {
@@ -129,25 +144,22 @@ static void softmax_narrow(float *out, const float *in, int rows, int width, boo
 }
 
 static void softmax_wide(float *out, const float *in, int rows, int width, bool logarithm) {
-  float tops[GROUP_ROWS], totals[GROUP_ROWS];
   // A NaN is skipped here, but reaches the whole row through its total.
-  for (int i = 0; i < rows; i++) tops[i] = df_row_extreme(in + i * width, width, i32x4_splat(0))[0];
-  for (int i = 0; i < rows; i++) {
-    totals[i] =
-        sum_exponentials(logarithm ? NULL : out + i * width, in + i * width, width, tops[i]);
-  }
-  for (int i = 0; i < rows; i++) {
+  float next_top = df_row_extreme(in, width, i32x4_splat(0))[0];
+  for (int i = 0; i < rows; i++, in += width, out += width) {
+    float top = next_top;
+    const float *next = i + 1 < rows ? in + width : in;
+    float total = sum_exponentials(logarithm ? NULL : out, in, width, &next_top, next);
     if (logarithm) {
-      subtract(out + i * width, in + i * width, width, tops[i],
-               f32x4_log(f32x4_splat(totals[i]))[0]);
+      subtract(out, in, width, top, f32x4_log(f32x4_splat(total))[0]);
     } else {
-      scale(out + i * width, width, 1 / totals[i]);
+      scale(out, width, 1 / total);
     }
   }
 }
 
 void df_softmax_f32(float *out, const float *in, int rows, int width, bool logarithm) {
-  int group = width < NARROW ? RUN / 4 / width * 4 : width <= 128 ? GROUP_ROWS : 1;
+  int group = width < NARROW ? RUN / 4 / width * 4 : rows;
   for (; rows > 0; rows -= group, in += group * width, out += group * width) {
     group = df_least(group, rows);
     (width < NARROW ? softmax_narrow : softmax_wide)(out, in, group, width, logarithm);
