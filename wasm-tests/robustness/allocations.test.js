@@ -38,6 +38,20 @@ it("in tracing and running", () =>
     return [result, String(f.traces[0].graph).length > 0, f.traces[0].graph.toDot().length > 0];
   }, [10, true, true]));
 
+it("in compiled attention", () =>
+  sweep(() => {
+    const f = df.fn((x, length) => {
+      const seen = x.slice(0, df.stack([length, -1]));
+      const scores = df.matmul(x, seen, { transposeB: true });
+      return df
+        .where(df.bandPart(df.ones([5, 1], { dtype: "bool" }), -1, 0), scores, 0)
+        .softmax()
+        .matmul(seen)
+        .sum();
+    });
+    return inTier("always", () => f(df.ones([5, 2]), int(4))).result;
+  }, 10));
+
 it("in recursion", () =>
   sweep(() => {
     const one = int(1);
