@@ -126,3 +126,63 @@ describe("a layer", () => {
     });
   }
 });
+
+describe("with the channels first", () => {
+  const [first, last] = [(x) => x.transpose([0, 3, 1, 2]), (x) => x.transpose([0, 2, 3, 1])];
+  const [x, slopes, row] = [noise([2, 5, 6, 7]), noise([7, 1, 1]), noise([6])];
+  const transposesOf = (callback) => stepsOf(callback, x).filter((op) => op === "Transpose").length;
+
+  it("transposes cancel across elementwise ops, pads and concatenations", () => {
+    const BETWEEN = [
+      (y) => y,
+      (y) => df.where(y.greater(0), y, y.mul(slopes)).add(row).leakyRelu(),
+      (y) =>
+        y.pad(
+          [
+            [0, 1],
+            [2, 0],
+            [1, 3],
+            [4, 0],
+          ],
+          { value: 2 },
+        ),
+      (y) => df.concat([y, y.relu()], 1),
+      (y) => df.concat([y.neg(), y], -1),
+    ];
+    for (const between of BETWEEN)
+      assert.equal(
+        transposesOf((x) => last(between(first(x)))),
+        0,
+      );
+  });
+
+  it("they stay if they are not inverses, or if something else lies between", () => {
+    const other = noise([2, 7, 5, 6]);
+    assert.equal(
+      transposesOf((x) => first(first(x).relu())),
+      2,
+    );
+    assert.equal(
+      transposesOf((x) => last(first(x).add(other))),
+      2,
+    );
+    assert.equal(
+      transposesOf((x) => last(first(x).softmax())),
+      2,
+    );
+  });
+
+  it("two layers are two steps", () => {
+    const filter = noise([3, 3, 16, 16]);
+    const padded = (y) =>
+      y.pad([
+        [0, 0],
+        [0, 0],
+        [1, 1],
+        [1, 1],
+      ]);
+    const layer = (y) => first(df.conv2d(last(padded(y)), filter)).relu();
+    const steps = stepsOf((x) => last(layer(layer(first(x)))), noise([1, 24, 24, 16]));
+    assert.deepEqual(steps, ["FusedProduct", "FusedProduct"]);
+  });
+});

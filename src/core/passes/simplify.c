@@ -10,6 +10,7 @@
 #include "ops/math/segment.h"
 #include "ops/named.h"
 #include "ops/nn/sliding.h"
+#include "passes/channels_first.h"
 #include "passes/masks.h"
 #include "passes/padding.h"
 #include "passes/rewriter.h"
@@ -228,6 +229,7 @@ static const struct {
     {&df_op_matmul, product},
     {&df_op_batch_matmul, product},
     {&df_op_unsorted_segment_sum, segment_sum},
+    {&df_op_transpose, df_cancel_transposes},
     {&df_op_conv2d, df_fold_padding},
     {&df_op_depthwise, df_fold_padding},
     {&df_op_max_pool, df_fold_padding},
