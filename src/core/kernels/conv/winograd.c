@@ -113,9 +113,10 @@ static position position_of(const df_sliding *w, int tile) {
 DF_NO_INLINE static void find_pixels(float **pixels, int side, float *images, position at,
                                      int height, int width, int channels, float *outside) {
   DF_AS_WRITTEN
-  for (int y = at.y; y < at.y + side; y++) {
+  for (int down = 0; down < side; down++) {
     DF_AS_WRITTEN
-    for (int x = at.x; x < at.x + side; x++) {
+    for (int across = 0; across < side; across++) {
+      int y = at.y + down, x = at.x + across;
       bool inside = (unsigned)y < (unsigned)height && (unsigned)x < (unsigned)width;
       *pixels++ = inside ? images + ((at.image * height + y) * width + x) * channels : outside;
     }
@@ -161,7 +162,8 @@ static bool find_output(const df_conv *conv, float *input, float *packed, float 
   int channels = w->channels, outputs = conv->output_channels, most = block_tiles(conv);
   int in_pitch = input_point_floats(conv), out_pitch = output_point_floats(conv);
   float *in_points = scratch, *out_points = in_points + POINTS * in_pitch;
-  float *zeros = out_points + POINTS * out_pitch, *discarded = zeros + MOST_DEPTH, *pixels[POINTS];
+  float *zeros = out_points + POINTS * out_pitch, *discarded = zeros + MOST_DEPTH,
+        *pixels[POINTS] = {0};
   memset(zeros, 0, sizeof(float) * MOST_DEPTH);
   int tiles = w->batch * tiles_along(&w->y) * tiles_along(&w->x);
   for (int first = 0; first < tiles; first += most) {
