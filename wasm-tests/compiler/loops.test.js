@@ -142,6 +142,21 @@ describe("a fused loop", () => {
     }
   });
 
+  it("shifts its state by parts that it does not copy, and hoists what never changes", () => {
+    const run = (a, b) =>
+      repeat(
+        3,
+        (_, x, head) => [
+          df.concat([x.slice([100]).add(b.abs().reverse(0)), head], 0),
+          x.slice([0], [100]).neg(),
+          x.slice([7], [100]),
+          b.square(),
+        ],
+        ...[a, a.slice([50], [100]), a.slice([0], [100]), b],
+      );
+    assertFused(run, sample([300], 1), sample([200], 2));
+  });
+
   it("keeps NaN, infinities and the signs of zeros in its reductions", () => {
     const rows = [
       [-0, -0, -0, -0, -0],
@@ -191,6 +206,7 @@ describe("the steps of a sequence", () => {
     "gather of a window": (x, i) => x.gather(df.stack([i, i.add(1), i]), 1),
     gatherNd: (x, i) => x.gatherNd(df.stack([i, i.add(1)])),
     slice: (x, i) => x.slice([1, i, 0], [2, 2, -1]),
+    "a range from i to i + 2": (x, i) => x.stridedSlice([1, i], [3, i.add(2)]),
     "two slices": (x, i) => x.slice([i], [1]).add(x.slice([i.add(1)], [1]).square()),
     "a strided slice from the end": (x, i) =>
       x.stridedSlice([null, i.neg().sub(1), 0], [null, 0, 5], {
@@ -213,10 +229,51 @@ describe("the steps of a sequence", () => {
       }
     });
     it(`give the executor's error where ${name} is out of range`, () => {
-      const past = (x) => repeat(9, (i, total) => total.add(read(x, i).sum()), df.tensor(0));
+      const past = (x) => repeat(9, (i, sum) => sum.add(read(x, i)), read(x, int32(0)));
       assertSameError(past, sample([5, 6, 7]));
     });
   }
+
+  it("are cut short where a range runs over either edge", () => {
+    for (const first of [-3, 0]) {
+      const windows = (x) =>
+        repeat(
+          6,
+          (i, sum) =>
+            sum.add(
+              x
+                .stridedSlice([i.add(first)], [i.add(first + 2)])
+                .square()
+                .sum(),
+            ),
+          df.tensor(0),
+        )[0];
+      const x = sample([6, 2], 1);
+      assertClose(compiledCall(windows, x).result, windows(x));
+      assertClose(compiledCall(df.grad(windows), x).result, df.grad(windows)(x));
+    }
+  });
+
+  it("are fused in a function that was traced for unknown sizes", () => {
+    const run = (xs) => {
+      const steps = df.tensorArray(df.spec([null, 3])).unstack(xs);
+      const step = (i, h, all) => {
+        const next = h.mul(steps.read(i)).add([1, 2, 3]).sin();
+        return [next, all.write(i, next)];
+      };
+      const all = df.tensorArray(df.spec([null, 3]), { size: xs.dim(0) });
+      return repeat(xs.dim(0), step, xs.gather(0), all)[1].stack().square().sum();
+    };
+    const slope = df.fn(df.grad(run), { inputSignature: [df.spec([null, null, 3])] });
+    for (const xs of [sample([4, 2, 3]), sample([3, 5, 3])]) {
+      const { result, events } = inTier("always", () => slope(xs));
+      assertClose(result, df.grad(run)(xs), 1e-4);
+      assert.deepEqual(
+        events[0].plan.steps.map(({ op }) => op).filter((op) => /While|Loop/.test(op)),
+        ["FusedLoop", "FusedLoop"],
+      );
+    }
+  });
 
   it("are written into a tensor in place, and the argument stays as it was", () => {
     const fill = (table) =>

@@ -35,6 +35,9 @@ static df_status check_inference(const df_node *node, df_spec_vec *specs) {
   }
   for (int i = 0; i < specs->count; i++) {
     const df_spec *claimed = &node->outputs.items[i].spec;
+    // The compiler may prove more than a rule can. The executor checks that, unless it is settled.
+    if (node->graph->specialised && !node->settled && df_spec_fits(claimed, &specs->items[i]))
+      continue;
     if (!df_spec_fits(&specs->items[i], claimed)) {
       return df_invalid("output %d is %s, not %s", i, df_spec_text(claimed),
                         df_spec_text(&specs->items[i]));

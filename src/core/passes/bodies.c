@@ -2,8 +2,9 @@
 // that is a constant is built into the copies, and no longer passed.
 #include "graph/control.h"
 #include "ops/named.h"
+#include "passes/counters.h"
 #include "passes/fusible.h"
-#include "passes/rewriter.h"
+#include "passes/lists.h"
 
 // Branches of so few tiny nodes are both run, and their results selected.
 enum { SHORT_BRANCH = 16 };
@@ -13,6 +14,8 @@ typedef struct argument {
   df_value value;
   df_spec spec;
   bool built_in;
+  const df_node *writer;  // of a list
+  int32_t bound;          // of a counter; it does not hold in the condition
 } argument;
 
 typedef struct control {
@@ -32,6 +35,14 @@ static df_graph *copy_function(const control *c, const df_graph *function, bool 
     df_append(&r.b, &args,
               arg->built_in ? df_rewriter_constant(&r, df_constant_of(arg->value))
                             : df_parameter(&r.b, &arg->spec, name));
+    if (arg->writer && r.b.status == DF_OK) {
+      df_builder_ok(&r.b,
+                    df_map_put(&r.list_writers, df_value_key(args.items[i]), (void *)arg->writer));
+    }
+    if (arg->bound && r.b.status == DF_OK) {
+      df_builder_ok(&r.b, df_map_put_number(&r.counter_bounds, df_value_key(args.items[i]),
+                                            (uintptr_t)arg->bound));
+    }
   }
   df_rewriter_copy(&r, function, args.items, &results);
   df_vec_free(&args);
@@ -127,13 +138,18 @@ static bool widen(const control *c, const df_graph *copy) {
   return widened;
 }
 
-static void rewrite_loop(const control *c, df_values *outputs) {
+static void rewrite_loop(const control *c, const df_value *inputs, df_values *outputs) {
   const df_graph *body = df_node_function(c->node, 1);
-  for (int i = 0; i < c->count; i++) c->args[i].built_in &= df_is_loop_invariant(body, i);
+  for (int i = 0; i < c->count; i++) {
+    c->args[i].built_in &= df_is_loop_invariant(body, i);
+    if (!df_only_reads_list(body, i)) c->args[i].writer = NULL;
+    if (!df_is_loop_invariant(body, i)) c->args[i].bound = df_counter_bound(c->node, inputs, i);
+  }
   df_attr attrs[2];
   do {
     attrs[1].function = copy_function(c, body, true);
   } while (attrs[1].function && widen(c, attrs[1].function));
+  for (int i = 0; i < c->count; i++) c->args[i].bound = 0;
   attrs[0].function = copy_function(c, df_node_function(c->node, 0), false);
   df_values state = {0};
   add_control(c, attrs, NULL, &state);
@@ -160,12 +176,14 @@ bool df_rewrite_control(df_rewriter *r, const df_node *node, const df_value *inp
   c.args = df_new(argument, c.count);
   if (!c.args) return !df_builder_ok(&r->b, df_error_code());
   for (int i = 0; i < c.count; i++) {
-    c.args[i] = (argument){passed[i], *df_spec_of(passed[i]), df_constant_of(passed[i]) != NULL};
+    c.args[i] = (argument){passed[i], *df_spec_of(passed[i]), df_constant_of(passed[i]) != NULL,
+                           df_list_writer(r, passed[i]),
+                           (int32_t)df_map_get_number(&r->counter_bounds, df_value_key(passed[i]))};
   }
   if (df_node_kind(node) == DF_OP_BRANCH) {
     rewrite_branch(&c, inputs, functions, outputs);
   } else {
-    rewrite_loop(&c, outputs);
+    rewrite_loop(&c, inputs, outputs);
   }
   df_free(c.args);
   return true;

@@ -2,7 +2,8 @@
 #include <string.h>
 
 #include "graph/kernel.h"
-#include "passes/rewriter.h"
+#include "ops/named.h"
+#include "passes/counters.h"
 
 // Tensors of this size are compared by their elements, and may come of folding smaller ones.
 enum { SMALL_BYTES = 256 };
@@ -102,6 +103,7 @@ void df_rewriter_add(df_rewriter *r, const df_op *op, const df_attr *attrs, int 
   if (!is_same(node, op, attrs, count, inputs)) {
     node = df_add_node(&r->b, op, attrs, count, inputs, name);
     if (!node) return;
+    if (op == &df_op_strided_slice && !r->job->freezing) df_settle_slice(r, node);
     if (node->outputs.count == 0 && node->effects == DF_PURE) {
       // Only a control edge can have asked for it.
       df_builder_ok(&r->b, df_vec_push(&r->b.graph->targets, node));

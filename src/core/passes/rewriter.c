@@ -3,6 +3,7 @@
 #include "graph/copy.h"
 #include "graph/function.h"
 #include "ops/named.h"
+#include "passes/lists.h"
 
 // Inlining recurses on the C stack.
 enum { MOST_DEPTH = 200 };
@@ -19,6 +20,8 @@ df_rewriter df_rewriter_open(df_rewriting *job, const df_graph *source) {
 df_graph *df_rewriter_finish(df_rewriter *r, df_values *results) {
   df_graph *graph = df_end_function(&r->b, results);
   df_map_free(&r->merged);
+  df_map_free(&r->list_writers);
+  df_map_free(&r->counter_bounds);
   df_vec_free(results);
   return graph;
 }
@@ -76,6 +79,7 @@ static void transform(df_rewriter *r, const df_node *node, const df_value *input
     df_append(&r->b, outputs, use_frozen(r, node, inputs));
     return;
   }
+  if (!r->job->freezing && df_specialise_read(r, node, inputs, outputs)) return;
   if (!r->job->freezing && df_simplify(r, node, inputs, outputs)) return;
   df_rewriter_add(r, node->op, node->attrs, node->inputs.count, inputs, node->name->bytes, outputs);
 }

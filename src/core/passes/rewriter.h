@@ -22,6 +22,8 @@ typedef struct df_rewriter {
   df_builder b;
   df_rewriting *job;
   df_map merged;          // hash -> node
+  df_map list_writers;    // a parameter -> its df_list_writer
+  df_map counter_bounds;  // a parameter -> its df_counter_bound
   const df_node *caller;  // the marker of the call that is being inlined; see df_node
 } df_rewriter;
 

@@ -12,7 +12,7 @@ enum {
   MOST_VARIABLES = 256,
   MOST_NESTING = 16,
   // In about vector operations. An engine takes long to optimise more code than this.
-  MOST_CODE = 6000,
+  MOST_CODE = 4000,
   MOST_SCRATCH_BYTES = 1 << 20,
   // A product of more terms is better off with threads and packed weights.
   MOST_TERMS = 128 * 1024,
@@ -86,10 +86,11 @@ static bool add_fresh(planner *p, df_value value, bool may_be_in_registers) {
 // Notes that the next step reads a value. NULL if an earlier one has written over it.
 static df_place *use(planner *p, df_value value) {
   df_place *place = df_place_of(p->plan, value);
-  place->last_use = p->plan->steps.count;
-  if (place->storage != DF_IN_SLOT) return place;
-  p->plan->variables[place->slot].last_use = place->last_use;
-  return place->version == p->current.of[place->slot] ? place : NULL;
+  df_place *whole = place->whole ? place->whole : place;
+  whole->last_use = p->plan->steps.count;
+  if (whole->storage != DF_IN_SLOT) return place;
+  p->plan->variables[whole->slot].last_use = whole->last_use;
+  return whole->version == p->current.of[whole->slot] ? place : NULL;
 }
 
 // Whether a node may write its first output over its first input. If so, it does.
@@ -97,16 +98,19 @@ static bool write_in_place(planner *p, const df_node *node) {
   const df_place *place = df_place_of(p->plan, df_input(node, 0));
   if (place->storage != DF_IN_SLOT || p->plan->variables[place->slot].is_invariant) return false;
   for (int i = 1; i < node->inputs.count; i++) {
-    if (df_place_of(p->plan, df_input(node, i)) == place) return false;
+    const df_place *other = df_place_of(p->plan, df_input(node, i));
+    if (other == place || other->whole == place) return false;
   }
   p->current.of[place->slot] = (int16_t)(p->plan->steps.count + 1);
   return add_place(p, df_result(node, 0), DF_IN_SLOT, place->slot);
 }
 
-// Takes what `step` owns. It goes through `elements`, and has code for each if it `unrolls`.
-static bool add_step(planner *p, df_loop_step *step, int elements, bool unrolls) {
-  int code = 2 + (unrolls || elements <= DF_MOST_UNROLLED ? elements / 4 : 8);
-  p->code += code;
+// Takes what `step` owns. It goes through this many `elements`.
+static bool add_step(planner *p, df_loop_step *step, int elements) {
+  int unrolled = elements <= DF_MOST_UNROLLED || step->kind == DF_STEP_FOLD ? elements
+                 : step->elements                                           ? 2 * DF_MOST_UNROLLED
+                                                                            : 32;
+  p->code += 2 + (step->kind == DF_STEP_KERNEL ? 0 : unrolled / 4);
   p->plan->work += 1 + elements / 8 + (step->kind == DF_STEP_KERNEL ? KERNEL_WORK : 0);
   if (p->code <= MOST_CODE && df_vec_push(&p->plan->steps, *step) == DF_OK) return true;
   empty_step(step);
@@ -131,7 +135,7 @@ static bool plan_list_op(planner *p, const df_node *node) {
   }
   if (edits && !write_in_place(p, node)) return false;
   if ((pops || !edits) && !add_fresh(p, item, true)) return false;
-  return add_step(p, &(df_loop_step){DF_STEP_LIST, .node = node}, (int)df_plain_size(item), false);
+  return add_step(p, &(df_loop_step){DF_STEP_LIST, .node = node}, (int)df_plain_size(item));
 }
 
 static bool is_computable(const df_node *node) {
@@ -164,7 +168,28 @@ static bool plan_kernel(planner *p, const df_node *node, int first) {
     elements += df_count_of(df_result(node, i));
   }
   return may_call_kernel(node) &&
-         add_step(p, &(df_loop_step){DF_STEP_KERNEL, .node = node}, elements, false);
+         add_step(p, &(df_loop_step){DF_STEP_KERNEL, .node = node}, elements);
+}
+
+// Whether a move only takes a stretch of a value in memory. If so, its
+// output is left there.
+static bool is_left_in_place(planner *p, const df_loop_step *step, df_value result) {
+  df_element first = step->elements[0];
+  int count = df_count_of(result);
+  if (count <= DF_MOST_IN_REGISTERS || step->shifts.count > 0 || first.input < 0 ||
+      df_run_length(step->elements, count) < count) {
+    return false;
+  }
+  df_place *from = df_place_of(p->plan, df_input(step->node, first.input));
+  df_place *whole = from->whole ? from->whole : from;
+  if (whole->storage == DF_IN_REGISTERS || whole->storage == DF_IN_CONSTANT ||
+      !fits_scratch(whole->value) || !add_place(p, result, DF_IN_OTHER, 0)) {
+    return false;
+  }
+  df_place *part = df_place_of(p->plan, result);
+  part->whole = whole;
+  part->first = from->first + first.index;
+  return true;
 }
 
 static bool plan_arithmetic(planner *p, const df_node *node) {
@@ -177,24 +202,28 @@ static bool plan_arithmetic(planner *p, const df_node *node) {
     return plan_kernel(p, node, 0);
   }
   int count = df_count_of(result);
-  if (is_computable(node)) return add_fresh(p, result, true) && add_step(p, &step, count, false);
+  if (is_computable(node)) return add_fresh(p, result, true) && add_step(p, &step, count);
   for (int i = 0; i < node->outputs.count && !in_place; i++) {
     result = df_result(node, i);
     step = (df_loop_step){.node = node, .which = i};
     if (!fits_scratch(result) || !df_match_move(&step)) break;
-    if (!add_fresh(p, result, true)) p->code = MOST_CODE;
-    if (!add_step(p, &step, df_count_of(result), false)) return false;
+    if (is_left_in_place(p, &step, result)) {
+      empty_step(&step);
+    } else {
+      if (!add_fresh(p, result, true)) p->code = MOST_CODE;
+      if (!add_step(p, &step, df_count_of(result))) return false;
+    }
     if (i + 1 == node->outputs.count) return true;
   }
   empty_step(&step);
   if (df_match_write(&step)) {
     if (!in_place && !add_fresh(p, result, false)) p->code = MOST_CODE;
-    return add_step(p, &step, df_count_of(df_input(node, step.which)), false);
+    return add_step(p, &step, df_count_of(df_input(node, step.which)));
   }
   empty_step(&step);
   if (df_match_fold(&step)) {
     if (!add_fresh(p, result, true)) p->code = MOST_CODE;
-    return add_step(p, &step, count * step.depth * step.factors, true);
+    return add_step(p, &step, count * step.depth * step.factors);
   }
   empty_step(&step);
   return plan_kernel(p, node, in_place);
@@ -230,10 +259,10 @@ static bool plan_branch(planner *p, const df_node *node) {
       if (!share(p, param, df_place_of(p->plan, df_input(node, j)))) return false;
     }
     df_loop_step step = {DF_STEP_ENTER, node, .which = i};
-    if (!use(p, df_input(node, 0)) || !add_step(p, &step, 0, false)) return false;
+    if (!use(p, df_input(node, 0)) || !add_step(p, &step, 0)) return false;
     if (!plan_function(p, function, node)) return false;
     step.kind = DF_STEP_LEAVE;
-    if (!add_step(p, &step, 0, false)) return false;
+    if (!add_step(p, &step, 0)) return false;
     for (int j = 0; j < MOST_VARIABLES; j++) {
       if (p->current.of[j] != before.of[j]) after.of[j] = (int16_t)p->plan->steps.count;
     }
@@ -273,6 +302,33 @@ static bool plan_node(planner *p, const df_node *node) {
   return plan_arithmetic(p, node);
 }
 
+// Whether a node gives the same in each iteration, and cannot fail. It is asked before any other
+// has been planned.
+static bool is_invariant(const planner *p, const df_node *node) {
+  df_op_kind kind = df_node_kind(node);
+  bool is_safe = node->op == &df_op_read_variable
+                     ? p->plan->node->effects != DF_WRITES
+                     : kind == DF_OP_CONSTANT || df_fusible_operands(node) ||
+                           (node->settled && (kind == DF_OP_VIEW || kind == DF_OP_MOVEMENT));
+  for (int i = 0; i < node->inputs.count && is_safe; i++) {
+    const df_place *place = df_place_of(p->plan, df_input(node, i));
+    is_safe = place && (!df_is_placeholder(place->value.node) ||
+                        p->plan->variables[place->slot].is_invariant);
+  }
+  return is_safe;
+}
+
+static bool plan_invariants(planner *p, const df_graph *body) {
+  df_demand demand = df_function_demand(body);
+  df_nodes order = {0};
+  bool planned = df_graph_order(body, &demand, &order) == DF_OK;
+  for (int i = 0; i < order.count && planned; i++) {
+    planned = !is_invariant(p, order.items[i]) || plan_node(p, order.items[i]);
+  }
+  df_vec_free(&order);
+  return planned;
+}
+
 static bool plan_function(planner *p, df_graph *function, const df_node *caller) {
   df_demand demand = df_function_demand(function);
   df_nodes order = {0};
@@ -280,7 +336,7 @@ static bool plan_function(planner *p, df_graph *function, const df_node *caller)
                  df_graph_order(function, &demand, &order) == DF_OK;
   for (int i = 0; i < order.count && planned; i++) {
     df_node *node = order.items[i];
-    planned = df_is_placeholder(node) || plan_node(p, node);
+    planned = df_place_of(p->plan, df_result(node, 0)) || plan_node(p, node);
     // So that an error finds the whole chain of calls.
     while (node->caller && node->caller->graph == function) node = (df_node *)node->caller;
     node->caller = caller;
@@ -343,6 +399,7 @@ static bool place_result(planner *p, const df_graph *body, int slot) {
   // A large value is computed straight into its slot, if nothing needs what was there.
   if (next->storage == DF_IN_SCRATCH && df_count_of(result) > DF_MOST_IN_REGISTERS &&
       df_fusible_operands(next->value.node) && variable->last_use <= next->made &&
+      next->made >= p->plan->body_start &&
       p->plan->steps.items[next->made].kind == DF_STEP_COMPUTE) {
     next->storage = DF_IN_SLOT;
     next->slot = slot;
@@ -361,8 +418,10 @@ bool df_plan_loop(df_node *loop, df_fusion *fusion) {
   if (!plan || !(plan->variables = df_new(df_loop_variable, count))) return false;
   plan->node = fusion->consumer = loop;
   planner p = {.plan = plan, .fusion = fusion};
-  if (!place_state(&p, cond, body) || !plan_function(&p, cond, loop)) return false;
-  plan->condition_count = plan->steps.count;
+  if (!place_state(&p, cond, body) || !plan_invariants(&p, body)) return false;
+  plan->condition_start = plan->steps.count;
+  if (!plan_function(&p, cond, loop)) return false;
+  plan->body_start = plan->steps.count;
   for (int i = 0; i < count; i++) {
     if (p.current.of[i] != 0) return false;
   }

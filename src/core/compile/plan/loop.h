@@ -24,6 +24,7 @@ typedef enum df_storage {
   DF_IN_REGISTERS,
   DF_IN_SCRATCH,
   DF_IN_CONSTANT,
+  DF_IN_OTHER,     // in its `whole`
   DF_IN_SLOT,      // the tensor or the list that holds a loop variable
   DF_IN_VARIABLE,  // the value of the variable whose handle is in a slot
 } df_storage;
@@ -37,6 +38,9 @@ typedef struct df_place {
   int version;         // of the slot: it changes with each write in place
   int32_t offset;      // of its own scratch memory, for a value that could lie there
   int made, last_use;  // indices of steps
+  // For adjacent elements of another value, which are not copied: its place, and the first of them.
+  struct df_place *whole;
+  int32_t first;
 } df_place;
 
 typedef enum df_step_kind {
@@ -86,7 +90,9 @@ typedef struct df_loop_plan {
   const df_node *node;
   df_loop_variable *variables;
   DF_VEC(df_loop_step) steps;
-  int condition_count;  // how many of the steps, from the first, are the condition's
+  // The steps before the first of these run only once, and those before the second test the
+  // condition.
+  int condition_start, body_start;
   DF_VEC(df_place *) places;
   df_map place_of;
   int32_t scratch_bytes;

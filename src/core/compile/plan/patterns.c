@@ -201,8 +201,7 @@ bool df_match_fold(df_loop_step *step) {
   const df_node *node = step->node;
   int count = df_count_of(df_result(node, 0));
   step->kind = DF_STEP_FOLD;
-  if (!node->settled || count > DF_MOST_IN_REGISTERS ||
-      !df_dtype_in(node->outputs.items[0].spec.dtype, DF_NUMBERS)) {
+  if (!node->settled || !df_dtype_in(node->outputs.items[0].spec.dtype, DF_NUMBERS)) {
     return false;
   }
   if (node->op->reduction) return match_reduction(step, count);

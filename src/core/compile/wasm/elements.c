@@ -17,9 +17,13 @@ df_ref df_ref_to_zeros(df_loop_writer *w, df_value like) {
 
 df_ref df_ref_to(df_loop_writer *w, df_value value) {
   const df_place *place = df_place_of(w->plan, value);
-  df_ref ref = {value, .local = w->locals[place->id]};
-  if (place->storage == DF_IN_SCRATCH) return df_ref_to_scratch(w, value);
-  if (place->storage == DF_IN_REGISTERS) {
+  df_ref ref = {value, .offset = place->first * width_of(value)};
+  if (place->whole) place = place->whole;
+  ref.local = w->locals[place->id];
+  if (place->storage == DF_IN_SCRATCH) {
+    ref.local = w->scratch;
+    ref.offset += place->offset;
+  } else if (place->storage == DF_IN_REGISTERS) {
     ref.kind = df_count_of(value) == 1 ? DF_REF_UNIFORM : DF_REF_VECTORS;
   } else if (df_single_constant(place->value)) {
     ref.kind = DF_REF_UNIFORM;

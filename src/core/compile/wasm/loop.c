@@ -79,7 +79,7 @@ static void bind_operand(df_loop_writer *w, const group *g, const df_node *node,
   const df_spec *from = df_spec_of(operand), *to = &node->outputs.items[0].spec;
   const df_place *place = df_place_of(w->plan, operand);
   if (df_single_constant(operand)) return;
-  if (place->made >= g->first && df_fusible_operands(place->value.node)) {
+  if (place->made >= g->first && !place->whole && df_fusible_operands(place->value.node)) {
     df_emitter_bind(e, operand, df_emitter_local(e, place->value, 0), df_count_of(operand) == 1);
     return;
   }
@@ -409,7 +409,7 @@ static void emit_next_state(df_loop_writer *w, const df_graph *body) {
     df_ref now = next[slot] = df_ref_to(w, result);
     if (place->storage == DF_IN_REGISTERS && df_is_placeholder(place->value.node)) {
       next[slot] = ref_to_new_locals(w, result);
-    } else if (place->storage == DF_IN_SLOT) {
+    } else if (place->storage == DF_IN_SLOT || place->storage == DF_IN_OTHER) {
       next[slot] = df_ref_to_scratch(w, result);
     }
     emit_copy(w, next[slot], now);
@@ -454,11 +454,12 @@ static void emit_routine(df_loop_writer *w) {
   const df_graph *cond = df_node_function(plan->node, 0), *body = df_node_function(plan->node, 1);
   declare_places(w);
   emit_state(w, body, false);
+  emit_steps(w, 0, plan->condition_start);
   df_emit(code, WASM_LOOP, WASM_VOID);
-  emit_steps(w, 0, plan->condition_count);
+  emit_steps(w, plan->condition_start, plan->body_start);
   emit_bits(w, cond->results.items[0], 0, false);
   df_emit(code, WASM_IF, WASM_VOID);
-  emit_steps(w, plan->condition_count, plan->steps.count);
+  emit_steps(w, plan->body_start, plan->steps.count);
   emit_next_state(w, body);
   df_emit(code, WASM_GET, STEPS_LEFT, WASM_I32_CONST, 1, WASM_I32_SUB, WASM_TEE, STEPS_LEFT);
   df_emit(code, WASM_BR_IF, 1, WASM_END, WASM_END);

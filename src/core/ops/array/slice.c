@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "ops/array/indices.h"
-#include "ops/named.h"
 
 // The size of the slice from `begin` of `size` items, or of the rest for -1, along `axis` of `x`.
 static df_status slice_size(const df_spec *x, int axis, int64_t begin, int64_t size,
@@ -70,7 +69,6 @@ const df_op df_op_slice = {
 
 // A strided slice is a list of entries, as between Python's brackets. Bit i of a mask bears on
 // entry i. An entry is an ellipsis, a new axis, one index or a range: the first that its bits say.
-enum { BEGIN_MASK, END_MASK, ELLIPSIS_MASK, NEW_AXIS_MASK, SHRINK_AXIS_MASK };
 static const df_attr_def masks[] = {
     DF_ATTR("begin_mask", DF_ATTR_INT, 0),       DF_ATTR("end_mask", DF_ATTR_INT, 0),
     DF_ATTR("ellipsis_mask", DF_ATTR_INT, 0),    DF_ATTR("new_axis_mask", DF_ATTR_INT, 0),
@@ -97,7 +95,7 @@ static df_box_axis range_span(int32_t size, entry e, bool from_edge, bool to_edg
   if (size == 0) return (df_box_axis){0};
   if (size == DF_UNKNOWN || e.step == DF_UNKNOWN_INT || (!from_edge && e.begin == DF_UNKNOWN_INT) ||
       (!to_edge && e.end == DF_UNKNOWN_INT)) {
-    return (df_box_axis){.count = DF_UNKNOWN};
+    return (df_box_axis){.count = DF_UNKNOWN, .step = e.step == 1, .input = !from_edge};
   }
   bool forwards = e.step > 0;
   int least = forwards ? 0 : -1;
@@ -149,7 +147,7 @@ static df_status plan_strided(df_infer *c, const df_spec *x, df_box_axis *spans,
   entry entries[2 * DF_MAX_RANK];
   int32_t count;
   DF_TRY(read_entries(c, entries, &count));
-  uint64_t ellipses = (uint64_t)c->attrs[ELLIPSIS_MASK].i;
+  uint64_t ellipses = (uint64_t)c->attrs[DF_ELLIPSIS_MASK].i;
   if (ellipses & (ellipses - 1)) return df_invalid("only one ellipsis is allowed");
   bool known = x->rank != DF_UNKNOWN && count != DF_UNKNOWN;
   *out = df_spec_of_rank(x->dtype, known ? 0 : DF_UNKNOWN);
@@ -157,28 +155,29 @@ static df_status plan_strided(df_infer *c, const df_spec *x, df_box_axis *spans,
 
   int named = 0;
   for (int i = 0; i < count; i++) {
-    named += !has_bit(c, ELLIPSIS_MASK, i) && !has_bit(c, NEW_AXIS_MASK, i);
+    named += !has_bit(c, DF_ELLIPSIS_MASK, i) && !has_bit(c, DF_NEW_AXIS_MASK, i);
   }
   if (named > x->rank) return df_invalid("%s does not have %d axes", df_spec_text(x), named);
   for (int i = 0; i < x->rank; i++) spans[i] = (df_box_axis){.count = x->dims[i], .step = 1};
 
   int axis = 0;
   for (int i = 0; i <= count; i++) {
-    if (i == count || has_bit(c, ELLIPSIS_MASK, i)) {
+    if (i == count || has_bit(c, DF_ELLIPSIS_MASK, i)) {
       int end = i == count ? x->rank : axis + x->rank - named;
       while (axis < end) DF_TRY(df_spec_append(out, x->dims[axis++]));
-    } else if (has_bit(c, NEW_AXIS_MASK, i)) {
+    } else if (has_bit(c, DF_NEW_AXIS_MASK, i)) {
       DF_TRY(df_spec_append(out, 1));
     } else if (entries[i].step == 0) {
       return df_invalid("a stride cannot be 0");
-    } else if (has_bit(c, SHRINK_AXIS_MASK, i)) {
+    } else if (has_bit(c, DF_SHRINK_AXIS_MASK, i)) {
       DF_TRY(index_span(x, axis, entries[i], &spans[axis]));
       spans[axis].input = entries[i].begin == DF_UNKNOWN_INT;
       spans[axis].entry = i;
       spans[axis++].wraps = true;
     } else {
-      spans[axis] =
-          range_span(x->dims[axis], entries[i], has_bit(c, BEGIN_MASK, i), has_bit(c, END_MASK, i));
+      spans[axis] = range_span(x->dims[axis], entries[i], has_bit(c, DF_BEGIN_MASK, i),
+                               has_bit(c, DF_END_MASK, i));
+      spans[axis].entry = i;
       DF_TRY(df_spec_append(out, spans[axis++].count));
     }
   }
@@ -301,31 +300,19 @@ const df_op df_slice_add = {
     .kernel = slice_add_kernel,
 };
 
-// Whether a node has the form that slice_grad gives it, in which `dy` tells the counts.
-static bool undoes_slice(const df_node *node) {
-  const df_node *end = df_input(node, 2).node;
-  if (node->op == &df_op_strided_slice || !df_node_is(end, &df_op_add_v2)) return false;
-  const df_tensor *sizes = df_constant_of(df_input(end, 1));
-  const df_tensor *strides = df_constant_of(df_input(node, 3));
-  const df_spec *dy = df_spec_of(df_input(node, 4));
-  bool undoes = sizes && strides && sizes->size == dy->rank && strides->size == dy->rank &&
-                df_same_value(df_input(end, 0), df_input(node, 1));
-  for (int i = 0; i <= SHRINK_AXIS_MASK; i++) undoes &= node->attrs[i].i == 0;
-  for (int i = 0; i < dy->rank && undoes; i++) {
-    undoes = df_tensor_int(sizes, i) == dy->dims[i] && df_tensor_int(strides, i) == 1;
-  }
-  return undoes;
-}
-
 bool df_strided_box(const df_node *node, df_box_axis *box) {
   bool takes = node->op == &df_op_strided_slice;
   const df_spec *whole = df_spec_of(takes ? df_input(node, 0) : df_result(node, 0));
-  df_infer c = df_node_inputs(node, NULL);
+  const df_spec *part = df_spec_of(takes ? df_result(node, 0) : df_input(node, 4));
   df_spec slice;
+  df_infer c = df_node_inputs(node, NULL);
   if (plan_strided(&c, whole, box, &slice) != DF_OK || slice.rank == DF_UNKNOWN) return false;
-  if (!undoes_slice(node)) return df_constant_of(df_input(node, 3));
-  for (int i = 0; i < whole->rank; i++) {
-    box[i] = (df_box_axis){0, df_spec_of(df_input(node, 4))->dims[i], 1, .input = 1, .entry = i};
+  // The ranges that are not known, in order, are the sizes that are not.
+  for (int axis = 0, at = 0; axis < whole->rank; axis++) {
+    if (box[axis].count != DF_UNKNOWN) continue;
+    if (box[axis].step != 1) return false;
+    while (slice.dims[at] != DF_UNKNOWN) at++;
+    box[axis].count = df_spec_dim(part, at++);
   }
-  return true;
+  return df_constant_of(df_input(node, 3));
 }

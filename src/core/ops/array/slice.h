@@ -4,6 +4,9 @@
 
 #include "graph/graph.h"
 
+// The attributes of a strided slice.
+enum { DF_BEGIN_MASK, DF_END_MASK, DF_ELLIPSIS_MASK, DF_NEW_AXIS_MASK, DF_SHRINK_AXIS_MASK };
+
 // The positions that a box takes along one axis.
 typedef struct df_box_axis {
   int32_t start, count, step;  // `count` may be DF_UNKNOWN
@@ -13,7 +16,8 @@ typedef struct df_box_axis {
 } df_box_axis;
 
 // The box that a StridedSlice takes, or that its gradient or a SliceAdd writes, in a tensor of a
-// known shape. It holds whenever each start leaves room for its count. False if it is not known.
+// known shape. It holds whenever each start leaves room for its count, which may come from the spec
+// of the slice. False if a stride is in the way.
 bool df_strided_box(const df_node *node, df_box_axis *box);
 
 // Only in compiled functions: input 0 plus the StridedSliceGrad of the other inputs, in place.
