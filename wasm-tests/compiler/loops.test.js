@@ -94,6 +94,14 @@ describe("a fused loop", () => {
         .matmul(x)
         .clip(-3, 3)
         .add(w.matmul(x.transpose().matmul(w)).clip(-2, 2)),
+    "contracts by an equation, or over a batch": (_, x, w) =>
+      df
+        .einsum("ij,kj->ik", x, w)
+        .clip(-2, 2)
+        .matmul(df.stack([x, w]))
+        .sum(0)
+        .add(df.einsum("ij->j", x))
+        .clip(-9, 9),
     "splits and joins": (_, x, w) =>
       df.stack(x.unstack().reverse()).add(df.concat([w, x], 1).split(2, 1)[1]),
     "selects by a mask": (i, x, w) =>

@@ -52,6 +52,13 @@ it("in compiled attention", () =>
     return inTier("always", () => f(df.ones([5, 2]), int(4))).result;
   }, 10));
 
+it("in fused loops and their lists", () => {
+  const step = (y, x) => [y.mul(x).cumsum(0), y];
+  const slope = df.fn(df.grad((xs) => df.scan(step, df.ones([1]), xs)[1].sum()));
+  const xs = df.ones([7, 1]);
+  return sweep(() => slope(xs).reshape([7]), [6, 5, 4, 3, 2, 1, 0]);
+});
+
 it("in recursion", () =>
   sweep(() => {
     const one = int(1);

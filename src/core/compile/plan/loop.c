@@ -11,8 +11,10 @@
 enum {
   MOST_VARIABLES = 256,
   MOST_NESTING = 16,
-  // In about vector operations. An engine takes long to optimise more code than this.
-  MOST_CODE = 4000,
+  // In about vector operations. An engine takes long to optimise more code than this, so past the
+  // second, sums and products are left to their kernels.
+  MOST_CODE = 8000,
+  ROOMY_CODE = 1500,
   MOST_SCRATCH_BYTES = 1 << 20,
   // A product of more terms is better off with threads and packed weights.
   MOST_TERMS = 128 * 1024,
@@ -105,16 +107,18 @@ static bool write_in_place(planner *p, const df_node *node) {
   return add_place(p, df_result(node, 0), DF_IN_SLOT, place->slot);
 }
 
-// Takes what `step` owns. It goes through this many `elements`.
+// Moves `step` into the plan. It goes through this many `elements`.
 static bool add_step(planner *p, df_loop_step *step, int elements) {
   int unrolled = elements <= DF_MOST_UNROLLED || step->kind == DF_STEP_FOLD ? elements
                  : step->elements                                           ? 2 * DF_MOST_UNROLLED
                                                                             : 32;
   p->code += 2 + (step->kind == DF_STEP_KERNEL ? 0 : unrolled / 4);
   p->plan->work += 1 + elements / 8 + (step->kind == DF_STEP_KERNEL ? KERNEL_WORK : 0);
-  if (p->code <= MOST_CODE && df_vec_push(&p->plan->steps, *step) == DF_OK) return true;
-  empty_step(step);
-  return false;
+  if (p->code << p->plan->is_wide > MOST_CODE || df_vec_push(&p->plan->steps, *step) != DF_OK) {
+    return false;
+  }
+  *step = (df_loop_step){.node = step->node};
+  return true;
 }
 
 static bool plan_list_op(planner *p, const df_node *node) {
@@ -192,8 +196,9 @@ static bool is_left_in_place(planner *p, const df_loop_step *step, df_value resu
   return true;
 }
 
-static bool plan_arithmetic(planner *p, const df_node *node) {
-  df_loop_step step = {.node = node};
+// The caller empties `step`, which has only its node.
+static bool plan_arithmetic(planner *p, df_loop_step *step) {
+  const df_node *node = step->node;
   df_value result = df_result(node, 0);
   bool updates = node->op->storage == DF_OUTPUTS_OWN &&
                  (node->op->kind == DF_OP_SCATTER || node->op == &df_slice_add);
@@ -202,30 +207,27 @@ static bool plan_arithmetic(planner *p, const df_node *node) {
     return plan_kernel(p, node, 0);
   }
   int count = df_count_of(result);
-  if (is_computable(node)) return add_fresh(p, result, true) && add_step(p, &step, count);
+  if (is_computable(node)) return add_fresh(p, result, true) && add_step(p, step, count);
   for (int i = 0; i < node->outputs.count && !in_place; i++) {
-    result = df_result(node, i);
-    step = (df_loop_step){.node = node, .which = i};
-    if (!fits_scratch(result) || !df_match_move(&step)) break;
-    if (is_left_in_place(p, &step, result)) {
-      empty_step(&step);
-    } else {
-      if (!add_fresh(p, result, true)) p->code = MOST_CODE;
-      if (!add_step(p, &step, df_count_of(result))) return false;
+    df_value output = df_result(node, i);
+    step->which = i;
+    if (!fits_scratch(output) || !df_match_move(step)) break;
+    if (!is_left_in_place(p, step, output) &&
+        !(add_fresh(p, output, true) && add_step(p, step, df_count_of(output)))) {
+      return false;
     }
     if (i + 1 == node->outputs.count) return true;
+    empty_step(step);
   }
-  empty_step(&step);
-  if (df_match_write(&step)) {
-    if (!in_place && !add_fresh(p, result, false)) p->code = MOST_CODE;
-    return add_step(p, &step, df_count_of(df_input(node, step.which)));
+  empty_step(step);
+  if (df_match_write(step)) {
+    return (in_place || add_fresh(p, result, false)) &&
+           add_step(p, step, df_count_of(df_input(node, step->which)));
   }
-  empty_step(&step);
-  if (df_match_fold(&step)) {
-    if (!add_fresh(p, result, true)) p->code = MOST_CODE;
-    return add_step(p, &step, count * step.depth * step.factors);
+  empty_step(step);
+  if (p->code < ROOMY_CODE && df_match_fold(step)) {
+    return add_fresh(p, result, true) && add_step(p, step, count * step->depth * step->factors);
   }
-  empty_step(&step);
   return plan_kernel(p, node, in_place);
 }
 
@@ -261,7 +263,7 @@ static bool plan_branch(planner *p, const df_node *node) {
     df_loop_step step = {DF_STEP_ENTER, node, .which = i};
     if (!use(p, df_input(node, 0)) || !add_step(p, &step, 0)) return false;
     if (!plan_function(p, function, node)) return false;
-    step.kind = DF_STEP_LEAVE;
+    step = (df_loop_step){DF_STEP_LEAVE, node, .which = i};
     if (!add_step(p, &step, 0)) return false;
     for (int j = 0; j < MOST_VARIABLES; j++) {
       if (p->current.of[j] != before.of[j]) after.of[j] = (int16_t)p->plan->steps.count;
@@ -299,7 +301,10 @@ static bool plan_node(planner *p, const df_node *node) {
     p->plan->variables[first->slot].content = df_spec_of(result);
     return add_place(p, result, DF_IN_VARIABLE, first->slot);
   }
-  return plan_arithmetic(p, node);
+  df_loop_step step = {.node = node};
+  bool planned = plan_arithmetic(p, &step);
+  empty_step(&step);
+  return planned;
 }
 
 // Whether a node gives the same in each iteration, and cannot fail. It is asked before any other

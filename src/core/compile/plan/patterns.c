@@ -1,7 +1,10 @@
 #include "compile/plan/patterns.h"
 
+#include <string.h>
+
 #include "ops/array/indices.h"
 #include "ops/array/slice.h"
+#include "ops/math/equation.h"
 #include "ops/math/reduce.h"
 #include "ops/named.h"
 #include "passes/fusible.h"
@@ -18,9 +21,9 @@ int df_run_length(const df_element *elements, int count) {
   return length;
 }
 
-int32_t df_broadcast_index(const df_spec *from, const df_spec *to, int32_t index, int skipped) {
+int32_t df_broadcast_index(const df_spec *from, const df_spec *to, int32_t index) {
   int32_t found = 0, stride = 1;
-  for (int axis = -1 - skipped; axis >= -from->rank; axis--) {
+  for (int axis = -1; axis >= -from->rank; axis--) {
     int32_t size = df_spec_dim(from, axis), all = df_spec_dim(to, axis);
     found += index % all % size * stride;
     index /= all;
@@ -152,59 +155,77 @@ bool df_match_write(df_loop_step *step) {
   return (rows == 1 || step->shifts.count == 0) && is_compact(step->elements, (int)count);
 }
 
-static bool match_reduction(df_loop_step *step, int count) {
-  const df_node *node = step->node;
-  df_value input = df_input(node, 0);
-  const df_spec *whole = df_spec_of(input);
+// A reduction as an equation of one operand.
+static bool find_reduced_axes(const df_node *node, df_equation *e) {
+  const df_spec *whole = df_spec_of(df_input(node, 0));
   const df_tensor *axes = df_constant_of(df_input(node, 1));
-  int size = df_count_of(input);
-  if (!axes || size == 0 || size > MOST_SUMMED) return false;
-  df_spec kept = *whole, reduced = *whole;
-  for (int i = 0; i < axes->size; i++) {
-    kept.dims[(df_tensor_int(axes, i) + whole->rank) % whole->rank] = 1;
+  uint32_t reduced = 0;
+  for (int i = 0; axes && i < axes->size; i++) {
+    reduced |= 1U << (df_tensor_int(axes, i) + whole->rank) % whole->rank;
   }
-  for (int i = 0; i < whole->rank; i++) reduced.dims[i] /= kept.dims[i];
-  step->combine = node->op->reduction->combine;
-  step->depth = size / count;
-  step->factors = 1;
-  if (!(step->elements = df_new(df_element, size))) return false;
-  for (int i = 0; i < size; i++) {
-    int at = df_broadcast_index(&kept, whole, i, 0) * step->depth;
-    step->elements[at + df_broadcast_index(&reduced, whole, i, 0)].index = i;
+  *e = (df_equation){.operand_count = 1};
+  for (int axis = 0, kept = 0; axis < whole->rank; axis++) {
+    char label = e->terms[0].labels[axis] = (char)('a' + axis);
+    e->sizes[(int)label] = whole->dims[axis];
+    if (!(reduced >> axis & 1)) e->terms[DF_RESULT_TERM].labels[kept++] = label;
   }
-  return true;
+  return axes;
 }
 
-static bool match_product(df_loop_step *step, int count) {
-  const df_node *node = step->node;
-  const df_spec *product = &node->outputs.items[0].spec;
-  int sizes[] = {df_spec_dim(product, -2), df_spec_dim(product, -1)};
-  int depth = df_spec_dim(df_spec_of(df_input(node, 0)), node->attrs[0].i ? -2 : -1);
-  if (depth == 0 || depth > MOST_PRODUCTS / count) return false;
-  step->combine = &df_op_add_v2;
-  step->depth = depth;
-  step->factors = 2;
-  df_element *next = step->elements = df_new(df_element, 2 * count * depth);
-  for (int i = 0; next && i < 2 * count * depth; i++) {
-    int side = i % 2, p = i / 2 % depth, at = i / 2 / depth;
-    int line = side ? at % sizes[1] : at / sizes[1] % sizes[0];
-    int matrix = df_broadcast_index(df_spec_of(df_input(node, side)), product,
-                                    at / (sizes[0] * sizes[1]), 2);
-    bool along_rows = node->attrs[side].i == side;
-    next[i] = (df_element){side, matrix * sizes[side] * depth +
-                                     (along_rows ? line * depth + p : p * sizes[side] + line)};
+// The equation of an Einsum or of a matrix product, bound to its operands.
+static bool find_equation(const df_node *node, df_equation *e) {
+  int count = node->inputs.count;
+  if (node->op == &df_op_einsum) {
+    if (df_equation_parse(node->attrs[0].string, count, e) != DF_OK) return false;
+  } else if (node->op == &df_op_matmul || node->op == &df_op_batch_matmul) {
+    *e = (df_equation){2, .terms = {{".ik"}, {".kj"}, {".ij"}}};
+    if (node->attrs[0].i) e->terms[0] = (df_term){".ki"};
+    if (node->attrs[1].i) e->terms[1] = (df_term){".jk"};
+  } else {
+    return false;
   }
-  return next;
+  return df_equation_bind(e, df_spec_of(df_input(node, 0)),
+                          df_spec_of(df_input(node, count - 1))) == DF_OK;
 }
 
 bool df_match_fold(df_loop_step *step) {
   const df_node *node = step->node;
-  int count = df_count_of(df_result(node, 0));
+  const df_reduction *reduction = node->op->reduction;
+  df_equation e;
   step->kind = DF_STEP_FOLD;
-  if (!node->settled || !df_dtype_in(node->outputs.items[0].spec.dtype, DF_NUMBERS)) {
+  if (!node->settled || !df_dtype_in(node->outputs.items[0].spec.dtype, DF_NUMBERS) ||
+      !(reduction ? find_reduced_axes : find_equation)(node, &e)) {
     return false;
   }
-  if (node->op->reduction) return match_reduction(step, count);
-  return (node->op == &df_op_matmul || node->op == &df_op_batch_matmul) &&
-         match_product(step, count);
+  int most = reduction ? MOST_SUMMED : MOST_PRODUCTS;
+  // By label: how many terms lie between two positions along it. Those of the result are outermost.
+  int32_t strides[DF_LABEL_COUNT] = {0}, terms = 1;
+  const df_term *result = &e.terms[DF_RESULT_TERM];
+  for (int t = 0; t < DF_TERM_COUNT; t++) {
+    const char *labels = e.terms[t].labels;
+    bool is_result = t == DF_RESULT_TERM;
+    for (int axis = is_result || t < e.operand_count ? (int)strlen(labels) : 0; axis-- > 0;) {
+      uint8_t label = (uint8_t)labels[axis];
+      if (strides[label] || df_term_has(result, labels[axis]) != is_result) continue;
+      if (e.sizes[label] <= 0 || e.sizes[label] > most / terms) return false;
+      strides[label] = terms;
+      terms *= e.sizes[label];
+    }
+    if (!is_result) step->depth = terms;
+  }
+  step->combine = reduction ? reduction->combine : &df_op_add_v2;
+  step->factors = e.operand_count;
+  if (terms / step->depth != df_count_of(df_result(node, 0))) return false;
+  if (!(step->elements = df_new(df_element, terms * step->factors))) return false;
+  for (int i = 0; i < terms * step->factors; i++) {
+    df_element *element = &step->elements[i];
+    element->input = i % step->factors;
+    const df_spec *spec = df_spec_of(df_input(node, element->input));
+    for (int axis = 0; axis < spec->rank; axis++) {
+      uint8_t label = (uint8_t)e.terms[element->input].labels[axis];
+      element->index *= spec->dims[axis];
+      element->index += i / step->factors / strides[label] % spec->dims[axis];
+    }
+  }
+  return true;
 }

@@ -15,8 +15,7 @@ bool df_match_fold(df_loop_step *step);
 // How many of `count` elements, from the first, lie side by side or are all zeros.
 int df_run_length(const df_element *elements, int count);
 
-// The element of a tensor of spec `from` that is broadcast to element `index` of `to`. The last
-// `skipped` axes of both are left out.
-int32_t df_broadcast_index(const df_spec *from, const df_spec *to, int32_t index, int skipped);
+// The element of a tensor of spec `from` that is broadcast to element `index` of `to`.
+int32_t df_broadcast_index(const df_spec *from, const df_spec *to, int32_t index);
 
 #endif

@@ -95,7 +95,7 @@ static void bind_operand(df_loop_writer *w, const group *g, const df_node *node,
   for (int at = 0; at < count; at += e->lane_count) {
     int lanes = df_least(e->lane_count, count - at);
     for (int i = 0; i < lanes; i++) {
-      refs[i] = df_ref_plus(ref, df_broadcast_index(from, to, first + at + i, 0));
+      refs[i] = df_ref_plus(ref, df_broadcast_index(from, to, first + at + i));
     }
     df_emit_get(&e->code, df_emit_lanes(w, refs, lanes));
     df_emit_set(&e->code, local++);
