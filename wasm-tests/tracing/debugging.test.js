@@ -287,7 +287,7 @@ describe("profile", () => {
       df.host(tick, [], []);
       return df.whileLoop((i) => i.less(3), body, [int(0), x])[1];
     });
-    const x = df.ones([20, 20]);
+    const x = df.ones([70, 70]); // too large for a fused loop
     const { result, nodes, steps } = df.profile(() => f(x), { compiled: true, repeatFor: 60 });
     assert.deepEqual([plain(result), nodes], [plain(f(x)), []]);
     assert.deepEqual([steps[0].op, steps[0].calls, steps[0].selfTime], ["PyFunc", 1, 2]);
