@@ -96,7 +96,7 @@ describe("selecting from a large tensor", () => {
   });
 
   it("shares its array for a reshape or most of its rows, and lets it go for a few", async () => {
-    const arrayBytes = async () => (await collect(), process.memoryUsage().arrayBuffers);
+    const arrayBytes = () => collect().then(() => process.memoryUsage().arrayBuffers);
     const before = await arrayBytes();
     const kept = [df.tensor(new Float32Array(4 * MB))];
     kept.push(kept[0].reshape([2, -1]), kept[0].slice([MB]));

@@ -51,9 +51,10 @@ df_status df_expand_updates(df_graph *function) {
 
 // The op that does both `assignment` and the scatter that it assigns; NULL if it is of another
 // form.
-static const df_op *assigning_scatter(const df_node *assignment) {
+static const df_op *assigning_scatter(const df_node *assignment, df_node *const *makers) {
   if (!df_is_fusible_assignment(assignment)) return NULL;
   const df_node *scatter = df_input(assignment, 1).node;
+  if (makers[scatter->id]) return NULL;  // an earlier node needs its result
   const df_op *op = df_node_is(scatter, &df_op_tensor_scatter_update) ? &df_assign_scatter_update
                     : df_node_is(scatter, &df_op_tensor_scatter_add)  ? &df_assign_scatter_add
                                                                       : NULL;
@@ -88,9 +89,9 @@ df_status df_scatter_in_place(df_graph *function) {
   df_status status = makers ? df_graph_order(function, &demand, &order) : df_error_code();
   for (int i = 0; i < order.count && status == DF_OK; i++) {
     df_node *node = order.items[i];
-    df_node *scatter = df_node_kind(node) == DF_OP_ASSIGN ? df_input(node, 1).node : NULL;
-    const df_op *op = scatter && !makers[scatter->id] ? assigning_scatter(node) : NULL;
+    const df_op *op = assigning_scatter(node, makers);
     if (op) {
+      df_node *scatter = df_input(node, 1).node;
       makers[scatter->id] = node;
       status = take_scatter(node, scatter, op);
     }
