@@ -51,7 +51,6 @@ const HEADER_BYTES = 100_000_000;
 const METADATA = "__metadata__";
 
 export const SAFETENSORS_PATH = /\.safetensors$/i;
-// biome-ignore lint/suspicious/noControlCharactersInRegex: the pattern is of a binary file
 export const SAFETENSORS_START = /^.{4}\0{4}\{/s;
 
 const FORMAT: OtherFormats = {

@@ -88,6 +88,22 @@ export class Rows {
   }
 }
 
+export const allIndices = ({ count }: Rows): Int32Array => new Int32Array(count).map((_, i) => i);
+
+/** As `random.shuffle`, which sorts, but in linear time. */
+export function shuffled(indices: Int32Array, seed?: Tensor | number): Int32Array {
+  const draws = df.random
+    .uniform([indices.length], { dtype: "float64", seed })
+    .view<Float64Array>();
+  const order = new Int32Array(indices.length);
+  for (let i = 0; i < order.length; i++) {
+    const place = Math.floor(draws[i] * (i + 1));
+    order[i] = order[place];
+    order[place] = indices[i];
+  }
+  return order;
+}
+
 export const INDICES = df.spec([null], "int32");
 
 /** Batches of the rows that `order` lists anew for each pass. */
@@ -95,17 +111,17 @@ export function batchesOfRows(
   rows: Rows,
   count: number,
   batchSize: number,
-  order: () => Tensor,
+  order: () => Int32Array,
 ): Batches {
   return {
     spec: INDICES,
     count: Math.ceil(count / batchSize),
     read: (indices) => rows.gather(indices as Tensor) as Examples,
     *pass() {
-      const all = order().view<Int32Array>();
+      const all = order();
       for (let start = 0; start < count; start += batchSize) {
         const indices = all.subarray(start, start + batchSize);
-        yield [df.tensor(indices), indices.length];
+        yield [df.tensor(indices, { copy: false }), indices.length];
       }
     },
   };

@@ -3,6 +3,7 @@ import * as df from "../index.js";
 import { DefunError, type Tensor } from "../index.js";
 import { checkOptions, describe, invalid, isPromise, periodicYield } from "../internal.js";
 import {
+  allIndices,
   type Batched,
   type Batches,
   batchesOfDataset,
@@ -11,6 +12,7 @@ import {
   type Examples,
   isDataset,
   Rows,
+  shuffled,
 } from "./batches.js";
 import { Module } from "./module.js";
 import { Objective, type ObjectiveOptions, type Scores } from "./objective.js";
@@ -85,8 +87,8 @@ export class Passes<Name extends string> {
     return rows;
   }
 
-  #inOrder(rows: Rows, indices: Tensor): Batches {
-    return batchesOfRows(rows, indices.size, this.#batchSize, () => indices);
+  #inOrder(rows: Rows, indices: Int32Array): Batches {
+    return batchesOfRows(rows, indices.length, this.#batchSize, () => indices);
   }
 
   /** An option that changes nothing would mislead. */
@@ -131,16 +133,13 @@ export class Passes<Name extends string> {
     // Tables are often sorted by class, so the last rows would be no fair sample. The seed is fixed so
     // that a later call never trains on what an earlier one validated on.
     const all = allIndices(rows);
-    const order = shuffle && held > 0 ? df.random.shuffle(all, { seed: 0 }) : all;
-    const [training, heldOut] = df.split(order, [kept, held]);
+    const order = shuffle && held > 0 ? shuffled(all, 0) : all;
+    const [training, heldOut] = [order.subarray(0, kept), order.subarray(kept)];
     let epoch = 0;
-    const shuffled = () =>
-      df.random.shuffle(
-        training,
-        seed === undefined ? {} : { seed: df.random.foldIn(seed, epoch++) },
-      );
+    const anew = () =>
+      shuffled(training, seed === undefined ? seed : df.random.foldIn(seed, epoch++));
     return [
-      batchesOfRows(rows, kept, this.#batchSize, shuffle ? shuffled : () => training),
+      batchesOfRows(rows, kept, this.#batchSize, shuffle ? anew : () => training),
       held > 0 ? this.#inOrder(rows, heldOut) : given,
     ];
   }
@@ -190,5 +189,3 @@ export class Passes<Name extends string> {
     for (const made of this.#owned.reverse()) made.dispose();
   }
 }
-
-const allIndices = (rows: Rows) => df.range(0, rows.count, 1, { dtype: "int32" });

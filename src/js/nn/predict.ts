@@ -2,7 +2,7 @@
 import * as df from "../index.js";
 import type { Specs, Tensor } from "../index.js";
 import { checkOptions, describe, flatten, invalid, isPlainObject, unflatten } from "../internal.js";
-import { type Batched, INDICES, isDataset, Rows } from "./batches.js";
+import { allIndices, type Batched, INDICES, isDataset, Rows } from "./batches.js";
 import type { Module } from "./module.js";
 import { type AnyModule, BATCH_SIZE, checkModel } from "./passes.js";
 import { count } from "./settings.js";
@@ -34,14 +34,12 @@ function outputsOfDataset(model: AnyModule, dataset: Batched<unknown>): unknown[
 function outputsOfRows(model: AnyModule, x: unknown, batchSize: number): unknown[] {
   const rows = new Rows("predict", "x", x);
   try {
-    const all = Int32Array.from({ length: rows.count }, (_, i) => i);
+    const all = allIndices(rows);
     const length = Math.max(Math.ceil(rows.count / batchSize), 1);
     const batches = Array.from({ length }, (_, i) =>
-      all.subarray(i * batchSize, (i + 1) * batchSize),
+      df.tensor(all.subarray(i * batchSize, (i + 1) * batchSize)),
     );
-    return outputsOf(model, INDICES, batches, (indices) =>
-      rows.gather(df.tensor(indices as Tensor)),
-    );
+    return outputsOf(model, INDICES, batches, (indices) => rows.gather(indices as Tensor));
   } finally {
     rows.dispose();
   }
@@ -64,7 +62,9 @@ export function predict<Output>(
   const flat = outputs.map((output) => flatten(output, "leaves", "predict", "the output"));
   const joined = flat[0].leaves.map((first, i) => {
     if (first instanceof df.Tensor && first.rank > 0) {
-      return df.concat(flat.map(({ leaves }) => leaves[i] as Tensor));
+      const all = df.concat(flat.map(({ leaves }) => leaves[i] as Tensor));
+      // What came of a plain array alone would still adapt to other dtypes.
+      return all.weak ? all.cast(all.dtype) : all;
     }
     throw invalid(`predict: an output must have a row for each example, got ${describe(first)}`);
   });

@@ -255,6 +255,10 @@ export class Tracer implements Subject {
 
   callAsync(target: unknown, args: readonly unknown[], signal?: AbortSignal): Promise<unknown> {
     this.#watch.calls++;
+    if (this.#cache && !observed && areEager(args)) {
+      const trace = this.#cache.findFlat(this.#receiverFor(target), args)?.current;
+      if (trace) return trace.invokeAsync(args, signal);
+    }
     return new ObservedCall(args, this.owner).runAsync(() => this.resolve(target, args), signal);
   }
 
