@@ -41,6 +41,8 @@ export const EXPECTED = {
     /^784-256-10: [89]\d\.\d% right, 1 trace$/m,
     /^CNN: [7-9]\d\.\d% right, 1 trace$/m,
   ],
+  // Chance is one in four, and the kinds overlap.
+  "train-table": [/to kind: apple, peach, pear, plum/, /^Validation accuracy: 0\.[89]\d+$/m],
   "graph-classifier": [/^[5-9]\d\.\d% right, 2 traces$/m],
   pipeline: [/made by workers [12 ]+$/m, /source closed/, /^256 digits in one call$/m],
   "data-parallel": [/rounding parted the weights by 0\.00\d+ at most/, /^[5-9]\d\.\d% right$/m],

@@ -32,16 +32,31 @@ async function readDrop({ items, files }: DataTransfer): Promise<Map<string, Fil
   return found;
 }
 
-/** A sole picture is for the code that is running. Anything else is taken for a model. */
+/** The files that are for a picker of the code that is running. */
+const PICKED = [
+  {
+    kind: "picker",
+    is: (file: File) => file.type.startsWith("image/"),
+    otherwise: "takes no picture. The example that finds a pose does.",
+  },
+  {
+    kind: "csv",
+    is: (file: File) => /\.[ct]sv$/i.test(file.name),
+    otherwise: "takes no CSV file. The example that trains on one does.",
+  },
+] as const;
+
+/** A sole picture or table is for the code that is running. Anything else is taken for a model. */
 function take(files: Map<string, File>): void {
   const [file] = files.values();
-  const { picker } = run.value;
-  if (files.size !== 1 || !file.type.startsWith("image/")) {
+  const picked = files.size === 1 ? PICKED.find(({ is }) => is(file)) : undefined;
+  const picker = picked && run.value.picker(picked.kind);
+  if (!picked) {
     openModel(files);
   } else if (picker === undefined) {
-    notice.value = "The code that is running takes no picture. The example that finds a pose does.";
+    notice.value = `The code that is running ${picked.otherwise}`;
   } else {
-    run.value.givePicture(picker, file);
+    run.value.giveFile(picker, file);
     pane.value = "output";
   }
 }

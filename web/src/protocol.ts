@@ -228,5 +228,5 @@ export type Command =
   | (Inspection & { ticket: number })
   | { type: "leave" }
   | { type: "press"; id: number }
-  | { type: "picture"; id: number; file: File }
+  | { type: "file"; id: number; file: File }
   | { type: "drawing"; id: number; pixels: Float32Array };

@@ -18,7 +18,9 @@ import { terminal } from "./terminal.js";
  * @typedef {{kind: "button", title: string}} Button
  * @typedef {{kind: "picker", title: string, height: number, width: number,
  *   rgba: Uint8ClampedArray<ArrayBuffer>, note: string}} Picker
- * @typedef {Progress | Plot | Images | Heatmap | Table | Pad | Download | Button | Picker} Figure
+ * @typedef {{kind: "csv", title: string}} CsvPicker
+ * @typedef {Progress | Plot | Images | Heatmap | Table | Pad | Download | Button | Picker
+ *   | CsvPicker} Figure
  */
 
 /**
@@ -29,6 +31,7 @@ import { terminal } from "./terminal.js";
  * @property {(title: string, graph: df.Graph | df.ConcreteFunction) => void} showGraph
  * @property {(id: number, classify: (pixels: Float32Array) => number[]) => void} onDrawing
  * @property {(id: number, take: (picture: ImageBitmap) => void) => void} onPicture
+ * @property {(id: number, take: (file: File) => unknown) => void} onFile
  * @property {(id: number, action: () => unknown) => void} onPress
  */
 
@@ -280,4 +283,14 @@ export function picturePicker(title, first, draw) {
   };
   const id = show(figureOf(first));
   screen.onPicture(id, (picture) => screen.show(id, figureOf(picture)));
+}
+
+/**
+ * A button that gives `take`, which may be async, each CSV file that the user chooses or drops.
+ * @param {string} title
+ * @param {(file: File) => unknown} take
+ */
+export function csvPicker(title, take) {
+  if (typeof take !== "function") throw new TypeError("A picker needs a function for its files");
+  screen.onFile(show({ kind: "csv", title: String(title) }), take);
 }

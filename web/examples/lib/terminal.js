@@ -76,6 +76,7 @@ function linesOf(id, figure) {
     case "progress":
       return progressLines(id, figure);
     case "plot":
+    case "csv":
       return [];
     case "images":
       return [figure.title, ...pictureLines(figure)];
@@ -117,6 +118,7 @@ export const terminal = {
   addPoint() {},
   onDrawing() {},
   onPicture() {},
+  onFile() {},
   onPress(_, action) {
     if (PRESSES_BUTTONS) action();
   },

@@ -7,6 +7,7 @@ import type { FigureItem } from "../state/transcript.ts";
 import { Button } from "../ui/button.tsx";
 import { download } from "../ui/dom.ts";
 import { formatBytes } from "../ui/format.ts";
+import { FilePicker } from "./file-picker.tsx";
 import { Pad } from "./pad.tsx";
 import { PicturePicker } from "./picker.tsx";
 import { Heatmap, Picture } from "./pixels.tsx";
@@ -99,6 +100,8 @@ function Content({ item }: { item: FigureItem }) {
       return <Action id={item.id} title={figure.title} />;
     case "picker":
       return <PicturePicker id={item.id} figure={figure} />;
+    case "csv":
+      return <FilePicker id={item.id} text={figure.title} accept=".csv,.tsv,.txt" />;
     case "pad":
       return <Pad item={item} />;
   }
@@ -106,7 +109,7 @@ function Content({ item }: { item: FigureItem }) {
 
 export function Figure({ item }: { item: FigureItem }) {
   const { kind, title } = item.figure.value;
-  const isButton = kind === "file" || kind === "button";
+  const isButton = kind === "file" || kind === "button" || kind === "csv";
   return (
     <figure>
       {title && !isButton && <figcaption>{title}</figcaption>}

@@ -18,6 +18,7 @@ export const CATALOGUE: { group: string; examples: [id: string, title: string][]
   {
     group: "Models",
     examples: [
+      ["train-table", "Training on a CSV file"],
       ["nearest-neighbour", "Digits by nearest neighbour"],
       ["train-digits", "Training on digits"],
       ["graph-classifier", "Classifying graphs"],

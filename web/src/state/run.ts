@@ -148,16 +148,16 @@ export class Run {
     this.#perform({ type: "press", id });
   }
 
-  /** Gives a picture to a picker that the code has shown. */
-  givePicture(id: number, file: File): void {
-    this.#perform({ type: "picture", id, file });
+  /** Gives a file to a picker that the code has shown. */
+  giveFile(id: number, file: File): void {
+    this.#perform({ type: "file", id, file });
   }
 
-  /** The id of the latest picker, if it can take a picture now. */
-  get picker(): number | undefined {
+  /** The id of the latest picker of a kind, if it can take a file now. */
+  picker(kind: "picker" | "csv"): number | undefined {
     if (!this.isAlive.value || this.isInspecting.value) return undefined;
     const figures = [...this.transcript.figures.values()];
-    return figures.findLast(({ figure }) => figure.value.kind === "picker")?.id;
+    return figures.findLast(({ figure }) => figure.value.kind === kind)?.id;
   }
 
   inspect(command: Inspection): void {

@@ -5,7 +5,7 @@ import type { Answer, Command, Inspection } from "../protocol.ts";
 import { toFailure } from "./failure.ts";
 import { caveatsOf, compileTrace, profileTrace, Stepper } from "./inspect.ts";
 import { connect, send, sendMemory } from "./outbox.ts";
-import { actions, captureOutput, classifyDrawing, takePicture } from "./output.ts";
+import { actions, captureOutput, classifyDrawing, pickers } from "./output.ts";
 import { prepare } from "./program.ts";
 import { record } from "./recorder.ts";
 import { setSite } from "./site.ts";
@@ -79,8 +79,8 @@ function obey(command: Command): void {
     case "press":
       perform(actions.get(command.id)!).catch(fail);
       return;
-    case "picture":
-      perform(() => takePicture(command.id, command.file)).catch(fail);
+    case "file":
+      perform(() => pickers.get(command.id)!(command.file)).catch(fail);
       return;
     case "drawing":
       classifyDrawing(command.id, command.pixels);

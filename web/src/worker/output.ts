@@ -7,7 +7,8 @@ import { list } from "./recorder.ts";
 import { snapshotAnew } from "./snapshot.ts";
 
 const classifiers = new Map<number, (pixels: Float32Array) => number[]>();
-const pickers = new Map<number, (picture: ImageBitmap) => void>();
+/** What each picker does with a file, by the id of its figure. */
+export const pickers = new Map<number, (file: File) => unknown>();
 /** What each button does, by the id of its figure. */
 export const actions = new Map<number, () => unknown>();
 // Code that shows graphs in a loop must not drown the page.
@@ -20,7 +21,7 @@ export function classifyDrawing(id: number, pixels: Float32Array): void {
 /** A photograph is scaled down to this, which keeps its tensors small and the scaling smooth. */
 const LONGEST_SIDE = 1024;
 
-export async function takePicture(id: number, file: File): Promise<void> {
+async function pictureIn(file: File): Promise<ImageBitmap> {
   const whole = await createImageBitmap(file).catch(() => {
     throw new Error(`${file.name} is no picture that this browser can read. Try a JPEG or a PNG.`);
   });
@@ -32,7 +33,7 @@ export async function takePicture(id: number, file: File): Promise<void> {
     resizeQuality: "high",
   });
   whole.close();
-  pickers.get(id)!(picture);
+  return picture;
 }
 
 export function captureOutput(): void {
@@ -45,7 +46,8 @@ export function captureOutput(): void {
       else if (graphsLeft-- > 0) send({ type: "shown", title, graph: snapshotAnew(shown) });
     },
     onDrawing: (id, classify) => classifiers.set(id, classify),
-    onPicture: (id, take) => pickers.set(id, take),
+    onPicture: (id, take) => pickers.set(id, (file) => pictureIn(file).then(take)),
+    onFile: (id, take) => pickers.set(id, take),
     onPress: (id, action) => actions.set(id, action),
   });
 }
