@@ -19,6 +19,7 @@ const LONG = [
   "playground/firefox",
   "playground/output",
   "playground/reruns",
+  "playground/table",
   "robustness/allocations",
   "robustness/soak",
   "saved-model/fuzz",
