@@ -1,4 +1,4 @@
-// A whole call on small tensors in one export, since there each export costs as much as the run.
+// A whole op or call on small tensors in one export, since there an export costs as much as the work.
 // Its arguments come in the parcel, and its results go back in it. A tensor there is its dtype, its
 // rank and its sizes, a word each, and then its elements, which start and end on a pair of words.
 #include <string.h>
@@ -77,4 +77,13 @@ df_run *DF_EXPORT(callWithParcel)(df_graph *function, int count) {
   df_marshal_clear();
   df_release(run);
   return NULL;
+}
+
+// As evaluate. Gives true if the results are in the parcel, and the marshal area is cleared.
+bool DF_EXPORT(evaluateWithParcel)(int op, int count) {
+  parcel.status = unpack(count);
+  if (parcel.status == DF_OK) parcel.status = df_abi_evaluate(op, 0);
+  if (parcel.status != DF_OK || !pack(&df_marshalled.tensors)) return false;
+  df_marshal_clear();
+  return true;
 }

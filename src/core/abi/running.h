@@ -1,4 +1,4 @@
-// What the exports that run a graph share.
+// What the exports that run an op or a graph share.
 #ifndef DF_ABI_RUNNING_H
 #define DF_ABI_RUNNING_H
 
@@ -15,6 +15,7 @@ typedef struct df_parcel {
 } df_parcel;
 
 // See running.c.
+df_status df_abi_evaluate(int op, int first);
 df_run *df_abi_startCall(df_graph *function, bool watched);
 df_status df_abi_resume(df_run *run, int32_t budget);
 

@@ -4,7 +4,8 @@ import { addCall, addNode } from "../graph/build.js";
 import { onDevice } from "../graph/placement.js";
 import { runGraph } from "../run/complete.js";
 import { marshalInputs, unmarshalResults } from "../values/marshal.js";
-import type { Tensor } from "../values/tensor.js";
+import { EagerTensor, type Tensor } from "../values/tensor.js";
+import { pack, parcelStatus, unpack } from "../wasm/parcel.js";
 import { check, core } from "../wasm/runtime.js";
 import { traceEagerOp } from "./graph-builder.js";
 import type { Dispatcher } from "./interceptors.js";
@@ -46,13 +47,18 @@ const local: Dispatcher = {
     const first = inputs[0];
     const selected = isLarge(first) && selectFrom(op, first, inputs.slice(1), attrs, local.apply);
     if (selected) return [selected];
+    const areSmall = pack(inputs);
+    let isCleared = 0;
     try {
-      marshalInputs(op, inputs);
+      if (!areSmall) marshalInputs(op, inputs);
       marshalAttrs(op, attrs);
-      check(core.evaluate(op.id, 0));
+      if (areSmall && (isCleared = core.evaluateWithParcel(op.id, inputs.length))) {
+        return unpack(EagerTensor);
+      }
+      check(areSmall ? parcelStatus() : core.evaluate(op.id, 0));
       return unmarshalResults(op, inputs);
     } finally {
-      core.clear();
+      if (!isCleared) core.clear();
     }
   },
   call: runGraph,

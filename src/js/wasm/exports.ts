@@ -147,6 +147,7 @@ export interface Core {
 
   // parcel.c
   parcel(): Pointer;
+  evaluateWithParcel(op: number, count: number): number;
   callWithParcel(graph: Pointer, count: number): Pointer;
 
   // tables.c

@@ -1,4 +1,4 @@
-// The parcel, in which the small tensors of a call go to the core and back; see src/core/abi/parcel.c.
+// The parcel, in which the small tensors of an op or a call go to the core and back; see src/core/abi/parcel.c.
 import { partsOf, type TypedArray } from "../base/dtype.js";
 import { layout } from "../generated/schema.js";
 import { readElements, writeElements } from "./copy.js";
