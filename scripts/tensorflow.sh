@@ -6,7 +6,9 @@ version=2.19.1
 prefix=${XDG_CACHE_HOME:-$HOME/.cache}/defun/tensorflow-$version
 python=$prefix/bin/python
 
-installed() { compgen -G "$prefix/lib/python3.*/site-packages/tensorflow*-$version*" >/dev/null; }
+# TensorFlow brings Keras 3, and tf-keras is Keras 2.
+has() { compgen -G "$prefix/lib/python3.*/site-packages/$1*" >/dev/null; }
+installed() { has "tensorflow*-$version" && has "tf_keras-${version%.*}"; }
 
 install() {
   echo "Installing TensorFlow $version into $prefix." >&2
@@ -15,10 +17,11 @@ install() {
     command -v $tool >/dev/null || continue
     rm -rf "$prefix"
     $tool create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-      "tensorflow-cpu=$version" python=3.12 >&2 && return
+      "tensorflow-cpu=$version" "tf-keras=${version%.*}" python=3.12 >&2 && return
   done
   rm -rf "$prefix"
-  python3.12 -m venv "$prefix" && "$python" -m pip install --quiet "tensorflow==$version"
+  python3.12 -m venv "$prefix" &&
+    "$python" -m pip install --quiet "tensorflow==$version" "tf-keras==${version%.*}.*"
 }
 
 if ! installed && ! install; then

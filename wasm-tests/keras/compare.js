@@ -56,14 +56,14 @@ const total = (outputs) =>
 
 /** Keras's record of each variable. Their values are random, so those tell which is which. */
 function recordsOf(variables, { weights }) {
-  const keyOf = (values) => String(Float32Array.from(values));
+  
   const records = weights.map((weight) => [Float32Array.from(weight.before.values), weight]);
   const isAlike = (a, b) => a.length === b.length && a.every((x, i) => Math.abs(x - b[i]) < 1e-6);
   return variables.map((variable) => {
     const found = records.find(([values]) => isAlike(values, variable.data()))?.[1];
     assert.ok(
       found || !variable.trainable,
-      `Keras has no ${variable.name} of ${keyOf(variable.data())}`,
+      `Keras has no ${variable.name}   like this one`,
     );
     return found;
   });
@@ -107,6 +107,15 @@ function assertGradients(model, expected) {
   assertAll("updated weight", known, after);
 }
 
+/** With random weights a deep model's output hardly depends on its first layers, but its gradient does. */
+function assertInputGradient(model, expected) {
+  const slope = df.fn(df.grad((x) => total(model.call(x))));
+  const [ours, theirs] = [slope(inputsOf(expected)[0]), tensorOf(expected.inputGradients[0])];
+  slope.dispose();
+  const largest = theirs.abs().max();
+  assertClose(ours.sub(theirs).div(largest).norm().div(theirs.div(largest).norm()), 0, 0.01);
+}
+
 export const expectedOf = (folder, name) =>
   JSON.parse(fs.readFileSync(path.join(folder, name + SUFFIX)));
 
@@ -124,9 +133,10 @@ export function compareAll(folder) {
           expected.layers,
         );
         // The formats differ only in how the weights are found, so one of them is differentiated.
-        if (i === 0 && expected.weights?.length >= 0) assertGradients(model, expected);
+        if (i === 0 && expected.weights) assertGradients(model, expected);
         else
           assertOutputs(model.call(inputsOf(expected), { training: expected.training }), expected);
+        if (expected.weights === false) assertInputGradient(model, expected);
         model.dispose();
       });
     }

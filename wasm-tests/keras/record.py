@@ -1,13 +1,16 @@
 """Has Keras 2 and 3 save the models of cases.py, each with what it computes.
 
     record.py FOLDER [NAME...]         all the small models, or those named
+    record.py --fixtures               a few of them, as the fixtures of `npm test`
     record.py FOLDER --applications    keras.applications, with random weights
 """
 
 import json
 import logging
 import pathlib
+import shutil
 import sys
+import tempfile
 import warnings
 
 import h5py
@@ -18,6 +21,7 @@ import tf_keras
 from cases import CASES, applications
 
 BATCH = 3
+FIXTURES = "classifier", "text", "nested", "named"
 
 
 def flat(x):
@@ -81,7 +85,7 @@ def results(model, random, training, with_weights=True):
         "outputs": tf.nest.map_structure(flat, outputs if isinstance(outputs, dict) else tf.nest.flatten(outputs)),
         "inputGradients": [flat(g) for g in gradients[: len(floats)]],
         "penalty": float(sum(model.losses)),
-        "weights": [
+        "weights": with_weights and [
             {
                 "before": flat(value),
                 **({"after": flat(w.numpy())} if training else {}),
@@ -143,4 +147,9 @@ def main(folder, *names):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if sys.argv[1] == "--fixtures":
+        with tempfile.TemporaryDirectory() as folder:
+            main(folder, *FIXTURES)
+            shutil.make_archive(pathlib.Path(__file__).parent / "fixtures/keras", "zip", folder)
+    else:
+        main(*sys.argv[1:])

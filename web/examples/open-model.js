@@ -1,5 +1,5 @@
-// Opens a SavedModel, a TensorFlow.js graph model or a frozen graph, and shows
-// each of its signatures. Drop its files, its folder or an archive on the
+// Opens a SavedModel, a Keras file, a TensorFlow.js model or a frozen graph, and
+// shows each of its signatures. Drop its files, its folder or an archive on the
 // page, or give its address. In Node, give its path or its address.
 import * as df from "defun";
 import { load } from "defun/models";
@@ -52,6 +52,6 @@ if (givenModel) {
   }
   if (Object.keys(signatures).length === 0) console.log("It has no signature.");
 } else {
-  console.log("Drop a SavedModel, a TensorFlow.js model or a frozen graph on the page,",
+  console.log("Drop a SavedModel, a Keras file, a TensorFlow.js model or a frozen graph on the page,",
  "or press Open model or Address.");
 }

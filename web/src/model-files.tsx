@@ -100,7 +100,7 @@ function Address() {
             />
           </label>
           <p>
-            Of a SavedModel's folder, a TensorFlow.js model's JSON file, a frozen graph, or an
+            Of a SavedModel's folder, a Keras file, a TensorFlow.js model's JSON file, a frozen graph, or an
             archive of one. Its server must allow other origins to read it (CORS).
           </p>
           <footer>

@@ -24,6 +24,7 @@ export const CATALOGUE: { group: string; examples: [id: string, title: string][]
       ["graph-classifier", "Classifying graphs"],
       ["counting-gru", "A GRU learns to count"],
       ["resume-training", "Resume after a reload"],
+      ["fine-tune", "Fine-tuning a Keras model"],
       ["pose", "A pretrained model finds a pose"],
       ["open-model", "Open a model"],
     ],

@@ -31,6 +31,11 @@ export const opened = signal(0);
 /** The draft of the current document as this tab last read it, or wrote it. */
 let seen: { draft: string | undefined; isOwn: boolean } = { draft: undefined, isOwn: false };
 let model: GivenModel | undefined;
+/** This example has a model of its own, and takes another only while it is open. */
+const FINE_TUNE = "fine-tune";
+let toFineTune: GivenModel | undefined;
+
+const givenModel = () => (current.value === FINE_TUNE ? toFineTune : model);
 
 function forgetLink(): void {
   if (location.hash) history.replaceState(null, "", location.pathname + location.search);
@@ -51,7 +56,7 @@ function show(id: string): void {
     makeCurrent(id);
     code.value = text;
     notice.value = isFromLink(id) ? LINK_WARNING : "";
-    if (text === sourceOf(id)) startRun(text, model);
+    if (text === sourceOf(id)) startRun(text, givenModel());
     else clearRun();
   });
 }
@@ -99,12 +104,14 @@ export function deleteCurrent(): void {
 export function runCode(): void {
   notice.value = "";
   if (pane.value === "code") pane.value = "output";
-  startRun(code.value, model);
+  startRun(code.value, givenModel());
 }
 
 export function openModel(given: GivenModel): void {
-  model = given;
-  open("open-model");
+  const isToTune = current.value === FINE_TUNE;
+  if (isToTune) toFineTune = given;
+  else model = given;
+  open(isToTune ? FINE_TUNE : "open-model");
   const isEdited = code.value !== sourceOf(current.value);
   if (isEdited) notice.value = "You have edited this example. Press Run to open the model with it.";
   pane.value = isEdited ? "code" : "output";

@@ -20,6 +20,7 @@ const IMPORTABLE = new Map<string, (code: Survey) => object | Promise<object>>([
   ["defun/autograph", () => import("defun/autograph")],
   ["defun/autograph/runtime", () => import("defun/autograph/runtime")],
   ["defun/autograph/types", () => import("defun/autograph/types")],
+  ["./lib/base-model.js", () => import("../../examples/lib/base-model.js")],
   ["./lib/display.js", () => display],
   ["./lib/given.js", () => given],
   ["./lib/mnist.js", () => import("../../examples/lib/mnist.js")],

@@ -274,12 +274,15 @@ const CORE: Table = {
   Masking: (config) => ({ module: new nn.Masking(config.get("mask_value")) }),
 };
 
+const scaledSum: Recipe = (config) => {
+  const scale = config.number("scale");
+  return { module: formula(config, ([x, change]: Tensor[]) => x.add(change.mul(scale))) };
+};
+
 /** Those that keras.applications defines for ConvNeXt and Inception-ResNet. */
 const OF_APPLICATIONS: Table = {
-  CustomScaleLayer(config) {
-    const scale = config.number("scale");
-    return { module: formula(config, ([x, change]: Tensor[]) => x.add(change.mul(scale))) };
-  },
+  CustomScaleLayer: scaledSum,
+  "Custom>CustomScaleLayer": scaledSum,
   LayerScale(config) {
     config.skip("init_values", "projection_dim");
     const module = formula(config, (x: Tensor) => x.mul(fieldOf(module, "gamma")!));

@@ -1,6 +1,6 @@
 // Which of a file's weights belongs to which layer. Each of the three formats has its own rule.
-import type { Numbers } from "../../saved-model/internal.js";
-import { Malformed } from "../../saved-model/internal.js";
+import { DefunError } from "../../index.js";
+import { Malformed, type Numbers } from "../../saved-model/internal.js";
 import type { Hdf5Group } from "./hdf5.js";
 import { childrenOf, isPart, type Part, type Slot, type Weights } from "./part.js";
 
@@ -27,8 +27,11 @@ const lastName = ({ name }: Stored) => name.replace(/^.*\/|:\d+$/g, "");
 
 /** The error for a layer whose weights are not those of the file. */
 function mismatch(layer: Part, count: number, stored: number): Error {
-  const cause = layer.kind === "custom" ? "a function stands for it" : `it takes ${count}`;
-  return new Malformed(`it has ${stored} weights for ${layer.config}, and ${cause}`);
+  if (layer.kind === "custom") {
+    const message = `${layer.config} has weights, so no function of customLayers can stand for it`;
+    return new DefunError("Unimplemented", message);
+  }
+  return new Malformed(`it has ${stored} weights for ${layer.config}, and it takes ${count}`);
 }
 
 /** Keras 2's `trainable_weights` and `non_trainable_weights`. */
@@ -149,6 +152,8 @@ export const byPath =
           match(layer, queues.get(classOf(layer.config.className))?.pop(), layer);
       }
       const [left] = [...queues].find(([, groups]) => groups.length > 0) ?? [];
+      const custom = layers.find(({ kind, config }) => kind === "custom" && classOf(config.className) === left);
+      if (custom) throw mismatch(custom, 0, 1);
       if (left) throw new Malformed(`it has weights for one more ${left} layer than takes any`);
     }
 
@@ -205,7 +210,9 @@ export const byName =
         );
       }
       for (const layer of (isPart(weights) && weights.layers) || []) {
-        match(layer, [layer.config.name], [...scopes, layer.config.name], markers);
+        const { name } = layer.config;
+        if (layer.kind === "custom" && index.has(name)) throw mismatch(layer, 0, 1);
+        match(layer, [name], [...scopes, name], markers);
       }
     }
 
