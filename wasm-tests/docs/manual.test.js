@@ -24,10 +24,15 @@ const anchorsIn = (text) =>
       .replaceAll(" ", "-"),
   );
 
+const SAMPLE_MODEL = "digits-0-to-4.keras";
+
 /** Runs a snippet in a directory of its own. Its warnings count as printed, where they come. */
 async function runSnippet(code) {
   const cwd = scratch({ "main.mjs": code, "node_modules/.keep": "" });
   fs.symlinkSync(ROOT, path.join(cwd, "node_modules/defun"));
+  if (code.includes(SAMPLE_MODEL)) {
+    fs.symlinkSync(path.join(ROOT, "web/examples/lib", SAMPLE_MODEL), path.join(cwd, SAMPLE_MODEL));
+  }
   const hook = code.includes('"use autograph"') ? ["--import", "defun/autograph/register"] : [];
   const command = ["-c", 'NO_COLOR=1 exec "$@" main.mjs 2>&1', "sh", process.execPath, ...hook];
   const { stdout } = await promisify(execFile)("sh", command, { cwd }).catch((error) =>
