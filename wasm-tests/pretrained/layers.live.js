@@ -4,14 +4,12 @@ import fs from "node:fs";
 import path from "node:path";
 import { it } from "node:test";
 import { fileURLToPath } from "node:url";
-import "@tensorflow/tfjs-backend-cpu";
-import * as tf from "@tensorflow/tfjs-core";
-import * as tfl from "@tensorflow/tfjs-layers";
+import * as tf from "@tensorflow/tfjs";
 import * as df from "../../dist/index.js";
 import { load } from "../../dist/models/index.js";
 import { assertClose } from "../support/assertions.js";
 
-const { layers: L } = tfl;
+const { layers: L } = tf;
 
 function assertAgrees(ours, theirs, x) {
   const outputs = [ours.call(df.tensor(x.dataSync(), { shape: x.shape }))].flat();
@@ -25,19 +23,19 @@ it("@upscalerjs/default-model", async () => {
   const json = JSON.parse(fs.readFileSync(path.join(folder, "model.json")));
   const [{ paths, weights: weightSpecs }] = json.weightsManifest;
   const weightData = new Uint8Array(fs.readFileSync(path.join(folder, paths[0]))).buffer;
-  const theirs = await tfl.loadLayersModel(tf.io.fromMemory({ ...json, weightSpecs, weightData }));
+  const theirs = await tf.loadLayersModel(tf.io.fromMemory({ ...json, weightSpecs, weightData }));
   assertAgrees(await load(folder), theirs, tf.randomUniform([1, 12, 9, 3], 0, 1, "float32", 1));
 });
 
 function sideBySide(shape, layers) {
-  const x = tfl.input({ shape });
-  return tfl.model({ inputs: x, outputs: layers.map((layer) => layer.apply(x)) });
+  const x = tf.input({ shape });
+  return tf.model({ inputs: x, outputs: layers.map((layer) => layer.apply(x)) });
 }
 
 const MODELS = {
   /** Teachable Machine exports a base and a head, each a Sequential, and the first has a model inside. */
   nested() {
-    const x = tfl.input({ shape: [8, 8, 3] });
+    const x = tf.input({ shape: [8, 8, 3] });
     const y = [
       L.zeroPadding2d({ padding: [[0, 1], [0, 1]] }),
       L.conv2d({ filters: 4, kernelSize: 3, strides: 2, useBias: false, name: "Conv1" }),
@@ -45,12 +43,12 @@ const MODELS = {
       L.reLU({ maxValue: 6 }),
       L.depthwiseConv2d({ kernelSize: 3, padding: "same", activation: "relu6" }),
     ].reduce((y, layer) => layer.apply(y), x);
-    const base = [tfl.model({ inputs: x, outputs: y }), L.globalAveragePooling2d({})];
+    const base = [tf.model({ inputs: x, outputs: y }), L.globalAveragePooling2d({})];
     const head = [
-      L.dense({ inputShape: [4], units: 5, activation: "relu", kernelRegularizer: tfl.regularizers.l2() }),
+      L.dense({ inputShape: [4], units: 5, activation: "relu", kernelRegularizer: tf.regularizers.l2() }),
       L.dense({ units: 2, activation: "softmax", useBias: false }),
     ];
-    return tfl.sequential({ layers: [base, head].map((layers) => tfl.sequential({ layers })) });
+    return tf.sequential({ layers: [base, head].map((layers) => tf.sequential({ layers })) });
   },
   images: () =>
     sideBySide([6, 5, 2], [
@@ -66,7 +64,7 @@ const MODELS = {
       L.prelu({ sharedAxes: [1, 2] }),
       L.leakyReLU(),
       L.elu(),
-      L.softmax(),
+      L.softmax({ axis: -1 }),
       L.rescaling({ scale: 2, offset: 1 }),
       L.activation({ activation: "hardSigmoid" }),
     ]),
@@ -82,7 +80,7 @@ const MODELS = {
       L.timeDistributed({ layer: L.dense({ units: 2 }) }),
     ]),
   text: () =>
-    tfl.sequential({
+    tf.sequential({
       layers: [L.embedding({ inputDim: 3, outputDim: 2, inputLength: 5, maskZero: true }), L.lstm({ units: 2 })],
     }),
 };
