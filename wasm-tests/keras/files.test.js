@@ -29,8 +29,17 @@ it("is opened from every kind of source", async () => {
     const onProgress = (step) => progress.push(step);
     assertClassifies(await load(`https://models.test/${name}`, { fetch, onProgress }));
     assert.ok(progress.at(-1).total > 0 && progress.at(-1).loaded === progress.at(-1).total);
-    const beside = new Map([[`best/${name}`, bytes], ["labels.txt", Buffer.from("a\nb")]]);
-    for (const source of [bytes, new Blob([bytes]), [new File([bytes], name)], beside, zipSync(Object.fromEntries(beside))]) {
+    const beside = new Map([
+      [`best/${name}`, bytes],
+      ["labels.txt", Buffer.from("a\nb")],
+    ]);
+    for (const source of [
+      bytes,
+      new Blob([bytes]),
+      [new File([bytes], name)],
+      beside,
+      zipSync(Object.fromEntries(beside)),
+    ]) {
       assertClassifies(await load(source));
     }
   }
@@ -44,7 +53,12 @@ it("TensorFlow.js's shards may be quantized", async () => {
   for (const weight of json.weightsManifest[0].weights) weight.quantization = quantization;
   const values = new Float32Array(bytesOf("classifier_3/shard.bin").buffer);
   const shard = Uint16Array.from(values, (x) => Math.round((x + 4) * 2 ** 13));
-  const model = await load(new Map([["model.json", Buffer.from(JSON.stringify(json))], ["shard.bin", shard]]));
+  const model = await load(
+    new Map([
+      ["model.json", Buffer.from(JSON.stringify(json))],
+      ["shard.bin", shard],
+    ]),
+  );
   assertClose(model.call(IMAGES), (await load(fixture("classifier_3"))).call(IMAGES), 2e-3);
 });
 
@@ -59,15 +73,40 @@ describe("what is not supported is refused by name:", () => {
   };
   for (const [name, edit, message] of [
     ["a Lambda", lambda, /the layer Lambda "rescaling\w*".*No code.*customLayers/],
-    ["a user's class with a name of Keras's", ({ Dense }) => (Dense.module = "mine"), /custom layer Dense "top"/],
-    ["a subclassed model", (_, json) => Object.assign(json, { class_name: "Net", module: "__main__" }), /custom layer Net.*export/],
-    ["an unknown option", ({ Dense }) => (Dense.config.lora_rank = 4), /lora_rank=4 of Dense "top"/],
-    ["a value of an option", ({ BatchNormalization: { config } }) => (config.renorm = true), /renorm=true/],
-    ["an activation", ({ Dense }) => (Dense.config.activation = "constructor"), /activation="constructor"/],
-    ["a quantized layer", ({ Dense }) => (Dense.config.dtype = "int8_from_float32"), /dtype="int8_from/],
+    [
+      "a user's class with a name of Keras's",
+      ({ Dense }) => (Dense.module = "mine"),
+      /custom layer Dense "top"/,
+    ],
+    [
+      "a subclassed model",
+      (_, json) => Object.assign(json, { class_name: "Net", module: "__main__" }),
+      /custom layer Net.*export/,
+    ],
+    [
+      "an unknown option",
+      ({ Dense }) => (Dense.config.lora_rank = 4),
+      /lora_rank=4 of Dense "top"/,
+    ],
+    [
+      "a value of an option",
+      ({ BatchNormalization: { config } }) => (config.renorm = true),
+      /renorm=true/,
+    ],
+    [
+      "an activation",
+      ({ Dense }) => (Dense.config.activation = "constructor"),
+      /activation="constructor"/,
+    ],
+    [
+      "a quantized layer",
+      ({ Dense }) => (Dense.config.dtype = "int8_from_float32"),
+      /dtype="int8_from/,
+    ],
     [
       "each of several",
-      ({ Conv2D, Dense }) => Object.assign(Conv2D.config, { a: 1 }) && Object.assign(Dense.config, { b: 2 }),
+      ({ Conv2D, Dense }) =>
+        Object.assign(Conv2D.config, { a: 1 }) && Object.assign(Dense.config, { b: 2 }),
       /a=1 of Conv2D.*b=2 of Dense/,
     ],
   ]) {
@@ -75,7 +114,10 @@ describe("what is not supported is refused by name:", () => {
   }
 
   it("a stateful layer inside another", () => {
-    const files = edited("text_3.keras", ({ Bidirectional }) => (Bidirectional.config.layer.config.stateful = true));
+    const files = edited(
+      "text_3.keras",
+      ({ Bidirectional }) => (Bidirectional.config.layer.config.stateful = true),
+    );
     return assertRejected(load(files), /stateful=true of LSTM/, "Unimplemented");
   });
 
@@ -86,7 +128,9 @@ describe("what is not supported is refused by name:", () => {
 
   it("a constraint, once its layer is to be trained", async () => {
     const constraint = { class_name: "MaxNorm", config: { max_value: 2 } };
-    const model = await load(classifier(({ Dense }) => (Dense.config.kernel_constraint = constraint)));
+    const model = await load(
+      classifier(({ Dense }) => (Dense.config.kernel_constraint = constraint)),
+    );
     assertClassifies(model);
     const train = () => model.call(IMAGES, { training: true });
     assertRefused(train, /Dense "top".*kernel_constraint.*trainable/, "Unimplemented");
@@ -98,9 +142,16 @@ describe("what is not supported is refused by name:", () => {
     const Lambda = (x, { scale, offset }) => x.mul(scale).add(offset);
     assertClassifies(await load(classifier(lambda), { customLayers: { Lambda } }));
     for (const file of ["classifier_3.keras", "classifier_3.h5", "classifier_3"]) {
-      await assertRejected(load(fixture(file), { customLayers: { top: (x) => x } }), /Dense "top" has weights/, "Unimplemented");
+      await assertRejected(
+        load(fixture(file), { customLayers: { top: (x) => x } }),
+        /Dense "top" has weights/,
+        "Unimplemented",
+      );
     }
-    await assertRejected(load(classifier(lambda), { customLayers: { Lambda: 1 } }), /customLayers\.Lambda must be a function/);
+    await assertRejected(
+      load(classifier(lambda), { customLayers: { Lambda: 1 } }),
+      /customLayers\.Lambda must be a function/,
+    );
   });
 });
 
@@ -124,11 +175,20 @@ describe("a damaged file", () => {
       for (const [source, message] of [
         [whole.slice(0, 2000), /HDF5 structure/],
         [whole.slice(0, -100), /damaged/],
-        [classifier(({ Dense }) => (Dense.config.units = 1)), /is \[27,2\], and Dense "top" takes \[27,1\]/],
+        [
+          classifier(({ Dense }) => (Dense.config.units = 1)),
+          /is \[27,2\], and Dense "top" takes \[27,1\]/,
+        ],
         [classifier(({ Dense }) => (Dense.config.units = 1e9)), /kernel of \[27,1000000000\]/],
-        [classifier(({ Dense }) => (Dense.config.use_bias = false)), /2 weights for Dense "top", and it takes 1/],
+        [
+          classifier(({ Dense }) => (Dense.config.use_bias = false)),
+          /2 weights for Dense "top", and it takes 1/,
+        ],
         [classifier((_, json) => json.config.layers.pop()), /weights for one more dense layer/],
-        [edited("named_3.keras", (_, json) => json.config.layers.shift()), /lacks call 0 of the layer/],
+        [
+          edited("named_3.keras", (_, json) => json.config.layers.shift()),
+          /lacks call 0 of the layer/,
+        ],
       ]) {
         await assertRejected(load(source), message, "DataLoss");
       }
@@ -140,7 +200,11 @@ describe("a damaged file", () => {
   it("gives one of defun's errors, or a model", async () => {
     let seed = 1;
     const random = (n) => (seed = (seed * 48271) % 2147483647) % n;
-    const pathsIn = (json) => Object.entries(Object(json) === json ? json : {}).flatMap(([key, value]) => [[json, key], ...pathsIn(value)]);
+    const pathsIn = (json) =>
+      Object.entries(Object(json) === json ? json : {}).flatMap(([key, value]) => [
+        [json, key],
+        ...pathsIn(value),
+      ]);
     const flipped = () => {
       const bytes = bytesOf("text_2.h5");
       for (let i = 0; i < 10; i++) bytes[random(bytes.length)] = random(256);

@@ -59,11 +59,15 @@ it("keeps a frozen base as it is under a new head, and then fine-tunes it", asyn
   const model = new nn.Sequential([base, new nn.Dense(3)]);
   const values = () => base.variables.map((variable) => String(variable.data()));
   const fit = () =>
-    nn.fit(model, { x: IMAGES, y: int([0, 1, 2]) }, {
-      loss: nn.sparseSoftmaxCrossEntropy,
-      optimizer: new nn.Adam({ learningRate: 0.1 }),
-      epochs: 20,
-    });
+    nn.fit(
+      model,
+      { x: IMAGES, y: int([0, 1, 2]) },
+      {
+        loss: nn.sparseSoftmaxCrossEntropy,
+        optimizer: new nn.Adam({ learningRate: 0.1 }),
+        epochs: 20,
+      },
+    );
   const before = values();
   base.trainable = false;
   assertClose(base.call(IMAGES, { training: true }), base.call(IMAGES));
@@ -81,7 +85,10 @@ it("is saved with its signature, and with the weights that it has then", async (
   model.getLayer("top").bias.assign([5, -5]);
   model.trainable = false;
   const saved = (await load(await toFiles(model))).signatures.serving_default;
-  assert.deepEqual([Object.keys(saved.inputs), String(saved.outputs.top)], [Object.keys(serve.inputs), "float32[null,2]"]);
+  assert.deepEqual(
+    [Object.keys(saved.inputs), String(saved.outputs.top)],
+    [Object.keys(serve.inputs), "float32[null,2]"],
+  );
   assertClose(saved(IMAGES).top, model.call(IMAGES));
   assertClose(serve(IMAGES).top, model.call(IMAGES));
 });

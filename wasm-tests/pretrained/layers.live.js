@@ -19,7 +19,9 @@ function assertAgrees(ours, theirs, x) {
 }
 
 it("@upscalerjs/default-model", async () => {
-  const folder = fileURLToPath(new URL("node_modules/@upscalerjs/default-model/models", import.meta.url));
+  const folder = fileURLToPath(
+    new URL("node_modules/@upscalerjs/default-model/models", import.meta.url),
+  );
   const json = JSON.parse(fs.readFileSync(path.join(folder, "model.json")));
   const [{ paths, weights: weightSpecs }] = json.weightsManifest;
   const weightData = new Uint8Array(fs.readFileSync(path.join(folder, paths[0]))).buffer;
@@ -37,7 +39,12 @@ const MODELS = {
   nested() {
     const x = tf.input({ shape: [8, 8, 3] });
     const y = [
-      L.zeroPadding2d({ padding: [[0, 1], [0, 1]] }),
+      L.zeroPadding2d({
+        padding: [
+          [0, 1],
+          [0, 1],
+        ],
+      }),
       L.conv2d({ filters: 4, kernelSize: 3, strides: 2, useBias: false, name: "Conv1" }),
       L.batchNormalization(),
       L.reLU({ maxValue: 6 }),
@@ -45,50 +52,70 @@ const MODELS = {
     ].reduce((y, layer) => layer.apply(y), x);
     const base = [tf.model({ inputs: x, outputs: y }), L.globalAveragePooling2d({})];
     const head = [
-      L.dense({ inputShape: [4], units: 5, activation: "relu", kernelRegularizer: tf.regularizers.l2() }),
+      L.dense({
+        inputShape: [4],
+        units: 5,
+        activation: "relu",
+        kernelRegularizer: tf.regularizers.l2(),
+      }),
       L.dense({ units: 2, activation: "softmax", useBias: false }),
     ];
     return tf.sequential({ layers: [base, head].map((layers) => tf.sequential({ layers })) });
   },
   images: () =>
-    sideBySide([6, 5, 2], [
-      L.conv2dTranspose({ filters: 2, kernelSize: 3, strides: 2 }),
-      L.separableConv2d({ filters: 2, kernelSize: 3 }),
-      L.upSampling2d({ size: [2, 3], interpolation: "bilinear" }),
-      L.maxPooling2d({}),
-      L.averagePooling2d({ poolSize: 3, padding: "same" }),
-      L.cropping2D({ cropping: 1 }),
-      L.flatten(),
-      L.dropout({ rate: 0.5 }),
-      L.layerNormalization(),
-      L.prelu({ sharedAxes: [1, 2] }),
-      L.leakyReLU(),
-      L.elu(),
-      L.softmax({ axis: -1 }),
-      L.rescaling({ scale: 2, offset: 1 }),
-      L.activation({ activation: "hardSigmoid" }),
-    ]),
+    sideBySide(
+      [6, 5, 2],
+      [
+        L.conv2dTranspose({ filters: 2, kernelSize: 3, strides: 2 }),
+        L.separableConv2d({ filters: 2, kernelSize: 3 }),
+        L.upSampling2d({ size: [2, 3], interpolation: "bilinear" }),
+        L.maxPooling2d({}),
+        L.averagePooling2d({ poolSize: 3, padding: "same" }),
+        L.cropping2D({ cropping: 1 }),
+        L.flatten(),
+        L.dropout({ rate: 0.5 }),
+        L.layerNormalization(),
+        L.prelu({ sharedAxes: [1, 2] }),
+        L.leakyReLU(),
+        L.elu(),
+        L.softmax({ axis: -1 }),
+        L.rescaling({ scale: 2, offset: 1 }),
+        L.activation({ activation: "hardSigmoid" }),
+      ],
+    ),
   sequences: () =>
-    sideBySide([4, 3], [
-      L.conv1d({ filters: 2, kernelSize: 2 }),
-      L.maxPooling1d({ poolSize: 2 }),
-      L.globalMaxPooling1d({}),
-      L.simpleRNN({ units: 2 }),
-      L.gru({ units: 2, returnSequences: true }),
-      L.lstm({ units: 2 }),
-      L.bidirectional({ layer: L.lstm({ units: 2 }), mergeMode: "concat" }),
-      L.timeDistributed({ layer: L.dense({ units: 2 }) }),
-    ]),
+    sideBySide(
+      [4, 3],
+      [
+        L.conv1d({ filters: 2, kernelSize: 2 }),
+        L.maxPooling1d({ poolSize: 2 }),
+        L.globalMaxPooling1d({}),
+        L.simpleRNN({ units: 2 }),
+        L.gru({ units: 2, returnSequences: true }),
+        L.lstm({ units: 2 }),
+        L.bidirectional({ layer: L.lstm({ units: 2 }), mergeMode: "concat" }),
+        L.timeDistributed({ layer: L.dense({ units: 2 }) }),
+      ],
+    ),
   text: () =>
     tf.sequential({
-      layers: [L.embedding({ inputDim: 3, outputDim: 2, inputLength: 5, maskZero: true }), L.lstm({ units: 2 })],
+      layers: [
+        L.embedding({ inputDim: 3, outputDim: 2, inputLength: 5, maskZero: true }),
+        L.lstm({ units: 2 }),
+      ],
     }),
 };
 
 for (const [name, make] of Object.entries(MODELS)) {
   it(`${name}, as TensorFlow.js saves it`, async () => {
     const theirs = make();
-    theirs.setWeights(theirs.getWeights().map(({ shape }, i) => tf.randomUniform(shape, shape.length > 1 ? -1 : 0, 1, "float32", i + 1)));
+    theirs.setWeights(
+      theirs
+        .getWeights()
+        .map(({ shape }, i) =>
+          tf.randomUniform(shape, shape.length > 1 ? -1 : 0, 1, "float32", i + 1),
+        ),
+    );
     const files = new Map();
     await theirs.save(
       tf.io.withSaveHandler(async ({ modelTopology, weightSpecs: weights, weightData }) => {

@@ -146,7 +146,9 @@ export class Builder {
   #make(config: Config): [Part["kind"], Made] {
     const { className, name, entry } = config;
     const { customLayers, refused } = this.context;
-    const key = [name, className, className.replace(/^.*>/, "")].find((key) => Object.hasOwn(customLayers, key));
+    const key = [name, className, className.replace(/^.*>/, "")].find((key) =>
+      Object.hasOwn(customLayers, key),
+    );
     if (key !== undefined) {
       return ["custom", { module: formula(config, (x) => customLayers[key](x, config.json)) }];
     }

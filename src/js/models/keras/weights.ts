@@ -152,7 +152,9 @@ export const byPath =
           match(layer, queues.get(classOf(layer.config.className))?.pop(), layer);
       }
       const [left] = [...queues].find(([, groups]) => groups.length > 0) ?? [];
-      const custom = layers.find(({ kind, config }) => kind === "custom" && classOf(config.className) === left);
+      const custom = layers.find(
+        ({ kind, config }) => kind === "custom" && classOf(config.className) === left,
+      );
       if (custom) throw mismatch(custom, 0, 1);
       if (left) throw new Malformed(`it has weights for one more ${left} layer than takes any`);
     }
