@@ -209,6 +209,8 @@ def norms(keras):
     ]
     if is_3(keras):
         layers += [L.RMSNormalization(), L.GroupNormalization(3, axis=1)]
+    else:
+        layers += [L.LayerNormalization(axis=[2, 1]), L.BatchNormalization(axis=[1, 2])]
     return side_by_side(keras, (3, 4), layers + fitted)
 
 
@@ -285,6 +287,21 @@ def masks(keras):
     return keras.Model([a, b, steps], outputs)
 
 
+@case(formats=("keras",))
+def mask_ends(keras):
+    """Which layers pass a mask on depends on the version."""
+    L = keras.layers
+    a = ids(keras)
+    x = L.Embedding(9, 4, mask_zero=True)(a)
+    layers = [L.Identity(), L.Normalization(), L.Normalization(mean=1.0, variance=2.0), L.Rescaling(2.0)]
+    layers += [L.UnitNormalization(), L.GaussianNoise(0.1), L.SpatialDropout1D(0.1), lambda x: x * 2.0]
+    if is_3(keras):
+        layers += [L.RMSNormalization(), L.GroupNormalization(2)]
+    else:
+        layers += [L.Bidirectional(L.SimpleRNN(2, go_backwards=True, return_sequences=True))]
+    return keras.Model(a, [L.GlobalAveragePooling1D()(layer(x)) for layer in layers])
+
+
 @case()
 def attention(keras):
     L = keras.layers
@@ -300,6 +317,7 @@ def attention(keras):
         heads(2, 3)(x, x, use_causal_mask=True),
         heads(2, 3, value_dim=2, output_shape=5, use_bias=False)(x, memory, key=L.Dense(2)(memory)),
         heads(2, 2)(x, keys),
+        heads(1, 2)(x, x, attention_mask=np.triu(np.ones((1, 3, 3), bool))),
         heads(2, 2)(x, memory, use_causal_mask=True),
         dropped if is_3(keras) else pool()(dropped),
         pool()(deep),

@@ -60,7 +60,7 @@ function recordsOf(variables, { weights }) {
   const isAlike = (a, b) => a.length === b.length && a.every((x, i) => Math.abs(x - b[i]) < 1e-6);
   return variables.map((variable) => {
     const found = records.find(([values]) => isAlike(values, variable.data()))?.[1];
-    assert.ok(found || !variable.trainable, `Keras has no ${variable.name}   like this one`);
+    assert.ok(found || !variable.trainable, `Keras has no ${variable.name} like this one`);
     return found;
   });
 }

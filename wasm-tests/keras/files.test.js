@@ -7,6 +7,7 @@ import { load } from "defun/models";
 import { unzipSync, zipSync } from "fflate";
 import { assertRejected } from "../saved-model/support.js";
 import { assertClose, assertRefused } from "../support/assertions.js";
+import { scratch } from "../support/scratch.js";
 import { assertOutputs, compareAll, expectedOf, inputsOf } from "./compare.js";
 import { bytesOf, edited, FOLDER, fixture } from "./fixtures.js";
 
@@ -45,6 +46,9 @@ it("is opened from every kind of source", async () => {
   }
   assertClassifies(await load(new Map(Object.entries(unzipSync(bytesOf("classifier_3.keras"))))));
   assertClassifies(await load("https://models.test/classifier_3/", { fetch }));
+  for (const name of ["classifier_3.keras", "classifier_3.h5"]) {
+    assertClassifies(await load(scratch({ "model.keras": bytesOf(name), "labels.txt": "a" })));
+  }
 });
 
 it("TensorFlow.js's shards may be quantized", async () => {
@@ -104,6 +108,15 @@ describe("what is not supported is refused by name:", () => {
       /dtype="int8_from/,
     ],
     [
+      "a softmax over the whole batch",
+      ({ Activation }) =>
+        Object.assign(Activation, {
+          class_name: "Softmax",
+          config: { axis: null, trainable: true },
+        }),
+      /axis=null of Softmax/,
+    ],
+    [
       "each of several",
       ({ Conv2D, Dense }) =>
         Object.assign(Conv2D.config, { a: 1 }) && Object.assign(Dense.config, { b: 2 }),
@@ -112,6 +125,11 @@ describe("what is not supported is refused by name:", () => {
   ]) {
     it(name, () => assertRejected(load(classifier(edit)), message, "Unimplemented"));
   }
+
+  it("a setting that a layer does not take", () => {
+    const files = classifier(({ Dense }) => (Dense.config.units = 0));
+    return assertRejected(load(files), /Dense "top".*units must be/);
+  });
 
   it("a stateful layer inside another", () => {
     const files = edited(
@@ -173,8 +191,18 @@ describe("a damaged file", () => {
     assertLeavesNothing(async () => {
       const whole = bytesOf("classifier_2.h5");
       for (const [source, message] of [
-        [whole.slice(0, 2000), /HDF5 structure/],
-        [whole.slice(0, -100), /damaged/],
+        [whole.slice(0, 20), /HDF5 structure/],
+        [
+          whole.slice(0, -100),
+          new RegExp(`has ${whole.length - 100} of its ${whole.length} bytes`),
+        ],
+        [
+          new Map([
+            ["a.keras", zipSync({ "b.keras": whole })],
+            ["c.txt", whole],
+          ]),
+          /a\.keras.*no config\.json/,
+        ],
         [
           classifier(({ Dense }) => (Dense.config.units = 1)),
           /is \[27,2\], and Dense "top" takes \[27,1\]/,

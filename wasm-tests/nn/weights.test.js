@@ -22,7 +22,10 @@ it("an initializer has the variance that its fans ask for", () => {
 });
 
 it("an orthogonal matrix has orthonormal rows or columns", () => {
-  const [wide, tall] = [[3, 8], [8, 3]].map((shape) => nn.initializers.orthogonal(2)(shape, FLOAT));
+  const [wide, tall] = [
+    [3, 8],
+    [8, 3],
+  ].map((shape) => nn.initializers.orthogonal(2)(shape, FLOAT));
   assertClose(df.matmul(wide, wide, { transposeB: true }), df.eye(3).mul(4));
   assertClose(df.matmul(tall, tall, { transposeA: true }), df.eye(3).mul(4));
 });
@@ -31,7 +34,11 @@ it("each weight has its own initializer and penalty", () => {
   const { constant, identity } = nn.initializers;
   const model = new nn.Sequential([
     new nn.Embedding(2, 2, { initializer: "ones", regularizer: nn.l1(1) }),
-    new nn.SimpleRNN(2, { initializer: "zeros", recurrentInitializer: identity(3), recurrentRegularizer: nn.l2(10) }),
+    new nn.SimpleRNN(2, {
+      initializer: "zeros",
+      recurrentInitializer: identity(3),
+      recurrentRegularizer: nn.l2(10),
+    }),
     new nn.Dense(1, { biasInitializer: constant(2), biasRegularizer: nn.l2(1000) }),
   ]);
   model.call([[1]]);
@@ -39,7 +46,12 @@ it("each weight has its own initializer and penalty", () => {
 });
 
 it("Normalization finds the same moments in a tensor and in uneven batches", () => {
-  const x = df.tensor([[1, 1e6 + 1, 7], [2, 1e6 + 3, 7], [3, 1e6 + 5, 7], [6, 1e6 + 7, 7]]);
+  const x = df.tensor([
+    [1, 1e6 + 1, 7],
+    [2, 1e6 + 3, 7],
+    [3, 1e6 + 5, 7],
+    [6, 1e6 + 7, 7],
+  ]);
   for (const data of [x, x.toArray(), Dataset.fromTensorSlices(x).batch(3)]) {
     const layer = new nn.Normalization().adapt(data);
     assertClose(layer.variance, [3.5, 5, 0]);
@@ -69,7 +81,11 @@ it("dropout takes whole channels, and the same features at every step", () => {
 });
 
 it("sizes that are not known while tracing give the same results", () => {
-  const x = df.range(2 * 5 * 4 * 4).cast("float32").sin().reshape([2, 5, 4, 4]);
+  const x = df
+    .range(2 * 5 * 4 * 4)
+    .cast("float32")
+    .sin()
+    .reshape([2, 5, 4, 4]);
   const inputSignature = [df.spec([null, null, null, 4])];
   for (const layer of [
     new nn.Conv2DTranspose(2, 3, { strides: 2, outputPadding: 1 }),
@@ -88,7 +104,10 @@ it("sizes that are not known while tracing give the same results", () => {
 it("bad settings and inputs are refused", () => {
   const x = df.ones([1, 4, 3]);
   for (const [attempt, message] of [
-    [() => new nn.Dense(1, { initializer: "he" }), /initializer must be a function or one of .*heNormal/],
+    [
+      () => new nn.Dense(1, { initializer: "he" }),
+      /initializer must be a function or one of .*heNormal/,
+    ],
     [() => new nn.Conv2D(1, 3, { padding: "causal" }), /padding must be "valid" or "same"/],
     [() => new nn.Conv1D(4, 1, { groups: 2 }).call(x), /do not make 2 groups/],
     [() => new nn.Conv1DTranspose(1, 3, { outputPadding: 1 }), /below the strides/],

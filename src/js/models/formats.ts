@@ -19,7 +19,8 @@ import {
 } from "../saved-model/internal.js";
 import { readFrozenGraph, TEXT_GRAPH } from "./graph/frozen.js";
 import { readSavedModelBetween } from "./graph/saved-model.js";
-import { readH5, readKerasFolder } from "./keras/formats.js";
+import { readH5, readKerasArchive, readKerasFolder, ZIP_START } from "./keras/formats.js";
+import { HDF5_START } from "./keras/hdf5.js";
 import type { Reader } from "./reader.js";
 import { SAFETENSORS_PATH, SAFETENSORS_START } from "./safetensors.js";
 import { readTensorFlowJs } from "./tfjs/model.js";
@@ -74,9 +75,11 @@ const FORMATS: readonly Format[] = [
     starts: starting(KERAS_CONFIG),
     read: readKerasFolder,
   },
+  { path: /\.keras$/i, starts: starting(ZIP_START), read: readKerasArchive },
+  // Until Keras 2.13, a file called .keras was HDF5 too.
   {
-    path: /\.(h5|hdf5)$/i,
-    starts: starting(/^\x89HDF\r\n/),
+    path: /\.(h5|hdf5|keras)$/i,
+    starts: starting(HDF5_START),
     read: readH5,
   },
   {

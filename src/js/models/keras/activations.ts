@@ -82,6 +82,7 @@ const AS_LAYERS: Record<string, (config: Config) => Activation> = {
   },
   Softmax(config) {
     const axis = config.get<number | number[]>("axis", -1);
+    if (config.json.axis === null) config.refuse("axis");
     return (x) => {
       if (!nn.maskOf(x)) return softmax(x, axis);
       throw new df.DefunError("Unimplemented", `defun has no mask for ${config}`);

@@ -5,7 +5,7 @@ import { invalid, sizeOf } from "../../internal.js";
 import * as nn from "../../nn/index.js";
 import { damaged, Malformed } from "../../saved-model/internal.js";
 import type { Reading } from "../reader.js";
-import { type Context, type Json, unwrapped } from "./config.js";
+import { type Context, type Json, naming, unwrapped } from "./config.js";
 import type { KerasModel } from "./model.js";
 import { childrenOf, isPart, type Part, type Slot, type Weights } from "./part.js";
 import { Builder } from "./topology.js";
@@ -24,12 +24,11 @@ export const EXPORT =
 /** Blames `file` for what goes wrong while its configuration, which may hold anything, is followed. */
 function following<T>(file: string, follow: () => T): T {
   try {
-    return follow();
+    return naming(file, follow);
   } catch (error) {
     if (error instanceof Malformed || error instanceof TypeError)
       throw damaged(file, error.message);
-    if (!(error instanceof DefunError)) throw error;
-    throw new DefunError(error.code, `${file}: ${error.message}`, { cause: error });
+    throw error;
   }
 }
 
@@ -92,7 +91,7 @@ function storedFor(part: Part, slot: Slot, matches: Matches): Stored {
 function assign(part: Part, slot: Slot, stored: Stored): void {
   const variable = slot.variable!();
   if (!variable) throw new Malformed(`no output comes from ${part.config}`);
-  const shape = slot.shape?.(variable) ?? variable.shape;
+  const shape = slot.shape?.(variable, stored.shape) ?? variable.shape;
   if (String(shape) !== String(stored.shape)) {
     throw new Malformed(
       `its ${stored.name} is [${stored.shape}], and ${part.config} takes [${shape}]`,

@@ -1,5 +1,6 @@
 // A layer's configuration, read so that no option is passed over: each key is used, is known to make
 // no difference, or is refused.
+import { DefunError } from "../../index.js";
 import { isPlainObject } from "../../internal.js";
 import type { Initializer } from "../../nn/index.js";
 import { LIMITS, Malformed } from "../../saved-model/internal.js";
@@ -76,6 +77,16 @@ export function referenceOf(json: unknown): Reference {
 
 export const shown = (value: unknown): string =>
   (JSON.stringify(Object(value).class_name ?? value) ?? String(value)).slice(0, 60);
+
+/** Calls `f`, and puts `subject` before the message of an error of defun's. */
+export function naming<T>(subject: string | Config, f: () => T): T {
+  try {
+    return f();
+  } catch (error) {
+    if (!(error instanceof DefunError)) throw error;
+    throw new DefunError(error.code, `${subject}: ${error.message}`, { cause: error });
+  }
+}
 
 /** Keras 3 and `.keras` files say where a class is from, so a user's is not taken for its namesake. */
 export const isKerasOwn = ({ module }: Json): boolean =>

@@ -2,10 +2,14 @@
 import { DefunError } from "../../index.js";
 import { invalid, isPlainObject } from "../../internal.js";
 import {
+  damaged,
   decoding,
+  headText,
   type ModelFiles,
   type Numbers,
+  type OtherFormats,
   parsing,
+  reading as readFiles,
   wholeOf,
 } from "../../saved-model/internal.js";
 import type { Reader, Reading } from "../reader.js";
@@ -81,6 +85,30 @@ export const readKerasFolder: Reader = async (reading) => {
       return byPath(await inHdf5(files, WEIGHTS, (root) => root.datasets()));
     },
   );
+};
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: the pattern is of a binary file
+export const ZIP_START = /^PK\x03\x04/;
+const CONFIG = "config.json";
+
+const IN_ARCHIVE: OtherFormats = {
+  usualNames: [],
+  recognises: () => false,
+  async find(folder, paths) {
+    if (paths.includes(CONFIG)) return [CONFIG];
+    throw damaged(folder.describe(""), `it has no ${CONFIG}`);
+  },
+};
+
+/** For a `.keras` file that was found among others, and so has not been unpacked. */
+export const readKerasArchive: Reader = async (outer) => {
+  const { files, options } = outer;
+  const name = files.describe(files.main);
+  const bytes = await wholeOf(name, await files.require(files.main));
+  if (!ZIP_START.test(headText(bytes))) throw damaged(name, "it is no zip archive");
+  const read = (inner: ModelFiles) => readKerasFolder({ ...outer, files: inner });
+  const source = new Map([[files.main, bytes]]);
+  return readFiles("load", source, { signal: options.signal }, read, IN_ARCHIVE);
 };
 
 /** TensorFlow.js writes a model as its topology, and its converter inside that. */

@@ -2,7 +2,7 @@
 import { DefunError, type Spec, Tensor } from "../../index.js";
 import { invalid, isPlainObject, specOf, withTraining } from "../../internal.js";
 import * as nn from "../../nn/index.js";
-import { type Json, mapValues } from "./config.js";
+import { type Json, mapValues, naming } from "./config.js";
 import { type Arguments, childrenOf, isPart, type Part, type Weights, withMaskOf } from "./part.js";
 
 /** One call of a layer. */
@@ -138,7 +138,7 @@ export function run(
     throw invalid(`${leaf.step.part.config} has no output ${leaf.index}`);
   };
   for (const step of steps) {
-    try {
+    naming(step.part.config, () => {
       const args = mapLeaves(step.args, valueOf) as Json;
       const results = leavesOf(call(step.part, args, step.training ?? training)) as Tensor[];
       if (!results.every((y) => y instanceof Tensor)) throw invalid("it must give tensors");
@@ -148,10 +148,7 @@ export function run(
         const x = valueOf(edge) as Tensor;
         if (nn.maskOf(x)) feed(edge, nn.withMask(x, undefined));
       }
-    } catch (error) {
-      if (!(error instanceof DefunError)) throw error;
-      throw new DefunError(error.code, `${step.part.config}: ${error.message}`, { cause: error });
-    }
+    });
   }
   return mapLeaves(outputs, valueOf);
 }

@@ -1,8 +1,17 @@
 // HDF5 files, by jsfive, which is imported when the first is opened.
 import type { Dataset, Group } from "jsfive";
 import { DefunError } from "../../index.js";
-import { LIMITS, Malformed, numbersIn, typeNumber, viewOf } from "../../saved-model/internal.js";
+import {
+  headText,
+  LIMITS,
+  Malformed,
+  numbersIn,
+  typeNumber,
+  viewOf,
+} from "../../saved-model/internal.js";
 import type { Stored } from "./weights.js";
+
+export const HDF5_START = /^\x89HDF\r\n/;
 
 /** jsfive refuses bad bytes with errors of any class, and with strings. */
 function reading<T>(read: () => T): T {
@@ -39,6 +48,13 @@ function elementsOf(dataset: Dataset, bytes: Uint8Array, count: number) {
   return numbersIn(typeNumber(FLOATS.get(dtype)!), bytes.subarray(start, end));
 }
 
+/** The superblock has the length of the file, which jsfive does not look at. */
+function checkLength(bytes: Uint8Array): void {
+  const version = bytes[8];
+  const length = viewOf(bytes).getBigUint64(version === 0 ? 40 : 28, true);
+  if (bytes.length < length) throw new Malformed(`it has ${bytes.length} of its ${length} bytes`);
+}
+
 /** A group, which is HDF5's folder. */
 export class Hdf5Group {
   readonly #group: Group;
@@ -54,10 +70,10 @@ export class Hdf5Group {
     const { File } = await import("jsfive");
     return (given) => {
       const bytes = given.byteLength === given.buffer.byteLength ? given : new Uint8Array(given);
-      return new Hdf5Group(
-        reading(() => new File(bytes.buffer)),
-        bytes,
-      );
+      return reading(() => {
+        if (HDF5_START.test(headText(bytes))) checkLength(bytes);
+        return new Hdf5Group(new File(bytes.buffer), bytes);
+      });
     };
   }
 

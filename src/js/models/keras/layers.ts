@@ -1,12 +1,13 @@
 // The recipes of Keras's layers for vectors and images.
 import * as df from "../../index.js";
 import type { Tensor, TensorLike } from "../../index.js";
-import { apply, ops, toInt32, toIndices, toValue } from "../../internal.js";
+import { apply, ops, sizeOf, toInt32, toIndices, toValue } from "../../internal.js";
 import * as nn from "../../nn/index.js";
 import { activationOf } from "./activations.js";
 import type { Config } from "./config.js";
 import {
   adopted,
+  endingMask,
   fieldOf,
   formula,
   inLayout,
@@ -187,10 +188,11 @@ function norm(
 ): Made {
   const gamma = slot(config, "gamma", () => module.gamma);
   const beta = slot(config, "beta", () => module.beta);
-  return {
-    module,
-    slots: [...(module.scale ? [gamma] : []), ...(module.center ? [beta] : []), ...more],
-  };
+  const slots = [...(module.scale ? [gamma] : []), ...(module.center ? [beta] : []), ...more];
+  // Over several axes, Keras 2 keeps the same elements in other shapes.
+  const shape: Slot["shape"] = (variable, stored) =>
+    sizeOf(stored) === variable.size ? stored : variable.shape;
+  return { module, slots: slots.map((one) => ({ ...one, shape })) };
 }
 
 export const unitLength = (
@@ -220,7 +222,7 @@ const NORMS: Table = {
   },
   RMSNormalization(config) {
     const module = new nn.RMSNorm(config.options("axis", "epsilon"));
-    return { module, slots: [slot(config, "scale", () => module.gamma)] };
+    return endingMask(config, 3, { module, slots: [slot(config, "scale", () => module.gamma)] });
   },
   UnitNormalization(config) {
     const axis = config.get("axis", -1);
@@ -270,7 +272,12 @@ const CORE: Table = {
     const module = new Embedding(config.get("input_dim"), config.get("output_dim"), options);
     return { module, slots: [slot(config, "embeddings", () => module.embeddings)] };
   },
-  Identity: (config) => stepwise(config, (x) => x),
+  Identity: (config) =>
+    endingMask(
+      config,
+      2,
+      stepwise(config, (x) => x),
+    ),
   Masking: (config) => ({ module: new nn.Masking(config.get("mask_value")) }),
 };
 

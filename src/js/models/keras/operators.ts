@@ -217,6 +217,8 @@ export function operatorOf(config: Config): Made | undefined {
       .find((value) => value !== undefined),
   );
   config.oneOf("sparse", false);
+  // In Keras 3 this is a softmax over the whole batch, and not over the default axis.
+  if (name.endsWith("softmax") && config.json.axis === null) config.refuse("axis");
   const module = formula(config, (args: Record<string, never>) =>
     OPERATORS[name][1](...parameters.map((names, i) => args[names.split("|")[0]] ?? settings[i])),
   );

@@ -13,8 +13,8 @@ export interface Slot {
   readonly regularizer?: nn.Regularizer;
   /** Its variable, once the layer is built. */
   readonly variable?: () => Variable | undefined;
-  /** Its shape in the file, if that is not the variable's. */
-  readonly shape?: (variable: Variable) => number[];
+  /** The shape that it must have in the file, if that is not the variable's. */
+  readonly shape?: (variable: Variable, stored: readonly number[]) => readonly number[];
   /** For a weight whose shape only the file has: gets its variable before the layer is built. */
   readonly adopt?: (variable: Variable) => void;
 }
@@ -127,6 +127,14 @@ export const stepwise = (config: Config, f: (x: Tensor, training: boolean) => Te
     withMaskOf(x, f(toValue(x, config.className), training)),
   ),
 });
+
+/** For a layer that passes on no mask in Keras of the version `major`. */
+export function endingMask(config: Config, major: 2 | 3, made: Made): Made {
+  if (config.context.major !== major) return made;
+  const call = ({ inputs }: Arguments) =>
+    made.module.call(nn.maskOf(inputs) ? nn.withMask(inputs, undefined) : inputs);
+  return { ...made, call };
+}
 
 /** A weight of a formula, in the field `name` of its module. */
 export const adopted = (config: Config, module: AnyModule, name: string): Slot => ({

@@ -4,7 +4,16 @@ import type { Tensor, TensorLike } from "../../index.js";
 import { describe, invalid, toValue } from "../../internal.js";
 import * as nn from "../../nn/index.js";
 import type { Config } from "./config.js";
-import { floats, formula, inLayout, type Made, type Recipe, stepwise, withMaskOf } from "./part.js";
+import {
+  endingMask,
+  floats,
+  formula,
+  inLayout,
+  type Made,
+  type Recipe,
+  stepwise,
+  withMaskOf,
+} from "./part.js";
 
 const ofImages = (config: Config, f: (images: Tensor, training: boolean) => Tensor): Made =>
   inLayout(config, {
@@ -44,14 +53,14 @@ const PREPARING: Record<string, Recipe> = {
           );
         }
       };
-      return { module, afterBuild };
+      return endingMask(config, 2, { module, afterBuild });
     }
     const slots = [
       { names: ["mean"], isTrained: false, variable: () => module.mean },
       { names: ["variance"], isTrained: false, variable: () => module.variance },
       { names: ["count"], isTrained: false },
     ];
-    return { module, slots };
+    return endingMask(config, 2, { module, slots });
   },
   Rescaling(config) {
     const [scale, offset] = [config.get<TensorLike>("scale"), config.get<TensorLike>("offset", 0)];

@@ -1,6 +1,6 @@
 // The recipes of the recurrent layers, their wrappers, and attention.
 import * as df from "../../index.js";
-import type { Tensor, Variable } from "../../index.js";
+import type { Tensor, TensorLike, Variable } from "../../index.js";
 import * as nn from "../../nn/index.js";
 import { activationOf } from "./activations.js";
 import { Config, isKerasOwn, type Json } from "./config.js";
@@ -122,8 +122,8 @@ const timeDistributed: Recipe = (config, partOf) => {
 };
 
 /** Of [batch, queries, keys], or fewer of those axes: whether all of `masks` let a query see a key. */
-function allOf(...masks: (Tensor | undefined)[]): Tensor | undefined {
-  const given = masks.flatMap((mask) => mask?.cast("bool") ?? []);
+function allOf(...masks: (TensorLike | undefined)[]): Tensor | undefined {
+  const given = masks.flatMap((mask) => (mask ? df.cast(mask, "bool") : []));
   return given.length > 0 ? given.reduce((a, b) => a.logicalAnd(b)) : undefined;
 }
 

@@ -10,6 +10,7 @@ import {
   isReference,
   type Json,
   mapValues,
+  naming,
   Reference,
   referenceOf,
   shown,
@@ -160,7 +161,8 @@ export class Builder {
         return ["input", identity()];
       }
       const isOp = isOperator(config);
-      const made = isOp ? operatorOf(config) : RECIPES.get(className)?.(config, this.partOf);
+      const recipe = isOp ? operatorOf : RECIPES.get(className);
+      const made = naming(config, () => recipe?.(config, this.partOf));
       if (made) return [isOp ? "operator" : "layer", made];
     }
     const function_ = /OpLambda$/.test(className) ? ` of tf.${config.json.function}` : "";

@@ -31,7 +31,9 @@ export class FeatureAxes {
 
   /** Counted from the start of `x`, in order. */
   of(x: Tensor): number[] {
-    return [...new Set(this.given.map((axis) => axisOf(this.label, x, axis)))].sort();
+    return [...new Set(this.given.map((axis) => axisOf(this.label, x, axis)))].sort(
+      (a, b) => a - b,
+    );
   }
 
   /** `x`, which must have the features of the first input. */

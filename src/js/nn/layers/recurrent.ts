@@ -60,7 +60,10 @@ export interface GRUOptions<WithState extends boolean = boolean> extends GatedOp
 export interface RecurrentCallOptions extends CallOptions {
   /** [batch, units], and for an LSTM a pair of those. Zeros by default. */
   initialState?: Tensor | readonly Tensor[];
-  /** Bools of [batch, time], by default the input's mask. A step that is false leaves the state as it was. */
+  /**
+   * Bools of [batch, time], by default the input's mask. A step that is false leaves the state as it
+   * was. The output has a mask only if the input has one.
+   */
   mask?: TensorLike;
 }
 
@@ -206,7 +209,7 @@ export abstract class Recurrent<WithState extends boolean = boolean> extends Lay
     if (keeps && this.zeroOutputForMask) {
       output = df.where(outputs ? keeps : df.stridedSlice(keeps, [-1], [null]).all(0), output, 0);
     }
-    if (outputs) output = setMask(output.transpose([1, 0, 2]), checked);
+    if (outputs) output = setMask(output.transpose([1, 0, 2]), maskOf(x) && checked);
     return (this.returnState ? [output, ...last] : output) as WithState extends true
       ? Tensor[]
       : Tensor;

@@ -82,7 +82,8 @@ export class Bidirectional<
     let outputs = MERGES[this.merge](ahead, returnSequences ? behind.reverse(1) : behind);
     if (returnSequences && mask !== undefined) {
       const keeps = checkedMask("Bidirectional", mask, ahead, 2);
-      outputs = outputs.map((y) => setMask(df.where(keeps.expandDims(-1), y, 0), keeps));
+      const inOrder = (forwardLayer.goBackwards ? keeps.reverse(1) : keeps).expandDims(-1);
+      outputs = outputs.map((y) => setMask(df.where(inOrder, y, 0), maskOf(x) && keeps));
     }
     const all = [...outputs, ...firstState, ...secondState];
     return (all.length === 1 ? all[0] : all) as never;
