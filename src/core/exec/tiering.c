@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/jobs.h"
 #include "compile/compile.h"
-#include "compile/plan/attention.h"
+#include "ops/named.h"
 
 enum {
   MOST_VERSIONS = 8,
@@ -97,6 +97,39 @@ static bool has_loop(const df_program *program) {
   return false;
 }
 
+// A size that tracing left open is taken to be the longest among the arguments'.
+static bool has_long_softmax(const df_graph *function, int32_t longest) {
+  enum { LONG = 512 };
+  for (int i = 0; i < function->nodes.count; i++) {
+    const df_node *node = function->nodes.items[i];
+    bool is_long = df_node_is(node, &df_op_softmax) && df_spec_of(df_result(node, 0))->rank != 1;
+    for (int axis = -2; axis < 0 && is_long; axis++) {
+      int32_t size = df_spec_dim(df_spec_of(df_result(node, 0)), axis);
+      is_long = (size == DF_UNKNOWN ? longest : size) > LONG;
+    }
+    if (is_long) return true;
+  }
+  return false;
+}
+
+// Whether a call may have attention so long that not even a first call should store its scores.
+static bool may_attend_at_length(const df_graph *function, df_tensor *const *feeds) {
+  int32_t longest = 0;
+  for (int i = 0; i < function->params.count; i++) {
+    const df_spec *spec = &feeds[i]->spec;
+    for (int axis = 0; axis < spec->rank; axis++) {
+      if (spec->dims[axis] > longest) longest = spec->dims[axis];
+    }
+  }
+  df_graphs reached = {0};
+  bool found = has_long_softmax(function, longest);
+  if (!found && df_graph_reach(function, &reached) == DF_OK) {
+    for (int i = 0; i < reached.count; i++) found |= has_long_softmax(reached.items[i], longest);
+  }
+  df_vec_free(&reached);
+  return found;
+}
+
 static bool is_hot(const versions *all, const df_version *version, const df_program *program,
                    df_effects effects) {
   if (df_current_compile_mode == DF_COMPILE_ALWAYS || df_is_profiling_steps ||
@@ -160,7 +193,7 @@ df_version *df_version_for(df_graph *function, df_program *program, df_tensor *c
   df_version *version = all && count >= 0 ? find(all, feeds, count) : NULL;
   if (!version || version->compiled || version->refused) return version;
   bool hot = is_hot(all, version, program, function->effects) ||
-             (version->calls == 0 && df_may_attend_at_length(function, feeds));
+             (version->calls == 0 && may_attend_at_length(function, feeds));
   if (hot && df_thread != 0) {
     version->is_requested = version->is_requested || request_compilation(function, program, feeds);
   } else if (hot) {

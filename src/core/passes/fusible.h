@@ -8,6 +8,11 @@
 // The number of elements of a value; 0 if it is not of a plain dtype and a known shape, or is huge.
 int64_t df_plain_size(df_value value);
 
+// The bytes of one of its elements.
+static inline int df_width_of(df_value value) {
+  return (int)df_dtype_size(df_spec_of(value)->dtype);
+}
+
 // How many inputs of `node` are operands of its formula; 0 if it is not fusible.
 int df_fusible_operands(const df_node *node);
 

@@ -1,7 +1,6 @@
 #include "compile/plan/attention.h"
 
-#include <string.h>
-
+#include "compile/plan/axis_roles.h"
 #include "graph/order.h"
 #include "kernels/tile.h"
 #include "ops/math/equation.h"
@@ -10,13 +9,6 @@
 
 // With at most three operands for each of these nodes, the steps are sure to fit.
 enum { LONGEST_PATH = 8, MOST_MASK_NODES = 12 };
-enum { QUERY = 1 << DF_QUERY_AXIS, KEY = 1 << DF_KEY_AXIS, FEATURE = 1 << DF_FEATURE_AXIS };
-
-// A value, and what its axes run over.
-typedef struct view {
-  df_value value;
-  df_axis_roles roles;
-} view;
 
 typedef struct usage {
   int count;
@@ -73,103 +65,7 @@ static bool find_path(matcher *m, df_node *node, int at, bool is_past_softmax) {
   return false;
 }
 
-// The set of roles of the axes whose size is not 1.
-static int varying_roles(const view *v) {
-  const df_spec *spec = df_spec_of(v->value);
-  int set = 0;
-  for (int i = 0; i < spec->rank; i++) set |= (spec->dims[i] != 1) << v->roles.of[i];
-  return set;
-}
-
-static int32_t size_along(const view *v, int role) {
-  const df_spec *spec = df_spec_of(v->value);
-  for (int i = 0; i < spec->rank; i++) {
-    if (v->roles.of[i] == role && spec->dims[i] != 1) return spec->dims[i];
-  }
-  return 1;
-}
-
-static int last_role(const view *v) { return v->roles.of[df_spec_of(v->value)->rank - 1]; }
-
-// Gives roles to the two operands and the result of a product, from those of the one that is
-// `known`. That lacks just one label, which is of the features, and which both others have.
-static bool label_product(const df_node *node, int known, const df_axis_roles *roles, view *views) {
-  df_equation e = {2, {{".ik"}, {".kj"}, {".ij"}}, .sizes = {0}};
-  if (df_node_is(node, &df_op_einsum)) {
-    if (df_equation_parse(node->attrs[0].string, 2, &e) != DF_OK) return false;
-  } else {
-    if (node->attrs[0].i) e.terms[0] = (df_term){".ki"};
-    if (node->attrs[1].i) e.terms[1] = (df_term){".jk"};
-  }
-  if (df_equation_bind(&e, df_spec_of(df_input(node, 0)), df_spec_of(df_input(node, 1))) != DF_OK) {
-    return false;
-  }
-  const char *given = e.terms[known].labels;
-  char feature = 0;
-  for (int term = 0; term < DF_TERM_COUNT; term++) {
-    view *v = &views[term];
-    v->value = term == DF_RESULT_TERM ? df_result(node, 0) : df_input(node, term);
-    int set = 0;
-    for (int axis = 0; axis < df_spec_of(v->value)->rank; axis++) {
-      char label = e.terms[term].labels[axis];
-      const char *found = strchr(given, label);
-      if (!found && !feature) feature = label;
-      int role = found ? roles->of[found - given] : DF_FEATURE_AXIS;
-      if ((!found && label != feature) || set >> role & 1) return false;
-      set |= 1 << role;
-      v->roles.of[axis] = (uint8_t)role;
-    }
-    if (term != known && !(set & FEATURE)) return false;
-  }
-  return true;
-}
-
-// Moves a view from the result of a Transpose to its input, or `forwards` from that to the result.
-static bool transpose(view *v, df_node *node, bool forwards) {
-  const df_tensor *order =
-      df_node_is(node, &df_op_transpose) ? df_constant_of(df_input(node, 1)) : NULL;
-  if (!order) return false;
-  df_axis_roles roles = v->roles;
-  for (int i = 0; i < order->size; i++) {
-    int from = ((int)df_tensor_int(order, i) + order->size) % order->size;
-    v->roles.of[forwards ? i : from] = roles.of[forwards ? from : i];
-  }
-  v->value = forwards ? df_result(node, 0) : df_input(node, 0);
-  return true;
-}
-
-// The view of an input that is broadcast to the value.
-static view operand_of(const view *v, int input) {
-  view operand = {.value = df_input(v->value.node, input)};
-  int missing = df_spec_of(v->value)->rank - df_spec_of(operand.value)->rank;
-  for (int i = 0; missing >= 0 && i < df_spec_of(operand.value)->rank; i++) {
-    operand.roles.of[i] = v->roles.of[i + missing];
-  }
-  return operand;
-}
-
-// Moves a view past a node that only adds or drops axes of size 1.
-static bool squeeze(view *v) {
-  const df_node *node = v->value.node;
-  const df_tensor *steps =
-      df_node_is(node, &df_op_strided_slice) ? df_constant_of(df_input(node, 3)) : NULL;
-  if (!node->settled || (!steps && df_node_kind(node) != DF_OP_VIEW)) return false;
-  for (int i = 0; steps && i < steps->size; i++) {
-    if (df_tensor_int(steps, i) != 1) return false;
-  }
-  view source = {.value = df_input(node, 0)};
-  const df_spec *from = df_spec_of(source.value), *to = spec_of(node);
-  for (int i = 0, j = 0; i < from->rank; i++) {
-    if (from->dims[i] == 1) continue;
-    while (j < to->rank && to->dims[j] == 1) j++;
-    if (j == to->rank || to->dims[j] != from->dims[i]) return false;
-    source.roles.of[i] = v->roles.of[j++];
-  }
-  *v = source;
-  return true;
-}
-
-static int add_input(matcher *m, const view *v) {
+static int add_input(matcher *m, const df_labelled *v) {
   const df_spec *spec = df_spec_of(v->value);
   m->failed |= spec->rank == DF_UNKNOWN;
   for (int i = 0; i < spec->rank; i++) {
@@ -195,14 +91,14 @@ static bool keeps_order(const matcher *m, const df_node *node, int input) {
 
 // Adds the steps that compute a value, which is at this place of the path if it is on it. Gives the
 // index of the last.
-static int add_steps(matcher *m, view v, int at) {
+static int add_steps(matcher *m, df_labelled v, int at) {
   df_attention *plan = m->plan;
   bool has_scores = v.value.node == m->path[at];
   if (has_scores && at == m->length) return 0;
   for (df_node *node = v.value.node; !has_scores; node = v.value.node) {
     if (df_node_is(node, &df_op_broadcast_to) && node->settled) {
-      v = operand_of(&v, 0);
-    } else if (!transpose(&v, node, false) && !squeeze(&v)) {
+      v = df_label_operand(&v, 0);
+    } else if (!df_cross_transpose(&v, node, false) && !df_cross_squeeze(&v)) {
       break;
     }
     add_member(m, node);
@@ -210,12 +106,13 @@ static int add_steps(matcher *m, view v, int at) {
   df_node *node = v.value.node;
   df_attention_step step = {.width = (uint8_t)df_dtype_size(df_spec_of(v.value)->dtype),
                             .has_scores = has_scores};
-  bool is_matrix = (varying_roles(&v) & (QUERY | KEY)) == (QUERY | KEY);
+  bool is_matrix =
+      (df_varying_roles(&v) & (DF_QUERY_BIT | DF_KEY_BIT)) == (DF_QUERY_BIT | DF_KEY_BIT);
   if (has_scores || (is_matrix && variant_of(node) && m->mask_nodes++ < MOST_MASK_NODES)) {
     step.variant = variant_of(node);
     step.operand_count = (uint8_t)node->inputs.count;
     for (int i = 0; i < node->inputs.count; i++) {
-      step.operands[i] = (uint8_t)add_steps(m, operand_of(&v, i), at + has_scores);
+      step.operands[i] = (uint8_t)add_steps(m, df_label_operand(&v, i), at + has_scores);
       if (step.variant && plan->steps[step.operands[i]].has_scores) {
         plan->is_monotonic &= keeps_order(m, node, i);
       }
@@ -230,19 +127,19 @@ static int add_steps(matcher *m, view v, int at) {
 }
 
 // Adds the queries, the keys or the values, from before any transposes that leave the kernel rows.
-static void add_operand(matcher *m, view *v, int last_roles) {
-  for (view source = *v;
-       transpose(&source, v->value.node, false) && 1 << last_role(&source) & last_roles;) {
+static void add_operand(matcher *m, df_labelled *v, int last_roles) {
+  for (df_labelled source = *v; df_cross_transpose(&source, v->value.node, false) &&
+                                1 << df_last_role(&source) & last_roles;) {
     add_member(m, v->value.node);
     *v = source;
   }
-  m->failed |= !(1 << last_role(v) & last_roles);
+  m->failed |= !(1 << df_last_role(v) & last_roles);
   add_input(m, v);
 }
 
-// Whether a view is of the filled part of a cache: a Slice that cuts only the end off its first
+// Whether a value is the filled part of a cache: a Slice that cuts only the end off its first
 // axis, which is of the keys.
-static bool is_cached(const matcher *m, const view *v) {
+static bool is_cached(const matcher *m, const df_labelled *v) {
   const df_node *node = v->value.node;
   if (!df_node_is(node, &df_op_slice) || !is_used_once(m, node)) return false;
   df_spec whole = *df_spec_of(df_input(node, 0));
@@ -253,9 +150,9 @@ static bool is_cached(const matcher *m, const view *v) {
 }
 
 // Whether there are sure to be as many keys as values. If they are cached, they are not copied.
-static bool match_lengths(const matcher *m, const view *keys, const view *values) {
-  int32_t count = size_along(keys, DF_KEY_AXIS);
-  if (count != size_along(values, DF_KEY_AXIS) || count == 0) return false;
+static bool match_lengths(const matcher *m, const df_labelled *keys, const df_labelled *values) {
+  int32_t count = df_role_size(keys, DF_KEY_AXIS);
+  if (count != df_role_size(values, DF_KEY_AXIS) || count == 0) return false;
   if (count != DF_UNKNOWN) return true;
   df_node *a = keys->value.node, *b = values->value.node;
   if (!is_cached(m, keys) || !is_cached(m, values) ||
@@ -270,40 +167,43 @@ static bool match_lengths(const matcher *m, const view *keys, const view *values
 // Fills in the plan for the product with the values, whose weights are the input `side`. Gives the
 // node whose result the attention's is, or NULL.
 static df_node *match(matcher *m, df_node *product, int side) {
-  view scores = {.value = df_input(product, side)}, first[DF_TERM_COUNT], second[DF_TERM_COUNT];
+  df_labelled scores = {.value = df_input(product, side)}, first[DF_TERM_COUNT],
+              second[DF_TERM_COUNT];
   const df_spec *spec = df_spec_of(scores.value);
   if (spec->rank < 2 || spec->dtype != DF_FLOAT32) return NULL;
   for (int i = 0; i < spec->rank; i++)
     scores.roles.of[i] = (uint8_t)(DF_KEY_AXIS + 1 - spec->rank + i);
-  if (!label_product(m->path[m->length], DF_RESULT_TERM, &scores.roles, first) ||
-      !label_product(product, side, &scores.roles, second)) {
+  if (!df_label_product(m->path[m->length], DF_RESULT_TERM, &scores.roles, first) ||
+      !df_label_product(product, side, &scores.roles, second)) {
     return NULL;
   }
-  bool swapped = varying_roles(&first[0]) & KEY || varying_roles(&first[1]) & QUERY;
-  view *queries = &first[swapped], *keys = &first[!swapped], *values = &second[!side];
-  view *result = &second[DF_RESULT_TERM];
-  int32_t depth = size_along(queries, DF_FEATURE_AXIS);
-  if (varying_roles(queries) & KEY || (varying_roles(keys) | varying_roles(values)) & QUERY ||
-      depth != size_along(keys, DF_FEATURE_AXIS) || depth > DF_BLOCK_DEPTH ||
-      size_along(keys, DF_KEY_AXIS) != size_along(&scores, DF_KEY_AXIS) ||
-      df_spec_size(spec_of(product)) <= 0 || last_role(result) != DF_FEATURE_AXIS) {
+  bool swapped =
+      df_varying_roles(&first[0]) & DF_KEY_BIT || df_varying_roles(&first[1]) & DF_QUERY_BIT;
+  df_labelled *queries = &first[swapped], *keys = &first[!swapped], *values = &second[!side];
+  df_labelled *result = &second[DF_RESULT_TERM];
+  int32_t depth = df_role_size(queries, DF_FEATURE_AXIS);
+  if (df_varying_roles(queries) & DF_KEY_BIT ||
+      (df_varying_roles(keys) | df_varying_roles(values)) & DF_QUERY_BIT ||
+      depth != df_role_size(keys, DF_FEATURE_AXIS) || depth > DF_BLOCK_DEPTH ||
+      df_role_size(keys, DF_KEY_AXIS) != df_role_size(&scores, DF_KEY_AXIS) ||
+      df_spec_size(spec_of(product)) <= 0 || df_last_role(result) != DF_FEATURE_AXIS) {
     return NULL;
   }
   for (int role = 0; role <= DF_KEY_AXIS; role++) {
-    if (size_along(result, role) != (role == DF_KEY_AXIS ? 1 : size_along(&scores, role)))
+    if (df_role_size(result, role) != (role == DF_KEY_AXIS ? 1 : df_role_size(&scores, role)))
       return NULL;
   }
-  add_operand(m, queries, FEATURE);
-  add_operand(m, keys, FEATURE | KEY);
-  add_operand(m, values, FEATURE | KEY);
+  add_operand(m, queries, DF_FEATURE_BIT);
+  add_operand(m, keys, DF_FEATURE_BIT | DF_KEY_BIT);
+  add_operand(m, values, DF_FEATURE_BIT | DF_KEY_BIT);
   add_member(m, m->path[m->length]);
   m->plan->steps[m->plan->step_count++] = (df_attention_step){.width = 4, .has_scores = true};
   m->plan->is_monotonic = true;
   add_steps(m, scores, 0);
   add_member(m, product);
-  view merged = *result;
-  if (is_used_once(m, product) && transpose(&merged, m->uses[product->id].last, true) &&
-      last_role(&merged) == DF_FEATURE_AXIS) {
+  df_labelled merged = *result;
+  if (is_used_once(m, product) && df_cross_transpose(&merged, m->uses[product->id].last, true) &&
+      df_last_role(&merged) == DF_FEATURE_AXIS) {
     add_member(m, merged.value.node);
     result = &merged;
   }
@@ -365,36 +265,4 @@ df_status df_fuse_attention(df_graph *function) {
   df_vec_free(&order);
   df_free(uses);
   return status;
-}
-
-// A size that tracing left open is taken to be the longest among the arguments'.
-static bool has_long_softmax(const df_graph *function, int32_t longest) {
-  enum { LONG = 512 };
-  for (int i = 0; i < function->nodes.count; i++) {
-    const df_node *node = function->nodes.items[i];
-    bool is_long = df_node_is(node, &df_op_softmax) && spec_of(node)->rank != 1;
-    for (int axis = -2; axis < 0 && is_long; axis++) {
-      int32_t size = df_spec_dim(spec_of(node), axis);
-      is_long = (size == DF_UNKNOWN ? longest : size) > LONG;
-    }
-    if (is_long) return true;
-  }
-  return false;
-}
-
-bool df_may_attend_at_length(const df_graph *function, df_tensor *const *feeds) {
-  int32_t longest = 0;
-  for (int i = 0; i < function->params.count; i++) {
-    const df_spec *spec = &feeds[i]->spec;
-    for (int axis = 0; axis < spec->rank; axis++) {
-      if (spec->dims[axis] > longest) longest = spec->dims[axis];
-    }
-  }
-  df_graphs reached = {0};
-  bool found = has_long_softmax(function, longest);
-  if (!found && df_graph_reach(function, &reached) == DF_OK) {
-    for (int i = 0; i < reached.count; i++) found |= has_long_softmax(reached.items[i], longest);
-  }
-  df_vec_free(&reached);
-  return found;
 }

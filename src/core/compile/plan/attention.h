@@ -9,8 +9,4 @@
 
 df_status df_fuse_attention(df_graph *function);
 
-// Whether a call of a traced function may have attention so long that its scores should never be
-// stored, not even by a first call.
-bool df_may_attend_at_length(const df_graph *function, df_tensor *const *feeds);
-
 #endif

@@ -1,5 +1,6 @@
 #include "compile/plan/loop.h"
 
+#include "compile/plan/loop_places.h"
 #include "compile/plan/patterns.h"
 #include "graph/control.h"
 #include "graph/order.h"
@@ -9,28 +10,15 @@
 #include "value/list.h"
 
 enum {
-  MOST_VARIABLES = 256,
   MOST_NESTING = 16,
   // In about vector operations. An engine takes long to optimise more code than this, so past the
   // second, sums and products are left to their kernels.
   MOST_CODE = 8000,
   ROOMY_CODE = 1500,
-  MOST_SCRATCH_BYTES = 1 << 20,
   // A product of more terms is better off with threads and packed weights.
   MOST_TERMS = 128 * 1024,
   KERNEL_WORK = 32,
 };
-
-typedef struct versions {
-  int16_t of[MOST_VARIABLES];
-} versions;
-
-typedef struct planner {
-  df_loop_plan *plan;
-  df_fusion *fusion;
-  versions current;  // of the slots
-  int code, nesting;
-} planner;
 
 static void empty_step(df_loop_step *step) {
   df_free(step->elements);
@@ -50,65 +38,8 @@ static void clear_plan(void *object) {
 
 static const df_class plan_class = {.name = "loop plan", .clear = clear_plan};
 
-static bool fits_scratch(df_value value) {
-  return df_plain_size(value) > 0 && df_plain_size(value) <= DF_MOST_IN_SCRATCH;
-}
-
-static bool share(planner *p, df_value value, df_place *place) {
-  return place && df_map_put(&p->plan->place_of, df_value_key(value), place) == DF_OK;
-}
-
-static bool add_place(planner *p, df_value value, df_storage storage, int slot) {
-  df_loop_plan *plan = p->plan;
-  df_place *place = df_vec_reserve(&plan->places, 1) == DF_OK ? df_new(df_place, 1) : NULL;
-  if (!place) return false;
-  *place = (df_place){storage,
-                      plan->places.count,
-                      value,
-                      slot,
-                      p->current.of[slot],
-                      plan->scratch_bytes,
-                      .made = plan->steps.count};
-  plan->places.items[plan->places.count++] = place;
-  int width = (int)df_dtype_size(df_spec_of(value)->dtype);
-  if (storage != DF_IN_CONSTANT && fits_scratch(value)) {
-    plan->scratch_bytes += (df_count_of(value) * width + DF_ALIGNMENT - 1) & -DF_ALIGNMENT;
-  }
-  plan->is_wide |= storage != DF_IN_CONSTANT && width == 8 && df_plain_size(value);
-  return share(p, value, place) && plan->scratch_bytes <= MOST_SCRATCH_BYTES;
-}
-
-// A place for a value that a step makes anew.
-static bool add_fresh(planner *p, df_value value, bool may_be_in_registers) {
-  bool in_registers = may_be_in_registers && df_plain_size(value) <= DF_MOST_IN_REGISTERS;
-  return fits_scratch(value) &&
-         add_place(p, value, in_registers ? DF_IN_REGISTERS : DF_IN_SCRATCH, 0);
-}
-
-// Notes that the next step reads a value. NULL if an earlier one has written over it.
-static df_place *use(planner *p, df_value value) {
-  df_place *place = df_place_of(p->plan, value);
-  df_place *whole = place->whole ? place->whole : place;
-  whole->last_use = p->plan->steps.count;
-  if (whole->storage != DF_IN_SLOT) return place;
-  p->plan->variables[whole->slot].last_use = whole->last_use;
-  return whole->version == p->current.of[whole->slot] ? place : NULL;
-}
-
-// Whether a node may write its first output over its first input. If so, it does.
-static bool write_in_place(planner *p, const df_node *node) {
-  const df_place *place = df_place_of(p->plan, df_input(node, 0));
-  if (place->storage != DF_IN_SLOT || p->plan->variables[place->slot].is_invariant) return false;
-  for (int i = 1; i < node->inputs.count; i++) {
-    const df_place *other = df_place_of(p->plan, df_input(node, i));
-    if (other == place || other->whole == place) return false;
-  }
-  p->current.of[place->slot] = (int16_t)(p->plan->steps.count + 1);
-  return add_place(p, df_result(node, 0), DF_IN_SLOT, place->slot);
-}
-
 // Moves `step` into the plan. It goes through this many `elements`.
-static bool add_step(planner *p, df_loop_step *step, int elements) {
+static bool add_step(df_loop_planner *p, df_loop_step *step, int elements) {
   int unrolled = elements <= DF_MOST_UNROLLED || step->kind == DF_STEP_FOLD ? elements
                  : step->elements                                           ? 2 * DF_MOST_UNROLLED
                                                                             : 32;
@@ -121,7 +52,7 @@ static bool add_step(planner *p, df_loop_step *step, int elements) {
   return true;
 }
 
-static bool plan_list_op(planner *p, const df_node *node) {
+static bool plan_list_op(df_loop_planner *p, const df_node *node) {
   const df_op *op = node->op;
   bool pops = op == &df_op_tensor_list_pop_back, gets = op == &df_op_tensor_list_get_item;
   bool puts = op == &df_op_tensor_list_push_back || op == &df_op_tensor_list_set_item;
@@ -131,14 +62,14 @@ static bool plan_list_op(planner *p, const df_node *node) {
   df_value item = puts ? df_input(node, node->inputs.count - 1) : df_result(node, pops);
   if (puts || pops || gets) {
     const df_spec *spec = df_spec_of(item);
-    if (!fits_scratch(item) || (list->content && !df_spec_equal(list->content, spec)) ||
+    if (!df_fits_scratch(item) || (list->content && !df_spec_equal(list->content, spec)) ||
         df_count_of(item) * df_dtype_size(spec->dtype) > DF_MOST_FLAT_BYTES) {
       return false;
     }
     list->content = spec;
   }
-  if (edits && !write_in_place(p, node)) return false;
-  if ((pops || !edits) && !add_fresh(p, item, true)) return false;
+  if (edits && !df_place_over_input(p, node)) return false;
+  if ((pops || !edits) && !df_add_fresh_place(p, item, true)) return false;
   return add_step(p, &(df_loop_step){DF_STEP_LIST, .node = node}, (int)df_plain_size(item));
 }
 
@@ -165,55 +96,34 @@ static bool may_call_kernel(const df_node *node) {
 }
 
 // Gives places to the outputs from `first` on, and leaves them to the node's kernel.
-static bool plan_kernel(planner *p, const df_node *node, int first) {
+static bool plan_kernel(df_loop_planner *p, const df_node *node, int first) {
   int elements = 0;
   for (int i = first; i < node->outputs.count; i++) {
-    if (!add_fresh(p, df_result(node, i), false)) return false;
+    if (!df_add_fresh_place(p, df_result(node, i), false)) return false;
     elements += df_count_of(df_result(node, i));
   }
   return may_call_kernel(node) &&
          add_step(p, &(df_loop_step){DF_STEP_KERNEL, .node = node}, elements);
 }
 
-// Whether a move only takes a stretch of a value in memory. If so, its
-// output is left there.
-static bool is_left_in_place(planner *p, const df_loop_step *step, df_value result) {
-  df_element first = step->elements[0];
-  int count = df_count_of(result);
-  if (count <= DF_MOST_IN_REGISTERS || step->shifts.count > 0 || first.input < 0 ||
-      df_run_length(step->elements, count) < count) {
-    return false;
-  }
-  df_place *from = df_place_of(p->plan, df_input(step->node, first.input));
-  df_place *whole = from->whole ? from->whole : from;
-  if (whole->storage == DF_IN_REGISTERS || whole->storage == DF_IN_CONSTANT ||
-      !fits_scratch(whole->value) || !add_place(p, result, DF_IN_OTHER, 0)) {
-    return false;
-  }
-  df_place *part = df_place_of(p->plan, result);
-  part->whole = whole;
-  part->first = from->first + first.index;
-  return true;
-}
-
 // The caller empties `step`, which has only its node.
-static bool plan_arithmetic(planner *p, df_loop_step *step) {
+static bool plan_arithmetic(df_loop_planner *p, df_loop_step *step) {
   const df_node *node = step->node;
   df_value result = df_result(node, 0);
   bool updates = node->op->storage == DF_OUTPUTS_OWN &&
                  (node->op->kind == DF_OP_SCATTER || node->op == &df_slice_add);
-  bool in_place = updates && df_plain_size(result) && write_in_place(p, node);
-  if (node->outputs.count == 0 || !(in_place || fits_scratch(result))) {
+  bool in_place = updates && df_plain_size(result) && df_place_over_input(p, node);
+  if (node->outputs.count == 0 || !(in_place || df_fits_scratch(result))) {
     return plan_kernel(p, node, 0);
   }
   int count = df_count_of(result);
-  if (is_computable(node)) return add_fresh(p, result, true) && add_step(p, step, count);
+  if (is_computable(node)) return df_add_fresh_place(p, result, true) && add_step(p, step, count);
   for (int i = 0; i < node->outputs.count && !in_place; i++) {
     df_value output = df_result(node, i);
     step->which = i;
-    if (!fits_scratch(output) || !df_match_move(step)) break;
-    if (!is_left_in_place(p, step, output) &&
-        !(add_fresh(p, output, true) && add_step(p, step, df_count_of(output)))) {
+    if (!df_fits_scratch(output) || !df_match_move(step)) break;
+    if (!df_place_within_input(p, step, output) &&
+        !(df_add_fresh_place(p, output, true) && add_step(p, step, df_count_of(output)))) {
       return false;
     }
     if (i + 1 == node->outputs.count) return true;
@@ -221,22 +131,23 @@ static bool plan_arithmetic(planner *p, df_loop_step *step) {
   }
   empty_step(step);
   if (df_match_write(step)) {
-    return (in_place || add_fresh(p, result, false)) &&
+    return (in_place || df_add_fresh_place(p, result, false)) &&
            add_step(p, step, df_count_of(df_input(node, step->which)));
   }
   empty_step(step);
   if (p->code < ROOMY_CODE && df_match_fold(step)) {
-    return add_fresh(p, result, true) && add_step(p, step, count * step->depth * step->factors);
+    return df_add_fresh_place(p, result, true) &&
+           add_step(p, step, count * step->depth * step->factors);
   }
   return plan_kernel(p, node, in_place);
 }
 
 // NOLINTBEGIN(misc-no-recursion): no deeper than MOST_NESTING
 
-static bool plan_function(planner *p, df_graph *function, const df_node *caller);
+static bool plan_function(df_loop_planner *p, df_graph *function, const df_node *caller);
 
 // The slot that every function of a branch gives for an output; -1 if there is none.
-static int common_slot(const planner *p, const df_node *node, int output) {
+static int common_slot(const df_loop_planner *p, const df_node *node, int output) {
   int slot = -1;
   const df_graph *function;
   for (int i = 0; (function = df_node_function(node, i)); i++) {
@@ -247,25 +158,25 @@ static int common_slot(const planner *p, const df_node *node, int output) {
   return slot;
 }
 
-static bool plan_branch(planner *p, const df_node *node) {
+static bool plan_branch(df_loop_planner *p, const df_node *node) {
   const df_spec *selector = df_spec_of(df_input(node, 0));
   if (selector->rank != 0 || (selector->dtype != DF_BOOL && selector->dtype != DF_INT32)) {
     return false;
   }
-  versions before = p->current, after = before;
+  df_slot_versions before = p->current, after = before;
   df_graph *function;
   for (int i = 0; (function = df_node_function(node, i)); i++) {
     p->current = before;
     for (int j = 1; j < node->inputs.count && function->specialised; j++) {
       df_value param = df_result(df_graph_param(function, j - 1), 0);
-      if (!share(p, param, df_place_of(p->plan, df_input(node, j)))) return false;
+      if (!df_share_place(p, param, df_place_of(p->plan, df_input(node, j)))) return false;
     }
     df_loop_step step = {DF_STEP_ENTER, node, .which = i};
-    if (!use(p, df_input(node, 0)) || !add_step(p, &step, 0)) return false;
+    if (!df_use_place(p, df_input(node, 0)) || !add_step(p, &step, 0)) return false;
     if (!plan_function(p, function, node)) return false;
     step = (df_loop_step){DF_STEP_LEAVE, node, .which = i};
     if (!add_step(p, &step, 0)) return false;
-    for (int j = 0; j < MOST_VARIABLES; j++) {
+    for (int j = 0; j < DF_MOST_LOOP_VARIABLES; j++) {
       if (p->current.of[j] != before.of[j]) after.of[j] = (int16_t)p->plan->steps.count;
     }
   }
@@ -273,33 +184,35 @@ static bool plan_branch(planner *p, const df_node *node) {
   for (int i = 0; i < node->outputs.count; i++) {
     df_value output = df_result(node, i);
     int slot = common_slot(p, node, i);
-    if (!(slot < 0 ? add_fresh(p, output, true) : add_place(p, output, DF_IN_SLOT, slot))) {
+    if (!(slot < 0 ? df_add_fresh_place(p, output, true)
+                   : df_add_place(p, output, DF_IN_SLOT, slot))) {
       return false;
     }
   }
   return true;
 }
 
-static bool plan_node(planner *p, const df_node *node) {
+static bool plan_node(df_loop_planner *p, const df_node *node) {
   df_value result = df_result(node, 0);
-  if (df_node_kind(node) == DF_OP_CONSTANT) return add_place(p, result, DF_IN_CONSTANT, 0);
+  if (df_node_kind(node) == DF_OP_CONSTANT) return df_add_place(p, result, DF_IN_CONSTANT, 0);
   if (df_vec_push(&p->fusion->members, (df_node *)node) != DF_OK) return false;
   if (df_node_kind(node) == DF_OP_BRANCH) return plan_branch(p, node);
   if (node->inputs.count + node->outputs.count > DF_MOST_STEP_OPERANDS) return false;
   df_place *first = NULL;
   for (int i = node->inputs.count; i-- > 0;) {
     const df_spec *spec = df_spec_of(df_input(node, i));
-    if (!(first = use(p, df_input(node, i)))) return false;
+    if (!(first = df_use_place(p, df_input(node, i)))) return false;
     if (i == 0 && spec->dtype == DF_VARIANT) return plan_list_op(p, node);
     if (spec->dtype == DF_VARIANT || (spec->dtype != DF_RESOURCE && !df_spec_is_defined(spec))) {
       return false;
     }
   }
-  if (node->op->storage == DF_OUTPUTS_VIEW && node->settled) return share(p, result, first);
+  if (node->op->storage == DF_OUTPUTS_VIEW && node->settled)
+    return df_share_place(p, result, first);
   if (node->op == &df_op_read_variable && p->plan->node->effects != DF_WRITES && first &&
       df_plain_size(result)) {
     p->plan->variables[first->slot].content = df_spec_of(result);
-    return add_place(p, result, DF_IN_VARIABLE, first->slot);
+    return df_add_place(p, result, DF_IN_VARIABLE, first->slot);
   }
   df_loop_step step = {.node = node};
   bool planned = plan_arithmetic(p, &step);
@@ -309,7 +222,7 @@ static bool plan_node(planner *p, const df_node *node) {
 
 // Whether a node gives the same in each iteration, and cannot fail. It is asked before any other
 // has been planned.
-static bool is_invariant(const planner *p, const df_node *node) {
+static bool is_invariant(const df_loop_planner *p, const df_node *node) {
   df_op_kind kind = df_node_kind(node);
   bool is_safe = node->op == &df_op_read_variable
                      ? p->plan->node->effects != DF_WRITES
@@ -323,7 +236,7 @@ static bool is_invariant(const planner *p, const df_node *node) {
   return is_safe;
 }
 
-static bool plan_invariants(planner *p, const df_graph *body) {
+static bool plan_invariants(df_loop_planner *p, const df_graph *body) {
   df_demand demand = df_function_demand(body);
   df_nodes order = {0};
   bool planned = df_graph_order(body, &demand, &order) == DF_OK;
@@ -334,7 +247,7 @@ static bool plan_invariants(planner *p, const df_graph *body) {
   return planned;
 }
 
-static bool plan_function(planner *p, df_graph *function, const df_node *caller) {
+static bool plan_function(df_loop_planner *p, df_graph *function, const df_node *caller) {
   df_demand demand = df_function_demand(function);
   df_nodes order = {0};
   bool planned = function->specialised && p->nesting++ < MOST_NESTING &&
@@ -349,7 +262,7 @@ static bool plan_function(planner *p, df_graph *function, const df_node *caller)
   df_vec_free(&order);
   p->nesting--;
   for (int i = 0; i < function->results.count && planned; i++) {
-    planned = use(p, function->results.items[i]);
+    planned = df_use_place(p, function->results.items[i]);
   }
   return planned;
 }
@@ -377,53 +290,18 @@ static bool schedule_functions(const df_node *node) {
 
 // NOLINTEND(misc-no-recursion)
 
-static bool place_state(planner *p, const df_graph *cond, const df_graph *body) {
-  for (int i = 0; i < body->results.count; i++) {
-    df_value param = df_result(df_graph_param(body, i), 0);
-    bool is_invariant = p->plan->variables[i].is_invariant = df_is_loop_invariant(body, i);
-    int64_t size = df_plain_size(param);
-    bool in_registers = size > 0 && size <= (is_invariant ? 1 : DF_MOST_IN_REGISTERS);
-    if (!add_place(p, param, in_registers ? DF_IN_REGISTERS : DF_IN_SLOT, i) ||
-        !share(p, df_result(df_graph_param(cond, i), 0), df_place_of(p->plan, param))) {
-      return false;
-    }
-  }
-  return true;
-}
-
-// Whether the next value of a loop variable can get to where the last one is.
-static bool place_result(planner *p, const df_graph *body, int slot) {
-  df_value param = df_result(df_graph_param(body, slot), 0), result = body->results.items[slot];
-  df_place *next = df_place_of(p->plan, result);
-  const df_loop_variable *variable = &p->plan->variables[slot];
-  bool stays = next->storage == DF_IN_SLOT && next->slot == slot;
-  if (df_spec_of(param)->dtype == DF_VARIANT) {
-    return stays && (variable->content || p->current.of[slot] == 0);
-  }
-  if (!df_spec_equal(df_spec_of(param), df_spec_of(result))) return false;
-  // A large value is computed straight into its slot, if nothing needs what was there.
-  if (next->storage == DF_IN_SCRATCH && df_count_of(result) > DF_MOST_IN_REGISTERS &&
-      df_fusible_operands(next->value.node) && variable->last_use <= next->made &&
-      next->made >= p->plan->body_start &&
-      p->plan->steps.items[next->made].kind == DF_STEP_COMPUTE) {
-    next->storage = DF_IN_SLOT;
-    next->slot = slot;
-  }
-  return variable->is_invariant || fits_scratch(param) || (stays && df_plain_size(param));
-}
-
 bool df_plan_loop(df_node *loop, df_fusion *fusion) {
   df_graph *cond = df_node_function(loop, 0), *body = df_node_function(loop, 1);
   int count = loop->inputs.count;
-  if (!body->specialised || count > MOST_VARIABLES ||
+  if (!body->specialised || count > DF_MOST_LOOP_VARIABLES ||
       !df_spec_equal(df_spec_of(cond->results.items[0]), &(df_spec){.dtype = DF_BOOL})) {
     return false;
   }
   df_loop_plan *plan = fusion->loop = df_object_new(df_loop_plan, &plan_class);
   if (!plan || !(plan->variables = df_new(df_loop_variable, count))) return false;
   plan->node = fusion->consumer = loop;
-  planner p = {.plan = plan, .fusion = fusion};
-  if (!place_state(&p, cond, body) || !plan_invariants(&p, body)) return false;
+  df_loop_planner p = {.plan = plan, .fusion = fusion};
+  if (!df_place_state(&p, cond, body) || !plan_invariants(&p, body)) return false;
   plan->condition_start = plan->steps.count;
   if (!plan_function(&p, cond, loop)) return false;
   plan->body_start = plan->steps.count;
@@ -432,7 +310,7 @@ bool df_plan_loop(df_node *loop, df_fusion *fusion) {
   }
   if (!plan_function(&p, body, loop)) return false;
   for (int i = 0; i < count; i++) {
-    if (!place_result(&p, body, i)) return false;
+    if (!df_place_next_state(&p, body, i)) return false;
   }
   return schedule_functions(loop);
 }

@@ -172,29 +172,13 @@ static bool find_reduced_axes(const df_node *node, df_equation *e) {
   return axes;
 }
 
-// The equation of an Einsum or of a matrix product, bound to its operands.
-static bool find_equation(const df_node *node, df_equation *e) {
-  int count = node->inputs.count;
-  if (node->op == &df_op_einsum) {
-    if (df_equation_parse(node->attrs[0].string, count, e) != DF_OK) return false;
-  } else if (node->op == &df_op_matmul || node->op == &df_op_batch_matmul) {
-    *e = (df_equation){2, .terms = {{".ik"}, {".kj"}, {".ij"}}};
-    if (node->attrs[0].i) e->terms[0] = (df_term){".ki"};
-    if (node->attrs[1].i) e->terms[1] = (df_term){".jk"};
-  } else {
-    return false;
-  }
-  return df_equation_bind(e, df_spec_of(df_input(node, 0)),
-                          df_spec_of(df_input(node, count - 1))) == DF_OK;
-}
-
 bool df_match_fold(df_loop_step *step) {
   const df_node *node = step->node;
   const df_reduction *reduction = node->op->reduction;
   df_equation e;
   step->kind = DF_STEP_FOLD;
   if (!node->settled || !df_dtype_in(node->outputs.items[0].spec.dtype, DF_NUMBERS) ||
-      !(reduction ? find_reduced_axes : find_equation)(node, &e)) {
+      !(reduction ? find_reduced_axes : df_equation_of)(node, &e)) {
     return false;
   }
   int most = reduction ? MOST_SUMMED : MOST_PRODUCTS;

@@ -53,8 +53,7 @@ static int emit_selection(df_emitter *e, selection s) {
       lanes[half] = a.lane, lanes[half + 1] = b.lane;
     }
     emit_halves(code, lanes);
-    int local = df_code_local(code, WASM_V128);
-    df_emit_set(code, local);
+    int local = df_emit_keep(code, WASM_V128);
     if (vector == 0) first = local;
   }
   return first;

@@ -27,10 +27,21 @@ void df_emit_int(df_code *code, int32_t value) {
   df_emit(code, value & 0x7f);
 }
 
+void df_emit_with_int(df_code *code, uint8_t opcode, int32_t operand) {
+  df_emit_int(code, operand);
+  df_emit(code, opcode);
+}
+
 int df_code_local(df_code *code, uint8_t type) {
   df_text_write(&code->local_types, &type, 1);
   code->body.failed |= code->local_types.failed;
   return DF_WASM_PARAMS + code->local_types.chars.count - 1;
+}
+
+int df_emit_keep(df_code *code, uint8_t type) {
+  int local = df_code_local(code, type);
+  df_emit_set(code, local);
+  return local;
 }
 
 int df_code_constant(df_code *code, const void *bytes) {

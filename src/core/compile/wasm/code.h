@@ -35,6 +35,8 @@ void df_emit_with(df_code *code, uint8_t opcode, uint32_t index);
 static inline void df_emit_get(df_code *code, int local) { df_emit_with(code, WASM_GET, local); }
 static inline void df_emit_set(df_code *code, int local) { df_emit_with(code, WASM_SET, local); }
 void df_emit_int(df_code *code, int32_t value);
+// An instruction whose last operand is a constant.
+void df_emit_with_int(df_code *code, uint8_t opcode, int32_t operand);
 static inline void df_emit_simd(df_code *code, int opcode) {
   df_emit_with(code, WASM_SIMD, opcode);
 }
@@ -42,6 +44,8 @@ static inline void df_emit_simd(df_code *code, int opcode) {
 static inline void df_emit_offset(df_code *code, int offset) { df_emit_with(code, 0, offset); }
 
 int df_code_local(df_code *code, uint8_t type);
+// Moves the value on the stack to a new local, and gives that.
+int df_emit_keep(df_code *code, uint8_t type);
 static inline uint8_t df_code_local_type(const df_code *code, int local) {
   return (uint8_t)code->local_types.chars.items[local - DF_WASM_PARAMS];
 }

@@ -3,9 +3,7 @@
 #include "kernels/loops.h"
 #include "passes/fusible.h"
 
-enum { MOST_LANES = 4, ANY_LANE = -1, CHUNK_VECTORS = 4 };
-
-static int width_of(df_value value) { return (int)df_dtype_size(df_spec_of(value)->dtype); }
+enum { ANY_LANE = -1, CHUNK_VECTORS = 4 };
 
 df_ref df_ref_to_scratch(const df_loop_writer *w, df_value value) {
   return (df_ref){value, 0, DF_REF_MEMORY, w->scratch, df_place_of(w->plan, value)->offset};
@@ -15,9 +13,14 @@ df_ref df_ref_to_zeros(df_loop_writer *w, df_value like) {
   return (df_ref){like, .kind = DF_REF_UNIFORM, .local = df_code_zero(&w->e.code)};
 }
 
+df_ref df_ref_to_element(df_loop_writer *w, const df_node *node, df_element element) {
+  if (element.input < 0) return df_ref_to_zeros(w, df_result(node, 0));
+  return df_ref_plus(df_ref_to(w, df_input(node, element.input)), element.index);
+}
+
 df_ref df_ref_to(df_loop_writer *w, df_value value) {
   const df_place *place = df_place_of(w->plan, value);
-  df_ref ref = {value, .offset = place->first * width_of(value)};
+  df_ref ref = {value, .offset = place->first * df_width_of(value)};
   if (place->whole) place = place->whole;
   ref.local = w->locals[place->id];
   if (place->storage == DF_IN_SCRATCH) {
@@ -39,14 +42,13 @@ df_ref df_ref_to(df_loop_writer *w, df_value value) {
 // Leaves `local` and `offset` as the address of the element itself.
 static df_ref address_of(df_loop_writer *w, df_ref ref) {
   df_code *code = &w->e.code;
-  ref.offset = (int32_t)((uint32_t)ref.offset + (uint32_t)(ref.element * width_of(ref.value)));
+  ref.offset = (int32_t)((uint32_t)ref.offset + (uint32_t)(ref.element * df_width_of(ref.value)));
   if (!w->cursor) return ref;
   df_emit_get(code, w->cursor);
-  df_emit_int(code, width_of(ref.value));
-  df_emit(code, WASM_I32_MUL);
+  df_emit_with_int(code, WASM_I32_MUL, df_width_of(ref.value));
   df_emit_get(code, ref.local);
   df_emit(code, WASM_I32_ADD);
-  df_emit_set(code, ref.local = df_code_local(code, WASM_I32));
+  ref.local = df_emit_keep(code, WASM_I32);
   return ref;
 }
 
@@ -104,18 +106,18 @@ int df_emit_lanes(df_loop_writer *w, const df_ref *refs, int count) {
     df_emit_load_vector(&w->e, at.value, local, at.local, at.offset, count);
     return local;
   }
-  lane lanes[MOST_LANES] = {0};
+  lane lanes[DF_MOST_LANES] = {0};
   int filled = count == 1 ? w->e.lane_count : count;
   for (int i = 0; i < filled; i++) {
     bool repeats = i > 0 && (count == 1 || follows(refs[i], refs[i - 1], 0));
     lanes[i] = repeats ? lanes[i - 1] : lane_of(w, refs[i]);
   }
-  return merge_lanes(&w->e.code, lanes, filled, width_of(refs[0].value) == 8 ? 8 : 4);
+  return merge_lanes(&w->e.code, lanes, filled, df_width_of(refs[0].value) == 8 ? 8 : 4);
 }
 
 int df_emit_adjacent(df_loop_writer *w, df_ref from, int count) {
-  df_ref refs[MOST_LANES];
-  for (int i = 0; i < MOST_LANES; i++) refs[i] = df_ref_plus(from, i);
+  df_ref refs[DF_MOST_LANES];
+  for (int i = 0; i < DF_MOST_LANES; i++) refs[i] = df_ref_plus(from, i);
   return df_emit_lanes(w, refs, count);
 }
 
@@ -129,12 +131,15 @@ void df_emit_put(df_loop_writer *w, df_ref to, int local, int count) {
   }
 }
 
+void df_emit_bits(df_loop_writer *w, df_value value, int element, bool high) {
+  df_emit_get(&w->e.code, df_emit_adjacent(w, df_ref_plus(df_ref_to(w, value), element), 1));
+  df_emit(&w->e.code, WASM_SIMD, SIMD_I32X4_EXTRACT, high);
+}
+
 int df_emit_combined(df_loop_writer *w, const df_op *combine, df_value like, int x, int y) {
   df_code *code = &w->e.code;
   df_emit_combination(code, combine, df_spec_of(like)->dtype, x, y);
-  int result = df_code_local(code, WASM_V128);
-  df_emit_set(code, result);
-  return result;
+  return df_emit_keep(code, WASM_V128);
 }
 
 void df_emit_in_chunks(df_loop_writer *w, int count, df_chunk_emitter *emit, const void *context) {
@@ -143,12 +148,11 @@ void df_emit_in_chunks(df_loop_writer *w, int count, df_chunk_emitter *emit, con
   int done = count > DF_MOST_UNROLLED ? count - count % chunk : 0;
   if (done > 0) {
     df_emit_int(code, 0);
-    df_emit_set(code, w->cursor = df_code_local(code, WASM_I32));
+    w->cursor = df_emit_keep(code, WASM_I32);
     df_emit(code, WASM_LOOP, WASM_VOID);
     emit(w, context, 0, chunk);
     df_emit_get(code, w->cursor);
-    df_emit_int(code, chunk);
-    df_emit(code, WASM_I32_ADD);
+    df_emit_with_int(code, WASM_I32_ADD, chunk);
     df_emit_with(code, WASM_TEE, w->cursor);
     df_emit_int(code, done);
     df_emit(code, WASM_I32_LT_S, WASM_BR_IF, 0, WASM_END);
@@ -177,4 +181,9 @@ static void transfer_chunk(df_loop_writer *w, const void *context, int first, in
 
 void df_emit_transfer(df_loop_writer *w, df_ref to, df_ref from, int count, const df_op *combine) {
   df_emit_in_chunks(w, count, transfer_chunk, &(transfer){to, from, combine});
+}
+
+void df_emit_copy(df_loop_writer *w, df_ref to, df_ref from) {
+  if (to.kind == from.kind && to.local == from.local && to.offset == from.offset) return;
+  df_emit_transfer(w, to, from, df_count_of(from.value), NULL);
 }

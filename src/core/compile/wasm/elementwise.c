@@ -31,14 +31,9 @@ typedef struct loop_nest {
   int channels, row_axis, step;  // `step` is the positions of one iteration
 } loop_nest;
 
-static void emit_with_int(df_code *code, uint8_t opcode, int32_t operand) {
-  df_emit_int(code, operand);
-  df_emit(code, opcode);
-}
-
 static void emit_increment(df_code *code, int local, int32_t by) {
   df_emit_get(code, local);
-  emit_with_int(code, WASM_I32_ADD, by);
+  df_emit_with_int(code, WASM_I32_ADD, by);
   df_emit_set(code, local);
 }
 
@@ -48,7 +43,7 @@ static int32_t width_of(const held *h) {
 
 // Adds `stride` times the index on the stack to the address under it.
 static void emit_index(df_code *code, int32_t stride) {
-  emit_with_int(code, WASM_I32_MUL, stride);
+  df_emit_with_int(code, WASM_I32_MUL, stride);
   df_emit(code, WASM_I32_ADD);
 }
 
@@ -64,8 +59,8 @@ static void emit_seek(loop_nest *nest, held *h) {
       bool is_outermost = axis == domain->rank - 1;
       if (axis > nest->row_axis || is_outermost) {
         df_emit_get(code, BEGIN);
-        emit_with_int(code, WASM_I32_DIV_U, inner);
-        if (!is_outermost) emit_with_int(code, WASM_I32_REM_U, domain->dims[axis]);
+        df_emit_with_int(code, WASM_I32_DIV_U, inner);
+        if (!is_outermost) df_emit_with_int(code, WASM_I32_REM_U, domain->dims[axis]);
         emit_index(code, stride);
       }
       stride *= domain->dims[axis];
@@ -74,7 +69,7 @@ static void emit_seek(loop_nest *nest, held *h) {
     df_emit_get(code, BEGIN);
     emit_index(code, width_of(h));
   }
-  df_emit_set(code, h->pointer = df_code_local(code, WASM_I32));
+  h->pointer = df_emit_keep(code, WASM_I32);
 }
 
 static void emit_load(loop_nest *nest, held *h, int positions) {
@@ -152,7 +147,7 @@ static void emit_row(loop_nest *nest, int left, int32_t length) {
   int step = nest->step, elements = step * nest->channels;
   if (length >= step) {
     df_emit_get(code, left);
-    emit_with_int(code, WASM_I32_GE_S, elements);
+    df_emit_with_int(code, WASM_I32_GE_S, elements);
     df_emit(code, WASM_IF, WASM_VOID, WASM_LOOP, WASM_VOID);
     emit_positions(nest, step);
     for (int i = 0; i < nest->operand_count; i++) {
@@ -161,7 +156,7 @@ static void emit_row(loop_nest *nest, int left, int32_t length) {
     }
     emit_increment(code, left, -elements);
     df_emit_get(code, left);
-    emit_with_int(code, WASM_I32_GE_S, elements);
+    df_emit_with_int(code, WASM_I32_GE_S, elements);
     df_emit(code, WASM_BR_IF, 0, WASM_END, WASM_END);
   }
   if (length % step == 0) return;

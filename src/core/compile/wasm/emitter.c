@@ -11,8 +11,6 @@
 // In a module beyond this size, the engine would spend more on compiling than inlining saves.
 enum { MOST_INLINED_BYTES = 512 * 1024 };
 
-static int width_of(df_value value) { return (int)df_dtype_size(df_spec_of(value)->dtype); }
-
 df_emitter df_emitter_open(df_module *module, bool is_wide) {
   df_code code = {.module = module, .compact = module->bodies.chars.count > MOST_INLINED_BYTES};
   return (df_emitter){.code = code, .lane_count = is_wide ? 2 : 4};
@@ -48,7 +46,7 @@ int df_emitter_local(df_emitter *e, df_value value, int vector) {
     int entry = (int)df_map_get_number(&e->locals, df_value_key(value));
     return entry / 2 + (entry % 2 ? 0 : vector);
   }
-  if (width_of(value) > 1) return splat_constant(e, known->data, df_tensor_bytes(known));
+  if (df_width_of(value) > 1) return splat_constant(e, known->data, df_tensor_bytes(known));
   int32_t widened = (int32_t)df_tensor_int(known, 0) * (known->spec.dtype == DF_BOOL ? -1 : 1);
   return splat_constant(e, &widened, sizeof widened);
 }
@@ -63,7 +61,7 @@ static void emit_shuffle(df_code *code, int width, const uint8_t parts[4]) {
 
 // Widens the uint8 or bool elements of the vector on the stack to lanes of 32 bits.
 static void emit_widening(df_code *code, df_value value) {
-  if (width_of(value) > 1) return;
+  if (df_width_of(value) > 1) return;
   df_emit_simd(code, SIMD_EXTEND_U8);
   df_emit_simd(code, SIMD_EXTEND_U16);
   if (df_spec_of(value)->dtype == DF_BOOL) df_emit_simd(code, SIMD_I32X4_NEG);
@@ -87,8 +85,8 @@ static void emit_access(df_code *code, bool store, int local, int pointer, int o
 
 void df_emit_load_vector(df_emitter *e, df_value like, int local, int pointer, int offset,
                          int count) {
-  emit_access(&e->code, false, local, pointer, offset, count * width_of(like));
-  if (width_of(like) > 1) return;
+  emit_access(&e->code, false, local, pointer, offset, count * df_width_of(like));
+  if (df_width_of(like) > 1) return;
   df_emit_get(&e->code, local);
   emit_widening(&e->code, like);
   df_emit_set(&e->code, local);
@@ -97,19 +95,19 @@ void df_emit_load_vector(df_emitter *e, df_value like, int local, int pointer, i
 void df_emit_store_vector(df_emitter *e, df_value like, int local, int pointer, int offset,
                           int count) {
   df_code *code = &e->code;
-  if (width_of(like) == 1) {
+  if (df_width_of(like) == 1) {
     df_emit_get(code, local);
     if (df_spec_of(like)->dtype == DF_BOOL) df_emit_simd(code, SIMD_I32X4_NEG);
     emit_shuffle(code, 1, (uint8_t[]){0, 4, 8, 12});
-    df_emit_set(code, local = df_code_local(code, WASM_V128));
+    local = df_emit_keep(code, WASM_V128);
   }
-  emit_access(code, true, local, pointer, offset, count * width_of(like));
+  emit_access(code, true, local, pointer, offset, count * df_width_of(like));
 }
 
 int df_emit_load_splat(df_emitter *e, df_value like, int pointer, int offset) {
   int local = df_code_local(&e->code, WASM_V128);
   df_emit_get(&e->code, pointer);
-  df_emit_simd(&e->code, SIMD_LOAD8_SPLAT + __builtin_ctz((unsigned)width_of(like)));
+  df_emit_simd(&e->code, SIMD_LOAD8_SPLAT + __builtin_ctz((unsigned)df_width_of(like)));
   df_emit_offset(&e->code, offset);
   emit_widening(&e->code, like);
   df_emit_set(&e->code, local);
@@ -119,14 +117,14 @@ int df_emit_load_splat(df_emitter *e, df_value like, int pointer, int offset) {
 void df_emit_load(df_emitter *e, df_value value, int pointer, int count) {
   for (int at = 0; at < count; at += e->lane_count) {
     df_emit_load_vector(e, value, df_emitter_local(e, value, at / e->lane_count), pointer,
-                        at * width_of(value), df_least(e->lane_count, count - at));
+                        at * df_width_of(value), df_least(e->lane_count, count - at));
   }
 }
 
 void df_emit_store(df_emitter *e, df_value value, int pointer, int count) {
   for (int at = 0; at < count; at += e->lane_count) {
     df_emit_store_vector(e, value, df_emitter_local(e, value, at / e->lane_count), pointer,
-                         at * width_of(value), df_least(e->lane_count, count - at));
+                         at * df_width_of(value), df_least(e->lane_count, count - at));
   }
 }
 
@@ -149,7 +147,7 @@ static void emit_formula(df_emitter *e, const df_node *node, int vector) {
   int count = node->inputs.count;
   df_dtype result = node->outputs.items[0].spec.dtype;
   df_value last = df_input(node, count - 1);
-  bool wide = width_of(last) == 8 || df_dtype_size(result) == 8;
+  bool wide = df_width_of(last) == 8 || df_dtype_size(result) == 8;
   int args[DF_MAX_OPERANDS];
   for (int i = 0; i < DF_MAX_OPERANDS; i++) {
     df_value operand = df_input(node, i < count ? i : 0);
@@ -157,7 +155,7 @@ static void emit_formula(df_emitter *e, const df_node *node, int vector) {
     if (!wide || df_spec_of(operand)->dtype != DF_BOOL) continue;
     df_emit_get(code, args[i]);
     emit_shuffle(code, 4, (uint8_t[]){0, 0, 1, 1});
-    df_emit_set(code, args[i] = df_code_local(code, WASM_V128));
+    args[i] = df_emit_keep(code, WASM_V128);
   }
   const df_elementwise *op = df_elementwise_on(node->op, node->attrs, df_spec_of(last));
   if (op->attr_is_operand) {

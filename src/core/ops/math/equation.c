@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ops/named.h"
+
 bool df_term_has(const df_term *term, char label) { return strchr(term->labels, label) != NULL; }
 
 void df_term_spell_out(df_term *term, const char *labels) {
@@ -134,4 +136,19 @@ df_status df_equation_bind(df_equation *e, const df_spec *first, const df_spec *
     DF_TRY(df_spec_append(&e->result, e->sizes[(unsigned char)*label]));
   }
   return DF_OK;
+}
+
+bool df_equation_of(const df_node *node, df_equation *equation) {
+  int count = node->inputs.count;
+  if (node->op == &df_op_einsum) {
+    if (df_equation_parse(node->attrs[0].string, count, equation) != DF_OK) return false;
+  } else if (node->op == &df_op_matmul || node->op == &df_op_batch_matmul) {
+    *equation = (df_equation){2, .terms = {{".ik"}, {".kj"}, {".ij"}}};
+    if (node->attrs[0].i) equation->terms[0] = (df_term){".ki"};
+    if (node->attrs[1].i) equation->terms[1] = (df_term){".jk"};
+  } else {
+    return false;
+  }
+  return df_equation_bind(equation, df_spec_of(df_input(node, 0)),
+                          df_spec_of(df_input(node, count - 1))) == DF_OK;
 }

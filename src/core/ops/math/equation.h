@@ -3,8 +3,7 @@
 #ifndef DF_OPS_MATH_EQUATION_H
 #define DF_OPS_MATH_EQUATION_H
 
-#include "base/str.h"
-#include "value/spec.h"
+#include "graph/graph.h"
 
 // A label is a printable ASCII character. Once an ellipsis is spelled out, its axes have the labels
 // 1, 2, ..., counted from its end, so that those that broadcast together share a label.
@@ -32,6 +31,9 @@ df_string *df_equation_text(const df_equation *equation);
 // Checks the operands against a parsed equation, and finds the sizes of its labels and its result
 // as far as they are known. Ellipses are spelled out where the rank is known.
 df_status df_equation_bind(df_equation *equation, const df_spec *first, const df_spec *last);
+
+// The bound equation of an Einsum or of a matrix product. False for any other node.
+bool df_equation_of(const df_node *node, df_equation *equation);
 
 bool df_term_has(const df_term *term, char label);
 // Replaces the ellipsis of `term`, if it has one, with `labels`. They must fit.
