@@ -165,6 +165,13 @@ describe("a fused loop", () => {
     assertFused(run, sample([300], 1), sample([200], 2));
   });
 
+  it("computes with all of a value that it has only moved", () => {
+    for (const move of [(x) => x.transpose(), (x) => df.stack([x]), (x) => x.tile([1, 1])]) {
+      const run = (x) => repeat(3, (_, y) => move(y.add(1)).neg().reshape([1, 100]), x);
+      assertFused(run, sample([1, 100]));
+    }
+  });
+
   it("keeps NaN, infinities and the signs of zeros in its reductions", () => {
     const rows = [
       [-0, -0, -0, -0, -0],
@@ -306,6 +313,32 @@ describe("the steps of a sequence", () => {
     assertSameError(fill, sample([5, 30]));
   });
 
+  it("are scattered into zeros, each at its own index", () => {
+    const run = (steps) => (x) =>
+      repeat(
+        steps,
+        (i, y) =>
+          y.add(df.scatterNd([[i]], [1], [4])).add(df.scatterNd([[3]], [i.cast("float32")], [4])),
+        x,
+      )[0];
+    assertFused(run(3), df.zeros([4]));
+    assertClose(compiledCall(run(3), df.zeros([4])).result, [1, 1, 1, 3]);
+    assertSameError(run(5), df.zeros([4]));
+  });
+
+  it("are not written over updates that a branch has left in the same tensor", () => {
+    const both = (t) => [t, t.reshape([240])];
+    const step = (i, t) => {
+      const [rows, flat] = df.cond(
+        i.equal(0),
+        () => both(t),
+        () => both(t.scatterAdd([[0]], df.ones([1, 80]))),
+      );
+      return rows.scatterUpdate([[1], [2]], flat.slice([0], [160]).reshape([2, 80]));
+    };
+    assertFused((x) => repeat(2, step, x), sample([3, 80]));
+  });
+
   it("are scanned and stacked, with gradients of the first and second order", () => {
     const run = (h, xs) => df.scan((y, x) => [y.mul(x).sin(), y.add(x)], h, xs);
     for (const size of [1, 6, 200]) {
@@ -365,6 +398,14 @@ describe("a tensor array in a fused loop", () => {
       assertClose(compiledCall(slope, sample([3], 1)).result, slope(sample([3], 1)));
     });
   }
+
+  it("takes constants of 64 bits, where nothing else has so many", () => {
+    for (const dtype of ["float64", "int64"]) {
+      const item = sample([5], 1, dtype);
+      const empty = () => df.tensorArray(df.spec([5], dtype));
+      assertFused((n) => repeat(n, (_, a) => a.push(item), empty())[0].stack(), int32(2));
+    }
+  });
 
   it("leaves the array that it was given as it was", () => {
     const run = (x) => {

@@ -62,7 +62,7 @@ void df_settle_slice(const df_rewriter *r, df_node *slice) {
     int32_t to = split_sum(df_input(end, entry), &other);
     int32_t bound = (int32_t)df_map_get_number(&r->counter_bounds, df_value_key(counter));
     bool has_end = !((uint64_t)slice->attrs[DF_END_MASK].i >> entry & 1);
-    if (!box[axis].input || !has_end || !df_same_value(counter, other) || bound == 0 ||
+    if (!box[axis].is_indexed || !has_end || !df_same_value(counter, other) || bound == 0 ||
         to <= from || bound - 1 + to > whole->dims[axis]) {
       return;
     }

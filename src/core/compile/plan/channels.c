@@ -67,7 +67,7 @@ int df_picked_channel(const df_node *node) {
   int channel = 0;
   for (int i = 0; i < kept.rank; i++) {
     bool is_whole = box[i].count == input->dims[i] && box[i].step == 1;
-    if (box[i].input != 0 || (!is_whole && box[i].count != 1)) return -1;
+    if (box[i].is_indexed || (!is_whole && box[i].count != 1)) return -1;
     kept.dims[i] = box[i].count;
     channel += box[i].start;
   }

@@ -17,7 +17,9 @@ enum {
   ROOMY_CODE = 1500,
   // A product of more terms is better off with threads and packed weights.
   MOST_TERMS = 128 * 1024,
+  // Estimates of time, which say how many iterations may run between two pauses.
   KERNEL_WORK = 32,
+  ELEMENTS_PER_NANOSECOND = 8,
 };
 
 static void empty_step(df_loop_step *step) {
@@ -44,7 +46,8 @@ static bool add_step(df_loop_planner *p, df_loop_step *step, int elements) {
                  : step->elements                                           ? 2 * DF_MOST_UNROLLED
                                                                             : 32;
   p->code += 2 + (step->kind == DF_STEP_KERNEL ? 0 : unrolled / 4);
-  p->plan->work += 1 + elements / 8 + (step->kind == DF_STEP_KERNEL ? KERNEL_WORK : 0);
+  p->plan->work +=
+      1 + elements / ELEMENTS_PER_NANOSECOND + (step->kind == DF_STEP_KERNEL ? KERNEL_WORK : 0);
   if (p->code << p->plan->is_wide > MOST_CODE || df_vec_push(&p->plan->steps, *step) != DF_OK) {
     return false;
   }
@@ -67,6 +70,7 @@ static bool plan_list_op(df_loop_planner *p, const df_node *node) {
       return false;
     }
     list->content = spec;
+    df_note_width(p, item);
   }
   if (edits && !df_place_over_input(p, node)) return false;
   if ((pops || !edits) && !df_add_fresh_place(p, item, true)) return false;
@@ -102,6 +106,11 @@ static bool plan_kernel(df_loop_planner *p, const df_node *node, int first) {
     if (!df_add_fresh_place(p, df_result(node, i), false)) return false;
     elements += df_count_of(df_result(node, i));
   }
+  // A kernel that does more than move elements is taken to read all its inputs.
+  bool reads_all = !node->op->moves && node->op->storage != DF_OUTPUTS_OWN;
+  for (int i = 0; i < node->inputs.count && reads_all; i++) {
+    p->plan->work += df_plain_size(df_input(node, i)) / ELEMENTS_PER_NANOSECOND;
+  }
   return may_call_kernel(node) &&
          add_step(p, &(df_loop_step){DF_STEP_KERNEL, .node = node}, elements);
 }
@@ -117,7 +126,10 @@ static bool plan_arithmetic(df_loop_planner *p, df_loop_step *step) {
     return plan_kernel(p, node, 0);
   }
   int count = df_count_of(result);
-  if (is_computable(node)) return df_add_fresh_place(p, result, true) && add_step(p, step, count);
+  if (is_computable(node)) {
+    for (int i = df_fusible_operands(node); i-- > 0;) df_note_width(p, df_input(node, i));
+    return df_add_fresh_place(p, result, true) && add_step(p, step, count);
+  }
   for (int i = 0; i < node->outputs.count && !in_place; i++) {
     df_value output = df_result(node, i);
     step->which = i;

@@ -6,8 +6,14 @@
 
 enum { MOST_SCRATCH_BYTES = 1 << 20 };
 
+static df_place *whole_of(df_place *place) { return place->whole ? place->whole : place; }
+
 bool df_fits_scratch(df_value value) {
   return df_plain_size(value) > 0 && df_plain_size(value) <= DF_MOST_IN_SCRATCH;
+}
+
+void df_note_width(df_loop_planner *p, df_value value) {
+  p->plan->is_wide |= df_width_of(value) == 8 && df_plain_size(value);
 }
 
 bool df_share_place(df_loop_planner *p, df_value value, df_place *place) {
@@ -18,19 +24,19 @@ bool df_add_place(df_loop_planner *p, df_value value, df_storage storage, int sl
   df_loop_plan *plan = p->plan;
   df_place *place = df_vec_reserve(&plan->places, 1) == DF_OK ? df_new(df_place, 1) : NULL;
   if (!place) return false;
-  *place = (df_place){storage,
-                      plan->places.count,
-                      value,
-                      slot,
-                      p->current.of[slot],
-                      plan->scratch_bytes,
+  *place = (df_place){.storage = storage,
+                      .id = plan->places.count,
+                      .value = value,
+                      .slot = slot,
+                      .version = p->current.of[slot],
+                      .offset = plan->scratch_bytes,
                       .made = plan->steps.count};
   plan->places.items[plan->places.count++] = place;
-  int width = df_width_of(value);
   if (storage != DF_IN_CONSTANT && df_fits_scratch(value)) {
-    plan->scratch_bytes += (df_count_of(value) * width + DF_ALIGNMENT - 1) & -DF_ALIGNMENT;
+    plan->scratch_bytes +=
+        (df_count_of(value) * df_width_of(value) + DF_ALIGNMENT - 1) & -DF_ALIGNMENT;
   }
-  plan->is_wide |= storage != DF_IN_CONSTANT && width == 8 && df_plain_size(value);
+  if (storage != DF_IN_CONSTANT) df_note_width(p, value);
   return df_share_place(p, value, place) && plan->scratch_bytes <= MOST_SCRATCH_BYTES;
 }
 
@@ -42,7 +48,7 @@ bool df_add_fresh_place(df_loop_planner *p, df_value value, bool may_be_in_regis
 
 df_place *df_use_place(df_loop_planner *p, df_value value) {
   df_place *place = df_place_of(p->plan, value);
-  df_place *whole = place->whole ? place->whole : place;
+  df_place *whole = whole_of(place);
   whole->last_use = p->plan->steps.count;
   if (whole->storage != DF_IN_SLOT) return place;
   p->plan->variables[whole->slot].last_use = whole->last_use;
@@ -53,8 +59,9 @@ bool df_place_over_input(df_loop_planner *p, const df_node *node) {
   const df_place *place = df_place_of(p->plan, df_input(node, 0));
   if (place->storage != DF_IN_SLOT || p->plan->variables[place->slot].is_invariant) return false;
   for (int i = 1; i < node->inputs.count; i++) {
-    const df_place *other = df_place_of(p->plan, df_input(node, i));
-    if (other == place || other->whole == place) return false;
+    // The outputs of a branch can be different places in one slot.
+    const df_place *other = whole_of(df_place_of(p->plan, df_input(node, i)));
+    if (other->storage == DF_IN_SLOT && other->slot == place->slot) return false;
   }
   p->current.of[place->slot] = (int16_t)(p->plan->steps.count + 1);
   return df_add_place(p, df_result(node, 0), DF_IN_SLOT, place->slot);
@@ -68,7 +75,9 @@ bool df_place_within_input(df_loop_planner *p, const df_loop_step *step, df_valu
     return false;
   }
   df_place *from = df_place_of(p->plan, df_input(step->node, first.input));
-  df_place *whole = from->whole ? from->whole : from;
+  // A part is always smaller than its whole, so no step computes the one along with the other.
+  if (count == df_count_of(from->value)) return df_share_place(p, result, from);
+  df_place *whole = whole_of(from);
   if (whole->storage == DF_IN_REGISTERS || whole->storage == DF_IN_CONSTANT ||
       !df_fits_scratch(whole->value) || !df_add_place(p, result, DF_IN_OTHER, 0)) {
     return false;

@@ -22,6 +22,10 @@ typedef struct df_loop_planner {
 
 bool df_fits_scratch(df_value value);
 
+// Notes that the code holds `value` in vectors. That follows from having a place, but for a
+// constant, which may only be a shape or an axis.
+void df_note_width(df_loop_planner *p, df_value value);
+
 // `slot` matters only to a place in a slot or a variable.
 bool df_add_place(df_loop_planner *p, df_value value, df_storage storage, int slot);
 // For a value that the next step makes anew.

@@ -36,15 +36,20 @@ static bool is_compact(const df_element *elements, int count) {
   int scattered = 0, runs = 0;
   for (int i = 0, length; i < count; i += length) {
     length = df_run_length(elements + i, count - i);
-    *(length < DF_LEAST_RUN ? &scattered : &runs) += length < DF_LEAST_RUN ? length : 1;
+    if (length < DF_LEAST_RUN) {
+      scattered += length;
+    } else {
+      runs++;
+    }
   }
   return scattered <= MOST_SCATTERED && runs <= MOST_RUNS;
 }
 
-// The box that row `row` of the indices at `input` selects, along `depth` axes from `first` on.
-static void select_by_indices(df_box_axis *box, int input, int row, int first, int depth) {
+// The box that row `row` of the indices selects, along `depth` axes from `first` on.
+static void select_by_indices(df_box_axis *box, int row, int first, int depth) {
   for (int i = 0; i < depth; i++) {
-    box[first + i] = (df_box_axis){0, 1, 1, .input = input, .entry = row * depth + i};
+    box[first + i] =
+        (df_box_axis){.count = 1, .step = 1, .entry = row * depth + i, .is_indexed = true};
   }
 }
 
@@ -53,16 +58,17 @@ static void select_all(df_box_axis *box, const df_spec *whole) {
 }
 
 // Lists the `count` elements of a box of `whole`, and adds a shift for each start that is unknown.
-static bool list_box(df_loop_step *step, const df_spec *whole, const df_box_axis *box,
+// The node has the box's indices as input `indices`.
+static bool list_box(df_loop_step *step, int indices, const df_spec *whole, const df_box_axis *box,
                      df_element *elements, int count) {
   int32_t stride = 1, inner = 1;
   for (int axis = whole->rank; axis-- > 0; stride *= whole->dims[axis]) {
     df_box_axis a = box[axis];
     if (a.count <= 0 || a.count > count / inner) return false;
-    if (a.input) {
-      const df_output *starts = df_output_of(df_input(step->node, a.input));
+    if (a.is_indexed) {
+      const df_output *starts = df_output_of(df_input(step->node, indices));
       int64_t start = starts->constant ? df_tensor_int(starts->constant, a.entry) : 0;
-      df_shift shift = {{a.input, a.entry}, whole->dims[axis] - a.count + 1, stride, a.wraps};
+      df_shift shift = {{indices, a.entry}, whole->dims[axis] - a.count + 1, stride, a.wraps};
       if (!starts->constant || (starts->partial && start == DF_UNKNOWN_ELEMENT)) {
         if (shift.limit <= 0 || df_vec_push(&step->shifts, shift) != DF_OK) return false;
       } else if (start >= 0 && start < shift.limit) {
@@ -85,7 +91,7 @@ static bool find_box(const df_node *node, df_box_axis *box) {
   if (node->op == &df_op_strided_slice) return df_strided_box(node, box);
   select_all(box, whole);
   if (node->op == &df_op_slice) {
-    select_by_indices(box, 1, 0, 0, whole->rank);
+    select_by_indices(box, 0, 0, whole->rank);
     for (int i = 0; i < whole->rank; i++) box[i].count = node->outputs.items[0].spec.dims[i];
     return df_constant_of(df_input(node, 2));
   }
@@ -93,12 +99,12 @@ static bool find_box(const df_node *node, df_box_axis *box) {
   df_value indices = df_input(node, 1);
   if (node->op == &df_op_gather_nd) {
     int depth = df_spec_dim(df_spec_of(indices), -1);
-    select_by_indices(box, 1, 0, 0, depth);
+    select_by_indices(box, 0, 0, depth);
     return df_count_of(indices) == depth && node->attrs[0].i != DF_IGNORE_BAD_INDICES;
   }
   const df_tensor *axis = node->op == &df_op_gather ? df_constant_of(df_input(node, 2)) : NULL;
   if (!axis || node->attrs[0].i != 0) return false;
-  select_by_indices(box, 1, 0, (int)(df_tensor_int(axis, 0) + whole->rank) % whole->rank, 1);
+  select_by_indices(box, 0, (int)(df_tensor_int(axis, 0) + whole->rank) % whole->rank, 1);
   return df_count_of(indices) == 1;
 }
 
@@ -117,7 +123,7 @@ bool df_match_move(df_loop_step *step) {
   }
   df_tensors_free(&labels);
   found = found || (find_box(node, box) &&
-                    list_box(step, df_spec_of(df_input(node, 0)), box, step->elements, count));
+                    list_box(step, 1, df_spec_of(df_input(node, 0)), box, step->elements, count));
   return found && is_compact(step->elements, count);
 }
 
@@ -130,7 +136,7 @@ bool df_match_write(df_loop_step *step) {
   bool is_slice = op == &df_op_strided_slice_grad || op == &df_slice_add;
   bool replaces = op == &df_op_tensor_scatter_update || op == &df_op_strided_slice_grad;
   if (!step->from_zeros && !is_slice && !replaces && op != &df_op_tensor_scatter_add) return false;
-  int indices = op != &df_op_scatter_nd;
+  int indices = op == &df_op_scatter_nd ? 0 : 1;
   step->which = is_slice ? 4 : by_segment ? 0 : indices + 1;
   step->combine = replaces ? NULL : &df_op_add_v2;
   const df_spec *whole = &node->outputs.items[0].spec;
@@ -148,9 +154,9 @@ bool df_match_write(df_loop_step *step) {
   for (int row = 0, width = (int)count / rows; row < rows; row++) {
     if (!is_slice) {
       select_all(box, whole);
-      select_by_indices(box, indices, row, 0, depth);
+      select_by_indices(box, row, 0, depth);
     }
-    if (!list_box(step, whole, box, step->elements + row * width, width)) return false;
+    if (!list_box(step, indices, whole, box, step->elements + row * width, width)) return false;
   }
   return (rows == 1 || step->shifts.count == 0) && is_compact(step->elements, (int)count);
 }

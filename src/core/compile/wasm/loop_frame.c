@@ -21,6 +21,7 @@ static void point_at_list(df_loop_slot *slot, const df_list *list) {
 static void *address_of(const df_loop_frame *frame, const df_place *place) {
   size_t skipped = (size_t)place->first * df_dtype_size(df_spec_of(place->value)->dtype);
   if (place->whole) place = place->whole;
+  if (place->storage == DF_IN_CONSTANT) return df_constant_of(place->value)->data;
   if (place->storage >= DF_IN_SLOT) return (char *)frame->slots[place->slot].data + skipped;
   return frame->scratch + place->offset + skipped;
 }

@@ -95,7 +95,7 @@ static df_box_axis range_span(int32_t size, entry e, bool from_edge, bool to_edg
   if (size == 0) return (df_box_axis){0};
   if (size == DF_UNKNOWN || e.step == DF_UNKNOWN_INT || (!from_edge && e.begin == DF_UNKNOWN_INT) ||
       (!to_edge && e.end == DF_UNKNOWN_INT)) {
-    return (df_box_axis){.count = DF_UNKNOWN, .step = e.step == 1, .input = !from_edge};
+    return (df_box_axis){.count = DF_UNKNOWN, .step = e.step == 1, .is_indexed = !from_edge};
   }
   bool forwards = e.step > 0;
   int least = forwards ? 0 : -1;
@@ -171,7 +171,7 @@ static df_status plan_strided(df_infer *c, const df_spec *x, df_box_axis *spans,
       return df_invalid("a stride cannot be 0");
     } else if (has_bit(c, DF_SHRINK_AXIS_MASK, i)) {
       DF_TRY(index_span(x, axis, entries[i], &spans[axis]));
-      spans[axis].input = entries[i].begin == DF_UNKNOWN_INT;
+      spans[axis].is_indexed = entries[i].begin == DF_UNKNOWN_INT;
       spans[axis].entry = i;
       spans[axis++].wraps = true;
     } else {

@@ -10,9 +10,11 @@ enum { DF_BEGIN_MASK, DF_END_MASK, DF_ELLIPSIS_MASK, DF_NEW_AXIS_MASK, DF_SHRINK
 // The positions that a box takes along one axis.
 typedef struct df_box_axis {
   int32_t start, count, step;  // `count` may be DF_UNKNOWN
-  // Unless `input` is 0, the start is element `entry` of that input of a node.
-  int input, entry;
-  bool wraps;  // that counts from the end if it is negative
+  // If it is indexed, the start is instead element `entry` of a node's indices: for a strided
+  // slice, of `begin`.
+  int entry;
+  bool is_indexed;
+  bool wraps;  // that index counts from the end if it is negative
 } df_box_axis;
 
 // The box that a StridedSlice takes, or that its gradient or a SliceAdd writes, in a tensor of a
