@@ -192,6 +192,20 @@ describe("a fused loop", () => {
     }
   });
 
+  it("can be cancelled soon, though each step reads all of a large tensor", async () => {
+    const steps = df.variable(int32(0));
+    const step = (_, x) => {
+      steps.assignAdd(1);
+      return x.scatterAdd([[x.argMin().cast("int32")]], [1]);
+    };
+    const run = (count, x) => repeat(count, step, x);
+    const large = df.zeros([2 ** 21]);
+    assert.ok(compiledCall(run, int32(1), large).ops.includes("FusedLoop"));
+    const running = df.fn(run).runAsync([int32(5000), large], { signal: AbortSignal.timeout(1) });
+    await assert.rejects(running, { code: "Cancelled" });
+    assert.ok(steps.read().item() < 500);
+  });
+
   it("reads variables, and sees what it and others have assigned", () => {
     const [scale, total] = [df.variable(sample([5], 1)), df.variable(df.zeros([5]))];
     const f = df.fn((x) => repeat(3, (_, y) => y.add(scale), x)[0]);
