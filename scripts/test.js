@@ -16,6 +16,7 @@ const LONG = [
   "package/install",
   "playground/debugger",
   "playground/examples",
+  "playground/fine-tune",
   "playground/firefox",
   "playground/output",
   "playground/reruns",

@@ -351,6 +351,17 @@ def nested(keras):
     return keras.Model([left, right], [*outputs, keras.Sequential([L.Dense(2)])(right)])
 
 
+@case(training=True)
+def thawed(keras):
+    """A base that is frozen, but for its last layers."""
+    L = keras.layers
+    layers = [L.Dense(3), L.BatchNormalization(), L.Dense(3), L.BatchNormalization()]
+    base = keras.Sequential([keras.Input((3,)), *layers])
+    base.trainable = False
+    layers[2].trainable = layers[3].trainable = True
+    return keras.Sequential([keras.Input((3,)), base, L.Dense(2)])
+
+
 @case()
 def named(keras):
     L = keras.layers

@@ -156,6 +156,17 @@ describe("what is not supported is refused by name:", () => {
     assert.deepEqual(train().shape, [3, 2]);
   });
 
+  it("what a function of customLayers throws is not blamed on the file", async () => {
+    const mistake = new TypeError("mine");
+    const Lambda = () => {
+      throw mistake;
+    };
+    await assert.rejects(
+      load(classifier(lambda), { customLayers: { Lambda } }),
+      (error) => error === mistake,
+    );
+  });
+
   it("unless a function stands for it, which cannot have weights", async () => {
     const Lambda = (x, { scale, offset }) => x.mul(scale).add(offset);
     assertClassifies(await load(classifier(lambda), { customLayers: { Lambda } }));

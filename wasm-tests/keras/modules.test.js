@@ -100,5 +100,6 @@ it("frees all that it holds", async () => {
     model.dispose();
     return df.memory().liveBytes;
   };
-  assert.ok((await use()) >= (await use()));
+  const first = await use();
+  assert.ok((await use()) <= first);
 });

@@ -1,6 +1,7 @@
-// A Keras model that knows the digits 0 to 4 learns 5 to 9 from a few hundred
-// examples: its base is frozen under a new head, and then thawed. To start from
-// a model of images of your own, drop it on the page, or in Node give its path.
+// A Keras model that knows the digits 0 to 4 learns 5 to 9 from a few
+// hundred examples: its base is frozen under a new head, then thawed.
+// To start from your own model of images, drop it on the page, or in
+// Node give its path.
 import * as df from "defun";
 import { KerasModel, load } from "defun/models";
 import * as nn from "defun/nn";
@@ -24,7 +25,7 @@ console.log(pretrained.summary());
 const base = pretrained.cut({ outputs: pretrained.layers.at(-2).name });
 base.trainable = false;
 
-// Brings the digits to the size and the channels that the model takes.
+// Gives the digits the size and the channels that the model takes.
 const [input] = Object.values(pretrained.signatures.serving_default.inputs);
 const [, height, width, channels] = input.shape;
 function prepare(digits) {
@@ -70,18 +71,20 @@ async function teach(stage, learningRate) {
 
 await teach("The head", 0.01);
 
-// The batch norms stay frozen, and so keep the statistics of their first data.
-base.trainable = true;
-for (const layer of base.layers) {
+// The batch norms stay frozen, and so keep their statistics.
+function freezeNorms(layer) {
   if (layer instanceof nn.BatchNorm) layer.trainable = false;
+  layer.layers?.forEach(freezeNorms);
 }
+base.trainable = true;
+freezeNorms(base);
 await teach("Fine-tuned", 0.002);
 
 const classify = df.fn((digits) => model.call(digits), {
   name: "classify",
   inputSignature: [df.spec([null, 28, 28, 1])],
 });
-const some = test.x.slice([0], [10]);
+const some = test.x.slice([0], [8]);
 const labels = classify(some).argMax(1).add(5).toArray();
 images("What it reads", some.squeeze(3), { labels });
 download("fine-tuned.zip", await toZip({ model, classify }));

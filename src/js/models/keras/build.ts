@@ -22,11 +22,11 @@ export const EXPORT =
   'In Python, run keras.saving.load_model(path).export("folder"), and load that folder.';
 
 /** Blames `file` for what goes wrong while its configuration, which may hold anything, is followed. */
-function following<T>(file: string, follow: () => T): T {
+function following<T>(file: string, { userErrors }: Context, follow: () => T): T {
   try {
     return naming(file, follow);
   } catch (error) {
-    if (error instanceof Malformed || error instanceof TypeError)
+    if (error instanceof Malformed || (error instanceof TypeError && !userErrors.has(error)))
       throw damaged(file, error.message);
     throw error;
   }
@@ -64,16 +64,21 @@ function unsupported(file: string, refused: ReadonlySet<string>): DefunError {
   );
 }
 
-/** A frozen model freezes its layers. In Keras 3 one of those may have been thawed again. */
+/**
+ * A layer of a frozen model may have been thawed again. Keras 2 then still leaves its weights alone, but
+ * has it act as in training.
+ */
 function freeze(weights: Weights, isInFrozen: boolean): void {
   if (!isPart(weights)) return;
-  const isFrozen = weights.config.json.trainable === false;
-  if (isFrozen || isInFrozen)
-    weights.module.trainable = !isFrozen && weights.config.context.major === 3;
+  const { config, module } = weights;
+  const isFrozen = config.json.trainable === false;
+  if (isFrozen || isInFrozen) module.trainable = !isFrozen;
   for (const child of childrenOf(weights)) freeze(child, isFrozen || isInFrozen);
+  if (!isFrozen || config.context.major === 3) return;
+  for (const variable of module.variables) variable.trainable = false;
 }
 
-const valueOf = (stored: Stored, shape: readonly number[], dtype: df.DType) =>
+const tensorOf = (stored: Stored, shape: readonly number[], dtype: df.DType) =>
   df.tensor(stored.read(), { shape: [...shape], copy: false }).cast(dtype);
 
 /** Each slot of a layer, but not those of the layers inside it. */
@@ -97,7 +102,7 @@ function assign(part: Part, slot: Slot, stored: Stored): void {
       `its ${stored.name} is [${stored.shape}], and ${part.config} takes [${shape}]`,
     );
   }
-  variable.assign(valueOf(stored, variable.shape, variable.dtype));
+  variable.assign(tensorOf(stored, variable.shape, variable.dtype));
   if (slot.regularizer) nn.regularize(variable, slot.regularizer);
 }
 
@@ -125,7 +130,7 @@ function fill(root: Part, parts: readonly Part[], matches: Matches): void {
   );
   for (const [part, slot, stored] of slots) {
     if (!slot.adopt) continue;
-    const variable = df.variable(valueOf(stored, stored.shape, part.dtype), {
+    const variable = df.variable(tensorOf(stored, stored.shape, part.dtype), {
       name: slot.names[0],
     });
     slot.adopt(nn.regularize(variable, slot.regularizer));
@@ -151,19 +156,20 @@ export async function buildModel(
     ...dialectOf(file, description),
     customLayers: { ...options.customLayers },
     refused: new Set(),
+    userErrors: new WeakSet(),
     initializer(shape, { dtype }) {
       if (sizeOf(shape) <= largest) return df.zeros(shape, dtype);
       throw new Malformed(`a layer takes a kernel of [${shape}], and it has none so large`);
     },
   };
   const { parts, partOf } = new Builder(context);
-  keep({ dispose: () => parts.forEach(({ module }) => module.dispose()) });
-  const root = following(file, () => partOf(unwrapped(description.config) as Json));
+  keep({ dispose: () => parts.forEach(({ module }) => void module.dispose()) });
+  const root = following(file, context, () => partOf(unwrapped(description.config) as Json));
   if (context.refused.size > 0) throw unsupported(file, context.refused);
   if (root.kind !== "model") throw invalid(`${file} holds the layer ${root.config}, and no model`);
 
   const match = await readWeights();
-  following(file, () => {
+  following(file, context, () => {
     const matches = match(root);
     for (const { shape } of matches.values()) largest = Math.max(largest, sizeOf(shape));
     fill(root, parts, matches);

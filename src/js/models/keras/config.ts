@@ -20,6 +20,8 @@ export interface Context {
   readonly initializer: Initializer;
   /** All that is not supported, so that one error can list it. */
   readonly refused: Set<string>;
+  /** What the functions of `customLayers` have thrown, for which the file is not to blame. */
+  readonly userErrors: WeakSet<object>;
 }
 
 /** A place where the output of another layer goes. `node` counts that layer's calls. */

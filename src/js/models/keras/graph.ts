@@ -132,23 +132,23 @@ export function run(
   const feed = ({ step, index }: Edge, x: Tensor) =>
     values.set(step, Object.assign(values.get(step) ?? [], { [index]: x }));
   for (const [edge, x] of inputs) feed(edge, x);
-  const valueOf = (leaf: unknown) => {
+  const resolve = (leaf: unknown) => {
     const value = leaf instanceof Edge ? values.get(leaf.step)![leaf.index] : leaf;
     if (value || !(leaf instanceof Edge)) return value;
     throw invalid(`${leaf.step.part.config} has no output ${leaf.index}`);
   };
   for (const step of steps) {
     naming(step.part.config, () => {
-      const args = mapLeaves(step.args, valueOf) as Json;
+      const args = mapLeaves(step.args, resolve) as Json;
       const results = leavesOf(call(step.part, args, step.training ?? training)) as Tensor[];
       if (!results.every((y) => y instanceof Tensor)) throw invalid("it must give tensors");
       step.specs ??= results.map(specOf);
       values.set(step, Object.assign(results, values.get(step)));
       for (const edge of edgesIn(step.part.takesMasksOf?.map((name) => step.args[name]))) {
-        const x = valueOf(edge) as Tensor;
+        const x = resolve(edge) as Tensor;
         if (nn.maskOf(x)) feed(edge, nn.withMask(x, undefined));
       }
     });
   }
-  return mapLeaves(outputs, valueOf);
+  return mapLeaves(outputs, resolve);
 }

@@ -2,6 +2,7 @@
 import * as df from "../../index.js";
 import { isPlainObject, training } from "../../internal.js";
 import { checkLimit, LIMITS, Malformed } from "../../saved-model/internal.js";
+import type { CustomLayer } from "../options.js";
 import { ACTIVATION_LAYERS } from "./activations.js";
 import {
   Config,
@@ -108,6 +109,18 @@ function stepOf(part: Part, node: Json): Step {
   return step;
 }
 
+function custom(config: Config, f: CustomLayer): Made {
+  const module = formula(config, (x) => {
+    try {
+      return f(x, config.json);
+    } catch (error) {
+      config.context.userErrors.add(Object(error));
+      throw error;
+    }
+  });
+  return { module };
+}
+
 /** Makes the parts of one file. */
 export class Builder {
   /** Each after those inside it. */
@@ -150,9 +163,7 @@ export class Builder {
     const key = [name, className, className.replace(/^.*>/, "")].find((key) =>
       Object.hasOwn(customLayers, key),
     );
-    if (key !== undefined) {
-      return ["custom", { module: formula(config, (x) => customLayers[key](x, config.json)) }];
-    }
+    if (key !== undefined) return ["custom", custom(config, customLayers[key])];
     const identity = () => ({ module: formula(config, (x) => x) });
     if (isKerasOwn(entry)) {
       if (MODEL.test(className)) return ["model", this.#model(config)];
