@@ -27,7 +27,7 @@ static void copy_elements(char *to, const char *from, const df_tensor *t) {
   }
 }
 
-static df_status unpack(int count) {
+static df_status read_arguments(int count) {
   for (int i = 0, at = 0; i < count; i++) {
     df_spec *spec = &df_marshalled.spec;
     spec->dtype = (df_dtype)parcel.words[at];
@@ -44,7 +44,7 @@ static df_status unpack(int count) {
 }
 
 // False if they do not fit.
-static bool pack(const df_tensors *tensors) {
+static bool write_results(const df_tensors *tensors) {
   parcel.count = tensors->count;
   for (int i = 0, at = 0; i < tensors->count; i++) {
     const df_tensor *t = tensors->items[i];
@@ -66,14 +66,14 @@ static bool pack(const df_tensors *tensors) {
 // Gives NULL if that was all: the parcel then has the results, or the status of a failed start.
 // Otherwise it gives the run, as startCall and resume would have left it, with the latter's status.
 df_run *DF_EXPORT(callWithParcel)(df_graph *function, int count) {
-  df_run *run = unpack(count) == DF_OK ? df_abi_startCall(function, false) : NULL;
+  df_run *run = read_arguments(count) == DF_OK ? df_abi_startCall(function, false) : NULL;
   if (!run) {
     parcel.status = df_error_code();
     df_marshal_clear();
     return NULL;
   }
   parcel.status = df_abi_resume(run, 0);
-  if (parcel.status != DF_OK || !pack(&df_marshalled.tensors)) return run;
+  if (parcel.status != DF_OK || !write_results(&df_marshalled.tensors)) return run;
   df_marshal_clear();
   df_release(run);
   return NULL;
@@ -81,9 +81,9 @@ df_run *DF_EXPORT(callWithParcel)(df_graph *function, int count) {
 
 // As evaluate. Gives true if the results are in the parcel, and the marshal area is cleared.
 bool DF_EXPORT(evaluateWithParcel)(int op, int count) {
-  parcel.status = unpack(count);
+  parcel.status = read_arguments(count);
   if (parcel.status == DF_OK) parcel.status = df_abi_evaluate(op, 0);
-  if (parcel.status != DF_OK || !pack(&df_marshalled.tensors)) return false;
+  if (parcel.status != DF_OK || !write_results(&df_marshalled.tensors)) return false;
   df_marshal_clear();
   return true;
 }

@@ -66,25 +66,28 @@ export function checkDType(label: string, dtype: unknown): asserts dtype is DTyp
   throw invalid(`${label}: the dtype must be one of ${names}, got ${describe(dtype)}`);
 }
 
-function refuseSize(dtype: string, size: number, cause: unknown): never {
-  const message = `JavaScript has no memory for ${size} elements of ${dtype}`;
-  throw new DefunError("ResourceExhausted", message, { cause });
+function refuseSize(what: string, cause: unknown): never {
+  throw new DefunError("ResourceExhausted", `JavaScript has no memory for ${what}`, { cause });
 }
 
 export function allocate(dtype: DType, size: number): TypedArray {
   try {
     return new STORAGE[dtype as keyof typeof STORAGE](size * partsOf(CODES[dtype]));
   } catch (cause) {
-    refuseSize(dtype, size, cause);
+    refuseSize(`${size} elements of ${dtype}`, cause);
   }
 }
 
-/** Unlike `slice`, and `set` on a new array, this does not first fill the copy with zeros. */
-export function copyOf(array: TypedArray, dtype: DType): TypedArray {
+/**
+ * A copy in the class of `dtype`, or else in its own. Unlike `slice`, and `set` on a new array, this
+ * does not first fill the copy with zeros.
+ */
+export function copyOf(array: TypedArray, dtype?: DType): TypedArray {
+  const Class = dtype ? STORAGE[dtype as keyof typeof STORAGE] : array.constructor;
   try {
-    return new STORAGE[dtype as keyof typeof STORAGE](array as never);
+    return new (Class as new (from: TypedArray) => TypedArray)(array);
   } catch (cause) {
     if (cause instanceof TypeError) throw cause;
-    refuseSize(dtype, array.length / partsOf(CODES[dtype]), cause);
+    refuseSize(`a copy of ${array.byteLength} bytes`, cause);
   }
 }

@@ -5,7 +5,7 @@ import { onDevice } from "../graph/placement.js";
 import { runGraph } from "../run/complete.js";
 import { marshalInputs, unmarshalResults } from "../values/marshal.js";
 import { EagerTensor, type Tensor } from "../values/tensor.js";
-import { pack, parcelStatus, unpack } from "../wasm/parcel.js";
+import { parcelStatus, readParcel, writeParcel } from "../wasm/parcel.js";
 import { check, core } from "../wasm/runtime.js";
 import { traceEagerOp } from "./graph-builder.js";
 import type { Dispatcher } from "./interceptors.js";
@@ -47,14 +47,13 @@ const local: Dispatcher = {
     const first = inputs[0];
     const selected = isLarge(first) && selectFrom(op, first, inputs.slice(1), attrs, local.apply);
     if (selected) return [selected];
-    const areSmall = pack(inputs);
+    const areSmall = writeParcel(inputs);
     let isCleared = 0;
     try {
       if (!areSmall) marshalInputs(op, inputs);
       marshalAttrs(op, attrs);
-      if (areSmall && (isCleared = core.evaluateWithParcel(op.id, inputs.length))) {
-        return unpack(EagerTensor);
-      }
+      if (areSmall) isCleared = core.evaluateWithParcel(op.id, inputs.length);
+      if (isCleared) return readParcel(EagerTensor);
       check(areSmall ? parcelStatus() : core.evaluate(op.id, 0));
       return unmarshalResults(op, inputs);
     } finally {

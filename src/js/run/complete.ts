@@ -2,7 +2,7 @@
 import { isPromise } from "../base/errors.js";
 import type { Graph } from "../graph/graph.js";
 import { EagerTensor, type Tensor } from "../values/tensor.js";
-import { pack, parcelStatus, unpack } from "../wasm/parcel.js";
+import { parcelStatus, readParcel, writeParcel } from "../wasm/parcel.js";
 import { check, core } from "../wasm/runtime.js";
 import { throwIfAborted, unlessAborted } from "./abort.js";
 import type { CompileListener } from "./compiled.js";
@@ -32,7 +32,7 @@ export function runGraph(
   inputs: readonly Tensor[],
   onCompile?: CompileListener,
 ): Tensor[] {
-  if (observed || isTiming() || !pack(inputs)) return complete(Run.of(graph, inputs, onCompile));
+  if (observed || isTiming() || !writeParcel(inputs)) return complete(Run.of(graph, inputs, onCompile));
   const pointer = core.callWithParcel(graph.pointer, inputs.length);
   if (pointer) {
     const run = new Run(graph, pointer, onCompile);
@@ -40,7 +40,7 @@ export function runGraph(
     return complete(run);
   }
   check(parcelStatus());
-  const results = unpack(EagerTensor);
+  const results = readParcel(EagerTensor);
   cleanUp(graph);
   return results;
 }

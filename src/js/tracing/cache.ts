@@ -90,7 +90,7 @@ export class TraceCache {
     if (isRepeat) return table!.traces.get(last.id);
     const before = this.#found;
     const trace = this.find(writeKey(receiver, args));
-    // Calls that take turns would only pay for the note.
+    // Only the second in a row is remembered, so that calls that take turns pay nothing.
     if (table && trace && this.#found === before) {
       table.last = { key: new FlatKey(receiver, args), id: before, search: this.#searches };
     }

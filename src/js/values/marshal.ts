@@ -79,8 +79,8 @@ export function marshalInputs(op: Op, inputs: readonly Tensor[]): void {
       (storage.length === largest.length && largest.hasArray);
     if (isBetter) largest = storage;
   }
-  // A comparison has no type attribute for its output.
-  if (largest && isDeferrable(op) && op.info.outputs[0].type) largest.offer();
+  // The output of a comparison has a fixed dtype, and so could not take the input's place.
+  if (largest && isDeferrable(op) && op.info.outputs[0].type) largest.donate();
 }
 
 /**
@@ -92,7 +92,7 @@ export function unmarshalResults(op: Op, inputs: readonly Tensor[]): Tensor[] {
   const bytes = pointer && largeBytes(pointer);
   if (bytes && isDeferrable(op)) {
     const spec = tensorSpec(pointer);
-    const storage = LargeStorage.deferred(pointer, spec, bytes, op.id, inputs);
+    const storage = LargeStorage.defer(pointer, spec, bytes, op.id, inputs);
     if (storage) return [new EagerTensor(spec.code, spec.dims!, storage)];
   }
   return unmarshalTensors();

@@ -1,5 +1,5 @@
 // Copying elements between JavaScript's arrays and the core's tensors.
-import { allocate, CODES, copyOf, dtypeOf, partsOf, type TypedArray } from "../base/dtype.js";
+import { allocate, CODES, copyOf, partsOf, type TypedArray } from "../base/dtype.js";
 import { describe, precondition } from "../base/errors.js";
 import { PackedStrings } from "../base/packed-strings.js";
 import type { Shaped } from "../base/spec.js";
@@ -11,11 +11,15 @@ import { checked, core, f32, f64, i32, i64, readInt, u8 } from "./runtime.js";
 /** Flat, in row-major order. */
 export type Elements = TypedArray | PackedStrings;
 
+/** An input of an op or a call. Only an eager tensor has a storage. */
+export type Operand = Shaped & { readonly storage?: unknown };
+
 const { float32: FLOAT32, float64: FLOAT64, int32: INT32, int64: INT64, string: STRING } = CODES;
 const COMPLEX64 = CODES.complex64;
 
 // Up to this many elements, a loop is faster than a call of `set` or `slice`.
 const FEW = 16;
+// From this many on, `copyOf` is faster than `slice`.
 const MANY = 4096;
 
 /** Each view has code of its own here, which keeps the stores of one type. */
@@ -58,7 +62,7 @@ export function readElements(code: number, data: Pointer, count: number): TypedA
   const at = (data >>> 0) / heap.BYTES_PER_ELEMENT;
   return count < MANY
     ? heap.slice(at, at + count)
-    : copyOf(heap.subarray(at, at + count), dtypeOf(code));
+    : copyOf(heap.subarray(at, at + count));
 }
 
 function copyBytes(from: Uint8Array, at: number, count: number, to: Uint8Array, into: number) {

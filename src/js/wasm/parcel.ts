@@ -1,9 +1,8 @@
 // The parcel, in which the small tensors of an op or a call go to the core and back; see src/core/abi/parcel.c.
 import { partsOf, type TypedArray } from "../base/dtype.js";
 import { layout } from "../generated/schema.js";
-import { readElements, writeElements } from "./copy.js";
+import { type Operand, readElements, writeElements } from "./copy.js";
 import type { Status } from "./exports.js";
-import type { Operand } from "./large.js";
 import { core, i32, marshalArea, readInt } from "./runtime.js";
 
 let parcel = 0;
@@ -15,7 +14,7 @@ const paired = (words: number) => (words + 1) & ~1;
 const wordsOf = (array: TypedArray) => paired((array.length * array.BYTES_PER_ELEMENT + 3) >>> 2);
 
 /** False unless they all have their numbers or bools in arrays, and fit. */
-export function pack(tensors: readonly Operand[]): boolean {
+export function writeParcel(tensors: readonly Operand[]): boolean {
   marshalArea();
   if (parcel === 0) {
     parcel = core.parcel();
@@ -44,7 +43,8 @@ export function pack(tensors: readonly Operand[]): boolean {
 
 export const parcelStatus = (): Status => readInt(parcel, layout.parcel_status);
 
-export function unpack<T>(Made: new (code: number, dims: number[], array: TypedArray) => T): T[] {
+/** The results that it holds, as instances of `Made`. */
+export function readParcel<T>(Made: new (code: number, dims: number[], array: TypedArray) => T): T[] {
   const heap = i32;
   const tensors = new Array<T>(readInt(parcel, layout.parcel_count));
   for (let i = 0, at = first; i < tensors.length; i++) {

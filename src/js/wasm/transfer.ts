@@ -18,8 +18,9 @@ const { int32: INT32, string: STRING } = CODES;
 export function largeBytes(tensor: Pointer): number {
   const size = readInt(tensor, layout.tensor_size);
   if (8 * size < LARGE_BYTES) return 0;
-  const bytes = size * BYTES_PER_ELEMENT[dtypeOf(tensorCode(tensor))];
-  return bytes >= LARGE_BYTES ? bytes : 0;
+  const code = tensorCode(tensor);
+  const bytes = size * BYTES_PER_ELEMENT[dtypeOf(code)];
+  return bytes >= LARGE_BYTES && code !== STRING ? bytes : 0;
 }
 
 /** Adds a tensor of `spec` with the elements of `storage` to the marshalled ones. */
