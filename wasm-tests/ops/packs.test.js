@@ -3,6 +3,8 @@
 import assert from "node:assert/strict";
 import { beforeEach, describe, it } from "node:test";
 import * as df from "defun";
+import { Dataset } from "defun/data";
+import * as nn from "defun/nn";
 import { restore, save } from "defun/saved-model";
 import { remoteCall, replicate, startWorkers } from "defun/workers";
 import { core } from "../../dist/core.js";
@@ -19,6 +21,9 @@ const assertProduct = (actual, a, b, options) =>
 
 /** Calls `f` often enough for its weights to be packed, and gives the last result. */
 const often = (f, ...args) => Array.from({ length: 4 }, () => f(...args)).at(-1);
+
+const optimizer = new nn.SGD({ learningRate: 1 });
+const descend = (w, loss) => optimizer.apply([df.grad(loss)(w)], [w]);
 
 // An allocation that cannot succeed evicts the packs of earlier tests.
 beforeEach(() => {
@@ -53,6 +58,15 @@ for (const tier of ["never", "always"]) {
       assignSub: (w) => w.assignSub(other),
       "a fused assignment": (w) => w.assign(w.mul(2).sub(other)),
       scatterAssign: (w) => w.scatterAssign([3], w.gather([3]).add(1)),
+      "assigning a scatter": (w) => w.assign(df.scatterAdd(w, [[5, 5]], [7])),
+      "an optimizer's step": (w) => descend(w, (w) => w.mul(other).sum()),
+      "an optimizer's step on rows": (w) => descend(w, (w) => w.gather([2, 9]).sum()),
+      "a loop that assigns": (w) =>
+        df.whileLoop(
+          (i) => i.less(3),
+          (i) => (w.assignAdd(other), [i.add(1)]),
+          [0],
+        ),
     };
     for (const [name, write] of Object.entries(WRITES)) {
       test(`${name} drops a variable's pack`, () => {
@@ -72,6 +86,22 @@ for (const tier of ["never", "always"]) {
       "an elementwise op": (b) => b.add(other),
       "an op on a view": (b) => b.reshape([-1]).neg().reshape([K, N]),
       "a scatter": (b) => df.scatterAdd(b, [[5, 5]], [7]),
+      "adding the gradient of a slice": (b) => {
+        const row = b.slice([0, 0], [1, 1]).sum().mul(0).cast("int32");
+        return b.add(df.grad((y) => y.stridedSlice([row], [row.add(1)]).sum())(other));
+      },
+      "a loop that writes rows": (b) =>
+        df.whileLoop(
+          (i) => i.less(3),
+          (i, b) => [i.add(1), df.scatterAdd(b, i.reshape([1, 1]), df.ones([1, N]))],
+          [df.tensor(0, { dtype: "int32" }), b],
+        )[1],
+      "an op on an element of a tensor array": (b) =>
+        df
+          .tensorArray(df.spec([K, N]), { size: 1 })
+          .write(0, b)
+          .read(0)
+          .neg(),
     };
     for (const [name, change] of Object.entries(REUSES)) {
       test(`${name} that takes over a packed operand drops its pack`, () => {
@@ -133,6 +163,28 @@ for (const tier of ["never", "always"]) {
       }
     });
 
+    test("a loop or a callback that assigns the weights between products", () => {
+      const w = df.variable(other);
+      const products = (a) =>
+        [0, 1, 2, 3].map((j) => a.add(j).matmul(w)).reduce((p, q) => p.add(q));
+      const inLoop = (i, sum) => {
+        const total = sum.add(products(x));
+        w.scatterAssign([0], w.gather([0]).add(1));
+        return [i.add(1), total];
+      };
+      const f = df.fn(() => df.whileLoop((i) => i.less(2), inLoop, [0, df.zeros([M, N])])[1]);
+      const raised = df.scatterAdd(other.mul(2), [[0]], df.ones([1, N]));
+      assertProduct(f(), x.mul(4).add(6), raised);
+
+      w.assign(other);
+      const g = df.fn((a) => {
+        const before = products(a);
+        df.host((_) => void w.assignAdd(other), [before], []);
+        return before.add(products(a));
+      });
+      assertProduct(g(x), x.mul(4).add(6), other.mul(3));
+    });
+
     test("weights that change at every step are not packed", () => {
       const w = df.variable(other);
       const seen = [];
@@ -158,6 +210,28 @@ for (const tier of ["never", "always"]) {
     });
   });
 }
+
+it("the pack of a large eager tensor is not used once a user has its array", () => {
+  const a = wholeNumbers([13, K], 1);
+  const w = wholeNumbers([K, 40], 2);
+  for (const b of [w.add(1), df.fn((w) => w.add(1))(w)]) {
+    assertProduct(often(df.matmul, a, b), a, w.add(1));
+    assert.ok(packed() > 4 * K * 40);
+    b.view().fill(2);
+    assertProduct(a.matmul(b), a, df.fill([K, 40], 2));
+  }
+});
+
+it("the rows of a data set get only a few packs", () => {
+  const [a, rows] = [wholeNumbers([16, 16], 1), wholeNumbers([2000, 16, 16], 2)];
+  const sum = df.fn(() =>
+    Dataset.fromTensorSlices(rows).reduce(df.zeros([16, 16]), (total, b) =>
+      total.add(a.matmul(b, { transposeB: true })),
+    ),
+  );
+  assertProduct(sum(), a, rows.sum(0), { transposeB: true });
+  assert.ok(packed() > 0 && packed() < 100 * 4 * 16 * 16, String(packed()));
+});
 
 it("packs give way to memoryLimit, and are not made beyond it", () => {
   const x = wholeNumbers([13, K], 1);

@@ -9,6 +9,10 @@ enum { USES_BEFORE_PACKING = 2 };
 // Weights beyond this are packed on the fly, so that a large model does not take twice its size.
 enum { MOST_BYTES = 256 << 20 };
 
+// The views of one tensor may be the weights of a stack of layers. Many more are the rows of a data
+// set, whose packs would seldom be read, and take long to search.
+enum { MOST_FOR_A_TENSOR = 64 };
+
 struct df_pack {
   df_object object;  // its owner holds a reference, and so does each kernel that reads it
   df_layout layout;
@@ -71,6 +75,13 @@ static df_pack *find(const df_tensor *owner, const void *elements, const df_layo
   return df_retain(p);
 }
 
+// The caller holds the lock.
+static bool has_room(const df_tensor *owner) {
+  int count = 0;
+  for (const df_pack *p = owner->packs; p; p = p->sibling) count++;
+  return count < MOST_FOR_A_TENSOR;
+}
+
 static df_pack *new_pack(const void *elements, const df_layout *layout, uint64_t bytes) {
   bytes += sizeof(df_pack);
   df_pack *pack = df_packed_bytes() + bytes <= MOST_BYTES ? df_alloc_spare(bytes) : NULL;
@@ -86,10 +97,11 @@ df_pack *df_pack_of(const df_tensor *t, const df_layout *layout, uint64_t bytes)
   if (owner->is_transient) return NULL;
   df_lock(&lock);
   df_pack *pack = find(owner, t->data, layout);
-  bool is_due = owner->uses == USES_BEFORE_PACKING;
-  if (!is_due) df_atomic_add(&owner->uses, 1);
+  bool is_reused = owner->uses == USES_BEFORE_PACKING;
+  if (!is_reused) df_atomic_add(&owner->uses, 1);
+  bool is_due = !pack && is_reused && has_room(owner);
   df_unlock(&lock);
-  if (pack || !is_due) return pack;
+  if (!is_due) return pack;
 
   df_pack *made = new_pack(t->data, layout, bytes);
   if (!made) return NULL;

@@ -73,7 +73,7 @@ static inline void df_tensor_will_change(const df_tensor *t) {
 }
 
 // Whether the holder of this reference may overwrite the elements. If so, it is taken to do that,
-// and need not call df_tensor_will_change.
+// and need not call df_tensor_will_change. One that is in the cache of copies is never exclusive.
 static inline bool df_tensor_is_exclusive(const df_tensor *t) {
   if (!df_is_unshared(t) || t->tag) return false;
   if (t->base && (!df_is_unshared(t->base) || t->base->tag)) return false;
