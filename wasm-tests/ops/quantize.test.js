@@ -216,6 +216,11 @@ it("bad weights, options and uses are refused", () => {
   assert.throws(() => noise(1, 3).matmul(q), /disposed/);
 });
 
+it("a checkpoint of another shape is refused, though its blocks are as many", async () => {
+  const files = await toFiles({ q: df.quantize(noise(3, 9)) });
+  await assert.rejects(restore({ q: df.quantize(noise(3, 5)) }, files), /q\.columns is .*5.*9/);
+});
+
 it("it is freed when nothing refers to it", () =>
   assertCollected(() => void noise(1, 9).matmul(df.quantize(noise(9, 9)))));
 

@@ -7,7 +7,8 @@ import { Module } from "./module.js";
 
 /**
  * Replaces the kernel of each `Dense` in `model`, and the table of each `Embedding`, with what
- * `quantize` makes of it. Those no longer train. Layers that shared a variable still share. Gives `model`.
+ * `quantize` makes of it, unless that was done before. Those no longer train. Layers that shared a variable
+ * still share. Gives `model`.
  */
 export function quantizeLayers<Model extends Module<never, unknown, never>>(
   model: Model,
@@ -24,7 +25,7 @@ export function quantizeLayers<Model extends Module<never, unknown, never>>(
     const weights = key && Reflect.get(layer, key);
     if (!key || !variables.has(weights)) return [];
     if (!made.has(weights)) made.set(weights, quantize(weights, options));
-    return () => Reflect.set(layer, key, made.get(weights));
+    return () => Object.assign(layer, { [key]: made.get(weights) });
   });
   // Only now, so that an error leaves the model as it was.
   for (const change of changes) change();

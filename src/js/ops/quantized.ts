@@ -9,7 +9,7 @@ import { eagerValue } from "../dispatch/lift.js";
 import { type Variable, variable } from "../dispatch/variable.js";
 import type { Tensor } from "../values/tensor.js";
 import { ops } from "../wasm/op.js";
-import { range } from "./creation.js";
+import { range, zeros } from "./creation.js";
 
 const DTYPES = ["float16", "int8", "int4"] as const;
 
@@ -26,6 +26,8 @@ export class QuantizedWeights extends Identified {
   readonly codes: Variable;
   /** @internal */
   readonly scales: Variable;
+  /** @internal It is empty. The codes are padded, so without its shape a checkpoint of other columns would fit. */
+  readonly columns: Variable;
 
   /** @internal */
   constructor(weights: Tensor, dtype: (typeof DTYPES)[number]) {
@@ -35,6 +37,8 @@ export class QuantizedWeights extends Identified {
     this.shape = Object.freeze([weights.dims![0], weights.dims![1]]);
     this.codes = variable(codes, { name: "codes", trainable: false });
     this.scales = variable(scales, { name: "scales", trainable: false });
+    const empty = () => zeros([0, this.shape[1]]);
+    this.columns = variable(empty, { name: "columns", trainable: false });
     Object.freeze(this);
   }
 
@@ -63,8 +67,7 @@ export class QuantizedWeights extends Identified {
 
   /** Frees it now, without waiting for the garbage collector. */
   dispose(): void {
-    this.codes.dispose();
-    this.scales.dispose();
+    for (const part of [this.codes, this.scales, this.columns]) part.dispose();
   }
 
   /** @internal */
