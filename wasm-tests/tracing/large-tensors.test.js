@@ -2,8 +2,10 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 import * as df from "defun";
+import { Dataset } from "defun/data";
 import { startWorkers } from "defun/workers";
 import fc from "fast-check";
+import { core } from "../../dist/core.js";
 import { assertRefused } from "../support/assertions.js";
 import { collect } from "../support/garbage.js";
 import { int } from "../support/tensors.js";
@@ -162,6 +164,60 @@ describe("the core's copies", () => {
     const x = df.tensor(counting(N));
     assert.deepEqual(x.add(1), df.tensor(counting(N, 1), { copy: false }));
     assert.notDeepEqual(x.add(1), x.add(2));
+  });
+});
+
+describe("a result whose copy has gone is computed again", () => {
+  const x = df.tensor(counting(N));
+  const expected = counting(N, 1).map((value) => 2 * value);
+  function lostResult() {
+    for (;;) {
+      const y = x.add(1).mul(2);
+      dropCopies();
+      if (!y.storage.hasArray) return y;
+    }
+  }
+
+  const zeros = df.zeros([N]);
+  const waiting = df.fn((y) => y.add(df.host(async () => 0, [], df.spec([]))));
+  const USES = {
+    "after other operands": (y) => df.stack([zeros, y]).sum(0),
+    "as a capture": (y) => df.fn(() => y.add(0))(),
+    "as a variable's value": (y) => df.variable(y),
+    "as what a callback returns": (y) =>
+      df.fn(() => df.host(() => [zeros, y], [], [df.spec([N]), df.spec([N])])[1])(),
+    "in a tensor array": (y) =>
+      df
+        .tensorArray(df.spec([N]), { size: 1 })
+        .write(0, y)
+        .stack(),
+    "in a data set": (y) => Dataset.fromTensorSlices(y.reshape([1, N])).reduce(zeros, df.add),
+    "by a tape": (y) => df.grad((z) => z.mul(y).sum())(zeros),
+    "by a run that waits while others use it"(y) {
+      const result = waiting.runAsync([y]);
+      y.neg().neg();
+      dropCopies();
+      return result;
+    },
+  };
+  for (const [name, use] of Object.entries(USES)) {
+    it(name, async () => same((await use(lostResult())).data(), expected));
+  }
+
+  it("though any allocation may fail", () => {
+    for (let n = 1, isReached = true; isReached; n++) {
+      const y = lostResult().reshape([2, -1]);
+      const { liveBytes } = df.memory();
+      core.failAllocation(n);
+      try {
+        y.neg();
+      } catch (error) {
+        assert.equal(error.code, "ResourceExhausted");
+      }
+      isReached = core.failAllocation(0) === 0;
+      same(y.data(), expected);
+      assert.equal(df.memory().liveBytes, liveBytes);
+    }
   });
 });
 

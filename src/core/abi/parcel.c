@@ -1,6 +1,7 @@
-// A whole op or call on small tensors in one export, since there an export costs as much as the work.
-// Its arguments come in the parcel, and its results go back in it. A tensor there is its dtype, its
-// rank and its sizes, a word each, and then its elements, which start and end on a pair of words.
+// A whole op or call on small tensors in one export, since there an export costs as much as the
+// work. Its arguments come in the parcel, and its results go back in it. A tensor there is its
+// dtype, its rank and its sizes, a word each, and then its elements, which start and end on a pair
+// of words.
 #include <string.h>
 
 #include "abi/running.h"

@@ -32,7 +32,8 @@ export function runGraph(
   inputs: readonly Tensor[],
   onCompile?: CompileListener,
 ): Tensor[] {
-  if (observed || isTiming() || !writeParcel(inputs)) return complete(Run.of(graph, inputs, onCompile));
+  if (observed || isTiming() || !writeParcel(inputs))
+    return complete(Run.of(graph, inputs, onCompile));
   const pointer = core.callWithParcel(graph.pointer, inputs.length);
   if (pointer) {
     const run = new Run(graph, pointer, onCompile);

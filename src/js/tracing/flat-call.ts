@@ -14,7 +14,7 @@ import { training } from "./ambient.js";
  */
 export type FlatArguments = readonly (EagerTensor | { readonly constant: unknown })[];
 
-// Of the objects that have been found to be defun's.
+// The prototype of each `Identified` that has been passed, which a module's proxy is slow to give.
 const prototypes = new WeakMap<object, object>();
 
 /**
@@ -55,7 +55,7 @@ function isLike(arg: FlatArguments[number], known: Spec | FlatArguments[number])
   return true;
 }
 
-// A weak tensor has a key of its own, so it is noted as something that no argument is like.
+// A weak tensor has a key of its own, so it is kept as something that no argument is like.
 const UNLIKE = { constant: Symbol() };
 
 /** What the key of a flat call was made of. It keeps no tensor alive. */

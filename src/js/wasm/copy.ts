@@ -60,9 +60,7 @@ export function readElements(code: number, data: Pointer, count: number): TypedA
             ? i64
             : u8;
   const at = (data >>> 0) / heap.BYTES_PER_ELEMENT;
-  return count < MANY
-    ? heap.slice(at, at + count)
-    : copyOf(heap.subarray(at, at + count));
+  return count < MANY ? heap.slice(at, at + count) : copyOf(heap.subarray(at, at + count));
 }
 
 function copyBytes(from: Uint8Array, at: number, count: number, to: Uint8Array, into: number) {

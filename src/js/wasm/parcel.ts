@@ -44,7 +44,9 @@ export function writeParcel(tensors: readonly Operand[]): boolean {
 export const parcelStatus = (): Status => readInt(parcel, layout.parcel_status);
 
 /** The results that it holds, as instances of `Made`. */
-export function readParcel<T>(Made: new (code: number, dims: number[], array: TypedArray) => T): T[] {
+export function readParcel<T>(
+  Made: new (code: number, dims: number[], array: TypedArray) => T,
+): T[] {
   const heap = i32;
   const tensors = new Array<T>(readInt(parcel, layout.parcel_count));
   for (let i = 0, at = first; i < tensors.length; i++) {
