@@ -353,10 +353,13 @@ def nested(keras):
 
 @case(training=True)
 def thawed(keras):
-    """A base that is frozen, but for its last layers."""
+    """A base that is frozen, but for its last layers. Keras 2 does not save that of a Sequential."""
     L = keras.layers
     layers = [L.Dense(3), L.BatchNormalization(), L.Dense(3), L.BatchNormalization()]
-    base = keras.Sequential([keras.Input((3,)), *layers])
+    x = y = keras.Input((3,))
+    for layer in layers:
+        y = layer(y)
+    base = keras.Model(x, y)
     base.trainable = False
     layers[2].trainable = layers[3].trainable = True
     return keras.Sequential([keras.Input((3,)), base, L.Dense(2)])
