@@ -22,9 +22,6 @@ const SHARED = [CORE, "saved-model/shared.js"];
 // transform runs inside bundlers.
 const WITHOUT_CORE = /^(generated|autograph)\/\w+\.js$/;
 
-// For the main entry only: the others have comments that tell bundlers to leave an import alone.
-const COMPACT = { minifyWhitespace: true, minifySyntax: true };
-
 // Packages that go into the bundle that uses them. Papa Parse is no ES module, so a page without a
 // bundler could not import it; this build of it asks for nothing of Node's.
 const EMBEDDED = { papaparse: "./node_modules/papaparse/papaparse.min.js" };
@@ -98,9 +95,8 @@ async function bundle(name, homes, release) {
       // Or it would give itself to a page's AMD loader.
       define: { define: "undefined" },
       plugins: [linkBundles(name, homes)],
-      ...(WITHOUT_CORE.test(name)
-        ? {}
-        : { ...markers(name), ...(release && !name.includes("/") ? COMPACT : {}) }),
+      ...(WITHOUT_CORE.test(name) ? {} : markers(name)),
+      minifySyntax: release && name === CORE,
       metafile: true,
       write: false,
     })
@@ -187,6 +183,7 @@ export async function buildDist(release) {
 
   const files = release ? await declarations() : {};
   for (const { name, text } of bundles) files[name] = text;
+  // The other entries have comments that tell bundlers to leave an import alone.
   if (release) files[CORE] = await mangle(files[CORE], files);
   for (const [name, text] of Object.entries(files)) writeIfChanged(`dist/${name}`, text);
 

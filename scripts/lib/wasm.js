@@ -16,18 +16,19 @@ const ALLOWED_IMPORTS = [
   "env.emscripten_notify_memory_growth",
 ];
 
-// By folder: the loops over elements and over a graph's nodes are compiled for speed, and what runs
-// once for each graph for size. The rest gets a balance of the two.
-const LEVELS = {
-  "-O3": ["kernels", "exec"],
-  "-Oz": ["grad", "vmap", "jvp", "passes", "compile/plan"],
-};
+// By the start of a path, where the first that fits counts. The loops over elements and over a graph's
+// nodes are compiled for speed, and unrolled only where they ask for it. What runs once for each graph
+// is compiled for size, and the rest gets a balance of the two.
+const LEVELS = [
+  { flags: ["-O3", "-fno-unroll-loops"], paths: ["kernels/", "exec/"] },
+  { flags: ["-Os"], paths: ["compile/wasm/launch.c"] },
+  { flags: ["-Oz"], paths: ["grad/", "vmap/", "jvp/", "passes/", "compile/", "ops/control/"] },
+];
 
 /** @param {string} source */
 const levelFor = (source) =>
-  Object.entries(LEVELS).find(([, folders]) =>
-    folders.some((folder) => source.startsWith(`${CORE}/${folder}/`)),
-  )?.[0] ?? "-Os";
+  LEVELS.find(({ paths }) => paths.some((start) => source.startsWith(`${CORE}/${start}`)))
+    ?.flags ?? ["-Os"];
 
 const FEATURE_FLAGS = ["-msimd128", "-mbulk-memory", "-mnontrapping-fptoint", "-matomics"];
 
@@ -57,8 +58,10 @@ const LINK_FLAGS = [
 ];
 
 const WASM_OPT_FLAGS = [
-  "-Os",
+  "-Oz",
   "--converge",
+  // The lowest addresses are the far end of the stack.
+  "--low-memory-unused",
   "--strip-debug",
   "--strip-producers",
   "--strip-target-features",
@@ -129,7 +132,7 @@ export async function buildWasm(emscripten, optimize) {
   const { clang, flags, emcc } = await openEmscripten(emscripten);
   const objects = await all(
     coreSources().map((source) =>
-      compile(clang, [...flags, ...FEATURE_FLAGS, TLS_FLAG, levelFor(source)], source),
+      compile(clang, [...flags, ...FEATURE_FLAGS, TLS_FLAG, ...levelFor(source)], source),
     ),
   );
 

@@ -33,7 +33,7 @@ double df_random_gamma(df_philox stream, uint64_t index, double alpha) {
     if (root <= 0) continue;
     double u = draw(&s, DF_UNIFORM);
     if (u < 1 - 0.0331 * (x * x) * (x * x) || log(u) < x * x / 2 + d * (1 - v + log(v))) {
-      return alpha < 1 ? d * v * df_pow(draw(&s, DF_UNIFORM), 1 / alpha) : d * v;
+      return alpha < 1 ? d * v * pow(draw(&s, DF_UNIFORM), 1 / alpha) : d * v;
     }
   }
 }

@@ -17,10 +17,6 @@ enum { TERMS = sizeof bernoulli / sizeof *bernoulli, ASYMPTOTIC = 10 };
 static bool is_whole(double x) { return floor(x) == x; }
 static bool is_odd(double whole) { return !is_whole(whole / 2); }
 
-DF_NO_INLINE DF_NO_INLINE double df_pow(double x, double y) {
-  return f64x2_pow(f64x2_splat(x), f64x2_splat(y))[0];
-}
-
 double df_lgamma(double x) {
   int sign;
   return lgamma_r(x, &sign);
@@ -45,13 +41,13 @@ DF_NO_INLINE double df_digamma(double x) {
 
 // For q > 0. The first terms are added, and the rest estimated by the Euler-Maclaurin formula.
 DF_NO_INLINE static double zeta_of_positive(double s, double q) {
-  double sum = 0, term = df_pow(q, -s);
+  double sum = 0, term = pow(q, -s);
   while (q < 1.6 * (s + TERMS)) {
     if (term <= sum * (DBL_EPSILON / 4)) return sum;
     sum += term;
-    term = df_pow(q += 1, -s);
+    term = pow(q += 1, -s);
   }
-  sum += df_pow(q, 1 - s) / (s - 1) + term / 2;
+  sum += pow(q, 1 - s) / (s - 1) + term / 2;
   term *= s / (2 * q);
   DF_AS_WRITTEN
   for (int j = 2; j <= 2 * TERMS; j += 2) {

@@ -3,9 +3,6 @@
 #ifndef DF_KERNELS_SPECIAL_H
 #define DF_KERNELS_SPECIAL_H
 
-// x^y as the op Pow gives it. libm's would add its tables to the module.
-double df_pow(double x, double y);
-
 // log |Γ(x)|, its derivative, and the nth derivative of that.
 double df_lgamma(double x);
 double df_digamma(double x);
