@@ -64,7 +64,10 @@ for (const tier of ["never", "always"]) {
       "a loop that assigns": (w) =>
         df.whileLoop(
           (i) => i.less(3),
-          (i) => (w.assignAdd(other), [i.add(1)]),
+          (i) => {
+            w.assignAdd(other);
+            return [i.add(1)];
+          },
           [0],
         ),
     };

@@ -72,18 +72,42 @@ function attempt(words, f) {
 const nothing = () => {};
 nothing();
 
+/** The most words that arguments can take. */
+function room() {
+  let most = 0;
+  for (let more = 1 << 17; more > 0; more >>= 1) if (!attempt(most + more, nothing)) most += more;
+  return most;
+}
+
 const stackTop = core.emscripten_stack_get_current();
 const inCore = {};
 for (const [name, call] of Object.entries(CALLS)) {
   for (let i = 0; i < 20; i++) call();
-  let most = 0;
-  for (let more = 1 << 17; more > 0; more >>= 1) if (!attempt(most + more, nothing)) most += more;
   inCore[name] = 0;
-  for (let words = most, error; (error = attempt(words, call)); words -= 3) {
+  for (let words = room(), error; (error = attempt(words, call)); words -= 3) {
     if (/^ +at .*wasm/m.test(error.stack)) inCore[name]++;
     assert.deepEqual(call().toArray(), [1, 1, 1, 1], name);
     assert.equal(core.emscripten_stack_get_current(), stackTop, name);
   }
 }
 assert.deepEqual((await step.runAsync([]))[0].toArray(), [1, 1, 1, 1]);
+
+// Computing a result again lifts memoryLimit, which must come back.
+let lost;
+function loseResult() {
+  do {
+    lost = large.add(1).mul(2);
+    df.configure({ memoryLimit: 1 });
+    df.configure({ memoryLimit: 1e7 });
+  } while (lost.storage.hasArray);
+}
+const read = () => lost.data();
+loseResult();
+read();
+loseResult();
+for (let words = room(); attempt(words, read); words -= 3) {
+  assert.throws(() => df.ones([4e6]), /memoryLimit/);
+  assert.equal(read()[0], 4);
+  loseResult();
+}
 console.log(JSON.stringify(inCore));

@@ -168,9 +168,9 @@ size_t DF_EXPORT(packedBytes)(void) { return df_packed_bytes(); }
 size_t DF_EXPORT(liveFunctions)(void) { return *df_graph_class.live; }
 size_t DF_EXPORT(liveVariables)(void) { return *df_variable_class.live; }
 size_t DF_EXPORT(liveHosts)(void) { return *df_host_class.live; }
-// Gives the limit as it was.
-size_t DF_EXPORT(setMemoryLimit)(size_t bytes) {
+void DF_EXPORT(setMemoryLimit)(size_t bytes) {
   df_fft_forget_plans();
-  return df_set_memory_limit(bytes);
+  df_set_memory_limit(bytes);
 }
+bool DF_EXPORT(waiveMemoryLimit)(bool is_waived) { return df_waive_memory_limit(is_waived); }
 uint32_t DF_EXPORT(failAllocation)(uint32_t n) { return df_fail_allocation(n); }

@@ -2,6 +2,7 @@
 // runs out inside it, and that unwinds C's frames without running any of their code. What those
 // frames owned is left alone and never freed; what other calls depend on is put right here.
 #include "abi/abi.h"
+#include "base/alloc.h"
 #include "base/parallel.h"
 #include "exec/task.h"
 
@@ -14,4 +15,5 @@ void DF_EXPORT(recover)(void) {
   df_tasks_recover();
   df_jobs_recover();
   df_marshal_clear();
+  df_waive_memory_limit(false);
 }

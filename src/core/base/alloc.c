@@ -26,6 +26,7 @@ static const uint64_t address_space = (uint64_t)1 << 32;
 static df_mutex lock;
 static size_t live_bytes;
 static size_t memory_limit = SIZE_MAX;
+static bool is_limit_waived;
 static uint32_t failure_countdown;
 static df_evictable *caches;
 
@@ -82,7 +83,7 @@ static bool may_allocate(uint64_t bytes) {
     return false;
   }
   // Past the end of the address space, raising the limit would not help.
-  if (live_bytes + bytes > memory_limit && live_bytes + bytes < address_space) {
+  if (!is_limit_waived && live_bytes + bytes > memory_limit && live_bytes + bytes < address_space) {
     df_error_set(DF_RESOURCE_EXHAUSTED,
                  "cannot allocate %llu bytes: %zu are in use and memoryLimit is %zu. Raise it, "
                  "or " ADVICE,
@@ -205,10 +206,15 @@ void df_free(void *block) {
 
 size_t df_live_bytes(void) { return live_bytes; }
 
-size_t df_set_memory_limit(size_t bytes) {
-  size_t before = memory_limit;
+void df_set_memory_limit(size_t bytes) {
   memory_limit = bytes;
   while (live_bytes > bytes && evict()) continue;
+}
+
+bool df_waive_memory_limit(bool is_waived) {
+  bool before = is_limit_waived;
+  is_limit_waived = is_waived;
+  if (!is_waived) df_set_memory_limit(memory_limit);
   return before;
 }
 

@@ -37,8 +37,10 @@ void df_zero(void *block, size_t bytes);
 #define df_new(type, count) ((type *)df_alloc_zeroed((uint64_t)(count) * sizeof(type)))
 
 size_t df_live_bytes(void);
-// Evicts what is beyond the new limit, and gives the limit as it was.
-size_t df_set_memory_limit(size_t bytes);
+// Evicts what is beyond the new limit.
+void df_set_memory_limit(size_t bytes);
+// Lifts the limit, or puts it back. Gives whether it was lifted before.
+bool df_waive_memory_limit(bool is_waived);
 
 // Makes the n-th allocation from now fail, once; 0 cancels. Returns what was left of the last
 // count.

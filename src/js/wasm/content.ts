@@ -32,7 +32,6 @@ interface Recipe {
 const MOST_STEPS = 32;
 /** The arrays that a result keeps alive are smaller than this many times its own. */
 const MOST_PINNED = 3;
-const NO_LIMIT = 2 ** 32 - 1;
 
 // Deferring a result and donating an input are bets that neither is needed again. A program that
 // loses one is likely to lose more, so some of the next ones are not made.
@@ -185,7 +184,7 @@ export class Content {
     else deferralsToSkip = Math.min(deferralsToSkip + DEFERRAL_BACKOFF, MOST_BACKOFF);
     const first = marshalledCount();
     // It was within the limit when it was made, and reading a tensor must not fail.
-    const limit = core.setMemoryLimit(NO_LIMIT);
+    const wasWaived = core.waiveMemoryLimit(true);
     try {
       for (const [inputSpec, input] of inputs) input.marshal(inputSpec, true);
       check(core.evaluate(op, first));
@@ -193,7 +192,7 @@ export class Content {
       return !this.#keep(tensor, PENDING) || wantsArray ? copyOut(tensor, spec.code) : undefined;
     } finally {
       core.unmarshal(first);
-      core.setMemoryLimit(limit);
+      core.waiveMemoryLimit(wasWaived);
     }
   }
 }

@@ -54,7 +54,8 @@ export interface Core {
   liveFunctions(): number;
   liveVariables(): number;
   liveHosts(): number;
-  setMemoryLimit(bytes: number): number;
+  setMemoryLimit(bytes: number): void;
+  waiveMemoryLimit(isWaived: boolean | number): number;
   failAllocation(n: number): number;
 
   // copies.c
