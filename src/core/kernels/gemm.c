@@ -74,9 +74,14 @@ static void multiply_block(const df_gemm *g, const float *a, int start, const df
   }
 }
 
-// Packing B does not pay if it is used only once, or is as compact as its panels would be.
+static bool exceeds_cache(const df_gemm *g) { return g->k * g->n > 256 * 1024; }
+
+// Whether the rows of B, read in place, would evict each other from a block of tiles.
+static bool is_large(const df_gemm *g) { return g->n >= 32 && (exceeds_cache(g) || g->n > 512); }
+
+// Packing B does not pay if it is small and used once, or is as compact as its panels would be.
 static bool reads_b_in_place(const df_gemm *g) {
-  return !g->transpose_b && (g->m <= DF_TILE_ROWS || g->k * g->n <= 4096);
+  return !g->transpose_b && ((g->m <= DF_TILE_ROWS && !is_large(g)) || g->k * g->n <= 4096);
 }
 
 // The depth of a block. Rows of B that are read in place can be far apart, and the prefetcher
@@ -137,37 +142,31 @@ static void multiply_tiled(const df_gemm *g, const float *a, const float *b, flo
 // The depth of a pass of `multiply_in_passes`: as many streams as a processor follows, and more
 // where the passes would be too many for the precision of their total.
 static int pass_depth(const df_gemm *g) {
-  return df_least(df_most(g->m > DF_TILE_ROWS ? 12 : 8, g->k / 1024), DF_BLOCK_DEPTH);
+  return df_least(df_most(8, g->k / 1024), DF_BLOCK_DEPTH);
 }
 
-// For a few rows by a large B, which is read once and in place. Each pass adds to C the products of
-// a few rows of B, which are so far apart that the next pass reads on from each.
+// For one or two rows by a large B, which is read once and in place. Each pass adds to C the
+// products of a few rows of B, which are so far apart that the next pass reads on from each.
 static void multiply_in_passes(const df_gemm *g, const float *a, const float *b, float *c,
-                               df_range share, float *strips) {
+                               df_range share, float *strip) {
   int passes = (g->k - 1) / pass_depth(g) + 1, whole = share.end - share.end % DF_TILE_COLUMNS;
   int down = g->transpose_a ? 1 : g->k, along = g->transpose_a ? g->m : 1;
-  // A second strip finds these columns in the first-level cache.
-  int most_columns = g->m > DF_TILE_ROWS ? 32 * DF_TILE_COLUMNS : g->n;
   for (int p = 0; p < passes; p++) {
     int depth = (g->k - 1 - p) / passes + 1;
     DF_AS_WRITTEN
     for (int i = 0; i < g->m; i++) {
-      float *row = strips + i * DF_STRIP_PITCH;
+      float *row = strip + i * DF_STRIP_PITCH;
       DF_AS_WRITTEN
       for (int d = 0; d < depth; d++) row[d] = a[i * down + (p + d * passes) * along];
     }
     for (int j = share.start, columns; j < share.end; j += columns) {
-      columns = j < whole ? df_least(most_columns, whole - j) : share.end - j;
+      columns = (j < whole ? whole : share.end) - j;
       df_panels panels = {b + p * g->n + j, depth, columns, passes * g->n, DF_TILE_COLUMNS};
       if (j >= whole) {
-        panels = df_pack_panels(strips + DF_FEW * DF_STRIP_PITCH, panels.data, panels.pitch, false,
-                                depth, columns);
+        panels = df_pack_panels(strip + DF_STRIP_FLOATS, panels.data, panels.pitch, false, depth,
+                                columns);
       }
-      DF_AS_WRITTEN
-      for (int i = 0; i < g->m; i += DF_TILE_ROWS) {
-        df_multiply_strip(strips + i * DF_STRIP_PITCH, df_least(DF_TILE_ROWS, g->m - i), &panels,
-                          &(df_target){c + i * g->n + j, g->n, p > 0});
-      }
+      df_multiply_strip(strip, g->m, &panels, &(df_target){c + j, g->n, p > 0});
     }
   }
 }
@@ -234,12 +233,11 @@ static method method_for(const df_gemm *g) {
   if (n == 1) return k <= DF_SUM_LENGTH ? ROWS_OF_A : TILES;
   if (n < DF_TILE_COLUMNS && k <= (n <= 4 ? SMALL : SMALL / 2)) return SMALL_B;
   if (m > DF_FEW) return TILES;
-  bool exceeds_cache = k * n > 256 * 1024;
-  if (g->transpose_b) return a_has_rows && (m <= 2 || exceeds_cache) ? DOTS_WITH_A : TILES;
-  if (n < 32) return TILES;
-  if (a_has_rows && m <= 2 && k <= DF_SUM_LENGTH) return ROWS_OF_B;
-  // The rows of a wide B would evict each other from a block of tiles.
-  return exceeds_cache || (n > 512 && m <= DF_TILE_ROWS) ? PASSES : TILES;
+  if (g->transpose_b) return a_has_rows && (m <= 2 || exceeds_cache(g)) ? DOTS_WITH_A : TILES;
+  // From three rows on, the arithmetic takes longer than reading B.
+  if (n < 32 || m > 2) return TILES;
+  if (a_has_rows && k <= DF_SUM_LENGTH) return ROWS_OF_B;
+  return is_large(g) ? PASSES : TILES;
 }
 
 uint64_t df_gemm_f32_packed_bytes(const df_gemm *g) {
@@ -253,7 +251,7 @@ size_t df_gemm_f32_scratch(const df_gemm *g) {
   method way = method_for(g);
   int floats = 0;
   if (way == DOTS_WITH_B && g->n > 1 && !g->transpose_b) floats = g->k * g->n;
-  if (way == PASSES) floats = DF_FEW * DF_STRIP_PITCH + pass_depth(g) * DF_TILE_COLUMNS;
+  if (way == PASSES) floats = DF_STRIP_FLOATS + pass_depth(g) * DF_TILE_COLUMNS;
   if (way == TILES)
     floats = copy_floats(g) + block_depth(g) * df_block_columns(block_depth(g), g->n);
   return sizeof(float) * (size_t)floats;
