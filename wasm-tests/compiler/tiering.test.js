@@ -9,6 +9,8 @@ import { emittedBy, inTier } from "../support/tiers.js";
 const int32 = (value) => df.tensor(value, { dtype: "int32" });
 const anyLength = (callback) => df.fn(callback, { inputSignature: [df.spec([null])] });
 
+const MOST_PLANS = 128;
+
 function repeat(count, callback) {
   for (let i = 0; i < count; i++) callback(i);
 }
@@ -51,8 +53,32 @@ it("a function is compiled once it is hot, and only once", () => {
 it("shapes that do not repeat are not compiled, nor those that keep pushing each other out", () => {
   const f = anyLength((x) => x.mul(2).add(1));
   assert.deepEqual(inTier("auto", () => repeat(300, (i) => f(df.ones([1e5 + i])))).events, []);
-  const inBursts = (i) => f(df.ones([1 + (Math.floor(i / 100) % 20)]));
-  assert.ok(inTier("auto", () => repeat(10000, inBursts)).events.length < 20);
+  const inBursts = (i) => f(df.ones([1 + (Math.floor(i / 100) % (MOST_PLANS + 12))]));
+  const { events } = inTier("auto", () => repeat(300 * (MOST_PLANS + 12), inBursts));
+  assert.ok(events.length < MOST_PLANS + 12);
+});
+
+it("each length of a long loop is compiled once, and after the second at its first call", () => {
+  const f = anyLength((x) => df.scan((h, x) => [h.mul(0.5).add(x), []], df.tensor(0), x)[0]);
+  const compilesFor = (length) =>
+    inTier("auto", () => f(df.ones([length]))).events.filter(
+      ({ plan }) => plan.graph === f.traces[0].graph,
+    ).length;
+  const round = () => Array.from({ length: 20 }, (_, i) => compilesFor(3000 + i)).join("");
+  assert.deepEqual(
+    [round(), round(), round()],
+    [`10${"1".repeat(18)}`, `01${"0".repeat(18)}`, "0".repeat(20)],
+  );
+});
+
+it("plans that hold much memory are kept for fewer shapes", () => {
+  const f = anyLength((x) => x.cumsum(0).cumsum(0).cumsum(0).sum());
+  const before = df.memory();
+  inTier("always", () => repeat(40, (i) => f(df.ones([4e5 + i]))));
+  const { liveBytes, cachedBytes } = df.memory();
+  const held = liveBytes - cachedBytes - (before.liveBytes - before.cachedBytes);
+  assert.ok(held > 16e6 && held < 36e6, `${held} bytes`);
+  f.dispose();
 });
 
 it("the number of plans is bounded, and they go with their function", () => {
@@ -62,11 +88,11 @@ it("the number of plans is bounded, and they go with their function", () => {
   const slots = core.__indirect_function_table.length;
   const f = anyLength((x) => x.exp().sum());
   const liveAfter = (calls) => {
-    inTier("always", () => repeat(calls, (i) => f(df.ones([100 + (i % 50)]))));
+    inTier("always", () => repeat(calls, (i) => f(df.ones([100 + (i % 150)]))));
     return df.memory().liveBytes;
   };
-  assert.equal(liveAfter(50), liveAfter(200));
-  assert.ok(core.__indirect_function_table.length < slots + 20);
+  assert.equal(liveAfter(150), liveAfter(300));
+  assert.ok(core.__indirect_function_table.length < slots + MOST_PLANS + 12);
   f.dispose();
   assert.equal(df.memory().liveBytes, before.liveBytes);
   assert.equal(df.memory().functions, before.functions);

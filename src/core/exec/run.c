@@ -7,9 +7,6 @@
 // How many elements of input count as one more unit of budget.
 enum { ELEMENTS_PER_UNIT = 256 };
 
-// A compiled function keeps an arena of up to this size for its next call.
-enum { MOST_SPARE_BYTES = 4 << 20 };
-
 static void pop_frame(df_run *run) {
   df_frame *frame = run->top;
   int count = frame->program->slot_count + frame->program->widest;
@@ -23,7 +20,8 @@ static void pop_frame(df_run *run) {
   df_program *program = frame->program;
   df_lock(&df_tiers_lock);
   if (frame->version) frame->version->work += frame->work;
-  bool is_spare = frame->arena && !program->spare_frame && graph->arena_bytes <= MOST_SPARE_BYTES;
+  bool is_spare =
+      frame->arena && !program->spare_frame && df_spare_bytes(graph) == graph->arena_bytes;
   if (is_spare) program->spare_frame = frame;
   df_unlock(&df_tiers_lock);
   if (!is_spare) df_free(frame);

@@ -6,7 +6,10 @@
 #include "ops/named.h"
 
 enum {
-  MOST_VERSIONS = 8,
+  MOST_VERSIONS = 128,
+  // Past the first few, compiled versions are kept only while they take this little.
+  FEW_VERSIONS = 8,
+  MOST_BYTES = 32 << 20,
   MOST_LOGGED = 64,
   // The work that makes a version hot.
   HOT_WORK = 200,
@@ -14,6 +17,8 @@ enum {
   // A function that writes state is most likely a training step, so it is hot after this many
   // calls.
   HOT_UPDATES = 6,
+  // The work of a call that alone repays compiling a loop.
+  LONG_WORK = 10000,
   MOST_DOUBLINGS = 24,
 };
 
@@ -68,16 +73,30 @@ static bool matches(const df_version *version, df_tensor *const *feeds, int coun
   return true;
 }
 
+static void evict_code(versions *all, df_version *version) {
+  df_graph *dropped = version->compiled;
+  if (!dropped) return;
+  version->compiled = NULL;
+  version->calls = version->work = version->bytes = 0;
+  all->doublings += all->doublings < MOST_DOUBLINGS;
+  df_release(dropped);
+}
+
+static void trim(versions *all) {
+  int64_t bytes = 0;
+  for (int i = 0; i < all->count; i++) {
+    bytes += all->items[i]->bytes;
+    if (i >= FEW_VERSIONS && bytes > MOST_BYTES) evict_code(all, all->items[i]);
+  }
+}
+
 // Finds the version, or adds it. If the list is full, that evicts the least recently used.
 static df_version *find(versions *all, df_tensor *const *feeds, int count) {
   int at = 0;
   while (at < all->count && !matches(all->items[at], feeds, count)) at++;
   bool is_new = at == all->count;
   if (at == MOST_VERSIONS) {
-    df_graph *dropped = all->items[--at]->compiled;
-    all->items[at]->compiled = NULL;
-    all->doublings += dropped && all->doublings < MOST_DOUBLINGS;
-    df_release(dropped);
+    evict_code(all, all->items[--at]);
   } else if (is_new) {
     all->items[at] = df_alloc(sizeof(df_version) + (uint64_t)count * sizeof(df_spec));
     if (!all->items[at]) return NULL;
@@ -130,13 +149,21 @@ static bool may_attend_at_length(const df_graph *function, df_tensor *const *fee
   return found;
 }
 
+// Whether a loop is likely to run long: there is nothing to go by, or it did for other specs.
+static bool may_run_long(const versions *all) {
+  for (int i = 1; i < all->count; i++) {
+    if (all->items[i]->work > LONG_WORK * all->items[i]->calls) return true;
+  }
+  return all->count == 1;
+}
+
 static bool is_hot(const versions *all, const df_version *version, const df_program *program,
                    df_effects effects) {
   if (df_current_compile_mode == DF_COMPILE_ALWAYS || df_is_profiling_steps ||
       version->is_requested)
     return true;
   // A call cannot change tiers half way, and the first call of a loop may take long.
-  if (version->calls == 0) return all->count == 1 && has_loop(program);
+  if (version->calls == 0) return may_run_long(all) && has_loop(program);
   if (effects == DF_WRITES && version->calls >= (int64_t)HOT_UPDATES << all->doublings) return true;
   int64_t needed = HOT_WORK + (int64_t)HOT_WORK_PER_STEP * program->step_count;
   return version->work >= needed << all->doublings;
@@ -199,8 +226,13 @@ df_version *df_version_for(df_graph *function, df_program *program, df_tensor *c
   } else if (hot) {
     version->is_requested = false;
     df_compilation done = {.start = df_now(), .function = function};
+    int64_t before = (int64_t)df_live_bytes();
     version->compiled = done.compiled = df_compile(function, feeds, &done.code_bytes);
     version->refused = !done.compiled;
+    if (done.compiled) {
+      version->bytes = (int64_t)df_live_bytes() - before + df_spare_bytes(done.compiled);
+      trim(all);
+    }
     done.end = df_now();
     if (done.compiled && log->count < MOST_LOGGED && df_vec_push(log, done) == DF_OK) {
       df_retain(done.function);

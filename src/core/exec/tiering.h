@@ -1,4 +1,4 @@
-// Tiering: when a function is compiled. Its program keeps a version for each of the last few sets
+// Tiering: when a function is compiled. Its program keeps a version for each of the last sets
 // of specs that it was called with, and one is compiled when interpreting it has cost about as much
 // as compiling will. So a function whose shapes never repeat is never compiled.
 #ifndef DF_EXEC_TIERING_H
@@ -23,9 +23,15 @@ typedef struct df_version {
   bool is_requested;   // a worker has asked the owner thread to compile it
   bool refused;        // it could not be compiled
   int64_t calls;
-  int64_t work;  // spent on interpreting it, in the units of a run's budget
+  int64_t work;   // spent on interpreting it, in the units of a run's budget
+  int64_t bytes;  // that the compiled function holds
   df_spec specs[];
 } df_version;
+
+// The size of the arena that a compiled function keeps for its next call: a large one is freed.
+static inline int32_t df_spare_bytes(const df_graph *compiled) {
+  return compiled->arena_bytes <= 4 << 20 ? compiled->arena_bytes : 0;
+}
 
 // A record of one compilation, for listeners. It owns both graphs.
 typedef struct df_compilation {
