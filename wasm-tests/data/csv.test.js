@@ -7,6 +7,7 @@ import os from "node:os";
 import path from "node:path";
 import { describe, it } from "node:test";
 import { Dataset } from "defun/data";
+import * as nn from "defun/nn";
 import fc from "fast-check";
 
 const columns = { name: "string", "body mass": "float32", age: "int32" };
@@ -42,6 +43,9 @@ describe("Dataset.fromCsv", () => {
       ['age, body mass, name\n3, 1.5, Zoë \n40, -0.25,"Smith, ""Al"""'],
       [`"Our patients\n\n${CLEAN}`, { skipLines: 2 }],
       [CLEAN.replace(/.*\n/, ""), { header: false }],
+      [Buffer.from(`\ufeff${CLEAN}`, "utf16le"), { encoding: "utf-16" }],
+      ['sep=;\r\nname;body mass;age\nZoë;1,5;3\n"Smith, ""Al""";-0,25;40'],
+      ['name, body mass, age\nZoë, 1.5, 3\n"Smith, ""Al""", -0.25, 40', { delimiter: ", " }],
     ]) {
       assert.deepEqual(await read(text, { columns, ...options }), ROWS, String(text));
     }
@@ -71,6 +75,47 @@ describe("Dataset.fromCsv", () => {
     assert.deepEqual(await read("__proto__\n1"), [JSON.parse('{"__proto__": 1}')]);
   });
 
+  it("rounds no id or date, and drops no leading zero, where it finds the dtypes", async () => {
+    const text =
+      "zip,month,day,id,n\n01234,01.2024,20240101,100000001,1\n10115,11.2024,20240103,7,2";
+    assert.deepEqual((await read(text))[0], {
+      zip: "01234",
+      month: "01.2024",
+      day: 20240101,
+      id: 100000001,
+      n: 1,
+    });
+    await assert.rejects(read("id\n9007199254740993"), /line 2, column "id": .* "int64"/);
+    await assert.rejects(read(`zip\n${"10115\n".repeat(1000)}01234`), /line 1002, .* first 0/);
+  });
+
+  it("takes names that are numbers when told, and defaults by a name in another case", async () => {
+    assert.deepEqual(await read("country,2020,2021\nDE,2,3", { header: true }), [
+      { country: "DE", 2020: 2, 2021: 3 },
+    ]);
+    assert.deepEqual(await valuesOf("Age,b,Note\n,2,", { defaults: { age: 7, note: "" } }), [
+      7,
+      2,
+      "",
+    ]);
+  });
+
+  it("reads windows-1252 whole, and refuses what a wrong encoding makes", async () => {
+    const signs = Buffer.from("a\n\x80\x96\x92", "latin1");
+    assert.deepEqual(await valuesOf(signs, { encoding: "windows-1252" }), ["€–’"]);
+    const wide = (text) => Buffer.from(text, "utf16le");
+    for (const [bytes, encoding] of [
+      [wide("\ufeffa\n1")],
+      [wide("a\n1")],
+      [wide("\ufeffa\n1"), "windows-1252"],
+      [wide("\ufeffa\n1").swap16(), "utf-16"],
+      [Buffer.from("\ufeffa\n1"), "windows-1252"],
+      [Buffer.from("a\n1\n"), "utf-16"],
+    ]) {
+      await assert.rejects(read(bytes, { encoding }), /encoding/);
+    }
+  });
+
   it("reads each dtype exactly, with defaults for what is missing", async () => {
     const options = {
       columns: { id: "int64", ok: "bool", level: "uint8", note: "string" },
@@ -89,6 +134,7 @@ describe("Dataset.fromCsv", () => {
     assert.deepEqual(await as("a,b\n1.234,0"), [1.234]);
     assert.deepEqual(await as("a;b\n1,234;0"), [1.234]);
     assert.deepEqual(await as("a;b\n1.234;0\n0.5;0"), [1.234, 0.5]);
+    assert.deepEqual(await valuesOf("a\tb\n1.250\t0.5"), [1.25, 0.5]);
     assert.deepEqual(await as("a\tb\n1,234\t0\n0,5\t0"), [1.234, 0.5]);
     assert.deepEqual(await as("a;b\n1.234;0\n1.234,5;0\n1 000;0", ","), [1234, 1234.5, 1000]);
     assert.deepEqual(await as('a,b\n"1,234",0\n"1,234,567.5",0', "."), [1234, 1234567.5]);
@@ -97,6 +143,7 @@ describe("Dataset.fromCsv", () => {
       'a,b\n"1,234",0',
       "a;b\n1.234;0\n0,5;0",
       "a;b\n1,234;0\n0.5;0",
+      "a\tb\n1.234\t0",
     ]) {
       await assert.rejects(
         as(text),
@@ -107,7 +154,18 @@ describe("Dataset.fromCsv", () => {
       await as("a;b\n1.234,5;0\n\u22121 234,567;0\n2 000;0"),
       [1234.5, -1234.567, 2000],
     );
-    await assert.rejects(as('a,b\n"1,234.5",0\n"1,234",0'), /line 3.* give the decimal mark/);
+    assert.deepEqual(await as('a,b\n"1,234.5",0\n"1,234",0'), [1234.5, 1234]);
+    for (const text of ["a;b\n1.234;11.2024", "a\tb\n1.234\t11.2024", 'a,b\n1.234,"1,5"'])
+      await assert.rejects(read(text), /line 2, column "a": .* give the decimal mark/);
+    const prices = "price;count\n1.234,50;12.345\n0,5;1.234.567";
+    for (const count of ["float32", "int32", "int64"]) {
+      const values = await valuesOf(prices, { columns: { price: "float32", count } });
+      assert.deepEqual(values.map(Number), [1234.5, 12345, 0.5, 1234567]);
+    }
+    await assert.rejects(
+      read("a,b\n1.000,0\n1.234,0", { columns: { a: "int32" } }),
+      /line 3.* does not fit int32/,
+    );
     await assert.rejects(as("a;b\n0.5;0", ","), /is not a number/);
   });
 
@@ -137,6 +195,13 @@ describe("Dataset.fromCsv", () => {
       [`Patients,,\n${CLEAN}`, /line 1: column 2 has no name; .* give skipLines/, {}],
       ["1.5,2,a\n3,4,b", /line 1: .* seem to be values.* header: false/, {}],
       ["a,b\n1,2\n3,4\n5,?", /line 4, column "b": "\?" is not a number/, {}],
+      ["a\n1.5\nNA\nNA\nNA", /line 3, column "a": .* missing: \["NA"\] and defaults/, {}],
+      ["a;b\n1;5,00 €\n2;7,50 €", /line 2, column "b": "5,00 €" is not a plain number/, {}],
+      ["a\n5%\n10%", /line 2, column "a": "5%" is not a plain number/, {}],
+      ['a, b\n1, "x, y"', /line 2: .* give delimiter: ", "/, {}],
+      ["a\n1,5\n2,25", /line 2: .* decimal commas, delimiter: ";"/, {}],
+      ["a,b,c\n1,2\n3,4,5", /line 2: .* needs all of its cells/, {}],
+      ["# Made today\n# By me\na,b\n1,2\n3,4\n5,6", /line 2.* give skipLines/, {}],
       ["Name,NAME,body mass,age", /columns 1 and 2 are both called "name"/],
       [Buffer.from(CLEAN, "latin1"), /cannot be read as utf-8 .* "windows-1252"/],
       ["\n", /no lines/],
@@ -190,18 +255,60 @@ describe("toExamples", () => {
     assert.deepEqual(names, {
       features: ["size", "city=Bern", "city=Oslo"],
       classes: ["cat", "dog"],
-      categories: { city: ["Bern", "Oslo"], kind: ["cat", "dog"] },
     });
     const regression = await rows.toExamples({ label: "size", features: ["city"] });
     assert.deepEqual(regression.y.toArray(), [[1], [2], [3]]);
   });
 
-  it("encodes other rows by the categories of the first", async () => {
-    const { categories } = await (await Dataset.fromCsv({ text })).toExamples({ label: "kind" });
-    const encode = async (row) =>
-      (await Dataset.fromCsv({ text: `size,city\n${row}` })).toExamples({ categories });
-    assert.deepEqual((await encode("5,Oslo")).x.toArray(), [[5, 0, 1]]);
-    await assert.rejects(encode("5,Rome"), /"city" has "Rome", which is not among its categories/);
+  const examples = async (text, options) => (await Dataset.fromCsv({ text })).toExamples(options);
+
+  it("encodes other rows by the features and the classes of the first", async () => {
+    const first = "Size,a=b,City,Grade\n1,x=y,Oslo,2\n2,z,Bern,A\n3,z,Oslo,B";
+    const { features, classes } = await examples(first, { label: "grade" });
+    const encode = (row) =>
+      examples(`grade,city,more,size,a=b\n${row}`, { label: "grade", features, classes });
+    const { x, y } = await encode("2,Oslo,9,5,x=y");
+    assert.deepEqual(x.toArray(), [[5, 1, 0, 0, 1]]);
+    assert.equal(String(y), "int32[1] [0]");
+    await assert.rejects(encode("2,Rome,9,5,z"), /"city" has "Rome", which is not among "Bern"/);
+    await assert.rejects(encode("3,Oslo,9,5,z"), /"grade" has "3", which is not among/);
+    await assert.rejects(examples("size\n1", { features }), /no column "a/);
+  });
+
+  it("takes numbers for classes when told, and gives what fit takes", async () => {
+    const table = "a,y\n1,10\n2,2\n3,1\n4,2";
+    const data = await examples(table, { label: "y", classes: true });
+    assert.deepEqual(
+      [data.classes, data.y.toArray()],
+      [
+        ["1", "2", "10"],
+        [2, 1, 0, 1],
+      ],
+    );
+    const options = { loss: nn.sparseSoftmaxCrossEntropy, optimizer: new nn.SGD() };
+    const [{ loss }] = await nn.fit(new nn.Dense(3, { initializer: "zeros" }), data, options);
+    assert.equal(loss.toFixed(5), Math.log(3).toFixed(5));
+    await assert.rejects(
+      examples("a,y\n1,1.5", { label: "y", classes: true }),
+      /1.5, which is no class/,
+    );
+    const numbers = await examples(table, { label: "y" });
+    await assert.rejects(nn.fit(new nn.Dense(3), numbers, options), /with classes: true/);
+    const flags = await Dataset.fromCsv(
+      { text: "a,y\n1,yes\n2,no" },
+      { columns: { a: "int32", y: "bool" } },
+    );
+    assert.deepEqual((await flags.toExamples({ label: "y", classes: true })).classes, [
+      "false",
+      "true",
+    ]);
+    assert.equal(String((await flags.toExamples({ label: "a" })).y), "float32[2,1] [[1], [2]]");
+  });
+
+  it("warns of values that differ only in their spelling", async (t) => {
+    const warn = t.mock.method(console, "warn", () => {});
+    assert.equal((await examples("city\nOslo\nOSLO\nBern")).features.length, 3);
+    assert.match(warn.mock.calls[0].arguments[0], /"city" has both "OSLO" and "Oslo"/);
   });
 
   it("keeps the order of many rows, and refuses a column of ids", async () => {
@@ -211,7 +318,7 @@ describe("toExamples", () => {
     });
     assert.deepEqual([...(await rows.toExamples({ features: ["n"] })).x.data()], numbers);
     await assert.rejects(rows.toExamples({ label: "n" }), /"id" has 5000 different strings/);
-    await assert.rejects(rows.toExamples({ label: "N" }), /no column "N" among "n", "id"/);
+    await assert.rejects(rows.toExamples({ label: "m" }), /no column "m" among "n", "id"/);
     await assert.rejects(rows.batch(2).toExamples(), /before batch/);
   });
 });

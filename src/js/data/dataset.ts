@@ -32,7 +32,8 @@ import {
   unflatten,
   unproxied,
 } from "../internal.js";
-import { type CsvOptions, readCsv } from "./csv/read.js";
+import type { CsvOptions } from "./csv/options.js";
+import { readCsv } from "./csv/read.js";
 import type { CsvSource } from "./csv/source.js";
 import { type ExamplesOptions, type TableExamples, toExamples } from "./examples.js";
 import {

@@ -1,31 +1,27 @@
 // Rows of a table as the tensors that a model is trained on.
 import * as df from "../index.js";
 import type { Spec, Tensor } from "../index.js";
-import { checkOptions, describe, invalid, isPlainObject } from "../internal.js";
-import { listed } from "./csv/header.js";
-
-type Categories = Readonly<Record<string, readonly string[]>>;
+import { checkOptions, describe, invalid, isPlainObject, warnOnce } from "../internal.js";
+import { columnFinder, listed } from "./names.js";
 
 export interface ExamplesOptions {
   /** The column to predict. Without one there is no `y`. */
   label?: string;
-  /** The columns that make `x`; by default, all but the label. */
+  /** The columns that make `x`; by default, all but the label. Those that an earlier call gave encode other rows alike. */
   features?: readonly string[];
-  /** The values of string columns, such as an earlier call gave, so that other rows are encoded alike. */
-  categories?: Categories;
+  /** True for a label whose numbers are classes, as strings always are. Those that an earlier call gave number other rows alike. */
+  classes?: true | readonly string[];
 }
 
 export interface TableExamples {
   /** A float32 matrix. A number is one column of it, and a string one for each value, which is 0 or 1. */
   x: Tensor;
-  /** For a label of strings, int32 indices into `classes`. Integers stay as they are, and others are float32 [n, 1]. */
+  /** int32 indices into `classes`, or with no classes, float32 [n, 1]. */
   y: Tensor;
   /** The name of each column of `x`, such as "age" or "city=Oslo". */
   features: string[];
-  /** The values of a label of strings; otherwise empty. */
+  /** The values of the label, sorted; empty if it is a number to predict. */
   classes: string[];
-  /** The values of each string column, sorted. */
-  categories: Record<string, string[]>;
 }
 
 interface Table {
@@ -33,92 +29,151 @@ interface Table {
   batch(size: number): AsyncIterable<unknown>;
 }
 
-const LABEL = "toExamples";
+/** A column that goes into `x`. With `values`, each of those is a feature, in this order. */
+interface Source {
+  readonly column: string;
+  readonly values?: string[];
+}
+
 // A column with more is likely one of names or ids, and would make a huge matrix.
 const MOST_CATEGORIES = 256;
 const ROWS_AT_ONCE = 4096;
 
-function checkColumns(
-  spec: unknown,
-  options: ExamplesOptions,
-): { label?: string; features: readonly string[] } {
-  checkOptions(LABEL, options, ["label", "features", "categories"]);
-  if (!isPlainObject(spec)) throw invalid(`${LABEL}: an element must be an object of scalars`);
-  const all = Object.keys(spec);
-  const { label, features = all.filter((name) => name !== label) } = options;
-  if (!Array.isArray(features) || features.length === 0 || features.includes(label)) {
-    throw invalid(`${LABEL}: features must name one column or more, and not the label`);
-  }
-  for (const name of label === undefined ? features : [label, ...features]) {
-    if (!Object.hasOwn(spec, name))
-      throw invalid(`${LABEL}: there is no column ${describe(name)} among ${listed(all)}`);
-    if ((spec[name] as Spec)?.dims?.length !== 0) {
-      throw invalid(
-        `${LABEL}: ${describe(name)} must be a scalar, got ${describe(spec[name])}; call this before batch`,
-      );
-    }
-  }
-  return { label, features };
+function refuse(fault: string): never {
+  throw invalid(`toExamples: ${fault}`);
 }
 
-/** The values of a string column, and the index among them of each element. */
-function encode(name: string, column: Tensor, given: Categories = {}): [string[], Tensor] {
-  const { values, indices } = df.unique(column);
-  const found = values.view<string[]>().map((value) => value.normalize());
-  const known = Object.hasOwn(given, name) ? [...given[name]] : [...new Set(found)].sort();
-  const places = new Map(known.map((value, i) => [value, i]));
-  const stray = found.find((value) => !places.has(value));
-  if (stray !== undefined) {
-    throw invalid(
-      `${LABEL}: ${describe(name)} has ${describe(stray)}, which is not among its categories, ${listed(known)}`,
+const isStrings = (value: unknown): value is string[] =>
+  Array.isArray(value) && value.every((item) => typeof item === "string");
+
+function checkExamplesOptions(options: ExamplesOptions): void {
+  checkOptions("toExamples", options, ["label", "features", "classes"]);
+  const { label = "", features = [], classes = true } = options;
+  if (typeof label !== "string") refuse(`label must name a column, got ${describe(label)}`);
+  if (!isStrings(features)) refuse(`features must be an array of names, got ${describe(features)}`);
+  if (classes !== true && !isStrings(classes))
+    refuse(`classes must be true or an array of strings, got ${describe(classes)}`);
+}
+
+/** The columns that the options name, by the names that they have in `spec`. */
+function chooseColumns(spec: unknown, options: ExamplesOptions): [string | undefined, Source[]] {
+  if (!isPlainObject(spec)) refuse("an element must be an object of scalars");
+  const all = Object.keys(spec);
+  const find = columnFinder(all, refuse);
+  const columnOf = (name: string) => {
+    const column =
+      all[find(name) ?? refuse(`there is no column ${describe(name)} among ${listed(all)}`)];
+    if ((spec[column] as Spec)?.dims?.length === 0) return column;
+    refuse(
+      `${describe(name)} must be a scalar, got ${describe(spec[column])}; call this before batch`,
+    );
+  };
+  const label = options.label === undefined ? undefined : columnOf(options.label);
+  const sources: Source[] = [];
+  for (const feature of options.features ?? all.filter((name) => name !== label)) {
+    // A name and a value may each have a "=" of their own.
+    const ends = [feature.length, ...Array.from(feature.matchAll(/=/g), ({ index }) => index)];
+    const end = ends.find((at) => find(feature.slice(0, at)) !== undefined) ?? ends.at(-1)!;
+    const column = columnOf(feature.slice(0, end));
+    if (column === label) refuse(`${describe(label)} cannot be both the label and a feature`);
+    const last = sources.at(-1);
+    if (end === feature.length) sources.push({ column });
+    else if (last?.column === column && last.values) last.values.push(feature.slice(end + 1));
+    else sources.push({ column, values: [feature.slice(end + 1)] });
+  }
+  if (sources.length === 0) refuse("there must be a column for features");
+  return [label, sources];
+}
+
+/** Values such as "Oslo" and "OSLO" are kept apart, since "a" and "A" may be meant. */
+function warnOfLookalikes(name: string, values: readonly string[]): void {
+  const seen = new Map<string, string>();
+  for (const value of values) {
+    const key = value
+      .normalize("NFKC")
+      .toLowerCase()
+      .replace(/\s|\.$/g, "");
+    if (seen.has(key)) {
+      const both = `${describe(seen.get(key))} and ${describe(value)}`;
+      warnOnce(
+        `toExamples: ${describe(name)} has both ${both}. If they mean one thing, spell them alike.`,
+        "",
+      );
+      return;
+    }
+    seen.set(key, value);
+  }
+}
+
+/** The values of a column, sorted unless they are `given`, and the index among them of each element. */
+function encode(name: string, column: Tensor, given?: readonly string[]): [string[], Tensor] {
+  const { values, indices } = df.unique(column.dtype === "bool" ? column.cast("int32") : column);
+  const isText = column.dtype === "string" || column.dtype === "bool";
+  const textOf = (value: unknown) => String(column.dtype === "bool" ? !!value : value).normalize();
+  const found = Array.from(values.view() as ArrayLike<unknown>, textOf);
+  const order = isText ? undefined : (a: string, b: string) => +a - +b;
+  const known = given ? [...given] : [...new Set(found)].sort(order);
+  if (!given) warnOfLookalikes(name, known);
+  const places = new Map(known.map((value, i) => [value.normalize(), i]));
+  if (places.size < known.length) refuse(`a value of ${describe(name)} is given twice`);
+  const placeOf = (value: string) =>
+    places.get(value) ??
+    refuse(
+      `${describe(name)} has ${describe(value)}, which is not among ${listed(known)}; filter out such rows` +
+        (order ? ", or read the column as strings" : ""),
+    );
+  return [known, df.gather(Int32Array.from(found, placeOf), indices)];
+}
+
+const asColumn = (numbers: Tensor) => numbers.cast("float32").reshape([-1, 1]);
+
+/** The part of `x` that a column makes, and the name of each feature in it. */
+function featuresOf({ column: name, values: given }: Source, column: Tensor): [Tensor, string[]] {
+  if (!given && column.dtype !== "string") return [asColumn(column), [name]];
+  const [values, indices] = encode(name, column, given);
+  if (!given && values.length > MOST_CATEGORIES) {
+    refuse(
+      `${describe(name)} has ${values.length} different strings, and each would be a feature; ` +
+        `leave it out of features, or list them there, as ${describe(`${name}=${values[0]}`)}`,
     );
   }
-  return [
-    known,
-    df.gather(
-      Int32Array.from(found, (value) => places.get(value)!),
-      indices,
-    ),
-  ];
+  return [df.oneHot(indices, values.length), values.map((value) => `${name}=${value}`)];
+}
+
+function labelsOf(name: string, column: Tensor, given: ExamplesOptions["classes"]) {
+  const listedClasses = given === true ? undefined : given;
+  const isNumber = listedClasses ? listedClasses.length === 0 : !given && column.dtype !== "string";
+  if (isNumber && column.dtype === "string")
+    refuse(`${describe(name)} has strings, but classes is empty`);
+  if (isNumber) return { y: asColumn(column), classes: [] };
+  const [classes, y] = encode(name, column, listedClasses);
+  const fraction = column.dtype.startsWith("float") && classes.find((value) => +value % 1);
+  if (fraction && !listedClasses)
+    refuse(
+      `${describe(name)} has ${fraction}, which is no class; to predict a number, leave out classes`,
+    );
+  return { y, classes };
 }
 
 export async function toExamples(
   table: Table,
   options: ExamplesOptions,
 ): Promise<Partial<TableExamples>> {
-  const { label, features } = checkColumns(table.elementSpec, options);
+  checkExamplesOptions(options);
+  const [label, sources] = chooseColumns(table.elementSpec, options);
   const batches: Record<string, Tensor>[] = [];
   for await (const batch of table.batch(ROWS_AT_ONCE))
     batches.push(batch as Record<string, Tensor>);
-  if (batches.length === 0) throw invalid(`${LABEL}: there are no rows`);
+  if (batches.length === 0) refuse("there are no rows");
 
-  const categories = new Map<string, string[]>();
-  const numbersOf = (name: string) => {
-    const column = df.concat(batches.map((batch) => batch[name]));
-    if (column.dtype !== "string") return column;
-    const [values, indices] = encode(name, column, options.categories);
-    categories.set(name, values);
-    return indices;
-  };
-  const asColumn = (numbers: Tensor) => numbers.cast("float32").reshape([-1, 1]);
-  const parts = features.map((name) => {
-    const numbers = numbersOf(name);
-    const count = categories.get(name)?.length;
-    if (count === undefined) return asColumn(numbers);
-    if (count <= MOST_CATEGORIES || options.categories?.[name]) return df.oneHot(numbers, count);
-    throw invalid(
-      `${LABEL}: ${describe(name)} has ${count} different strings, and each would be a feature; ` +
-        "leave it out of features, or list them in categories",
-    );
-  });
-  const y = label === undefined ? undefined : numbersOf(label);
+  const whole = (name: string) => df.concat(batches.map((batch) => batch[name]));
+  const parts = sources.map((source) => featuresOf(source, whole(source.column)));
   return {
-    x: df.concat(parts, 1),
-    ...(y && { y: y.dtype.includes("int") ? y : asColumn(y) }),
-    features: features.flatMap(
-      (name) => categories.get(name)?.map((value) => `${name}=${value}`) ?? name,
+    x: df.concat(
+      parts.map(([part]) => part),
+      1,
     ),
-    classes: categories.get(label!) ?? [],
-    categories: Object.fromEntries(categories),
+    features: parts.flatMap(([, names]) => names),
+    ...(label === undefined ? { classes: [] } : labelsOf(label, whole(label), options.classes)),
   };
 }

@@ -1,5 +1,5 @@
 // Input pipelines.
-export type { CsvOptions } from "./csv/read.js";
+export type { CsvOptions } from "./csv/options.js";
 export type { CsvSource } from "./csv/source.js";
 export {
   type BatchOptions,

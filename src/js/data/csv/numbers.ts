@@ -2,68 +2,75 @@
 
 export type Mark = "." | ",";
 
-const MARKS = [".", ","] as const;
+export const other = (mark: Mark): Mark => (mark === "." ? "," : ".");
 
-const PLAIN = /^[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?$/i;
-/** Such as 1,234, whose mark may also stand between thousands. */
-const AMBIGUOUS = /^[+-]?[1-9]\d{0,2}[.,]\d{3}$/;
-/** With the thousands set apart, by the decimal mark. */
-const GROUPED = {
-  ".": /^[+-]?[1-9]\d{0,2}(?:[,'\s]\d{3})+(?:\.\d*)?$/,
-  ",": /^[+-]?[1-9]\d{0,2}(?:[.'\s]\d{3})+(?:,\d*)?$/,
+// Each by the decimal mark.
+const PLAIN = {
+  ".": /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i,
+  ",": /^[+-]?(?:\d+(?:,\d*)?|,\d+)(?:e[+-]?\d+)?$/i,
+};
+const WITH_THOUSANDS = {
+  ".": /^[+-]?[1-9]\d{0,2}([,'’\s])\d{3}(?:\1\d{3})*(?:\.\d*)?$/,
+  ",": /^[+-]?[1-9]\d{0,2}([.'’\s])\d{3}(?:\1\d{3})*(?:,\d*)?$/,
 };
 
-const other = (mark: Mark): Mark => (mark === "." ? "," : ".");
+export const WHOLE = /^[+-]?\d+$/;
 
-const withHyphen = (cell: string) => (cell[0] === "\u2212" ? `-${cell.slice(1)}` : cell);
+/** The cell as JavaScript writes a number; undefined if with that decimal mark it is none. */
+export function numberText(given: string, decimal: Mark): string | undefined {
+  const cell = given[0] === "\u2212" ? `-${given.slice(1)}` : given;
+  if (PLAIN[decimal].test(cell)) return decimal === "." ? cell : cell.replace(",", ".");
+  const thousands = WITH_THOUSANDS[decimal].exec(cell)?.[1];
+  return thousands && cell.replaceAll(thousands, "").replace(",", ".");
+}
 
-const ungrouped = (cell: string, decimal: Mark) =>
-  cell.replace(decimal === "." ? /[,'\s]/g : /[.'\s]/g, "").replace(",", ".");
+export const isNumber = (cell: string): boolean =>
+  (numberText(cell, ".") ?? numberText(cell, ",")) !== undefined;
 
-export const looksLikeNumber = (cell: string): boolean =>
-  [PLAIN, ...Object.values(GROUPED)].some((form) => form.test(withHyphen(cell)));
+const UNIT = /\s?[\p{Sc}%‰]\s?|^[A-Z]{3}\s|\s[\p{L}°/²³]{1,4}$|^\(|[)-]$/gu;
 
-/** Reads the numbers of one file. `Place` says where a cell is. */
-export class NumberReader<Place> {
-  /** The marks that the file has used in a way that can only be decimal. */
-  readonly #sure = new Set<Mark>();
-  /** For each mark, the first cell in which it may not be. */
-  readonly #doubts = new Map<Mark, Place>();
+/** Such as 5%, $5, 5 kg, (5) or 5-. */
+export const hasUnit = (cell: string): boolean =>
+  !isNumber(cell) && isNumber(cell.replace(UNIT, "").normalize("NFKC"));
 
-  /** `decimal` is the mark, if the user has named it. */
-  constructor(
-    readonly decimal: Mark | undefined,
-    readonly here: () => Place,
-  ) {}
+/** A number would lose the zero of a postcode such as 01234, or of a month such as 01.2024. */
+export const hasLeadingZero = (cell: string): boolean => /^0\d/.test(cell);
 
-  /** The cell as JavaScript writes a number; undefined if it is none. */
-  read(given: string): string | undefined {
-    const cell = withHyphen(given);
-    const { decimal } = this;
-    if (decimal && GROUPED[decimal].test(cell)) return ungrouped(cell, decimal);
-    if (!PLAIN.test(cell)) return decimal ? undefined : this.#readGrouped(cell);
-    const mark = cell.includes(".") ? "." : cell.includes(",") ? "," : undefined;
-    if (!mark) return cell;
-    if (decimal) {
-      if (mark !== decimal) return undefined;
-    } else if (!AMBIGUOUS.test(cell)) this.#sure.add(mark);
-    else if (!this.#doubts.has(mark)) this.#doubts.set(mark, this.here());
-    return mark === "." ? cell : cell.replace(",", ".");
+/** What the cells of one column show about its marks. `Place` says where a cell is. */
+export class Marks<Place> {
+  /** Those that a cell has as the decimal one, as 1,5 has. */
+  readonly decimal = new Set<Mark>();
+  /** Those that a cell has between thousands, as 1,234,567 and 1,234.5 have. */
+  readonly thousands = new Set<Mark>();
+  /** Those that follow a lone 0, and so belong to no date or other code. */
+  readonly afterZero = new Set<Mark>();
+  /** For each mark, the first cell in which it may be either, as in 1,234. */
+  readonly doubts = new Map<Mark, Place>();
+
+  constructor(readonly here: () => Place) {}
+
+  /** As `numberText`, for the mark that the cell shows. One that is in doubt is taken as decimal. */
+  read(cell: string): string | undefined {
+    const [byPoint, byComma] = [numberText(cell, "."), numberText(cell, ",")];
+    if (byPoint === byComma) return byPoint;
+    if (byPoint && byComma) {
+      const mark = cell.includes(".") ? "." : ",";
+      if (!this.doubts.has(mark)) this.doubts.set(mark, this.here());
+      return mark === "." ? byPoint : byComma;
+    }
+    const mark = byPoint ? "." : ",";
+    this.decimal.add(mark);
+    if (cell.includes(other(mark))) this.thousands.add(other(mark));
+    if (/^\D?0[.,]/.test(cell)) this.afterZero.add(mark);
+    return byPoint ?? byComma;
   }
 
-  #readGrouped(cell: string): string | undefined {
-    const marks = MARKS.filter((mark) => GROUPED[mark].test(cell));
-    // Such as 1 234,567, which is a fraction unless the marks between thousands are mixed.
-    const mark = marks.length > 1 ? marks.find((mark) => cell.includes(mark)) : marks[0];
-    if (mark) this.#sure.add(mark);
-    return marks.length > 0 ? ungrouped(cell, mark ?? ".") : undefined;
-  }
-
-  /** A cell that was read as a fraction, where neither the other cells nor the delimiter show that it is one. */
-  doubt(delimiter: string): Place | undefined {
-    const usual = delimiter === ";" ? "," : ".";
-    const isDecimal = (mark: Mark) =>
-      (this.#sure.has(mark) || mark === usual) && !this.#sure.has(other(mark));
-    return [...this.#doubts].find(([mark]) => !isDecimal(mark))?.[1];
+  /** The column's decimal mark, given that `mark` is in doubt; undefined if the file does not tell. */
+  settle(mark: Mark, columns: readonly Marks<Place>[], delimiter: string): Mark | undefined {
+    if (this.decimal.has(mark)) return this.decimal.has(other(mark)) ? undefined : mark;
+    if (this.thousands.has(mark)) return other(mark);
+    if (columns.some(({ decimal }) => decimal.has(other(mark)))) return undefined;
+    const isUsual = delimiter.trim() === (mark === "." ? "," : ";");
+    return isUsual || columns.some(({ afterZero }) => afterZero.has(mark)) ? mark : undefined;
   }
 }

@@ -62,16 +62,23 @@ async function open(source: CsvSource): Promise<[label: string, content: Content
   );
 }
 
+const ENCODINGS =
+  'Save it as "CSV UTF-8", or give its encoding: "utf-16" (or "utf-16be") for Unicode text, and ' +
+  'such as "windows-1252" for Excel\'s plain CSV';
+
 function decode(bytes: Uint8Array | ArrayBuffer, encoding: string, label: string): string {
   try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    const decoder = new TextDecoder(encoding, { fatal: true });
+    // As a stream, since in one call Node 20 takes windows-1252 for Latin-1, which has no euro sign.
+    return decoder.decode(bytes, { stream: true }) + decoder.decode();
   } catch (cause) {
-    const message =
-      `${label}: it cannot be read as ${encoding} text (${(cause as Error).message}). Save it as ` +
-      '"CSV UTF-8", or give its encoding, such as encoding: "windows-1252" or "utf-16"';
+    const message = `${label}: it cannot be read as ${encoding} text (${(cause as Error).message}). ${ENCODINGS}`;
     throw new DefunError("InvalidArgument", message, { cause });
   }
 }
+
+/** What another encoding makes of UTF-16, or of a byte order mark. */
+const MISREAD = /\0|^(?:\ufffe|ï»¿|ÿþ|þÿ)/;
 
 /** The text, with LF for each end of a line, and what starts the message of an error in it. */
 export async function readText(
@@ -80,5 +87,11 @@ export async function readText(
 ): Promise<{ label: string; text: string }> {
   const [label, content] = await open(source);
   const text = typeof content === "string" ? content : decode(content, encoding, label);
+  if (MISREAD.test(text)) {
+    const cure = text[0] === "ï" ? "It is UTF-8, so give no encoding" : ENCODINGS;
+    throw invalid(
+      `${label}: it is not ${encoding} text, by a NUL or a byte order mark in it. ${cure}`,
+    );
+  }
   return { label, text: text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n") };
 }
