@@ -162,6 +162,36 @@ describe("fit", () => {
     assertClose(model.w, 2 - 0.8 ** 3);
   });
 
+  it("restores the best weights when it is aborted", async () => {
+    const [model, controller] = [new Scale(), new AbortController()];
+    const options = usual({
+      optimizer: sgd(0.1),
+      epochs: 20,
+      validation: { x: [[1]], y: [[1.5]] },
+      earlyStopping: { patience: 9 },
+      signal: controller.signal,
+      onEpoch: ({ epoch }) => epoch === 6 && controller.abort(),
+    });
+    await assert.rejects(nn.fit(model, { x: [[1]], y: [[2]] }, options), { code: "Cancelled" });
+    assertClose(model.w, 2 - 0.8 ** 3);
+  });
+
+  it("multiplies the loss of each example by its weight", async () => {
+    const data = { ...line(3), weights: [5, 0, 3] };
+    const own = (y, outputs) => y.sub(outputs).square();
+    for (const [given, loss] of [
+      [data, nn.meanSquaredError],
+      [Dataset.fromTensorSlices(data).batch(3), own],
+    ]) {
+      const model = new Scale();
+      const [epoch] = await nn.fit(model, given, usual({ loss }));
+      assert.equal(epoch.loss, (3 * 2 ** 2) / 3);
+      assertClose(model.w, 1 + (0.01 * 3 * 2 * 2 * 2) / 3);
+    }
+    const loss = (y, outputs) => own(y, outputs).mean();
+    await assert.rejects(nn.fit(new Scale(), data, usual({ loss })), /loss of each example/);
+  });
+
   it("stops at a NaN loss with the weights of the last epoch, and can go on", async () => {
     const model = new nn.Sequential([new nn.BatchNorm(), new nn.Dense(1)]);
     const poison = df.variable(0, { trainable: false });
@@ -255,7 +285,10 @@ describe("fit", () => {
     const own = (y, outputs) => y.sub(outputs.mul(1)).square().mean();
     await assert.rejects(nn.fit(new Scale(), data, usual()), /labels must have the shape/);
     await assert.rejects(nn.fit(new Scale(), data, usual({ loss: own })), /every pair of examples/);
+    for (const loss of [df.fn(own), (y, outputs) => df.fn(own)(y, outputs).sqrt()])
+      await assert.rejects(nn.evaluate(new Scale(), data, { loss }), /every pair of examples/);
     const loss = (y, outputs) => own(y, outputs.reshape([-1]));
+    assert.deepEqual(await nn.evaluate(new Scale(), data, { loss: df.fn(loss) }), { loss: 0 });
     assert.deepEqual(await nn.evaluate(new Scale(), data, { loss }), { loss: 0 });
     await assert.rejects(nn.evaluate(new Scale(), data, { loss, metrics: { own } }), /metrics.own/);
   });
@@ -306,6 +339,8 @@ describe("fit", () => {
       [{ x: column(3), y: column(4) }, {}, /data.x is float32\[3,1\] and data.y is float32\[4,1\]/],
       [{ x: column(3), labels: column(3) }, {}, /must be \{x, y\}, got \{labels, x\}/],
       [{ x: column(3), y: 1 }, {}, /data.y must be/],
+      [{ ...line(3), sampleWeight: [1, 2, 3] }, {}, /it may also have weights/],
+      [{ x: [column(3), column(3)], y: column(3) }, {}, /give several as tensors/],
       [{ x: [], y: [] }, {}, /no examples/],
       [line(3), { validation: 0.1 }, /leaves no example to validate on/],
       [line(3), { validation: 20 }, /below 1/],
@@ -323,10 +358,59 @@ describe("fit", () => {
     ]) {
       await assert.rejects(nn.fit(new Scale(), data, usual(options)), message);
     }
+    await assert.rejects(nn.fit(new nn.Dense(1), { x: [1, 2], y: column(2) }, usual()), /\[n, 1\]/);
   });
 });
 
 describe("evaluate", () => {
+  const signs = { x: [[-2], [-1], [0.25], [2]], y: [0, 0, 1, 1] };
+  const through = (f) => new nn.Sequential([f]);
+
+  it("has its metrics take the outputs as the loss does, and never guesses", async () => {
+    const metrics = {
+      accuracy: new nn.Accuracy(),
+      precision: new nn.Precision(),
+      auc: new nn.AUC(),
+    };
+    const hidden = through(df.fn((x) => x.sigmoid()));
+    for (const [model, loss] of [
+      [hidden, nn.binaryCrossEntropy],
+      [through((x) => x), nn.sigmoidCrossEntropy],
+      [through((x) => df.concat([x.neg(), x], 1)), nn.sparseSoftmaxCrossEntropy],
+    ]) {
+      const { accuracy, precision, auc } = await nn.evaluate(model, signs, { loss, metrics });
+      assert.deepEqual([accuracy, precision, auc], [1, 1, 1]);
+    }
+    await assert.rejects(
+      nn.evaluate(hidden, signs, { loss: (_, outputs) => outputs, metrics }),
+      /metrics.accuracy cannot tell .* threshold/,
+    );
+    const recall = new nn.Recall({ fromLogits: true });
+    await assert.rejects(
+      nn.evaluate(hidden, signs, { loss: nn.binaryCrossEntropy, metrics: { recall } }),
+      /leave out fromLogits/,
+    );
+    await assert.rejects(
+      nn.evaluate(
+        through((x) => [x, x]),
+        signs,
+        { loss: (_, [first]) => first, metrics },
+      ),
+      /metrics.accuracy takes one output/,
+    );
+  });
+
+  it("refuses a metric that another pass is adding to, and leaves that pass right", async () => {
+    const scoring = { loss: nn.sigmoidCrossEntropy, metrics: { accuracy: new nn.Accuracy() } };
+    const score = (y) => nn.evaluate(new Scale(), { ...signs, y }, scoring);
+    const [first, second] = await Promise.allSettled([score(signs.y), score([1, 1, 0, 0])]);
+    assert.equal(first.value.accuracy, 1);
+    assert.match(second.reason.message, /in use by another call/);
+    const fitWith = (options) => nn.fit(new Scale(), signs, usual({ ...scoring, ...options }));
+    await assert.rejects(fitWith({ onStep: () => score(signs.y) }), /in use by another call/);
+    assert.equal((await fitWith({ onEpoch: () => score([1, 1, 0, 0]) }))[0].accuracy, 1);
+  });
+
   it("weighs each example alike, and takes batches from an async source", async () => {
     async function* batches() {
       yield { x: column(3, () => 1), y: column(3, () => 0) };

@@ -71,6 +71,22 @@ describe("the losses", () => {
     assert.match(warn.mock.calls[0].arguments[0], /use sparseCategoricalCrossEntropy/);
   });
 
+  it("refuse labels that no output can meet, unless they may be masked", (t) => {
+    assertRefused(() => nn.sigmoidCrossEntropy([1, 2], [0, 0]), /labels must be 0 or 1/);
+    assertRefused(() => nn.binaryCrossEntropy([-1, 1], [0.5, 0.5]), /labels must be 0 or 1/);
+    assert.equal(nn.sigmoidCrossEntropy([-1, 1], [0, 0], { reduction: "none" }).size, 2);
+    assertRefused(() => nn.sparseSoftmaxCrossEntropy([3], [[0, 0, 0]]), /classes from 0 to 2/);
+    assertRefused(() => nn.sparseSoftmaxCrossEntropy([1], [[0]]), /use sigmoidCrossEntropy/);
+    const warn = t.mock.method(console, "warn", () => {});
+    nn.softmaxCrossEntropy([[1], [0]], [[2], [3]]);
+    assert.match(warn.mock.calls[0].arguments[0], /softmax of one output is always 1/);
+  });
+
+  it("of two classes take a class for each lone output", () => {
+    const loss = nn.binaryCrossEntropy(Int32Array.of(1, 0), [[0.5], [0.75]]);
+    assertClose(loss, -(Math.log(0.5) + Math.log(0.25)) / 2);
+  });
+
   it("huber turns linear at delta", () => {
     const each = nn.huber([0, 0, 0], [1, -2, 5], { delta: 2, reduction: "none" });
     assert.deepEqual(each.toArray(), [0.5, 2, 8]);
@@ -96,7 +112,47 @@ describe("the metrics", () => {
   it("of two classes refuse logits, other labels and other shapes", () => {
     assertRefused(() => new nn.AUC().update([1], [2]), /give fromLogits: true/);
     assertRefused(() => new nn.Recall().update([-1], [0.5]), /must be 0 or 1/);
-    assertRefused(() => new nn.Precision().update([1, 0], [[1], [0]]), /must have the shape/);
+    assertRefused(() => new nn.Precision().update([[1], [0]], [1, 0]), /must have the shape/);
+    assertRefused(() => new nn.Precision().update([1, 0], [[1]]), /must have the shape/);
+  });
+
+  it("of two classes take one score for each example, or two", () => {
+    const logits = [
+      [0, 1],
+      [3, 2],
+      [-2, -1],
+      [0, 5],
+    ];
+    for (const [outputs, fromLogits] of [
+      [logits, true],
+      [df.softmax(logits), false],
+      [[[1], [-1], [1], [5]], true],
+    ]) {
+      const precision = new nn.Precision({ fromLogits });
+      precision.update([1, 1, 0, 0], outputs, [2, 1, 1, 1]);
+      assert.equal(precision.result().item(), 0.5);
+    }
+  });
+
+  it("count each of several labels by a threshold, and never ignore one", () => {
+    const [labels, outputs] = [
+      [
+        [1, 1],
+        [0, 0],
+      ],
+      [
+        [0.6, 0.9],
+        [0.2, 0.7],
+      ],
+    ];
+    const accuracy = new nn.Accuracy({ threshold: 0.5 });
+    accuracy.update(labels, outputs);
+    assert.equal(accuracy.result().item(), 0.75);
+    assertRefused(() => accuracy.update([1, 0], outputs), /needs a label for each output/);
+    assertRefused(
+      () => new nn.Accuracy().update(labels, outputs),
+      /several labels; give threshold/,
+    );
   });
 
   it("give the weighted mean of all elements since a reset", () => {
@@ -123,6 +179,7 @@ describe("the metrics", () => {
       [int([1, 0, 1, 1]), logits],
       [df.oneHot([1, 0, 1, 1], 2), logits],
       [int([1, 0, 1, 1]), int([1, 0, 1, 0])],
+      [int([1, 0, 1, 1]), [[0.1], [-2], [3], [-0.1]]],
       [
         [[1], [0], [1], [1]],
         [[0.1], [-2], [3], [-0.1]],

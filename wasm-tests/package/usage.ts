@@ -128,6 +128,7 @@ export async function train() {
   await Dataset.fromCsv({ text: "" }, { columns: { age: "int32" }, defaults: { aeg: 0 } });
   const { x, y, classes } = await rows.toExamples({ label: "kind" });
   const model = new nn.Sequential([new nn.Dense(classes.length)]);
+  model.layers[0].trainable = true;
   const scoring = {
     loss: nn.sparseSoftmaxCrossEntropy,
     metrics: { accuracy: new nn.Accuracy(), error: nn.huber },

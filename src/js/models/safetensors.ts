@@ -217,10 +217,15 @@ export function toSafetensors(
   checkOptions(label, options, ["metadata"]);
   const { metadata } = options;
   if (metadata !== undefined && !isTexts(metadata)) {
-    throw invalid(`${label}: metadata must be an object of strings, got ${describe(metadata)}`);
+    const entries = isPlainObject(metadata) ? Object.entries(metadata) : [];
+    const odd = entries.find(([, value]) => typeof value !== "string");
+    const got = odd ? `${describe(odd[1])} for ${describe(odd[0])}` : describe(metadata);
+    throw invalid(`${label}: metadata must be an object of strings, got ${got}`);
   }
   if (!isMap(tensors) && !isPlainObject(tensors)) {
-    throw invalid(`${label}: expected an object of tensors by name, got ${describe(tensors)}`);
+    throw invalid(
+      `${label}: expected an object of tensors by name, such as nn.namedVariables(model), got ${describe(tensors)}`,
+    );
   }
   const parts = Array.from(isMap(tensors) ? tensors : Object.entries(tensors), ([name, given]) => {
     if (typeof name !== "string" || name === METADATA)

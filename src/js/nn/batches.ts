@@ -17,6 +17,8 @@ import {
 export interface Examples {
   readonly x: unknown;
   readonly y: unknown;
+  /** A number for each example, which its loss is multiplied by. */
+  readonly weights?: unknown;
 }
 
 /** A `Dataset` whose elements are batches. */
@@ -65,8 +67,14 @@ export class Rows {
     const odd = tensors.findIndex((x) => x.rank === 0 || x.shape[0] !== this.count);
     if (odd >= 0) {
       const given = [...new Set([0, odd])].map((i) => `${paths[i]} is ${describe(tensors[i])}`);
+      const mayBeSeveral =
+        Array.isArray(leaves[0]) && tensors[0].shape[1] === tensors[odd].shape[0];
+      const hint =
+        odd > 0 && mayBeSeveral
+          ? ". Nested arrays are one tensor: give several as tensors, or in an object"
+          : "";
       throw invalid(
-        `${label}: each tensor must have a row for each example, but ${given.join(" and ")}`,
+        `${label}: each tensor must have a row for each example, but ${given.join(" and ")}${hint}`,
       );
     }
     this.#structure = structure;
@@ -104,6 +112,8 @@ export function shuffled(indices: Int32Array, seed?: Tensor | number): Int32Arra
   return order;
 }
 
+export const BATCH_SIZE = 32;
+
 export const INDICES = df.spec([null], "int32");
 
 /** Batches of the rows that `order` lists anew for each pass. */
@@ -127,13 +137,28 @@ export function batchesOfRows(
   };
 }
 
-export function checkExamples(label: string, name: string, data: unknown): void {
-  const keys = isPlainObject(data) ? `{${Object.keys(data).sort().join(", ")}}` : describe(data);
-  if (keys !== "{x, y}") throw invalid(`${label}: ${name} must be {x, y}, got ${keys}`);
-  for (const [key, part] of Object.entries(data as Examples)) {
+// The last two are the names that `toExamples` gives beside the tensors.
+const KEYS = ["x", "y", "weights", "features", "classes"];
+
+export const isExamples = (data: unknown): data is Examples =>
+  isPlainObject(data) &&
+  "x" in data &&
+  "y" in data &&
+  Object.keys(data).every((key) => KEYS.includes(key));
+
+/** The parts of `data` that have a row for each example. */
+export function examplesIn(label: string, name: string, data: unknown): Examples {
+  if (!isExamples(data)) {
+    const got = isPlainObject(data) ? `{${Object.keys(data).sort().join(", ")}}` : describe(data);
+    throw invalid(`${label}: ${name} must be {x, y}, got ${got}; it may also have weights`);
+  }
+  const { x, y, weights } = data;
+  const examples = weights === undefined ? { x, y } : { x, y, weights };
+  for (const [key, part] of Object.entries(examples)) {
     if (flatten(part, "constants", label, key, isPlainArray).leaves.length > 0) continue;
     throw invalid(`${label}: ${name}.${key} must be tensors or arrays, got ${describe(part)}`);
   }
+  return examples;
 }
 
 /** The first tensor or spec among the labels, whose rows are the examples of a batch. */
@@ -142,7 +167,7 @@ export const firstLeaf = (y: unknown): Tensor =>
 
 export function batchesOfDataset(label: string, name: string, dataset: Batched<unknown>): Batches {
   const spec = dataset.elementSpec as Examples;
-  checkExamples(label, `${name}[i]`, spec);
+  examplesIn(label, `${name}[i]`, spec);
   if (firstLeaf(spec.y).dims?.length === 0) {
     throw invalid(`${label}: the elements of ${name} must be batches; call batch(size) on it`);
   }

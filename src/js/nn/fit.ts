@@ -1,22 +1,14 @@
 // Training a model on examples, and scoring it on them.
 import * as df from "../index.js";
 import { checkFunction, checkType, describe, fixedInteger, invalid } from "../internal.js";
+import type { SplitOptions } from "./batcher.js";
 import type { Batched, Examples } from "./batches.js";
-import {
-  Checkpoint,
-  EarlyStopping,
-  type EarlyStoppingOptions,
-  spoiltWeight,
-} from "./checkpoints.js";
+import { Checkpoint, spoiltWeight } from "./checkpoints.js";
+import { EarlyStopping, type EarlyStoppingOptions } from "./early-stopping.js";
+import { type AnyModule, checkModel, forward } from "./forward.js";
 import type { Scores } from "./objective.js";
 import { Optimizer } from "./optimizer.js";
-import {
-  type AnyModule,
-  checkModel,
-  type EvaluateOptions,
-  Passes,
-  type SplitOptions,
-} from "./passes.js";
+import { type EvaluateOptions, Passes } from "./passes.js";
 import { count } from "./settings.js";
 
 /** The scores of an epoch, which counts from 1. Those of training are means over its steps. */
@@ -41,7 +33,7 @@ export interface FitOptions<Name extends string = never, Result = Epoch<NoInfer<
   optimizer: Optimizer;
   /** How many passes over the data, at most; 1 by default. */
   epochs?: number;
-  /** Stops when the scores no longer improve. Then, or after the last epoch, the weights of the best are restored. */
+  /** Stops when the scores no longer improve. However training ends, the weights of the best epoch are restored. */
   earlyStopping?: EarlyStoppingOptions<NoInfer<Name>>;
   /** Called after each epoch, and awaited. */
   onEpoch?: (epoch: Result) => unknown;
@@ -93,23 +85,22 @@ export async function fit(
 ): Promise<unknown[]> {
   checkModel("fit", model);
   const passes = new Passes("fit", options, OPTIONS);
+  let best: Checkpoint | undefined;
   try {
     checkFitOptions(options);
-    const { optimizer, epochs = 1, earlyStopping, onEpoch, onStep } = options;
+    const { optimizer, epochs = 1, earlyStopping, metrics, onEpoch, onStep } = options;
     const stopping =
-      earlyStopping === undefined ? undefined : new EarlyStopping(earlyStopping, options.metrics);
-    const [training, heldOut] = passes.split(data, options);
+      earlyStopping === undefined ? undefined : new EarlyStopping(earlyStopping, metrics);
+    const [training, heldOut] = passes.batcher.split(data, options);
 
-    const train = passes.over(training, "trainStep", ({ x, y }) => {
+    const train = passes.over(training, "trainStep", (batch) => {
       const lossOf = (net: AnyModule) => {
-        const outputs = net.call(x as never, { training: true });
+        const outputs = forward(net, batch.x, true);
         if (net.trainableVariables.length === 0)
           throw invalid("fit: the model has no trainable weights");
-        return [passes.objective.loss(net, y, outputs), outputs] as const;
+        return passes.objective.measure(net, batch, outputs);
       };
-      const [[loss, outputs], gradients] = df.valueAndGrad(lossOf, { hasAux: true })(model);
-      // Before the update, so that labels which a metric refuses change no weight.
-      passes.objective.updateMetrics(y, outputs);
+      const [loss, gradients] = df.valueAndGrad(lossOf)(model);
       optimizer.apply(gradients, model);
       return loss;
     });
@@ -119,8 +110,8 @@ export async function fit(
     validate?.trace();
 
     const history = [];
-    let checkpoint = new Checkpoint(model, 0);
-    const diverged = (cause: string) => checkpoint.rollBack(optimizer, cause);
+    let last = new Checkpoint(model, 0);
+    const diverged = (cause: string) => (best ?? last).rollBack(optimizer, cause);
     for (let epoch = 1; epoch <= epochs && !stopping?.shouldStop; epoch++) {
       const scores = await train((loss, step, steps) => {
         if (Number.isFinite(loss)) return onStep?.({ epoch, step, steps, loss });
@@ -130,18 +121,19 @@ export async function fit(
       if (spoilt)
         throw diverged(`epoch ${epoch} left NaN or an infinity in a weight, ${spoilt.name}`);
       const validation = await validate?.();
-      if (validation && !Number.isFinite(validation.loss)) {
+      if (validation && !Number.isFinite(validation.loss))
         throw diverged(`the validation loss is ${validation.loss} in epoch ${epoch}`);
-      }
-      if (stopping?.isBest(validation ?? scores) ?? true) checkpoint = new Checkpoint(model, epoch);
+
+      if (!stopping) last = new Checkpoint(model, epoch);
+      else if (stopping.isBest(validation ?? scores)) best = new Checkpoint(model, epoch);
       const record = { epoch, ...scores, ...(validation && { validation }) };
       history.push(record);
       await onEpoch?.(record as never);
     }
-    if (stopping && checkpoint.epoch > 0) checkpoint.restore();
     return history;
   } finally {
     passes.dispose();
+    best?.restore();
   }
 }
 
@@ -154,7 +146,7 @@ export async function evaluate<Name extends string = never>(
   checkModel("evaluate", model);
   const passes = new Passes("evaluate", options);
   try {
-    return await passes.evaluation(model, passes.batches("data", data))();
+    return await passes.evaluation(model, passes.batcher.all(data))();
   } finally {
     passes.dispose();
   }

@@ -2,7 +2,7 @@
 
 // Training.
 export type { Examples } from "./batches.js";
-export type { EarlyStoppingOptions } from "./checkpoints.js";
+export type { EarlyStoppingOptions } from "./early-stopping.js";
 export { type Epoch, evaluate, fit, type FitOptions, type Progress } from "./fit.js";
 export type { Loss, Metric, Scores } from "./objective.js";
 export type { EvaluateOptions } from "./passes.js";
@@ -10,6 +10,7 @@ export { predict } from "./predict.js";
 
 // Modules.
 export { type CallOptions, Module, Sequential } from "./module.js";
+export { assignVariables, namedVariables } from "./named.js";
 export { quantizeLayers } from "./quantize.js";
 
 // Layers.

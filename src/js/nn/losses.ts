@@ -1,23 +1,18 @@
-// Losses. Each takes the labels first, and gives the mean. None broadcasts, since labels of [n] beside
-// outputs of [n, 1] would silently compare every pair.
+// Losses. Each takes the labels first, and gives the mean.
 import * as df from "../index.js";
 import type { Tensor, TensorLike } from "../index.js";
 import {
-  beforeCast,
-  applyAll,
   checkOptions,
   choice,
   describe,
   invalid,
   isFloat,
-  ops,
-  shapesAgree,
   toIndices,
-  toTensor,
   userLine,
   warnOnce,
 } from "../internal.js";
-import { logitsOf } from "./logits.js";
+import { alike, binaryPair, checkLabels, checkUnitRange, floatOutputs } from "./labels.js";
+import { logitsOf, takeAs } from "./logits.js";
 import { positive } from "./settings.js";
 
 export interface LossOptions {
@@ -31,61 +26,64 @@ function reduce(label: string, each: Tensor, options?: LossOptions, ...others: s
   return reduction === "none" ? each : each[reduction]();
 }
 
-/** Checks that `labels` has the shape of `outputs`, or with `perRow`, that without its last axis. */
-export function checkLabels(label: string, labels: Tensor, outputs: Tensor, perRow = false): void {
-  const wanted = perRow ? (outputs.dims?.slice(0, -1) ?? null) : outputs.dims;
-  const rule = `${label}: the labels must have the shape of the outputs${perRow ? " without the last axis" : ""}, got`;
-  if (!shapesAgree(labels.dims, wanted) || (perRow && outputs.dims?.length === 0)) {
-    throw invalid(`${rule} ${describe(labels)} and ${describe(outputs)}`);
-  }
-  if ([labels.dims, wanted].every((dims) => dims && !dims.includes(-1))) return;
-  const [given, whole] = [df.shape(labels), df.shape(outputs)];
-  const needed = perRow ? df.stridedSlice(whole, [0], [-1]) : whole;
-  // Joined both ways round, shapes of different ranks can be compared.
-  const isSame = df
-    .concat([[df.size(given)], given, needed])
-    .equal(df.concat([[df.size(needed)], needed, given]));
-  applyAll(ops.Assert, [isSame.all(), df.tensor(rule), given, whole]);
-}
-
-function floatOutputs(label: string, value: TensorLike): Tensor {
-  const outputs = toTensor(value, label);
-  if (isFloat(outputs)) return outputs;
-  throw invalid(
-    `${label}: the outputs, which come after the labels, must be floats, got ${describe(outputs)}`,
-  );
-}
-
-/** The labels, in the dtype of the outputs and checked to have their shape, and the outputs. */
-export function alike(label: string, labels: TensorLike, value: TensorLike): [Tensor, Tensor] {
-  const outputs = floatOutputs(label, value);
-  const targets = beforeCast(labels, outputs.dtype, label);
-  checkLabels(label, targets, outputs);
-  return [targets.cast(outputs.dtype), outputs];
-}
-
 /** A loss of logits would squash probabilities a second time, and training would go on, badly. */
-function warnOfProbabilities(
-  label: string,
-  x: Tensor,
-  op: "Sigmoid" | "Softmax",
-  instead: string,
-): void {
+function takeAsLogits(label: string, x: Tensor, op: "Sigmoid" | "Softmax", instead: string): void {
+  takeAs("logits", x);
   if (!logitsOf(x, op)) return;
   const message = `${label} takes logits, but these outputs come from a ${op.toLowerCase()}; use ${instead}.`;
   warnOnce(message, userLine());
 }
 
+const LONE_OUTPUT =
+  "the softmax of one output is always 1. Give the model an output for each class, or for two " +
+  "classes and one output, use sigmoidCrossEntropy";
+
+/** A warning, since the last batch of a contrastive loss may rightly have one class. */
+function warnOfLoneOutput(label: string, scores: Tensor): void {
+  if (scores.dims?.at(-1) === 1) warnOnce(`${label}: ${LONE_OUTPUT}.`, userLine());
+}
+
+function checkClasses(label: string, classes: Tensor, scores: Tensor): void {
+  const count = scores.dims?.at(-1) ?? -1;
+  if (count < 0) return;
+  const rule = `the labels must be classes from 0 to ${count - 1}, for ${count} outputs`;
+  const isOutside = classes.less(0).logicalOr(classes.greaterEqual(count));
+  df.assert(
+    isOutside.any().logicalNot(),
+    `${label}: ${count === 1 ? LONE_OUTPUT : rule}; got`,
+    classes,
+  );
+}
+
+/** Labels such as -1 or 2 would give a loss below 0. With no reduction, they may be masked later. */
+function checkChances(label: string, chances: Tensor, options?: LossOptions): void {
+  if (options?.reduction === "none") return;
+  checkUnitRange(chances, `${label}: the labels must be 0 or 1, or between those.`);
+}
+
 /** The loss of each row of `scores`, which need not be normalized. */
 function ofClasses(label: string, labels: TensorLike, scores: Tensor): Tensor {
+  if (
+    labels instanceof df.Tensor &&
+    isFloat(labels) &&
+    labels.dims &&
+    labels.dims.length === scores.dims?.length
+  ) {
+    throw invalid(
+      `${label}: the labels must be an integer class for each row of ${describe(scores)}, got ` +
+        `${describe(labels)}. Of a table, toExamples makes those with classes: true`,
+    );
+  }
   const classes = toIndices(labels, label);
   checkLabels(label, classes, scores, true);
+  checkClasses(label, classes, scores);
   const rows = df.logSoftmax(scores).reshape([-1, scores.dim(-1)]);
   const picked = df.gather(rows, classes.reshape([-1]), { axis: 1, batchDims: 1 });
   return picked.neg().reshape(df.shape(classes));
 }
 
-function ofShares(shares: Tensor, scores: Tensor): Tensor {
+function ofShares(label: string, shares: Tensor, scores: Tensor): Tensor {
+  warnOfLoneOutput(label, scores);
   const logs = df.logSoftmax(scores);
   // A class that a logit of -Infinity rules out costs nothing if it has no share.
   return df
@@ -106,7 +104,7 @@ export function sparseSoftmaxCrossEntropy(
 ): Tensor {
   const label = "sparseSoftmaxCrossEntropy";
   const scores = floatOutputs(label, logits);
-  warnOfProbabilities(label, scores, "Softmax", "sparseCategoricalCrossEntropy");
+  takeAsLogits(label, scores, "Softmax", "sparseCategoricalCrossEntropy");
   return reduce(label, ofClasses(label, labels, scores), options);
 }
 
@@ -118,8 +116,8 @@ export function softmaxCrossEntropy(
 ): Tensor {
   const label = "softmaxCrossEntropy";
   const [shares, scores] = alike(label, labels, logits);
-  warnOfProbabilities(label, scores, "Softmax", "categoricalCrossEntropy");
-  return reduce(label, ofShares(shares, scores), options);
+  takeAsLogits(label, scores, "Softmax", "categoricalCrossEntropy");
+  return reduce(label, ofShares(label, shares, scores), options);
 }
 
 /** The cross-entropy of sigmoid(logits) with a probability for each element. */
@@ -129,22 +127,21 @@ export function sigmoidCrossEntropy(
   options?: LossOptions,
 ): Tensor {
   const label = "sigmoidCrossEntropy";
-  const [probabilities, scores] = alike(label, labels, logits);
-  warnOfProbabilities(label, scores, "Sigmoid", "binaryCrossEntropy");
-  return reduce(label, ofChances(probabilities, scores), options);
-}
-
-/** Stops the run unless `x` is within 0 and 1, or nearly. NaN passes, to show in the result. */
-export function checkProbabilities(label: string, x: Tensor, cure: string): void {
-  const isOutside = x.sub(0.5).abs().greater(0.5001);
-  df.assert(isOutside.any().logicalNot(), `${label}: the outputs must be probabilities; ${cure}.`);
+  const [chances, scores] = binaryPair(label, labels, logits);
+  checkChances(label, chances, options);
+  takeAsLogits(label, scores, "Sigmoid", "binaryCrossEntropy");
+  return reduce(label, ofChances(chances, scores), options);
 }
 
 // Keras's margin, which keeps a logarithm finite.
 const EPSILON = 1e-7;
 
 function clipped(label: string, probabilities: Tensor, instead: string): Tensor {
-  checkProbabilities(label, probabilities, `for logits, use ${instead}`);
+  takeAs("probabilities", probabilities);
+  checkUnitRange(
+    probabilities,
+    `${label}: the outputs must be probabilities; for logits, use ${instead}.`,
+  );
   return probabilities.clip(EPSILON, 1 - EPSILON);
 }
 
@@ -174,7 +171,7 @@ export function categoricalCrossEntropy(
   const [shares, outputs] = alike(label, labels, probabilities);
   const scores =
     logitsOf(outputs, "Softmax") ?? clipped(label, outputs, "softmaxCrossEntropy").log();
-  return reduce(label, ofShares(shares, scores), options);
+  return reduce(label, ofShares(label, shares, scores), options);
 }
 
 /** `sigmoidCrossEntropy` for a model that ends in a sigmoid. */
@@ -184,7 +181,8 @@ export function binaryCrossEntropy(
   options?: LossOptions,
 ): Tensor {
   const label = "binaryCrossEntropy";
-  const [chances, outputs] = alike(label, labels, probabilities);
+  const [chances, outputs] = binaryPair(label, labels, probabilities);
+  checkChances(label, chances, options);
   const logits = logitsOf(outputs, "Sigmoid")?.reshape(df.shape(outputs));
   if (logits) return reduce(label, ofChances(chances, logits), options);
   const p = clipped(label, outputs, "sigmoidCrossEntropy");

@@ -8,14 +8,13 @@ import {
   choice,
   describe,
   DISPOSE,
-  flag,
   Identified,
   invalid,
   isFloat,
   toTensor,
 } from "../internal.js";
-import { logitsOf } from "./logits.js";
-import { alike, checkLabels, checkProbabilities } from "./losses.js";
+import { binaryPair, checkLabels, checkUnitRange, floatOutputs, hasScoresEach } from "./labels.js";
+import { kindOf } from "./logits.js";
 import { count, fix, fraction } from "./settings.js";
 
 // In float32, a count would stop growing at 2^24.
@@ -80,11 +79,17 @@ export class Mean extends RunningMetric {
 }
 
 export interface AccuracyOptions {
-  /** A lone output above this predicts class 1. It is 0, as for a logit; for a probability, give 0.5. */
+  /** Makes each output a prediction of its own, of 1 if it is above this: 0 for logits, and 0.5 for probabilities. */
   threshold?: number;
 }
 
-/** The share of examples whose highest logit is that of their class. */
+/** Whether each example has one score, and not one for each class. */
+const isLoneScore = (labels: Tensor, outputs: Tensor) =>
+  isFloat(outputs) &&
+  (outputs.dims?.at(-1) === 1 ||
+    (labels.dims?.length === outputs.dims?.length && (outputs.dims?.length ?? 2) < 2));
+
+/** The share of examples whose highest score is that of their class. */
 export class Accuracy extends RunningMetric {
   declare readonly threshold: number | undefined;
 
@@ -96,56 +101,93 @@ export class Accuracy extends RunningMetric {
   }
 
   /**
-   * `labels` are classes or one-hot rows. `logits` may also be the classes that were predicted. A
-   * lone logit for each example, beside labels of its shape, predicts class 1 if it is above 0. In a
-   * trace, as in `fit`, so does the output of a sigmoid that is above 0.5.
+   * `labels` are classes or one-hot rows. `logits` may also be probabilities, or the classes that were
+   * predicted. Without a `threshold`, a lone score for each example predicts class 1 if it is above 0, or
+   * above 0.5 in a trace where a sigmoid made it or `binaryCrossEntropy` took it.
    */
   update(labels: TensorLike, logits: TensorLike, weights?: TensorLike): void {
     const label = "Accuracy.update";
     const [wanted, outputs] = [labels, logits].map((x) => toTensor(x, label));
     for (const x of [wanted, outputs]) beforeCast(x, "float64", label);
-    const isScored = isFloat(outputs);
-    const perRow = isScored && !(wanted.dims && wanted.dims.length === outputs.dims?.length);
-    checkLabels(label, wanted, outputs, perRow);
-    const isOneHot = isScored && !perRow && wanted.rank > 1 && outputs.shape.at(-1) !== 1;
-    const threshold = this.threshold ?? (logitsOf(outputs, "Sigmoid") ? 0.5 : 0);
-    const predicted =
-      perRow || isOneHot ? outputs.argMax(-1) : isScored ? outputs.greater(threshold) : outputs;
-    const classes = isOneHot ? wanted.cast("float32").argMax(-1) : wanted;
+    const [classes, predicted] = this.classesOf(label, wanted, outputs);
     this.add(classes.cast("float64").equal(predicted.cast("float64")), weights);
+  }
+
+  /** @internal Whether `update` would take `outputs` for logits with nothing to show that they are. */
+  wouldGuess(labels: Tensor, outputs: Tensor): boolean {
+    return this.threshold === undefined && isLoneScore(labels, outputs) && !kindOf(outputs);
+  }
+
+  /** @internal Those of the labels, and those that are predicted. */
+  private classesOf(label: string, labels: Tensor, outputs: Tensor): [Tensor, Tensor] {
+    const perRow =
+      isFloat(outputs) && !(labels.dims && labels.dims.length === outputs.dims?.length);
+    checkLabels(label, labels, outputs, perRow);
+    if (!isFloat(outputs)) return [labels, outputs];
+    if (isLoneScore(labels, outputs) || (this.threshold !== undefined && !perRow)) {
+      const threshold = this.threshold ?? (kindOf(outputs) === "probabilities" ? 0.5 : 0);
+      return [labels, (perRow ? outputs.squeeze(-1) : outputs).greater(threshold)];
+    }
+    if (this.threshold !== undefined) {
+      throw invalid(
+        `${label}: a threshold needs a label for each output, got ${describe(labels)} and ` +
+          `${describe(outputs)}; leave it out, and the highest output predicts the class`,
+      );
+    }
+    if (perRow) return [labels, outputs.argMax(-1)];
+    const shares = labels.cast("float32");
+    df.assert(
+      shares.equal(1).cast("int32").sum(-1).lessEqual(1),
+      `${label}: an example has several labels; give threshold: 0 for logits, or 0.5 for probabilities.`,
+    );
+    return [shares.argMax(-1), outputs.argMax(-1)];
   }
 }
 
 export interface BinaryMetricOptions {
-  /** Whether the outputs are logits. By default they are probabilities, and others are refused. */
+  /** Whether the outputs are logits. By default they are probabilities, unless a loss of logits took them in the same trace, as in `fit`. */
   fromLogits?: boolean;
 }
 
-/** A metric of labels that are 0 or 1, each beside the probability that it is 1. */
+/** A metric of labels that are 0 or 1, each beside a score for 1, or the scores for 0 and for 1. */
 export abstract class BinaryMetric extends RunningMetric {
-  declare readonly fromLogits: boolean;
-  readonly #label: string;
+  declare readonly fromLogits: boolean | undefined;
 
   /** @internal */
   constructor(label: string, options: BinaryMetricOptions, others: string[], shape?: number[]) {
     checkOptions(label, options, [...others, "fromLogits"]);
-    const fromLogits = flag(label, "fromLogits", options.fromLogits);
+    checkType(label, "fromLogits", options.fromLogits, "boolean");
     super(shape);
-    this.#label = `${label}.update`;
-    fix<BinaryMetric>(this, { fromLogits });
+    fix<BinaryMetric>(this, { fromLogits: options.fromLogits });
   }
 
   /** @internal The labels and the weights are float64, and all three have one shape. */
   protected abstract tally(labels: Tensor, probabilities: Tensor, weights: Tensor): void;
 
-  /** `weights` broadcast to the shape of `labels`, which is that of `outputs`. */
+  /** `weights` broadcast to the shape of `labels`. */
   update(labels: TensorLike, outputs: TensorLike, weights: TensorLike = 1): void {
-    const label = this.#label;
-    const [wanted, scores] = alike(label, labels, outputs).map((x) => x.stopGradient());
+    const label = `${this.constructor.name}.update`;
+    const [wanted, scores] = [toFloat64(label, labels), floatOutputs(label, outputs)];
+    const kind = kindOf(scores);
+    const fromLogits = this.fromLogits ?? kind === "logits";
+    if (fromLogits && kind === "probabilities")
+      throw invalid(`${label}: these outputs are probabilities; leave out fromLogits`);
+    if (!fromLogits)
+      checkUnitRange(
+        scores,
+        `${label}: the outputs must be probabilities; for logits, give fromLogits: true.`,
+      );
     df.assert(wanted.equal(0).logicalOr(wanted.equal(1)), `${label}: each label must be 0 or 1.`);
-    if (!this.fromLogits) checkProbabilities(label, scores, "for logits, give fromLogits: true");
-    const shares = toFloat64(label, weights).broadcastTo(df.shape(scores));
-    this.tally(wanted.cast("float64"), this.fromLogits ? scores.sigmoid() : scores, shares);
+
+    const isPair = hasScoresEach(2, wanted, scores);
+    const all = !fromLogits ? scores : isPair ? scores.softmax() : scores.sigmoid();
+    const [, ofOne] = binaryPair(label, wanted, isPair ? all.gather(1, { axis: -1 }) : all);
+    const shape = df.shape(wanted);
+    this.tally(
+      wanted,
+      ofOne.stopGradient().reshape(shape),
+      toFloat64(label, weights).broadcastTo(shape),
+    );
   }
 }
 

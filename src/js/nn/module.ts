@@ -304,7 +304,8 @@ type Stage = { call(x: never): unknown } | ((x: Tensor) => unknown);
 
 /** Modules and functions, each applied to what the one before gave. */
 export class Sequential extends Layer {
-  declare readonly layers: readonly Stage[];
+  /** `trainable` is that of a module, and means nothing on a function. */
+  declare readonly layers: readonly (Stage & { trainable?: boolean })[];
 
   constructor(layers: readonly Stage[]) {
     super();

@@ -7,18 +7,21 @@ import {
   invalid,
   isPlainObject,
   pathStep,
-  shapesAgree,
+  precondition,
   toTensor,
 } from "../internal.js";
-import { firstLeaf } from "./batches.js";
-import { Mean } from "./metrics.js";
+import { refuseBroadcast } from "./broadcasts.js";
+import { firstLeaf, type Examples } from "./batches.js";
+import { Accuracy, BinaryMetric, Mean } from "./metrics.js";
+import type { LossOptions } from "./losses.js";
 import type { Module } from "./module.js";
 import { regularizationLoss } from "./regularizers.js";
 
-/** The mean loss of a batch, or that of each example. Both arguments may be structures. */
+/** The mean loss of a batch, or that of each example. With weights it must be that, and `options` asks for it. */
 export type Loss<Labels = Tensor, Outputs = Tensor> = (
   labels: Labels,
   outputs: Outputs,
+  options?: LossOptions,
 ) => TensorLike;
 
 /** What keeps a score over batches, as `Accuracy` does. `update` is traced. */
@@ -41,35 +44,36 @@ export interface ObjectiveOptions<Name extends string> {
 /** The mean loss over the examples of a pass, and the result of each metric. */
 export type Scores<Name extends string = never> = Record<"loss" | Name, number>;
 
-/** Whether `a` and `b` are [...n] and [...n, 1], which broadcast to every pair of examples. */
-const crosses = ({ dims: a }: Tensor, { dims: b }: Tensor) =>
-  !!a?.length && a.at(-1) !== 1 && b?.at(-1) === 1 && shapesAgree(a, b.slice(0, -1));
-
-/** Looks through the nodes of a user's function for an op that broadcasts labels across outputs. */
-function refuseBroadcast(label: string, result: Tensor, labels: Tensor, outputs: Tensor): void {
-  const nodes = new Set([result.node]);
-  for (const node of nodes) {
-    if (!node || node === labels.node || node === outputs.node) continue;
-    const [a, b] = node.inputs;
-    if (b && (crosses(a, b) || crosses(b, a)) && (node.outputs[0].dims?.at(-1) ?? 1) !== 1) {
-      throw invalid(
-        `${label}: labels of ${describe(labels)} and outputs of ${describe(outputs)} broadcast ` +
-          "to every pair of examples; reshape one to the shape of the other",
-      );
-    }
-    for (const input of node.inputs) nodes.add(input.node);
+/** The losses of the examples, each times its weight. */
+function weighted(label: string, losses: Tensor, weights: Tensor): Tensor {
+  if (weights.rank !== 1) {
+    throw invalid(`${label}: weights must be a number for each example, got ${describe(weights)}`);
   }
+  if (losses.rank === 0) {
+    throw invalid(
+      `${label} must give the loss of each example when there are weights; pass its third ` +
+        'argument, {reduction: "none"}, on to a loss of nn',
+    );
+  }
+  return losses.mul(weights.cast(losses.dtype).reshape([-1, ...Array(losses.rank - 1).fill(1)]));
 }
 
 /** The mean of what `f` gives. */
-function meanOf(label: string, f: AnyLoss, labels: unknown, outputs: unknown): Tensor {
-  const result = toTensor(f(labels as never, outputs as never), label);
-  if (labels instanceof df.Tensor && outputs instanceof df.Tensor) {
-    const isAtRisk = crosses(labels, outputs) || crosses(outputs, labels);
-    if (isAtRisk) refuseBroadcast(label, result, labels, outputs);
-  }
-  if (result.dims?.length === 0) return result;
-  return (result.dtype === "float64" ? result : result.cast("float32")).mean();
+function meanOf(
+  label: string,
+  f: AnyLoss,
+  labels: unknown,
+  outputs: unknown,
+  weights?: Tensor,
+): Tensor {
+  const result = toTensor(
+    weights ? f(labels, outputs, { reduction: "none" }) : f(labels, outputs),
+    label,
+  );
+  refuseBroadcast(label, result, labels, outputs);
+  const losses = result.dtype === "float64" ? result : result.cast("float32");
+  if (weights) return weighted(label, losses, weights).mean();
+  return losses.dims?.length === 0 ? losses : losses.mean();
 }
 
 const sum = (terms: Tensor[]) => df.addN(terms.map((term) => term.cast(terms[0].dtype)));
@@ -77,15 +81,17 @@ const sum = (terms: Tensor[]) => df.addN(terms.map((term) => term.cast(terms[0].
 const keysOf = (value: unknown) =>
   Array.isArray(value) || isPlainObject(value) ? Object.keys(value).sort().join(", ") : "";
 
+type TotalLoss = (labels: unknown, outputs: unknown, weights?: Tensor) => Tensor;
+
 /** One function of the labels and the outputs, for a loss that may be given for each output. */
-function totalLoss(label: string, loss: unknown): (labels: unknown, outputs: unknown) => Tensor {
+function totalLoss(label: string, loss: unknown): TotalLoss {
   if (!keysOf(loss)) {
     checkFunction(label, "loss", loss);
-    return (labels, outputs) => meanOf(`${label}: loss`, loss as AnyLoss, labels, outputs);
+    return (...args) => meanOf(`${label}: loss`, loss as AnyLoss, ...args);
   }
   const parts = Object.entries(loss as object);
   for (const [key, part] of parts) checkFunction(label, `loss${pathStep(key)}`, part);
-  return (labels, outputs) => {
+  return (labels, outputs, weights) => {
     const at = (name: string, value: unknown, key: string) => {
       if (keysOf(value) === keysOf(loss)) return (value as Record<string, unknown>)[key];
       const got = keysOf(value) ? `has ${keysOf(value)}` : `is ${describe(value)}`;
@@ -93,7 +99,7 @@ function totalLoss(label: string, loss: unknown): (labels: unknown, outputs: unk
     };
     const terms = parts.map(([key, part]) => {
       const name = `${label}: loss${pathStep(key)}`;
-      return meanOf(name, part, at("y", labels, key), at("the output", outputs, key));
+      return meanOf(name, part, at("y", labels, key), at("the output", outputs, key), weights);
     });
     return sum(terms);
   };
@@ -113,12 +119,17 @@ function checkMetric(label: string, name: string, metric: unknown): void {
   );
 }
 
+/** The metrics that a pass is adding to. */
+const inUse = new WeakSet<object>();
+
 export class Objective<Name extends string> {
-  readonly #loss: (labels: unknown, outputs: unknown) => Tensor;
+  readonly #label: string;
+  readonly #loss: TotalLoss;
   readonly #metrics: [name: string, metric: Metric<unknown, unknown>][];
   readonly #means: Mean[] = [];
 
   constructor(label: string, { loss, metrics }: ObjectiveOptions<Name>) {
+    this.#label = label;
     this.#loss = totalLoss(label, loss);
     if (metrics !== undefined && !isPlainObject(metrics)) {
       throw invalid(
@@ -146,22 +157,60 @@ export class Objective<Name extends string> {
     };
   }
 
-  /** The loss of a batch, with the penalties of the model's weights. */
-  loss(model: Module<never, unknown>, labels: unknown, outputs: unknown): Tensor {
-    return sum([this.#loss(labels, outputs), regularizationLoss(model)]);
+  /** The loss of a batch, with the penalties of the model's weights. It also adds the batch to the metrics. */
+  measure(model: Module<never, unknown>, { y, weights }: Examples, outputs: unknown): Tensor {
+    // The loss is first, since it tells the metrics whether the outputs are logits.
+    const loss = this.#loss(y, outputs, weights as Tensor | undefined);
+    for (const [name, metric] of this.#metrics) {
+      this.#checkMetricFits(name, metric, y, outputs);
+      metric.update(y, outputs);
+    }
+    return sum([loss, regularizationLoss(model)]);
   }
 
-  updateMetrics(labels: unknown, outputs: unknown): void {
-    for (const [, metric] of this.#metrics) metric.update(labels, outputs);
+  #checkMetricFits(
+    name: string,
+    metric: Metric<never, never>,
+    labels: unknown,
+    outputs: unknown,
+  ): void {
+    const path = `${this.#label}: metrics${pathStep(name)}`;
+    // A subclass may take other arguments.
+    if (![Accuracy, BinaryMetric].some(({ prototype }) => prototype.update === metric.update))
+      return;
+    if (!(labels instanceof df.Tensor && outputs instanceof df.Tensor)) {
+      throw invalid(
+        `${path} takes one output, and there are several. Choose one with an object such as {update: ` +
+          "(y, outputs) => metric.update(y[0], outputs[0]), result: () => metric.result(), reset: () => metric.reset()}",
+      );
+    }
+    if (metric instanceof Accuracy && metric.wouldGuess(labels, outputs)) {
+      throw invalid(
+        `${path} cannot tell what the outputs are; give it threshold: 0 for logits, or 0.5 for probabilities`,
+      );
+    }
   }
 
-  resetMetrics(): void {
-    for (const [, metric] of this.#metrics) metric.reset();
-  }
-
-  scores(loss: number): Scores<Name> {
-    const results = this.#metrics.map(([name, metric]) => [name, metric.result().item()]);
-    return { loss, ...Object.fromEntries(results) };
+  /** The scores of a pass, which gives its mean loss. No other pass may use the metrics meanwhile. */
+  async scoresOf(pass: () => Promise<number>): Promise<Scores<Name>> {
+    const busy = this.#metrics.find(([, metric]) => inUse.has(metric));
+    if (busy) {
+      throw precondition(
+        `${this.#label}: metrics${pathStep(busy[0])} is in use by another call of fit or evaluate; ` +
+          "await that first, or give each call metrics of its own",
+      );
+    }
+    try {
+      for (const [, metric] of this.#metrics) {
+        inUse.add(metric);
+        metric.reset();
+      }
+      const loss = await pass();
+      const results = this.#metrics.map(([name, metric]) => [name, metric.result().item()]);
+      return { loss, ...Object.fromEntries(results) };
+    } finally {
+      for (const [, metric] of this.#metrics) inUse.delete(metric);
+    }
   }
 
   dispose(): void {

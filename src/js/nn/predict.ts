@@ -1,10 +1,18 @@
 // Applying a model to more examples than it should take at once.
 import * as df from "../index.js";
 import type { Specs, Tensor } from "../index.js";
-import { checkOptions, describe, flatten, invalid, isPlainObject, unflatten } from "../internal.js";
-import { allIndices, type Batched, INDICES, isDataset, Rows } from "./batches.js";
+import { checkOptions, describe, flatten, invalid, unflatten } from "../internal.js";
+import {
+  allIndices,
+  BATCH_SIZE,
+  type Batched,
+  INDICES,
+  isDataset,
+  isExamples,
+  Rows,
+} from "./batches.js";
+import { type AnyModule, checkModel, forward } from "./forward.js";
 import type { Module } from "./module.js";
-import { type AnyModule, BATCH_SIZE, checkModel } from "./passes.js";
 import { count } from "./settings.js";
 
 /** The outputs of `model` for each batch. `read` gives the inputs for one, in a trace if there are several. */
@@ -14,9 +22,9 @@ function outputsOf(
   batches: Iterable<unknown>,
   read: (batch: unknown) => unknown,
 ): unknown[] {
-  const forward = (batch: unknown) => model.call(read(batch) as never, { training: false });
-  if (Array.isArray(batches) && batches.length === 1) return batches.map(forward);
-  const step = df.fn(forward, { name: "predictStep", inputSignature: [spec] as const });
+  const outputOf = (batch: unknown) => forward(model, read(batch), false);
+  if (Array.isArray(batches) && batches.length === 1) return batches.map(outputOf);
+  const step = df.fn(outputOf, { name: "predictStep", inputSignature: [spec] as const });
   try {
     return Array.from(batches, (batch) => step(batch as never));
   } finally {
@@ -26,7 +34,7 @@ function outputsOf(
 
 function outputsOfDataset(model: AnyModule, dataset: Batched<unknown>): unknown[] {
   const spec = dataset.elementSpec as Specs;
-  const hasLabels = isPlainObject(spec) && Object.keys(spec).sort().join() === "x,y";
+  const hasLabels = isExamples(spec);
   const read = (batch: unknown) => (hasLabels ? (batch as { x: unknown }).x : batch);
   return outputsOf(model, spec, dataset, read);
 }
