@@ -1,10 +1,11 @@
-// A network learns the last column of a CSV file from the others: a class, or
-// a number. Drop a file of your own on the page, or in Node give its path.
+// A network learns the last column of a CSV file from the others:
+// a class, or a number. Drop a file of your own on the page, or in
+// Node give its path.
 import * as df from "defun";
 import { Dataset } from "defun/data";
 import * as nn from "defun/nn";
 import { toZip } from "defun/saved-model";
-import { download, csvPicker, plot, progress } from "./lib/display.js";
+import { csvPicker, download, plot, progress } from "./lib/display.js";
 import { fruitCsv } from "./lib/fruit.js";
 import { quick } from "./lib/quick.js";
 
@@ -18,15 +19,13 @@ async function read(source) {
   const rows = await Dataset.fromCsv(source, CSV);
   const label = COLUMNS.label ?? Object.keys(rows.elementSpec).at(-1);
   const examples = await rows.toExamples({ ...COLUMNS, label });
-  if (examples.classes.length > 0) return { label, ...examples };
   // A few whole numbers, such as 0 and 1, are classes too.
-  const values = examples.y.reshape([-1]).cast("float32");
-  const classes = [...new Set(values.data())].sort((a, b) => a - b);
-  if (classes.length > 10 || !classes.every(Number.isInteger)) {
-    return { label, ...examples, y: values.reshape([-1, 1]) };
+  const values = [...new Set(examples.y.data())];
+  if (values.length > 10 || !values.every(Number.isInteger)) {
+    return { label, ...examples };
   }
-  const y = df.searchSorted(classes, values);
-  return { label, ...examples, y, classes: classes.map(String) };
+  const options = { classes: true, ...COLUMNS, label };
+  return { label, ...(await rows.toExamples(options)) };
 }
 
 async function train(name, source, signal) {

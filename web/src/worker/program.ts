@@ -22,6 +22,7 @@ const IMPORTABLE = new Map<string, (code: Survey) => object | Promise<object>>([
   ["defun/autograph/types", () => import("defun/autograph/types")],
   ["./lib/base-model.js", () => import("../../examples/lib/base-model.js")],
   ["./lib/display.js", () => display],
+  ["./lib/fruit.js", () => import("../../examples/lib/fruit.js")],
   ["./lib/given.js", () => given],
   ["./lib/mnist.js", () => import("../../examples/lib/mnist.js")],
   ["./lib/movenet.js", () => import("../../examples/lib/movenet.js")],
