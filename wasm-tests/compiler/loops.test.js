@@ -327,6 +327,14 @@ describe("the steps of a sequence", () => {
     assertSameError(fill, sample([5, 30]));
   });
 
+  it("are written into a copy, if the tensor is still needed as it was", () => {
+    const step = (i, t, change) => {
+      const next = t.scatterAdd([[i]], t.gather(i.add(1)).expandDims(0));
+      return [next, change.add(next.sub(t).abs().sum())];
+    };
+    assertFused((x) => repeat(3, step, x, df.tensor(0)), sample([5, 30]));
+  });
+
   it("are scattered into zeros, each at its own index", () => {
     const run = (steps) => (x) =>
       repeat(

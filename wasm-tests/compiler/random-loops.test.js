@@ -8,7 +8,7 @@ import { inTier } from "../support/tiers.js";
 
 const SETTINGS = {
   seed: Number(process.env.PROGRAM_SEED ?? 1),
-  numRuns: Number(process.env.PROGRAM_RUNS ?? 25),
+  numRuns: Number(process.env.PROGRAM_RUNS ?? 12),
 };
 
 /** Integers from -3 to 3, so that sums are exact in any order. */

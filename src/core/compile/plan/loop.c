@@ -302,27 +302,37 @@ static bool schedule_functions(const df_node *node) {
 
 // NOLINTEND(misc-no-recursion)
 
-bool df_plan_loop(df_node *loop, df_fusion *fusion) {
+static bool plan_steps(df_loop_planner *p, const df_node *loop) {
   df_graph *cond = df_node_function(loop, 0), *body = df_node_function(loop, 1);
   int count = loop->inputs.count;
-  if (!body->specialised || count > DF_MOST_LOOP_VARIABLES ||
+  df_loop_plan *plan = p->plan = p->fusion->loop = df_object_new(df_loop_plan, &plan_class);
+  if (!plan || !(plan->variables = df_new(df_loop_variable, count))) return false;
+  plan->node = loop;
+  if (!df_place_state(p, cond, body) || !plan_invariants(p, body)) return false;
+  plan->condition_start = plan->steps.count;
+  if (!plan_function(p, cond, loop)) return false;
+  plan->body_start = plan->steps.count;
+  for (int i = 0; i < count; i++) {
+    if (p->current.of[i] != 0) return false;
+  }
+  if (!plan_function(p, body, loop)) return false;
+  for (int i = 0; i < count; i++) {
+    if (!df_place_next_state(p, body, i)) return false;
+  }
+  return schedule_functions(loop);
+}
+
+bool df_plan_loop(df_node *loop, df_fusion *fusion) {
+  const df_graph *cond = df_node_function(loop, 0), *body = df_node_function(loop, 1);
+  if (!body->specialised || loop->inputs.count > DF_MOST_LOOP_VARIABLES ||
       !df_spec_equal(df_spec_of(cond->results.items[0]), &(df_spec){.dtype = DF_BOOL})) {
     return false;
   }
-  df_loop_plan *plan = fusion->loop = df_object_new(df_loop_plan, &plan_class);
-  if (!plan || !(plan->variables = df_new(df_loop_variable, count))) return false;
-  plan->node = fusion->consumer = loop;
-  df_loop_planner p = {.plan = plan, .fusion = fusion};
-  if (!df_place_state(&p, cond, body) || !plan_invariants(&p, body)) return false;
-  plan->condition_start = plan->steps.count;
-  if (!plan_function(&p, cond, loop)) return false;
-  plan->body_start = plan->steps.count;
-  for (int i = 0; i < count; i++) {
-    if (p.current.of[i] != 0) return false;
-  }
-  if (!plan_function(&p, body, loop)) return false;
-  for (int i = 0; i < count; i++) {
-    if (!df_place_next_state(&p, body, i)) return false;
-  }
-  return schedule_functions(loop);
+  fusion->consumer = loop;
+  df_loop_planner p = {.fusion = fusion};
+  if (plan_steps(&p, loop)) return true;
+  if (!p.read_overwritten) return false;
+  df_release(fusion->loop);
+  fusion->members.count = 0;
+  return plan_steps(&(df_loop_planner){.fusion = fusion, .prefers_copies = true}, loop);
 }

@@ -52,12 +52,15 @@ df_place *df_use_place(df_loop_planner *p, df_value value) {
   whole->last_use = p->plan->steps.count;
   if (whole->storage != DF_IN_SLOT) return place;
   p->plan->variables[whole->slot].last_use = whole->last_use;
-  return whole->version == p->current.of[whole->slot] ? place : NULL;
+  if (whole->version == p->current.of[whole->slot]) return place;
+  p->read_overwritten = true;
+  return NULL;
 }
 
 bool df_place_over_input(df_loop_planner *p, const df_node *node) {
   const df_place *place = df_place_of(p->plan, df_input(node, 0));
   if (place->storage != DF_IN_SLOT || p->plan->variables[place->slot].is_invariant) return false;
+  if (p->prefers_copies && df_fits_scratch(place->value)) return false;
   for (int i = 1; i < node->inputs.count; i++) {
     // The outputs of a branch can be different places in one slot.
     const df_place *other = whole_of(df_place_of(p->plan, df_input(node, i)));

@@ -18,6 +18,9 @@ typedef struct df_loop_planner {
   df_slot_versions current;
   int code;     // its size so far, in about vector operations
   int nesting;  // of branches
+  // A plan fails if a step needs a value that was written over. The next attempt then writes in
+  // place only what is too large to copy.
+  bool read_overwritten, prefers_copies;
 } df_loop_planner;
 
 bool df_fits_scratch(df_value value);
