@@ -299,6 +299,7 @@ void df_run_locate_error(const df_run *run) {
     // The task that failed has added this frame to the message already.
     if (frame->placement) continue;
     if (has_ended(frame) && !df_error_append_call(&level, frame->graph->name, NULL)) return;
+    // A caller in another graph has a frame of its own, unless a fused loop ran its function.
     for (const df_node *node = has_ended(frame) ? NULL : failing_node(frame);
          node && (frame->kernel.failed || node->graph == frame->graph); node = node->caller) {
       const df_node *traced = as_traced(node);

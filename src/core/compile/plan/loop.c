@@ -87,6 +87,7 @@ static bool is_computable(const df_node *node) {
   return count > 0;
 }
 
+// Not for control flow, nor for the kinds after those of variables, which are on other handles.
 static bool may_call_kernel(const df_node *node) {
   if (node->op->storage == DF_OUTPUTS_AWAITED || node->op->kind > DF_OP_UPDATE ||
       df_node_function(node, 0)) {

@@ -24,7 +24,8 @@ typedef enum df_storage {
   DF_IN_REGISTERS,
   DF_IN_SCRATCH,
   DF_IN_CONSTANT,
-  DF_IN_OTHER,     // in its `whole`
+  DF_IN_OTHER,  // in its `whole`
+  // The last two are reached through a slot.
   DF_IN_SLOT,      // the tensor or the list that holds a loop variable
   DF_IN_VARIABLE,  // the value of the variable whose handle is in a slot
 } df_storage;
