@@ -4,7 +4,7 @@ import { describe, it } from "node:test";
 import * as df from "defun";
 import { startWorkers } from "defun/workers";
 import fc from "fast-check";
-import { core, epochAt, i32 } from "../../dist/core.js";
+import { core } from "../../dist/core.js";
 import { assertClose } from "../support/assertions.js";
 import { compiledCall } from "../support/tiers.js";
 

@@ -28,13 +28,16 @@ static const df_node *scatter_of(df_value part) {
 }
 
 static df_value add_part(df_builder *b, df_value total, df_value part) {
-  const df_node *node = scatter_of(part), *last = skip_checks(part).node;
-  if (!total.node || !node) return total.node ? df_add(b, total, part) : part;
+  const df_node *node = scatter_of(part);
+  if (!total.node) return part;
+  if (!node) return df_add(b, total, part);
   // The compiler makes one update of this sum.
   if (node->op == &df_op_strided_slice_grad) return df_add(b, total, df_result(node, 0));
-  if (last != node) total = df_apply(b, "Reshape", total, df_input(node, 2));
+  const df_node *reshape = skip_checks(part).node;
+  bool is_reshaped = df_node_is(reshape, &df_op_reshape);
+  if (is_reshaped) total = df_apply(b, "Reshape", total, df_input(node, 2));
   total = df_apply_like(b, "TensorScatterAdd", node, total, df_input(node, 0), df_input(node, 1));
-  return last == node ? total : df_apply(b, "Reshape", total, df_input(last, 1));
+  return is_reshaped ? df_apply(b, "Reshape", total, df_input(reshape, 1)) : total;
 }
 
 df_value df_accumulate(df_builder *b, df_value total, df_value term) {

@@ -60,7 +60,7 @@ static bool find_box(const df_node *node, df_box_axis *box) {
 }
 
 int df_picked_channel(const df_node *node) {
-  df_box_axis box[DF_MAX_RANK];
+  df_box_axis box[DF_MAX_RANK] = {0};
   if (!find_box(node, box)) return -1;
   const df_spec *input = df_spec_of(df_input(node, 0));
   df_spec kept = *input;

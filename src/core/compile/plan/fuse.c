@@ -251,12 +251,11 @@ static bool blend(mixture *a, mixture b) {
   return b.channels == 0 || (a->size == b.size && a->channels == b.channels);
 }
 
-// Whether the open group of an operand can take in `node`. If so, `mixed` is what it would become.
-static bool can_join(const fuser *f, const df_node *node, df_value operand, mixture *mixed) {
-  const df_node *leader = leader_of(f, operand);
-  if (!leader) return false;
+// Whether the open `group` of an operand can take in `node`. If so, `mixed` is what it would
+// become.
+static bool can_join(const state *group, const df_node *node, df_value operand, mixture *mixed) {
   const df_spec *shape = df_member_shape(node);
-  *mixed = state_of(f, leader)->mixture;
+  *mixed = group->mixture;
   // An update must stay with its assignment, which no mixed group takes.
   if (df_is_current_value(df_input(node, 0).node) && mixed->channels > 0) return false;
   if (df_spec_size(df_spec_of(operand)) == df_spec_size(shape)) return true;
@@ -278,7 +277,7 @@ static df_status join(fuser *f, df_node *node) {
       if (df_single_constant(*operand) || df_is_current_value(operand->node)) continue;
       if (other && other == leader) continue;
       int members = leader ? state_of(f, leader)->members : 0;
-      if (!can_join(f, node, *operand, &theirs) ||
+      if (!other || !can_join(state_of(f, other), node, *operand, &theirs) ||
           weight + members + state_of(f, other)->members > DF_MOST_FUSED ||
           !blend(&theirs, mixed)) {
         DF_TRY(materialise(f, operand));

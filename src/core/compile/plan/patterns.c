@@ -214,6 +214,7 @@ bool df_match_fold(df_loop_step *step) {
     for (int axis = 0; axis < spec->rank; axis++) {
       uint8_t label = (uint8_t)e.terms[element->input].labels[axis];
       element->index *= spec->dims[axis];
+      // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): each label of an operand has a stride
       element->index += i / step->factors / strides[label] % spec->dims[axis];
     }
   }

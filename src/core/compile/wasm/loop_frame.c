@@ -51,16 +51,16 @@ static df_tensor *tensor_for(const df_loop_frame *frame, df_value value, df_tens
 }
 
 // For a kernel that supplies its outputs, or whose shape rule has something left to check.
-static df_status evaluate(const df_node *node, df_tensor **in, df_tensor *const *out) {
+static df_status evaluate(const df_node *node, df_tensor **in, int inputs, df_tensor *const *out) {
   // A variable keeps the tensor that it is given.
-  for (int i = 1; i < node->inputs.count && node->op->kind == DF_OP_ASSIGN; i++) {
+  for (int i = 1; i < inputs && node->op->kind == DF_OP_ASSIGN; i++) {
     df_tensor *copy = df_tensor_from(&in[i]->spec, in[i]->data);
     if (!copy) return df_error_code();
     df_release(in[i]);
     in[i] = copy;
   }
   df_tensors made = {0};
-  df_status status = df_evaluate(node->op, node->attrs, node->inputs.count, in, &made);
+  df_status status = df_evaluate(node->op, node->attrs, inputs, in, &made);
   for (int i = 0; i < node->outputs.count && status == DF_OK; i++) {
     const df_tensor *t = made.items[i];
     if (!df_spec_fits(&t->spec, &node->outputs.items[i].spec)) {
@@ -76,10 +76,12 @@ static df_status evaluate(const df_node *node, df_tensor **in, df_tensor *const 
 
 static df_status run_kernel(df_loop_frame *frame, const df_node *node) {
   df_tensor headers[DF_MOST_STEP_OPERANDS], *in[DF_MOST_STEP_OPERANDS];
-  int inputs = node->inputs.count, count = inputs + node->outputs.count;
-  for (int i = 0; i < count; i++) {
-    df_value value = i < inputs ? df_input(node, i) : df_result(node, i - inputs);
-    in[i] = tensor_for(frame, value, &headers[i]);
+  int inputs = 0, count;
+  for (; inputs < node->inputs.count; inputs++) {
+    in[inputs] = tensor_for(frame, df_input(node, inputs), &headers[inputs]);
+  }
+  for (count = inputs; count - inputs < node->outputs.count; count++) {
+    in[count] = tensor_for(frame, df_result(node, count - inputs), &headers[count]);
   }
   df_tensor **out = in + inputs;
   // A kernel writes in place only over a tensor that nobody else holds.
@@ -90,7 +92,7 @@ static df_status run_kernel(df_loop_frame *frame, const df_node *node) {
     df_kernel k = {node->op, node->attrs, in, inputs, out, .output_count = 1};
     status = df_kernel_launch(&k, &out[0]->spec);
   } else {
-    status = evaluate(node, in, out);
+    status = evaluate(node, in, inputs, out);
   }
   for (int i = in_place; i < count; i++) df_release(in[i]);
   return status;

@@ -131,7 +131,7 @@ static df_ref emit_shifts(df_loop_writer *w, const df_loop_step *step, df_ref at
 
 void df_emit_move_step(df_loop_writer *w, const df_loop_step *step) {
   df_value result = df_result(step->node, step->which);
-  df_ref to = df_ref_to(w, result), box = {0}, refs[DF_MOST_LANES];
+  df_ref to = df_ref_to(w, result), box = {0}, refs[DF_MOST_LANES] = {0};
   if (step->shifts.count > 0) {
     box = emit_shifts(w, step, in_memory(w, df_input(step->node, 0)));
     df_emit(&w->e.code, WASM_IF, WASM_VOID);

@@ -33,17 +33,17 @@ void df_instantiate_multiply_add(void) {
 void df_use_multiply_add(void) {
   enum { MOST_KERNELS = 64 };
   df_module *module = df_module_new();
-  int routines[MOST_KERNELS];
+  int routines[MOST_KERNELS], count = 0;
   bool copied = module != NULL;
-  for (int i = 0; kernel_at(i) && copied; i++) {
+  for (; copied && count < MOST_KERNELS && kernel_at(count); count++) {
     df_code code = {.module = module};
-    copied = df_inline_with_multiply_add(&code, *kernel_at(i));
-    routines[i] = df_module_add(module, &code);
+    copied = df_inline_with_multiply_add(&code, *kernel_at(count));
+    routines[count] = df_module_add(module, &code);
   }
   if (!copied || df_module_install(module) != DF_OK) {
     df_release(module);
     return;
   }
   installed = module;
-  for (int i = 0; kernel_at(i); i++) *kernel_at(i) = module->functions[routines[i]];
+  for (int i = 0; i < count; i++) *kernel_at(i) = module->functions[routines[i]];
 }
