@@ -7,7 +7,6 @@
 #include "graph/copy.h"
 #include "graph/function.h"
 #include "graph/order.h"
-#include "ops/named.h"
 
 // A known value up to this size becomes a constant of the backward function, and is not saved.
 enum { SMALL_CONSTANT = 64 };
@@ -99,7 +98,7 @@ static bool is_forward(const joint *j, df_value value) {
   const df_node *node = value.node;
   if (j->recomputes) return node->id < j->first_backward && !can_repeat(j, node);
   // The bounds of a slice are stacked again, so that those which are constants stay known.
-  if (node->op == &df_op_pack && df_output_of(value)->partial) return false;
+  if (df_output_of(value)->partial && node->op == df_op_find("Pack")) return false;
   if (node->id < j->first_backward) return true;
   for (int i = 0; i < node->inputs.count; i++) {
     if (df_input(node, i).node->id >= j->first_backward) return false;

@@ -5,11 +5,11 @@
 // variable that has one. For a variable that the body changes, it is carried from step to step; for
 // an invariant, it is the sum over the steps so far. Last come two lists for each handle whose
 // gradient is IndexedSlices: the indices and the values of each step.
-#include "grad/accumulate.h"
 #include "grad/derivative.h"
 #include "graph/control.h"
 #include "graph/copy.h"
 #include "graph/function.h"
+#include "ops/control/accumulate.h"
 #include "ops/control/grads.h"
 #include "ops/list/grads.h"
 

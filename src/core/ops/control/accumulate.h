@@ -1,7 +1,7 @@
 // Sums of gradients in a loop. A step that reads a small part of a tensor gives it a gradient that
 // is zeros but for that part. Adding all those zeros would make the loop quadratic.
-#ifndef DF_GRAD_ACCUMULATE_H
-#define DF_GRAD_ACCUMULATE_H
+#ifndef DF_OPS_CONTROL_ACCUMULATE_H
+#define DF_OPS_CONTROL_ACCUMULATE_H
 
 #include "graph/expr.h"
 

@@ -1,4 +1,4 @@
-#include "grad/accumulate.h"
+#include "ops/control/accumulate.h"
 
 #include "graph/control.h"
 #include "ops/named.h"
