@@ -1,9 +1,14 @@
 // The weights that `fit` can go back to: those of the best epoch, or without early stopping, of the last.
 import * as df from "../index.js";
 import type { Tensor, Variable } from "../index.js";
-import { invalid } from "../internal.js";
+import { invalid, isFloat } from "../internal.js";
 import type { Module } from "./module.js";
 import type { Optimizer } from "./optimizer.js";
+
+function areFinite(numbers: ArrayLike<number>): boolean {
+  for (let i = 0; i < numbers.length; i++) if (!Number.isFinite(numbers[i])) return false;
+  return true;
+}
 
 /** The values of all of a model's variables after an epoch, with moving averages and frozen weights. */
 export class Checkpoint {
@@ -14,6 +19,12 @@ export class Checkpoint {
     readonly epoch: number,
   ) {
     this.#values = model.variables.map((variable) => [variable, variable.read()]);
+  }
+
+  /** The first trainable weight that holds NaN or an infinity. */
+  get spoiltWeight(): Variable | undefined {
+    const isSpoilt = (value: Tensor) => isFloat(value) && !areFinite(value.view<Float32Array>());
+    return this.#values.find(([{ trainable }, value]) => trainable && isSpoilt(value))?.[0];
   }
 
   restore(): void {
@@ -34,7 +45,3 @@ export class Checkpoint {
     );
   }
 }
-
-/** The first trainable weight that holds NaN or an infinity. */
-export const spoiltWeight = (model: Module<never, unknown>): Variable | undefined =>
-  model.trainableVariables.find((weight) => !Number.isFinite(weight.sum().abs().item()));

@@ -3,7 +3,7 @@ import * as df from "../index.js";
 import { checkFunction, checkType, describe, fixedInteger, invalid } from "../internal.js";
 import type { SplitOptions } from "./batcher.js";
 import type { Batched, Examples } from "./batches.js";
-import { Checkpoint, spoiltWeight } from "./checkpoints.js";
+import { Checkpoint } from "./checkpoints.js";
 import { EarlyStopping, type EarlyStoppingOptions } from "./early-stopping.js";
 import { type AnyModule, checkModel, forward } from "./forward.js";
 import type { Scores } from "./objective.js";
@@ -117,15 +117,16 @@ export async function fit(
         if (Number.isFinite(loss)) return onStep?.({ epoch, step, steps, loss });
         throw diverged(`the loss is ${loss} at step ${step} of epoch ${epoch}`);
       });
-      const spoilt = spoiltWeight(model);
+      const checkpoint = new Checkpoint(model, epoch);
+      const spoilt = checkpoint.spoiltWeight;
       if (spoilt)
         throw diverged(`epoch ${epoch} left NaN or an infinity in a weight, ${spoilt.name}`);
       const validation = await validate?.();
       if (validation && !Number.isFinite(validation.loss))
         throw diverged(`the validation loss is ${validation.loss} in epoch ${epoch}`);
 
-      if (!stopping) last = new Checkpoint(model, epoch);
-      else if (stopping.isBest(validation ?? scores)) best = new Checkpoint(model, epoch);
+      if (!stopping) last = checkpoint;
+      else if (stopping.isBest(validation ?? scores)) best = checkpoint;
       const record = { epoch, ...scores, ...(validation && { validation }) };
       history.push(record);
       await onEpoch?.(record as never);

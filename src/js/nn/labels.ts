@@ -12,6 +12,7 @@ import {
   shapesAgree,
   toTensor,
 } from "../internal.js";
+import { atUserLine } from "./user-line.js";
 
 /** Checks that `labels` has the shape of `outputs`, or with `perRow`, that without its last axis. */
 export function checkLabels(label: string, labels: Tensor, outputs: Tensor, perRow = false): void {
@@ -21,13 +22,17 @@ export function checkLabels(label: string, labels: Tensor, outputs: Tensor, perR
     throw invalid(`${rule} ${describe(labels)} and ${describe(outputs)}`);
   }
   if ([labels.dims, wanted].every((dims) => dims && !dims.includes(-1))) return;
-  const [given, whole] = [df.shape(labels), df.shape(outputs)];
-  const needed = perRow ? df.stridedSlice(whole, [0], [-1]) : whole;
-  // Joined both ways round, shapes of different ranks can be compared.
-  const isSame = df
-    .concat([[df.size(given)], given, needed])
-    .equal(df.concat([[df.size(needed)], needed, given]));
-  applyAll(ops.Assert, [isSame.all(), df.tensor(rule), given, whole]);
+  atUserLine(() => {
+    const [given, whole] = [df.shape(labels), df.shape(outputs)];
+    const needed = perRow ? df.stridedSlice(whole, [0], [-1]) : whole;
+    // With its rank in front, and joined both ways round, a shape can be compared with one of another rank.
+    const joined = (a: Tensor, b: Tensor) => df.concat([[df.size(a)], a, b]);
+    const areRanksKnown = labels.dims && wanted;
+    const isSame = areRanksKnown
+      ? given.equal(needed)
+      : joined(given, needed).equal(joined(needed, given));
+    applyAll(ops.Assert, [isSame.all(), df.tensor(rule), given, whole]);
+  });
 }
 
 export function floatOutputs(label: string, value: TensorLike): Tensor {
@@ -61,5 +66,5 @@ export function binaryPair(label: string, labels: TensorLike, value: TensorLike)
 
 /** Stops the run with `message` unless `x` is within 0 and 1, or nearly. NaN passes, to show in the result. */
 export function checkUnitRange(x: Tensor, message: string): void {
-  df.assert(x.sub(0.5).abs().greater(0.5001).any().logicalNot(), message);
+  atUserLine(() => df.assert(x.sub(0.5).abs().greater(0.5001).any().logicalNot(), message));
 }

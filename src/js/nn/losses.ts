@@ -14,6 +14,7 @@ import {
 import { alike, binaryPair, checkLabels, checkUnitRange, floatOutputs } from "./labels.js";
 import { logitsOf, takeAs } from "./logits.js";
 import { positive } from "./settings.js";
+import { atUserLine } from "./user-line.js";
 
 export interface LossOptions {
   /** "none" gives the loss of each example, to be weighted or masked. The default is "mean". */
@@ -47,12 +48,8 @@ function checkClasses(label: string, classes: Tensor, scores: Tensor): void {
   const count = scores.dims?.at(-1) ?? -1;
   if (count < 0) return;
   const rule = `the labels must be classes from 0 to ${count - 1}, for ${count} outputs`;
-  const isOutside = classes.less(0).logicalOr(classes.greaterEqual(count));
-  df.assert(
-    isOutside.any().logicalNot(),
-    `${label}: ${count === 1 ? LONE_OUTPUT : rule}; got`,
-    classes,
-  );
+  const isClass = classes.greaterEqual(0).logicalAnd(classes.less(count));
+  df.assert(isClass, `${label}: ${count === 1 ? LONE_OUTPUT : rule}; got`, classes);
 }
 
 /** Labels such as -1 or 2 would give a loss below 0. With no reduction, they may be masked later. */
@@ -75,11 +72,13 @@ function ofClasses(label: string, labels: TensorLike, scores: Tensor): Tensor {
     );
   }
   const classes = toIndices(labels, label);
-  checkLabels(label, classes, scores, true);
-  checkClasses(label, classes, scores);
-  const rows = df.logSoftmax(scores).reshape([-1, scores.dim(-1)]);
-  const picked = df.gather(rows, classes.reshape([-1]), { axis: 1, batchDims: 1 });
-  return picked.neg().reshape(df.shape(classes));
+  return atUserLine(() => {
+    checkLabels(label, classes, scores, true);
+    checkClasses(label, classes, scores);
+    const rows = df.logSoftmax(scores).reshape([-1, scores.dim(-1)]);
+    const picked = df.gather(rows, classes.reshape([-1]), { axis: 1, batchDims: 1 });
+    return picked.neg().reshape(df.shape(classes));
+  });
 }
 
 function ofShares(label: string, shares: Tensor, scores: Tensor): Tensor {

@@ -16,6 +16,7 @@ import {
 import { binaryPair, checkLabels, checkUnitRange, floatOutputs, hasScoresEach } from "./labels.js";
 import { kindOf } from "./logits.js";
 import { count, fix, fraction } from "./settings.js";
+import { atUserLine } from "./user-line.js";
 
 // In float32, a count would stop growing at 2^24.
 const accumulator = (name: string, shape: number[]) =>
@@ -109,8 +110,10 @@ export class Accuracy extends RunningMetric {
     const label = "Accuracy.update";
     const [wanted, outputs] = [labels, logits].map((x) => toTensor(x, label));
     for (const x of [wanted, outputs]) beforeCast(x, "float64", label);
-    const [classes, predicted] = this.classesOf(label, wanted, outputs);
-    this.add(classes.cast("float64").equal(predicted.cast("float64")), weights);
+    atUserLine(() => {
+      const [classes, predicted] = this.classesOf(label, wanted, outputs);
+      this.add(classes.cast("float64").equal(predicted.cast("float64")), weights);
+    });
   }
 
   /** @internal Whether `update` would take `outputs` for logits with nothing to show that they are. */

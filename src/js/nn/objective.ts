@@ -76,7 +76,7 @@ function meanOf(
   return losses.dims?.length === 0 ? losses : losses.mean();
 }
 
-const sum = (terms: Tensor[]) => df.addN(terms.map((term) => term.cast(terms[0].dtype)));
+const sum = (terms: Tensor[]) => terms.reduce((total, term) => total.add(term.cast(total.dtype)));
 
 const keysOf = (value: unknown) =>
   Array.isArray(value) || isPlainObject(value) ? Object.keys(value).sort().join(", ") : "";

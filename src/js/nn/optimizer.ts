@@ -19,10 +19,9 @@ import {
   shapesAgree,
   toTensor,
   unflatten,
-  userLine,
-  withSource,
 } from "../internal.js";
 import { fix, nonNegative, positive } from "./settings.js";
+import { atUserLine } from "./user-line.js";
 
 /** The rate for a step. It gets the number of earlier steps as a float32 scalar, and is traced. */
 export type Schedule = (step: Tensor) => TensorLike;
@@ -237,7 +236,7 @@ export abstract class Optimizer extends Identified {
       );
     }
     // Finding the user's line once spares a search for each op of each variable.
-    withSource(scope ? userLine() : "", () => this.#descend(updates));
+    atUserLine(() => this.#descend(updates));
     return this.iterations.assignAdd(1);
   }
 
