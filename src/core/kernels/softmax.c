@@ -159,6 +159,7 @@ static void softmax_wide(float *out, const float *in, int rows, int width, bool 
 }
 
 void df_softmax_f32(float *out, const float *in, int rows, int width, bool logarithm) {
+  if (width == 0) return;
   int group = width < NARROW ? RUN / 4 / width * 4 : rows;
   for (; rows > 0; rows -= group, in += group * width, out += group * width) {
     group = df_least(group, rows);
