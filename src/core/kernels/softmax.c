@@ -169,13 +169,17 @@ void df_softmax_f32(float *out, const float *in, int rows, int width, bool logar
 
 void df_softmax_f64(double *out, const double *in, int rows, int width, bool logarithm) {
   for (int i = 0; i < rows; i++, in += width, out += width) {
-    double top, total = 0;
+    double top;
     df_reduce_axis(&df_max_f64, &top, in, (df_axis){1, width, 1});
+    double total = 0;
     DF_AS_WRITTEN
-    for (int j = 0; j < width; j++) {
-      double shifted = in[j] - top, e = exp(shifted);
-      out[j] = logarithm ? shifted : e;
-      total += e;
+    for (int j = 0; j < width; j += 2) {
+      int next = df_least(j + 1, width - 1);
+      f64x2 shifted = (f64x2){in[j], in[next]} - top, e = f64x2_exp(shifted);
+      f64x2 kept = logarithm ? shifted : e;
+      out[j] = kept[0];
+      out[next] = kept[1];
+      total += e[0] + (next > j ? e[1] : 0);
     }
     double log_total = log(total);
     DF_AS_WRITTEN
