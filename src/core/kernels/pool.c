@@ -2,7 +2,12 @@
 
 #include <float.h>
 
+#include "kernels/copy.h"
 #include "kernels/loops.h"
+
+// Where windows start no more than this many elements apart, it is quicker to combine one at each
+// pixel, in long vectors, and then to pick.
+enum { FEW = 16 };
 
 // The rows of a window are combined first, across the whole image: that is in long vectors however
 // few the channels are, and is shared by windows that overlap.
@@ -17,10 +22,22 @@ void df_pool(const df_sliding *w, const df_reducer *reducer, void *output, const
       reducer->fold_columns(row, (const char *)input + (p.start - column) * size, p.rows, width,
                             width, false);
     }
-    for (int n = 0; n < p.count; n++, pixel++) {
-      reducer->fold_columns((char *)output + pixel * channels * size,
-                            (char *)row + (column + n * p.next) * size, p.columns, channels,
-                            channels, false);
+    char *to = (char *)output + pixel * channels * size, *from = (char *)row + column * size;
+    int item = channels * size;
+    pixel += p.count;
+    if (p.count == 1 || p.next == channels) {
+      reducer->fold_columns(to, from, p.columns, p.count * channels, channels, false);
+    } else if (p.next <= FEW) {
+      char *all = (char *)row + width * size;
+      reducer->fold_columns(all, from, p.columns, (p.count - 1) * p.next + channels, channels,
+                            false);
+      df_copy_plane(to, all, (df_copy_loop){channels, size, size},
+                    (df_copy_loop){p.count, item, p.next * size}, (size_t)size);
+    } else {
+      for (int n = 0; n < p.count; n++) {
+        reducer->fold_columns(to + n * item, from + n * p.next * size, p.columns, channels,
+                              channels, false);
+      }
     }
   }
 }

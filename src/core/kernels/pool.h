@@ -6,7 +6,7 @@
 #include "kernels/reduce.h"
 #include "kernels/sliding.h"
 
-// Reduces each window. `row` is scratch memory for one row of the input.
+// Reduces each window. `row` is scratch memory for two rows of the input.
 void df_pool(const df_sliding *w, const df_reducer *reducer, void *output, const void *input,
              void *row);
 

@@ -51,7 +51,7 @@ static df_status pool_infer(df_infer *c) {
 
 static df_status pool_with(df_kernel *k, const df_sliding *w, const df_reducer *reducer) {
   if (k->out[0]->size == 0) return DF_OK;
-  void *row = df_alloc((uint64_t)(w->x.input * w->channels) * reducer->size);
+  void *row = df_alloc(2 * (uint64_t)(w->x.input * w->channels) * reducer->size);
   if (!row) return df_error_code();
   df_pool(w, reducer, k->out[0]->data, k->in[0]->data, row);
   df_free(row);
