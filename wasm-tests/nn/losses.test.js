@@ -7,6 +7,10 @@ import { expected } from "../reference/families.js";
 import { WAYS } from "../reference/run.js";
 import { assertClose, assertRefused } from "../support/assertions.js";
 
+/** What `evaluate` gives for a model whose outputs are `x`. */
+const scoresOf = (x, y, options) =>
+  nn.evaluate(new nn.Sequential([(x) => x]), { x: df.tensor(x), y: df.tensor(y) }, options);
+
 describe("the losses", () => {
   for (const [how, way] of Object.entries(WAYS)) {
     it(`match TensorFlow ${how}`, () => {
@@ -71,12 +75,27 @@ describe("the losses", () => {
     assert.match(warn.mock.calls[0].arguments[0], /use sparseCategoricalCrossEntropy/);
   });
 
-  it("refuse labels that no output can meet, unless they may be masked", (t) => {
-    assertRefused(() => nn.sigmoidCrossEntropy([1, 2], [0, 0]), /labels must be 0 or 1/);
-    assertRefused(() => nn.binaryCrossEntropy([-1, 1], [0.5, 0.5]), /labels must be 0 or 1/);
-    assert.equal(nn.sigmoidCrossEntropy([-1, 1], [0, 0], { reduction: "none" }).size, 2);
-    assertRefused(() => nn.sparseSoftmaxCrossEntropy([3], [[0, 0, 0]]), /classes from 0 to 2/);
-    assertRefused(() => nn.sparseSoftmaxCrossEntropy([1], [[0]]), /use sigmoidCrossEntropy/);
+  it("refuse labels that no output can meet in `evaluate`, unless they may be masked", async () => {
+    const refused = (loss, y, x, message) => assert.rejects(scoresOf(x, y, { loss }), { message });
+    await refused(nn.sigmoidCrossEntropy, [1, 2], [0, 0], /labels must be 0 or 1/);
+    await refused(nn.binaryCrossEntropy, [-1, 1], [0.5, 0.5], /labels must be 0 or 1/);
+    await refused(
+      nn.sparseSoftmaxCrossEntropy,
+      Int32Array.of(3),
+      [[0, 0, 0]],
+      /classes from 0 to 2/,
+    );
+    await refused(nn.sparseSoftmaxCrossEntropy, Int32Array.of(1), [[0]], /use sigmoidCrossEntropy/);
+    const loss = (y, x) =>
+      nn.sigmoidCrossEntropy(y, x, { reduction: "none" }).mul(y.greater(0).cast("float32"));
+    assertClose(
+      df.tensor((await scoresOf([0, 0], [-1, 1], { loss })).loss),
+      df.tensor(Math.LN2 / 2),
+    );
+  });
+
+  it("are their formulas for any labels elsewhere", (t) => {
+    assertClose(nn.sigmoidCrossEntropy([2], [1]), df.tensor(Math.log1p(Math.E) - 2));
     const warn = t.mock.method(console, "warn", () => {});
     nn.softmaxCrossEntropy([[1], [0]], [[2], [3]]);
     assert.match(warn.mock.calls[0].arguments[0], /softmax of one output is always 1/);
@@ -134,7 +153,7 @@ describe("the metrics", () => {
     }
   });
 
-  it("count each of several labels by a threshold, and never ignore one", () => {
+  it("count each of several labels by a threshold, and never ignore one", async () => {
     const [labels, outputs] = [
       [
         [1, 1],
@@ -149,10 +168,8 @@ describe("the metrics", () => {
     accuracy.update(labels, outputs);
     assert.equal(accuracy.result().item(), 0.75);
     assertRefused(() => accuracy.update([1, 0], outputs), /needs a label for each output/);
-    assertRefused(
-      () => new nn.Accuracy().update(labels, outputs),
-      /several labels; give threshold/,
-    );
+    const options = { loss: nn.binaryCrossEntropy, metrics: { accuracy: new nn.Accuracy() } };
+    await assert.rejects(scoresOf(outputs, labels, options), /several labels; give threshold/);
   });
 
   it("give the weighted mean of all elements since a reset", () => {

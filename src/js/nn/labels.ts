@@ -14,6 +14,22 @@ import {
 } from "../internal.js";
 import { atUserLine } from "./user-line.js";
 
+/**
+ * Whether labels that are most likely a mistake are refused, as in `fit` and `evaluate`. Elsewhere a loss
+ * is its formula, for any labels.
+ */
+export let isStrict = false;
+
+export function strictly<T>(measure: () => T): T {
+  const before = isStrict;
+  isStrict = true;
+  try {
+    return measure();
+  } finally {
+    isStrict = before;
+  }
+}
+
 /** Checks that `labels` has the shape of `outputs`, or with `perRow`, that without its last axis. */
 export function checkLabels(label: string, labels: Tensor, outputs: Tensor, perRow = false): void {
   const wanted = perRow ? (outputs.dims?.slice(0, -1) ?? null) : outputs.dims;

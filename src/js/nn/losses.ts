@@ -11,7 +11,14 @@ import {
   userLine,
   warnOnce,
 } from "../internal.js";
-import { alike, binaryPair, checkLabels, checkUnitRange, floatOutputs } from "./labels.js";
+import {
+  alike,
+  binaryPair,
+  checkLabels,
+  checkUnitRange,
+  floatOutputs,
+  isStrict,
+} from "./labels.js";
 import { logitsOf, takeAs } from "./logits.js";
 import { positive } from "./settings.js";
 import { atUserLine } from "./user-line.js";
@@ -46,7 +53,7 @@ function warnOfLoneOutput(label: string, scores: Tensor): void {
 
 function checkClasses(label: string, classes: Tensor, scores: Tensor): void {
   const count = scores.dims?.at(-1) ?? -1;
-  if (count < 0) return;
+  if (!isStrict || count < 0) return;
   const rule = `the labels must be classes from 0 to ${count - 1}, for ${count} outputs`;
   const isClass = classes.greaterEqual(0).logicalAnd(classes.less(count));
   df.assert(isClass, `${label}: ${count === 1 ? LONE_OUTPUT : rule}; got`, classes);
@@ -54,7 +61,7 @@ function checkClasses(label: string, classes: Tensor, scores: Tensor): void {
 
 /** Labels such as -1 or 2 would give a loss below 0. With no reduction, they may be masked later. */
 function checkChances(label: string, chances: Tensor, options?: LossOptions): void {
-  if (options?.reduction === "none") return;
+  if (!isStrict || options?.reduction === "none") return;
   checkUnitRange(chances, `${label}: the labels must be 0 or 1, or between those.`);
 }
 

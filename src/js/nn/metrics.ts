@@ -13,7 +13,14 @@ import {
   isFloat,
   toTensor,
 } from "../internal.js";
-import { binaryPair, checkLabels, checkUnitRange, floatOutputs, hasScoresEach } from "./labels.js";
+import {
+  binaryPair,
+  checkLabels,
+  checkUnitRange,
+  floatOutputs,
+  hasScoresEach,
+  isStrict,
+} from "./labels.js";
 import { kindOf } from "./logits.js";
 import { count, fix, fraction } from "./settings.js";
 import { atUserLine } from "./user-line.js";
@@ -139,10 +146,11 @@ export class Accuracy extends RunningMetric {
     }
     if (perRow) return [labels, outputs.argMax(-1)];
     const shares = labels.cast("float32");
-    df.assert(
-      shares.equal(1).cast("int32").sum(-1).lessEqual(1),
-      `${label}: an example has several labels; give threshold: 0 for logits, or 0.5 for probabilities.`,
-    );
+    if (isStrict)
+      df.assert(
+        shares.equal(1).cast("int32").sum(-1).lessEqual(1),
+        `${label}: an example has several labels; give threshold: 0 for logits, or 0.5 for probabilities.`,
+      );
     return [shares.argMax(-1), outputs.argMax(-1)];
   }
 }

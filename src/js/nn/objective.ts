@@ -12,6 +12,7 @@ import {
 } from "../internal.js";
 import { refuseBroadcast } from "./broadcasts.js";
 import { firstLeaf, type Examples } from "./batches.js";
+import { strictly } from "./labels.js";
 import { Accuracy, BinaryMetric, Mean } from "./metrics.js";
 import type { LossOptions } from "./losses.js";
 import type { Module } from "./module.js";
@@ -159,13 +160,15 @@ export class Objective<Name extends string> {
 
   /** The loss of a batch, with the penalties of the model's weights. It also adds the batch to the metrics. */
   measure(model: Module<never, unknown>, { y, weights }: Examples, outputs: unknown): Tensor {
-    // The loss is first, since it tells the metrics whether the outputs are logits.
-    const loss = this.#loss(y, outputs, weights as Tensor | undefined);
-    for (const [name, metric] of this.#metrics) {
-      this.#checkMetricFits(name, metric, y, outputs);
-      metric.update(y, outputs);
-    }
-    return sum([loss, regularizationLoss(model)]);
+    return strictly(() => {
+      // The loss is first, since it tells the metrics whether the outputs are logits.
+      const loss = this.#loss(y, outputs, weights as Tensor | undefined);
+      for (const [name, metric] of this.#metrics) {
+        this.#checkMetricFits(name, metric, y, outputs);
+        metric.update(y, outputs);
+      }
+      return sum([loss, regularizationLoss(model)]);
+    });
   }
 
   #checkMetricFits(
