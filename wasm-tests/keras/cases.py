@@ -66,6 +66,7 @@ def activations(keras):
     layers += [L.Dense(2, activation=L.LeakyReLU(0.05)), L.Dense(2, use_bias=False)]
     if not is_3(keras):
         layers += [L.ThresholdedReLU(0.4), L.Dense(2, activation=tf.nn.relu6)]
+    layers += [L.Dense(2, activation=tf.nn.softmax), L.Dense(2, name="couche_é_层" if is_3(keras) else None)]
     return side_by_side(keras, (3, 4), layers)
 
 
@@ -124,7 +125,9 @@ def images(keras):
             L.Cropping2D(((1, 0), (2, 1))),
             L.Resizing(5, 9),
             L.Resizing(4, 4, interpolation="nearest"),
+            L.Resizing(3, 5, crop_to_aspect_ratio=True),
             L.CenterCrop(4, 3),
+            L.CenterCrop(5, 8),
             L.Rescaling([1.0, 2.0, 3.0, 4.0], 0.5),
             L.SpatialDropout2D(0.5),
             L.GaussianNoise(0.5),
@@ -138,6 +141,8 @@ def images(keras):
 def augmentation(keras):
     L = keras.layers
     layers = [L.RandomFlip(), L.RandomRotation(0.1), L.RandomZoom(0.1), L.RandomTranslation(0.1, 0.1)]
+    if not is_3(keras):
+        layers += [L.RandomCrop(4, 2)]
     return side_by_side(keras, (5, 6, 3), [*layers, L.RandomContrast(0.1), L.RandomBrightness(0.1)])
 
 
@@ -151,6 +156,8 @@ def fixed_augmentation(keras):
         L.RandomTranslation((0.1, 0.1), (-0.3, -0.3), fill_mode="nearest"),
         L.RandomBrightness((0.1, 0.1), value_range=(1, 7)),
     ]
+    if not is_3(keras):
+        layers += [L.RandomCrop(5, 6), L.RandomCrop(6, 4)]
     # Not floats, since TensorFlow's gradient of a warp is only an estimate.
     pixels = keras.Input((5, 6, 3), dtype="uint8")
     x = L.Rescaling(1)(pixels)
@@ -214,6 +221,15 @@ def norms(keras):
     return side_by_side(keras, (3, 4), layers + fitted)
 
 
+@case(training=True, formats=("keras",))
+def batch_moments(keras):
+    """Keras 2 keeps the unbiased variance of images, and Keras 3 normalizes each step by itself."""
+    L = keras.layers
+    layers = [L.BatchNormalization(momentum=0.5, axis=axis) for axis in (-1, 2)]
+    layers += [L.TimeDistributed(L.BatchNormalization(momentum=0.5))]
+    return side_by_side(keras, (2, 3, 2), layers)
+
+
 @case()
 def merges(keras):
     L = keras.layers
@@ -241,6 +257,7 @@ def recurrent(keras):
         L.Bidirectional(L.SimpleRNN(2, return_sequences=True), merge_mode="ave"),
         L.Bidirectional(L.GRU(2), backward_layer=L.SimpleRNN(2, go_backwards=True), merge_mode="mul"),
         L.RNN(L.LSTMCell(2), return_sequences=True),
+        L.RNN([L.SimpleRNNCell(3), L.GRUCell(2), L.SimpleRNNCell(2)]),
         L.TimeDistributed(L.Dense(2)),
     ]
     decoded = L.LSTM(2, return_sequences=True)(x, initial_state=[h, c])
@@ -325,9 +342,24 @@ def attention(keras):
         L.Attention(use_scale=True)([x, x], use_causal_mask=True),
         L.Attention()([words, words]),
         L.AdditiveAttention()([x, words]),
+        *L.Attention()([x, words], return_attention_scores=True),
+        *heads(2, 2)(x, memory, use_causal_mask=True, return_attention_scores=True),
+        L.Softmax()(L.Dense(6)(memory[:, 0]), mask=L.Embedding(9, 1, mask_zero=True).compute_mask(a)),
         L.EinsumDense("abc,cd->abd", (3, 2), bias_axes="d", activation="tanh")(x),
     ]
     return keras.Model([a, x, memory], outputs)
+
+
+@case(formats=("keras",))
+def mask_order(keras):
+    """In Keras 3 it depends on the order of the layers whether the other still sees the mask."""
+    L = keras.layers
+    a, outputs = ids(keras), []
+    for order in 1, -1:
+        x = L.Embedding(9, 4, mask_zero=True)(a)
+        both = [L.Attention()([x, x]), L.MultiHeadAttention(1, 2)(x, x)]
+        outputs += [L.Concatenate()([L.GlobalAveragePooling1D()(y) for y in both[::order]])]
+    return keras.Model(a, outputs)
 
 
 @case()
@@ -378,7 +410,12 @@ def shared_across_models(keras):
     L = keras.layers
     shared, x, y = L.Dense(3), keras.Input((3,)), keras.Input((3,))
     inner = keras.Model(y, L.Dense(3)(shared(y)))
-    return keras.Model(x, L.Dense(2)(inner(shared(x))))
+    outputs = L.Dense(2)(inner(shared(x)))
+    if is_3(keras):
+        step = L.Dense(2)
+        for _ in range(2):
+            outputs += L.TimeDistributed(step)(x[:, None])[:, 0]
+    return keras.Model(x, outputs)
 
 
 @case()
@@ -395,6 +432,7 @@ def operators(keras):
         more += [f(x) for f in (K.exp, K.square, K.tanh, K.relu, K.relu6, K.sigmoid, K.silu, K.gelu)]
         more += [x[..., 1], K.hard_silu(x), K.hard_sigmoid(x), K.leaky_relu(x, 0.1), K.sqrt(x * x + 1), K.log(x * x + 1)]
         more += [x * np.arange(4, dtype="float32"), keras.activations.relu(x, max_value=1.0)]
+        more += [K.argmax(x, 1), K.argmax(x), K.argmax(x, -1, keepdims=True)]
     else:
         more = [tf.concat([x, y], axis=1), tf.reduce_mean(x, 1, keepdims=True), tf.reduce_sum(x, (1, 2))]
         more += [tf.reduce_max(x, -1), tf.reshape(x, (tf.shape(x)[0], 12)), tf.transpose(x, (0, 2, 1))]
@@ -404,8 +442,16 @@ def operators(keras):
         more += [f(x) for f in (tf.exp, tf.square, tf.tanh, tf.nn.relu, tf.nn.relu6, tf.sigmoid, tf.nn.silu, tf.nn.gelu)]
         more += [tf.nn.leaky_relu(x, 0.1), tf.sqrt(x * x + 1), tf.math.log(x * x + 1), *tf.split(x, 2, 2)]
         more += [x * np.arange(4, dtype="float32"), tf.nn.bias_add(x, [1.0, 2.0, 3.0, 4.0])]
-        more += [tf.math.l2_normalize(x, -1)]
+        more += [tf.math.l2_normalize(x, -1), tf.argmax(x, -1), tf.argmax(x, output_type=tf.int32)]
+        more += [tf.nn.bias_add(x, [1.0, 2.0, 3.0], data_format="NCHW")]
     return keras.Model([x, y], both + more)
+
+
+@case(formats=("h5",))
+def preprocess_input(keras):
+    A = keras.applications
+    families = A.resnet50, A.densenet, A.mobilenet
+    return side_by_side(keras, (2, 2, 3), [family.preprocess_input for family in families])
 
 
 @case(formats=("keras", "h5"))

@@ -236,6 +236,15 @@ describe("a damaged file", () => {
       await assertRejected(load(lacking), /model\.weights\.h5 is missing/, "NotFound");
     }));
 
+  it("prints nothing", async (t) => {
+    const warn = t.mock.method(console, "warn");
+    const bytes = bytesOf("classifier_2.h5");
+    // The type of an attribute follows its name, and there is no class 15.
+    bytes[Buffer.from(bytes).indexOf("model_config\0") + 16] = 15;
+    await assertRejected(load(bytes), /no Keras model/);
+    assert.equal(warn.mock.callCount(), 0);
+  });
+
   it("gives one of defun's errors, or a model", async () => {
     let seed = 1;
     const random = (n) => (seed = (seed * 48271) % 2147483647) % n;

@@ -9,7 +9,9 @@ const filesIn = (zip) =>
 
 export const FOLDER = scratch(
   Object.fromEntries(
-    ["keras.zip", "keras_2.2.zip"].flatMap(filesIn).filter(([name]) => !name.endsWith("/")),
+    ["keras.zip", "keras_2.2.zip", "custom.zip"]
+      .flatMap(filesIn)
+      .filter(([name]) => !name.endsWith("/")),
   ),
 );
 

@@ -126,6 +126,9 @@ def record(folder, name, module, make, training, formats, is_small=True):
     if "json" in formats:
         convert(folder / f"{name}.h5", folder / name)
         files.append(name)
+    if name.startswith("thawed"):
+        # Keras 2 trains these layers only once it has read them back.
+        model = module.models.load_model(folder / files[0])
     expected = {"files": files, **results(model, random, training, is_small)}
     (folder / f"{name}.expected.json").write_text(json.dumps(expected, separators=(",", ":")))
 

@@ -16,7 +16,8 @@ export interface LoadOptions extends SavedModelOptions {
   outputs?: NodeNames;
   /**
    * For a Keras model, the functions that stand for layers with no weights, such as a `Lambda`: each by
-   * the name of a layer or of a class. One gets the layer's input and its configuration.
+   * the name of a layer or of a class. One gets the layer's input and its configuration. If the input
+   * has a mask, that of a class says with `nn.withMask` whether it goes on.
    */
   customLayers?: Readonly<Record<string, CustomLayer>>;
 }

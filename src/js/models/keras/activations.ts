@@ -1,10 +1,10 @@
 // Activations, by their names and as layers.
 import * as df from "../../index.js";
-import type { Tensor } from "../../index.js";
-import { isPlainObject } from "../../internal.js";
+import type { Tensor, TensorLike } from "../../index.js";
+import { isPlainObject, toValue } from "../../internal.js";
 import * as nn from "../../nn/index.js";
 import { Config, type Context, isKerasOwn, type Json } from "./config.js";
-import { type Recipe, slot, stepwise } from "./part.js";
+import { formula, type Recipe, slot, stepwise, withMaskOf } from "./part.js";
 
 type Activation = (x: Tensor) => Tensor;
 
@@ -42,6 +42,7 @@ function named(name: unknown, { major }: Context): Activation | undefined {
     hard_swish: major === 3 ? ACTIVATIONS.hard_silu : undefined,
     leaky_relu: (x) => df.leakyRelu(x, 0.2),
     log_softmax: df.logSoftmax,
+    log_softmax_v2: df.logSoftmax,
     softmax: df.softmax,
     softmax_v2: df.softmax,
   };
@@ -83,10 +84,7 @@ const AS_LAYERS: Record<string, (config: Config) => Activation> = {
   Softmax(config) {
     const axis = config.get<number | number[]>("axis", -1);
     if (config.json.axis === null) config.refuse("axis");
-    return (x) => {
-      if (!nn.maskOf(x)) return softmax(x, axis);
-      throw new df.DefunError("Unimplemented", `defun has no mask for ${config}`);
-    };
+    return (x) => softmax(x, axis);
   },
   ThresholdedReLU(config) {
     const theta = config.number("theta", 1);
@@ -96,7 +94,8 @@ const AS_LAYERS: Record<string, (config: Config) => Activation> = {
 
 function ofEntry(entry: Json, context: Context): Activation | undefined {
   const className = String(entry.class_name);
-  if (!isKerasOwn(entry)) return undefined;
+  // Keras 3 says of any function but its own that it is Python's. These names are TensorFlow's.
+  if (!isKerasOwn(entry) && !/^(log_)?softmax_v2$/.test(String(entry.config))) return undefined;
   if (className === "function") return named(entry.config, context);
   if (!Object.hasOwn(AS_LAYERS, className)) return undefined;
   const config = new Config(entry, context);
@@ -117,6 +116,27 @@ export function activationOf(config: Config, key = "activation", fallback = "lin
   return found ?? linear;
 }
 
+/** Its mask is broadcast to the input as an operand is, from the last axis. */
+const maskedSoftmax: Recipe = (config) => {
+  const { major, minor } = config.context;
+  const activation = AS_LAYERS.Softmax(config);
+  function masked(x: Tensor, mask: TensorLike | undefined): Tensor {
+    if (!mask || (major === 2 && minor < 4)) return activation(x);
+    const weights = df.cast(mask, x.dtype);
+    if (major === 2) return activation(x.add(weights.sub(1).mul(1e9)));
+    const keeps = weights.greater(0.5);
+    return df.where(keeps, activation(df.where(keeps, x, -1e9)), 0);
+  }
+  const module = formula(config, (x: TensorLike, options) =>
+    withMaskOf(x, masked(toValue(x, "Softmax"), Reflect.get(options, "mask") ?? nn.maskOf(x))),
+  );
+  return {
+    module,
+    parameters: ["inputs", "mask"],
+    call: ({ inputs, mask }) => module.call(inputs, { mask }),
+  };
+};
+
 export const ACTIVATION_LAYERS: Record<string, Recipe> = {
   ...Object.fromEntries(
     Object.entries(AS_LAYERS).map(([name, make]) => [
@@ -127,6 +147,7 @@ export const ACTIVATION_LAYERS: Record<string, Recipe> = {
       },
     ]),
   ),
+  Softmax: maskedSoftmax,
   PReLU(config) {
     const { initializer } = config.context;
     const module = new nn.PReLU({ ...config.options("shared_axes"), initializer });

@@ -7,8 +7,9 @@ import { damaged, Malformed } from "../../saved-model/internal.js";
 import type { Reading } from "../reader.js";
 import { type Context, type Json, naming, unwrapped } from "./config.js";
 import type { KerasModel } from "./model.js";
-import { childrenOf, isPart, type Part, type Slot, type Weights } from "./part.js";
-import { Builder } from "./topology.js";
+import { childrenOf, isPart, type Part, partsIn, type Slot, type Weights } from "./part.js";
+import { tfjsMasks } from "./tfjs-masks.js";
+import { Builder, refusalOf } from "./topology.js";
 import type { Matcher, Matches, Stored } from "./weights.js";
 
 /** What a file says of its model. */
@@ -48,9 +49,9 @@ function dialectOf(file: string, { version, backend, config }: Description) {
   const isKeras3 = major
     ? major === 3
     : /"(batch_shape|__keras_tensor__)"/.test(JSON.stringify(config));
-  // Until 2.4, Keras was a library of its own, beside the one in TensorFlow.
-  const resizesFromCorner = major === 2 && minor < 4 && !text.endsWith("-tf");
-  return { major: isKeras3 ? 3 : 2, resizesFromCorner, backend } as const;
+  const isStandalone = major === 2 && minor < 4 && !text.endsWith("-tf");
+  const writer = isTfjs ? "tfjs" : isStandalone ? "standalone" : "keras";
+  return { major: isKeras3 ? 3 : 2, minor, writer, backend } as const;
 }
 
 function unsupported(file: string, refused: ReadonlySet<string>): DefunError {
@@ -65,17 +66,19 @@ function unsupported(file: string, refused: ReadonlySet<string>): DefunError {
 }
 
 /**
- * A layer of a frozen model may have been thawed again. Keras 2 then still leaves its weights alone, but
- * has it act as in training.
+ * A layer of a frozen model may have been thawed again, and is then trained. In a frozen wrapper, Keras 2
+ * leaves its weights alone, but has it act as in training.
  */
-function freeze(weights: Weights, isInFrozen: boolean): void {
+function freeze(weights: Weights, built: ReadonlySet<Part>, isInFrozen = false): void {
   if (!isPart(weights)) return;
   const { config, module } = weights;
   const isFrozen = config.json.trainable === false;
   if (isFrozen || isInFrozen) module.trainable = !isFrozen;
-  for (const child of childrenOf(weights)) freeze(child, isFrozen || isInFrozen);
-  if (!isFrozen || config.context.major === 3) return;
-  for (const variable of module.variables) variable.trainable = false;
+  for (const child of childrenOf(weights)) freeze(child, built, isFrozen || isInFrozen);
+  if (!isFrozen || weights.kind === "model" || config.context.major === 3) return;
+  const layers = partsIn(weights).filter((part) => part.kind === "layer" && built.has(part));
+  for (const variable of layers.flatMap((part) => part.module.variables))
+    variable.trainable = false;
 }
 
 const tensorOf = (stored: Stored, shape: readonly number[], dtype: df.DType) =>
@@ -124,7 +127,22 @@ function callOnce(model: KerasModel): void {
   }
 }
 
-function fill(root: Part, parts: readonly Part[], matches: Matches): void {
+/** The layers that `model` runs, at any depth. */
+function usedBy(model: KerasModel, parts: readonly Part[]): Part[] {
+  const byModule = new Map<unknown, Part>(parts.map((part) => [part.module, part]));
+  const inside = (weights: Weights): Part[] => {
+    if (!isPart(weights)) return [];
+    const inner =
+      weights.kind === "model"
+        ? layersOf(weights.module as KerasModel)
+        : childrenOf(weights).flatMap(inside);
+    return [...inner, weights];
+  };
+  const layersOf = ({ layers }: KerasModel) => layers.flatMap((one) => inside(byModule.get(one)!));
+  return [...new Set(layersOf(model))];
+}
+
+function fill(model: KerasModel, parts: readonly Part[], matches: Matches): void {
   const slots = parts.flatMap((part) =>
     slotsOf(part).map((slot) => [part, slot, storedFor(part, slot, matches)] as const),
   );
@@ -135,13 +153,12 @@ function fill(root: Part, parts: readonly Part[], matches: Matches): void {
     });
     slot.adopt(nn.regularize(variable, slot.regularizer));
   }
-  callOnce(root.module as KerasModel);
+  callOnce(model);
   for (const [part, slot, stored] of slots) if (slot.variable) assign(part, slot, stored);
   for (const part of parts) part.afterBuild?.();
-  freeze(root, false);
 }
 
-/** `readWeights` is called only if all the layers are supported. */
+/** `readWeights` is called only if all the layers that are needed are supported. */
 export async function buildModel(
   { files, options, keep }: Reading,
   description: Description,
@@ -162,23 +179,46 @@ export async function buildModel(
       throw new Malformed(`a layer takes a kernel of [${shape}], and it has none so large`);
     },
   };
-  const { parts, partOf } = new Builder(context);
+  const { parts, partOf } = new Builder(
+    context,
+    context.writer === "tfjs" ? tfjsMasks(description.config) : undefined,
+  );
   keep({ dispose: () => parts.forEach(({ module }) => void module.dispose()) });
   const root = following(file, context, () => partOf(unwrapped(description.config) as Json));
-  if (context.refused.size > 0) throw unsupported(file, context.refused);
+  // A whole layer that is refused does no harm if it is not needed.
+  const refused = parts.filter(({ kind }) => kind === "refused");
+  const refusals = new Set(refused.map(({ config }) => refusalOf(config)));
+  const isHopeless = () => context.refused.size > refusals.size;
+  if (isHopeless() || root.kind === "refused") throw unsupported(file, context.refused);
   if (root.kind !== "model") throw invalid(`${file} holds the layer ${root.config}, and no model`);
 
-  const match = await readWeights();
-  following(file, context, () => {
-    const matches = match(root);
-    for (const { shape } of matches.values()) largest = Math.max(largest, sizeOf(shape));
-    fill(root, parts, matches);
-  });
   const whole = root.module as KerasModel;
   const { inputs, outputs } = options;
-  if (inputs === undefined && outputs === undefined) return whole;
-  const part = whole.cut({ inputs, outputs });
+  const isCut = inputs !== undefined || outputs !== undefined;
+  const cut = () => (isCut ? whole.cut({ inputs, outputs }) : whole);
+  const needed = usedBy(cut(), parts).filter(({ kind }) => kind === "refused");
+  if (needed.length > 0)
+    throw unsupported(file, new Set(needed.map(({ config }) => refusalOf(config))));
+
+  // The layers before `inputs` are built too, since they tell the shapes.
+  const built = outputs === undefined ? whole : whole.cut({ outputs });
+  const used = usedBy(built, parts);
+  const match = await readWeights();
+  try {
+    following(file, context, () => {
+      const matches = match(root);
+      for (const { shape } of matches.values()) largest = Math.max(largest, sizeOf(shape));
+      fill(built, used, matches);
+      freeze(root, new Set(used));
+    });
+  } catch (error) {
+    // What a refused layer holds and gives is only assumed, so it is the likely cause.
+    if (context.refused.size === 0 || context.userErrors.has(Object(error))) throw error;
+    throw unsupported(file, context.refused);
+  }
+  if (isHopeless()) throw unsupported(file, context.refused);
+  const part = cut();
   const kept = new Set(part.variables);
-  for (const variable of whole.variables) if (!kept.has(variable)) variable.dispose();
+  for (const variable of built.variables) if (!kept.has(variable)) variable.dispose();
   return part;
 }

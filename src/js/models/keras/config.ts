@@ -12,8 +12,9 @@ export type Json = Record<string, unknown>;
 export interface Context {
   /** Where releases of one major version differ, a file means what it does to the last of them. */
   readonly major: 2 | 3;
-  /** Whether it enlarges images as TensorFlow 1 did, with no half-pixel centres. */
-  readonly resizesFromCorner: boolean;
+  readonly minor: number;
+  /** Until 2.4 Keras was also a library of its own, "standalone", beside the one in TensorFlow. */
+  readonly writer: "keras" | "standalone" | "tfjs";
   readonly backend: unknown;
   readonly customLayers: Readonly<Record<string, CustomLayer>>;
   /** Fills a kernel until it gets the file's values. */

@@ -1,5 +1,5 @@
 // The calls that a model makes of its layers, in an order in which they can run.
-import { DefunError, type Spec, Tensor } from "../../index.js";
+import { DefunError, placeholder, type Spec, Tensor } from "../../index.js";
 import { invalid, isPlainObject, specOf, withTraining } from "../../internal.js";
 import * as nn from "../../nn/index.js";
 import { type Json, mapValues, naming } from "./config.js";
@@ -73,13 +73,15 @@ export function stepsBetween(
     pending.push(...missing.reverse());
   }
   // Keras runs first what is furthest from the outputs, which matters where a layer takes a mask away.
+  // Steps of one depth run in the order in which this loop meets them.
   const depths = new Map<Step, number>();
   const depthOf = (step: Step) => depths.get(step) ?? 0;
   for (const step of [...done].reverse()) {
+    depths.set(step, depthOf(step));
     for (const other of needs(edgesIn(step.args)))
       depths.set(other, Math.max(depthOf(other), depthOf(step) + 1));
   }
-  return [...done].sort((a, b) => depthOf(b) - depthOf(a));
+  return [...depths.keys()].sort((a, b) => depthOf(b) - depthOf(a));
 }
 
 /** As in Keras, a layer converts floats to its own dtype, and one with weights converts integers too. */
@@ -100,15 +102,19 @@ function untrainable(weights: Weights): string[] {
   return [...weights.config.untrainable, ...childrenOf(weights).flatMap(untrainable)];
 }
 
+export const cannotTrain = (what: string): DefunError =>
+  new DefunError(
+    "Unimplemented",
+    `defun cannot train with ${what}. Set its trainable to false, or save the model without that.`,
+  );
+
 function call(part: Part, args: Json, training: boolean): unknown {
   const options = training ? untrainable(part) : [];
   if (options.length > 0) {
-    throw new DefunError(
-      "Unimplemented",
-      `defun cannot train with its ${options.join(" and ")}. Set the layer's trainable to false, or save the model without that.`,
-    );
+    throw cannotTrain(`its ${options.join(" and ")}`);
   }
-  const masks = leavesOf(args.mask) as (Tensor | null | undefined)[];
+  const ofInputs = part.parameters?.includes("mask") ? [] : args.mask;
+  const masks = leavesOf(ofInputs) as (Tensor | null | undefined)[];
   const withMasks = (x: unknown, i: number) => (masks[i] ? nn.withMask(x as Tensor, masks[i]) : x);
   const { inputs } = args;
   if (masks.some(Boolean))
@@ -140,7 +146,10 @@ export function run(
   for (const step of steps) {
     naming(step.part.config, () => {
       const args = mapLeaves(step.args, resolve) as Json;
-      const results = leavesOf(call(step.part, args, step.training ?? training)) as Tensor[];
+      // A refused layer is run only at load, to build those after it, and is then cut away.
+      const declared = step.part.kind === "refused" && step.specs?.map((spec) => placeholder(spec));
+      const results =
+        declared || (leavesOf(call(step.part, args, step.training ?? training)) as Tensor[]);
       if (!results.every((y) => y instanceof Tensor)) throw invalid("it must give tensors");
       step.specs ??= results.map(specOf);
       values.set(step, Object.assign(results, values.get(step)));

@@ -23,6 +23,26 @@ function reading<T>(read: () => T): T {
   }
 }
 
+/** jsfive prints the name of an attribute that it cannot read, which in a damaged file is any bytes. */
+function quietly<T>(read: () => T): T {
+  const { warn } = console;
+  Reflect.set(console, "warn", () => {});
+  try {
+    return read();
+  } finally {
+    Reflect.set(console, "warn", warn);
+  }
+}
+
+/** Keras writes names in UTF-8 and calls them ASCII, so jsfive gives a character for each byte. */
+function asUtf8(text: string): string {
+  if (!/[^ -~\s]/.test(text)) return text;
+  const characters = new TextDecoder("ascii").decode(Uint8Array.from(Array(256).keys()));
+  const bytes = Uint8Array.from(text, (character) => characters.indexOf(character));
+  const decoded = new TextDecoder().decode(bytes);
+  return decoded.includes("\ufffd") ? text : decoded;
+}
+
 const FLOATS = new Map([
   ["<f2", "float16"],
   ["<f4", "float32"],
@@ -83,10 +103,10 @@ export class Hdf5Group {
 
   /** Strings of a fixed length are padded with zeros. */
   texts(attribute: string): string[] | undefined {
-    const value = reading(() => this.#group.attrs[attribute]);
+    const value = reading(() => quietly(() => this.#group.attrs[attribute]));
     return value == null
       ? undefined
-      : [value].flat().map((text) => String(text).replace(/\0+$/, ""));
+      : [value].flat().map((text) => asUtf8(String(text).replace(/\0+$/, "")));
   }
 
   /** A list that is too long for one attribute is in several, which are numbered. */

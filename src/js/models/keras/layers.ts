@@ -138,13 +138,14 @@ function upSampling(config: Config, type: Class<[number]>, axes: number): Made {
   if (interpolation !== "bilinear")
     return inLayout(config, { module: new type(config.get("size")) });
   const layer = new nn.UpSampling2D(config.get("size"), { interpolation });
+  // As TensorFlow 1 did it, with no half-pixel centres.
   const fromCorner = (given: TensorLike) => {
     const x = toValue(given, config.className);
     const size = df.stack(layer.size.map((factor, axis) => x.dim(axis + 1).mul(factor)));
     return apply(ops.ResizeBilinear, [x, toInt32(size)]);
   };
   return inLayout(config, {
-    module: config.context.resizesFromCorner ? formula(config, fromCorner) : layer,
+    module: config.context.writer === "keras" ? layer : formula(config, fromCorner),
   });
 }
 
@@ -176,7 +177,9 @@ const SPATIAL: Table = {
   Flatten: (config) => inLayout(config, { module: new nn.Flatten() }),
   Permute: (config) => ({ module: new nn.Permute(config.get("dims")) }),
   RepeatVector: (config) => ({ module: new nn.RepeatVector(config.get("n")) }),
-  Reshape: (config) => ({ module: new nn.Reshape(config.get("target_shape")) }),
+  Reshape: (config) => ({
+    module: new nn.Reshape(config.get<(number | null)[]>("target_shape").map((size) => size ?? -1)),
+  }),
 };
 
 const NORM_OPTIONS = ["axis", "epsilon", "scale", "center"];
@@ -201,12 +204,36 @@ export const unitLength = (
   epsilon = 1e-12,
 ): Tensor => x.mul(x.square().sum(axis, { keepDims: true }).maximum(epsilon).rsqrt());
 
+/** Keras 2 may keep the unbiased variance: the standalone library always, and TensorFlow's fused kernel. */
+function batchNormOf(config: Config): typeof nn.BatchNorm {
+  const { major, writer } = config.context;
+  const mayFuse = !config.get("synchronized", false);
+  if (major === 3 || writer === "tfjs") return nn.BatchNorm;
+  return class BatchNorm extends nn.BatchNorm {
+    protected isFused(x: Tensor): boolean {
+      const [axis, ...others] = this.features.of(x);
+      const isOfImages = (x.rank === 4 || x.rank === 5) && (axis === 1 || axis === x.rank - 1);
+      return mayFuse && isOfImages && others.length === 0 && x.dtype === "float32";
+    }
+
+    protected override estimate(variance: Tensor, x: Tensor): Tensor {
+      const count = df.size(x).cast(x.dtype).div(sizeOf(this.features.shape));
+      if (writer === "standalone") return variance.mul(count.div(count.sub(1 + this.epsilon)));
+      return this.isFused(x) ? variance.mul(count.div(count.sub(1).maximum(1))) : variance;
+    }
+
+    protected override normalize(x: Tensor, training: boolean, mask: Tensor | undefined): Tensor {
+      const ignoresMask = writer === "standalone" || this.isFused(x);
+      return super.normalize(x, training, ignoresMask ? undefined : mask);
+    }
+  };
+}
+
 const NORMS: Table = {
   BatchNormalization(config) {
     config.oneOf("renorm", false);
-    // One device has nothing to synchronize with.
-    config.skip("renorm_clipping", "renorm_momentum", "synchronized");
-    const module = new nn.BatchNorm(config.options(...NORM_OPTIONS, "momentum"));
+    config.skip("renorm_clipping", "renorm_momentum");
+    const module = new (batchNormOf(config))(config.options(...NORM_OPTIONS, "momentum"));
     return norm(
       config,
       module,
@@ -238,7 +265,15 @@ class Embedding extends nn.Embedding {
   }
 }
 
+/** What Keras 2's `add_loss` and `add_metric` leave in a model. No output comes from one. */
+const sideOutput: Recipe = (config) => {
+  config.skip("unconditional", "aggregation", "metric_name");
+  return stepwise(config, (x) => x);
+};
+
 const CORE: Table = {
+  AddLoss: sideOutput,
+  AddMetric: sideOutput,
   Dense(config) {
     const module = new nn.Dense(config.get("units"), kernelOptions(config));
     return {

@@ -17,6 +17,7 @@ import type { LoadedSignature } from "../../saved-model/index.js";
 import { asSignature, DEFAULT_SIGNATURE, markAsLoaded } from "../../saved-model/internal.js";
 import { endsOf } from "../options.js";
 import {
+  cannotTrain,
   Edge,
   type Ends,
   edgesIn,
@@ -92,6 +93,8 @@ export interface Topology {
   readonly parts: readonly Part[];
   readonly inputs: Ends;
   readonly outputs: Ends;
+  /** Whether Keras 2's `add_loss` gave it a loss of its own. */
+  readonly hasLoss?: boolean;
 }
 
 /** What `load` gives for a model of Keras, or a layers model of TensorFlow.js. */
@@ -181,7 +184,8 @@ export class KerasModel<Output = Tensor> extends nn.Module<KerasInput, Output> {
       );
     }
     const edge = new Edge(steps[0], Number(index));
-    if (!specAt(edge)) throw invalid(`cut: ${steps[0].part.config} has no output ${index}`);
+    if (steps[0].specs && !specAt(edge))
+      throw invalid(`cut: ${steps[0].part.config} has no output ${index}`);
     return edge;
   }
 
@@ -194,7 +198,7 @@ export class KerasModel<Output = Tensor> extends nn.Module<KerasInput, Output> {
         ? this.#topology[side]
         : mapLeaves(options[side], (name) => this.#edge(name as string)),
     );
-    return new KerasModel({ ...this.#topology, inputs, outputs });
+    return new KerasModel({ ...this.#topology, inputs, outputs, hasLoss: false });
   }
 
   #listed(x: unknown): unknown[] {
@@ -216,6 +220,8 @@ export class KerasModel<Output = Tensor> extends nn.Module<KerasInput, Output> {
   }
 
   #run(x: unknown, outputs: Ends, training: boolean, isChecked: boolean): unknown {
+    if (training && this.#topology.hasLoss && this.trainable)
+      throw cannotTrain(`the add_loss of ${this.name}`);
     const given = this.#listed(x);
     const inputs = Array.from(
       this.#inputs,

@@ -74,6 +74,11 @@ function swapAxes(x: Tensor, first: number, second: number): Tensor {
   return x.transpose(order.map((axis) => (axis === a ? b! : axis === b ? a! : axis)));
 }
 
+function biasAdd(x: Tensor, bias: df.TensorLike, layout = "NHWC"): Tensor {
+  const after = layout.startsWith("NC") ? Array(x.rank - 2).fill(1) : [];
+  return x.add(df.cast(bias, x.dtype).reshape([-1, ...after]));
+}
+
 const isTensor = (x: unknown) => x instanceof df.Tensor;
 const divide = (x: Tensor, y: Tensor) =>
   df.div(isTensor(x) ? floats(x) : x, isTensor(y) ? floats(y) : y);
@@ -141,7 +146,11 @@ const OPERATORS: Record<string, Operator> = {
     "x axis keepdims",
     Object.fromEntries(Object.entries(REDUCTIONS).map(([name, f]) => [name, reduction(f)])),
   ),
-  biasadd: ["x bias", df.add],
+  argmax: [
+    "x axis output_type",
+    (x, axis: number = 0, dtype: string = "int64") => cast(df.argMax(x, axis), dtype),
+  ],
+  biasadd: ["x bias data_format", biasAdd],
   broadcastto: ["x shape", df.broadcastTo],
   cast: ["x dtype", cast],
   clip: ["x x_min x_max", df.clip],
@@ -187,6 +196,19 @@ const OPERATORS: Record<string, Operator> = {
   zeroslike: ["x dtype", (x, dtype) => cast(df.zerosLike(x), dtype)],
 };
 
+/** Those that follow NumPy in Keras 3, where that differs from TensorFlow. */
+const OF_KERAS_3: Record<string, Operator> = {
+  ...OPERATORS,
+  argmax: [
+    "x axis keepdims",
+    (x: Tensor, axis?: number, keepDims?: boolean) => {
+      const y = df.argMax(axis === undefined ? x.reshape([-1]) : x, axis ?? 0).cast("int32");
+      if (!keepDims) return y;
+      return axis === undefined ? y.reshape(Array(x.rank).fill(1)) : y.expandDims(axis);
+    },
+  ],
+};
+
 /** The other functions of `compat.v1` differ from their namesakes. */
 const NAMESPACE =
   /^(math\.reduce_|(math|nn|linalg|__operators__)\.|compat\.v1\.(?=(shape|transpose|squeeze|pad)$))/;
@@ -206,7 +228,8 @@ export function operatorOf(config: Config): Made | undefined {
   // Those of keras.ops.image and keras.ops.linalg are others, whatever their names.
   if (!Object.hasOwn(OPERATORS, name) || /\.(image|linalg)$/.test(String(config.entry.module)))
     return undefined;
-  const parameters = OPERATORS[name][0].split(" ");
+  const [names, compute] = (config.context.major === 3 ? OF_KERAS_3 : OPERATORS)[name];
+  const parameters = names.split(" ");
   // Keras 3 has an op's settings in its configuration. There a dtype may also be just its policy.
   const isSetting = (key: string) => config.context.major === 3 && !isPlainObject(config.json[key]);
   const settings = parameters.map((names) =>
@@ -220,7 +243,7 @@ export function operatorOf(config: Config): Made | undefined {
   // In Keras 3 this is a softmax over the whole batch, and not over the default axis.
   if (name.endsWith("softmax") && config.json.axis === null) config.refuse("axis");
   const module = formula(config, (args: Record<string, never>) =>
-    OPERATORS[name][1](...parameters.map((names, i) => args[names.split("|")[0]] ?? settings[i])),
+    compute(...parameters.map((names, i) => args[names.split("|")[0]] ?? settings[i])),
   );
   return { module, parameters, call: (args) => module.call(args) };
 }

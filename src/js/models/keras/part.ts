@@ -72,6 +72,12 @@ export const childrenOf = (weights: Weights | Part): (Weights | Part)[] => [
   ...((isPart(weights) && weights.layers) || []),
 ];
 
+/** `weights` if it is a layer, and all the layers inside it. */
+export const partsIn = (weights: Weights): Part[] => [
+  ...(isPart(weights) ? [weights] : []),
+  ...childrenOf(weights).flatMap(partsIn),
+];
+
 function regularizerOf(config: Config, key: string): nn.Regularizer | undefined {
   const entry: Json = Object(config.json[key]);
   const { l1 = 0, l2 = 0, ...rest } = Object(entry.config);

@@ -1,7 +1,7 @@
 // The recipes of the layers that prepare an input, and of those that disturb it in training.
 import * as df from "../../index.js";
 import type { Tensor, TensorLike } from "../../index.js";
-import { describe, invalid, toValue } from "../../internal.js";
+import { apply, ops, toValue } from "../../internal.js";
 import * as nn from "../../nn/index.js";
 import type { Config } from "./config.js";
 import {
@@ -22,21 +22,45 @@ const ofImages = (config: Config, f: (images: Tensor, training: boolean) => Tens
     ),
   });
 
+const sizeIn = (config: Config) => [config.number("height"), config.number("width")];
+
+function centre(x: Tensor, size: readonly df.Index[]): Tensor {
+  const begin = size.map((length, axis) =>
+    x
+      .dim(axis + 1)
+      .sub(length)
+      .floorDiv(2),
+  );
+  return x.slice([0, ...begin, 0], [-1, ...size, -1]);
+}
+
+/** The largest size within images `x` that has the proportions of `size`. */
+const largestLike = (x: Tensor, size: readonly number[]): Tensor[] =>
+  size.map((length, axis) =>
+    x
+      .dim(2 - axis)
+      .mul(length)
+      .floorDiv(size[1 - axis])
+      .minimum(x.dim(axis + 1))
+      .maximum(1),
+  );
+
+/** `crop` of images that are at least `size`. Smaller ones are cut to its proportions and enlarged. */
+function cropOrEnlarge(x: Tensor, size: number[], crop: (x: Tensor) => Tensor): Tensor {
+  const enlarge = () => df.resize(centre(x, largestLike(x, size)), size).cast(x.dtype);
+  const dims = x.dims!.slice(1, 3);
+  if (dims.some((length, axis) => length >= 0 && length < size[axis])) return enlarge();
+  if (!dims.includes(-1)) return crop(x);
+  const fits = x.dim(1).greaterEqual(size[0]).logicalAnd(x.dim(2).greaterEqual(size[1]));
+  return df.cond(fits, () => crop(x), enlarge);
+}
+
 const PREPARING: Record<string, Recipe> = {
   CenterCrop(config) {
-    const size = [config.number("height"), config.number("width")];
-    return ofImages(config, (x) => {
-      if (size.some((wanted, axis) => x.dims![axis + 1] >= 0 && x.dims![axis + 1] < wanted)) {
-        throw invalid(`${describe(x)} is smaller than the crop; resize it first`);
-      }
-      const begin = size.map((wanted, axis) =>
-        x
-          .dim(axis + 1)
-          .sub(wanted)
-          .floorDiv(2),
-      );
-      return x.slice([0, ...begin, 0], [-1, ...size, -1]);
-    });
+    // It takes other pixels there than those at the centre.
+    if (config.context.writer === "tfjs") config.refuse("backend", "TensorFlow.js");
+    const size = sizeIn(config);
+    return ofImages(config, (x) => cropOrEnlarge(x, size, (images) => centre(images, size)));
   },
   Normalization(config) {
     const axis = config.json.axis === null ? [] : config.get<number[]>("axis");
@@ -80,12 +104,18 @@ const PREPARING: Record<string, Recipe> = {
     return { module: formula(config, rescale) };
   },
   Resizing(config) {
-    const size = [config.number("height"), config.number("width")];
+    const size = sizeIn(config);
     const method = config.oneOf("interpolation", "bilinear", "nearest");
-    for (const key of ["crop_to_aspect_ratio", "pad_to_aspect_ratio", "antialias"])
-      config.oneOf(key, false);
+    const keepsProportions = config.get("crop_to_aspect_ratio", false);
+    for (const key of ["pad_to_aspect_ratio", "antialias"]) config.oneOf(key, false);
     config.skip("fill_mode", "fill_value");
-    return ofImages(config, (x) => df.resize(x, size, { method }));
+    // TensorFlow.js crops nothing, and takes that option for whether the corners are not aligned.
+    const op = method === "nearest" ? ops.ResizeNearestNeighbor : ops.ResizeBilinear;
+    return ofImages(config, (x) =>
+      config.context.writer === "tfjs"
+        ? apply(op, [x, df.tensor(size, { dtype: "int32" })], { align_corners: !keepsProportions })
+        : df.resize(keepsProportions ? centre(x, largestLike(x, size)) : x, size, { method }),
+    );
   },
 };
 
@@ -179,6 +209,27 @@ const AUGMENTING: Record<string, Recipe> = {
         .add(mean)
         .clip(low, high);
     });
+  },
+  RandomCrop(config) {
+    // Outside training, its releases disagree on whether it crops at all.
+    if (config.context.major === 3) config.refuse("keras_version", 3);
+    const size = sizeIn(config);
+    function anywhere(x: Tensor): Tensor {
+      const begin = size.map((length, axis) => {
+        const room = x.dim(axis + 1).sub(length);
+        return df.random
+          .uniform([])
+          .mul(room.add(1).cast("float32"))
+          .cast(room.dtype)
+          .minimum(room);
+      });
+      return x.slice([0, ...begin, 0], [-1, ...size, -1]);
+    }
+    return ofImages(config, (x, training) =>
+      training
+        ? cropOrEnlarge(x, size, anywhere)
+        : df.resize(centre(x, largestLike(x, size)), size),
+    );
   },
   RandomFlip(config) {
     const mode = config.oneOf("mode", "horizontal_and_vertical", "horizontal", "vertical");

@@ -1,9 +1,11 @@
 // The recipes of the recurrent layers, their wrappers, and attention.
 import * as df from "../../index.js";
 import type { Tensor, TensorLike, Variable } from "../../index.js";
+import { training } from "../../internal.js";
 import * as nn from "../../nn/index.js";
 import { activationOf } from "./activations.js";
 import { Config, isKerasOwn, type Json } from "./config.js";
+import { cannotTrain } from "./graph.js";
 import {
   type AnyModule,
   adopted,
@@ -12,12 +14,16 @@ import {
   formula,
   type Inner,
   type Made,
+  partsIn,
   type Recipe,
   slot,
   withMaskOf,
 } from "./part.js";
 
 type Recurrent = nn.SimpleRNN<boolean> | nn.GRU<boolean> | nn.LSTM<boolean>;
+
+const isRecurrent = ({ module }: Made) =>
+  [nn.SimpleRNN, nn.GRU, nn.LSTM].some((type) => module instanceof type);
 
 const RECURRENT_PARAMETERS = ["inputs|sequences", "initial_state"];
 
@@ -32,7 +38,7 @@ function stepThrough(config: Config, layer: AnyModule, args: Arguments) {
     layer.call(isBlind ? nn.withMask(x, undefined) : x, { initialState }),
   ].flat();
   if (isBlind) return { ys: ys.map((y) => (y.rank === 3 ? withMaskOf(x, y) : y)) };
-  return { ys, resumedUnder: initialState && nn.maskOf(x) };
+  return { ys, resumedUnder: config.context.writer !== "tfjs" && initialState && nn.maskOf(x) };
 }
 
 /** Before the first step that is not masked Keras gives zeros, where `defun/nn` gives the initial state. */
@@ -85,7 +91,57 @@ function recurrent(config: Config, cell: Config, kind: string): Made {
 /** What stands for a layer that has been refused, until the error is thrown. */
 const standIn = (config: Config): Made => ({ module: formula(config, (x) => x) });
 
+/** An `RNN` of one cell. `owner` is the layer of the file that has it. */
+function ofCell(config: Config, cell: Config, owner = config): Made {
+  const kind = isKerasOwn(cell.entry) && /^(SimpleRNN|GRU|LSTM)Cell$/.exec(cell.className);
+  if (!kind) {
+    owner.refuse("cell", cell.className);
+    config.skip(...Object.keys(config.json));
+    return standIn(config);
+  }
+  const made = recurrent(config, cell, kind[1]);
+  cell.skip("dtype");
+  cell.finish();
+  owner.untrainable.push(...cell.untrainable);
+  return made;
+}
+
+/** With no state going in or out, a stack of cells is a stack of layers. */
+function stacked(config: Config, stack: Config): Made {
+  for (const key of ["return_state", "go_backwards"]) config.oneOf(key, false);
+  const cells = stack.get<Json[]>("cells").map((entry) => new Config(entry, config.context));
+  const below = new Config(
+    { class_name: "RNN", config: { return_sequences: true } },
+    config.context,
+  );
+  const layers = cells.map((cell) => ofCell(cell === cells.at(-1) ? config : below, cell, config));
+  const inner = cells.map(({ className, name }, i): Inner => {
+    const earlier = cells.slice(0, i).filter((cell) => cell.className === className).length;
+    const group = className.replace(/(?<=[a-z])RNN|Cell/g, "_$&").toLowerCase();
+    return {
+      attribute: earlier > 0 ? `${group}_${earlier}` : group,
+      marker: new RegExp(`/(RNNCell_${i}|${name.replace(/\W/g, ".")})/`),
+      of: layers[i].inner?.[0].of ?? {},
+    };
+  });
+  return {
+    module: new nn.Sequential(layers.map(({ module }) => module)),
+    parameters: RECURRENT_PARAMETERS.slice(0, 1),
+    inner: [{ attribute: "cell", of: { inner: [{ attribute: "cells", of: { inner } }] } }],
+  };
+}
+
 const MERGE_MODES = { concat: "concat", sum: "sum", mul: "multiply", ave: "average" } as const;
+
+/** In TensorFlow.js a masked step repeats the output before it. */
+class Bidirectional extends nn.Bidirectional<
+  boolean,
+  "none" | (typeof MERGE_MODES)[keyof typeof MERGE_MODES]
+> {
+  protected override masked(y: Tensor): Tensor {
+    return y;
+  }
+}
 
 const bidirectional: Recipe = (config, partOf) => {
   const changed = (entry: Json, changes: Json) => ({
@@ -99,11 +155,17 @@ const bidirectional: Recipe = (config, partOf) => {
   const forward = partOf(changed(entry, {}));
   const backward = partOf(changed(config.get("backward_layer", reversed), {}));
   const mode = config.oneOf("merge_mode", "concat", "sum", "mul", "ave");
-  if (config.context.refused.size > 0) return standIn(config);
-  const module = new nn.Bidirectional(forward.module as Recurrent, {
-    merge: config.json.merge_mode === null ? "none" : MERGE_MODES[mode],
-    backwardLayer: backward.module as Recurrent,
-  });
+  if (![forward, backward].every(isRecurrent)) {
+    config.refuse("layer");
+    return standIn(config);
+  }
+  const module = new (config.context.writer === "tfjs" ? Bidirectional : nn.Bidirectional)(
+    forward.module as Recurrent,
+    {
+      merge: config.json.merge_mode === null ? "none" : MERGE_MODES[mode],
+      backwardLayer: backward.module as Recurrent,
+    },
+  );
   const call = (args: Arguments) => stepThrough(config, module, args).ys;
   const inner = [
     { attribute: "forward_layer", marker: /\/forward_/, of: forward },
@@ -112,13 +174,31 @@ const bidirectional: Recipe = (config, partOf) => {
   return { module, call, inner, parameters: RECURRENT_PARAMETERS };
 };
 
+/** Calls `layer` on each step in turn. */
+function stepByStep(layer: AnyModule, x: Tensor): Tensor {
+  if (x.dims![1] < 0) throw cannotTrain("a batch norm over a number of steps that is not fixed");
+  const masks = nn.maskOf(x)?.unstack({ axis: 1 });
+  const steps = x.unstack({ axis: 1 });
+  return df.stack(
+    steps.map((step, i) => layer.call(nn.withMask(step, masks?.[i]))),
+    1,
+  );
+}
+
 const timeDistributed: Recipe = (config, partOf) => {
   const layer = partOf(config.get("layer"));
   const module = new nn.TimeDistributed(layer.module);
-  // Keras 3 passes on the mask that it gets, and none that the layer makes.
-  const call = ({ inputs }: Arguments) => nn.withMask(module.call(inputs), nn.maskOf(inputs));
   const inner = [{ attribute: "layer", of: layer }];
-  return { module, inner, ...(config.context.major === 3 && { call }) };
+  if (config.context.major === 2 && config.context.writer !== "tfjs") return { module, inner };
+  // The others call the layer for each step, which only a batch norm that is learning can tell.
+  const norms = partsIn(layer).filter((part) => part.module instanceof nn.BatchNorm);
+  function call({ inputs }: Arguments): Tensor {
+    const isLearning = training && norms.some((norm) => norm.module.trainable);
+    const y = isLearning ? stepByStep(layer.module, inputs) : module.call(inputs);
+    // They pass on the mask that they get, and none that the layer makes.
+    return nn.withMask(y, nn.maskOf(inputs));
+  }
+  return { module, inner, call };
 };
 
 /** Of [batch, queries, keys], or fewer of those axes: whether all of `masks` let a query see a key. */
@@ -130,6 +210,18 @@ function allOf(...masks: (TensorLike | undefined)[]): Tensor | undefined {
 const earlierKeys = (query: Tensor, value: Tensor) =>
   df.range(value.dim(-2)).lessEqual(df.range(query.dim(-2)).expandDims(1));
 
+/** It can give its weights too. */
+class MultiHeadAttention extends nn.MultiHeadAttention {
+  protected override get callOptions(): readonly string[] {
+    return [...super.callOptions, "withScores"];
+  }
+
+  protected override forward(x: TensorLike, options: { training: boolean; withScores?: boolean }) {
+    const both = this.attend(x, options);
+    return (options.withScores ? both : both[0]) as Tensor;
+  }
+}
+
 const multiHeadAttention: Recipe = (config) => {
   config.oneOf<unknown>("attention_axes", [1], 1);
   config.oneOf("use_gate", false);
@@ -139,7 +231,7 @@ const multiHeadAttention: Recipe = (config) => {
   ].flat();
   if (further.length > 0) config.refuse("output_shape");
   const options = { ...config.options("value_dim:valueSize", "use_bias", "dropout"), outputSize };
-  const module = new nn.MultiHeadAttention(config.get("num_heads"), config.get("key_dim"), options);
+  const module = new MultiHeadAttention(config.get("num_heads"), config.get("key_dim"), options);
 
   // Keras has an axis for the heads, which defun joins with the next.
   const split = (shape: readonly number[], axis: number) =>
@@ -172,15 +264,20 @@ const multiHeadAttention: Recipe = (config) => {
     // Where there are fewer queries than keys, Keras takes them for the first, and `causal` for the last.
     const earlier = args.use_causal_mask ? earlierKeys(query, value) : undefined;
     const mask = allOf(query_mask?.expandDims(2), ...ofKeys, args.attention_mask, earlier);
-    let y = module.call(query, { value, key, mask });
+    const options = { value, key, mask, withScores: true };
+    let [y, scores] = module.call(query, options) as unknown as Tensor[];
+    const withScores = args.return_attention_scores;
     // Where Keras 3 has its own softmax, as it does with dropout, a query that sees nothing takes nothing.
-    if (mask && config.context.major === 3 && module.dropout.rate > 0) {
-      y = df.where(mask.any(-1, { keepDims: true }), y, module.output.bias ?? 0);
+    if (mask && config.context.major === 3 && (module.dropout.rate > 0 || withScores)) {
+      const sees = mask.any(-1, { keepDims: true });
+      y = df.where(sees, y, module.output.bias ?? 0);
+      scores = df.where(sees.rank === 3 ? sees.expandDims(1) : sees, scores, 0);
     }
-    return nn.withMask(y, nn.maskOf(query));
+    y = nn.withMask(y, nn.maskOf(query));
+    return withScores ? [y, scores] : y;
   }
   const parameters =
-    "query value key query_mask value_mask key_mask attention_mask use_causal_mask";
+    "query value key query_mask value_mask key_mask attention_mask return_attention_scores use_causal_mask";
   const takesMasksOf = config.context.major === 3 ? ["query", "value", "key"] : [];
   return { module, inner, call, takesMasksOf, parameters: parameters.split(" ") };
 };
@@ -199,17 +296,19 @@ function attention(
       isCausal ? earlierKeys(query, value) : undefined,
     );
     const scores = score(query, key, fieldOf(module, "scale") ?? 1);
-    const y = dropout
-      .call(df.softmax(sees ? df.where(sees, scores, scores.sub(1e9)) : scores))
-      .matmul(value);
-    const asks = nn.maskOf(query);
-    return asks ? nn.withMask(df.where(asks.expandDims(-1), y, 0), asks) : y;
+    const weights = dropout.call(
+      df.softmax(sees ? df.where(sees, scores, scores.sub(1e9)) : scores),
+    );
+    const [mixed, asks] = [weights.matmul(value), nn.maskOf(query)];
+    const y = asks ? nn.withMask(df.where(asks.expandDims(-1), mixed, 0), asks) : mixed;
+    return Reflect.get(options, "withScores") ? [y, weights] : y;
   });
   return {
     module,
     slots: config.get("use_scale") ? [adopted(config, module, "scale")] : [],
-    parameters: ["inputs", "use_causal_mask"],
-    call: ({ inputs, use_causal_mask: causal }) => module.call(inputs, { causal }),
+    parameters: ["inputs", "return_attention_scores", "use_causal_mask"],
+    call: ({ inputs, use_causal_mask: causal, return_attention_scores: withScores }) =>
+      module.call(inputs, { causal, withScores }),
   };
 }
 
@@ -219,17 +318,10 @@ export const SEQUENCE_LAYERS: Record<string, Recipe> = {
   LSTM: (config) => recurrent(config, config, "LSTM"),
   RNN(config) {
     const cell = new Config(config.get("cell"), config.context);
-    const kind = isKerasOwn(cell.entry) && /^(SimpleRNN|GRU|LSTM)Cell$/.exec(cell.className);
-    if (!kind) {
-      config.refuse("cell");
-      config.skip(...Object.keys(config.json));
-      return standIn(config);
-    }
-    const made = recurrent(config, cell, kind[1]);
-    cell.skip("dtype");
-    cell.finish();
-    config.untrainable.push(...cell.untrainable);
-    return made;
+    // TensorFlow.js repeats the cell's options.
+    if (config.context.writer === "tfjs") config.skip(...Object.keys(cell.json));
+    const isStack = isKerasOwn(cell.entry) && cell.className === "StackedRNNCells";
+    return isStack ? stacked(config, cell) : ofCell(config, cell);
   },
   Bidirectional: bidirectional,
   TimeDistributed: timeDistributed,

@@ -2,12 +2,10 @@
 import * as df from "../../index.js";
 import { isPlainObject, training } from "../../internal.js";
 import { checkLimit, LIMITS, Malformed } from "../../saved-model/internal.js";
-import type { CustomLayer } from "../options.js";
 import { ACTIVATION_LAYERS } from "./activations.js";
 import {
   Config,
   type Context,
-  isKerasOwn,
   isReference,
   type Json,
   mapValues,
@@ -16,12 +14,13 @@ import {
   referenceOf,
   shown,
 } from "./config.js";
+import { custom, isUsersClass } from "./custom.js";
 import { Edge, mapLeaves, type Step } from "./graph.js";
 import { LAYERS } from "./layers.js";
 import { MERGES } from "./merges.js";
 import { KerasModel } from "./model.js";
 import { dtypeFor, isOperator, operatorOf } from "./operators.js";
-import { formula, type Made, type Part, type Recipe } from "./part.js";
+import { floats, formula, type Made, type Part, type Recipe } from "./part.js";
 import { PREPROCESSING } from "./preprocessing.js";
 import { SEQUENCE_LAYERS } from "./sequences.js";
 
@@ -103,22 +102,28 @@ function stepOf(part: Part, node: Json): Step {
     if (key === "training" && typeof value === "boolean")
       step.training = isKeras3 ? undefined : value;
     else if (name) step.args[name] = value ?? undefined;
-    else if (value !== null && value !== false && key !== "name" && part.kind !== "refused")
+    else if (part.kind === "refused") step.args[key] = value;
+    else if (value !== null && value !== false && key !== "name")
       config.refuse(key, value instanceof Reference ? value.layer : value);
   }
   return step;
 }
 
-function custom(config: Config, f: CustomLayer): Made {
-  const module = formula(config, (x) => {
-    try {
-      return f(x, config.json);
-    } catch (error) {
-      config.context.userErrors.add(Object(error));
-      throw error;
-    }
-  });
-  return { module };
+/** How the error of `load` names a layer that is not supported. */
+export function refusalOf(config: Config): string {
+  const function_ = /OpLambda$/.test(config.className) ? ` of tf.${config.json.function}` : "";
+  return `the ${isUsersClass(config) ? "custom " : ""}layer ${config}${function_}`;
+}
+
+/** A file may have the shape that a refused layer gave, as that which the next was built for. */
+function declareRefused(steps: readonly Step[]): void {
+  for (const { part, args } of steps) {
+    const [edge] = Object.values(args);
+    const shape = Object(part.config.entry.build_config).input_shape;
+    const isShape = Array.isArray(shape) && !shape.some(Array.isArray);
+    if (isShape && edge instanceof Edge && edge.step.part.kind === "refused")
+      (edge.step.specs ??= [])[edge.index] = df.spec(shape, part.dtype);
+  }
 }
 
 /** Makes the parts of one file. */
@@ -127,13 +132,17 @@ export class Builder {
   readonly parts: Part[] = [];
   readonly #shared = new Map<string, Part>();
 
-  constructor(readonly context: Context) {}
+  /** `adapt` changes each layer as the library that wrote the file needs. */
+  constructor(
+    readonly context: Context,
+    readonly adapt = (_: Config, made: Made) => made,
+  ) {}
 
   readonly partOf = (entry: Json): Part => {
     const config = new Config(entry, this.context);
     const key =
       entry.shared_object_id === undefined ? undefined : `${entry.shared_object_id} ${config}`;
-    const known = key && this.#shared.get(key);
+    const known = key && (this.#shared.get(key) ?? this.#firstCopy(config));
     if (known) return known;
     const [kind, made] = this.#make(config);
     const dtype = dtypeOf(config) === "float64" ? "float64" : "float32";
@@ -147,7 +156,7 @@ export class Builder {
       });
     const part: Part = {
       size: made.inner?.reduce((sum, { of }) => sum + ((of as Part).size ?? 0), 1) ?? 1,
-      ...made,
+      ...(kind === "custom" ? made : this.adapt(config, made)),
       config,
       kind,
       dtype,
@@ -157,28 +166,40 @@ export class Builder {
     return part;
   };
 
+  /** Of a layer that several models share, Keras 3 may mark each copy but the first. */
+  #firstCopy(config: Config): Part | undefined {
+    const textOf = ({ json }: Config) =>
+      JSON.stringify(json, (key, value) => (key === "shared_object_id" ? undefined : value));
+    const alike = this.parts.filter(
+      (part) =>
+        part.config.entry.shared_object_id === undefined &&
+        `${part.config}` === `${config}` &&
+        textOf(part.config) === textOf(config),
+    );
+    return this.context.major === 3 && alike.length === 1 ? alike[0] : undefined;
+  }
+
   #make(config: Config): [Part["kind"], Made] {
-    const { className, name, entry } = config;
+    const { className, name } = config;
     const { customLayers, refused } = this.context;
     const key = [name, className, className.replace(/^.*>/, "")].find((key) =>
       Object.hasOwn(customLayers, key),
     );
     if (key !== undefined) return ["custom", custom(config, customLayers[key])];
-    const identity = () => ({ module: formula(config, (x) => x) });
-    if (isKerasOwn(entry)) {
+    if (!isUsersClass(config)) {
       if (MODEL.test(className)) return ["model", this.#model(config)];
       if (className === "InputLayer") {
         for (const key of ["sparse", "ragged", "optional"]) config.oneOf(key, false);
-        return ["input", identity()];
+        return ["input", { module: formula(config, (x) => x) }];
       }
       const isOp = isOperator(config);
       const recipe = isOp ? operatorOf : RECIPES.get(className);
       const made = naming(config, () => recipe?.(config, this.partOf));
       if (made) return [isOp ? "operator" : "layer", made];
     }
-    const function_ = /OpLambda$/.test(className) ? ` of tf.${config.json.function}` : "";
-    refused.add(`the ${isKerasOwn(entry) ? "" : "custom "}layer ${config}${function_}`);
-    return ["refused", identity()];
+    refused.add(refusalOf(config));
+    const alike = (x: unknown) => mapLeaves(x, (leaf) => floats(leaf as df.Tensor));
+    return ["refused", { module: formula(config, alike) }];
   }
 
   #model(config: Config): Made & { size: number } {
@@ -190,7 +211,9 @@ export class Builder {
         : functional(config, entries, layers);
     const size = steps.reduce((sum, { part }) => sum + part.size, 0);
     checkLimit(String(config), size, LIMITS.nodes, "calls of layers");
-    const module = new KerasModel({ name: config.name, parts: listed, ...ends });
+    declareRefused(steps);
+    const hasLoss = layers.some((layer) => layer.config.className === "AddLoss");
+    const module = new KerasModel({ name: config.name, parts: listed, hasLoss, ...ends });
     return { module, layers, size, call: ({ inputs }) => module.callInside(inputs, training) };
   }
 }

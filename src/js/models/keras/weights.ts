@@ -2,7 +2,7 @@
 import { DefunError } from "../../index.js";
 import { Malformed, type Numbers } from "../../saved-model/internal.js";
 import type { Hdf5Group } from "./hdf5.js";
-import { childrenOf, isPart, type Part, type Slot, type Weights } from "./part.js";
+import { childrenOf, isPart, type Part, partsIn, type Slot, type Weights } from "./part.js";
 
 /** A weight in a file. */
 export interface Stored {
@@ -25,14 +25,28 @@ const allSlots = (weights: Weights): Slot[] => [
 ];
 const lastName = ({ name }: Stored) => name.replace(/^.*\/|:\d+$/g, "");
 
-/** The error for a layer whose weights are not those of the file. */
-function mismatch(layer: Part, count: number, stored: number): Error {
-  if (layer.kind === "custom") {
-    const message = `${layer.config} has weights, so no function of customLayers can stand for it`;
-    return new DefunError("Unimplemented", message);
-  }
-  return new Malformed(`it has ${stored} weights for ${layer.config}, and it takes ${count}`);
+/** The error for weights that nothing takes: they are those of a custom layer among `layers`, if any is. */
+function surplus(layers: readonly Part[], message: string): Error {
+  const suspects = layers.flatMap(partsIn).filter(({ kind }) => kind === "custom");
+  // A Lambda may have weights, but seldom does.
+  const classes = suspects.filter(({ config }) => config.className !== "Lambda");
+  const names = (classes.length > 0 ? classes : suspects).map(({ config }) => config);
+  if (names.length === 0) return new Malformed(message);
+  return new DefunError(
+    "Unimplemented",
+    `${names.join(" or ")} has weights, so no function of customLayers can stand for it`,
+  );
 }
+
+/** The error for a layer whose weights are not those of the file. */
+const mismatch = (layer: Part, count: number, stored: number): Error =>
+  surplus(
+    stored > count ? [layer] : [],
+    `it has ${stored} weights for ${layer.config}, and it takes ${count}`,
+  );
+
+/** A layer that is not supported may be one that the outputs do not need. Its weights are left. */
+const isRefused = ({ kind }: Part) => kind === "refused";
 
 /** Keras 2's `trainable_weights` and `non_trainable_weights`. */
 function listsOfKeras2(weights: Weights): [Slot[], Slot[]] {
@@ -62,6 +76,7 @@ export const byOrder =
     const known = new Set(allSlots(model).flatMap(({ names }) => names));
     for (const layer of model.layers!) {
       const { name, context } = layer.config;
+      if (isRefused(layer)) continue;
       const first =
         context.major === 2
           ? listsOfKeras2(layer).flat()
@@ -82,6 +97,12 @@ export const byOrder =
         matches.set(slot, stored[i]);
       }
     }
+    // The configuration of a user's class may lack the name that its weights are under.
+    const unnamed = model.layers!.filter(({ config }) => !saved.has(config.name));
+    for (const { config } of model.layers!) saved.delete(config.name);
+    const left = [...saved].filter((name) => root.group(name).list("weight_names").length > 0);
+    if (left.length > unnamed.filter(isRefused).length)
+      throw surplus(unnamed, `no layer takes its weights for ${JSON.stringify(left[0])}`);
     return matches;
   };
 
@@ -112,6 +133,21 @@ const countOf = (tree?: Tree): number =>
     tree?.stored ? 1 : 0,
   );
 
+/** Keras may write a shared layer twice and its weights once, and then cannot read the file itself. */
+function checkNoCopies(model: Part): void {
+  const seen = new Set<string>();
+  for (const part of new Set(partsIn(model))) {
+    const { config } = part;
+    if (allSlots(part).length > 0 && seen.has(String(config))) {
+      throw new DefunError(
+        "Unimplemented",
+        `${config} is in several models, and the file does not mark it as shared. Save it as .h5.`,
+      );
+    }
+    seen.add(String(config));
+  }
+}
+
 /**
  * A `.keras` file has a group for each layer, named by its class and a number. Versions number them
  * differently, but always in the model's order. A layer that two models share is in the first.
@@ -124,6 +160,7 @@ export const byPath =
 
     function match(weights: Weights, tree: Tree | undefined, layer: Part): void {
       const [slots, vars] = [weights.slots ?? [], tree?.groups.get("vars")];
+      if (!vars && slots.length > 0) checkNoCopies(model);
       if (countOf(vars) !== slots.length) throw mismatch(layer, slots.length, countOf(vars));
       for (const [i, slot] of slots.entries()) {
         const stored = vars!.groups.get(String(i))?.stored;
@@ -151,12 +188,11 @@ export const byPath =
         if (hasUnmatched(layer))
           match(layer, queues.get(classOf(layer.config.className))?.pop(), layer);
       }
-      const [left] = [...queues].find(([, groups]) => groups.length > 0) ?? [];
-      const custom = layers.find(
-        ({ kind, config }) => kind === "custom" && classOf(config.className) === left,
-      );
-      if (custom) throw mismatch(custom, 0, 1);
-      if (left) throw new Malformed(`it has weights for one more ${left} layer than takes any`);
+      for (const [left, groups] of queues) {
+        const alike = layers.filter(({ config }) => classOf(config.className) === left);
+        if (groups.length === 0 || (alike.length > 0 && alike.every(isRefused))) continue;
+        throw surplus(alike, `it has weights for one more ${left} layer than takes any`);
+      }
     }
 
     match(model, treeOf(datasets), model);
@@ -214,12 +250,13 @@ export const byName =
       for (const layer of (isPart(weights) && weights.layers) || []) {
         const { name } = layer.config;
         if (layer.kind === "custom" && index.has(name)) throw mismatch(layer, 0, 1);
+        if (isRefused(layer)) for (const stored of index.get(name) ?? []) unused.delete(stored);
         match(layer, [name], [...scopes, name], markers);
       }
     }
 
     match(model, [], [model.config.name], []);
     const [left] = unused;
-    if (left) throw new Malformed(`no layer takes its weight ${left.name}`);
+    if (left) throw surplus([model], `no layer takes its weight ${left.name}`);
     return matches;
   };

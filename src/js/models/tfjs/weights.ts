@@ -35,6 +35,8 @@ interface Entry {
   stored: string;
   /** For a weight that is stored as `(value - min) / scale`. */
   affine?: { min: number; scale: number };
+  /** Whether it is the state of an optimizer, and no part of the model. */
+  isOfOptimizer: boolean;
 }
 
 interface Group {
@@ -53,14 +55,15 @@ const sum = (numbers: number[]) => numbers.reduce((a, b) => a + b, 0);
 const SHARDS_AT_ONCE = 6;
 
 function entryOf(json: unknown): Entry {
-  const { name, dtype, shape, quantization } = Object(json);
+  const { name, dtype, shape, quantization, group } = Object(json);
   const malformed = (what: string) =>
     new Malformed(`the weight ${JSON.stringify(name)} has ${what}`);
   if (typeof name !== "string") throw new Malformed("a weight has no name");
   if (!WIDTHS.has(dtype)) throw malformed(`the dtype ${JSON.stringify(dtype)}`);
   const isSize = (size: number) => Number.isSafeInteger(size) && size >= 0;
   if (!Array.isArray(shape) || !shape.every(isSize)) throw malformed("no definite shape");
-  const entry = { name, dtype, shape, count: shape.reduce((a, b) => a * b, 1), stored: dtype };
+  const count = shape.reduce((a, b) => a * b, 1);
+  const entry = { name, dtype, shape, count, stored: dtype, isOfOptimizer: group === "optimizer" };
   if (quantization === undefined || quantization === null) return entry;
 
   const { dtype: stored, min, scale } = quantization;
@@ -141,7 +144,7 @@ function readGroup({ entries }: Group, bytes: Uint8Array, weights: Map<string, W
     let elements: Weight["elements"] | undefined;
     if (dtype === "string") [elements, end] = stringsAt(bytes, start, count);
     else end += bytesOf(entry);
-    if (end > bytes.length) continue;
+    if (end > bytes.length || entry.isOfOptimizer) continue;
     weights.set(name, {
       dtype,
       shape,

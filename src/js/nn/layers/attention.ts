@@ -121,6 +121,11 @@ export class MultiHeadAttention extends Layer<TensorLike, Tensor, AttentionCallO
   }
 
   protected override forward(x: TensorLike, options: Settled<AttentionCallOptions>): Tensor {
+    return this.attend(x, options)[0];
+  }
+
+  /** @internal Gives the output, and the weights of [batch, heads, queries, keys]. */
+  protected attend(x: TensorLike, options: Settled<AttentionCallOptions>): [Tensor, Tensor] {
     const { value = x, key = value, cache } = options;
     const causal = flag(LABEL, "causal", options.causal ?? cache !== undefined);
     let mask = options.mask === undefined ? undefined : checkedMask(options.mask);
@@ -142,10 +147,11 @@ export class MultiHeadAttention extends Layer<TensorLike, Tensor, AttentionCallO
       scores = df.where(causalMask(queries.dim(2), seen?.end ?? keys.dim(2)), scores, HIDDEN);
     }
     if (mask) scores = df.where(seen ? cache!.cut(mask, seen.end) : mask, scores, HIDDEN);
-    const mixed = byHead(this.dropout.call(df.softmax(scores)).matmul(values));
+    const weights = df.softmax(scores);
+    const mixed = byHead(this.dropout.call(weights).matmul(values));
     const y = this.output.call(mixed.reshape([...leadingSizes(mixed, 2), this.value.units]));
     // This comes last, so that a call that fails leaves the cache as it was.
     if (seen) cache!.position.assign(seen.end);
-    return keepMask(x, y);
+    return [keepMask(x, y), weights];
   }
 }

@@ -7,14 +7,17 @@ import { Layer } from "../module.js";
 import { finite, fix } from "../settings.js";
 import { rankedInput } from "./weights.js";
 
-const masks = new WeakMap<object, Tensor>();
+const masks = new WeakMap<object, Tensor | undefined>();
 
 /** The mask that a layer gave `x`, if any: bools for its leading axes, false at the padding. */
 export const maskOf = (x: TensorLike): Tensor | undefined => masks.get(x as object);
 
 /** Gives a mask to `y`, which nobody else may hold yet. */
 export function setMask(y: Tensor, mask: Tensor | undefined): Tensor {
-  if (mask) masks.set(y, mask);
+  if (!mask) return y;
+  // No layer need use a mask, so it is no comparison that was forgotten.
+  if (mask.node) mask.node.isUsed = true;
+  masks.set(y, mask);
   return y;
 }
 
@@ -29,7 +32,11 @@ export function checkedMask(label: string, mask: TensorLike, x: Tensor, axes: nu
 
 /** `x` with a mask for the layers that follow, or with `undefined`, with none. */
 export function withMask(x: TensorLike, mask: TensorLike | undefined): Tensor {
-  if (mask === undefined) return df.identity(x);
+  if (mask === undefined) {
+    const y = df.identity(x);
+    masks.set(y, undefined);
+    return y;
+  }
   const input = rankedInput("withMask", x);
   const bools = df.cast(mask, "bool");
   return setMask(input.identity(), checkedMask("withMask", bools, input, bools.dims?.length ?? 2));
@@ -42,6 +49,11 @@ export const spreadOver = (mask: Tensor, x: Tensor): Tensor =>
 /** Masks, and zeroes, each step at which all the features are `value`, 0 by default. */
 export class Masking extends Layer {
   declare readonly value: number;
+
+  /** @internal Whether `x` has a mask, or was given none by `withMask`. */
+  static isStatedFor(x: Tensor): boolean {
+    return masks.has(x);
+  }
 
   constructor(value = 0) {
     super();

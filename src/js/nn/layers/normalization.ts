@@ -196,6 +196,11 @@ export class BatchNorm extends Norm {
     average.assignAdd(df.where(hasRows, change, 0).stopGradient());
   }
 
+  /** @internal What the moving variance follows, given the variance of the batch `x`. */
+  protected estimate(variance: Tensor, _x: Tensor): Tensor {
+    return variance;
+  }
+
   #maskedMoments(x: Tensor, axes: number[], mask: Tensor) {
     const keeps = spreadOver(mask, x).broadcastTo(df.shape(x));
     const kept = keeps.cast(x.dtype).sum(axes);
@@ -211,7 +216,7 @@ export class BatchNorm extends Norm {
     const batch = mask ? this.#maskedMoments(x, axes, mask) : df.moments(x, axes);
     const hasRows = mask?.any() ?? df.size(x).greater(0);
     this.#follow(this.movingMean, batch.mean, hasRows);
-    this.#follow(this.movingVariance, batch.variance, hasRows);
+    this.#follow(this.movingVariance, this.estimate(batch.variance, x), hasRows);
     return batch;
   }
 

@@ -68,6 +68,11 @@ export class Bidirectional<
     return ["initialState", "mask"];
   }
 
+  /** @internal What it gives for the steps `y`, of which a mask `keeps` some. */
+  protected masked(y: Tensor, keeps: Tensor): Tensor {
+    return df.where(keeps, y, 0);
+  }
+
   protected override forward(
     x: TensorLike,
     { initialState, mask = maskOf(x) }: RecurrentCallOptions,
@@ -83,7 +88,7 @@ export class Bidirectional<
     if (returnSequences && mask !== undefined) {
       const keeps = checkedMask("Bidirectional", mask, ahead, 2);
       const inOrder = (forwardLayer.goBackwards ? keeps.reverse(1) : keeps).expandDims(-1);
-      outputs = outputs.map((y) => setMask(df.where(inOrder, y, 0), maskOf(x) && keeps));
+      outputs = outputs.map((y) => setMask(this.masked(y, inOrder), maskOf(x) && keeps));
     }
     const all = [...outputs, ...firstState, ...secondState];
     return (all.length === 1 ? all[0] : all) as never;
