@@ -11,14 +11,18 @@ const BLOCK = /(^<!-- results: (\S+) -->\n).*?(^<!-- end -->$)/gms;
 
 const LIBRARIES = { tfjs: "TensorFlow.js", jax: "jax-js", ort: "onnxruntime-web" };
 
-/** The workloads that follow MobileNet in the README. */
+/** The README's rows from each benchmark. */
 const HEADLINES = {
-  train: "A train step of a 784-256-10 net, on 64 images",
-  transformer: "A transformer block, on 128 tokens",
-  gru: "A GRU of 128 units, for 100 steps",
-  mlp64: "The 784-256-10 net, on 64 images",
-  matmul: "A 512x512 matrix product",
-  call: "A call on 4 floats",
+  pretrained: {
+    "movenet-lightning": "MoveNet Lightning, on one image",
+    "blazepose-full": "BlazePose, on one image",
+    facemesh: "FaceMesh, on one face",
+  },
+  decoder: {
+    "float32, Node": "A token of a decoder of GPT-2's size",
+    "int8, Node": "The same, with int8 weights",
+  },
+  workloads: { train: "A train step of a 784-256-10 net, on 64 images" },
 };
 
 /** @param {number} microseconds */
@@ -34,30 +38,59 @@ function headline(all) {
     if (typeof found === "number" || found === null) return found;
     throw new Failure(`The README needs "${column}" of "${row}" from bench/results/${name}.json.`);
   }
-  /** @type {(title: string, microseconds: (engine: string) => number | null) => string[]} */
+  /** @type {(title: string, microseconds: Record<string, number | null>) => string[]} */
   function compare(title, microseconds) {
-    const own = Number(microseconds("defun"));
+    const own = Number(microseconds.defun);
     const [[library, best]] = Object.entries(LIBRARIES)
-      .map(([engine, name]) => /** @type {const} */ ([name, microseconds(engine) ?? Infinity]))
+      .map(([engine, name]) => /** @type {const} */ ([name, microseconds[engine] ?? Infinity]))
       .sort((a, b) => a[1] - b[1]);
     return [title, duration(own), `${library}, ${duration(best)}`, `${(best / own).toFixed(1)}x`];
   }
-  const mobilenet = compare("MobileNetV2 from Keras, on one image", (engine) =>
-    engine === "defun" || engine === "tfjs"
-      ? 1000 * Number(cell("mobilenet", "time", engine, "Each image (ms)"))
-      : null,
-  );
-  const workloads = Object.entries(HEADLINES).map(([row, title]) =>
-    compare(title, (engine) => cell("node", "time", row, engine)),
-  );
-  const settings = new Set(["mobilenet", "node"].map((name) => all.get(name)?.setting));
+  /** @type {(engines: string[], time: (engine: string) => number | null) => Record<string, number | null>} */
+  const times = (engines, time) => Object.fromEntries(engines.map((each) => [each, time(each)]));
+  const rows = [
+    compare(
+      "MobileNetV2 from Keras, on one image",
+      times(
+        ["defun", "tfjs"],
+        (engine) => 1000 * Number(cell("mobilenet", "time", engine, "Each image (ms)")),
+      ),
+    ),
+    ...Object.entries(HEADLINES.pretrained).map(([row, title]) =>
+      compare(
+        title,
+        times(
+          ["defun", "tfjs"],
+          (engine) => 1000 * Number(cell("pretrained-node", "time", row, engine)),
+        ),
+      ),
+    ),
+    ...Object.entries(HEADLINES.decoder).map(([row, title]) => {
+      /** @param {string} column */
+      const time = (column) => 1e6 / Number(cell("decoder", "decoding", row, column));
+      return compare(title, { defun: time("defun"), ort: time(LIBRARIES.ort) });
+    }),
+    ...Object.entries(HEADLINES.workloads).map(([row, title]) =>
+      compare(
+        title,
+        times(["defun", ...Object.keys(LIBRARIES)], (engine) => cell("node", "time", row, engine)),
+      ),
+    ),
+  ];
   const table = formatTable({
-    title: `Measured on ${[...settings].join(", and on ")}`,
-    columns: ["Workload", "defun", "Fastest other library measured", "Speed-up"],
-    rows: [mobilenet, ...workloads],
+    title: `Measured on ${all.get("pretrained-node")?.setting}`,
+    columns: ["Model", "defun", "Fastest other library measured", "Speed-up"],
+    rows,
   });
+  const models = all.get("pretrained-node")?.tables.time.rows.length;
+  const [mean, least] = ["Geometric mean", "Least"].map((column) =>
+    Number(cell("pretrained-node", "summary", "A warm call", column)).toFixed(1),
+  );
   const size = cell("size", "size", "Total", "KB, gzipped");
-  return `${table}\nThe \`defun\` entry, WebAssembly included, is ${size} KB gzipped.\n`;
+  return (
+    `${table}\nOver ${models} pretrained vision models, the speed-up over TensorFlow.js has a geometric mean of ${mean}x, ` +
+    `and is at least ${least}x.\nThe \`defun\` entry, WebAssembly included, is ${size} KB gzipped.\n`
+  );
 }
 
 /** @type {(file: string, blocks: Map<string, string>) => string} */

@@ -42,6 +42,8 @@ const LINK_FLAGS = [
   "-Wno-version-check",
   "--profiling-funcs",
   "--no-entry",
+  // Otherwise a call of a function under another signature links, and traps when it runs.
+  "-Wl,--fatal-warnings",
   "-sSTANDALONE_WASM",
   "-sIMPORTED_MEMORY",
   "-sALLOW_MEMORY_GROWTH",
