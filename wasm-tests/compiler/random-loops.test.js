@@ -35,7 +35,13 @@ const row = (c, x) => moving(c, x.shape[0]);
 const column = (c, x) => moving(c, x.shape[1]);
 const rowsLike = (y, x, count = 1) => fit(y, [count, x.shape[1]]);
 
-/** Each makes a matrix of two others. `c.i` is the counter, and `c.n` any whole number. */
+/** One of the steps that hold no other, by some bits of `c.n`. */
+const nested = (c, side) => STEPS[(c.n >> (6 * side)) % (STEPS.length - 2)];
+
+/**
+ * Each makes a matrix of two others. `c.i` is the counter, `c.n` any whole number, and `c.table` a
+ * matrix that the loop closes over.
+ */
 const STEPS = [
   (x, y) => x.sub(fit(y, x.shape)),
   (x, y) => x.mul(rowsLike(y, x)).clip(-4, 4),
@@ -75,8 +81,30 @@ const STEPS = [
   (x, y, c) => df.scatterNd([[row(c, x)]], rowsLike(y, x), x.shape),
   (x, y, c) => df.scatterNd([[c.n % x.shape[0]]], rowsLike(y, x), x.shape),
   (x, y, c) => df.segmentSum(rowsLike(y, x), [row(c, x).sub(1)], x.shape[0]),
+  (_x, _y, c) => c.table.transpose().gather(row(c, c.table), 1).expandDims(0),
+  (_x, _y, c) =>
+    c.table
+      .mul(c.table)
+      .clip(0, 4)
+      .slice([0, column(c, c.table)], [-1, 1]),
+  (_x, _y, c) =>
+    fit(c.table, [5, 14])
+      .reshape([-1])
+      .stridedSlice([c.i.mul(14)], [c.i.add(1).mul(14)])
+      .reshape([2, 7]),
+  (x, _, c) => {
+    const read = () => fit(c.table.gather(row(c, c.table)).expandDims(0), x.shape);
+    return df.cond(c.i.notEqual(c.n % 3), read, () => x);
+  },
   (x, y, c) => {
-    const steps = [0, 1].map((side) => STEPS[(c.n >> (6 * side)) % (STEPS.length - 1)]);
+    const step = (i, sum) => [
+      i.add(1),
+      sum.sub(fit(nested(c, 0)(c.n % 2 ? c.table : x, y, { ...c, i }), x.shape)).clip(-4, 4),
+    ];
+    return df.whileLoop((i) => i.less(c.i.mod(3)), step, [int(0), x])[1];
+  },
+  (x, y, c) => {
+    const steps = [0, 1].map((side) => nested(c, side));
     const branches = [...steps.map((step) => () => fit(step(x, y, c), x.shape)), () => x];
     return df.switchCase(moving(c, 3), branches);
   },
@@ -93,7 +121,7 @@ const loops = (dtypes) =>
     invariant: shape,
     // What each step adds to a tensor array.
     collected: fc.record({ shape, next: back }),
-    steps: fc.array(fc.tuple(fc.nat(STEPS.length + 3), back, back, fc.nat(9999)), {
+    steps: fc.array(fc.tuple(fc.nat(STEPS.length + 6), back, back, fc.nat(9999)), {
       minLength: 1,
       maxLength: 6,
       size: "max",
@@ -118,7 +146,9 @@ function instantiate({ dtype, trips, state, collected, steps }, repeat) {
       const values = [invariant, array.read(i), ...last];
       const pick = (distance) => values.at(-1 - (distance % values.length));
       for (const [step, x, y, n] of steps) {
-        values.push((STEPS[step] ?? STEPS.at(-1))(pick(x), pick(y), { i, n }));
+        values.push(
+          (STEPS[step] ?? STEPS.at(-1 - (step % 2)))(pick(x), pick(y), { i, n, table: invariant }),
+        );
       }
       return [
         array.write(i.add(1), fit(pick(collected.next), collected.shape)),

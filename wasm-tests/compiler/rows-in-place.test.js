@@ -36,6 +36,11 @@ const COMPILED_WRITES = {
     v.assign(next);
     return next.gather(i);
   },
+  "assign of scatterMax": (v, i) => void v.assign(df.scatterMax(v, at(i), ones)),
+  "after sampling its first rows"(v, i) {
+    const filled = v.slice([0], i.neg().add(ROWS));
+    v.scatterAssign(i, filled.gather(i).add(1));
+  },
   "before a fused read is needed"(v, i) {
     const positive = v.greater(0);
     v.scatterAssign(i, ones);
@@ -111,6 +116,16 @@ for (const compile of ["never", "always"]) {
       assert.deepEqual(plain(f(int(0))), expected);
     });
 
+    it("takes the least or the greatest", (t) => {
+      configured(t, { compile });
+      const v = df.variable([1, 5, 9]);
+      df.fn((i) => {
+        v.assign(df.scatterMin(v, i, [3, 3]));
+        v.assign(df.scatterMax(v, i.add(1), [4, 4]));
+      })(int([[0], [1]]));
+      assert.deepEqual(plain(v), [1, 4, 9]);
+    });
+
     it("fails at the scatter, before the effects that follow it", (t) => {
       configured(t, { compile });
       const [v, count] = [df.variable([1, 2]), df.variable(0)];
@@ -125,3 +140,25 @@ for (const compile of ["never", "always"]) {
     });
   });
 }
+
+it("a gather from a slice of computed size keeps the bounds and the values of that slice", (t) => {
+  configured(t, { compile: "always" });
+  const v = df.variable(df.range(8).reshape([4, 2]));
+  const sample = df.fn((begin, size, i) => {
+    const part = v.slice(begin, size);
+    const rows = part.gather(i);
+    v.scatterAssign([1], -1);
+    return [rows, part];
+  });
+  const call = (...args) => plain(sample(...args.map((arg) => int(arg))));
+  assert.deepEqual(call([1, 0], [2, -1], 1), [
+    [4, 5],
+    [
+      [2, 3],
+      [4, 5],
+    ],
+  ]);
+  assert.deepEqual(call([2, 1], [2, 1], 1), [[7], [[5], [7]]]);
+  assertRefused(() => call([0, 0], [2, 2], 2), /^gather: index 2 is out of range/);
+  assertRefused(() => call([3, 0], [2, 2], 0), /^slice: size 2 from 3 on is out of range/);
+});

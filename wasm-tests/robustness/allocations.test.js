@@ -59,6 +59,25 @@ it("in fused loops and their lists", () => {
   return sweep(() => slope(xs).reshape([7]), [6, 5, 4, 3, 2, 1, 0]);
 });
 
+it("in moving a sequence out of a loop, and summing its gradient in a branch", () => {
+  const loss = (xs) => {
+    const step = (i, sum) => {
+      const more = df.cond(
+        i.less(1),
+        () => xs.gather(i),
+        () => sum,
+      );
+      return [i.add(1), xs.neg().gather(i).add(more.mul(3))];
+    };
+    return df.whileLoop((i) => i.less(2), step, [int(0), df.tensor(0)])[1];
+  };
+  const xs = df.ones([65]);
+  return sweep(
+    () => inTier("never", () => df.fn(df.grad(loss))(xs)).result.slice([0], [3]),
+    [6, -1, 0],
+  );
+});
+
 it("in recursion", () =>
   sweep(() => {
     const one = int(1);

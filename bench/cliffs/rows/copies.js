@@ -48,6 +48,15 @@ export const rows = [
   writing("by `assign` of `scatterUpdate`", df.fn, (v, at, row) =>
     v.assign(df.scatterUpdate(v, at.reshape([1, 1]), row)),
   ),
+  writing("by `assign` of `scatterMax`", df.fn, (v, at, row) =>
+    v.assign(df.scatterMax(v, at.reshape([1, 1]), row)),
+  ),
+  overAHundredth("Sampling the filled part of a variable of 100,000 rows", 100_000, 1.5, (rows) => {
+    const v = df.variable(df.ones([rows, 64]));
+    const sample = df.fn((filled, at) => v.slice([0], filled).gather(at));
+    const [filled, at] = [ints([rows - 1]), df.range(BATCH)];
+    return () => sample(filled, at).view();
+  }),
   batching("Eager `gather`", (data, next) => data.gather(picks(next))),
   batching("Eager `slice`", (data, next) => data.slice([next()], [BATCH])),
   batching("Traced `gather`", (data, next) => tracedGather(data, picks(next))),

@@ -96,12 +96,42 @@ const reads = [
   ["`stridedSlice` from i to i + 1", 0, (xs, i) => xs.stridedSlice([i], [i.add(1)])],
   ["`gather` on axis 1", 1, (xs, i) => xs.gather(i, 1)],
   ["`gatherNd`", 0, (xs, i) => xs.gatherNd([i])],
+  ["`slice` of a `reshape`", 0, (xs, i) => xs.reshape([-1]).slice([i.mul(8)], [8])],
+  ["`gather` of a `transpose`", 1, (xs, i) => xs.transpose().gather(i)],
+  ["`gather` of a product", 0, (xs, i) => xs.mul(2).gather(i)],
+  [
+    "`stridedSlice` from 8i to 8(i + 1)",
+    0,
+    (xs, i) => xs.reshape([-1]).stridedSlice([i.mul(8)], [i.add(1).mul(8)]),
+  ],
+  [
+    "`gather` in a branch",
+    0,
+    (xs, i) =>
+      df.cond(
+        i.notEqual(3),
+        () => xs.gather(i),
+        () => df.zeros([8]),
+      ),
+  ],
 ].map(([name, axis, read]) => ({
   program: `Gradient of a loop that reads step i by ${name}; 4,000 steps`,
   baseline: "By `gather` on axis 0",
   target: 1.5,
   prepare: () => ({ program: reading(read, axis), baseline: reading((xs, i) => xs.gather(i), 0) }),
 }));
+
+const nesting = {
+  program: "Gradient of 1,000 inner loops that each read a row of 16,000",
+  baseline: "Of 1,000",
+  target: 1.5,
+  prepare() {
+    const inner = (xs, i, h) => repeat(2, (_, sum) => sum.add(xs.gather(i)).tanh(), h);
+    const loss = (xs) => repeat(1000, (i, h) => inner(xs, i, h), df.zeros([4]))[0].sum();
+    const over = (rows) => calling(df.grad(loss), noise([rows, 4]));
+    return { program: over(16000), baseline: over(1000) };
+  },
+};
 
 const writes = {
   program: "Writing step i of 4,000 by `scatterUpdate`",
@@ -167,4 +197,4 @@ const sizes = Object.entries(BODIES).flatMap(([name, body]) =>
   })),
 );
 
-export const rows = [...gradients, ...reads, writes, ...sizes];
+export const rows = [...gradients, ...reads, nesting, writes, ...sizes];

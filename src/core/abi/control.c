@@ -4,6 +4,7 @@
 #include "abi/abi.h"
 #include "graph/recursion.h"
 #include "graph/subscribe.h"
+#include "passes/hoist.h"
 
 // The marshalled values are the predicate or index, and then the arguments of the branches.
 df_node *DF_EXPORT(addIf)(df_builder *b, df_graph *on_true, df_graph *on_false) {
@@ -17,7 +18,9 @@ df_node *DF_EXPORT(addCase)(df_builder *b, const df_functions *branches) {
 }
 
 df_node *DF_EXPORT(addWhile)(df_builder *b, df_graph *cond, df_graph *body) {
-  return df_while(b, cond, body, df_marshalled.values.count, df_marshalled.values.items);
+  const df_values *v = &df_marshalled.values;
+  df_hoist_sequences(b, cond, body, v->count, v->items);
+  return df_while(b, cond, body, v->count, v->items);
 }
 
 void DF_EXPORT(declareResults)(df_graph *function, df_specs *specs) {

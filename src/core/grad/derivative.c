@@ -43,7 +43,7 @@ static void add_term(joint *j, int input, df_indexed_slices slices) {
 static void add_terms(joint *j, df_gradient *g, int input, df_want want) {
   df_builder *b = &j->b;
   df_value param = j->params.items[input];
-  if (want == DF_WANT_DENSE) {
+  if (want == DF_WANT_DENSE || want == DF_WANT_TOTAL) {
     add_term(j, input, (df_indexed_slices){.values = df_gradient_to_dense(b, g, param)});
     return;
   }
@@ -51,6 +51,14 @@ static void add_terms(joint *j, df_gradient *g, int input, df_want want) {
   if (g->dense.node) add_term(j, input, (df_indexed_slices){.values = g->dense});
   for (int i = 0; i < g->slices.count; i++) add_term(j, input, g->slices.items[i]);
   if (want == DF_WANT_SLICES && g->slices.count == 0) add_term(j, input, df_empty_slices(b, param));
+}
+
+// Adds a parameter of the backward function to the gradient of `value`.
+static void seed(joint *j, df_backprop *bp, df_value value) {
+  df_spec spec = df_gradient_spec(df_spec_of(value));
+  df_value upstream = df_placeholder(&j->b, &spec, "upstream");
+  df_append(&j->b, &j->upstream, upstream);
+  df_backprop_add(bp, value, upstream);
 }
 
 static void differentiate(joint *j, const df_marks *key) {
@@ -65,11 +73,10 @@ static void differentiate(joint *j, const df_marks *key) {
   }
   df_backprop_analyse(&bp, &order);
   for (int i = 0; i < j->results.count; i++) {
-    if (!key->items[j->params.count + i]) continue;
-    df_spec spec = df_gradient_spec(df_spec_of(j->results.items[i]));
-    df_value upstream = df_placeholder(b, &spec, "upstream");
-    df_append(b, &j->upstream, upstream);
-    df_backprop_add(&bp, j->results.items[i], upstream);
+    if (key->items[j->params.count + i]) seed(j, &bp, j->results.items[i]);
+  }
+  for (int i = 0; i < j->params.count; i++) {
+    if (key->items[i] == DF_WANT_TOTAL) seed(j, &bp, j->params.items[i]);
   }
   df_backprop_run(&bp, &order);
   for (int i = 0; i < j->params.count && b->status == DF_OK; i++) {

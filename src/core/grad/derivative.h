@@ -19,6 +19,7 @@ typedef enum df_want {
   DF_WANT_NOTHING,  // the input does not vary
   DF_WANT_ANY,      // whatever gradient it has, which may be none
   DF_WANT_DENSE,    // one dense value, even if it is zero
+  DF_WANT_TOTAL,    // the same, added to a total that the backward function takes
   DF_WANT_SLICES,   // one IndexedSlices, even if it is empty; it has no other gradient
 } df_want;
 
@@ -34,7 +35,7 @@ typedef struct df_derivative {
   // It takes the function's parameters and captures, and gives its results and then the other
   // values to save. NULL if there are no others.
   df_graph *forward;
-  // It takes the saved values, then the upstream gradients, and gives the terms.
+  // It takes the saved values, then the upstream gradients, then the totals, and gives the terms.
   df_graph *backward;
   // The slot of each saved value: its index among the inputs and then the results of `forward`.
   DF_VEC(int) saved;

@@ -15,21 +15,33 @@ static int32_t number_of(df_value value) {
   return number >= 0 && number < LARGE ? (int32_t)number : -1;
 }
 
-// Takes a value as `*base` plus the number that it gives.
-static int32_t split_sum(df_value value, df_value *base) {
-  *base = df_skip_identities(value);
-  if (!df_node_is(base->node, &df_op_add_v2)) return 0;
-  int32_t added = number_of(df_input(base->node, 1));
-  if (added < 0) return 0;
-  *base = df_skip_identities(df_input(base->node, 0));
-  return added;
+// `base * scale + offset`, where neither number is negative or LARGE.
+typedef struct affine {
+  df_value base;
+  int64_t scale, offset;
+} affine;
+
+static affine affine_of(df_value value) {
+  for (affine a = {df_skip_identities(value), 1, 0};;) {
+    const df_node *node = a.base.node;
+    bool adds = node->op == &df_op_add_v2;
+    if (!adds && node->op != &df_op_mul) return a;
+    int side = number_of(df_input(node, 1)) >= 0;
+    int64_t term = a.scale * number_of(df_input(node, side));
+    if (term < 0 || a.offset + term >= LARGE) return a;
+    a.base = df_skip_identities(df_input(node, !side));
+    a.offset += adds ? term : 0;
+    a.scale = adds ? a.scale : term;
+  }
 }
 
 int32_t df_counter_bound(const df_node *loop, const df_value *inputs, int index) {
   const df_graph *cond = df_node_function(loop, 0), *body = df_node_function(loop, 1);
-  df_value counter, tests[MOST_TESTS] = {cond->results.items[0]};
-  split_sum(body->results.items[index], &counter);
-  if (number_of(inputs[index]) < 0 || counter.node != df_graph_param(body, index)) return 0;
+  df_value tests[MOST_TESTS] = {cond->results.items[0]};
+  affine next = affine_of(body->results.items[index]);
+  if (number_of(inputs[index]) < 0 || next.scale != 1 ||
+      next.base.node != df_graph_param(body, index))
+    return 0;
   for (int i = 0, count = 1; i < count; i++) {
     const df_node *test = df_skip_identities(tests[i]).node;
     for (int j = 0; j < 2 && test->op == &df_op_logical_and && count < MOST_TESTS; j++) {
@@ -56,18 +68,17 @@ void df_settle_slice(const df_rewriter *r, df_node *slice) {
   }
   for (int axis = 0, at = 0; axis < whole->rank; axis++) {
     if (box[axis].count != DF_UNKNOWN) continue;
-    df_value counter, other;
     int entry = box[axis].entry;
-    int32_t from = split_sum(df_input(begin, entry), &counter);
-    int32_t to = split_sum(df_input(end, entry), &other);
-    int32_t bound = (int32_t)df_map_get_number(&r->counter_bounds, df_value_key(counter));
+    affine from = affine_of(df_input(begin, entry)), to = affine_of(df_input(end, entry));
+    int32_t bound = (int32_t)df_map_get_number(&r->counter_bounds, df_value_key(from.base));
     bool has_end = !((uint64_t)slice->attrs[DF_END_MASK].i >> entry & 1);
-    if (!box[axis].is_indexed || !has_end || !df_same_value(counter, other) || bound == 0 ||
-        to <= from || bound - 1 + to > whole->dims[axis]) {
+    if (!box[axis].is_indexed || !has_end || !df_same_value(from.base, to.base) || bound == 0 ||
+        to.scale != from.scale || to.offset <= from.offset ||
+        (bound - 1) * to.scale + to.offset > whole->dims[axis]) {
       return;
     }
     while (spec.dims[at] != DF_UNKNOWN) at++;
-    spec.dims[at] = to - from;
+    spec.dims[at] = (int32_t)(to.offset - from.offset);
   }
   slice->outputs.items[0].spec = spec;
 }

@@ -204,6 +204,19 @@ static df_value segment_sum(df_rewriter *r, const df_node *node, const df_value 
                    0);
 }
 
+// Sampling the filled part of a buffer does not copy that part. The gather itself stays as it is.
+static df_value share_slice(df_rewriter *r, const df_node *node, const df_value *in) {
+  (void)node;
+  df_node *slice = in[0].node;
+  // A write that came between the two would have to copy the whole buffer.
+  if (df_node_is(slice, &df_op_slice) && df_spec_of(in[0])->rank > 0 &&
+      df_spec_of(in[0])->dims[0] == DF_UNKNOWN &&
+      !(r->b.last_write && r->b.last_write->id > slice->id)) {
+    slice->op = &df_shared_slice;
+  }
+  return DF_NO_VALUE;
+}
+
 static const struct {
   const df_op *op;
   rule *apply;
@@ -229,6 +242,8 @@ static const struct {
     {&df_op_matmul, product},
     {&df_op_batch_matmul, product},
     {&df_op_unsorted_segment_sum, segment_sum},
+    {&df_op_gather, share_slice},
+    {&df_op_gather_nd, share_slice},
     {&df_op_transpose, df_cancel_transposes},
     {&df_op_conv2d, df_fold_padding},
     {&df_op_depthwise, df_fold_padding},

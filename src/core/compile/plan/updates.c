@@ -55,9 +55,7 @@ static const df_op *assigning_scatter(const df_node *assignment, df_node *const 
   if (!df_is_fusible_assignment(assignment)) return NULL;
   const df_node *scatter = df_input(assignment, 1).node;
   if (makers[scatter->id]) return NULL;  // an earlier node needs its result
-  const df_op *op = df_node_is(scatter, &df_op_tensor_scatter_update) ? &df_assign_scatter_update
-                    : df_node_is(scatter, &df_op_tensor_scatter_add)  ? &df_assign_scatter_add
-                                                                      : NULL;
+  const df_op *op = df_assigning_scatter(scatter->op);
   if (!op || !scatter->settled || scatter->attrs[0].i == DF_IGNORE_BAD_INDICES) return NULL;
   return df_node_is(df_input(scatter, 0).node, &df_op_read_variable) ? op : NULL;
 }

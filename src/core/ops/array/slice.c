@@ -67,6 +67,28 @@ const df_op df_op_slice = {
     .grad = slice_grad,
 };
 
+static df_status shared_slice_kernel(df_kernel *k) {
+  const df_tensor *x = k->in[0];
+  int32_t row = df_size_between(x, 1, x->spec.rank);
+  if (x->size > 0 && df_spec_size(k->specs) == (int64_t)k->specs->dims[0] * row) {
+    return df_kernel_give(k, 0,
+                          df_tensor_view(x, k->specs, (int32_t)df_tensor_int(k->in[1], 0) * row));
+  }
+  DF_TRY(df_kernel_give(k, 0, df_tensor_new(k->specs)));
+  return slice_kernel(k);
+}
+
+const df_op df_shared_slice = {
+    .name = "SharedSlice",
+    .label = "slice",
+    .inputs = DF_ARGS(DF_ARG("input", "T", DF_TENSORS), DF_ARG("begin", "Index", DF_INDICES),
+                      DF_ARG("size", "Index", DF_INDICES)),
+    .outputs = DF_ARGS(DF_ARG("output", "T", DF_TENSORS)),
+    .storage = DF_OUTPUTS_OWN,
+    .infer = slice_infer,
+    .kernel = shared_slice_kernel,
+};
+
 // A strided slice is a list of entries, as between Python's brackets. Bit i of a mask bears on
 // entry i. An entry is an ellipsis, a new axis, one index or a range: the first that its bits say.
 static const df_attr_def masks[] = {

@@ -25,4 +25,7 @@ bool df_strided_box(const df_node *node, df_box_axis *box);
 // Only in compiled functions: input 0 plus the StridedSliceGrad of the other inputs, in place.
 extern const df_op df_slice_add;
 
+// Likewise: a Slice of a tensor that has an axis. If it takes whole rows, it shares them.
+extern const df_op df_shared_slice;
+
 #endif

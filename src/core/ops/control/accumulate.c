@@ -3,14 +3,15 @@
 #include "graph/control.h"
 #include "ops/named.h"
 
-enum { MOST_PARTS = 64 };
+enum { MOST_PARTS = 64, SMALL = 64 };
 
 static df_value skip_checks(df_value value) {
   value = df_skip_identities(value);
   return df_node_is(value.node, &df_op_ensure_shape) ? df_input(value.node, 0) : value;
 }
 
-// Whether `node` adds two values of its own spec, as the sum over the uses of a value does.
+// Whether `node` adds two values of its own spec, as the sum over the uses of a value does. Those
+// do not broadcast, even where sizes are unknown. A user's own gradient may, but that is a call.
 static bool is_sum(const df_node *node) {
   if (!df_node_is(node, &df_op_add_v2)) return false;
   const df_spec *spec = &node->outputs.items[0].spec;
@@ -57,4 +58,17 @@ df_value df_accumulate(df_builder *b, df_value total, df_value term) {
     if ((scatter_of(part) != NULL) == (i >= count)) total = add_part(b, total, part);
   }
   return df_ensure_shape(b, total, df_spec_of(term));
+}
+
+bool df_is_worth_a_total(df_value value) {
+  int64_t size = df_spec_size(df_spec_of(value));
+  return df_dtype_in(df_spec_of(value)->dtype, DF_FLOATS) && (size == DF_UNKNOWN || size > SMALL);
+}
+
+df_value df_take_total(df_backprop *bp, df_value value) {
+  df_gradient *g = df_backprop_gradient(bp, value);
+  df_value total = g->dense;
+  if (!total.node || !df_is_worth_a_total(value)) return DF_NO_VALUE;
+  g->dense = DF_NO_VALUE;
+  return df_accumulate(bp->b, DF_NO_VALUE, total);
 }

@@ -4,6 +4,7 @@
 #include "graph/control.h"
 #include "graph/copy.h"
 #include "graph/function.h"
+#include "ops/control/accumulate.h"
 #include "ops/control/grads.h"
 #include "ops/list/grads.h"
 #include "ops/named.h"
@@ -21,6 +22,7 @@ typedef struct choice {
   int output_count;
   DF_VEC(branch) branches;
   df_graphs made;
+  df_values totals;  // the gradients that inputs have so far, which the branches add to
   bool recomputes;
 } choice;
 
@@ -50,6 +52,16 @@ static void agree_on_terms(const choice *f, df_marks *key) {
       bool list = df_spec_of(df_input(f->node, term.input + 1))->dtype == DF_VARIANT;
       *want = term.is_indexed && !list && *want != DF_WANT_DENSE ? DF_WANT_SLICES : DF_WANT_DENSE;
     }
+  }
+}
+
+static void take_totals(df_backprop *bp, choice *f, df_marks *key) {
+  for (int i = 0; i < f->input_count && f->b->status == DF_OK; i++) {
+    if (key->items[i] != DF_WANT_DENSE && key->items[i] != DF_WANT_SLICES) continue;
+    df_value total = df_take_total(bp, df_input(f->node, i + 1));
+    if (!total.node) continue;
+    key->items[i] = DF_WANT_TOTAL;
+    df_append(f->b, &f->totals, total);
   }
 }
 
@@ -113,7 +125,17 @@ static df_graph *backward_branch(const choice *f, const branch *taken, const df_
   for (int i = 0; i < f->output_count; i++) {
     if (upstream[i].node) df_append(&b, &args, df_capture_value(&b, upstream[i]));
   }
+  for (int i = 0; i < f->totals.count; i++) {
+    df_append(&b, &args, df_capture_value(&b, f->totals.items[i]));
+  }
   df_inline(&b, taken->d->backward, args.items, NULL, &results);
+  for (int t = 0, at = 0; at < results.count && b.status == DF_OK; t++, at++) {
+    if (taken->d->terms.items[t].is_indexed) {
+      at++;
+    } else if (f->totals.count > 0) {
+      results.items[at] = df_accumulate(&b, DF_NO_VALUE, results.items[at]);
+    }
+  }
   df_graph *function = df_end_function(&b, &results);
   df_vec_free(&args);
   df_vec_free(&results);
@@ -169,6 +191,7 @@ void df_branch_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
   df_derivative_key(bp, node, 1, upstream, &key);
   derive_all(&f, &key);
   if (b->status == DF_OK) agree_on_terms(&f, &key);
+  take_totals(bp, &f, &key);
   derive_all(&f, &key);
   if (b->status == DF_OK) expose_intermediates(&f);
   df_node *backward = add_backward(&f, upstream);
@@ -179,4 +202,5 @@ void df_branch_grad(df_backprop *bp, df_node *node, const df_value *upstream) {
   df_vec_free(&key);
   df_vec_free(&f.branches);
   df_vec_free(&f.made);
+  df_vec_free(&f.totals);
 }

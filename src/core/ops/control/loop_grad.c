@@ -3,8 +3,9 @@
 //
 // The state of the backward loop is the steps left, then those lists, then a gradient for each loop
 // variable that has one. For a variable that the body changes, it is carried from step to step; for
-// an invariant, it is the sum over the steps so far. Last come two lists for each handle whose
-// gradient is IndexedSlices: the indices and the values of each step.
+// an invariant, it is the sum over the steps so far, which is carried too if a branch or an inner
+// loop may add to it. Last come two lists for each handle whose gradient is IndexedSlices: the
+// indices and the values of each step.
 #include "grad/derivative.h"
 #include "graph/control.h"
 #include "graph/copy.h"
@@ -33,6 +34,19 @@ static void carry(loop *l, int variable) {
   l->key.items[l->count + variable] = true;
 }
 
+// Whether the body hands a large variable to a branch or an inner loop.
+static bool is_passed_on(const loop *l, int variable) {
+  df_value param = df_result(df_graph_param(l->body, variable), 0);
+  for (int id = 0; id < l->body->nodes.count; id++) {
+    const df_node *node = l->body->nodes.items[id];
+    if (df_node_kind(node) != DF_OP_BRANCH && df_node_kind(node) != DF_OP_LOOP) continue;
+    for (int i = 0; i < node->inputs.count; i++) {
+      if (df_same_value(df_input(node, i), param)) return df_is_worth_a_total(param);
+    }
+  }
+  return false;
+}
+
 // A gradient that a step gives to a variable is upstream of the step before, so more variables may
 // come to need one than had at the end.
 static void derive_step(loop *l) {
@@ -41,7 +55,8 @@ static void derive_step(loop *l) {
     l->d = df_derive(l->b, l->body, &l->key, l->recomputes);
     for (int i = 0; l->d && i < l->d->terms.count; i++) {
       int variable = l->d->terms.items[i].input;
-      if (is_carried(l, variable) || df_is_loop_invariant(l->body, variable)) continue;
+      if (is_carried(l, variable)) continue;
+      if (df_is_loop_invariant(l->body, variable) && !is_passed_on(l, variable)) continue;
       carry(l, variable);
       grown = true;
     }
@@ -273,9 +288,9 @@ static void run_backward(df_backprop *bp, loop *l, const df_value *upstream) {
   for (int i = 0; i <= l->pushed.count; i++) df_append(b, &state, df_result(l->node, l->count + i));
   for (int i = 0; i < l->summed.count; i++) {
     int variable = l->summed.items[i];
-    bool carried = is_carried(l, variable);
-    df_gradient last = {.dense = carried ? upstream[variable] : DF_NO_VALUE};
-    df_value primal = carried ? df_result(l->node, variable) : df_input(l->node, variable);
+    bool changes = !df_is_loop_invariant(l->body, variable);
+    df_value primal = changes ? df_result(l->node, variable) : df_input(l->node, variable);
+    df_gradient last = {.dense = changes ? upstream[variable] : df_take_total(bp, primal)};
     df_append(b, &state, df_gradient_to_dense(b, &last, primal));
   }
   for (int i = 0; i < 2 * l->gathered.count; i++) {

@@ -162,6 +162,15 @@ static df_status assign_scatter_kernel(df_kernel *k) {
     .kernel = assign_scatter_kernel,                                                            \
   }
 
-const df_op df_assign_scatter_update =
-    ASSIGN_SCATTER("AssignScatterUpdate", df_op_tensor_scatter_update);
-const df_op df_assign_scatter_add = ASSIGN_SCATTER("AssignScatterAdd", df_op_tensor_scatter_add);
+const df_op *df_assigning_scatter(const df_op *scatter) {
+  static const df_op ops[] = {
+      ASSIGN_SCATTER("AssignScatterUpdate", df_op_tensor_scatter_update),
+      ASSIGN_SCATTER("AssignScatterAdd", df_op_tensor_scatter_add),
+      ASSIGN_SCATTER("AssignScatterMax", df_op_tensor_scatter_max),
+      ASSIGN_SCATTER("AssignScatterMin", df_op_tensor_scatter_min),
+  };
+  for (size_t i = 0; i < sizeof ops / sizeof *ops; i++) {
+    if (ops[i].combiner == scatter) return &ops[i];
+  }
+  return NULL;
+}

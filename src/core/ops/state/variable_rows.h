@@ -6,7 +6,8 @@
 
 // (tensor, coordinates) -> nothing. It fails as a scatter into that tensor would.
 extern const df_op df_checked_coordinates;
-// (handle, tensor, coordinates, updates) -> the scatter's result, which it assigns to the variable.
-extern const df_op df_assign_scatter_update, df_assign_scatter_add;
+// The op (handle, tensor, coordinates, updates) -> the result of `scatter`, which it assigns to the
+// variable. NULL if `scatter` does not update a tensor.
+const df_op *df_assigning_scatter(const df_op *scatter);
 
 #endif
