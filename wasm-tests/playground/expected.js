@@ -34,7 +34,10 @@ export const EXPECTED = {
   "resume-training": [/step \d*[05]0: 0\.\d+/, /Run it again/],
   "open-model": [/Drop a SavedModel/],
   // Chance is one in five.
-  "fine-tune": [/^The head: 1085 weights trained, [89]\d\.\d% right$/m, /^Fine-tuned: 1573 weights trained, 9\d\.\d% right$/m],
+  "fine-tune": [
+    /^The head: 1085 weights trained, [89]\d\.\d% right$/m,
+    /^Fine-tuned: 1573 weights trained, 9\d\.\d% right$/m,
+  ],
   pose: [/17 of 17 joints found/, /MoveNet is by Google/],
   // TensorFlow's count.
   "nearest-neighbour": [/2004 ?\/ ?2004/, /^1896 of 2004 right$/m, /^traces: 1$/m],

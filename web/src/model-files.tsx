@@ -100,8 +100,8 @@ function Address() {
             />
           </label>
           <p>
-            Of a SavedModel's folder, a Keras file, a TensorFlow.js model's JSON file, a frozen graph, or an
-            archive of one. Its server must allow other origins to read it (CORS).
+            Of a SavedModel's folder, a Keras file, a TensorFlow.js model's JSON file, a frozen
+            graph, or an archive of one. Its server must allow other origins to read it (CORS).
           </p>
           <footer>
             <Button icon={X} text="Cancel" onClick={() => dialog.current!.close()} />
