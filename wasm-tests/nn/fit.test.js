@@ -192,6 +192,68 @@ describe("fit", () => {
     await assert.rejects(nn.fit(new Scale(), data, usual({ loss })), /loss of each example/);
   });
 
+  it("takes weights as a column, and for each step of a sequence", async () => {
+    const same = new nn.Sequential([(x) => x]);
+    const lossOf = async (data, loss = nn.meanSquaredError) =>
+      df.tensor((await nn.evaluate(same, data, { loss })).loss);
+    const y = df.tensor([[0], [1], [1]]);
+    const weights = df.gather([1, 5], df.cast(y, "int32"));
+    assertClose(await lossOf({ x: [[1], [3], [4]], y, weights }), (1 + 5 * 4 + 5 * 9) / 3);
+
+    // Square, so that weights along the wrong axis would fit too.
+    const perStep = df.tensor([1, 2, 3, 0], { shape: [2, 2] });
+    const x = df.tensor([0, 1, 0, 2, 0, 3, 0, 4], { shape: [2, 2, 2] });
+    const total = (f) => f(1) + 2 * f(2) + 3 * f(3);
+    for (const weights of [perStep, perStep.expandDims(-1)]) {
+      assertClose(await lossOf({ x, y: df.zerosLike(x), weights }), total((v) => v * v) / 8);
+      const tags = { x, y: df.zeros([2, 2], "int32"), weights };
+      const wanted = total((v) => Math.log1p(Math.exp(v))) / 4;
+      assertClose(await lossOf(tags, nn.sparseSoftmaxCrossEntropy), wanted);
+    }
+  });
+
+  it("never broadcasts a loss across the weights", async () => {
+    const square = { x: df.ones([3, 3]), y: df.zeros([3, 3]), weights: [1, 0, 0] };
+    const fixed = Dataset.fromTensorSlices(square).batch(3, { dropRemainder: true });
+    for (const [data, reduce, message] of [
+      [square, (each) => each.mean(0), /loss of each example .* got float32\[3\]/],
+      [square, (each) => each.mean([0, 1], { keepDims: true }), /loss of each example/],
+      [fixed, (each) => each.mean(0, { keepDims: true }), /loss of each example/],
+      [square, (each) => each.gather(df.range(each.dim(0).minimum(1))), /must start with/],
+      [{ ...square, weights: df.ones([3, 3]) }, (each) => each.mean(1), /must start with/],
+      [{ ...square, weights: df.ones([3, 2]) }, (each) => each, /must start with/],
+    ]) {
+      const loss = (y, outputs) => reduce(y.sub(outputs).square());
+      await assert.rejects(nn.fit(new Scale(), data, usual({ loss })), message);
+    }
+  });
+
+  it("takes typed arrays in an array for rows", async () => {
+    const rows = [1, 2].map((value) => new Float32Array(40).fill(value));
+    const model = new nn.Sequential([(x) => df.sum(x, 1), new Scale()]);
+    assert.deepEqual(nn.predict(model, rows).toArray(), [40, 80]);
+    const [{ loss }] = await nn.fit(model, { x: rows, y: Float32Array.of(39, 83) }, usual());
+    assert.equal(loss, (1 + 9) / 2);
+  });
+
+  it("keeps the mask of each row of x", async () => {
+    const steps = df.tensor([1, 100, 100, 2, 2, 4], { shape: [3, 2, 1] });
+    const x = nn.withMask(steps, steps.squeeze(-1).less(100));
+    const model = new nn.Sequential([({ x }) => x, new nn.GlobalAvgPool1D(), new Scale()]);
+    const data = { x: { x }, y: [[1], [2], [3]] };
+    for (const batchSize of [2, 3]) {
+      assert.deepEqual(nn.predict(model, data.x, { batchSize }).toArray(), data.y);
+      const [epoch] = await nn.fit(model, data, usual({ batchSize, validation: 0.3 }));
+      assert.deepEqual([epoch.loss, epoch.validation.loss], [0, 0]);
+    }
+  });
+
+  it("says that a generator is used up", async () => {
+    const [once, spec] = [[line(2)].values(), df.spec([null, 1])];
+    const data = Dataset.fromGenerator(() => once, { x: spec, y: spec });
+    await assert.rejects(nn.fit(new Scale(), data, usual({ epochs: 2 })), /makes a new one/);
+  });
+
   it("stops at a NaN loss with the weights of the last epoch, and can go on", async () => {
     const model = new nn.Sequential([new nn.BatchNorm(), new nn.Dense(1)]);
     const poison = df.variable(0, { trainable: false });
@@ -352,7 +414,11 @@ describe("fit", () => {
       [line(3), { metrics: { mean: new nn.Mean() } }, /a metric of labels and outputs/],
       [line(3), { earlyStopping: { monitor: "val_loss" } }, /one of loss/],
       [Dataset.fromTensorSlices({ x: column(2), y: [1, 2] }), {}, /call batch/],
-      [dataset.batch(2), { validation: 0.5 }, /take and skip/],
+      [dataset.batch(2), { validation: 0.5 }, /take and skip before any shuffle/],
+      [Dataset.fromTensorSlices({ x: df.ones([3, 4]), y: column(3) }), {}, /call batch/],
+      [Dataset.fromTensorSlices({ x: [1, 2], y: column(2) }), {}, /call batch/],
+      [{ x: column(2), y: [1, 2] }, {}, /df.expandDims\(labels, -1\)/],
+      [{ x: [1, 2], y: column(2) }, {}, /df.squeeze\(labels, -1\)/],
       [dataset.batch(2), { batchSize: 3 }, /has its own batches/],
       [dataset.take(0).batch(2), {}, /no batches/],
     ]) {
@@ -396,7 +462,15 @@ describe("evaluate", () => {
         signs,
         { loss: (_, [first]) => first, metrics },
       ),
-      /metrics.accuracy takes one output/,
+      /metrics.accuracy takes one output.*update\(y, outputs\[0\]\)/,
+    );
+    await assert.rejects(
+      nn.evaluate(
+        through((x) => ({ price: x, kind: x })),
+        { x: signs.x, y: { price: signs.y, kind: signs.y } },
+        { loss: (_, { price }) => price, metrics: { kind: metrics.accuracy } },
+      ),
+      /update\(y\.kind, outputs\.kind\)/,
     );
   });
 
@@ -439,6 +513,13 @@ describe("predict", () => {
     );
     assert.deepEqual(nn.predict(model, df.zeros([0, 1])).shape, [0, 1]);
     assertRefused(() => nn.predict(new nn.Sequential([df.sum]), [1]), /a row for each example/);
+  });
+
+  it("refuses what it would have cut along another axis than that of the examples", () => {
+    const rows = Dataset.fromTensorSlices(df.ones([3, 4]));
+    assertRefused(() => nn.predict(new nn.Dense(2), rows), /call batch/);
+    const sums = new nn.Sequential([(x) => df.stack(x).sum(1)]);
+    assertRefused(() => nn.predict(sums, [df.ones([40]), df.ones([40])]), /stack those/);
   });
 });
 

@@ -52,7 +52,9 @@ it("Normalization finds the same moments in a tensor and in uneven batches", () 
     [3, 1e6 + 5, 7],
     [6, 1e6 + 7, 7],
   ]);
-  for (const data of [x, x.toArray(), Dataset.fromTensorSlices(x).batch(3)]) {
+  const examples = { x, y: [0, 1, 0, 1] };
+  const datasets = [x, examples].map((rows) => Dataset.fromTensorSlices(rows).batch(3));
+  for (const data of [x, x.toArray(), examples, ...datasets]) {
     const layer = new nn.Normalization().adapt(data);
     assertClose(layer.variance, [3.5, 5, 0]);
     assertClose(layer.call([[3, 1e6 + 4, 7]]), [[0, 0, 0]]);

@@ -71,7 +71,7 @@ export class Batcher {
       if (share > 0) {
         throw invalid(
           "fit: a share can be held out of tensors, but not of a dataset; make two with take and " +
-            "skip, and give one as validation",
+            "skip before any shuffle, or each epoch would mix them anew, and give one as validation",
         );
       }
       if (options.shuffle || seed !== undefined)

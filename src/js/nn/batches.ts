@@ -6,18 +6,21 @@ import {
   flatten,
   invalid,
   isPlainObject,
+  isTypedArray,
   leafPaths,
   markWeak,
+  shapesAgree,
   type Structure,
   toValue,
   unflatten,
 } from "../internal.js";
+import { maskOf, setMask } from "./layers/masking.js";
 
 /** Inputs and labels. Each is a tensor or a plain array with a row for each example, or a structure of those. */
 export interface Examples {
   readonly x: unknown;
   readonly y: unknown;
-  /** A number for each example, which its loss is multiplied by. */
+  /** A number for each example, or for each of its steps, which the loss there is multiplied by. */
   readonly weights?: unknown;
 }
 
@@ -42,8 +45,14 @@ export interface Batches {
   pass(): Iterable<Batch> | AsyncIterable<Batch>;
 }
 
+const innermost = (value: unknown): unknown => (Array.isArray(value) ? innermost(value[0]) : value);
+
 const isPlainArray = (value: unknown): boolean =>
-  Array.isArray(value) && (Object(value[0]) !== value[0] || isPlainArray(value[0]));
+  Array.isArray(value) && Object(innermost(value)) !== innermost(value);
+
+/** Arrays of numbers or of typed arrays are one tensor, as they are to `tensor` and to a layer. */
+const isOneTensor = (value: unknown): boolean =>
+  isPlainArray(value) || isTypedArray(innermost(value));
 
 const isWhole = (x: Tensor) =>
   x.dtype === "float32" && x.view<Float32Array>().every(Number.isInteger);
@@ -53,11 +62,12 @@ export class Rows {
   readonly count: number;
   readonly #structure: Structure;
   readonly #columns: readonly Variable[];
+  readonly #masks: readonly (Variable | undefined)[];
   // Whole numbers in a plain array may be classes or ids as well as floats, so their use decides.
   readonly #isWeak: readonly boolean[];
 
   constructor(label: string, name: string, value: unknown) {
-    const { structure, leaves } = flatten(value, "constants", label, name, isPlainArray);
+    const { structure, leaves } = flatten(value, "constants", label, name, isOneTensor);
     const paths = leafPaths(structure, name);
     const tensors = leaves.map((leaf, i) => toValue(leaf, `${label}: ${paths[i]}`));
     if (tensors.length === 0) {
@@ -78,21 +88,24 @@ export class Rows {
       );
     }
     this.#structure = structure;
-    this.#isWeak = tensors.map((x, i) => Array.isArray(leaves[i]) && isWhole(x));
-    this.#columns = tensors.map((x) => df.variable(x, { trainable: false }));
+    this.#isWeak = tensors.map((x, i) => isPlainArray(leaves[i]) && isWhole(x));
+    const kept = (x: Tensor) => df.variable(x, { trainable: false });
+    this.#columns = tensors.map(kept);
+    this.#masks = leaves.map((leaf) => maskOf(leaf as Tensor)).map((mask) => mask && kept(mask));
   }
 
   /** Those at `indices`, in the structure that they were given in. */
   gather(indices: Tensor): unknown {
     const batch = this.#columns.map((column, i) => {
       const rows = column.gather(indices);
-      return this.#isWeak[i] ? markWeak(rows, "whole") : rows;
+      if (this.#isWeak[i]) return markWeak(rows, "whole");
+      return setMask(rows, this.#masks[i]?.gather(indices));
     });
     return unflatten(this.#structure, batch);
   }
 
   dispose(): void {
-    for (const column of this.#columns) column.dispose();
+    for (const column of [...this.#columns, ...this.#masks]) column?.dispose();
   }
 }
 
@@ -155,7 +168,7 @@ export function examplesIn(label: string, name: string, data: unknown): Examples
   const { x, y, weights } = data;
   const examples = weights === undefined ? { x, y } : { x, y, weights };
   for (const [key, part] of Object.entries(examples)) {
-    if (flatten(part, "constants", label, key, isPlainArray).leaves.length > 0) continue;
+    if (flatten(part, "constants", label, key, isOneTensor).leaves.length > 0) continue;
     throw invalid(`${label}: ${name}.${key} must be tensors or arrays, got ${describe(part)}`);
   }
   return examples;
@@ -165,11 +178,24 @@ export function examplesIn(label: string, name: string, data: unknown): Examples
 export const firstLeaf = (y: unknown): Tensor =>
   y instanceof df.Tensor ? y : (flatten(y, "leaves", "fit", "y").leaves[0] as Tensor);
 
+/** Only a lone `x` tells, since a batch of graphs has more nodes than labels. */
+function isUnbatched({ x, y }: Examples): boolean {
+  const [inputs, labels] = [(x as Tensor).dims, firstLeaf(y).dims];
+  if (inputs?.length === 0 || labels?.length === 0) return true;
+  return !!inputs && !!labels && !shapesAgree([inputs[0]], [labels[0]]);
+}
+
+export const NO_BATCHES =
+  "a dataset has no batches. If it had some before, its generator is used up: give fromGenerator " +
+  "a function that makes a new one for each pass";
+
 export function batchesOfDataset(label: string, name: string, dataset: Batched<unknown>): Batches {
   const spec = dataset.elementSpec as Examples;
   examplesIn(label, `${name}[i]`, spec);
-  if (firstLeaf(spec.y).dims?.length === 0) {
-    throw invalid(`${label}: the elements of ${name} must be batches; call batch(size) on it`);
+  if (isUnbatched(spec)) {
+    throw invalid(
+      `${label}: the elements of ${name} must be batches, with a row of x and of y for each example; call batch(size) on it`,
+    );
   }
   return {
     spec,

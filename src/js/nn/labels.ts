@@ -6,6 +6,7 @@ import {
   applyAll,
   beforeCast,
   describe,
+  type Dims,
   invalid,
   isFloat,
   ops,
@@ -30,12 +31,23 @@ export function strictly<T>(measure: () => T): T {
   }
 }
 
+function cureOf(labels: Dims, wanted: Dims): string {
+  if (!labels || !wanted) return "";
+  if (shapesAgree([...labels, 1], wanted))
+    return "; give them a last axis of 1, with df.expandDims(labels, -1)";
+  if (shapesAgree(labels, [...wanted, 1]))
+    return "; remove their last axis, with df.squeeze(labels, -1)";
+  return "";
+}
+
 /** Checks that `labels` has the shape of `outputs`, or with `perRow`, that without its last axis. */
 export function checkLabels(label: string, labels: Tensor, outputs: Tensor, perRow = false): void {
   const wanted = perRow ? (outputs.dims?.slice(0, -1) ?? null) : outputs.dims;
   const rule = `${label}: the labels must have the shape of the outputs${perRow ? " without the last axis" : ""}, got`;
   if (!shapesAgree(labels.dims, wanted) || (perRow && outputs.dims?.length === 0)) {
-    throw invalid(`${rule} ${describe(labels)} and ${describe(outputs)}`);
+    throw invalid(
+      `${rule} ${describe(labels)} and ${describe(outputs)}${cureOf(labels.dims, wanted)}`,
+    );
   }
   if ([labels.dims, wanted].every((dims) => dims && !dims.includes(-1))) return;
   atUserLine(() => {

@@ -17,6 +17,7 @@ import { Accuracy, BinaryMetric, Mean } from "./metrics.js";
 import type { LossOptions } from "./losses.js";
 import type { Module } from "./module.js";
 import { regularizationLoss } from "./regularizers.js";
+import { weighted } from "./sample-weights.js";
 
 /** The mean loss of a batch, or that of each example. With weights it must be that, and `options` asks for it. */
 export type Loss<Labels = Tensor, Outputs = Tensor> = (
@@ -45,20 +46,6 @@ export interface ObjectiveOptions<Name extends string> {
 /** The mean loss over the examples of a pass, and the result of each metric. */
 export type Scores<Name extends string = never> = Record<"loss" | Name, number>;
 
-/** The losses of the examples, each times its weight. */
-function weighted(label: string, losses: Tensor, weights: Tensor): Tensor {
-  if (weights.rank !== 1) {
-    throw invalid(`${label}: weights must be a number for each example, got ${describe(weights)}`);
-  }
-  if (losses.rank === 0) {
-    throw invalid(
-      `${label} must give the loss of each example when there are weights; pass its third ` +
-        'argument, {reduction: "none"}, on to a loss of nn',
-    );
-  }
-  return losses.mul(weights.cast(losses.dtype).reshape([-1, ...Array(losses.rank - 1).fill(1)]));
-}
-
 /** The mean of what `f` gives. */
 function meanOf(
   label: string,
@@ -73,7 +60,7 @@ function meanOf(
   );
   refuseBroadcast(label, result, labels, outputs);
   const losses = result.dtype === "float64" ? result : result.cast("float32");
-  if (weights) return weighted(label, losses, weights).mean();
+  if (weights) return weighted(label, losses, weights, firstLeaf(outputs)).mean();
   return losses.dims?.length === 0 ? losses : losses.mean();
 }
 
@@ -104,6 +91,12 @@ function totalLoss(label: string, loss: unknown): TotalLoss {
     });
     return sum(terms);
   };
+}
+
+/** How code picks one of several: that called `name`, or else the first. */
+function stepTo(name: string, value: unknown): string {
+  if (!isPlainObject(value)) return Array.isArray(value) ? "[0]" : "";
+  return pathStep(name in value ? name : Object.keys(value)[0]);
 }
 
 const RESERVED = ["loss", "epoch", "validation"];
@@ -184,7 +177,8 @@ export class Objective<Name extends string> {
     if (!(labels instanceof df.Tensor && outputs instanceof df.Tensor)) {
       throw invalid(
         `${path} takes one output, and there are several. Choose one with an object such as {update: ` +
-          "(y, outputs) => metric.update(y[0], outputs[0]), result: () => metric.result(), reset: () => metric.reset()}",
+          `(y, outputs) => metric.update(y${stepTo(name, labels)}, outputs${stepTo(name, outputs)}), ` +
+          "result: () => metric.result(), reset: () => metric.reset()}",
       );
     }
     if (metric instanceof Accuracy && metric.wouldGuess(labels, outputs)) {

@@ -3,7 +3,7 @@ import * as df from "../index.js";
 import { DefunError, type Tensor } from "../index.js";
 import { checkOptions, describe, invalid, isPromise, periodicYield } from "../internal.js";
 import { Batcher } from "./batcher.js";
-import type { Batches, Examples } from "./batches.js";
+import { type Batches, type Examples, NO_BATCHES } from "./batches.js";
 import { type AnyModule, forward } from "./forward.js";
 import { Objective, type ObjectiveOptions, type Scores } from "./objective.js";
 
@@ -65,7 +65,7 @@ export class Passes<Name extends string> {
         if (yielding) await yielding;
       }
       if (examples > 0) return total / examples;
-      throw invalid(`${this.#label}: a dataset has no batches`);
+      throw invalid(`${this.#label}: ${NO_BATCHES}`);
     };
     const pass = (afterStep?: StepListener) => this.objective.scoresOf(() => meanLoss(afterStep));
     return Object.assign(pass, { trace: () => void traced.concrete() });

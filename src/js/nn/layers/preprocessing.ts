@@ -10,6 +10,7 @@ import {
   seeThroughProxies,
   toValue,
 } from "../../internal.js";
+import { type Examples, isExamples } from "../batches.js";
 import { Layer } from "../module.js";
 import { fix, wholes } from "../settings.js";
 import { keepMask } from "./masking.js";
@@ -51,14 +52,14 @@ export class Normalization extends Layer {
     });
   }
 
-  /** Finds the moments of a tensor, or of the batches that a dataset or an iterator gives. Returns the layer. */
-  adapt(data: TensorLike | Iterable<TensorLike>): this {
+  /** Finds the moments of a tensor, or of the batches that a dataset or an iterator gives; of `{x, y}`, those of `x`. Returns the layer. */
+  adapt(data: TensorLike | Examples | Iterable<TensorLike | Examples>): this {
     const isOne = data instanceof df.Tensor || Array.isArray(data) || isTypedArray(data);
     const isBatches = !isOne && typeof data === "object" && Symbol.iterator in Object(data);
     // Each batch's moments are merged in float64, as Chan, Golub and LeVeque do.
     let [count, mean, variance] = [0, df.zeros([], "float64"), df.zeros([], "float64")];
-    for (const batch of (isBatches ? data : [data]) as Iterable<TensorLike>) {
-      const given = asFloats(toValue(batch, `${LABEL}.adapt`));
+    for (const batch of (isBatches ? data : [data]) as Iterable<unknown>) {
+      const given = asFloats(toValue(isExamples(batch) ? batch.x : batch, `${LABEL}.adapt`));
       if (!this.isBuilt) this.call(given);
       const x = this.#features.check(given).cast("float64");
       if (x.size === 0) continue;
