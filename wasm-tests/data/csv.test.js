@@ -129,6 +129,35 @@ describe("Dataset.fromCsv", () => {
     assert.deepEqual(values, [9007199254740993n, false, 255, " x", -1n, true, 0, ""]);
   });
 
+  it("takes no column of a spreadsheet's errors for strings", async () => {
+    for (const error of "#NV #N/D #Н/Д #¡VALOR! #ДЕЛ/0! #HIÁNYZIK #YOK #### Err:502".split(" ")) {
+      const text = `a;b\n1;${error}\n2;${error}\n3;45`;
+      await assert.rejects(read(text), /line 2, column "b": .* is not a number/);
+      const values = await valuesOf(text, { missing: [error], defaults: { b: 0 } });
+      assert.deepEqual(values, [1, 0, 2, 0, 3, 45]);
+    }
+    assert.deepEqual(await valuesOf("a\n#FFAA00\n#ABCDEF"), ["#FFAA00", "#ABCDEF"]);
+  });
+
+  it("keeps a row of empty cells if each column has a default, but no blank line", async () => {
+    const defaults = { a: 0, b: "?" };
+    const text = "\n;\na;b\n1;x\n;\n\n \n3;y\n";
+    assert.deepEqual(await valuesOf(text, { defaults }), [1, "x", 0, "?", 3, "y"]);
+    assert.deepEqual(await valuesOf(text, { defaults: { a: 0 } }), [1, "x", 3, "y"]);
+    assert.deepEqual(await valuesOf('a\n1\n""\n\n3\n', { defaults }), [1, 0, 3]);
+    const bare = { columns: { a: "int32", b: "string" }, header: false, defaults };
+    assert.deepEqual(await valuesOf(",\n3,y", bare), [0, "?", 3, "y"]);
+  });
+
+  it("reads every column after the cures that its errors give", async () => {
+    const text = "ticket;price\n123;349.000,00\u00a0€\nA/5 4;1,50 €\n456;2 €";
+    await assert.rejects(read(text), /give \{text: text.replaceAll\("€", ""\)\}/);
+    const plain = text.replaceAll("€", "");
+    await assert.rejects(read(plain), /give dtypes: \{"ticket": "string"\}/);
+    const values = await valuesOf(plain, { dtypes: { ticket: "string" } });
+    assert.deepEqual(values, ["123", 349000, "A/5 4", 1.5, "456", 2]);
+  });
+
   it("reads 1,234 and 1.234 only as the file or an option shows them to be meant", async () => {
     const as = (text, decimal) => valuesOf(text, { columns: { a: "float64" }, decimal });
     assert.deepEqual(await as("a,b\n1.234,0"), [1.234]);
@@ -205,7 +234,10 @@ describe("Dataset.fromCsv", () => {
       ["Name,NAME,body mass,age", /columns 1 and 2 are both called "name"/],
       [Buffer.from(CLEAN, "latin1"), /cannot be read as utf-8 .* "windows-1252"/],
       ["\n", /no lines/],
-      [CLEAN, /default for "weight", but the columns are/, { defaults: { weight: 1 } }],
+      [CLEAN, /defaults: "weight" is not among/, { columns, defaults: { weight: 1 } }],
+      [withRow("a,,2"), /column "body mass": the cell is empty/, { defaults: { weight: 1 } }],
+      [CLEAN, /dtypes: "weight" is not among/, { dtypes: { weight: "string" } }],
+      [CLEAN, /leave out dtypes/, { columns, dtypes: { age: "string" } }],
       [CLEAN, /default of "age" must be one int32/, { columns, defaults: { age: "old" } }],
       [CLEAN, /dtype of "age" must be one of/, { columns: { age: "number" } }],
       [CLEAN, /unknown option "separator"/, { separator: ";" }],
@@ -242,6 +274,16 @@ describe("Dataset.fromCsv", () => {
 
 describe("toExamples", () => {
   const text = "size,city,kind\n1,Oslo,dog\n2,Bern, cat\n3,Oslo,cat";
+
+  it("gives 0s for an unknown value of a feature if told to, but never for a class", async () => {
+    const rows = await Dataset.fromCsv({ text });
+    const options = { label: "kind", features: ["city=Oslo", "city=Rome"] };
+    await assert.rejects(rows.toExamples(options), /"Bern", .* give ignoreUnknown: true/);
+    const lenient = { ...options, ignoreUnknown: true };
+    assert.deepEqual([...(await rows.toExamples(lenient)).x.data()], [1, 0, 0, 0, 1, 0]);
+    await assert.rejects(rows.toExamples({ ...lenient, classes: ["cat"] }), /filter out/);
+    await assert.rejects(rows.toExamples({ ...lenient, features: ["size=1.0"] }), /as strings/);
+  });
 
   it("stacks numbers and one-hot strings, and numbers the classes", async () => {
     const rows = await Dataset.fromCsv({ text });

@@ -1,7 +1,14 @@
 // Rows of a table as the tensors that a model is trained on.
 import * as df from "../index.js";
 import type { Spec, Tensor } from "../index.js";
-import { checkOptions, describe, invalid, isPlainObject, warnOnce } from "../internal.js";
+import {
+  checkOptions,
+  checkType,
+  describe,
+  invalid,
+  isPlainObject,
+  warnOnce,
+} from "../internal.js";
 import { columnFinder, listed } from "./names.js";
 
 export interface ExamplesOptions {
@@ -11,6 +18,8 @@ export interface ExamplesOptions {
   features?: readonly string[];
   /** True for a label whose numbers are classes, as strings always are. Those that an earlier call gave number other rows alike. */
   classes?: true | readonly string[];
+  /** Whether a value that `features` does not list is 0 in each feature of its column, and no error. */
+  ignoreUnknown?: boolean;
 }
 
 export interface TableExamples {
@@ -47,7 +56,8 @@ const isStrings = (value: unknown): value is string[] =>
   Array.isArray(value) && value.every((item) => typeof item === "string");
 
 function checkExamplesOptions(options: ExamplesOptions): void {
-  checkOptions("toExamples", options, ["label", "features", "classes"]);
+  checkOptions("toExamples", options, ["label", "features", "classes", "ignoreUnknown"]);
+  checkType("toExamples", "ignoreUnknown", options.ignoreUnknown, "boolean");
   const { label = "", features = [], classes = true } = options;
   if (typeof label !== "string") refuse(`label must name a column, got ${describe(label)}`);
   if (!isStrings(features)) refuse(`features must be an array of names, got ${describe(features)}`);
@@ -105,8 +115,16 @@ function warnOfLookalikes(name: string, values: readonly string[]): void {
   }
 }
 
-/** The values of a column, sorted unless they are `given`, and the index among them of each element. */
-function encode(name: string, column: Tensor, given?: readonly string[]): [string[], Tensor] {
+/**
+ * The values of a column, sorted unless they are `given`, and the index among them of each element. One
+ * that is not among them is refused with `cure`, or without that, is -1.
+ */
+function encode(
+  name: string,
+  column: Tensor,
+  given: readonly string[] | undefined,
+  cure?: string,
+): [string[], Tensor] {
   const { values, indices } = df.unique(column.dtype === "bool" ? column.cast("int32") : column);
   const isText = column.dtype === "string" || column.dtype === "bool";
   const textOf = (value: unknown) => String(column.dtype === "bool" ? !!value : value).normalize();
@@ -116,21 +134,31 @@ function encode(name: string, column: Tensor, given?: readonly string[]): [strin
   if (!given) warnOfLookalikes(name, known);
   const places = new Map(known.map((value, i) => [value.normalize(), i]));
   if (places.size < known.length) refuse(`a value of ${describe(name)} is given twice`);
-  const placeOf = (value: string) =>
-    places.get(value) ??
+  const unknown = found.find((value) => !places.has(value));
+  // Strings such as "01" that this file has as numbers would all be unknown.
+  const mayBeMisread =
+    !isText && known.some((value) => value !== String(+value) && found.includes(String(+value)));
+  if (unknown !== undefined && (cure || mayBeMisread)) {
+    const cures = [cure, !isText && "read the column as strings"].filter(Boolean).join(", or ");
     refuse(
-      `${describe(name)} has ${describe(value)}, which is not among ${listed(known)}; filter out such rows` +
-        (order ? ", or read the column as strings" : ""),
+      `${describe(name)} has ${describe(unknown)}, which is not among ${listed(known)}; ${cures}`,
     );
+  }
+  const placeOf = (value: string) => places.get(value) ?? -1;
   return [known, df.gather(Int32Array.from(found, placeOf), indices)];
 }
 
 const asColumn = (numbers: Tensor) => numbers.cast("float32").reshape([-1, 1]);
 
 /** The part of `x` that a column makes, and the name of each feature in it. */
-function featuresOf({ column: name, values: given }: Source, column: Tensor): [Tensor, string[]] {
+function featuresOf(
+  { column: name, values: given }: Source,
+  column: Tensor,
+  ignoreUnknown = false,
+): [Tensor, string[]] {
   if (!given && column.dtype !== "string") return [asColumn(column), [name]];
-  const [values, indices] = encode(name, column, given);
+  const cure = "give ignoreUnknown: true, which makes each feature of that column 0";
+  const [values, indices] = encode(name, column, given, ignoreUnknown ? undefined : cure);
   if (!given && values.length > MOST_CATEGORIES) {
     refuse(
       `${describe(name)} has ${values.length} different strings, and each would be a feature; ` +
@@ -146,7 +174,7 @@ function labelsOf(name: string, column: Tensor, given: ExamplesOptions["classes"
   if (isNumber && column.dtype === "string")
     refuse(`${describe(name)} has strings, but classes is empty`);
   if (isNumber) return { y: asColumn(column), classes: [] };
-  const [classes, y] = encode(name, column, listedClasses);
+  const [classes, y] = encode(name, column, listedClasses, "filter out such rows");
   const fraction = column.dtype.startsWith("float") && classes.find((value) => +value % 1);
   if (fraction && !listedClasses)
     refuse(
@@ -167,7 +195,9 @@ export async function toExamples(
   if (batches.length === 0) refuse("there are no rows");
 
   const whole = (name: string) => df.concat(batches.map((batch) => batch[name]));
-  const parts = sources.map((source) => featuresOf(source, whole(source.column)));
+  const parts = sources.map((source) =>
+    featuresOf(source, whole(source.column), options.ignoreUnknown),
+  );
   return {
     x: df.concat(
       parts.map(([part]) => part),

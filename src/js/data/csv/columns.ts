@@ -32,12 +32,16 @@ export interface ColumnSpec {
   readonly dtype: ColumnDType | undefined;
   /** What an empty cell stands for. */
   readonly fallback: Scalar | undefined;
+  /** The option that would give it another dtype. */
+  readonly option: "columns" | "dtypes";
 }
 
 const BOOLS = new Map([
   ...["false", "no", "0"].map((word) => [word, 0] as const),
   ...["true", "yes", "1"].map((word) => [word, 1] as const),
 ]);
+
+const SYMBOL = /[\p{Sc}%‰]/u;
 
 /** Up to here, float32 has every whole number. */
 const FLOAT32_WHOLE = 2 ** 24;
@@ -81,7 +85,9 @@ export class Column<Place> {
   }
 
   #orAs(dtypes: string): string {
-    return `or in columns, give ${describe(this.spec.name)} the dtype ${dtypes}`;
+    const { name, option } = this.spec;
+    if (option === "columns") return `or in columns, give ${describe(name)} the dtype ${dtypes}`;
+    return `or give dtypes: {${JSON.stringify(name)}: ${dtypes}}`;
   }
 
   #defaults(): string {
@@ -112,7 +118,7 @@ export class Column<Place> {
       if (hasLeadingZero(cell))
         return `would lose its first 0; remove that, ${this.#orAs('"string"')}`;
       if (!Number.isSafeInteger(value) && WHOLE.test(text))
-        return `has too many digits for a float; correct it, ${this.#orAs('"int64" or "string"')}`;
+        return `has too many digits for a float; correct it, ${this.#orAs('"string"')}; "int64" holds 18 digits`;
     }
     this.#push(value ?? 0n);
     const stored = this.#elements[this.#count - 1];
@@ -124,8 +130,12 @@ export class Column<Place> {
 
   #whyNoNumber(cell: string): string {
     const orString = this.#orAs('"string"');
-    if (hasUnit(cell))
-      return `is not a plain number; save the column as plain numbers, ${orString}`;
+    if (hasUnit(cell)) {
+      // Letters would also go from other columns, and brackets are a sign.
+      const symbol = SYMBOL.exec(cell)?.[0];
+      const remove = symbol ? `give {text: text.replaceAll("${symbol}", "")}, ` : "";
+      return `is not a plain number; ${remove}save the column as plain numbers, ${orString}`;
+    }
     if (numberText(cell, ".") ?? numberText(cell, ","))
       return `is not a number with the decimal mark "${this.marks}"; correct it, or give the other as decimal`;
     const asMissing = `missing: [${JSON.stringify(cell.slice(0, 40))}] and ${this.#defaults()}`;

@@ -8,25 +8,38 @@ import type { CsvOptions } from "./options.js";
 import { LABEL } from "./source.js";
 
 /** Such cells say nothing about their column. They are missing only if the user says so. */
-const NO_VALUE = /^(?:#?n\/?a|n\.a\.|nan|-?inf|null|[-–?.]+|#[a-z/0]+[!?])$/i;
+const NO_VALUE =
+  /^(?:#?n\/?a|n\.a\.|nan|-?inf|null|[-–?.#]+|#\S+[!?]|#\p{L}\/\p{L}|#nv|err:\d+)$/iu;
+
+/** Spreadsheets name their errors in the user's language. A colour or a hashtag may look alike. */
+const MAY_BE_ERROR = /^#\p{Lu}\P{Ll}*$/u;
 
 /** A column whose numbers have units counts, so that it is refused and does not pass for categories. */
 function isNumeric(cells: readonly string[], fallback: Scalar | undefined): boolean {
   const values = cells.filter((cell) => !NO_VALUE.test(cell));
   if (values.length === 0) return typeof fallback !== "string";
   const numbers = values.filter((cell) => isNumber(cell) || hasUnit(cell));
-  return 2 * numbers.length >= values.length && !numbers.some(hasLeadingZero);
+  const words = values.filter((cell) => !MAY_BE_ERROR.test(cell)).length - numbers.length;
+  return numbers.length >= Math.max(words, 1) && !numbers.some(hasLeadingZero);
 }
 
-function defaultsOf(names: readonly string[], { defaults }: CsvOptions): (Scalar | undefined)[] {
+/** The values of an option by the places of their columns in `names`. */
+function byColumn<T>(
+  option: string,
+  values: Readonly<Record<string, T>> | undefined,
+  names: readonly string[],
+  allowsOthers = false,
+): (T | undefined)[] {
   const refuse = (fault: string): never => {
-    throw invalid(`${LABEL}: defaults: ${fault}`);
+    throw invalid(`${LABEL}: ${option}: ${fault}`);
   };
   const find = columnFinder(names, refuse);
-  const found: (Scalar | undefined)[] = [];
-  for (const [name, value] of Object.entries(defaults ?? {})) {
-    const stray = `there is a default for ${describe(name)}, but the columns are ${listed(names)}`;
-    found[find(name) ?? refuse(stray)] = value;
+  const found: T[] = [];
+  for (const [name, value] of Object.entries(values ?? {})) {
+    const place = find(name);
+    if (place !== undefined) found[place] = value;
+    else if (!allowsOthers)
+      refuse(`${describe(name)} is not among the columns, ${listed(names)}; correct or remove it`);
   }
   return found;
 }
@@ -40,7 +53,7 @@ export function givenColumns(
 ): ColumnSpec[] {
   const names = Object.keys(options.columns!);
   const find = columnFinder(options.header === false ? names : header, refuse);
-  const defaults = defaultsOf(names, options);
+  const defaults = byColumn("defaults", options.defaults, names);
   return names.map((name, i) => ({
     name,
     index:
@@ -48,6 +61,7 @@ export function givenColumns(
       refuse(`there is no column ${describe(name)} among ${listed(header)}. ${cure(names)}`),
     dtype: options.columns![name],
     fallback: defaults[i],
+    option: "columns",
   }));
 }
 
@@ -80,14 +94,17 @@ export function inferredColumns(
     refuse(`no row follows ${listed(names)}; check the file and its encoding, or give columns`);
   }
   const find = columnFinder(header, refuse);
-  const defaults = defaultsOf(names, options);
+  // A second file may lack the label. A misspelt name still shows, at the first empty cell.
+  const defaults = byColumn("defaults", options.defaults, names, true);
+  const dtypes = byColumn("dtypes", options.dtypes, names);
   return names.map((name, i) => {
     const [index, fallback] = [find(name)!, defaults[i]];
     return {
       name,
       index,
-      dtype: isNumeric(cellsOf(index), fallback) ? undefined : "string",
+      dtype: dtypes[i] ?? (isNumeric(cellsOf(index), fallback) ? undefined : "string"),
       fallback,
+      option: "dtypes",
     };
   });
 }

@@ -16,6 +16,8 @@ import { LABEL } from "./source.js";
 export interface CsvOptions<Name extends string = string> {
   /** The columns to read, with their dtypes. By default all: as floats where most cells are numbers, or else as strings. */
   columns?: Readonly<Record<Name, ColumnDType>>;
+  /** Without `columns`, the dtypes of some columns. The others are read as usual. */
+  dtypes?: Readonly<Record<string, ColumnDType>>;
   /** For each column that may have empty cells, what they stand for. */
   defaults?: Readonly<Partial<Record<NoInfer<Name>, Scalar>>>;
   /** Cells that count as empty, such as "NA". */
@@ -35,6 +37,7 @@ export interface CsvOptions<Name extends string = string> {
 export function checkCsvOptions(options: CsvOptions): void {
   checkOptions(LABEL, options, [
     "columns",
+    "dtypes",
     "defaults",
     "missing",
     "delimiter",
@@ -50,7 +53,13 @@ export function checkCsvOptions(options: CsvOptions): void {
   if (defaults !== undefined && !isPlainObject(defaults)) {
     throw invalid(`${LABEL}: defaults must be such as {age: 0}, got ${describe(defaults)}`);
   }
-  for (const [name, dtype] of Object.entries(columns ?? {})) checkColumnDType(name, dtype);
+  const { dtypes } = options;
+  if (dtypes !== undefined && !isPlainObject(dtypes)) {
+    throw invalid(`${LABEL}: dtypes must be such as {id: "string"}, got ${describe(dtypes)}`);
+  }
+  if (columns && dtypes) throw invalid(`${LABEL}: columns has the dtypes; leave out dtypes`);
+  for (const [name, dtype] of Object.entries(columns ?? dtypes ?? {}))
+    checkColumnDType(name, dtype);
   if (!Array.isArray(missing) || missing.some((cell) => typeof cell !== "string")) {
     throw invalid(`${LABEL}: missing must be an array of strings, got ${describe(missing)}`);
   }

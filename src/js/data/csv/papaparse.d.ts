@@ -12,12 +12,12 @@ declare module "papaparse" {
     delimiter?: string;
     delimitersToGuess?: string[];
     newline?: string;
-    skipEmptyLines?: "greedy";
+    skipEmptyLines?: "greedy" | false;
     fastMode?: boolean;
     preview?: number;
     step?(row: Row): void;
   }
 
-  const Papa: { parse(text: string, config: Config): { data: string[][] } };
+  const Papa: { parse(text: string, config: Config): { data: string[][]; meta: Row["meta"] } };
   export default Papa;
 }

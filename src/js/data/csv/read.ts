@@ -58,11 +58,13 @@ class Reader {
     readonly decimals: ReadonlyMap<string, Mark> = new Map(),
   ) {
     this.#missing = new Set(["", ...(options.missing ?? [])]);
+    if (options.header === false) this.#columns = this.#columnsOf([]);
   }
 
   read(): Record<string, Tensor> {
-    this.file.parse({ step: (row) => this.#step(row) });
-    if (!this.#columns) throw invalid(`${this.file.label}: it has no lines to read`);
+    this.file.parse({ skipEmptyLines: false, step: (row) => this.#step(row) });
+    if (!this.#columns || !this.file.text.trim())
+      throw invalid(`${this.file.label}: it has no lines to read`);
     const decimals = this.#settleDoubts(this.#columns);
     if (decimals) return new Reader(this.file, this.options, decimals).read();
     return Object.fromEntries(this.#columns.map((column) => [column.spec.name, column.toTensor()]));
@@ -71,16 +73,25 @@ class Reader {
   #step(row: Row): void {
     this.#rowStart = this.#row?.meta.cursor ?? 0;
     this.#row = row;
+    const isEmpty = row.data.every((cell) => !cell.trim());
+    if (isEmpty && !this.#standsForDefaults(row)) return;
     this.#checkQuotes(row);
     if (!this.#columns) {
       this.#columns = this.#columnsOf(row.data);
-      if (this.options.header !== false) return;
+      return;
     }
-    this.#checkWidth(row);
+    if (!isEmpty) this.#checkWidth(row);
     for (const column of this.#columns) {
       const fault = this.#add(column, row.data[column.spec.index]);
       if (fault) this.#refuseCell(row, column, fault);
     }
+  }
+
+  /** Spreadsheets pad a table with rows of empty cells, so one counts only if each column has a default. */
+  #standsForDefaults({ data: cells }: Row): boolean {
+    const isBlankLine = cells.length === 1 && this.file.text[this.#rowStart] !== '"';
+    if (isBlankLine || cells.length < this.#width) return false;
+    return !!this.#columns?.every(({ spec }) => spec.fallback !== undefined);
   }
 
   #columnsOf(header: readonly string[]): Column<Row>[] {
@@ -184,7 +195,7 @@ class Reader {
     return skipped + countLines(text.slice(0, meta.cursor)) - countLines(`${data.join()}.`) + 1;
   }
 
-  #refuse(fault: string, line = this.#lineOf(this.#row)): never {
+  #refuse(fault: string, line = this.#row ? this.#lineOf(this.#row) : 1): never {
     throw invalid(`${this.file.label}: line ${line}: ${fault}`);
   }
 
@@ -209,15 +220,15 @@ export async function readCsv(
   const declared = /^sep=(.)\n/i.exec(whole)?.[1];
   const skipped = Math.max(options.skipLines ?? 0, declared ? 1 : 0);
   const text = whole.slice(afterLines(whole, skipped));
-  const parse = (config: Config) =>
-    Papa.parse(text, {
-      delimiter: options.delimiter ?? declared,
-      delimitersToGuess: [",", ";", "\t", "|"],
-      newline: "\n",
-      skipEmptyLines: "greedy",
-      // That mode would hold all the lines at once.
-      fastMode: false,
-      ...config,
-    }).data;
+  // The fast mode would hold all the lines at once.
+  const usual = { newline: "\n", skipEmptyLines: "greedy", fastMode: false } as const;
+  // Guessed once, since blank lines would mislead a pass that keeps them.
+  const { delimiter } = Papa.parse(text, {
+    ...usual,
+    delimiter: options.delimiter ?? declared,
+    delimitersToGuess: [",", ";", "\t", "|"],
+    preview: 1,
+  }).meta;
+  const parse = (config: Config) => Papa.parse(text, { ...usual, delimiter, ...config }).data;
   return new Reader({ label, text, skipped, parse }, options).read();
 }
