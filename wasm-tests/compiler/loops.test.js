@@ -421,6 +421,23 @@ describe("a tensor array in a fused loop", () => {
     });
   }
 
+  it("needs no room for the elements that are never written", () => {
+    const ones = df.ones([1000]);
+    const blank = () => df.tensorArray(df.spec([1000]), { size: 10000 });
+    const f = (n) =>
+      repeat(n, (i, a) => a.write(i, ones), blank())[0]
+        .read(1)
+        .sum();
+    const before = df.configure({ memoryLimit: df.memory().liveBytes + 2e7 });
+    try {
+      for (const tier of ["never", "always"]) {
+        assert.equal(inTier(tier, () => df.fn(f)(int32(3))).result.item(), 1000);
+      }
+    } finally {
+      df.configure(before);
+    }
+  });
+
   it("takes constants of 64 bits, where nothing else has so many", () => {
     for (const dtype of ["float64", "int64"]) {
       const item = sample([5], 1, dtype);

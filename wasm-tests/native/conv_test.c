@@ -53,7 +53,7 @@ static void check_role(const df_conv *conv) {
   double *expected = calloc((size_t)sizes[wanted] + 1, sizeof *expected);
   add_all_terms(conv, narrow, expected);
   CHECK(df_conv_f32(conv, narrow[0], narrow[1], narrow[2]) == DF_OK);
-  df_conv_f64(conv, wide[0], wide[1], wide[2]);
+  CHECK(df_conv_f64(conv, wide[0], wide[1], wide[2]) == DF_OK);
   for (int i = 0; i < sizes[wanted]; i++) {
     CHECK_MSG(
         narrow[wanted][i] == expected[i] && wide[wanted][i] == expected[i],

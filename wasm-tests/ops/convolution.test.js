@@ -107,6 +107,30 @@ describe("depthwise convolution", () => {
   });
 });
 
+it("float64 convolution and its gradients give the sums of float32's", () => {
+  const fields = {
+    size: fc.tuple(between(7, 9), fc.constantFrom(7, 20, 1100)),
+    taps: pairs(1, 3),
+    strides: pairs(1, 2),
+    padding: margins(2),
+    groups: between(1, 3),
+    channels: pairs(1, 6),
+  };
+  holds(25, fields, ({ size, taps, groups, channels: [inputs, outputs], ...window }) => {
+    const allThree = (dtype) => {
+      const x = wholeNumbers([1, ...size, groups * inputs], 1).cast(dtype);
+      const filter = wholeNumbers([...taps, inputs, groups * outputs], 2).cast(dtype);
+      const y = df.conv2d(x, filter, window);
+      const total = (x, filter) =>
+        df.conv2d(x, filter, window).mul(wholeNumbers(y.shape, 3).cast(dtype)).sum();
+      return [y, ...df.grad(total, { argnums: [0, 1] })(x, filter)].map((t) =>
+        t.cast("float32").add(0).view(),
+      );
+    };
+    assert.deepEqual(allThree("float64"), allThree("float32"));
+  });
+});
+
 describe("Winograd's convolution", () => {
   it("takes any size, padding and channels", () => {
     const fields = {

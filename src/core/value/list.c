@@ -57,18 +57,17 @@ static df_status blank_cells(df_list *list, int32_t cell_bytes, bool is_flat) {
   return df_list_resize(list, count);
 }
 
-df_status df_list_flatten(df_list *list, const df_spec *element) {
+void df_list_flatten(df_list *list, const df_spec *element) {
   // A long list may be meant to stay mostly blank.
   enum { MOST_BYTES = 256 << 20 };
-  if (!list->is_blank || !df_dtype_in(element->dtype, DF_PLAIN)) return DF_OK;
+  if (!list->is_blank || !df_dtype_in(element->dtype, DF_PLAIN)) return;
   int64_t bytes = df_spec_size(element) * (int64_t)df_dtype_size(element->dtype);
-  if (bytes == 0 || bytes > DF_MOST_FLAT_BYTES || bytes * list->count > MOST_BYTES) return DF_OK;
+  if (bytes == 0 || bytes > DF_MOST_FLAT_BYTES || bytes * list->count > MOST_BYTES) return;
   char *old = list->cells;
-  DF_TRY(blank_cells(list, (int32_t)bytes, true));
+  if (blank_cells(list, (int32_t)bytes, true) != DF_OK) return;
   df_free(old);
   list->element = *element;
   list->is_blank = false;
-  return DF_OK;
 }
 
 // Makes a tensor of each element of a flat list. After a failure, some are missing.
@@ -155,7 +154,7 @@ static df_status admit(const df_tensor *handle, df_list *list, const df_tensor *
 static df_status store(df_tensor *handle, int32_t index, const df_tensor *item) {
   df_list *list = df_list_of(handle);
   DF_TRY(admit(handle, list, item));
-  DF_TRY(df_list_flatten(list, &item->spec));
+  df_list_flatten(list, &item->spec);
   list->is_blank = false;
   if (df_list_is_flat(list, &item->spec)) {
     memcpy(df_list_cell(list, index), item->data, (size_t)list->cell_bytes);

@@ -60,8 +60,9 @@ df_list *df_list_edit(df_tensor **handle);
 
 // Drops elements from the end, or adds some that are not set.
 df_status df_list_resize(df_list *list, int32_t count);
-// Makes a blank list flat, if elements of this spec allow that. Any other is left as it is.
-df_status df_list_flatten(df_list *list, const df_spec *element);
+// Makes a blank list flat, if elements of this spec and the memory allow that. Any other is left as
+// it is.
+void df_list_flatten(df_list *list, const df_spec *element);
 // Whether the list is flat, with elements of this spec.
 static inline bool df_list_is_flat(const df_list *list, const df_spec *element) {
   return list->is_set && df_spec_equal(&list->element, element);

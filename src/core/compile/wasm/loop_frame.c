@@ -139,7 +139,7 @@ static df_status prepare_list(df_tensor **handle, const df_loop_variable *variab
   df_list *list = df_list_of(*handle);
   if (!variable->is_invariant || list->is_blank) {
     if (!(list = df_list_edit(handle))) return df_error_code();
-    DF_TRY(df_list_flatten(list, variable->content));
+    df_list_flatten(list, variable->content);
   }
   *usable = df_list_is_flat(list, variable->content);
   return DF_OK;

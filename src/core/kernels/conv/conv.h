@@ -45,7 +45,7 @@ uint64_t df_conv_packed_bytes(const df_conv_packing *packing);
 void df_conv_pack(const df_conv_packing *packing, const float *filter, float *packed);
 
 // Integers wrap.
-void df_conv_f64(const df_conv *conv, void *input, void *filter, void *output);
-void df_conv_i32(const df_conv *conv, void *input, void *filter, void *output);
+df_status df_conv_f64(const df_conv *conv, void *input, void *filter, void *output);
+df_status df_conv_i32(const df_conv *conv, void *input, void *filter, void *output);
 
 #endif

@@ -148,7 +148,7 @@ static df_status set_rows(df_tensor *handle, const df_tensor *rows, const df_ten
   df_spec row = rows->spec;
   df_spec_remove(&row, 0);
   int32_t size = df_size_between(rows, 1, rows->spec.rank);
-  if (!indices && list->count > 0) DF_TRY(df_list_flatten(list, &row));
+  if (!indices && list->count > 0) df_list_flatten(list, &row);
   if (!indices && list->is_set) {
     memcpy(list->cells, rows->data, df_tensor_bytes(rows));
     memset(list->is_set, true, (size_t)list->count);

@@ -126,10 +126,9 @@ static df_status conv_kernel(df_kernel *k) {
   conv.epilogue = k->epilogue;
   void *data[3];
   for (int i = 0; i < 3; i++) data[i] = (i == (int)conv.wanted ? k->out[0] : k->in[i])->data;
-  if (k->out[0]->spec.dtype != DF_FLOAT32) {
-    (k->out[0]->spec.dtype == DF_FLOAT64 ? df_conv_f64 : df_conv_i32)(&conv, data[0], data[1],
-                                                                      data[2]);
-    return DF_OK;
+  df_dtype dtype = k->out[0]->spec.dtype;
+  if (dtype != DF_FLOAT32) {
+    return (dtype == DF_FLOAT64 ? df_conv_f64 : df_conv_i32)(&conv, data[0], data[1], data[2]);
   }
   df_pack *pack = pack_for(&conv, k->in[DF_CONV_FILTER]);
   conv.packed = df_pack_data(pack);
