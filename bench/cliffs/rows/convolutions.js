@@ -103,6 +103,18 @@ export const rows = [
       };
     },
   },
+  {
+    program: "A 3x3 stencil on 256x256 in float64",
+    baseline: "float32",
+    target: 3,
+    prepare() {
+      const stencil = (dtype) => {
+        const [x, filter] = [images(256, 1), [3, 3, 1, 1]].map((shape) => noise(shape).cast(dtype));
+        return calling((x) => df.conv2d(x, filter, { padding: "same" }), x);
+      };
+      return { program: stencil("float64"), baseline: stencil("float32") };
+    },
+  },
   ...[1, 2].map((strides) => ({
     program: `Both gradients of a depthwise convolution, stride ${strides}`,
     baseline: "Its value",

@@ -197,4 +197,20 @@ const sizes = Object.entries(BODIES).flatMap(([name, body]) =>
   })),
 );
 
-export const rows = [...gradients, ...reads, nesting, writes, ...sizes];
+const lengths = {
+  program: "Gradient of a scan, on 20 lengths in turn",
+  baseline: "On one length",
+  target: 1.5,
+  prepare() {
+    const step = (state, x) => [state.mul(0.5).add(x).tanh(), []];
+    const loss = (xs) => df.scan(step, df.zeros([4]), xs)[0].sum();
+    const inTurn = (lengthAt) => {
+      const f = df.fn(df.grad(loss), { inputSignature: [df.spec([null, 4])] });
+      const sequences = Array.from({ length: 20 }, (_, i) => noise([lengthAt(i), 4]));
+      return () => sequences.map((xs) => f(xs));
+    };
+    return { program: inTurn((i) => 990 + i), baseline: inTurn(() => 1000) };
+  },
+};
+
+export const rows = [...gradients, ...reads, nesting, writes, lengths, ...sizes];
