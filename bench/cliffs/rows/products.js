@@ -6,8 +6,8 @@ const noise = (shape, dtype) => df.random.normal(shape, { seed: shape[0], dtype 
 /** `rows` rows by weights that the function closes over. With `copies`, those are beyond any cache. */
 function product(rows, shape, { transposeB, dtype, stored, copies = 1 } = {}) {
   const hold = (w) => (stored ? df.quantize(w, { dtype: stored }) : df.variable(w));
-  const values = noise(shape, dtype);
-  const weights = Array.from({ length: copies }, () => hold(values));
+  // Variables of one tensor would share its memory.
+  const weights = Array.from({ length: copies }, (_, i) => hold(noise(shape, dtype).add(i)));
   const x = noise([rows, shape[transposeB ? 1 : 0]], dtype);
   const f = df.fn((x) => weights.map((w) => x.matmul(w, { transposeB })));
   return () => f(x);
@@ -21,7 +21,7 @@ const row = (program, baseline, target, ours, theirs) => ({
 });
 
 const WIDE = [256, 8192];
-const large = (options) => [1, [2048, 2048], { copies: 6, ...options }];
+const large = (options) => [1, [2048, 2048], { copies: 16, ...options }];
 
 export const rows = [
   row("A product of 2 rows by 256x8192", "1 row", 1.3, [2, WIDE], [1, WIDE]),

@@ -96,20 +96,14 @@ static void multiply_tiled(const df_quantized_product *p, int k, int n, int star
   }
 }
 
-// Few rows. A kernel takes a run of one panel, and a piece of one row of X. The processor fetches
-// only so far ahead in one stream, so several panels take turns: each one's next run arrives while
-// the others are multiplied.
-enum { STREAMS = 4, RUN_BYTES = 2048 };
+// Few rows. A kernel takes a band of one panel, and a piece of one row of X. The weights are read
+// once, in the order that they lie in, so the processor can fetch ahead.
 
-// The rows of a run. Short turns suit memory, and long ones suit arithmetic.
-static int run_length(const df_quantized_product *p) {
-  return (p->m == 1 ? RUN_BYTES / 4 : RUN_BYTES) / df_block_bytes(p->w.bits);
-}
-
-// This many rows of X share each run.
+// This many rows of X share each band.
 enum { GROUP = 8 };
 
-// This many factors are rounded together. Their products with the codes cannot overflow a sum.
+// The rows of a band. As many factors are rounded together, and their products with the codes
+// cannot overflow a sum.
 enum { BAND = 256 };
 
 // A piece of a row of X, as a kernel takes it.
@@ -185,8 +179,8 @@ static int column_at(int place, int lanes, int fields) {
          (within >> __builtin_ctz((unsigned)lanes));
 }
 
-// Adds to `totals` an even number of rows, each times its factor from `first` on.
-typedef void combiner(const uint8_t *codes, int rows, const factors *x, int first, u32x4 totals[8]);
+// Sums an even number of rows, each times its factor.
+typedef void combiner(const uint8_t *codes, int rows, const factors *x, u32x4 totals[8]);
 
 // Two bytes are multiplied as one number, which saves masking the first; see `settle`.
 DF_INLINE void combine_integers(int bits, const uint8_t *codes, int rows, const int16_t *pair,
@@ -194,7 +188,7 @@ DF_INLINE void combine_integers(int bits, const uint8_t *codes, int rows, const 
   const int bytes = df_block_bytes(bits), fields = 16 / bits;
   const int16_t *end = pair + rows;
   u32x4 sums[8];
-  DF_EACH(i, 8) sums[i] = totals[i];
+  DF_EACH(i, 8) sums[i] = (u32x4){0};
   DF_AS_WRITTEN
   do {
     int32_t both;
@@ -215,11 +209,10 @@ DF_INLINE void combine_integers(int bits, const uint8_t *codes, int rows, const 
   DF_EACH(i, 8) totals[i] = sums[i];
 }
 
-static void combine_halves(const uint8_t *codes, int rows, const factors *x, int first,
-                           u32x4 totals[8]) {
-  const float *factor = x->floats + first, *end = factor + rows;
+static void combine_halves(const uint8_t *codes, int rows, const factors *x, u32x4 totals[8]) {
+  const float *factor = x->floats, *end = factor + rows;
   f32x4 sums[8];
-  DF_EACH(i, 8) sums[i] = (f32x4)totals[i];
+  DF_EACH(i, 8) sums[i] = f32x4_splat(0);
   DF_AS_WRITTEN
   do {
     DF_EACH(i, 8) sums[i] += half(u8x16_load(codes + i / 2 * 16), i % 2) * *factor;
@@ -293,14 +286,13 @@ static void dot_halves(const uint8_t *codes, const float *scales, int rows, cons
   }
 }
 
-#define DEFINE_INTEGER_KERNELS(bits)                                                            \
-  static void combine_##bits(const uint8_t *codes, int rows, const factors *x, int first,       \
-                             u32x4 totals[8]) {                                                 \
-    combine_integers(bits, codes, rows, x->ints + first, totals);                               \
-  }                                                                                             \
-  static void dot_##bits(const uint8_t *codes, const float *scales, int rows, const factors *x, \
-                         float *y) {                                                            \
-    dot_integers(bits, codes, scales, rows, x, y);                                              \
+#define DEFINE_INTEGER_KERNELS(bits)                                                              \
+  static void combine_##bits(const uint8_t *codes, int rows, const factors *x, u32x4 totals[8]) { \
+    combine_integers(bits, codes, rows, x->ints, totals);                                         \
+  }                                                                                               \
+  static void dot_##bits(const uint8_t *codes, const float *scales, int rows, const factors *x,   \
+                         float *y) {                                                              \
+    dot_integers(bits, codes, scales, rows, x, y);                                                \
   }
 
 DEFINE_INTEGER_KERNELS(4)
@@ -314,107 +306,90 @@ static const struct format {
 } formats[] = {
     {combine_4, dot_4, 4, 8}, {combine_8, dot_8, 2, 8}, {combine_halves, dot_halves, 2, 4}};
 
-// What one row of X has for one stream.
+// What one row of X has for a panel.
 typedef struct track {
   factors x;
-  u32x4 totals[8];
   float sums[BLOCK];
 } track;
 
 typedef struct workspace {
-  track tracks[STREAMS * GROUP];
-  // For a last run, which may not have a multiple of 4 rows.
-  uint8_t codes[RUN_BYTES];
-  float scales[RUN_BYTES / 16], y[RUN_BYTES / 16];
+  track tracks[GROUP];
+  // For a last band, which may not have a multiple of 4 rows.
+  uint8_t codes[BAND * 2 * BLOCK];
+  float scales[BAND], y[BAND];
 } workspace;
 _Static_assert(sizeof(workspace) <= sizeof(float) * DF_QUANTIZED_SCRATCH, "no room");
 
 // The codes of `rows` rows from `block` on, which can be read on to a multiple of 4.
-static const uint8_t *run_at(const df_quantized *w, int block, int rows, workspace *s) {
-  int bytes = df_block_bytes(w->bits);
+static const uint8_t *band_at(const df_quantized *w, int block, int rows, workspace *s) {
+  size_t bytes = (size_t)df_block_bytes(w->bits);
   const uint8_t *codes = w->codes + block * bytes;
-  return rows % 4 == 0 ? codes : memcpy(s->codes, codes, (size_t)rows * (size_t)bytes);
+  if (rows % 4 == 0) return codes;
+  memset(s->codes + rows * bytes, 0, (4 - rows % 4) * bytes);
+  return memcpy(s->codes, codes, rows * bytes);
 }
 
-// For the panels from `first` to `end` that are `apart`.
-static void multiply_plain(const df_quantized_product *p, int first, int end, int apart,
-                           workspace *s) {
+// Writes the columns of Y that one panel gives.
+static void multiply_plain(const df_quantized_product *p, int panel, workspace *s) {
   const df_quantized *w = &p->w;
   const struct format *format = &formats[w->bits / 8];
-  int k = w->rows, m = p->m, run = run_length(p);
-  int streams = (end - 1 - first) / apart + 1;
+  int k = w->rows, m = p->m;
   DF_AS_WRITTEN
-  for (int at = 0; at < streams * m; at++)
-    DF_EACH(v, 8) f32x4_store(s->tracks[at].sums + 4 * v, f32x4_splat(0));
+  for (int i = 0; i < m; i++) DF_EACH(v, 8) f32x4_store(s->tracks[i].sums + 4 * v, f32x4_splat(0));
   for (int top = 0; top < k; top += BAND) {
-    int band = df_least(BAND, k - top);
-    for (int done = 0; done < band; done += run) {
-      int rows = df_least(run, band - done);
-      track *own = s->tracks;
-      for (int panel = first; panel < end; panel += apart) {
-        const uint8_t *codes = run_at(w, panel * k + top + done, rows, s);
-        DF_AS_WRITTEN
-        for (int i = 0; i < m; i++, own++) {
-          if (done == 0) {
-            prepare(&own->x, w, p->x + i * k + top,
-                    w->bits == 16 ? NULL : w->scales + panel * k + top, band);
-            DF_EACH(v, 8) own->totals[v] = (u32x4){0};
-          }
-          format->combine(codes, rows + rows % 2, &own->x, done, own->totals);
-          if (done + rows == band) settle(w->bits, own->totals, &own->x, own->sums);
-        }
-      }
+    int rows = df_least(BAND, k - top);
+    const uint8_t *codes = band_at(w, panel * k + top, rows, s);
+    const float *scales = w->bits == 16 ? NULL : w->scales + panel * k + top;
+    DF_AS_WRITTEN
+    for (int i = 0; i < m; i++) {
+      track *own = &s->tracks[i];
+      u32x4 totals[8];
+      prepare(&own->x, w, p->x + i * k + top, scales, rows);
+      format->combine(codes, rows + rows % 2, &own->x, totals);
+      settle(w->bits, totals, &own->x, own->sums);
     }
   }
   DF_AS_WRITTEN
   for (int place = 0; place < BLOCK; place++) {
-    const track *own = s->tracks;
-    int column = first * BLOCK + column_at(place, 4, format->fields);
-    for (int t = 0; t < streams && column < w->columns; t++, column += apart * BLOCK) {
-      DF_AS_WRITTEN
-      for (int i = 0; i < m; i++) p->y[i * w->columns + column] = own++->sums[place];
+    int column = panel * BLOCK + column_at(place, 4, format->fields);
+    DF_AS_WRITTEN
+    for (int i = 0; i < m && column < w->columns; i++) {
+      p->y[i * w->columns + column] = s->tracks[i].sums[place];
     }
   }
 }
 
-// Adds to the columns of Y from `start` to `end` the share of the panels from `first` on that are
-// `apart`.
-static void multiply_transposed(const df_quantized_product *p, int first, int apart, int start,
-                                int end, workspace *s) {
+// Adds one panel's share to the columns of Y from `start` to `end`.
+static void multiply_transposed(const df_quantized_product *p, int panel, int start, int end,
+                                workspace *s) {
   const df_quantized *w = &p->w;
   const struct format *format = &formats[w->bits / 8];
-  int k = w->columns, n = w->rows, m = p->m, run = run_length(p);
-  int panels = df_quantized_panels(k);
-  track *own = s->tracks;
-  for (int panel = first; panel < panels; panel += apart) {
+  int k = w->columns, n = w->rows, m = p->m;
+  DF_AS_WRITTEN
+  for (int i = 0; i < m; i++) {
+    track *own = &s->tracks[i];
     DF_AS_WRITTEN
-    for (int i = 0; i < m; i++, own++) {
-      DF_AS_WRITTEN
-      for (int place = 0; place < BLOCK; place++) {
-        int column = panel * BLOCK + column_at(place, format->dot_lanes, format->fields);
-        own->sums[place] = column < k ? p->x[i * k + column] : 0;
-      }
-      prepare(&own->x, w, own->sums, NULL, BLOCK);
-      DF_AS_WRITTEN
-      for (int odd = 0; odd < BLOCK / 2 && w->bits == 8; odd++) {
-        own->x.total -= (uint32_t)own->x.ints[odd / 8 * 16 + 8 + odd % 8];
-      }
+    for (int place = 0; place < BLOCK; place++) {
+      int column = panel * BLOCK + column_at(place, format->dot_lanes, format->fields);
+      own->sums[place] = column < k ? p->x[i * k + column] : 0;
+    }
+    prepare(&own->x, w, own->sums, NULL, BLOCK);
+    DF_AS_WRITTEN
+    for (int odd = 0; odd < BLOCK / 2 && w->bits == 8; odd++) {
+      own->x.total -= (uint32_t)own->x.ints[odd / 8 * 16 + 8 + odd % 8];
     }
   }
-  for (int top = start; top < end; top += run) {
-    int rows = df_least(run, end - top);
+  for (int top = start; top < end; top += BAND) {
+    int rows = df_least(BAND, end - top);
     size_t bytes = sizeof(float) * (size_t)rows;
-    own = s->tracks;
-    for (int panel = first; panel < panels; panel += apart) {
-      const uint8_t *codes = run_at(w, panel * n + top, rows, s);
-      const float *scales = w->bits == 16 ? NULL : w->scales + panel * n + top;
-      if (scales && rows % 4 > 0) scales = memcpy(s->scales, scales, bytes);
-      DF_AS_WRITTEN
-      for (int i = 0; i < m; i++, own++) {
-        float *y = p->y + i * n + top, *to = rows % 4 > 0 ? memcpy(s->y, y, bytes) : y;
-        format->dot(codes, scales, (rows + 3) & ~3, &own->x, to);
-        if (to != y) memcpy(y, to, bytes);
-      }
+    const uint8_t *codes = band_at(w, panel * n + top, rows, s);
+    const float *scales = w->bits == 16 ? NULL : w->scales + panel * n + top;
+    if (scales && rows % 4 > 0) scales = memcpy(s->scales, scales, bytes);
+    DF_AS_WRITTEN
+    for (int i = 0; i < m; i++) {
+      float *y = p->y + i * n + top, *to = rows % 4 > 0 ? memcpy(s->y, y, bytes) : y;
+      format->dot(codes, scales, (rows + 3) & ~3, &s->tracks[i].x, to);
+      if (to != y) memcpy(y, to, bytes);
     }
   }
 }
@@ -435,21 +410,20 @@ void df_quantized_multiply(const df_quantized_product *p, int part, int parts, f
     return;
   }
   workspace *s = (workspace *)scratch;
-  memset(s->codes, 0, sizeof *s - offsetof(workspace, codes));
+  memset(s->scales, 0, sizeof *s - offsetof(workspace, scales));
   int first = p->transposed ? 0 : start / BLOCK,
       last = df_quantized_panels(p->transposed ? k : end);
-  int apart = (last - first - 1) / STREAMS + 1;
   for (int i = 0; i < p->m && p->transposed; i++) {
     memset(p->y + i * n + start, 0, sizeof(float) * (size_t)(end - start));
   }
-  for (int panel = first; panel < first + apart; panel++) {
+  for (int panel = first; panel < last; panel++) {
     for (int i = 0; i < p->m; i += GROUP) {
       df_quantized_product group = {p->w, p->transposed, df_least(GROUP, p->m - i), p->x + i * k,
                                     p->y + i * n};
       if (p->transposed) {
-        multiply_transposed(&group, panel, apart, start, end, s);
+        multiply_transposed(&group, panel, start, end, s);
       } else {
-        multiply_plain(&group, panel, last, apart, s);
+        multiply_plain(&group, panel, s);
       }
     }
   }
