@@ -251,7 +251,9 @@ describe("Dataset.fromCsv", () => {
     const file = path.join(folder, "a.csv");
     fs.writeFileSync(file, CLEAN);
     const server = http.createServer(({ url }, response) =>
-      response.writeHead(url === "/a.csv" ? 200 : 404).end(CLEAN),
+      url === "/page.csv"
+        ? response.setHeader("content-type", "text/html").end("<p>Hello</p>")
+        : response.writeHead(url === "/a.csv" ? 200 : 404).end(CLEAN),
     );
     await once(server.listen(0, "127.0.0.1"), "listening");
     t.after(() => {
@@ -266,6 +268,10 @@ describe("Dataset.fromCsv", () => {
       code: "NotFound",
       message: "Dataset.fromCsv: b.csv: the server answered 404",
     });
+    await assert.rejects(
+      rowsOf({ url: `${site}/page.csv` }),
+      /page\.csv: the server sent an HTML page/,
+    );
     await assert.rejects(rowsOf({ file: `${file}x` }), { code: "NotFound" });
     await assert.rejects(rowsOf({ file: new File(["a\n1\nx"], "b.csv") }), /b\.csv: line 3/);
     await assert.rejects(rowsOf(file), /must be \{text\}, \{file\} or \{url\}/);

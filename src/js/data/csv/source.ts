@@ -29,8 +29,16 @@ async function download(url: string | URL, label: string): Promise<ArrayBuffer> 
     });
   };
   const response = await fetch(url).catch(failed);
-  if (response.ok) return response.arrayBuffer().catch(failed);
+  const isPage = response.headers.get("content-type")?.startsWith("text/html");
+  if (response.ok && !isPage) return response.arrayBuffer().catch(failed);
   await response.body?.cancel();
+  if (response.ok) {
+    throw new DefunError(
+      "DataLoss",
+      `${label}: the server sent an HTML page. Check that the address leads to the raw file; if ` +
+        "it does, fetch it yourself and give its {text}",
+    );
+  }
   const code = response.status < 500 ? "NotFound" : "FailedPrecondition";
   throw new DefunError(code, `${label}: the server answered ${response.status}`);
 }
