@@ -21,44 +21,45 @@ static DF_NO_INLINE void pack(double *to, df_matrix from, int first, double fact
   }
 }
 
-// The microkernel: adds the product of a packed strip and a packed panel to a tile.
-static DF_NO_INLINE void multiply_tile(const double *a, const double *b, int depth, double *c,
-                                       int pitch) {
-  const double *end = a + depth * TILE;
-  f64x2 sums[TILE][2];
-  DF_EACH(i, TILE) DF_EACH(v, 2) sums[i][v] = f64x2_splat(0);
+// The microkernel: adds the products of a packed strip and `count` packed panels to a row of tiles.
+static DF_NO_INLINE void multiply_tiles(const double *strip, const double *b, int depth, int count,
+                                        double *c, int pitch) {
+  const double *end = strip + depth * TILE;
   DF_AS_WRITTEN
-  do {
-    f64x2 halves[2];
-    DF_EACH(v, 2) halves[v] = f64x2_load(b + 2 * v);
-    DF_EACH(i, TILE) {
-      f64x2 factor = f64x2_splat(a[i]);
-      DF_EACH(v, 2) sums[i][v] += factor * halves[v];
+  for (; count > 0; count--, c += TILE) {
+    f64x2 sums[TILE][2];
+    DF_EACH(i, TILE) DF_EACH(v, 2) sums[i][v] = f64x2_splat(0);
+    const double *a = strip;
+    DF_AS_WRITTEN
+    do {
+      f64x2 halves[2];
+      DF_EACH(v, 2) halves[v] = f64x2_load(b + 2 * v);
+      DF_EACH(i, TILE) {
+        f64x2 factor = f64x2_splat(a[i]);
+        DF_EACH(v, 2) sums[i][v] += factor * halves[v];
+      }
+      DF_ADVANCE(a, TILE);
+      DF_ADVANCE(b, TILE);
+    } while (a != end);
+    DF_EACH(i, TILE) DF_EACH(v, 2) {
+      double *to = c + (i * pitch + 2 * v);
+      f64x2_store(to, f64x2_load(to) + sums[i][v]);
     }
-    DF_ADVANCE(a, TILE);
-    DF_ADVANCE(b, TILE);
-  } while (a != end);
-  DF_EACH(i, TILE) DF_EACH(v, 2) {
-    double *to = c + (i * pitch + 2 * v);
-    f64x2_store(to, f64x2_load(to) + sums[i][v]);
   }
 }
 
 // For up to TILE rows of C. A tile that is cut short, or is not in rows, goes by way of a whole
 // one.
 static void multiply_strip(df_matrix c, const double *strip, const double *panels, int depth) {
-  for (int j = 0; j < c.columns; j += TILE) {
-    int columns = df_least(TILE, c.columns - j);
-    if (c.rows == TILE && columns == TILE && c.along == 1) {
-      multiply_tile(strip, panels + j * depth, depth, c.data + j, c.down);
-      continue;
-    }
+  int whole = c.rows == TILE && c.along == 1 ? c.columns / TILE : 0;
+  multiply_tiles(strip, panels, depth, whole, c.data, c.down);
+  for (int j = whole * TILE; j < c.columns; j += TILE) {
     double tile[TILE * TILE];
     DF_EACH(v, 2 * TILE) f64x2_store(tile + 2 * v, f64x2_splat(0));
-    multiply_tile(strip, panels + j * depth, depth, tile, TILE);
+    multiply_tiles(strip, panels + j * depth, depth, 1, tile, TILE);
     DF_AS_WRITTEN
     for (int i = 0; i < c.rows; i++)
-      df_axpy(columns, 1, tile + i * TILE, 1, df_at(c, i, j), c.along);
+      df_axpy(df_least(TILE, c.columns - j), 1, tile + i * TILE, 1, df_at(c, i, j), c.along);
   }
 }
 
