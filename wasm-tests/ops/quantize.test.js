@@ -243,7 +243,10 @@ describe("a model", () => {
     assert.throws(() => nn.quantizeLayers(model), /has no variables yet/);
     const f = df.fn((ids) => model.call(ids));
     const exact = f(ids);
+    const total = () => /(\S+) weights, of which/.exec(model.summary())[1];
+    const count = total();
     assert.equal(nn.quantizeLayers(model, { dtype: "int8" }), model);
+    assert.equal(total(), count);
     assert.ok(model.hidden.kernel instanceof df.QuantizedWeights);
     assert.ok(model.trainableVariables.every(({ rank }) => rank === 1));
     const error = largest(f(ids).sub(exact).view()) / largest(exact.view());

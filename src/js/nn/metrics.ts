@@ -76,6 +76,7 @@ export abstract class RunningMetric extends Identified {
 
 /** The mean of all the elements that it has been given. */
 export class Mean extends RunningMetric {
+  // biome-ignore lint/complexity/noUselessConstructor: it takes no shape
   constructor() {
     super();
   }

@@ -1,5 +1,5 @@
 // The table that `Module.summary` gives.
-import { Variable } from "../index.js";
+import { QuantizedWeights, Variable } from "../index.js";
 import { className, type Dims, pathText } from "../internal.js";
 import { partsOf, reachable } from "./fields.js";
 
@@ -12,7 +12,14 @@ export interface Summarized {
 
 const shapeText = (dims: Dims) => `[${dims?.map((n) => (n < 0 ? "null" : n)).join(",") ?? "..."}]`;
 const countText = (n: number) => n.toLocaleString("en-US");
-const countOf = (weights: readonly Variable[]) => weights.reduce((n, { size }) => n + size, 0);
+
+type Weight = Variable | QuantizedWeights;
+
+const isWeight = (part: object) => part instanceof Variable || part instanceof QuantizedWeights;
+const sizeOf = (weight: Weight) =>
+  weight instanceof Variable ? weight.size : weight.shape[0] * weight.shape[1];
+const countOf = (weights: readonly Weight[]) =>
+  weights.reduce((n, weight) => n + sizeOf(weight), 0);
 
 function tableText(rows: readonly string[][]): string[] {
   const widths = rows[0].map((_, i) => Math.max(...rows.map((row) => row[i].length)));
@@ -24,14 +31,14 @@ function tableText(rows: readonly string[][]): string[] {
 /** `about` gives undefined for what is no module. A shared weight is counted where it is first found. */
 export function summarize(root: object, about: (object: object) => Summarized | undefined): string {
   const rows = [["Layer", "Type", "Last output", "Weights"]];
-  const all = new Set<Variable>();
+  const all = new Set<Weight>();
   for (const [module, path] of reachable(root)) {
     const facts = about(module);
     if (!facts) continue;
     const ownParts = (object: object) =>
-      object !== module && about(object) ? [] : partsOf(object);
+      isWeight(object) || (object !== module && about(object)) ? [] : partsOf(object);
     const parts = [...reachable(module, ownParts).keys()].slice(1);
-    const weights = parts.filter((part) => part instanceof Variable).filter((v) => !all.has(v));
+    const weights = parts.filter(isWeight).filter((v) => !all.has(v));
     for (const weight of weights) all.add(weight);
     if (weights.length === 0 && facts.isBuilt && parts.some(about)) continue;
     const { name } = module as { name?: unknown };
@@ -42,7 +49,9 @@ export function summarize(root: object, about: (object: object) => Summarized | 
       facts.isBuilt ? countText(countOf(weights)) : "not built",
     ]);
   }
-  const trainable = countOf([...all].filter((weight) => weight.trainable));
+  const trainable = countOf(
+    [...all].filter((weight) => weight instanceof Variable && weight.trainable),
+  );
   const total = `${countText(countOf([...all]))} weights, of which ${countText(trainable)} are trainable`;
   return [...tableText(rows), total].join("\n");
 }
