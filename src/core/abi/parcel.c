@@ -66,14 +66,14 @@ static bool write_results(const df_tensors *tensors) {
 
 // Gives NULL if that was all: the parcel then has the results, or the status of a failed start.
 // Otherwise it gives the run, as startCall and resume would have left it, with the latter's status.
-df_run *DF_EXPORT(callWithParcel)(df_graph *function, int count) {
+df_run *DF_EXPORT(callWithParcel)(df_graph *function, int count, int32_t budget) {
   df_run *run = read_arguments(count) == DF_OK ? df_abi_startCall(function, false) : NULL;
   if (!run) {
     parcel.status = df_error_code();
     df_marshal_clear();
     return NULL;
   }
-  parcel.status = df_abi_resume(run, 0);
+  parcel.status = df_abi_resume(run, budget);
   if (parcel.status != DF_OK || !write_results(&df_marshalled.tensors)) return run;
   df_marshal_clear();
   df_release(run);

@@ -27,27 +27,50 @@ export function complete(run: Run): Tensor[] {
   }
 }
 
+/** A run, or if the tensors are small and `budget` was enough, its results. */
+function start(
+  graph: Graph,
+  inputs: readonly Tensor[],
+  onCompile: CompileListener | undefined,
+  budget: number,
+): Run | Tensor[] {
+  if (observed || isTiming() || !writeParcel(inputs)) return Run.of(graph, inputs, onCompile);
+  const pointer = core.callWithParcel(graph.pointer, inputs.length, budget);
+  if (!pointer) {
+    check(parcelStatus());
+    return readParcel(EagerTensor);
+  }
+  const run = new Run(graph, pointer, onCompile);
+  run.unread = parcelStatus();
+  return run;
+}
+
 export function runGraph(
   graph: Graph,
   inputs: readonly Tensor[],
   onCompile?: CompileListener,
 ): Tensor[] {
-  if (observed || isTiming() || !writeParcel(inputs))
-    return complete(Run.of(graph, inputs, onCompile));
-  const pointer = core.callWithParcel(graph.pointer, inputs.length);
-  if (pointer) {
-    const run = new Run(graph, pointer, onCompile);
-    run.unread = parcelStatus();
-    return complete(run);
-  }
-  check(parcelStatus());
-  const results = readParcel(EagerTensor);
+  const started = start(graph, inputs, onCompile, 0);
+  if (!Array.isArray(started)) return complete(started);
   cleanUp(graph);
-  return results;
+  return started;
 }
 
 // In the core's units, of about one small op.
 const BUDGET = 4096;
+
+/** The same as `runGraph`, by `completeAsync` unless the run is short. */
+export function runGraphAsync(
+  graph: Graph,
+  inputs: readonly Tensor[],
+  onCompile?: CompileListener,
+  signal?: AbortSignal,
+): Tensor[] | Promise<Tensor[]> {
+  const started = start(graph, inputs, onCompile, BUDGET);
+  if (!Array.isArray(started)) return completeAsync(started, signal);
+  if (cleanUp(graph)) drain(graph);
+  return started;
+}
 
 /** The same as `complete`, waiting for callbacks and giving the event loop its turns. */
 export async function completeAsync(run: Run, signal?: AbortSignal): Promise<Tensor[]> {

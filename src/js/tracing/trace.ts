@@ -10,7 +10,7 @@ import { Variable } from "../dispatch/variable.js";
 import type { Graph } from "../graph/graph.js";
 import { type Scope, scope } from "../graph/scope.js";
 import type { CompileListener } from "../run/compiled.js";
-import { completeAsync } from "../run/complete.js";
+import { runGraphAsync } from "../run/complete.js";
 import { Run } from "../run/run.js";
 import { type Steps, stepsOf } from "../run/stepping.js";
 import { unflatten } from "../values/nest.js";
@@ -196,9 +196,8 @@ export class Trace {
   }
 
   async invokeAsync(leaves: readonly Tensor[], signal?: AbortSignal): Promise<unknown> {
-    return this.resultOf(
-      await completeAsync(Run.of(this.graph, this.feeds(leaves), this.onCompile), signal),
-    );
+    const results = runGraphAsync(this.graph, this.feeds(leaves), this.onCompile, signal);
+    return this.resultOf(Array.isArray(results) ? results : await results);
   }
 
   debug(leaves: readonly Tensor[]): Steps<unknown> {

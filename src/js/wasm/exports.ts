@@ -149,7 +149,7 @@ export interface Core {
   // parcel.c
   parcel(): Pointer;
   evaluateWithParcel(op: number, count: number): number;
-  callWithParcel(graph: Pointer, count: number): Pointer;
+  callWithParcel(graph: Pointer, count: number, budget: number): Pointer;
 
   // tables.c
   readVocabulary(
