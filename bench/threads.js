@@ -16,6 +16,8 @@ const ROWS = [
 // In Node, the peers' wasm backends are not all threaded.
 const ENGINES = { node: ["defun"], chromium: ["defun", "tfjs", "jax", "ort"] };
 const TOLERANCE = 1e-3;
+// A new page, and the engine compiling in the background, keep a core busy for the first second.
+const BUDGET_MS = 1000;
 
 const { values } = parseArgs({
   options: {
@@ -56,7 +58,7 @@ for (const [name, engines] of Object.entries(ENGINES)) {
       const jobs = [{ engine: "defun" }, ...engines.map((engine) => ({ engine, threads }))];
       const times = await measureAll(
         host,
-        jobs.map((job) => ({ ...job, workload, size })),
+        jobs.map((job) => ({ ...job, workload, size, budget: BUDGET_MS })),
       );
       const cells = times.map((time) => time && time * 1000);
       rows.push([size === "large" ? `${workload} 1024` : workload, ...cells, times[0] / times[1]]);

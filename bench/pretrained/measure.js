@@ -56,5 +56,5 @@ export default async function measureModel({ engine, name, origin }, pass) {
   }
   const problem = { url: `${origin}/${name}.json`, inputs, isDynamic };
   const subject = { load: engines[engine], problem, checkedCall: WARM_CALL, comparable: joined };
-  return measureProgram(subject, { budget: 300, pass });
+  return measureProgram(subject, { budget: 700, pass });
 }
