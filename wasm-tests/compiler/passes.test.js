@@ -49,6 +49,23 @@ it("rewrites keep NaN, infinities and the sign of zero", () => {
   assert.deepEqual([result.toArray(), fusedOps(plan)], [x.toArray(), []]);
 });
 
+it("a choice between the scalars 1 and 0 is a cast", () => {
+  const choices = (mask) => [0, -0, [[0], [0]]].map((zero) => df.where(mask, 1, zero));
+  const { result, plan } = compiledCall(choices, df.tensor([true, false]));
+  assert.deepEqual(
+    result.map((x) => x.toArray()),
+    [
+      [1, 0],
+      [1, -0],
+      [
+        [1, 0],
+        [1, 0],
+      ],
+    ],
+  );
+  assert.equal(fusedOps(plan).flat().length, 3);
+});
+
 it("random draws and reads of variables are not merged", () => {
   const v = df.variable(1);
   const { result } = compiledCall(() => {

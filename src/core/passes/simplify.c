@@ -87,6 +87,14 @@ static df_value unless_alike(df_rewriter *r, const df_node *node, const df_value
   return checked && df_spec_equal(df_spec_of(in[0]), df_spec_of(result)) ? in[0] : result;
 }
 
+// `mask ? 1 : 0` is a cast, which takes one instruction.
+static df_value indicator(df_rewriter *r, const df_node *node, const df_value *in) {
+  (void)node;
+  if (!is_float(in[1]) || !is_number(in[1], 1) || !is_number(in[2], 0)) return DF_NO_VALUE;
+  df_attr attrs[DF_MAX_ATTRS] = {{.i = df_spec_of(in[1])->dtype}};
+  return df_rewriter_value(r, "Cast", attrs, 1, in);
+}
+
 static df_value fill(df_rewriter *r, const df_node *node, const df_value *in) {
   (void)node;
   const df_tensor *dims = df_constant_of(in[0]);
@@ -232,6 +240,7 @@ static const struct {
     {&df_op_reshape, unless_alike},
     {&df_op_ensure_shape, unless_alike},
     {&df_op_broadcast_to, unless_alike},
+    {&df_op_select_v2, indicator},
     {&df_op_fill, fill},
     {&df_op_zeros_like, fill_like},
     {&df_op_ones_like, fill_like},
