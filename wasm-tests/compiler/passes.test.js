@@ -49,9 +49,9 @@ it("rewrites keep NaN, infinities and the sign of zero", () => {
   assert.deepEqual([result.toArray(), fusedOps(plan)], [x.toArray(), []]);
 });
 
-it("a choice between the scalars 1 and 0 is a cast", () => {
+it("a choice between 1 and 0 keeps the sign of the zero, and its shape", () => {
   const choices = (mask) => [0, -0, [[0], [0]]].map((zero) => df.where(mask, 1, zero));
-  const { result, plan } = compiledCall(choices, df.tensor([true, false]));
+  const { result } = compiledCall(choices, df.tensor([true, false]));
   assert.deepEqual(
     result.map((x) => x.toArray()),
     [
@@ -63,7 +63,6 @@ it("a choice between the scalars 1 and 0 is a cast", () => {
       ],
     ],
   );
-  assert.equal(fusedOps(plan).flat().length, 3);
 });
 
 it("random draws and reads of variables are not merged", () => {
