@@ -54,9 +54,9 @@ it("in compiled attention", () =>
 
 it("in fused loops and their lists", () => {
   const step = (y, x) => [y.mul(x).cumsum(0), y];
-  const slope = df.fn(df.grad((xs) => df.scan(step, df.ones([1]), xs)[1].sum()));
+  const slope = df.grad((xs) => df.scan(step, df.ones([1]), xs)[1].sum());
   const xs = df.ones([7, 1]);
-  return sweep(() => slope(xs).reshape([7]), [6, 5, 4, 3, 2, 1, 0]);
+  return sweep(() => df.fn(slope)(xs).reshape([7]), [6, 5, 4, 3, 2, 1, 0]);
 });
 
 it("in moving a sequence out of a loop, and summing its gradient in a branch", () => {

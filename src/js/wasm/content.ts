@@ -184,7 +184,7 @@ export class Content {
     else deferralsToSkip = Math.min(deferralsToSkip + DEFERRAL_BACKOFF, MOST_BACKOFF);
     const first = marshalledCount();
     // It was within the limit when it was made, and reading a tensor must not fail.
-    const wasWaived = core.waiveMemoryLimit(true);
+    const wasWaived = core.waiveMemoryLimit(true) !== 0;
     try {
       for (const [inputSpec, input] of inputs) input.marshal(inputSpec, true);
       check(core.evaluate(op, first));

@@ -55,7 +55,7 @@ export interface Core {
   liveVariables(): number;
   liveHosts(): number;
   setMemoryLimit(bytes: number): void;
-  waiveMemoryLimit(isWaived: boolean | number): number;
+  waiveMemoryLimit(isWaived: boolean): number;
   failAllocation(n: number): number;
 
   // copies.c
