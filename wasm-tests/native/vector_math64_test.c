@@ -149,10 +149,10 @@ ACCURACY_TEST(sigmoid, sweep_unary, f64x2_sigmoid(x), 1 / (1 + expl(-x)), 3)
 
 TEST(a_power_that_float64_can_hold_is_exact) {
   for (int base = 2; base < 2000; base++) {
-    double power = 1;
-    for (int exponent = 0; power < 0x1p53; exponent++, power *= base) {
+    uint64_t power = 1;
+    for (int exponent = 0; power < 1ULL << 53; exponent++, power *= (uint64_t)base) {
       f64x2 result = f64x2_pow((f64x2){base, base * base}, (f64x2){exponent, exponent / 2.0});
-      CHECK_MSG(result[0] == power && result[1] == power, "%d^%d", base, exponent);
+      CHECK_MSG(result[0] == (double)power && result[1] == (double)power, "%d^%d", base, exponent);
     }
   }
   for (int n = -1074; n < 1024; n++)

@@ -51,9 +51,10 @@ DF_INLINE void transform_back(f32x4 *v, int step) {
 }
 
 // Goes through `count` floats, at least four, by vectors of which the last may overlap.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is a name
+// NOLINTBEGIN(bugprone-macro-parentheses): `i` is a name
 #define EACH_VECTOR(i, count) \
   DF_AS_WRITTEN for (int next = 0, i = 0; next < (count); next += 4, i = df_least(next, (count)-4))
+// NOLINTEND(bugprone-macro-parentheses)
 
 static uint64_t packed_floats(const df_conv_packing *p) {
   return POINTS * df_packed_floats(p->inputs, p->outputs);
