@@ -10,6 +10,7 @@ const PAGE = "docs/benchmarks.md";
 const BLOCK = /(^<!-- results: (\S+) -->\n).*?(^<!-- end -->$)/gms;
 
 const LIBRARIES = { tfjs: "TensorFlow.js", jax: "jax-js", ort: "onnxruntime-web" };
+/** @typedef {keyof typeof LIBRARIES} Peer */
 
 /** The README's rows from each benchmark. */
 const HEADLINES = {
@@ -38,47 +39,44 @@ function headline(all) {
     if (typeof found === "number" || found === null) return found;
     throw new Failure(`The README needs "${column}" of "${row}" from bench/results/${name}.json.`);
   }
-  /** @type {(title: string, microseconds: Record<string, number | null>) => string[]} */
-  function compare(title, microseconds) {
-    const own = Number(microseconds.defun);
-    const [[library, best]] = Object.entries(LIBRARIES)
-      .map(([engine, name]) => /** @type {const} */ ([name, microseconds[engine] ?? Infinity]))
+  /** @type {(title: string, peers: Peer[], microseconds: (engine: Peer | "defun") => number | null) => string[]} */
+  function compare(title, peers, microseconds) {
+    const own = Number(microseconds("defun"));
+    const [[library, best]] = peers
+      .map((peer) => /** @type {const} */ ([LIBRARIES[peer], microseconds(peer) ?? Infinity]))
       .sort((a, b) => a[1] - b[1]);
     return [title, duration(own), `${library}, ${duration(best)}`, `${(best / own).toFixed(1)}x`];
   }
-  /** @type {(engines: string[], time: (engine: string) => number | null) => Record<string, number | null>} */
-  const times = (engines, time) => Object.fromEntries(engines.map((each) => [each, time(each)]));
   const rows = [
     compare(
       "MobileNetV2 from Keras, on one image",
-      times(
-        ["defun", "tfjs"],
-        (engine) => 1000 * Number(cell("mobilenet", "time", engine, "Each image (ms)")),
-      ),
+      ["tfjs"],
+      (engine) => 1000 * Number(cell("mobilenet", "time", engine, "Each image (ms)")),
     ),
     ...Object.entries(HEADLINES.pretrained).map(([row, title]) =>
       compare(
         title,
-        times(
-          ["defun", "tfjs"],
-          (engine) => 1000 * Number(cell("pretrained-node", "time", row, engine)),
-        ),
+        ["tfjs"],
+        (engine) => 1000 * Number(cell("pretrained-node", "time", row, engine)),
       ),
     ),
-    ...Object.entries(HEADLINES.decoder).map(([row, title]) => {
-      /** @param {string} column */
-      const time = (column) => 1e6 / Number(cell("decoder", "decoding", row, column));
-      return compare(title, { defun: time("defun"), ort: time(LIBRARIES.ort) });
-    }),
-    ...Object.entries(HEADLINES.workloads).map(([row, title]) =>
+    ...Object.entries(HEADLINES.decoder).map(([row, title]) =>
       compare(
         title,
-        times(["defun", ...Object.keys(LIBRARIES)], (engine) => cell("node", "time", row, engine)),
+        ["ort"],
+        (engine) =>
+          1e6 / Number(cell("decoder", "decoding", row, engine === "ort" ? LIBRARIES.ort : engine)),
       ),
     ),
+    ...Object.entries(HEADLINES.workloads).map(([row, title]) =>
+      compare(title, ["tfjs", "jax", "ort"], (engine) => cell("node", "time", row, engine)),
+    ),
   ];
+  const settings = new Set(
+    ["mobilenet", "pretrained-node", "node"].map((name) => all.get(name)?.setting),
+  );
   const table = formatTable({
-    title: `Measured on ${all.get("pretrained-node")?.setting}`,
+    title: `Measured on ${[...settings].join(", and on ")}`,
     columns: ["Model", "defun", "Fastest other library measured", "Speed-up"],
     rows,
   });

@@ -1,6 +1,7 @@
 // Tiering: when a function is compiled. Its program keeps a version for each of the last sets
 // of specs that it was called with, and one is compiled when interpreting it has cost about as much
-// as compiling will. So a function whose shapes never repeat is never compiled.
+// as compiling will. So shapes that never repeat are not compiled, except for a long loop or long
+// attention, where one call repays it.
 #ifndef DF_EXEC_TIERING_H
 #define DF_EXEC_TIERING_H
 
