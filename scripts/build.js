@@ -2,7 +2,7 @@
 import { parseArgs } from "node:util";
 import { buildDist } from "./lib/bundle.js";
 import { pruneCache } from "./lib/cache.js";
-import { embedJpegDecoder, generateSources } from "./lib/generate.js";
+import { embedGpuModule, embedJpegDecoder, generateSources } from "./lib/generate.js";
 import { main } from "./lib/run.js";
 import { buildWasm } from "./lib/wasm.js";
 
@@ -10,8 +10,9 @@ await main(async () => {
   const { emscripten = "", dev } = parseArgs({
     options: { emscripten: { type: "string" }, dev: { type: "boolean" } },
   }).values;
-  const wasm = await buildWasm(emscripten, !dev);
-  await generateSources(wasm);
+  const [core, gpu] = await buildWasm(emscripten, !dev);
+  await generateSources(core);
+  await embedGpuModule(gpu);
   await embedJpegDecoder();
   await buildDist(!dev);
   await pruneCache();

@@ -8,10 +8,11 @@ import { selectSources } from "./lib/sources.js";
 
 // A folder of the core may include itself and those before it.
 // So the compiler's plan knows no target.
-const LAYERS =
-  "base kernels value graph grad ops vmap jvp passes compile/plan compile/wasm compile exec trace abi".split(
-    " ",
-  );
+const LAYERS = [
+  ..."base kernels value graph grad ops vmap jvp passes".split(" "),
+  ..."compile/plan compile/wasm compile exec trace abi".split(" "),
+  ..."gpu/plan gpu/wgsl gpu/kernels gpu/run gpu/abi".split(" "),
+];
 
 /** @param {string} file a path below the core */
 const layerOf = (file) => LAYERS.findIndex((layer) => file.startsWith(`${CORE}/${layer}/`));

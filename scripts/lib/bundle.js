@@ -11,7 +11,7 @@ import { all, bin, Failure, run } from "./run.js";
 const SOURCE = "src/js";
 
 // Bundles of their own, so that their long strings are not broken into lines.
-const BINARIES = ["generated/wasm.js", "generated/jpeg.js"];
+const BINARIES = ["generated/wasm.js", "generated/jpeg.js", "generated/gpu.js"];
 
 const CORE = "core.js";
 

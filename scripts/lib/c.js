@@ -18,9 +18,31 @@ export const C_FLAGS = [
   "-ffp-contract=off",
 ];
 
-/** Every C file of the core, with the table of ops, which this brings up to date. */
+const GPU = `${CORE}/gpu`;
+
+/** Every C file of the core's module, with the table of ops, which this brings up to date. */
 export function coreSources() {
-  return [...listFiles(CORE, /\.c$/), writeOpTable()];
+  return [...listFiles(CORE, /\.c$/).filter((file) => !file.startsWith(GPU)), writeOpTable()];
+}
+
+/** The same for the GPU's module, with the table of formulas. */
+export const gpuSources = () => [...listFiles(GPU, /\.c$/), writeFormulaTable()];
+
+function writeFormulaTable() {
+  const entries = listFiles(`${CORE}/ops`, /\.c$/).flatMap(
+    (file) => readText(file).match(/^DF_WGSL\w*\(.*?\)(?=;$)/gms) ?? [],
+  );
+  const file = "build/formula_table.c";
+  writeIfChanged(
+    file,
+    `// Generated from the formulas in ${CORE}/ops.
+#include "gpu/wgsl/formulas.h"
+
+const df_wgsl_formula df_wgsl_formulas[] = {
+${entries.map((entry) => `${entry},\n`).join("")}{0}};
+`,
+  );
+  return file;
 }
 
 function writeOpTable() {

@@ -1,4 +1,5 @@
-// Writes the TypeScript that is derived from binaries: the core's bytes and schema, and libjpeg-turbo.
+// Writes the TypeScript that is derived from binaries: the core's bytes and schema, the GPU's
+// module, and libjpeg-turbo.
 import fs from "node:fs";
 import { embed } from "./embed.js";
 import { writeIfChanged } from "./files.js";
@@ -27,21 +28,47 @@ function describe(bytes) {
   return JSON.parse(heap.toString("utf8", start, heap.indexOf(0, start)));
 }
 
+/** @param {Buffer} bytes */
+const memoryFlagsIn = (bytes) =>
+  `export const memoryFlagsAt = ${bytes.indexOf(MEMORY_IMPORT) + MEMORY_IMPORT.length};\n`;
+
 /** @param {string} wasmFile */
 export async function generateSources(wasmFile) {
   const bytes = fs.readFileSync(wasmFile);
   // For disassemblers and profilers.
   fs.writeFileSync("build/core.wasm", bytes);
 
-  const facts =
-    `export const memoryPages = ${JSON.stringify(MEMORY_PAGES)};\n` +
-    `export const memoryFlagsAt = ${bytes.indexOf(MEMORY_IMPORT) + MEMORY_IMPORT.length};\n`;
+  const facts = `export const memoryPages = ${JSON.stringify(MEMORY_PAGES)};\n${memoryFlagsIn(bytes)}`;
   writeIfChanged("src/js/generated/wasm.ts", BANNER + facts + (await embed(bytes)));
 
   const constants = Object.entries(describe(bytes)).map(
     ([key, value]) => `export const ${key} = ${JSON.stringify(value)} as const;\n`,
   );
   writeIfChanged("src/js/generated/schema.ts", BANNER + constants.join(""));
+}
+
+/**
+ * The bytes of memory and the slots of the table that a shared library needs. Its section starts with
+ * five numbers in LEB128 after a byte: a length, and then each of the two with its alignment.
+ * @param {Buffer<ArrayBuffer>} bytes
+ */
+function needsOf(bytes) {
+  const [section] = WebAssembly.Module.customSections(new WebAssembly.Module(bytes), "dylink.0");
+  const numbers = [0];
+  let shift = 0;
+  for (const byte of new Uint8Array(section, 1)) {
+    numbers[numbers.length - 1] |= (byte & 127) << shift;
+    shift = byte & 128 ? shift + 7 : 0;
+    if (shift === 0) numbers.push(0);
+  }
+  return { bytes: numbers[1], slots: numbers[3] };
+}
+
+/** @param {string} wasmFile */
+export async function embedGpuModule(wasmFile) {
+  const bytes = fs.readFileSync(wasmFile);
+  const facts = `export const needs = ${JSON.stringify(needsOf(bytes))};\n${memoryFlagsIn(bytes)}`;
+  writeIfChanged("src/js/generated/gpu.ts", BANNER + facts + (await embed(bytes)));
 }
 
 // The package of libjpeg-turbo reads its binary from the disk, which a browser cannot.

@@ -25,7 +25,7 @@ const LAYERS = [
 
 // Each other folder is an entry of the package. It may import these, and the entries before it.
 const INTERFACES = ["index.ts", "internal.ts"];
-const ENTRIES = ["nn", "data", "workers", "saved-model", "models", "autograph"];
+const ENTRIES = ["nn", "data", "workers", "saved-model", "models", "webgpu", "autograph"];
 
 const TOP = [...INTERFACES, "core.ts"];
 const LARGEST_CYCLE = 4;

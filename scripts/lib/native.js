@@ -1,6 +1,6 @@
 // Building the core for this machine under ASan and UBSan, for the native tests and the fuzzers.
 import fs from "node:fs";
-import { CORE, compile, coreSources } from "./c.js";
+import { compile, coreSources, gpuSources } from "./c.js";
 import { cached, pruneCache } from "./cache.js";
 import { all, Failure, run, runVisibly } from "./run.js";
 
@@ -41,7 +41,7 @@ export async function buildNative(
 ) {
   fs.mkdirSync("build", { recursive: true });
   const compiler = await findCompiler(compilers);
-  const core = coreSources().filter((source) => !source.startsWith(`${CORE}/abi/`));
+  const core = [...coreSources(), ...gpuSources()].filter((source) => !source.includes("/abi/"));
   const objects = await all(
     [...core, ...sources].map((source) => compile(compiler, [...FLAGS, ...flags], source)),
   );

@@ -1,7 +1,8 @@
-// Compiles, links and optimises the core into one WebAssembly module.
+// Compiles, links and optimises the core into a WebAssembly module, and its part for the GPU into
+// a second, which is linked to the first when it is loaded.
 import fs from "node:fs";
 import path from "node:path";
-import { CORE, compile, coreSources } from "./c.js";
+import { CORE, compile, coreSources, gpuSources } from "./c.js";
 import { cached } from "./cache.js";
 import { readJson } from "./files.js";
 import { all, bin, Failure, run } from "./run.js";
@@ -59,6 +60,21 @@ const LINK_FLAGS = [
   "-Wl,--export=__wasm_init_tls,--export=__tls_size",
 ];
 
+// A shared library over the core's memory, table and stack, which imports what it calls.
+const GPU_FLAGS = ["-Oz", "-fPIC", "-fvisibility=hidden"];
+const GPU_LINK_FLAGS = [
+  "--shared",
+  "--experimental-pic",
+  "--Bsymbolic",
+  "--unresolved-symbols=import-dynamic",
+  "--fatal-warnings",
+  "--shared-memory",
+  "--no-check-features",
+  `--max-memory=${MEMORY_PAGES.maximum * PAGE_BYTES}`,
+];
+// What the loader provides, and not the core.
+const LOADER_SYMBOLS = ["memory", "__indirect_function_table", "__memory_base", "__table_base"];
+
 const WASM_OPT_FLAGS = [
   "-Oz",
   "--converge",
@@ -102,6 +118,7 @@ async function openEmscripten(directory) {
   const { version, llvm, flags } = readJson(answers);
   return {
     clang: { command: path.join(llvm.trim(), "clang"), version },
+    linker: path.join(llvm.trim(), "wasm-ld"),
     // As a shell would split them: a path with a space in it comes in quotes.
     flags: (flags.match(/(?:'[^']*'|"[^"]*"|\S)+/g) ?? []).map((flag) =>
       flag.replace(/(["'])(.*?)\1/g, "$2"),
@@ -112,8 +129,12 @@ async function openEmscripten(directory) {
 }
 
 /** @param {string} file */
+const importsOf = (file) =>
+  WebAssembly.Module.imports(new WebAssembly.Module(fs.readFileSync(file)));
+
+/** @param {string} file */
 function checkImports(file) {
-  const unwanted = WebAssembly.Module.imports(new WebAssembly.Module(fs.readFileSync(file)))
+  const unwanted = importsOf(file)
     .filter(({ module }) => module !== "engine")
     .map(({ module, name }) => `${module}.${name}`)
     .filter((name) => !ALLOWED_IMPORTS.includes(name));
@@ -126,28 +147,53 @@ function checkImports(file) {
 }
 
 /**
- * Gives the path of the module.
+ * The core's functions and data that the GPU's module uses.
+ * @param {string} file
+ */
+function symbolsNeededBy(file) {
+  const imports = importsOf(file);
+  const pointed = imports.find(({ module }) => module === "GOT.func");
+  if (pointed) {
+    throw new Failure(`The GPU's module cannot take the address of the core's ${pointed.name}.`);
+  }
+  return imports
+    .filter(({ module, name }) => module !== "driver" && !LOADER_SYMBOLS.includes(name))
+    .map(({ name }) => name);
+}
+
+/** @param {string} linked */
+function optimized(linked) {
+  const args = [linked, ...WASM_OPT_FLAGS];
+  const { version } = readJson("node_modules/binaryen/package.json");
+  return cached("optimized.wasm", { settings: [version, args] }, (output) =>
+    run(bin("wasm-opt"), [...args, "-o", output]),
+  );
+}
+
+/**
+ * Gives the paths of the core's module and of the GPU's.
  * @param {string} emscripten the directory of emcc
  * @param {boolean} optimize whether to run wasm-opt
  */
 export async function buildWasm(emscripten, optimize) {
-  const { clang, flags, emcc } = await openEmscripten(emscripten);
-  const objects = await all(
-    coreSources().map((source) =>
-      compile(clang, [...flags, ...FEATURE_FLAGS, TLS_FLAG, ...levelFor(source)], source),
-    ),
+  const { clang, linker, flags, emcc } = await openEmscripten(emscripten);
+  /** @type {(sources: string[], own: (source: string) => string[]) => Promise<string[]>} */
+  const compileAll = (sources, own) =>
+    all(
+      sources.map((source) => compile(clang, [...flags, ...FEATURE_FLAGS, ...own(source)], source)),
+    );
+
+  const gpuArgs = [...(await compileAll(gpuSources(), () => GPU_FLAGS)), ...GPU_LINK_FLAGS];
+  const gpu = await cached("gpu.wasm", { settings: gpuArgs }, (output) =>
+    run(linker, [...gpuArgs, "-o", output]),
   );
 
-  const linkArgs = [...objects, ...FEATURE_FLAGS, ...LINK_FLAGS];
-  const linked = await cached("linked.wasm", { settings: linkArgs }, (output) =>
-    emcc([...linkArgs, "-o", output]),
+  const objects = await compileAll(coreSources(), (source) => [TLS_FLAG, ...levelFor(source)]);
+  const exports = symbolsNeededBy(gpu).map((name) => `-Wl,--export=${name}`);
+  const coreArgs = [...objects, ...FEATURE_FLAGS, ...LINK_FLAGS, ...exports.sort()];
+  const core = await cached("linked.wasm", { settings: coreArgs }, (output) =>
+    emcc([...coreArgs, "-o", output]),
   );
-  checkImports(linked);
-  if (!optimize) return linked;
-
-  const optimizeArgs = [linked, ...WASM_OPT_FLAGS];
-  const { version } = readJson("node_modules/binaryen/package.json");
-  return cached("optimized.wasm", { settings: [version, optimizeArgs] }, (output) =>
-    run(bin("wasm-opt"), [...optimizeArgs, "-o", output]),
-  );
+  checkImports(core);
+  return optimize ? all([core, gpu].map(optimized)) : [core, gpu];
 }

@@ -26,6 +26,7 @@ export { initScope } from "./dispatch/graph-builder.js";
 export { executingEagerly } from "./graph/scope.js";
 export { host, type HostOptions } from "./host/host.js";
 export type { RunOptions } from "./run/abort.js";
+export type { CallOptions } from "./run/accelerator.js";
 export { freeze } from "./tracing/freeze.js";
 export { prune } from "./tracing/prune.js";
 export type { NodeNames } from "./tracing/prune.js";

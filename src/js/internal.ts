@@ -90,6 +90,14 @@ export { type ArgInfo, type AttrInfo, Op, type OpName, ops } from "./wasm/op.js"
 
 // Running graphs.
 export { signalOf } from "./run/abort.js";
+export {
+  type Accelerator,
+  accelerator,
+  callOptionsOf,
+  GPU,
+  setAccelerator,
+} from "./run/accelerator.js";
+export type { CompileListener } from "./run/compiled.js";
 export { complete, completeAsync, runGraph } from "./run/complete.js";
 export { periodicYield } from "./run/event-loop.js";
 export { Run } from "./run/run.js";
@@ -124,3 +132,18 @@ export { deviceNumber, existingDevice, existingDevices } from "./dispatch/device
 export { acrossReplicas, asReplica, isReplicating, meanOverReplicas } from "./dispatch/replicas.js";
 export { wakeSleepers } from "./run/tasks.js";
 export { REASON_BYTES, threads, WorkerBlock, type WorkerLayout } from "./wasm/threads.js";
+
+// Linking the GPU's module to the core, and telling listeners of it.
+export { emit, observed, since } from "./run/events.js";
+export type { Pointer } from "./wasm/exports.js";
+export { marshalling, readSpec } from "./wasm/marshal.js";
+export {
+  checked,
+  core,
+  coreError,
+  guard,
+  linkage,
+  marshalArea,
+  readString,
+  shared,
+} from "./wasm/runtime.js";

@@ -142,7 +142,7 @@ describe("subscribe", () => {
         ["Identity", "cpu:1"],
       ],
     );
-    assertRefused(() => df.device("gpu:0", () => {}), /"gpu:0"/);
+    assertRefused(() => df.device("tpu:0", () => {}), /"tpu:0"/);
   });
 
   it("fires for each output of an op that another waits for", () => {

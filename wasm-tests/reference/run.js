@@ -3,8 +3,7 @@ import assert from "node:assert/strict";
 import * as df from "defun";
 import { applyAll, ops } from "../../dist/core.js";
 import { inTier } from "../support/tiers.js";
-import { decode } from "./families.js";
-import { assertRecorded, readTensor } from "./tensors.js";
+import { assertRecorded, decode, readTensor } from "./tensors.js";
 
 /** Applies the op of a recorded case, with its attributes, to `inputs`. Gives every output. */
 export function applyCase(family, { op, attrs: recorded = {} }, inputs) {

@@ -33,6 +33,15 @@ export function readTensor(text) {
   return df.tensor(values, { dtype, shape });
 }
 
+/** Undoes `encode` of recorder/encoding.py. */
+export function decode(value) {
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(decode);
+  if ("$tensor" in value) return readTensor(value.$tensor);
+  if ("$number" in value) return Number(value.$number);
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, decode(item)]));
+}
+
 /**
  * Checks a tensor against a recorded one. A float may be off by `epsilons` times its dtype's epsilon
  * times the larger of its size and `scale`; with no tolerance even the sign of zero must agree.

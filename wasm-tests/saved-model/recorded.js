@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import * as df from "defun";
-import { decode } from "../reference/families.js";
+import { decode } from "../reference/tensors.js";
 
 export const FIXTURES = new URL("fixtures/", import.meta.url);
 

@@ -36,11 +36,12 @@ export const needsGraphviz = {
   skip: findProgram("DOT", ["dot"], []) || process.env.CI ? false : "no Graphviz: put dot on PATH",
 };
 
-/** Gives a Playwright `Browser`, which the caller closes. */
-export async function launchChromium() {
+/** Gives a Playwright `Browser`, which the caller closes. With `webgpu` it has a software adapter. */
+export async function launchChromium({ webgpu = false } = {}) {
   if (!executablePath) throw new Error(NOT_FOUND);
   // Playwright itself turns off background networking, updates, sync and the first-run page.
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  const args = [webgpu ? "--enable-unsafe-webgpu" : "--disable-gpu", "--disable-quic"];
+  return chromium.launch({ executablePath, args });
 }
 
 /** The test's own server is also the proxy, so nothing that Firefox does by itself leaves the machine. */

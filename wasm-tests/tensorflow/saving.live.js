@@ -5,7 +5,7 @@ import path from "node:path";
 import { test } from "node:test";
 import * as df from "defun";
 import { load, save } from "defun/saved-model";
-import { decode } from "../reference/families.js";
+import { decode } from "../reference/tensors.js";
 import { MODELS, reloaded, run } from "../saved-model/models.js";
 import { assertSame, callsIn, FIXTURES, fixture } from "../saved-model/recorded.js";
 import { scratch } from "../support/scratch.js";

@@ -55,7 +55,7 @@ static void clear_placement(void *object) {
 
 static const df_class placement_class = {.name = "placement", .clear = clear_placement};
 
-// The number in "cpu:1". A device of another kind, which a loaded model may name, is ignored.
+// The number in "cpu:1".
 static int device_of(const df_node *node) {
   const char *name = df_string_bytes(node->device);
   if (strncmp(name, "cpu:", 4) != 0) return DF_HERE;

@@ -25,6 +25,7 @@ static void clear_program(void *object) {
   df_release(program->whole);
   df_free(program->accesses);
   df_release(program->versions);
+  df_release(program->gpu_versions);
   df_free(program->spare_frame);
 }
 
@@ -88,6 +89,7 @@ static void add_step(assembler *p, const df_node *node, bool trusted) {
     add_write(p, output, !df_map_get(&p->fed, df_value_key(output)));
   }
   if (node->device) program->is_placed = true;
+  if (df_names_gpu(node->device)) program->needs_gpu = true;
   int width = node->inputs.count + node->outputs.count;
   if (width > program->widest) program->widest = width;
 }

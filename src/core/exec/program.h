@@ -37,10 +37,12 @@ typedef struct df_program {
   int widest;  // the most inputs and outputs of one step
   bool is_call;
   bool is_placed;            // some node has a device
+  bool needs_gpu;            // some node has that device
   struct df_program *whole;  // owned; the program whose steps this one borrows, or NULL
   df_access *accesses;
-  df_object *versions;  // see tiering.h
-  void *spare_frame;    // of a compiled function, with its arena
+  df_object *versions;         // see tiering.h
+  df_functions *gpu_versions;  // see gpu/run/versions.h
+  void *spare_frame;           // of a compiled function, with its arena
 } df_program;
 
 // The program for a call of `function`, borrowed from it: it is fed the parameters, then the

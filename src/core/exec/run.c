@@ -105,6 +105,12 @@ static df_status add_frame(df_run *run, df_graph *graph, df_program *program, df
     return df_fail(DF_RESOURCE_EXHAUSTED, "calls are nested more than %d deep: does %s ever stop?",
                    DF_MAX_CALL_DEPTH, df_string_bytes(graph->name));
   }
+  if (program->needs_gpu && !run->interprets) {
+    return df_fail(DF_FAILED_PRECONDITION,
+                   "%s has a part on gpu:0, so only a function's runAsync can run it, after "
+                   "startGpu(); and not in a recursion, a dataset or a replica",
+                   df_string_bytes(graph->name));
+  }
   df_version *version = NULL;
   df_graph *traced = NULL;
   // The node that calls a specialised body has checked its arguments.

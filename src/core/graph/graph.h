@@ -73,7 +73,7 @@ struct df_graph {
   bool finished;  // a function can be called only then, but can be named by a node before
   // How the executor runs this function, made at the first call and dropped by an edit.
   df_object *program;
-  df_object *derived;  // see grad/memo.h; an edit drops this too
+  df_object *derived;  // see grad/memo.h and gpu/plan/plan.h; an edit drops this too
   // It is the compiler's copy of a function for fixed shapes. Once compiled, `targets` is its
   // schedule: every node that runs, in order.
   bool specialised;
@@ -128,6 +128,11 @@ static inline df_op_kind df_node_kind(const df_node *node) {
 }
 static inline bool df_is_placeholder(const df_node *node) {
   return df_node_kind(node) == DF_OP_PLACEHOLDER;
+}
+
+// Whether a node's `device` is "gpu:0", and not "cpu:0", "cpu:1" and so on, or NULL.
+static inline bool df_names_gpu(const df_string *device) {
+  return device && device->bytes[0] == 'g';
 }
 
 static inline df_value df_input(const df_node *node, int index) {

@@ -11,14 +11,14 @@ static df_value known_capture(df_rewriter *r, const df_graph *function, int inde
   if (t && !df_dtype_in(t->spec.dtype, DF_HANDLES)) return df_rewriter_constant(r, t);
   if (!r->job->freezing) return DF_NO_VALUE;
   if (!t || !df_variable_serial(t)) return df_capture_from(&r->b, function, index);
-  return df_rewriter_constant(r, df_builder_keep(&r->b, df_variable_read(df_variable_of(t))));
+  const df_tensor *value = df_builder_keep(&r->b, df_variable_read(df_variable_of(t)));
+  return value ? df_rewriter_constant(r, value) : DF_NO_VALUE;
 }
 
-static df_graph *rewrite(const df_graph *function, df_tensor *const *feeds, bool freezing) {
-  df_rewriting job = {.freezing = freezing,
-                      .nodes_left = (int64_t)function->nodes.count + MOST_INLINED_NODES,
-                      .folded_bytes_left = MOST_FOLDED_BYTES};
-  if (freezing) job.nodes_left = INT32_MAX;
+static df_graph *rewrite(const df_graph *function, df_tensor *const *feeds, df_rewriting job) {
+  bool freezing = job.freezing;
+  job.nodes_left = freezing ? INT32_MAX : (int64_t)function->nodes.count + MOST_INLINED_NODES;
+  job.folded_bytes_left = MOST_FOLDED_BYTES;
   df_rewriter r = df_rewriter_open(&job, function);
   df_values args = {0}, results = {0};
   int declared = function->params.count;
@@ -35,14 +35,15 @@ static df_graph *rewrite(const df_graph *function, df_tensor *const *feeds, bool
   return df_rewriter_finish(&r, &results);
 }
 
-df_graph *df_specialise(const df_graph *function, df_tensor *const *feeds) {
-  return rewrite(function, feeds, false);
+df_graph *df_specialise(const df_graph *function, df_tensor *const *feeds, bool keeps_devices) {
+  return rewrite(function, feeds, (df_rewriting){.keeps_devices = keeps_devices});
 }
 
 df_graph *df_freeze(const df_graph *function) {
-  df_graph *inlined = rewrite(function, NULL, true);
+  df_rewriting job = {.freezing = true, .keeps_devices = true};
+  df_graph *inlined = rewrite(function, NULL, job);
   // The second copy leaves out the nodes that folding has left unused.
-  df_graph *frozen = inlined ? rewrite(inlined, NULL, true) : NULL;
+  df_graph *frozen = inlined ? rewrite(inlined, NULL, job) : NULL;
   df_release(inlined);
   return frozen;
 }

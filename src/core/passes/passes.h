@@ -8,7 +8,8 @@
 
 // A copy for tensors of the specs of `feeds`, which declares a parameter for each of them. Its
 // nodes point at those that they came from, so it must not be used once `function` has gone.
-df_graph *df_specialise(const df_graph *function, df_tensor *const *feeds);
+// A node that has a device is an error, unless the copy `keeps_devices`.
+df_graph *df_specialise(const df_graph *function, df_tensor *const *feeds, bool keeps_devices);
 
 // A copy with the same parameters, in which the variables that `function` captures are constants.
 // Fails if it assigns to one.

@@ -100,7 +100,7 @@ static void rewrite_node(df_copier *c, const df_node *node, const df_value *inpu
   keep_running(c, &node->control);
   if (df_is_placeholder(node)) {
     df_builder_ok(&r->b, df_refuse_unbound(node));
-  } else if (node->device && !r->job->freezing) {
+  } else if (node->device && !r->job->keeps_devices) {
     df_builder_ok(&r->b, df_fail(DF_UNIMPLEMENTED, "a node on a device is not compiled"));
   }
   if (r->b.status != DF_OK) return;

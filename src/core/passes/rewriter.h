@@ -13,6 +13,7 @@
 typedef struct df_rewriting {
   // The copy is for users: its ops are not simplified, and it does not point at its source.
   bool freezing;
+  bool keeps_devices;
   int depth;
   int64_t nodes_left;  // once these are used up, functions are called and not copied
   int64_t folded_bytes_left;

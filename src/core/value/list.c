@@ -154,9 +154,10 @@ static df_status admit(const df_tensor *handle, df_list *list, const df_tensor *
 static df_status store(df_tensor *handle, int32_t index, const df_tensor *item) {
   df_list *list = df_list_of(handle);
   DF_TRY(admit(handle, list, item));
-  df_list_flatten(list, &item->spec);
+  bool can_copy = item->residence == DF_IN_MEMORY;
+  if (can_copy) df_list_flatten(list, &item->spec);
   list->is_blank = false;
-  if (df_list_is_flat(list, &item->spec)) {
+  if (can_copy && df_list_is_flat(list, &item->spec)) {
     memcpy(df_list_cell(list, index), item->data, (size_t)list->cell_bytes);
     list->is_set[index] = true;
     return DF_OK;

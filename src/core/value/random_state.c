@@ -17,6 +17,7 @@ df_status df_draw_seed(const df_tensor *source, int64_t seed[2]) {
   if (state ? !state->is_random : source->spec.dtype != DF_INT64 || source->size != 2) {
     return df_invalid("a seed is int64[2], not %s", df_spec_text(&source->spec));
   }
+  if (state) DF_TRY(df_variable_check(state));
   if (state) df_lock(&state->lock);
   memcpy(seed, (state ? state->value : source)->data, 2 * sizeof *seed);
   if (!state) return DF_OK;

@@ -6,10 +6,12 @@
 #include "base/map.h"
 
 static _Thread_local df_map tagged;
+void (*df_on_untag)(uint32_t tag);
 
 static void clear_tensor(void *object) {
   df_tensor *t = object;
   if (t->tag) df_map_remove(&tagged, t->tag);
+  if (t->tag && df_on_untag) df_on_untag(t->tag);
   if (df_atomic_load(&t->packs)) df_tensor_drop_packs(t);
   if (t->base) {
     df_release(t->base);
@@ -45,6 +47,7 @@ static df_tensor *allocate(const df_spec *spec, bool with_elements) {
   t->packs = NULL;
   t->uses = 0;
   t->is_transient = false;
+  t->residence = DF_IN_MEMORY;
   if (df_dtype_is_boxed(spec->dtype)) memset(t->data, 0, (size_t)bytes);
   return t;
 }

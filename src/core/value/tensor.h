@@ -6,6 +6,10 @@
 #include "base/str.h"
 #include "value/spec.h"
 
+// Where the elements of a tensor are. Only a run on the GPU and a variable hold tensors that are
+// not in memory. The GPU knows them by their tags.
+typedef enum df_residence { DF_IN_MEMORY, DF_ON_GPU, DF_LOST_WITH_GPU } df_residence;
+
 typedef struct df_tensor {
   df_object object;
   df_spec spec;            // wholly known, but for what a handle holds
@@ -16,6 +20,7 @@ typedef struct df_tensor {
   struct df_pack *packs;   // see pack.h
   uint8_t uses;            // how often a pack was asked for, since the elements were written
   bool is_transient;       // its memory is rewritten without notice, so it gets no packs
+  uint8_t residence;       // unless it is DF_IN_MEMORY, `data` is only room for the elements
 } df_tensor;
 
 extern const df_class df_tensor_class;
@@ -100,6 +105,8 @@ void df_tensor_retain_elements(df_tensor *t);
 df_status df_tensor_tag(df_tensor *t, uint32_t tag);
 // Borrowed; NULL once the tensor has gone.
 df_tensor *df_tensor_tagged(uint32_t tag);
+// If set, is told of each tagged tensor that goes.
+extern void (*df_on_untag)(uint32_t tag);
 // Shrinks the index of tags to the tensors that exist.
 void df_tensor_trim_tags(void);
 

@@ -32,9 +32,24 @@ df_variable *df_variable_of(const df_tensor *t) {
   return df_is(variable, &df_variable_class) ? variable : NULL;
 }
 
+df_status df_variable_check(const df_variable *variable) {
+  const df_tensor *value = variable->value;
+  if (value->residence == DF_IN_MEMORY) return DF_OK;
+  bool is_lost = value->residence == DF_LOST_WITH_GPU;
+  return df_fail(is_lost ? DF_DATA_LOSS : DF_FAILED_PRECONDITION, "the value of a %s variable %s",
+                 df_spec_text(&value->spec),
+                 is_lost ? "was lost with the GPU; assign or restore it"
+                         : "is on the GPU; await gpu.sync() first, or use runAsync");
+}
+
+df_variable *df_readable_variable(const df_tensor *handle) {
+  df_variable *variable = df_tensor_object(handle, &df_variable_class);
+  return variable && df_variable_check(variable) == DF_OK ? variable : NULL;
+}
+
 df_tensor *df_variable_read(df_variable *variable) {
   df_lock(&variable->lock);
-  df_tensor *value = df_retain(variable->value);
+  df_tensor *value = df_variable_check(variable) == DF_OK ? df_retain(variable->value) : NULL;
   df_unlock(&variable->lock);
   return value;
 }

@@ -30,7 +30,12 @@ df_tensor *df_variable_new_fitting(df_tensor *initial, const df_spec *content);
 // The variable behind `t`, borrowed, or NULL.
 df_variable *df_variable_of(const df_tensor *t);
 
-// Takes the lock.
+// Fails unless the elements of its value are in memory. Whoever is to read them asks this.
+df_status df_variable_check(const df_variable *variable);
+// The variable behind `handle`, borrowed, if it passes that check.
+df_variable *df_readable_variable(const df_tensor *handle);
+
+// Its value, on the same terms. Takes the lock.
 df_tensor *df_variable_read(df_variable *variable);
 // Takes the caller's reference to `value`, which is of the variable's spec. The caller holds the
 // lock, and has done so since it read whatever `value` was computed from.

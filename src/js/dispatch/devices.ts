@@ -2,6 +2,7 @@
 import { checkFunction, DefunError, describe, invalid } from "../base/errors.js";
 import { onDevice } from "../graph/placement.js";
 import { scope } from "../graph/scope.js";
+import { GPU, isGpu } from "../run/accelerator.js";
 import { core, coreError } from "../wasm/runtime.js";
 import { onEagerDevice } from "./evaluate.js";
 
@@ -33,10 +34,13 @@ export function existingDevices(label: string, names: unknown): string[] {
   return devices;
 }
 
-/** Calls `callback`, and runs its ops, or places its nodes, on the device `name`, such as "cpu:1". */
+/** Calls `callback`, and runs its ops, or places its nodes, on the device `name`, such as "cpu:1" or "gpu:0". */
 export function device<T>(name: string, callback: () => T): T {
-  const canonical = deviceName("device", name);
+  const canonical = isGpu(name) ? GPU : deviceName("device", name);
   checkFunction("device", "the callback", callback);
+  if (canonical === GPU && !scope) {
+    throw invalid(`device: "${GPU}" places a part of a trace; or give it to a function's runAsync`);
+  }
   return scope
     ? onDevice(canonical, callback)
     : onEagerDevice(canonical === "cpu:0" ? "" : canonical, callback);

@@ -32,6 +32,12 @@ export interface CompiledStep {
   readonly op: string;
   /** The traced nodes that it stands for, those of inlined functions too. */
   readonly nodes: readonly Node[];
+  /** "cpu:0" or "gpu:0". */
+  readonly device: string;
+  /** Why it is on the CPU, although the GPU was asked for. */
+  readonly reason?: string;
+  /** On the GPU, where a step is one dispatch: its shader. */
+  readonly wgsl?: string;
   /** Each is an output of an earlier step, or with no `step`, one of the plan's inputs. */
   readonly inputs: readonly { step: number | undefined; index: number }[];
   readonly outputs: readonly CompiledBuffer[];
@@ -84,6 +90,7 @@ function readPlan(root: Graph, traced: Pointer, compiled: Pointer): CompiledPlan
     });
     return {
       op,
+      device: "cpu:0",
       nodes: origins.map((origin) => root.reachNode(origin)),
       inputs: inputs[i].map(([producer, index]) => {
         const step = indices.get(producer);

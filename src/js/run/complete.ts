@@ -1,10 +1,11 @@
 // Taking a run to its end, at once or from the event loop.
-import { isPromise } from "../base/errors.js";
+import { isPromise, precondition } from "../base/errors.js";
 import type { Graph } from "../graph/graph.js";
 import { EagerTensor, type Tensor } from "../values/tensor.js";
 import { parcelStatus, readParcel, writeParcel } from "../wasm/parcel.js";
 import { check, core } from "../wasm/runtime.js";
 import { throwIfAborted, unlessAborted } from "./abort.js";
+import { accelerator, type CallOptions, GPU } from "./accelerator.js";
 import type { CompileListener } from "./compiled.js";
 import { periodicYield } from "./event-loop.js";
 import { observed } from "./events.js";
@@ -64,9 +65,14 @@ export function runGraphAsync(
   graph: Graph,
   inputs: readonly Tensor[],
   onCompile?: CompileListener,
-  signal?: AbortSignal,
+  { signal, device }: CallOptions = {},
 ): Tensor[] | Promise<Tensor[]> {
-  const started = start(graph, inputs, onCompile, BUDGET);
+  if (device === GPU && !accelerator) {
+    throw precondition(`runAsync: there is no ${GPU}; await startGpu(), of defun/webgpu, first`);
+  }
+  const started =
+    accelerator?.start(graph, inputs, onCompile, device === GPU) ??
+    start(graph, inputs, onCompile, BUDGET);
   if (!Array.isArray(started)) return completeAsync(started, signal);
   if (cleanUp(graph)) drain(graph);
   return started;
@@ -75,6 +81,11 @@ export function runGraphAsync(
 /** The same as `complete`, waiting for callbacks and giving the event loop its turns. */
 export async function completeAsync(run: Run, signal?: AbortSignal): Promise<Tensor[]> {
   try {
+    const preparing = accelerator?.prepare(run);
+    if (preparing) {
+      await unlessAborted(preparing, signal);
+      throwIfAborted(signal);
+    }
     const stopwatch = stopwatchFor(run);
     const yieldIfDue = periodicYield();
     while (!run.resume(BUDGET)) {

@@ -1,6 +1,7 @@
 // Calls that listeners hear of.
 import { precondition } from "../base/errors.js";
 import { scope } from "../graph/scope.js";
+import type { CallOptions } from "../run/accelerator.js";
 import { observed, since } from "../run/events.js";
 import type { Tensor } from "../values/tensor.js";
 import { notify } from "./observe.js";
@@ -68,11 +69,11 @@ export class ObservedCall {
     return result;
   }
 
-  async runAsync(resolve: () => Resolved, signal?: AbortSignal): Promise<unknown> {
+  async runAsync(resolve: () => Resolved, options: CallOptions): Promise<unknown> {
     let result: unknown;
     try {
       const { trace, leaves } = this.#started(resolve());
-      result = await trace.invokeAsync(leaves, signal);
+      result = await trace.invokeAsync(leaves, options);
     } catch (error) {
       this.#threw(error);
       throw error;

@@ -6,7 +6,7 @@ import { DISPOSE, INSPECT } from "../base/symbols.js";
 import { warnOnce } from "../base/warnings.js";
 import { signatureText } from "../dispatch/signature.js";
 import { scope } from "../graph/scope.js";
-import { type RunOptions, signalOf } from "../run/abort.js";
+import { type CallOptions, callOptionsOf } from "../run/accelerator.js";
 import { observed } from "../run/events.js";
 import { unflatten } from "../values/nest.js";
 import { ObservedCall } from "./calls.js";
@@ -89,10 +89,10 @@ export function makeConcrete(trace: Trace): ConcreteFunction {
     get changes() {
       return trace.changes.map((change) => ({ ...change }));
     },
-    async runAsync(args: unknown[] = [], options?: RunOptions) {
+    async runAsync(args: unknown[] = [], options?: CallOptions) {
       checkAsyncCall(name, args);
-      const signal = signalOf(options);
-      return new ObservedCall(args, undefined, concrete).runAsync(() => resolve(args), signal);
+      const checked = callOptionsOf(options);
+      return new ObservedCall(args, undefined, concrete).runAsync(() => resolve(args), checked);
     },
     debug: (...args: unknown[]) => trace.debug(trace.leavesOf(args)),
     dispose: () => trace.dispose(),

@@ -12,7 +12,7 @@ import { declareParameters, parametersOf } from "../base/parameters.js";
 import { MAX_SIZE } from "../base/spec.js";
 import { DISPOSE, INSPECT } from "../base/symbols.js";
 import { type Specs, type Tensors, toSignature } from "../dispatch/signature.js";
-import { type RunOptions, signalOf } from "../run/abort.js";
+import { type CallOptions, callOptionsOf } from "../run/accelerator.js";
 import { isPlainObject } from "../values/structure.js";
 import type { Tensor } from "../values/tensor.js";
 import { checkAsyncCall } from "./concrete.js";
@@ -97,9 +97,9 @@ function makeTraced(callback: Callback, options: TracerOptions): TracedFunction 
     concrete(...args: unknown[]) {
       return tracer.resolve(targetOf(this), args, true).trace.concrete;
     },
-    async runAsync(args: unknown[] = [], runOptions?: RunOptions) {
+    async runAsync(args: unknown[] = [], runOptions?: CallOptions) {
       checkAsyncCall(tracer.name, args);
-      return tracer.callAsync(targetOf(this), args, signalOf(runOptions));
+      return tracer.callAsync(targetOf(this), args, callOptionsOf(runOptions));
     },
     clearCache: () => tracer.clearCache(),
     decorate(wrap: (callback: Callback) => Callback) {

@@ -32,18 +32,20 @@ export interface CompileEvent extends Timed {
   /** The one that was called. */
   readonly concrete: ConcreteFunction;
   readonly plan: CompiledPlan;
-  /** The size of the WebAssembly that was emitted. */
+  /** The size of the WebAssembly or the WGSL that was emitted. */
   readonly codeBytes: number;
 }
 
-/** `vmap` has had to run something in a loop over the batch. */
+/** `vmap` has had to run something in a loop over the batch, or the GPU has left it to the CPU. */
 export interface FallbackEvent extends Timed {
   readonly type: "fallback";
-  /** The function that was mapped. */
+  /** The function that was mapped, or called on the GPU. */
   readonly name: string;
-  /** The op that could not be vectorised, by TensorFlow's name, and the line that made it. */
+  /** The op that fell back, by TensorFlow's name, and the line that made it. */
   readonly op: string;
   readonly source: string;
+  /** Only from the GPU: why the op runs on the CPU. */
+  readonly reason?: string;
 }
 
 /** A callback is about to be traced. A "trace" or a "traceError" follows. */
@@ -88,7 +90,7 @@ const DEFAULT_TYPES = ["trace", "call", "host", "compile", "fallback"];
 const TYPES = [...DEFAULT_TYPES, "traceStart", "traceError", "callStart", "callError"];
 
 /**
- * Calls `listener` after each trace, call, host callback, compile and fallback of `vmap`, or at the events of `types`.
+ * Calls `listener` after each trace, call, host callback, compile and fallback, or at the events of `types`.
  * Gives a function that stops it.
  */
 export function observe<Type extends AnyEvent["type"] = DefunEvent["type"]>(

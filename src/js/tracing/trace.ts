@@ -9,6 +9,7 @@ import { isRecordingUsage, noteVariable } from "../dispatch/usage.js";
 import { Variable } from "../dispatch/variable.js";
 import type { Graph } from "../graph/graph.js";
 import { type Scope, scope } from "../graph/scope.js";
+import type { CallOptions } from "../run/accelerator.js";
 import type { CompileListener } from "../run/compiled.js";
 import { runGraphAsync } from "../run/complete.js";
 import { Run } from "../run/run.js";
@@ -195,8 +196,8 @@ export class Trace {
     }
   }
 
-  async invokeAsync(leaves: readonly Tensor[], signal?: AbortSignal): Promise<unknown> {
-    const results = runGraphAsync(this.graph, this.feeds(leaves), this.onCompile, signal);
+  async invokeAsync(leaves: readonly Tensor[], options: CallOptions): Promise<unknown> {
+    const results = runGraphAsync(this.graph, this.feeds(leaves), this.onCompile, options);
     return this.resultOf(Array.isArray(results) ? results : await results);
   }
 

@@ -18,6 +18,7 @@ import { conform, type Signature } from "../dispatch/signature.js";
 import { markLine } from "../graph/build.js";
 import { Graph } from "../graph/graph.js";
 import { scope } from "../graph/scope.js";
+import type { CallOptions } from "../run/accelerator.js";
 import { observed, since } from "../run/events.js";
 import { fromTypedArray, isTypedArray } from "../values/elements.js";
 import { flatten, unflatten } from "../values/nest.js";
@@ -253,13 +254,13 @@ export class Tracer implements Subject {
     return trace.invoke(leaves);
   }
 
-  callAsync(target: unknown, args: readonly unknown[], signal?: AbortSignal): Promise<unknown> {
+  callAsync(target: unknown, args: readonly unknown[], options: CallOptions): Promise<unknown> {
     this.#watch.calls++;
     if (this.#cache && !observed && areEager(args)) {
       const trace = this.#cache.findFlat(this.#receiverFor(target), args)?.current;
-      if (trace) return trace.invokeAsync(args, signal);
+      if (trace) return trace.invokeAsync(args, options);
     }
-    return new ObservedCall(args, this.owner).runAsync(() => this.resolve(target, args), signal);
+    return new ObservedCall(args, this.owner).runAsync(() => this.resolve(target, args), options);
   }
 
   /** Those that are finished, the oldest first. */

@@ -5,6 +5,7 @@ import type { Variable } from "../dispatch/variable.js";
 import type { Graph } from "../graph/graph.js";
 import type { Node } from "../graph/node.js";
 import type { RunOptions } from "../run/abort.js";
+import type { CallOptions } from "../run/accelerator.js";
 import type { Steps } from "../run/stepping.js";
 import type { AnyTypedArray } from "../values/elements.js";
 import type { Scalar, Tensor } from "../values/tensor.js";
@@ -85,7 +86,7 @@ export interface ConcreteFunction<Args extends unknown[] = never[], Result = unk
   /** The same as data. It is empty for a function's first trace. */
   readonly changes: readonly Change[];
   /** Runs it so that host callbacks may be async, and the event loop gets its turns. */
-  runAsync(args?: Convertible<Args>, options?: RunOptions): Promise<Result>;
+  runAsync(args?: Convertible<Args>, options?: CallOptions): Promise<Result>;
   /** Runs it one node at a time, into the functions that it calls, and returns its result. */
   debug(...args: Convertible<Args>): Steps<Result>;
   /** Frees it now, without waiting for the garbage collector, and takes it out of its cache. */
@@ -112,7 +113,7 @@ export interface TracedFunction<
    */
   concrete(...args: Described<Args> | []): ConcreteFunction<Args, Result>;
   /** Runs it so that host callbacks may be async, and the event loop gets its turns. */
-  runAsync(args?: Call, options?: RunOptions): Promise<Result>;
+  runAsync(args?: Call, options?: CallOptions): Promise<Result>;
   /** Forgets its traces. A concrete function that someone holds stays valid. */
   clearCache(): void;
   /** Replaces the callback by `wrap(callback)`, which is possible until the first trace. */

@@ -36,6 +36,9 @@ let wantsSharing = globalThis.crossOriginIsolated === true;
 /** What a worker needs to join in. It is set when the core starts, if the memory is shared. */
 export let shared: { module: WebAssembly.Module; memory: WebAssembly.Memory } | undefined;
 
+/** What a module that links to the core needs. It is set when the core starts. */
+export let linkage: { exports: Record<string, unknown>; memory: WebAssembly.Memory };
+
 export const canShare = (): boolean =>
   typeof SharedArrayBuffer === "function" && globalThis.crossOriginIsolated !== false;
 
@@ -72,6 +75,7 @@ function start(): Core {
   const engine = engineFor(bytes, memory, (): WebAssembly.Table => raw.__indirect_function_table);
   const imports = { env, engine };
   const raw = new WebAssembly.Instance(module, imports).exports as unknown as Core;
+  linkage = { exports: { ...raw }, memory };
   renewViews();
   raw._initialize();
   raw.clear();
@@ -99,7 +103,7 @@ function start(): Core {
  * The exports, such that after one has thrown, the core recovers before it is next used; see
  * src/core/abi/recovery.c. The stack has most likely overflowed, so the handler calls nothing.
  */
-function guard(raw: Core): Core {
+export function guard<Exports extends object>(raw: Exports): Exports {
   const guarded =
     (call: (...args: unknown[]) => unknown) =>
     (...args: unknown[]) => {

@@ -110,6 +110,8 @@ df_status df_launch_product(df_kernel *k) {
 df_status df_launch_assign(df_kernel *k) {
   df_variable *variable = df_tensor_object(k->in[k->input_count - 1], &df_variable_class);
   if (!variable) return df_error_code();
+  bool accumulates = ((const df_fusion *)k->attrs[0].object)->accumulates;
+  if (accumulates) DF_TRY(df_variable_check(variable));
   df_tensor *old = variable->value;
   uint32_t reads = 0;
   for (int i = 0; i < k->input_count; i++) reads += k->in[i] == old;
@@ -121,7 +123,6 @@ df_status df_launch_assign(df_kernel *k) {
   }
   invocation call;
   prepare(&call, k, 0);
-  bool accumulates = call.fusion->accumulates;
   if (accumulates) call.pointers[k->input_count - 1] = old->data;
   run_rest(&call);
   df_variable_store(variable, df_retain(k->out[0]),

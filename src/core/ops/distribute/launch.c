@@ -152,7 +152,7 @@ static bool may_write_mirror(const df_launch *l, const df_node *node) {
   df_spec target = df_spec_content(df_spec_of(df_input(node, 0)));
   for (int i = 0; i < l->mirrors.count; i++) {
     df_tensor *value = df_variable_read(l->mirrors.items[i].variable);
-    bool fits = target.dtype == DF_NO_DTYPE || df_spec_compatible(&target, &value->spec);
+    bool fits = !value || target.dtype == DF_NO_DTYPE || df_spec_compatible(&target, &value->spec);
     df_release(value);
     if (fits) return true;
   }

@@ -6,6 +6,7 @@
 
 df_tensor *df_mirror_copy(df_mirror *mirror, int rank) {
   if (!mirror->before) mirror->before = df_variable_read(mirror->variable);
+  if (!mirror->before) return NULL;
   if (!mirror->copies[rank]) mirror->copies[rank] = df_variable_new(mirror->before);
   return df_retain(mirror->copies[rank]);
 }
@@ -64,8 +65,10 @@ static df_status store(const df_mirror *mirror, const df_tensor *after, df_write
   // The mirror's reference has kept anyone from writing to `before` in place.
   bool replaces = variable->value == mirror->before || write == DF_WRITE_SETS_ALL ||
                   !df_spec_equal(&variable->value->spec, &after->spec);
-  df_tensor *value =
-      replaces ? df_retain(after) : merge(variable->value, mirror->before, after, write);
+  df_tensor *value = replaces ? df_retain(after) : NULL;
+  if (!replaces && df_variable_check(variable) == DF_OK) {
+    value = merge(variable->value, mirror->before, after, write);
+  }
   if (value) df_variable_store(variable, value, write);
   df_unlock(&variable->lock);
   return value ? DF_OK : df_error_code();

@@ -47,6 +47,7 @@ const df_op df_op_sigmoid_grad = {
 };
 
 DF_FORMULA(relu, DF_UNARY, DF_EACH_NUMBER, lanes_select(x <= 0, lanes_of(x, 0), x));
+DF_WGSL("Relu", WGSL_FLOAT, "select(x, 0f, x <= 0)");
 DF_UNARY_GRAD(relu, df_apply(b, "ReluGrad", upstream, y))
 const df_op df_op_relu = {
     .name = "Relu",

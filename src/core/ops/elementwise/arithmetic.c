@@ -3,6 +3,8 @@
 #include "ops/list/sum.h"
 
 DF_FORMULA(add, DF_BINARY, DF_EACH_SUMMABLE, lanes_wrapping(x) + lanes_wrapping(y));
+DF_WGSL("BiasAdd", WGSL_FLOAT | WGSL_INT, "x + y");
+DF_WGSL("AddV2", WGSL_FLOAT | WGSL_INT, "x + y");
 DF_BINARY_GRAD(add, upstream, upstream)
 const df_op df_op_add_v2 = {
     .name = "AddV2",
@@ -67,6 +69,7 @@ const df_op df_op_add_n = {
 };
 
 DF_FORMULA(sub, DF_BINARY, DF_EACH_SUMMABLE, lanes_wrapping(x) - lanes_wrapping(y));
+DF_WGSL("Sub", WGSL_FLOAT | WGSL_INT, "x - y");
 DF_BINARY_GRAD(sub, upstream, df_neg(b, upstream))
 const df_op df_op_sub = {
     .name = "Sub",
@@ -77,6 +80,7 @@ const df_op df_op_sub = {
 
 DF_FORMULA_WITH_COMPLEX(mul, DF_BINARY, DF_EACH_NUMBER, lanes_wrapping(x) * lanes_wrapping(y),
                         c64x2_mul(x, y));
+DF_WGSL("Mul", WGSL_FLOAT | WGSL_INT, "x * y");
 DF_BINARY_GRAD(mul, df_chain(b, upstream, y), df_chain(b, upstream, x))
 const df_op df_op_mul = {
     .name = "Mul",
@@ -86,6 +90,7 @@ const df_op df_op_mul = {
 };
 
 DF_FORMULA_WITH_COMPLEX(real_div, DF_BINARY, DF_EACH_FLOAT, x / y, c64x2_div(x, y));
+DF_WGSL("RealDiv", WGSL_FLOAT, "x / y");
 DF_BINARY_GRAD(real_div, df_div(b, upstream, df_conj(b, y)),
                df_chain(b, upstream, df_neg(b, df_div(b, z, y))))
 const df_op df_op_real_div = {
@@ -181,6 +186,7 @@ const df_op df_op_pow = {
 
 // A tie sends the gradient to x.
 DF_FORMULA(maximum, DF_BINARY, DF_EACH_NUMBER, lanes_max(x, y));
+DF_WGSL("Maximum", WGSL_FLOAT | WGSL_INT, "max(x, y)");
 DF_BINARY_GRAD(maximum, df_only_where(b, df_apply(b, "GreaterEqual", x, y), upstream),
                df_only_where_not(b, df_apply(b, "GreaterEqual", x, y), upstream))
 const df_op df_op_maximum = {
@@ -191,6 +197,7 @@ const df_op df_op_maximum = {
 };
 
 DF_FORMULA(minimum, DF_BINARY, DF_EACH_NUMBER, lanes_min(x, y));
+DF_WGSL("Minimum", WGSL_FLOAT | WGSL_INT, "min(x, y)");
 DF_BINARY_GRAD(minimum, df_only_where(b, df_apply(b, "LessEqual", x, y), upstream),
                df_only_where_not(b, df_apply(b, "LessEqual", x, y), upstream))
 const df_op df_op_minimum = {

@@ -49,6 +49,15 @@
               DF_VARIANT_FOR_DTYPE, name, signature){.loop = NULL}},                        \
       __VA_ARGS__}
 
+// The formula for the GPU, where the last input is of one of `dtypes` (WGSL_FLOAT and so on; see
+// gpu/wgsl/formulas.h). The build collects each statement that starts a line with one of these
+// names into the GPU's module, so here they are nothing.
+#define DF_WGSL(op, dtypes, text) _Static_assert(true, "")
+// The same where the dtype of the result tells formulas apart.
+#define DF_WGSL_TO(op, dtypes, result, text) _Static_assert(true, "")
+// A WGSL function that formulas may call.
+#define DF_WGSL_FUNCTION(name, text) _Static_assert(true, "")
+
 #define DF_FOR(each, ...) each(__VA_ARGS__)
 #define DF_DEFINE_FOR_DTYPE(T, V, name, signature, expression) \
   DF_EXPAND(DF_DEFINE_VARIANT, name##_##T, V, expression, signature(T))

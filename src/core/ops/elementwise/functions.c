@@ -102,6 +102,7 @@ static df_value erf_slope(df_builder *b, df_value x, double sign) {
 }
 
 DF_FORMULA_WITH_COMPLEX(exp, DF_UNARY, DF_EACH_FLOAT, lanes_math(exp, x), c64x2_exp(x));
+DF_WGSL("Exp", WGSL_FLOAT, "exp(x)");
 DF_UNARY_GRAD(exp, df_chain(b, upstream, y))
 const df_op df_op_exp = {
     .name = "Exp",
@@ -120,6 +121,7 @@ const df_op df_op_expm1 = {
 };
 
 DF_FORMULA_WITH_COMPLEX(log, DF_UNARY, DF_EACH_FLOAT, lanes_math(log, x), c64x2_log(x));
+DF_WGSL("Log", WGSL_FLOAT, "log(x)");
 DF_UNARY_GRAD(log, df_div(b, upstream, df_conj(b, x)))
 const df_op df_op_log = {
     .name = "Log",

@@ -50,7 +50,7 @@ static df_tensor *apply_to_content(const df_op *op, const df_attr *attrs, df_ten
 }
 
 static df_status gather_kernel(df_kernel *k) {
-  const df_variable *variable = df_tensor_object(k->in[0], &df_variable_class);
+  const df_variable *variable = df_readable_variable(k->in[0]);
   if (!variable) return df_error_code();
   df_tensor *axis = df_tensor_scalar(DF_INT32, (double)k->attrs[BATCH_DIMS].i);
   df_tensor *inputs[] = {variable->value, k->in[1], axis};
@@ -90,7 +90,7 @@ static df_status scatter_infer(df_infer *c) {
 
 // The variable lends its own reference, so the op works in place unless a reader shares the tensor.
 static df_status scatter_with(df_kernel *k, df_write write) {
-  df_variable *variable = df_tensor_object(k->in[0], &df_variable_class);
+  df_variable *variable = df_readable_variable(k->in[0]);
   if (!variable) return df_error_code();
   df_spec spec = k->in[1]->spec;
   DF_TRY(df_spec_append(&spec, 1));

@@ -16,7 +16,7 @@ static df_status read_infer(df_infer *c) {
 }
 
 static df_status read_kernel(df_kernel *k) {
-  const df_variable *variable = df_tensor_object(k->in[0], &df_variable_class);
+  const df_variable *variable = df_readable_variable(k->in[0]);
   return df_kernel_give(k, 0, variable ? df_retain(variable->value) : NULL);
 }
 
@@ -66,7 +66,7 @@ const df_op df_op_assign_variable = {
 
 // The variable lends its own reference, so the op works in place unless a reader shares the tensor.
 static df_status update_with(df_kernel *k, const df_op *op) {
-  df_variable *variable = df_tensor_object(k->in[0], &df_variable_class);
+  df_variable *variable = df_readable_variable(k->in[0]);
   if (!variable) return df_error_code();
   DF_TRY(check_assignable(&variable->value->spec, &k->in[1]->spec));
   df_tensor *updated = NULL;

@@ -1,12 +1,12 @@
 // A loaded function: it has no callback, so each call must fit one of the traces that were saved.
-import { type ConcreteFunction, DefunError, type RunOptions, type Tensor } from "../../index.js";
+import { type CallOptions, type ConcreteFunction, DefunError, type Tensor } from "../../index.js";
 import {
   addMembers,
+  callOptionsOf,
   checkAsyncCall,
   type Conformity,
   DISPOSE,
   INSPECT,
-  signalOf,
   type Structure,
   training,
 } from "../../internal.js";
@@ -23,7 +23,7 @@ export interface LoadedFunction<Args extends unknown[] = unknown[], Result = unk
   /** The one that serves some arguments, in which specs may stand for tensors; or the only one. */
   concrete(...args: unknown[]): ConcreteFunction<Args, Result>;
   /** Runs it so that host callbacks may be async, and the event loop gets its turns. */
-  runAsync(args?: Args, options?: RunOptions): Promise<Result>;
+  runAsync(args?: Args, options?: CallOptions): Promise<Result>;
   /** Frees its traces now, without waiting for the garbage collector. */
   dispose(): void;
   [Symbol.dispose](): void;
@@ -134,11 +134,11 @@ export function makeLoaded(dispatcher: Dispatcher): LoadedFunction {
       if (args.length === 0 && traces.length === 1) return traces[0].concrete;
       return dispatcher.resolve(args, true)[0].concrete;
     },
-    async runAsync(args: unknown[] = [], options?: RunOptions) {
+    async runAsync(args: unknown[] = [], options?: CallOptions) {
       checkAsyncCall(name, args);
-      const signal = signalOf(options);
+      const checked = callOptionsOf(options);
       const [trace, leaves] = dispatcher.resolve(args);
-      return trace.invokeAsync(leaves, signal);
+      return trace.invokeAsync(leaves, checked);
     },
     dispose,
     [DISPOSE]: dispose,

@@ -1,0 +1,21 @@
+// The descriptors of each family of ops, ended by a zeroed one.
+#ifndef DF_GPU_KERNELS_FAMILIES_H
+#define DF_GPU_KERNELS_FAMILIES_H
+
+#include "gpu/wgsl/shader.h"
+#include "graph/expr.h"
+
+extern const df_gpu_op df_gpu_reductions[];
+extern const df_gpu_op df_gpu_searches[];
+extern const df_gpu_op df_gpu_movements[];
+extern const df_gpu_op df_gpu_gathers[];
+extern const df_gpu_op df_gpu_scatters[];
+extern const df_gpu_op df_gpu_samples[];
+extern const df_gpu_op df_gpu_products[];
+extern const df_gpu_op df_gpu_quantized[];
+extern const df_gpu_op df_gpu_convolutions[];
+extern const df_gpu_op df_gpu_depthwise[];
+extern const df_gpu_op df_gpu_pools[];
+extern const df_gpu_op df_gpu_resizes[];
+
+#endif

@@ -1,0 +1,3 @@
+#include "gpu/kernels/families.h"
+
+const df_gpu_op df_gpu_quantized[] = {{0}};

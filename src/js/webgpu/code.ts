@@ -1,0 +1,114 @@
+// The code of a region, as pipelines and bind groups.
+import type { Size } from "./buffers.js";
+import type { CodeDescription, DispatchDescription } from "./module.js";
+
+interface Pipeline {
+  readonly pipeline: GPUComputePipeline;
+  readonly layout: GPUBindGroupLayout;
+}
+
+/** One pipeline for each shader, for as long as any code has it. */
+export class Pipelines {
+  readonly #entries = new Map<string, { made: Promise<Pipeline>; users: number }>();
+
+  constructor(readonly device: GPUDevice) {}
+
+  async #make(code: string): Promise<Pipeline> {
+    const { device } = this;
+    device.pushErrorScope("validation");
+    const module = device.createShaderModule({ code });
+    const refusal = await device.popErrorScope();
+    if (refusal) throw new Error(refusal.message);
+    const pipeline = await device.createComputePipelineAsync({
+      layout: "auto",
+      compute: { module, entryPoint: "main" },
+    });
+    return { pipeline, layout: pipeline.getBindGroupLayout(0) };
+  }
+
+  acquire(wgsl: string): Promise<Pipeline> {
+    let entry = this.#entries.get(wgsl);
+    if (!entry) this.#entries.set(wgsl, (entry = { made: this.#make(wgsl), users: 0 }));
+    entry.users++;
+    return entry.made;
+  }
+
+  release(wgsl: string): void {
+    if (--this.#entries.get(wgsl)!.users === 0) this.#entries.delete(wgsl);
+  }
+}
+
+// A variable that each call assigns goes back and forth between two buffers.
+const REMEMBERED = 4;
+
+function remember<T>(list: T[], item: T): void {
+  if (list.unshift(item) > REMEMBERED) list.pop();
+}
+
+class Dispatch {
+  readonly #groups: { buffers: GPUBuffer[]; group: GPUBindGroup }[] = [];
+
+  constructor(
+    readonly description: DispatchDescription,
+    readonly made: Pipeline,
+  ) {}
+
+  #groupFor(device: GPUDevice, all: readonly GPUBuffer[]): GPUBindGroup {
+    const { bindings } = this.description;
+    for (const { buffers, group } of this.#groups) {
+      if (bindings.every(({ buffer }, i) => all[buffer] === buffers[i])) return group;
+    }
+    const buffers = bindings.map(({ buffer }) => all[buffer]);
+    const entries = bindings.map(({ offset, size }, binding) => ({
+      binding,
+      resource: { buffer: buffers[binding], offset, size },
+    }));
+    const group = device.createBindGroup({ layout: this.made.layout, entries });
+    remember(this.#groups, { buffers, group });
+    return group;
+  }
+
+  encode(device: GPUDevice, pass: GPUComputePassEncoder, buffers: readonly GPUBuffer[]): void {
+    const { grid } = this.description;
+    pass.setPipeline(this.made.pipeline);
+    pass.setBindGroup(0, this.#groupFor(device, buffers));
+    pass.dispatchWorkgroups(grid[0], grid[1]);
+  }
+}
+
+export class Code {
+  /** Resolves once `dispatches` is set. */
+  readonly ready: Promise<void>;
+  dispatches: readonly Dispatch[] = [];
+  /** The sizes that it has claimed from the pool. */
+  claimed: ReadonlySet<Size> | undefined;
+  /** By number, the buffers that it last had. */
+  readonly #recent: GPUBuffer[][] = [];
+
+  constructor(
+    readonly description: CodeDescription,
+    readonly pipelines: Pipelines,
+  ) {
+    const loading = description.dispatches.map(
+      async (dispatch) => new Dispatch(dispatch, await pipelines.acquire(dispatch.wgsl)),
+    );
+    this.ready = Promise.all(loading).then((dispatches) => {
+      this.dispatches = dispatches;
+    });
+  }
+
+  recent(buffer: number): readonly GPUBuffer[] {
+    return (this.#recent[buffer] ??= []);
+  }
+
+  noteUse(buffers: readonly GPUBuffer[]): void {
+    for (let i = 0; i < buffers.length; i++) {
+      const recent = (this.#recent[i] ??= []);
+      if (!recent.includes(buffers[i])) remember(recent, buffers[i]);
+    }
+  }
+
+  dispose(): void {
+    for (const { wgsl } of this.description.dispatches) this.pipelines.release(wgsl);
+  }
+}

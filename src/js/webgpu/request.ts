@@ -1,0 +1,42 @@
+// What a run asks of the driver; see src/core/gpu/run/request.h.
+import type { Pointer } from "../internal.js";
+
+const KINDS = ["load", "submit", "fetch"] as const;
+
+export interface Operand {
+  readonly tag: number;
+  readonly data: Pointer;
+  /** In memory. */
+  readonly bytes: number;
+  readonly bufferBytes: number;
+  readonly isOutput: boolean;
+  readonly isReadBack: boolean;
+  readonly isLasting: boolean;
+  readonly isStatus: boolean;
+  readonly isBool: boolean;
+}
+
+export interface Request {
+  readonly kind: (typeof KINDS)[number];
+  readonly code: Pointer;
+  readonly operands: readonly Operand[];
+}
+
+export function readRequest(words: Int32Array): Request {
+  const operands: Operand[] = [];
+  for (let at = 2; at < words.length; at += 5) {
+    const flags = words[at + 4];
+    operands.push({
+      tag: words[at],
+      data: words[at + 1],
+      bytes: words[at + 2],
+      bufferBytes: words[at + 3],
+      isOutput: (flags & 1) !== 0,
+      isReadBack: (flags & 2) !== 0,
+      isLasting: (flags & 4) !== 0,
+      isStatus: (flags & 8) !== 0,
+      isBool: (flags & 16) !== 0,
+    });
+  }
+  return { kind: KINDS[words[0]], code: words[1], operands };
+}

@@ -1,0 +1,43 @@
+// Calls that write variables take turns. Each reads its variables, waits for the device and then
+// assigns them, so two at once would lose an update.
+
+export interface Turn {
+  /** Resolves when all earlier turns have ended; undefined if they have. */
+  readonly ready: Promise<void> | undefined;
+  /** It may be called before the turn has come, and more than once. */
+  end(): void;
+}
+
+export class Turns {
+  #last: Promise<void> | undefined;
+  #open = 0;
+
+  get isBusy(): boolean {
+    return this.#open > 0;
+  }
+
+  take(): Turn {
+    const ready = this.#open++ > 0 ? this.#last : undefined;
+    let finish: (() => void) | undefined;
+    this.#last = new Promise((resolve) => {
+      finish = () => resolve(ready);
+    });
+    const end = () => {
+      if (finish) this.#open--;
+      finish?.();
+      finish = undefined;
+    };
+    return { ready, end };
+  }
+
+  /** Calls `work` in a turn of its own. */
+  async during(work: () => Promise<void> | void): Promise<void> {
+    const turn = this.take();
+    try {
+      await turn.ready;
+      await work();
+    } finally {
+      turn.end();
+    }
+  }
+}
