@@ -75,8 +75,9 @@ typedef struct df_gpu_op {
 // NULL if `op` has no descriptor.
 const df_gpu_op *df_gpu_op_find(const df_op *op);
 
-// Whether there is a formula for an elementwise node.
+// Whether there is a formula for an elementwise node, and whether its op has one for any dtype.
 bool df_has_wgsl(const df_node *node);
+bool df_op_has_wgsl(const df_op *op);
 
 // The descriptor of any node that is on the GPU. It is empty for views and elementwise nodes.
 const df_gpu_op *df_gpu_op_of(const df_node *node);

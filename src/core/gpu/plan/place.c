@@ -73,10 +73,9 @@ static const char *refusal(const df_planner *p, const df_node *node) {
   if (df_node_kind(node) == DF_OP_HOST) return "it calls JavaScript";
   if (df_node_function(node, 0)) return "its function is recursive, or a dataset's or a replica's";
   const char *reason = df_general_refusal(p, node);
-  if (has_form(node) || (reason && (df_gpu_op_of(node)->lower || df_is_formula(node)))) {
-    return reason;
-  }
-  return df_is_formula(node) ? "it has no GPU kernel for its dtype" : "it has no GPU kernel";
+  bool has_formula = df_is_formula(node) && df_op_has_wgsl(node->op);
+  if (has_form(node) || (reason && (df_gpu_op_of(node)->lower || has_formula))) return reason;
+  return has_formula ? "it has no GPU kernel for its dtype" : "it has no GPU kernel";
 }
 
 // Whether it computes nothing, so that it is no loss that it is on the CPU.

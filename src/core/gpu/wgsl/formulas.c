@@ -4,6 +4,9 @@
 
 #include "gpu/wgsl/writer.h"
 #include "ops/elementwise/formula.h"
+#include "ops/named.h"
+
+enum { CAST_WRAP = 2 };  // the attribute `_wrap`
 
 // An op on one choice of dtypes.
 typedef struct signature {
@@ -14,14 +17,6 @@ typedef struct signature {
   df_dtype result;
 } signature;
 
-static signature signature_of(const df_node *node) {
-  signature f = {node->op->name, node->inputs.count, .result = node->outputs.items[0].spec.dtype};
-  for (int i = 0; i < f.count; i++)
-    f.chooser = f.operands[i] = df_spec_of(df_input(node, i))->dtype;
-  if (node->op->elementwise->attr_is_operand) f.operands[f.count++] = DF_FLOAT32;
-  return f;
-}
-
 static const char *text_of(const signature *f) {
   for (const df_wgsl_formula *entry = df_wgsl_formulas; entry->name; entry++) {
     bool fits =
@@ -29,6 +24,26 @@ static const char *text_of(const signature *f) {
     if (fits && strcmp(entry->name, f->op) == 0) return entry->text;
   }
   return NULL;
+}
+
+static signature signature_of(const df_node *node) {
+  signature f = {node->op->name, node->inputs.count, .result = node->outputs.items[0].spec.dtype};
+  for (int i = 0; i < f.count; i++)
+    f.chooser = f.operands[i] = df_spec_of(df_input(node, i))->dtype;
+  if (node->op->elementwise->attr_is_operand) f.operands[f.count++] = DF_FLOAT32;
+  if (node->op == &df_op_cast && node->attrs[CAST_WRAP].i) {
+    signature wrapping = f;
+    wrapping.op = "WrappingCast";
+    if (text_of(&wrapping)) return wrapping;
+  }
+  return f;
+}
+
+bool df_op_has_wgsl(const df_op *op) {
+  for (const df_wgsl_formula *entry = df_wgsl_formulas; entry->name; entry++) {
+    if (strcmp(entry->name, op->name) == 0) return true;
+  }
+  return false;
 }
 
 bool df_has_wgsl(const df_node *node) {

@@ -10,6 +10,7 @@
   .infer = df_infer_alike, DF_RUNS_FORMULA(name)
 
 DF_FORMULA(tanh, DF_UNARY, DF_EACH_FLOAT, lanes_math(tanh, x));
+DF_WGSL("Tanh", WGSL_FLOAT, "f32_tanh(x)");
 DF_UNARY_GRAD(tanh, df_apply(b, "TanhGrad", y, upstream))
 const df_op df_op_tanh = {
     .name = "Tanh",
@@ -19,6 +20,7 @@ const df_op df_op_tanh = {
 };
 
 DF_FORMULA(tanh_backprop, DF_BINARY, DF_EACH_FLOAT, y *(1 - x * x));
+DF_WGSL("TanhGrad", WGSL_FLOAT, "y * (1 - x * x)");
 DF_BINARY_GRAD(tanh_backprop, df_mul(b, upstream, df_times(b, -2, df_mul(b, x, y))),
                df_apply(b, "TanhGrad", x, upstream))
 const df_op df_op_tanh_grad = {
@@ -28,6 +30,7 @@ const df_op df_op_tanh_grad = {
 };
 
 DF_FORMULA(sigmoid, DF_UNARY, DF_EACH_FLOAT, lanes_math(sigmoid, x));
+DF_WGSL("Sigmoid", WGSL_FLOAT, "1 / (1 + exp(-x))");
 DF_UNARY_GRAD(sigmoid, df_apply(b, "SigmoidGrad", y, upstream))
 const df_op df_op_sigmoid = {
     .name = "Sigmoid",
@@ -37,6 +40,7 @@ const df_op df_op_sigmoid = {
 };
 
 DF_FORMULA(sigmoid_backprop, DF_BINARY, DF_EACH_FLOAT, y *x *(1 - x));
+DF_WGSL("SigmoidGrad", WGSL_FLOAT, "y * x * (1 - x)");
 DF_BINARY_GRAD(sigmoid_backprop,
                df_mul(b, upstream, df_mul(b, y, df_one_minus(b, df_times(b, 2, x)))),
                df_apply(b, "SigmoidGrad", x, upstream))
@@ -48,6 +52,7 @@ const df_op df_op_sigmoid_grad = {
 
 DF_FORMULA(relu, DF_UNARY, DF_EACH_NUMBER, lanes_select(x <= 0, lanes_of(x, 0), x));
 DF_WGSL("Relu", WGSL_FLOAT, "select(x, 0f, x <= 0)");
+DF_WGSL("Relu", WGSL_INT, "max(x, 0)");
 DF_UNARY_GRAD(relu, df_apply(b, "ReluGrad", upstream, y))
 const df_op df_op_relu = {
     .name = "Relu",
@@ -57,6 +62,7 @@ const df_op df_op_relu = {
 };
 
 DF_FORMULA(relu_backprop, DF_BINARY, DF_EACH_FLOAT, x *lanes_keep(y > 0, lanes_of(x, 1)));
+DF_WGSL("ReluGrad", WGSL_FLOAT, "x * f32(y > 0)");
 DF_BINARY_GRAD(relu_backprop, df_apply(b, "ReluGrad", upstream, y), DF_NO_VALUE)
 const df_op df_op_relu_grad = {
     .name = "ReluGrad",
@@ -66,6 +72,8 @@ const df_op df_op_relu_grad = {
 
 DF_FORMULA(relu6, DF_UNARY, DF_EACH_NUMBER,
            lanes_min(lanes_select(x <= 0, lanes_of(x, 0), x), lanes_of(x, 6)));
+DF_WGSL("Relu6", WGSL_FLOAT, "select(clamp(x, 0, 6), x, is_nan(x))");
+DF_WGSL("Relu6", WGSL_INT, "clamp(x, 0, 6)");
 DF_UNARY_GRAD(relu6, df_apply(b, "Relu6Grad", upstream, y))
 const df_op df_op_relu6 = {
     .name = "Relu6",
@@ -76,6 +84,7 @@ const df_op df_op_relu6 = {
 
 DF_FORMULA(relu6_backprop, DF_BINARY, DF_EACH_FLOAT,
            x *lanes_keep((y > 0) & (y < 6), lanes_of(x, 1)));
+DF_WGSL("Relu6Grad", WGSL_FLOAT, "x * f32(y > 0 && y < 6)");
 DF_BINARY_GRAD(relu6_backprop, df_apply(b, "Relu6Grad", upstream, y), DF_NO_VALUE)
 const df_op df_op_relu6_grad = {
     .name = "Relu6Grad",
@@ -87,6 +96,7 @@ static const df_attr_def leaky_relu_attrs[] = {DF_ATTR("alpha", DF_ATTR_FLOAT, 0
 
 DF_FORMULA(leaky_relu, DF_BINARY, DF_EACH_FLOAT, lanes_select(x > 0, x, x *y),
            .attr_is_operand = true);
+DF_WGSL("LeakyRelu", WGSL_FLOAT, "select(x * y, x, x > 0)");
 DF_UNARY_GRAD(leaky_relu, df_apply_like(b, "LeakyReluGrad", node, upstream, x))
 const df_op df_op_leaky_relu = {
     .name = "LeakyRelu",
@@ -98,6 +108,7 @@ const df_op df_op_leaky_relu = {
 
 DF_FORMULA(leaky_relu_backprop, DF_TERNARY, DF_EACH_FLOAT, lanes_select(y > 0, x, x *z),
            .attr_is_operand = true);
+DF_WGSL("LeakyReluGrad", WGSL_FLOAT, "select(x * z, x, y > 0)");
 DF_BINARY_GRAD(leaky_relu_backprop, df_apply_like(b, "LeakyReluGrad", node, upstream, y),
                DF_NO_VALUE)
 const df_op df_op_leaky_relu_grad = {
@@ -112,6 +123,7 @@ static df_value where_negative(df_builder *b, df_value sign, df_value x) {
 }
 
 DF_FORMULA(elu, DF_UNARY, DF_EACH_FLOAT, lanes_select(x < 0, lanes_math(expm1, x), x));
+DF_WGSL("Elu", WGSL_FLOAT, "select(x, exp(x) - 1, x < 0)");
 DF_UNARY_GRAD(elu, df_apply(b, "EluGrad", upstream, y))
 const df_op df_op_elu = {
     .name = "Elu",
@@ -121,6 +133,7 @@ const df_op df_op_elu = {
 };
 
 DF_FORMULA(elu_backprop, DF_BINARY, DF_EACH_FLOAT, lanes_select(y < 0, x *(y + 1), x));
+DF_WGSL("EluGrad", WGSL_FLOAT, "select(x, x * (y + 1), y < 0)");
 DF_BINARY_GRAD(elu_backprop, df_apply(b, "EluGrad", upstream, y),
                where_negative(b, y, df_mul(b, upstream, x)))
 const df_op df_op_elu_grad = {
@@ -135,6 +148,7 @@ const df_op df_op_elu_grad = {
 DF_FORMULA(selu, DF_UNARY, DF_EACH_FLOAT,
            lanes_select(x < 0, lanes_of(x, SELU_DEPTH) * lanes_math(expm1, x),
                         lanes_of(x, SELU_SCALE) * x));
+DF_WGSL("Selu", WGSL_FLOAT, "select(1.050701 * x, 1.7580993 * (exp(x) - 1), x < 0)");
 DF_UNARY_GRAD(selu, df_apply(b, "SeluGrad", upstream, y))
 const df_op df_op_selu = {
     .name = "Selu",
@@ -145,6 +159,7 @@ const df_op df_op_selu = {
 
 DF_FORMULA(selu_backprop, DF_BINARY, DF_EACH_FLOAT,
            x *lanes_select(y < 0, y + lanes_of(y, SELU_DEPTH), lanes_of(y, SELU_SCALE)));
+DF_WGSL("SeluGrad", WGSL_FLOAT, "x * select(1.050701, y + 1.7580993, y < 0)");
 DF_BINARY_GRAD(selu_backprop, df_apply(b, "SeluGrad", upstream, y),
                where_negative(b, y, df_mul(b, upstream, x)))
 const df_op df_op_selu_grad = {
@@ -156,6 +171,7 @@ const df_op df_op_selu_grad = {
 // log(1 + e^x), in a form that cannot overflow.
 DF_FORMULA(softplus, DF_UNARY, DF_EACH_FLOAT,
            lanes_max(x, lanes_of(x, 0)) + lanes_math(log1p, lanes_math(exp, -lanes_abs(x))));
+DF_WGSL("Softplus", WGSL_FLOAT, "max(x, 0) + log(1 + exp(-abs(x)))");
 DF_UNARY_GRAD(softplus, df_mul(b, upstream, df_apply(b, "Sigmoid", x)))
 const df_op df_op_softplus = {
     .name = "Softplus",

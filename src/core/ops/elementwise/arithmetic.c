@@ -3,8 +3,8 @@
 #include "ops/list/sum.h"
 
 DF_FORMULA(add, DF_BINARY, DF_EACH_SUMMABLE, lanes_wrapping(x) + lanes_wrapping(y));
-DF_WGSL("BiasAdd", WGSL_FLOAT | WGSL_INT, "x + y");
 DF_WGSL("AddV2", WGSL_FLOAT | WGSL_INT, "x + y");
+DF_WGSL("AddV2", WGSL_LONG, "i64_add(x, y)");
 DF_BINARY_GRAD(add, upstream, upstream)
 const df_op df_op_add_v2 = {
     .name = "AddV2",
@@ -25,6 +25,7 @@ static df_status bias_add_infer(df_infer *c) {
   return df_out(c, &spec);
 }
 
+DF_WGSL("BiasAdd", WGSL_FLOAT | WGSL_INT, "x + y");
 const df_op df_op_bias_add = {
     .name = "BiasAdd",
     .label = "biasAdd",
@@ -70,6 +71,7 @@ const df_op df_op_add_n = {
 
 DF_FORMULA(sub, DF_BINARY, DF_EACH_SUMMABLE, lanes_wrapping(x) - lanes_wrapping(y));
 DF_WGSL("Sub", WGSL_FLOAT | WGSL_INT, "x - y");
+DF_WGSL("Sub", WGSL_LONG, "i64_sub(x, y)");
 DF_BINARY_GRAD(sub, upstream, df_neg(b, upstream))
 const df_op df_op_sub = {
     .name = "Sub",
@@ -81,6 +83,7 @@ const df_op df_op_sub = {
 DF_FORMULA_WITH_COMPLEX(mul, DF_BINARY, DF_EACH_NUMBER, lanes_wrapping(x) * lanes_wrapping(y),
                         c64x2_mul(x, y));
 DF_WGSL("Mul", WGSL_FLOAT | WGSL_INT, "x * y");
+DF_WGSL("Mul", WGSL_LONG, "i64_mul(x, y)");
 DF_BINARY_GRAD(mul, df_chain(b, upstream, y), df_chain(b, upstream, x))
 const df_op df_op_mul = {
     .name = "Mul",
@@ -102,6 +105,7 @@ const df_op df_op_real_div = {
 
 DF_FORMULA_WITH_COMPLEX(div_no_nan, DF_BINARY, DF_EACH_FLOAT, lanes_keep(y != 0, x / y),
                         lanes_keep(~c64x2_equal(y, f32x4_splat(0)), c64x2_div(x, y)));
+DF_WGSL("DivNoNan", WGSL_FLOAT, "select(x / y, 0f, y == 0)");
 DF_BINARY_GRAD(div_no_nan, df_apply(b, "DivNoNan", upstream, df_conj(b, y)),
                df_chain(b, upstream, df_neg(b, df_apply(b, "DivNoNan", z, y))))
 const df_op df_op_div_no_nan = {
@@ -112,6 +116,8 @@ const df_op df_op_div_no_nan = {
 };
 
 DF_FORMULA(floor_div, DF_BINARY, DF_EACH_NUMBER, lanes_floor_div(x, y), .rule = DF_NONZERO_DIVISOR);
+DF_WGSL("FloorDiv", WGSL_FLOAT, "floor(x / y)");
+DF_WGSL("FloorDiv", WGSL_INT, "x / y - i32(x % y != 0 && (x ^ y) < 0)");
 const df_op df_op_floor_div = {
     .name = "FloorDiv",
     .label = "floorDiv",
@@ -120,6 +126,10 @@ const df_op df_op_floor_div = {
 };
 
 DF_FORMULA(floor_mod, DF_BINARY, DF_EACH_NUMBER, lanes_floor_mod(x, y), .rule = DF_NONZERO_DIVISOR);
+DF_WGSL("FloorMod", WGSL_FLOAT, "x - y * floor(x / y)");
+DF_WGSL("FloorMod", WGSL_INT,
+        "let r = x % y;\n"
+        "return select(r, r + y, r != 0 && (r ^ y) < 0);");
 DF_BINARY_GRAD(floor_mod, upstream, df_mul(b, upstream, df_neg(b, df_apply(b, "FloorDiv", x, y))))
 const df_op df_op_floor_mod = {
     .name = "FloorMod",
@@ -151,6 +161,15 @@ static df_value pow_slope_in_exponent(df_builder *b, df_value x, df_value z) {
 static const df_elementwise scalar_pow_formula;
 DF_FORMULA_WITH_COMPLEX(pow, DF_BINARY, DF_EACH_SIGNED, lanes_pow(x, y), c64x2_pow(x, y),
                         .rule = DF_NATURAL_EXPONENT, .if_scalar = &scalar_pow_formula);
+DF_WGSL("Pow", WGSL_FLOAT, "select(1f, -1f, x < 0 && abs(y) % 2 == 1) * pow(abs(x), y)");
+DF_WGSL("Pow", WGSL_INT,
+        "var power = 1;\n"
+        "var base = x;\n"
+        "for (var bits = u32(y); bits != 0; bits >>= 1) {\n"
+        "if ((bits & 1) != 0) { power *= base; }\n"
+        "base *= base;\n"
+        "}\n"
+        "return power;");
 
 // The commonest scalar exponents are far cheaper by roots. The loop decides that only once.
 // NOLINTBEGIN(bugprone-macro-parentheses): V is a type
@@ -186,7 +205,9 @@ const df_op df_op_pow = {
 
 // A tie sends the gradient to x.
 DF_FORMULA(maximum, DF_BINARY, DF_EACH_NUMBER, lanes_max(x, y));
-DF_WGSL("Maximum", WGSL_FLOAT | WGSL_INT, "max(x, y)");
+DF_WGSL("Maximum", WGSL_FLOAT, "select(x, y, x < y || is_nan(y))");
+DF_WGSL("Maximum", WGSL_INT, "max(x, y)");
+DF_WGSL("Maximum", WGSL_LONG, "select(x, y, i64_less(x, y))");
 DF_BINARY_GRAD(maximum, df_only_where(b, df_apply(b, "GreaterEqual", x, y), upstream),
                df_only_where_not(b, df_apply(b, "GreaterEqual", x, y), upstream))
 const df_op df_op_maximum = {
@@ -197,7 +218,9 @@ const df_op df_op_maximum = {
 };
 
 DF_FORMULA(minimum, DF_BINARY, DF_EACH_NUMBER, lanes_min(x, y));
-DF_WGSL("Minimum", WGSL_FLOAT | WGSL_INT, "min(x, y)");
+DF_WGSL("Minimum", WGSL_FLOAT, "select(x, y, y < x || is_nan(y))");
+DF_WGSL("Minimum", WGSL_INT, "min(x, y)");
+DF_WGSL("Minimum", WGSL_LONG, "select(x, y, i64_less(y, x))");
 DF_BINARY_GRAD(minimum, df_only_where(b, df_apply(b, "LessEqual", x, y), upstream),
                df_only_where_not(b, df_apply(b, "LessEqual", x, y), upstream))
 const df_op df_op_minimum = {
@@ -209,6 +232,7 @@ const df_op df_op_minimum = {
 
 DF_FORMULA(squared_difference, DF_BINARY, DF_EACH_SIGNED,
            (lanes_wrapping(x) - lanes_wrapping(y)) * (lanes_wrapping(x) - lanes_wrapping(y)));
+DF_WGSL("SquaredDifference", WGSL_FLOAT | WGSL_INT, "(x - y) * (x - y)");
 DF_BINARY_GRAD(squared_difference, df_mul(b, upstream, df_times(b, 2, df_sub(b, x, y))),
                df_mul(b, upstream, df_times(b, 2, df_sub(b, y, x))))
 const df_op df_op_squared_difference = {
@@ -224,6 +248,7 @@ static df_value over_squared_radius(df_builder *b, df_value value, df_value x, d
 
 // Here x is the first operand, which TensorFlow calls y.
 DF_FORMULA(atan2, DF_BINARY, DF_EACH_FLOAT, lanes_math(atan2, x, y));
+DF_WGSL("Atan2", WGSL_FLOAT, "atan2(x, y)");
 DF_BINARY_GRAD(atan2, df_mul(b, upstream, over_squared_radius(b, y, x, y)),
                df_mul(b, upstream, over_squared_radius(b, df_neg(b, x), x, y)))
 const df_op df_op_atan2 = {

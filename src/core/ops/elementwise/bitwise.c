@@ -6,6 +6,7 @@
   X(DF_INT32, i32x4, __VA_ARGS__) X(DF_INT64, i64x2, __VA_ARGS__) X(DF_UINT8, i32x4, __VA_ARGS__)
 
 DF_FORMULA(bitwise_and, DF_BINARY, EACH_INTEGER, x &y);
+DF_WGSL("BitwiseAnd", WGSL_INT | WGSL_LONG, "x & y");
 const df_op df_op_bitwise_and = {
     .name = "BitwiseAnd",
     .label = "bitwiseAnd",
@@ -13,6 +14,7 @@ const df_op df_op_bitwise_and = {
 };
 
 DF_FORMULA(bitwise_or, DF_BINARY, EACH_INTEGER, x | y);
+DF_WGSL("BitwiseOr", WGSL_INT | WGSL_LONG, "x | y");
 const df_op df_op_bitwise_or = {
     .name = "BitwiseOr",
     .label = "bitwiseOr",
@@ -20,6 +22,7 @@ const df_op df_op_bitwise_or = {
 };
 
 DF_FORMULA(bitwise_xor, DF_BINARY, EACH_INTEGER, x ^ y);
+DF_WGSL("BitwiseXor", WGSL_INT | WGSL_LONG, "x ^ y");
 const df_op df_op_bitwise_xor = {
     .name = "BitwiseXor",
     .label = "bitwiseXor",
@@ -42,6 +45,7 @@ const df_op df_op_bitwise_xor = {
 EACH_SHIFT(DEFINE_SHIFTS)
 
 SHIFT_FORMULA(left_shift);
+DF_WGSL("LeftShift", WGSL_INT, "x << u32(clamp(y, 0, 31))");
 const df_op df_op_left_shift = {
     .name = "LeftShift",
     .label = "leftShift",
@@ -49,6 +53,7 @@ const df_op df_op_left_shift = {
 };
 
 SHIFT_FORMULA(right_shift);
+DF_WGSL("RightShift", WGSL_INT, "x >> u32(clamp(y, 0, 31))");
 const df_op df_op_right_shift = {
     .name = "RightShift",
     .label = "rightShift",

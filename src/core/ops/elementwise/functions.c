@@ -2,6 +2,8 @@
 #include "ops/elementwise/define.h"
 
 DF_FORMULA_WITH_COMPLEX(neg, DF_UNARY, DF_EACH_SIGNED, -lanes_wrapping(x), -x);
+DF_WGSL("Neg", WGSL_FLOAT | WGSL_INT, "-x");
+DF_WGSL("Neg", WGSL_LONG, "i64_sub(vec2u(), x)");
 DF_UNARY_GRAD(neg, df_neg(b, upstream))
 const df_op df_op_neg = {
     .name = "Neg",
@@ -11,6 +13,7 @@ const df_op df_op_neg = {
 };
 
 DF_FORMULA(abs, DF_UNARY, DF_EACH_SIGNED, lanes_abs(x));
+DF_WGSL("Abs", WGSL_FLOAT | WGSL_INT, "abs(x)");
 DF_UNARY_GRAD(abs, df_mul(b, upstream, df_apply(b, "Sign", x)))
 const df_op df_op_abs = {
     .name = "Abs",
@@ -22,6 +25,8 @@ const df_op df_op_abs = {
 // Adding zero keeps NaN, and turns -0 into 0.
 DF_FORMULA(sign, DF_UNARY, DF_EACH_SIGNED,
            lanes_select(x > 0, lanes_of(x, 1), lanes_select(x < 0, lanes_of(x, -1), x + 0)));
+DF_WGSL("Sign", WGSL_FLOAT, "select(sign(x), x, is_nan(x))");
+DF_WGSL("Sign", WGSL_INT, "sign(x)");
 const df_op df_op_sign = {
     .name = "Sign",
     .label = "sign",
@@ -30,6 +35,7 @@ const df_op df_op_sign = {
 };
 
 DF_FORMULA(floor, DF_UNARY, DF_EACH_FLOAT, lanes_math(floor, x));
+DF_WGSL("Floor", WGSL_FLOAT, "floor(x)");
 const df_op df_op_floor = {
     .name = "Floor",
     .label = "floor",
@@ -38,6 +44,7 @@ const df_op df_op_floor = {
 };
 
 DF_FORMULA(ceil, DF_UNARY, DF_EACH_FLOAT, lanes_math(ceil, x));
+DF_WGSL("Ceil", WGSL_FLOAT, "ceil(x)");
 const df_op df_op_ceil = {
     .name = "Ceil",
     .label = "ceil",
@@ -46,6 +53,8 @@ const df_op df_op_ceil = {
 };
 
 DF_FORMULA(round, DF_UNARY, DF_EACH_SIGNED, lanes_nearest(x));
+DF_WGSL("Round", WGSL_FLOAT, "round(x)");
+DF_WGSL("Round", WGSL_INT, "x");
 const df_op df_op_round = {
     .name = "Round",
     .label = "round",
@@ -55,6 +64,7 @@ const df_op df_op_round = {
 
 DF_FORMULA_WITH_COMPLEX(square, DF_UNARY, DF_EACH_NUMBER, lanes_wrapping(x) * lanes_wrapping(x),
                         c64x2_mul(x, x));
+DF_WGSL("Square", WGSL_FLOAT | WGSL_INT, "x * x");
 DF_UNARY_GRAD(square, df_chain(b, upstream, df_times(b, 2, x)))
 const df_op df_op_square = {
     .name = "Square",
@@ -64,6 +74,7 @@ const df_op df_op_square = {
 };
 
 DF_FORMULA_WITH_COMPLEX(sqrt, DF_UNARY, DF_EACH_FLOAT, lanes_math(sqrt, x), c64x2_sqrt(x));
+DF_WGSL("Sqrt", WGSL_FLOAT, "sqrt(x)");
 DF_UNARY_GRAD(sqrt, df_div(b, df_times(b, 0.5, upstream), df_conj(b, y)))
 const df_op df_op_sqrt = {
     .name = "Sqrt",
@@ -73,6 +84,7 @@ const df_op df_op_sqrt = {
 };
 
 DF_FORMULA(rsqrt, DF_UNARY, DF_EACH_FLOAT, 1 / lanes_math(sqrt, x));
+DF_WGSL("Rsqrt", WGSL_FLOAT, "inverseSqrt(x)");
 DF_UNARY_GRAD(rsqrt, df_mul(b, upstream, df_mul(b, df_times(b, -0.5, y), df_square(b, y))))
 const df_op df_op_rsqrt = {
     .name = "Rsqrt",
@@ -83,6 +95,7 @@ const df_op df_op_rsqrt = {
 
 DF_FORMULA_WITH_COMPLEX(reciprocal, DF_UNARY, DF_EACH_FLOAT, 1 / x,
                         c64x2_div(c64x2_of_real(f32x4_splat(1)), x));
+DF_WGSL("Reciprocal", WGSL_FLOAT, "1 / x");
 DF_UNARY_GRAD(reciprocal, df_chain(b, upstream, df_neg(b, df_square(b, y))))
 const df_op df_op_reciprocal = {
     .name = "Reciprocal",
@@ -112,6 +125,7 @@ const df_op df_op_exp = {
 };
 
 DF_FORMULA(expm1, DF_UNARY, DF_EACH_FLOAT, lanes_math(expm1, x));
+DF_WGSL("Expm1", WGSL_FLOAT, "exp(x) - 1");
 DF_UNARY_GRAD(expm1, df_mul(b, upstream, df_apply(b, "Exp", x)))
 const df_op df_op_expm1 = {
     .name = "Expm1",
@@ -131,6 +145,7 @@ const df_op df_op_log = {
 };
 
 DF_FORMULA(log1p, DF_UNARY, DF_EACH_FLOAT, lanes_math(log1p, x));
+DF_WGSL("Log1p", WGSL_FLOAT, "log(1 + x)");
 DF_UNARY_GRAD(log1p, df_div(b, upstream, df_plus(b, x, 1)))
 const df_op df_op_log1p = {
     .name = "Log1p",
@@ -140,6 +155,7 @@ const df_op df_op_log1p = {
 };
 
 DF_FORMULA(sin, DF_UNARY, DF_EACH_FLOAT, lanes_math(sin, x));
+DF_WGSL("Sin", WGSL_FLOAT, "sin(x)");
 DF_UNARY_GRAD(sin, df_mul(b, upstream, df_apply(b, "Cos", x)))
 const df_op df_op_sin = {
     .name = "Sin",
@@ -149,6 +165,7 @@ const df_op df_op_sin = {
 };
 
 DF_FORMULA(cos, DF_UNARY, DF_EACH_FLOAT, lanes_math(cos, x));
+DF_WGSL("Cos", WGSL_FLOAT, "cos(x)");
 DF_UNARY_GRAD(cos, df_mul(b, upstream, df_neg(b, df_apply(b, "Sin", x))))
 const df_op df_op_cos = {
     .name = "Cos",
@@ -158,6 +175,7 @@ const df_op df_op_cos = {
 };
 
 DF_FORMULA(tan, DF_UNARY, DF_EACH_FLOAT, lanes_math(tan, x));
+DF_WGSL("Tan", WGSL_FLOAT, "tan(x)");
 DF_UNARY_GRAD(tan, df_mul(b, upstream, df_plus(b, df_square(b, y), 1)))
 const df_op df_op_tan = {
     .name = "Tan",
@@ -167,6 +185,7 @@ const df_op df_op_tan = {
 };
 
 DF_FORMULA(asin, DF_UNARY, DF_EACH_FLOAT, lanes_math(asin, x));
+DF_WGSL("Asin", WGSL_FLOAT, "asin(x)");
 DF_UNARY_GRAD(asin, df_div(b, upstream, df_apply(b, "Sqrt", one_minus_square(b, x))))
 const df_op df_op_asin = {
     .name = "Asin",
@@ -176,6 +195,7 @@ const df_op df_op_asin = {
 };
 
 DF_FORMULA(acos, DF_UNARY, DF_EACH_FLOAT, lanes_math(acos, x));
+DF_WGSL("Acos", WGSL_FLOAT, "acos(x)");
 DF_UNARY_GRAD(acos, df_neg(b, df_div(b, upstream, df_apply(b, "Sqrt", one_minus_square(b, x)))))
 const df_op df_op_acos = {
     .name = "Acos",
@@ -185,6 +205,7 @@ const df_op df_op_acos = {
 };
 
 DF_FORMULA(atan, DF_UNARY, DF_EACH_FLOAT, lanes_math(atan, x));
+DF_WGSL("Atan", WGSL_FLOAT, "atan(x)");
 DF_UNARY_GRAD(atan, df_div(b, upstream, df_plus(b, df_square(b, x), 1)))
 const df_op df_op_atan = {
     .name = "Atan",
@@ -194,6 +215,7 @@ const df_op df_op_atan = {
 };
 
 DF_FORMULA(sinh, DF_UNARY, DF_EACH_FLOAT, lanes_math(sinh, x));
+DF_WGSL("Sinh", WGSL_FLOAT, "sinh(x)");
 DF_UNARY_GRAD(sinh, df_mul(b, upstream, df_apply(b, "Cosh", x)))
 const df_op df_op_sinh = {
     .name = "Sinh",
@@ -203,6 +225,7 @@ const df_op df_op_sinh = {
 };
 
 DF_FORMULA(cosh, DF_UNARY, DF_EACH_FLOAT, lanes_math(cosh, x));
+DF_WGSL("Cosh", WGSL_FLOAT, "cosh(x)");
 DF_UNARY_GRAD(cosh, df_mul(b, upstream, df_apply(b, "Sinh", x)))
 const df_op df_op_cosh = {
     .name = "Cosh",
@@ -212,6 +235,7 @@ const df_op df_op_cosh = {
 };
 
 DF_FORMULA(asinh, DF_UNARY, DF_EACH_FLOAT, lanes_math(asinh, x));
+DF_WGSL("Asinh", WGSL_FLOAT, "asinh(x)");
 DF_UNARY_GRAD(asinh, df_div(b, upstream, df_apply(b, "Cosh", y)))
 const df_op df_op_asinh = {
     .name = "Asinh",
@@ -221,6 +245,7 @@ const df_op df_op_asinh = {
 };
 
 DF_FORMULA(acosh, DF_UNARY, DF_EACH_FLOAT, lanes_math(acosh, x));
+DF_WGSL("Acosh", WGSL_FLOAT, "acosh(x)");
 DF_UNARY_GRAD(acosh, df_div(b, upstream, df_apply(b, "Sinh", y)))
 const df_op df_op_acosh = {
     .name = "Acosh",
@@ -230,6 +255,7 @@ const df_op df_op_acosh = {
 };
 
 DF_FORMULA(atanh, DF_UNARY, DF_EACH_FLOAT, lanes_math(atanh, x));
+DF_WGSL("Atanh", WGSL_FLOAT, "atanh(x)");
 DF_UNARY_GRAD(atanh, df_div(b, upstream, one_minus_square(b, x)))
 const df_op df_op_atanh = {
     .name = "Atanh",
@@ -239,6 +265,7 @@ const df_op df_op_atanh = {
 };
 
 DF_FORMULA(erf, DF_UNARY, DF_EACH_FLOAT, lanes_math(erf, x));
+DF_WGSL("Erf", WGSL_FLOAT, "f32_erf(x)");
 DF_UNARY_GRAD(erf, df_mul(b, upstream, erf_slope(b, x, 1)))
 const df_op df_op_erf = {
     .name = "Erf",
@@ -248,6 +275,7 @@ const df_op df_op_erf = {
 };
 
 DF_FORMULA(erfc, DF_UNARY, DF_EACH_FLOAT, lanes_math(erfc, x));
+DF_WGSL("Erfc", WGSL_FLOAT, "1 - f32_erf(x)");
 DF_UNARY_GRAD(erfc, df_mul(b, upstream, erf_slope(b, x, -1)))
 const df_op df_op_erfc = {
     .name = "Erfc",

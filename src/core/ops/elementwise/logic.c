@@ -7,6 +7,8 @@
   RELATION_ARGS(DF_NUMBERS), .infer = df_infer_broadcast_bool, DF_RUNS_FORMULA(name)
 
 DF_FORMULA(less, DF_RELATION, DF_EACH_NUMBER, x < y);
+DF_WGSL("Less", WGSL_FLOAT | WGSL_INT, "x < y");
+DF_WGSL("Less", WGSL_LONG, "i64_less(x, y)");
 const df_op df_op_less = {
     .name = "Less",
     .label = "less",
@@ -14,6 +16,8 @@ const df_op df_op_less = {
 };
 
 DF_FORMULA(less_equal, DF_RELATION, DF_EACH_NUMBER, x <= y);
+DF_WGSL("LessEqual", WGSL_FLOAT | WGSL_INT, "x <= y");
+DF_WGSL("LessEqual", WGSL_LONG, "!i64_less(y, x)");
 const df_op df_op_less_equal = {
     .name = "LessEqual",
     .label = "lessEqual",
@@ -21,6 +25,8 @@ const df_op df_op_less_equal = {
 };
 
 DF_FORMULA(greater, DF_RELATION, DF_EACH_NUMBER, x > y);
+DF_WGSL("Greater", WGSL_FLOAT | WGSL_INT, "x > y");
+DF_WGSL("Greater", WGSL_LONG, "i64_less(y, x)");
 const df_op df_op_greater = {
     .name = "Greater",
     .label = "greater",
@@ -28,6 +34,8 @@ const df_op df_op_greater = {
 };
 
 DF_FORMULA(greater_equal, DF_RELATION, DF_EACH_NUMBER, x >= y);
+DF_WGSL("GreaterEqual", WGSL_FLOAT | WGSL_INT, "x >= y");
+DF_WGSL("GreaterEqual", WGSL_LONG, "!i64_less(x, y)");
 const df_op df_op_greater_equal = {
     .name = "GreaterEqual",
     .label = "greaterEqual",
@@ -101,6 +109,7 @@ static void not_equal_strings_loop(size_t count, char *out, const df_stream *in)
   .elementwise = &name##_formula
 
 FORMULA_WITH_STRINGS(equal, DF_RELATION, x == y, c64x2_equal(x, y));
+DF_WGSL("Equal", WGSL_FLOAT | WGSL_INT | WGSL_LONG | WGSL_BOOL, "all(x == y)");
 const df_op df_op_equal = {
     .name = "Equal",
     .label = "equal",
@@ -108,6 +117,7 @@ const df_op df_op_equal = {
 };
 
 FORMULA_WITH_STRINGS(not_equal, DF_RELATION, x != y, ~c64x2_equal(x, y));
+DF_WGSL("NotEqual", WGSL_FLOAT | WGSL_INT | WGSL_LONG | WGSL_BOOL, "any(x != y)");
 const df_op df_op_not_equal = {
     .name = "NotEqual",
     .label = "notEqual",
@@ -119,6 +129,7 @@ const df_op df_op_not_equal = {
   .infer = df_infer_broadcast_bool, DF_RUNS_FORMULA(name)
 
 DF_FORMULA(is_nan, DF_PREDICATE, DF_EACH_FLOAT, x != x);
+DF_WGSL("IsNan", WGSL_FLOAT, "is_nan(x)");
 const df_op df_op_is_nan = {
     .name = "IsNan",
     .label = "isNaN",
@@ -126,6 +137,7 @@ const df_op df_op_is_nan = {
 };
 
 DF_FORMULA(is_inf, DF_PREDICATE, DF_EACH_FLOAT, lanes_abs(x) == INFINITY);
+DF_WGSL("IsInf", WGSL_FLOAT, "magnitude_bits(x) == 0x7f800000");
 const df_op df_op_is_inf = {
     .name = "IsInf",
     .label = "isInf",
@@ -133,6 +145,7 @@ const df_op df_op_is_inf = {
 };
 
 DF_FORMULA(is_finite, DF_PREDICATE, DF_EACH_FLOAT, lanes_abs(x) < INFINITY);
+DF_WGSL("IsFinite", WGSL_FLOAT, "is_finite(x)");
 const df_op df_op_is_finite = {
     .name = "IsFinite",
     .label = "isFinite",
@@ -145,6 +158,7 @@ const df_op df_op_is_finite = {
   DF_RUNS_FORMULA(name)
 
 DF_FORMULA(logical_and, DF_BINARY, DF_EACH_BOOL, x &y);
+DF_WGSL("LogicalAnd", WGSL_BOOL, "x & y");
 const df_op df_op_logical_and = {
     .name = "LogicalAnd",
     .label = "logicalAnd",
@@ -152,6 +166,7 @@ const df_op df_op_logical_and = {
 };
 
 DF_FORMULA(logical_or, DF_BINARY, DF_EACH_BOOL, x | y);
+DF_WGSL("LogicalOr", WGSL_BOOL, "x | y");
 const df_op df_op_logical_or = {
     .name = "LogicalOr",
     .label = "logicalOr",
@@ -159,6 +174,7 @@ const df_op df_op_logical_or = {
 };
 
 DF_FORMULA(logical_not, DF_UNARY, DF_EACH_BOOL, ~x);
+DF_WGSL("LogicalNot", WGSL_BOOL, "!x");
 const df_op df_op_logical_not = {
     .name = "LogicalNot",
     .label = "logicalNot",
@@ -184,6 +200,7 @@ static df_value select_grad(df_builder *b, const df_node *node, df_value upstrea
 
 #define SELECTION(T) DF_BOOL, T, T, T
 FORMULA_WITH_STRINGS(select, SELECTION, lanes_select(x, y, z), lanes_select(x, y, z));
+DF_WGSL("SelectV2", WGSL_FLOAT | WGSL_INT | WGSL_LONG | WGSL_BOOL, "select(z, y, x)");
 const df_op df_op_select_v2 = {
     .name = "SelectV2",
     .label = "where",
