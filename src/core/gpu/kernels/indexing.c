@@ -1,0 +1,96 @@
+#include "gpu/kernels/indexing.h"
+
+#include "ops/array/indices.h"
+
+int32_t df_sizes_between(const df_spec *spec, int first, int end) {
+  int32_t size = 1;
+  for (int axis = first; axis < end; axis++) size *= spec->dims[axis];
+  return size;
+}
+
+void df_layout_add(df_layout *layout, int32_t size, int32_t stride) {
+  if (size == 1) return;
+  if (layout->rank > 0 && layout->axes[layout->rank - 1].stride == (int64_t)size * stride) {
+    size *= layout->axes[--layout->rank].size;
+  }
+  layout->axes[layout->rank].size = size;
+  layout->axes[layout->rank++].stride = stride;
+}
+
+bool df_layout_keeps_rows(const df_layout *layout) {
+  return layout->rank == 0 || layout->axes[layout->rank - 1].stride == 1;
+}
+
+bool df_layout_keeps_vectors(const df_layout *layout, df_value source) {
+  if (layout->rank == 0 || !df_layout_keeps_rows(layout)) return false;
+  int32_t multiples = layout->offset | df_elements_of(source) | layout->axes[layout->rank - 1].size;
+  for (int axis = 0; axis < layout->rank - 1; axis++) multiples |= layout->axes[axis].stride;
+  return multiples % 4 == 0;
+}
+
+const char *df_coordinate(df_shader *s, const char *index, int32_t stride, int32_t size,
+                          int32_t total) {
+  if (size == 1) return "0u";
+  if (stride > 1) index = df_wgsl_format(s, "%s / %d", index, stride);
+  return stride * size < total ? df_wgsl_format(s, "%s %% %d", index, size) : index;
+}
+
+const char *df_plus_times(df_shader *s, const char *sum, const char *term, int32_t factor) {
+  if (factor == 0) return sum;
+  int32_t magnitude = factor < 0 ? -factor : factor;
+  if (magnitude > 1) term = df_wgsl_format(s, "%s * %d", term, magnitude);
+  if (!sum && factor > 0) return term;
+  return df_wgsl_format(s, "%s %c %s", sum ? sum : "0u", factor < 0 ? '-' : '+', term);
+}
+
+const char *df_layout_index(df_shader *s, const df_layout *layout, const char *index) {
+  int32_t total = 1;
+  for (int axis = 0; axis < layout->rank; axis++) total *= layout->axes[axis].size;
+  const char *sum = layout->offset ? df_wgsl_format(s, "%du", layout->offset) : NULL;
+  for (int32_t axis = 0, inner = total; axis < layout->rank; axis++) {
+    inner /= layout->axes[axis].size;
+    sum = df_plus_times(s, sum, df_coordinate(s, index, inner, layout->axes[axis].size, total),
+                        layout->axes[axis].stride);
+  }
+  return sum ? sum : "0u";
+}
+
+bool df_read_through(df_shader *s, const df_layout *layout, df_value source, int width) {
+  if (width > 1 && !df_layout_keeps_vectors(layout, source)) return false;
+  df_wgsl(s, "return %s(%s);", df_wgsl_reader(s, source, width), df_layout_index(s, layout, "i"));
+  return true;
+}
+
+static bool is_known_in_range(const df_lookup *lookup) {
+  const df_tensor *indices = df_constant_of(lookup->indices);
+  for (int32_t i = 0; indices && i < indices->size; i++) {
+    int64_t index = df_index_at(indices, i);
+    if (index < 0 || index >= lookup->shape->dims[lookup->first + i % lookup->depth]) return false;
+  }
+  return indices;
+}
+
+bool df_lookup_checks(const df_lookup *lookup) {
+  return !lookup->ignores_bad && !is_known_in_range(lookup);
+}
+
+const char *df_look_up(df_shader *s, const df_lookup *lookup, const df_node *node, const char *at,
+                       const char *otherwise) {
+  const char *read = df_wgsl_index_reader(s, lookup->indices), *row = NULL;
+  bool is_safe = is_known_in_range(lookup);
+  for (int i = 0, end = lookup->first + lookup->depth; i < lookup->depth; i++) {
+    int axis = lookup->first + i;
+    const char *index = df_wgsl_format(s, "index%d", i), *failure = "";
+    df_wgsl(s, "let %s = bitcast<u32>(%s(%s));", index, read,
+            lookup->depth > 1 ? df_wgsl_format(s, "(%s) * %d + %d", at, lookup->depth, i) : at);
+    row = df_plus_times(s, row, index, df_sizes_between(lookup->shape, axis + 1, end));
+    if (is_safe) continue;
+    if (node && !lookup->ignores_bad) {
+      const char *message = df_wgsl_format(s, "index {} is out of range for axis %d of %s", axis,
+                                           df_spec_text(lookup->shape));
+      failure = df_wgsl_format(s, "%s(bitcast<i32>(%s)); ", df_wgsl_check(s, node, message), index);
+    }
+    df_wgsl(s, "if (%s >= %d) { %s%s }", index, lookup->shape->dims[axis], failure, otherwise);
+  }
+  return lookup->depth > 1 ? df_wgsl_format(s, "(%s)", row) : row;
+}

@@ -1,0 +1,68 @@
+// The index arithmetic of the ops that move elements.
+#ifndef DF_GPU_KERNELS_INDEXING_H
+#define DF_GPU_KERNELS_INDEXING_H
+
+#include "gpu/kernels/families.h"
+
+// The product of the sizes from axis `first` up to `end`.
+int32_t df_sizes_between(const df_spec *spec, int first, int end);
+// The product of the sizes after `axis`.
+static inline int32_t df_stride_of(const df_spec *spec, int axis) {
+  return df_sizes_between(spec, axis + 1, spec->rank);
+}
+// Element `i` of an input that is a constant.
+static inline int64_t df_setting_at(const df_node *node, int input, int i) {
+  return df_tensor_int(df_constant_of(df_input(node, input)), i);
+}
+static inline int df_axis_from_start(int64_t axis, int rank) {
+  return (int)(axis < 0 ? axis + rank : axis);
+}
+
+// A map from the flat index of a result to that of its source: each coordinate times a stride,
+// which may be zero or negative, plus an offset.
+typedef struct df_layout {
+  int rank;
+  struct {
+    int32_t size, stride;
+  } axes[2 * DF_MAX_RANK];
+  int32_t offset;
+} df_layout;
+
+// Adds an inner axis. It is left out if its size is 1, and merged with the last if it continues it.
+void df_layout_add(df_layout *layout, int32_t size, int32_t stride);
+bool df_layout_keeps_rows(const df_layout *layout);
+// Whether each four elements of the result are a vector of `source`.
+bool df_layout_keeps_vectors(const df_layout *layout, df_value source);
+// The u32 expression for the source of element `index`, a name.
+const char *df_layout_index(df_shader *s, const df_layout *layout, const char *index);
+// The body of an element function that reads `source` so. False if the width does not suit.
+bool df_read_through(df_shader *s, const df_layout *layout, df_value source, int width);
+
+// The coordinate of `index` along an axis of a tensor of `total` elements.
+const char *df_coordinate(df_shader *s, const char *index, int32_t stride, int32_t size,
+                          int32_t total);
+// `sum + term * factor`, where `sum` may be NULL for none.
+const char *df_plus_times(df_shader *s, const char *sum, const char *term, int32_t factor);
+
+// Indices into the `depth` axes of `shape` from `first` on; each `depth` of them name a row.
+typedef struct df_lookup {
+  df_value indices;
+  const df_spec *shape;
+  int first, depth;
+  bool ignores_bad;
+} df_lookup;
+
+// Whether an index may be out of range, and that is an error.
+bool df_lookup_checks(const df_lookup *lookup);
+// Writes the statements that find row number `at`, and gives its u32 expression. For a bad index
+// they run the statement `otherwise`, after failing at `node` unless that is NULL.
+const char *df_look_up(df_shader *s, const df_lookup *lookup, const df_node *node, const char *at,
+                       const char *otherwise);
+
+// Defines `element` and `four_elements` by `bool name(df_shader *, df_value output, int width)`.
+#define DF_DEFINE_ELEMENTS(name)                                                  \
+  static void name##_one(df_shader *s, df_value output) { (name)(s, output, 1); } \
+  static bool name##_four(df_shader *s, df_value output) { return (name)(s, output, 4); }
+#define DF_ELEMENTS(name) .element = name##_one, .four_elements = name##_four
+
+#endif

@@ -1,0 +1,106 @@
+// Ops that join tensors along an axis, and those that take them apart. Each tensor is seen as a
+// matrix, whose rows are the axes before that one.
+#include "gpu/kernels/indexing.h"
+#include "ops/named.h"
+
+// This leaves bindings for the output, and for what is fused.
+enum { MOST_PARTS = 5 };
+
+static int32_t rows_before(df_value whole, int64_t axis) {
+  const df_spec *spec = df_spec_of(whole);
+  return df_sizes_between(spec, 0, df_axis_from_start(axis, spec->rank));
+}
+
+static bool packs(const df_node *node) { return node->op == &df_op_pack; }
+static int parts_of(const df_node *join) { return join->inputs.count - !packs(join); }
+static int64_t joined_axis(const df_node *join) {
+  return packs(join) ? join->attrs[0].i : df_setting_at(join, parts_of(join), 0);
+}
+
+static bool join(df_shader *s, df_value output, int width) {
+  const df_node *node = output.node;
+  int32_t rows = rows_before(output, joined_axis(node)), size = df_elements_of(output);
+  for (int i = 0; i < parts_of(node); i++) {
+    if (df_elements_of(df_input(node, i)) / rows % width != 0) return false;
+  }
+  df_wgsl(s, "let row = %s;", df_coordinate(s, "i", size / rows, rows, size));
+  df_wgsl(s, "let column = %s;", df_coordinate(s, "i", 1, size / rows, size));
+  for (int32_t i = 0, start = 0; i < parts_of(node); i++) {
+    int32_t length = df_elements_of(df_input(node, i)) / rows;
+    const char *part = df_wgsl_format(s, "return %s(row * %d + column - %d);",
+                                      df_wgsl_reader(s, df_input(node, i), width), length, start);
+    start += length;
+    bool is_last = i == parts_of(node) - 1;
+    df_wgsl(s, "%s", is_last ? part : df_wgsl_format(s, "if (column < %d) { %s }", start, part));
+  }
+  return true;
+}
+DF_DEFINE_ELEMENTS(join)
+
+static df_value concat(df_builder *b, const df_value *parts, int count, int64_t axis) {
+  if (count == 1) return parts[0];
+  df_value inputs[MOST_PARTS + 1];
+  for (int i = 0; i < count; i++) inputs[i] = parts[i];
+  inputs[count] = df_int(b, axis);
+  return df_result(df_build(b, "ConcatV2", NULL, NULL, count + 1, inputs), 0);
+}
+
+// Joins a few parts at a time, and then those.
+static void lower_join(df_builder *b, const df_node *node, df_values *outputs) {
+  int count = parts_of(node);
+  if (count <= MOST_PARTS) return;
+  int64_t axis = joined_axis(node);
+  df_values groups = {0};
+  for (int first = 0; first < count; first += MOST_PARTS) {
+    int taken = count - first < MOST_PARTS ? count - first : MOST_PARTS;
+    const df_value *parts = node->inputs.items + first;
+    df_append(b, &groups,
+              packs(node) ? df_result(df_build(b, "Pack", node, NULL, taken, parts), 0)
+                          : concat(b, parts, taken, axis));
+  }
+  df_append(b, &groups, df_int(b, axis));
+  df_append(b, outputs,
+            df_result(df_build(b, "ConcatV2", NULL, NULL, groups.count, groups.items), 0));
+  df_vec_free(&groups);
+}
+
+static df_value whole_of(const df_node *split) {
+  return df_input(split, split->op == &df_op_split);
+}
+
+static int32_t rows_of(const df_node *split) {
+  int64_t axis = split->op == &df_op_unpack
+                     ? split->attrs[0].i
+                     : df_setting_at(split, split->op == &df_op_split ? 0 : 2, 0);
+  return rows_before(whole_of(split), axis);
+}
+
+static bool split(df_shader *s, df_value output, int width) {
+  df_value whole = whole_of(output.node);
+  int32_t rows = rows_of(output.node);
+  df_layout layout = {0};
+  for (int i = 0; i < output.index; i++) {
+    layout.offset += df_elements_of(df_result(output.node, i)) / rows;
+  }
+  df_layout_add(&layout, rows, df_elements_of(whole) / rows);
+  df_layout_add(&layout, df_elements_of(output) / rows, 1);
+  return df_read_through(s, &layout, whole, width);
+}
+DF_DEFINE_ELEMENTS(split)
+
+static bool split_keeps_rows(const df_node *node) {
+  return df_elements_of(df_result(node, 0)) > rows_of(node);
+}
+
+// A product's loop would branch for each read of a join, so it has no `keeps_rows`.
+#define JOIN DF_ELEMENTS(join), .lower = lower_join, .is_cheap = true
+#define SPLIT DF_ELEMENTS(split), .is_cheap = true, .keeps_rows = split_keeps_rows
+
+const df_gpu_op df_gpu_joins[] = {
+    {.name = "ConcatV2", .settings = DF_LAST_INPUT, JOIN},
+    {.name = "Pack", JOIN},
+    {.name = "Split", .settings = DF_INPUT(0), SPLIT},
+    {.name = "SplitV", .settings = DF_INPUT(1) | DF_INPUT(2), SPLIT},
+    {.name = "Unpack", SPLIT},
+    {0},
+};
