@@ -17,7 +17,7 @@ typedef struct rewriter {
   df_map replaced;  // df_value_key -> one more than an index into `replacements`
   df_values replacements;
   DF_VEC(variable) variables;
-  df_nodes assertions;  // that wait for the next effect, so that they do not end a region
+  df_nodes deferred;  // they wait for the next effect, so that they do not end a region
 } rewriter;
 
 static void resolve(const rewriter *r, df_value *value) {
@@ -83,8 +83,8 @@ static void assign(rewriter *r, variable *v) {
 
 // Makes the effects so far happen. If `forgets`, variables may then change.
 static void flush(rewriter *r, bool forgets) {
-  for (int i = 0; i < r->assertions.count; i++) keep(r, r->assertions.items[i]);
-  r->assertions.count = 0;
+  for (int i = 0; i < r->deferred.count; i++) keep(r, r->deferred.items[i]);
+  r->deferred.count = 0;
   for (int i = 0; i < r->variables.count; i++) assign(r, &r->variables.items[i]);
   if (forgets) r->variables.count = 0;
 }
@@ -165,12 +165,21 @@ static bool add_draw(rewriter *r, df_node *node) {
   return true;
 }
 
+// An assertion, or a write of a variable that the GPU cannot hold, such as the sum of a metric.
+static bool can_wait(const df_node *node) {
+  if (node->op == &df_op_assert) return true;
+  df_op_kind kind = df_node_kind(node);
+  if (kind != DF_OP_ASSIGN && kind != DF_OP_UPDATE) return false;
+  df_dtype held = df_spec_of(df_input(node, 0))->held;
+  return held != DF_NO_DTYPE && !df_dtype_in(held, DF_GPU_WRITTEN);
+}
+
 static void add(rewriter *r, df_node *node) {
   for (int i = 0; i < node->inputs.count; i++) resolve(r, &node->inputs.items[i]);
   if (node->effects == DF_PURE) {
     add_lowered(r, node);
-  } else if (node->op == &df_op_assert) {
-    df_builder_ok(&r->b, df_vec_push(&r->assertions, node));
+  } else if (can_wait(node)) {
+    df_builder_ok(&r->b, df_vec_push(&r->deferred, node));
   } else if (!add_access(r, node) && !add_draw(r, node)) {
     bool writes = node->effects == DF_WRITES;
     if (writes || df_node_kind(node) != DF_OP_TABLE) flush(r, writes);
@@ -190,7 +199,7 @@ df_status df_rewrite_for_gpu(df_planner *p) {
   for (int i = 0; i < function->results.count; i++) resolve(&r, &function->results.items[i]);
   df_status status = r.b.status;
   df_vec_free(&order);
-  df_vec_free(&r.assertions);
+  df_vec_free(&r.deferred);
   df_vec_free(&r.variables);
   df_vec_free(&r.replacements);
   df_map_free(&r.replaced);

@@ -69,6 +69,20 @@ static void find_usages(const scheduler *s) {
   }
 }
 
+// What is assigned to a variable that the CPU reads, such as a count of steps, comes back with its
+// region. To fetch it at the next call would take a submission of its own.
+static void read_back_variables(const scheduler *s) {
+  for (int at = 0; at < s->p->order.count; at++) {
+    const df_node *node = s->p->order.items[at];
+    if (node->op == &df_gpu_read && usage_of(s, df_result(node, 0))->is_needed_in_memory) {
+      usage_of(s, df_input(node, 0))->is_needed_in_memory = true;
+    } else if (df_node_kind(node) == DF_OP_ASSIGN) {
+      usage_of(s, df_input(node, 1))->is_needed_in_memory |=
+          usage_of(s, df_input(node, 0))->is_needed_in_memory;
+    }
+  }
+}
+
 static df_value as_scheduled(const scheduler *s, df_value value) {
   df_value given = usage_of(s, value)->given_by;
   return given.node ? given : value;
@@ -183,6 +197,7 @@ static df_status fill_schedule(scheduler *s) {
   if (!(s->usages = df_new(usage, values))) return df_error_code();
   assign_phases(s);
   find_usages(s);
+  read_back_variables(s);
   DF_TRY(sort_by_phase(s));
   function->targets.count = 0;
   const df_nodes *order = &s->p->order;
