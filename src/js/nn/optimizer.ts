@@ -100,9 +100,10 @@ export const squaredSize = (x: Tensor): Tensor =>
 
 /** Scales the gradients alike, so that together they have a norm of at most `limit`. */
 function limitNorm(updates: readonly Update[], limit: number): void {
-  const norm = df
-    .addN(updates.map(({ gradient }) => squaredSize(gradient).sum().cast("float64")))
-    .sqrt();
+  const squares = updates.map(({ gradient }) => squaredSize(gradient).sum());
+  // No wider than it must be, since a GPU has no float64.
+  const dtype = squares.some(({ dtype }) => dtype === "float64") ? "float64" : "float32";
+  const norm = df.addN(squares.map((square) => square.cast(dtype))).sqrt();
   const scale = df.div(limit, norm.maximum(limit));
   for (const update of updates)
     update.gradient = update.gradient.mul(scale.cast(update.gradient.dtype));

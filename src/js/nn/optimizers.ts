@@ -1,5 +1,4 @@
 // The optimizers. Their formulas and defaults are those of Keras.
-import * as df from "../index.js";
 import type { Tensor } from "../index.js";
 import { flag, isPlainObject } from "../internal.js";
 import { Optimizer, type OptimizerOptions, type Rule, squaredSize } from "./optimizer.js";
@@ -95,6 +94,16 @@ export interface AdamOptions extends OptimizerOptions {
   epsilon?: number;
 }
 
+// Below the logarithm of any positive number, and finite, since a GPU need not have infinities.
+const LOG_OF_ZERO = -1000;
+
+/** 1 - base ** exponent, to the last digits even in float32, which is all that a GPU has. */
+const oneMinusPower = (base: number, exponent: Tensor) =>
+  exponent
+    .mul(Math.max(Math.log(base), LOG_OF_ZERO))
+    .expm1()
+    .neg();
+
 /** Kingma and Ba's Adam. The rate is 0.001 by default. */
 export class Adam extends Optimizer {
   declare readonly beta1: number;
@@ -114,8 +123,8 @@ export class Adam extends Optimizer {
   /** @internal */
   protected rule(rate: Tensor): Rule {
     const { beta1, beta2 } = this;
-    const steps = this.iterations.cast("float64").add(1);
-    const [first, second] = [beta1, beta2].map((beta) => df.sub(1, df.pow(beta, steps)));
+    const steps = this.iterations.add(1).cast(rate.dtype === "float64" ? "float64" : "float32");
+    const [first, second] = [beta1, beta2].map((beta) => oneMinusPower(beta, steps));
     const unbiased = rate.mul(second.sqrt().div(first).cast(rate.dtype));
     return (gradient, advance) => {
       const m = advance("m", towards(gradient, beta1));
