@@ -93,6 +93,7 @@ export { signalOf } from "./run/abort.js";
 export {
   type Accelerator,
   accelerator,
+  callDevice,
   callOptionsOf,
   GPU,
   setAccelerator,

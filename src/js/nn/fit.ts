@@ -1,6 +1,13 @@
 // Training a model on examples, and scoring it on them.
 import * as df from "../index.js";
-import { checkFunction, checkType, describe, fixedInteger, invalid } from "../internal.js";
+import {
+  accelerator,
+  checkFunction,
+  checkType,
+  describe,
+  fixedInteger,
+  invalid,
+} from "../internal.js";
 import type { SplitOptions } from "./batcher.js";
 import type { Batched, Examples } from "./batches.js";
 import { Checkpoint } from "./checkpoints.js";
@@ -37,7 +44,7 @@ export interface FitOptions<Name extends string = never, Result = Epoch<NoInfer<
   earlyStopping?: EarlyStoppingOptions<NoInfer<Name>>;
   /** Called after each epoch, and awaited. */
   onEpoch?: (epoch: Result) => unknown;
-  /** Called after each step, and awaited. */
+  /** Called after each step, and awaited. On the GPU, it must await `gpu.sync()` to read a weight. */
   onStep?: (progress: Progress) => unknown;
 }
 
@@ -64,6 +71,9 @@ function checkFitOptions(options: FitOptions<string, never>): void {
   if (onStep !== undefined) checkFunction("fit", "onStep", onStep);
 }
 
+/** A pass that ends early leaves variables on the GPU. The first error is the one to tell of. */
+const bringBackAfterFailure = () => accelerator?.sync().catch(() => {});
+
 /**
  * Trains `model`, and gives the scores of each epoch. If the loss or a weight stops being finite, it
  * rejects, with the weights as they were after the last epoch, or with early stopping, the best.
@@ -86,8 +96,10 @@ export async function fit(
   checkModel("fit", model);
   const passes = new Passes("fit", options, OPTIONS);
   let best: Checkpoint | undefined;
+  let last: Checkpoint | undefined;
   try {
     checkFitOptions(options);
+    if (accelerator) await accelerator.sync();
     const { optimizer, epochs = 1, earlyStopping, metrics, onEpoch, onStep } = options;
     const stopping =
       earlyStopping === undefined ? undefined : new EarlyStopping(earlyStopping, metrics);
@@ -110,14 +122,14 @@ export async function fit(
     validate?.trace();
 
     const history = [];
-    let last = new Checkpoint(model, 0);
-    const diverged = (cause: string) => (best ?? last).rollBack(optimizer, cause);
+    last = new Checkpoint(model, optimizer, 0);
+    const diverged = (cause: string) => (best ?? last!).rollBack(cause);
     for (let epoch = 1; epoch <= epochs && !stopping?.shouldStop; epoch++) {
       const scores = await train((loss, step, steps) => {
         if (Number.isFinite(loss)) return onStep?.({ epoch, step, steps, loss });
         throw diverged(`the loss is ${loss} at step ${step} of epoch ${epoch}`);
       });
-      const checkpoint = new Checkpoint(model, epoch);
+      const checkpoint = new Checkpoint(model, optimizer, epoch);
       const spoilt = checkpoint.spoiltWeight;
       if (spoilt)
         throw diverged(`epoch ${epoch} left NaN or an infinity in a weight, ${spoilt.name}`);
@@ -132,6 +144,10 @@ export async function fit(
       await onEpoch?.(record as never);
     }
     return history;
+  } catch (error) {
+    await bringBackAfterFailure();
+    const checkpoint = best ?? last;
+    throw checkpoint ? checkpoint.recover(error) : error;
   } finally {
     passes.dispose();
     best?.restore();
@@ -147,7 +163,11 @@ export async function evaluate<Name extends string = never>(
   checkModel("evaluate", model);
   const passes = new Passes("evaluate", options);
   try {
+    if (accelerator) await accelerator.sync();
     return await passes.evaluation(model, passes.batcher.all(data))();
+  } catch (error) {
+    await bringBackAfterFailure();
+    throw error;
   } finally {
     passes.dispose();
   }

@@ -1,7 +1,17 @@
 // What `fit` and `evaluate` share: running a traced step on each batch.
 import * as df from "../index.js";
 import { DefunError, type Tensor } from "../index.js";
-import { checkOptions, describe, invalid, isPromise, periodicYield } from "../internal.js";
+import {
+  accelerator,
+  callDevice,
+  checkOptions,
+  describe,
+  GPU,
+  invalid,
+  isPromise,
+  periodicYield,
+  precondition,
+} from "../internal.js";
 import { Batcher } from "./batcher.js";
 import { type Batches, type Examples, NO_BATCHES } from "./batches.js";
 import { type AnyModule, forward } from "./forward.js";
@@ -12,6 +22,8 @@ export interface EvaluateOptions<Name extends string = never> extends ObjectiveO
   batchSize?: number;
   /** Aborting it rejects with a `Cancelled` error, between two steps. */
   signal?: AbortSignal;
+  /** Where the steps run: "cpu:0", the default, or after `startGpu`, "gpu:0". */
+  device?: string;
 }
 
 /** Called after each step. The last is how many a pass has, unless the data are a dataset. */
@@ -30,15 +42,27 @@ export class Passes<Name extends string> {
   readonly objective: Objective<Name>;
   readonly #label: string;
   readonly #signal: AbortSignal | undefined;
+  readonly #device: string;
   readonly #steps: { dispose(): void }[] = [];
   readonly #yieldIfDue = periodicYield();
 
   /** `others` are the caller's own options. */
   constructor(label: string, options: EvaluateOptions<Name>, others: readonly string[] = []) {
-    checkOptions(label, options ?? null, ["loss", "metrics", "batchSize", "signal", ...others]);
+    checkOptions(label, options ?? null, [
+      "loss",
+      "metrics",
+      "batchSize",
+      "signal",
+      "device",
+      ...others,
+    ]);
     const { batchSize, signal } = options;
     if (signal !== undefined && typeof signal?.aborted !== "boolean") {
       throw invalid(`${label}: signal must be an AbortSignal, got ${describe(signal)}`);
+    }
+    this.#device = callDevice(label, options.device);
+    if (this.#device === GPU && !accelerator) {
+      throw precondition(`${label}: there is no ${GPU}; await startGpu(), of defun/webgpu, first`);
     }
     this.#label = label;
     this.#signal = signal;
@@ -56,7 +80,7 @@ export class Passes<Name extends string> {
       for await (const [batch, size] of batches.pass()) {
         this.#throwIfAborted();
         // With no signal, since a step that stops halfway would update only some of the weights.
-        const loss = (await traced.runAsync([batch as never])).item();
+        const loss = (await traced.runAsync([batch as never], { device: this.#device })).item();
         examples += size;
         total += loss * size;
         const reported = afterStep?.(loss, ++steps, batches.count);
@@ -64,6 +88,8 @@ export class Passes<Name extends string> {
         const yielding = this.#yieldIfDue();
         if (yielding) await yielding;
       }
+      // The metrics are read next, and after them perhaps the weights.
+      await accelerator?.sync();
       if (examples > 0) return total / examples;
       throw invalid(`${this.#label}: ${NO_BATCHES}`);
     };

@@ -17,14 +17,18 @@ export interface CallOptions extends RunOptions {
   device?: string;
 }
 
+/** Reads the option `device` of the function called `label`. */
+export function callDevice(label: string, device: unknown = "cpu:0"): string {
+  if (device === "cpu:0") return device;
+  if (isGpu(device)) return GPU;
+  throw invalid(`${label}: device must be "cpu:0" or "${GPU}", got ${describe(device)}`);
+}
+
 /** Reads the options of a function's `runAsync`. */
 export function callOptionsOf(options: CallOptions | undefined): CallOptions {
   checkOptions("runAsync", options, ["signal", "device"]);
-  const { signal, device = "cpu:0" } = options ?? {};
-  if (device !== "cpu:0" && !isGpu(device)) {
-    throw invalid(`runAsync: device must be "cpu:0" or "${GPU}", got ${describe(device)}`);
-  }
-  return { signal: signalOf({ signal }), device: isGpu(device) ? GPU : device };
+  const { signal, device } = options ?? {};
+  return { signal: signalOf({ signal }), device: callDevice("runAsync", device) };
 }
 
 export interface Accelerator {
@@ -39,6 +43,8 @@ export interface Accelerator {
   prepare(run: Run): Promise<unknown> | undefined;
   /** Brings all variables back. */
   sync(): Promise<void>;
+  /** Calls `use` while all variables are back and no run writes them: at once, if that is so now. */
+  withVariables<T>(use: () => T): T | Promise<T>;
 }
 
 export let accelerator: Accelerator | undefined;

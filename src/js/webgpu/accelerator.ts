@@ -101,4 +101,9 @@ export class GpuAccelerator implements Accelerator {
   sync(): Promise<void> {
     return this.turns.during(() => this.driver.fetch());
   }
+
+  withVariables<T>(use: () => T): T | Promise<T> {
+    if (!this.#mayHoldVariables) return use();
+    return this.turns.during(() => this.driver.fetch().then(use));
+  }
 }

@@ -31,11 +31,11 @@ export class Turns {
   }
 
   /** Calls `work` in a turn of its own. */
-  async during(work: () => Promise<void> | void): Promise<void> {
+  async during<T>(work: () => Promise<T> | T): Promise<T> {
     const turn = this.take();
     try {
       await turn.ready;
-      await work();
+      return await work();
     } finally {
       turn.end();
     }

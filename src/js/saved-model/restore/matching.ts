@@ -1,5 +1,5 @@
 // Pairing the user's objects with saved ones by their paths. Nothing changes until all match.
-import { DefunError, initScope, Spec, Variable } from "../../index.js";
+import { DefunError, initScope, Spec, Variable, zeros } from "../../index.js";
 import {
   describe,
   EagerTensor,
@@ -221,7 +221,7 @@ export class Matching {
       const value = saved?.get(name)?.value;
       saved?.set(name, undefined);
       if (value) checkFits(slot, value, [slot.name]);
-      slot.assign(value ?? slot.zerosLike());
+      slot.assign(value ?? zeros(slot.shape, slot.dtype));
     };
     this.#changes.push(() => {
       deferredSlots.set(optimizer, slots);

@@ -10,6 +10,7 @@ import {
 import type { ReadOptions } from "../files/files.js";
 import { reading, type Source } from "../files/source.js";
 import { isContainer, isObject } from "../properties.js";
+import { withVariables } from "../with-variables.js";
 import { Matching } from "./matching.js";
 import { readSnapshot } from "./snapshot.js";
 
@@ -34,10 +35,13 @@ export async function restore(
     throw invalid(`restore: the root must be an object, such as {model}, got ${describe(root)}`);
   }
   const snapshot = await reading("restore", source, options, readSnapshot);
-  new Matching(options.partial ?? false).run({
-    object: unproxied(root),
-    saved: snapshot.root,
-    path: [],
+  // A step that is under way on the GPU would assign over what is restored.
+  await withVariables(() => {
+    new Matching(options.partial ?? false).run({
+      object: unproxied(root),
+      saved: snapshot.root,
+      path: [],
+    });
+    if (snapshot.randomState) randomState().assign(snapshot.randomState);
   });
-  if (snapshot.randomState) randomState().assign(snapshot.randomState);
 }

@@ -1,5 +1,4 @@
 // `save`, and its forms that give bytes.
-import { initScope } from "../../index.js";
 import {
   checkOptions,
   describe,
@@ -17,6 +16,7 @@ import { replaceFolder } from "../files/replace.js";
 import { zipFiles } from "../files/zip.js";
 import { SIGNATURES } from "../format/names.js";
 import { isContainer, isObject } from "../properties.js";
+import { withVariables } from "../with-variables.js";
 import { chooseSignatures, type Signatures, signatureTrace } from "./signatures.js";
 import { Tree } from "./tree.js";
 import { Writer } from "./writer.js";
@@ -68,7 +68,7 @@ export async function toFiles(
   root: object,
   options: SaveOptions = {},
 ): Promise<Map<string, Uint8Array>> {
-  return initScope(() => filesOf("toFiles", root, options));
+  return withVariables(() => filesOf("toFiles", root, options));
 }
 
 /** The same files as the bytes of a zip. */
@@ -76,7 +76,8 @@ export async function toZip(
   root: object,
   options: SaveOptions = {},
 ): Promise<Uint8Array<ArrayBuffer>> {
-  return zipFiles(initScope(() => filesOf("toZip", root, options))) as Uint8Array<ArrayBuffer>;
+  const files = await withVariables(() => filesOf("toZip", root, options));
+  return zipFiles(files) as Uint8Array<ArrayBuffer>;
 }
 
 /**
@@ -95,8 +96,5 @@ export async function save(
     ? directory.protocol === "file:"
     : typeof directory === "string" && directory !== "";
   if (!isPlace) throw invalid(`save: the directory must be a path, got ${describe(directory)}`);
-  await replaceFolder(
-    directory,
-    initScope(() => filesOf("save", root, options)),
-  );
+  await replaceFolder(directory, await withVariables(() => filesOf("save", root, options)));
 }
