@@ -136,6 +136,7 @@ export { REASON_BYTES, threads, WorkerBlock, type WorkerLayout } from "./wasm/th
 
 // Linking the GPU's module to the core, and telling listeners of it.
 export { emit, observed, since } from "./run/events.js";
+export { isTiming, type Timing } from "./run/profile.js";
 export type { Pointer } from "./wasm/exports.js";
 export { marshalling, readSpec } from "./wasm/marshal.js";
 export {
@@ -145,6 +146,7 @@ export {
   guard,
   linkage,
   marshalArea,
+  readChars,
   readString,
   shared,
 } from "./wasm/runtime.js";

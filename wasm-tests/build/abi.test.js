@@ -22,21 +22,32 @@ const kindsOf = (list, kindOf) =>
     .filter((item) => item.trim() && item.trim() !== "void")
     .map(kindOf);
 
-test("wasm/exports.ts declares each export of the core, with its types", () => {
-  const c = listFiles(`${ROOT}src/core/abi`, /\.c$/).map(read).join("\n");
+/** The names of the exports that C defines in `folder` and `text` does not declare so, and the reverse. */
+function differences(folder, text) {
+  const c = listFiles(`${ROOT}${folder}`, /\.c$/).map(read).join("\n");
   const defined = [...c.matchAll(/^(\w[\w *]*?)\s*DF_EXPORT\((\w+)\)\(([^)]*)\)/gm)].map(
     ([, result, name, parameters]) =>
       `${name}(${kindsOf(parameters, kindInC)}): ${kindInC(result)}`,
   );
-  const text = read(`${ROOT}src/js/wasm/exports.ts`);
   const declared = [...text.matchAll(/^ {2}([a-z]\w*)\(([^)]*)\): (\w+);/gm)].map(
     ([, name, parameters, result]) =>
       `${name}(${kindsOf(parameters, kindInTypeScript)}): ${kindInTypeScript(result)}`,
   );
-  assert.ok(defined.length > 50);
+  assert.ok(defined.length > 10);
   const namesOnlyIn = (a, b) =>
     a.filter((item) => !b.includes(item)).map((item) => item.split("(")[0]);
+  return [namesOnlyIn(defined, declared).sort(), namesOnlyIn(declared, defined)];
+}
+
+test("wasm/exports.ts declares each export of the core, with its types", () => {
   // The build calls the first, and a worker's script the second.
-  assert.deepEqual(namesOnlyIn(defined, declared).sort(), ["describe", "serve"]);
-  assert.deepEqual(namesOnlyIn(declared, defined), ["emscripten_stack_get_current"]);
+  assert.deepEqual(differences("src/core/abi", read(`${ROOT}src/js/wasm/exports.ts`)), [
+    ["describe", "serve"],
+    ["emscripten_stack_get_current"],
+  ]);
+});
+
+test("webgpu/module.ts does so for the GPU's module", () => {
+  const [text] = read(`${ROOT}src/js/webgpu/module.ts`).match(/^interface Compiler .*?^}/ms);
+  assert.deepEqual(differences("src/core/gpu/abi", text), [[], []]);
 });

@@ -11,9 +11,10 @@ const tame = (x) => x.clip(-3, 3);
  * Gives `{callback, runOn, inputs, variables, effects}`; `runOn` is the callback for other variables.
  * `wrap` is applied to each nested function: `df.fn`
  * to trace it, or the identity. `effects` fills with what the host ops see, in order.
- * `assigned` is applied to each value that is written to a variable.
+ * `assigned` is applied to each value that is written to a variable. If there is a `beforePeek`, a
+ * callback awaits it before it reads one.
  */
-export function instantiate({ rows, columns, dtype, seed, body }, wrap, assigned = (x) => x) {
+export function instantiate({ rows, columns, dtype, seed, body }, wrap, assigned = (x) => x, beforePeek = undefined) {
   let drawn = seed;
   const sample = (...shape) => {
     const length = shape.reduce((a, b) => a * b, 1);
@@ -58,7 +59,8 @@ export function instantiate({ rows, columns, dtype, seed, body }, wrap, assigned
         effects.push({ statement, seen });
         return x.sub(seen).add(x).mul(0.5);
       };
-      return df.host(callback, [full(at(statement.x))], df.spec([rows, columns], dtype));
+      const waiting = (x) => beforePeek().then(() => callback(x));
+      return df.host(beforePeek && statement.peeks ? waiting : callback, [full(at(statement.x))], df.spec([rows, columns], dtype));
     },
     log(statement, { at }) {
       df.host((seen) => effects.push({ statement, seen }), [at(statement.x)], []);

@@ -152,6 +152,9 @@ df_tensor *DF_EXPORT(marshalVariable)(const df_tensor *handle) {
   df_variable *variable = df_tensor_object(handle, &df_variable_class);
   return variable ? df_marshal_tensor(df_variable_read(variable)) : NULL;
 }
+df_status DF_EXPORT(checkVariable)(const df_tensor *handle) {
+  return df_variable_check(df_variable_of(handle));
+}
 void DF_EXPORT(markRandom)(const df_tensor *handle) { df_variable_of(handle)->is_random = true; }
 uint32_t DF_EXPORT(variableSerial)(const df_tensor *handle) { return df_variable_serial(handle); }
 

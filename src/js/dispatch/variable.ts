@@ -220,7 +220,7 @@ export class Variable extends Tensor {
   }
 
   override toString(): string {
-    const hidden = scope || this.resource.isDisposed;
+    const hidden = scope || this.resource.isDisposed || core.checkVariable(this.resource.pointer);
     return `Variable ${this.name} ${hidden ? specText(this) : this.read()}`;
   }
 }

@@ -14,7 +14,7 @@ import type { Node } from "../graph/node.js";
 import type { Pointer } from "../wasm/exports.js";
 import { core, readChars } from "../wasm/runtime.js";
 import { graphStruct, nodeStruct } from "../wasm/structs.js";
-import { originsOf } from "./compiled.js";
+import { type CompiledStep, originsOf } from "./compiled.js";
 import type { Run } from "./run.js";
 import { depthOf, stepThrough } from "./stepping.js";
 
@@ -29,7 +29,7 @@ export interface ProfileOptions {
 }
 
 /** The time that one node took over all its runs in a typical call of the callback, in milliseconds. */
-export interface NodeProfile {
+export interface NodeProfile extends Pick<CompiledStep, "device" | "reason"> {
   readonly node: Node;
   readonly calls: number;
   /** Without the functions that it called. */
@@ -38,7 +38,7 @@ export interface NodeProfile {
 }
 
 /** The time that one compiled step takes in a typical call of the callback, in milliseconds. */
-export interface StepProfile {
+export interface StepProfile extends Pick<CompiledStep, "device" | "reason"> {
   /** As in a `CompiledStep`. */
   readonly op: string;
   /** The traced nodes that it stands for. */
@@ -105,23 +105,44 @@ const sum = (a: Times | undefined, b: Times): Times =>
       }
     : b;
 
-/** A node or a step, described while its graph is sure to exist. */
+/** One run of a node or a step. */
+export interface Timing {
+  /** The same at each run of it. */
+  readonly key: string;
+  /** Is called only while its graph exists. */
+  describe(): Pick<StepProfile, "op" | "nodes" | "device" | "reason">;
+  readonly selfTime: number;
+  readonly totalTime: number;
+}
+
 interface Row {
-  readonly step: Pick<StepProfile, "op" | "nodes" | "sources">;
+  readonly step: Omit<StepProfile, keyof Times>;
   readonly caption: Pick<ChromeTrace["traceEvents"][number], "name" | "cat" | "args">;
   /** By round. */
   readonly times: Times[];
 }
 
 /** `root` is the graph that is running, which reaches the node or its origins. */
-function rowOf(root: Graph, pointer: Pointer): Row {
-  const isCompiled = core.isSpecialised(nodeStruct.graph(pointer));
-  const nodes = (isCompiled ? originsOf(pointer) : [pointer]).map((at) => root.reachNode(at));
-  const op = readChars(core.opName(pointer));
+function timingOf(root: Graph, pointer: Pointer, selfTime: number, totalTime: number): Timing {
+  const graph = nodeStruct.graph(pointer);
+  const describe = () => ({
+    op: readChars(core.opName(pointer)),
+    nodes: (core.isSpecialised(graph) ? originsOf(pointer) : [pointer]).map((at) =>
+      root.reachNode(at),
+    ),
+    device: "cpu:0",
+  });
+  const key = `${graphStruct.serial(graph)} ${nodeStruct.id(pointer)}`;
+  return { key, describe, selfTime, totalTime };
+}
+
+function rowOf(root: Graph, timing: Timing): Row {
+  const step = timing.describe();
+  const { op, nodes } = step;
   const sources = [...new Set(nodes.map(({ source }) => source))].filter(Boolean);
   const args = { function: (nodes[0]?.graph ?? root).name, source: sources.join(", ") };
-  const caption = { name: isCompiled ? op : nodes[0].name, cat: op, args };
-  return { step: { op, nodes, sources }, caption, times: [] };
+  const caption = { name: areCompiled ? op : nodes[0].name, cat: op, args };
+  return { step: { ...step, sources }, caption, times: [] };
 }
 
 class Recording {
@@ -141,10 +162,10 @@ class Recording {
     readonly repeatFor: number,
   ) {}
 
-  add(root: Graph, pointer: Pointer, end: number, selfTime: number, totalTime: number): void {
-    const key = `${graphStruct.serial(nodeStruct.graph(pointer))} ${nodeStruct.id(pointer)}`;
+  add(root: Graph, timing: Timing, end: number): void {
+    const { key, selfTime, totalTime } = timing;
     let row = this.#rows.get(key);
-    if (!row) this.#rows.set(key, (row = rowOf(root, pointer)));
+    if (!row) this.#rows.set(key, (row = rowOf(root, timing)));
     this.#latest.set(row, sum(this.#latest.get(row), { calls: 1, selfTime, totalTime }));
     if (this.#spans.length < MOST_SPANS) {
       this.#spans.push({ row, start: end - totalTime, duration: totalTime });
@@ -190,7 +211,11 @@ class Recording {
       duration: performance.now() - this.#start,
       nodes: this.compiled
         ? []
-        : rows.map(({ step, times }) => ({ node: step.nodes[0], ...times })),
+        : rows.map(({ step: { op, nodes, sources, ...place }, times }) => ({
+            node: nodes[0],
+            ...place,
+            ...times,
+          })),
       steps: this.compiled ? rows.map(({ step, times }) => ({ ...step, ...times })) : [],
       toChromeTrace: () => ({
         traceEvents: this.#spans.map(({ row, start, duration }) => ({
@@ -235,9 +260,10 @@ class Stopwatch {
     const totalTime = selfTime + (this.#inner[depth + 1] ?? 0);
     this.#inner[depth + 1] = 0;
     this.#inner[depth] = (this.#inner[depth] ?? 0) + totalTime;
-    this.#clock += selfTime;
-    for (const recording of recordings) {
-      recording.add(this.run.graph, node, this.#clock, selfTime, totalTime);
+    const whole = timingOf(this.run.graph, node, selfTime, totalTime);
+    for (const timing of this.run.itemize?.(node, whole, areCompiled) ?? [whole]) {
+      this.#clock += timing.selfTime;
+      for (const recording of recordings) recording.add(this.run.graph, timing, this.#clock);
     }
     this.#last = performance.now();
   }

@@ -10,7 +10,7 @@ import { check, checked, core, readChars, SUSPENDED } from "../wasm/runtime.js";
 import { callHost } from "./callbacks.js";
 import { compilationsOf, type CompileListener } from "./compiled.js";
 import { emit, type HostEvent, observed, since } from "./events.js";
-import { isProfiling } from "./profile.js";
+import { isProfiling, type Timing } from "./profile.js";
 import { cleanUp, runError, Waiter } from "./tasks.js";
 
 /** One run of a graph. Whoever starts it must `end` it. */
@@ -65,6 +65,9 @@ export class Run {
         compilationsOf(this.graph, this.pointer).forEach(this.onCompile);
     }
   }
+
+  /** For a profile of steps, or else of nodes: what the step that has just run consists of. */
+  itemize?(step: Pointer, whole: Timing, bySteps: boolean): Timing[];
 
   /** Adds the user's lines to an error of defun's about the callback. */
   #located(error: unknown): unknown {

@@ -4,6 +4,7 @@ import { PackedStrings } from "../base/packed-strings.js";
 import { Variable } from "../dispatch/variable.js";
 import { scope } from "../graph/scope.js";
 import { signalOf } from "../run/abort.js";
+import { accelerator } from "../run/accelerator.js";
 import { complete, completeAsync } from "../run/complete.js";
 import { isProfiling } from "../run/profile.js";
 import { Run } from "../run/run.js";
@@ -103,6 +104,7 @@ export function snapshotOf(
     async runAsync(options) {
       checkEager("runAsync");
       const signal = signalOf(options);
+      if (!saved) await accelerator?.sync();
       return trace.resultOf(await completeAsync(start(isProfiling()), signal));
     },
     debug() {

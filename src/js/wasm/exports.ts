@@ -47,6 +47,7 @@ export interface Core {
   newVariable(initial: Pointer): Pointer;
   copyVariable(handle: Pointer, value: Pointer): Pointer;
   marshalVariable(handle: Pointer): Pointer;
+  checkVariable(handle: Pointer): Status;
   markRandom(handle: Pointer): void;
   variableSerial(handle: Pointer): number;
   liveBytes(): number;

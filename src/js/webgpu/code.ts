@@ -1,6 +1,7 @@
 // The code of a region, as pipelines and bind groups.
 import type { Size } from "./buffers.js";
 import type { CodeDescription, DispatchDescription } from "./module.js";
+import type { Timestamps } from "./profile.js";
 
 interface Pipeline {
   readonly pipeline: GPUComputePipeline;
@@ -77,9 +78,9 @@ class Dispatch {
 }
 
 export class Code {
-  /** Resolves once `dispatches` is set. */
+  /** Resolves once it can be encoded. */
   readonly ready: Promise<void>;
-  dispatches: readonly Dispatch[] = [];
+  #dispatches: readonly Dispatch[] = [];
   /** The sizes that it has claimed from the pool. */
   claimed: ReadonlySet<Size> | undefined;
   /** By number, the buffers that it last had. */
@@ -93,19 +94,27 @@ export class Code {
       async (dispatch) => new Dispatch(dispatch, await pipelines.acquire(dispatch.wgsl)),
     );
     this.ready = Promise.all(loading).then((dispatches) => {
-      this.dispatches = dispatches;
+      this.#dispatches = dispatches;
     });
+  }
+
+  encode(encoder: GPUCommandEncoder, buffers: readonly GPUBuffer[], timestamps?: Timestamps): void {
+    const { device } = this.pipelines;
+    let pass: GPUComputePassEncoder | undefined;
+    for (const [i, dispatch] of this.#dispatches.entries()) {
+      if (timestamps) pass?.end();
+      if (timestamps || !pass) pass = encoder.beginComputePass(timestamps?.passFor(i));
+      dispatch.encode(device, pass, buffers);
+    }
+    pass?.end();
+    timestamps?.resolve(encoder);
+    for (const [i, buffer] of buffers.entries()) {
+      if (!this.recent(i).includes(buffer)) remember(this.#recent[i], buffer);
+    }
   }
 
   recent(buffer: number): readonly GPUBuffer[] {
     return (this.#recent[buffer] ??= []);
-  }
-
-  noteUse(buffers: readonly GPUBuffer[]): void {
-    for (let i = 0; i < buffers.length; i++) {
-      const recent = (this.#recent[i] ??= []);
-      if (!recent.includes(buffers[i])) remember(recent, buffers[i]);
-    }
   }
 
   dispose(): void {

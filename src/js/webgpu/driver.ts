@@ -1,9 +1,10 @@
 // One device: the tensors that are on it, the code that it has, and its answers to requests.
 import { DefunError } from "../index.js";
-import type { Pointer } from "../internal.js";
+import { isTiming, type Pointer } from "../internal.js";
 import { BufferPool } from "./buffers.js";
 import { Code, Pipelines } from "./code.js";
 import { type CodeDescription, compiler, type Forgetful, readJson } from "./module.js";
+import { type Submission, Timestamps } from "./profile.js";
 import type { Operand, Request } from "./request.js";
 import { Download, upload } from "./transfer.js";
 
@@ -23,6 +24,8 @@ export class Client {
   readonly transients = new Set<number>();
   /** The submissions that nothing has waited for. */
   readonly unawaited: Promise<void>[] = [];
+  /** While a profile is being taken: the last. */
+  submission: Submission | undefined;
 }
 
 // A loop that reads nothing back must not get ever further ahead of the device.
@@ -201,31 +204,39 @@ export class Driver implements Forgetful {
       });
     }
 
+    const submission: Submission | undefined = isTiming() ? { code: code.description } : undefined;
+    const timestamps =
+      submission && this.device.features.has("timestamp-query")
+        ? new Timestamps(this.device, code.description.dispatches.length)
+        : undefined;
     const submitted = this.#enqueue(download, (encoder) => {
       const buffers = sizes.map((size, i) =>
         i < operands.length
           ? this.#place(operands[i], code.recent(i), client)
           : this.#pool.take(size, code.recent(i)),
       );
-      code.noteUse(buffers);
       if (operands.at(-1)?.isStatus) encoder.clearBuffer(buffers[operands.length - 1]);
-      const pass = encoder.beginComputePass();
-      for (const dispatch of code.dispatches) dispatch.encode(this.device, pass, buffers);
-      pass.end();
+      code.encode(encoder, buffers, timestamps);
       for (const buffer of buffers.slice(operands.length)) this.#pool.give(buffer);
-    }).catch((error) => {
-      // Neither the uploads nor the dispatches may have happened.
+    });
+    // Neither the uploads nor the dispatches may have happened.
+    submitted.catch(() => {
       for (const { tag, isOutput } of operands) {
         if (isOutput || !this.#residents.get(tag)?.isRemote) this.#discard(tag);
       }
-      throw error;
     });
-
     client.unawaited.push(submitted);
-    if (read.length > 0)
-      return this.#receive(download, read, Promise.all(client.unawaited.splice(0)));
-    submitted.catch(() => {});
-    return client.unawaited.length < MOST_UNAWAITED ? undefined : this.drain(client);
+    client.submission = submission;
+
+    const mustWait = submission || client.unawaited.length >= MOST_UNAWAITED;
+    const done =
+      read.length > 0
+        ? this.#receive(download, read, Promise.all(client.unawaited.splice(0)))
+        : mustWait && this.drain(client);
+    if (!timestamps) return done || undefined;
+    return Promise.all([timestamps.read(), done]).then(([times]) => {
+      submission!.times = times;
+    });
   }
 
   /** The buffer of an operand. An input that has none is uploaded. */

@@ -16,6 +16,7 @@ interface Compiler {
   describeCode(code: Pointer): Pointer;
   describeRemoteFeeds(run: Pointer): Pointer;
   specOf(node: Pointer, index: number): Pointer;
+  reasonFor(step: Pointer): Pointer;
   awaitsDriver(run: Pointer): number;
   receive(tag: number): Pointer;
   markLost(tag: number): void;
@@ -27,47 +28,48 @@ export interface Forgetful {
   forgetCode(code: Pointer): void;
 }
 
-export interface DispatchDescription {
-  readonly wgsl: string;
-  /** The traced nodes that it computes. Some may be NULL, or come twice. */
+export type ValueDescription = readonly [node: Pointer, index: number];
+
+interface StepDescription {
+  readonly op: string;
+  /** The traced nodes that it stands for. Some may be NULL, or come twice. */
   readonly origins: readonly Pointer[];
-  readonly grid: readonly [number, number];
-  readonly bindings: readonly { buffer: number; offset: number; size: number }[];
 }
 
-/** Buffers are numbered as in src/core/gpu/wgsl/code.h. */
+export interface BindingDescription {
+  /** Numbered as in src/core/gpu/wgsl/code.h. */
+  readonly buffer: number;
+  readonly offset: number;
+  readonly size: number;
+  readonly reads?: ValueDescription;
+  readonly writes?: ValueDescription;
+}
+
+export interface DispatchDescription extends StepDescription {
+  readonly wgsl: string;
+  readonly grid: readonly [number, number];
+  readonly bindings: readonly BindingDescription[];
+}
+
 export interface CodeDescription {
+  /** How many buffers come before the temporaries. */
+  readonly ports: number;
   /** The bytes of each. */
   readonly temporaries: readonly number[];
   readonly dispatches: readonly DispatchDescription[];
 }
 
-export type ValueDescription = readonly [node: Pointer, index: number];
-
-interface StepDescription {
-  readonly op: string;
+export interface NodeDescription extends StepDescription {
+  readonly reason?: string;
   readonly inputs: readonly ValueDescription[];
   readonly outputs: readonly ValueDescription[];
-}
-
-export interface NodeDescription extends StepDescription {
-  readonly origins: readonly Pointer[];
-  readonly reason?: string;
   readonly bodies: readonly PlanDescription[];
-}
-
-export interface RegionDescription {
-  readonly code: CodeDescription;
-  /** How many buffers come before the temporaries. */
-  readonly ports: number;
-  /** One for each dispatch, with the buffer of each output. */
-  readonly steps: readonly (StepDescription & { readonly buffers: readonly number[] })[];
 }
 
 export interface PlanDescription {
   readonly parameters: readonly ValueDescription[];
   readonly results: readonly ValueDescription[];
-  readonly steps: readonly (NodeDescription | RegionDescription)[];
+  readonly steps: readonly (NodeDescription | CodeDescription)[];
 }
 
 /** Set by `link`. */

@@ -3,9 +3,10 @@
 import type { CompiledPlan, CompiledStep, Graph, Node } from "../index.js";
 import { core, GPU, type Pointer, readSpec } from "../internal.js";
 import {
+  type BindingDescription,
+  type CodeDescription,
   compiler,
   type PlanDescription,
-  type RegionDescription,
   type ValueDescription,
 } from "./module.js";
 
@@ -22,28 +23,30 @@ export const nodesAt = (root: Graph, origins: readonly Pointer[]): Node[] =>
   [...new Set(origins)].filter(Boolean).map((origin) => root.reachNode(origin));
 
 /** The temporaries are shown side by side, from `start` on, as if in an arena. */
-function draftsOf(root: Graph, { code, ports, steps }: RegionDescription, start: number): Draft[] {
+function draftsOf(root: Graph, code: CodeDescription, start: number): Draft[] {
   const offsets = code.temporaries.map((bytes) => (start += bytes) - bytes);
-  return steps.map(({ op, inputs, outputs, buffers }, i) => {
-    const { wgsl, origins, bindings } = code.dispatches[i];
-    const placed = outputs.map((value, j) => {
-      const { size } = bindings.find(({ buffer }) => buffer === buffers[j])!;
-      return buffers[j] < ports
-        ? { value, bytes: 0 }
-        : { value, bytes: size, offset: offsets[buffers[j] - ports] };
-    });
-    const nodes = nodesAt(root, origins);
-    return { op, device: GPU, wgsl, nodes, inputs, outputs: placed, bodies: [] };
-  });
+  const outputOf = ({ writes: value, buffer, size }: BindingDescription) => {
+    const offset = offsets[buffer - code.ports] as number | undefined;
+    return value ? [{ value, bytes: offset === undefined ? 0 : size, offset }] : [];
+  };
+  return code.dispatches.map(({ op, wgsl, origins, bindings }) => ({
+    op,
+    device: GPU,
+    wgsl,
+    nodes: nodesAt(root, origins),
+    inputs: bindings.flatMap(({ reads }) => (reads ? [reads] : [])),
+    outputs: bindings.flatMap(outputOf),
+    bodies: [],
+  }));
 }
 
 export function readPlan(root: Graph, graph: Graph, description: PlanDescription): CompiledPlan {
   const { parameters, results } = description;
   let arenaBytes = 0;
   const drafts = description.steps.flatMap((step): Draft[] => {
-    if ("code" in step) {
+    if ("dispatches" in step) {
       const start = arenaBytes;
-      for (const bytes of step.code.temporaries) arenaBytes += bytes;
+      for (const bytes of step.temporaries) arenaBytes += bytes;
       return draftsOf(root, step, start);
     }
     const { origins, outputs, bodies, ...rest } = step;

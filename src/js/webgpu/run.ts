@@ -1,8 +1,9 @@
 // A run whose function has regions on the GPU.
 import type { Graph, Tensor } from "../index.js";
-import { Host, type Pointer, Run } from "../internal.js";
+import { GPU, Host, type Pointer, readChars, Run, type Timing } from "../internal.js";
 import { Client, type Driver } from "./driver.js";
 import { compiler } from "./module.js";
+import { byNode, itemizeRegion } from "./profile.js";
 import { readRequest } from "./request.js";
 import type { Turn, Turns } from "./turns.js";
 
@@ -80,6 +81,21 @@ export class GpuRun extends Run {
 
   override reply(host: Host, returned: unknown): void {
     if (host !== DRIVER) super.reply(host, returned);
+  }
+
+  override itemize(step: Pointer, whole: Timing, bySteps: boolean): Timing[] {
+    const { submission } = this.#client;
+    this.#client.submission = undefined;
+    const reason = compiler.reasonFor(step);
+    const describe = () => {
+      const own = whole.describe();
+      if (own.op === "GpuFetch") return { ...own, nodes: [], device: GPU };
+      return reason ? { ...own, reason: readChars(reason) } : own;
+    };
+    const steps = submission
+      ? itemizeRegion(this.graph, whole, submission)
+      : [{ ...whole, describe }];
+    return bySteps ? steps : byNode(steps);
   }
 
   override end(): boolean {

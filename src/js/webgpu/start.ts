@@ -110,7 +110,12 @@ async function start(entry: GPU, allowSoftware: boolean): Promise<Gpu> {
   const { name, isSoftware } = describeAdapter(adapter);
   checkSoftware(name, isSoftware, allowSoftware);
   const requiredLimits = Object.fromEntries(RAISED_LIMITS.map((key) => [key, adapter.limits[key]]));
-  const device = await asking("a device", () => adapter.requestDevice({ requiredLimits }));
+  const requiredFeatures = (["timestamp-query"] as const).filter((key) =>
+    adapter.features.has(key),
+  );
+  const device = await asking("a device", () =>
+    adapter.requestDevice({ requiredLimits, requiredFeatures }),
+  );
   try {
     const driver = new Driver(device);
     running = { entry, isSoftware, driver, handle: install(driver, name) };

@@ -14,6 +14,7 @@ export const readJson = async (file) => JSON.parse(fs.readFileSync(path.join(ROO
 export const listFolder = async (folder) => fs.readdirSync(path.join(ROOT, folder));
 
 async function bundle() {
+  const { PROGRAM_SEED, PROGRAM_RUNS } = process.env;
   const forPage = (build) =>
     build.onResolve({ filter: /\/host\.js$/ }, ({ resolveDir, path: name }) => {
       const isThis = path.join(resolveDir, name) === import.meta.filename;
@@ -27,10 +28,18 @@ async function bundle() {
     alias: { "node:assert/strict": path.join(import.meta.dirname, "assert.js") },
     external: ["node:*"],
     nodePaths: [path.join(ROOT, "scripts/tools/node_modules")],
-    banner: { js: "const process = { env: {} };" },
+    banner: { js: `const process = ${JSON.stringify({ env: { PROGRAM_SEED, PROGRAM_RUNS } })};` },
     plugins: [{ name: "page", setup: forPage }],
   });
   return outputFiles[0].text;
+}
+
+const headers = {};
+
+/** Makes the file's page cross-origin isolated, so that the core's memory is shared. */
+export function isolate() {
+  headers["cross-origin-opener-policy"] = "same-origin";
+  headers["cross-origin-embedder-policy"] = "require-corp";
 }
 
 const PAGE = '<link rel="icon" href="data:,">';
@@ -40,7 +49,7 @@ function serve(script) {
     const name = decodeURIComponent(new URL(request.url, "http://localhost").pathname);
     const file = path.join(ROOT, name);
     const found = fs.statSync(file, { throwIfNoEntry: false });
-    if (name === "/") response.writeHead(200, { "content-type": "text/html" }).end(PAGE);
+    if (name === "/") response.writeHead(200, { "content-type": "text/html", ...headers }).end(PAGE);
     else if (name === "/tests.js")
       response.writeHead(200, { "content-type": "text/javascript" }).end(script);
     else if (!found || !file.startsWith(ROOT)) response.writeHead(404).end();

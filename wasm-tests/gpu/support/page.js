@@ -4,6 +4,8 @@ const tests = new Map();
 export const readJson = async (file) => (await fetch(`/${file}`)).json();
 export const listFolder = readJson;
 
+export function isolate() {}
+
 export function test(name, body) {
   if (tests.has(name)) throw new Error(`two tests are called "${name}"`);
   tests.set(name, body);

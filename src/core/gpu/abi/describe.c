@@ -17,32 +17,6 @@ static void write_origins(df_text *json, df_node *const *nodes, int count) {
   df_text_print(json, "],");
 }
 
-static void write_dispatch(df_text *json, const df_dispatch *dispatch) {
-  df_text_print(json, "{");
-  write_string(json, "wgsl", dispatch->wgsl->bytes);
-  write_origins(json, dispatch->nodes.items, dispatch->nodes.count);
-  df_text_print(json, "\"grid\":[%d,%d],\"bindings\":[", dispatch->grid[0], dispatch->grid[1]);
-  for (int i = 0; i < dispatch->bindings.count; i++) {
-    const df_binding *binding = &dispatch->bindings.items[i];
-    df_text_print(json, "%s{\"buffer\":%d,\"offset\":%d,\"size\":%d}", comma(i), binding->buffer,
-                  binding->key == DF_STATUS_KEY ? dispatch->status_offset : 0, (int)binding->bytes);
-  }
-  df_text_print(json, "]}");
-}
-
-void df_describe_code(df_text *json, const df_gpu_code *code) {
-  df_text_print(json, "{\"temporaries\":[");
-  for (int i = 0; i < code->temporaries.count; i++) {
-    df_text_print(json, "%s%d", comma(i), code->temporaries.items[i]);
-  }
-  df_text_print(json, "],\"dispatches\":[");
-  for (int i = 0; i < code->dispatches.count; i++) {
-    df_text_print(json, "%s", comma(i));
-    write_dispatch(json, &code->dispatches.items[i]);
-  }
-  df_text_print(json, "]}");
-}
-
 // A value as the nodes of a region know it, whichever step gives it.
 static void write_value(df_text *json, int index, df_value value) {
   const df_region *region = df_region_of(value.node);
@@ -56,47 +30,47 @@ static void write_values(df_text *json, const char *key, const df_values *values
   df_text_print(json, "],");
 }
 
-static const char *name_of(const df_region *region, const df_dispatch *dispatch) {
-  df_cluster_kind kind = region->clusters.items[dispatch->cluster].kind;
-  if (kind == DF_CLUSTER_KERNEL || dispatch->nodes.count == 1)
-    return dispatch->nodes.items[0]->op->name;
-  return kind == DF_CLUSTER_ROWS ? "FusedRows" : "Fused";
+static void write_binding(df_text *json, const df_binding *binding, int32_t offset) {
+  df_text_print(json, "{\"buffer\":%d,\"offset\":%d,\"size\":%d", binding->buffer, offset,
+                (int)binding->bytes);
+  if (binding->value.node) {
+    df_text_print(json, ",\"%s\":", binding->is_written ? "writes" : "reads");
+    write_value(json, 0, binding->value);
+  }
+  df_text_print(json, "}");
 }
 
-static void write_bound_values(df_text *json, const df_dispatch *dispatch, bool written) {
-  df_text_print(json, "\"%s\":[", written ? "outputs" : "inputs");
-  for (int i = 0, count = 0; i < dispatch->bindings.count; i++) {
+static void write_dispatch(df_text *json, const df_dispatch *dispatch) {
+  df_text_print(json, "{");
+  write_string(json, "op", dispatch->name);
+  write_string(json, "wgsl", dispatch->wgsl->bytes);
+  write_origins(json, dispatch->nodes.items, dispatch->nodes.count);
+  df_text_print(json, "\"grid\":[%d,%d],\"bindings\":[", dispatch->grid[0], dispatch->grid[1]);
+  for (int i = 0; i < dispatch->bindings.count; i++) {
     const df_binding *binding = &dispatch->bindings.items[i];
-    if (binding->value.node && binding->is_written == written)
-      write_value(json, count++, binding->value);
+    df_text_print(json, "%s", comma(i));
+    write_binding(json, binding, binding->key == DF_STATUS_KEY ? dispatch->status_offset : 0);
   }
-  df_text_print(json, "],");
+  df_text_print(json, "]}");
 }
 
-static void write_region(df_text *json, const df_region *region) {
-  df_text_print(json, "\"code\":");
-  df_describe_code(json, region->code);
-  df_text_print(json, ",\"ports\":%d,\"steps\":[",
-                region->step->inputs.count + region->step->outputs.count);
-  for (int i = 0; i < region->code->dispatches.count; i++) {
-    const df_dispatch *dispatch = &region->code->dispatches.items[i];
-    df_text_print(json, "%s{", comma(i));
-    write_bound_values(json, dispatch, false);
-    write_bound_values(json, dispatch, true);
-    df_text_print(json, "\"buffers\":[");
-    for (int j = 0, count = 0; j < dispatch->bindings.count; j++) {
-      const df_binding *binding = &dispatch->bindings.items[j];
-      if (binding->value.node && binding->is_written)
-        df_text_print(json, "%s%d", comma(count++), binding->buffer);
-    }
-    df_text_print(json, "],\"op\":\"%s\"}", name_of(region, dispatch));
+void df_describe_code(df_text *json, const df_gpu_code *code) {
+  df_text_print(json, "{\"ports\":%d,\"temporaries\":[", code->port_count);
+  for (int i = 0; i < code->temporaries.count; i++) {
+    df_text_print(json, "%s%d", comma(i), code->temporaries.items[i]);
   }
-  df_text_print(json, "]");
+  df_text_print(json, "],\"dispatches\":[");
+  for (int i = 0; i < code->dispatches.count; i++) {
+    df_text_print(json, "%s", comma(i));
+    write_dispatch(json, &code->dispatches.items[i]);
+  }
+  df_text_print(json, "]}");
 }
 
 // NOLINTBEGIN(misc-no-recursion): no deeper than the passes were
 
 static void write_node(df_text *json, df_node *node) {
+  df_text_print(json, "{");
   write_string(json, "op", node->op->name);
   if (df_reason_for(node)) write_string(json, "reason", df_reason_for(node));
   write_origins(json, &node, 1);
@@ -109,7 +83,7 @@ static void write_node(df_text *json, df_node *node) {
     df_text_print(json, "%s", comma(at));
     df_describe_plan(json, body);
   }
-  df_text_print(json, "]");
+  df_text_print(json, "]}");
 }
 
 void df_describe_plan(df_text *json, const df_graph *function) {
@@ -122,13 +96,12 @@ void df_describe_plan(df_text *json, const df_graph *function) {
   for (int i = 0, count = 0; i < function->targets.count; i++) {
     df_node *step = function->targets.items[i];
     if (step->op == &df_gpu_fetch) continue;
-    df_text_print(json, "%s{", comma(count++));
+    df_text_print(json, "%s", comma(count++));
     if (df_region_of(step)) {
-      write_region(json, df_region_of(step));
+      df_describe_code(json, df_region_of(step)->code);
     } else {
       write_node(json, step);
     }
-    df_text_print(json, "}");
   }
   df_text_print(json, "]}");
 }

@@ -88,6 +88,10 @@ const df_spec *DF_EXPORT(specOf)(df_node *node, int index) {
   return df_spec_of(df_result(node, index));
 }
 
+const char *DF_EXPORT(reasonFor)(const df_node *step) {
+  return step->graph->specialised && df_notes_of(step->graph) ? df_reason_for(step) : NULL;
+}
+
 bool DF_EXPORT(awaitsDriver)(const df_run *run) { return df_awaits_driver(run); }
 
 void *DF_EXPORT(receive)(uint32_t tag) { return df_receive(tag); }

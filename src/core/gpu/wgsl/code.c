@@ -29,6 +29,12 @@ static df_status check_limits(const df_dispatch *dispatch, const df_gpu_limits *
                  dispatch->nodes.items[0]->op->name);
 }
 
+static const char *name_of(const df_dispatch *dispatch, df_cluster_kind kind) {
+  bool has_main_op = kind == DF_CLUSTER_KERNEL || dispatch->nodes.count == 1;
+  if (has_main_op) return dispatch->nodes.items[0]->op->name;
+  return kind == DF_CLUSTER_ROWS ? "FusedRows" : "Fused";
+}
+
 static df_status add_dispatch(const df_region *region, int cluster, int pass,
                               const df_gpu_limits *limits) {
   df_gpu_code *code = region->code;
@@ -40,6 +46,7 @@ static df_status add_dispatch(const df_region *region, int cluster, int pass,
   df_open_function(&s, &main);
   df_write_cluster(&s, pass);
   DF_TRY(df_finish_shader(&s));
+  dispatch->name = name_of(dispatch, s.cluster->kind);
   dispatch->status_offset = code->status_bytes;
   if (dispatch->checks.count > 0) code->status_bytes += DF_STATUS_BYTES;
   return check_limits(dispatch, limits);
@@ -49,7 +56,6 @@ static df_status add_dispatch(const df_region *region, int cluster, int pass,
 // arena, whole buffers can be bound for reading alone, and lift no sum against a limit of size.
 typedef struct allocator {
   df_gpu_code *code;
-  int first_temporary;
   df_map buffers;          // a key -> one more than its buffer
   df_map last_uses;        // a key -> one more than the last dispatch that binds it
   DF_VEC(int) free_after;  // by temporary: the same for what it holds
@@ -81,12 +87,12 @@ static df_status place(allocator *a, df_binding *binding, int now) {
   }
   if (a->code->temporaries.items[at] < bytes) a->code->temporaries.items[at] = bytes;
   a->free_after.items[at] = (int)df_map_get_number(&a->last_uses, binding->key);
-  binding->buffer = a->first_temporary + at;
+  binding->buffer = a->code->port_count + at;
   return df_map_put_number(&a->buffers, binding->key, (uintptr_t)binding->buffer + 1);
 }
 
 static df_status number_port(allocator *a, uint64_t key) {
-  return df_map_put_number(&a->buffers, key, (uintptr_t)++a->first_temporary);
+  return df_map_put_number(&a->buffers, key, (uintptr_t)++a->code->port_count);
 }
 
 static df_status assign_buffers(allocator *a, const df_region *region) {

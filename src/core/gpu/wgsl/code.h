@@ -26,6 +26,7 @@ typedef struct df_binding {
 } df_binding;
 
 typedef struct df_dispatch {
+  const char *name;  // of an op, for users
   df_string *wgsl;
   int32_t grid[2];
   int cluster;
@@ -38,6 +39,7 @@ typedef struct df_dispatch {
 typedef struct df_gpu_code {
   df_object object;
   DF_VEC(df_dispatch) dispatches;
+  int port_count;               // the buffers before the temporaries
   DF_VEC(int32_t) temporaries;  // the bytes of each
   int32_t status_bytes;
   bool is_loaded;  // the driver has made its pipelines
