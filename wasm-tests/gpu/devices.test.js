@@ -6,7 +6,7 @@ import { assertClose, assertRefused } from "../support/assertions.js";
 import { defaultGpu, meter, noise, ON_GPU, observedOnGpu, useGpu } from "./support/device.js";
 import { test } from "./support/host.js";
 
-const rejects = (promise, message, code = "FailedPrecondition") =>
+const rejects = (promise, message, code = "NotFound") =>
   assert.rejects(promise, { name: "DefunError", code, message });
 
 const withoutGpu = async () => (await useGpu()).stop();
@@ -54,9 +54,9 @@ test("a lost device takes what was assigned since the last sync, and nothing els
   await step.runAsync([unsynced], ON_GPU);
   const running = step.runAsync([synced], ON_GPU);
   meter.device.destroy();
-  await rejects(running, /gpu:0 was lost.*gpu\.sync\(\)/);
-  await rejects(double.runAsync([pair], ON_GPU), /gpu:0 was lost/);
-  await rejects(gpu.sync(), /gpu:0 was lost/);
+  await rejects(running, /gpu:0 was lost.*gpu\.sync\(\)/, "DataLoss");
+  await rejects(double.runAsync([pair], ON_GPU), /gpu:0 was lost/, "DataLoss");
+  await rejects(gpu.sync(), /gpu:0 was lost/, "DataLoss");
   assertClose(await step.runAsync([synced]), 27);
   assertRefused(() => unsynced.read(), /lost with the GPU; assign/, "DataLoss");
   await rejects(step.runAsync([unsynced]), /lost with the GPU/, "DataLoss");
@@ -74,7 +74,7 @@ test("a step with no result fails too when its device is lost", async () => {
   const step = df.fn(() => void v.assign(v.mul(3)));
   await step.runAsync([], ON_GPU);
   meter.device.destroy();
-  await rejects(step.runAsync([], ON_GPU), /lost/);
+  await rejects(step.runAsync([], ON_GPU), /lost/, "DataLoss");
 });
 
 test("out of memory is an error that changes nothing", async () => {

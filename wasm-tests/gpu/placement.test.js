@@ -65,7 +65,7 @@ test("shapes that depend on the data, strings and recursion still run", async ()
   const f = df.fn((x) => {
     v.assign(x.sum());
     const positive = x.mul(2).gather(df.argWhere(x.greater(0)));
-    return [positive.sum().add(factorial(v.read())), df.strings.asString(v.cast("int32"))];
+    return [positive.sum().add(factorial(v.read())), df.strings.fromNumber(v.cast("int32"))];
   });
   const { result, error, fallbacks } = await observedOnGpu(f, [df.tensor([3, -1, 2])]);
   assert.ifError(error);
@@ -117,7 +117,8 @@ test("loops and branches that test what the GPU computes", async () => {
 });
 
 test("a scan and its gradient keep their rows on the GPU", async () => {
-  const run = (xs, w) => df.scan((h, x) => [h.mul(w).add(x).tanh(), h], df.zeros([70]), xs)[1].sum();
+  const run = (xs, w) =>
+    df.scan((h, x) => [h.mul(w).add(x).tanh(), h], df.zeros([70]), xs)[1].sum();
   const f = df.fn((xs, w) => df.grad((w) => run(xs, w))(w));
   const args = [noise([6, 70]), noise([70])];
   const { result, error, dispatches } = await observedOnGpu(f, args);

@@ -15,7 +15,12 @@ const FEWER = { ...SETTINGS, numRuns: Math.ceil(SETTINGS.numRuns / 3) };
 /** Calls a program twice, and gives all that could be seen of it. */
 async function observe(program, wrap, call) {
   const gpu = await useGpu();
-  const { callback, inputs, variables, effects } = instantiate(program, wrap, undefined, wrap === df.fn ? gpu.sync : undefined);
+  const { callback, inputs, variables, effects } = instantiate(
+    program,
+    wrap,
+    undefined,
+    wrap === df.fn ? gpu.sync : undefined,
+  );
   const f = wrap(callback);
   const results = [...(await call(f, inputs())), ...(await call(f, inputs()))];
   await gpu.sync();

@@ -14,7 +14,12 @@ const tame = (x) => x.clip(-3, 3);
  * `assigned` is applied to each value that is written to a variable. If there is a `beforePeek`, a
  * callback awaits it before it reads one.
  */
-export function instantiate({ rows, columns, dtype, seed, body }, wrap, assigned = (x) => x, beforePeek = undefined) {
+export function instantiate(
+  { rows, columns, dtype, seed, body },
+  wrap,
+  assigned = (x) => x,
+  beforePeek = undefined,
+) {
   let drawn = seed;
   const sample = (...shape) => {
     const length = shape.reduce((a, b) => a * b, 1);
@@ -60,7 +65,11 @@ export function instantiate({ rows, columns, dtype, seed, body }, wrap, assigned
         return x.sub(seen).add(x).mul(0.5);
       };
       const waiting = (x) => beforePeek().then(() => callback(x));
-      return df.host(beforePeek && statement.peeks ? waiting : callback, [full(at(statement.x))], df.spec([rows, columns], dtype));
+      return df.host(
+        beforePeek && statement.peeks ? waiting : callback,
+        [full(at(statement.x))],
+        df.spec([rows, columns], dtype),
+      );
     },
     log(statement, { at }) {
       df.host((seen) => effects.push({ statement, seen }), [at(statement.x)], []);

@@ -1,5 +1,5 @@
 // Taking a run to its end, at once or from the event loop.
-import { isPromise, precondition } from "../base/errors.js";
+import { DefunError, isPromise } from "../base/errors.js";
 import type { Graph } from "../graph/graph.js";
 import { EagerTensor, type Tensor } from "../values/tensor.js";
 import { parcelStatus, readParcel, writeParcel } from "../wasm/parcel.js";
@@ -68,7 +68,10 @@ export function runGraphAsync(
   { signal, device }: CallOptions = {},
 ): Tensor[] | Promise<Tensor[]> {
   if (device === GPU && !accelerator) {
-    throw precondition(`runAsync: there is no ${GPU}; await startGpu(), of defun/webgpu, first`);
+    throw new DefunError(
+      "NotFound",
+      `runAsync: there is no ${GPU}; await startGpu(), of defun/webgpu, first`,
+    );
   }
   const started =
     accelerator?.start(graph, inputs, onCompile, device === GPU) ??

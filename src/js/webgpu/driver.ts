@@ -1,5 +1,5 @@
 // One device: the tensors that are on it, the code that it has, and its answers to requests.
-import { DefunError } from "../index.js";
+import { DefunError, type ErrorCode } from "../index.js";
 import { isTiming, type Pointer } from "../internal.js";
 import { BufferPool } from "./buffers.js";
 import { Code, Pipelines } from "./code.js";
@@ -35,7 +35,7 @@ const messageOf = (error: unknown) => (error as { message?: string })?.message ?
 
 export class Driver implements Forgetful {
   /** Set when the device is lost or stopped: why nothing more can run. */
-  #end: string | undefined;
+  #end: readonly [ErrorCode, string] | undefined;
   #remoteCount = 0;
   readonly #pool: BufferPool;
   readonly #pipelines: Pipelines;
@@ -70,20 +70,21 @@ export class Driver implements Forgetful {
   }
 
   checkAlive(): void {
-    if (this.#end) throw new DefunError("FailedPrecondition", this.#end);
+    if (this.#end) throw new DefunError(...this.#end);
   }
 
   #lose(reason: string): void {
     this.close(
+      "DataLoss",
       `gpu:0 was lost (${reason.trim()}), and with it what was assigned to variables there since ` +
         "the last gpu.sync(). Run on the CPU, or await startGpu() again",
     );
   }
 
   /** Frees everything. What is on the device alone is lost. */
-  close(reason: string): void {
+  close(code: ErrorCode, reason: string): void {
     if (this.#end) return;
-    this.#end = reason;
+    this.#end = [code, reason];
     this.#pool.clear();
     for (const tag of this.#residents.keys()) this.#discard(tag);
     this.#codes.clear();

@@ -37,13 +37,14 @@ function describeAdapter({ info }: GPUAdapter): { name: string; isSoftware: bool
   return { name, isSoftware: info?.isFallbackAdapter || SOFTWARE.test(name) };
 }
 
+const notFound = (message: string, cause?: unknown) =>
+  new DefunError("NotFound", `startGpu: ${message}`, cause ? { cause } : undefined);
+
 async function asking<T>(what: string, ask: () => Promise<T>): Promise<T> {
   try {
     return await ask();
   } catch (cause) {
-    throw new DefunError("FailedPrecondition", `startGpu: could not get ${what}: ${cause}`, {
-      cause,
-    });
+    throw notFound(`could not get ${what}: ${cause}`, cause);
   }
 }
 
@@ -66,8 +67,8 @@ let running: Running | undefined;
 
 function checkSoftware(name: string, isSoftware: boolean, allowSoftware: boolean): void {
   if (!isSoftware || allowSoftware) return;
-  throw precondition(
-    `startGpu: the only adapter (${name}) is software, which is slower than the CPU; ` +
+  throw notFound(
+    `the only adapter (${name}) is software, which is slower than the CPU; ` +
       "to take it even so, pass allowSoftware: true",
   );
 }
@@ -85,7 +86,7 @@ function install(driver: Driver, adapter: string): Gpu {
       if (driver.isAlive) throw error;
     });
     isStopped = true;
-    driver.close("gpu:0 was stopped");
+    driver.close("FailedPrecondition", "gpu:0 was stopped");
     if (running?.driver !== driver) return;
     running = undefined;
     link(undefined);
@@ -106,7 +107,7 @@ async function start(entry: GPU, allowSoftware: boolean): Promise<Gpu> {
   const adapter = await asking("an adapter", () =>
     entry.requestAdapter({ powerPreference: "high-performance" }),
   );
-  if (!adapter) throw precondition("startGpu: WebGPU has no adapter here; run on the CPU");
+  if (!adapter) throw notFound("WebGPU has no adapter here; run on the CPU");
   const { name, isSoftware } = describeAdapter(adapter);
   checkSoftware(name, isSoftware, allowSoftware);
   const requiredLimits = Object.fromEntries(RAISED_LIMITS.map((key) => [key, adapter.limits[key]]));
@@ -155,8 +156,8 @@ export async function startGpu(options: GpuOptions = {}): Promise<Gpu> {
     }
     const entry = (gpu as GPU | undefined) ?? globalThis.navigator?.gpu;
     if (entry) return start(entry, allowSoftware);
-    throw precondition(
-      "startGpu: there is no WebGPU here, and so no adapter. A page needs HTTPS or localhost; in " +
+    throw notFound(
+      "there is no WebGPU here, and so no adapter. A page needs HTTPS or localhost; in " +
         'Node, pass { gpu: create([]) }, of the package "webgpu"',
     );
   });

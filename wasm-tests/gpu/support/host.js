@@ -49,7 +49,8 @@ function serve(script) {
     const name = decodeURIComponent(new URL(request.url, "http://localhost").pathname);
     const file = path.join(ROOT, name);
     const found = fs.statSync(file, { throwIfNoEntry: false });
-    if (name === "/") response.writeHead(200, { "content-type": "text/html", ...headers }).end(PAGE);
+    if (name === "/")
+      response.writeHead(200, { "content-type": "text/html", ...headers }).end(PAGE);
     else if (name === "/tests.js")
       response.writeHead(200, { "content-type": "text/javascript" }).end(script);
     else if (!found || !file.startsWith(ROOT)) response.writeHead(404).end();

@@ -14,12 +14,17 @@ export function test(name, body) {
 const unhandled = [];
 addEventListener("unhandledrejection", ({ reason }) => unhandled.push(reason));
 
+function textOf(error) {
+  const own = error?.stack?.includes(error.message) ? error.stack : `${error}\n${error?.stack}`;
+  return error?.cause ? `${own}\nCause: ${textOf(error.cause)}` : own;
+}
+
 /** Gives the failure as text, if there is one. */
 globalThis.runTest = async (name) => {
   try {
     await tests.get(name)();
     if (unhandled.length > 0) throw unhandled.splice(0)[0];
   } catch (error) {
-    return error?.stack?.includes(error.message) ? error.stack : `${error}\n${error?.stack}`;
+    return textOf(error);
   }
 };

@@ -7,6 +7,7 @@
 #include "base/jobs.h"
 #include "compile/compile.h"
 #include "exec/run.h"
+#include "gpu/run/versions.h"
 #include "grad/backprop.h"
 #include "graph/function.h"
 #include "graph/print.h"
@@ -16,6 +17,7 @@
 #include "passes/passes.h"
 #include "passes/prune.h"
 #include "targets.h"
+#include "value/variable.h"
 #include "vmap/vmap.h"
 
 enum { MOST_FUNCTIONS = 3, MOST_NODES = 8, MOST_INPUTS = 24, MOST_VALUES = 64, MOST_RESUMES = 8 };
@@ -166,12 +168,23 @@ static df_graph *pruned(const df_graph *function) {
   return copy;
 }
 
-// A native build has no engine, so what is compiled is only emitted. A frozen or pruned copy is
-// run.
+static void compile_for_gpu(const df_graph *function, const df_tensors *feeds) {
+  int32_t *variables = df_new(int32_t, feeds->count);
+  if (!variables) return;
+  for (int i = 0; i < feeds->count; i++)
+    variables[i] = (int32_t)df_variable_serial(feeds->items[i]);
+  df_gpu_scope scope = {{8, 1 << 27}, DF_ROLE_CALLED, true, variables};
+  df_release(df_compile_for_gpu(function, feeds->items, &scope));
+  df_free(variables);
+}
+
+// A native build has no engine and no GPU, so what is compiled is only emitted. A frozen or pruned
+// copy is run.
 static df_graph *optimised(fuzzer *f, df_graph *function, const df_tensors *feeds) {
   int32_t code_bytes;
   int choice = fuzz_below(f->in, 4);
   if (choice == 3) df_release(df_compile(function, feeds->items, &code_bytes));
+  if (choice != 3) compile_for_gpu(function, feeds);
   df_graph *copy = choice == 2 ? df_freeze(function) : choice == 1 ? pruned(function) : NULL;
   return copy ? copy : df_retain(function);
 }
