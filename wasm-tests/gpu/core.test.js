@@ -18,7 +18,7 @@ test("workers run beside it, and never see a stale variable", async () => {
   const v = df.variable([1, 2]);
   const double = df.fn(() => void v.assign(v.mul(2)));
   const onWorker = df.fn(() => df.device("cpu:1", () => void v.assignAdd([1, 1])));
-  const replicated = replicate(() => v.sum(), { devices: pool.devices });
+  const replicated = replicate(() => v.sum(), pool.devices);
   await double.runAsync([], ON_GPU);
   for (const read of [onWorker, replicated]) assertRefused(read, /gpu\.sync/, "FailedPrecondition");
   await onWorker.runAsync([]);
