@@ -77,11 +77,15 @@ static df_status submit(df_kernel *k, const df_node *node, const df_region *regi
   return df_kernel_ask_host(k, &driver);
 }
 
-static df_status fail_check(df_kernel *k, const df_check *check, int32_t culprit) {
+static df_status fail_check(df_kernel *k, const df_check *check, const int32_t pair[2]) {
   const char *text = check->message->bytes, *gap = strchr(text, '{');
   k->failed = check->node;
   if (!gap) return df_invalid("%s", text);
-  return df_invalid("%.*s%d%s", (int)(gap - text), text, culprit, gap + 2);
+  int before = (int)(gap - text);
+  if (!check->is_of_range) return df_invalid("%.*s%d%s", before, text, pair[1], gap + 2);
+  const char *between = gap + 2, *second = strchr(between, '{');
+  return df_fail(DF_OUT_OF_RANGE, "%.*s%d%.*s%d%s", before, text, (int)((uint32_t)pair[0] >> 1),
+                 (int)(second - between), between, pair[1], second + 2);
 }
 
 // The first failure in the order of the dispatches, since later ones may follow from it.
@@ -91,7 +95,7 @@ static df_status read_status(df_kernel *k, const df_gpu_code *code) {
     const int32_t *pair = k->out[k->output_count - 1]->data;
     pair += dispatch->status_offset / 4;
     for (int j = 0; j < dispatch->checks.count; j++, pair += 2) {
-      if (pair[0]) return fail_check(k, &dispatch->checks.items[j], pair[1]);
+      if (pair[0]) return fail_check(k, &dispatch->checks.items[j], pair);
     }
   }
   return DF_OK;

@@ -69,7 +69,10 @@ void df_store(df_shader *s, df_value value, int width, const char *expression) {
   df_wgsl(s, "%s[%s] = %s;", df_wgsl_output(s, value, type), width > 1 ? "i / 4" : "i", expression);
 }
 
-const char *df_wgsl_check(df_shader *s, const df_node *node, const char *message) {
+// A check has two words. The first is odd if it failed, with any item above that bit, and the
+// second is the culprit. One lane writes both, so that they agree.
+static const char *add_check(df_shader *s, const df_node *node, const char *message,
+                             bool is_of_range) {
   df_value key = df_result(node, -1);
   const char *name = df_find_name(&s->functions, key, 0, message);
   if (name) return name;
@@ -78,7 +81,7 @@ const char *df_wgsl_check(df_shader *s, const df_node *node, const char *message
   if (4 * at == DF_STATUS_BYTES) {
     df_shader_ok(s, df_fail(DF_UNIMPLEMENTED, "a shader makes too many checks"));
   }
-  df_check check = {node, df_string_from(message)};
+  df_check check = {node, df_string_from(message), is_of_range};
   if (!df_shader_ok(s, check.message ? df_vec_push(&dispatch->checks, check) : df_error_code())) {
     if (dispatch->checks.count == at / 2) df_release(check.message);
     return "";
@@ -86,10 +89,20 @@ const char *df_wgsl_check(df_shader *s, const df_node *node, const char *message
   df_binding binding = {DF_STATUS_KEY, DF_STATUS_BYTES, .is_written = true};
   const char *status = bind_written(s, binding, "status", "atomic<i32>");
   name = df_fresh_name(s, "fail");
-  df_wgsl_declare(
-      s, "fn %s(culprit: i32) {\natomicStore(&%s[%d], 1);\natomicStore(&%s[%d], culprit);\n}", name,
-      status, at, status, at + 1);
+  df_wgsl_declare(s,
+                  "fn %s(%sculprit: i32) {\nif (atomicOr(&%s[%d], 1) != 0) { return; }\n"
+                  "atomicOr(&%s[%d], %s);\natomicStore(&%s[%d], culprit);\n}",
+                  name, is_of_range ? "item: i32, " : "", status, at, status, at,
+                  is_of_range ? "item << 1" : "0", status, at + 1);
   return df_add_name(s, &s->functions, (df_named){key, 0, message, name});
+}
+
+const char *df_wgsl_check(df_shader *s, const df_node *node, const char *message) {
+  return add_check(s, node, message, false);
+}
+
+const char *df_wgsl_range_check(df_shader *s, const df_node *node, const char *message) {
+  return add_check(s, node, message, true);
 }
 
 static void declare_byte_readers(df_shader *s, const df_array *array) {

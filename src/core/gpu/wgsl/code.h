@@ -15,6 +15,7 @@ enum { DF_STATUS_BYTES = 512 };
 typedef struct df_check {
   const df_node *node;
   df_string *message;
+  bool is_of_range;  // see df_wgsl_range_check
 } df_check;
 
 typedef struct df_binding {
