@@ -7,6 +7,7 @@
 
 extern const df_gpu_op df_gpu_reductions[];
 extern const df_gpu_op df_gpu_searches[];
+extern const df_gpu_op df_gpu_scans[];
 extern const df_gpu_op df_gpu_movements[];
 extern const df_gpu_op df_gpu_slices[];
 extern const df_gpu_op df_gpu_joins[];
@@ -19,5 +20,6 @@ extern const df_gpu_op df_gpu_convolutions[];
 extern const df_gpu_op df_gpu_depthwise[];
 extern const df_gpu_op df_gpu_pools[];
 extern const df_gpu_op df_gpu_resizes[];
+extern const df_gpu_op df_gpu_crops[];
 
 #endif

@@ -37,3 +37,29 @@ void df_wgsl_window(df_shader *s, const df_sliding *window) {
   df_wgsl_axis(s, "Y", &window->y);
   df_wgsl_axis(s, "X", &window->x);
 }
+
+void df_wgsl_pixel(df_shader *s, const df_spec *images) {
+  int32_t height = images->dims[1], width = images->dims[2], channels = images->dims[3];
+  df_wgsl(s, "let image = i / %d;", height * width * channels);
+  df_wgsl(s, "let y = i / %d %% %d;", width * channels, height);
+  df_wgsl(s, "let x = i / %d %% %d;", channels, width);
+  df_wgsl(s, "let channel = i %% %d;", channels);
+}
+
+void df_wgsl_interpolate(df_shader *s, df_value images, int width) {
+  const int32_t *dims = df_spec_of(images)->dims;
+  df_wgsl(s,
+          "let columns = vec2u(vec2(floor(at.x), ceil(at.x)));\n"
+          "let rows = image * %d + vec2u(vec2(floor(at.y), ceil(at.y)));\n"
+          "let corners = (rows.xxyy * %d + columns.xyxy) * %d + channel;",
+          dims[1], dims[2], dims[3]);
+  for (int i = 0; i < 4; i++) {
+    df_wgsl(s, "let corner%d = %s(%s(corners[%d]));", i, df_wgsl_type(DF_FLOAT32, width),
+            df_wgsl_reader(s, images, width), i);
+  }
+  df_wgsl(s,
+          "let weight = at - floor(at);\n"
+          "let top = corner0 + (corner1 - corner0) * weight.x;\n"
+          "let bottom = corner2 + (corner3 - corner2) * weight.x;\n"
+          "return top + (bottom - top) * weight.y;");
+}

@@ -1,4 +1,4 @@
-// The geometry of convolution and pooling, for their shaders.
+// What the shaders of ops on images share: the geometry of a sliding window, and of pixels.
 #ifndef DF_GPU_KERNELS_WINDOW_H
 #define DF_GPU_KERNELS_WINDOW_H
 
@@ -23,5 +23,21 @@ static inline bool df_axis_is_padded(const df_sliding_axis *a) {
 void df_wgsl_axis(df_shader *s, const char *name, const df_sliding_axis *axis);
 // Adds BATCH, CHANNELS, and the axes Y and X.
 void df_wgsl_window(df_shader *s, const df_sliding *window);
+
+// Adds `image`, `y`, `x` and `channel`: where element `i` is in a tensor of `images`.
+void df_wgsl_pixel(df_shader *s, const df_spec *images);
+// Returns `channel` of `image` at the vec2f `at`, an x and a y within it, between four pixels.
+void df_wgsl_interpolate(df_shader *s, df_value images, int width);
+
+// Defines `name##_one` and `name##_four`, the `element` and `four_elements` of an op that gives
+// images, from `name(s, node, width)`, which may take it that all of the elements are of one pixel.
+#define DF_DEFINE_BY_PIXEL(name)                                                     \
+  static void name##_one(df_shader *s, df_value output) { name(s, output.node, 1); } \
+  static bool name##_four(df_shader *s, df_value output) {                           \
+    bool suits = df_spec_of(output)->dims[3] % 4 == 0;                               \
+    if (suits) name(s, output.node, 4);                                              \
+    return suits;                                                                    \
+  }
+#define DF_BY_PIXEL(name) .element = name##_one, .four_elements = name##_four
 
 #endif
