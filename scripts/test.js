@@ -19,6 +19,7 @@ const LONG = [
   "playground/examples",
   "playground/fine-tune",
   "playground/firefox",
+  "playground/gpu-examples",
   "playground/output",
   "playground/reruns",
   "playground/table",

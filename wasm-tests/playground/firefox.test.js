@@ -70,6 +70,15 @@ describe("the playground in Firefox", needsFirefox, () => {
     assert.deepEqual(errors, []);
   });
 
+  test("says that it has no WebGPU, and stays on the CPU", async (t) => {
+    if (await page.evaluate(async () => !!(await navigator.gpu?.requestAdapter()))) {
+      return t.skip("this Firefox has a GPU");
+    }
+    await click("[aria-label=Device] button", "GPU");
+    await sees(".notice", "WebGPU");
+    assert.deepEqual(await textsOf("[aria-label=Device] [aria-pressed=true]"), ["CPU"]);
+  });
+
   test("marks an error on its line", async () => {
     for (const [line, message] of FAULTS) {
       await start("", line, "f(df.ones([2]));");

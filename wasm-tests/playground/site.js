@@ -78,6 +78,12 @@ class Visit {
     return this.output();
   }
 
+  /** Moves the switch to "CPU" or "GPU". */
+  async switchTo(device) {
+    await this.button(device).click();
+    await this.page.getByRole("button", { name: device, pressed: true }).waitFor();
+  }
+
   /** Replaces the code. Line 1 imports defun. */
   async write(...lines) {
     await this.page.getByRole("textbox", { name: "Code" }).focus();
@@ -145,12 +151,12 @@ function startAtScratchFile() {
  * any error in the console, and on any request that leaves the site. `prepare` runs in the page first.
  * A `blank` page opens at the scratch file, which saves running the first example.
  */
-export function useSite(serve, { blank = false } = {}) {
+export function useSite(serve, { blank = false, webgpu = false } = {}) {
   let server;
   let browser;
   before(async () => {
     server = await serve(await buildSite());
-    browser = await launchChromium();
+    browser = await launchChromium({ webgpu });
   });
   after(async () => {
     await browser?.close();

@@ -7,6 +7,7 @@ import { KerasModel, load } from "defun/models";
 import * as nn from "defun/nn";
 import { toZip } from "defun/saved-model";
 import { baseModelAddress } from "./lib/base-model.js";
+import { device } from "./lib/device.js";
 import { download, images, plot } from "./lib/display.js";
 import { givenModel } from "./lib/given.js";
 import { loadMnist } from "./lib/mnist.js";
@@ -61,6 +62,7 @@ async function teach(stage, learningRate) {
     metrics: { accuracy: new nn.Accuracy() },
     epochs: EPOCHS,
     validation: test,
+    device,
     onEpoch: ({ accuracy, validation }) =>
       curves.add(++epochs, { training: accuracy, test: validation.accuracy }),
   });

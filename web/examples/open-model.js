@@ -3,6 +3,7 @@
 // page, or give its address. In Node, give its path or its address.
 import * as df from "defun";
 import { load } from "defun/models";
+import { device } from "./lib/device.js";
 import { button, progress, showGraph, table } from "./lib/display.js";
 import { givenModel, givenName } from "./lib/given.js";
 
@@ -29,10 +30,10 @@ function describe(name, { inputs, outputs }) {
   table(name, [...rows("input", inputs), ...rows("output", outputs)]);
 }
 
-function run(signature) {
+async function run(signature) {
   const inputs = Object.entries(signature.inputs);
   const samples = inputs.map(([name, spec]) => [name, sampleOf(spec)]);
-  const outputs = signature(Object.fromEntries(samples));
+  const outputs = await signature.runAsync([Object.fromEntries(samples)], { device });
   for (const output of Object.entries(outputs)) console.log(...output);
 }
 

@@ -1,8 +1,10 @@
 // Finds a person's joints in a picture with MoveNet, a pretrained model in
 // TensorFlow.js's format, and draws them. Choose a picture of your own, or
-// drop one on the page; it stays in your browser.
+// drop one on the page; it stays in your browser. The model runs on the CPU
+// or the GPU, as the switch above says.
 import * as df from "defun";
 import { load } from "defun/models";
+import { device } from "./lib/device.js";
 import { picturePicker } from "./lib/display.js";
 import { movenetAddress, samplePicture } from "./lib/movenet.js";
 
@@ -58,12 +60,12 @@ const drawPose = df.fn((picture, joints) => {
   return paint(drawn, joints, dots, 4, [0.1, 0.85, 0.4]);
 });
 
-picturePicker("Pose", await samplePicture(), (source) => {
+await picturePicker("Pose", await samplePicture(), async (source) => {
   const whole = df.image.fromPixels(source);
   const scale = SHOWN / Math.max(...whole.shape.slice(0, 2));
   const size = whole.shape.slice(0, 2).map((n) => Math.ceil(n * scale));
   const picture = df.resize(whole, size);
-  const joints = findJoints(picture);
+  const joints = await findJoints.runAsync([picture], { device });
   const count = joints.confidence.greater(SURE).cast("int32").sum().item();
   const pixels = df.image.toPixels(drawPose(picture, joints));
   return { pixels, note: `${count} of 17 joints found` };

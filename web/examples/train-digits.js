@@ -1,8 +1,10 @@
 // Two networks learn to read digits. A whole step of training is one traced
 // function: the batch, the loss, its gradient and the optimizer's update.
+// It runs on the CPU or the GPU, as the switch above says.
 import * as df from "defun";
 import * as nn from "defun/nn";
 import { toZip } from "defun/saved-model";
+import { device, gpu } from "./lib/device.js";
 import { download, drawingPad, plot, progress } from "./lib/display.js";
 import { loadMnist } from "./lib/mnist.js";
 import { quick } from "./lib/quick.js";
@@ -18,7 +20,7 @@ const total = EPOCHS * batches;
 const bar = progress("Training", total);
 const curves = plot("Loss, and the share read right", { xLabel: "epoch" });
 
-function fit(name, model) {
+async function fit(name, model) {
   // A schedule is traced too, so a new rate needs no new trace.
   const learningRate = (step) => df.sub(1, step.div(total)).mul(0.003);
   const optimizer = new nn.Adam({ learningRate });
@@ -46,14 +48,17 @@ function fit(name, model) {
   for (let epoch = 0; epoch < EPOCHS; epoch++) {
     const order = df.random.shuffle(df.range(train.count)).view();
     for (let i = 0; i < batches; i++) {
-      trainStep(order.subarray(i * BATCH, (i + 1) * BATCH));
+      const rows = order.subarray(i * BATCH, (i + 1) * BATCH);
+      await trainStep.runAsync([rows], { device });
       bar.update(epoch * batches + i + 1, `${name}, epoch ${epoch + 1}`);
       if (i % 20 < 19) continue;
       curves.add(epoch + i / batches, { [`${name} loss`]: loss.result() });
       loss.reset();
     }
     accuracy.reset();
-    for (const rows of df.range(test.count).split(12)) testStep(rows);
+    for (const rows of df.range(test.count).split(12)) {
+      await testStep.runAsync([rows], { device });
+    }
     curves.add(epoch + 1, { [`${name} right`]: accuracy.result() });
   }
   const percent = (100 * accuracy.result().item()).toFixed(1);
@@ -64,7 +69,7 @@ const dense = new nn.Sequential([
   new nn.Dense(256, { activation: "relu" }),
   new nn.Dense(10),
 ]);
-fit("784-256-10", dense);
+await fit("784-256-10", dense);
 
 const cnn = new nn.Sequential([
   (x) => x.reshape([-1, 28, 28, 1]),
@@ -75,7 +80,10 @@ const cnn = new nn.Sequential([
   new nn.Flatten(),
   new nn.Dense(10),
 ]);
-fit("CNN", cnn);
+await fit("CNN", cnn);
+
+// The weights have stayed on the device, and the pad reads them on the CPU.
+await gpu?.sync();
 
 const classify = df.fn((pixels) => cnn.call(pixels).softmax(), {
   name: "classify",

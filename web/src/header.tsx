@@ -1,12 +1,13 @@
 import { Link, Moon, Play, Square, Sun } from "lucide-preact";
 import { OpenModel } from "./model-files.tsx";
 import { CATALOGUE } from "./state/catalogue.ts";
-import { code, current, open, runCode } from "./state/documents.ts";
+import { DEVICES, device } from "./state/device.ts";
+import { code, current, open, runCode, switchDevice } from "./state/documents.ts";
 import { addedIds, drafts, isBuiltIn, SCRATCH, titleOf } from "./state/drafts.ts";
 import { isDark, notice, toggleTheme } from "./state/page.ts";
 import { run } from "./state/session.ts";
 import { toLink } from "./state/share.ts";
-import { Button } from "./ui/button.tsx";
+import { Button, Choice } from "./ui/button.tsx";
 
 async function share(): Promise<void> {
   const link = await toLink(code.value);
@@ -62,6 +63,7 @@ export function Header() {
         disabled={!isAlive.value}
         onClick={() => run.value.stop()}
       />
+      <Choice label="Device" options={DEVICES} value={device.value} onChange={switchDevice} />
       <span class="spacer" />
       <OpenModel />
       <Button icon={Link} text="Share" hint="Copy a link that holds the code" onClick={share} />

@@ -52,6 +52,10 @@ export interface NodeView {
   devices: string[];
   /** The lines of the user's code that made the node. Only a fused one has several. */
   lines: number[];
+  /** Of a step that is a dispatch on the GPU: its shader. */
+  wgsl?: string;
+  /** Of a step that the GPU has left to the CPU: why. */
+  reason?: string;
 }
 
 /** An output of a compiled step that has a place in the arena. */
@@ -69,6 +73,8 @@ export interface PlanView {
   /** 0 for the body of a branch or a loop, whose code is counted with its function's. */
   codeBytes: number;
   buffers: PlannedBuffer[];
+  /** Whether the function was compiled for the GPU, though some steps may be on the CPU. */
+  isForGpu: boolean;
 }
 
 export interface GraphView {
@@ -182,7 +188,14 @@ export type Answer =
   | { type: "compileEnded" }
   | ({ type: "inspectionFailed" } & Failure);
 
+export interface Adapter {
+  name: string;
+  /** It only imitates a GPU, on the CPU. */
+  isSoftware: boolean;
+}
+
 export type Report =
+  | { type: "adapter"; adapter: Adapter }
   | ({ type: "line" } & Line)
   | { type: "figure"; id: number; figure: Figure }
   | { type: "point"; id: number; x: number; values: Record<string, number> }
@@ -217,6 +230,8 @@ export type Command =
       type: "run";
       code: string;
       quick: boolean;
+      /** Whether the switch says GPU. */
+      wantsGpu: boolean;
       site: string;
       model?: GivenModel;
       /** Where reports go: to the relay, which outlasts the worker. */

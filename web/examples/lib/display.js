@@ -30,7 +30,7 @@ import { terminal } from "./terminal.js";
  * @property {(id: number, x: number, values: Record<string, number>) => void} addPoint
  * @property {(title: string, graph: df.Graph | df.ConcreteFunction) => void} showGraph
  * @property {(id: number, classify: (pixels: Float32Array) => number[]) => void} onDrawing
- * @property {(id: number, take: (picture: ImageBitmap) => void) => void} onPicture
+ * @property {(id: number, take: (picture: ImageBitmap) => unknown) => void} onPicture
  * @property {(id: number, take: (file: File) => unknown) => void} onFile
  * @property {(id: number, action: () => unknown) => void} onPress
  */
@@ -265,24 +265,39 @@ export function drawingPad(title, classify) {
   ]);
 }
 
+/** @typedef {{pixels: ImageData, note?: string}} Drawing */
+
 /**
- * Shows what `draw` makes of the picture `first`, and then of each that the user chooses or drops.
+ * Calls `use` with a value: at once, unless it is a promise.
+ * @template T
+ * @param {T | Promise<T>} value
+ * @param {(value: T) => void} use
+ */
+const whenReady = (value, use) => (value instanceof Promise ? value.then(use) : use(value));
+
+/**
+ * Shows what `draw` makes of the picture `first`, and then of each that the user chooses or drops. If
+ * `draw` is async, it gives a promise to await.
  * @template Picture
  * @param {string} title
  * @param {Picture} first
- * @param {(picture: Picture | ImageBitmap) => {pixels: ImageData, note?: string}} draw from what
+ * @param {(picture: Picture | ImageBitmap) => Drawing | Promise<Drawing>} draw from what
  *   `image.fromPixels` takes to what `image.toPixels` gives
  */
 export function picturePicker(title, first, draw) {
-  /** @type {(picture: Picture | ImageBitmap) => Picker} */
-  const figureOf = (picture) => {
-    const { pixels, note = "" } = draw(picture) ?? {};
+  /** @type {(drawing: Drawing) => Picker} */
+  const figureOf = (drawing) => {
+    const { pixels, note = "" } = drawing ?? {};
     if (!pixels?.data) throw new TypeError("A picker's function must give {pixels, note}");
     const { height, width, data: rgba } = pixels;
     return { kind: "picker", title: String(title), height, width, rgba, note: String(note) };
   };
-  const id = show(figureOf(first));
-  screen.onPicture(id, (picture) => screen.show(id, figureOf(picture)));
+  return whenReady(draw(first), (drawing) => {
+    const id = show(figureOf(drawing));
+    screen.onPicture(id, (picture) =>
+      whenReady(draw(picture), (next) => screen.show(id, figureOf(next))),
+    );
+  });
 }
 
 /**

@@ -23,6 +23,7 @@ export interface Palette {
 
 const PLAIN: Tint = { colour: "var(--outline)", strength: 0 };
 const DEVICE_COLOURS = ["blue", "amber", "green", "pink", "violet", "teal"];
+const GPU = "gpu:0";
 const MAX_TAGS = 4;
 const KIND_NAMES: Partial<Record<NodeKind, string>> = {
   argument: "argument",
@@ -52,12 +53,18 @@ export function byTime(graph: GraphView, { times }: ReportOf<"profiled">): Palet
 }
 
 /** A node with no device of its own runs on those of its caller, which are `inherited`. */
-export function byDevice({ nodes }: GraphView, inherited: string[]): Palette {
-  const numberOf = (device: string) => Number(device.split(":")[1]);
+export function byDevice({ nodes, plan }: GraphView, inherited: string[]): Palette {
+  // The GPU comes before the CPUs.
+  const numberOf = (device: string) => (device === GPU ? -1 : Number(device.split(":")[1]));
   const captionOf = (name: string) => {
-    return { name, colour: `var(--${DEVICE_COLOURS[numberOf(name) % DEVICE_COLOURS.length]})` };
+    const hue = name === GPU ? "green" : DEVICE_COLOURS[numberOf(name) % DEVICE_COLOURS.length];
+    return { name, colour: `var(--${hue})` };
   };
-  const places = nodes.map(({ devices }) => (devices.length > 0 ? devices : inherited));
+  const places = nodes.map(({ devices, kind, reason }) => {
+    // The CPU only passes a variable's value on, and a tag would suggest that it leaves the GPU.
+    if (plan) return kind === "access" && !reason ? [] : devices;
+    return devices.length > 0 ? devices : inherited;
+  });
   const tints = places.map((devices): Tint => {
     const notes = devices.slice(0, MAX_TAGS).map(captionOf);
     return notes.length === 1 ? { ...notes[0], strength: 18, notes } : { ...PLAIN, notes };

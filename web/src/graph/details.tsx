@@ -1,12 +1,14 @@
 // All that is known of the selected node.
-import { CornerDownRight, X } from "lucide-preact";
+import { Copy, CornerDownRight, X } from "lucide-preact";
 import { Fragment } from "preact";
 import { goToLine, numberNow } from "../editor/editor.tsx";
 import { TensorValue } from "../output/tensor.tsx";
 import { type GraphView, keyOf, type NodeView } from "../protocol.ts";
+import { notice } from "../state/page.ts";
 import { run, view } from "../state/session.ts";
 import { Button } from "../ui/button.tsx";
 import { counted, formatBytes, formatTime } from "../ui/format.ts";
+import { whyOnCpu } from "./placement.tsx";
 
 function timeText(key: string): string {
   const { times = [] } = run.value.profile.value ?? {};
@@ -19,6 +21,15 @@ function timeText(key: string): string {
 function placesText({ plan }: GraphView, index: number): string {
   const own = plan?.buffers.filter(({ node }) => node === index) ?? [];
   return own.map(({ bytes, offset }) => `${formatBytes(bytes)} at offset ${offset}`).join(", ");
+}
+
+async function copyShader(wgsl: string): Promise<void> {
+  try {
+    await navigator.clipboard.writeText(wgsl);
+    notice.value = "Copied the kernel's WGSL.";
+  } catch {
+    notice.value = "This browser would not copy it. Select the text, and copy that.";
+  }
 }
 
 export function Details({ graph, node }: { graph: GraphView; node: NodeView }) {
@@ -34,6 +45,7 @@ export function Details({ graph, node }: { graph: GraphView; node: NodeView }) {
     ["after", node.controlInputs.map((input) => graph.nodes[input].name).join(", ")],
     ["outputs", values?.length ? "" : node.outputTypes.join(", ")],
     ["device", node.devices.join(", ")],
+    ["why", whyOnCpu(graph, node)],
     ["memory", placesText(graph, index)],
     ["time", timeText(key)],
     ...node.attrs,
@@ -49,6 +61,9 @@ export function Details({ graph, node }: { graph: GraphView; node: NodeView }) {
           </button>
         ))}
         <span class="spacer" />
+        {node.wgsl && (
+          <Button icon={Copy} text="Copy WGSL" onClick={() => copyShader(node.wgsl!)} />
+        )}
         <Button icon={X} label="Close" onClick={() => view.value.select(-1)} />
       </header>
       <div class="scroll">
@@ -80,6 +95,7 @@ export function Details({ graph, node }: { graph: GraphView; node: NodeView }) {
               ),
           )}
         </dl>
+        {node.wgsl && <pre class="shader">{node.wgsl}</pre>}
       </div>
     </section>
   );

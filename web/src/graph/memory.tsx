@@ -6,13 +6,17 @@ import { counted, formatBytes } from "../ui/format.ts";
 const percent = (fraction: number) => `${100 * fraction}%`;
 
 export function Memory({ graph, plan }: { graph: GraphView; plan: PlanView }) {
-  const { steps, arenaBytes, codeBytes, buffers } = plan;
+  const { steps, arenaBytes, codeBytes, buffers, isForGpu } = plan;
   const apart = buffers.reduce((sum, { bytes }) => sum + bytes, 0);
+  const room = formatBytes(arenaBytes);
+  const [home, none, language] = isForGpu
+    ? [`in ${room} of the GPU's memory`, "No buffer passes between kernels", "WGSL"]
+    : [`in an arena of ${room}`, "No buffer is placed in an arena", "WebAssembly"];
   const facts = [
     buffers.length > 0
-      ? `${counted(buffers.length, "buffer")}, ${formatBytes(apart)} in all, in an arena of ${formatBytes(arenaBytes)}`
-      : "No buffer is placed in an arena",
-    codeBytes > 0 && `${formatBytes(codeBytes)} of WebAssembly`,
+      ? `${counted(buffers.length, "buffer")}, ${formatBytes(apart)} in all, ${home}`
+      : none,
+    codeBytes > 0 && `${formatBytes(codeBytes)} of ${language}`,
   ];
   return (
     <section class="memory" aria-label="Planned memory">

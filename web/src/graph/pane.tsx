@@ -12,6 +12,7 @@ import { Canvas } from "./canvas.tsx";
 import { byDevice, byKind, byTime } from "./colouring.ts";
 import { Details } from "./details.tsx";
 import { Memory } from "./memory.tsx";
+import { Placement } from "./placement.tsx";
 import { StepTimes } from "./step-times.tsx";
 import { Inspect, obstacleTo, Stepping } from "./toolbar.tsx";
 
@@ -48,7 +49,9 @@ function usePalette(graph: GraphView) {
   const inherited = view.value.callers.value.findLast((node) => node?.devices.length)?.devices;
   if (inherited || graph.nodes.some(({ devices }) => devices.length)) options.push("Device");
   if (profile) options.push("Time");
-  const value = options.find((one) => one === view.value.colouring.value) ?? options.at(-1)!;
+  // A compiled graph has no chooser.
+  const value =
+    options.find((one) => !graph.plan && one === view.value.colouring.value) ?? options.at(-1)!;
   const palette = useMemo(() => {
     if (value === "Time") return byTime(graph, profile!);
     return value === "Device" ? byDevice(graph, inherited ?? []) : byKind(graph);
@@ -84,6 +87,7 @@ function Body({ graph }: { graph: GraphView }) {
   const { name, written, plan } = graph;
   const { palette, chooser } = usePalette(graph);
   if (form.value === "Compiled" && !plan) return <NotCompiled />;
+  const overview = plan?.isForGpu ? <Placement graph={graph} /> : !step.value && <StepTimes />;
   return (
     <>
       {plan && <Memory graph={graph} plan={plan} />}
@@ -107,7 +111,7 @@ function Body({ graph }: { graph: GraphView }) {
       ) : (
         <Canvas graph={graph} palette={palette} />
       )}
-      {node.value ? <Details graph={graph} node={node.value} /> : !step.value && <StepTimes />}
+      {node.value ? <Details graph={graph} node={node.value} /> : overview}
     </>
   );
 }

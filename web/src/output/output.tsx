@@ -4,6 +4,7 @@ import { useMemo } from "preact/hooks";
 import { run } from "../state/session.ts";
 import type { Item } from "../state/transcript.ts";
 import { counted, formatBytes, formatTime } from "../ui/format.ts";
+import { AdapterNote } from "./adapter.tsx";
 import { Failed } from "./failure.tsx";
 import { Figure } from "./figure.tsx";
 import { useFollowedEnd } from "./follow-end.ts";
@@ -87,6 +88,7 @@ export function Output() {
         <h2>Output</h2>
         <Status />
       </header>
+      <AdapterNote />
       <Log key={run.value} />
     </section>
   );

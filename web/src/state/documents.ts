@@ -3,6 +3,7 @@
 import { batch, signal } from "@preact/signals";
 import type { GivenModel } from "../protocol.ts";
 import { CATALOGUE, sourceOf } from "./catalogue.ts";
+import { type Device, restoreDevice, setDevice } from "./device.ts";
 import {
   deleteDocument,
   drafts,
@@ -16,7 +17,7 @@ import {
   titleOf,
 } from "./drafts.ts";
 import { notice, pane } from "./page.ts";
-import { clearRun, startRun } from "./session.ts";
+import { clearRun, run, startRun } from "./session.ts";
 import { fromFragment } from "./share.ts";
 import { load, store } from "./storage.ts";
 
@@ -107,6 +108,11 @@ export function runCode(): void {
   startRun(code.value, givenModel());
 }
 
+/** Code that has run as it stands runs again, on the other device. */
+export async function switchDevice(wanted: Device): Promise<void> {
+  if ((await setDevice(wanted)) && run.value.code.value === code.value) runCode();
+}
+
 export function openModel(given: GivenModel): void {
   const isToTune = current.value === FINE_TUNE;
   if (isToTune) toFineTune = given;
@@ -134,6 +140,7 @@ export async function followAddress(resumed?: string): Promise<boolean> {
 }
 
 export async function start(): Promise<void> {
+  await restoreDevice();
   const own = load("current", "sessionStorage");
   const [navigation] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
   // A reload just after the first edit may still have the link that the edit took from the address.

@@ -3,6 +3,7 @@ import { batch, computed, signal } from "@preact/signals";
 import { EventRing } from "../event-ring.ts";
 import type {
   ActivationUpdate,
+  Adapter,
   Answer,
   Command,
   Failure,
@@ -42,6 +43,8 @@ export class Run {
   readonly duration = signal(0);
   readonly failure = signal<Failure | undefined>(undefined);
   readonly memory = signal<ReportOf<"memory"> | undefined>(undefined);
+  /** Once the GPU has been started. */
+  readonly adapter = signal<Adapter | undefined>(undefined);
   readonly transcript = new Transcript();
   readonly events = new EventLog();
   readonly lanes = signal<Lane[]>([]);
@@ -79,7 +82,7 @@ export class Run {
   readonly isAlive = computed(() => this.#worker.value !== undefined);
   readonly isBusy = computed(() => this.status.value === "running" || this.isInspecting.value);
 
-  start({ worker, relay }: Workers, code: string, model?: GivenModel): void {
+  start({ worker, relay }: Workers, code: string, wantsGpu: boolean, model?: GivenModel): void {
     this.code.value = code;
     this.#ring = crossOriginIsolated ? new EventRing() : undefined;
     this.#worker.value = worker;
@@ -98,9 +101,10 @@ export class Run {
     const { port1, port2: port } = new MessageChannel();
     const [site, ring] = [document.baseURI, this.#ring?.buffer];
     relay.postMessage(port1, [port1]);
-    worker.postMessage({ type: "run", code, quick, model, site, port, ring } satisfies Command, [
-      port,
-    ]);
+    worker.postMessage(
+      { type: "run", code, quick, wantsGpu, model, site, port, ring } satisfies Command,
+      [port],
+    );
   }
 
   send(command: Command): void {
@@ -217,6 +221,9 @@ export class Run {
         break;
       case "events":
         this.events.add(report.events ?? this.#ring!.read());
+        break;
+      case "adapter":
+        this.adapter.value = report.adapter;
         break;
       case "memory":
         this.memory.value = report;

@@ -1,6 +1,7 @@
 // The run that the page shows, and what the user is looking at in it.
 import { batch, signal } from "@preact/signals";
 import type { GivenModel } from "../protocol.ts";
+import { device } from "./device.ts";
 import { Run, type Workers } from "./run.ts";
 import { View } from "./view.ts";
 
@@ -25,7 +26,7 @@ export function clearRun(): void {
 
 export function startRun(code: string, model?: GivenModel): void {
   clearRun();
-  run.value.start(spare ?? spawn(), code, model);
+  run.value.start(spare ?? spawn(), code, device.value === "GPU", model);
   const next = (spare = spawn());
   next.worker.onerror = next.relay.onerror = () => {
     if (spare === next) spare = undefined;

@@ -17,8 +17,11 @@ function looksOf({ op, nodes, bodies }: df.CompiledStep): Partial<NodeView> {
   return origin ? appearance(origin, undefined, bodies.length > 0) : {};
 }
 
+export const isForGpu = ({ steps }: df.CompiledPlan): boolean =>
+  steps.some(({ wgsl, reason, bodies }) => wgsl || reason || bodies.some(isForGpu));
+
 /** Gives the page's id for the graph. */
-export function snapshotPlan(plan: df.CompiledPlan, codeBytes = 0): number {
+export function snapshotPlan(plan: df.CompiledPlan, isForGpu: boolean, codeBytes = 0): number {
   const { graph, inputs, steps, arenaBytes } = plan;
   const given = [...givenKinds(graph)];
   const used = new Set(
@@ -52,9 +55,13 @@ export function snapshotPlan(plan: df.CompiledPlan, codeBytes = 0): number {
       ...operandsOf(step.inputs.map(operand)),
       subtitle: "",
       outputTypes: step.outputs.map(({ spec }) => String(spec)),
-      functions: step.bodies.map((body) => ({ role: body.graph.name, graph: snapshotPlan(body) })),
+      functions: step.bodies.map((body) => ({
+        role: body.graph.name,
+        graph: snapshotPlan(body, isForGpu),
+      })),
       lines: [...new Set(step.nodes.map(({ source }) => lineIn(source)))].filter(Boolean),
       ...looksOf(step),
+      ...(isForGpu && { devices: [step.device], wgsl: step.wgsl, reason: step.reason }),
     });
     for (const [index, { offset, bytes, lastStep }] of step.outputs.entries()) {
       if (lastStep === steps.length)
@@ -65,7 +72,7 @@ export function snapshotPlan(plan: df.CompiledPlan, codeBytes = 0): number {
   }
 
   const id = newGraphId();
-  const memory = { steps: steps.length, arenaBytes, codeBytes, buffers };
+  const memory = { steps: steps.length, arenaBytes, codeBytes, buffers, isForGpu };
   send({
     type: "graph",
     graph: { id, name: graph.name, nodes: [...nodes, ...results], plan: memory },

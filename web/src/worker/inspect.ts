@@ -22,13 +22,17 @@ function latestCall(trace: number) {
 /** What the user must know of a rerun. */
 export function caveatsOf(trace: number, purpose: "debug" | "profile" | "compile"): string[] {
   const { graph, call } = latestCall(trace);
+  const { hasRunOnGpu, hadRemoteVariables } = recorded[trace];
   const effects = new Intl.ListFormat("en").format(effectsOf(graph));
   const limit = MAX_VARIABLE_SIZE.toLocaleString("en");
+  const why = hadRemoteVariables ? "were on the GPU" : `have over ${limit} elements`;
+  const onCpu = purpose === "profile" ? "the times are the CPU's" : "the last digits may differ";
   return [
+    hasRunOnGpu && `It ran on the GPU, but this runs it again on the CPU, so ${onCpu}.`,
     effects && `This runs the call once more, and so it ${effects}. That is not undone.`,
     effects && purpose === "profile" && "The times are of that one run, uncompiled.",
     !call.hasVariableValues &&
-      `Its variables have over ${limit} elements, so they are as they are now, not as at the call.`,
+      `Its variables ${why}, so they are as they are now, not as at the call.`,
   ].filter((caveat): caveat is string => !!caveat);
 }
 

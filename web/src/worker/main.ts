@@ -3,6 +3,7 @@ import { setGivenModel } from "../../examples/lib/given.js";
 import { setQuick } from "../../examples/lib/quick.js";
 import type { Answer, Command, Inspection } from "../protocol.ts";
 import { toFailure } from "./failure.ts";
+import { switchToGpu, syncGpu } from "./gpu.ts";
 import { caveatsOf, compileTrace, profileTrace, Stepper } from "./inspect.ts";
 import { connect, send, sendMemory } from "./outbox.ts";
 import { actions, captureOutput, classifyDrawing, pickers } from "./output.ts";
@@ -31,9 +32,10 @@ async function perform(action: () => unknown): Promise<void> {
   if (running === 0) send({ type: "finished", duration: performance.now() - start });
 }
 
-async function run(code: string): Promise<void> {
+async function run(code: string, wantsGpu: boolean): Promise<void> {
   // Nothing may touch the core before this: it has threads only if defun/workers is imported first.
   const start = await prepare(code);
+  if (wantsGpu) await switchToGpu();
   record(performance.now());
   await perform(start);
 }
@@ -43,11 +45,12 @@ function leave(): void {
   stepper = undefined;
 }
 
-function answer(command: Inspection & { ticket: number }): Promise<Answer> {
+async function answer(command: Inspection & { ticket: number }): Promise<Answer> {
   if (command.type === "step") return stepper!.advance(command.stride);
   const { type, trace, ticket } = command;
   leave();
   send({ type: "rerunning", ticket, caveats: caveatsOf(trace, type) });
+  await syncGpu();
   if (type !== "debug") return (type === "profile" ? profileTrace : compileTrace)(trace);
   stepper = new Stepper(trace);
   return stepper.advance("into");
@@ -71,7 +74,7 @@ function obey(command: Command): void {
       setGivenModel(command.model);
       setSite(command.site);
       // Not waited for: code that awaits for ever can still be inspected.
-      run(command.code).catch(fail);
+      run(command.code, command.wantsGpu).catch(fail);
       return;
     case "leave":
       leave();

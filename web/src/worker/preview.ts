@@ -28,6 +28,16 @@ function elementsOf(tensor: df.Tensor): ArrayLike<unknown> | undefined {
   }
 }
 
+/** Why a variable cannot be read, as when it is on the GPU; or "". */
+function absenceOf(tensor: df.Tensor): string {
+  try {
+    if (tensor instanceof df.Variable && df.executingEagerly()) tensor.read();
+    return "";
+  } catch (error) {
+    return `(${(error as Error).message})`;
+  }
+}
+
 /** Complex numbers are stored as pairs. */
 const countOf = (tensor: df.Tensor, elements: ArrayLike<unknown>) =>
   elements.length / (tensor.dtype === "complex64" ? 2 : 1);
@@ -77,7 +87,11 @@ function sample(tensor: df.Tensor, elements: ArrayLike<unknown>, rows: number, c
 export function preview(tensor: df.Tensor): TensorPreview {
   const elements = elementsOf(tensor);
   const isSymbolic = tensor instanceof df.SymbolicTensor;
-  const summary = isSymbolic ? "(symbolic)" : summarize(tensor, elements);
+  const summary = isSymbolic
+    ? "(symbolic)"
+    : elements
+      ? summarize(tensor, elements)
+      : absenceOf(tensor);
   const brief = { type: typeOf(tensor), summary };
   const shape = tensor.shape as number[];
   const count = elements ? countOf(tensor, elements) : 0;

@@ -1,11 +1,13 @@
 // Runs the user's code as a module. A worker has no import map, so each specifier is replaced with
 // the URL of a small module that re-exports what this bundle holds.
 import type { Transformed } from "defun/autograph";
+import * as device from "../../examples/lib/device.js";
 import * as display from "../../examples/lib/display.js";
 import * as given from "../../examples/lib/given.js";
 import * as quick from "../../examples/lib/quick.js";
 import { PROGRAM_NAME } from "../protocol.ts";
 import { notingThrow } from "./failure.ts";
+import { reportingGpu } from "./gpu.ts";
 import { withNames } from "./naming.ts";
 import { applyEdits, type Edit } from "./places.ts";
 import { type Import, type Survey, SourceError, survey } from "./source.ts";
@@ -17,10 +19,12 @@ const IMPORTABLE = new Map<string, (code: Survey) => object | Promise<object>>([
   ["defun/models", () => import("defun/models")],
   ["defun/data", () => import("defun/data")],
   ["defun/workers", () => import("defun/workers")],
+  ["defun/webgpu", reportingGpu],
   ["defun/autograph", () => import("defun/autograph")],
   ["defun/autograph/runtime", () => import("defun/autograph/runtime")],
   ["defun/autograph/types", () => import("defun/autograph/types")],
   ["./lib/base-model.js", () => import("../../examples/lib/base-model.js")],
+  ["./lib/device.js", () => device],
   ["./lib/display.js", () => display],
   ["./lib/fruit.js", () => import("../../examples/lib/fruit.js")],
   ["./lib/given.js", () => given],

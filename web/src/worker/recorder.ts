@@ -1,7 +1,7 @@
 // Reports what `observe` sees: functions, their traces, and each call.
 import * as df from "defun";
 import type { EventKind, Lane } from "../protocol.ts";
-import { snapshotPlan } from "./compiled.ts";
+import { isForGpu, snapshotPlan } from "./compiled.ts";
 import { send, sendEvent } from "./outbox.ts";
 import { snapshot } from "./snapshot.ts";
 
@@ -18,6 +18,10 @@ export interface Recorded {
   concrete: df.ConcreteFunction;
   /** How often it was compiled. */
   plans: number;
+  /** Whether it was ever compiled for the GPU. */
+  hasRunOnGpu?: boolean;
+  /** Whether any of its variables were there at its latest call. */
+  hadRemoteVariables?: boolean;
   /** Its latest call, whether that returned or threw. */
   call?: df.CallSnapshot;
 }
@@ -60,8 +64,25 @@ function recordTrace(
 
 function recordPlan({ plan, codeBytes }: df.CompileEvent): void {
   const entry = byGraph.get(plan.graph);
-  if (!entry || entry.plans++ >= MAX_PLANS_EACH) return;
-  send({ type: "compiled", trace: entry.id, graph: snapshotPlan(plan, codeBytes) });
+  if (!entry) return;
+  const isOnGpu = isForGpu(plan);
+  // A rerun is on the CPU, and its plan must not take the place of the GPU's.
+  if (entry.hasRunOnGpu && !isOnGpu) return;
+  if (isOnGpu && !entry.hasRunOnGpu) Object.assign(entry, { hasRunOnGpu: true, plans: 0 });
+  if (entry.plans++ >= MAX_PLANS_EACH) return;
+  send({ type: "compiled", trace: entry.id, graph: snapshotPlan(plan, isOnGpu, codeBytes) });
+}
+
+/** Variables that are on the GPU cannot be copied without waiting for it, and so are not. */
+function recordCall(entry: Recorded, event: df.CallStartEvent): void {
+  try {
+    entry.call = event.snapshot({ maxVariableSize: MAX_VARIABLE_SIZE });
+    entry.hadRemoteVariables = false;
+  } catch (error) {
+    if (!(error instanceof df.DefunError)) throw error;
+    entry.call = event.snapshot({ maxVariableSize: 0 });
+    entry.hadRemoteVariables = true;
+  }
 }
 
 /** The lane of a concrete function, and its entry unless that lane is full. */
@@ -117,7 +138,7 @@ export function record(origin: number): void {
         case "callStart": {
           if (event.traced) return;
           const { lane, entry } = placeOf(event.concrete, event.fn);
-          if (entry) entry.call = event.snapshot({ maxVariableSize: MAX_VARIABLE_SIZE });
+          if (entry) recordCall(entry, event);
           return report("callStart", lane, entry);
         }
         case "call": {
