@@ -113,8 +113,10 @@ static const char *declare_checked(df_shader *s, const df_node *node, const sign
       divides ? "integer division by zero"
               : "an integer cannot be raised to the negative power {}; cast it to a float");
   const char *name = df_wgsl_format(s, "%s_or_%s", unchecked, fail);
-  df_wgsl_declare(s, "fn %s(%s) -> i32 {\nif (y %s 0) { %s(y); }\nreturn %s(x, y);\n}", name,
-                  operand_list(s, f, 1, NULL), divides ? "==" : "<", fail, unchecked);
+  const char *last = f->chooser == DF_INT64 ? "saturate_long(y)" : "y";
+  df_wgsl_declare(s, "fn %s(%s) -> %s {\nlet n = %s;\nif (n %s 0) { %s(n); }\nreturn %s(x, y);\n}",
+                  name, operand_list(s, f, 1, NULL), df_wgsl_type(f->result, 1), last,
+                  divides ? "==" : "<", fail, unchecked);
   return name;
 }
 
@@ -131,11 +133,12 @@ const char *df_wgsl_binary(df_shader *s, const char *op, df_dtype dtype, int wid
   return width > 1 ? declare_four(s, &f, name) : name;
 }
 
+// Each round searches only what the last one declared.
 void df_link_functions(df_shader *s) {
-  for (int declared = -1; declared != s->declared.count && s->status == DF_OK;) {
-    declared = s->declared.count;
+  for (int from = 0, end; from < (end = s->declarations.chars.count); from = end) {
     for (const df_wgsl_formula *entry = df_wgsl_formulas; entry->name; entry++) {
-      if (entry->dtypes || !has_word(df_text_chars(&s->declarations), entry->name)) continue;
+      if (s->declarations.failed) return;
+      if (entry->dtypes || !has_word(df_text_chars(&s->declarations) + from, entry->name)) continue;
       df_wgsl_declare(s, "%s", entry->text);
     }
   }

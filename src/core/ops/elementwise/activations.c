@@ -30,7 +30,9 @@ const df_op df_op_tanh_grad = {
 };
 
 DF_FORMULA(sigmoid, DF_UNARY, DF_EACH_FLOAT, lanes_math(sigmoid, x));
-DF_WGSL("Sigmoid", WGSL_FLOAT, "1 / (1 + exp(-x))");
+DF_WGSL("Sigmoid", WGSL_FLOAT,
+        "let e = f32_exp(-abs(x));\n"
+        "return select(1f, e, x < 0) / (1 + e);");
 DF_UNARY_GRAD(sigmoid, df_apply(b, "SigmoidGrad", y, upstream))
 const df_op df_op_sigmoid = {
     .name = "Sigmoid",
@@ -51,7 +53,7 @@ const df_op df_op_sigmoid_grad = {
 };
 
 DF_FORMULA(relu, DF_UNARY, DF_EACH_NUMBER, lanes_select(x <= 0, lanes_of(x, 0), x));
-DF_WGSL("Relu", WGSL_FLOAT, "select(x, 0f, x <= 0)");
+DF_WGSL("Relu", WGSL_FLOAT, "keep_nan(x, max(x, 0))");
 DF_WGSL("Relu", WGSL_INT, "max(x, 0)");
 DF_UNARY_GRAD(relu, df_apply(b, "ReluGrad", upstream, y))
 const df_op df_op_relu = {
@@ -72,7 +74,7 @@ const df_op df_op_relu_grad = {
 
 DF_FORMULA(relu6, DF_UNARY, DF_EACH_NUMBER,
            lanes_min(lanes_select(x <= 0, lanes_of(x, 0), x), lanes_of(x, 6)));
-DF_WGSL("Relu6", WGSL_FLOAT, "select(clamp(x, 0, 6), x, is_nan(x))");
+DF_WGSL("Relu6", WGSL_FLOAT, "keep_nan(x, clamp(x, 0, 6))");
 DF_WGSL("Relu6", WGSL_INT, "clamp(x, 0, 6)");
 DF_UNARY_GRAD(relu6, df_apply(b, "Relu6Grad", upstream, y))
 const df_op df_op_relu6 = {
@@ -123,7 +125,7 @@ static df_value where_negative(df_builder *b, df_value sign, df_value x) {
 }
 
 DF_FORMULA(elu, DF_UNARY, DF_EACH_FLOAT, lanes_select(x < 0, lanes_math(expm1, x), x));
-DF_WGSL("Elu", WGSL_FLOAT, "select(x, exp(x) - 1, x < 0)");
+DF_WGSL("Elu", WGSL_FLOAT, "select(x, f32_expm1(x), x < 0)");
 DF_UNARY_GRAD(elu, df_apply(b, "EluGrad", upstream, y))
 const df_op df_op_elu = {
     .name = "Elu",
@@ -148,7 +150,7 @@ const df_op df_op_elu_grad = {
 DF_FORMULA(selu, DF_UNARY, DF_EACH_FLOAT,
            lanes_select(x < 0, lanes_of(x, SELU_DEPTH) * lanes_math(expm1, x),
                         lanes_of(x, SELU_SCALE) * x));
-DF_WGSL("Selu", WGSL_FLOAT, "select(1.050701 * x, 1.7580993 * (exp(x) - 1), x < 0)");
+DF_WGSL("Selu", WGSL_FLOAT, "select(1.050701 * x, 1.7580993 * f32_expm1(x), x < 0)");
 DF_UNARY_GRAD(selu, df_apply(b, "SeluGrad", upstream, y))
 const df_op df_op_selu = {
     .name = "Selu",
@@ -171,7 +173,7 @@ const df_op df_op_selu_grad = {
 // log(1 + e^x), in a form that cannot overflow.
 DF_FORMULA(softplus, DF_UNARY, DF_EACH_FLOAT,
            lanes_max(x, lanes_of(x, 0)) + lanes_math(log1p, lanes_math(exp, -lanes_abs(x))));
-DF_WGSL("Softplus", WGSL_FLOAT, "max(x, 0) + log(1 + exp(-abs(x)))");
+DF_WGSL("Softplus", WGSL_FLOAT, "max(x, 0) + f32_log1p(f32_exp(-abs(x)))");
 DF_UNARY_GRAD(softplus, df_mul(b, upstream, df_apply(b, "Sigmoid", x)))
 const df_op df_op_softplus = {
     .name = "Softplus",

@@ -93,7 +93,7 @@ const df_op df_op_mul = {
 };
 
 DF_FORMULA_WITH_COMPLEX(real_div, DF_BINARY, DF_EACH_FLOAT, x / y, c64x2_div(x, y));
-DF_WGSL("RealDiv", WGSL_FLOAT, "x / y");
+DF_WGSL("RealDiv", WGSL_FLOAT, "f32_div(x, y)");
 DF_BINARY_GRAD(real_div, df_div(b, upstream, df_conj(b, y)),
                df_chain(b, upstream, df_neg(b, df_div(b, z, y))))
 const df_op df_op_real_div = {
@@ -105,7 +105,7 @@ const df_op df_op_real_div = {
 
 DF_FORMULA_WITH_COMPLEX(div_no_nan, DF_BINARY, DF_EACH_FLOAT, lanes_keep(y != 0, x / y),
                         lanes_keep(~c64x2_equal(y, f32x4_splat(0)), c64x2_div(x, y)));
-DF_WGSL("DivNoNan", WGSL_FLOAT, "select(x / y, 0f, y == 0)");
+DF_WGSL("DivNoNan", WGSL_FLOAT, "select(f32_div(x, y), 0f, y == 0)");
 DF_BINARY_GRAD(div_no_nan, df_apply(b, "DivNoNan", upstream, df_conj(b, y)),
                df_chain(b, upstream, df_neg(b, df_apply(b, "DivNoNan", z, y))))
 const df_op df_op_div_no_nan = {
@@ -116,8 +116,9 @@ const df_op df_op_div_no_nan = {
 };
 
 DF_FORMULA(floor_div, DF_BINARY, DF_EACH_NUMBER, lanes_floor_div(x, y), .rule = DF_NONZERO_DIVISOR);
-DF_WGSL("FloorDiv", WGSL_FLOAT, "floor(x / y)");
-DF_WGSL("FloorDiv", WGSL_INT, "x / y - i32(x % y != 0 && (x ^ y) < 0)");
+DF_WGSL("FloorDiv", WGSL_FLOAT, "floor(f32_div(x, y))");
+DF_WGSL("FloorDiv", WGSL_INT, "x / y - i32(x / y * y != x && (x ^ y) < 0)");
+DF_WGSL("FloorDiv", WGSL_LONG, "i64_floor_div(x, y)");
 const df_op df_op_floor_div = {
     .name = "FloorDiv",
     .label = "floorDiv",
@@ -126,10 +127,11 @@ const df_op df_op_floor_div = {
 };
 
 DF_FORMULA(floor_mod, DF_BINARY, DF_EACH_NUMBER, lanes_floor_mod(x, y), .rule = DF_NONZERO_DIVISOR);
-DF_WGSL("FloorMod", WGSL_FLOAT, "x - y * floor(x / y)");
+DF_WGSL("FloorMod", WGSL_FLOAT, "f32_floor_mod(x, y)");
 DF_WGSL("FloorMod", WGSL_INT,
-        "let r = x % y;\n"
+        "let r = x - x / y * y;\n"
         "return select(r, r + y, r != 0 && (r ^ y) < 0);");
+DF_WGSL("FloorMod", WGSL_LONG, "i64_sub(x, i64_mul(i64_floor_div(x, y), y))");
 DF_BINARY_GRAD(floor_mod, upstream, df_mul(b, upstream, df_neg(b, df_apply(b, "FloorDiv", x, y))))
 const df_op df_op_floor_mod = {
     .name = "FloorMod",
@@ -161,7 +163,7 @@ static df_value pow_slope_in_exponent(df_builder *b, df_value x, df_value z) {
 static const df_elementwise scalar_pow_formula;
 DF_FORMULA_WITH_COMPLEX(pow, DF_BINARY, DF_EACH_SIGNED, lanes_pow(x, y), c64x2_pow(x, y),
                         .rule = DF_NATURAL_EXPONENT, .if_scalar = &scalar_pow_formula);
-DF_WGSL("Pow", WGSL_FLOAT, "select(1f, -1f, x < 0 && abs(y) % 2 == 1) * pow(abs(x), y)");
+DF_WGSL("Pow", WGSL_FLOAT, "f32_pow(x, y)");
 DF_WGSL("Pow", WGSL_INT,
         "var power = 1;\n"
         "var base = x;\n"
@@ -205,7 +207,7 @@ const df_op df_op_pow = {
 
 // A tie sends the gradient to x.
 DF_FORMULA(maximum, DF_BINARY, DF_EACH_NUMBER, lanes_max(x, y));
-DF_WGSL("Maximum", WGSL_FLOAT, "select(x, y, x < y || is_nan(y))");
+DF_WGSL("Maximum", WGSL_FLOAT, "keep_nan(x, keep_nan(y, max(x, y)))");
 DF_WGSL("Maximum", WGSL_INT, "max(x, y)");
 DF_WGSL("Maximum", WGSL_LONG, "select(x, y, i64_less(x, y))");
 DF_BINARY_GRAD(maximum, df_only_where(b, df_apply(b, "GreaterEqual", x, y), upstream),
@@ -218,7 +220,7 @@ const df_op df_op_maximum = {
 };
 
 DF_FORMULA(minimum, DF_BINARY, DF_EACH_NUMBER, lanes_min(x, y));
-DF_WGSL("Minimum", WGSL_FLOAT, "select(x, y, y < x || is_nan(y))");
+DF_WGSL("Minimum", WGSL_FLOAT, "keep_nan(x, keep_nan(y, min(x, y)))");
 DF_WGSL("Minimum", WGSL_INT, "min(x, y)");
 DF_WGSL("Minimum", WGSL_LONG, "select(x, y, i64_less(y, x))");
 DF_BINARY_GRAD(minimum, df_only_where(b, df_apply(b, "LessEqual", x, y), upstream),
@@ -248,7 +250,7 @@ static df_value over_squared_radius(df_builder *b, df_value value, df_value x, d
 
 // Here x is the first operand, which TensorFlow calls y.
 DF_FORMULA(atan2, DF_BINARY, DF_EACH_FLOAT, lanes_math(atan2, x, y));
-DF_WGSL("Atan2", WGSL_FLOAT, "atan2(x, y)");
+DF_WGSL("Atan2", WGSL_FLOAT, "f32_atan2(x, y)");
 DF_BINARY_GRAD(atan2, df_mul(b, upstream, over_squared_radius(b, y, x, y)),
                df_mul(b, upstream, over_squared_radius(b, df_neg(b, x), x, y)))
 const df_op df_op_atan2 = {

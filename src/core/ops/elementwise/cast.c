@@ -121,7 +121,7 @@ static const df_variant variants[] = {EACH_WRAPPING_CAST(WRAPPING_VARIANT) EACH_
 DF_WGSL_TO("Cast", WGSL_FLOAT | WGSL_INT | WGSL_BYTE | WGSL_BOOL, DF_FLOAT32, "f32(x)");
 DF_WGSL_TO("Cast", WGSL_INT | WGSL_BYTE | WGSL_BOOL, DF_INT32, "i32(x)");
 DF_WGSL_TO("Cast", WGSL_INT | WGSL_BYTE | WGSL_BOOL, DF_BOOL, "bool(x)");
-DF_WGSL_TO("Cast", WGSL_INT | WGSL_BYTE | WGSL_BOOL, DF_INT64, "vec2u(vec2(i32(x), i32(x) >> 31))");
+DF_WGSL_TO("Cast", WGSL_INT | WGSL_BYTE | WGSL_BOOL, DF_INT64, "i64_of_i32(i32(x))");
 DF_WGSL_TO("Cast", WGSL_LONG, DF_INT32, "saturate_long(x)");
 DF_WGSL_TO("Cast", WGSL_LONG, DF_INT64, "x");
 DF_WGSL_TO("Cast", WGSL_LONG, DF_BOOL, "any(x != vec2u())");
@@ -134,22 +134,13 @@ DF_WGSL_FUNCTION("i64_of_f32",
                  "fn i64_of_f32(x: f32) -> vec2u {\n"
                  "let high = floor(abs(x) * 0x1p-32f);\n"
                  "let size = vec2(u32(abs(x) - high * 0x1p32f), u32(high));\n"
-                 "return select(size, i64_sub(vec2u(), size), x < 0);\n"
+                 "return i64_negate_if(size, x < 0);\n"
                  "}");
 DF_WGSL_TO("Cast", WGSL_FLOAT, DF_INT64,
            "let greatest = vec2u(0xffffffff, 0x7fffffff);\n"
            "let limit = select(select(greatest, ~greatest, x < 0), vec2u(), is_nan(x));\n"
            "return select(limit, i64_of_f32(x), magnitude_bits(x) < 0x5f000000);");
-// The top 32 bits are converted, with the last of them set if any below is, so that it rounds once.
-DF_WGSL_TO(
-    "Cast", WGSL_LONG, DF_FLOAT32,
-    "let is_negative = i32(x[1]) < 0;\n"
-    "let size = select(x, i64_sub(vec2u(), x), is_negative);\n"
-    "let zeros = countLeadingZeros(size[1]);\n"
-    "let top = (size[1] << zeros) | ((size[0] >> 1) >> (31 - zeros)) | u32((size[0] << zeros) != "
-    "0);\n"
-    "let value = select(f32(top) * from_bits((159 - zeros) << 23), f32(size[0]), zeros == 32);\n"
-    "return select(value, -value, is_negative);");
+DF_WGSL_TO("Cast", WGSL_LONG, DF_FLOAT32, "copy_sign(f32_of_u64(i64_abs(x)), f32(i32(x[1])))");
 // These take the place of the above where `_wrap` is set.
 DF_WGSL_TO("WrappingCast", WGSL_LONG, DF_INT32, "i32(x[0])");
 DF_WGSL_TO("WrappingCast", WGSL_FLOAT, DF_INT32,

@@ -14,6 +14,7 @@ const df_op df_op_neg = {
 
 DF_FORMULA(abs, DF_UNARY, DF_EACH_SIGNED, lanes_abs(x));
 DF_WGSL("Abs", WGSL_FLOAT | WGSL_INT, "abs(x)");
+DF_WGSL("Abs", WGSL_LONG, "i64_abs(x)");
 DF_UNARY_GRAD(abs, df_mul(b, upstream, df_apply(b, "Sign", x)))
 const df_op df_op_abs = {
     .name = "Abs",
@@ -25,7 +26,7 @@ const df_op df_op_abs = {
 // Adding zero keeps NaN, and turns -0 into 0.
 DF_FORMULA(sign, DF_UNARY, DF_EACH_SIGNED,
            lanes_select(x > 0, lanes_of(x, 1), lanes_select(x < 0, lanes_of(x, -1), x + 0)));
-DF_WGSL("Sign", WGSL_FLOAT, "select(sign(x), x, is_nan(x))");
+DF_WGSL("Sign", WGSL_FLOAT, "keep_nan(x, sign(x))");
 DF_WGSL("Sign", WGSL_INT, "sign(x)");
 const df_op df_op_sign = {
     .name = "Sign",
@@ -95,7 +96,7 @@ const df_op df_op_rsqrt = {
 
 DF_FORMULA_WITH_COMPLEX(reciprocal, DF_UNARY, DF_EACH_FLOAT, 1 / x,
                         c64x2_div(c64x2_of_real(f32x4_splat(1)), x));
-DF_WGSL("Reciprocal", WGSL_FLOAT, "1 / x");
+DF_WGSL("Reciprocal", WGSL_FLOAT, "f32_div(1, x)");
 DF_UNARY_GRAD(reciprocal, df_chain(b, upstream, df_neg(b, df_square(b, y))))
 const df_op df_op_reciprocal = {
     .name = "Reciprocal",
@@ -115,7 +116,7 @@ static df_value erf_slope(df_builder *b, df_value x, double sign) {
 }
 
 DF_FORMULA_WITH_COMPLEX(exp, DF_UNARY, DF_EACH_FLOAT, lanes_math(exp, x), c64x2_exp(x));
-DF_WGSL("Exp", WGSL_FLOAT, "exp(x)");
+DF_WGSL("Exp", WGSL_FLOAT, "f32_exp(x)");
 DF_UNARY_GRAD(exp, df_chain(b, upstream, y))
 const df_op df_op_exp = {
     .name = "Exp",
@@ -125,7 +126,7 @@ const df_op df_op_exp = {
 };
 
 DF_FORMULA(expm1, DF_UNARY, DF_EACH_FLOAT, lanes_math(expm1, x));
-DF_WGSL("Expm1", WGSL_FLOAT, "exp(x) - 1");
+DF_WGSL("Expm1", WGSL_FLOAT, "f32_expm1(x)");
 DF_UNARY_GRAD(expm1, df_mul(b, upstream, df_apply(b, "Exp", x)))
 const df_op df_op_expm1 = {
     .name = "Expm1",
@@ -135,7 +136,7 @@ const df_op df_op_expm1 = {
 };
 
 DF_FORMULA_WITH_COMPLEX(log, DF_UNARY, DF_EACH_FLOAT, lanes_math(log, x), c64x2_log(x));
-DF_WGSL("Log", WGSL_FLOAT, "log(x)");
+DF_WGSL("Log", WGSL_FLOAT, "f32_log(x)");
 DF_UNARY_GRAD(log, df_div(b, upstream, df_conj(b, x)))
 const df_op df_op_log = {
     .name = "Log",
@@ -145,7 +146,7 @@ const df_op df_op_log = {
 };
 
 DF_FORMULA(log1p, DF_UNARY, DF_EACH_FLOAT, lanes_math(log1p, x));
-DF_WGSL("Log1p", WGSL_FLOAT, "log(1 + x)");
+DF_WGSL("Log1p", WGSL_FLOAT, "f32_log1p(x)");
 DF_UNARY_GRAD(log1p, df_div(b, upstream, df_plus(b, x, 1)))
 const df_op df_op_log1p = {
     .name = "Log1p",
@@ -155,7 +156,7 @@ const df_op df_op_log1p = {
 };
 
 DF_FORMULA(sin, DF_UNARY, DF_EACH_FLOAT, lanes_math(sin, x));
-DF_WGSL("Sin", WGSL_FLOAT, "sin(x)");
+DF_WGSL("Sin", WGSL_FLOAT, "angle_sine(angle_split(x), 2 * u32(has_sign(x)))");
 DF_UNARY_GRAD(sin, df_mul(b, upstream, df_apply(b, "Cos", x)))
 const df_op df_op_sin = {
     .name = "Sin",
@@ -165,7 +166,7 @@ const df_op df_op_sin = {
 };
 
 DF_FORMULA(cos, DF_UNARY, DF_EACH_FLOAT, lanes_math(cos, x));
-DF_WGSL("Cos", WGSL_FLOAT, "cos(x)");
+DF_WGSL("Cos", WGSL_FLOAT, "angle_sine(angle_split(x), 1)");
 DF_UNARY_GRAD(cos, df_mul(b, upstream, df_neg(b, df_apply(b, "Sin", x))))
 const df_op df_op_cos = {
     .name = "Cos",
@@ -175,7 +176,9 @@ const df_op df_op_cos = {
 };
 
 DF_FORMULA(tan, DF_UNARY, DF_EACH_FLOAT, lanes_math(tan, x));
-DF_WGSL("Tan", WGSL_FLOAT, "tan(x)");
+DF_WGSL("Tan", WGSL_FLOAT,
+        "let angle = angle_split(x);\n"
+        "return angle_sine(angle, 2 * u32(has_sign(x))) / angle_sine(angle, 1);");
 DF_UNARY_GRAD(tan, df_mul(b, upstream, df_plus(b, df_square(b, y), 1)))
 const df_op df_op_tan = {
     .name = "Tan",
@@ -185,7 +188,7 @@ const df_op df_op_tan = {
 };
 
 DF_FORMULA(asin, DF_UNARY, DF_EACH_FLOAT, lanes_math(asin, x));
-DF_WGSL("Asin", WGSL_FLOAT, "asin(x)");
+DF_WGSL("Asin", WGSL_FLOAT, "f32_atan2(x, sqrt((1 - x) * (1 + x)))");
 DF_UNARY_GRAD(asin, df_div(b, upstream, df_apply(b, "Sqrt", one_minus_square(b, x))))
 const df_op df_op_asin = {
     .name = "Asin",
@@ -195,7 +198,7 @@ const df_op df_op_asin = {
 };
 
 DF_FORMULA(acos, DF_UNARY, DF_EACH_FLOAT, lanes_math(acos, x));
-DF_WGSL("Acos", WGSL_FLOAT, "acos(x)");
+DF_WGSL("Acos", WGSL_FLOAT, "f32_atan2(sqrt((1 - x) * (1 + x)), x)");
 DF_UNARY_GRAD(acos, df_neg(b, df_div(b, upstream, df_apply(b, "Sqrt", one_minus_square(b, x)))))
 const df_op df_op_acos = {
     .name = "Acos",
@@ -205,7 +208,7 @@ const df_op df_op_acos = {
 };
 
 DF_FORMULA(atan, DF_UNARY, DF_EACH_FLOAT, lanes_math(atan, x));
-DF_WGSL("Atan", WGSL_FLOAT, "atan(x)");
+DF_WGSL("Atan", WGSL_FLOAT, "f32_atan2(x, 1)");
 DF_UNARY_GRAD(atan, df_div(b, upstream, df_plus(b, df_square(b, x), 1)))
 const df_op df_op_atan = {
     .name = "Atan",
@@ -215,7 +218,7 @@ const df_op df_op_atan = {
 };
 
 DF_FORMULA(sinh, DF_UNARY, DF_EACH_FLOAT, lanes_math(sinh, x));
-DF_WGSL("Sinh", WGSL_FLOAT, "sinh(x)");
+DF_WGSL("Sinh", WGSL_FLOAT, "f32_sinh(x)");
 DF_UNARY_GRAD(sinh, df_mul(b, upstream, df_apply(b, "Cosh", x)))
 const df_op df_op_sinh = {
     .name = "Sinh",
@@ -225,7 +228,9 @@ const df_op df_op_sinh = {
 };
 
 DF_FORMULA(cosh, DF_UNARY, DF_EACH_FLOAT, lanes_math(cosh, x));
-DF_WGSL("Cosh", WGSL_FLOAT, "cosh(x)");
+DF_WGSL("Cosh", WGSL_FLOAT,
+        "let e = scaled_exp(abs(x), -1);\n"
+        "return e + 0.25 / e;");
 DF_UNARY_GRAD(cosh, df_mul(b, upstream, df_apply(b, "Sinh", x)))
 const df_op df_op_cosh = {
     .name = "Cosh",
@@ -235,7 +240,8 @@ const df_op df_op_cosh = {
 };
 
 DF_FORMULA(asinh, DF_UNARY, DF_EACH_FLOAT, lanes_math(asinh, x));
-DF_WGSL("Asinh", WGSL_FLOAT, "asinh(x)");
+DF_WGSL("Asinh", WGSL_FLOAT,
+        "copy_sign(log1p_with_excess(abs(x), x * x / (1 + sqrt(1 + x * x))), x)");
 DF_UNARY_GRAD(asinh, df_div(b, upstream, df_apply(b, "Cosh", y)))
 const df_op df_op_asinh = {
     .name = "Asinh",
@@ -245,7 +251,8 @@ const df_op df_op_asinh = {
 };
 
 DF_FORMULA(acosh, DF_UNARY, DF_EACH_FLOAT, lanes_math(acosh, x));
-DF_WGSL("Acosh", WGSL_FLOAT, "acosh(x)");
+DF_WGSL("Acosh", WGSL_FLOAT,
+        "select(log1p_with_excess(x - 1, sqrt((x - 1) * (x + 1))), quiet_nan(), x < 1)");
 DF_UNARY_GRAD(acosh, df_div(b, upstream, df_apply(b, "Sinh", y)))
 const df_op df_op_acosh = {
     .name = "Acosh",
@@ -255,7 +262,7 @@ const df_op df_op_acosh = {
 };
 
 DF_FORMULA(atanh, DF_UNARY, DF_EACH_FLOAT, lanes_math(atanh, x));
-DF_WGSL("Atanh", WGSL_FLOAT, "atanh(x)");
+DF_WGSL("Atanh", WGSL_FLOAT, "copy_sign(0.5 * f32_log1p(2 * (abs(x) / (1 - abs(x)))), x)");
 DF_UNARY_GRAD(atanh, df_div(b, upstream, one_minus_square(b, x)))
 const df_op df_op_atanh = {
     .name = "Atanh",
@@ -275,7 +282,7 @@ const df_op df_op_erf = {
 };
 
 DF_FORMULA(erfc, DF_UNARY, DF_EACH_FLOAT, lanes_math(erfc, x));
-DF_WGSL("Erfc", WGSL_FLOAT, "1 - f32_erf(x)");
+DF_WGSL("Erfc", WGSL_FLOAT, "f32_erfc(x)");
 DF_UNARY_GRAD(erfc, df_mul(b, upstream, erf_slope(b, x, -1)))
 const df_op df_op_erfc = {
     .name = "Erfc",

@@ -25,7 +25,7 @@ DF_WGSL("_RoundToFloat16", WGSL_FLOAT,
         "let many = from_bits((bits + 0xfff + ((bits >> 13) & 1)) & 0xffffe000);\n"
         "let few = round(abs(x) * 0x1p24f) * 0x1p-24f;\n"
         "let size = select(select(many, few, bits < 0x38800000), infinity(), bits >= 0x477ff000);\n"
-        "return select(copy_sign(size, x), x, is_nan(x));");
+        "return keep_nan(x, copy_sign(size, x));");
 const df_op df_op_round_to_float16 = {
     .name = "_RoundToFloat16",
     DF_UNARY_OP(float16, DF_ONLY(DF_FLOAT32)),
@@ -33,10 +33,9 @@ const df_op df_op_round_to_float16 = {
 };
 
 DF_FORMULA(bfloat16, DF_UNARY, ONLY_FLOAT32, round_to_bfloat16(x));
-DF_WGSL(
-    "_RoundToBfloat16", WGSL_FLOAT,
-    "let bits = bitcast<u32>(x);\n"
-    "return select(from_bits((bits + 0x7fff + ((bits >> 16) & 1)) & 0xffff0000), x, is_nan(x));");
+DF_WGSL("_RoundToBfloat16", WGSL_FLOAT,
+        "let bits = bitcast<u32>(x);\n"
+        "return keep_nan(x, from_bits((bits + 0x7fff + ((bits >> 16) & 1)) & 0xffff0000));");
 const df_op df_op_round_to_bfloat16 = {
     .name = "_RoundToBfloat16",
     DF_UNARY_OP(bfloat16, DF_ONLY(DF_FLOAT32)),

@@ -117,7 +117,7 @@ const df_op df_op_equal = {
 };
 
 FORMULA_WITH_STRINGS(not_equal, DF_RELATION, x != y, ~c64x2_equal(x, y));
-DF_WGSL("NotEqual", WGSL_FLOAT | WGSL_INT | WGSL_LONG | WGSL_BOOL, "any(x != y)");
+DF_WGSL("NotEqual", WGSL_FLOAT | WGSL_INT | WGSL_LONG | WGSL_BOOL, "!all(x == y)");
 const df_op df_op_not_equal = {
     .name = "NotEqual",
     .label = "notEqual",
