@@ -8,8 +8,9 @@ import { observedOnGpu } from "./device.js";
 
 const READ = ["float32", "int32", "int64", "uint8", "bool"];
 
-// WGSL allows its own functions errors of several units in the last place, and a device may flush
-// subnormals and lose the sign of zero. An op that only moves elements must still be exact.
+// WGSL lets a device round either way, reassociate, and be off by 2.5 ULP in a quotient and 4.5 in a
+// square root ("Floating Point Accuracy"). It may also flush subnormals and lose the sign of zero
+// ("Differences from IEEE-754"). An op that only moves elements must still be exact.
 const LEAST_EPSILONS = 16;
 const SMALLEST_NORMAL = 2 ** -126;
 
@@ -51,8 +52,10 @@ async function checkCase(family, step, inputs, constants) {
     return applyCase(family, step, inputs.map(given));
   });
   const args = inputs.filter((_, i) => !constants[i]);
-  const { result, error, fallbacks, dispatches } = await observedOnGpu(f, args);
+  const { result, error, steps, fallbacks, dispatches } = await observedOnGpu(f, args);
   f.dispose();
+  // Inference may settle the result from the constants alone, and then no device sees the op.
+  if (step.error && !error && steps.length === 0) return undefined;
   const ran = fallbacks.length === 0 && dispatches.length > 0;
   if (step.error) {
     assert.deepEqual([error?.name, error?.code], ["DefunError", step.error], error?.message);
