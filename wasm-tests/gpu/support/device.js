@@ -124,3 +124,6 @@ export function noise(shape) {
   const size = shape.reduce((a, b) => a * b, 1);
   return df.tensor(Float32Array.from({ length: size }, next), { shape });
 }
+
+/** The same, of whole numbers from -3 to 3. Sums of their products are exact in any order. */
+export const wholeNoise = (shape) => noise(shape).mul(3).round();
