@@ -36,11 +36,17 @@ export const needsGraphviz = {
   skip: findProgram("DOT", ["dot"], []) || process.env.CI ? false : "no Graphviz: put dot on PATH",
 };
 
+// SwiftShader takes seconds to compile its own clearing of workgroup memory, so Dawn's is used.
+const WITH_WEBGPU = [
+  "--enable-unsafe-webgpu",
+  "--disable-dawn-features=use_vulkan_zero_initialize_workgroup_memory_extension",
+];
+
 /** Gives a Playwright `Browser`, which the caller closes. With `webgpu` it has a software adapter. */
 export async function launchChromium({ webgpu = false } = {}) {
   if (!executablePath) throw new Error(NOT_FOUND);
   // Playwright itself turns off background networking, updates, sync and the first-run page.
-  const args = [webgpu ? "--enable-unsafe-webgpu" : "--disable-gpu", "--disable-quic"];
+  const args = [...(webgpu ? WITH_WEBGPU : ["--disable-gpu"]), "--disable-quic"];
   return chromium.launch({ executablePath, args });
 }
 
