@@ -20,7 +20,8 @@ for (const op of Object.keys(ops)) {
         outcomes.add(outcome);
     }
     const hasKernel = outcomes.size > 0 && !outcomes.has("it has no GPU kernel");
-    if (hasKernel)
+    // The shape of a range is known only if its inputs are constants, and then a small one is folded.
+    if (hasKernel && op !== "Range")
       assert.ok(outcomes.has("ran"), `no case ran on the GPU: ${[...outcomes].join("; ")}`);
   });
 }

@@ -26,6 +26,7 @@ extern const df_op df_op_add_n, df_op_add_v2, df_op_assert, df_op_assign_variabl
     df_op_tensor_scatter_update, df_op_tile, df_op_transpose, df_op_unpack,
     df_op_unsorted_segment_max, df_op_unsorted_segment_min, df_op_unsorted_segment_prod,
     df_op_unsorted_segment_sum, df_op_upper_bound, df_op_zeros_like;
-extern const df_op df_op_cumsum, df_op_select_v2, df_op_softmax;
+extern const df_op df_op_cumsum, df_op_select_v2, df_op_range, df_op_softmax, df_op_square,
+    df_op_sum, df_op_unique;
 
 #endif

@@ -127,3 +127,18 @@ export function noise(shape) {
 
 /** The same, of whole numbers from -3 to 3. Sums of their products are exact in any order. */
 export const wholeNoise = (shape) => noise(shape).mul(3).round();
+
+/** Checks that `callback` runs wholly on the GPU, and fails there with the CPU's code and words. */
+export async function assertFailsLikeCpu(callback, args) {
+  const f = df.fn((...args) => callback(...args));
+  const { error, fallbacks, dispatches } = await observedOnGpu(f, args);
+  assert.deepEqual(fallbacks, []);
+  assert.ok(dispatches.length > 0, "nothing ran on the GPU");
+  assert.ok(error, "it did not fail on the GPU");
+  const gist = ({ code, message }) => [code, message.split("\n")[0]];
+  assert.throws(
+    () => f(...args),
+    (expected) => assert.deepEqual(gist(error), gist(expected)) ?? true,
+  );
+  f.dispose();
+}

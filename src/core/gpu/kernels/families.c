@@ -4,9 +4,9 @@
 
 static const df_gpu_op *search(const char *name) {
   static const df_gpu_op *const families[] = {
-      df_gpu_reductions, df_gpu_searches,  df_gpu_movements, df_gpu_slices,
-      df_gpu_joins,      df_gpu_gathers,   df_gpu_scatters,  df_gpu_samples,
-      df_gpu_products,   df_gpu_quantized, df_gpu_depthwise, df_gpu_convolutions,
+      df_gpu_reductions, df_gpu_searches,  df_gpu_movements, df_gpu_slices,    df_gpu_pads,
+      df_gpu_joins,      df_gpu_diagonals, df_gpu_encodings, df_gpu_gathers,   df_gpu_scatters,
+      df_gpu_samples,    df_gpu_products,  df_gpu_quantized, df_gpu_depthwise, df_gpu_convolutions,
       df_gpu_pools,      df_gpu_resizes,   df_gpu_crops,     df_gpu_scans,
   };
   for (size_t i = 0; i < sizeof families / sizeof *families; i++) {

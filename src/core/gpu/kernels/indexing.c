@@ -61,6 +61,12 @@ bool df_read_through(df_shader *s, const df_layout *layout, df_value source, int
   return true;
 }
 
+df_lookup df_lookup_of_coordinates(const df_node *node, df_value indices, const df_spec *shape) {
+  bool ignores = node->attrs[0].i == DF_IGNORE_BAD_INDICES;
+  return (df_lookup){node, indices, shape, .depth = df_spec_dim(df_spec_of(indices), -1),
+                     .bad = ignores ? DF_INDEX_IS_IGNORED : DF_INDEX_FAILS};
+}
+
 static bool is_known_in_range(const df_lookup *lookup) {
   const df_tensor *indices = df_constant_of(lookup->indices);
   for (int32_t i = 0; indices && i < indices->size; i++) {
@@ -71,26 +77,38 @@ static bool is_known_in_range(const df_lookup *lookup) {
 }
 
 bool df_lookup_checks(const df_lookup *lookup) {
-  return !lookup->ignores_bad && !is_known_in_range(lookup);
+  return lookup->bad != DF_INDEX_IS_IGNORED && !is_known_in_range(lookup);
 }
 
-const char *df_look_up(df_shader *s, const df_lookup *lookup, const df_node *node, const char *at,
+// The statement for a bad index, which is element `at` and has been read as `index`.
+static const char *failure(df_shader *s, const df_lookup *lookup, int axis, const char *at,
+                           const char *index) {
+  if (lookup->bad == DF_INDEX_IS_IGNORED) return "";
+  const df_spec *shape = lookup->shape;
+  bool is_id = lookup->bad == DF_ID_FAILS;
+  const char *message =
+      is_id ? df_wgsl_format(s, "id {}, at position {}, is not in [0, %d)", shape->dims[axis])
+            : df_wgsl_format(s, "index {} is out of range for axis %d of %s", axis,
+                             df_spec_text(shape));
+  const char *fail = df_wgsl_index_check(s, lookup->node, message, lookup->indices);
+  return is_id ? df_wgsl_format(s, "if (%s < 0x80000000) { %s(%s); } ", index, fail, at)
+               : df_wgsl_format(s, "%s(%s); ", fail, at);
+}
+
+const char *df_look_up(df_shader *s, const df_lookup *lookup, const char *at,
                        const char *otherwise) {
   const char *read = df_wgsl_index_reader(s, lookup->indices), *row = NULL;
   bool is_safe = is_known_in_range(lookup);
   for (int i = 0, end = lookup->first + lookup->depth; i < lookup->depth; i++) {
     int axis = lookup->first + i;
-    const char *index = df_wgsl_format(s, "index%d", i), *failure = "";
-    df_wgsl(s, "let %s = bitcast<u32>(%s(%s));", index, read,
-            lookup->depth > 1 ? df_wgsl_format(s, "(%s) * %d + %d", at, lookup->depth, i) : at);
+    const char *index = df_wgsl_format(s, "index%d", i);
+    const char *own =
+        lookup->depth > 1 ? df_wgsl_format(s, "(%s) * %d + %d", at, lookup->depth, i) : at;
+    df_wgsl(s, "let %s = bitcast<u32>(%s(%s));", index, read, own);
     row = df_plus_times(s, row, index, df_sizes_between(lookup->shape, axis + 1, end));
     if (is_safe) continue;
-    if (node && !lookup->ignores_bad) {
-      const char *message = df_wgsl_format(s, "index {} is out of range for axis %d of %s", axis,
-                                           df_spec_text(lookup->shape));
-      failure = df_wgsl_format(s, "%s(bitcast<i32>(%s)); ", df_wgsl_check(s, node, message), index);
-    }
-    df_wgsl(s, "if (%s >= %d) { %s%s }", index, lookup->shape->dims[axis], failure, otherwise);
+    df_wgsl(s, "if (%s >= %d) { %s%s }", index, lookup->shape->dims[axis],
+            failure(s, lookup, axis, own, index), otherwise);
   }
   return lookup->depth > 1 ? df_wgsl_format(s, "(%s)", row) : row;
 }

@@ -44,19 +44,31 @@ const char *df_coordinate(df_shader *s, const char *index, int32_t stride, int32
 // `sum + term * factor`, where `sum` may be NULL for none.
 const char *df_plus_times(df_shader *s, const char *sum, const char *term, int32_t factor);
 
+// What becomes of an index that is out of range. The id of a segment may be negative.
+typedef enum df_bad_index { DF_INDEX_FAILS, DF_INDEX_IS_IGNORED, DF_ID_FAILS } df_bad_index;
+
 // Indices into the `depth` axes of `shape` from `first` on; each `depth` of them name a row.
 typedef struct df_lookup {
+  const df_node *node;
   df_value indices;
   const df_spec *shape;
   int first, depth;
-  bool ignores_bad;
+  df_bad_index bad;
 } df_lookup;
 
+// For a node whose first attribute is `bad_indices_policy`.
+df_lookup df_lookup_of_coordinates(const df_node *node, df_value indices, const df_spec *shape);
+static inline int32_t df_lookup_count(const df_lookup *lookup) {
+  return df_elements_of(lookup->indices) / lookup->depth;
+}
+static inline int32_t df_lookup_row_length(const df_lookup *lookup) {
+  return df_stride_of(lookup->shape, lookup->first + lookup->depth - 1);
+}
 // Whether an index may be out of range, and that is an error.
 bool df_lookup_checks(const df_lookup *lookup);
 // Writes the statements that find row number `at`, and gives its u32 expression. For a bad index
-// they run the statement `otherwise`, after failing at `node` unless that is NULL.
-const char *df_look_up(df_shader *s, const df_lookup *lookup, const df_node *node, const char *at,
+// they run the statement `otherwise`, after any failure.
+const char *df_look_up(df_shader *s, const df_lookup *lookup, const char *at,
                        const char *otherwise);
 
 // Defines `element` and `four_elements` by `bool name(df_shader *, df_value output, int width)`.

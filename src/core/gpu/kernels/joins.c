@@ -37,31 +37,43 @@ static bool join(df_shader *s, df_value output, int width) {
 }
 DF_DEFINE_ELEMENTS(join)
 
-static df_value concat(df_builder *b, const df_value *parts, int count, int64_t axis) {
-  if (count == 1) return parts[0];
-  df_value inputs[MOST_PARTS + 1];
-  for (int i = 0; i < count; i++) inputs[i] = parts[i];
-  inputs[count] = df_int(b, axis);
-  return df_result(df_build(b, "ConcatV2", NULL, NULL, count + 1, inputs), 0);
+static bool is_empty(const df_node *node, int input) {
+  return df_elements_of(df_input(node, input)) == 0;
 }
 
-// Joins a few parts at a time, and then those.
-static void lower_join(df_builder *b, const df_node *node, df_values *outputs) {
-  int count = parts_of(node);
-  if (count <= MOST_PARTS) return;
-  int64_t axis = joined_axis(node);
-  df_values groups = {0};
-  for (int first = 0; first < count; first += MOST_PARTS) {
-    int taken = count - first < MOST_PARTS ? count - first : MOST_PARTS;
-    const df_value *parts = node->inputs.items + first;
-    df_append(b, &groups,
-              packs(node) ? df_result(df_build(b, "Pack", node, NULL, taken, parts), 0)
-                          : concat(b, parts, taken, axis));
+static df_value concat(df_builder *b, const df_value *parts, int count, int64_t axis) {
+  if (count == 1) return parts[0];
+  df_values inputs = {0};
+  for (int i = 0; i < count; i++) df_append(b, &inputs, parts[i]);
+  df_append(b, &inputs, df_int(b, axis));
+  df_node *joined = df_build(b, "ConcatV2", NULL, NULL, inputs.count, inputs.items);
+  df_vec_free(&inputs);
+  return df_result(joined, 0);
+}
+
+// Joins a few of `parts` at a time, and then those.
+static df_value join_in_groups(df_builder *b, const df_node *node, df_values *parts) {
+  int groups = 0;
+  for (int first = 0; first < parts->count; first += MOST_PARTS) {
+    int count = parts->count - first < MOST_PARTS ? parts->count - first : MOST_PARTS;
+    const df_value *group = parts->items + first;
+    parts->items[groups++] = packs(node)
+                                 ? df_result(df_build(b, "Pack", node, NULL, count, group), 0)
+                                 : concat(b, group, count, joined_axis(node));
   }
-  df_append(b, &groups, df_int(b, axis));
-  df_append(b, outputs,
-            df_result(df_build(b, "ConcatV2", NULL, NULL, groups.count, groups.items), 0));
-  df_vec_free(&groups);
+  return concat(b, parts->items, groups, joined_axis(node));
+}
+
+// Leaves only joins of a few parts, none of them empty.
+static void lower_join(df_builder *b, const df_node *node, df_values *outputs) {
+  df_values parts = {0};
+  for (int i = 0; i < parts_of(node); i++) {
+    if (!is_empty(node, i)) df_append(b, &parts, df_input(node, i));
+  }
+  if (parts.count > MOST_PARTS || parts.count < parts_of(node)) {
+    df_append(b, outputs, join_in_groups(b, node, &parts));
+  }
+  df_vec_free(&parts);
 }
 
 static df_value whole_of(const df_node *split) {
@@ -93,7 +105,7 @@ static bool split_keeps_rows(const df_node *node) {
 }
 
 // A product's loop would branch for each read of a join, so it has no `keeps_rows`.
-#define JOIN DF_ELEMENTS(join), .lower = lower_join, .is_cheap = true
+#define JOIN .ignores = is_empty, DF_ELEMENTS(join), .lower = lower_join, .is_cheap = true
 #define SPLIT DF_ELEMENTS(split), .is_cheap = true, .keeps_rows = split_keeps_rows
 
 const df_gpu_op df_gpu_joins[] = {

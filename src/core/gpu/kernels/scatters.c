@@ -1,3 +1,197 @@
-#include "gpu/kernels/families.h"
+// Scatters and segment reductions. With few indices, each element of the output goes through them
+// all in order: that is fused like any formula, and gives the CPU's sums. With many, the updates
+// are shared among threads; see atomic_scatter.c.
+#include "gpu/kernels/scatter.h"
+#include "ops/named.h"
 
-const df_gpu_op df_gpu_scatters[] = {{0}};
+// A few indices cost less than the passes of the other form, however large the output. More do
+// while their loops are short and the comparisons are few enough for the time of a dispatch.
+enum { FEW_INDICES = 16, LONGEST_LOOP = 256, MOST_COMPARISONS = 1 << 22 };
+
+static const struct combiner {
+  const df_op *scatter, *segment;
+  const char *combine;
+  const char *identities[DF_DTYPE_COUNT];  // NULL for zero
+} combiners[] = {
+    {.scatter = &df_op_tensor_scatter_update},
+    {NULL,
+     &df_op_unsorted_segment_prod,
+     "Mul",
+     {[DF_FLOAT32] = "1f", [DF_INT32] = "1i", [DF_INT64] = "vec2u(1, 0)"}},
+    {&df_op_tensor_scatter_max,
+     &df_op_unsorted_segment_max,
+     "Maximum",
+     {[DF_FLOAT32] = "-infinity()",
+      [DF_INT32] = "i32(-2147483648)",
+      [DF_INT64] = "vec2u(0, 0x80000000)"}},
+    {&df_op_tensor_scatter_min,
+     &df_op_unsorted_segment_min,
+     "Minimum",
+     {[DF_FLOAT32] = "infinity()",
+      [DF_INT32] = "2147483647i",
+      [DF_INT64] = "vec2u(0xffffffff, 0x7fffffff)"}},
+    {&df_op_tensor_scatter_add, &df_op_unsorted_segment_sum, "AddV2", {NULL}},
+};
+
+// The last is also that of ScatterNd.
+static const struct combiner *combiner_of(const df_node *node) {
+  const struct combiner *found = combiners, *last = found + sizeof combiners / sizeof *found - 1;
+  while (found < last && found->scatter != node->op && found->segment != node->op) found++;
+  return found;
+}
+
+df_gpu_scatter df_scatter_of(const df_node *node) {
+  const struct combiner *combiner = combiner_of(node);
+  const df_spec *output = &node->outputs.items[0].spec;
+  df_gpu_scatter scatter = {.combine = combiner->combine,
+                            .identity = combiner->identities[output->dtype],
+                            .dtype = output->dtype};
+  if (node->op == combiner->segment) {
+    scatter.lookup = (df_lookup){node, df_input(node, 1), output, .depth = 1, .bad = DF_ID_FAILS};
+    scatter.updates = df_input(node, 0);
+    // An empty segment has the nearest finite value in the place of an infinity.
+    if (combiner->scatter && scatter.dtype == DF_FLOAT32 && scatter.identity) {
+      scatter.identity = *scatter.identity == '-' ? "-0x1.fffffep127f" : "0x1.fffffep127f";
+    }
+  } else {
+    bool has_initial = node->op == combiner->scatter;
+    scatter.lookup = df_lookup_of_coordinates(node, df_input(node, has_initial), output);
+    scatter.updates = df_input(node, has_initial + 1);
+    if (has_initial) scatter.initial = df_input(node, 0);
+  }
+  if (scatter.dtype == DF_BOOL && scatter.combine) scatter.combine = "LogicalOr";
+  scatter.count = df_lookup_count(&scatter.lookup);
+  scatter.length = df_lookup_row_length(&scatter.lookup);
+  scatter.rows = df_sizes_between(output, 0, scatter.lookup.depth);
+  return scatter;
+}
+
+const char *df_scatter_identity(df_shader *s, const df_gpu_scatter *scatter, int width) {
+  if (!scatter->identity) return df_wgsl_format(s, "%s()", df_wgsl_type(scatter->dtype, width));
+  return width > 1 ? df_wgsl_splat(s, scatter->dtype, scatter->identity) : scatter->identity;
+}
+
+const char *df_scatter_initial(df_shader *s, const df_gpu_scatter *scatter, int width) {
+  if (!scatter->initial.node) return df_scatter_identity(s, scatter, width);
+  return df_wgsl_format(s, "%s(i)", df_wgsl_reader(s, scatter->initial, width));
+}
+
+// Whether it is an extreme of TensorFlow's, which any element replaces that does not lose to it.
+static bool forgets_nan(const df_node *node) {
+  bool is_extreme =
+      node->op == &df_op_unsorted_segment_max || node->op == &df_op_unsorted_segment_min;
+  return is_extreme && node->attrs[0].i && node->outputs.items[0].spec.dtype == DF_FLOAT32;
+}
+
+static bool in_order(df_shader *s, df_value output, int width) {
+  df_gpu_scatter scatter = df_scatter_of(output.node);
+  bool forgets = forgets_nan(output.node);
+  if (scatter.length % width != 0 || (forgets && width > 1)) return false;
+  df_wgsl_const(s, "LENGTH", scatter.length);
+  df_wgsl(s, "var total = %s;", df_scatter_initial(s, &scatter, width));
+  df_wgsl(s, "for (var j = 0u; j < %d; j++) {", scatter.count);
+  df_wgsl(s, "if (%s != i / LENGTH) { continue; }",
+          df_look_up(s, &scatter.lookup, "j", "continue;"));
+  df_wgsl(s, "let x = %s(j * LENGTH + i %% LENGTH);", df_wgsl_reader(s, scatter.updates, width));
+  if (forgets) df_wgsl(s, "if (is_nan(total)) { total = x; }");
+  const char *combine =
+      scatter.combine ? df_wgsl_binary(s, scatter.combine, scatter.dtype, width) : NULL;
+  df_wgsl(s, "total = %s;\n}\nreturn total;",
+          combine ? df_wgsl_format(s, "%s(total, x)", combine) : "x");
+  return true;
+}
+DF_DEFINE_ELEMENTS(in_order)
+
+static bool scatter_checks(const df_node *node) {
+  df_gpu_scatter scatter = df_scatter_of(node);
+  return df_lookup_checks(&scatter.lookup);
+}
+
+static const char *atomic_refusal(const df_node *node) {
+  if (forgets_nan(node)) return "with so many ids, it cannot treat NaN as TensorFlow does";
+  bool combines_int64 = node->outputs.items[0].spec.dtype == DF_INT64 && combiner_of(node)->combine;
+  return combines_int64 ? "with so many indices, it has no GPU kernel for its dtype" : NULL;
+}
+
+static int atomic_passes(const df_node *node) {
+  (void)node;
+  return DF_SCATTER_PASSES;
+}
+
+static bool has_few_indices(const df_node *node) {
+  // Coordinates along no axis are empty, and are refused.
+  bool has_depth = df_elements_of(df_input(node, node->op != &df_op_scatter_nd)) > 0;
+  if (!has_depth || !df_spec_is_defined(&node->outputs.items[0].spec)) return true;
+  df_gpu_scatter scatter = df_scatter_of(node);
+  int64_t threads = (int64_t)scatter.rows * scatter.length / df_width_for(scatter.length);
+  return scatter.count <= FEW_INDICES ||
+         (scatter.count <= LONGEST_LOOP && threads * scatter.count <= MOST_COMPARISONS);
+}
+
+// Whether the elements of an int32 tensor are 0, 1, 2 and so on.
+static bool is_positions(df_value value) {
+  while (df_is_view(value.node)) value = df_input(value.node, 0);
+  const df_tensor *t = df_constant_of(value);
+  if (df_spec_of(value)->dtype != DF_INT32) return false;
+  if (!t) {
+    const df_node *range = value.node;
+    return range->op == &df_op_range && range->settled && df_setting_at(range, 0, 0) == 0 &&
+           df_setting_at(range, 2, 0) == 1;
+  }
+  for (int32_t i = 0; i < t->size; i++) {
+    if (((const int32_t *)t->data)[i] != i) return false;
+  }
+  return true;
+}
+
+// The gradient of a gather of one class from each row, as in a cross-entropy, is a sum whose ids
+// are gathered from positions. No two of those are alike, so it only selects. The gather still
+// checks.
+static void lower_picked_sum(df_builder *b, const df_node *node, df_values *outputs) {
+  const df_node *gather = df_input(node, 1).node;
+  if (gather->op != &df_op_gather || !gather->settled) return;
+  df_value positions = df_input(gather, 0), classes = df_input(gather, 1);
+  const df_spec *table = df_spec_of(positions), *output = &node->outputs.items[0].spec;
+  int last = table->rank - 1;
+  int32_t rows = df_sizes_between(table, 0, last);
+  if (df_axis_from_start(df_setting_at(gather, 2, 0), table->rank) != last ||
+      gather->attrs[0].i != last || df_elements_of(classes) != rows ||
+      df_elements_of(positions) != output->dims[0] || !is_positions(positions)) {
+    return;
+  }
+  df_value hot = df_apply(b, "OneHot", df_flatten(b, classes), df_int(b, table->dims[last]),
+                          df_scalar(b, DF_BOOL, true), df_scalar(b, DF_BOOL, false));
+  df_value data = df_apply(b, "Reshape", df_input(node, 0), df_int_vector(b, rows, 1, -1));
+  df_value picked = df_apply(b, "SelectV2", df_apply(b, "ExpandDims", hot, df_int(b, -1)), data,
+                             df_scalar(b, output->dtype, 0));
+  df_append(b, outputs, df_apply(b, "Reshape", picked, df_static_shape(b, output)));
+}
+
+#define ATOMIC                                                                      \
+  .refusal = atomic_refusal, .checks = scatter_checks, .kernel = df_atomic_scatter, \
+  .passes = atomic_passes, .scratch_buffers = 1
+
+static const df_gpu_op *scatter_variant(const df_node *node) {
+  static const df_gpu_op sized = {"Scatter", .settings = DF_INPUT(2), ATOMIC};
+  static const df_gpu_op into_tensor = {"TensorScatter", ATOMIC};
+  static const df_gpu_op sum = {"UnsortedSegmentSum", .settings = DF_INPUT(2),
+                                .lower = lower_picked_sum, ATOMIC};
+  if (has_few_indices(node)) return NULL;
+  if (node->op == &df_op_unsorted_segment_sum) return &sum;
+  return node->op == combiner_of(node)->scatter ? &into_tensor : &sized;
+}
+
+#define SCATTER .variant = scatter_variant, .checks = scatter_checks, DF_ELEMENTS(in_order)
+
+const df_gpu_op df_gpu_scatters[] = {
+    {.name = "TensorScatterUpdate", SCATTER},
+    {.name = "TensorScatterAdd", SCATTER},
+    {.name = "TensorScatterMax", SCATTER},
+    {.name = "TensorScatterMin", SCATTER},
+    {.name = "ScatterNd", .settings = DF_INPUT(2), SCATTER},
+    {.name = "UnsortedSegmentSum", .settings = DF_INPUT(2), .lower = lower_picked_sum, SCATTER},
+    {.name = "UnsortedSegmentProd", .settings = DF_INPUT(2), SCATTER},
+    {.name = "UnsortedSegmentMax", .settings = DF_INPUT(2), SCATTER},
+    {.name = "UnsortedSegmentMin", .settings = DF_INPUT(2), SCATTER},
+    {0},
+};

@@ -1,4 +1,4 @@
-// Slices and their gradients, whose starts may be known only when they run; and pads.
+// Slices and their gradients, whose starts may be known only when they run.
 #include "gpu/kernels/boxes.h"
 #include "ops/named.h"
 
@@ -21,7 +21,8 @@ static void check_range(df_shader *s, const df_box *box, int axis, const char *i
                         const char *what) {
   const char *message = df_wgsl_format(s, "%s is out of range for axis %d of %s", what, axis,
                                        df_spec_text(box->whole));
-  df_wgsl(s, "if (%s) { %s(begin%d); }", is_bad, df_wgsl_check(s, box->node, message), axis);
+  const char *fail = df_wgsl_index_check(s, box->node, message, df_input(box->node, BEGIN));
+  df_wgsl(s, "if (%s) { %s(%d); }", is_bad, fail, box->axes[axis].entry);
 }
 
 static const char *declare_start(df_shader *s, const df_box *box, int axis, const char *start) {
@@ -66,15 +67,32 @@ static bool has_bit(const df_node *node, int mask, int entry) {
 // gradient is given, and so they must be checked.
 static bool is_gradient(const df_node *node) { return node->op != &df_op_strided_slice; }
 
+// The spec of a gradient's part, with {} for the size that a range along `axis` gives it.
+static const char *part_with_gap(df_shader *s, const df_box *box, int axis) {
+  const df_spec *part = df_spec_of(df_input(box->node, PART));
+  int gap = axis;
+  for (int i = 0; i < box->axes[axis].entry; i++) {
+    if (has_bit(box->node, DF_ELLIPSIS_MASK, i)) continue;
+    gap +=
+        has_bit(box->node, DF_NEW_AXIS_MASK, i) ? 1 : -has_bit(box->node, DF_SHRINK_AXIS_MASK, i);
+  }
+  const char *text = df_dtype_name(part->dtype);
+  for (int i = 0; i < part->rank; i++) {
+    const char *size = i == gap ? "{}" : df_wgsl_format(s, "%d", part->dims[i]);
+    text = df_wgsl_format(s, "%s%c%s", text, i > 0 ? ',' : '[', size);
+  }
+  return df_wgsl_format(s, "%s]", text);
+}
+
 static void check_length(df_shader *s, const df_box *box, int axis, const char *start) {
   int32_t size = box->whole->dims[axis];
   const char *end =
       has_bit(box->node, DF_END_MASK, box->axes[axis].entry)
           ? df_wgsl_format(s, "%d", size)
           : df_wgsl_format(s, "slice_bound(%s, %d)", read_entry(s, box, END, axis), size);
-  const char *message = df_wgsl_format(
-      s, "dy must be like the slice, which takes {} along axis %d of %s, got %s", axis,
-      df_spec_text(box->whole), df_spec_text(df_spec_of(df_input(box->node, PART))));
+  const char *message =
+      df_wgsl_format(s, "dy must be %s, like the slice, got %s", part_with_gap(s, box, axis),
+                     df_spec_text(df_spec_of(df_input(box->node, PART))));
   df_wgsl(s, "let length%d = max(%s - %s, 0);", axis, end, start);
   df_wgsl(s, "if (length%d != %d) { %s(length%d); }", axis, box->axes[axis].count,
           df_wgsl_check(s, box->node, message), axis);
@@ -171,54 +189,10 @@ static void lower_slice_add(df_builder *b, const df_node *node, df_values *outpu
   df_append(b, outputs, df_apply(b, "AddV2", x, spread));
 }
 
-static df_box padded_box(const df_node *node) {
-  df_box box = {node, .whole = &node->outputs.items[0].spec};
-  for (int axis = 0; axis < box.whole->rank; axis++) {
-    box.axes[axis] = (df_box_axis){(int32_t)df_setting_at(node, 1, 2 * axis),
-                                   df_spec_of(df_input(node, 0))->dims[axis], .step = 1};
-  }
-  return box;
-}
-
-static bool pad(df_shader *s, df_value output, int width) {
-  const df_node *node = output.node;
-  df_box box = padded_box(node);
-  df_value padding = node->inputs.count > 2 ? df_input(node, 2) : DF_NO_VALUE;
-  return df_put_box(s, &box, df_input(node, 0), padding, width);
-}
-DF_DEFINE_ELEMENTS(pad)
-
-static bool mirror(df_shader *s, df_value output, int width) {
-  df_box box = padded_box(output.node);
-  df_value x = df_input(output.node, 0);
-  int end = box.whole->rank, repeats_edge = (int)output.node->attrs[0].i;
-  while (end > 0 && box.axes[end - 1].count == box.whole->dims[end - 1]) end--;
-  int32_t row = df_stride_of(box.whole, end - 1), size = df_elements_of(output);
-  if (row % width != 0) return false;
-  df_wgsl_declare(s,
-                  "fn mirrored(at: i32, last: i32, edge: i32) -> u32 { "
-                  "return u32(min(max(at, -at - edge), 2 * last + edge - at)); }");
-  const char *index = df_coordinate(s, "i", 1, row, size);
-  for (int axis = 0; axis < end; axis++) {
-    const df_box_axis *along = &box.axes[axis];
-    const char *at =
-        df_coordinate(s, "i", df_stride_of(box.whole, axis), box.whole->dims[axis], size);
-    if (along->count < box.whole->dims[axis]) {
-      at = df_wgsl_format(s, "mirrored(i32(%s) - %d, %d, %d)", at, along->start, along->count - 1,
-                          repeats_edge);
-    }
-    index = df_plus_times(s, index, at, df_stride_of(df_spec_of(x), axis));
-  }
-  df_wgsl(s, "return %s(%s);", df_wgsl_reader(s, x, width), index);
-  return true;
-}
-DF_DEFINE_ELEMENTS(mirror)
-
 #define SLICE                                                                                    \
   .settings = DF_INPUT(2), .ignores = slice_ignores, .checks = slice_checks, DF_ELEMENTS(slice), \
   .is_cheap = true, .keeps_rows = slice_keeps_rows
 #define STRIDED .ignores = strided_ignores, .refusal = strided_refusal, .checks = strided_checks
-#define PAD(name) .settings = DF_INPUT(1), DF_ELEMENTS(name), .is_cheap = true
 
 const df_gpu_op df_gpu_slices[] = {
     {.name = "Slice", SLICE},
@@ -235,8 +209,5 @@ const df_gpu_op df_gpu_slices[] = {
      DF_ELEMENTS(unslice),
      .is_cheap = true},
     {.name = "SliceAdd", .settings = DF_INPUT(STRIDES), STRIDED, .lower = lower_slice_add},
-    {.name = "Pad", PAD(pad)},
-    {.name = "PadV2", PAD(pad)},
-    {.name = "MirrorPad", PAD(mirror)},
     {0},
 };

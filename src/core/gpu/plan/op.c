@@ -10,7 +10,9 @@ bool df_is_formula(const df_node *node) { return node->op->elementwise; }
 const df_gpu_op *df_gpu_op_of(const df_node *node) {
   static const df_gpu_op none;
   const df_gpu_op *op = df_gpu_op_find(node->op);
-  return op ? op : &none;
+  if (!op) return &none;
+  const df_gpu_op *variant = op->variant && node->settled ? op->variant(node) : NULL;
+  return variant ? variant : op;
 }
 
 bool df_is_setting(const df_node *node, int input) {

@@ -33,6 +33,9 @@ typedef struct df_gpu_reducer {
 
 typedef struct df_gpu_op {
   const char *name;
+  // Where the best form depends on shapes: the descriptor to use instead for a node that is
+  // `settled`, or NULL for this one. May be NULL.
+  const struct df_gpu_op *(*variant)(const df_node *node);
   // The inputs that must be constants, such as axes. A shader does not read them.
   uint32_t settings;
   // Other inputs that a shader does not read. May be NULL.

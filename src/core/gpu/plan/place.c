@@ -50,6 +50,8 @@ const char *df_general_refusal(const df_planner *p, const df_node *node) {
   // The sizes of a view may be partly known.
   bool has_settings = !df_is_view(node) && !df_is_broadcast(node);
   for (int i = 0; i < node->inputs.count && !reason; i++) {
+    if (df_elements_of(df_input(node, i)) == 0 && !df_is_operand(node, i) && node->settled)
+      continue;
     if (!df_is_setting(node, i)) {
       reason = tensor_refusal(p, df_input(node, i), DF_GPU_READ);
     } else if (has_settings && !df_constant_of(df_input(node, i))) {

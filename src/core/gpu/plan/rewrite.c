@@ -1,5 +1,6 @@
 // The function is edited in place: a node that is replaced stays in it, and is not in the order.
 #include "gpu/plan/planner.h"
+#include "gpu/plan/sparse_updates.h"
 #include "graph/expr.h"
 #include "graph/order.h"
 #include "ops/named.h"
@@ -126,6 +127,7 @@ static df_value apply(rewriter *r, const df_node *node, variable *v) {
   if (df_node_kind(node) == DF_OP_ASSIGN) return df_input(node, 1);
   df_value old = value_of(r, v);
   if (node->op == &df_op_read_variable) return old;
+  if (df_is_masked_access(node)) return df_apply_masked(b, node, old);
   if (node->op == &df_op_resource_gather) {
     return df_apply_like(b, "GatherV2", node, old, df_input(node, 1), df_int(b, node->attrs[0].i));
   }
@@ -194,7 +196,14 @@ df_status df_rewrite_for_gpu(df_planner *p) {
   df_nodes order = {0};
   df_demand demand = df_function_demand(function);
   df_builder_ok(&r.b, df_graph_order(function, &demand, &order));
-  for (int i = 0; i < order.count && r.b.status == DF_OK; i++) add(&r, order.items[i]);
+  for (int i = 0; i < order.count && r.b.status == DF_OK; i++) {
+    int first = function->nodes.count;
+    if (df_mask_sparse_update(p, &r.b, &order, i)) {
+      adopt(&r, first, order.items[i]);
+    } else {
+      add(&r, order.items[i]);
+    }
+  }
   flush(&r, true);
   for (int i = 0; i < function->results.count; i++) resolve(&r, &function->results.items[i]);
   df_status status = r.b.status;

@@ -77,25 +77,28 @@ static df_status submit(df_kernel *k, const df_node *node, const df_region *regi
   return df_kernel_ask_host(k, &driver);
 }
 
-static df_status fail_check(df_kernel *k, const df_check *check, const int32_t pair[2]) {
+static df_status fail_check(df_kernel *k, const df_check *check, const df_failure *failure) {
   const char *text = check->message->bytes, *gap = strchr(text, '{');
   k->failed = check->node;
   if (!gap) return df_invalid("%s", text);
   int before = (int)(gap - text);
-  if (!check->is_of_range) return df_invalid("%.*s%d%s", before, text, pair[1], gap + 2);
+  long long culprit = failure->culprit, position = failure->position;
   const char *between = gap + 2, *second = strchr(between, '{');
-  return df_fail(DF_OUT_OF_RANGE, "%.*s%d%.*s%d%s", before, text, (int)((uint32_t)pair[0] >> 1),
-                 (int)(second - between), between, pair[1], second + 2);
+  if (!second) return df_invalid("%.*s%lld%s", before, text, culprit, between);
+  bool is_of_range = check->is_of_range;
+  return df_fail(is_of_range ? DF_OUT_OF_RANGE : DF_INVALID_ARGUMENT, "%.*s%lld%.*s%lld%s", before,
+                 text, is_of_range ? position : culprit, (int)(second - between), between,
+                 is_of_range ? culprit : position, second + 2);
 }
 
 // The first failure in the order of the dispatches, since later ones may follow from it.
 static df_status read_status(df_kernel *k, const df_gpu_code *code) {
   for (int i = 0; i < code->dispatches.count && code->status_bytes > 0; i++) {
     const df_dispatch *dispatch = &code->dispatches.items[i];
-    const int32_t *pair = k->out[k->output_count - 1]->data;
-    pair += dispatch->status_offset / 4;
-    for (int j = 0; j < dispatch->checks.count; j++, pair += 2) {
-      if (pair[0]) return fail_check(k, &dispatch->checks.items[j], pair);
+    const df_failure *failures = k->out[k->output_count - 1]->data;
+    failures += dispatch->status_offset / sizeof *failures;
+    for (int j = 0; j < dispatch->checks.count; j++) {
+      if (failures[j].has_failed) return fail_check(k, &dispatch->checks.items[j], &failures[j]);
     }
   }
   return DF_OK;

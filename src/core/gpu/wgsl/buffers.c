@@ -69,40 +69,55 @@ void df_store(df_shader *s, df_value value, int width, const char *expression) {
   df_wgsl(s, "%s[%s] = %s;", df_wgsl_output(s, value, type), width > 1 ? "i / 4" : "i", expression);
 }
 
-// A check has two words. The first is odd if it failed, with any item above that bit, and the
-// second is the culprit. One lane writes both, so that they agree.
+// `fn(position: u32, culprit: vec2u)`.
 static const char *add_check(df_shader *s, const df_node *node, const char *message,
                              bool is_of_range) {
   df_value key = df_result(node, -1);
   const char *name = df_find_name(&s->functions, key, 0, message);
   if (name) return name;
   df_dispatch *dispatch = s->dispatch;
-  int at = 2 * dispatch->checks.count;
+  int count = dispatch->checks.count, at = count * (int)sizeof(df_failure) / 4;
   if (4 * at == DF_STATUS_BYTES) {
     df_shader_ok(s, df_fail(DF_UNIMPLEMENTED, "a shader makes too many checks"));
   }
   df_check check = {node, df_string_from(message), is_of_range};
   if (!df_shader_ok(s, check.message ? df_vec_push(&dispatch->checks, check) : df_error_code())) {
-    if (dispatch->checks.count == at / 2) df_release(check.message);
+    if (dispatch->checks.count == count) df_release(check.message);
     return "";
   }
   df_binding binding = {DF_STATUS_KEY, DF_STATUS_BYTES, .is_written = true};
-  const char *status = bind_written(s, binding, "status", "atomic<i32>");
+  const char *status = bind_written(s, binding, "status", "atomic<u32>");
   name = df_fresh_name(s, "fail");
   df_wgsl_declare(s,
-                  "fn %s(%sculprit: i32) {\nif (atomicOr(&%s[%d], 1) != 0) { return; }\n"
-                  "atomicOr(&%s[%d], %s);\natomicStore(&%s[%d], culprit);\n}",
-                  name, is_of_range ? "item: i32, " : "", status, at, status, at,
-                  is_of_range ? "item << 1" : "0", status, at + 1);
+                  "fn %s(position: u32, culprit: vec2u) {\n"
+                  "if (atomicExchange(&%s[%d], 1u) != 0) { return; }\n"
+                  "atomicStore(&%s[%d], position);\n"
+                  "atomicStore(&%s[%d], culprit[0]);\n"
+                  "atomicStore(&%s[%d], culprit[1]);\n"
+                  "}",
+                  name, status, at, status, at + 1, status, at + 2, status, at + 3);
   return df_add_name(s, &s->functions, (df_named){key, 0, message, name});
 }
 
 const char *df_wgsl_check(df_shader *s, const df_node *node, const char *message) {
-  return add_check(s, node, message, false);
+  const char *name = add_check(s, node, message, false);
+  df_wgsl_declare(s, "fn %s_with(x: i32) { %s(0, widen_int(x)); }", name, name);
+  return df_wgsl_format(s, "%s_with", name);
+}
+
+const char *df_wgsl_index_check(df_shader *s, const df_node *node, const char *message,
+                                df_value indices) {
+  const char *name = add_check(s, node, message, false);
+  const char *widen = df_spec_of(indices)->dtype == DF_INT32 ? "widen_int" : "";
+  df_wgsl_declare(s, "fn %s_at(i: u32) { %s(i, %s(%s(i))); }", name, name, widen,
+                  df_wgsl_reader(s, indices, 1));
+  return df_wgsl_format(s, "%s_at", name);
 }
 
 const char *df_wgsl_range_check(df_shader *s, const df_node *node, const char *message) {
-  return add_check(s, node, message, true);
+  const char *name = add_check(s, node, message, true);
+  df_wgsl_declare(s, "fn %s_of(item: i32, x: i32) { %s(u32(item), widen_int(x)); }", name, name);
+  return df_wgsl_format(s, "%s_of", name);
 }
 
 static void declare_byte_readers(df_shader *s, const df_array *array) {

@@ -6,9 +6,16 @@
 #include "gpu/plan/plan.h"
 
 // If any dispatch checks, the node has one more output: an int32 vector that starts as zeros, of
-// which each such dispatch binds a part of this size. A check has two elements there: 1 if it has
-// failed, and the culprit. Every device can bind at multiples of 256 bytes.
-enum { DF_STATUS_BYTES = 512 };
+// which each such dispatch binds a part of this size, with a df_failure for each of its checks.
+// Every device can bind at multiples of 256 bytes.
+enum { DF_STATUS_BYTES = 1024 };
+
+// What the first thread to fail a check writes.
+typedef struct df_failure {
+  int32_t has_failed;
+  int32_t position;
+  int64_t culprit;
+} df_failure;
 
 #define DF_STATUS_KEY UINT64_MAX
 

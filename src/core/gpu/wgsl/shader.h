@@ -56,7 +56,12 @@ const char *df_wgsl_across(df_shader *s, const char *op, df_dtype dtype, int wid
 // `fn(culprit: i32)`: makes the run fail at `node` with InvalidArgument. In `message`, {} stands
 // for the culprit. The shader goes on, so it must still keep within its buffers.
 const char *df_wgsl_check(df_shader *s, const df_node *node, const char *message);
-// `fn(item: i32, culprit: i32)`: the same with OutOfRange, and a {} for each. No item is negative.
+// `fn(i: u32)`: the same, where the culprit is element `i` of an int32 or int64 input. A second {}
+// stands for `i`.
+const char *df_wgsl_index_check(df_shader *s, const df_node *node, const char *message,
+                                df_value indices);
+// `fn(item: i32, culprit: i32)`: the same, but with OutOfRange, and a {} for each. No item is
+// negative.
 const char *df_wgsl_range_check(df_shader *s, const df_node *node, const char *message);
 
 // Each of these gives the name of an array of the WGSL `type`.
