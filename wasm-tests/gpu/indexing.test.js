@@ -143,7 +143,11 @@ function embeddingTraining(start, optimizer) {
 }
 
 for (const [name, count, make] of [
-  ["SGD", 12, () => new nn.SGD({ learningRate: 0.01, momentum: 0.9, weightDecay: 0.1 })],
+  [
+    "SGD",
+    12,
+    () => new nn.SGD({ learningRate: 0.01, momentum: 0.9, weightDecay: 0.1, clipNorm: 2 }),
+  ],
   ["RMSProp", 300, () => new nn.RMSProp({ learningRate: 0.01, clipValue: 3 })],
   ["Adam", 300, () => new nn.Adam({ learningRate: 0.01 })],
 ]) {
@@ -154,10 +158,7 @@ for (const [name, count, make] of [
     for (const ids of batches) cpu.step(ids);
     const { error, fallbacks } = await observedOnGpu(gpu.step, [batches[0]]);
     assert.ifError(error);
-    assert.deepEqual(
-      fallbacks.filter(({ reason }) => !reason.includes("float64")),
-      [],
-    );
+    assert.deepEqual(fallbacks, []);
     for (const ids of batches.slice(1)) {
       const { submissions, readBack } = await useOf(() => gpu.step.runAsync([ids], ON_GPU));
       assert.equal(submissions, 1);
