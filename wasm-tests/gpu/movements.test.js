@@ -77,6 +77,12 @@ test("pads and the gradients of slices put a box in its place", async () => {
   for (const length of [8, 9]) await assertExact(callback, [noise([3, 6, length])]);
 });
 
+test("the largest floats can be constants of a shader", async () => {
+  const largest = 2 ** 128 - 2 ** 104;
+  const callback = (x) => [largest, -largest].map((value) => x.pad([[1, 0]], { value }));
+  await assertExact(callback, [noise([3])]);
+});
+
 test("joins and splits take any number of parts, and empty ones", async () => {
   for (const length of [4, 3]) {
     const parts = Array.from({ length: 27 }, () => noise([2, length]));

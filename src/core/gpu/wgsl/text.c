@@ -59,7 +59,8 @@ const char *df_wgsl_float(df_shader *s, float x) {
   uint32_t bits;
   memcpy(&bits, &x, sizeof bits);
   uint32_t exponent = bits >> 23 & 0xff;
-  bool is_ordinary = exponent != 0xff && (exponent != 0 || bits == 0);
+  // The nine digits of the largest float are above it, which a compiler may refuse.
+  bool is_ordinary = (bits & 0x7fffffff) < 0x7f7fffff && (exponent != 0 || bits == 0);
   return is_ordinary ? df_wgsl_format(s, "%.9gf", (double)x)
                      : df_wgsl_format(s, "from_bits(0x%xu)", bits);
 }
