@@ -1,7 +1,7 @@
 // Convolutions of images and volumes, and their gradients, as products whose factors are gathered
 // as they are read. Each group of channels is one product of the batch.
 #include "gpu/kernels/families.h"
-#include "gpu/kernels/gemm.h"
+#include "gpu/kernels/gemm/gemm.h"
 #include "gpu/kernels/window.h"
 
 enum { IMAGES, FILTER, UPSTREAM };
@@ -277,18 +277,34 @@ static void convolution_kernel(df_shader *s, const df_node *node, int pass) {
   df_wgsl_gemm(s, &c.gemm, pass);
 }
 
-#define CONVOLUTION(name_, settings_)                                       \
-  {                                                                         \
-    .name = (name_), .settings = (settings_), .kernel = convolution_kernel, \
-    .passes = convolution_passes, .scratch_buffers = 1, .rereads = true     \
+// With a group for each channel, each product would be a single column.
+static void lower_to_depthwise(df_builder *b, const df_node *node, df_values *outputs) {
+  convolution c = convolution_of(node);
+  if (c.inputs > 1 || c.groups == 1 || node->outputs.items[0].spec.dtype != DF_FLOAT32) return;
+  df_value shape = df_int_vector(b, c.taps.of[0], c.taps.of[1], c.groups, c.outputs);
+  df_value operands[] = {df_input(node, IMAGES), shape, df_input(node, node->inputs.count - 1)};
+  if (!df_is_setting(node, FILTER))
+    operands[FILTER] = df_apply(b, "Reshape", df_input(node, FILTER), shape);
+  const char *op = df_is_setting(node, IMAGES)   ? "DepthwiseConv2dNativeBackpropInput"
+                   : df_is_setting(node, FILTER) ? "DepthwiseConv2dNativeBackpropFilter"
+                                                 : "DepthwiseConv2dNative";
+  df_value made = df_result(df_build(b, op, node, NULL, node->inputs.count, operands), 0);
+  df_append(b, outputs,
+            df_apply(b, "Reshape", made, df_static_shape(b, &node->outputs.items[0].spec)));
+}
+
+#define CONVOLUTION(name_, settings_, lower_)                                                  \
+  {                                                                                            \
+    .name = (name_), .settings = (settings_), .lower = (lower_), .kernel = convolution_kernel, \
+    .passes = convolution_passes, .scratch_buffers = 1, .rereads = true                        \
   }
 
 const df_gpu_op df_gpu_convolutions[] = {
-    CONVOLUTION("Conv2D", 0),
-    CONVOLUTION("Conv2DBackpropInput", DF_INPUT(IMAGES)),
-    CONVOLUTION("Conv2DBackpropFilter", DF_INPUT(FILTER)),
-    CONVOLUTION("Conv3D", 0),
-    CONVOLUTION("Conv3DBackpropInputV2", DF_INPUT(IMAGES)),
-    CONVOLUTION("Conv3DBackpropFilterV2", DF_INPUT(FILTER)),
+    CONVOLUTION("Conv2D", 0, lower_to_depthwise),
+    CONVOLUTION("Conv2DBackpropInput", DF_INPUT(IMAGES), lower_to_depthwise),
+    CONVOLUTION("Conv2DBackpropFilter", DF_INPUT(FILTER), lower_to_depthwise),
+    CONVOLUTION("Conv3D", 0, NULL),
+    CONVOLUTION("Conv3DBackpropInputV2", DF_INPUT(IMAGES), NULL),
+    CONVOLUTION("Conv3DBackpropFilterV2", DF_INPUT(FILTER), NULL),
     {0},
 };

@@ -1,7 +1,7 @@
 // Matrix products and einsums. Each is an equation, whose labels are grouped into the batch, the
 // rows, the columns and the depth of one product. Strides do the rest, so nothing is transposed.
 #include "gpu/kernels/families.h"
-#include "gpu/kernels/gemm.h"
+#include "gpu/kernels/gemm/gemm.h"
 #include "ops/math/equation.h"
 
 enum { RESULT = DF_RESULT_TERM };

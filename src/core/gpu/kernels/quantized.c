@@ -3,7 +3,7 @@
 #include "kernels/quantized.h"
 
 #include "gpu/kernels/families.h"
-#include "gpu/kernels/gemm.h"
+#include "gpu/kernels/gemm/gemm.h"
 
 enum { DTYPE, COLUMNS, TRANSPOSE };
 enum { CODES = 1, SCALES };

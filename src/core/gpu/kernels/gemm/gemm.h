@@ -1,14 +1,14 @@
 // A batch of matrix products whose factors need not lie in memory as matrices. Matrix products,
 // einsums, convolutions and products with quantised weights differ only in how they index.
-#ifndef DF_GPU_KERNELS_GEMM_H
-#define DF_GPU_KERNELS_GEMM_H
+#ifndef DF_GPU_KERNELS_GEMM_GEMM_H
+#define DF_GPU_KERNELS_GEMM_GEMM_H
 
 #include "gpu/wgsl/shader.h"
 
 // A factor has an outer axis, which is the product's rows or columns, and the axis k of the depth.
 typedef struct df_factor {
   bool is_along_k;  // neighbours in memory differ in k; else in the outer axis
-  int width;        // how many of those one read gives
+  int width;  // how many of those a read gives. If the axis is no multiple of it, zeros follow.
 } df_factor;
 
 typedef struct df_gpu_gemm {
@@ -23,9 +23,9 @@ typedef struct df_gpu_gemm {
   // Declares `fn store_product(batch: u32, row: u32, column: u32, value: T)`.
   void (*declare_store)(df_shader *s, const struct df_gpu_gemm *g);
 
-  // If not 0, the right factor is finite, and is packed in runs of this many vectors, which follow
-  // each other in memory across their own direction. Then `right_run(outer, k)` must be declared to
-  // read a run, and `right_vector(run, i)` to unpack a vector of it.
+  // If not 0, the right factor is finite and is packed, this many neighbouring vectors to a run,
+  // which few rows read whole. Then `right_run(outer, k)` must be declared to read a run, and
+  // `right_vector(run, i)` to unpack one of its vectors.
   int run;
 } df_gpu_gemm;
 

@@ -1,4 +1,4 @@
-#include "gpu/kernels/tiling.h"
+#include "gpu/kernels/gemm/tiling.h"
 
 enum {
   SHARED_VECTORS = 1024,  // 16 KiB
@@ -6,10 +6,13 @@ enum {
   MOST_LANES = 256,
   MOST_SUMS = 16,  // vectors in a lane's registers
   FEW_ROWS = 8,
-  // What keeps a large GPU busy, and what leaves so much of it idle that a second pass pays.
+  // What fills a large GPU, what keeps most busy, and what leaves so much idle that a second pass
+  // pays.
   ENOUGH_LANES = 1 << 16,
   ENOUGH_TILES = 256,
+  BUSY_TILES = 96,
   FEW_TILES = 48,
+  GREAT_DEPTH = 4096,  // this repays a second pass that only allows larger tiles
   // So few multiplications that reading the factors again and again costs less than waiting.
   LITTLE_WORK = 1 << 25,
 };
@@ -26,8 +29,10 @@ static int32_t tiles_of(const df_gpu_gemm *g, const df_tiling *t) {
 static float cost_of(const df_gpu_gemm *g, const df_tiling *t) {
   float rows = (float)df_tile_rows(t), columns = (float)df_tile_columns(t);
   float reads = 2 / (float)t->rows + 0.5f / (float)t->vectors + 8 / rows + 8 / columns;
-  int32_t tiles = tiles_of(g, t), paid = tiles > ENOUGH_TILES / 2 ? tiles : ENOUGH_TILES / 2;
-  return (float)paid * rows * columns * (1 + reads);
+  int32_t fewest = BUSY_TILES / (g->depth < GREAT_DEPTH ? 1 : g->depth / (GREAT_DEPTH / 4));
+  int32_t tiles = tiles_of(g, t);
+  float second_pass = g->depth >= GREAT_DEPTH && tiles < BUSY_TILES ? 0.25f : 0;
+  return (float)(tiles > fewest ? tiles : fewest) * rows * columns * (1 + reads + second_pass);
 }
 
 static int staged_step(const df_gpu_gemm *g, const df_tiling *t) {
@@ -66,13 +71,11 @@ static df_tiling direct(const df_gpu_gemm *g) {
   t.reads_runs = g->run > 0 && g->rows <= FEW_ROWS && t.rows * g->run <= MOST_SUMS;
   if (t.reads_runs && !g->right.is_along_k) t.vectors = g->run;
   int stride = t.reads_runs && g->right.is_along_k ? 4 * g->run : 4;
-  t.are_slices_adjacent =
-      t.reads_runs ? !g->right.is_along_k : (g->rows > g->columns ? g->left : g->right).is_along_k;
+  t.are_slices_adjacent = !t.reads_runs && (g->rows > g->columns ? g->left : g->right).is_along_k;
 
   int32_t blocks = tiles_of(g, &t);
-  int most_lanes = SHARED_VECTORS / df_power_of_two(t.rows * t.vectors, MOST_SUMS);
-  most_lanes = (int)least(most_lanes, MOST_LANES);
-  int fewest_blocks = t.are_slices_adjacent ? 1 : df_power_of_two(blocks, 8);
+  int most_lanes = t.rows * t.vectors > MOST_SUMS / 4 ? MOST_LANES / 2 : MOST_LANES;
+  int fewest_blocks = t.are_slices_adjacent ? 1 : df_power_of_two(blocks, 8 / t.vectors);
   int wanted = ENOUGH_LANES / blocks;
   if (t.are_slices_adjacent && wanted < 8) wanted = 8;
   t.slices = df_power_of_two(least(wanted, g->depth / stride / 4),
@@ -88,12 +91,10 @@ df_tiling df_tiling_of(const df_gpu_gemm *g) {
   bool is_thin = g->rows <= FEW_ROWS || g->columns <= 4 || g->depth <= 4 ||
                  (int64_t)g->rows * g->columns <= 256;
   df_tiling t = is_thin ? direct(g) : staged(g);
-  if (t.is_staged && t.tiles < FEW_TILES &&
-      (int64_t)g->batch * g->rows * g->columns * g->depth <= LITTLE_WORK) {
-    t = direct(g);
-  }
+  int64_t work = (int64_t)g->batch * g->rows * g->columns * g->depth;
+  if (t.is_staged && t.tiles < FEW_TILES && work <= LITTLE_WORK) t = direct(g);
   int32_t steps = df_ceil_div(g->depth, t.step);
-  bool is_split = t.tiles < FEW_TILES && steps > LONG_LOOP;
+  bool is_split = t.tiles < (g->depth < GREAT_DEPTH ? FEW_TILES : BUSY_TILES) && steps > LONG_LOOP;
   int64_t parts = is_split ? least(ENOUGH_TILES / t.tiles, steps / SHORT_LOOP) : 1;
   t.span = df_ceil_div(steps, parts) * t.step;
   t.parts = df_ceil_div(g->depth, t.span);

@@ -1,8 +1,8 @@
 // How the work of a product is shared among workgroups and their lanes.
-#ifndef DF_GPU_KERNELS_TILING_H
-#define DF_GPU_KERNELS_TILING_H
+#ifndef DF_GPU_KERNELS_GEMM_TILING_H
+#define DF_GPU_KERNELS_GEMM_TILING_H
 
-#include "gpu/kernels/gemm.h"
+#include "gpu/kernels/gemm/gemm.h"
 
 // A lane sums a block of the product in registers. A workgroup's blocks are a tile, and each of
 // them may have several lanes, which take slices of the depth. Several workgroups may in turn take
