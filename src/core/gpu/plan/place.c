@@ -74,6 +74,10 @@ static bool has_form(const df_node *node) {
 static const char *refusal(const df_planner *p, const df_node *node) {
   if (df_node_kind(node) == DF_OP_HOST) return "it calls JavaScript";
   if (df_node_function(node, 0)) return "its function is recursive, or a dataset's or a replica's";
+  if (df_node_kind(node) == DF_OP_UPDATE) {
+    df_dtype held = df_spec_of(df_input(node, 0))->held;
+    if (!df_dtype_in(held, DF_GPU_WRITTEN)) return dtype_refusal(held);
+  }
   const char *reason = df_general_refusal(p, node);
   bool has_formula = df_is_formula(node) && df_op_has_wgsl(node->op);
   if (has_form(node) || (reason && (df_gpu_op_of(node)->lower || has_formula))) return reason;
