@@ -10,6 +10,7 @@ import { siteZip } from "./lib/site.js";
 const LONG = [
   "build/miniature",
   "gpu/recorded",
+  "gpu/training",
   "grad/rules",
   "linalg/gradients",
   "package/autograph",

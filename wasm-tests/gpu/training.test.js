@@ -6,7 +6,15 @@ import * as nn from "defun/nn";
 import { assertClose } from "../support/assertions.js";
 import { meter, ON_GPU, useGpu, useOf } from "./support/device.js";
 import { test } from "./support/host.js";
-import { assertSameWeights, examples, loseDevice, loss, network, TOLERANCE, valuesOf } from "./support/training.js";
+import {
+  assertSameWeights,
+  examples,
+  loseDevice,
+  loss,
+  network,
+  TOLERANCE,
+  valuesOf,
+} from "./support/training.js";
 
 const scoresOf = (history) =>
   df.tensor(
@@ -44,8 +52,8 @@ async function assertTrainsLikeCpu(setUp) {
   return [...fallbacks];
 }
 
-// Its kernel is larger than all else that a step moves.
-const wide = () => new nn.Dense(128, { activation: "tanh" });
+// Its kernel is larger than all else that a step moves, such as the results of its checks.
+const wide = () => new nn.Dense(512, { activation: "tanh" });
 const SHORT = { loss, epochs: 2, batchSize: 8 };
 
 const OPTIMIZERS = {
@@ -187,4 +195,3 @@ test("a device that is unknown or not started is refused", async () => {
   await (await useGpu()).stop();
   await assert.rejects(fitOn("gpu:0"), /fit: there is no gpu:0; await startGpu/);
 });
-

@@ -6,7 +6,15 @@ import { load, restore, toFiles, toZip } from "defun/saved-model";
 import { assertClose } from "../support/assertions.js";
 import { noise, ON_GPU, observedOnGpu, useGpu, useOf } from "./support/device.js";
 import { test } from "./support/host.js";
-import { assertSameWeights, examples, loseDevice, loss, network, TOLERANCE, valuesOf } from "./support/training.js";
+import {
+  assertSameWeights,
+  examples,
+  loseDevice,
+  loss,
+  network,
+  TOLERANCE,
+  valuesOf,
+} from "./support/training.js";
 
 /** A loop of the user's own. The metric is updated before the weights are. */
 function trainer({ x, y }, model = network()) {

@@ -31,4 +31,3 @@ export async function loseDevice() {
   meter.device.destroy();
   await meter.device.lost;
 }
-
