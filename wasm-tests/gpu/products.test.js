@@ -24,6 +24,7 @@ const PRODUCTS = {
   "tall tiles": [3300, 12, 14, [""]],
   "wide tiles": [14, 12, 3300, ["b"]],
   "middling tiles": [700, 20, 764, ["b"]],
+  "large tall tiles": [12290, 32, 28, ["a"]],
   "large tiles": [1404, 12, 1532, ["a"]],
 };
 

@@ -64,14 +64,15 @@ static df_tiling staged(const df_gpu_gemm *g) {
   return best;
 }
 
-// Lanes read the factors for themselves, arranged so that those of the larger one are coalesced.
+// Lanes read the factors for themselves, and are arranged so that their reads are coalesced.
 static df_tiling direct(const df_gpu_gemm *g) {
   df_tiling t = {.rows = g->rows <= FEW_ROWS ? g->rows : 4, .vectors = 1, .down = 1, .across = 1};
   if (!g->left.is_along_k) t.rows = 4 * df_ceil_div(t.rows, 4);
   t.reads_runs = g->run > 0 && g->rows <= FEW_ROWS && t.rows * g->run <= MOST_SUMS;
   if (t.reads_runs && !g->right.is_along_k) t.vectors = g->run;
   int stride = t.reads_runs && g->right.is_along_k ? 4 * g->run : 4;
-  t.are_slices_adjacent = !t.reads_runs && (g->rows > g->columns ? g->left : g->right).is_along_k;
+  df_factor streamed = g->columns <= 4 && g->rows > g->columns ? g->left : g->right;
+  t.are_slices_adjacent = streamed.is_along_k && !t.reads_runs;
 
   int32_t blocks = tiles_of(g, &t);
   int most_lanes = t.rows * t.vectors > MOST_SUMS / 4 ? MOST_LANES / 2 : MOST_LANES;
