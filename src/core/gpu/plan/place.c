@@ -80,7 +80,9 @@ static const char *refusal(const df_planner *p, const df_node *node) {
   }
   const char *reason = df_general_refusal(p, node);
   bool has_formula = df_is_formula(node) && df_op_has_wgsl(node->op);
-  if (has_form(node) || (reason && (df_gpu_op_of(node)->lower || has_formula))) return reason;
+  // The passes rewrite these two, where their shapes are known.
+  bool is_lowered = df_gpu_op_of(node)->lower || node->op == &df_op_mean || node->op == &df_op_fill;
+  if (has_form(node) || (reason && (is_lowered || has_formula))) return reason;
   return has_formula ? "it has no GPU kernel for its dtype" : "it has no GPU kernel";
 }
 
