@@ -38,7 +38,9 @@ test("images of integers are resized, with what follows, in one dispatch", async
     const prepare = (x) => df.resize(x, [12, 12]).div(255);
     assert.equal((await assertLikeCpu(prepare, [pixels.cast(dtype)])).length, 1);
   }
-  await assertLikeCpu((x) => df.resize(x, [4, 11], { method: "nearest" }), [pixels.cast("int32")]);
+  for (const dtype of ["int32", "int64"]) {
+    await assertLikeCpu((x) => df.resize(x, [4, 11], { method: "nearest" }), [pixels.cast(dtype)]);
+  }
 });
 
 // biome-ignore format: a table

@@ -101,8 +101,10 @@ test("explicit padding is left out of a maximum, and a Pad counts as zeros", asy
 });
 
 test("a maximum of integers", async () => {
-  const x = noise([1, 6, 7, 4]).mul(1e9).cast("int32");
-  await assertLikeCpu(pooler(ops.MaxPool, [3, 2], [1, 2], "SAME"), [x]);
+  for (const [dtype, scale] of Object.entries({ int32: 1e9, int64: 1e15 })) {
+    const x = noise([1, 6, 7, 4]).mul(scale).cast(dtype);
+    await assertLikeCpu(pooler(ops.MaxPool, [3, 2], [1, 2], "SAME"), [x]);
+  }
 });
 
 test("a maximum and its gradients treat NaN and infinities as the CPU does", async () => {

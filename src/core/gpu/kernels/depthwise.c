@@ -52,7 +52,7 @@ static tile tile_of(const df_node *node, const df_sliding *w) {
   t.taps = w->x.taps;
   int32_t vectors = df_elements_of(df_result(node, 0)) / t.width;
   if (w->x.stride < w->x.taps) t.columns = df_power_of_two(vectors / ENOUGH_LANES, MOST_COLUMNS);
-  while (t.columns > w->x.output) t.columns /= 2;
+  while (t.columns > 1 && t.columns > w->x.output) t.columns /= 2;
   return t;
 }
 

@@ -90,6 +90,7 @@ static df_fold pool_fold(const df_node *node) {
   df_axis span = {df_output_pixels(&w), most_inside(&w.y) * most_inside(&w.x), w.channels};
   const char *identity = is_average(node)    ? "0f"
                          : dtype == DF_INT32 ? "i32(-2147483648)"
+                         : dtype == DF_INT64 ? "vec2(0u, 0x80000000u)"
                          : skips_nan(node)   ? LOWEST
                                              : "-infinity()";
   const char *combine = is_average(node) ? "AddV2" : "Maximum";
@@ -101,11 +102,6 @@ static int pool_passes(const df_node *node) { return df_fold_passes(pool_fold(no
 static void pool_kernel(df_shader *s, const df_node *node, int pass) {
   write_geometry(s, node);
   df_wgsl_fold(s, node, pass, pool_fold(node));
-}
-
-static const char *pool_refusal(const df_node *node) {
-  return node->outputs.items[0].spec.dtype == DF_INT64 ? "it has no GPU kernel for its dtype"
-                                                       : NULL;
 }
 
 // Opens the body of a gradient, with a loop over each output `o` whose window holds element `i`.
@@ -183,10 +179,10 @@ DF_DEFINE_BY_PIXEL(average_gradient)
 DF_DEFINE_BY_PIXEL(max_gradient)
 DF_DEFINE_BY_PIXEL(max_second_gradient)
 
-#define POOL(name_)                                                                         \
-  {                                                                                         \
-    .name = (name_), .refusal = pool_refusal, .kernel = pool_kernel, .passes = pool_passes, \
-    .scratch_buffers = 1, .rereads = true                                                   \
+#define POOL(name_)                                                                      \
+  {                                                                                      \
+    .name = (name_), .kernel = pool_kernel, .passes = pool_passes, .scratch_buffers = 1, \
+    .rereads = true                                                                      \
   }
 
 const df_gpu_op df_gpu_pools[] = {

@@ -122,7 +122,9 @@ DF_DEFINE_BY_PIXEL(nearest_gradient)
 DF_DEFINE_BY_PIXEL(bilinear_gradient)
 
 static const char *resize_refusal(const df_node *node) {
-  if (df_spec_of(df_input(node, 0))->dtype == DF_INT64) return "it has no GPU kernel for its dtype";
+  bool converts_int64 = df_spec_of(df_input(node, 0))->dtype == DF_INT64 &&
+                        node->outputs.items[0].spec.dtype != DF_INT64;
+  if (converts_int64) return "it has no GPU kernel for its dtype";
   for (int axis = Y; axis <= X; axis++) {
     ruler r = ruler_of(node, axis, false);
     if (r.inputs > LONGEST_SIDE || r.outputs > LONGEST_SIDE) return "its images are too long";

@@ -76,15 +76,17 @@ typedef struct selection {
   int32_t length, chunk, chunks;  // of a row, in this pass
 } selection;
 
+static selection cut_into_chunks(int32_t rows, int32_t k, int32_t length) {
+  bool is_cut_small = length > LARGEST_CHUNK && k * LEAST_SHRINKAGE <= CHUNK;
+  int32_t chunk = is_cut_small ? CHUNK : df_power_of_two(length, LARGEST_CHUNK);
+  return (selection){rows, k, length, chunk, df_ceil_div(length, chunk)};
+}
+
 static selection selection_of(const df_node *node, int pass) {
-  selection t = {.k = df_spec_dim(&node->outputs.items[0].spec, -1)};
-  t.rows = df_elements_of(df_result(node, 0)) / t.k;
-  for (int i = 0; i <= pass; i++) {
-    t.length = i > 0 ? t.chunks * t.k : df_spec_dim(df_spec_of(df_input(node, 0)), -1);
-    bool is_cut_small = t.length > LARGEST_CHUNK && t.k * LEAST_SHRINKAGE <= CHUNK;
-    t.chunk = is_cut_small ? CHUNK : df_power_of_two(t.length, LARGEST_CHUNK);
-    t.chunks = df_ceil_div(t.length, t.chunk);
-  }
+  int32_t k = df_spec_dim(&node->outputs.items[0].spec, -1);
+  int32_t rows = df_elements_of(df_result(node, 0)) / k;
+  selection t = cut_into_chunks(rows, k, df_spec_dim(df_spec_of(df_input(node, 0)), -1));
+  for (int i = 0; i < pass; i++) t = cut_into_chunks(rows, k, t.chunks * k);
   return t;
 }
 
