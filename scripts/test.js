@@ -9,6 +9,7 @@ import { siteZip } from "./lib/site.js";
 // Soaks, sweeps, whole builds and the slower browser tests, which `npm run test:long` runs so that `npm test` stays short.
 const LONG = [
   "build/miniature",
+  "gpu/models",
   "gpu/recorded",
   "gpu/training",
   "grad/rules",
