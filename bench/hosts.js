@@ -43,14 +43,21 @@ const node = () => ({
   close() {},
 });
 
-const TYPES = { ".js": "text/javascript", ".mjs": "text/javascript", ".wasm": "application/wasm" };
+const TYPES = {
+  ".html": "text/html",
+  ".js": "text/javascript",
+  ".mjs": "text/javascript",
+  ".wasm": "application/wasm",
+};
 
-// A page at /isolated may share memory between threads.
-const EMBEDDING = { "cross-origin-embedder-policy": "require-corp" };
-const ISOLATION = { ...EMBEDDING, "cross-origin-opener-policy": "same-origin" };
+// The empty page at /isolated, and those in files, may share memory between threads, and have a fine clock.
+const ISOLATION = {
+  "cross-origin-embedder-policy": "require-corp",
+  "cross-origin-opener-policy": "same-origin",
+};
 
 /** Serves the bundled benchmark, and the peers' own binaries. */
-async function serve(modules) {
+export async function serve(modules) {
   const { outputFiles } = await build({
     entryPoints: ["measure.js", "limit.js", ...modules],
     absWorkingDir: HERE,
@@ -69,7 +76,7 @@ async function serve(modules) {
     const headers = url === "/isolated" ? ISOLATION : {};
     if (!type) return response.writeHead(200, { "content-type": "text/html", ...headers }).end();
     const body = bundled.get(file) ?? (fs.existsSync(file) ? fs.readFileSync(file) : undefined);
-    response.writeHead(body ? 200 : 404, { "content-type": type, ...EMBEDDING }).end(body);
+    response.writeHead(body ? 200 : 404, { "content-type": type, ...ISOLATION }).end(body);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   return server;

@@ -21,7 +21,7 @@ const COMPARED = 4096;
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 /** The length of a result, and evenly spaced elements of it. */
-function excerpt(values) {
+export function excerpt(values) {
   const count = Math.min(values.length, COMPARED);
   const at = (i) => Math.round((i * (values.length - 1)) / Math.max(1, count - 1));
   return { length: values.length, values: Array.from({ length: count }, (_, i) => values[at(i)]) };

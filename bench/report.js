@@ -1,7 +1,7 @@
 // Turns the measurements of the workloads into tables. A row is `{workload, size, results}`, with a
 // result for each engine that ran it.
 import { engines } from "./measure.js";
-import { figure } from "./results.js";
+import { figure } from "./tables.js";
 import { workloads } from "./workloads.js";
 
 export const rowName = ({ workload, size }) => (size === "listed" ? workload : `${workload} (odd)`);

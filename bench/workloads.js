@@ -9,7 +9,7 @@ export const LEARNING_RATE = 0.01;
 export const EPSILON = 1e-5;
 
 /** Gives arrays of values in (-scale, scale), the same ones in every process. */
-function generator() {
+export function generator() {
   let state = 1;
   return (shape, scale = 1) => ({
     shape,
@@ -35,14 +35,14 @@ function perceptron({ batch, features, hidden, classes }) {
   };
 }
 
-function oneHot(batch, classes) {
+export function oneHot(batch, classes) {
   const values = new Float32Array(batch * classes);
   for (let row = 0; row < batch; row++) values[row * classes + (row % classes)] = 1;
   return { shape: [batch, classes], values };
 }
 
 /** Weights that keep the size of what they multiply. Their last axis is the output's. */
-const scaled = (draw, shape) =>
+export const scaled = (draw, shape) =>
   draw(shape, 2 / Math.sqrt(shape.slice(0, -1).reduce((a, b) => a * b)));
 
 const perceptronFlops = (s) => 2 * s.batch * s.hidden * (s.features + s.classes);

@@ -1,9 +1,8 @@
 // The decoder in onnxruntime-web, with its fused ops for attention, normalization and gelu.
 import * as ort from "onnxruntime-web";
-import { Builder, start } from "../engines/ort.js";
+import { start } from "../engines/ort.js";
+import { Builder, CONTRIBUTED } from "../onnx.js";
 import { EPSILON, weightsOf } from "./model.js";
-
-const CONTRIBUTED = { domain: "com.microsoft" };
 
 /** Matrices of as many rows, side by side. */
 function joined(parts) {

@@ -1,10 +1,11 @@
 // Puts the results that bench/ keeps into the manual. A page asks for some with the lines
 // `<!-- results: NAME -->` and `<!-- end -->`, and all between them is replaced.
-import { figure, formatResults, formatTable, readResults } from "../../bench/results.js";
+import { readResults } from "../../bench/results.js";
+import { figure, formatResults, formatTable } from "../../bench/tables.js";
 import { readText } from "./files.js";
 import { Failure } from "./run.js";
 
-/** @typedef {import("../../bench/results.js").Results} Results */
+/** @typedef {import("../../bench/tables.js").Results} Results */
 
 const PAGE = "docs/benchmarks.md";
 const BLOCK = /(^<!-- results: (\S+) -->\n).*?(^<!-- end -->$)/gms;
@@ -91,6 +92,14 @@ function headline(all) {
   );
 }
 
+/** @type {(name: string, results: Results) => string} */
+function section(name, results) {
+  const isUntimed = name === "gpu" && !results.tables.wall;
+  const caveat =
+    "**It has not been timed on hardware**, so there are no times for whole calls.\n\n";
+  return (isUntimed ? caveat : "") + formatResults(results);
+}
+
 /** @type {(file: string, blocks: Map<string, string>) => string} */
 function fill(file, blocks) {
   const unused = new Set(blocks.keys());
@@ -108,7 +117,7 @@ function fill(file, blocks) {
 export function benchmarkPages() {
   const all = readResults();
   return {
-    [PAGE]: fill(PAGE, new Map([...all].map(([name, each]) => [name, formatResults(each)]))),
+    [PAGE]: fill(PAGE, new Map([...all].map(([name, each]) => [name, section(name, each)]))),
     "README.md": fill("README.md", new Map([["headline", headline(all)]])),
   };
 }

@@ -43,10 +43,10 @@ const WITH_WEBGPU = [
 ];
 
 /** Gives a Playwright `Browser`, which the caller closes. With `webgpu` it has a software adapter. */
-export async function launchChromium({ webgpu = false } = {}) {
+export async function launchChromium({ webgpu = false, flags = [] } = {}) {
   if (!executablePath) throw new Error(NOT_FOUND);
   // Playwright itself turns off background networking, updates, sync and the first-run page.
-  const args = [...(webgpu ? WITH_WEBGPU : ["--disable-gpu"]), "--disable-quic"];
+  const args = [...(webgpu ? WITH_WEBGPU : ["--disable-gpu"]), "--disable-quic", ...flags];
   return chromium.launch({ executablePath, args });
 }
 
