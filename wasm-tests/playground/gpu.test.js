@@ -1,7 +1,9 @@
 // The switch between the CPU and the GPU, and the views of a run on the GPU.
 import assert from "node:assert/strict";
+import path from "node:path";
 import { describe, test } from "node:test";
 import { needsBrowser } from "../support/browser.js";
+import { DIRECTORY } from "./expected.js";
 import { plainServer, useSite } from "./site.js";
 
 const DOUBLING = [
@@ -69,6 +71,20 @@ describe("the playground with WebGPU", needsBrowser, () => {
     await visit.button("Copy WGSL").click();
     await visit.sees(page.locator(".notice"), "Copied");
     assert.equal(await page.evaluate(() => navigator.clipboard.readText()), shown);
+  });
+
+  test("a model that is opened runs on the GPU, and the editor knows defun/webgpu", async (t) => {
+    const visit = await open(t);
+    await visit.switchTo("GPU");
+    await visit.write('import * as webgpu from "defun/webgpu";', "");
+    await visit.page.keyboard.type("webgpu.sta");
+    await visit.sees(visit.page.getByRole("listbox"), "startGpu");
+
+    await visit.drop(path.join(DIRECTORY, "lib/digits-0-to-4.keras"));
+    await visit.button("Run serving_default on zeros").click();
+    await visit.sees(visit.page.getByRole("log"), /float32\[1,5\] \[/);
+    await visit.button("Compiled").click();
+    await visit.sees(visit.pane("Devices of the steps").getByRole("row"), /^gpu:0Conv2D.*Relu/);
   });
 
   test("without WebGPU it says so, and runs on the CPU", async (t) => {

@@ -13,8 +13,8 @@ export function AdapterNote() {
       {isUnused && (
         <>
           {" "}
-          Nothing has run on it: code must pass <code>device</code>, of <code>./lib/device.js</code>
-          , to <code>runAsync</code> or <code>fit</code>.
+          Nothing has run on it yet. Code follows the switch if it passes <code>device</code>, of{" "}
+          <code>./lib/device.js</code>, to <code>runAsync</code> or <code>fit</code>.
         </>
       )}
     </p>

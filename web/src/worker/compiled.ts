@@ -7,12 +7,18 @@ import { appearance, BARE, givenKinds, newGraphId, operandsOf, resultNode } from
 
 type Source = df.CompiledStep["inputs"][number];
 
-function looksOf({ op, nodes, bodies }: df.CompiledStep): Partial<NodeView> {
+function looksOf({ op, nodes, bodies, wgsl }: df.CompiledStep): Partial<NodeView> {
   const ops = nodes.filter((node) => node.op !== "Const").map((node) => node.op);
+  const fused: Partial<NodeView> = {
+    kind: "fused",
+    subtitle: ops.join(" "),
+    attrs: [["fuses", ops.join(", ")]],
+  };
   if (op.startsWith("Fused")) {
-    const title = ops.length > 1 ? `${op} ×${ops.length}` : op;
-    return { kind: "fused", title, subtitle: ops.join(" "), attrs: [["fuses", ops.join(", ")]] };
+    return { ...fused, title: ops.length > 1 ? `${op} ×${ops.length}` : op };
   }
+  // A kernel keeps its op's name when it takes in what comes before and after.
+  if (wgsl && ops.length > 1) return fused;
   const origin = nodes.find((node) => node.op === op);
   return origin ? appearance(origin, undefined, bodies.length > 0) : {};
 }
