@@ -134,7 +134,7 @@ df_status df_find_remote(df_tensor *t, df_tensors *remote) {
   if (variable) t = variable->value;
   if (t->residence != DF_IN_MEMORY) return df_vec_push(remote, t);
   const df_list *list = t->spec.dtype == DF_VARIANT ? *(df_list **)t->data : NULL;
-  if (!df_is(list, &df_list_class) || list->is_set) return DF_OK;
+  if (!list || list->object.type != &df_list_class || list->is_set) return DF_OK;
   for (int32_t i = 0; i < list->count; i++) {
     df_tensor *item = *(df_tensor **)df_list_cell(list, i);
     if (item) DF_TRY(df_find_remote(item, remote));
