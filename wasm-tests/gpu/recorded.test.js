@@ -1,27 +1,34 @@
 // Each op's recorded TensorFlow cases, on the GPU.
 import assert from "node:assert/strict";
 import { ops } from "../../dist/core.js";
-import { listFolder, readJson, test } from "./support/host.js";
-import { checkFamilyOnGpu } from "./support/recorded.js";
+import { listFolder, readJson, readText, test } from "./support/host.js";
+import { checkOpOnGpu } from "./support/recorded.js";
 
 const FOLDER = "wasm-tests/reference/expected";
 const families = await Promise.all(
   (await listFolder(FOLDER)).map((file) => readJson(`${FOLDER}/${file}`)),
 );
 
-// So that a run can be narrowed with --test-name-pattern.
+const [, kernels] = (await readText("docs/webgpu.md")).match(/^### Kernels$(.*?)^## /ms);
+const listed = new Set(kernels.match(/(?<=`)[A-Z_]\w+(?=`)/g));
+
+// Recorded cases are small, so these are folded or stay on the CPU. Other tests have large ones.
+const NEVER_DISPATCHED = ["Range"];
+
+test("the manual lists only ops that have cases", () => {
+  const hasCases = (op) => families.some(({ cases }) => cases.some((step) => step.op === op));
+  assert.deepEqual([...listed].filter((op) => !hasCases(op)), []);
+});
+
+// A test for each, so that a run can be narrowed with --test-name-pattern.
 for (const op of Object.keys(ops)) {
   const own = families.filter(({ cases }) => cases.some((step) => step.op === op));
   if (own.length === 0) continue;
   test(`${op} gives TensorFlow's results`, async () => {
     const outcomes = new Set();
-    for (const family of own) {
-      for (const outcome of (await checkFamilyOnGpu(family, (name) => name === op)).get(op) ?? [])
-        outcomes.add(outcome);
-    }
-    const hasKernel = outcomes.size > 0 && !outcomes.has("it has no GPU kernel");
-    // The shape of a range is known only if its inputs are constants, and then a small one is folded.
-    if (hasKernel && op !== "Range")
-      assert.ok(outcomes.has("ran"), `no case ran on the GPU: ${[...outcomes].join("; ")}`);
+    for (const family of own) await checkOpOnGpu(family, op, outcomes);
+    const expected = listed.has(op) && !NEVER_DISPATCHED.includes(op);
+    const message = `it ${expected ? "is" : "is not"} in the manual, and: ${[...outcomes].join("; ")}`;
+    assert.equal(outcomes.has("ran"), expected, message);
   });
 }

@@ -10,7 +10,8 @@ import { launchChromium, needsBrowser } from "../../support/browser.js";
 import { ROOT } from "../../support/scratch.js";
 
 /** These take a path below the root of the project, which the page can also fetch from "/". */
-export const readJson = async (file) => JSON.parse(fs.readFileSync(path.join(ROOT, file)));
+export const readText = async (file) => fs.readFileSync(path.join(ROOT, file), "utf8");
+export const readJson = async (file) => JSON.parse(await readText(file));
 export const listFolder = async (folder) => fs.readdirSync(path.join(ROOT, folder));
 
 async function bundle() {

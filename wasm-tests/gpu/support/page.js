@@ -1,6 +1,7 @@
 // The page's side of host.js.
 const tests = new Map();
 
+export const readText = async (file) => (await fetch(`/${file}`)).text();
 export const readJson = async (file) => (await fetch(`/${file}`)).json();
 export const listFolder = readJson;
 

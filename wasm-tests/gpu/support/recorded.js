@@ -72,20 +72,19 @@ async function checkCase(family, step, inputs, constants) {
 }
 
 /**
- * Checks each case of the ops that `isWanted`, if the GPU can read its dtypes, and reports all that fail.
- * Gives, by op, the set of outcomes.
+ * Checks each case of `op`, if the GPU can read its dtypes, and reports all that fail.
+ * It adds what `checkCase` gives to the set `outcomes`.
  */
-export async function checkFamilyOnGpu(family, isWanted = () => true) {
-  const outcomes = new Map();
+export async function checkOpOnGpu(family, op, outcomes) {
   const failures = [];
-  for (const step of family.cases.filter(({ op }) => isWanted(op))) {
+  for (const step of family.cases.filter((step) => step.op === op)) {
     const texts = [...step.inputs, ...(step.outputs ?? [])].map((index) => family.tensors[index]);
     if (!texts.every((text) => READ.some((dtype) => text?.startsWith(`${dtype}[`)))) continue;
     const inputs = step.inputs.map((index) => readTensor(family.tensors[index]));
     for (const constants of choicesOf(inputs)) {
       try {
         const outcome = await checkCase(family, step, inputs, constants);
-        if (outcome) outcomes.set(step.op, (outcomes.get(step.op) ?? new Set()).add(outcome));
+        if (outcome) outcomes.add(outcome);
       } catch (error) {
         const operands = texts
           .slice(0, inputs.length)
@@ -96,5 +95,4 @@ export async function checkFamilyOnGpu(family, isWanted = () => true) {
     }
   }
   if (failures.length > 0) assert.fail(`${failures.length} fail:\n${failures.join("\n")}`);
-  return outcomes;
 }
