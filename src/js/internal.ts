@@ -138,7 +138,10 @@ export { REASON_BYTES, threads, WorkerBlock, type WorkerLayout } from "./wasm/th
 export { emit, observed, since } from "./run/events.js";
 export { isTiming, type Timing } from "./run/profile.js";
 export type { Pointer } from "./wasm/exports.js";
-export { marshalling, readSpec } from "./wasm/marshal.js";
+export { readTensor } from "./values/marshal.js";
+export { LARGE_BYTES, LargeStorage } from "./wasm/large.js";
+export { marshalling, marshalSpec, readSpec } from "./wasm/marshal.js";
+export { mapMarshalled, tensorSpec } from "./wasm/transfer.js";
 export {
   checked,
   core,

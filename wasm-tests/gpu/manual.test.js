@@ -5,7 +5,9 @@ import { useGpu } from "./support/device.js";
 import { readText, test } from "./support/host.js";
 
 const AsyncFunction = (async () => {}).constructor;
-const programs = (await readText("docs/webgpu.md")).match(/(?<=^```js fragment\n)import .*?(?=^```)/gms);
+const programs = (await readText("docs/webgpu.md")).match(
+  /(?<=^```js fragment\n)import .*?(?=^```)/gms,
+);
 
 for (const [i, program] of programs.entries()) {
   test(`program ${i + 1} of the manual`, async () => {

@@ -167,3 +167,59 @@ test("a failed assertion stops what follows it, and does not end a region", asyn
   await gpu.sync();
   assertClose(v, [2, 3]);
 });
+
+test("an assertion guards the loops and pure callbacks after it", async () => {
+  await useGpu();
+  const count = (by) =>
+    df.whileLoop(
+      (i) => i.less(10),
+      (i) => [i.add(by)],
+      [0],
+    );
+  const call = (by) =>
+    df.host(() => assert.fail("it was called"), [by], df.spec([]), { stateful: false });
+  for (const guarded of [count, call]) {
+    const f = df.fn((x, by) => {
+      df.assert(x.sum().greater(0), "not positive");
+      return guarded(by);
+    });
+    const options = { ...ON_GPU, signal: AbortSignal.timeout(20_000) };
+    await assert.rejects(f.runAsync([df.zeros([100]), df.tensor(0)], options), /not positive/);
+  }
+});
+
+test("a loop whose counter is a float does not wait either, nor upload its weights again", async () => {
+  await useGpu();
+  const w = df.variable(noise([100]));
+  const f = df.fn((x) => {
+    const read = w.read();
+    return df.whileLoop(
+      (i) => i.less(20),
+      (i, y) => [i.add(1), y.mul(read).tanh()],
+      [0, x],
+    );
+  });
+  await f.runAsync([noise([100])], ON_GPU);
+  const { submissions, uploaded, readBack } = await useOf(() => f.runAsync([noise([100])], ON_GPU));
+  assert.deepEqual([submissions, uploaded, readBack], [21, 400, 400]);
+});
+
+test("a scan's rows do not pass through the CPU, with its gradient too", async () => {
+  const loss = (w, xs) => {
+    const [, ys] = df.scan(
+      (h, x) => [h.matmul(w).add(x).tanh(), h.add(x)],
+      df.zeros([4, 20]),
+      xs.matmul(w),
+    );
+    return ys.square().mean();
+  };
+  const w = df.variable(noise([20, 20]));
+  const gradient = (xs) => df.grad(loss)(w, xs);
+  await assertLikeCpu(gradient, [noise([7, 4, 20])]);
+  const f = df.fn(gradient);
+  await f.runAsync([noise([7, 4, 20])], ON_GPU);
+  const { buffers, uploaded, readBack } = await useOf(() =>
+    f.runAsync([noise([7, 4, 20])], ON_GPU),
+  );
+  assert.deepEqual([buffers, uploaded, readBack], [0, 4 * 7 * 4 * 20, 4 * 20 * 20]);
+});

@@ -17,7 +17,10 @@ const NEVER_DISPATCHED = ["Range"];
 
 test("the manual lists only ops that have cases", () => {
   const hasCases = (op) => families.some(({ cases }) => cases.some((step) => step.op === op));
-  assert.deepEqual([...listed].filter((op) => !hasCases(op)), []);
+  assert.deepEqual(
+    [...listed].filter((op) => !hasCases(op)),
+    [],
+  );
 });
 
 // A test for each, so that a run can be narrowed with --test-name-pattern.

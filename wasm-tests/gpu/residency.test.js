@@ -228,3 +228,65 @@ test("a step that fails a check assigns nothing", async () => {
   await gpu.sync();
   assertClose(v, [8, 8, 8]);
 });
+
+test("large arguments and results, whoever else uses them", async () => {
+  const gpu = await useGpu();
+  const size = 40_000;
+  const v = df.variable(df.zeros([size]));
+  const f = df.fn((x, seen, unused, ids, bytes) => {
+    const y = x.mul(2);
+    v.assign(y);
+    const wide = seen.add(1);
+    return [
+      y,
+      y,
+      seen,
+      wide,
+      wide.cast("float64"),
+      ids.add(1).cast("int64"),
+      bytes.cast("int32"),
+      x.less(0),
+    ];
+  });
+  for (let i = 0; i < 3; i++) {
+    const whole = (length) => noise([length]).abs().mul(200);
+    const args = [
+      noise([size]),
+      noise([size]),
+      noise([size]),
+      whole(size).cast("int32"),
+      whole(80_000 + (i % 2)).cast("uint8"),
+    ];
+    const results = await f.runAsync(args, ON_GPU);
+    await gpu.sync();
+    assert.deepEqual(v.view(), args[0].mul(2).view());
+    for (const [j, expected] of f(...args).entries()) {
+      assert.equal(results[j].dtype, expected.dtype);
+      assert.ok(results[j].equal(expected).all().item(), `result ${j}`);
+    }
+  }
+});
+
+test("calls of near shapes share their buffers", async () => {
+  await useGpu();
+  const f = df.fn((x) => x.softmax().sum(0).sum(), { inputSignature: [df.spec([null, 64])] });
+  await f.runAsync([noise([500, 64])], ON_GPU);
+  const { buffers } = await useOf(async () => {
+    for (let rows = 501; rows < 505; rows++) await f.runAsync([noise([rows, 64])], ON_GPU);
+  });
+  assert.equal(buffers, 0);
+});
+
+test("a snapshot of a call has no values of variables that are on the GPU", async () => {
+  await useGpu();
+  const { step, x } = decaying();
+  const snapshots = [];
+  const stop = df.observe((event) => snapshots.push(event.snapshot()), { types: ["callStart"] });
+  for (let i = 0; i < 2; i++) await step.runAsync([x], ON_GPU);
+  stop();
+  assert.deepEqual(
+    snapshots.map(({ hasVariableValues }) => hasVariableValues),
+    [true, false],
+  );
+  assertClose(await snapshots[1].runAsync(), 15);
+});

@@ -48,6 +48,7 @@ static df_tensor *allocate(const df_spec *spec, bool with_elements) {
   t->uses = 0;
   t->is_transient = false;
   t->residence = DF_IN_MEMORY;
+  t->stays_on_gpu = false;
   if (df_dtype_is_boxed(spec->dtype)) memset(t->data, 0, (size_t)bytes);
   return t;
 }

@@ -21,6 +21,7 @@ typedef struct df_tensor {
   uint8_t uses;            // how often a pack was asked for, since the elements were written
   bool is_transient;       // its memory is rewritten without notice, so it gets no packs
   uint8_t residence;       // unless it is DF_IN_MEMORY, `data` is only room for the elements
+  bool stays_on_gpu;       // between calls, since the next will most likely use it too
 } df_tensor;
 
 extern const df_class df_tensor_class;

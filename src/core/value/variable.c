@@ -34,7 +34,7 @@ df_variable *df_variable_of(const df_tensor *t) {
 
 df_status df_variable_check(const df_variable *variable) {
   const df_tensor *value = variable->value;
-  if (value->residence == DF_IN_MEMORY) return DF_OK;
+  if (value->residence == DF_IN_MEMORY && !variable->claim) return DF_OK;
   bool is_lost = value->residence == DF_LOST_WITH_GPU;
   return df_fail(is_lost ? DF_DATA_LOSS : DF_FAILED_PRECONDITION, "the value of a %s variable %s",
                  df_spec_text(&value->spec),
@@ -57,6 +57,7 @@ df_tensor *df_variable_read(df_variable *variable) {
 void df_variable_store(df_variable *variable, df_tensor *value, df_write write) {
   df_tensor *old = variable->value;
   variable->value = value;
+  variable->claim = NULL;
   if (write > variable->strongest_write) variable->strongest_write = write;
   df_release(old);
 }

@@ -17,6 +17,8 @@ typedef struct df_variable {
   df_mutex lock;
   bool is_random;            // see random_state.h
   df_write strongest_write;  // of all so far; it tells how to merge a replica's copy
+  // Set while a run on the GPU computes its next value from this one. Any other write clears it.
+  const void *claim;
 } df_variable;
 
 extern const df_class df_variable_class;
@@ -30,7 +32,8 @@ df_tensor *df_variable_new_fitting(df_tensor *initial, const df_spec *content);
 // The variable behind `t`, borrowed, or NULL.
 df_variable *df_variable_of(const df_tensor *t);
 
-// Fails unless the elements of its value are in memory. Whoever is to read them asks this.
+// Fails unless the elements of its value are in memory, and it has no claim. Whoever is to read
+// them asks this.
 df_status df_variable_check(const df_variable *variable);
 // The variable behind `handle`, borrowed, if it passes that check.
 df_variable *df_readable_variable(const df_tensor *handle);

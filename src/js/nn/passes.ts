@@ -6,11 +6,9 @@ import {
   callDevice,
   checkOptions,
   describe,
-  GPU,
   invalid,
   isPromise,
   periodicYield,
-  precondition,
 } from "../internal.js";
 import { Batcher } from "./batcher.js";
 import { type Batches, type Examples, NO_BATCHES } from "./batches.js";
@@ -61,9 +59,6 @@ export class Passes<Name extends string> {
       throw invalid(`${label}: signal must be an AbortSignal, got ${describe(signal)}`);
     }
     this.#device = callDevice(label, options.device);
-    if (this.#device === GPU && !accelerator) {
-      throw precondition(`${label}: there is no ${GPU}; await startGpu(), of defun/webgpu, first`);
-    }
     this.#label = label;
     this.#signal = signal;
     this.batcher = new Batcher(label, batchSize);

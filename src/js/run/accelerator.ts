@@ -1,5 +1,5 @@
 // Where `defun/webgpu` joins in, once it is started.
-import { checkOptions, describe, invalid } from "../base/errors.js";
+import { checkOptions, DefunError, describe, invalid } from "../base/errors.js";
 import type { Graph } from "../graph/graph.js";
 import type { Tensor } from "../values/tensor.js";
 import { type RunOptions, signalOf } from "./abort.js";
@@ -20,8 +20,12 @@ export interface CallOptions extends RunOptions {
 /** Reads the option `device` of the function called `label`. */
 export function callDevice(label: string, device: unknown = "cpu:0"): string {
   if (device === "cpu:0") return device;
-  if (isGpu(device)) return GPU;
-  throw invalid(`${label}: device must be "cpu:0" or "${GPU}", got ${describe(device)}`);
+  if (!isGpu(device)) {
+    throw invalid(`${label}: device must be "cpu:0" or "${GPU}", got ${describe(device)}`);
+  }
+  if (accelerator) return GPU;
+  const message = `${label}: there is no ${GPU}; await startGpu(), of defun/webgpu, first`;
+  throw new DefunError("NotFound", message);
 }
 
 /** Reads the options of a function's `runAsync`. */
@@ -39,8 +43,8 @@ export interface Accelerator {
     onCompile: CompileListener | undefined,
     isOnGpu: boolean,
   ): Run | undefined;
-  /** What any async run must wait for before it begins, such as the values of its variables. */
-  prepare(run: Run): Promise<unknown> | undefined;
+  /** Resumes any async run, once the variables that it needs can be had. */
+  resume(run: Run, budget: number): boolean | Promise<boolean>;
   /** Brings all variables back. */
   sync(): Promise<void>;
   /** Calls `use` while all variables are back and no run writes them: at once, if that is so now. */

@@ -1,5 +1,5 @@
 // Taking a run to its end, at once or from the event loop.
-import { DefunError, isPromise } from "../base/errors.js";
+import { isPromise } from "../base/errors.js";
 import type { Graph } from "../graph/graph.js";
 import { EagerTensor, type Tensor } from "../values/tensor.js";
 import { parcelStatus, readParcel, writeParcel } from "../wasm/parcel.js";
@@ -67,12 +67,6 @@ export function runGraphAsync(
   onCompile?: CompileListener,
   { signal, device }: CallOptions = {},
 ): Tensor[] | Promise<Tensor[]> {
-  if (device === GPU && !accelerator) {
-    throw new DefunError(
-      "NotFound",
-      `runAsync: there is no ${GPU}; await startGpu(), of defun/webgpu, first`,
-    );
-  }
   const started =
     accelerator?.start(graph, inputs, onCompile, device === GPU) ??
     start(graph, inputs, onCompile, BUDGET);
@@ -84,14 +78,15 @@ export function runGraphAsync(
 /** The same as `complete`, waiting for callbacks and giving the event loop its turns. */
 export async function completeAsync(run: Run, signal?: AbortSignal): Promise<Tensor[]> {
   try {
-    const preparing = accelerator?.prepare(run);
-    if (preparing) {
-      await unlessAborted(preparing, signal);
-      throwIfAborted(signal);
-    }
     const stopwatch = stopwatchFor(run);
     const yieldIfDue = periodicYield();
-    while (!run.resume(BUDGET)) {
+    for (;;) {
+      let hasEnded: unknown = accelerator ? accelerator.resume(run, BUDGET) : run.resume(BUDGET);
+      if (isPromise(hasEnded)) {
+        hasEnded = await unlessAborted(hasEnded, signal);
+        throwIfAborted(signal);
+      }
+      if (hasEnded) return run.tensors;
       const { host } = run;
       if (host) {
         let returned = run.ask(host);
@@ -112,7 +107,6 @@ export async function completeAsync(run: Run, signal?: AbortSignal): Promise<Ten
       }
       throwIfAborted(signal);
     }
-    return run.tensors;
   } finally {
     asyncRuns.delete(run);
     if (run.end()) drain(run.graph);

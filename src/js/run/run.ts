@@ -21,6 +21,7 @@ export class Run {
   host: Host | undefined;
   /** Set if the core has resumed it already, and given this. */
   unread: Status | undefined;
+  hasEnded = false;
   #hostStart = 0;
   #waiter: Waiter | undefined;
 
@@ -55,7 +56,7 @@ export class Run {
       const status = this.unread ?? core.resume(this.pointer, budget);
       this.unread = undefined;
       if (status !== 0 && status !== SUSPENDED) throw runError();
-      this.tensors = unmarshalTensors();
+      this.tensors = this.unmarshal();
       const key = status === 0 ? 0 : core.awaitedHost(this.pointer);
       this.host = key ? this.graph.findHost(key) : undefined;
       return status === 0;
@@ -64,6 +65,10 @@ export class Run {
       if (observed && this.onCompile)
         compilationsOf(this.graph, this.pointer).forEach(this.onCompile);
     }
+  }
+
+  protected unmarshal(): Tensor[] {
+    return unmarshalTensors();
   }
 
   /** For a profile of steps, or else of nodes: what the step that has just run consists of. */
@@ -113,6 +118,7 @@ export class Run {
 
   /** Releases the run. Gives true if jobs of it may remain. */
   end(): boolean {
+    this.hasEnded = true;
     core.release(this.pointer);
     return cleanUp(this.graph);
   }

@@ -88,7 +88,8 @@ export function snapshotOf(
   const variables = variablesOf(trace, leaves);
   let size = 0;
   for (const handle of variables.values()) size += tensorDims(handle).reduce((a, b) => a * b, 1);
-  const saved = size <= maxVariableSize ? valuesOf(variables) : undefined;
+  const areHere = [...variables.values()].every((handle) => core.checkVariable(handle) === 0);
+  const saved = areHere && size <= maxVariableSize ? valuesOf(variables) : undefined;
 
   const start = (watched: boolean) => startOnCopies(trace, tensors, saved, watched);
   const checkEager = (method: string) => {

@@ -4,41 +4,54 @@ import {
   type Accelerator,
   type CompileListener,
   checked,
-  core,
   coreError,
   emit,
   marshalArea,
   marshalling,
   observed,
+  type Pointer,
   Run,
+  readString,
   since,
 } from "../internal.js";
+import { marshalCall } from "./arguments.js";
 import type { Driver } from "./driver.js";
 import { compiler, type PlanDescription, readJson } from "./module.js";
 import { allSteps, readPlan } from "./plan.js";
 import { GpuRun } from "./run.js";
 import { Turns } from "./turns.js";
 
-const placed = new WeakMap<Graph, boolean>();
+/** A fact about a graph that the compiler finds, once. */
+function fact(find: (graph: Pointer) => number): (graph: Graph) => boolean {
+  const known = new WeakMap<Graph, boolean>();
+  return (graph) => {
+    if (!known.has(graph)) {
+      const answer = find(graph.pointer);
+      if (answer < 0) throw coreError();
+      known.set(graph, answer > 0);
+    }
+    return known.get(graph)!;
+  };
+}
 
 /** Whether `device("gpu:0", ...)` has placed a part of it. */
-function isPlaced(graph: Graph): boolean {
-  let found = placed.get(graph);
-  if (found === undefined) {
-    const answer = compiler.hasGpuNode(graph.pointer);
-    if (answer < 0) throw coreError();
-    placed.set(graph, (found = answer > 0));
-  }
-  return found;
-}
+const isPlaced = fact((graph) => compiler.hasGpuNode(graph));
+const writesVariables = fact((graph) => compiler.writesVariables(graph));
 
 function tellOfFallback(graph: Graph, start: number, op: string, source: string, reason: string) {
   emit<FallbackEvent>({ type: "fallback", name: graph.name, op, source, reason, ...since(start) });
 }
 
-function tellOfCompiling(graph: Graph, start: number, onCompile: CompileListener | undefined) {
+function tellOfCompiling(
+  graph: Graph,
+  version: Pointer,
+  start: number,
+  onCompile?: CompileListener,
+) {
+  const refusal = readString(compiler.refusalOf(version));
+  if (refusal) return tellOfFallback(graph, start, "StatefulPartitionedCall", "", refusal);
   const time = since(start);
-  const description = readJson<PlanDescription>(compiler.describePlan(compiler.lastVersion()));
+  const description = readJson<PlanDescription>(compiler.describePlan(version));
   const plan = readPlan(graph, graph, description);
   const steps = allSteps(plan);
   const codeBytes = steps.reduce((sum, { wgsl = "" }) => sum + wgsl.length, 0);
@@ -60,24 +73,27 @@ export class GpuAccelerator implements Accelerator {
     isOnGpu: boolean,
   ): Run | undefined {
     if (!isOnGpu && !isPlaced(graph)) {
-      // A short run would otherwise end before `prepare` is asked.
+      // A short run would otherwise end before `resume` is asked.
       return this.#mayHoldVariables ? Run.of(graph, inputs, onCompile) : undefined;
     }
-    this.driver.checkAlive();
+    const { driver } = this;
+    driver.checkAlive();
     const start = performance.now();
-    let refusal: string | undefined;
-    const pointer = marshalling(() => {
-      for (const input of inputs) input.marshal();
-      const started = checked(compiler.startCall(graph.pointer, marshalArea(), isOnGpu));
-      if (!compiler.lastVersion()) refusal = coreError().message;
-      return started;
+    const turns = writesVariables(graph) ? this.turns : undefined;
+    const { version, isNew, pointer } = marshalling(() => {
+      const version = marshalCall(graph, inputs, isOnGpu, driver.queue.residents);
+      const isNew = compiler.isNew(version);
+      return {
+        version,
+        isNew,
+        pointer: checked(compiler.startCall(version, graph.pointer, marshalArea())),
+      };
     });
-    const run = refusal
+    const run = compiler.refusalOf(version)
       ? new Run(graph, pointer)
-      : new GpuRun(graph, pointer, this.driver, this.turns);
+      : new GpuRun(graph, pointer, driver, turns);
     try {
-      if (observed && refusal) tellOfFallback(graph, start, "StatefulPartitionedCall", "", refusal);
-      else if (observed && compiler.hasCompiled()) tellOfCompiling(graph, start, onCompile);
+      if (observed && isNew) tellOfCompiling(graph, version, start, onCompile);
     } catch (error) {
       run.end();
       throw error;
@@ -86,16 +102,22 @@ export class GpuAccelerator implements Accelerator {
   }
 
   get #mayHoldVariables(): boolean {
-    return this.driver.hasRemoteTensors || this.turns.isBusy;
+    return this.driver.queue.residents.count > 0 || this.turns.isBusy;
   }
 
-  prepare(run: Run): Promise<unknown> | undefined {
-    if (run instanceof GpuRun) return run.ready;
-    if (!this.#mayHoldVariables) return undefined;
+  resume(run: Run, budget: number): boolean | Promise<boolean> {
+    const isOnGpu = run instanceof GpuRun;
+    if (isOnGpu && run.turns) return run.resumeInTurn(budget);
+    const mayWait = isOnGpu ? this.turns.isBusy : this.#mayHoldVariables;
+    const tagsOfVariables = () => readJson<number[]>(compiler.describeVariables(run.pointer));
+    const tags = mayWait ? tagsOfVariables() : [];
+    const mustWait = this.turns.isBusy ? tags.length > 0 : tags.some(compiler.isRemote);
+    if (!mustWait) return run.resume(budget);
     // An abort may end the run meanwhile.
-    const pointer = core.retain(run.pointer);
-    const fetch = () => this.driver.fetch(readJson(compiler.describeRemoteFeeds(pointer)));
-    return this.turns.during(fetch).finally(() => core.release(pointer));
+    return this.turns.during(async () => {
+      if (!run.hasEnded && !isOnGpu) await this.driver.fetch(tagsOfVariables());
+      return run.hasEnded || run.resume(budget);
+    });
   }
 
   sync(): Promise<void> {
@@ -103,7 +125,10 @@ export class GpuAccelerator implements Accelerator {
   }
 
   withVariables<T>(use: () => T): T | Promise<T> {
-    if (!this.#mayHoldVariables) return use();
-    return this.turns.during(() => this.driver.fetch().then(use));
+    if (!this.turns.isBusy && this.driver.queue.residents.remote().length === 0) return use();
+    return this.turns.during(async () => {
+      await this.driver.fetch();
+      return use();
+    });
   }
 }

@@ -1,5 +1,4 @@
 // The code of a region, as pipelines and bind groups.
-import type { Size } from "./buffers.js";
 import type { CodeDescription, DispatchDescription } from "./module.js";
 import type { Timestamps } from "./profile.js";
 
@@ -81,8 +80,6 @@ export class Code {
   /** Resolves once it can be encoded. */
   readonly ready: Promise<void>;
   #dispatches: readonly Dispatch[] = [];
-  /** The sizes that it has claimed from the pool. */
-  claimed: ReadonlySet<Size> | undefined;
   /** By number, the buffers that it last had. */
   readonly #recent: GPUBuffer[][] = [];
 

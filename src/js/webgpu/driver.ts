@@ -1,72 +1,61 @@
-// One device: the tensors that are on it, the code that it has, and its answers to requests.
+// One device: its code, its answers to the requests of runs, and its end.
 import { DefunError, type ErrorCode } from "../index.js";
-import { isTiming, type Pointer } from "../internal.js";
-import { BufferPool } from "./buffers.js";
+import type { Pointer } from "../internal.js";
 import { Code, Pipelines } from "./code.js";
 import { type CodeDescription, compiler, type Forgetful, readJson } from "./module.js";
 import { type Submission, Timestamps } from "./profile.js";
+import { Client, Queue, type Work } from "./queue.js";
 import type { Operand, Request } from "./request.js";
-import { Download, upload } from "./transfer.js";
-
-interface Resident {
-  readonly buffer: GPUBuffer;
-  readonly operand: Operand;
-  /** The elements are here alone. */
-  isRemote: boolean;
-  isLasting: boolean;
-}
-
-/** What the driver keeps for one run. */
-export class Client {
-  /** Once it is set, the tensors of its request may have been freed. */
-  hasEnded = false;
-  /** The tensors that are to leave the device when it ends. */
-  readonly transients = new Set<number>();
-  /** The submissions that nothing has waited for. */
-  readonly unawaited: Promise<void>[] = [];
-  /** While a profile is being taken: the last. */
-  submission: Submission | undefined;
-}
-
-// A loop that reads nothing back must not get ever further ahead of the device.
-const MOST_UNAWAITED = 64;
+import { copiedBytes } from "./transfer.js";
 
 const messageOf = (error: unknown) => (error as { message?: string })?.message ?? String(error);
 
+/** Copies between a tensor and its rows. The inputs come first. */
+function copyingRows(operands: readonly Operand[], splits: boolean): Work {
+  const rowBytes = copiedBytes(operands[splits ? 1 : 0]);
+  const encode = (encoder: GPUCommandEncoder, buffers: readonly GPUBuffer[]) => {
+    for (let i = 0; i < buffers.length - 1; i++) {
+      if (splits) encoder.copyBufferToBuffer(buffers[0], i * rowBytes, buffers[i + 1], 0, rowBytes);
+      else encoder.copyBufferToBuffer(buffers[i], 0, buffers.at(-1)!, i * rowBytes, rowBytes);
+    }
+  };
+  return { operands, encode, toReadBack: () => [] };
+}
+
+function running(code: Code, operands: readonly Operand[], timestamps?: Timestamps): Work {
+  return {
+    operands,
+    temporaries: code.description.temporaries,
+    recent: (index) => code.recent(index),
+    encode(encoder, buffers) {
+      if (operands.at(-1)?.isStatus) encoder.clearBuffer(buffers[operands.length - 1]);
+      code.encode(encoder, buffers, timestamps);
+    },
+    toReadBack: () => operands.filter(({ isReadBack }) => isReadBack),
+  };
+}
+
 export class Driver implements Forgetful {
+  readonly queue: Queue;
   /** Set when the device is lost or stopped: why nothing more can run. */
   #end: readonly [ErrorCode, string] | undefined;
-  #remoteCount = 0;
-  readonly #pool: BufferPool;
   readonly #pipelines: Pipelines;
-  readonly #residents = new Map<number, Resident>();
   readonly #codes = new Map<Pointer, Code>();
-  readonly #mostBytes: number;
 
+  /** It makes the compiler write for `device`. */
   constructor(readonly device: GPUDevice) {
-    this.#pool = new BufferPool(device);
-    this.#pipelines = new Pipelines(device);
-    const { limits } = device;
+    const { maxBufferSize, maxStorageBufferBindingSize, maxStorageBuffersPerShaderStage } =
+      device.limits;
     // No tensor of the core reaches 2 GiB.
-    this.#mostBytes = Math.min(
-      limits.maxStorageBufferBindingSize,
-      limits.maxBufferSize,
-      2 ** 31 - 32,
-    );
+    const mostBytes = Math.min(maxBufferSize, maxStorageBufferBindingSize, 2 ** 31 - 1) & ~255;
+    this.queue = new Queue(device, mostBytes, () => this.checkAlive());
+    this.#pipelines = new Pipelines(device);
+    compiler.useDevice(maxStorageBuffersPerShaderStage, mostBytes);
     device.lost.then(({ message }) => this.#lose(message));
-  }
-
-  /** Makes the compiler write for this device. */
-  use(): void {
-    compiler.useDevice(this.device.limits.maxStorageBuffersPerShaderStage, this.#mostBytes);
   }
 
   get isAlive(): boolean {
     return this.#end === undefined;
-  }
-
-  get hasRemoteTensors(): boolean {
-    return this.#remoteCount > 0;
   }
 
   checkAlive(): void {
@@ -85,23 +74,14 @@ export class Driver implements Forgetful {
   close(code: ErrorCode, reason: string): void {
     if (this.#end) return;
     this.#end = [code, reason];
-    this.#pool.clear();
-    for (const tag of this.#residents.keys()) this.#discard(tag);
+    for (const pool of this.queue.pools) pool.disclaim();
+    this.queue.residents.discard();
     this.#codes.clear();
     this.device.destroy();
   }
 
-  #discard(tag: number): void {
-    compiler.markLost(tag);
-    this.forgetTensor(tag);
-  }
-
   forgetTensor(tag: number): void {
-    const resident = this.#residents.get(tag);
-    if (!resident) return;
-    this.#residents.delete(tag);
-    if (resident.isRemote) this.#remoteCount--;
-    this.#pool.give(resident.buffer);
+    this.queue.residents.forget(tag);
   }
 
   forgetCode(pointer: Pointer): void {
@@ -109,38 +89,64 @@ export class Driver implements Forgetful {
     if (!code) return;
     this.#codes.delete(pointer);
     code.dispose();
-    this.#pool.claim(code.claimed ?? [], -1);
+    for (const pool of this.queue.pools) pool.disclaim(code);
   }
 
-  /** Gives a promise if the run must wait. */
-  answer(request: Request, client: Client): Promise<void> | undefined {
+  /** Gives a promise if the run must wait. With `onTimed`, it times a submission for a profile. */
+  answer(
+    request: Request,
+    client: Client,
+    onTimed?: (timed: Submission) => void,
+  ): Promise<void> | undefined {
     this.checkAlive();
-    if (request.kind === "load") return this.#settle(this.#load(request.code));
-    const waiting =
-      request.kind === "submit"
-        ? this.#submit(this.#codes.get(request.code)!, request.operands, client)
-        : this.#fetch(request.operands.map(({ tag }) => tag));
-    return waiting && this.#settle(waiting);
+    const { kind, operands } = request;
+    if (kind === "load") return this.#settle(this.#load(request.code));
+    if (kind === "fetch")
+      return this.fetch(
+        operands.map(({ tag }) => tag),
+        client,
+      );
+    if (kind !== "submit") return this.#submit(copyingRows(operands, kind === "split"), client);
+    const code = (client.owner = this.#codes.get(request.code)!);
+    if (!onTimed) return this.#submit(running(code, operands), client);
+    return this.#settle(this.#time(code, operands, client).then(onTimed));
   }
 
-  /** Brings back the tensors of those tags, or all. */
-  async fetch(tags: readonly number[] = [...this.#residents.keys()]): Promise<void> {
-    const waiting = this.#fetch(tags);
-    if (waiting) await this.#settle(waiting);
+  /** Brings back the tensors of those tags, or all. Gives a promise if there are any. */
+  fetch(tags?: readonly number[], client = new Client()): Promise<void> | undefined {
+    return this.#submit(
+      { operands: [], toReadBack: () => this.queue.residents.remote(tags) },
+      client,
+    );
   }
 
-  /** Waits until the device has done all that it was given for `client`. */
   drain(client: Client): Promise<void> {
-    const waits = [...client.unawaited.splice(0), this.device.queue.onSubmittedWorkDone()];
-    return this.#settle(Promise.all(waits));
+    return this.#settle(this.queue.drain(client));
   }
 
   /** An argument or a result may live on in the core's cache of copies, but not here. */
   dismiss(client: Client): void {
     client.hasEnded = true;
-    for (const tag of client.transients) {
-      const resident = this.#residents.get(tag);
-      if (resident && !resident.isRemote && !resident.isLasting) this.forgetTensor(tag);
+    for (const tag of client.placed) if (!compiler.isLasting(tag)) this.forgetTensor(tag);
+    for (const pool of this.queue.pools) pool.trim();
+  }
+
+  #submit(work: Work, client: Client): Promise<void> | undefined {
+    const waiting = this.queue.submit(work, client);
+    return waiting && this.#settle(waiting);
+  }
+
+  async #time(code: Code, operands: readonly Operand[], client: Client): Promise<Submission> {
+    const { description } = code;
+    const timestamps = this.device.features.has("timestamp-query")
+      ? new Timestamps(this.device, description.dispatches.length)
+      : undefined;
+    try {
+      await this.queue.submit(running(code, operands, timestamps), client);
+      const [times] = await Promise.all([timestamps?.read(), this.queue.drain(client)]);
+      return { code: description, times };
+    } finally {
+      timestamps?.destroy();
     }
   }
 
@@ -170,119 +176,6 @@ export class Driver implements Forgetful {
     } catch (error) {
       if (this.#codes.get(pointer) === code) this.forgetCode(pointer);
       throw error;
-    }
-  }
-
-  #fetch(tags: readonly number[], tries = 0): Promise<void> | undefined {
-    const residents = [...new Set(tags)].flatMap((tag) => this.#residents.get(tag) ?? []);
-    const operands = residents.filter(({ isRemote }) => isRemote).map(({ operand }) => operand);
-    if (operands.length === 0) return undefined;
-    const download = new Download(operands, this.#mostBytes);
-    const lacking = this.#pool.lacking(download.sizes);
-    if (lacking.length > 0) {
-      return this.#pool.provide(lacking, tries === 0).then(() => this.#fetch(tags, tries + 1));
-    }
-    return this.#receive(download, operands, this.#enqueue(download));
-  }
-
-  #submit(
-    code: Code,
-    operands: readonly Operand[],
-    client: Client,
-    tries = 0,
-  ): Promise<void> | undefined {
-    const { temporaries } = code.description;
-    const sizes = [...operands.map(({ bufferBytes }) => bufferBytes), ...temporaries];
-    if (!code.claimed) this.#pool.claim((code.claimed = new Set(sizes)), 1);
-    const read = operands.filter(({ isReadBack }) => isReadBack);
-    const download = new Download(read, this.#mostBytes);
-    const wanted = sizes.filter((_, i) => !this.#residents.has(operands[i]?.tag));
-    const lacking = this.#pool.lacking([...wanted, ...download.sizes]);
-    if (lacking.length > 0) {
-      return this.#pool.provide(lacking, tries === 0).then(() => {
-        this.checkAlive();
-        return client.hasEnded ? undefined : this.#submit(code, operands, client, tries + 1);
-      });
-    }
-
-    const submission: Submission | undefined = isTiming() ? { code: code.description } : undefined;
-    const timestamps =
-      submission && this.device.features.has("timestamp-query")
-        ? new Timestamps(this.device, code.description.dispatches.length)
-        : undefined;
-    const submitted = this.#enqueue(download, (encoder) => {
-      const buffers = sizes.map((size, i) =>
-        i < operands.length
-          ? this.#place(operands[i], code.recent(i), client)
-          : this.#pool.take(size, code.recent(i)),
-      );
-      if (operands.at(-1)?.isStatus) encoder.clearBuffer(buffers[operands.length - 1]);
-      code.encode(encoder, buffers, timestamps);
-      for (const buffer of buffers.slice(operands.length)) this.#pool.give(buffer);
-    });
-    // Neither the uploads nor the dispatches may have happened.
-    submitted.catch(() => {
-      for (const { tag, isOutput } of operands) {
-        if (isOutput || !this.#residents.get(tag)?.isRemote) this.#discard(tag);
-      }
-    });
-    client.unawaited.push(submitted);
-    client.submission = submission;
-
-    const mustWait = submission || client.unawaited.length >= MOST_UNAWAITED;
-    const done =
-      read.length > 0
-        ? this.#receive(download, read, Promise.all(client.unawaited.splice(0)))
-        : mustWait && this.drain(client);
-    if (!timestamps) return done || undefined;
-    return Promise.all([timestamps.read(), done]).then(([times]) => {
-      submission!.times = times;
-    });
-  }
-
-  /** The buffer of an operand. An input that has none is uploaded. */
-  #place(operand: Operand, preferred: readonly GPUBuffer[], client: Client): GPUBuffer {
-    const { tag, isOutput, isLasting } = operand;
-    let resident = this.#residents.get(tag);
-    if (!resident) {
-      const buffer = this.#pool.take(operand.bufferBytes, preferred);
-      this.#residents.set(tag, (resident = { buffer, operand, isRemote: isOutput, isLasting }));
-      if (isOutput) this.#remoteCount++;
-      else upload(this.device.queue, buffer, operand);
-      if (!isLasting) client.transients.add(tag);
-    }
-    resident.isLasting ||= isLasting;
-    return resident.buffer;
-  }
-
-  /** One submission: what `encode` adds, and then the copies of `download`. Rejects if it is refused. */
-  async #enqueue(download: Download, encode?: (encoder: GPUCommandEncoder) => void): Promise<void> {
-    const { device } = this;
-    device.pushErrorScope("validation");
-    let verdict: Promise<GPUError | null>;
-    try {
-      const encoder = device.createCommandEncoder();
-      encode?.(encoder);
-      download.encode(encoder, this.#pool, (tag) => this.#residents.get(tag)!.buffer);
-      device.queue.submit([encoder.finish()]);
-    } finally {
-      verdict = device.popErrorScope();
-    }
-    const refusal = await verdict;
-    if (refusal) throw refusal;
-  }
-
-  async #receive(
-    download: Download,
-    read: readonly Operand[],
-    submitted: Promise<unknown>,
-  ): Promise<void> {
-    await download.finish(submitted, (staging) => this.#pool.giveStaging(staging));
-    for (const { tag } of read) {
-      const resident = this.#residents.get(tag);
-      if (!resident?.isRemote) continue;
-      resident.isRemote = false;
-      this.#remoteCount--;
     }
   }
 }

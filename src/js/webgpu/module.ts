@@ -8,16 +8,23 @@ interface Compiler {
   __wasm_apply_data_relocs(): void;
   useDevice(bindings: number, bufferBytes: number): void;
   hasGpuNode(graph: Pointer): number;
-  writesState(graph: Pointer): number;
-  startCall(graph: Pointer, marshalArea: Pointer, isOnGpu: boolean): Pointer;
-  lastVersion(): Pointer;
-  hasCompiled(): number;
+  writesVariables(graph: Pointer): number;
+  versionFor(graph: Pointer, marshalArea: Pointer, isOnGpu: boolean): Pointer;
+  refusalOf(version: Pointer): Pointer;
+  isNew(version: Pointer): number;
+  isOnlyUploaded(version: Pointer, parameter: number): number;
+  startCall(version: Pointer, graph: Pointer, marshalArea: Pointer): Pointer;
   describePlan(version: Pointer): Pointer;
   describeCode(code: Pointer): Pointer;
-  describeRemoteFeeds(run: Pointer): Pointer;
+  describeVariables(run: Pointer): Pointer;
   specOf(node: Pointer, index: number): Pointer;
   reasonFor(step: Pointer): Pointer;
   awaitsDriver(run: Pointer): number;
+  tagOf(tensor: Pointer): number;
+  dataOf(tensor: Pointer): Pointer;
+  markRemote(tensor: Pointer): number;
+  isRemote(tag: number): number;
+  isLasting(tag: number): number;
   receive(tag: number): Pointer;
   markLost(tag: number): void;
 }
@@ -108,8 +115,11 @@ function instantiate(): Compiler {
   return linked;
 }
 
-export function link(driver: Forgetful | undefined): void {
+export function link(): void {
   compiler ??= instantiate();
+}
+
+export function listen(driver: Forgetful | undefined): void {
   listener = driver;
 }
 

@@ -1,11 +1,10 @@
 // Profiles of runs on the GPU. Each dispatch is timed by the device, where that has timestamps.
 import type { Graph } from "../index.js";
 import { GPU, type Timing } from "../internal.js";
+import { USAGE } from "./buffers.js";
 import type { CodeDescription } from "./module.js";
 import { nodesAt } from "./plan.js";
-
-// The values of GPUBufferUsage, and of GPUMapMode.
-const [MAP_READ, COPY_SRC, COPY_DST, QUERY_RESOLVE, READ_MODE] = [1, 4, 8, 512, 1];
+import { READ_MODE, STAGING } from "./transfer.js";
 
 // A query set holds 4,096 timestamps at most, of eight bytes.
 const PASSES_IN_SET = 2048;
@@ -23,8 +22,8 @@ export class Timestamps {
       this.#sets.push(device.createQuerySet({ type: "timestamp", count }));
     }
     const size = passes * PASS_BYTES;
-    this.#resolved = device.createBuffer({ size, usage: QUERY_RESOLVE | COPY_SRC });
-    this.#staging = device.createBuffer({ size, usage: MAP_READ | COPY_DST });
+    this.#resolved = device.createBuffer({ size, usage: USAGE.QUERY_RESOLVE | USAGE.COPY_SRC });
+    this.#staging = device.createBuffer({ size, usage: STAGING });
   }
 
   passFor(index: number): GPUComputePassDescriptor {
@@ -42,17 +41,17 @@ export class Timestamps {
     encoder.copyBufferToBuffer(this.#resolved, 0, this.#staging, 0, this.#staging.size);
   }
 
-  /** After the submission: the milliseconds of each pass. It frees all that it has. */
+  /** After the submission: the milliseconds of each pass. */
   async read(): Promise<number[]> {
-    try {
-      await this.#staging.mapAsync(READ_MODE);
-      const stamps = new BigUint64Array(this.#staging.getMappedRange());
-      // A device's counter may be reset between two stamps.
-      const timeOf = (i: number) => Math.max(0, Number(stamps[2 * i + 1] - stamps[2 * i]) / 1e6);
-      return Array.from({ length: stamps.length / 2 }, (_, i) => timeOf(i));
-    } finally {
-      for (const owned of [...this.#sets, this.#resolved, this.#staging]) owned.destroy();
-    }
+    await this.#staging.mapAsync(READ_MODE);
+    const stamps = new BigUint64Array(this.#staging.getMappedRange());
+    // A device's counter may be reset between two stamps.
+    const timeOf = (i: number) => Math.max(0, Number(stamps[2 * i + 1] - stamps[2 * i]) / 1e6);
+    return Array.from({ length: stamps.length / 2 }, (_, i) => timeOf(i));
+  }
+
+  destroy(): void {
+    for (const owned of [...this.#sets, this.#resolved, this.#staging]) owned.destroy();
   }
 }
 
@@ -60,7 +59,7 @@ export class Timestamps {
 export interface Submission {
   readonly code: CodeDescription;
   /** By dispatch. */
-  times?: readonly number[];
+  readonly times: readonly number[] | undefined;
 }
 
 const lasting = (time: number) => ({ selfTime: time, totalTime: time });

@@ -1,19 +1,23 @@
 // What a run asks of the driver; see src/core/gpu/run/request.h.
 import type { Pointer } from "../internal.js";
 
-const KINDS = ["load", "submit", "fetch"] as const;
+const KINDS = ["load", "submit", "fetch", "split", "join"] as const;
 
-export interface Operand {
+/** What it takes to read a tensor back. */
+export interface Transferable {
   readonly tag: number;
-  readonly data: Pointer;
   /** In memory. */
   readonly bytes: number;
+  readonly isBool: boolean;
+  readonly isOnlyReturned?: boolean;
+}
+
+export interface Operand extends Transferable {
+  readonly data: Pointer;
   readonly bufferBytes: number;
   readonly isOutput: boolean;
   readonly isReadBack: boolean;
-  readonly isLasting: boolean;
   readonly isStatus: boolean;
-  readonly isBool: boolean;
 }
 
 export interface Request {
@@ -33,7 +37,7 @@ export function readRequest(words: Int32Array): Request {
       bufferBytes: words[at + 3],
       isOutput: (flags & 1) !== 0,
       isReadBack: (flags & 2) !== 0,
-      isLasting: (flags & 4) !== 0,
+      isOnlyReturned: (flags & 4) !== 0,
       isStatus: (flags & 8) !== 0,
       isBool: (flags & 16) !== 0,
     });

@@ -1,9 +1,20 @@
 // A run whose function has regions on the GPU.
 import type { Graph, Tensor } from "../index.js";
-import { GPU, Host, type Pointer, readChars, Run, type Timing } from "../internal.js";
-import { Client, type Driver } from "./driver.js";
+import {
+  GPU,
+  Host,
+  isTiming,
+  mapMarshalled,
+  type Pointer,
+  readChars,
+  Run,
+  type Timing,
+} from "../internal.js";
+import { resultReader } from "./arguments.js";
+import type { Driver } from "./driver.js";
 import { compiler } from "./module.js";
-import { byNode, itemizeRegion } from "./profile.js";
+import { byNode, itemizeRegion, type Submission } from "./profile.js";
+import { Client } from "./queue.js";
 import { readRequest } from "./request.js";
 import type { Turn, Turns } from "./turns.js";
 
@@ -27,23 +38,34 @@ const DRIVER = new DriverHost(0, 0, undefined);
 
 export class GpuRun extends Run {
   readonly #client = new Client();
-  /** Only if it writes. */
   #turn: Turn | undefined;
   #results: Tensor[] | undefined;
+  /** While a profile is being taken: that of the step that is running. */
+  #submission: Submission | undefined;
 
+  /** One that writes variables is given `turns`, and has a turn but for the time of its callbacks. */
   constructor(
     graph: Graph,
     pointer: Pointer,
     readonly driver: Driver,
-    readonly turns: Turns,
+    readonly turns?: Turns,
   ) {
     super(graph, pointer);
-    if (compiler.writesState(graph.pointer)) this.#turn = turns.take();
+    this.#turn = turns?.take();
   }
 
-  /** What it must wait for before it begins. */
-  get ready(): Promise<void> | undefined {
-    return this.#turn?.ready;
+  /** Resumes it when its turn has come. */
+  resumeInTurn(budget: number): boolean | Promise<boolean> {
+    if (this.#results) return this.resume(budget);
+    this.#turn ??= this.turns!.take();
+    return (
+      this.#turn.ready?.then(() => this.hasEnded || this.resume(budget)) ?? this.resume(budget)
+    );
+  }
+
+  protected override unmarshal(): Tensor[] {
+    const { returned } = this.#client;
+    return returned.size > 0 ? mapMarshalled(resultReader(returned)) : super.unmarshal();
   }
 
   override resume(budget: number): boolean {
@@ -53,30 +75,29 @@ export class GpuRun extends Run {
     }
     if (!super.resume(budget)) {
       if (compiler.awaitsDriver(this.pointer)) this.host = DRIVER;
+      else if (this.host || this.waiter) this.#endTurn();
       return false;
     }
     // It ends only when the device has, so that a loop of steps cannot run ahead, or hide a loss.
     if (this.#client.unawaited.length === 0) return true;
+    this.#endTurn();
     this.#results = this.tensors;
     this.host = DRIVER;
     return false;
   }
 
-  override ask(host: Host): unknown {
-    if (host !== DRIVER) return this.#turn ? this.#askOutOfTurn(host) : super.ask(host);
-    if (this.#results) {
-      this.#turn?.end();
-      return this.driver.drain(this.#client);
-    }
-    return this.driver.answer(readRequest(this.tensors[0].view<Int32Array>()), this.#client);
+  /** All that came before a callback is assigned, and it may make calls of its own. */
+  #endTurn(): void {
+    this.#turn?.end();
+    this.#turn = undefined;
   }
 
-  /** All that came before a callback is assigned, and the callback may make calls of its own. */
-  async #askOutOfTurn(host: Host): Promise<unknown> {
-    this.#turn!.end();
-    const returned = await super.ask(host);
-    if (!this.#client.hasEnded) await (this.#turn = this.turns.take()).ready;
-    return returned;
+  override ask(host: Host): unknown {
+    if (host !== DRIVER) return super.ask(host);
+    if (this.#results) return this.driver.drain(this.#client);
+    const request = readRequest(this.tensors[0].view<Int32Array>());
+    const onTimed = isTiming() ? (timed: Submission) => (this.#submission = timed) : undefined;
+    return this.driver.answer(request, this.#client, onTimed);
   }
 
   override reply(host: Host, returned: unknown): void {
@@ -84,8 +105,8 @@ export class GpuRun extends Run {
   }
 
   override itemize(step: Pointer, whole: Timing, bySteps: boolean): Timing[] {
-    const { submission } = this.#client;
-    this.#client.submission = undefined;
+    const submission = this.#submission;
+    this.#submission = undefined;
     const reason = compiler.reasonFor(step);
     const describe = () => {
       const own = whole.describe();
@@ -103,7 +124,7 @@ export class GpuRun extends Run {
       return super.end();
     } finally {
       this.driver.dismiss(this.#client);
-      this.#turn?.end();
+      this.#endTurn();
     }
   }
 }

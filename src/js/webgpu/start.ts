@@ -10,7 +10,7 @@ import {
 } from "../internal.js";
 import { GpuAccelerator } from "./accelerator.js";
 import { Driver } from "./driver.js";
-import { link } from "./module.js";
+import { link, listen } from "./module.js";
 
 export interface GpuOptions {
   /** WebGPU's entry point. By default `navigator.gpu`; in Node, what `create([])` of `webgpu` gives. */
@@ -75,21 +75,20 @@ function checkSoftware(name: string, isSoftware: boolean, allowSoftware: boolean
 
 function install(driver: Driver, adapter: string): Gpu {
   const accelerator = new GpuAccelerator(driver);
-  link(driver);
-  driver.use();
+  listen(driver);
   setAccelerator(accelerator);
   let isStopped = false;
 
   async function stop() {
     // If that fails on a device that is still there, nothing is lost yet.
-    await driver.fetch().catch((error) => {
+    await driver.fetch()?.catch((error) => {
       if (driver.isAlive) throw error;
     });
     isStopped = true;
     driver.close("FailedPrecondition", "gpu:0 was stopped");
     if (running?.driver !== driver) return;
     running = undefined;
-    link(undefined);
+    listen(undefined);
     setAccelerator(undefined);
   }
 
@@ -118,6 +117,7 @@ async function start(entry: GPU, allowSoftware: boolean): Promise<Gpu> {
     adapter.requestDevice({ requiredLimits, requiredFeatures }),
   );
   try {
+    link();
     const driver = new Driver(device);
     running = { entry, isSoftware, driver, handle: install(driver, name) };
     return running.handle;

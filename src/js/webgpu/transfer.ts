@@ -1,78 +1,107 @@
 // Moving the elements of tensors to a device and back.
-import type { BufferPool, Size } from "./buffers.js";
+import { LARGE_BYTES, shared } from "../internal.js";
+import { type BufferPool, USAGE } from "./buffers.js";
 import { bytesAt, compiler } from "./module.js";
-import type { Operand } from "./request.js";
+import type { Operand, Transferable } from "./request.js";
 
-const READ_MODE = 1;
+/** GPUMapMode.READ */
+export const READ_MODE = 1;
+/** The usage of a buffer through which others are read. */
+export const STAGING = USAGE.MAP_READ | USAGE.COPY_DST;
 
 /** What a copy takes, which is a whole number of words. */
-const copiedBytes = ({ bytes, isBool }: Operand) => (isBool ? 4 * bytes : (bytes + 3) & ~3);
+export const copiedBytes = ({ bytes, isBool }: Transferable): number =>
+  isBool ? 4 * bytes : 4 * Math.ceil(bytes / 4);
 
 export function upload(queue: GPUQueue, buffer: GPUBuffer, operand: Operand): void {
   const { data, bytes, isBool } = operand;
   const source = isBool
     ? new Uint32Array(bytesAt(data, bytes))
     : bytesAt(data, copiedBytes(operand));
-  queue.writeBuffer(buffer, 0, source);
+  // Node's bindings crash on a view of shared memory.
+  queue.writeBuffer(buffer, 0, shared && !isBool ? source.slice() : source);
 }
 
-function receive(mapped: ArrayBuffer, offset: number, { tag, bytes, isBool }: Operand): void {
+/** By tag: the elements of large results, which go to JavaScript without passing through the core. */
+export type Returned = Map<number, ArrayBuffer>;
+
+function receive(
+  mapped: ArrayBuffer,
+  offset: number,
+  tensor: Transferable,
+  returned?: Returned,
+): void {
+  const { tag, bytes, isBool, isOnlyReturned } = tensor;
+  if (returned && isOnlyReturned && !isBool && bytes >= LARGE_BYTES) {
+    returned.set(tag, new Uint8Array(new Uint8Array(mapped, offset, bytes)).buffer);
+    return;
+  }
   const data = compiler.receive(tag);
-  if (!data) return;
-  bytesAt(data, bytes).set(new (isBool ? Uint32Array : Uint8Array)(mapped, offset, bytes));
+  if (data)
+    bytesAt(data, bytes).set(new (isBool ? Uint32Array : Uint8Array)(mapped, offset, bytes));
 }
 
 interface Batch {
   bytes: number;
-  readonly parts: { operand: Operand; offset: number }[];
-  staging?: GPUBuffer;
+  readonly parts: { tensor: Transferable; offset: number }[];
 }
 
 /** The reading back of some tensors, through as few staging buffers as the device's limit allows. */
 export class Download {
+  /** Of those buffers. */
+  readonly sizes: readonly number[];
   readonly #batches: Batch[] = [];
+  #staging: GPUBuffer[] = [];
 
-  constructor(operands: readonly Operand[], mostBytes: number) {
-    for (const operand of operands) {
+  constructor(
+    tensors: readonly Transferable[],
+    readonly pool: BufferPool,
+  ) {
+    for (const tensor of tensors) {
       let batch = this.#batches.at(-1);
-      if (!batch || batch.bytes + copiedBytes(operand) > mostBytes) {
+      if (!batch || batch.bytes + copiedBytes(tensor) > pool.mostBytes) {
         this.#batches.push((batch = { bytes: 0, parts: [] }));
       }
-      batch.parts.push({ operand, offset: batch.bytes });
-      batch.bytes += copiedBytes(operand);
+      batch.parts.push({ tensor, offset: batch.bytes });
+      batch.bytes += copiedBytes(tensor);
     }
+    this.sizes = this.#batches.map(({ bytes }) => pool.sizeFor(bytes));
   }
 
-  get sizes(): Size[] {
-    return this.#batches.map(({ bytes }) => -bytes);
-  }
-
-  encode(encoder: GPUCommandEncoder, pool: BufferPool, bufferOf: (tag: number) => GPUBuffer): void {
-    for (const batch of this.#batches) {
-      batch.staging = pool.take(-batch.bytes);
-      for (const { operand, offset } of batch.parts) {
-        const source = bufferOf(operand.tag);
-        encoder.copyBufferToBuffer(source, 0, batch.staging, offset, copiedBytes(operand));
+  encode(encoder: GPUCommandEncoder, bufferOf: (tag: number) => GPUBuffer): void {
+    this.#staging = this.sizes.map((size) => this.pool.take(size));
+    for (const [i, { parts }] of this.#batches.entries()) {
+      for (const { tensor, offset } of parts) {
+        encoder.copyBufferToBuffer(
+          bufferOf(tensor.tag),
+          0,
+          this.#staging[i],
+          offset,
+          copiedBytes(tensor),
+        );
       }
     }
   }
 
-  /** After the submission: puts the elements into memory, unless `submitted` rejects. */
-  async finish(submitted: Promise<unknown>, recycle: (staging: GPUBuffer) => void): Promise<void> {
-    const buffers = this.#batches.map(({ staging }) => staging!);
+  /** After the submission: hands the elements over, unless `submitted` rejects. */
+  async finish(submitted: Promise<unknown>, returned?: Returned): Promise<void> {
+    const staging = this.#staging;
     try {
-      await Promise.all([submitted, ...buffers.map((buffer) => buffer.mapAsync(READ_MODE))]);
-      for (const [i, { parts }] of this.#batches.entries()) {
-        const mapped = buffers[i].getMappedRange();
-        for (const { operand, offset } of parts) receive(mapped, offset, operand);
+      const mapping = staging.map((buffer, i) =>
+        buffer.mapAsync(READ_MODE, 0, this.#batches[i].bytes),
+      );
+      await Promise.all([submitted, ...mapping]);
+      for (const [i, { bytes, parts }] of this.#batches.entries()) {
+        const mapped = staging[i].getMappedRange(0, bytes);
+        for (const { tensor, offset } of parts) receive(mapped, offset, tensor, returned);
       }
     } catch (error) {
-      for (const buffer of buffers) buffer.destroy();
+      for (const buffer of staging) buffer.destroy();
       throw error;
     }
-    for (const buffer of buffers) {
+    for (const buffer of staging) {
       buffer.unmap();
-      recycle(buffer);
+      this.pool.give(buffer);
     }
   }
 }

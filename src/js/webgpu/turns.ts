@@ -1,9 +1,9 @@
 // Calls that write variables take turns. Each reads its variables, waits for the device and then
-// assigns them, so two at once would lose an update.
+// assigns them, so two at once would lose an update. Other runs use variables between turns.
 
 export interface Turn {
   /** Resolves when all earlier turns have ended; undefined if they have. */
-  readonly ready: Promise<void> | undefined;
+  ready: Promise<void> | undefined;
   /** It may be called before the turn has come, and more than once. */
   end(): void;
 }
@@ -27,7 +27,11 @@ export class Turns {
       finish?.();
       finish = undefined;
     };
-    return { ready, end };
+    const turn = { ready, end };
+    ready?.then(() => {
+      turn.ready = undefined;
+    });
+    return turn;
   }
 
   /** Calls `work` in a turn of its own. */

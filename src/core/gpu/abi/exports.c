@@ -3,6 +3,7 @@
 #include "gpu/abi/describe.h"
 #include "gpu/run/request.h"
 #include "gpu/run/versions.h"
+#include "value/variable.h"
 
 #ifdef __wasm__
 #define FROM_DRIVER(name) __attribute__((import_module("driver"), import_name(#name)))
@@ -16,26 +17,36 @@ FROM_DRIVER(forgetCode) void df_driver_forget_code(const df_gpu_code *code);
 static void on_untag(uint32_t tag) { df_driver_forget_tensor(tag); }
 static void on_unload(const df_gpu_code *code) { df_driver_forget_code(code); }
 
-static df_gpu_call call;
+static df_gpu_device device;
 
 // Versions that were compiled for an earlier device are not used again.
 void DF_EXPORT(useDevice)(int32_t bindings, int32_t buffer_bytes) {
-  call.limits = (df_gpu_limits){bindings, buffer_bytes};
-  call.device++;
+  device.limits = (df_gpu_limits){bindings, buffer_bytes};
+  device.serial++;
   df_on_untag = on_untag;
   df_on_unload = on_unload;
 }
 
-// -1 on failure.
-int DF_EXPORT(hasGpuNode)(const df_graph *function) {
-  bool found;
-  return df_has_gpu_node(function, &found) == DF_OK ? found : -1;
+static bool names_gpu(const df_node *node) { return df_names_gpu(node->device); }
+
+static bool writes_variable(const df_node *node) {
+  return df_node_kind(node) == DF_OP_ASSIGN || df_node_kind(node) == DF_OP_UPDATE;
 }
 
-bool DF_EXPORT(writesState)(const df_graph *function) { return function->effects == DF_WRITES; }
+// These say whether a function reaches such a node, and give -1 on failure.
 
-// The arguments are the tensors of `area`.
-df_run *DF_EXPORT(startCall)(df_graph *function, df_marshal_area *area, bool is_on_gpu) {
+int DF_EXPORT(hasGpuNode)(const df_graph *function) {
+  bool found = false;
+  return df_reaches(function, names_gpu, &found) == DF_OK ? found : -1;
+}
+
+int DF_EXPORT(writesVariables)(const df_graph *function) {
+  bool found = false;
+  return df_reaches(function, writes_variable, &found) == DF_OK ? found : -1;
+}
+
+// For a call on the tensors of `area`, to which it adds the captures. Only their specs are read.
+df_graph *DF_EXPORT(versionFor)(df_graph *function, df_marshal_area *area, bool is_on_gpu) {
   for (int i = 0; i < function->captures.count; i++) {
     df_tensor *captured = function->captures.items[i].tensor;
     if (!captured) {
@@ -45,13 +56,22 @@ df_run *DF_EXPORT(startCall)(df_graph *function, df_marshal_area *area, bool is_
     }
     if (df_tensors_take(&area->tensors, df_retain(captured)) != DF_OK) return NULL;
   }
-  call.is_on_gpu = is_on_gpu;
-  return df_start_on_gpu(&call, function, &area->tensors);
+  return df_gpu_version(&device, function, &area->tensors, is_on_gpu);
 }
 
-// What the last call runs; NULL if that is the function itself.
-const df_graph *DF_EXPORT(lastVersion)(void) { return call.compiled; }
-bool DF_EXPORT(hasCompiled)(void) { return call.has_compiled; }
+const df_string *DF_EXPORT(refusalOf)(const df_graph *version) {
+  return df_notes_of(version)->refusal;
+}
+
+bool DF_EXPORT(isNew)(const df_graph *version) { return !df_notes_of(version)->has_been_called; }
+
+bool DF_EXPORT(isOnlyUploaded)(const df_graph *version, int parameter) {
+  return df_is_only_uploaded(version, parameter);
+}
+
+df_run *DF_EXPORT(startCall)(df_graph *version, df_graph *function, df_marshal_area *area) {
+  return df_start_version(version, function, &area->tensors);
+}
 
 // These give a string for the caller to release.
 
@@ -67,20 +87,23 @@ df_string *DF_EXPORT(describeCode)(const df_gpu_code *code) {
   return df_text_finish(&json);
 }
 
-// The tags of what a run that has not begun would find on the GPU alone, as a list in JSON.
-df_string *DF_EXPORT(describeRemoteFeeds)(const df_run *run) {
-  df_tensors remote = {0};
-  df_text json = {0};
-  const df_frame *frame = run->resumed ? NULL : run->top;
-  for (int i = 0; frame && i < frame->program->slot_count && !json.failed; i++) {
-    json.failed = frame->slots[i] && df_find_remote(frame->slots[i], &remote) != DF_OK;
+static void list_variables(df_text *json, df_tensor *const *tensors, int count) {
+  for (int i = 0; i < count; i++) {
+    const df_variable *variable = tensors[i] ? df_variable_of(tensors[i]) : NULL;
+    if (variable)
+      df_text_print(json, "%s%d", json->chars.count > 1 ? "," : "", (int)variable->value->tag);
   }
+}
+
+// For each variable that a run may yet use, the tag of its value or else 0, as a list in JSON.
+df_string *DF_EXPORT(describeVariables)(const df_run *run) {
+  df_text json = {0};
   df_text_print(&json, "[");
-  for (int i = 0; i < remote.count; i++) {
-    df_text_print(&json, "%s%d", i > 0 ? "," : "", (int)remote.items[i]->tag);
+  for (const df_frame *frame = run->top; frame; frame = frame->caller) {
+    list_variables(&json, frame->slots, frame->program->slot_count + frame->program->widest);
+    list_variables(&json, frame->kernel.transfer.items, frame->kernel.transfer.count);
   }
   df_text_print(&json, "]");
-  df_vec_free(&remote);
   return df_text_finish(&json);
 }
 
@@ -94,10 +117,40 @@ const char *DF_EXPORT(reasonFor)(const df_node *step) {
 
 bool DF_EXPORT(awaitsDriver)(const df_run *run) { return df_awaits_driver(run); }
 
-void *DF_EXPORT(receive)(uint32_t tag) { return df_receive(tag); }
+uint32_t DF_EXPORT(tagOf)(const df_tensor *t) { return t->tag; }
+void *DF_EXPORT(dataOf)(const df_tensor *t) { return t->data; }
 
-// For a tensor whose buffer has gone with its device.
-void DF_EXPORT(markLost)(uint32_t tag) {
+// For a new tensor whose elements the driver uploads from elsewhere. Gives its tag, or 0.
+uint32_t DF_EXPORT(markRemote)(df_tensor *t) {
+  if (df_ensure_tag(t) != DF_OK) return 0;
+  t->residence = DF_ON_GPU;
+  return t->tag;
+}
+
+// The rest take the tag of a tensor, which may have gone.
+
+static df_tensor *remote_tensor(uint32_t tag) {
   df_tensor *t = df_tensor_tagged(tag);
-  if (t && t->residence == DF_ON_GPU) t->residence = DF_LOST_WITH_GPU;
+  return t && t->residence == DF_ON_GPU ? t : NULL;
+}
+
+bool DF_EXPORT(isRemote)(uint32_t tag) { return remote_tensor(tag); }
+
+// Whether its buffer should outlast the call.
+bool DF_EXPORT(isLasting)(uint32_t tag) {
+  const df_tensor *t = df_tensor_tagged(tag);
+  return t && (t->stays_on_gpu || t->residence == DF_ON_GPU);
+}
+
+// Where the driver is to put the elements that it has read back, or NULL. They are then in memory.
+void *DF_EXPORT(receive)(uint32_t tag) {
+  df_tensor *t = remote_tensor(tag);
+  if (t) t->residence = DF_IN_MEMORY;
+  return t ? t->data : NULL;
+}
+
+// For when its buffer has gone with its device.
+void DF_EXPORT(markLost)(uint32_t tag) {
+  df_tensor *t = remote_tensor(tag);
+  if (t) t->residence = DF_LOST_WITH_GPU;
 }

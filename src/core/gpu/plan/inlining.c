@@ -153,7 +153,7 @@ df_status df_find_terms(const df_region *region, int most_bindings, df_terms *te
   for (int i = 0; i < nodes->count; i++) count += nodes->items[i]->outputs.count;
   if (!(terms->items = df_new(df_term, count))) return df_error_code();
   for (int i = 0; i < region->inputs.count; i++) {
-    DF_TRY(add_term(terms, region->inputs.items[i].value, DF_REGION_INPUT));
+    DF_TRY(add_term(terms, region->inputs.items[i], DF_REGION_INPUT));
   }
   for (int i = 0; i < nodes->count; i++) {
     for (int j = 0; j < nodes->items[i]->outputs.count; j++) {

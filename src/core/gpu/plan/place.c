@@ -9,7 +9,8 @@ static bool passes_items(const df_node *node) {
   const df_op *op = node->op;
   return op == &df_op_tensor_list_get_item || op == &df_op_tensor_list_set_item ||
          op == &df_op_tensor_list_push_back || op == &df_op_tensor_list_pop_back ||
-         op == &df_op_tensor_list_resize || op == &df_op_tensor_list_element_shape;
+         op == &df_op_tensor_list_resize || op == &df_op_tensor_list_element_shape ||
+         op == &df_gpu_unstack || op == &df_gpu_stack;
 }
 
 bool df_needs_elements(const df_node *node, int input) {
@@ -74,6 +75,7 @@ static bool has_form(const df_node *node) {
 static const char *refusal(const df_planner *p, const df_node *node) {
   if (df_node_kind(node) == DF_OP_HOST) return "it calls JavaScript";
   if (df_node_function(node, 0)) return "its function is recursive, or a dataset's or a replica's";
+  if (df_node_kind(node) == DF_OP_LIST) return "the CPU moves these rows of a tensor array";
   if (df_node_kind(node) == DF_OP_UPDATE) {
     df_dtype held = df_spec_of(df_input(node, 0))->held;
     if (!df_dtype_in(held, DF_GPU_WRITTEN)) return dtype_refusal(held);
@@ -86,18 +88,43 @@ static const char *refusal(const df_planner *p, const df_node *node) {
   return has_formula ? "it has no GPU kernel for its dtype" : "it has no GPU kernel";
 }
 
-// Whether it computes nothing, so that it is no loss that it is on the CPU.
-static bool is_bookkeeping(const df_node *node) {
-  df_op_kind kind = df_node_kind(node);
-  if (kind == DF_OP_ASSIGN || kind == DF_OP_LIST || kind == DF_OP_SHAPE) return true;
-  return node->op == &df_gpu_read || node->op == &df_op_read_and_add_variable ||
-         node->op == &df_op_assert || df_has_planned_bodies(node) ||
-         (node->inputs.count == 0 && node->outputs.count == 0 && node->effects == DF_PURE);
+static bool is_few(df_value value) {
+  int64_t size = df_spec_size(df_spec_of(value));
+  return size >= 0 && size <= FEW_ELEMENTS;
 }
 
 static bool is_counter(df_value value) {
-  const df_spec *spec = df_spec_of(value);
-  return !df_dtype_in(spec->dtype, DF_INEXACT) && df_spec_size(spec) <= FEW_ELEMENTS;
+  return !df_dtype_in(df_spec_of(value)->dtype, DF_INEXACT) && is_few(value);
+}
+
+// The counter of a loop may be a float too, as a plain 0 is.
+static bool may_steer(df_value value) { return is_counter(value) || df_spec_of(value)->rank == 0; }
+
+// For an op of lists: the tensor whose rows it takes or gives; DF_NO_VALUE if there is none.
+static df_value rows_of(const df_node *node) {
+  if (passes_items(node)) return DF_NO_VALUE;
+  for (int i = 0; i < node->inputs.count; i++) {
+    if (node->op->inputs[i].dtypes == DF_TENSORS) return df_input(node, i);
+  }
+  return node->outputs.items[0].spec.dtype == DF_VARIANT ? DF_NO_VALUE : df_result(node, 0);
+}
+
+// Lets the rows of a scan stay on the GPU, unless they are a few counters, which the CPU may need.
+static void choose_list_op(const df_planner *p, df_node *node) {
+  df_value rows = rows_of(node);
+  if (!rows.node || is_counter(rows) || tensor_refusal(p, rows, DF_GPU_WRITTEN)) return;
+  if (node->op == &df_op_tensor_list_stack) node->op = &df_gpu_stack;
+  if (node->op == &df_op_tensor_list_from_tensor) node->op = &df_gpu_unstack;
+}
+
+// Whether it computes nothing, so that it is no loss that it is on the CPU.
+static bool is_bookkeeping(const df_node *node) {
+  df_op_kind kind = df_node_kind(node);
+  if (kind == DF_OP_LIST) return !rows_of(node).node || is_counter(rows_of(node));
+  if (kind == DF_OP_ASSIGN || kind == DF_OP_SHAPE) return true;
+  return node->op == &df_gpu_read || node->op == &df_op_read_and_add_variable ||
+         node->op == &df_op_assert || df_has_planned_bodies(node) ||
+         (node->inputs.count == 0 && node->outputs.count == 0 && node->effects == DF_PURE);
 }
 
 // `is_easy` is by node id.
@@ -115,7 +142,7 @@ static bool is_easy_for_cpu(const df_planner *p, const df_node *node, const bool
 static void bring_back_easy(df_planner *p, const bool *is_easy, bool *is_wanted) {
   const df_values *results = &p->function->results;
   for (int i = 0; i < results->count && p->scope->role != DF_ROLE_CALLED; i++) {
-    is_wanted[results->items[i].node->id] |= is_counter(results->items[i]);
+    is_wanted[results->items[i].node->id] |= may_steer(results->items[i]);
   }
   for (int at = p->order.count; at-- > 0;) {
     const df_node *node = p->order.items[at];
@@ -123,7 +150,7 @@ static void bring_back_easy(df_planner *p, const bool *is_easy, bool *is_wanted)
     for (int i = 0; i < node->inputs.count && !p->is_on_gpu[node->id]; i++) {
       df_value input = df_input(node, i);
       is_wanted[input.node->id] |=
-          df_needs_elements(node, i) || (df_has_planned_bodies(node) && is_counter(input));
+          df_needs_elements(node, i) || (df_has_planned_bodies(node) && may_steer(input));
     }
   }
 }
@@ -134,8 +161,13 @@ df_status df_place(df_planner *p) {
   if (!is_easy) return df_error_code();
   for (int i = 0; i < p->order.count; i++) {
     df_node *node = p->order.items[i];
-    if (node->op == &df_op_read_variable) node->op = &df_gpu_read;
-    if (!df_is_meant_for_gpu(p, node) || is_bookkeeping(node)) continue;
+    if (node->op == &df_op_read_variable) {
+      node->op = &df_gpu_read;
+      node->settled = true;
+    }
+    if (!df_is_meant_for_gpu(p, node)) continue;
+    if (df_node_kind(node) == DF_OP_LIST) choose_list_op(p, node);
+    if (is_bookkeeping(node)) continue;
     p->reasons[node->id] = refusal(p, node);
     p->is_on_gpu[node->id] = !p->reasons[node->id];
     is_easy[node->id] = p->is_on_gpu[node->id] && is_easy_for_cpu(p, node, is_easy);

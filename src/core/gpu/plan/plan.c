@@ -5,9 +5,26 @@ static void clear_notes(void *object) {
   df_gpu_notes *notes = object;
   df_free(notes->reasons);
   df_release(notes->key);
+  df_release(notes->refusal);
 }
 
 static const df_class notes_class = {.name = "notes", .clear = clear_notes};
+
+df_gpu_notes *df_add_notes(df_graph *function) {
+  function->derived = df_object_alloc(&notes_class, sizeof(df_gpu_notes), sizeof(df_gpu_notes));
+  return df_notes_of(function);
+}
+
+df_status df_reaches(const df_graph *function, bool (*matches)(const df_node *), bool *found) {
+  df_graphs reached = {0};
+  df_status status = df_graph_reach(function, &reached);
+  for (int at = -1; at < reached.count; at++) {
+    const df_nodes *nodes = &(at < 0 ? function : reached.items[at])->nodes;
+    for (int i = 0; i < nodes->count; i++) *found |= matches(nodes->items[i]);
+  }
+  df_vec_free(&reached);
+  return status;
+}
 
 const char *df_reason_for(const df_node *step) {
   const df_gpu_notes *notes = df_notes_of(step->graph);
@@ -64,9 +81,8 @@ static df_status plan_bodies(const df_planner *p, const df_node *node) {
 static df_status run_stages(df_planner *p) {
   df_graph *function = p->function;
   DF_TRY(df_rewrite_for_gpu(p));
-  df_gpu_notes *notes = df_object_new(df_gpu_notes, &notes_class);
+  df_gpu_notes *notes = df_add_notes(function);
   if (!notes) return df_error_code();
-  function->derived = &notes->object;
   notes->reasons = p->reasons = df_new(const char *, function->nodes.count);
   p->is_on_gpu = df_new(bool, function->nodes.count);
   if (!p->reasons || !p->is_on_gpu) return df_error_code();

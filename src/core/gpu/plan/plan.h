@@ -31,17 +31,28 @@ typedef struct df_gpu_scope {
 // region has its code.
 df_status df_plan_for_gpu(df_graph *function, const df_gpu_scope *scope);
 
-// What a planned function keeps beside its schedule. It owns both pointers.
+// What a planned function keeps beside its schedule. It owns each pointer.
 typedef struct df_gpu_notes {
   df_object object;
   const char **reasons;  // by node id
   int reason_count;
-  df_tensor *key;  // for whoever caches the function
+
+  // For gpu/run/versions.h.
+  df_tensor *key;
+  df_string *refusal;
+  bool has_been_called;
 } df_gpu_notes;
 
 static inline df_gpu_notes *df_notes_of(const df_graph *function) {
   return (df_gpu_notes *)function->derived;
 }
+
+// Gives `function` empty notes, or NULL.
+df_gpu_notes *df_add_notes(df_graph *function);
+
+// Looks whether `function`, or one that it reaches, has a node that `matches`: if so, it sets
+// `found`.
+df_status df_reaches(const df_graph *function, bool (*matches)(const df_node *), bool *found);
 
 // Why a step of a planned function is on the CPU, if that needs a reason; else NULL.
 const char *df_reason_for(const df_node *step);

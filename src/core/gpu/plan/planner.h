@@ -32,6 +32,11 @@ const char *df_general_refusal(const df_planner *p, const df_node *node);
 int32_t df_variable_number(const df_planner *p, df_value handle);
 // Whether a node on the CPU needs the elements of that input, and does not only pass it on.
 bool df_needs_elements(const df_node *node, int input);
+// Whether `node` runs in the order of effects. A pure callback or loop does too, since an assertion
+// before it may be what keeps it from throwing, or from running for ever.
+static inline bool df_keeps_its_place(const df_node *node) {
+  return node->effects != DF_PURE || df_node_kind(node) == DF_OP_HOST || df_node_function(node, 0);
+}
 // Whether `node` is a branch or a loop whose functions are planned too.
 bool df_has_planned_bodies(const df_node *node);
 

@@ -29,19 +29,17 @@ typedef struct df_cluster {
   df_values stored;   // the members that are needed outside it
 } df_cluster;
 
-// An input or an output.
 typedef struct df_port {
-  df_value value;   // as the region's nodes know it
-  bool is_lasting;  // it is a constant or a variable's value, and stays on the GPU between calls
-  bool is_read_back;
+  df_value value;  // as the region's nodes know it
+  bool is_needed_in_memory;
+  bool is_returned;  // to JavaScript
 } df_port;
-typedef DF_VEC(df_port) df_ports;
 
 typedef struct df_region {
   df_object object;
-  const df_node *step;  // the node that it is
-  df_nodes nodes;       // each after its inputs
-  df_ports inputs, outputs;
+  df_nodes nodes;  // each after its inputs
+  df_values inputs;
+  DF_VEC(df_port) outputs;
   DF_VEC(df_cluster) clusters;  // in the order that they run
   df_map homes;                 // see df_home_of
   struct df_gpu_code *code;     // owned; what the writer has made of it
@@ -64,7 +62,14 @@ df_region *df_region_of(const df_node *node);
 extern const df_op df_gpu_region;
 // Brings into memory the elements of its inputs, and of what those that are handles hold.
 extern const df_op df_gpu_fetch;
-// As ReadVariableOp, wherever the elements are.
+// As ReadVariableOp, wherever the elements are. If the node has a second output, it claims the
+// variable for as long as that handle lasts; see value/variable.h.
 extern const df_op df_gpu_read;
+// As AssignVariableOp, with such a claim as a third input. It does nothing if the variable has been
+// assigned since, as if that had come after the run.
+extern const df_op df_gpu_assign;
+// As TensorListFromTensor and TensorListStack, by copies on the GPU if the rows are there. The
+// shape of the tensor is known.
+extern const df_op df_gpu_unstack, df_gpu_stack;
 
 #endif

@@ -9,6 +9,7 @@ typedef struct variable {
   int32_t number;
   df_value handle;
   df_value value;        // DF_NO_VALUE if it must be read
+  df_node *read;         // that `value` comes from, or NULL
   const df_node *write;  // the last, if `value` has still to be assigned
 } variable;
 
@@ -74,20 +75,36 @@ static void add_lowered(rewriter *r, df_node *node) {
 
 // NOLINTEND(misc-no-recursion)
 
-static void assign(rewriter *r, variable *v) {
-  if (!v->write) return;
-  int first = r->b.graph->nodes.count;
-  df_build(&r->b, "AssignVariableOp", NULL, NULL, DF_VALUES(v->handle, v->value));
-  adopt(r, first, v->write);
-  v->write = NULL;
+// Makes `node` assign only if nothing else has since `read`.
+static void add_claim(rewriter *r, df_node *read, df_node *node) {
+  df_output claim = {.spec = {.dtype = DF_VARIANT, .rank = DF_UNKNOWN}};
+  if (!df_builder_ok(&r->b, df_vec_push(&read->outputs, claim))) return;
+  df_append(&r->b, &node->inputs, df_result(read, 1));
+  node->op = &df_gpu_assign;
+  node->settled = true;
 }
 
-// Makes the effects so far happen. If `forgets`, variables may then change.
-static void flush(rewriter *r, bool forgets) {
+// Afterwards the variable must be read again.
+static void assign(rewriter *r, variable *v) {
+  if (v->write) {
+    int first = r->b.graph->nodes.count;
+    df_node *node = df_build(&r->b, "AssignVariableOp", NULL, NULL, DF_VALUES(v->handle, v->value));
+    adopt(r, first, v->write);
+    if (node && v->read) add_claim(r, v->read, node);
+  }
+  *v = (variable){.number = v->number, .handle = v->handle};
+}
+
+static void keep_deferred(rewriter *r) {
   for (int i = 0; i < r->deferred.count; i++) keep(r, r->deferred.items[i]);
   r->deferred.count = 0;
+}
+
+// Makes all the effects so far happen.
+static void flush(rewriter *r) {
+  keep_deferred(r);
   for (int i = 0; i < r->variables.count; i++) assign(r, &r->variables.items[i]);
-  if (forgets) r->variables.count = 0;
+  r->variables.count = 0;
 }
 
 // NULL if it is not known which variable that is, or the GPU cannot hold it.
@@ -109,6 +126,7 @@ static df_value value_of(rewriter *r, variable *v) {
   if (!v->value.node) {
     df_dtype dtype = df_spec_of(v->handle)->held;
     v->value = df_apply_with(&r->b, "ReadVariableOp", DF_SET(DF_INT("dtype", dtype)), v->handle);
+    v->read = v->value.node;
   }
   return v->value;
 }
@@ -162,7 +180,6 @@ static bool add_draw(rewriter *r, df_node *node) {
   variable *v = draws ? variable_behind(r, df_input(node, 0)) : NULL;
   if (!v) return false;
   assign(r, v);
-  v->value = DF_NO_VALUE;
   keep(r, node);
   return true;
 }
@@ -176,15 +193,27 @@ static bool can_wait(const df_node *node) {
   return held != DF_NO_DTYPE && !df_dtype_in(held, DF_GPU_WRITTEN);
 }
 
+static bool is_host(const df_node *node) { return df_node_kind(node) == DF_OP_HOST; }
+
+// Whether it may see a variable. Even a pure callback may, and lets other runs go on meanwhile.
+static bool may_see_variables(rewriter *r, const df_node *node) {
+  if (node->effects == DF_READS) return df_node_kind(node) != DF_OP_TABLE;
+  bool found = node->effects == DF_WRITES || is_host(node);
+  const df_graph *function;
+  for (int at = 0; !found && (function = df_node_function(node, at)); at++) {
+    df_builder_ok(&r->b, df_reaches(function, is_host, &found));
+  }
+  return found;
+}
+
 static void add(rewriter *r, df_node *node) {
   for (int i = 0; i < node->inputs.count; i++) resolve(r, &node->inputs.items[i]);
-  if (node->effects == DF_PURE) {
+  if (!df_keeps_its_place(node)) {
     add_lowered(r, node);
   } else if (can_wait(node)) {
     df_builder_ok(&r->b, df_vec_push(&r->deferred, node));
   } else if (!add_access(r, node) && !add_draw(r, node)) {
-    bool writes = node->effects == DF_WRITES;
-    if (writes || df_node_kind(node) != DF_OP_TABLE) flush(r, writes);
+    (may_see_variables(r, node) ? flush : keep_deferred)(r);
     keep(r, node);
   }
 }
@@ -204,7 +233,7 @@ df_status df_rewrite_for_gpu(df_planner *p) {
       add(&r, order.items[i]);
     }
   }
-  flush(&r, true);
+  flush(&r);
   for (int i = 0; i < function->results.count; i++) resolve(&r, &function->results.items[i]);
   df_status status = r.b.status;
   df_vec_free(&order);

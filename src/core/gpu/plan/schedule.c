@@ -6,7 +6,7 @@
 typedef struct usage {
   bool escapes;  // it is needed after its phase
   bool is_needed_in_memory;
-  bool is_assigned;   // to a variable; or of a handle, its variable is
+  bool is_returned;
   bool is_in_memory;  // at this point of the schedule
   int listed_in;      // the last phase whose region has it as an input
   df_value given_by;  // the output of a region's node
@@ -34,7 +34,7 @@ static void assign_phases(scheduler *s) {
   int last_effect = 0;
   for (int at = 0; at < s->p->order.count; at++) {
     const df_node *node = s->p->order.items[at];
-    int phase = node->effects == DF_PURE ? 0 : last_effect;
+    int phase = df_keeps_its_place(node) ? last_effect : 0;
     for (int i = 0; i < node->inputs.count; i++) {
       if (reads(s, node, i)) phase = later(phase, s->phases[df_input(node, i).node->id]);
     }
@@ -45,7 +45,7 @@ static void assign_phases(scheduler *s) {
     phase += (phase & 1) != s->p->is_on_gpu[node->id];
     s->phases[node->id] = phase;
     s->last_phase = later(s->last_phase, phase);
-    if (node->effects != DF_PURE) last_effect = phase;
+    if (df_keeps_its_place(node)) last_effect = phase;
   }
 }
 
@@ -58,14 +58,14 @@ static void find_usages(const scheduler *s) {
       usage *use = usage_of(s, input);
       use->escapes |= s->phases[input.node->id] != s->phases[node->id];
       use->is_needed_in_memory |= !s->p->is_on_gpu[node->id] && df_needs_elements(node, i);
-      use->is_assigned |= df_node_kind(node) == DF_OP_ASSIGN;
     }
   }
   const df_values *results = &s->p->function->results;
   for (int i = 0; i < results->count; i++) {
     usage *use = usage_of(s, results->items[i]);
     use->escapes = true;
-    use->is_needed_in_memory |= s->p->scope->role != DF_ROLE_BODY;
+    use->is_needed_in_memory |= s->p->scope->role == DF_ROLE_CONDITION;
+    use->is_returned = s->p->scope->role == DF_ROLE_CALLED;
   }
 }
 
@@ -126,12 +126,6 @@ static df_status connect(const scheduler *s, df_values *values, const df_node *u
   return DF_OK;
 }
 
-// Whether the next call will most likely have the same tensor for an input.
-static bool is_lasting(const scheduler *s, df_value input) {
-  if (input.node->op == &df_gpu_read) return !usage_of(s, df_input(input.node, 0))->is_assigned;
-  return df_node_kind(input.node) == DF_OP_CONSTANT;
-}
-
 static df_status add_ports(const scheduler *s, df_node *step, const df_node *node) {
   df_region *region = df_region_of(step);
   int phase = s->phases[node->id];
@@ -141,7 +135,7 @@ static df_status add_ports(const scheduler *s, df_node *step, const df_node *nod
     if (!reads(s, node, i) || s->phases[input.node->id] == phase || use->listed_in == phase)
       continue;
     use->listed_in = phase;
-    DF_TRY(df_vec_push(&region->inputs, (df_port){input, .is_lasting = is_lasting(s, input)}));
+    DF_TRY(df_vec_push(&region->inputs, input));
     DF_TRY(df_vec_push(&step->inputs, as_scheduled(s, input)));
   }
   for (int i = 0; i < node->outputs.count; i++) {
@@ -150,7 +144,7 @@ static df_status add_ports(const scheduler *s, df_node *step, const df_node *nod
     if (!use->escapes) continue;
     use->given_by = df_result(step, step->outputs.count);
     DF_TRY(df_vec_push(&step->outputs, (df_output){.spec = *df_spec_of(output)}));
-    df_port port = {output, use->is_assigned, use->is_needed_in_memory};
+    df_port port = {output, use->is_needed_in_memory, use->is_returned};
     DF_TRY(df_vec_push(&region->outputs, port));
   }
   return DF_OK;
@@ -161,7 +155,6 @@ static df_status add_region(const scheduler *s, df_node *const *nodes, int count
   df_node *step = region ? add_step(s, &df_gpu_region, region, nodes[0]) : NULL;
   df_release(region);
   if (!step) return df_error_code();
-  region->step = step;
   for (int i = 0; i < count; i++) {
     DF_TRY(df_vec_push(&region->nodes, nodes[i]));
     DF_TRY(add_ports(s, step, nodes[i]));

@@ -8,22 +8,6 @@
 
 enum { MOST_VERSIONS = 16 };
 
-static bool places_on_gpu(const df_graph *function) {
-  for (int i = 0; i < function->nodes.count; i++) {
-    if (df_names_gpu(function->nodes.items[i]->device)) return true;
-  }
-  return false;
-}
-
-df_status df_has_gpu_node(const df_graph *function, bool *found) {
-  df_graphs reached = {0};
-  df_status status = df_graph_reach(function, &reached);
-  *found = places_on_gpu(function);
-  for (int i = 0; i < reached.count; i++) *found |= places_on_gpu(reached.items[i]);
-  df_vec_free(&reached);
-  return status;
-}
-
 df_graph *df_compile_for_gpu(const df_graph *function, df_tensor *const *feeds,
                              const df_gpu_scope *scope) {
   // The copy would hold the function's own group, and so never be freed.
@@ -44,13 +28,13 @@ df_graph *df_compile_for_gpu(const df_graph *function, df_tensor *const *feeds,
 // number as in df_gpu_scope.
 enum { KEY_HEAD = 2 };
 
-static df_tensor *key_of(const df_gpu_call *call, const df_tensors *feeds) {
+static df_tensor *key_of(const df_gpu_device *device, const df_tensors *feeds, bool is_on_gpu) {
   df_spec spec = df_spec_vector(DF_INT32, KEY_HEAD + feeds->count);
   df_tensor *key = df_tensor_zeros(&spec);
   if (!key) return NULL;
   int32_t *words = key->data;
-  words[0] = call->device;
-  words[1] = call->is_on_gpu;
+  words[0] = device->serial;
+  words[1] = is_on_gpu;
   df_map firsts = {0};
   df_status status = DF_OK;
   for (int i = 0; i < feeds->count && status == DF_OK; i++) {
@@ -75,7 +59,7 @@ static bool matches(const df_graph *version, const df_tensor *key, const df_tens
   return true;
 }
 
-// Makes `version` the first of the list. It takes the place `at`, or else is new.
+// Makes `version` the first of the list. It was at `at`, or is new if that is past the end.
 static df_status put_first(df_program *program, df_graph *version, int at) {
   df_functions *old = program->gpu_versions;
   df_graph *items[MOST_VERSIONS] = {version};
@@ -90,36 +74,71 @@ static df_status put_first(df_program *program, df_graph *version, int at) {
   return DF_OK;
 }
 
-// Borrowed.
-static df_graph *version_for(df_gpu_call *call, const df_graph *function, df_program *program,
-                             df_tensor *key, const df_tensors *feeds) {
-  const df_functions *versions = program->gpu_versions;
-  for (int i = 0; versions && i < versions->count; i++) {
-    df_graph *version = versions->items[i];
-    if (!matches(version, key, feeds)) continue;
-    return i == 0 || put_first(program, version, i) == DF_OK ? version : NULL;
+// A version for the error that has just been recorded.
+static df_graph *refused_version(const df_graph *function, const df_tensors *feeds) {
+  df_string *refusal = df_string_from(df_error_message());
+  df_graph *version = refusal ? df_graph_new(function->name) : NULL;
+  df_gpu_notes *notes = version ? df_add_notes(version) : NULL;
+  df_builder b = df_builder_open(version);
+  if (notes) {
+    df_graph_hide(version);
+    notes->refusal = df_retain(refusal);
+    for (int i = 0; i < feeds->count; i++) df_parameter(&b, &feeds->items[i]->spec, NULL);
   }
-  df_gpu_scope scope = {call->limits, DF_ROLE_CALLED, call->is_on_gpu,
-                        (const int32_t *)key->data + KEY_HEAD};
-  df_graph *version = df_compile_for_gpu(function, feeds->items, &scope);
-  if (!version) return NULL;
-  df_notes_of(version)->key = df_retain(key);
-  call->has_compiled = put_first(program, version, -1) == DF_OK;
-  df_release(version);
-  return call->has_compiled ? version : NULL;
+  bool is_made = notes && b.status == DF_OK;
+  df_builder_close(&b);
+  df_release(refusal);
+  if (!is_made) df_release(version);
+  return is_made ? version : NULL;
 }
 
-df_run *df_start_on_gpu(df_gpu_call *call, df_graph *function, df_tensors *feeds) {
-  call->has_compiled = false;
+static df_graph *new_version(const df_gpu_device *device, const df_graph *function, df_tensor *key,
+                             const df_tensors *feeds) {
+  const int32_t *words = key->data;
+  df_gpu_scope scope = {device->limits, DF_ROLE_CALLED, words[1], words + KEY_HEAD};
+  df_graph *version = df_compile_for_gpu(function, feeds->items, &scope);
+  if (!version && df_error_code() != DF_RESOURCE_EXHAUSTED)
+    version = refused_version(function, feeds);
+  if (version) df_notes_of(version)->key = df_retain(key);
+  return version;
+}
+
+df_graph *df_gpu_version(const df_gpu_device *device, df_graph *function, const df_tensors *feeds,
+                         bool is_on_gpu) {
   df_program *program = df_program_of_function(function);
-  df_tensor *key = program ? key_of(call, feeds) : NULL;
+  df_tensor *key = program ? key_of(device, feeds, is_on_gpu) : NULL;
   if (!key) return NULL;
-  df_graph *version = version_for(call, function, program, key, feeds);
+  const df_functions *versions = program->gpu_versions;
+  int count = versions ? versions->count : 0, at = 0;
+  while (at < count && !matches(versions->items[at], key, feeds)) at++;
+  df_graph *version =
+      at < count ? df_retain(versions->items[at]) : new_version(device, function, key, feeds);
+  bool is_kept = version && ((at == 0 && count > 0) || put_first(program, version, at) == DF_OK);
+  df_release(version);
   df_release(key);
-  call->compiled = version;
-  if (!version) {
-    bool can_go_on = df_error_code() != DF_RESOURCE_EXHAUSTED;
-    return can_go_on ? df_run_interpreted(function, program, feeds) : NULL;
+  return is_kept ? version : NULL;
+}
+
+static bool has_node(const df_values *values, const df_node *node) {
+  for (int i = 0; i < values->count; i++) {
+    if (values->items[i].node == node) return true;
+  }
+  return false;
+}
+
+bool df_is_only_uploaded(const df_graph *version, int parameter) {
+  const df_node *param = version->params.items[parameter];
+  for (int i = 0; i < version->targets.count; i++) {
+    const df_node *step = version->targets.items[i];
+    if (!df_region_of(step) && has_node(&step->inputs, param)) return false;
+  }
+  return !df_notes_of(version)->refusal && !has_node(&version->results, param);
+}
+
+df_run *df_start_version(df_graph *version, df_graph *function, df_tensors *feeds) {
+  df_notes_of(version)->has_been_called = true;
+  if (df_notes_of(version)->refusal) {
+    return df_run_interpreted(function, df_program_of_function(function), feeds);
   }
   df_run *run = df_run_new(version, df_program_of_function(version), feeds);
   // The nodes of the version point at those of the function.

@@ -97,7 +97,7 @@ static df_status number_port(allocator *a, uint64_t key) {
 
 static df_status assign_buffers(allocator *a, const df_region *region) {
   for (int i = 0; i < region->inputs.count; i++) {
-    DF_TRY(number_port(a, df_value_key(region->inputs.items[i].value)));
+    DF_TRY(number_port(a, df_value_key(region->inputs.items[i])));
   }
   for (int i = 0; i < region->outputs.count; i++) {
     DF_TRY(number_port(a, df_value_key(region->outputs.items[i].value)));
