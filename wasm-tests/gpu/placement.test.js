@@ -221,5 +221,48 @@ test("a scan's rows do not pass through the CPU, with its gradient too", async (
   const { buffers, uploaded, readBack } = await useOf(() =>
     f.runAsync([noise([7, 4, 20])], ON_GPU),
   );
-  assert.deepEqual([buffers, uploaded, readBack], [0, 4 * 7 * 4 * 20, 4 * 20 * 20]);
+  // Beside the argument and the result: each step's index, and once, each loop's checks.
+  assert.deepEqual(
+    [buffers, uploaded, readBack],
+    [0, 4 * 7 * 4 * 20 + 2 * 4 * 7, 4 * 20 * 20 + 2 * 1024],
+  );
+});
+
+test("a bad index in any step of a loop is an error before the next effect", async () => {
+  const gpu = await useGpu();
+  const [table, v] = [noise([5, 70]), df.variable(df.zeros([70]))];
+  const seen = [];
+  const sumOf = (ids, each = () => {}) => {
+    const step = (sum, id) => {
+      const row = table.gather(id);
+      each(row);
+      return [sum.add(row), []];
+    };
+    return df.scan(step, df.zeros([70]), ids)[0];
+  };
+  const programs = [
+    (ids) => sumOf(ids),
+    (ids) => sumOf(ids).sum(),
+    (ids) => void v.assign(sumOf(ids)),
+    (ids) => sumOf(ids, (row) => v.assign(row)),
+    (ids) => sumOf(ids, (row) => df.host((x) => void seen.push(x), [row], [])),
+  ].map((callback) => df.fn(callback));
+  for (const f of programs) {
+    for (const at of [0, 99]) {
+      const ids = int(Array.from({ length: 100 }, (_, i) => (i === at ? 5 : 2)));
+      const running = assert.rejects(
+        f.runAsync([ids], ON_GPU),
+        /gather: index 5 is out of range.*\n +at /,
+      );
+      await Promise.all([running, gpu.sync()]);
+    }
+  }
+  await gpu.sync();
+  assertClose(v, table.gather(2));
+  assert.equal(seen.length, 99);
+  assertClose(
+    await programs[0].runAsync([int(Array(100).fill(1))], ON_GPU),
+    table.gather(1).mul(100),
+    1e-4,
+  );
 });

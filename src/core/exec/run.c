@@ -13,6 +13,7 @@ static void pop_frame(df_run *run) {
   for (int i = 0; i < count; i++) df_release(frame->slots[i]);
   df_tensors_free(&frame->kernel.transfer);
   df_release(frame->placement);
+  df_release(frame->statuses);
   run->top = frame->caller;
   run->depth--;
   if (frame->caller) frame->caller->work += frame->work;

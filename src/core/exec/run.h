@@ -22,6 +22,7 @@ typedef struct df_frame {
   const df_step *step;  // the one that is running, or is next
   bool waiting;         // its kernel has suspended
   void *placement;      // owned; see placement.h
+  void *statuses;       // owned; see gpu/run/checks.h
   df_kernel kernel;
   df_tensor *slots[];  // the program's slots, then the kernel's inputs and outputs
 } df_frame;

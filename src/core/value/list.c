@@ -154,7 +154,7 @@ static df_status admit(const df_tensor *handle, df_list *list, const df_tensor *
 static df_status store(df_tensor *handle, int32_t index, const df_tensor *item) {
   df_list *list = df_list_of(handle);
   DF_TRY(admit(handle, list, item));
-  bool can_copy = item->residence == DF_IN_MEMORY;
+  bool can_copy = item->residence == DF_IN_MEMORY && !item->stays_on_gpu;
   if (can_copy) df_list_flatten(list, &item->spec);
   list->is_blank = false;
   if (can_copy && df_list_is_flat(list, &item->spec)) {

@@ -22,16 +22,17 @@ function copyingRows(operands: readonly Operand[], splits: boolean): Work {
   return { operands, encode, toReadBack: () => [] };
 }
 
-function running(code: Code, operands: readonly Operand[], timestamps?: Timestamps): Work {
+function running(code: Code, all: readonly Operand[], timestamps?: Timestamps): Work {
+  const { ports, temporaries } = code.description;
   return {
-    operands,
-    temporaries: code.description.temporaries,
+    operands: all.slice(0, ports),
+    temporaries,
     recent: (index) => code.recent(index),
     encode(encoder, buffers) {
-      if (operands.at(-1)?.isStatus) encoder.clearBuffer(buffers[operands.length - 1]);
+      if (all[ports - 1]?.isNewStatus) encoder.clearBuffer(buffers[ports - 1]);
       code.encode(encoder, buffers, timestamps);
     },
-    toReadBack: () => operands.filter(({ isReadBack }) => isReadBack),
+    toReadBack: () => all.filter(({ isReadBack }) => isReadBack),
   };
 }
 

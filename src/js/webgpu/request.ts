@@ -9,6 +9,7 @@ export interface Transferable {
   /** In memory. */
   readonly bytes: number;
   readonly isBool: boolean;
+  readonly isNewStatus?: boolean;
   readonly isOnlyReturned?: boolean;
 }
 
@@ -17,7 +18,6 @@ export interface Operand extends Transferable {
   readonly bufferBytes: number;
   readonly isOutput: boolean;
   readonly isReadBack: boolean;
-  readonly isStatus: boolean;
 }
 
 export interface Request {
@@ -38,7 +38,7 @@ export function readRequest(words: Int32Array): Request {
       isOutput: (flags & 1) !== 0,
       isReadBack: (flags & 2) !== 0,
       isOnlyReturned: (flags & 4) !== 0,
-      isStatus: (flags & 8) !== 0,
+      isNewStatus: (flags & 8) !== 0,
       isBool: (flags & 16) !== 0,
     });
   }

@@ -31,13 +31,15 @@ export class Residents {
     return this.#all.get(tag)!.buffer;
   }
 
-  /** Those among `tags`, or all, whose elements are on the device alone. */
-  remote(tags: Iterable<number> = this.#all.keys()): Transferable[] {
-    return [...new Set(tags)].flatMap((tag) => {
-      const resident = this.#all.get(tag);
-      return resident && compiler.isRemote(tag)
-        ? [{ ...resident.tensor, isOnlyReturned: false }]
-        : [];
+  /**
+   * Those among `tags`, or all, whose elements are on the device alone. Shaders go on writing to a
+   * status, so only its run may ask for it.
+   */
+  remote(tags?: readonly number[]): Transferable[] {
+    return [...new Set(tags ?? this.#all.keys())].flatMap((tag) => {
+      const tensor = this.#all.get(tag)?.tensor;
+      const isWanted = tensor && (tags || !tensor.isNewStatus) && compiler.isRemote(tag);
+      return isWanted ? [{ ...tensor, isOnlyReturned: false }] : [];
     });
   }
 

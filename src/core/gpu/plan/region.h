@@ -41,6 +41,7 @@ typedef struct df_region {
   df_values inputs;
   DF_VEC(df_port) outputs;
   DF_VEC(df_cluster) clusters;  // in the order that they run
+  bool may_defer_checks;        // see gpu/run/checks.h
   df_map homes;                 // see df_home_of
   struct df_gpu_code *code;     // owned; what the writer has made of it
 } df_region;
@@ -60,7 +61,8 @@ df_region *df_region_of(const df_node *node);
 
 // Runs the region that is its attribute. Its outputs stay on the GPU, unless they are read back.
 extern const df_op df_gpu_region;
-// Brings into memory the elements of its inputs, and of what those that are handles hold.
+// Brings into memory the elements of its inputs, and of what those that are handles hold. With
+// no inputs, it waits for the checks that have been deferred.
 extern const df_op df_gpu_fetch;
 // As ReadVariableOp, wherever the elements are. If the node has a second output, it claims the
 // variable for as long as that handle lasts; see value/variable.h.

@@ -18,6 +18,7 @@ typedef struct scheduler {
   int *first;   // by node id: where its outputs start in `usages`
   usage *usages;
   int last_phase;
+  bool has_open_checks;  // at this point of the schedule, some may have been deferred
 } scheduler;
 
 static usage *usage_of(const scheduler *s, df_value value) {
@@ -30,6 +31,11 @@ static bool reads(const scheduler *s, const df_node *node, int input) {
   return !s->p->is_on_gpu[node->id] || df_is_operand(node, input);
 }
 
+// A wasted seed does no harm.
+static bool writes(const df_node *node) {
+  return node->effects == DF_WRITES && node->op != &df_op_read_and_add_variable;
+}
+
 static void assign_phases(scheduler *s) {
   int last_effect = 0;
   for (int at = 0; at < s->p->order.count; at++) {
@@ -38,10 +44,8 @@ static void assign_phases(scheduler *s) {
     for (int i = 0; i < node->inputs.count; i++) {
       if (reads(s, node, i)) phase = later(phase, s->phases[df_input(node, i).node->id]);
     }
-    // Nothing is written while a node before it may yet fail. A wasted seed does no harm.
-    if (node->effects == DF_WRITES && node->op != &df_op_read_and_add_variable) {
-      phase = s->last_phase;
-    }
+    // Nothing is written while a node before it may yet fail.
+    if (writes(node)) phase = s->last_phase;
     phase += (phase & 1) != s->p->is_on_gpu[node->id];
     s->phases[node->id] = phase;
     s->last_phase = later(s->last_phase, phase);
@@ -150,16 +154,31 @@ static df_status add_ports(const scheduler *s, df_node *step, const df_node *nod
   return DF_OK;
 }
 
-static df_status add_region(const scheduler *s, df_node *const *nodes, int count) {
+static df_status add_region(scheduler *s, df_node *const *nodes, int count) {
   df_region *region = df_region_new();
   df_node *step = region ? add_step(s, &df_gpu_region, region, nodes[0]) : NULL;
   df_release(region);
   if (!step) return df_error_code();
+  region->may_defer_checks = s->p->scope->role == DF_ROLE_BODY;
+  s->has_open_checks |= region->may_defer_checks;
   for (int i = 0; i < count; i++) {
     DF_TRY(df_vec_push(&region->nodes, nodes[i]));
     DF_TRY(add_ports(s, step, nodes[i]));
   }
   return df_cluster_region(region, s->p->scope->limits.bindings);
+}
+
+static df_status close_checks(scheduler *s, const df_node *like) {
+  if (s->has_open_checks && !add_step(s, &df_gpu_fetch, NULL, like)) return df_error_code();
+  s->has_open_checks = false;
+  return DF_OK;
+}
+
+static df_status add_cpu_step(scheduler *s, df_node *node) {
+  DF_TRY(connect(s, &node->inputs, node));
+  if (writes(node) || df_node_kind(node) == DF_OP_HOST) DF_TRY(close_checks(s, node));
+  s->has_open_checks |= df_has_planned_bodies(node);
+  return df_vec_push(&s->p->function->targets, node);
 }
 
 // Sorts the order by phase, and keeps it within each.
@@ -193,6 +212,7 @@ static df_status fill_schedule(scheduler *s) {
   read_back_variables(s);
   DF_TRY(sort_by_phase(s));
   function->targets.count = 0;
+  s->has_open_checks = s->p->scope->role != DF_ROLE_CALLED;
   const df_nodes *order = &s->p->order;
   for (int at = 0, end = 1; at < order->count; at = end++) {
     df_node *node = order->items[at];
@@ -201,11 +221,11 @@ static df_status fill_schedule(scheduler *s) {
       while (end < order->count && s->phases[order->items[end]->id] == phase) end++;
       DF_TRY(add_region(s, order->items + at, end - at));
     } else {
-      DF_TRY(connect(s, &node->inputs, node));
-      DF_TRY(df_vec_push(&function->targets, node));
+      DF_TRY(add_cpu_step(s, node));
     }
   }
-  return connect(s, &function->results, NULL);
+  DF_TRY(connect(s, &function->results, NULL));
+  return s->p->scope->role == DF_ROLE_CALLED ? close_checks(s, NULL) : DF_OK;
 }
 
 df_status df_schedule_regions(df_planner *p) {

@@ -1,5 +1,6 @@
 #include "gpu/run/request.h"
 
+#include "gpu/run/checks.h"
 #include "value/list.h"
 #include "value/variable.h"
 
@@ -71,7 +72,9 @@ df_status df_find_remote(df_tensor *t, df_tensors *remote) {
 }
 
 static df_status fetch(df_kernel *k, df_tensors *remote) {
+  DF_TRY(df_read_statuses(k));
   for (int i = 0; i < k->input_count; i++) DF_TRY(df_find_remote(k->in[i], remote));
+  if (remote->count > 0 || k->input_count == 0) DF_TRY(df_find_statuses(k, remote));
   if (remote->count == 0) return DF_OK;
   df_operand *operands = df_begin_request(k, DF_REQUEST_FETCH, NULL, remote->count);
   if (!operands) return df_error_code();

@@ -9,7 +9,7 @@
 
 typedef enum df_request_kind {
   DF_REQUEST_LOAD,    // make the pipelines of the code
-  DF_REQUEST_SUBMIT,  // run the code on the operands, which are its first buffers
+  DF_REQUEST_SUBMIT,  // run the code; its first buffers are the first operands
   DF_REQUEST_FETCH,   // only read the operands back
   DF_REQUEST_SPLIT,   // copy the rows of the first operand to the others
   DF_REQUEST_JOIN,    // copy all but the last operand to the rows of that
@@ -19,7 +19,7 @@ enum {
   DF_OPERAND_IS_OUTPUT = 1,
   DF_OPERAND_IS_READ_BACK = 2,
   DF_OPERAND_IS_ONLY_RETURNED = 4,  // JavaScript may keep what it reads back, and not give it to us
-  DF_OPERAND_IS_STATUS = 8,         // it must start as zeros
+  DF_OPERAND_IS_NEW_STATUS = 8,     // it must start as zeros
   DF_OPERAND_IS_BOOL = 16,          // each byte of it is a word on the GPU
 };
 
@@ -48,9 +48,11 @@ static inline df_tensor *df_buffer_owner(df_tensor *t) {
 
 // For kernels.
 
-static inline const df_node *df_running_node(const df_kernel *k) {
-  return ((const df_frame *)((const char *)k - offsetof(df_frame, kernel)))->step->node;
+static inline df_frame *df_frame_of(df_kernel *k) {
+  return (df_frame *)((char *)k - offsetof(df_frame, kernel));
 }
+
+static inline const df_node *df_running_node(df_kernel *k) { return df_frame_of(k)->step->node; }
 
 // A new tensor whose elements will be on the GPU alone.
 df_tensor *df_remote_tensor(const df_spec *spec);

@@ -118,7 +118,7 @@ static df_status assign_buffers(allocator *a, const df_region *region) {
   return DF_OK;
 }
 
-static df_status emit_region(df_node *step, df_region *region, const df_gpu_limits *limits) {
+static df_status emit_region(df_region *region, const df_gpu_limits *limits) {
   df_gpu_code *code = region->code = df_object_new(df_gpu_code, &code_class);
   if (!code) return df_error_code();
   for (int i = 0; i < region->clusters.count; i++) {
@@ -127,10 +127,6 @@ static df_status emit_region(df_node *step, df_region *region, const df_gpu_limi
     const df_gpu_op *op = df_gpu_op_of(first);
     int passes = cluster->kind == DF_CLUSTER_KERNEL && op->passes ? op->passes(first) : 1;
     for (int pass = 0; pass < passes; pass++) DF_TRY(add_dispatch(region, i, pass, limits));
-  }
-  if (code->status_bytes > 0) {
-    df_output status = {.spec = df_spec_vector(DF_INT32, code->status_bytes / 4)};
-    DF_TRY(df_vec_push(&step->outputs, status));
   }
   allocator a = {.code = code};
   df_status status = assign_buffers(&a, region);
@@ -145,7 +141,7 @@ df_status df_emit_wgsl(df_graph *function, const df_gpu_limits *limits) {
   for (int i = 0; i < function->targets.count; i++) {
     df_node *step = function->targets.items[i];
     df_region *region = df_region_of(step);
-    if (region) DF_TRY(emit_region(step, region, limits));
+    if (region) DF_TRY(emit_region(region, limits));
     df_graph *body;
     for (int at = 0; (body = df_node_function(step, at)) && body->specialised; at++) {
       DF_TRY(df_emit_wgsl(body, limits));

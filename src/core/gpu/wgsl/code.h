@@ -1,11 +1,11 @@
 // The code of a region: its dispatches, and the buffers that they bind. Buffers are numbered: first
-// the inputs of the region's node, then its outputs, then the temporaries.
+// the inputs of the region's node, then its outputs, any status, and the temporaries.
 #ifndef DF_GPU_WGSL_CODE_H
 #define DF_GPU_WGSL_CODE_H
 
 #include "gpu/plan/plan.h"
 
-// If any dispatch checks, the node has one more output: an int32 vector that starts as zeros, of
+// If any dispatch checks, the code has a status: a buffer that starts as zeros, of
 // which each such dispatch binds a part of this size, with a df_failure for each of its checks.
 // Every device can bind at multiples of 256 bytes.
 enum { DF_STATUS_BYTES = 1024 };
