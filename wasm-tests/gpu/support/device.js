@@ -36,7 +36,9 @@ function metered(device) {
   });
   watch(device, "createComputePipelineAsync", () => meter.pipelines++);
   watch(device, "createCommandEncoder", (_, encoder) => {
-    watch(encoder, "copyBufferToBuffer", (args) => (meter.readBack += args[4]));
+    watch(encoder, "copyBufferToBuffer", ([, , to, , bytes]) => {
+      if (to.usage & GPUBufferUsage.MAP_READ) meter.readBack += bytes;
+    });
     watch(encoder, "beginComputePass", (_, pass) =>
       watch(pass, "dispatchWorkgroups", () => meter.dispatches++),
     );
