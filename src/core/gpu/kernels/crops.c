@@ -107,7 +107,7 @@ const df_gpu_op df_gpu_crops[] = {
      .settings = DF_INPUT(SIZE),
      .refusal = crop_refusal,
      .checks = crop_checks,
-     DF_BY_PIXEL(crop),
+     .elements = crop_elements,
      .rereads = true},
     {0},
 };

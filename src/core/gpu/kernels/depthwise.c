@@ -131,7 +131,9 @@ static void for_taps_on(df_shader *s, const char *at, const df_sliding_axis *a) 
           at, a->output);
 }
 
-static void input_gradient(df_shader *s, const df_node *node, int width) {
+static bool input_gradient(df_shader *s, df_value output, int width) {
+  const df_node *node = output.node;
+  if (width > 1 && (multiplier_of(node) > 1 || depth_of(node) % width != 0)) return false;
   df_sliding w = write_geometry(s, node);
   df_wgsl_pixel(s, &node->outputs.items[0].spec);
   df_wgsl(s, "var sum = %s();", df_wgsl_type(DF_FLOAT32, width));
@@ -145,14 +147,7 @@ static void input_gradient(df_shader *s, const df_node *node, int width) {
           "}\n}\n}\nreturn sum;",
           df_wgsl_reader(s, df_input(node, UPSTREAM), width),
           df_wgsl_reader(s, df_input(node, FILTER), width));
-}
-
-static void input_gradient_one(df_shader *s, df_value output) { input_gradient(s, output.node, 1); }
-
-static bool input_gradient_four(df_shader *s, df_value output) {
-  bool suits = multiplier_of(output.node) == 1 && depth_of(output.node) % 4 == 0;
-  if (suits) input_gradient(s, output.node, 4);
-  return suits;
+  return true;
 }
 
 // What output pixel `j` adds to the gradient of a tap.
@@ -185,7 +180,7 @@ const df_gpu_op df_gpu_depthwise[] = {
     {.name = "DepthwiseConv2dNative", .kernel = depthwise_kernel, .rereads = true},
     {.name = "DepthwiseConv2dNativeBackpropInput",
      .settings = DF_INPUT(IMAGES),
-     DF_BY_PIXEL(input_gradient),
+     .elements = input_gradient,
      .rereads = true},
     {.name = "DepthwiseConv2dNativeBackpropFilter",
      .settings = DF_INPUT(FILTER),

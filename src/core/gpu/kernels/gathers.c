@@ -38,7 +38,6 @@ static bool gather(df_shader *s, df_value output, int width) {
           df_plus_times(s, df_layout_index(s, &in_params, "i"), row, length));
   return true;
 }
-DF_DEFINE_ELEMENTS(gather)
 
 static bool gather_checks(const df_node *node) {
   df_lookup lookup = lookup_of(node);
@@ -82,7 +81,7 @@ static void lower_gathered_sum(df_builder *b, const df_node *node, df_values *ou
 }
 
 #define GATHER \
-  .checks = gather_checks, DF_ELEMENTS(gather), .is_cheap = true, .keeps_rows = gather_keeps_rows
+  .checks = gather_checks, .elements = gather, .is_cheap = true, .keeps_rows = gather_keeps_rows
 
 const df_gpu_op df_gpu_gathers[] = {
     {.name = "GatherV2", .settings = DF_INPUT(2), GATHER},

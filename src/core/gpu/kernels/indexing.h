@@ -71,10 +71,4 @@ bool df_lookup_checks(const df_lookup *lookup);
 const char *df_look_up(df_shader *s, const df_lookup *lookup, const char *at,
                        const char *otherwise);
 
-// Defines `element` and `four_elements` by `bool name(df_shader *, df_value output, int width)`.
-#define DF_DEFINE_ELEMENTS(name)                                                  \
-  static void name##_one(df_shader *s, df_value output) { (name)(s, output, 1); } \
-  static bool name##_four(df_shader *s, df_value output) { return (name)(s, output, 4); }
-#define DF_ELEMENTS(name) .element = name##_one, .four_elements = name##_four
-
 #endif

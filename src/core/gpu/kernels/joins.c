@@ -35,7 +35,6 @@ static bool join(df_shader *s, df_value output, int width) {
   }
   return true;
 }
-DF_DEFINE_ELEMENTS(join)
 
 static bool is_empty(const df_node *node, int input) {
   return df_elements_of(df_input(node, input)) == 0;
@@ -98,15 +97,14 @@ static bool split(df_shader *s, df_value output, int width) {
   df_layout_add(&layout, df_elements_of(output) / rows, 1);
   return df_read_through(s, &layout, whole, width);
 }
-DF_DEFINE_ELEMENTS(split)
 
 static bool split_keeps_rows(const df_node *node) {
   return df_elements_of(df_result(node, 0)) > rows_of(node);
 }
 
 // A product's loop would branch for each read of a join, so it has no `keeps_rows`.
-#define JOIN .ignores = is_empty, DF_ELEMENTS(join), .lower = lower_join, .is_cheap = true
-#define SPLIT DF_ELEMENTS(split), .is_cheap = true, .keeps_rows = split_keeps_rows
+#define JOIN .ignores = is_empty, .elements = join, .lower = lower_join, .is_cheap = true
+#define SPLIT .elements = split, .is_cheap = true, .keeps_rows = split_keeps_rows
 
 const df_gpu_op df_gpu_joins[] = {
     {.name = "ConcatV2", .settings = DF_LAST_INPUT, JOIN},

@@ -45,10 +45,9 @@ static df_layout tile_layout(const df_node *node) {
   static bool name##_keeps_rows(const df_node *node) {                   \
     df_layout layout = name##_layout(node);                              \
     return df_layout_keeps_rows(&layout);                                \
-  }                                                                      \
-  DF_DEFINE_ELEMENTS(name)
+  }
 #define STRIDED(name) \
-  .settings = DF_INPUT(1), DF_ELEMENTS(name), .is_cheap = true, .keeps_rows = name##_keeps_rows
+  .settings = DF_INPUT(1), .elements = (name), .is_cheap = true, .keeps_rows = name##_keeps_rows
 
 DEFINE_STRIDED(transpose)
 DEFINE_STRIDED(reverse)

@@ -16,7 +16,6 @@ static bool pad(df_shader *s, df_value output, int width) {
   df_value padding = node->inputs.count > 2 ? df_input(node, 2) : DF_NO_VALUE;
   return df_put_box(s, &box, df_input(node, 0), padding, width);
 }
-DF_DEFINE_ELEMENTS(pad)
 
 static bool mirror(df_shader *s, df_value output, int width) {
   df_box box = padded_box(output.node);
@@ -42,9 +41,8 @@ static bool mirror(df_shader *s, df_value output, int width) {
   df_wgsl(s, "return %s(%s);", df_wgsl_reader(s, x, width), index);
   return true;
 }
-DF_DEFINE_ELEMENTS(mirror)
 
-#define PAD(name) .settings = DF_INPUT(1), DF_ELEMENTS(name), .is_cheap = true
+#define PAD(name) .settings = DF_INPUT(1), .elements = (name), .is_cheap = true
 
 const df_gpu_op df_gpu_pads[] = {
     {.name = "Pad", PAD(pad)},

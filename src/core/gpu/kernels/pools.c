@@ -192,9 +192,9 @@ const df_gpu_op df_gpu_pools[] = {
     POOL("AvgPoolOfPadded"),
     {.name = "AvgPoolGrad",
      .settings = DF_INPUT(0),
-     DF_BY_PIXEL(average_gradient),
+     .elements = average_gradient_elements,
      .rereads = true},
-    {.name = "MaxPoolGrad", DF_BY_PIXEL(max_gradient), .rereads = true},
-    {.name = "MaxPoolGradGrad", DF_BY_PIXEL(max_second_gradient), .rereads = true},
+    {.name = "MaxPoolGrad", .elements = max_gradient_elements, .rereads = true},
+    {.name = "MaxPoolGradGrad", .elements = max_second_gradient_elements, .rereads = true},
     {0},
 };

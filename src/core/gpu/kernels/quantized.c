@@ -99,27 +99,17 @@ static void product_kernel(df_shader *s, const df_node *node, int pass) {
   df_wgsl_gemm(s, &g, pass);
 }
 
-// Declares `column`, and `weights`: the vector that holds element `i`.
-static void find_weights(df_shader *s, const df_node *node) {
+static bool gather(df_shader *s, df_value output, int width) {
+  const df_node *node = output.node;
+  if (columns_of(node) % width != 0) return false;
   const char *message = df_wgsl_format(s, "index {} is out of range for %d rows", rows_of(node));
   df_wgsl_const(s, "ROWS", rows_of(node));
   df_wgsl_const(s, "COLUMNS", columns_of(node));
   df_wgsl(s, "let row = %s(i / COLUMNS);", df_wgsl_index_reader(s, df_input(node, 0)));
   df_wgsl(s, "if (u32(row) >= ROWS) { %s(row); }", df_wgsl_check(s, node, message));
   df_wgsl(s, "let column = i %% COLUMNS;");
-  df_wgsl(s, "let weights = %s(min(u32(row), ROWS - 1), column / 4 * 4);",
-          declare_weights(s, node));
-}
-
-static void gather_element(df_shader *s, df_value output) {
-  find_weights(s, output.node);
-  df_wgsl(s, "return weights[column %% 4];");
-}
-
-static bool gather_four_elements(df_shader *s, df_value output) {
-  if (columns_of(output.node) % 4 != 0) return false;
-  find_weights(s, output.node);
-  df_wgsl(s, "return weights;");
+  df_wgsl(s, "return %s(min(u32(row), ROWS - 1), column / 4 * 4)%s;", declare_weights(s, node),
+          width > 1 ? "" : "[column % 4]");
   return true;
 }
 
@@ -134,9 +124,6 @@ const df_gpu_op df_gpu_quantized[] = {
      .passes = product_passes,
      .scratch_buffers = 1,
      .rereads = true},
-    {.name = "_QuantizedGather",
-     .checks = gather_checks,
-     .element = gather_element,
-     .four_elements = gather_four_elements},
+    {.name = "_QuantizedGather", .checks = gather_checks, .elements = gather},
     {0},
 };

@@ -137,7 +137,7 @@ static bool is_original_image(const df_node *node, int input) {
   return input == 1;
 }
 
-#define RESIZE(name_, code) .name = (name_), .refusal = resize_refusal, DF_BY_PIXEL(code)
+#define RESIZE(name_, code) .name = (name_), .refusal = resize_refusal, .elements = code##_elements
 
 const df_gpu_op df_gpu_resizes[] = {
     {RESIZE("ResizeNearestNeighbor", nearest), .settings = DF_INPUT(1), .is_cheap = true},

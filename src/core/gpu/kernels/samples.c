@@ -75,38 +75,30 @@ static void open_stream(df_shader *s, const df_node *node) {
   }
 }
 
-// Floats. Each of these gives the expression for the group of four that holds element `i`.
+// Floats.
 
-static const char *uniform_group(df_shader *s) {
-  df_wgsl(s, "let words = philox(stream, vec2(i / 4, 0));");
-  return "(vec4f(words & vec4(0x7fffff)) * 0x1p-23f)";
+// `group` is the expression for the four samples among which is element `i`.
+static bool take_from(df_shader *s, df_value output, int width, const char *group) {
+  open_stream(s, output.node);
+  df_wgsl(s, "let samples = %s;\nreturn samples%s;", group, width > 1 ? "" : "[i % 4]");
+  return true;
 }
 
-static const char *normal_group(df_shader *s) {
+static bool uniform(df_shader *s, df_value output, int width) {
+  return take_from(s, output, width,
+                   "vec4f(philox(stream, vec2(i / 4, 0)) & vec4(0x7fffff)) * 0x1p-23f");
+}
+
+static bool normal(df_shader *s, df_value output, int width) {
   df_wgsl_declare(s, "%s", NORMALS);
-  return "normals(philox(stream, vec2(i / 4, 0)))";
+  return take_from(s, output, width, "normals(philox(stream, vec2(i / 4, 0)))");
 }
 
-static const char *truncated_group(df_shader *s) {
+static bool truncated(df_shader *s, df_value output, int width) {
   df_wgsl_declare(s, "%s", NORMALS);
   df_wgsl_declare(s, "%s", TRUNCATED_NORMALS);
-  return "truncated_normals(stream, i / 4)";
+  return take_from(s, output, width, "truncated_normals(stream, i / 4)");
 }
-
-#define DEFINE_FLOATS(name)                                   \
-  static void name##_element(df_shader *s, df_value output) { \
-    open_stream(s, output.node);                              \
-    df_wgsl(s, "return %s[i %% 4];", name##_group(s));        \
-  }                                                           \
-  static bool name##_four(df_shader *s, df_value output) {    \
-    open_stream(s, output.node);                              \
-    df_wgsl(s, "return %s;", name##_group(s));                \
-    return true;                                              \
-  }
-
-DEFINE_FLOATS(uniform)
-DEFINE_FLOATS(normal)
-DEFINE_FLOATS(truncated)
 
 // Integers.
 
@@ -157,13 +149,11 @@ static void integers_element(df_shader *s, df_value output) {
   {.name = name_, .settings = DF_INPUT(SHAPE), __VA_ARGS__}, {   \
     .name = name_ "V2", .settings = DF_INPUT(SHAPE), __VA_ARGS__ \
   }
-#define FLOATS(name_, kind) \
-  BOTH_FORMS(name_, .element = kind##_element, .four_elements = kind##_four)
 
 const df_gpu_op df_gpu_samples[] = {
-    FLOATS("StatelessRandomUniform", uniform),
-    FLOATS("StatelessRandomNormal", normal),
-    FLOATS("StatelessTruncatedNormal", truncated),
+    BOTH_FORMS("StatelessRandomUniform", .elements = uniform),
+    BOTH_FORMS("StatelessRandomNormal", .elements = normal),
+    BOTH_FORMS("StatelessTruncatedNormal", .elements = truncated),
     BOTH_FORMS("StatelessRandomUniformFullInt", .element = bits_element),
     BOTH_FORMS("StatelessRandomUniformInt", .refusal = integers_refusal,
                .element = integers_element),

@@ -100,7 +100,6 @@ static bool in_order(df_shader *s, df_value output, int width) {
           combine ? df_wgsl_format(s, "%s(total, x)", combine) : "x");
   return true;
 }
-DF_DEFINE_ELEMENTS(in_order)
 
 static bool scatter_checks(const df_node *node) {
   df_gpu_scatter scatter = df_scatter_of(node);
@@ -181,7 +180,7 @@ static const df_gpu_op *scatter_variant(const df_node *node) {
   return node->op == combiner_of(node)->scatter ? &into_tensor : &sized;
 }
 
-#define SCATTER .variant = scatter_variant, .checks = scatter_checks, DF_ELEMENTS(in_order)
+#define SCATTER .variant = scatter_variant, .checks = scatter_checks, .elements = in_order
 
 const df_gpu_op df_gpu_scatters[] = {
     {.name = "TensorScatterUpdate", SCATTER},

@@ -169,8 +169,7 @@ static bool strided_ignores(const df_node *node, int input) {
   static bool name##_keeps_rows(const df_node *node) {                \
     df_box box = name##_box(node);                                    \
     return df_box_keeps_rows(&box);                                   \
-  }                                                                   \
-  DF_DEFINE_ELEMENTS(name)
+  }
 
 DEFINE_SLICE(slice)
 DEFINE_SLICE(strided)
@@ -179,7 +178,6 @@ static bool unslice(df_shader *s, df_value output, int width) {
   df_box box = strided_box(output.node);
   return df_put_box(s, &box, df_input(output.node, PART), DF_NO_VALUE, width);
 }
-DF_DEFINE_ELEMENTS(unslice)
 
 static void lower_slice_add(df_builder *b, const df_node *node, df_values *outputs) {
   df_value x = df_input(node, WHOLE), begin = df_input(node, BEGIN);
@@ -189,8 +187,8 @@ static void lower_slice_add(df_builder *b, const df_node *node, df_values *outpu
   df_append(b, outputs, df_apply(b, "AddV2", x, spread));
 }
 
-#define SLICE                                                                                    \
-  .settings = DF_INPUT(2), .ignores = slice_ignores, .checks = slice_checks, DF_ELEMENTS(slice), \
+#define SLICE                                                                                   \
+  .settings = DF_INPUT(2), .ignores = slice_ignores, .checks = slice_checks, .elements = slice, \
   .is_cheap = true, .keeps_rows = slice_keeps_rows
 #define STRIDED .ignores = strided_ignores, .refusal = strided_refusal, .checks = strided_checks
 
@@ -200,13 +198,13 @@ const df_gpu_op df_gpu_slices[] = {
     {.name = "StridedSlice",
      .settings = DF_INPUT(STRIDES),
      STRIDED,
-     DF_ELEMENTS(strided),
+     .elements = strided,
      .is_cheap = true,
      .keeps_rows = strided_keeps_rows},
     {.name = "StridedSliceGrad",
      .settings = DF_INPUT(WHOLE) | DF_INPUT(STRIDES),
      STRIDED,
-     DF_ELEMENTS(unslice),
+     .elements = unslice,
      .is_cheap = true},
     {.name = "SliceAdd", .settings = DF_INPUT(STRIDES), STRIDED, .lower = lower_slice_add},
     {0},

@@ -29,15 +29,13 @@ void df_wgsl_pixel(df_shader *s, const df_spec *images);
 // Returns `channel` of `image` at the vec2f `at`, an x and a y within it, between four pixels.
 void df_wgsl_interpolate(df_shader *s, df_value images, int width);
 
-// Defines `name##_one` and `name##_four`, the `element` and `four_elements` of an op that gives
-// images, from `name(s, node, width)`, which may take it that all of the elements are of one pixel.
-#define DF_DEFINE_BY_PIXEL(name)                                                     \
-  static void name##_one(df_shader *s, df_value output) { name(s, output.node, 1); } \
-  static bool name##_four(df_shader *s, df_value output) {                           \
-    bool suits = df_spec_of(output)->dims[3] % 4 == 0;                               \
-    if (suits) name(s, output.node, 4);                                              \
-    return suits;                                                                    \
+// Defines `name##_elements` for an op that gives images, from `name(s, node, width)`, which may
+// take it that all of the elements are of one pixel.
+#define DF_DEFINE_BY_PIXEL(name)                                          \
+  static bool name##_elements(df_shader *s, df_value output, int width) { \
+    bool suits = df_spec_of(output)->dims[3] % width == 0;                \
+    if (suits) name(s, output.node, width);                               \
+    return suits;                                                         \
   }
-#define DF_BY_PIXEL(name) .element = name##_one, .four_elements = name##_four
 
 #endif

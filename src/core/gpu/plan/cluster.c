@@ -40,7 +40,7 @@ static df_cluster shape_of(const df_term *root) {
 // Rows compute their members again for each reduction, which only cheap ones can afford.
 static bool is_cheap_to_repeat(const df_node *node) {
   const df_gpu_op *op = df_gpu_op_of(node);
-  return !op->element || !op->rereads;
+  return !df_is_by_element(op) || !op->rereads;
 }
 
 static bool has_fitting_shape(const df_cluster *cluster, const df_cluster *own) {

@@ -2,7 +2,7 @@
 //
 // - Elementwise ops and views need no descriptor; see gpu/wgsl/formulas.h.
 // - `lower`: it is rewritten as other ops.
-// - `element`: any one element of an output can be computed alone. Such code is fused freely.
+// - `element` or `elements`: any element of an output can be computed alone. Such code is fused.
 // - `reducer`: it combines elements along adjacent axes.
 // - `kernel`: it writes a whole shader. Its inputs are still read through whatever is fused before
 //   it, and its output is stored through its epilogue.
@@ -53,9 +53,9 @@ typedef struct df_gpu_op {
 
   // Writes the body of `fn(i: u32) -> T`, which gives element `i` of `output`.
   void (*element)(df_shader *s, df_value output);
-  // The same for the four elements from `i` on, where `i` and the size are multiples of four. It
-  // gives false, having written nothing, if these shapes do not suit. May be NULL.
-  bool (*four_elements)(df_shader *s, df_value output);
+  // In its place, for an op that can also give the four elements from `i` on; see `width` in
+  // shader.h. It gives false, having written nothing, if these shapes do not suit a width of 4.
+  bool (*elements)(df_shader *s, df_value output, int width);
   // An element costs about as much as reading one, so it is computed wherever it is needed.
   bool is_cheap;
   // For such an op: whether neighbours along the last axis come from neighbours in the inputs, so
@@ -74,6 +74,8 @@ typedef struct df_gpu_op {
   // It reads each element of an input many times, so nothing costly is fused before it.
   bool rereads;
 } df_gpu_op;
+
+static inline bool df_is_by_element(const df_gpu_op *op) { return op->element || op->elements; }
 
 // NULL if `op` has no descriptor.
 const df_gpu_op *df_gpu_op_find(const df_op *op);

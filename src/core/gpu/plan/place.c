@@ -69,7 +69,7 @@ const char *df_general_refusal(const df_planner *p, const df_node *node) {
 static bool has_form(const df_node *node) {
   const df_gpu_op *op = df_gpu_op_of(node);
   if (df_is_formula(node)) return df_has_wgsl(node);
-  return df_is_view(node) || df_is_broadcast(node) || op->element || op->kernel;
+  return df_is_view(node) || df_is_broadcast(node) || df_is_by_element(op) || op->kernel;
 }
 
 static const char *refusal(const df_planner *p, const df_node *node) {

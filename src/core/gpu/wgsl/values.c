@@ -135,9 +135,9 @@ static const char *element_function(df_shader *s, df_value value, int width) {
   const df_gpu_op *op = df_gpu_op_of(value.node);
   df_scope scope;
   df_open_function(s, &scope);
-  if (width == 1) {
+  if (width == 1 && op->element) {
     op->element(s, value);
-  } else if (!op->four_elements || !op->four_elements(s, value)) {
+  } else if (!op->elements || !op->elements(s, value, width)) {
     name = element_function(s, value, 1);
     df_wgsl(s, "return %s(%s(i), %s(i + 1), %s(i + 2), %s(i + 3));", df_type_of(value, 4), name,
             name, name, name);
