@@ -35,6 +35,18 @@ for (const [shape, axes] of CASES) {
   });
 }
 
+test("int64 is reduced along rows, along columns, and in two passes", async () => {
+  for (const [shape, axis] of [
+    [[5, 1000], 1],
+    [[37, 4], 0],
+    [[9001, 3], 0],
+  ]) {
+    const odd = noise(shape).mul(1e15).cast("int64").mul(2).add(1);
+    await assertLikeCpu((x) => [x.sum(axis), df.prod(x, axis)], [odd]);
+    await assertLikeCpu((x) => [x.abs().neg().max(axis), x.abs().min(axis)], [odd]);
+  }
+});
+
 test("softmax of each length is one dispatch", async () => {
   for (const length of [1, 2, 10, 64, 257, 1000, 50257]) {
     const callback = (x) => [x.mul(9).softmax(), x.mul(9).logSoftmax()][length % 2];

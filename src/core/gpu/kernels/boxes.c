@@ -85,8 +85,7 @@ bool df_put_box(df_shader *s, const df_box *box, df_value part, df_value padding
   }
   const char *outside = df_wgsl_format(s, "%s()", df_type_of(part, width));
   if (padding.node) {
-    outside = df_wgsl_format(s, "%s(0)", df_wgsl_reader(s, padding, 1));
-    if (width > 1) outside = df_wgsl_splat(s, whole->dtype, outside);
+    outside = df_wgsl_splat(s, whole->dtype, df_wgsl_scalar(s, padding), width);
   }
   for (int32_t axis = 0, end, inner = df_elements_of(part); axis < whole->rank; axis = end) {
     end = merged_end(box, axis);

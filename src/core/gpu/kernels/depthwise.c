@@ -25,8 +25,8 @@ static const char *source_reader(df_shader *s, const df_node *node, int width) {
   int32_t multiplier = multiplier_of(node);
   const char *read = df_wgsl_reader(s, df_input(node, IMAGES), multiplier == 1 ? width : 1);
   const char *value = df_wgsl_format(s, "%s(at + channel / %d)", read, multiplier);
-  if (width > 1 && multiplier % 4 == 0) {
-    value = df_wgsl_splat(s, DF_FLOAT32, value);
+  if (multiplier % 4 == 0) {
+    value = df_wgsl_splat(s, DF_FLOAT32, value, width);
   } else if (width > 1 && multiplier > 1) {
     for (int i = 1; i < 4; i++) {
       value = df_wgsl_format(s, "%s, %s(at + (channel + %d) / %d)", value, read, i, multiplier);
@@ -167,7 +167,7 @@ static const char *filter_term(df_shader *s, const df_node *node, int width) {
 static df_fold filter_fold(const df_node *node) {
   df_sliding w = df_window_of(node);
   df_axis span = {df_window_taps(&w), df_output_pixels(&w), depth_of(node)};
-  return (df_fold){span, DF_FLOAT32, "AddV2", "0f", filter_term, NULL};
+  return (df_fold){span, DF_FLOAT32, "AddV2", .term = filter_term};
 }
 
 static int filter_passes(const df_node *node) { return df_fold_passes(filter_fold(node)); }

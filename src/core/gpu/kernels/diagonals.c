@@ -56,7 +56,7 @@ static void from_vectors(df_shader *s, df_value output, df_value vectors, int k,
 }
 
 static const char *padding_of(df_shader *s, const df_node *node) {
-  return df_wgsl_format(s, "%s(0)", df_wgsl_reader(s, df_input(node, node->inputs.count - 1), 1));
+  return df_wgsl_scalar(s, df_input(node, node->inputs.count - 1));
 }
 
 static void diag(df_shader *s, df_value output) {

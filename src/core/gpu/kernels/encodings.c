@@ -1,10 +1,6 @@
 // Ops that compute an element from its position, or from the bits of another.
 #include "gpu/kernels/indexing.h"
 
-static const char *scalar_input(df_shader *s, const df_node *node, int input) {
-  return df_wgsl_format(s, "%s(0)", df_wgsl_reader(s, df_input(node, input), 1));
-}
-
 static void one_hot(df_shader *s, df_value output) {
   enum { INDICES, DEPTH, ON_VALUE, OFF_VALUE };
   const df_node *node = output.node;
@@ -19,8 +15,8 @@ static void one_hot(df_shader *s, df_value output) {
   const char *read = df_spec_of(indices)->dtype == DF_UINT8 ? df_wgsl_reader(s, indices, 1)
                                                             : df_wgsl_index_reader(s, indices);
   df_wgsl(s, "let hot = u32(%s(%s));", read, df_layout_index(s, &layout, "i"));
-  df_wgsl(s, "return select(%s, %s, hot == %s);", scalar_input(s, node, OFF_VALUE),
-          scalar_input(s, node, ON_VALUE),
+  df_wgsl(s, "return select(%s, %s, hot == %s);", df_wgsl_scalar(s, df_input(node, OFF_VALUE)),
+          df_wgsl_scalar(s, df_input(node, ON_VALUE)),
           df_coordinate(s, "i", inner, spec->dims[axis], df_elements_of(output)));
 }
 
@@ -28,14 +24,16 @@ static void one_hot(df_shader *s, df_value output) {
 static void range(df_shader *s, df_value output) {
   df_dtype dtype = df_spec_of(output)->dtype;
   df_wgsl(s, "return %s(%s, %s(%s(i%s), %s));", df_wgsl_binary(s, "AddV2", dtype, 1),
-          scalar_input(s, output.node, 0), df_wgsl_binary(s, "Mul", dtype, 1),
-          df_type_of(output, 1), dtype == DF_INT64 ? ", 0" : "", scalar_input(s, output.node, 2));
+          df_wgsl_scalar(s, df_input(output.node, 0)), df_wgsl_binary(s, "Mul", dtype, 1),
+          df_type_of(output, 1), dtype == DF_INT64 ? ", 0" : "",
+          df_wgsl_scalar(s, df_input(output.node, 2)));
 }
 
 // The far end is exact too.
 static void lin_space(df_shader *s, df_value output) {
   int32_t steps = df_elements_of(output) - 1;
-  const char *start = scalar_input(s, output.node, 0), *stop = scalar_input(s, output.node, 1);
+  const char *start = df_wgsl_scalar(s, df_input(output.node, 0)),
+             *stop = df_wgsl_scalar(s, df_input(output.node, 1));
   if (steps == 0) {
     df_wgsl(s, "return %s;", start);
   } else {

@@ -1,5 +1,7 @@
 #include "gpu/kernels/fold.h"
 
+#include "gpu/kernels/indexing.h"
+
 enum {
   LANES = 64,
   MOST_LANES = 256,
@@ -42,14 +44,15 @@ const char *df_fold_input(df_shader *s, const df_node *node, int width) {
 
 df_axis df_span_along_axis(const df_node *node) {
   const df_spec *whole = df_spec_of(df_input(node, 0));
-  int axis = (int)df_tensor_int(df_constant_of(df_input(node, 1)), 0);
-  return df_axis_of(whole->dims, whole->rank, axis < 0 ? axis + whole->rank : axis);
+  int axis = df_axis_from_start(df_setting_at(node, 1, 0), whole->rank);
+  return (df_axis){df_sizes_between(whole, 0, axis), whole->dims[axis], df_stride_of(whole, axis)};
 }
 
 void df_wgsl_fold(df_shader *s, const df_node *node, int pass, df_fold fold) {
   df_dtype dtype = fold.dtype;
   layout l = layout_of(&fold, pass);
   int parts = pass > 0 ? 1 : l.parts, lanes = l.columns * l.sharers;
+  const char *start = fold.start ? fold.start : df_wgsl_identity(s, fold.combine, dtype);
   const char *partials = NULL;
   if (l.parts > 1) {
     const char *type = df_wgsl_type(dtype == DF_BOOL ? DF_UINT8 : dtype, l.width);
@@ -71,7 +74,7 @@ void df_wgsl_fold(df_shader *s, const df_node *node, int pass, df_fold fold) {
           "var total = %s;\n"
           "for (var j = part * SHARERS + lane / COLUMNS %% SHARERS; j < LENGTH; "
           "j += PARTS * SHARERS) {",
-          l.width > 1 ? df_wgsl_splat(s, dtype, fold.identity) : fold.identity);
+          df_wgsl_splat(s, dtype, start, l.width));
   const char *x = pass > 0 ? df_wgsl_format(s, "%s(%s[j * RESULTS + i / WIDTH])",
                                             df_wgsl_type(dtype, l.width), partials)
                            : fold.term(s, node, l.width);

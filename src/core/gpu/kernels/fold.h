@@ -14,9 +14,9 @@ typedef struct df_fold {
   df_axis span;          // the results are [outer, inner], with `length` terms for each
   df_dtype dtype;        // of the terms
   const char *combine;   // the name of the elementwise op
-  const char *identity;  // in WGSL
   df_fold_code *term;    // term `j`, which it may leave out with `continue`
   df_fold_code *result;  // what is stored, from `total`; NULL for `total` itself
+  const char *start;     // of the total, in WGSL; NULL for the identity of `combine`
 } df_fold;
 
 int df_fold_passes(df_fold fold);

@@ -1,9 +1,8 @@
 // Ops that pick rows by index. Each element checks the index of its own row.
 #include "gpu/kernels/indexing.h"
 #include "ops/array/indices.h"
-#include "ops/named.h"
 
-static bool has_coordinates(const df_node *node) { return node->op == &df_op_gather_nd; }
+static bool has_coordinates(const df_node *node) { return df_is_named(node, "GatherNd"); }
 
 static df_lookup lookup_of(const df_node *node) {
   const df_spec *params = df_spec_of(df_input(node, 0));

@@ -1,7 +1,6 @@
 // Ops that join tensors along an axis, and those that take them apart. Each tensor is seen as a
 // matrix, whose rows are the axes before that one.
 #include "gpu/kernels/indexing.h"
-#include "ops/named.h"
 
 // This leaves bindings for the output, and for what is fused.
 enum { MOST_PARTS = 5 };
@@ -11,7 +10,7 @@ static int32_t rows_before(df_value whole, int64_t axis) {
   return df_sizes_between(spec, 0, df_axis_from_start(axis, spec->rank));
 }
 
-static bool packs(const df_node *node) { return node->op == &df_op_pack; }
+static bool packs(const df_node *node) { return df_is_named(node, "Pack"); }
 static int parts_of(const df_node *join) { return join->inputs.count - !packs(join); }
 static int64_t joined_axis(const df_node *join) {
   return packs(join) ? join->attrs[0].i : df_setting_at(join, parts_of(join), 0);
@@ -76,13 +75,13 @@ static void lower_join(df_builder *b, const df_node *node, df_values *outputs) {
 }
 
 static df_value whole_of(const df_node *split) {
-  return df_input(split, split->op == &df_op_split);
+  return df_input(split, df_is_named(split, "Split"));
 }
 
 static int32_t rows_of(const df_node *split) {
-  int64_t axis = split->op == &df_op_unpack
+  int64_t axis = df_is_named(split, "Unpack")
                      ? split->attrs[0].i
-                     : df_setting_at(split, split->op == &df_op_split ? 0 : 2, 0);
+                     : df_setting_at(split, df_is_named(split, "Split") ? 0 : 2, 0);
   return rows_before(whole_of(split), axis);
 }
 

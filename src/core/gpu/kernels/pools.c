@@ -3,7 +3,6 @@
 #include "gpu/kernels/families.h"
 #include "gpu/kernels/fold.h"
 #include "gpu/kernels/window.h"
-#include "ops/nn/sliding.h"
 
 enum { IMAGES, MAXIMA, ROUTED };
 
@@ -36,10 +35,6 @@ static void write_extent(df_shader *s, const char *position) {
 #define INDEX_IN(sizes, at) \
   "((image * " sizes ".y + " at ".y) * " sizes ".x + " at ".x) * CHANNELS + channel"
 
-static const char *filled(df_shader *s, const char *scalar, int width) {
-  return width > 1 ? df_wgsl_splat(s, DF_FLOAT32, scalar) : scalar;
-}
-
 static const char *are_nan(df_shader *s, const char *x, int width) {
   if (width == 1) return df_wgsl_format(s, "is_nan(%s)", x);
   return df_wgsl_format(s, "vec4(is_nan(%s[0]), is_nan(%s[1]), is_nan(%s[2]), is_nan(%s[3]))", x, x,
@@ -47,7 +42,7 @@ static const char *are_nan(df_shader *s, const char *x, int width) {
 }
 
 static bool is_average(const df_node *node) {
-  return node->op == &df_op_avg_pool || node->op == &df_avg_pool_of_padded;
+  return df_is_named(node, "AvgPool") || df_is_named(node, "AvgPoolOfPadded");
 }
 
 static bool skips_nan(const df_node *node) {
@@ -76,25 +71,22 @@ static const char *pool_term(df_shader *s, const df_node *node, int width) {
 }
 
 static const char *pool_result(df_shader *s, const df_node *node, int width) {
-  if (node->op == &df_op_max_pool) return "total";
-  if (node->op == &df_avg_pool_of_padded) return "total / (f32(TAPS.x) * f32(TAPS.y))";
+  if (df_is_named(node, "MaxPool")) return "total";
+  if (df_is_named(node, "AvgPoolOfPadded")) return "total / (f32(TAPS.x) * f32(TAPS.y))";
   write_own_extent(s, node);
-  if (node->op == &df_op_avg_pool) return "total / f32(size.x * size.y)";
+  if (df_is_named(node, "AvgPool")) return "total / f32(size.x * size.y)";
   return df_wgsl_format(s, "select(total, %s(total, %s), any(size < TAPS))",
-                        df_wgsl_binary(s, "Maximum", DF_FLOAT32, width), filled(s, "0f", width));
+                        df_wgsl_binary(s, "Maximum", DF_FLOAT32, width),
+                        df_wgsl_splat(s, DF_FLOAT32, "0f", width));
 }
 
 static df_fold pool_fold(const df_node *node) {
   df_sliding w = df_window_of(node);
   df_dtype dtype = node->outputs.items[0].spec.dtype;
   df_axis span = {df_output_pixels(&w), most_inside(&w.y) * most_inside(&w.x), w.channels};
-  const char *identity = is_average(node)    ? "0f"
-                         : dtype == DF_INT32 ? "i32(-2147483648)"
-                         : dtype == DF_INT64 ? "vec2(0u, 0x80000000u)"
-                         : skips_nan(node)   ? LOWEST
-                                             : "-infinity()";
   const char *combine = is_average(node) ? "AddV2" : "Maximum";
-  return (df_fold){span, dtype, combine, identity, pool_term, pool_result};
+  return (df_fold){span,      dtype,       combine,
+                   pool_term, pool_result, .start = skips_nan(node) ? LOWEST : NULL};
 }
 
 static int pool_passes(const df_node *node) { return df_fold_passes(pool_fold(node)); }
@@ -136,7 +128,7 @@ static const char *match_function(df_shader *s, int width) {
                   "%s);\n"
                   "return matches | ((top == %s) & !top_is_nan);\n}",
                   name, type, type, mask, are_nan(s, "top", width), mask,
-                  are_nan(s, "value", width), filled(s, LOWEST, width));
+                  are_nan(s, "value", width), df_wgsl_splat(s, DF_FLOAT32, LOWEST, width));
   return name;
 }
 
@@ -156,7 +148,7 @@ static void max_gradient(df_shader *s, const df_node *node, int width) {
           "wins &= !%s(%s(" INDEX_IN("INPUT", "at") "), top, j == 0);\n}\n"
           "sum += select(%s, %s(pooled), wins);\n}\n}\nreturn sum;",
           df_wgsl_reader(s, df_input(node, MAXIMA), width), matches, matches, read,
-          filled(s, "0f", width), df_wgsl_reader(s, df_input(node, ROUTED), width));
+          df_wgsl_splat(s, DF_FLOAT32, "0f", width), df_wgsl_reader(s, df_input(node, ROUTED), width));
 }
 
 // It goes backwards through the window, so that the first tap that matches is taken last.
@@ -170,7 +162,7 @@ static void max_second_gradient(df_shader *s, const df_node *node, int width) {
           "let at = low + vec2((j - 1) %% size.x, (j - 1) / size.x);\n"
           "let tap = " INDEX_IN("INPUT", "at") ";\n"
           "routed = select(routed, %s(tap), %s(%s(tap), top, j == 1));\n}\nreturn routed;",
-          df_wgsl_reader(s, df_input(node, MAXIMA), width), filled(s, "0f", width),
+          df_wgsl_reader(s, df_input(node, MAXIMA), width), df_wgsl_splat(s, DF_FLOAT32, "0f", width),
           df_wgsl_reader(s, df_input(node, ROUTED), width), match_function(s, width),
           df_wgsl_reader(s, df_input(node, IMAGES), width));
 }

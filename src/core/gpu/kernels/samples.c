@@ -134,13 +134,13 @@ static const char *integers_refusal(const df_node *node) {
 }
 
 static void integers_element(df_shader *s, df_value output) {
-  const char *least = df_wgsl_reader(s, bound(output.node, false), 1);
+  const char *least = df_wgsl_scalar(s, bound(output.node, false));
   unsigned range = (unsigned)range_of(output.node);
   draw_bits(s, output);
   df_wgsl(s,
           df_spec_of(output)->dtype == DF_INT64
-              ? "return i64_add(%s(0), u64_divide(bits, vec2(%uu, 0)).zw);"
-              : "return %s(0) + i32(bits %% %uu);",
+              ? "return i64_add(%s, u64_divide(bits, vec2(%uu, 0)).zw);"
+              : "return %s + i32(bits %% %uu);",
           least, range);
 }
 

@@ -1,7 +1,5 @@
 // Cumsum and Cumprod. A workgroup goes along its lines a tile at a time. Each lane totals a run of
 // the tile, the lanes scan those totals together, and each then goes through its run again.
-#include <string.h>
-
 #include "gpu/kernels/families.h"
 #include "gpu/kernels/fold.h"
 
@@ -33,7 +31,7 @@ static int scan_passes(const df_node *node) { return layout_of(node).parts > 1 ?
 
 // The product of a run may overflow where no result does, as after a zero. So a product of floats
 // is carried as a significand and an exponent.
-static const char wide_product[] =
+static const char SCALED_PRODUCT[] =
     "alias Total = vec2f;\n"
     "const IDENTITY = Total(1, 0);\n"
     "fn is_normal(x: f32) -> bool { return ((bitcast<u32>(x) >> 23) & 255) - 1 < 254; }\n"
@@ -47,22 +45,20 @@ static const char wide_product[] =
 
 static void declare_total(df_shader *s, const df_node *node) {
   df_dtype dtype = node->outputs.items[0].spec.dtype;
-  bool is_product = strcmp(node->op->name, "Cumprod") == 0;
+  bool is_product = df_is_named(node, "Cumprod");
+  const char *op = is_product ? "Mul" : "AddV2";
   if (is_product && dtype == DF_FLOAT32) {
-    df_wgsl_declare(s, "%s", wide_product);
+    df_wgsl_declare(s, "%s", SCALED_PRODUCT);
     return;
   }
   df_wgsl_declare(s,
                   "alias Total = %s;\n"
-                  "const IDENTITY = Total(%s);\n"
+                  "const IDENTITY = %s;\n"
                   "fn to_total(x: Total) -> Total { return x; }\n"
                   "fn combine(a: Total, b: Total) -> Total { return %s(a, b); }\n"
                   "fn from_total(a: Total) -> Total { return a; }",
-                  df_wgsl_type(dtype, 1),
-                  !is_product         ? ""
-                  : dtype == DF_INT64 ? "1, 0"
-                                      : "1",
-                  df_wgsl_binary(s, is_product ? "Mul" : "AddV2", dtype, 1));
+                  df_wgsl_type(dtype, 1), df_wgsl_identity(s, op, dtype),
+                  df_wgsl_binary(s, op, dtype, 1));
 }
 
 // Opens a loop over the elements `i` of a lane's run, with their values in `x`.

@@ -8,9 +8,8 @@
 typedef struct df_gpu_scatter {
   df_lookup lookup;
   df_value updates;
-  df_value initial;      // or DF_NO_VALUE, and then the output starts as `identity`
-  const char *combine;   // the name of the elementwise op; NULL if the last update stays
-  const char *identity;  // in WGSL
+  df_value initial;     // or DF_NO_VALUE, and then the output starts as identities
+  const char *combine;  // the name of the elementwise op; NULL if the last update stays
   int32_t count, length, rows;
   df_dtype dtype;
 } df_gpu_scatter;

@@ -2,59 +2,45 @@
 // all in order: that is fused like any formula, and gives the CPU's sums. With many, the updates
 // are shared among threads; see atomic_scatter.c.
 #include "gpu/kernels/scatter.h"
-#include "ops/named.h"
 
 // A few indices cost less than the passes of the other form, however large the output. More do
 // while their loops are short and the comparisons are few enough for the time of a dispatch.
 enum { FEW_INDICES = 16, LONGEST_LOOP = 256, MOST_COMPARISONS = 1 << 22 };
 
-static const struct combiner {
-  const df_op *scatter, *segment;
-  const char *combine;
-  const char *identities[DF_DTYPE_COUNT];  // NULL for zero
-} combiners[] = {
-    {.scatter = &df_op_tensor_scatter_update},
-    {NULL,
-     &df_op_unsorted_segment_prod,
-     "Mul",
-     {[DF_FLOAT32] = "1f", [DF_INT32] = "1i", [DF_INT64] = "vec2u(1, 0)"}},
-    {&df_op_tensor_scatter_max,
-     &df_op_unsorted_segment_max,
-     "Maximum",
-     {[DF_FLOAT32] = "-infinity()",
-      [DF_INT32] = "i32(-2147483648)",
-      [DF_INT64] = "vec2u(0, 0x80000000)"}},
-    {&df_op_tensor_scatter_min,
-     &df_op_unsorted_segment_min,
-     "Minimum",
-     {[DF_FLOAT32] = "infinity()",
-      [DF_INT32] = "2147483647i",
-      [DF_INT64] = "vec2u(0xffffffff, 0x7fffffff)"}},
-    {&df_op_tensor_scatter_add, &df_op_unsorted_segment_sum, "AddV2", {NULL}},
-};
+typedef enum target { INTO_TENSOR, INTO_ZEROS, INTO_SEGMENTS } target;
 
-// The last is also that of ScatterNd.
-static const struct combiner *combiner_of(const df_node *node) {
-  const struct combiner *found = combiners, *last = found + sizeof combiners / sizeof *found - 1;
-  while (found < last && found->scatter != node->op && found->segment != node->op) found++;
+typedef struct form {
+  const char *op;
+  target target;
+  const char *combine;
+} form;
+
+static const form *form_of(const df_node *node) {
+  static const form forms[] = {
+      {"TensorScatterUpdate", INTO_TENSOR, NULL},
+      {"TensorScatterAdd", INTO_TENSOR, "AddV2"},
+      {"TensorScatterMax", INTO_TENSOR, "Maximum"},
+      {"TensorScatterMin", INTO_TENSOR, "Minimum"},
+      {"ScatterNd", INTO_ZEROS, "AddV2"},
+      {"UnsortedSegmentSum", INTO_SEGMENTS, "AddV2"},
+      {"UnsortedSegmentProd", INTO_SEGMENTS, "Mul"},
+      {"UnsortedSegmentMax", INTO_SEGMENTS, "Maximum"},
+      {"UnsortedSegmentMin", INTO_SEGMENTS, "Minimum"},
+  };
+  const form *found = forms;
+  while (!df_is_named(node, found->op)) found++;
   return found;
 }
 
 df_gpu_scatter df_scatter_of(const df_node *node) {
-  const struct combiner *combiner = combiner_of(node);
+  const form *f = form_of(node);
   const df_spec *output = &node->outputs.items[0].spec;
-  df_gpu_scatter scatter = {.combine = combiner->combine,
-                            .identity = combiner->identities[output->dtype],
-                            .dtype = output->dtype};
-  if (node->op == combiner->segment) {
+  df_gpu_scatter scatter = {.combine = f->combine, .dtype = output->dtype};
+  if (f->target == INTO_SEGMENTS) {
     scatter.lookup = (df_lookup){node, df_input(node, 1), output, .depth = 1, .bad = DF_ID_FAILS};
     scatter.updates = df_input(node, 0);
-    // An empty segment has the nearest finite value in the place of an infinity.
-    if (combiner->scatter && scatter.dtype == DF_FLOAT32 && scatter.identity) {
-      scatter.identity = *scatter.identity == '-' ? "-0x1.fffffep127f" : "0x1.fffffep127f";
-    }
   } else {
-    bool has_initial = node->op == combiner->scatter;
+    bool has_initial = f->target == INTO_TENSOR;
     scatter.lookup = df_lookup_of_coordinates(node, df_input(node, has_initial), output);
     scatter.updates = df_input(node, has_initial + 1);
     if (has_initial) scatter.initial = df_input(node, 0);
@@ -66,9 +52,18 @@ df_gpu_scatter df_scatter_of(const df_node *node) {
   return scatter;
 }
 
+// What an empty segment of an extreme of floats has: the finite value nearest to the identity. NULL
+// for any other node.
+static const char *finite_identity(const df_node *node) {
+  if (node->outputs.items[0].spec.dtype != DF_FLOAT32) return NULL;
+  if (df_is_named(node, "UnsortedSegmentMax")) return "-0x1.fffffep127f";
+  return df_is_named(node, "UnsortedSegmentMin") ? "0x1.fffffep127f" : NULL;
+}
+
 const char *df_scatter_identity(df_shader *s, const df_gpu_scatter *scatter, int width) {
-  if (!scatter->identity) return df_wgsl_format(s, "%s()", df_wgsl_type(scatter->dtype, width));
-  return width > 1 ? df_wgsl_splat(s, scatter->dtype, scatter->identity) : scatter->identity;
+  const char *identity = finite_identity(scatter->lookup.node);
+  if (!identity) identity = df_wgsl_identity(s, scatter->combine, scatter->dtype);
+  return df_wgsl_splat(s, scatter->dtype, identity, width);
 }
 
 const char *df_scatter_initial(df_shader *s, const df_gpu_scatter *scatter, int width) {
@@ -77,11 +72,7 @@ const char *df_scatter_initial(df_shader *s, const df_gpu_scatter *scatter, int 
 }
 
 // Whether it is an extreme of TensorFlow's, which any element replaces that does not lose to it.
-static bool forgets_nan(const df_node *node) {
-  bool is_extreme =
-      node->op == &df_op_unsorted_segment_max || node->op == &df_op_unsorted_segment_min;
-  return is_extreme && node->attrs[0].i && node->outputs.items[0].spec.dtype == DF_FLOAT32;
-}
+static bool forgets_nan(const df_node *node) { return finite_identity(node) && node->attrs[0].i; }
 
 static bool in_order(df_shader *s, df_value output, int width) {
   df_gpu_scatter scatter = df_scatter_of(output.node);
@@ -108,7 +99,7 @@ static bool scatter_checks(const df_node *node) {
 
 static const char *atomic_refusal(const df_node *node) {
   if (forgets_nan(node)) return "with so many ids, it cannot treat NaN as TensorFlow does";
-  bool combines_int64 = node->outputs.items[0].spec.dtype == DF_INT64 && combiner_of(node)->combine;
+  bool combines_int64 = node->outputs.items[0].spec.dtype == DF_INT64 && form_of(node)->combine;
   return combines_int64 ? "with so many indices, it has no GPU kernel for its dtype" : NULL;
 }
 
@@ -119,7 +110,7 @@ static int atomic_passes(const df_node *node) {
 
 static bool has_few_indices(const df_node *node) {
   // Coordinates along no axis are empty, and are refused.
-  bool has_depth = df_elements_of(df_input(node, node->op != &df_op_scatter_nd)) > 0;
+  bool has_depth = df_elements_of(df_input(node, form_of(node)->target != INTO_ZEROS)) > 0;
   if (!has_depth || !df_spec_is_defined(&node->outputs.items[0].spec)) return true;
   df_gpu_scatter scatter = df_scatter_of(node);
   int64_t threads = (int64_t)scatter.rows * scatter.length / df_width_for(scatter.length);
@@ -134,7 +125,7 @@ static bool is_positions(df_value value) {
   if (df_spec_of(value)->dtype != DF_INT32) return false;
   if (!t) {
     const df_node *range = value.node;
-    return range->op == &df_op_range && range->settled && df_setting_at(range, 0, 0) == 0 &&
+    return df_is_named(range, "Range") && range->settled && df_setting_at(range, 0, 0) == 0 &&
            df_setting_at(range, 2, 0) == 1;
   }
   for (int32_t i = 0; i < t->size; i++) {
@@ -148,7 +139,7 @@ static bool is_positions(df_value value) {
 // checks.
 static void lower_picked_sum(df_builder *b, const df_node *node, df_values *outputs) {
   const df_node *gather = df_input(node, 1).node;
-  if (gather->op != &df_op_gather || !gather->settled) return;
+  if (!df_is_named(gather, "GatherV2") || !gather->settled) return;
   df_value positions = df_input(gather, 0), classes = df_input(gather, 1);
   const df_spec *table = df_spec_of(positions), *output = &node->outputs.items[0].spec;
   int last = table->rank - 1;
@@ -158,8 +149,9 @@ static void lower_picked_sum(df_builder *b, const df_node *node, df_values *outp
       df_elements_of(positions) != output->dims[0] || !is_positions(positions)) {
     return;
   }
-  df_value hot = df_apply(b, "OneHot", df_flatten(b, classes), df_int(b, table->dims[last]),
-                          df_scalar(b, DF_BOOL, true), df_scalar(b, DF_BOOL, false));
+  df_value hot = df_apply(b, "OneHot", df_apply(b, "Reshape", classes, df_int_vector(b, rows)),
+                          df_int(b, table->dims[last]), df_scalar(b, DF_BOOL, true),
+                          df_scalar(b, DF_BOOL, false));
   df_value data = df_apply(b, "Reshape", df_input(node, 0), df_int_vector(b, rows, 1, -1));
   df_value picked = df_apply(b, "SelectV2", df_apply(b, "ExpandDims", hot, df_int(b, -1)), data,
                              df_scalar(b, output->dtype, 0));
@@ -176,8 +168,8 @@ static const df_gpu_op *scatter_variant(const df_node *node) {
   static const df_gpu_op sum = {"UnsortedSegmentSum", .settings = DF_INPUT(2),
                                 .lower = lower_picked_sum, ATOMIC};
   if (has_few_indices(node)) return NULL;
-  if (node->op == &df_op_unsorted_segment_sum) return &sum;
-  return node->op == combiner_of(node)->scatter ? &into_tensor : &sized;
+  if (df_is_named(node, "UnsortedSegmentSum")) return &sum;
+  return form_of(node)->target == INTO_TENSOR ? &into_tensor : &sized;
 }
 
 #define SCATTER .variant = scatter_variant, .checks = scatter_checks, .elements = in_order

@@ -4,9 +4,9 @@
 #include "gpu/kernels/families.h"
 #include "gpu/kernels/fold.h"
 
-#define LEAST_KEY "i32(-2147483648)"
-#define GREATEST_KEY "2147483647i"
-#define LEAST_ENTRY "vec2(0u, 0x80000000u)"
+// The ends of the order are the identities of these.
+#define LEAST(s, dtype) df_wgsl_identity(s, "Maximum", dtype)
+#define GREATEST(s, dtype) df_wgsl_identity(s, "Minimum", dtype)
 
 // The entry of an element of input 0. `flip` is "~" to reverse the order, and NaN has `nan_key`.
 static const char *entry_of(df_shader *s, const df_node *node, const char *element,
@@ -34,11 +34,11 @@ static const char *search_refusal(const df_node *node) {
 }
 
 static const char *largest_term(df_shader *s, const df_node *node, int width) {
-  return entry_of(s, node, df_fold_input(s, node, width), "j", "", LEAST_KEY);
+  return entry_of(s, node, df_fold_input(s, node, width), "j", "", LEAST(s, DF_INT32));
 }
 
 static const char *smallest_term(df_shader *s, const df_node *node, int width) {
-  return entry_of(s, node, df_fold_input(s, node, width), "j", "~", LEAST_KEY);
+  return entry_of(s, node, df_fold_input(s, node, width), "j", "~", LEAST(s, DF_INT32));
 }
 
 static const char *extreme_result(df_shader *s, const df_node *node, int width) {
@@ -47,8 +47,7 @@ static const char *extreme_result(df_shader *s, const df_node *node, int width) 
 }
 
 static df_fold extreme_fold(const df_node *node, df_fold_code *term) {
-  return (df_fold){
-      df_span_along_axis(node), DF_INT64, "Maximum", LEAST_ENTRY, term, extreme_result};
+  return (df_fold){df_span_along_axis(node), DF_INT64, "Maximum", term, .result = extreme_result};
 }
 
 static int extreme_passes(const df_node *node) { return df_fold_passes(extreme_fold(node, NULL)); }
@@ -116,16 +115,17 @@ static const char *candidates_of(df_shader *s, const df_node *node, int pass) {
   "let row = chunk / CHUNKS;\n"
 
 static void load_entries(df_shader *s, const df_node *node, int pass) {
-  df_wgsl(s, FOR_ENTRIES
+  df_wgsl(s,
+          FOR_ENTRIES
           "let j = chunk %% CHUNKS * CHUNK + at %% CHUNK;\n"
-          "entries[at] = " LEAST_ENTRY
-          ";\n"
-          "if (row >= ROWS || j >= LENGTH) { continue; }");
+          "entries[at] = %s;\n"
+          "if (row >= ROWS || j >= LENGTH) { continue; }",
+          LEAST(s, DF_INT64));
   const char *source =
       pass > 0 ? df_wgsl_format(s, "%s[row * LENGTH + j]", candidates_of(s, node, pass - 1))
                : df_wgsl_format(s, "%s(row * LENGTH + j)", df_wgsl_reader(s, df_input(node, 0), 1));
   df_wgsl(s, "entries[at] = %s;\n}",
-          pass > 0 ? source : entry_of(s, node, source, "j", "", GREATEST_KEY));
+          pass > 0 ? source : entry_of(s, node, source, "j", "", GREATEST(s, DF_INT32)));
 }
 
 // A bitonic network. The first step of each merge mirrors its run, so that all runs descend.

@@ -1,6 +1,5 @@
 // Slices and their gradients, whose starts may be known only when they run.
 #include "gpu/kernels/boxes.h"
-#include "ops/named.h"
 
 enum { WHOLE, BEGIN, END, STRIDES, PART };
 
@@ -65,7 +64,7 @@ static bool has_bit(const df_node *node, int mask, int entry) {
 
 // The shape of a slice is known only if its ranges are proved to have their lengths. That of a
 // gradient is given, and so they must be checked.
-static bool is_gradient(const df_node *node) { return node->op != &df_op_strided_slice; }
+static bool is_gradient(const df_node *node) { return !df_is_named(node, "StridedSlice"); }
 
 // The spec of a gradient's part, with {} for the size that a range along `axis` gives it.
 static const char *part_with_gap(df_shader *s, const df_box *box, int axis) {

@@ -1,7 +1,11 @@
 #include "gpu/plan/op.h"
 
+#include <string.h>
+
 #include "ops/elementwise/formula.h"
 #include "ops/named.h"
+
+bool df_is_named(const df_node *node, const char *op) { return strcmp(node->op->name, op) == 0; }
 
 bool df_is_broadcast(const df_node *node) { return node->op == &df_op_broadcast_to; }
 

@@ -26,11 +26,6 @@ enum {
 
 typedef struct df_shader df_shader;
 
-typedef struct df_gpu_reducer {
-  const char *combine;                     // the name of the elementwise op
-  const char *identities[DF_DTYPE_COUNT];  // in WGSL; NULL for a dtype that it does not take
-} df_gpu_reducer;
-
 typedef struct df_gpu_op {
   const char *name;
   // Where the best form depends on shapes: the descriptor to use instead for a node that is
@@ -62,7 +57,9 @@ typedef struct df_gpu_op {
   // that even a product can read through it. May be NULL, for false.
   bool (*keeps_rows)(const df_node *node);
 
-  const df_gpu_reducer *reducer;  // it has a `kernel` too, for what is not a row reduction
+  // The name of the elementwise op that combines. It has a `kernel` too, for what is not a row
+  // reduction.
+  const char *reducer;
 
   // Writes the body of `main`, and calls df_wgsl_launch. Each pass is a dispatch of its own.
   void (*kernel)(df_shader *s, const df_node *node, int pass);
@@ -87,6 +84,8 @@ bool df_op_has_wgsl(const df_op *op);
 // The descriptor of any node that is on the GPU. It is empty for views and elementwise nodes.
 const df_gpu_op *df_gpu_op_of(const df_node *node);
 
+// Asking by name spares the core an export for each op.
+bool df_is_named(const df_node *node, const char *op);
 static inline bool df_is_view(const df_node *node) { return node->op->kind == DF_OP_VIEW; }
 bool df_is_broadcast(const df_node *node);
 // Whether a formula computes it.

@@ -85,11 +85,11 @@ typedef struct row_layout {
 #define ALONG_ROW "for (var at = first; at < end; at += STEP)"
 
 static void reduce_row(df_shader *s, df_value member, const row_layout *layout) {
-  const df_gpu_reducer *reducer = df_gpu_op_of(member.node)->reducer;
+  const char *reducer = df_gpu_op_of(member.node)->reducer;
   df_dtype dtype = df_spec_of(member)->dtype;
   const char *total = df_row_variable(s, member);
-  const char *combine = df_wgsl_binary(s, reducer->combine, dtype, 1);
-  df_wgsl(s, "%s = %s;", total, reducer->identities[dtype]);
+  const char *combine = df_wgsl_binary(s, reducer, dtype, 1);
+  df_wgsl(s, "%s = %s;", total, df_wgsl_identity(s, reducer, dtype));
   df_wgsl(s, ALONG_ROW " {\nlet x = %s(at);",
           df_wgsl_reader(s, df_input(member.node, 0), layout->width));
   const char *x = layout->width == 1 ? "x"
@@ -97,7 +97,7 @@ static void reduce_row(df_shader *s, df_value member, const row_layout *layout) 
                                                       combine, combine, combine);
   df_wgsl(s, "%s = %s(%s, %s);\n}", total, combine, total, x);
   df_wgsl(s, "%s = %s(%s, lane);", total,
-          df_wgsl_across(s, reducer->combine, dtype, 1, layout->sharers, 1, layout->lanes), total);
+          df_wgsl_across(s, reducer, dtype, 1, layout->sharers, 1, layout->lanes), total);
   df_note_node(s, member.node);
 }
 

@@ -4,7 +4,6 @@
 
 #include "gpu/wgsl/writer.h"
 #include "ops/elementwise/formula.h"
-#include "ops/named.h"
 
 enum { CAST_WRAP = 2 };  // the attribute `_wrap`
 
@@ -31,7 +30,7 @@ static signature signature_of(const df_node *node) {
   for (int i = 0; i < f.count; i++)
     f.chooser = f.operands[i] = df_spec_of(df_input(node, i))->dtype;
   if (node->op->elementwise->attr_is_operand) f.operands[f.count++] = DF_FLOAT32;
-  if (node->op == &df_op_cast && node->attrs[CAST_WRAP].i) {
+  if (df_is_named(node, "Cast") && node->attrs[CAST_WRAP].i) {
     signature wrapping = f;
     wrapping.op = "WrappingCast";
     if (text_of(&wrapping)) return wrapping;
@@ -131,6 +130,27 @@ const char *df_wgsl_binary(df_shader *s, const char *op, df_dtype dtype, int wid
   signature f = {op, 2, {dtype, dtype}, dtype, dtype};
   const char *name = declare_one(s, &f);
   return width > 1 ? declare_four(s, &f, name) : name;
+}
+
+const char *df_wgsl_identity(df_shader *s, const char *op, df_dtype dtype) {
+  static const struct {
+    const char *op, *identities[DF_DTYPE_COUNT];
+  } nonzero[] = {
+      {"Mul", {[DF_FLOAT32] = "1f", [DF_INT32] = "1i", [DF_INT64] = "vec2u(1, 0)"}},
+      {"Maximum",
+       {[DF_FLOAT32] = "-infinity()",
+        [DF_INT32] = "i32(-2147483648)",
+        [DF_INT64] = "vec2u(0, 0x80000000)"}},
+      {"Minimum",
+       {[DF_FLOAT32] = "infinity()",
+        [DF_INT32] = "2147483647i",
+        [DF_INT64] = "vec2u(0xffffffff, 0x7fffffff)"}},
+      {"LogicalAnd", {[DF_BOOL] = "true"}},
+  };
+  for (size_t i = 0; i < sizeof nonzero / sizeof *nonzero; i++) {
+    if (strcmp(nonzero[i].op, op) == 0) return nonzero[i].identities[dtype];
+  }
+  return df_wgsl_format(s, "%s()", df_wgsl_type(dtype, 1));
 }
 
 // Each round searches only what the last one declared.

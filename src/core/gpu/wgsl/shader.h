@@ -32,8 +32,13 @@ static inline const char *df_type_of(df_value value, int width) {
   return df_wgsl_type(df_spec_of(value)->dtype, width);
 }
 const char *df_wgsl_float(df_shader *s, float x);
-// Four copies of a scalar expression.
-const char *df_wgsl_splat(df_shader *s, df_dtype dtype, const char *scalar);
+// `width` copies of a scalar expression.
+const char *df_wgsl_splat(df_shader *s, df_dtype dtype, const char *scalar, int width);
+// The scalar that the elementwise op of that name combines with anything to no effect.
+const char *df_wgsl_identity(df_shader *s, const char *op, df_dtype dtype);
+
+// An input of the node that has one element.
+const char *df_wgsl_scalar(df_shader *s, df_value input);
 
 // Each of these gives the name of a function.
 

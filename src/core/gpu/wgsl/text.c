@@ -65,7 +65,8 @@ const char *df_wgsl_float(df_shader *s, float x) {
                      : df_wgsl_format(s, "from_bits(0x%xu)", bits);
 }
 
-const char *df_wgsl_splat(df_shader *s, df_dtype dtype, const char *scalar) {
+const char *df_wgsl_splat(df_shader *s, df_dtype dtype, const char *scalar, int width) {
+  if (width == 1) return scalar;
   if (dtype != DF_INT64) return df_wgsl_format(s, "vec4(%s)", scalar);
   return df_wgsl_format(s, "array(%s, %s, %s, %s)", scalar, scalar, scalar, scalar);
 }

@@ -19,10 +19,6 @@ static const char *let(df_shader *s, const char *expression) {
   return df_add_name(s, &s->scope->names, (df_named){.text = expression, .name = name});
 }
 
-static const char *widen(df_shader *s, df_dtype dtype, const char *scalar, int width) {
-  return width > 1 ? df_wgsl_splat(s, dtype, scalar) : scalar;
-}
-
 static const char *literal(df_shader *s, const df_tensor *t) {
   if (t->spec.dtype == DF_FLOAT32) return df_wgsl_float(s, *(const float *)t->data);
   int64_t x = df_tensor_int(t, 0);
@@ -97,7 +93,7 @@ static const char *compute_broadcast(df_shader *s, df_value operand, df_value re
   spread first = spread_of(s, part, whole, index);
   if (width == 1 || first.run % 4 == 0 || df_spec_size(part) == 1) {
     if (!first.repeats) return df_compute(s, operand, first.index, width);
-    return widen(s, part->dtype, df_compute(s, operand, first.index, 1), width);
+    return df_wgsl_splat(s, part->dtype, df_compute(s, operand, first.index, 1), width);
   }
   const char *lanes[4];
   for (int i = 0; i < 4; i++) {
@@ -117,7 +113,7 @@ static const char *compute_formula(df_shader *s, df_value value, const char *ind
   }
   if (node->op->elementwise->attr_is_operand) {
     const char *attr = df_wgsl_float(s, (float)node->attrs[0].f);
-    operands = df_wgsl_format(s, "%s, %s", operands, widen(s, DF_FLOAT32, attr, width));
+    operands = df_wgsl_format(s, "%s, %s", operands, df_wgsl_splat(s, DF_FLOAT32, attr, width));
   }
   return let(s, df_wgsl_format(s, "%s(%s)", df_formula_function(s, node, width), operands));
 }
@@ -164,11 +160,11 @@ const char *df_compute(df_shader *s, df_value value, const char *index, int widt
   const char *name = df_find_name(&s->scope->names, value, width, index);
   if (name || s->status != DF_OK) return name ? name : "";
   if (df_is_literal(value)) {
-    name = widen(s, dtype, literal(s, df_constant_of(value)), width);
+    name = df_wgsl_splat(s, dtype, literal(s, df_constant_of(value)), width);
   } else if (is_in_buffer(s, value)) {
     name = let(s, df_wgsl_format(s, "%s(%s)", df_buffer_reader(s, value, width), index));
   } else if (is_member(s, value) && df_is_per_row(s, value)) {
-    name = widen(s, dtype, df_row_variable(s, value), width);
+    name = df_wgsl_splat(s, dtype, df_row_variable(s, value), width);
   } else {
     name = df_compute_node(s, value, index, width);
   }
@@ -186,6 +182,10 @@ const char *df_wgsl_reader(df_shader *s, df_value input, int width) {
 }
 
 // NOLINTEND(misc-no-recursion)
+
+const char *df_wgsl_scalar(df_shader *s, df_value input) {
+  return df_wgsl_format(s, "%s(0)", df_wgsl_reader(s, input, 1));
+}
 
 const char *df_wgsl_index_reader(df_shader *s, df_value input) {
   const char *read = df_wgsl_reader(s, input, 1);
