@@ -38,7 +38,7 @@ static int period_of(const df_sliding_axis *a) { return a->dilation == 1 ? a->st
 
 static convolution convolution_of(const df_node *node) {
   const df_spec *filter = df_filter_of(node);
-  df_sliding window = df_window_of(node);
+  df_sliding window = df_gpu_window_of(node);
   convolution c = {.count = filter->rank - 2, .images = window.batch, .is_pointwise = true};
   c.names = &"zyx"[MOST_AXES - c.count];
   c.inputs = df_spec_dim(filter, -2);

@@ -13,7 +13,7 @@ static int32_t depth_of(const df_node *node) {
 }
 
 static df_sliding write_geometry(df_shader *s, const df_node *node) {
-  df_sliding w = df_window_of(node);
+  df_sliding w = df_gpu_window_of(node);
   df_wgsl_window(s, &w);
   df_wgsl_const(s, "MULTIPLIER", multiplier_of(node));
   df_wgsl_const(s, "DEPTH", depth_of(node));
@@ -165,7 +165,7 @@ static const char *filter_term(df_shader *s, const df_node *node, int width) {
 }
 
 static df_fold filter_fold(const df_node *node) {
-  df_sliding w = df_window_of(node);
+  df_sliding w = df_gpu_window_of(node);
   df_axis span = {df_window_taps(&w), df_output_pixels(&w), depth_of(node)};
   return (df_fold){span, DF_FLOAT32, "AddV2", .term = filter_term};
 }

@@ -13,7 +13,7 @@ static void write_pair(df_shader *s, const char *name, int x, int y) {
 }
 
 static void write_geometry(df_shader *s, const df_node *node) {
-  df_sliding w = df_window_of(node);
+  df_sliding w = df_gpu_window_of(node);
   df_wgsl_const(s, "CHANNELS", w.channels);
   write_pair(s, "INPUT", w.x.input, w.y.input);
   write_pair(s, "OUTPUT", w.x.output, w.y.output);
@@ -58,7 +58,7 @@ static void write_own_extent(df_shader *s, const df_node *node) {
 }
 
 static const char *pool_term(df_shader *s, const df_node *node, int width) {
-  df_sliding w = df_window_of(node);
+  df_sliding w = df_gpu_window_of(node);
   write_own_extent(s, node);
   df_wgsl(s,
           "let tap = vec2(j %% %d, j / %d);\n"
@@ -81,7 +81,7 @@ static const char *pool_result(df_shader *s, const df_node *node, int width) {
 }
 
 static df_fold pool_fold(const df_node *node) {
-  df_sliding w = df_window_of(node);
+  df_sliding w = df_gpu_window_of(node);
   df_dtype dtype = node->outputs.items[0].spec.dtype;
   df_axis span = {df_output_pixels(&w), most_inside(&w.y) * most_inside(&w.x), w.channels};
   const char *combine = is_average(node) ? "AddV2" : "Maximum";

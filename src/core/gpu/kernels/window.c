@@ -11,7 +11,7 @@ static const df_spec *array_at(const df_node *node, int input) {
 const df_spec *df_filter_of(const df_node *node) { return array_at(node, 1); }
 
 // The op's rule has accepted the node, so nothing here fails.
-df_sliding df_window_of(const df_node *node) {
+df_sliding df_gpu_window_of(const df_node *node) {
   const df_infer rule = {.op = node->op, .attrs = node->attrs};
   int ksize[2];
   (void)df_sliding_pair(&rule, "ksize", ksize);

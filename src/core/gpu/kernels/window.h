@@ -7,7 +7,7 @@
 
 // The window of a convolution or pooling node whose shapes are known. For a gradient it is that of
 // the forward op, so `input` and `channels` always describe the images that the window slides over.
-df_sliding df_window_of(const df_node *node);
+df_sliding df_gpu_window_of(const df_node *node);
 
 // The filter of a convolution, or of either of its gradients.
 const df_spec *df_filter_of(const df_node *node);
