@@ -77,7 +77,8 @@ void df_wgsl_launch(df_shader *s, int64_t groups, int lanes) {
 }
 
 const char *df_find_name(const df_names *names, df_value value, int width, const char *text) {
-  for (const df_named *known = names->items; known < names->items + names->count; known++) {
+  for (int i = 0; i < names->count; i++) {
+    const df_named *known = &names->items[i];
     bool is_alike = df_same_value(known->value, value) && known->width == width;
     if (is_alike && strcmp(known->text, text) == 0) return known->name;
   }
