@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import * as df from "defun";
 import { assertClose } from "../support/assertions.js";
-import { assertLikeCpu, noise, observedOnGpu } from "./support/device.js";
+import { assertFailsLikeCpu, assertLikeCpu, noise, observedOnGpu } from "./support/device.js";
 import { test } from "./support/host.js";
 
 /** The CPU rounds a few rows to 16 bits, so the reference is a product with the decoded weights. */
@@ -49,12 +49,12 @@ test("a product with quantised weights of a great depth, or of several rows", as
 
 test("a row that quantised weights lack is an error", async () => {
   const weights = df.quantize(noise([9, 8]));
-  for (const index of [9, -1]) {
-    const f = df.fn((indices) => df.gather(weights, indices).sum());
-    const { error, fallbacks } = await observedOnGpu(f, [
-      df.tensor([0, index], { dtype: "int32" }),
-    ]);
-    assert.deepEqual([error.code, fallbacks], ["InvalidArgument", []]);
-    assert.match(error.message, new RegExp(`index ${index} is out of range for 9 rows`));
+  for (const [index, dtype] of [
+    [9, "int32"],
+    [-1, "int32"],
+    [2 ** 32, "int64"],
+  ]) {
+    const indices = df.tensor([0, index], { dtype });
+    await assertFailsLikeCpu((indices) => df.gather(weights, indices).sum(), [indices]);
   }
 });

@@ -58,11 +58,11 @@ static void read_box(df_shader *s, const df_node *node) {
   df_wgsl(s, "let index = %s(box);", df_wgsl_reader(s, df_input(node, BOX_INDICES), 1));
   const char *message = df_wgsl_format(s, "box {} is in image {}, but there are %d", count);
   df_wgsl(s,
-          "if (u32(index) >= %d) {\n%s(i32(box), index);\n"
+          "if (u32(index) >= %d) {\n%s\n"
           "} else if (any((bitcast<vec4u>(edges) << vec4(1u)) >= vec4(0xff000000u))) {\n"
-          "%s(i32(box));\n}",
-          count, df_wgsl_range_check(s, node, message),
-          df_wgsl_check(s, node, "box {} is not finite"));
+          "%s\n}",
+          count, df_wgsl_fail(s, node, DF_OUT_OF_RANGE, message, "vec2(box, 0)", "index"),
+          df_wgsl_fail(s, node, DF_INVALID_ARGUMENT, "box {} is not finite", "vec2(box, 0)", NULL));
 }
 
 static void crop(df_shader *s, const df_node *node, int width) {
@@ -97,16 +97,11 @@ static const char *crop_refusal(const df_node *node) {
   return NULL;
 }
 
-static bool crop_checks(const df_node *node) {
-  (void)node;
-  return true;
-}
-
 const df_gpu_op df_gpu_crops[] = {
     {.name = "CropAndResize",
      .settings = DF_INPUT(SIZE),
      .refusal = crop_refusal,
-     .checks = crop_checks,
+     .checks = df_always_checks,
      .elements = crop_elements,
      .rereads = true},
     {0},

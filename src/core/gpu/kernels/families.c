@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+bool df_always_checks(const df_node *node) {
+  (void)node;
+  return true;
+}
+
 static const df_gpu_op *search(const char *name) {
   static const df_gpu_op *const families[] = {
       df_gpu_reductions, df_gpu_searches,  df_gpu_movements, df_gpu_slices,    df_gpu_pads,

@@ -1,10 +1,14 @@
-// The descriptors of each family of ops, ended by a zeroed one.
+// The families of ops that have code for the GPU.
 #ifndef DF_GPU_KERNELS_FAMILIES_H
 #define DF_GPU_KERNELS_FAMILIES_H
 
 #include "gpu/wgsl/shader.h"
 #include "graph/expr.h"
 
+// For descriptors.
+bool df_always_checks(const df_node *node);
+
+// The descriptors of each family, ended by a zeroed one.
 extern const df_gpu_op df_gpu_reductions[];
 extern const df_gpu_op df_gpu_searches[];
 extern const df_gpu_op df_gpu_scans[];

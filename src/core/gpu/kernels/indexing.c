@@ -90,9 +90,11 @@ static const char *failure(df_shader *s, const df_lookup *lookup, int axis, cons
       is_id ? df_wgsl_format(s, "id {}, at position {}, is not in [0, %d)", shape->dims[axis])
             : df_wgsl_format(s, "index {} is out of range for axis %d of %s", axis,
                              df_spec_text(shape));
-  const char *fail = df_wgsl_index_check(s, lookup->node, message, lookup->indices);
-  return is_id ? df_wgsl_format(s, "if (%s < 0x80000000) { %s(%s); } ", index, fail, at)
-               : df_wgsl_format(s, "%s(%s); ", fail, at);
+  const char *fail = df_wgsl_fail(s, lookup->node, DF_INVALID_ARGUMENT, message,
+                                  df_wgsl_long_at(s, lookup->indices, at),
+                                  is_id ? df_wgsl_format(s, "i32(%s)", at) : NULL);
+  return is_id ? df_wgsl_format(s, "if (i32(%s) >= 0) { %s } ", index, fail)
+               : df_wgsl_format(s, "%s ", fail);
 }
 
 const char *df_look_up(df_shader *s, const df_lookup *lookup, const char *at,

@@ -106,15 +106,12 @@ static bool gather(df_shader *s, df_value output, int width) {
   df_wgsl_const(s, "ROWS", rows_of(node));
   df_wgsl_const(s, "COLUMNS", columns_of(node));
   df_wgsl(s, "let row = %s(i / COLUMNS);", df_wgsl_index_reader(s, df_input(node, 0)));
-  df_wgsl(s, "if (u32(row) >= ROWS) { %s(row); }", df_wgsl_check(s, node, message));
+  df_wgsl(s, "if (u32(row) >= ROWS) { %s }",
+          df_wgsl_fail(s, node, DF_INVALID_ARGUMENT, message,
+                       df_wgsl_long_at(s, df_input(node, 0), "i / COLUMNS"), NULL));
   df_wgsl(s, "let column = i %% COLUMNS;");
   df_wgsl(s, "return %s(min(u32(row), ROWS - 1), column / 4 * 4)%s;", declare_weights(s, node),
           width > 1 ? "" : "[column % 4]");
-  return true;
-}
-
-static bool gather_checks(const df_node *node) {
-  (void)node;
   return true;
 }
 
@@ -124,6 +121,6 @@ const df_gpu_op df_gpu_quantized[] = {
      .passes = product_passes,
      .scratch_buffers = 1,
      .rereads = true},
-    {.name = "_QuantizedGather", .checks = gather_checks, .elements = gather},
+    {.name = "_QuantizedGather", .checks = df_always_checks, .elements = gather},
     {0},
 };

@@ -56,22 +56,17 @@ static const char TRUNCATED_NORMALS[] =
     "return kept;\n"
     "}";
 
-static const char *read_long(df_shader *s, df_value input, int index) {
-  const char *element = df_wgsl_format(s, "%s(%d)", df_wgsl_reader(s, input, 1), index);
-  if (df_spec_of(input)->dtype == DF_INT64) return element;
-  return df_wgsl_format(s, "i64_of_i32(%s)", element);
-}
-
 // Declares `stream`. Only a seed may be of either integer dtype; see ops/random/stream.h.
 static void open_stream(df_shader *s, const df_node *node) {
   df_wgsl_declare(s, "%s", PHILOX);
   if (node->op->inputs[SEED].type) {
     df_value seed = df_input(node, SEED);
-    df_wgsl(s, "let stream = seeded_stream(%s, %s);", read_long(s, seed, 0), read_long(s, seed, 1));
+    df_wgsl(s, "let stream = seeded_stream(%s, %s);", df_wgsl_long_at(s, seed, "0"),
+            df_wgsl_long_at(s, seed, "1"));
   } else {
     df_value counter = df_input(node, COUNTER);
-    df_wgsl(s, "let stream = Stream(%s, %s, %s);", read_long(s, df_input(node, KEY), 0),
-            read_long(s, counter, 0), read_long(s, counter, 1));
+    df_wgsl(s, "let stream = Stream(%s, %s, %s);", df_wgsl_long_at(s, df_input(node, KEY), "0"),
+            df_wgsl_long_at(s, counter, "0"), df_wgsl_long_at(s, counter, "1"));
   }
 }
 

@@ -20,8 +20,10 @@ static void check_range(df_shader *s, const df_box *box, int axis, const char *i
                         const char *what) {
   const char *message = df_wgsl_format(s, "%s is out of range for axis %d of %s", what, axis,
                                        df_spec_text(box->whole));
-  const char *fail = df_wgsl_index_check(s, box->node, message, df_input(box->node, BEGIN));
-  df_wgsl(s, "if (%s) { %s(%d); }", is_bad, fail, box->axes[axis].entry);
+  const char *begin = df_wgsl_long_at(s, df_input(box->node, BEGIN),
+                                      df_wgsl_format(s, "%d", box->axes[axis].entry));
+  df_wgsl(s, "if (%s) { %s }", is_bad,
+          df_wgsl_fail(s, box->node, DF_INVALID_ARGUMENT, message, begin, NULL));
 }
 
 static const char *declare_start(df_shader *s, const df_box *box, int axis, const char *start) {
@@ -93,8 +95,9 @@ static void check_length(df_shader *s, const df_box *box, int axis, const char *
       df_wgsl_format(s, "dy must be %s, like the slice, got %s", part_with_gap(s, box, axis),
                      df_spec_text(df_spec_of(df_input(box->node, PART))));
   df_wgsl(s, "let length%d = max(%s - %s, 0);", axis, end, start);
-  df_wgsl(s, "if (length%d != %d) { %s(length%d); }", axis, box->axes[axis].count,
-          df_wgsl_check(s, box->node, message), axis);
+  df_wgsl(s, "if (length%d != %d) { %s }", axis, box->axes[axis].count,
+          df_wgsl_fail(s, box->node, DF_INVALID_ARGUMENT, message,
+                       df_wgsl_format(s, "i64_of_i32(length%d)", axis), NULL));
 }
 
 static const char *strided_start(df_shader *s, const df_box *box, int axis) {

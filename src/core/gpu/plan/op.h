@@ -38,7 +38,7 @@ typedef struct df_gpu_op {
   // Why this node cannot run on the GPU, as a static clause such as "its strides differ"; else
   // NULL. May be NULL.
   const char *(*refusal)(const df_node *node);
-  // Whether it can fail, by df_wgsl_check. Then it is run for each element even if few are used,
+  // Whether it can fail, by df_wgsl_fail. Then it is run for each element even if few are used,
   // and its node need not be `settled`. May be NULL.
   bool (*checks)(const df_node *node);
 

@@ -49,15 +49,13 @@ df_status df_find_statuses(df_kernel *k, df_tensors *found) {
 static df_status fail_check(df_kernel *k, const df_check *check, const df_failure *failure) {
   const char *text = check->message->bytes, *gap = strchr(text, '{');
   k->failed = check->node;
-  if (!gap) return df_invalid("%s", text);
+  if (!gap) return df_fail(check->code, "%s", text);
   int before = (int)(gap - text);
-  long long culprit = failure->culprit, position = failure->position;
+  long long culprit = failure->culprit;
   const char *between = gap + 2, *second = strchr(between, '{');
-  if (!second) return df_invalid("%.*s%lld%s", before, text, culprit, between);
-  bool is_of_range = check->is_of_range;
-  return df_fail(is_of_range ? DF_OUT_OF_RANGE : DF_INVALID_ARGUMENT, "%.*s%lld%.*s%lld%s", before,
-                 text, is_of_range ? position : culprit, (int)(second - between), between,
-                 is_of_range ? culprit : position, second + 2);
+  if (!second) return df_fail(check->code, "%.*s%lld%s", before, text, culprit, between);
+  return df_fail(check->code, "%.*s%lld%.*s%d%s", before, text, culprit, (int)(second - between),
+                 between, failure->detail, second + 2);
 }
 
 // The first failure in the order of the dispatches, since later ones may follow from it.

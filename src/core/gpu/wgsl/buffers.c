@@ -69,9 +69,9 @@ void df_store(df_shader *s, df_value value, int width, const char *expression) {
   df_wgsl(s, "%s[%s] = %s;", df_wgsl_output(s, value, type), width > 1 ? "i / 4" : "i", expression);
 }
 
-// `fn(position: u32, culprit: vec2u)`.
-static const char *add_check(df_shader *s, const df_node *node, const char *message,
-                             bool is_of_range) {
+// It fills a df_failure.
+static const char *failure_function(df_shader *s, const df_node *node, df_status code,
+                                    const char *message) {
   df_value key = df_result(node, -1);
   const char *name = df_find_name(&s->functions, key, 0, message);
   if (name) return name;
@@ -80,7 +80,7 @@ static const char *add_check(df_shader *s, const df_node *node, const char *mess
   if (4 * at == DF_STATUS_BYTES) {
     df_shader_ok(s, df_fail(DF_UNIMPLEMENTED, "a shader makes too many checks"));
   }
-  df_check check = {node, df_string_from(message), is_of_range};
+  df_check check = {node, df_string_from(message), code};
   if (!df_shader_ok(s, check.message ? df_vec_push(&dispatch->checks, check) : df_error_code())) {
     if (dispatch->checks.count == count) df_release(check.message);
     return "";
@@ -89,9 +89,9 @@ static const char *add_check(df_shader *s, const df_node *node, const char *mess
   const char *status = bind_written(s, binding, "status", "atomic<u32>");
   name = df_fresh_name(s, "fail");
   df_wgsl_declare(s,
-                  "fn %s(position: u32, culprit: vec2u) {\n"
+                  "fn %s(culprit: vec2u, detail: i32) {\n"
                   "if (atomicExchange(&%s[%d], 1u) != 0) { return; }\n"
-                  "atomicStore(&%s[%d], position);\n"
+                  "atomicStore(&%s[%d], u32(detail));\n"
                   "atomicStore(&%s[%d], culprit[0]);\n"
                   "atomicStore(&%s[%d], culprit[1]);\n"
                   "}",
@@ -99,25 +99,10 @@ static const char *add_check(df_shader *s, const df_node *node, const char *mess
   return df_add_name(s, &s->functions, (df_named){key, 0, message, name});
 }
 
-const char *df_wgsl_check(df_shader *s, const df_node *node, const char *message) {
-  const char *name = add_check(s, node, message, false);
-  df_wgsl_declare(s, "fn %s_with(x: i32) { %s(0, widen_int(x)); }", name, name);
-  return df_wgsl_format(s, "%s_with", name);
-}
-
-const char *df_wgsl_index_check(df_shader *s, const df_node *node, const char *message,
-                                df_value indices) {
-  const char *name = add_check(s, node, message, false);
-  const char *widen = df_spec_of(indices)->dtype == DF_INT32 ? "widen_int" : "";
-  df_wgsl_declare(s, "fn %s_at(i: u32) { %s(i, %s(%s(i))); }", name, name, widen,
-                  df_wgsl_reader(s, indices, 1));
-  return df_wgsl_format(s, "%s_at", name);
-}
-
-const char *df_wgsl_range_check(df_shader *s, const df_node *node, const char *message) {
-  const char *name = add_check(s, node, message, true);
-  df_wgsl_declare(s, "fn %s_of(item: i32, x: i32) { %s(u32(item), widen_int(x)); }", name, name);
-  return df_wgsl_format(s, "%s_of", name);
+const char *df_wgsl_fail(df_shader *s, const df_node *node, df_status code, const char *message,
+                         const char *culprit, const char *detail) {
+  return df_wgsl_format(s, "%s(%s, %s);", failure_function(s, node, code, message), culprit,
+                        detail ? detail : "0");
 }
 
 static void declare_byte_readers(df_shader *s, const df_array *array) {

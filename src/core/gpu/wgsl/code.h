@@ -10,10 +10,10 @@
 // Every device can bind at multiples of 256 bytes.
 enum { DF_STATUS_BYTES = 1024 };
 
-// What the first thread to fail a check writes.
+// What the first thread to fail a check writes; see df_wgsl_fail.
 typedef struct df_failure {
   int32_t has_failed;
-  int32_t position;
+  int32_t detail;
   int64_t culprit;
 } df_failure;
 
@@ -22,7 +22,7 @@ typedef struct df_failure {
 typedef struct df_check {
   const df_node *node;
   df_string *message;
-  bool is_of_range;  // see df_wgsl_range_check
+  df_status code;
 } df_check;
 
 typedef struct df_binding {

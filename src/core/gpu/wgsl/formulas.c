@@ -106,17 +106,20 @@ static const char *declare_one(df_shader *s, const signature *f) {
 
 static const char *declare_checked(df_shader *s, const df_node *node, const signature *f,
                                    const char *unchecked) {
+  df_named checked = {df_result(node, 0), .text = "checked"};
+  const char *known = df_find_name(&s->functions, checked.value, 0, checked.text);
+  if (known) return known;
   bool divides = node->op->elementwise->rule == DF_NONZERO_DIVISOR;
-  const char *fail = df_wgsl_check(
-      s, node,
+  const char *message =
       divides ? "integer division by zero"
-              : "an integer cannot be raised to the negative power {}; cast it to a float");
-  const char *name = df_wgsl_format(s, "%s_or_%s", unchecked, fail);
-  const char *last = f->chooser == DF_INT64 ? "saturate_long(y)" : "y";
-  df_wgsl_declare(s, "fn %s(%s) -> %s {\nlet n = %s;\nif (n %s 0) { %s(n); }\nreturn %s(x, y);\n}",
-                  name, operand_list(s, f, 1, NULL), df_wgsl_type(f->result, 1), last,
-                  divides ? "==" : "<", fail, unchecked);
-  return name;
+              : "an integer cannot be raised to the negative power {}; cast it to a float";
+  checked.name = df_fresh_name(s, "checked");
+  df_wgsl_declare(s, "fn %s(%s) -> %s {\nlet n = %s;\nif (%s) { %s }\nreturn %s(x, y);\n}",
+                  checked.name, operand_list(s, f, 1, NULL), df_wgsl_type(f->result, 1),
+                  f->chooser == DF_INT64 ? "y" : "i64_of_i32(y)",
+                  divides ? "all(n == vec2u())" : "i32(n[1]) < 0",
+                  df_wgsl_fail(s, node, DF_INVALID_ARGUMENT, message, "n", NULL), unchecked);
+  return df_add_name(s, &s->functions, checked);
 }
 
 const char *df_formula_function(df_shader *s, const df_node *node, int width) {

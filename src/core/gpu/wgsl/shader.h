@@ -39,6 +39,8 @@ const char *df_wgsl_identity(df_shader *s, const char *op, df_dtype dtype);
 
 // An input of the node that has one element.
 const char *df_wgsl_scalar(df_shader *s, df_value input);
+// An element of an int32 or int64 input, as an int64.
+const char *df_wgsl_long_at(df_shader *s, df_value input, const char *index);
 
 // Each of these gives the name of a function.
 
@@ -58,16 +60,12 @@ const char *df_wgsl_binary(df_shader *s, const char *op, df_dtype dtype, int wid
 // both powers of two, and gives the result to each. All of the workgroup's `lanes` must call it.
 const char *df_wgsl_across(df_shader *s, const char *op, df_dtype dtype, int width, int count,
                            int stride, int lanes);
-// `fn(culprit: i32)`: makes the run fail at `node` with InvalidArgument. In `message`, {} stands
-// for the culprit. The shader goes on, so it must still keep within its buffers.
-const char *df_wgsl_check(df_shader *s, const df_node *node, const char *message);
-// `fn(i: u32)`: the same, where the culprit is element `i` of an int32 or int64 input. A second {}
-// stands for `i`.
-const char *df_wgsl_index_check(df_shader *s, const df_node *node, const char *message,
-                                df_value indices);
-// `fn(item: i32, culprit: i32)`: the same, but with OutOfRange, and a {} for each. No item is
-// negative.
-const char *df_wgsl_range_check(df_shader *s, const df_node *node, const char *message);
+
+// The statement that makes the run fail at `node`. The first {} in `message` stands for `culprit`,
+// an int64, and a second for `detail`, an i32 or NULL. The shader goes on, so it must still keep
+// within its buffers.
+const char *df_wgsl_fail(df_shader *s, const df_node *node, df_status code, const char *message,
+                         const char *culprit, const char *detail);
 
 // Each of these gives the name of an array of the WGSL `type`.
 

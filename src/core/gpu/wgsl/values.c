@@ -187,6 +187,12 @@ const char *df_wgsl_scalar(df_shader *s, df_value input) {
   return df_wgsl_format(s, "%s(0)", df_wgsl_reader(s, input, 1));
 }
 
+const char *df_wgsl_long_at(df_shader *s, df_value input, const char *index) {
+  bool is_long = df_spec_of(input)->dtype == DF_INT64;
+  return df_wgsl_format(s, is_long ? "%s(%s)" : "i64_of_i32(%s(%s))", df_wgsl_reader(s, input, 1),
+                        index);
+}
+
 const char *df_wgsl_index_reader(df_shader *s, df_value input) {
   const char *read = df_wgsl_reader(s, input, 1);
   if (df_spec_of(input)->dtype == DF_INT32) return read;

@@ -95,8 +95,6 @@ DF_WGSL_FUNCTION("f32_floor_mod",
 
 // An int64 is a vec2u, low word first.
 
-DF_WGSL_FUNCTION("widen_int",
-                 "fn widen_int(x: i32) -> vec2u { return bitcast<vec2u>(vec2(x, x >> 31)); }");
 DF_WGSL_FUNCTION("saturate_long",
                  "fn saturate_long(x: vec2u) -> i32 {\n"
                  "let low = bitcast<i32>(x[0]);\n"
