@@ -9,26 +9,20 @@
 #include "gpu/kernels/scatter.h"
 
 enum { CLEAR, SCATTER, FINISH };
-enum { LANES = 64, ENOUGH_THREADS = 1 << 14, LEAST_CHUNK = 8, MOST_CHUNK = 64, MOST_COPIES = 256 };
-
-// Starts a thread, whose `i` is its number times `width`, for each `width` of `count`.
-static void launch(df_shader *s, int32_t count, int width) {
-  df_wgsl(s, "let i = (group * %d + lane) * %d;\nif (i >= %d) { return; }", LANES, width, count);
-  df_wgsl_launch(s, df_ceil_div(count / width, LANES), LANES);
-}
+enum { ENOUGH_THREADS = 1 << 14, LEAST_CHUNK = 8, MOST_CHUNK = 64, MOST_COPIES = 256 };
 
 static void overwrite(df_shader *s, const df_gpu_scatter *scatter, int pass) {
   const char *last =
       df_wgsl_scratch(s, 0, pass == SCATTER ? "atomic<u32>" : "u32", 4LL * scatter->rows);
   if (pass == CLEAR) {
-    launch(s, scatter->rows, 1);
+    df_wgsl_launch_each(s, scatter->rows, 1);
     df_wgsl(s, "%s[i] = 0;", last);
   } else if (pass == SCATTER) {
-    launch(s, scatter->count, 1);
+    df_wgsl_launch_each(s, scatter->count, 1);
     df_wgsl(s, "atomicMax(&%s[%s], i + 1);", last, df_look_up(s, &scatter->lookup, "i", "return;"));
   } else {
     int width = df_width_for(scatter->length);
-    launch(s, scatter->rows * scatter->length, width);
+    df_wgsl_launch_each(s, scatter->rows * scatter->length, width);
     df_wgsl(s, "let update = %s[i / LENGTH];\nvar x: %s;", last,
             df_wgsl_type(scatter->dtype, width));
     df_wgsl(s, "if (update == 0) { x = %s; } else { x = %s((update - 1) * LENGTH + i %% LENGTH); }",
@@ -95,7 +89,7 @@ static void fold_updates(df_shader *s, const df_gpu_scatter *scatter, const layo
   df_wgsl_const(s, "CHUNK", l->chunk);
   df_wgsl_const(s, "COUNT", scatter->count);
   df_wgsl_const(s, "NO_ROW", scatter->rows);
-  launch(s, l->chunks * scatter->length, 1);
+  df_wgsl_launch_each(s, l->chunks * scatter->length, 1);
   df_wgsl(s,
           "let chunk = i / LENGTH;\n"
           "let column = i %% LENGTH;\n"
@@ -124,7 +118,7 @@ static void combine(df_shader *s, const df_gpu_scatter *scatter, int pass) {
   df_wgsl_const(s, "COPIES", l.copies);
   df_wgsl_const(s, "SIZE", l.size);
   if (pass == CLEAR) {
-    launch(s, l.copies * l.size, l.width);
+    df_wgsl_launch_each(s, l.copies * l.size, l.width);
     df_wgsl(s, "%s[i / %d] = %s;", totals, l.width,
             convert(s, scatter, DF_UINT8, l.width, df_scatter_identity(s, scatter, l.width)));
   } else if (pass == SCATTER) {
@@ -132,7 +126,7 @@ static void combine(df_shader *s, const df_gpu_scatter *scatter, int pass) {
     fold_updates(s, scatter, &l);
   } else {
     const char *bits = df_wgsl_format(s, "%s[(j * SIZE + i) / %d]", totals, l.width);
-    launch(s, l.size, l.width);
+    df_wgsl_launch_each(s, l.size, l.width);
     df_wgsl(s, "var total = %s;", df_scatter_initial(s, scatter, l.width));
     df_wgsl(s, "for (var j = 0u; j < COPIES; j++) { total = %s(total, %s); }",
             df_wgsl_binary(s, scatter->combine, scatter->dtype, l.width),

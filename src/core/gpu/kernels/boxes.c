@@ -5,8 +5,10 @@ static df_layout layout_of(const df_box *box) {
   df_layout layout = {0};
   for (int axis = 0; axis < box->whole->rank; axis++) {
     int32_t stride = df_stride_of(box->whole, axis);
-    layout.offset += box->axes[axis].start * stride;
-    df_layout_add(&layout, box->axes[axis].count, box->axes[axis].step * stride);
+    const df_box_axis *along = &box->axes[axis];
+    layout.offset += along->start * stride;
+    // A step that is never taken may be of any size.
+    if (along->count > 1) df_layout_add(&layout, along->count, along->step * stride);
   }
   return layout;
 }
@@ -32,7 +34,7 @@ bool df_take_box(df_shader *s, const df_box *box, df_value whole, int width) {
   const char *index = df_layout_index(s, &layout, "i");
   for (int axis = 0; axis < box->whole->rank; axis++) {
     if (!box->axes[axis].is_indexed) continue;
-    index = df_plus_times(s, index, box->start(s, box, axis), df_stride_of(box->whole, axis));
+    index = df_wgsl_plus_times(s, index, box->start(s, box, axis), df_stride_of(box->whole, axis));
   }
   df_wgsl(s, "return %s(%s);", df_wgsl_reader(s, whole, width), index);
   return true;
@@ -57,11 +59,11 @@ static const char *place_along(df_shader *s, const df_box *box, int axis, int en
   const df_spec *whole = box->whole;
   int32_t step = box->axes[axis].step, distance = step < 0 ? -step : step;
   int32_t merged = df_sizes_between(whole, axis + 1, end);
-  const char *at = df_coordinate(s, "i", df_stride_of(whole, end - 1), whole->dims[axis] * merged,
-                                 df_stride_of(whole, -1));
+  const char *at = df_wgsl_coordinate(s, "i", df_stride_of(whole, end - 1),
+                                      whole->dims[axis] * merged, df_stride_of(whole, -1));
   if (is_full(box, axis)) return at;
   const char *name = df_wgsl_format(s, "along%d", axis);
-  start = df_plus_times(s, NULL, start, merged);
+  start = df_wgsl_plus_times(s, NULL, start, merged);
   df_wgsl(s, "let %s = %s - %s;", name, step > 0 ? at : start, step > 0 ? start : at);
   if (distance > 1) {
     df_wgsl(s, "if (%s %% %d != 0) { return %s; }", name, distance, outside);
@@ -90,7 +92,8 @@ bool df_put_box(df_shader *s, const df_box *box, df_value part, df_value padding
   for (int32_t axis = 0, end, inner = df_elements_of(part); axis < whole->rank; axis = end) {
     end = merged_end(box, axis);
     inner /= box->axes[axis].count * df_sizes_between(whole, axis + 1, end);
-    index = df_plus_times(s, index, place_along(s, box, axis, end, starts[axis], outside), inner);
+    index =
+        df_wgsl_plus_times(s, index, place_along(s, box, axis, end, starts[axis], outside), inner);
   }
   df_wgsl(s, "return %s(%s);", df_wgsl_reader(s, part, width), index ? index : "0u");
   return true;

@@ -33,9 +33,6 @@ static void extend(extent *e, int axis, int32_t size) {
   e->all = axis == 0 ? size : e->all * size;
 }
 
-// How far apart the pixels of one phase are, and the taps that they meet.
-static int period_of(const df_sliding_axis *a) { return a->dilation == 1 ? a->stride : 1; }
-
 static convolution convolution_of(const df_node *node) {
   const df_spec *filter = df_filter_of(node);
   df_sliding window = df_gpu_window_of(node);
@@ -46,7 +43,7 @@ static convolution convolution_of(const df_node *node) {
   c.outputs = df_spec_dim(filter, -1) / c.groups;
   for (int i = 0; i < c.count; i++) {
     df_sliding_axis a = (df_sliding_axis[]){window.z, window.y, window.x}[MOST_AXES - c.count + i];
-    int period = period_of(&a);
+    int period = df_period_of(&a);
     c.axes[i] = a;
     c.is_pointwise &= a.taps == 1 && a.stride == 1 && a.input == a.output;
     extend(&c.input, i, a.input);
@@ -172,7 +169,7 @@ static const char *find_tap(df_shader *s, const convolution *c) {
   const char *text = df_wgsl_format(s, "let turn = k / %d;\nlet channel = k %% %d;\n%s", c->outputs,
                                     c->outputs, split(s, c, "turn", "turn", &c->phase_taps));
   for (int i = 0; i < c->count; i++) {
-    int period = period_of(&c->axes[i]);
+    int period = df_period_of(&c->axes[i]);
     char name = c->names[i];
     text = df_wgsl_format(s, "%slet tap_%c = (phase_%c + %d) %% %d + turn_%c * %d;\n", text, name,
                           name, c->axes[i].before, period, name, period);
@@ -186,7 +183,7 @@ static const char *find_input(df_shader *s, const convolution *c, const char *ro
   for (int i = 0; i < c->count; i++) {
     char name = c->names[i];
     text = df_wgsl_format(s, "%slet input_%c = cell_%c * %d + phase_%c;\n", text, name, name,
-                          period_of(&c->axes[i]), name);
+                          df_period_of(&c->axes[i]), name);
   }
   return text;
 }
@@ -208,7 +205,7 @@ static const char *read_upstream(df_shader *s, const convolution *c) {
                           text, start, c->names[i], a->before, c->names[i], a->dilation,
                           c->names[i], start, a->stride);
     condition = df_wgsl_format(s, "%s & (%s <= %d)", condition, start, (a->output - 1) * a->stride);
-    if (period_of(a) == a->stride) continue;
+    if (df_period_of(a) == a->stride) continue;
     condition = df_wgsl_format(s, "%s & (%s %% %d == 0)", condition, start, a->stride);
   }
   const char *index =

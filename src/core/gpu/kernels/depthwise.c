@@ -12,9 +12,22 @@ static int32_t depth_of(const df_node *node) {
   return df_filter_of(node)->dims[2] * multiplier_of(node);
 }
 
+// In u32 arithmetic a position on the padding wraps round, so
+// `o * STRIDE_Y + t * DILATION_Y - BEFORE_Y < INPUT_Y` tests both edges.
+static void write_axis(df_shader *s, char name, const df_sliding_axis *axis) {
+  df_wgsl_const(s, df_wgsl_format(s, "INPUT_%c", name), axis->input);
+  df_wgsl_const(s, df_wgsl_format(s, "OUTPUT_%c", name), axis->output);
+  df_wgsl_const(s, df_wgsl_format(s, "TAPS_%c", name), axis->taps);
+  df_wgsl_const(s, df_wgsl_format(s, "STRIDE_%c", name), axis->stride);
+  df_wgsl_const(s, df_wgsl_format(s, "DILATION_%c", name), axis->dilation);
+  df_wgsl_const(s, df_wgsl_format(s, "BEFORE_%c", name), axis->before);
+}
+
 static df_sliding write_geometry(df_shader *s, const df_node *node) {
   df_sliding w = df_gpu_window_of(node);
-  df_wgsl_window(s, &w);
+  write_axis(s, 'Y', &w.y);
+  write_axis(s, 'X', &w.x);
+  df_wgsl_const(s, "BATCH", w.batch);
   df_wgsl_const(s, "MULTIPLIER", multiplier_of(node));
   df_wgsl_const(s, "DEPTH", depth_of(node));
   return w;
@@ -120,7 +133,7 @@ static void depthwise_kernel(df_shader *s, const df_node *node, int pass) {
 
 // Opens a loop over the taps `t##at` that fall on position `at`, each from the output `o##at`.
 static void for_taps_on(df_shader *s, const char *at, const df_sliding_axis *a) {
-  int step = a->dilation == 1 ? a->stride : 1;
+  int step = df_period_of(a);
   const char *tap = df_wgsl_format(s, "t%s", at);
   const char *padded = df_wgsl_format(s, "(%s + %d)", at, a->before);
   const char *start = df_wgsl_format(s, "(%s - %s * %d)", padded, tap, a->dilation);

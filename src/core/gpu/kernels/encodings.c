@@ -17,7 +17,7 @@ static void one_hot(df_shader *s, df_value output) {
   df_wgsl(s, "let hot = u32(%s(%s));", read, df_layout_index(s, &layout, "i"));
   df_wgsl(s, "return select(%s, %s, hot == %s);", df_wgsl_scalar(s, df_input(node, OFF_VALUE)),
           df_wgsl_scalar(s, df_input(node, ON_VALUE)),
-          df_coordinate(s, "i", inner, spec->dims[axis], df_elements_of(output)));
+          df_wgsl_coordinate(s, "i", inner, spec->dims[axis], df_elements_of(output)));
 }
 
 // Only one that is too large to have been folded comes here.

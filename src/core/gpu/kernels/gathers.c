@@ -34,7 +34,7 @@ static bool gather(df_shader *s, df_value output, int width) {
   const char *row = df_look_up(s, &lookup, df_layout_index(s, &in_indices, "i"),
                                df_wgsl_format(s, "return %s();", df_type_of(output, width)));
   df_wgsl(s, "return %s(%s);", df_wgsl_reader(s, df_input(node, 0), width),
-          df_plus_times(s, df_layout_index(s, &in_params, "i"), row, length));
+          df_wgsl_plus_times(s, df_layout_index(s, &in_params, "i"), row, length));
   return true;
 }
 

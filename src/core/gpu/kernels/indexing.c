@@ -28,29 +28,15 @@ bool df_layout_keeps_vectors(const df_layout *layout, df_value source) {
   return multiples % 4 == 0;
 }
 
-const char *df_coordinate(df_shader *s, const char *index, int32_t stride, int32_t size,
-                          int32_t total) {
-  if (size == 1) return "0u";
-  if (stride > 1) index = df_wgsl_format(s, "%s / %d", index, stride);
-  return stride * size < total ? df_wgsl_format(s, "%s %% %d", index, size) : index;
-}
-
-const char *df_plus_times(df_shader *s, const char *sum, const char *term, int32_t factor) {
-  if (factor == 0) return sum;
-  int32_t magnitude = factor < 0 ? -factor : factor;
-  if (magnitude > 1) term = df_wgsl_format(s, "%s * %d", term, magnitude);
-  if (!sum && factor > 0) return term;
-  return df_wgsl_format(s, "%s %c %s", sum ? sum : "0u", factor < 0 ? '-' : '+', term);
-}
-
 const char *df_layout_index(df_shader *s, const df_layout *layout, const char *index) {
   int32_t total = 1;
   for (int axis = 0; axis < layout->rank; axis++) total *= layout->axes[axis].size;
   const char *sum = layout->offset ? df_wgsl_format(s, "%du", layout->offset) : NULL;
   for (int32_t axis = 0, inner = total; axis < layout->rank; axis++) {
     inner /= layout->axes[axis].size;
-    sum = df_plus_times(s, sum, df_coordinate(s, index, inner, layout->axes[axis].size, total),
-                        layout->axes[axis].stride);
+    sum = df_wgsl_plus_times(s, sum,
+                             df_wgsl_coordinate(s, index, inner, layout->axes[axis].size, total),
+                             layout->axes[axis].stride);
   }
   return sum ? sum : "0u";
 }
@@ -107,7 +93,7 @@ const char *df_look_up(df_shader *s, const df_lookup *lookup, const char *at,
     const char *own =
         lookup->depth > 1 ? df_wgsl_format(s, "(%s) * %d + %d", at, lookup->depth, i) : at;
     df_wgsl(s, "let %s = bitcast<u32>(%s(%s));", index, read, own);
-    row = df_plus_times(s, row, index, df_sizes_between(lookup->shape, axis + 1, end));
+    row = df_wgsl_plus_times(s, row, index, df_sizes_between(lookup->shape, axis + 1, end));
     if (is_safe) continue;
     df_wgsl(s, "if (%s >= %d) { %s%s }", index, lookup->shape->dims[axis],
             failure(s, lookup, axis, own, index), otherwise);

@@ -38,12 +38,6 @@ const char *df_layout_index(df_shader *s, const df_layout *layout, const char *i
 // The body of an element function that reads `source` so. False if the width does not suit.
 bool df_read_through(df_shader *s, const df_layout *layout, df_value source, int width);
 
-// The coordinate of `index` along an axis of a tensor of `total` elements.
-const char *df_coordinate(df_shader *s, const char *index, int32_t stride, int32_t size,
-                          int32_t total);
-// `sum + term * factor`, where `sum` may be NULL for none.
-const char *df_plus_times(df_shader *s, const char *sum, const char *term, int32_t factor);
-
 // What becomes of an index that is out of range. The id of a segment may be negative.
 typedef enum df_bad_index { DF_INDEX_FAILS, DF_INDEX_IS_IGNORED, DF_ID_FAILS } df_bad_index;
 

@@ -22,8 +22,8 @@ static bool join(df_shader *s, df_value output, int width) {
   for (int i = 0; i < parts_of(node); i++) {
     if (df_elements_of(df_input(node, i)) / rows % width != 0) return false;
   }
-  df_wgsl(s, "let row = %s;", df_coordinate(s, "i", size / rows, rows, size));
-  df_wgsl(s, "let column = %s;", df_coordinate(s, "i", 1, size / rows, size));
+  df_wgsl(s, "let row = %s;", df_wgsl_coordinate(s, "i", size / rows, rows, size));
+  df_wgsl(s, "let column = %s;", df_wgsl_coordinate(s, "i", 1, size / rows, size));
   for (int32_t i = 0, start = 0; i < parts_of(node); i++) {
     int32_t length = df_elements_of(df_input(node, i)) / rows;
     const char *part = df_wgsl_format(s, "return %s(row * %d + column - %d);",

@@ -27,16 +27,16 @@ static bool mirror(df_shader *s, df_value output, int width) {
   df_wgsl_declare(s,
                   "fn mirrored(at: i32, last: i32, edge: i32) -> u32 { "
                   "return u32(min(max(at, -at - edge), 2 * last + edge - at)); }");
-  const char *index = df_coordinate(s, "i", 1, row, size);
+  const char *index = df_wgsl_coordinate(s, "i", 1, row, size);
   for (int axis = 0; axis < end; axis++) {
     const df_box_axis *along = &box.axes[axis];
     const char *at =
-        df_coordinate(s, "i", df_stride_of(box.whole, axis), box.whole->dims[axis], size);
+        df_wgsl_coordinate(s, "i", df_stride_of(box.whole, axis), box.whole->dims[axis], size);
     if (along->count < box.whole->dims[axis]) {
       at = df_wgsl_format(s, "mirrored(i32(%s) - %d, %d, %d)", at, along->start, along->count - 1,
                           repeats_edge);
     }
-    index = df_plus_times(s, index, at, df_stride_of(df_spec_of(x), axis));
+    index = df_wgsl_plus_times(s, index, at, df_stride_of(df_spec_of(x), axis));
   }
   df_wgsl(s, "return %s(%s);", df_wgsl_reader(s, x, width), index);
   return true;

@@ -99,12 +99,8 @@ static df_factor factor_of(const contraction *c, int term) {
 static const char *plus_offset(df_shader *s, const char *sum, const role *r, int term,
                                const char *coordinate) {
   for (int32_t i = 0, faster = 1; i < r->count; faster *= r->axes[i++].size) {
-    int32_t stride = r->axes[i].strides[term];
-    if (stride == 0) continue;
-    const char *offset = faster > 1 ? df_wgsl_format(s, "%s / %d", coordinate, faster) : coordinate;
-    if (i + 1 < r->count) offset = df_wgsl_format(s, "%s %% %d", offset, r->axes[i].size);
-    if (stride > 1) offset = df_wgsl_format(s, "%s * %d", offset, stride);
-    sum = sum ? df_wgsl_format(s, "%s + %s", offset, sum) : offset;
+    const char *along = df_wgsl_coordinate(s, coordinate, faster, r->axes[i].size, r->size);
+    sum = df_wgsl_plus_times(s, sum, along, r->axes[i].strides[term]);
   }
   return sum;
 }
@@ -177,7 +173,7 @@ static bool repeats_label(const df_term *term) {
 }
 
 static const char *product_refusal(const df_node *node) {
-  if (node->outputs.items[0].spec.dtype == DF_INT64) return "it has no GPU kernel for its dtype";
+  if (node->outputs.items[0].spec.dtype == DF_INT64) return DF_NOT_FOR_DTYPE;
   df_equation e;
   df_equation_of(node, &e);
   return repeats_label(&e.terms[RESULT]) ? "its result repeats a label" : NULL;

@@ -124,7 +124,7 @@ DF_DEFINE_BY_PIXEL(bilinear_gradient)
 static const char *resize_refusal(const df_node *node) {
   bool converts_int64 = df_spec_of(df_input(node, 0))->dtype == DF_INT64 &&
                         node->outputs.items[0].spec.dtype != DF_INT64;
-  if (converts_int64) return "it has no GPU kernel for its dtype";
+  if (converts_int64) return DF_NOT_FOR_DTYPE;
   for (int axis = Y; axis <= X; axis++) {
     ruler r = ruler_of(node, axis, false);
     if (r.inputs > LONGEST_SIDE || r.outputs > LONGEST_SIDE) return "its images are too long";

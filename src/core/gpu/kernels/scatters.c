@@ -100,7 +100,7 @@ static bool scatter_checks(const df_node *node) {
 static const char *atomic_refusal(const df_node *node) {
   if (forgets_nan(node)) return "with so many ids, it cannot treat NaN as TensorFlow does";
   bool combines_int64 = node->outputs.items[0].spec.dtype == DF_INT64 && form_of(node)->combine;
-  return combines_int64 ? "with so many indices, it has no GPU kernel for its dtype" : NULL;
+  return combines_int64 ? "with so many indices, " DF_NOT_FOR_DTYPE : NULL;
 }
 
 static int atomic_passes(const df_node *node) {

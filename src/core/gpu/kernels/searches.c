@@ -30,7 +30,7 @@ static const char *position_in(df_shader *s, const char *entry, df_value output)
 
 static const char *search_refusal(const df_node *node) {
   bool is_long = df_spec_of(df_input(node, 0))->dtype == DF_INT64;
-  return is_long ? "it has no GPU kernel for its dtype" : NULL;
+  return is_long ? DF_NOT_FOR_DTYPE : NULL;
 }
 
 static const char *largest_term(df_shader *s, const df_node *node, int width) {

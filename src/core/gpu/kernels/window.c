@@ -1,5 +1,6 @@
 #include "gpu/kernels/window.h"
 
+#include "gpu/kernels/indexing.h"
 #include "ops/nn/sliding.h"
 
 // A gradient takes a shape in the place of the array that it makes.
@@ -22,28 +23,13 @@ df_sliding df_gpu_window_of(const df_node *node) {
   return window;
 }
 
-void df_wgsl_axis(df_shader *s, const char *name, const df_sliding_axis *axis) {
-  df_wgsl_const(s, df_wgsl_format(s, "INPUT_%s", name), axis->input);
-  df_wgsl_const(s, df_wgsl_format(s, "OUTPUT_%s", name), axis->output);
-  df_wgsl_const(s, df_wgsl_format(s, "TAPS_%s", name), axis->taps);
-  df_wgsl_const(s, df_wgsl_format(s, "STRIDE_%s", name), axis->stride);
-  df_wgsl_const(s, df_wgsl_format(s, "DILATION_%s", name), axis->dilation);
-  df_wgsl_const(s, df_wgsl_format(s, "BEFORE_%s", name), axis->before);
-}
-
-void df_wgsl_window(df_shader *s, const df_sliding *window) {
-  df_wgsl_const(s, "BATCH", window->batch);
-  df_wgsl_const(s, "CHANNELS", window->channels);
-  df_wgsl_axis(s, "Y", &window->y);
-  df_wgsl_axis(s, "X", &window->x);
-}
-
 void df_wgsl_pixel(df_shader *s, const df_spec *images) {
-  int32_t height = images->dims[1], width = images->dims[2], channels = images->dims[3];
-  df_wgsl(s, "let image = i / %d;", height * width * channels);
-  df_wgsl(s, "let y = i / %d %% %d;", width * channels, height);
-  df_wgsl(s, "let x = i / %d %% %d;", channels, width);
-  df_wgsl(s, "let channel = i %% %d;", channels);
+  static const char *const names[] = {"image", "y", "x", "channel"};
+  for (int axis = 0; axis < images->rank; axis++) {
+    df_wgsl(s, "let %s = %s;", names[axis],
+            df_wgsl_coordinate(s, "i", df_stride_of(images, axis), images->dims[axis],
+                               df_stride_of(images, -1)));
+  }
 }
 
 void df_wgsl_interpolate(df_shader *s, df_value images, int width) {

@@ -17,12 +17,10 @@ static inline bool df_axis_is_padded(const df_sliding_axis *a) {
   return a->before > 0 || (a->output - 1) * a->stride + (a->taps - 1) * a->dilation >= a->input;
 }
 
-// Adds constants to the function that is being written. For the `name` "Y" they are INPUT_Y,
-// OUTPUT_Y, TAPS_Y, STRIDE_Y, DILATION_Y and BEFORE_Y. In u32 arithmetic a position on the padding
-// wraps round, so `o * STRIDE_Y + t * DILATION_Y - BEFORE_Y < INPUT_Y` tests both edges.
-void df_wgsl_axis(df_shader *s, const char *name, const df_sliding_axis *axis);
-// Adds BATCH, CHANNELS, and the axes Y and X.
-void df_wgsl_window(df_shader *s, const df_sliding *window);
+// With a stride, the taps that fall on one pixel of the input are a multiple of this apart.
+static inline int df_period_of(const df_sliding_axis *a) {
+  return a->dilation == 1 ? a->stride : 1;
+}
 
 // Adds `image`, `y`, `x` and `channel`: where element `i` is in a tensor of `images`.
 void df_wgsl_pixel(df_shader *s, const df_spec *images);

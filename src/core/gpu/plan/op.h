@@ -24,6 +24,9 @@ enum {
 #define DF_INPUT(i) (1U << (i))
 #define DF_LAST_INPUT (1U << 31)
 
+// For `refusal`.
+#define DF_NOT_FOR_DTYPE "it has no GPU kernel for its dtype"
+
 typedef struct df_shader df_shader;
 
 typedef struct df_gpu_op {

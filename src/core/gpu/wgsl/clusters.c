@@ -23,13 +23,16 @@ static void write_members(df_shader *s, int width) {
   }
 }
 
-static void write_map(df_shader *s) {
-  int32_t size = s->cluster->size;
-  int width = df_width_for(size);
+void df_wgsl_launch_each(df_shader *s, int32_t count, int width) {
   df_wgsl(s, "let i = (group * %d + lane) * %d;", LANES, width);
-  df_wgsl(s, "if (i >= %d) { return; }", size);
+  df_wgsl(s, "if (i >= %d) { return; }", count);
+  df_wgsl_launch(s, df_ceil_div(count / width, LANES), LANES);
+}
+
+static void write_map(df_shader *s) {
+  int width = df_width_for(s->cluster->size);
+  df_wgsl_launch_each(s, s->cluster->size, width);
   write_members(s, width);
-  df_wgsl_launch(s, df_ceil_div(size / width, LANES), LANES);
 }
 
 const char *df_wgsl_writer(df_shader *s, int width) {
@@ -101,6 +104,33 @@ static void reduce_row(df_shader *s, df_value member, const row_layout *layout) 
   df_note_node(s, member.node);
 }
 
+// Fills the variable of each member that is per row. Gives whether there are other members.
+static bool compute_per_row(df_shader *s, const row_layout *layout) {
+  const df_values *members = &s->cluster->members;
+  bool has_others = false;
+  for (int i = 0; i < members->count; i++) {
+    df_value member = members->items[i];
+    has_others |= !df_is_per_row(s, member);
+    if (!df_is_per_row(s, member)) continue;
+    const char *variable = df_row_variable(s, member);
+    df_wgsl_declare(s, "var<private> %s: %s;", variable, df_type_of(member, 1));
+    if (df_gpu_op_of(member.node)->reducer) {
+      reduce_row(s, member, layout);
+    } else {
+      df_wgsl(s, "%s = %s;", variable, df_compute_node(s, member, "i", 1));
+    }
+  }
+  return has_others;
+}
+
+static void store_along_row(df_shader *s, int width) {
+  df_scope scope;
+  df_open_function(s, &scope);
+  write_members(s, width);
+  df_close_function(s, "fn store(i: u32)");
+  df_wgsl(s, ALONG_ROW " { store(at); }");
+}
+
 // Lanes past the last row repeat it, since all must reach the barriers, and store nothing.
 static void write_rows(df_shader *s) {
   const df_cluster *cluster = s->cluster;
@@ -116,27 +146,9 @@ static void write_rows(df_shader *s) {
   df_wgsl(s, "let i = min(row, ROWS - 1);");
   df_wgsl(s, "let first = i * LENGTH + lane %% SHARERS * %d;", layout.width);
   df_wgsl(s, "let end = (i + 1) * LENGTH;");
-  bool has_whole_rows = false;
-  for (int i = 0; i < cluster->members.count; i++) {
-    df_value member = cluster->members.items[i];
-    has_whole_rows |= !df_is_per_row(s, member);
-    if (!df_is_per_row(s, member)) continue;
-    const char *variable = df_row_variable(s, member);
-    df_wgsl_declare(s, "var<private> %s: %s;", variable, df_type_of(member, 1));
-    if (df_gpu_op_of(member.node)->reducer) {
-      reduce_row(s, member, &layout);
-    } else {
-      df_wgsl(s, "%s = %s;", variable, df_compute_node(s, member, "i", 1));
-    }
-  }
+  bool has_whole_rows = compute_per_row(s, &layout);
   df_wgsl(s, "if (row >= ROWS) { return; }");
-  if (has_whole_rows) {
-    df_scope scope;
-    df_open_function(s, &scope);
-    write_members(s, layout.width);
-    df_close_function(s, "fn store(i: u32)");
-    df_wgsl(s, ALONG_ROW " { store(at); }");
-  }
+  if (has_whole_rows) store_along_row(s, layout.width);
   df_wgsl(s, "if (lane %% SHARERS > 0) { return; }");
   for (int i = 0; i < cluster->stored.count; i++) {
     df_value member = cluster->stored.items[i];

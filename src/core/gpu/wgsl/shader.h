@@ -37,6 +37,12 @@ const char *df_wgsl_splat(df_shader *s, df_dtype dtype, const char *scalar, int 
 // The scalar that the elementwise op of that name combines with anything to no effect.
 const char *df_wgsl_identity(df_shader *s, const char *op, df_dtype dtype);
 
+// The u32 coordinate of `index` along an axis of a tensor of `total` elements.
+const char *df_wgsl_coordinate(df_shader *s, const char *index, int32_t stride, int32_t size,
+                               int32_t total);
+// `sum + term * factor`, where `sum` may be NULL for none. It stays so if the factor is zero.
+const char *df_wgsl_plus_times(df_shader *s, const char *sum, const char *term, int32_t factor);
+
 // An input of the node that has one element.
 const char *df_wgsl_scalar(df_shader *s, df_value input);
 // An element of an int32 or int64 input, as an int64.
@@ -77,6 +83,8 @@ const char *df_wgsl_output(df_shader *s, df_value output, const char *type);
 // For a kernel: `main` runs in `groups` workgroups of `lanes` threads, at most 256, and has the u32
 // values `group` and `lane`. Workgroup memory must stay within 16 KiB.
 void df_wgsl_launch(df_shader *s, int64_t groups, int lanes);
+// Or with a thread for each `width` of `count` elements, the first of which is its `i`.
+void df_wgsl_launch_each(df_shader *s, int32_t count, int width);
 
 static inline int32_t df_ceil_div(int64_t a, int64_t b) { return (int32_t)((a + b - 1) / b); }
 // The least power of two that is at least `n`, but at most `most`, which is one.

@@ -71,6 +71,21 @@ const char *df_wgsl_splat(df_shader *s, df_dtype dtype, const char *scalar, int 
   return df_wgsl_format(s, "array(%s, %s, %s, %s)", scalar, scalar, scalar, scalar);
 }
 
+const char *df_wgsl_coordinate(df_shader *s, const char *index, int32_t stride, int32_t size,
+                               int32_t total) {
+  if (size == 1) return "0u";
+  if (stride > 1) index = df_wgsl_format(s, "%s / %d", index, stride);
+  return stride * size < total ? df_wgsl_format(s, "%s %% %d", index, size) : index;
+}
+
+const char *df_wgsl_plus_times(df_shader *s, const char *sum, const char *term, int32_t factor) {
+  if (factor == 0) return sum;
+  int32_t magnitude = factor < 0 ? -factor : factor;
+  if (magnitude > 1) term = df_wgsl_format(s, "%s * %d", term, magnitude);
+  if (!sum && factor > 0) return term;
+  return df_wgsl_format(s, "%s %c %s", sum ? sum : "0u", factor < 0 ? '-' : '+', term);
+}
+
 void df_wgsl_launch(df_shader *s, int64_t groups, int lanes) {
   s->groups = groups;
   s->lanes = lanes;

@@ -72,10 +72,8 @@ static spread spread_of(df_shader *s, const df_spec *part, const df_spec *whole,
     }
     if (stride == 1) found = (spread){NULL, run, repeats};
     if (!repeats) {
-      const char *term = stride > 1 ? df_wgsl_format(s, "%s / %d", index, stride) : index;
-      if (stride * run < size) term = df_wgsl_format(s, "%s %% %d", term, run);
-      if (found.index) term = df_wgsl_format(s, "%s + %s * %d", found.index, term, own_stride);
-      found.index = term;
+      const char *coordinate = df_wgsl_coordinate(s, index, stride, run, size);
+      found.index = df_wgsl_plus_times(s, found.index, coordinate, own_stride);
       own_stride *= run;
     }
     stride *= run;
