@@ -145,7 +145,7 @@ static df_value apply(rewriter *r, const df_node *node, variable *v) {
   if (df_node_kind(node) == DF_OP_ASSIGN) return df_input(node, 1);
   df_value old = value_of(r, v);
   if (node->op == &df_op_read_variable) return old;
-  if (df_is_masked_access(node)) return df_apply_masked(b, node, old);
+  if (df_is_masked_write(node)) return df_apply_masked(b, node, old);
   if (node->op == &df_op_resource_gather) {
     return df_apply_like(b, "GatherV2", node, old, df_input(node, 1), df_int(b, node->attrs[0].i));
   }

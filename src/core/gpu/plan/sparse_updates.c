@@ -25,6 +25,22 @@ typedef struct update {
   int32_t rows;  // of the variables; 0 until one is met
 } update;
 
+// What the writes of rows become. The rewrite turns them into values, so they never run.
+#define MASKED_WRITE(name_)                                                                 \
+  {                                                                                         \
+    .name = (name_), .kind = DF_OP_UPDATE, .effects = DF_WRITES,                            \
+    .inputs = DF_ARGS(DF_ARG_FIXED("resource", DF_RESOURCE), DF_ARG_FIXED("mask", DF_BOOL), \
+                      DF_ARG_FIXED("rows", DF_FLOAT32))                                     \
+  }
+static const df_op masked_add = MASKED_WRITE("MaskedAdd");
+static const df_op masked_update = MASKED_WRITE("MaskedUpdate");
+
+// NULL if `node` is no write of rows.
+static const df_op *masked_form_of(const df_node *node) {
+  if (df_is_named(node, "ResourceScatterAdd")) return &masked_add;
+  return df_is_named(node, "ResourceScatterUpdate") ? &masked_update : NULL;
+}
+
 static role role_of(const update *u, df_value value) {
   if (value.node == u->unique) return value.index == 0 ? IDS : POSITIONS;
   role own = u->roles[value.node->id];
@@ -68,7 +84,7 @@ static role formula_role(const update *u, const df_node *node) {
             : is_fixed(u, df_input(node, i)) && (spec->rank < result->rank || spec->dims[0] == 1);
     if (!fits) return OTHER;
   }
-  return node->op == &df_op_square && input_role(u, node, 0) == SUMS ? SQUARES : ROWS;
+  return df_is_named(node, "Square") && input_role(u, node, 0) == SUMS ? SQUARES : ROWS;
 }
 
 static role find_role(update *u, const df_node *node) {
@@ -76,20 +92,18 @@ static role find_role(update *u, const df_node *node) {
   for (int i = 0; i < node->inputs.count; i++) is_related |= input_role(u, node, i) != UNRELATED;
   if (!is_related) return UNRELATED;
   if (!df_is_meant_for_gpu(u->p, node)) return OTHER;
-  const df_op *op = node->op;
-  if (op == &df_op_resource_gather || (op->kind == DF_OP_UPDATE && node->inputs.count == 3)) {
-    return access_role(u, node);
-  }
+  if (node->op == &df_op_resource_gather || masked_form_of(node)) return access_role(u, node);
   if (df_is_formula(node)) return formula_role(u, node);
   role first = input_role(u, node, 0);
-  if (op == &df_op_shape) return first == IDS ? SHAPE : OTHER;
-  if (op == &df_op_unsorted_segment_sum) {
+  if (df_is_named(node, "Shape")) return first == IDS ? SHAPE : OTHER;
+  if (df_is_named(node, "UnsortedSegmentSum")) {
     bool sums = input_role(u, node, 1) == POSITIONS && input_role(u, node, 2) == COUNT;
     return sums && is_fixed(u, df_input(node, 0)) ? SUMS : OTHER;
   }
   if (node->outputs.count != 1 || node->outputs.items[0].spec.rank != 0) return OTHER;
-  if (op == &df_op_strided_slice) return first == SHAPE && node->settled ? COUNT : OTHER;
-  return op == &df_op_sum && first == SQUARES && df_constant_of(df_input(node, 1)) ? NORM : OTHER;
+  if (df_is_named(node, "StridedSlice")) return first == SHAPE && node->settled ? COUNT : OTHER;
+  return df_is_named(node, "Sum") && first == SQUARES && df_constant_of(df_input(node, 1)) ? NORM
+                                                                                           : OTHER;
 }
 
 static bool find_roles(update *u, const df_nodes *order, int at) {
@@ -108,6 +122,13 @@ static df_value filled(df_builder *b, bool element, int32_t count) {
   return df_apply(b, "BroadcastTo", df_scalar(b, DF_BOOL, element), df_int_vector(b, count));
 }
 
+// Both ops have only attributes that own nothing, and `dtype` is the last.
+static void read_all_rows(df_node *gather) {
+  gather->op = &df_op_read_variable;
+  gather->attrs[0] = gather->attrs[1];
+  gather->inputs.count = 1;
+}
+
 static void edit_nodes(const update *u, df_builder *b, df_nodes *order, int at) {
   df_value ids = df_input(u->unique, 0), rows = df_int(b, u->rows);
   df_value mask =
@@ -120,6 +141,8 @@ static void edit_nodes(const update *u, df_builder *b, df_nodes *order, int at) 
     role own = u->roles[node->id];
     if (own != SHAPE && own != COUNT) order->items[kept++] = node;
     if (own == UNRELATED) continue;
+    if (own == WRITE) node->op = masked_form_of(node);
+    if (node->op == &df_op_resource_gather) read_all_rows(node);
     for (int j = 0; j < node->inputs.count; j++) {
       role given = input_role(u, node, j);
       if (given == IDS) node->inputs.items[j] = mask;
@@ -134,7 +157,7 @@ static void edit_nodes(const update *u, df_builder *b, df_nodes *order, int at) 
 
 bool df_mask_sparse_update(const df_planner *p, df_builder *b, df_nodes *order, int at) {
   const df_node *node = order->items[at];
-  if (node->op != &df_op_unique || !node->settled || !df_is_meant_for_gpu(p, node)) return false;
+  if (!df_is_named(node, "Unique") || !node->settled || !df_is_meant_for_gpu(p, node)) return false;
   df_value ids = df_input(node, 0);
   if (!df_dtype_in(df_spec_of(ids)->dtype, DF_INDICES) || df_elements_of(ids) == 0) return false;
   update u = {p, node, .roles = df_new(role, p->function->nodes.count)};
@@ -145,17 +168,15 @@ bool df_mask_sparse_update(const df_planner *p, df_builder *b, df_nodes *order, 
   return is_update;
 }
 
-bool df_is_masked_access(const df_node *node) {
-  bool has_indices = node->op == &df_op_resource_gather || node->inputs.count == 3;
-  return has_indices && df_spec_of(df_input(node, 1))->dtype == DF_BOOL;
+bool df_is_masked_write(const df_node *node) {
+  return node->op == &masked_add || node->op == &masked_update;
 }
 
 df_value df_apply_masked(df_builder *b, const df_node *node, df_value old) {
-  if (node->op == &df_op_resource_gather) return old;
   df_spec column = *df_spec_of(old);
   for (int axis = 1; axis < column.rank; axis++) column.dims[axis] = 1;
   df_value mask = df_apply(b, "Reshape", df_input(node, 1), df_static_shape(b, &column));
   df_value rows = df_input(node, 2);
-  if (node->op->combiner == &df_op_tensor_scatter_add) rows = df_apply(b, "AddV2", old, rows);
+  if (node->op == &masked_add) rows = df_apply(b, "AddV2", old, rows);
   return df_apply(b, "SelectV2", mask, rows, old);
 }

@@ -10,12 +10,11 @@
 
 // If node `at` of `order` is a Unique that only such an update uses: builds the mask, edits the
 // later nodes, takes out those that are not needed now, and gives true. The Unique is then not
-// needed either. The reads and writes of rows are left with the mask in the place of their indices.
+// needed either. A read of rows becomes one of the variable, and a write a masked one.
 bool df_mask_sparse_update(const df_planner *p, df_builder *b, df_nodes *order, int at);
 
-// Whether `node`, which reads or writes a variable, is one of those.
-bool df_is_masked_access(const df_node *node);
-// What it reads from a variable that holds `old`, or leaves in it.
+bool df_is_masked_write(const df_node *node);
+// What such a write leaves in a variable that holds `old`.
 df_value df_apply_masked(df_builder *b, const df_node *node, df_value old);
 
 #endif
