@@ -1,7 +1,7 @@
 // Reductions, softmax and norms, at sizes that take each path of their shaders.
 import assert from "node:assert/strict";
 import * as df from "defun";
-import { assertLikeCpu, noise } from "./support/device.js";
+import { assertLikeCpu, noise, wholeNoise } from "./support/device.js";
 import { test } from "./support/host.js";
 
 const CASES = [
@@ -45,6 +45,11 @@ test("int64 is reduced along rows, along columns, and in two passes", async () =
     await assertLikeCpu((x) => [x.sum(axis), df.prod(x, axis)], [odd]);
     await assertLikeCpu((x) => [x.abs().neg().max(axis), x.abs().min(axis)], [odd]);
   }
+});
+
+test("a batch norm's sums over a small image are cut into parts", async () => {
+  const dispatches = await assertLikeCpu((x) => x.sum([0, 1, 2]), [wholeNoise([64, 7, 7, 512])], 0);
+  assert.equal(dispatches.length, 2);
 });
 
 test("softmax of each length is one dispatch", async () => {

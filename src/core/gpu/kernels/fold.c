@@ -7,7 +7,7 @@ enum {
   MOST_LANES = 256,
   COLUMNS = 16,
   SHORT_LOOP = 16,
-  LONG_LOOP = 256,
+  LONG_LOOP = 64,
   ENOUGH_GROUPS = 128,
   ENOUGH_LANES = 1 << 16,
 };
@@ -27,7 +27,7 @@ static layout layout_of(const df_fold *fold, int pass) {
   l.columns = span.inner == 1 ? 1 : df_power_of_two(l.results, COLUMNS);
   int32_t steps = span.length / (MOST_LANES / l.columns);
   bool is_cut = steps > LONG_LOOP && l.results / l.columns < ENOUGH_GROUPS;
-  l.parts = is_cut ? df_power_of_two(steps / 16, MOST_LANES) : 1;
+  l.parts = is_cut ? df_power_of_two(steps / SHORT_LOOP, MOST_LANES) : 1;
   int32_t length = pass > 0 ? l.parts : span.length / l.parts;
   bool is_shared = length > SHORT_LOOP && (span.inner == 1 || l.results < ENOUGH_LANES);
   l.sharers = is_shared ? df_power_of_two(length / 4, MOST_LANES / l.columns) : 1;
@@ -48,33 +48,42 @@ df_axis df_span_along_axis(const df_node *node) {
   return (df_axis){df_sizes_between(whole, 0, axis), whole->dims[axis], df_stride_of(whole, axis)};
 }
 
+// Each part's totals, as [part, result].
+static const char *partials_of(df_shader *s, df_dtype dtype, const layout *l) {
+  const char *type = df_wgsl_type(dtype == DF_BOOL ? DF_UINT8 : dtype, l->width);
+  int64_t bytes = dtype == DF_INT64 ? 8 : 4 * l->width;
+  df_wgsl_declare(s, "alias Partial = %s;", type);
+  return df_wgsl_scratch(s, 0, "Partial", bytes * l->results * l->parts);
+}
+
+// Opens the loop over a lane's terms. Workgroups that follow each other take the same part, since
+// their results often share terms, as the taps of a filter do.
+static void for_terms(df_shader *s, const df_fold *fold, const layout *l, int32_t length,
+                      int parts) {
+  const char *start = fold->start ? fold->start : df_wgsl_identity(s, fold->combine, fold->dtype);
+  df_wgsl_const(s, "RESULTS", l->results);
+  df_wgsl_const(s, "LENGTH", length);
+  df_wgsl_const(s, "INNER", fold->span.inner);
+  df_wgsl_const(s, "WIDTH", l->width);
+  df_wgsl_const(s, "COLUMNS", l->columns);
+  df_wgsl_const(s, "SHARERS", l->sharers);
+  df_wgsl_const(s, "GROUPS", df_ceil_div(l->results, l->columns));
+  df_wgsl_const(s, "PARTS", parts);
+  df_wgsl(s,
+          "let part = group / GROUPS;\n"
+          "let column = group %% GROUPS * COLUMNS + lane %% COLUMNS;\n"
+          "let i = min(column, RESULTS - 1) * WIDTH;\n"
+          "var total = %s;\n"
+          "for (var j = part * SHARERS + lane / COLUMNS; j < LENGTH; j += PARTS * SHARERS) {",
+          df_wgsl_splat(s, fold->dtype, start, l->width));
+}
+
 void df_wgsl_fold(df_shader *s, const df_node *node, int pass, df_fold fold) {
   df_dtype dtype = fold.dtype;
   layout l = layout_of(&fold, pass);
   int parts = pass > 0 ? 1 : l.parts, lanes = l.columns * l.sharers;
-  const char *start = fold.start ? fold.start : df_wgsl_identity(s, fold.combine, dtype);
-  const char *partials = NULL;
-  if (l.parts > 1) {
-    const char *type = df_wgsl_type(dtype == DF_BOOL ? DF_UINT8 : dtype, l.width);
-    int64_t bytes = dtype == DF_INT64 ? 8 : 4 * l.width;
-    partials = df_wgsl_scratch(s, 0, type, bytes * l.results * l.parts);
-    df_wgsl_declare(s, "alias Partial = %s;", type);
-  }
-  df_wgsl_const(s, "RESULTS", l.results);
-  df_wgsl_const(s, "LENGTH", pass > 0 ? l.parts : fold.span.length);
-  df_wgsl_const(s, "INNER", fold.span.inner);
-  df_wgsl_const(s, "WIDTH", l.width);
-  df_wgsl_const(s, "COLUMNS", l.columns);
-  df_wgsl_const(s, "SHARERS", l.sharers);
-  df_wgsl_const(s, "PARTS", parts);
-  df_wgsl(s,
-          "let part = group %% PARTS;\n"
-          "let column = group / PARTS * COLUMNS + lane %% COLUMNS;\n"
-          "let i = min(column, RESULTS - 1) * WIDTH;\n"
-          "var total = %s;\n"
-          "for (var j = part * SHARERS + lane / COLUMNS %% SHARERS; j < LENGTH; "
-          "j += PARTS * SHARERS) {",
-          df_wgsl_splat(s, dtype, start, l.width));
+  const char *partials = l.parts > 1 ? partials_of(s, dtype, &l) : NULL;
+  for_terms(s, &fold, &l, pass > 0 ? l.parts : fold.span.length, parts);
   const char *x = pass > 0 ? df_wgsl_format(s, "%s(%s[j * RESULTS + i / WIDTH])",
                                             df_wgsl_type(dtype, l.width), partials)
                            : fold.term(s, node, l.width);
