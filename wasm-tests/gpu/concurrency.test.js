@@ -93,3 +93,66 @@ test("a call with no variables does not wait for a step", async () => {
   await stepping;
   assert.deepEqual(order, ["call", "step"]);
 });
+
+test("an assignment comes after the calls before it, and before those after it", async () => {
+  const gpu = await useGpu();
+  const looped = (add) =>
+    void df.whileLoop(
+      (i) => i.less(1),
+      (i) => [add().mul(0).add(i).add(1)],
+      [0],
+    );
+  for (const [run, device] of [
+    [(add) => add(), "gpu:0"],
+    [looped, "gpu:0"],
+    [(add) => add(), "cpu:0"],
+  ]) {
+    const [rate, total] = [df.variable(0), df.variable(df.zeros([100]))];
+    const step = df.fn(() => run(() => total.assignAdd(df.ones([100]).mul(rate)).mean()));
+    const calls = [1, 10, 100, 1000].map((value, i) => {
+      rate.assign(value);
+      return step.runAsync([], i === 2 ? { device } : ON_GPU);
+    });
+    rate.assign(-1);
+    assertRefused(() => total.assign([1]), /float32\[100\]/);
+    await Promise.all([...calls, gpu.sync()]);
+    assertClose(df.stack([total.mean(), rate]), [1111, -1]);
+  }
+  const { v, step } = counting();
+  const calls = [1, 2, 3].map(() => step.runAsync([], ON_GPU));
+  v.assign(df.fill([100], 100));
+  assert.deepEqual(await itemsOf([...calls, step.runAsync([], ON_GPU)]), [1, 2, 3, 101]);
+});
+
+test("a loop that is under way sees an assignment", async () => {
+  await useGpu();
+  const goesOn = df.variable(true);
+  const f = df.fn((x) =>
+    df.whileLoop(
+      () => goesOn.read(),
+      (y) => [y.tanh()],
+      [x],
+    ),
+  );
+  const running = f.runAsync([df.ones([100])], { ...ON_GPU, signal: AbortSignal.timeout(20_000) });
+  await new Promise(setTimeout);
+  goesOn.assign(false);
+  assert.deepEqual((await running)[0].shape, [100]);
+});
+
+test("of a queue that is aborted, only the step under way may have assigned", async () => {
+  const gpu = await useGpu();
+  const { v } = counting();
+  const step = df.fn(() => void v.assignAdd(df.ones([100])));
+  await step.runAsync([], ON_GPU);
+  const aborter = new AbortController();
+  const calls = Array.from({ length: 9 }, () =>
+    step.runAsync([], { ...ON_GPU, signal: aborter.signal }),
+  );
+  await calls[0];
+  aborter.abort();
+  const outcomes = await Promise.allSettled(calls);
+  await gpu.sync();
+  assert.equal(outcomes.filter(({ status }) => status === "fulfilled").length, 1);
+  assert.ok([2, 3].includes(v.mean().item()), `${v.mean()}`);
+});

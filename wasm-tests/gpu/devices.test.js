@@ -38,10 +38,10 @@ test("starting twice gives the same device, and stopping brings variables back",
   await Promise.all([step.runAsync([], ON_GPU), gpu.stop(), gpu.stop()]);
   assertClose(v, [3, 6]);
   await rejects(step.runAsync([], ON_GPU), /startGpu/);
-  const next = await useGpu();
+  await useGpu();
   await step.runAsync([], ON_GPU);
   await gpu.stop();
-  await next.sync();
+  await gpu.sync();
   assertClose(v, [9, 18]);
 });
 

@@ -266,3 +266,17 @@ test("a bad index in any step of a loop is an error before the next effect", asy
     1e-4,
   );
 });
+
+test("an assertion explains the bad index that it is there for", async () => {
+  const f = df.fn((x, ids) => {
+    df.assert(ids.less(100).all(), "no such class");
+    return x.gather(ids);
+  });
+  const { error } = await observedOnGpu(f, [noise([100]), df.range(1, 101)]);
+  assert.match(error.message, /^assert: no such class\n +at /);
+});
+
+test("a roll by nothing, and a split with an empty part", async () => {
+  await assertLikeCpu((x) => [x.roll([0, 1], [0, 1]), x.roll(9, 1).add(1)], [noise([9, 9])]);
+  await assertLikeCpu((x) => df.split(x.exp(), [0, 9, 0], 1), [noise([9, 9])]);
+});

@@ -74,3 +74,13 @@ test("a row's result is not confused with a column's", async () => {
   await assertLikeCpu((x) => x.sub(x.sum(1)), [noise([8, 8])]);
   await assertLikeCpu((x) => x.sub(df.sum(x, 0)).softmax(), [noise([8, 8])]);
 });
+
+test("what is compared with its own maximum is computed once, so that no device rounds it twice", async () => {
+  const gradient = (x, w) => df.grad((x) => x.mul(w).add(x).max(1).sum())(x);
+  const dispatches = await assertLikeCpu(gradient, [noise([5, 40]), noise([40])]);
+  assert.deepEqual(
+    dispatches.slice(0, 2).map(({ op }) => op),
+    ["Fused", "FusedRows"],
+  );
+  assert.doesNotMatch(dispatches[0].wgsl, /Maximum|Equal/);
+});

@@ -290,3 +290,13 @@ test("a snapshot of a call has no values of variables that are on the GPU", asyn
   );
   assertClose(await snapshots[1].runAsync(), 15);
 });
+
+test("a function that is traced anew finds its pipelines", async () => {
+  await useGpu();
+  const call = async () => {
+    const f = df.fn((x) => x.mul(3).softmax());
+    await f.runAsync([noise([3, 77])], ON_GPU);
+    f.dispose();
+  };
+  assert.deepEqual([(await useOf(call)).pipelines, (await useOf(call)).pipelines], [1, 0]);
+});

@@ -9,6 +9,7 @@ import { addNode, markLine } from "../graph/build.js";
 import type { SymbolicTensor } from "../graph/node.js";
 import { waitingFor } from "../graph/placement.js";
 import { enclosingScope, isVisible, scope } from "../graph/scope.js";
+import { accelerator } from "../run/accelerator.js";
 import { Handle } from "../values/handles.js";
 import { marshalAside } from "../values/marshal.js";
 import { type EagerTensor, Tensor } from "../values/tensor.js";
@@ -181,7 +182,8 @@ export class Variable extends Tensor {
 
   /** Replaces the value by one of the same dtype and shape. Gives the variable. */
   assign(value: TensorLike): Tensor {
-    return this.write(ops.AssignVariableOp, [toDType(value, this.dtype, "assign")]);
+    const assign = () => this.write(ops.AssignVariableOp, [toDType(value, this.dtype, "assign")]);
+    return accelerator && !scope ? accelerator.afterCalls(this.resource.pointer, assign) : assign();
   }
 
   /** Adds a value of the same dtype and shape. Gives the variable. */

@@ -2,6 +2,7 @@
 import { checkOptions, DefunError, describe, invalid } from "../base/errors.js";
 import type { Graph } from "../graph/graph.js";
 import type { Tensor } from "../values/tensor.js";
+import type { Pointer } from "../wasm/exports.js";
 import { type RunOptions, signalOf } from "./abort.js";
 import type { CompileListener } from "./compiled.js";
 import type { Run } from "./run.js";
@@ -43,8 +44,10 @@ export interface Accelerator {
     onCompile: CompileListener | undefined,
     isOnGpu: boolean,
   ): Run | undefined;
-  /** Resumes any async run, once the variables that it needs can be had. */
-  resume(run: Run, budget: number): boolean | Promise<boolean>;
+  /** Calls `resume` for any async run, once the variables that it needs can be had. */
+  resume(run: Run, resume: () => boolean): boolean | Promise<boolean>;
+  /** Calls `assign`, which replaces a variable's value, so that it comes after the calls made so far. */
+  afterCalls<T>(handle: Pointer, assign: () => T): T;
   /** Brings all variables back. */
   sync(): Promise<void>;
   /** Calls `use` while all variables are back and no run writes them: at once, if that is so now. */

@@ -80,12 +80,14 @@ export async function completeAsync(run: Run, signal?: AbortSignal): Promise<Ten
   try {
     const stopwatch = stopwatchFor(run);
     const yieldIfDue = periodicYield();
+    const resume = () => {
+      throwIfAborted(signal);
+      return run.resume(BUDGET);
+    };
     for (;;) {
-      let hasEnded: unknown = accelerator ? accelerator.resume(run, BUDGET) : run.resume(BUDGET);
-      if (isPromise(hasEnded)) {
-        hasEnded = await unlessAborted(hasEnded, signal);
-        throwIfAborted(signal);
-      }
+      let hasEnded: unknown = accelerator ? accelerator.resume(run, resume) : resume();
+      if (isPromise(hasEnded)) hasEnded = await unlessAborted(hasEnded, signal);
+      if (typeof hasEnded !== "boolean") throwIfAborted(signal);
       if (hasEnded) return run.tensors;
       const { host } = run;
       if (host) {
@@ -105,7 +107,6 @@ export async function completeAsync(run: Run, signal?: AbortSignal): Promise<Ten
         const pause = await yielding;
         stopwatch?.skip(pause);
       }
-      throwIfAborted(signal);
     }
   } finally {
     asyncRuns.delete(run);

@@ -4,10 +4,12 @@ import {
   type Accelerator,
   type CompileListener,
   checked,
+  core,
   coreError,
   emit,
   marshalArea,
   marshalling,
+  nestedCallbacks,
   observed,
   type Pointer,
   Run,
@@ -63,6 +65,11 @@ function tellOfCompiling(
 
 export class GpuAccelerator implements Accelerator {
   readonly turns = new Turns();
+  /**
+   * The calls that have not begun, or whose caller has not yet yielded. One that is further on sees an
+   * assignment, as a long run on the CPU does.
+   */
+  readonly #upcoming = new Set<Run>();
 
   constructor(readonly driver: Driver) {}
 
@@ -74,7 +81,7 @@ export class GpuAccelerator implements Accelerator {
   ): Run | undefined {
     if (!isOnGpu && !isPlaced(graph)) {
       // A short run would otherwise end before `resume` is asked.
-      return this.#mayHoldVariables ? Run.of(graph, inputs, onCompile) : undefined;
+      return this.#mayHoldVariables ? this.#expect(Run.of(graph, inputs, onCompile)) : undefined;
     }
     const { driver } = this;
     driver.checkAlive();
@@ -98,6 +105,11 @@ export class GpuAccelerator implements Accelerator {
       run.end();
       throw error;
     }
+    return this.#expect(run);
+  }
+
+  #expect(run: Run): Run {
+    this.#upcoming.add(run);
     return run;
   }
 
@@ -105,19 +117,41 @@ export class GpuAccelerator implements Accelerator {
     return this.driver.queue.residents.count > 0 || this.turns.isBusy;
   }
 
-  resume(run: Run, budget: number): boolean | Promise<boolean> {
+  resume(run: Run, resume: () => boolean): boolean | Promise<boolean> {
     const isOnGpu = run instanceof GpuRun;
-    if (isOnGpu && run.turns) return run.resumeInTurn(budget);
+    const goOn = () => {
+      if (run.hasEnded || !isOnGpu) this.#upcoming.delete(run);
+      else if (this.#upcoming.has(run)) queueMicrotask(() => this.#upcoming.delete(run));
+      // An abort may have ended it while it waited.
+      if (run.hasEnded) return true;
+      if (isOnGpu) this.driver.checkAlive();
+      return resume();
+    };
+    if (isOnGpu && run.turns) return run.awaitTurn()?.then(goOn) ?? goOn();
     const mayWait = isOnGpu ? this.turns.isBusy : this.#mayHoldVariables;
     const tagsOfVariables = () => readJson<number[]>(compiler.describeVariables(run.pointer));
     const tags = mayWait ? tagsOfVariables() : [];
     const mustWait = this.turns.isBusy ? tags.length > 0 : tags.some(compiler.isRemote);
-    if (!mustWait) return run.resume(budget);
-    // An abort may end the run meanwhile.
+    if (!mustWait) return goOn();
     return this.turns.during(async () => {
       if (!run.hasEnded && !isOnGpu) await this.driver.fetch(tagsOfVariables());
-      return run.hasEnded || run.resume(budget);
+      return goOn();
     });
+  }
+
+  afterCalls<T>(handle: Pointer, assign: () => T): T {
+    // A callback is a part of its own call, and so comes before those that wait.
+    if (this.#upcoming.size === 0 || nestedCallbacks > 0) return assign();
+    const shadow = checked(compiler.shadowOf(handle));
+    try {
+      const result = assign();
+      compiler.moveClaim(shadow);
+      for (const run of this.#upcoming)
+        if (!run.hasEnded) compiler.useShadow(run.pointer, handle, shadow);
+      return result;
+    } finally {
+      core.release(shadow);
+    }
   }
 
   sync(): Promise<void> {

@@ -7,9 +7,14 @@ interface Pipeline {
   readonly layout: GPUBindGroupLayout;
 }
 
-/** One pipeline for each shader, for as long as any code has it. */
+// Each `fit` traces its step anew, and a function may come back to shapes whose code it has dropped.
+const MOST_IDLE_PIPELINES = 512;
+
+/** One pipeline for each shader, for as long as any code has it and a while after. */
 export class Pipelines {
   readonly #entries = new Map<string, { made: Promise<Pipeline>; users: number }>();
+  /** Those with no users, the oldest first. */
+  readonly #idle = new Set<string>();
 
   constructor(readonly device: GPUDevice) {}
 
@@ -30,11 +35,20 @@ export class Pipelines {
     let entry = this.#entries.get(wgsl);
     if (!entry) this.#entries.set(wgsl, (entry = { made: this.#make(wgsl), users: 0 }));
     entry.users++;
+    this.#idle.delete(wgsl);
     return entry.made;
   }
 
-  release(wgsl: string): void {
-    if (--this.#entries.get(wgsl)!.users === 0) this.#entries.delete(wgsl);
+  /** Unless it `mayBeKept`, the next user makes it again. */
+  release(wgsl: string, mayBeKept: boolean): void {
+    if (--this.#entries.get(wgsl)!.users > 0) return;
+    if (mayBeKept) this.#idle.add(wgsl);
+    else this.#entries.delete(wgsl);
+    for (const oldest of this.#idle) {
+      if (this.#idle.size <= MOST_IDLE_PIPELINES) break;
+      this.#idle.delete(oldest);
+      this.#entries.delete(oldest);
+    }
   }
 }
 
@@ -115,6 +129,7 @@ export class Code {
   }
 
   dispose(): void {
-    for (const { wgsl } of this.description.dispatches) this.pipelines.release(wgsl);
+    const hasLoaded = this.#dispatches.length > 0;
+    for (const { wgsl } of this.description.dispatches) this.pipelines.release(wgsl, hasLoaded);
   }
 }

@@ -17,6 +17,9 @@ interface Compiler {
   describePlan(version: Pointer): Pointer;
   describeCode(code: Pointer): Pointer;
   describeVariables(run: Pointer): Pointer;
+  shadowOf(handle: Pointer): Pointer;
+  moveClaim(shadow: Pointer): void;
+  useShadow(run: Pointer, handle: Pointer, shadow: Pointer): void;
   specOf(node: Pointer, index: number): Pointer;
   reasonFor(step: Pointer): Pointer;
   awaitsDriver(run: Pointer): number;

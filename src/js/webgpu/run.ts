@@ -54,13 +54,9 @@ export class GpuRun extends Run {
     this.#turn = turns?.take();
   }
 
-  /** Resumes it when its turn has come. */
-  resumeInTurn(budget: number): boolean | Promise<boolean> {
-    if (this.#results) return this.resume(budget);
-    this.#turn ??= this.turns!.take();
-    return (
-      this.#turn.ready?.then(() => this.hasEnded || this.resume(budget)) ?? this.resume(budget)
-    );
+  /** What it must wait for before it is resumed, if it has `turns`. */
+  awaitTurn(): Promise<void> | undefined {
+    return (this.#turn ??= this.turns!.take()).ready;
   }
 
   protected override unmarshal(): Tensor[] {
@@ -80,7 +76,6 @@ export class GpuRun extends Run {
     }
     // It ends only when the device has, so that a loop of steps cannot run ahead, or hide a loss.
     if (this.#client.unawaited.length === 0) return true;
-    this.#endTurn();
     this.#results = this.tensors;
     this.host = DRIVER;
     return false;

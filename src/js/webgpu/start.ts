@@ -95,6 +95,8 @@ function install(driver: Driver, adapter: string): Gpu {
   return {
     adapter,
     async sync() {
+      // The handle of an earlier device serves for the present one.
+      if (running && running.driver !== driver) return running.handle.sync();
       await accelerator.sync();
       if (!isStopped) driver.checkAlive();
     },

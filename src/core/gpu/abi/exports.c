@@ -2,8 +2,8 @@
 #include "abi/abi.h"
 #include "gpu/abi/describe.h"
 #include "gpu/run/request.h"
+#include "gpu/run/variables.h"
 #include "gpu/run/versions.h"
-#include "value/variable.h"
 
 #ifdef __wasm__
 #define FROM_DRIVER(name) __attribute__((import_module("driver"), import_name(#name)))
@@ -87,24 +87,25 @@ df_string *DF_EXPORT(describeCode)(const df_gpu_code *code) {
   return df_text_finish(&json);
 }
 
-static void list_variables(df_text *json, df_tensor *const *tensors, int count) {
-  for (int i = 0; i < count; i++) {
-    const df_variable *variable = tensors[i] ? df_variable_of(tensors[i]) : NULL;
-    if (variable)
-      df_text_print(json, "%s%d", json->chars.count > 1 ? "," : "", (int)variable->value->tag);
-  }
+static void list_variable(df_tensor **handle, void *context) {
+  df_text *json = context;
+  int tag = (int)df_variable_of(*handle)->value->tag;
+  df_text_print(json, "%s%d", json->chars.count > 1 ? "," : "", tag);
 }
 
 // For each variable that a run may yet use, the tag of its value or else 0, as a list in JSON.
 df_string *DF_EXPORT(describeVariables)(const df_run *run) {
   df_text json = {0};
   df_text_print(&json, "[");
-  for (const df_frame *frame = run->top; frame; frame = frame->caller) {
-    list_variables(&json, frame->slots, frame->program->slot_count + frame->program->widest);
-    list_variables(&json, frame->kernel.transfer.items, frame->kernel.transfer.count);
-  }
+  df_visit_variables(run, list_variable, &json);
   df_text_print(&json, "]");
   return df_text_finish(&json);
+}
+
+df_tensor *DF_EXPORT(shadowOf)(const df_tensor *handle) { return df_shadow_of(handle); }
+void DF_EXPORT(moveClaim)(const df_tensor *shadow) { df_move_claim(shadow); }
+void DF_EXPORT(useShadow)(const df_run *run, const df_tensor *handle, df_tensor *shadow) {
+  df_use_shadow(run, handle, shadow);
 }
 
 const df_spec *DF_EXPORT(specOf)(df_node *node, int index) {

@@ -37,13 +37,14 @@ static df_cluster shape_of(const df_term *root) {
                       .size = df_elements_of(root->value)};
 }
 
-// Rows compute their members again for each reduction, which only cheap ones can afford.
-static bool is_cheap_to_repeat(const df_node *node) {
-  const df_gpu_op *op = df_gpu_op_of(node);
-  return !df_is_by_element(op) || !op->rereads;
+// Rows compute their members again for each reduction, which not all can afford.
+static bool may_be_repeated(const df_term *term) {
+  const df_gpu_op *op = df_gpu_op_of(term->value.node);
+  return op->reducer || !(term->is_compared || (df_is_by_element(op) && op->rereads));
 }
 
-static bool has_fitting_shape(const df_cluster *cluster, const df_cluster *own) {
+static bool has_fitting_shape(const clusterer *c, const df_cluster *cluster,
+                              const df_cluster *own) {
   if (own->kind == DF_CLUSTER_KERNEL) return false;
   if (cluster->kind == DF_CLUSTER_KERNEL) {
     const df_gpu_op *op = df_gpu_op_of(cluster->members.items[0].node);
@@ -51,7 +52,7 @@ static bool has_fitting_shape(const df_cluster *cluster, const df_cluster *own) 
   }
   if (cluster->kind == DF_CLUSTER_MAP) {
     for (int i = 0; i < cluster->members.count && own->kind == DF_CLUSTER_ROWS; i++) {
-      if (!is_cheap_to_repeat(cluster->members.items[i].node)) return false;
+      if (!may_be_repeated(term_of(c, cluster->members.items[i]))) return false;
     }
     return own->size == cluster->size;
   }
@@ -101,8 +102,10 @@ static bool can_join(const clusterer *c, int home, const df_term *root, const df
   }
   // Sharing a dispatch with strangers is worth nothing that would slow either.
   if (!reads_it && cluster->kind != own->kind) return false;
-  if (cluster->kind != DF_CLUSTER_MAP && !is_cheap_to_repeat(root->value.node)) return false;
-  return has_fitting_shape(cluster, own) && has_room(c, home, root);
+  // An epilogue may be written out once for each element of a register tile.
+  if (cluster->kind == DF_CLUSTER_KERNEL && df_gpu_op_of(root->value.node)->rereads) return false;
+  if (cluster->kind == DF_CLUSTER_ROWS && !may_be_repeated(root)) return false;
+  return has_fitting_shape(c, cluster, own) && has_room(c, home, root);
 }
 
 // The index of the cluster to join, which may be that of a new one.

@@ -31,8 +31,18 @@ static bool is_worth_inlining(const df_term *term) {
   if (term->is_output || df_can_fail(node)) return false;
   if (df_is_view(node) || df_is_broadcast(node)) return true;
   if (op->is_cheap) return !term->is_reread || (op->keeps_rows && op->keeps_rows(node));
-  int most_reads = term->is_read_once ? 1 : MOST_BROADCAST_READS;
+  int most_reads = term->is_read_once || term->is_compared ? 1 : MOST_BROADCAST_READS;
   return df_is_formula(node) && !term->is_reread && term->reads <= most_reads;
+}
+
+// A device may round the same expression differently in two places, by fusing a multiply and an
+// add. Then no element would equal the maximum, whose gradient would be NaN.
+static bool compares_input(const df_term *user) {
+  const df_node *node = user->value.node;
+  bool is_relation = df_is_formula(node) && df_spec_of(user->value)->dtype == DF_BOOL;
+  if (!is_relation) return user->is_compared && !df_is_formula(node) && user->home == DF_INLINED;
+  return node->inputs.count == 2 && df_spec_of(df_input(node, 0))->dtype == DF_FLOAT32 &&
+         df_is_operand(node, 0) && df_is_operand(node, 1);
 }
 
 static void count_uses(const df_terms *terms, const df_term *user) {
@@ -46,6 +56,7 @@ static void count_uses(const df_terms *terms, const df_term *user) {
     used->reads += is_inlined ? user->reads : 1;
     if (used->reads > MANY_READS) used->reads = MANY_READS;
     used->is_reread |= df_gpu_op_of(node)->rereads || (is_inlined && user->is_reread);
+    used->is_compared |= compares_input(user);
     used->is_read_once |= !broadcasts && (!is_inlined || user->is_read_once);
   }
 }

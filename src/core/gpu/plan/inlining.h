@@ -22,6 +22,7 @@ typedef struct df_term {
   // Of its uses.
   int reads;          // how many times its code would be written, if it were inlined
   bool is_reread;     // by a node that `rereads`
+  bool is_compared;   // with another tensor, so all uses must see the same bits
   bool is_read_once;  // by some use that does not broadcast it
 
   // Of its expression.

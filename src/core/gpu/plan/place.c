@@ -46,6 +46,7 @@ static const char *tensor_refusal(const df_planner *p, df_value value, df_dtypes
 const char *df_general_refusal(const df_planner *p, const df_node *node) {
   const char *reason = NULL;
   for (int i = 0; i < node->outputs.count && !reason; i++) {
+    if (df_is_empty_part(df_result(node, i))) continue;
     reason = tensor_refusal(p, df_result(node, i), DF_GPU_WRITTEN);
   }
   // The sizes of a view may be partly known.

@@ -28,6 +28,10 @@ df_status df_cluster_region(df_region *region, int most_bindings);
 bool df_is_meant_for_gpu(const df_planner *p, const df_node *node);
 // Why no form of its op can take it, on account of dtypes, shapes and settings; else NULL.
 const char *df_general_refusal(const df_planner *p, const df_node *node);
+// Whether `value` is an empty part of a split. Its users get a constant in its place.
+static inline bool df_is_empty_part(df_value value) {
+  return df_is_named(value.node, "SplitV") && value.node->settled && df_elements_of(value) == 0;
+}
 // The number of the variable behind `handle`, as in df_gpu_scope.
 int32_t df_variable_number(const df_planner *p, df_value handle);
 // Whether a node on the CPU needs the elements of that input, and does not only pass it on.

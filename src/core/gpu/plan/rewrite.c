@@ -9,7 +9,7 @@ typedef struct variable {
   int32_t number;
   df_value handle;
   df_value value;        // DF_NO_VALUE if it must be read
-  df_node *read;         // that `value` comes from, or NULL
+  df_node *read;         // of the value that it had at first
   const df_node *write;  // the last, if `value` has still to be assigned
 } variable;
 
@@ -33,6 +33,11 @@ static void replace(rewriter *r, df_value old, df_value value) {
   if (r->b.status != DF_OK) return;
   uintptr_t at = (uintptr_t)r->replacements.count;
   df_builder_ok(&r->b, df_map_put_number(&r->replaced, df_value_key(old), at));
+}
+
+static void replace_empty(rewriter *r, df_value value) {
+  const df_tensor *empty = df_builder_keep(&r->b, df_tensor_new(df_spec_of(value)));
+  if (empty) replace(r, value, df_constant(&r->b, empty));
 }
 
 static void keep(rewriter *r, df_node *node) {
@@ -70,6 +75,9 @@ static void add_lowered(rewriter *r, df_node *node) {
     adopt(r, first, node);
   }
   for (int i = 0; i < outputs.count; i++) replace(r, df_result(node, i), outputs.items[i]);
+  for (int i = 0; i < node->outputs.count; i++) {
+    if (df_is_empty_part(df_result(node, i))) replace_empty(r, df_result(node, i));
+  }
   df_vec_free(&outputs);
 }
 
@@ -90,7 +98,7 @@ static void assign(rewriter *r, variable *v) {
     int first = r->b.graph->nodes.count;
     df_node *node = df_build(&r->b, "AssignVariableOp", NULL, NULL, DF_VALUES(v->handle, v->value));
     adopt(r, first, v->write);
-    if (node && v->read) add_claim(r, v->read, node);
+    if (node) add_claim(r, v->read, node);
   }
   *v = (variable){.number = v->number, .handle = v->handle};
 }
@@ -142,8 +150,9 @@ static bool has_known_shapes(const df_node *node) {
 // What `node` reads from the variable, or leaves in it.
 static df_value apply(rewriter *r, const df_node *node, variable *v) {
   df_builder *b = &r->b;
-  if (df_node_kind(node) == DF_OP_ASSIGN) return df_input(node, 1);
+  // Even an assignment reads, for the sake of its claim.
   df_value old = value_of(r, v);
+  if (df_node_kind(node) == DF_OP_ASSIGN) return df_input(node, 1);
   if (node->op == &df_op_read_variable) return old;
   if (df_is_masked_write(node)) return df_apply_masked(b, node, old);
   if (node->op == &df_op_resource_gather) {

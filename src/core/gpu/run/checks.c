@@ -58,6 +58,42 @@ static df_status fail_check(df_kernel *k, const df_check *check, const df_failur
                  between, failure->detail, second + 2);
 }
 
+// An input of a later step, if it is a constant or the running region has read it back; else NULL.
+static df_tensor *known_input(df_kernel *k, df_value input) {
+  bool is_output = input.node == df_running_node(k);
+  df_tensor *t = is_output ? k->out[input.index] : (df_tensor *)df_constant_of(input);
+  return t && t->residence == DF_IN_MEMORY ? t : NULL;
+}
+
+static df_status try_assertion(df_kernel *k, const df_node *assertion) {
+  df_tensors inputs = {0}, outputs = {0};
+  bool is_known = true;
+  for (int i = 0; i < assertion->inputs.count && is_known; i++) {
+    df_tensor *input = known_input(k, df_input(assertion, i));
+    is_known = input && df_vec_push(&inputs, input) == DF_OK;
+  }
+  df_status status = DF_OK;
+  if (is_known) {
+    status = df_evaluate(assertion->op, assertion->attrs, inputs.count, inputs.items, &outputs);
+  }
+  if (status != DF_OK) k->failed = assertion;
+  df_vec_free(&inputs);
+  df_vec_free(&outputs);
+  return status;
+}
+
+// Assertions are made after their region. One that came before `failed` is most likely there to
+// explain just that failure, as for a label that is no class.
+static df_status try_assertions(df_kernel *k, const df_node *failed) {
+  const df_frame *frame = df_frame_of(k);
+  const df_step *end = frame->program->steps + frame->program->step_count;
+  for (const df_step *step = frame->step; step < end && failed->graph == frame->graph; step++) {
+    bool is_earlier = step->node->id < failed->id;
+    if (is_earlier && df_is_named(step->node, "Assert")) DF_TRY(try_assertion(k, step->node));
+  }
+  return DF_OK;
+}
+
 // The first failure in the order of the dispatches, since later ones may follow from it.
 static df_status read_status(df_kernel *k, const df_gpu_code *code, const df_tensor *status) {
   for (int i = 0; i < code->dispatches.count; i++) {
@@ -65,7 +101,9 @@ static df_status read_status(df_kernel *k, const df_gpu_code *code, const df_ten
     const df_failure *failures = status->data;
     failures += dispatch->status_offset / sizeof *failures;
     for (int j = 0; j < dispatch->checks.count; j++) {
-      if (failures[j].has_failed) return fail_check(k, &dispatch->checks.items[j], &failures[j]);
+      if (!failures[j].has_failed) continue;
+      DF_TRY(try_assertions(k, dispatch->checks.items[j].node));
+      return fail_check(k, &dispatch->checks.items[j], &failures[j]);
     }
   }
   return DF_OK;

@@ -11,7 +11,7 @@
 df_tensor *df_status_for(df_kernel *k, const df_gpu_code *code, bool *is_new);
 
 // Appends, borrowed, the statuses that the run has yet to read.
-df_status df_find_statuses(df_kernel *k, df_tensors *statuses);
+df_status df_find_statuses(df_kernel *k, df_tensors *found);
 
 // Drops the statuses that have been read back, and gives the first failure among them.
 df_status df_read_statuses(df_kernel *k);

@@ -56,8 +56,6 @@ static inline const df_node *df_running_node(df_kernel *k) { return df_frame_of(
 
 // A new tensor whose elements will be on the GPU alone.
 df_tensor *df_remote_tensor(const df_spec *spec);
-// The error for a variable whose value `t` went with its device.
-df_status df_fail_lost(const df_tensor *t);
 
 // Gives the `count` operands to describe before df_ask_driver; NULL on failure.
 df_operand *df_begin_request(df_kernel *k, df_request_kind kind, const df_gpu_code *code,
