@@ -144,3 +144,10 @@ describe("an optimizer", () => {
     assert.deepEqual([variables[0].item(), optimizer.iterations.item()], [1, 0]);
   });
 });
+
+it("clips by a global norm whose square is beyond float32", () => {
+  const weights = [df.variable(1), df.variable(1)];
+  const huge = weights.map(() => df.tensor(1.5e19));
+  new nn.SGD({ learningRate: 1, globalClipNorm: 1 }).apply(huge, weights);
+  assertClose(df.stack(weights), [1 - Math.SQRT1_2, 1 - Math.SQRT1_2]);
+});

@@ -103,7 +103,12 @@ function limitNorm(updates: readonly Update[], limit: number): void {
   const squares = updates.map(({ gradient }) => squaredSize(gradient).sum());
   // No wider than it must be, since a GPU has no float64.
   const dtype = squares.some(({ dtype }) => dtype === "float64") ? "float64" : "float32";
-  const norm = df.addN(squares.map((square) => square.cast(dtype))).sqrt();
+  // Powers of two change no digit, and keep the sum from overflowing.
+  const shrunk = squares.map((square) => square.cast(dtype).mul(2 ** -20));
+  const norm = df
+    .addN(shrunk)
+    .sqrt()
+    .mul(2 ** 10);
   const scale = df.div(limit, norm.maximum(limit));
   for (const update of updates)
     update.gradient = update.gradient.mul(scale.cast(update.gradient.dtype));
