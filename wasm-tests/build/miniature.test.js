@@ -33,6 +33,10 @@ const SOURCES = {
                df_ops[0]->name);
       return json;
     }\n`,
+  "src/core/gpu/wgsl/formulas.h": "typedef struct { const char *text; } df_wgsl_formula;\n",
+  "src/core/gpu/abi/exports.c": `#include "graph/op.h"
+    __attribute__((export_name("count"))) int count(void) { return df_op_count; }
+    __attribute__((export_name("label"))) const char *label(void) { return "gpu"; }\n`,
   "src/js/state.ts": "export const state = {};\n",
   "src/js/core.ts": `export * from "./state.js";
     export * from "./generated/schema.js";
@@ -104,6 +108,14 @@ test("a core that needs a system call is refused", () => {
       __attribute__((export_name("greet"))) void greet(void) { puts("hello"); }\n`,
   });
   assert.match(failureOf(project, BUILD), /must not import .*fd_write/);
+});
+
+test("a GPU module that takes the address of a function of the core is refused", () => {
+  const project = miniature({
+    "src/core/gpu/abi/pointer.c": `const char *describe(void);
+      __attribute__((export_name("pointer"))) void *pointer(void) { return (void *)describe; }\n`,
+  });
+  assert.match(failureOf(project, BUILD), /cannot take the address of the core's describe/);
 });
 
 test("a warning fails the build and names its line", () => {
