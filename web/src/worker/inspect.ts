@@ -22,10 +22,10 @@ function latestCall(trace: number) {
 /** What the user must know of a rerun. */
 export function caveatsOf(trace: number, purpose: "debug" | "profile" | "compile"): string[] {
   const { graph, call } = latestCall(trace);
-  const { hasRunOnGpu, hadRemoteVariables } = recorded[trace];
+  const { hasRunOnGpu } = recorded[trace];
   const effects = new Intl.ListFormat("en").format(effectsOf(graph));
   const limit = MAX_VARIABLE_SIZE.toLocaleString("en");
-  const why = hadRemoteVariables ? "were on the GPU" : `have over ${limit} elements`;
+  const why = `${hasRunOnGpu ? "were on the GPU or " : ""}have over ${limit} elements`;
   const onCpu = purpose === "profile" ? "the times are the CPU's" : "the last digits may differ";
   return [
     hasRunOnGpu && `It ran on the GPU, but this runs it again on the CPU, so ${onCpu}.`,

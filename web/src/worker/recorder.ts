@@ -20,8 +20,6 @@ export interface Recorded {
   plans: number;
   /** Whether it was ever compiled for the GPU. */
   hasRunOnGpu?: boolean;
-  /** Whether any of its variables were there at its latest call. */
-  hadRemoteVariables?: boolean;
   /** Its latest call, whether that returned or threw. */
   call?: df.CallSnapshot;
 }
@@ -71,18 +69,6 @@ function recordPlan({ plan, codeBytes }: df.CompileEvent): void {
   if (isOnGpu && !entry.hasRunOnGpu) Object.assign(entry, { hasRunOnGpu: true, plans: 0 });
   if (entry.plans++ >= MAX_PLANS_EACH) return;
   send({ type: "compiled", trace: entry.id, graph: snapshotPlan(plan, isOnGpu, codeBytes) });
-}
-
-/** Variables that are on the GPU cannot be copied without waiting for it, and so are not. */
-function recordCall(entry: Recorded, event: df.CallStartEvent): void {
-  try {
-    entry.call = event.snapshot({ maxVariableSize: MAX_VARIABLE_SIZE });
-    entry.hadRemoteVariables = false;
-  } catch (error) {
-    if (!(error instanceof df.DefunError)) throw error;
-    entry.call = event.snapshot({ maxVariableSize: 0 });
-    entry.hadRemoteVariables = true;
-  }
 }
 
 /** The lane of a concrete function, and its entry unless that lane is full. */
@@ -138,7 +124,7 @@ export function record(origin: number): void {
         case "callStart": {
           if (event.traced) return;
           const { lane, entry } = placeOf(event.concrete, event.fn);
-          if (entry) recordCall(entry, event);
+          if (entry) entry.call = event.snapshot({ maxVariableSize: MAX_VARIABLE_SIZE });
           return report("callStart", lane, entry);
         }
         case "call": {
