@@ -135,7 +135,6 @@ export { wakeSleepers } from "./run/tasks.js";
 export { REASON_BYTES, threads, WorkerBlock, type WorkerLayout } from "./wasm/threads.js";
 
 // Linking the GPU's module to the core, and telling listeners of it.
-export { nestedCallbacks } from "./run/callbacks.js";
 export { emit, observed, since } from "./run/events.js";
 export { isTiming, type Timing } from "./run/profile.js";
 export type { Pointer } from "./wasm/exports.js";

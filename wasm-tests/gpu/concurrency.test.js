@@ -156,3 +156,123 @@ test("of a queue that is aborted, only the step under way may have assigned", as
   assert.equal(outcomes.filter(({ status }) => status === "fulfilled").length, 1);
   assert.ok([2, 3].includes(v.mean().item()), `${v.mean()}`);
 });
+
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+test("what a waiting step will write can be neither read nor assigned by a plain call", async () => {
+  const gpu = await useGpu();
+  const [first, { v, step, read }] = [counting(), counting()];
+  const both = df.fn(() => first.step().add(step()));
+  const reset = df.fn(() => void v.assign(df.ones([100]).mul(7)));
+  for (let i = 0; i < 100; i++) reset();
+  const calls = [first.step.runAsync([], ON_GPU), both.runAsync([], ON_GPU)];
+  for (const use of [() => v.toArray(), () => v.assign(v.add(10)), read, reset])
+    assertRefused(use, /gpu\.sync/, "FailedPrecondition");
+  assert.deepEqual(await itemsOf(calls), [1, 10]);
+  await gpu.sync();
+  assertClose(read(), 8);
+});
+
+test("what steps only read can be read, and updated after them", async () => {
+  const gpu = await useGpu();
+  const [rate, total] = [df.variable(1), df.variable(df.zeros([100]))];
+  const step = df.fn(() => void total.assignAdd(df.ones([100]).mul(rate)));
+  const calls = [1, 2, 3].map(() => {
+    const call = step.runAsync([], ON_GPU);
+    rate.assignAdd(rate.mul(9));
+    return call;
+  });
+  await Promise.all([...calls, gpu.sync()]);
+  assertClose(df.stack([total.mean(), rate]), [111, 1000]);
+});
+
+test("a call that reads after a branch or in a loop sees no later write", async () => {
+  await useGpu();
+  const readers = [
+    (v, x) =>
+      df.cond(
+        x.sum().greater(0),
+        () => v.mul(x).max(),
+        () => df.tensor(-1),
+      ),
+    (v, x) =>
+      df.whileLoop(
+        (_, y) => y.sum().less(1000),
+        (seen, y) => [seen.add(v.max()), y.add(1)],
+        [df.tensor(0), x],
+      )[0],
+  ];
+  for (const reader of readers) {
+    const { v, step } = counting();
+    const read = df.fn((x) => reader(v, x));
+    await step.runAsync([], ON_GPU);
+    v.assign(df.zeros([100]));
+    const reading = read.runAsync([df.ones([100])], ON_GPU);
+    const steps = [1, 2, 3].map(() => step.runAsync([], ON_GPU));
+    assert.deepEqual(await itemsOf([reading, ...steps]), [0, 1, 2, 3]);
+  }
+});
+
+test("a call shares its variables with a callback that it waits for", async () => {
+  const gpu = await useGpu();
+  const { v } = counting();
+  const f = df.fn(() => {
+    v.assignAdd(df.ones([100]));
+    df.host(() => sleep(5).then(() => void v.assign(v.add(4))), [], []);
+    return v.assignAdd(df.ones([100])).mean();
+  });
+  const running = f.runAsync([], ON_GPU);
+  v.assign(df.fill([100], 3));
+  assertClose(await running, 8);
+  await gpu.sync();
+  assertClose(v.mean(), 8);
+});
+
+test("a call keeps its place across a callback that returns at once", async () => {
+  await useGpu();
+  const [rate, total] = [df.variable(0), df.variable(df.zeros([100]))];
+  const step = df.fn(() => {
+    total.assign(total.mul(10));
+    df.host(() => {}, [], []);
+    return total.assignAdd(df.ones([100]).mul(rate)).mean();
+  });
+  const calls = [1, 2, 3].map((value) => {
+    rate.assign(value);
+    return step.runAsync([], ON_GPU);
+  });
+  assert.deepEqual(await itemsOf(calls), [1, 12, 123]);
+});
+
+test("a long run on the CPU keeps its place among steps", async () => {
+  await useGpu();
+  const { v, step } = counting();
+  const slow = df.fn((x) => {
+    const old = v.read();
+    const [, y] = df.whileLoop(
+      (i) => i.less(20),
+      (i, y) => [i.add(1), y.matmul(x).tanh()],
+      [0, x.add(old.max())],
+    );
+    return v.assign(old.add(y.max().sign())).mean();
+  });
+  const calls = [step.runAsync([], ON_GPU), slow.runAsync([df.ones([300, 300])])];
+  assert.deepEqual(await itemsOf([...calls, step.runAsync([], ON_GPU)]), [1, 2, 3]);
+});
+
+test("a loop that trains holds up no call on other variables, and sees its flag", async () => {
+  await useGpu();
+  const [{ step }, other, goesOn] = [counting(), counting(), df.variable(true)];
+  const loop = df.fn(() => {
+    df.whileLoop(
+      () => goesOn.read(),
+      () => [step()],
+      [df.tensor(0)],
+    );
+  });
+  const running = loop.runAsync([], { ...ON_GPU, signal: AbortSignal.timeout(20_000) });
+  await sleep(1);
+  const calls = [other.step.runAsync([]), other.step.runAsync([], ON_GPU)];
+  assert.deepEqual(await itemsOf(calls), [1, 2]);
+  goesOn.assign(false);
+  await running;
+});

@@ -27,6 +27,10 @@ test("workers run beside it, and never see a stale variable", async () => {
   await double.runAsync([], ON_GPU);
   await gpu.sync();
   assertClose(v, [12, 20]);
+
+  const slow = df.fn((x) => df.device("cpu:1", () => v.mul(x.matmul(x).max())));
+  const calls = [slow.runAsync([df.ones([300, 300])]), double.runAsync([], ON_GPU)];
+  assertClose((await Promise.all(calls))[0], [3600, 6000]);
   await pool.stop();
 });
 

@@ -32,14 +32,21 @@ df_variable *df_variable_of(const df_tensor *t) {
   return df_is(variable, &df_variable_class) ? variable : NULL;
 }
 
-df_status df_variable_check(const df_variable *variable) {
-  const df_tensor *value = variable->value;
-  if (value->residence == DF_IN_MEMORY && !variable->claim) return DF_OK;
+df_status df_fail_remote(const df_tensor *value) {
   bool is_lost = value->residence == DF_LOST_WITH_GPU;
   return df_fail(is_lost ? DF_DATA_LOSS : DF_FAILED_PRECONDITION, "the value of a %s variable %s",
                  df_spec_text(&value->spec),
                  is_lost ? "was lost with the GPU; assign or restore it"
                          : "is on the GPU; await gpu.sync() first, or use runAsync");
+}
+
+df_status df_variable_check_free(const df_variable *variable) {
+  return variable->reservations && !variable->loans ? df_fail_remote(variable->value) : DF_OK;
+}
+
+df_status df_variable_check(const df_variable *variable) {
+  if (variable->value->residence != DF_IN_MEMORY) return df_fail_remote(variable->value);
+  return df_variable_check_free(variable);
 }
 
 df_variable *df_readable_variable(const df_tensor *handle) {
@@ -57,7 +64,6 @@ df_tensor *df_variable_read(df_variable *variable) {
 void df_variable_store(df_variable *variable, df_tensor *value, df_write write) {
   df_tensor *old = variable->value;
   variable->value = value;
-  variable->claim = NULL;
   if (write > variable->strongest_write) variable->strongest_write = write;
   df_release(old);
 }

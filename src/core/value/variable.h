@@ -17,8 +17,9 @@ typedef struct df_variable {
   df_mutex lock;
   bool is_random;            // see random_state.h
   df_write strongest_write;  // of all so far; it tells how to merge a replica's copy
-  // Set while a run on the GPU computes its next value from this one. Any other write clears it.
-  const void *claim;
+  // How many calls that wait for the GPU, or for their turn, have still to write it. Then nobody
+  // may touch it, unless it has `loans`: to the runs that come before those. See gpu/run/turn.h.
+  int32_t reservations, loans;
 } df_variable;
 
 extern const df_class df_variable_class;
@@ -32,10 +33,13 @@ df_tensor *df_variable_new_fitting(df_tensor *initial, const df_spec *content);
 // The variable behind `t`, borrowed, or NULL.
 df_variable *df_variable_of(const df_tensor *t);
 
-// Fails unless the elements of its value are in memory, and it has no claim. Whoever is to read
-// them asks this.
+// Fails if it is reserved. Whoever is to replace its value asks this.
+df_status df_variable_check_free(const df_variable *variable);
+// Also fails unless the elements of its value are in memory. Whoever is to read them asks this.
 df_status df_variable_check(const df_variable *variable);
-// The variable behind `handle`, borrowed, if it passes that check.
+// The error for a variable's `value` that is not in memory.
+df_status df_fail_remote(const df_tensor *value);
+// The variable behind `handle`, borrowed, if it passes df_variable_check.
 df_variable *df_readable_variable(const df_tensor *handle);
 
 // Its value, on the same terms. Takes the lock.

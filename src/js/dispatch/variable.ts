@@ -174,7 +174,9 @@ export class Variable extends Tensor {
    */
   write(op: Op, inputs: readonly Tensor[]): Tensor {
     if (scope?.kind !== "graph") {
-      applyAll(op, [this.handle, ...inputs]);
+      const write = () => applyAll(op, [this.handle, ...inputs]);
+      if (scope || !accelerator) write();
+      else accelerator.afterCalls(this.resource.pointer, write, op === ops.AssignVariableOp);
       return this;
     }
     return waitingFor([addNode(op, [this.handle, ...inputs])], () => this.read());
@@ -182,8 +184,7 @@ export class Variable extends Tensor {
 
   /** Replaces the value by one of the same dtype and shape. Gives the variable. */
   assign(value: TensorLike): Tensor {
-    const assign = () => this.write(ops.AssignVariableOp, [toDType(value, this.dtype, "assign")]);
-    return accelerator && !scope ? accelerator.afterCalls(this.resource.pointer, assign) : assign();
+    return this.write(ops.AssignVariableOp, [toDType(value, this.dtype, "assign")]);
   }
 
   /** Adds a value of the same dtype and shape. Gives the variable. */

@@ -1,6 +1,7 @@
 // Where `defun/webgpu` joins in, once it is started.
 import { checkOptions, DefunError, describe, invalid } from "../base/errors.js";
 import type { Graph } from "../graph/graph.js";
+import type { Host } from "../graph/host.js";
 import type { Tensor } from "../values/tensor.js";
 import type { Pointer } from "../wasm/exports.js";
 import { type RunOptions, signalOf } from "./abort.js";
@@ -46,8 +47,10 @@ export interface Accelerator {
   ): Run | undefined;
   /** Calls `resume` for any async run, once the variables that it needs can be had. */
   resume(run: Run, resume: () => boolean): boolean | Promise<boolean>;
-  /** Calls `assign`, which replaces a variable's value, so that it comes after the calls made so far. */
-  afterCalls<T>(handle: Pointer, assign: () => T): T;
+  /** Calls `run.ask`, for a run that `resume` was given. */
+  ask(run: Run, host: Host): unknown;
+  /** Calls `write`, which changes or `replaces` a variable's value, so that it comes after the calls made so far. */
+  afterCalls<T>(handle: Pointer, write: () => T, replaces: boolean): T;
   /** Brings all variables back. */
   sync(): Promise<void>;
   /** Calls `use` while all variables are back and no run writes them: at once, if that is so now. */

@@ -6,7 +6,7 @@ import type { Tensor } from "../values/tensor.js";
 // Each callback that calls a function takes room on JavaScript's stack, which must not overflow
 // inside the core.
 const MAX_NESTED_CALLBACKS = 250;
-export let nestedCallbacks = 0;
+let nestedCallbacks = 0;
 
 /** Gives what a callback returns. `locate` may add to an error of defun's own. */
 export function callHost(

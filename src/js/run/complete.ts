@@ -91,7 +91,7 @@ export async function completeAsync(run: Run, signal?: AbortSignal): Promise<Ten
       if (hasEnded) return run.tensors;
       const { host } = run;
       if (host) {
-        let returned = run.ask(host);
+        let returned = accelerator ? accelerator.ask(run, host) : run.ask(host);
         if (isPromise(returned)) returned = await unlessAborted(returned, signal);
         throwIfAborted(signal);
         run.reply(host, returned);

@@ -22,6 +22,7 @@ export class Run {
   /** Set if the core has resumed it already, and given this. */
   unread: Status | undefined;
   hasEnded = false;
+  declare onEnd?: () => void;
   #hostStart = 0;
   #waiter: Waiter | undefined;
 
@@ -119,6 +120,7 @@ export class Run {
   /** Releases the run. Gives true if jobs of it may remain. */
   end(): boolean {
     this.hasEnded = true;
+    this.onEnd?.();
     core.release(this.pointer);
     return cleanUp(this.graph);
   }

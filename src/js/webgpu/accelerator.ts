@@ -4,12 +4,11 @@ import {
   type Accelerator,
   type CompileListener,
   checked,
-  core,
-  coreError,
   emit,
+  type Host,
   marshalArea,
   marshalling,
-  nestedCallbacks,
+  isPromise,
   observed,
   type Pointer,
   Run,
@@ -18,27 +17,11 @@ import {
 } from "../internal.js";
 import { marshalCall } from "./arguments.js";
 import type { Driver } from "./driver.js";
+import { isPlaced, mayCallBack } from "./facts.js";
 import { compiler, type PlanDescription, readJson } from "./module.js";
 import { allSteps, readPlan } from "./plan.js";
-import { GpuRun } from "./run.js";
-import { Turns } from "./turns.js";
-
-/** A fact about a graph that the compiler finds, once. */
-function fact(find: (graph: Pointer) => number): (graph: Graph) => boolean {
-  const known = new WeakMap<Graph, boolean>();
-  return (graph) => {
-    if (!known.has(graph)) {
-      const answer = find(graph.pointer);
-      if (answer < 0) throw coreError();
-      known.set(graph, answer > 0);
-    }
-    return known.get(graph)!;
-  };
-}
-
-/** Whether `device("gpu:0", ...)` has placed a part of it. */
-const isPlaced = fact((graph) => compiler.hasGpuNode(graph));
-const writesVariables = fact((graph) => compiler.writesVariables(graph));
+import { GpuRun, isDriver } from "./run.js";
+import { Turn, Turns } from "./turns.js";
 
 function tellOfFallback(graph: Graph, start: number, op: string, source: string, reason: string) {
   emit<FallbackEvent>({ type: "fallback", name: graph.name, op, source, reason, ...since(start) });
@@ -65,11 +48,7 @@ function tellOfCompiling(
 
 export class GpuAccelerator implements Accelerator {
   readonly turns = new Turns();
-  /**
-   * The calls that have not begun, or whose caller has not yet yielded. One that is further on sees an
-   * assignment, as a long run on the CPU does.
-   */
-  readonly #upcoming = new Set<Run>();
+  readonly #turnOf = new Map<Run, Turn>();
 
   constructor(readonly driver: Driver) {}
 
@@ -81,12 +60,12 @@ export class GpuAccelerator implements Accelerator {
   ): Run | undefined {
     if (!isOnGpu && !isPlaced(graph)) {
       // A short run would otherwise end before `resume` is asked.
-      return this.#mayHoldVariables ? this.#expect(Run.of(graph, inputs, onCompile)) : undefined;
+      const mayWait = this.driver.queue.residents.count > 0 || !this.turns.isEmpty;
+      return mayWait ? Run.of(graph, inputs, onCompile) : undefined;
     }
     const { driver } = this;
     driver.checkAlive();
     const start = performance.now();
-    const turns = writesVariables(graph) ? this.turns : undefined;
     const { version, isNew, pointer } = marshalling(() => {
       const version = marshalCall(graph, inputs, isOnGpu, driver.queue.residents);
       const isNew = compiler.isNew(version);
@@ -98,71 +77,94 @@ export class GpuAccelerator implements Accelerator {
     });
     const run = compiler.refusalOf(version)
       ? new Run(graph, pointer)
-      : new GpuRun(graph, pointer, driver, turns);
+      : new GpuRun(graph, pointer, driver);
     try {
       if (observed && isNew) tellOfCompiling(graph, version, start, onCompile);
     } catch (error) {
       run.end();
       throw error;
     }
-    return this.#expect(run);
-  }
-
-  #expect(run: Run): Run {
-    this.#upcoming.add(run);
     return run;
   }
 
-  get #mayHoldVariables(): boolean {
-    return this.driver.queue.residents.count > 0 || this.turns.isBusy;
+  #turnFor(run: Run): Turn {
+    const known = this.#turnOf.get(run);
+    if (known) return known;
+    // It may have begun under a device that has since been stopped.
+    if (run instanceof GpuRun) run.driver.checkAlive();
+    const turn = new Turn(run);
+    run.onEnd?.();
+    this.#turnOf.set(run, turn);
+    run.onEnd = () => {
+      this.#turnOf.delete(run);
+      this.turns.leave(turn);
+      turn.dispose();
+    };
+    return turn;
   }
 
   resume(run: Run, resume: () => boolean): boolean | Promise<boolean> {
-    const isOnGpu = run instanceof GpuRun;
-    const goOn = () => {
-      if (run.hasEnded || !isOnGpu) this.#upcoming.delete(run);
-      else if (this.#upcoming.has(run)) queueMicrotask(() => this.#upcoming.delete(run));
-      // An abort may have ended it while it waited.
-      if (run.hasEnded) return true;
-      if (isOnGpu) this.driver.checkAlive();
-      return resume();
+    const turn = this.#turnFor(run);
+    const goOn = () => run.hasEnded || this.#resume(turn, resume);
+    if (turn.hasBegun || !turn.usesVariables) return goOn();
+    // An abort may end it whenever it waits.
+    const begin = () => run.hasEnded || (turn.begin(), goOn());
+    const fetch = () => {
+      if (turn.isOnGpu || run.hasEnded) return begin();
+      const tags = readJson<number[]>(compiler.describeVariables(run.pointer));
+      return tags.some(compiler.isRemote) ? this.driver.fetch(tags)!.then(begin) : begin();
     };
-    if (isOnGpu && run.turns) return run.awaitTurn()?.then(goOn) ?? goOn();
-    const mayWait = isOnGpu ? this.turns.isBusy : this.#mayHoldVariables;
-    const tagsOfVariables = () => readJson<number[]>(compiler.describeVariables(run.pointer));
-    const tags = mayWait ? tagsOfVariables() : [];
-    const mustWait = this.turns.isBusy ? tags.length > 0 : tags.some(compiler.isRemote);
-    if (!mustWait) return goOn();
-    return this.turns.during(async () => {
-      if (!run.hasEnded && !isOnGpu) await this.driver.fetch(tagsOfVariables());
-      return goOn();
-    });
+    turn.reserve();
+    return this.turns.join(turn)?.then(fetch) ?? fetch();
   }
 
-  afterCalls<T>(handle: Pointer, assign: () => T): T {
-    // A callback is a part of its own call, and so comes before those that wait.
-    if (this.#upcoming.size === 0 || nestedCallbacks > 0) return assign();
-    const shadow = checked(compiler.shadowOf(handle));
+  #resume(turn: Turn, resume: () => boolean): boolean {
+    const { run } = turn;
+    if (turn.isOnGpu) this.driver.checkAlive();
+    turn.borrow();
+    if (resume()) return true;
+    // Its tasks go on using the variables, and their callbacks may wait for calls of their own.
+    if (run.waiter && mayCallBack(run.graph)) this.#stepAside(turn);
+    else if (turn.isOnGpu && !run.waiter) turn.reserve();
+    return false;
+  }
+
+  #stepAside(turn: Turn): void {
+    turn.stepAside();
+    this.turns.leave(turn);
+  }
+
+  ask(run: Run, host: Host): unknown {
+    const turn = this.#turnOf.get(run);
+    if (!turn || isDriver(host)) return run.ask(host);
+    const returned = turn.calling(() => run.ask(host));
+    // All that came before the callback is assigned, and it may be waiting for calls of its own.
+    if (isPromise(returned)) this.#stepAside(turn);
+    return returned;
+  }
+
+  afterCalls<T>(handle: Pointer, write: () => T, replaces: boolean): T {
+    if (this.turns.isEmpty) return write();
+    // A value that is replaced is not read, so it does not matter who has still to write it.
+    const loan = Number(replaces);
+    compiler.lend(handle, loan);
     try {
-      const result = assign();
-      compiler.moveClaim(shadow);
-      for (const run of this.#upcoming)
-        if (!run.hasEnded) compiler.useShadow(run.pointer, handle, shadow);
-      return result;
+      return this.turns.afterCalls(handle, write);
     } finally {
-      core.release(shadow);
+      compiler.lend(handle, -loan);
     }
   }
 
   sync(): Promise<void> {
-    return this.turns.during(() => this.driver.fetch());
+    return this.turns.afterWriters(async () => this.driver.fetch());
   }
 
   withVariables<T>(use: () => T): T | Promise<T> {
-    if (!this.turns.isBusy && this.driver.queue.residents.remote().length === 0) return use();
-    return this.turns.during(async () => {
-      await this.driver.fetch();
-      return use();
+    const { turns, driver } = this;
+    if (!turns.hasWriters && driver.queue.residents.remote().length === 0) return use();
+    return turns.afterWriters(async () => {
+      await driver.fetch();
+      return turns.aheadOfWaiting(use);
     });
   }
 }

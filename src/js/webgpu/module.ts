@@ -9,6 +9,8 @@ interface Compiler {
   useDevice(bindings: number, bufferBytes: number): void;
   hasGpuNode(graph: Pointer): number;
   writesVariables(graph: Pointer): number;
+  hasLoop(graph: Pointer): number;
+  mayCallBack(graph: Pointer): number;
   versionFor(graph: Pointer, marshalArea: Pointer, isOnGpu: boolean): Pointer;
   refusalOf(version: Pointer): Pointer;
   isNew(version: Pointer): number;
@@ -17,9 +19,15 @@ interface Compiler {
   describePlan(version: Pointer): Pointer;
   describeCode(code: Pointer): Pointer;
   describeVariables(run: Pointer): Pointer;
+  turnOfVersion(run: Pointer): Pointer;
+  turnOfRun(run: Pointer, writes: boolean): Pointer;
+  accessOf(turn: Pointer, handle: Pointer): number;
+  turnsConflict(a: Pointer, b: Pointer): number;
+  setTurnState(turn: Pointer, state: number): void;
+  lend(handle: Pointer, loans: number): void;
   shadowOf(handle: Pointer): Pointer;
-  moveClaim(shadow: Pointer): void;
-  useShadow(run: Pointer, handle: Pointer, shadow: Pointer): void;
+  useShadow(turn: Pointer, run: Pointer, handle: Pointer, shadow: Pointer): void;
+  dropShadow(turn: Pointer, run: Pointer, handle: Pointer): void;
   specOf(node: Pointer, index: number): Pointer;
   reasonFor(step: Pointer): Pointer;
   awaitsDriver(run: Pointer): number;

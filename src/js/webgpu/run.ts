@@ -16,7 +16,6 @@ import { compiler } from "./module.js";
 import { byNode, itemizeRegion, type Submission } from "./profile.js";
 import { Client } from "./queue.js";
 import { readRequest } from "./request.js";
-import type { Turn, Turns } from "./turns.js";
 
 /** Stands for the driver where a run names the callback that it waits for. */
 class DriverHost extends Host {
@@ -36,27 +35,20 @@ class DriverHost extends Host {
 
 const DRIVER = new DriverHost(0, 0, undefined);
 
+export const isDriver = (host: Host): boolean => host === DRIVER;
+
 export class GpuRun extends Run {
   readonly #client = new Client();
-  #turn: Turn | undefined;
   #results: Tensor[] | undefined;
   /** While a profile is being taken: that of the step that is running. */
   #submission: Submission | undefined;
 
-  /** One that writes variables is given `turns`, and has a turn but for the time of its callbacks. */
   constructor(
     graph: Graph,
     pointer: Pointer,
     readonly driver: Driver,
-    readonly turns?: Turns,
   ) {
     super(graph, pointer);
-    this.#turn = turns?.take();
-  }
-
-  /** What it must wait for before it is resumed, if it has `turns`. */
-  awaitTurn(): Promise<void> | undefined {
-    return (this.#turn ??= this.turns!.take()).ready;
   }
 
   protected override unmarshal(): Tensor[] {
@@ -71,7 +63,6 @@ export class GpuRun extends Run {
     }
     if (!super.resume(budget)) {
       if (compiler.awaitsDriver(this.pointer)) this.host = DRIVER;
-      else if (this.host || this.waiter) this.#endTurn();
       return false;
     }
     // It ends only when the device has, so that a loop of steps cannot run ahead, or hide a loss.
@@ -79,12 +70,6 @@ export class GpuRun extends Run {
     this.#results = this.tensors;
     this.host = DRIVER;
     return false;
-  }
-
-  /** All that came before a callback is assigned, and it may make calls of its own. */
-  #endTurn(): void {
-    this.#turn?.end();
-    this.#turn = undefined;
   }
 
   override ask(host: Host): unknown {
@@ -119,7 +104,6 @@ export class GpuRun extends Run {
       return super.end();
     } finally {
       this.driver.dismiss(this.#client);
-      this.#endTurn();
     }
   }
 }

@@ -100,7 +100,7 @@ function install(driver: Driver, adapter: string): Gpu {
       await accelerator.sync();
       if (!isStopped) driver.checkAlive();
     },
-    stop: () => inTurn(() => accelerator.turns.during(stop)),
+    stop: () => inTurn(() => accelerator.turns.afterWriters(stop)),
   };
 }
 

@@ -1,47 +1,219 @@
-// Calls that write variables take turns. Each reads its variables, waits for the device and then
-// assigns them, so two at once would lose an update. Other runs use variables between turns.
+// The order of async runs that use variables. A call on the GPU reads its variables, waits for the
+// device and only then assigns them, so a later run that needs one of them waits for its turn.
+import { checked, core, type Pointer, type Run } from "../internal.js";
+import { hasLoop, writesVariables } from "./facts.js";
+import { compiler } from "./module.js";
+import { GpuRun } from "./run.js";
 
-export interface Turn {
-  /** Resolves when all earlier turns have ended; undefined if they have. */
-  ready: Promise<void> | undefined;
-  /** It may be called before the turn has come, and more than once. */
-  end(): void;
+// As in src/core/gpu/run/turn.h.
+const Access = { unused: 0, onlyRead: 1, written: 2 } as const;
+const State = { idle: 0, pending: 1, active: 2 } as const;
+const ANY_VARIABLE = 0;
+
+abstract class Place {
+  /** Whether it has had its turn, since it last joined the queue. */
+  hasBegun = false;
+  #waiting: (() => void)[] = [];
+
+  abstract waitsFor(earlier: Place): boolean;
+
+  /** Resolves when it next begins or leaves. */
+  change(): Promise<void> {
+    return new Promise((resolve) => this.#waiting.push(resolve));
+  }
+
+  wakeOthers(): void {
+    for (const wake of this.#waiting.splice(0)) wake();
+  }
+}
+
+/** Work on all variables, such as bringing them back. */
+class Barrier extends Place {
+  waitsFor(earlier: Place): boolean {
+    return !(earlier instanceof Turn) || (earlier.writes && !earlier.isRunningOnCpu);
+  }
+}
+
+export class Turn extends Place {
+  readonly isOnGpu: boolean;
+  readonly usesVariables: boolean;
+  readonly writes: boolean;
+  /** Whether a callback of the run is on the stack. */
+  isCalling = false;
+  /** Whether it has begun, and its caller has yielded since. */
+  #isUnderWay = false;
+  readonly #pointer: Pointer;
+
+  /** Whoever makes one must `dispose` of it. */
+  constructor(readonly run: Run) {
+    super();
+    this.isOnGpu = run instanceof GpuRun;
+    this.#pointer = checked(
+      this.isOnGpu
+        ? compiler.turnOfVersion(run.pointer)
+        : compiler.turnOfRun(run.pointer, writesVariables(run.graph)),
+    );
+    const access = this.accessTo(ANY_VARIABLE);
+    this.usesVariables = access !== Access.unused;
+    this.writes = access === Access.written;
+  }
+
+  /** Such runs overlap each other, as they do with no GPU. */
+  get isRunningOnCpu(): boolean {
+    return !this.isOnGpu && this.hasBegun;
+  }
+
+  accessTo(handle: Pointer): number {
+    return compiler.accessOf(this.#pointer, handle);
+  }
+
+  waitsFor(earlier: Place): boolean {
+    if (!(earlier instanceof Turn)) return this.writes || earlier.hasBegun;
+    if (!(this.writes || earlier.writes) || (earlier.isRunningOnCpu && !this.isOnGpu)) return false;
+    return compiler.turnsConflict(earlier.#pointer, this.#pointer) !== 0;
+  }
+
+  /** From now on nobody else may touch what it writes. */
+  reserve(): void {
+    compiler.setTurnState(this.#pointer, State.pending);
+  }
+
+  /** From now on its variables may be used, although later calls have reserved them. */
+  borrow(): void {
+    compiler.setTurnState(this.#pointer, State.active);
+  }
+
+  /** Calls a callback of the run, which may use its variables. */
+  calling<T>(callback: () => T): T {
+    this.borrow();
+    this.isCalling = true;
+    try {
+      return callback();
+    } finally {
+      this.isCalling = false;
+    }
+  }
+
+  begin(): void {
+    this.hasBegun = true;
+    queueMicrotask(() => (this.#isUnderWay = this.hasBegun));
+    if (!this.isOnGpu) this.borrow();
+    this.wakeOthers();
+  }
+
+  /** Lets go of its variables, and will find in them whatever others have left. */
+  stepAside(): void {
+    this.hasBegun = this.#isUnderWay = false;
+    compiler.setTurnState(this.#pointer, State.idle);
+    this.dropShadow(ANY_VARIABLE);
+  }
+
+  /** Whether an eager write of that variable reaches the run, as it must for a flag that a loop polls. */
+  seesWrite(handle: Pointer): boolean {
+    if (this.isCalling || this.isRunningOnCpu) return true;
+    return this.#isUnderWay && this.accessTo(handle) === Access.onlyRead && hasLoop(this.run.graph);
+  }
+
+  useShadow(handle: Pointer, shadow: Pointer): void {
+    compiler.useShadow(this.#pointer, this.run.pointer, handle, shadow);
+  }
+
+  dropShadow(handle: Pointer): void {
+    compiler.dropShadow(this.#pointer, this.run.pointer, handle);
+  }
+
+  dispose(): void {
+    core.release(this.#pointer);
+  }
 }
 
 export class Turns {
-  #last: Promise<void> | undefined;
-  #open = 0;
+  /** In their order. */
+  readonly #queue = new Set<Place>();
+  #isAheadOfWaiting = false;
 
-  get isBusy(): boolean {
-    return this.#open > 0;
+  get isEmpty(): boolean {
+    return this.#queue.size === 0;
   }
 
-  take(): Turn {
-    const ready = this.#open++ > 0 ? this.#last : undefined;
-    let finish: (() => void) | undefined;
-    this.#last = new Promise((resolve) => {
-      finish = () => resolve(ready);
-    });
-    const end = () => {
-      if (finish) this.#open--;
-      finish?.();
-      finish = undefined;
+  get #turns(): Turn[] {
+    return [...this.#queue].filter((place) => place instanceof Turn);
+  }
+
+  /** The last of those that `place` must wait for, or would have to if it joined now. */
+  #ahead(place: Place): Place | undefined {
+    const all = [...this.#queue];
+    for (let at = this.#queue.has(place) ? all.indexOf(place) : all.length; at-- > 0; ) {
+      if (place.waitsFor(all[at])) return all[at];
+    }
+    return undefined;
+  }
+
+  /** Puts `place` last. Gives a promise if it must wait; that resolves too if it leaves meanwhile. */
+  join(place: Place): Promise<void> | undefined {
+    this.#queue.add(place);
+    let ahead = this.#ahead(place);
+    const wait = async () => {
+      while (ahead) {
+        await ahead.change();
+        ahead = this.#queue.has(place) ? this.#ahead(place) : undefined;
+      }
     };
-    const turn = { ready, end };
-    ready?.then(() => {
-      turn.ready = undefined;
-    });
-    return turn;
+    return ahead && wait();
   }
 
-  /** Calls `work` in a turn of its own. */
-  async during<T>(work: () => Promise<T> | T): Promise<T> {
-    const turn = this.take();
+  leave(place: Place): void {
+    this.#queue.delete(place);
+    place.wakeOthers();
+  }
+
+  /** Whether `afterWriters` would have to wait. */
+  get hasWriters(): boolean {
+    return this.#ahead(new Barrier()) !== undefined;
+  }
+
+  /** Calls `work` after the calls so far that write variables, and before later ones. */
+  async afterWriters<T>(work: () => Promise<T>): Promise<T> {
+    const barrier = new Barrier();
     try {
-      await turn.ready;
+      await this.join(barrier);
+      barrier.hasBegun = true;
       return await work();
     } finally {
-      turn.end();
+      this.leave(barrier);
+    }
+  }
+
+  /** Calls `use` with no regard to the variables that waiting calls have reserved. */
+  aheadOfWaiting<T>(use: () => T): T {
+    const waiting = this.#turns.filter((turn) => !turn.hasBegun);
+    for (const turn of waiting) turn.borrow();
+    this.#isAheadOfWaiting = true;
+    try {
+      return use();
+    } finally {
+      this.#isAheadOfWaiting = false;
+      for (const turn of waiting) turn.reserve();
+    }
+  }
+
+  /** Calls `write`, an eager write of a variable, so that it comes after the calls made so far. */
+  afterCalls<T>(handle: Pointer, write: () => T): T {
+    const users = this.#turns.filter((turn) => turn.accessTo(handle) !== Access.unused);
+    // A callback is a part of its own call, and so comes before those that wait.
+    const comesFirst = this.#isAheadOfWaiting || this.#turns.some((turn) => turn.isCalling);
+    const seeing = users.filter((turn) => turn.seesWrite(handle));
+    const earlier = users.filter(
+      (turn) => !seeing.includes(turn) && (turn.hasBegun || !comesFirst),
+    );
+    const shadow = earlier.length > 0 ? checked(compiler.shadowOf(handle)) : 0;
+    try {
+      const result = write();
+      for (const turn of seeing) turn.dropShadow(handle);
+      for (const turn of earlier) turn.useShadow(handle, shadow);
+      return result;
+    } finally {
+      core.release(shadow);
     }
   }
 }

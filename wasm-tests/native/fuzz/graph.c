@@ -173,8 +173,10 @@ static void compile_for_gpu(const df_graph *function, const df_tensors *feeds) {
   if (!variables) return;
   for (int i = 0; i < feeds->count; i++)
     variables[i] = (int32_t)df_variable_serial(feeds->items[i]);
-  df_gpu_scope scope = {{8, 1 << 27}, DF_ROLE_CALLED, true, variables};
+  df_map written = {0};
+  df_gpu_scope scope = {{8, 1 << 27}, DF_ROLE_CALLED, true, variables, &written};
   df_release(df_compile_for_gpu(function, feeds->items, &scope));
+  df_map_free(&written);
   df_free(variables);
 }
 

@@ -111,7 +111,7 @@ df_status df_launch_assign(df_kernel *k) {
   df_variable *variable = df_tensor_object(k->in[k->input_count - 1], &df_variable_class);
   if (!variable) return df_error_code();
   bool accumulates = ((const df_fusion *)k->attrs[0].object)->accumulates;
-  if (accumulates) DF_TRY(df_variable_check(variable));
+  DF_TRY(accumulates ? df_variable_check(variable) : df_variable_check_free(variable));
   df_tensor *old = variable->value;
   uint32_t reads = 0;
   for (int i = 0; i < k->input_count; i++) reads += k->in[i] == old;

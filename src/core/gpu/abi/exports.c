@@ -2,6 +2,7 @@
 #include "abi/abi.h"
 #include "gpu/abi/describe.h"
 #include "gpu/run/request.h"
+#include "gpu/run/turn.h"
 #include "gpu/run/variables.h"
 #include "gpu/run/versions.h"
 
@@ -33,16 +34,23 @@ static bool writes_variable(const df_node *node) {
   return df_node_kind(node) == DF_OP_ASSIGN || df_node_kind(node) == DF_OP_UPDATE;
 }
 
-// These say whether a function reaches such a node, and give -1 on failure.
+static bool is_loop(const df_node *node) { return df_node_kind(node) == DF_OP_LOOP; }
 
-int DF_EXPORT(hasGpuNode)(const df_graph *function) {
-  bool found = false;
-  return df_reaches(function, names_gpu, &found) == DF_OK ? found : -1;
+static bool may_call_back(const df_node *node) {
+  return df_node_kind(node) == DF_OP_HOST || df_node_kind(node) == DF_OP_DATASET;
 }
 
-int DF_EXPORT(writesVariables)(const df_graph *function) {
+// Whether a function reaches such a node, or -1 on failure.
+static int reaches(const df_graph *function, bool (*matches)(const df_node *)) {
   bool found = false;
-  return df_reaches(function, writes_variable, &found) == DF_OK ? found : -1;
+  return df_reaches(function, matches, &found) == DF_OK ? found : -1;
+}
+
+int DF_EXPORT(hasGpuNode)(const df_graph *function) { return reaches(function, names_gpu); }
+int DF_EXPORT(hasLoop)(const df_graph *function) { return reaches(function, is_loop); }
+int DF_EXPORT(mayCallBack)(const df_graph *function) { return reaches(function, may_call_back); }
+int DF_EXPORT(writesVariables)(const df_graph *function) {
+  return reaches(function, writes_variable);
 }
 
 // For a call on the tensors of `area`, to which it adds the captures. Only their specs are read.
@@ -102,11 +110,32 @@ df_string *DF_EXPORT(describeVariables)(const df_run *run) {
   return df_text_finish(&json);
 }
 
-df_tensor *DF_EXPORT(shadowOf)(const df_tensor *handle) { return df_shadow_of(handle); }
-void DF_EXPORT(moveClaim)(const df_tensor *shadow) { df_move_claim(shadow); }
-void DF_EXPORT(useShadow)(const df_run *run, const df_tensor *handle, df_tensor *shadow) {
-  df_use_shadow(run, handle, shadow);
+// These are described in gpu/run/turn.h.
+
+df_turn *DF_EXPORT(turnOfVersion)(const df_run *run) { return df_turn_of_version(run); }
+df_turn *DF_EXPORT(turnOfRun)(const df_run *run, bool writes) {
+  return df_turn_of_run(run, writes);
 }
+bool DF_EXPORT(turnsConflict)(const df_turn *a, const df_turn *b) {
+  return df_turns_conflict(a, b);
+}
+void DF_EXPORT(setTurnState)(df_turn *turn, df_turn_state state) { df_turn_set_state(turn, state); }
+df_tensor *DF_EXPORT(shadowOf)(const df_tensor *handle) { return df_shadow_of(handle); }
+
+df_access_kind DF_EXPORT(accessOf)(const df_turn *turn, const df_tensor *handle) {
+  return df_turn_access(turn, handle);
+}
+
+void DF_EXPORT(useShadow)(df_turn *turn, const df_run *run, const df_tensor *handle,
+                          df_tensor *shadow) {
+  df_turn_use_shadow(turn, run, handle, shadow);
+}
+
+void DF_EXPORT(dropShadow)(df_turn *turn, const df_run *run, const df_tensor *handle) {
+  df_turn_drop_shadow(turn, run, handle);
+}
+
+void DF_EXPORT(lend)(const df_tensor *handle, int loans) { df_variable_of(handle)->loans += loans; }
 
 const df_spec *DF_EXPORT(specOf)(df_node *node, int index) {
   return df_spec_of(df_result(node, index));

@@ -5,6 +5,7 @@ static void clear_notes(void *object) {
   df_gpu_notes *notes = object;
   df_free(notes->reasons);
   df_release(notes->key);
+  df_map_free(&notes->written);
   df_release(notes->refusal);
 }
 
@@ -57,6 +58,18 @@ int32_t df_variable_number(const df_planner *p, df_value handle) {
   return 0;
 }
 
+// A function that is not planned may write any variable that it is passed.
+static df_status note_writes(const df_planner *p, const df_node *node) {
+  df_op_kind kind = df_node_kind(node);
+  bool is_write = kind == DF_OP_ASSIGN || kind == DF_OP_UPDATE;
+  if (!is_write && !(node->effects == DF_WRITES && df_node_function(node, 0))) return DF_OK;
+  for (int i = 0; i < (is_write ? 1 : node->inputs.count); i++) {
+    int32_t number = df_variable_number(p, df_input(node, i));
+    if (number || is_write) DF_TRY(df_map_put_number(p->scope->written, (uint64_t)number, true));
+  }
+  return DF_OK;
+}
+
 // NOLINTBEGIN(misc-no-recursion): no deeper than the passes were
 
 static df_status plan_bodies(const df_planner *p, const df_node *node) {
@@ -67,7 +80,7 @@ static df_status plan_bodies(const df_planner *p, const df_node *node) {
     if (keeps_input(node, i)) variables[i] = df_variable_number(p, df_input(node, i));
   }
   df_gpu_scope scope = {p->scope->limits, DF_ROLE_BODY, df_is_meant_for_gpu(p, node),
-                        variables + first};
+                        variables + first, p->scope->written};
   df_status status = DF_OK;
   df_graph *body;
   for (int at = 0; status == DF_OK && (body = df_node_function(node, at)); at++) {
@@ -89,7 +102,8 @@ static df_status run_stages(df_planner *p) {
   notes->reason_count = function->nodes.count;
   DF_TRY(df_place(p));
   for (int i = 0; i < p->order.count; i++) {
-    if (df_has_planned_bodies(p->order.items[i])) DF_TRY(plan_bodies(p, p->order.items[i]));
+    const df_node *node = p->order.items[i];
+    DF_TRY(df_has_planned_bodies(node) ? plan_bodies(p, node) : note_writes(p, node));
   }
   DF_TRY(df_schedule_regions(p));
   // The schedule has all that devices and control edges said.

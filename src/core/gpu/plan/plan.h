@@ -25,6 +25,7 @@ typedef struct df_gpu_scope {
   // By parameter: a number that is the same for handles to the same variable and differs for any
   // other; 0 if that is not known.
   const int32_t *variables;
+  df_map *written;  // planning adds the numbers of the variables that may be written
 } df_gpu_scope;
 
 // Plans `function`, and the specialised bodies of its branches and loops. It can run once each
@@ -39,6 +40,7 @@ typedef struct df_gpu_notes {
 
   // For gpu/run/versions.h.
   df_tensor *key;
+  df_map written;
   df_string *refusal;
   bool has_been_called;
 } df_gpu_notes;

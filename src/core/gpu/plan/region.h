@@ -64,12 +64,8 @@ extern const df_op df_gpu_region;
 // Brings into memory the elements of its inputs, and of what those that are handles hold. With
 // no inputs, it waits for the checks that have been deferred.
 extern const df_op df_gpu_fetch;
-// As ReadVariableOp, wherever the elements are. If the node has a second output, it claims the
-// variable for as long as that handle lasts; see value/variable.h.
-extern const df_op df_gpu_read;
-// As AssignVariableOp, with such a claim as a third input. It does nothing if the variable has been
-// assigned since, as if that had come after the run.
-extern const df_op df_gpu_assign;
+// As ReadVariableOp and AssignVariableOp, wherever the elements are.
+extern const df_op df_gpu_read, df_gpu_assign;
 // As TensorListFromTensor and TensorListStack, by copies on the GPU if the rows are there. The
 // shape of the tensor is known.
 extern const df_op df_gpu_unstack, df_gpu_stack;

@@ -9,7 +9,6 @@ typedef struct variable {
   int32_t number;
   df_value handle;
   df_value value;        // DF_NO_VALUE if it must be read
-  df_node *read;         // of the value that it had at first
   const df_node *write;  // the last, if `value` has still to be assigned
 } variable;
 
@@ -83,22 +82,16 @@ static void add_lowered(rewriter *r, df_node *node) {
 
 // NOLINTEND(misc-no-recursion)
 
-// Makes `node` assign only if nothing else has since `read`.
-static void add_claim(rewriter *r, df_node *read, df_node *node) {
-  df_output claim = {.spec = {.dtype = DF_VARIANT, .rank = DF_UNKNOWN}};
-  if (!df_builder_ok(&r->b, df_vec_push(&read->outputs, claim))) return;
-  df_append(&r->b, &node->inputs, df_result(read, 1));
-  node->op = &df_gpu_assign;
-  node->settled = true;
-}
-
 // Afterwards the variable must be read again.
 static void assign(rewriter *r, variable *v) {
   if (v->write) {
     int first = r->b.graph->nodes.count;
     df_node *node = df_build(&r->b, "AssignVariableOp", NULL, NULL, DF_VALUES(v->handle, v->value));
     adopt(r, first, v->write);
-    if (node) add_claim(r, v->read, node);
+    if (node) {
+      node->op = &df_gpu_assign;
+      node->settled = true;
+    }
   }
   *v = (variable){.number = v->number, .handle = v->handle};
 }
@@ -134,7 +127,6 @@ static df_value value_of(rewriter *r, variable *v) {
   if (!v->value.node) {
     df_dtype dtype = df_spec_of(v->handle)->held;
     v->value = df_apply_with(&r->b, "ReadVariableOp", DF_SET(DF_INT("dtype", dtype)), v->handle);
-    v->read = v->value.node;
   }
   return v->value;
 }
@@ -150,9 +142,8 @@ static bool has_known_shapes(const df_node *node) {
 // What `node` reads from the variable, or leaves in it.
 static df_value apply(rewriter *r, const df_node *node, variable *v) {
   df_builder *b = &r->b;
-  // Even an assignment reads, for the sake of its claim.
-  df_value old = value_of(r, v);
   if (df_node_kind(node) == DF_OP_ASSIGN) return df_input(node, 1);
+  df_value old = value_of(r, v);
   if (node->op == &df_op_read_variable) return old;
   if (df_is_masked_write(node)) return df_apply_masked(b, node, old);
   if (node->op == &df_op_resource_gather) {

@@ -32,9 +32,12 @@ df_tensor *df_status_for(df_kernel *k, const df_gpu_code *code, bool *is_new) {
   while (at < all->codes.count && all->codes.items[at] != code) at++;
   *is_new = at == all->codes.count;
   df_spec spec = df_spec_vector(DF_INT32, code->status_bytes / 4);
-  if (*is_new && (df_vec_push(&all->codes, code) != DF_OK ||
-                  df_tensors_take(&all->tensors, df_remote_tensor(&spec)) != DF_OK)) {
-    return NULL;
+  if (*is_new) {
+    if (df_vec_push(&all->codes, code) != DF_OK) return NULL;
+    if (df_tensors_take(&all->tensors, df_remote_tensor(&spec)) != DF_OK) {
+      all->codes.count--;
+      return NULL;
+    }
   }
   return all->tensors.items[at];
 }
@@ -113,7 +116,8 @@ static df_status read_status(df_kernel *k, const df_gpu_code *code, const df_ten
 df_status df_read_statuses(df_kernel *k) {
   df_frame *frame = outermost_frame(k);
   const statuses *all = frame->statuses;
-  if (!all || all->tensors.items[0]->residence != DF_IN_MEMORY) return DF_OK;
+  if (!all || all->tensors.count == 0 || all->tensors.items[0]->residence != DF_IN_MEMORY)
+    return DF_OK;
   for (int i = 0; i < all->tensors.count; i++) {
     DF_TRY(read_status(k, all->codes.items[i], all->tensors.items[i]));
   }

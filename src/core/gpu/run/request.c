@@ -41,15 +41,9 @@ df_operand *df_begin_request(df_kernel *k, df_request_kind kind, const df_gpu_co
   return (df_operand *)(words + 2);
 }
 
-static df_status fail_lost(const df_tensor *t) {
-  return df_fail(DF_DATA_LOSS,
-                 "the value of a %s variable was lost with the GPU; assign or restore it",
-                 df_spec_text(&t->spec));
-}
-
 df_status df_describe_operand(df_operand *operand, df_tensor *t, int flags) {
   t = df_buffer_owner(t);
-  if (t->residence == DF_LOST_WITH_GPU) return fail_lost(t);
+  if (t->residence == DF_LOST_WITH_GPU) return df_fail_remote(t);
   DF_TRY(df_ensure_tag(t));
   *operand = (df_operand){t->tag, (uint32_t)(uintptr_t)t->data, (int32_t)df_tensor_bytes(t),
                           (int32_t)df_buffer_bytes(&t->spec),

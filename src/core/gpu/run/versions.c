@@ -95,11 +95,17 @@ static df_graph *refused_version(const df_graph *function, const df_tensors *fee
 static df_graph *new_version(const df_gpu_device *device, const df_graph *function, df_tensor *key,
                              const df_tensors *feeds) {
   const int32_t *words = key->data;
-  df_gpu_scope scope = {device->limits, DF_ROLE_CALLED, words[1], words + KEY_HEAD};
+  df_map written = {0};
+  df_gpu_scope scope = {device->limits, DF_ROLE_CALLED, words[1], words + KEY_HEAD, &written};
   df_graph *version = df_compile_for_gpu(function, feeds->items, &scope);
   if (!version && df_error_code() != DF_RESOURCE_EXHAUSTED)
     version = refused_version(function, feeds);
-  if (version) df_notes_of(version)->key = df_retain(key);
+  if (version) {
+    df_notes_of(version)->key = df_retain(key);
+    df_notes_of(version)->written = written;
+  } else {
+    df_map_free(&written);
+  }
   return version;
 }
 
@@ -133,6 +139,12 @@ bool df_is_only_uploaded(const df_graph *version, int parameter) {
     if (!df_region_of(step) && has_node(&step->inputs, param)) return false;
   }
   return !df_notes_of(version)->refusal && !has_node(&version->results, param);
+}
+
+bool df_may_write(const df_graph *version, int parameter) {
+  const df_gpu_notes *notes = df_notes_of(version);
+  int32_t number = ((const int32_t *)notes->key->data)[KEY_HEAD + parameter];
+  return df_map_get(&notes->written, (uint64_t)number) || df_map_get(&notes->written, 0);
 }
 
 df_run *df_start_version(df_graph *version, df_graph *function, df_tensors *feeds) {

@@ -24,6 +24,9 @@ df_graph *df_gpu_version(const df_gpu_device *device, df_graph *function, const 
 // Whether only regions use that parameter of a version, so that its elements need not be in memory.
 bool df_is_only_uploaded(const df_graph *version, int parameter);
 
+// Whether a run of `version` may write the variable that is passed as that parameter.
+bool df_may_write(const df_graph *version, int parameter);
+
 // A run of such a version on `feeds`, which it empties. If that was refused, the function runs on
 // the CPU, which gives any error its usual words.
 df_run *df_start_version(df_graph *version, df_graph *function, df_tensors *feeds);

@@ -65,7 +65,8 @@ static df_status store(const df_mirror *mirror, const df_tensor *after, df_write
   // The mirror's reference has kept anyone from writing to `before` in place.
   bool replaces = variable->value == mirror->before || write == DF_WRITE_SETS_ALL ||
                   !df_spec_equal(&variable->value->spec, &after->spec);
-  df_tensor *value = replaces ? df_retain(after) : NULL;
+  df_tensor *value =
+      replaces && df_variable_check_free(variable) == DF_OK ? df_retain(after) : NULL;
   if (!replaces && df_variable_check(variable) == DF_OK) {
     value = merge(variable->value, mirror->before, after, write);
   }

@@ -50,6 +50,7 @@ static df_status assign_kernel(df_kernel *k) {
   if (!variable) return df_error_code();
   df_spec content = df_spec_content(&k->in[0]->spec);
   DF_TRY(check_assignable(&content, &k->in[1]->spec));
+  DF_TRY(df_variable_check_free(variable));
   df_variable_store(variable, df_retain(k->in[1]), DF_WRITE_SETS_ALL);
   return DF_OK;
 }
