@@ -259,6 +259,72 @@ test("a long run on the CPU keeps its place among steps", async () => {
   assert.deepEqual(await itemsOf([...calls, step.runAsync([], ON_GPU)]), [1, 2, 3]);
 });
 
+test("calls on the CPU that have waited for a step go on in their order", async () => {
+  await useGpu();
+  const { v, step, read } = counting();
+  const double = df.fn(() => {
+    const doubled = v.mul(2);
+    df.host(() => {}, [doubled], []);
+    return v.assign(doubled).mean();
+  });
+  const calls = [step.runAsync([], ON_GPU), ...[double, double, read].map((f) => f.runAsync([]))];
+  assert.deepEqual(await itemsOf(calls), [1, 2, 4, 4]);
+});
+
+test("a step with a loop keeps its rate, though the next is set while it runs", async () => {
+  await useGpu();
+  const [rate, total] = [df.variable(0), df.variable(df.zeros([100]))];
+  const step = df.fn(() => {
+    const [, y] = df.whileLoop(
+      (i) => i.less(2),
+      (i, y) => [i.add(1), y.add(rate)],
+      [0, total.read()],
+    );
+    return total.assign(y).mean();
+  });
+  const calls = [];
+  for (const value of [1, 10, 100]) {
+    rate.assign(value);
+    calls.push(step.runAsync([], ON_GPU));
+    await null;
+  }
+  assert.deepEqual(await itemsOf(calls), [2, 22, 222]);
+});
+
+test("an assignment in a callback comes after the steps before its call", async () => {
+  const gpu = await useGpu();
+  const [{ v, step }, other] = [counting(), counting()];
+  const resetting = df.fn(() => {
+    other.step();
+    df.host(() => void v.assign(df.fill([100], 100)), [], []);
+  });
+  const calls = [1, 2, 3].map(() => step.runAsync([], ON_GPU));
+  await resetting.runAsync([]);
+  assert.deepEqual(await itemsOf(calls), [1, 2, 3]);
+  await gpu.sync();
+  assertClose(v.mean(), 100);
+});
+
+test("a long reader on the CPU does not open a variable that a step has reserved", async () => {
+  await useGpu();
+  const { v, step } = counting();
+  const slow = df.fn(() => {
+    return df.whileLoop(
+      (i) => i.less(1e9),
+      (i) => [i.add(v.max()).add(1)],
+      [df.tensor(0, { dtype: "float32" })],
+    );
+  });
+  const aborter = new AbortController();
+  const reading = slow.runAsync([], { signal: aborter.signal });
+  const stepping = step.runAsync([], ON_GPU);
+  await sleep(1);
+  assertRefused(() => v.assignAdd(df.ones([100])), /gpu\.sync/, "FailedPrecondition");
+  aborter.abort();
+  await assert.rejects(reading, { code: "Cancelled" });
+  assertClose(await stepping, 1);
+});
+
 test("a loop that trains holds up no call on other variables, and sees its flag", async () => {
   await useGpu();
   const [{ step }, other, goesOn] = [counting(), counting(), df.variable(true)];

@@ -233,7 +233,7 @@ test("large arguments and results, whoever else uses them", async () => {
   const gpu = await useGpu();
   const size = 40_000;
   const v = df.variable(df.zeros([size]));
-  const f = df.fn((x, seen, unused, ids, bytes) => {
+  const f = df.fn((x, seen, _unused, ids, bytes) => {
     const y = x.mul(2);
     v.assign(y);
     const wide = seen.add(1);

@@ -90,7 +90,7 @@ export class GpuAccelerator implements Accelerator {
   #turnFor(run: Run): Turn {
     const known = this.#turnOf.get(run);
     if (known) return known;
-    // It may have begun under a device that has since been stopped.
+    // It may have begun under a device that has since been stopped, and have a turn there to end.
     if (run instanceof GpuRun) run.driver.checkAlive();
     const turn = new Turn(run);
     run.onEnd?.();
@@ -105,17 +105,21 @@ export class GpuAccelerator implements Accelerator {
 
   resume(run: Run, resume: () => boolean): boolean | Promise<boolean> {
     const turn = this.#turnFor(run);
-    const goOn = () => run.hasEnded || this.#resume(turn, resume);
-    if (turn.hasBegun || !turn.usesVariables) return goOn();
-    // An abort may end it whenever it waits.
-    const begin = () => run.hasEnded || (turn.begin(), goOn());
-    const fetch = () => {
-      if (turn.isOnGpu || run.hasEnded) return begin();
-      const tags = readJson<number[]>(compiler.describeVariables(run.pointer));
-      return tags.some(compiler.isRemote) ? this.driver.fetch(tags)!.then(begin) : begin();
-    };
+    if (turn.hasBegun || !turn.usesVariables) return this.#resume(turn, resume);
     turn.reserve();
-    return this.turns.join(turn)?.then(fetch) ?? fetch();
+    const fetch = () => (turn.isOnGpu || run.hasEnded ? undefined : this.#fetchFor(run));
+    const waiting = this.turns.join(turn)?.then(fetch) ?? fetch();
+    const begin = () => {
+      turn.begin(waiting !== undefined);
+      return this.#resume(turn, resume);
+    };
+    // An abort may end it while it waits.
+    return waiting?.then(() => run.hasEnded || begin()) ?? begin();
+  }
+
+  #fetchFor(run: Run): Promise<void> | undefined {
+    const tags = readJson<number[]>(compiler.describeVariables(run.pointer));
+    return tags.some(compiler.isRemote) ? this.driver.fetch(tags) : undefined;
   }
 
   #resume(turn: Turn, resume: () => boolean): boolean {
@@ -125,7 +129,7 @@ export class GpuAccelerator implements Accelerator {
     if (resume()) return true;
     // Its tasks go on using the variables, and their callbacks may wait for calls of their own.
     if (run.waiter && mayCallBack(run.graph)) this.#stepAside(turn);
-    else if (turn.isOnGpu && !run.waiter) turn.reserve();
+    else turn.pause();
     return false;
   }
 

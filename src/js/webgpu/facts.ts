@@ -21,3 +21,5 @@ export const writesVariables = fact((graph) => compiler.writesVariables(graph));
 export const hasLoop = fact((graph) => compiler.hasLoop(graph));
 /** Whether it has a host op, or a pipeline, which may have one. */
 export const mayCallBack = fact((graph) => compiler.mayCallBack(graph));
+/** Whether parts of it may run on other threads. */
+export const hasTasks = fact((graph) => compiler.hasTasks(graph));

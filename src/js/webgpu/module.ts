@@ -10,6 +10,7 @@ interface Compiler {
   hasGpuNode(graph: Pointer): number;
   writesVariables(graph: Pointer): number;
   hasLoop(graph: Pointer): number;
+  hasTasks(graph: Pointer): number;
   mayCallBack(graph: Pointer): number;
   versionFor(graph: Pointer, marshalArea: Pointer, isOnGpu: boolean): Pointer;
   refusalOf(version: Pointer): Pointer;

@@ -1,7 +1,7 @@
 // The order of async runs that use variables. A call on the GPU reads its variables, waits for the
 // device and only then assigns them, so a later run that needs one of them waits for its turn.
-import { checked, core, type Pointer, type Run } from "../internal.js";
-import { hasLoop, writesVariables } from "./facts.js";
+import { CODES, checked, core, type Pointer, type Run, tensorSpec } from "../internal.js";
+import { hasLoop, hasTasks, writesVariables } from "./facts.js";
 import { compiler } from "./module.js";
 import { GpuRun } from "./run.js";
 
@@ -17,8 +17,8 @@ abstract class Place {
 
   abstract waitsFor(earlier: Place): boolean;
 
-  /** Resolves when it next begins or leaves. */
-  change(): Promise<void> {
+  /** Resolves when it next leaves the queue. */
+  departure(): Promise<void> {
     return new Promise((resolve) => this.#waiting.push(resolve));
   }
 
@@ -30,7 +30,7 @@ abstract class Place {
 /** Work on all variables, such as bringing them back. */
 class Barrier extends Place {
   waitsFor(earlier: Place): boolean {
-    return !(earlier instanceof Turn) || (earlier.writes && !earlier.isRunningOnCpu);
+    return !(earlier instanceof Turn) || (earlier.writes && !earlier.isUnordered);
   }
 }
 
@@ -40,6 +40,8 @@ export class Turn extends Place {
   readonly writes: boolean;
   /** Whether a callback of the run is on the stack. */
   isCalling = false;
+  /** Whether it is on the CPU and began with no wait. Such runs overlap, as they do with no GPU. */
+  isUnordered = false;
   /** Whether it has begun, and its caller has yielded since. */
   #isUnderWay = false;
   readonly #pointer: Pointer;
@@ -58,18 +60,13 @@ export class Turn extends Place {
     this.writes = access === Access.written;
   }
 
-  /** Such runs overlap each other, as they do with no GPU. */
-  get isRunningOnCpu(): boolean {
-    return !this.isOnGpu && this.hasBegun;
-  }
-
   accessTo(handle: Pointer): number {
     return compiler.accessOf(this.#pointer, handle);
   }
 
   waitsFor(earlier: Place): boolean {
     if (!(earlier instanceof Turn)) return this.writes || earlier.hasBegun;
-    if (!(this.writes || earlier.writes) || (earlier.isRunningOnCpu && !this.isOnGpu)) return false;
+    if (!(this.writes || earlier.writes) || (earlier.isUnordered && !this.isOnGpu)) return false;
     return compiler.turnsConflict(earlier.#pointer, this.#pointer) !== 0;
   }
 
@@ -83,6 +80,13 @@ export class Turn extends Place {
     compiler.setTurnState(this.#pointer, State.active);
   }
 
+  /** For the time between two resumptions. A run on the CPU has no write in the air then. */
+  pause(): void {
+    const state = this.isOnGpu ? State.pending : State.idle;
+    const keepsLoans = this.run.waiter || (!this.isOnGpu && hasTasks(this.run.graph));
+    compiler.setTurnState(this.#pointer, keepsLoans ? State.active : state);
+  }
+
   /** Calls a callback of the run, which may use its variables. */
   calling<T>(callback: () => T): T {
     this.borrow();
@@ -91,27 +95,30 @@ export class Turn extends Place {
       return callback();
     } finally {
       this.isCalling = false;
+      this.pause();
     }
   }
 
-  begin(): void {
+  begin(hasWaited: boolean): void {
     this.hasBegun = true;
+    this.isUnordered = !this.isOnGpu && !hasWaited;
     queueMicrotask(() => (this.#isUnderWay = this.hasBegun));
-    if (!this.isOnGpu) this.borrow();
-    this.wakeOthers();
   }
 
   /** Lets go of its variables, and will find in them whatever others have left. */
   stepAside(): void {
-    this.hasBegun = this.#isUnderWay = false;
+    this.hasBegun = this.isUnordered = this.#isUnderWay = false;
     compiler.setTurnState(this.#pointer, State.idle);
     this.dropShadow(ANY_VARIABLE);
   }
 
-  /** Whether an eager write of that variable reaches the run, as it must for a flag that a loop polls. */
+  /** Whether an eager write of that variable reaches the run, and does not come after it. */
   seesWrite(handle: Pointer): boolean {
-    if (this.isCalling || this.isRunningOnCpu) return true;
-    return this.#isUnderWay && this.accessTo(handle) === Access.onlyRead && hasLoop(this.run.graph);
+    if (this.isCalling || (this.hasBegun && !this.isOnGpu)) return true;
+    // A loop may be polling it. A number, such as a learning rate, is meant for the next call.
+    const isFlag =
+      tensorSpec(handle).held === CODES.bool && this.accessTo(handle) !== Access.written;
+    return isFlag && this.#isUnderWay && hasLoop(this.run.graph);
   }
 
   useShadow(handle: Pointer, shadow: Pointer): void {
@@ -155,7 +162,7 @@ export class Turns {
     let ahead = this.#ahead(place);
     const wait = async () => {
       while (ahead) {
-        await ahead.change();
+        await ahead.departure();
         ahead = this.#queue.has(place) ? this.#ahead(place) : undefined;
       }
     };
@@ -199,13 +206,15 @@ export class Turns {
 
   /** Calls `write`, an eager write of a variable, so that it comes after the calls made so far. */
   afterCalls<T>(handle: Pointer, write: () => T): T {
-    const users = this.#turns.filter((turn) => turn.accessTo(handle) !== Access.unused);
-    // A callback is a part of its own call, and so comes before those that wait.
-    const comesFirst = this.#isAheadOfWaiting || this.#turns.some((turn) => turn.isCalling);
-    const seeing = users.filter((turn) => turn.seesWrite(handle));
-    const earlier = users.filter(
-      (turn) => !seeing.includes(turn) && (turn.hasBegun || !comesFirst),
-    );
+    const [seeing, earlier]: Turn[][] = [[], []];
+    // A callback is a part of its own call, and so comes before those that wait behind that.
+    let comesFirst = this.#isAheadOfWaiting;
+    for (const turn of this.#turns) {
+      comesFirst ||= turn.isCalling;
+      if (turn.accessTo(handle) === Access.unused) continue;
+      if (turn.seesWrite(handle)) seeing.push(turn);
+      else if (turn.hasBegun || !comesFirst) earlier.push(turn);
+    }
     const shadow = earlier.length > 0 ? checked(compiler.shadowOf(handle)) : 0;
     try {
       const result = write();

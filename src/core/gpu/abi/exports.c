@@ -36,6 +36,11 @@ static bool writes_variable(const df_node *node) {
 
 static bool is_loop(const df_node *node) { return df_node_kind(node) == DF_OP_LOOP; }
 
+static bool may_be_task(const df_node *node) {
+  df_op_kind kind = df_node_kind(node);
+  return node->device || kind == DF_OP_DATASET || kind == DF_OP_DISTRIBUTE;
+}
+
 static bool may_call_back(const df_node *node) {
   return df_node_kind(node) == DF_OP_HOST || df_node_kind(node) == DF_OP_DATASET;
 }
@@ -48,6 +53,7 @@ static int reaches(const df_graph *function, bool (*matches)(const df_node *)) {
 
 int DF_EXPORT(hasGpuNode)(const df_graph *function) { return reaches(function, names_gpu); }
 int DF_EXPORT(hasLoop)(const df_graph *function) { return reaches(function, is_loop); }
+int DF_EXPORT(hasTasks)(const df_graph *function) { return reaches(function, may_be_task); }
 int DF_EXPORT(mayCallBack)(const df_graph *function) { return reaches(function, may_call_back); }
 int DF_EXPORT(writesVariables)(const df_graph *function) {
   return reaches(function, writes_variable);
