@@ -15,6 +15,11 @@ const names = (await listFolder(`${SCOPE}/${FOLDER}`))
 /** These end by choosing boxes, on the CPU. How many there are is known only then. */
 const SUPPRESSORS = ["faceboxes", "handtrack"];
 const OF_SUPPRESSION = /^(NonMaxSuppressionV5|Where): |not known until it runs$/;
+/** faceboxes passes its boxes to and from that choice in tensor arrays, and handtrack unstacks its argument. */
+const MOVES_OF_ROWS = {
+  faceboxes: ["TensorListScatterIntoExistingList", "TensorListGather"],
+  handtrack: ["TensorListFromTensor"],
+};
 
 for (const name of names) {
   test(`${name} on the GPU`, async () => {
@@ -23,7 +28,7 @@ for (const name of names) {
     const isExpected = (text) => SUPPRESSORS.includes(name) && OF_SUPPRESSION.test(text);
     assert.deepEqual(
       fallbacks.filter((text) => !isExpected(text)),
-      [],
+      (MOVES_OF_ROWS[name] ?? []).map((op) => `${op}: the CPU moves these rows of a tensor array`),
     );
   });
 }
