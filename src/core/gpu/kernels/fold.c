@@ -50,7 +50,7 @@ df_axis df_span_along_axis(const df_node *node) {
 
 // Each part's totals, as [part, result].
 static const char *partials_of(df_shader *s, df_dtype dtype, const layout *l) {
-  const char *type = df_wgsl_type(dtype == DF_BOOL ? DF_UINT8 : dtype, l->width);
+  const char *type = df_stored_type(dtype, l->width);
   int64_t bytes = dtype == DF_INT64 ? 8 : 4 * l->width;
   df_wgsl_declare(s, "alias Partial = %s;", type);
   return df_wgsl_scratch(s, 0, "Partial", bytes * l->results * l->parts);

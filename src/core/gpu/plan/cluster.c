@@ -20,10 +20,6 @@ typedef struct clusterer {
   int most_bindings;
 } clusterer;
 
-static df_term *term_of(const clusterer *c, df_value value) {
-  return df_map_get(&c->terms.by_value, df_value_key(value));
-}
-
 // The cluster that `root` would be alone, without its members.
 static df_cluster shape_of(const df_term *root) {
   const df_gpu_op *op = df_gpu_op_of(root->value.node);
@@ -52,7 +48,7 @@ static bool has_fitting_shape(const clusterer *c, const df_cluster *cluster,
   }
   if (cluster->kind == DF_CLUSTER_MAP) {
     for (int i = 0; i < cluster->members.count && own->kind == DF_CLUSTER_ROWS; i++) {
-      if (!may_be_repeated(term_of(c, cluster->members.items[i]))) return false;
+      if (!may_be_repeated(df_term_of(&c->terms, cluster->members.items[i]))) return false;
     }
     return own->size == cluster->size;
   }
@@ -75,7 +71,7 @@ static bool has_room(const clusterer *c, int home, const df_term *root) {
   const df_term *inputs[DF_MOST_BINDINGS];
   int input_count = 0, others = 0, nodes = 0;
   for (int i = 0; i <= members->count; i++) {
-    const df_term *member = i < members->count ? term_of(c, members->items[i]) : root;
+    const df_term *member = i < members->count ? df_term_of(&c->terms, members->items[i]) : root;
     nodes += member->node_count;
     others += df_extra_bindings(member->value.node) +
               (member->is_output || member->users > has_leaf(root, member));

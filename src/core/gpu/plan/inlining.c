@@ -9,10 +9,6 @@ enum {
   MANY_READS = 1000,
 };
 
-static df_term *term_of(const df_terms *terms, df_value value) {
-  return df_map_get(&terms->by_value, df_value_key(value));
-}
-
 static df_status add_term(df_terms *terms, df_value value, int home) {
   df_term *term = &terms->items[terms->count++];
   term->value = value;
@@ -50,7 +46,7 @@ static void count_uses(const df_terms *terms, const df_term *user) {
   bool is_inlined = user->home == DF_INLINED;
   for (int i = 0; i < node->inputs.count; i++) {
     if (!df_is_operand(node, i)) continue;
-    df_term *used = term_of(terms, df_input(node, i));
+    df_term *used = df_term_of(terms, df_input(node, i));
     bool broadcasts = (df_is_formula(node) || df_is_broadcast(node)) &&
                       df_elements_of(used->value) < df_elements_of(user->value);
     used->reads += is_inlined ? user->reads : 1;
@@ -63,7 +59,7 @@ static void count_uses(const df_terms *terms, const df_term *user) {
 
 // Its users have been visited.
 static void choose_inlined(const df_terms *terms, const df_node *node) {
-  df_term *outputs = term_of(terms, df_result(node, 0));
+  df_term *outputs = df_term_of(terms, df_result(node, 0));
   bool is_whole = df_gpu_op_of(node)->kernel, is_needed = df_can_fail(node);
   for (int i = 0; i < node->outputs.count && is_whole; i++) {
     is_needed |= outputs[i].reads > 0 || outputs[i].is_output;
@@ -108,7 +104,7 @@ static bool gather_leaves(const df_terms *terms, df_term *term, int room) {
   term->node_count = 1;
   for (int i = 0; i < node->inputs.count; i++) {
     if (!df_is_operand(node, i)) continue;
-    df_term *input = term_of(terms, df_input(node, i));
+    df_term *input = df_term_of(terms, df_input(node, i));
     int32_t divisor = divisor_of(term->value, input->value);
     if (input->home != DF_INLINED) {
       if (!add_leaf(term, (df_leaf){input, divisor}, room)) return false;
@@ -131,7 +127,7 @@ static int weight_of(const df_term *term) {
 static bool store_largest_input(const df_terms *terms, const df_node *node) {
   df_term *largest = NULL;
   for (int i = 0; i < node->inputs.count; i++) {
-    df_term *input = df_is_operand(node, i) ? term_of(terms, df_input(node, i)) : NULL;
+    df_term *input = df_is_operand(node, i) ? df_term_of(terms, df_input(node, i)) : NULL;
     if (!input || input->home != DF_INLINED) continue;
     if (!largest || weight_of(input) > weight_of(largest)) largest = input;
   }
@@ -172,7 +168,7 @@ df_status df_find_terms(const df_region *region, int most_bindings, df_terms *te
     }
   }
   for (int i = 0; i < region->outputs.count; i++) {
-    term_of(terms, region->outputs.items[i].value)->is_output = true;
+    df_term_of(terms, region->outputs.items[i].value)->is_output = true;
   }
   for (int i = nodes->count; i-- > 0;) choose_inlined(terms, nodes->items[i]);
   return bound_expressions(terms, region->inputs.count, most_bindings);

@@ -39,6 +39,10 @@ typedef struct df_terms {
   df_map by_value;
 } df_terms;
 
+static inline df_term *df_term_of(const df_terms *terms, df_value value) {
+  return df_map_get(&terms->by_value, df_value_key(value));
+}
+
 // No expression binds more than `most_bindings` buffers, with those that it writes.
 df_status df_find_terms(const df_region *region, int most_bindings, df_terms *terms);
 void df_terms_free(df_terms *terms);

@@ -86,7 +86,7 @@ static const char *refusal(const df_planner *p, const df_node *node) {
   // The passes rewrite these two, where their shapes are known.
   bool is_lowered = df_gpu_op_of(node)->lower || node->op == &df_op_mean || node->op == &df_op_fill;
   if (has_form(node) || (reason && (is_lowered || has_formula))) return reason;
-  return has_formula ? "it has no GPU kernel for its dtype" : "it has no GPU kernel";
+  return has_formula ? DF_NOT_FOR_DTYPE : "it has no GPU kernel";
 }
 
 static bool is_few(df_value value) {

@@ -1,6 +1,7 @@
 // Each node runs in the earliest phase that it can: an even one on the CPU, an odd one on the GPU.
 // That makes the fewest regions, one for each odd phase.
 #include "gpu/plan/planner.h"
+#include "kernels/loops.h"
 #include "ops/named.h"
 
 typedef struct usage {
@@ -25,8 +26,6 @@ static usage *usage_of(const scheduler *s, df_value value) {
   return &s->usages[s->first[value.node->id] + value.index];
 }
 
-static int later(int a, int b) { return a > b ? a : b; }
-
 static bool reads(const scheduler *s, const df_node *node, int input) {
   return !s->p->is_on_gpu[node->id] || df_is_operand(node, input);
 }
@@ -42,13 +41,13 @@ static void assign_phases(scheduler *s) {
     const df_node *node = s->p->order.items[at];
     int phase = df_keeps_its_place(node) ? last_effect : 0;
     for (int i = 0; i < node->inputs.count; i++) {
-      if (reads(s, node, i)) phase = later(phase, s->phases[df_input(node, i).node->id]);
+      if (reads(s, node, i)) phase = df_most(phase, s->phases[df_input(node, i).node->id]);
     }
     // Nothing is written while a node before it may yet fail.
     if (writes(node)) phase = s->last_phase;
     phase += (phase & 1) != s->p->is_on_gpu[node->id];
     s->phases[node->id] = phase;
-    s->last_phase = later(s->last_phase, phase);
+    s->last_phase = df_most(s->last_phase, phase);
     if (df_keeps_its_place(node)) last_effect = phase;
   }
 }

@@ -58,13 +58,9 @@ const char *df_wgsl_scratch(df_shader *s, int index, const char *type, int64_t b
   return bind_written(s, binding, "scratch", type);
 }
 
-static const char *stored_type(df_dtype dtype, int width) {
-  return df_wgsl_type(dtype == DF_BOOL ? DF_UINT8 : dtype, width);
-}
-
 void df_store(df_shader *s, df_value value, int width, const char *expression) {
   df_dtype dtype = df_spec_of(value)->dtype;
-  const char *type = stored_type(dtype, width);
+  const char *type = df_stored_type(dtype, width);
   if (dtype == DF_BOOL) expression = df_wgsl_format(s, "%s(%s)", type, expression);
   df_wgsl(s, "%s[%s] = %s;", df_wgsl_output(s, value, type), width > 1 ? "i / 4" : "i", expression);
 }
@@ -142,7 +138,7 @@ void df_declare_buffers(df_shader *s) {
     df_wgsl_declare(
         s, "@group(0) @binding(%d) var<storage, %s> %s: array<%s>;", i,
         arrays[i].type ? "read_write" : "read", arrays[i].name,
-        arrays[i].type ? arrays[i].type : stored_type(arrays[i].dtype, is_wide ? 4 : 1));
+        arrays[i].type ? arrays[i].type : df_stored_type(arrays[i].dtype, is_wide ? 4 : 1));
   }
   for (int i = 0; i < s->arrays.count; i++) {
     if (arrays[i].type) continue;

@@ -31,6 +31,10 @@ const char *df_wgsl_type(df_dtype dtype, int width);
 static inline const char *df_type_of(df_value value, int width) {
   return df_wgsl_type(df_spec_of(value)->dtype, width);
 }
+// The same in a buffer, where a bool is a word.
+static inline const char *df_stored_type(df_dtype dtype, int width) {
+  return df_wgsl_type(dtype == DF_BOOL ? DF_UINT8 : dtype, width);
+}
 const char *df_wgsl_float(df_shader *s, float x);
 // `width` copies of a scalar expression.
 const char *df_wgsl_splat(df_shader *s, df_dtype dtype, const char *scalar, int width);

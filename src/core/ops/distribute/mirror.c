@@ -65,10 +65,9 @@ static df_status store(const df_mirror *mirror, const df_tensor *after, df_write
   // The mirror's reference has kept anyone from writing to `before` in place.
   bool replaces = variable->value == mirror->before || write == DF_WRITE_SETS_ALL ||
                   !df_spec_equal(&variable->value->spec, &after->spec);
-  df_tensor *value =
-      replaces && df_variable_check_free(variable) == DF_OK ? df_retain(after) : NULL;
-  if (!replaces && df_variable_check(variable) == DF_OK) {
-    value = merge(variable->value, mirror->before, after, write);
+  df_tensor *value = NULL;
+  if ((replaces ? df_variable_check_free(variable) : df_variable_check(variable)) == DF_OK) {
+    value = replaces ? df_retain(after) : merge(variable->value, mirror->before, after, write);
   }
   if (value) df_variable_store(variable, value, write);
   df_unlock(&variable->lock);

@@ -1,5 +1,7 @@
 #include "gpu/kernels/gemm/tiling.h"
 
+#include "kernels/loops.h"
+
 enum {
   SHARED_VECTORS = 1024,  // 16 KiB
   FEWEST_LANES = 64,
@@ -16,8 +18,6 @@ enum {
   // So few multiplications that reading the factors again and again costs less than waiting.
   LITTLE_WORK = 1 << 25,
 };
-
-static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 
 static int32_t tiles_of(const df_gpu_gemm *g, const df_tiling *t) {
   return g->batch * df_ceil_div(g->rows, df_tile_rows(t)) *
@@ -79,8 +79,8 @@ static df_tiling direct(const df_gpu_gemm *g) {
   int fewest_blocks = t.are_slices_adjacent ? 1 : df_power_of_two(blocks, 8 / t.vectors);
   int wanted = ENOUGH_LANES / blocks;
   if (t.are_slices_adjacent && wanted < 8) wanted = 8;
-  t.slices = df_power_of_two(least(wanted, g->depth / stride / 4),
-                             (int)least(most_lanes / fewest_blocks, FEWEST_LANES));
+  t.slices = df_power_of_two(df_least(wanted, g->depth / stride / 4),
+                             df_least(most_lanes / fewest_blocks, FEWEST_LANES));
   t.blocks = t.slices * fewest_blocks < FEWEST_LANES ? FEWEST_LANES / t.slices : fewest_blocks;
   t.tiles = df_ceil_div(blocks, t.blocks);
   t.step = stride * t.slices;
@@ -96,7 +96,7 @@ df_tiling df_tiling_of(const df_gpu_gemm *g) {
   if (t.is_staged && t.tiles < FEW_TILES && work <= LITTLE_WORK) t = direct(g);
   int32_t steps = df_ceil_div(g->depth, t.step);
   bool is_split = t.tiles < (g->depth < GREAT_DEPTH ? FEW_TILES : BUSY_TILES) && steps > LONG_LOOP;
-  int64_t parts = is_split ? least(ENOUGH_TILES / t.tiles, steps / SHORT_LOOP) : 1;
+  int64_t parts = is_split ? df_least(ENOUGH_TILES / t.tiles, steps / SHORT_LOOP) : 1;
   t.span = df_ceil_div(steps, parts) * t.step;
   t.parts = df_ceil_div(g->depth, t.span);
   return t;
